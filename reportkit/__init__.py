@@ -1,0 +1,20 @@
+"""League tables that tell the truth about ranks."""
+
+from importlib import import_module
+from typing import Any
+
+from reportkit.errors import InputError
+
+# Imported on first use, so that the command starts without loading NumPy or pandas.
+_HOMES = {
+    "run": "reportkit.commands.run",
+    "rank": "reportkit.analysis.ranking",
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reportkit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Statistics with their labels kept on: the Python API."""

@@ -1,0 +1,217 @@
+"""What a cell can emit: the contract between the notebooks and the exporters.
+
+A block displays in JupyterLab and carries its content as JSON, from which the runner makes
+every file of the output folder. Each string in a block is plain text, never markup.
+"""
+
+from html import escape
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+MIME = "application/vnd.reportkit+json"
+PREVIEW_ROWS = 60
+
+Value = bool | int | float | str | None
+FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Block(Frozen):
+    def preview(self) -> str:
+        """HTML for JupyterLab."""
+        return ""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        # The classes stop JupyterLab from reading dollar signs in names as maths.
+        html = f'<div class="tex2jax_ignore mathjax_ignore">{self.preview()}</div>'
+        return {MIME: self.model_dump(mode="json"), "text/html": html}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+def _tag(name: str, *texts: str) -> str:
+    return "".join(f"<{name}>{escape(text)}</{name}>" for text in texts if text)
+
+
+class Title(Block):
+    kind: Literal["title"] = "title"
+    title: str
+    subtitle: str = ""
+    notice: str = ""  # repeated on every page, as "Simulated data" must be
+
+    def preview(self) -> str:
+        return _tag("h1", self.title) + _tag("p", self.subtitle) + _tag("strong", self.notice)
+
+
+class Heading(Block):
+    """The heading of a section that only some data call for."""
+
+    kind: Literal["heading"] = "heading"
+    text: str
+    level: Literal[2, 3] = 2
+
+    def preview(self) -> str:
+        return _tag(f"h{self.level}", self.text)
+
+
+class Prose(Block):
+    """Computed sentences. In a `finding` the first paragraph is the headline."""
+
+    kind: Literal["prose"] = "prose"
+    paragraphs: list[str]
+    style: Literal["body", "finding", "list", "note", "caution"] = "body"
+
+    def preview(self) -> str:
+        if self.style == "list":
+            return f"<ul>{_tag('li', *self.paragraphs)}</ul>"
+        return _tag("p", *self.paragraphs)
+
+
+class KeyFigures(Block):
+    """Two to four numbers, set large, each with a few words on what it is."""
+
+    kind: Literal["key_figures"] = "key_figures"
+    figures: list[tuple[str, str]]
+
+    def preview(self) -> str:
+        items = (f"<li>{_tag('b', value)} {escape(words)}</li>" for value, words in self.figures)
+        return f"<ul>{''.join(items)}</ul>"
+
+
+class Bars(Frozen):
+    """An interval drawn in each row, on an axis that runs from 1 to `limit`."""
+
+    low: list[float]
+    point: list[float]
+    high: list[float]
+    limit: float
+
+
+class Column(Frozen):
+    label: str
+    cells: list[str]
+    numeric: bool = False  # aligned right
+    sort_by: list[float | None] | None = None  # where the text is not the order
+    bars: Bars | None = None  # drawn beside the text
+    filter: bool = False  # its values are categories that a reader may filter on
+    names_row: bool = False  # the row's header
+
+
+class Table(Block):
+    kind: Literal["table"] = "table"
+    caption: str
+    columns: list[Column]
+    notes: list[str] = []
+    highlight: list[int] = []  # positions of the rows in focus
+    searchable: bool = False  # HTML adds search, sort and filter
+
+    def preview(self) -> str:
+        rows = list(zip(*(column.cells for column in self.columns), strict=True))
+        head = "".join(f"<th>{escape(column.label)}</th>" for column in self.columns)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
+            for row in rows[:PREVIEW_ROWS]
+        )
+        more = f"The first {PREVIEW_ROWS} of {len(rows):,} rows." * (len(rows) > PREVIEW_ROWS)
+        table = f"<table>{_tag('caption', self.caption)}<tr>{head}</tr>{body}</table>"
+        return table + _tag("p", more, *self.notes)
+
+
+class Figure(Block):
+    kind: Literal["figure"] = "figure"
+    name: FileStem
+    headline: str  # what it shows
+    subtitle: str  # what is plotted
+    description: str  # alt text, computed from the data
+    source: str = ""
+    format: Literal["svg", "png"]
+    image: str  # base64
+    width: float  # inches
+    height: float
+    data: dict[str, list[Value]]
+
+    @property
+    def address(self) -> str:
+        media = "image/svg+xml" if self.format == "svg" else "image/png"
+        return f"data:{media};base64,{self.image}"
+
+    def preview(self) -> str:
+        image = f'<img src="{self.address}" alt="{escape(self.description)}" width="680">'
+        words = _tag("b", self.headline) + _tag("p", self.subtitle)
+        return words + image + _tag("p", self.source)
+
+
+class Dataset(Block):
+    """A file of the output folder, `<name>.csv`. `ranks` is written as a workbook too."""
+
+    kind: Literal["dataset"] = "dataset"
+    name: FileStem
+    title: str
+    columns: dict[str, list[Value]]
+    meanings: dict[str, str] = {}  # by column
+    notes: list[str] = []
+
+    def preview(self) -> str:
+        rows = len(next(iter(self.columns.values()), []))
+        return _tag("p", f"{self.name}.csv: {self.title} ({rows:,} rows)")
+
+
+class Results(Block):
+    """Headline numbers for the manifest's `results`."""
+
+    kind: Literal["results"] = "results"
+    values: dict[str, Value]
+
+    def preview(self) -> str:
+        return (
+            f"<ul>{_tag('li', *(f'{name}: {value}' for name, value in self.values.items()))}</ul>"
+        )
+
+
+class Comparison(Block):
+    """Lets a reader of the page ask for the chance that one unit is better than another.
+
+    A small table gives `chances[a][b]` itself. A large one gives a normal approximation, in
+    which higher scores are better: a unit's score is its mean, plus its own error, plus
+    `shared_sds` times an error common to its group.
+    """
+
+    kind: Literal["comparison"] = "comparison"
+    names: list[str]
+    chances: list[list[float]] | None = None
+    means: list[float] | None = None
+    own_sds: list[float] | None = None
+    shared_sds: list[float] | None = None
+    groups: list[int] | None = None
+
+
+class Summaries(Block):
+    """What a batch's focus template needs beyond `ranks`. No edition shows it."""
+
+    kind: Literal["summaries"] = "summaries"
+    values: dict[str, Any]
+
+
+AnyBlock = (
+    Title
+    | Heading
+    | Prose
+    | KeyFigures
+    | Table
+    | Figure
+    | Dataset
+    | Results
+    | Comparison
+    | Summaries
+)
+_READER: TypeAdapter[AnyBlock] = TypeAdapter(Annotated[AnyBlock, Field(discriminator="kind")])
+
+
+def read_block(content: Any) -> AnyBlock:
+    """The block that an output's `MIME` entry holds."""
+    return _READER.validate_python(content)

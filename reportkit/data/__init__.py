@@ -1,0 +1,1 @@
+"""A file becomes one validated table of units."""

@@ -1,0 +1,1 @@
+"""Each paper's printed claims, and how each is checked."""

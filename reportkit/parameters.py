@@ -1,0 +1,346 @@
+"""The one schema. Validation, help, `init` and the reference page all come from it."""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import date as Date
+from os import PathLike
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from reportkit.errors import InputError, did_you_mean
+
+EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
+RANK_CHANGE, QUARTILE_CERTAINTY = "rank-change", "quartile-certainty"
+ONE_MEASURE = (EXPECTED_RANK, RANK_INTERVALS, RANK_CHANGE)
+TEMPLATE_NAMES = (*ONE_MEASURE, QUARTILE_CERTAINTY)
+
+MAX_DRAWS = 1_000_000
+
+
+def _as_text(value: Any) -> Any:
+    # Plain papermill turns 2019 into a number before we see it.
+    return str(value) if isinstance(value, int | float | Date | PathLike) else value
+
+
+def _as_choice(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    value = _as_text(value)
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _as_names(value: Any) -> Any:
+    return tuple(map(_as_text, value)) if isinstance(value, list | tuple) else _as_text(value)
+
+
+Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]
+# One string stays whole until the table shows whether its commas belong to a name.
+Names = Annotated[str | tuple[str, ...], BeforeValidator(_as_names)]
+Choice = BeforeValidator(_as_choice)
+Listed = BeforeValidator(_as_list)
+
+
+def split_names(value: Names | None, is_known: Callable[[str], bool]) -> tuple[str, ...]:
+    """The names in a list parameter. A string that is itself a known name is never split."""
+    if not isinstance(value, str):
+        return value or ()
+    if is_known(value):
+        return (value,)
+    return tuple(part.strip() for part in value.split(",") if part.strip())
+
+
+def _field(
+    description: str, default: Any = None, *, only: Collection[str] = TEMPLATE_NAMES, **limits: Any
+) -> Any:
+    extra: Any = {"templates": list(only)}
+    return Field(default, description=description, json_schema_extra=extra, **limits)
+
+
+def _role(description: str, default: Any = None, **limits: Any) -> Any:
+    return _field(description, default, only=ONE_MEASURE, **limits)
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Source(Strict):
+    """Which rows of which file to read."""
+
+    data: Text | None = _field("The table's file. Without it a template runs on its example.")
+    sheet: Text | None = _field("The worksheet, or the object in an R data file.")
+    where: Text | None = _field(
+        "Row filter, such as `Year=2022;Cases>=30`. A vertical bar between values means 'or'."
+    )
+    decimal: Annotated[Literal["point", "comma"], Choice] | None = _field(
+        "The decimal mark, needed only where a column of numbers such as `1,234` cannot settle it."
+    )
+    unit: Names | None = _field("Column that identifies a unit; several make a compound id.")
+
+
+class Roles(Strict):
+    """The columns that hold one measure."""
+
+    events: Text | None = _role("Column of counts, with `trials`, `exposure` or `expected`.")
+    trials: Text | None = _role("Column of cases that the events, or an `estimate`, are out of.")
+    exposure: Text | None = _role("Column of population or time at risk, for a rate.")
+    expected: Text | None = _role("Column of expected counts, for observed over expected.")
+    estimate: Text | None = _role(
+        "Column of published estimates, with `se`, `ci_low` and `ci_high`, or `trials`. "
+        "A cell such as `5.5 [3.4-8.1]` needs no other column."
+    )
+    se: Text | None = _role("Column of the estimates' standard errors.")
+    ci_low: Text | None = _role("Column of the estimates' lower limits.")
+    ci_high: Text | None = _role("Column of the estimates' upper limits.")
+    ci_level: float = _role("The level of the intervals in the file.", 0.95, ge=0.5, lt=1)
+    smoothed: bool | None = _role(
+        "`yes` or `no`: has the publisher already shrunk these estimates? Required for an "
+        "estimate with an error or interval, because shrinking twice erases real differences."
+    )
+    better: Annotated[Literal["higher", "lower"], Choice] | None = _role(
+        "`higher` or `lower`. Required: a guess could publish the table upside down."
+    )
+    label: Text | None = _role("What is measured, in words, such as `pregnancy rate`.")
+    per: float | None = _role(
+        "Display scale for counts, such as 100 or 100000. For an `estimate` with `trials`, "
+        "the scale that the file uses.",
+        gt=0,
+    )
+
+    def check_roles(self) -> None:
+        """Refuse columns that cannot go together. What is missing may still be in the file."""
+        given = {name for name in Roles.model_fields if getattr(self, name) is not None}
+        for rivals in (
+            ("trials", "exposure", "expected"),
+            ("se", "ci_low"),
+            ("estimate", "expected"),
+        ):
+            if len(clash := [name for name in rivals if name in given]) > 1:
+                raise ValueError(f"Give only one of {' and '.join(clash)}.")
+        if ("ci_low" in given) != ("ci_high" in given):
+            raise ValueError("An interval needs both ci_low and ci_high.")
+        if given & {"se", "ci_low"} and "estimate" not in given:
+            raise ValueError("A standard error or an interval needs its estimate column.")
+        if given & {"se", "ci_low"} and self.smoothed is None:
+            raise ValueError(
+                "Say whether the publisher has already shrunk these estimates towards the "
+                "average: set smoothed to yes or no. Shrinking twice erases real differences."
+            )
+        if self.smoothed and "estimate" not in given:
+            raise ValueError("Counts cannot be smoothed already: smoothed needs an estimate.")
+        if self.better is None:
+            raise ValueError(
+                "Say which way is good: set better to higher or lower. "
+                "A guess could publish the table upside down."
+            )
+
+
+class Measure(Roles, Source):
+    """One part of a composite. It is read from the main table unless it names its own `data`."""
+
+    weight: float = Field(1, gt=0, description="Its share of the composite, on any scale.")
+    domain: Text | None = Field(None, description="A part of the index, ranked on its own too.")
+    age: Text | None = Field(
+        None, description="Column of age groups: deaths become years of life lost before 75."
+    )
+    family: Annotated[Literal["binomial", "lognormal", "normal"], Choice] | None = Field(
+        None, description="How to model an `estimate`. By default its interval's shape decides."
+    )
+    source: Text | None = Field(None, description="Where the measure comes from, in words.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.check_roles()
+        return self
+
+
+class Covariate(Strict):
+    """A column that informs a composite's estimates."""
+
+    cuts: Annotated[tuple[float, ...], Listed] = Field(
+        (), description="Boundaries that turn numbers into categories."
+    )
+    label: Text | None = Field(None, description="Its name in the report.")
+
+
+_COMPOSITE = (QUARTILE_CERTAINTY,)
+
+
+class Parameters(Roles, Source):
+    """Everything a template can be told."""
+
+    name: Text | None = _field("Column of display names.")
+    group: Text | None = _field(
+        "Column of the parent, such as a state. A level of the model in `quartile-certainty`; "
+        "elsewhere a label for ordering and for ranks within it."
+    )
+    period: Text | None = _field(
+        "Column of periods. Where periods stand side by side, put `{period}` in column names.",
+        only=(RANK_CHANGE,),
+    )
+    sum: bool = _role("Add up the counts in a unit's several rows.", False)
+    exclude: Names | None = _field("Ids of units to leave out.")
+    expected_rate: Text | None = _role(
+        "Column of the publisher's expected rates, beside `events` and `trials`."
+    )
+    adjusted_rate: Text | None = _role(
+        "Column of the publisher's risk-adjusted rates, beside `events` and `trials`."
+    )
+    outcome: Text | None = _role("With one row per person: the yes-or-no outcome column.")
+    adjust: Names | None = _role("With one row per person: the case-mix columns.")
+
+    join: Annotated[tuple[Text, ...], Listed] = _field(
+        "Further tables, matched on the unit.", (), only=_COMPOSITE
+    )
+    measures: dict[Text, Measure] = _field(
+        "The measures of the index, by name. Not needed for a County Health Rankings file.",
+        {},
+        only=_COMPOSITE,
+    )
+    covariates: dict[Text, Covariate] = _field(
+        "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
+    )
+    population: Text | None = _field("Column of each unit's population.", only=_COMPOSITE)
+    shapes: Text | None = _field(
+        "A GeoJSON file of the units' outlines. US counties need none.", only=_COMPOSITE
+    )
+
+    method: Annotated[Literal["calibrated", "published"], Choice] = _field(
+        "`calibrated`, or `published` for the paper's method as the paper describes it.",
+        "calibrated",
+    )
+    level: float = _field(
+        "The level of the report's intervals; 0.90 in `quartile-certainty`.", 0.95, ge=0.5, le=0.999
+    )
+    draws: int = _field("How many plausible tables to draw.", 10_000, ge=200, le=MAX_DRAWS)
+    seed: int = _field("The seed of the random draws.", 2009, ge=0)
+    size_trend: bool = _field(
+        "Shrink each unit towards units of its own size, not towards the overall average.",
+        False,
+        only=(EXPECTED_RANK, RANK_INTERVALS),
+    )
+    target: float | None = _field(
+        "Compare units with this value, on the display scale, in place of the average.",
+        only=(RANK_INTERVALS,),
+    )
+    top: int | None = _field(
+        "The k of 'top k'. By default 5, or fewer in a small table.", only=(RANK_INTERVALS,), ge=1
+    )
+    compare: Names | None = _field(
+        "The two periods to compare. By default the last, and the latest before it that does "
+        "not overlap it.",
+        only=(RANK_CHANGE,),
+    )
+    suppress_below: int | None = _field(
+        "Withhold counts from 1 up to but not including this. By default 6 with one row per "
+        "person, and otherwise 0, which is off.",
+        ge=0,
+    )
+
+    focus: Names | None = _field("Units, or a group, to highlight.")
+    order: Annotated[Literal["rank", "name", "group"], Choice] = _field(
+        "The league table's order: `rank`, `name` or `group`.", "rank"
+    )
+    title: Text | None = _field("The report's title.")
+    noun: Text = _field(
+        "What a unit is called, such as `clinic`. Give an irregular plural as `person/people`.",
+        "unit",
+    )
+    simulated: bool = _field("The data are simulated: every page and figure says so.", False)
+    source: Text | None = _field("Where the data come from and what period they cover.")
+    publisher: Text | None = _field("The publisher's name.")
+    contact: Text | None = _field("Whom to ask about the report.")
+    date: Text | None = _field("The date of publication, as it should be printed.")
+    logo: Text | None = _field("The publisher's logo: a PNG, JPEG or SVG file.")
+    colour: str = _field(
+        "The publisher's colour, such as `#12436D`.", "#12436D", pattern=r"^#[0-9a-fA-F]{6}$"
+    )
+    paper: Annotated[Literal["a4", "letter"], Choice] = _field("`a4` or `letter`.", "a4")
+
+    def files(self) -> list[str]:
+        """Every file that these parameters name, once each."""
+        named: dict[str, None] = {}
+        map_files(self.model_dump(), lambda path: named.setdefault(path) or path)
+        return list(named)
+
+
+def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """A copy of raw parameter values, with `change` applied to each path among them."""
+    changed = dict(values)
+    for name in ("data", "shapes", "logo"):
+        if isinstance(values.get(name), str | PathLike):
+            changed[name] = change(str(values[name]))
+    if isinstance(joined := _as_list(values.get("join")), list | tuple):
+        changed["join"] = [change(str(path)) for path in joined]
+    if isinstance(measures := values.get("measures"), Mapping):
+        changed["measures"] = {
+            name: map_files(measure, change) if isinstance(measure, Mapping) else measure
+            for name, measure in measures.items()
+        }
+    return changed
+
+
+def names_for(template: str) -> list[str]:
+    """The parameters that a built-in template takes."""
+    return [
+        name
+        for name, field in Parameters.model_fields.items()
+        if template in field.json_schema_extra["templates"]  # type: ignore[index, operator]
+    ]
+
+
+def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
+    """Check raw values for a built-in template, or, with None, against the schema alone."""
+    given = {name: value for name, value in values.items() if value is not None}
+    allowed = names_for(template) if template else list(Parameters.model_fields)
+    for name in given:
+        if name in Parameters.model_fields and name not in allowed:
+            takers = " and ".join(t for t in TEMPLATE_NAMES if name in names_for(t))
+            raise InputError(f"{template} does not use '{name}'. It belongs to {takers}.")
+        if name not in allowed:
+            raise InputError(f"There is no parameter '{name}'.{did_you_mean(str(name), allowed)}")
+    if template == QUARTILE_CERTAINTY:
+        given.setdefault("level", 0.90)
+    try:
+        parameters = Parameters(**given)
+    except ValidationError as error:
+        raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+    if template in ONE_MEASURE:
+        try:
+            _check_one_measure(parameters)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return parameters
+
+
+def _check_one_measure(parameters: Parameters) -> None:
+    parameters.check_roles()
+    if parameters.adjust and not parameters.outcome:
+        raise ValueError("adjust needs one row per person: name the outcome column too.")
+    if parameters.outcome and (parameters.events or parameters.estimate):
+        raise ValueError("Give outcome for one row per person, or events or estimate: not both.")
+    if parameters.expected_rate and parameters.adjusted_rate:
+        raise ValueError("Give only one of expected_rate and adjusted_rate.")
+    if parameters.size_trend and (parameters.method == "published" or parameters.smoothed):
+        raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
+
+
+def _explain(problem: Any) -> str:
+    steps = [str(step) for step in problem["loc"]]
+    place = ".".join(steps if steps[0] in ("measures", "covariates") else steps[:1])
+    if problem["type"] == "extra_forbidden":
+        known = Measure.model_fields if steps[0] == "measures" else Covariate.model_fields
+        return f"There is no parameter '{place}'.{did_you_mean(steps[-1], known)}"
+    if problem["type"] == "value_error":
+        return f"{place}: {problem['ctx']['error']}"
+    reason = problem["msg"].replace("Input should", "It should")
+    return f"{place} cannot be {str(problem['input'])[:80]!r}. {reason}."

@@ -1,0 +1,1 @@
+"""Runs a notebook, exports it and writes the output folder."""

@@ -1,0 +1,1 @@
+"""Arrays in, frozen results out: models, draws, ranks and checks."""
