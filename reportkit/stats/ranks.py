@@ -1,0 +1,267 @@
+"""Rank each draw of the units' scores, and summarise where every unit tends to land.
+
+Higher scores are better, and rank 1 and quartile 1 are best. Only a histogram of each unit's
+ranks is kept, so memory does not grow with the number of draws.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
+HISTOGRAM_CELLS = 25_000_000
+FEWEST_BINS = 256
+_CELLS_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True)
+class RankSummary:
+    """One entry per unit in every array."""
+
+    expected_rank: Floats
+    expected_rank_error: Floats  # Monte Carlo standard error
+    rank: Integers  # of the expected rank; ties share the best place
+    pcer: Floats
+    median: Floats  # ends in .5 where two places have an equal claim
+    low: Integers
+    high: Integers
+    out_of: Integers  # how many units it was ranked among
+    quartile: Integers
+    p_quartile: Floats
+    quartile_probabilities: Floats  # (units, 4)
+    p_best: Floats
+    p_top: Floats
+    p_top_half: Floats
+    draws: int
+    within: "RankSummary | None"
+    _histograms: "tuple[_Histogram, ...]" = field(repr=False)
+
+    def distribution(self, unit: int) -> Floats:
+        """The chance of each rank, from 1 to `out_of[unit]`."""
+        return next(h for h in self._histograms if h.size == self.out_of[unit]).distribution(unit)
+
+
+def quartile_of(rank: ArrayLike, out_of: ArrayLike) -> Integers:
+    """The quarter of the table that holds the middle of a place.
+
+    A place that straddles an outer quarter line goes inwards, so the top and bottom quarters
+    are always the same size. The middle place of an odd table goes to the second quarter.
+    """
+    position, out_of = 4 * np.asarray(rank) - 2, np.asarray(out_of)
+    return 1 + (position >= out_of).astype(int) + (position > 2 * out_of) + (position > 3 * out_of)
+
+
+def places(values: Floats) -> tuple[Integers, Integers]:
+    """The first and last place of each value's tie, counting from the smallest."""
+    ordered = np.sort(values)
+    return np.searchsorted(ordered, values, "left") + 1, np.searchsorted(ordered, values, "right")
+
+
+def identical_units(*columns: ArrayLike) -> Integers:
+    """A label shared by units that agree in every column: the `twins` of a tally."""
+    rows = np.column_stack([np.asarray(column, dtype=float) for column in columns])
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+
+
+def ascending_order(scores: NDArray[np.floating]) -> Integers:
+    """Argsort along the last axis, done as a plain sort with each index in its score's last bits.
+
+    That is quicker than argsort, and negated scores give exactly the reverse order, ties too.
+    """
+    size = scores.shape[-1]
+    mask = (1 << size.bit_length()) - 1
+    keys = np.ascontiguousarray(scores, dtype=np.float64).view(np.int64) & ~mask
+    keys |= np.arange(size)
+    keys.view(np.float64).sort(axis=-1)
+    keys &= mask
+    return keys
+
+
+class RankTally:
+    """Counts ranks chunk by chunk.
+
+    `top` is the k of `p_top`. `groups` (units,) adds ranks inside each group. `twins` (units,)
+    is a label shared by units with identical data, which are pooled and so get identical results.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        top: int | None = None,
+        groups: ArrayLike | None = None,
+        twins: ArrayLike | None = None,
+    ) -> None:
+        self.units, self.draws = units, 0
+        labels = np.arange(units) if twins is None else _codes(twins)
+        self._overall = _histograms(np.zeros(units, dtype=int), labels, top or 1)
+        self._within = () if groups is None else _histograms(_codes(groups), labels, top or 1)
+
+    def add(self, chunk: NDArray[np.floating]) -> None:
+        """Rank a (draws, units) array of finite scores."""
+        if chunk.ndim != 2 or chunk.shape[1] != self.units:
+            raise ValueError(f"Scores must have shape (draws, {self.units}), not {chunk.shape}.")
+        if not np.isfinite(chunk).all():
+            raise ValueError("Scores must be finite to be ranked.")
+        for histogram in (*self._overall, *self._within):
+            histogram.add(chunk)
+        self.draws += len(chunk)
+
+    def summary(self, level: float, expected_rank: Floats | None = None) -> RankSummary:
+        """Summarise the draws so far. A more exact `expected_rank` replaces the tallied one."""
+        within = self._summarise(self._within, level) if self._within else None
+        return self._summarise(self._overall, level, expected_rank, within)
+
+    def _summarise(
+        self,
+        histograms: "tuple[_Histogram, ...]",
+        level: float,
+        expected_rank: Floats | None = None,
+        within: RankSummary | None = None,
+    ) -> RankSummary:
+        parts = [histogram.summarise(level, expected_rank) for histogram in histograms]
+        back = np.argsort(np.concatenate([histogram.members.ravel() for histogram in histograms]))
+        joined = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
+        chances = joined["quartile_probabilities"]
+        return RankSummary(
+            expected_rank_error=joined.pop("sd") / np.sqrt(self.draws),
+            pcer=100 * (joined["expected_rank"] - 0.5) / joined["out_of"],
+            p_quartile=chances[np.arange(self.units), joined["quartile"] - 1],
+            p_top_half=np.minimum(chances[:, :2].sum(axis=1), 1),
+            draws=self.draws,
+            within=within,
+            _histograms=histograms,
+            **joined,
+        )
+
+
+def summarise_ranks(
+    chunks: Iterable[NDArray[np.floating]],
+    units: int,
+    level: float,
+    top: int | None = None,
+    groups: ArrayLike | None = None,
+    twins: ArrayLike | None = None,
+) -> RankSummary:
+    """Tally (draws, units) chunks of scores and summarise them: see `RankTally`."""
+    tally = RankTally(units, top, groups, twins)
+    for chunk in chunks:
+        tally.add(chunk)
+    return tally.summary(level)
+
+
+def _codes(labels: ArrayLike) -> Integers:
+    return np.unique(np.asarray(labels), return_inverse=True)[1]
+
+
+def _histograms(groups: Integers, twins: Integers, top: int) -> "tuple[_Histogram, ...]":
+    """Groups of one size share a histogram, so that they are sorted in one call."""
+    by_group = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[by_group]]
+    bins = max(FEWEST_BINS, HISTOGRAM_CELLS // len(groups))
+    labels = groups * len(groups) + twins
+    return tuple(
+        _Histogram(by_group[sizes == size].reshape(-1, size), labels, top, bins)
+        for size in np.unique(sizes)
+    )
+
+
+def _bin_edges(size: int, bins: int, top: int) -> Integers:
+    """0, then the last place of each bin. Bins are symmetric, and finest at the table's ends."""
+    if size <= bins:
+        return np.arange(size + 1)
+    spread = np.rint(size * np.sin(np.linspace(0, np.pi / 2, bins)) ** 2).astype(int)
+    quarters = np.cumsum(np.bincount(quartile_of(np.arange(1, size + 1), size)))
+    edges = np.concatenate([spread, quarters, [1, top]])
+    return np.union1d(edges, size - edges)
+
+
+class _Histogram:
+    """The ranks of `members`, a (groups, size) array of units that compete along its rows."""
+
+    def __init__(self, members: Integers, twins: Integers, top: int, bins: int) -> None:
+        self.members, self.size = members, members.shape[1]
+        self.top = min(top, self.size)
+        self.edges = _bin_edges(self.size, bins, self.top)
+        self.binned = len(self.edges) <= self.size
+        labels = twins[members.ravel()]
+        self.pooled = len(np.unique(labels)) < members.size
+        self.column = _codes(labels) if self.pooled else np.arange(members.size)
+        columns = self.column.max() + 1
+        self.counts = np.zeros((len(self.edges) - 1, columns), dtype=np.int32)
+        self.rank_sums = np.zeros(columns)
+        self._ranks = np.arange(self.size, 0, -1)  # of scores in ascending order
+        self._row_start = (np.searchsorted(self.edges, self._ranks) - 1) * columns
+
+    def add(self, chunk: NDArray[np.floating]) -> None:
+        groups = len(self.members)
+        if groups == 1 and self.size == chunk.shape[1]:
+            order = ascending_order(chunk)
+        else:
+            order = ascending_order(chunk.take(self.members, axis=1))
+            order += self.size * np.arange(groups)[:, None]
+            order = order.reshape(-1, self.size)
+        if self.pooled:
+            order = self.column.take(order)
+        if self.binned:
+            ranks = np.tile(self._ranks.astype(float), len(order))
+            self.rank_sums += np.bincount(order.ravel(), ranks, len(self.rank_sums))
+        # Counting place by place keeps the row being written in the processor's cache.
+        cells = np.add(order.T, self._row_start[:, None], order="C")
+        np.add.at(self.counts.ravel(), cells.ravel(), np.int32(1))
+
+    def distribution(self, unit: int) -> Floats:
+        counts = self.counts[:, self.column[np.flatnonzero(self.members == unit)[0]]]
+        widths = np.diff(self.edges)
+        return np.repeat(counts / counts.sum() / widths, widths)
+
+    def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
+        step = max(1, _CELLS_AT_ONCE // len(self.counts))
+        starts = range(0, self.counts.shape[1], step)
+        parts = [self._read(slice(start, start + step), level) for start in starts]
+        result = {name: np.concatenate([p[name] for p in parts])[self.column] for name in parts[0]}
+        if expected_rank is not None:
+            result["expected_rank"] = expected_rank[self.members.ravel()]
+        ties = [places(group) for group in result["expected_rank"].reshape(self.members.shape)]
+        first, last = (np.concatenate(side) for side in zip(*ties, strict=True))
+        return result | {
+            "rank": first,
+            "quartile": quartile_of((first + last) / 2, self.size),
+            "out_of": np.full(self.members.size, self.size),
+        }
+
+    def _read(self, columns: slice, level: float) -> dict[str, NDArray]:
+        """Summaries of some columns. Limits are rounded outwards to the edges of their bins."""
+        counts = np.ascontiguousarray(self.counts[:, columns].T, dtype=np.int64)
+        so_far = counts.cumsum(axis=1)
+        total = so_far[:, -1:]
+        first, last = self.edges[:-1] + 1, self.edges[1:]
+        middle = (first + last) / 2
+
+        def bins_of_tails(share: float) -> tuple[Integers, Integers]:
+            needed = np.maximum(np.ceil(share * total - 1e-6), 1).astype(int)
+            return (so_far >= needed).argmax(axis=1), (so_far > total - needed).argmax(axis=1)
+
+        def chance_up_to(places: ArrayLike) -> Floats:
+            index = np.searchsorted(self.edges, places)
+            return np.where(index > 0, so_far[:, index - 1], 0) / total
+
+        low, high = bins_of_tails((1 - level) / 2)
+        # Integer sums are exact, so they do not depend on the order of adding.
+        mean = counts @ (first + last) / (2 * total[:, 0])
+        mean_square = np.einsum("ub,b->u", counts, middle**2) / total[:, 0]
+        quarters = np.bincount(quartile_of(self._ranks, self.size), minlength=5).cumsum()
+        return {
+            "expected_rank": self.rank_sums[columns] / total[:, 0] if self.binned else mean,
+            "sd": np.sqrt(np.maximum(mean_square - mean**2, 0)),
+            "median": middle[np.array(bins_of_tails(0.5))].mean(axis=0),
+            "low": first[low],
+            "high": last[high],
+            "quartile_probabilities": np.diff(chance_up_to(quarters), axis=1),
+            "p_best": chance_up_to([1])[:, 0],
+            "p_top": chance_up_to([self.top])[:, 0],
+        }
