@@ -1,0 +1,97 @@
+"""The reproductions' data files, which we may not ship: found locally or downloaded once."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from reportkit.errors import InputError
+
+HOST = "https://raw.githubusercontent.com/"
+TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Source:
+    sha256: str
+    path: str  # pinned to a commit
+
+    @property
+    def url(self) -> str:
+        return HOST + self.path
+
+
+SOURCES = {
+    "hfea_clinics_1995.RData": Source(
+        "d144cde29154ca11109bf0d7630ea478923f74f19f28d0487b94acbdab61778a",
+        "xijin-chen/19Bayesian_JournableClub/8d9c822744d19067b498057e72676409abbb0e1e/"
+        "bayesianBiostatUZH/data/clinic.RData",
+    ),
+    "chr_2010_national.xlsx": Source(
+        "f1321f6f4e3e9cf3ee58584a4ae24ea08a69f44cd5d4b4b8cc5e0f71e4a2c74b",
+        "18kimn/ggdubois/43ce5e71e4a95aaff0d2da8707014a3769a6421e/"
+        "data-raw/raw/2010%20County%20Health%20Rankings%20National%20Data.xlsx",
+    ),
+    "chr_2011_demographics.csv": Source(
+        "ce8aca8d0ceaa1500299aabaf5b162fe43c071b1c5b704817a0a7eed4e878507",
+        "cbuschnotes/practicum2/80c11c62549c9a1b78d679cc0a4a8d8249134c94/"
+        "data/county/2011Additional%20Measure%20Data.csv",
+    ),
+    "nchs_urban_rural.xlsx": Source(
+        "7aeb6ec304f3d4945caad2c8ac06f3e35b93a1ebcd5baa3050b79079c0aacdae",
+        "aaronk4848/UrbanRural/3fe4f7eeb16d429def1eafa158f742908af08b84/NCHSURCodes2013.xlsx",
+    ),
+    "wonder_deaths_by_age_1999_2010.txt": Source(
+        "fffa199e805cdfa351599c445caec339639dff51a39da51f3daeefaf859e0388",
+        "ClimateImpactLab/acp-impacts/0af41cd4bf9d395cf3edad9366ef132e6696a483/"
+        "mortality/cmf-age-1999-2010.txt",
+    ),
+}
+
+
+def fetch(names: list[str]) -> dict[str, Path]:
+    """Each file's path: in `REPORTKIT_DATA`, else in the user's cache, downloading if need be."""
+    import pooch
+
+    cache = pooch.os_cache("reportkit")
+    folder = os.environ.get("REPORTKIT_DATA")
+    found = {name: path for name in names if (path := _look_in(folder, name))}
+    for name in (name for name in names if name not in found):
+        source = SOURCES[name]
+        downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
+        try:
+            found[name] = Path(
+                pooch.retrieve(source.url, source.sha256, name, cache, None, downloader)
+            )
+        except (OSError, ValueError) as error:
+            wanted = [n for n in names if n not in found and not _is_intact(cache / n, n)]
+            raise InputError(_how_to_supply(wanted, cache, error)) from None
+    return found
+
+
+def _look_in(folder: str | None, name: str) -> Path | None:
+    if not folder:
+        return None
+    root = Path(folder).expanduser().absolute()
+    path = root / name if (root / name).is_file() else next(root.glob(f"*/{name}"), None)
+    if path and not _is_intact(path, name):
+        raise InputError(
+            f"{path} is not the file that this reproduction was written for: its checksum "
+            f"differs. Replace it with {SOURCES[name].url}"
+        )
+    return path
+
+
+def _is_intact(path: Path, name: str) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == SOURCES[name].sha256
+
+
+def _how_to_supply(names: list[str], cache: Path, error: Exception) -> str:
+    # pooch raises ValueError for a wrong checksum, and requests an OSError for the rest.
+    cause = "failed" if isinstance(error, OSError) else "did not match its checksum"
+    files = "".join(f"\n  {name}  from {SOURCES[name].url}" for name in names)
+    return (
+        f"This reproduction needs data that reportkit may not ship, and the download {cause}. "
+        f"Save each file under the name shown, in {cache} or in a folder that the environment "
+        f"variable REPORTKIT_DATA names:{files}"
+    )

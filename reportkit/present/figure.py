@@ -1,0 +1,138 @@
+"""The one look of every figure, and the wrapper that gives each its words and data."""
+
+import base64
+import io
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib.style
+import pandas as pd
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure as Canvas
+from matplotlib.text import Text
+
+from reportkit.blocks import Figure
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+from reportkit.present.tables import plain_columns
+
+NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
+CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
+WIDTH = 6.5
+MAX_HEIGHT = 8.0  # inches that fit on a page with a caption
+FONT = "DejaVu Sans"
+
+STYLE: dict[Any, Any] = {
+    "font.family": FONT,
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,  # a name with two dollar signs is not a formula
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-7, 9),
+    "grid.color": GRID,
+    "grid.linewidth": 0.6,
+    "xtick.color": RULE,
+    "ytick.color": RULE,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.hashsalt": "reportkit",  # the same figure gives the same bytes
+}
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    """Run a drawing function in our style, and leave the user's own settings alone."""
+
+    @wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
+        with matplotlib.style.context(["default", STYLE]):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def canvas(height: float, **grid: Any) -> tuple[Canvas, Any]:
+    """A page-wide figure and its axes. `grid` goes to `subplots`."""
+    figure = Canvas(figsize=(WIDTH, min(height, MAX_HEIGHT)), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure, figure.subplots(**grid)
+
+
+def finish(
+    figure: Canvas,
+    settings: Parameters,
+    *,
+    name: str,
+    headline: str,
+    subtitle: str,
+    description: str,
+    data: pd.DataFrame,
+    dense: bool = False,
+) -> Figure:
+    """Wrap a drawing. A `dense` one, of thousands of marks, is smaller and quicker as PNG."""
+    if settings.simulated:
+        figure.suptitle("Simulated data", x=0.995, ha="right", color=PLUM, weight="bold", size=9)
+    _cover_scripts(figure)
+    image = io.BytesIO()
+    if dense:
+        figure.savefig(image, format="png", dpi=190, metadata={"Software": None})
+    else:
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    width, height = figure.get_size_inches()
+    return Figure(
+        name=name,
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
+        source=settings.source or "",
+        format="png" if dense else "svg",
+        image=base64.b64encode(image.getvalue()).decode(),
+        width=width,
+        height=height,
+        data=plain_columns(data),
+    )
+
+
+def _cover_scripts(figure: Canvas) -> None:
+    """Give text in other scripts a font that has them: matplotlib would print boxes."""
+    own = font_manager.get_font(font_manager.findfont(FONT))
+    for text in figure.findobj(Text):
+        letters = {c for c in text.get_text() if c.isprintable() and not c.isascii()}
+        if lacking := sorted(c for c in letters if not own.get_char_index(ord(c))):
+            text.set_fontfamily([FONT, *dict.fromkeys(map(_font_with, lacking))])
+
+
+@cache
+def _system_fonts() -> list[str]:
+    paths = font_manager.findSystemFonts()
+    return sorted(paths, key=lambda path: ("Sans" not in path, "Regular" not in path, path))
+
+
+@cache
+def _font_with(letter: str) -> str:
+    for path in _system_fonts():
+        try:
+            font = font_manager.get_font(path)
+            if font.get_char_index(ord(letter)):
+                font_manager.fontManager.addfont(path)
+                return font.family_name
+        except (OSError, RuntimeError):  # such as a bitmap font, which matplotlib cannot scale
+            continue
+    raise InputError(
+        f"No installed font has the character {letter} (U+{ord(letter):04X}). "
+        "Install one that does, such as Noto Sans for that script, and run again."
+    )
