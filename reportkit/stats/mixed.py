@@ -1,0 +1,213 @@
+"""Mixed models of units, optionally within groups, by maximum likelihood (Laplace)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from reportkit.stats.families import Observations
+from reportkit.stats.laplace import Laplace, Nested
+
+# Both in link scales. They bind only where the data have no finite answer: collinear covariates,
+# a level with no events, or units that each have all events or none.
+VAGUE_PRIOR_SD = 30.0
+MAX_EFFECT_SD = 10.0
+
+MAX_ITERATIONS = 100
+TOLERANCE = 1e-5  # the distance left to the maximum, in standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class MixedFit:
+    """A fitted model. Everything is on the link scale."""
+
+    coefficients: np.ndarray  # the intercept first
+    coefficient_covariance: np.ndarray  # given the variances
+    unit_variance: float
+    group_variance: float
+    unit_modes: np.ndarray
+    unit_sds: np.ndarray  # given the coefficients: lme4's conditional SDs
+    unit_joint_sds: np.ndarray  # from the inverse joint Hessian of coefficients and effects
+    group_modes: np.ndarray  # a single zero where there are no groups
+    log_likelihood: float
+    iterations: int
+    converged: bool
+    gradient_norm: float  # scaled by the information: standard errors from the maximum
+
+
+def fit_mixed(
+    observations: Observations,
+    unit: np.ndarray | None = None,
+    design: np.ndarray | None = None,
+    group: np.ndarray | None = None,
+    prior_sd: float | np.ndarray | None = None,
+) -> MixedFit:
+    """Fit link(mean) = offset + intercept + design @ slopes + group effect + unit effect.
+
+    `unit` (rows,) numbers each row's unit from 0; by default each row is a unit. `design`
+    (rows, terms) has no intercept. `group` (units,) numbers each unit's group from 0, and may
+    include units that have no rows. `prior_sd`, one number or one a term, gives the slopes a
+    normal prior centred on zero.
+    """
+    rows = len(observations)
+    unit = np.arange(rows) if unit is None else np.asarray(unit, np.intp)
+    group = np.zeros(unit.max() + 1, np.intp) if group is None else np.asarray(group, np.intp)
+    columns = np.empty((0, rows)) if design is None else np.asarray(design, float).T
+    standard, to_original = _standardise(columns)
+    model = Nested(observations, standard, unit, group)
+    precision = np.full(len(standard), (VAGUE_PRIOR_SD * observations.link_scale) ** -2)
+    if prior_sd is not None:
+        precision[1:] = (np.diag(to_original)[1:] / prior_sd) ** 2
+    search = _Search(model, precision)
+    search.run()
+    return _report(search, to_original)
+
+
+def covariate_spread(columns: np.ndarray) -> np.ndarray:
+    """A typical contrast in each of (terms, rows): 1 for any dummy, 2.5 SDs for a normal."""
+    deviations = np.abs(columns - columns.mean(axis=1, keepdims=True))
+    varies = np.ptp(columns, axis=1) > 0
+    spread = np.ones(len(columns))
+    squares = np.einsum("tr,tr->t", deviations, deviations)
+    return np.divide(2 * squares, deviations.sum(axis=1), out=spread, where=varies)
+
+
+def _standardise(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centred, scaled design with an intercept, and the matrix that maps coefficients back."""
+    centre, spread = columns.mean(axis=1), covariate_spread(columns)
+    standard = np.ones((len(columns) + 1, columns.shape[1]))
+    standard[1:] = (columns - centre[:, None]) / spread[:, None]
+    to_original = np.diag(np.append(1, 1 / spread))
+    to_original[0, 1:] = -centre / spread
+    return standard, to_original
+
+
+def _invert(information: np.ndarray) -> np.ndarray:
+    """The inverse, with directions that are lost in rounding left where they are."""
+    scale = np.sqrt(np.diag(information))
+    scales = np.outer(scale, scale)
+    return np.linalg.pinv(information / scales, rtol=1e-14, hermitian=True) / scales
+
+
+class _Search:
+    """Fisher scoring with exact gradients, sharpened by a secant update near the maximum."""
+
+    def __init__(self, model: Nested, precision: np.ndarray) -> None:
+        self.model, self.precision = model, precision
+        observed = np.unique(model.group[model.unit]).size
+        # A group's effect is the intercept if it is the only one, and a unit's if all are alone.
+        nested = 1 < observed < np.count_nonzero(np.bincount(model.unit))
+        self.ceiling = (MAX_EFFECT_SD * model.observations.link_scale) ** 2 * np.array([1, nested])
+        self.centre, variance = self._start()
+        self.point = Laplace(model, self.centre, np.minimum(variance / (1 + nested), self.ceiling))
+        self.iterations, self.distance = 0, np.inf
+
+    def _start(self) -> tuple[np.ndarray, float]:
+        """The pooled intercept, and a moment estimate of the variance around it."""
+        model, observations = self.model, self.model.observations
+        eta, variance = observations.empirical()
+        intercept = np.average(eta, weights=1 / variance)
+        limit = np.inf if observations.family == "normal" else 1
+        for _ in range(10):
+            score, information, _ = observations.derivatives(intercept)
+            step = np.clip(score.sum() / max(information.sum(), 1e-300), -limit, limit)
+            if abs(step) < 0.01 * observations.link_scale:
+                break
+            intercept += step
+        score, information = model.by_unit(score), model.by_unit(information)
+        seen = information > 0
+        noise = 1 / information[seen]
+        weight = 1 / (noise + 0.1 * observations.link_scale**2) ** 2
+        excess = ((score[seen] * noise) ** 2 - noise) @ weight / max(weight.sum(), 1e-300)
+        centre = np.zeros(len(model.design))
+        centre[0] = intercept
+        return centre, float(np.clip(excess, 0, observations.link_scale**2))
+
+    def _objective(self, point: Laplace) -> float:
+        return point.log_likelihood - self.precision @ (point.coefficients - self.centre) ** 2 / 2
+
+    def coefficient_information(self) -> np.ndarray:
+        return self.point.curvature.coefficient_information() + np.diag(self.precision)
+
+    def run(self) -> None:
+        previous = None
+        while self.iterations < MAX_ITERATIONS:
+            point = self.point
+            position = np.append(point.coefficients, point.variances)
+            gradient = point.gradient()
+            gradient[:-2] -= self.precision * (point.coefficients - self.centre)
+            information = block_diag(
+                self.coefficient_information(), point.curvature.variance_information()
+            )
+            if previous and self.distance < 1:
+                information = _secant(information, position - previous[0], previous[1] - gradient)
+            step = self._direction(gradient, information)
+            self.distance = float(np.sqrt(abs(step @ gradient)))
+            if self.distance < TOLERANCE or not self._advance(step):
+                return
+            previous = position, gradient
+            self.iterations += 1
+
+    def _direction(self, gradient: np.ndarray, information: np.ndarray) -> np.ndarray:
+        """The Newton step, with any variance that would leave its bounds held at them."""
+        variances = self.point.variances
+        at_floor, at_ceiling = variances <= 0, variances >= self.ceiling
+        free, heading = np.diag(information) > 0, gradient
+        for _ in range(3):
+            free[-2:] &= ~(at_floor & (heading[-2:] <= 0) | at_ceiling & (heading[-2:] >= 0))
+            heading = np.zeros(len(gradient))
+            heading[free] = _invert(information[np.ix_(free, free)]) @ gradient[free]
+            if not np.any(at_floor & (heading[-2:] < 0) | at_ceiling & (heading[-2:] > 0)):
+                break
+        return heading
+
+    def _advance(self, step: np.ndarray) -> bool:
+        """Move along the step, halving it until the likelihood does not fall."""
+        point = self.point
+        if self.model.observations.family != "normal":
+            step = step / max(1, np.abs(step[:-2] @ self.model.design).max() / 4)
+        # So close to the maximum, the rounding of large counts can outweigh the gain.
+        slack = 1e-14 * np.abs(self.model.observations.y).sum() if self.distance < 0.1 else 0
+        for _ in range(30):
+            variances = np.clip(point.variances + step[-2:], 0, self.ceiling)
+            trial = Laplace(self.model, point.coefficients + step[:-2], variances, near=point)
+            if self._objective(trial) >= self._objective(point) - slack - 1e-9:
+                self.point = trial
+                return True
+            step = step / 2
+        return False
+
+
+def _secant(information: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The BFGS update: make the information agree with the last change in the gradient."""
+    expected = information @ step
+    if change @ step <= 1e-3 * (expected @ step):
+        return information
+    gained, lost = np.outer(change, change), np.outer(expected, expected)
+    return information + gained / (change @ step) - lost / (expected @ step)
+
+
+def _report(search: _Search, to_original: np.ndarray) -> MixedFit:
+    point, group = search.point, search.model.group
+    curvature = point.curvature
+    unit_variance, group_variance = map(float, point.variances)
+    covariance = _invert(search.coefficient_information())
+    # A unit's effect gives way, by its reliability, to its group's and to the coefficients.
+    reliability = unit_variance * curvature.weight
+    above = curvature.group_spread[group]
+    conditional = unit_variance * curvature.shrinkage + reliability**2 * above
+    slopes = reliability * (curvature.unit_design - above * curvature.group_design[:, group])
+    return MixedFit(
+        coefficients=to_original @ point.coefficients,
+        coefficient_covariance=to_original @ covariance @ to_original.T,
+        unit_variance=unit_variance,
+        group_variance=group_variance,
+        unit_modes=unit_variance * point.unit_scores,
+        unit_sds=np.sqrt(conditional),
+        unit_joint_sds=np.sqrt(conditional + np.sum(slopes * (covariance @ slopes), axis=0)),
+        group_modes=group_variance * point.group_scores,
+        log_likelihood=point.log_likelihood,
+        iterations=search.iterations,
+        converged=search.distance < 100 * TOLERANCE,
+        gradient_norm=search.distance,
+    )
