@@ -9,6 +9,8 @@ from reportkit.errors import InputError
 _HOMES = {
     "run": "reportkit.commands.run",
     "rank": "reportkit.analysis.ranking",
+    "rank_sets": "reportkit.analysis.sets",
+    "rank_composite": "reportkit.analysis.composite.ranking",
 }
 
 __all__ = ["InputError", *_HOMES]

@@ -155,6 +155,13 @@ class Measure(Roles, Source):
     family: Annotated[Literal["binomial", "lognormal", "normal"], Choice] | None = Field(
         None, description="How to model an `estimate`. By default its interval's shape decides."
     )
+    thin: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="Keep this share of the events, at random, and of the exposure, to stand "
+        "for a shorter period.",
+    )
     source: Text | None = Field(None, description="Where the measure comes from, in words.")
 
     @model_validator(mode="after")
@@ -168,6 +175,9 @@ class Covariate(Strict):
 
     cuts: Annotated[tuple[float, ...], Listed] = Field(
         (), description="Boundaries that turn numbers into categories."
+    )
+    levels: Annotated[tuple[Text, ...], Listed] = Field(
+        (), description="Names for the categories that the cuts make, lowest first."
     )
     label: Text | None = Field(None, description="Its name in the report.")
 

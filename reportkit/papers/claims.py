@@ -16,7 +16,7 @@ Verdict = Literal["reproduced", "approximate", "erratum", "no data", "differs"]
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "agrees within the stated tolerance, which is usually the printed rounding",
     "approximate": "agrees within a wider stated tolerance, for the reason in its note",
-    "erratum": "disagrees, and the correction in its note is shown by computation to account for it",
+    "erratum": "disagrees, and computation shows that the slip in its note accounts for it",
     "no data": "cannot be checked, because its data are not available",
     "differs": "disagrees, and no correction is known that accounts for it",
 }
