@@ -199,6 +199,9 @@ class Parameters(Roles, Source):
     )
     sum: bool = _role("Add up the counts in a unit's several rows.", False)
     exclude: Names | None = _field("Ids of units to leave out.")
+    rename: dict[Text, Text] = _role(
+        "Corrections to ids and names, as `old: new`. They join up a unit whose id changed.", {}
+    )
     expected_rate: Text | None = _role(
         "Column of the publisher's expected rates, beside `events` and `trials`."
     )
