@@ -64,6 +64,14 @@ class Observations:
         return np.zeros(len(self), bool) if self.y_max is None else self.y_max > self.y
 
     @cached_property
+    def midpoints(self) -> np.ndarray:
+        """`y`, with the middle of its range for each censored count."""
+        middle = self.y.copy()
+        if self.censored.any():
+            middle[self.censored] = (self._ranges.low + self._ranges.high) / 2
+        return middle
+
+    @cached_property
     def link_scale(self) -> float:
         """A large difference on the link scale: 1 for logs and logits, else the data's spread."""
         if self.family != "normal" or not len(self):
@@ -72,9 +80,8 @@ class Observations:
 
     def empirical(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's own linear predictor and its variance; half an event keeps zeros finite."""
-        y = self.y if self.y_max is None else (self.y + np.fmax(self.y, self.y_max)) / 2
+        y = self.midpoints
         if self.family == "binomial":
-            y = np.minimum(y, self.size)
             events, others = y + 0.5, self.size - y + 0.5
             eta, variance = np.log(events / others), 1 / events + 1 / others
         elif self.family == "poisson":

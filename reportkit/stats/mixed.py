@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from reportkit.stats.families import Observations
 from reportkit.stats.laplace import Laplace, Nested
@@ -52,8 +51,7 @@ def fit_mixed(
     rows = len(observations)
     unit = np.arange(rows) if unit is None else np.asarray(unit, np.intp)
     group = np.zeros(unit.max() + 1, np.intp) if group is None else np.asarray(group, np.intp)
-    columns = np.empty((0, rows)) if design is None else np.asarray(design, float).T
-    standard, to_original = _standardise(columns)
+    standard, to_original = standardise(design, rows)
     model = Nested(observations, standard, unit, group)
     precision = np.full(len(standard), (VAGUE_PRIOR_SD * observations.link_scale) ** -2)
     if prior_sd is not None:
@@ -63,22 +61,24 @@ def fit_mixed(
     return _report(search, to_original)
 
 
-def covariate_spread(columns: np.ndarray) -> np.ndarray:
-    """A typical contrast in each of (terms, rows): 1 for any dummy, 2.5 SDs for a normal."""
-    deviations = np.abs(columns - columns.mean(axis=1, keepdims=True))
-    varies = np.ptp(columns, axis=1) > 0
-    spread = np.ones(len(columns))
-    squares = np.einsum("tr,tr->t", deviations, deviations)
-    return np.divide(2 * squares, deviations.sum(axis=1), out=spread, where=varies)
+def is_nested(group: np.ndarray) -> bool:
+    """Whether group effects differ from the intercept (one group) and the units' (all alone)."""
+    return 1 < len(np.unique(group)) < len(group)
 
 
-def _standardise(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A centred, scaled design with an intercept, and the matrix that maps coefficients back."""
-    centre, spread = columns.mean(axis=1), covariate_spread(columns)
-    standard = np.ones((len(columns) + 1, columns.shape[1]))
-    standard[1:] = (columns - centre[:, None]) / spread[:, None]
-    to_original = np.diag(np.append(1, 1 / spread))
-    to_original[0, 1:] = -centre / spread
+def standardise(design: np.ndarray | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """A centred (terms, rows) design with an intercept, and the matrix that maps coefficients back.
+
+    Each column is divided by a typical contrast: 1 for any dummy, 2.5 SDs for a normal variable.
+    """
+    columns = np.empty((0, rows)) if design is None else np.asarray(design, float).T
+    standard, to_original = np.ones((len(columns) + 1, rows)), np.eye(len(columns) + 1)
+    for term, column in enumerate(columns, start=1):
+        centre = column.mean() if np.ptp(column) else column[0]
+        centred = column - centre
+        contrast = 2 * (centred @ centred) / np.abs(centred).sum() if centred.any() else 1
+        standard[term] = centred / contrast
+        to_original[[0, term], term] = -centre / contrast, 1 / contrast
     return standard, to_original
 
 
@@ -94,9 +94,7 @@ class _Search:
 
     def __init__(self, model: Nested, precision: np.ndarray) -> None:
         self.model, self.precision = model, precision
-        observed = np.unique(model.group[model.unit]).size
-        # A group's effect is the intercept if it is the only one, and a unit's if all are alone.
-        nested = 1 < observed < np.count_nonzero(np.bincount(model.unit))
+        nested = is_nested(model.group[np.bincount(model.unit, minlength=len(model.group)) > 0])
         self.ceiling = (MAX_EFFECT_SD * model.observations.link_scale) ** 2 * np.array([1, nested])
         self.centre, variance = self._start()
         self.point = Laplace(model, self.centre, np.minimum(variance / (1 + nested), self.ceiling))
@@ -136,9 +134,8 @@ class _Search:
             position = np.append(point.coefficients, point.variances)
             gradient = point.gradient()
             gradient[:-2] -= self.precision * (point.coefficients - self.centre)
-            information = block_diag(
-                self.coefficient_information(), point.curvature.variance_information()
-            )
+            information = np.pad(self.coefficient_information(), (0, 2))
+            information[-2:, -2:] = point.curvature.variance_information()
             if previous and self.distance < 1:
                 information = _secant(information, position - previous[0], previous[1] - gradient)
             step = self._direction(gradient, information)

@@ -1,0 +1,141 @@
+"""Plausible tables: linear predictors, then each measure's values, z-scores and the index."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import ceil, prod
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from reportkit.stats.composite.fit import CompositeFit
+from reportkit.stats.composite.measures import Part
+
+CELLS_PER_CHUNK = 200_000  # draws times units
+FEWEST_PAIRS = 12  # with fewer, the time goes on reading each unit's matrices
+LARGEST_EXPONENT = 30  # keeps sums of squares finite in single precision
+
+
+class Draws(NamedTuple):
+    """z-scores and the score are oriented so that higher is better."""
+
+    values: np.ndarray  # (measures, draws, units), each on its own scale
+    z: np.ndarray  # (measures, draws, units)
+    score: np.ndarray  # (draws, units)
+
+
+class Chunk:
+    """Some draws, in mirrored pairs. They depend on the seed and the chunk's number alone."""
+
+    def __init__(self, fit: CompositeFit, seed: int, number: int, draws: int) -> None:
+        self.fit, self.draws = fit, draws
+        self.posterior = posterior = fit.posteriors[number % len(fit.posteriors)]
+        self.rng = np.random.Generator(np.random.SFC64([seed, number]))
+        departures = posterior.departures(partial(_normals, self.rng), ceil(draws / 2))
+        self.coefficients = self._mirror(posterior.mean.coefficients, departures.coefficients)
+        # (parts, draws, units), on the parts' standard scales
+        self.predictors = self._mirror(posterior.mean.predictors, departures.predictors)
+
+    def _mirror(self, mean: np.ndarray, departures: np.ndarray) -> np.ndarray:
+        members, parts, pairs = departures.shape
+        result = np.empty((parts, self.draws, members), np.float32)
+        result[:, :pairs] = departures.transpose(1, 2, 0)
+        centre = mean.T.astype(np.float32, order="C")[:, None]
+        np.subtract(centre, result[:, : self.draws - pairs], out=result[:, pairs:])
+        result[:, :pairs] += centre
+        return result
+
+    def adjusted_predictors(self) -> np.ndarray:
+        """The predictors, had every unit the average covariates."""
+        explained = self.coefficients[..., 1:] @ self.fit.layout.design[:, 1:].T.astype(np.float32)
+        return np.subtract(self.predictors, explained, out=explained)
+
+
+def chunk_sizes(fit: CompositeFit, draws: int) -> list[int]:
+    """Split the draws evenly, so that each of the fit's posteriors has the same share."""
+    pairs, states = ceil(draws / 2), len(fit.posteriors)
+    most = max(FEWEST_PAIRS, CELLS_PER_CHUNK // (2 * len(fit.twins)))
+    chunks = min(pairs, states * ceil(pairs / most / states))
+    return np.diff(np.minimum(2 * (np.arange(chunks + 1) * pairs // chunks), draws)).tolist()
+
+
+def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Box and Muller's transform, which vectorises and so outruns the generator's own normals."""
+    half = ceil(prod(shape) / 2)
+    result = rng.random((2, half), np.float32)
+    radius = np.log(1 - result[0])
+    radius *= -2
+    np.sqrt(radius, out=radius)
+    result[1] *= np.float32(2 * np.pi)
+    np.cos(result[1], out=result[0])
+    np.sin(result[1], out=result[1])
+    result *= radius
+    return result.ravel()[: prod(shape)].reshape(shape)
+
+
+class Scale(NamedTuple):
+    """A measure's value is origin + unit * what `to_values` gives. Each is (measures, 1)."""
+
+    origin: np.ndarray
+    unit: np.ndarray
+
+
+def value_scale(parts: Sequence[Part]) -> Scale:
+    """Single precision holds values of order one, whatever the measure's magnitude."""
+    origin, unit = np.zeros((2, parts[-1].measure + 1, 1))
+    for part in parts:
+        if part.link_family == "normal":
+            origin[part.measure] += part.weight * part.centre
+        unit[part.measure] += abs(_multiplier(part))
+    return Scale(origin, unit)
+
+
+def _multiplier(part: Part) -> float:
+    return part.weight * (part.scale if part.link_family == "normal" else np.exp(part.centre))
+
+
+def to_values(parts: Sequence[Part], predictors: np.ndarray) -> np.ndarray:
+    """(measures, draws, units) on the scale of `value_scale`. This overwrites `predictors`."""
+    units = value_scale(parts).unit[:, 0]
+    for part, values in zip(parts, predictors, strict=True):
+        if part.link_family != "normal":
+            np.exp(np.minimum(values, LARGEST_EXPONENT, out=values), out=values)
+        if part.link_family == "binomial":
+            values /= 1 + values * np.float32(np.exp(part.centre))
+        if part.stratum is not None:
+            values *= np.float32(_multiplier(part) / units[part.measure])
+    if len(parts) == len(units):
+        return predictors
+    measure = np.array([part.measure for part in parts])
+    edges = np.searchsorted(measure, np.arange(len(units) + 1))
+    totals = np.empty((len(units), *predictors.shape[1:]), np.float32)
+    for total, first, last in zip(totals, edges[:-1], edges[1:], strict=True):
+        predictors[first:last].sum(axis=0, out=total)
+    return totals
+
+
+def to_z(fit: CompositeFit, values: np.ndarray) -> np.ndarray:
+    """Standardise over the units in each draw, higher being better. This overwrites `values`."""
+    values -= values.mean(axis=-1, keepdims=True)
+    sds = np.sqrt(np.vecdot(values, values) / (values.shape[-1] - 1))
+    signs = np.array([[1 if m.higher_is_better else -1] for m in fit.measures], np.float32)
+    values *= (signs / np.where(sds > 0, sds, 1))[..., None]
+    return values
+
+
+def to_score(fit: CompositeFit, z: np.ndarray, domain: str | None = None) -> np.ndarray:
+    """The weighted mean of the z-scores, of all measures or of one domain's."""
+    weights = np.array([m.weight * (domain in (None, m.domain)) for m in fit.measures])
+    return np.tensordot((weights / weights.sum()).astype(np.float32), z, 1)
+
+
+def sample_composite(fit: CompositeFit, draws: int, seed: int) -> Draws:
+    """A few whole tables, to look at. `rank_composite` summarises many without keeping them."""
+    with threadpool_limits(1, "blas"):
+        # One of each mirrored pair, so that the draws are independent.
+        chunks = [Chunk(fit, seed, number, 1).predictors for number in range(draws)]
+        values = to_values(fit.inputs, np.concatenate(chunks, axis=1))
+        origin, unit = value_scale(fit.inputs)
+        own_scale = origin[..., None] + unit[..., None] * values
+        z = to_z(fit, values)
+        return Draws(own_scale, z, to_score(fit, z))

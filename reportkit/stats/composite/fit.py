@@ -1,0 +1,206 @@
+"""Fit the measures of an index, separately as the paper does or jointly."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from reportkit.errors import InputError
+from reportkit.stats.composite.correlations import to_correlation
+from reportkit.stats.composite.gaussian import Layout, Posterior, condition, gather
+from reportkit.stats.composite.joint import Learned, average, count_sweeps, learn_jointly
+from reportkit.stats.composite.measures import Measure, Part, split_into_parts
+from reportkit.stats.composite.separate import fit_part, gather_fits, without_censored
+from reportkit.stats.families import inverse_link
+from reportkit.stats.mixed import MixedFit, is_nested, standardise
+from reportkit.stats.ranks import identical_units
+
+Method = Literal["calibrated", "published"]
+Progress = Callable[[int, int], None]  # steps done, steps in all
+
+# Each unit holds several parts-by-parts matrices, and the coefficients one large one.
+MAX_UNIT_CELLS = 20_000_000
+MAX_COEFFICIENTS = 2_500
+
+
+@dataclass(frozen=True, eq=False)
+class PartFit:
+    """One measure or age group, on its link scale."""
+
+    measure: int
+    stratum: int | None
+    rows: int  # that the model used
+    censored_rows: int
+    unit_variance: float
+    group_variance: float
+    coefficients: np.ndarray  # the intercept first
+    coefficient_errors: np.ndarray
+    iterations: int  # of the part's own maximum-likelihood fit, where the joint model starts
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class CompositeFit:
+    measures: tuple[Measure, ...]
+    method: Method
+    has_data: np.ndarray  # (measures, units)
+    parts: tuple[PartFit, ...]
+    unit_correlation: np.ndarray  # (parts, parts)
+    group_correlation: np.ndarray  # (parts, parts)
+    measure_correlation: np.ndarray  # (measures, measures): of unit effects, strata pooled
+    error_correlation: np.ndarray  # (measures, measures): of sampling errors
+    sweeps: int  # of the joint model's Markov chain
+    grouped: bool
+    twins: np.ndarray = field(repr=False)  # a label shared by units with identical inputs
+    inputs: tuple[Part, ...] = field(repr=False)
+    posteriors: tuple[Posterior, ...] = field(repr=False)  # draws come from their equal mixture
+
+    @property
+    def layout(self) -> Layout:
+        return self.posteriors[0].layout
+
+
+def fit_composite(
+    measures: Sequence[Measure],
+    units: int,
+    design: np.ndarray | None = None,
+    group: np.ndarray | None = None,
+    method: Method = "calibrated",
+    progress: Progress | None = None,
+) -> CompositeFit:
+    """Model every measure with group and unit effects. `design` (units, terms) has no intercept."""
+    parts = split_into_parts(measures)
+    if method == "published":
+        parts = tuple(map(without_censored, parts))
+    standard, to_original = standardise(design, units)
+    _check_size(units, len(parts), len(standard))
+    codes = np.zeros(units, np.intp) if group is None else np.unique(group, return_inverse=True)[1]
+    layout = Layout(np.ascontiguousarray(standard.T), codes)
+    # Small matrices gain nothing from threads, and one thread always adds in the same order.
+    with threadpool_limits(1, "blas"):
+        fits, learned = _learn(parts, layout, method, progress)
+        posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
+    unit, between, _ = average(learned.states)
+    between = between * is_nested(codes)
+    has_data = np.zeros((len(measures), units), bool)
+    for part in parts:
+        has_data[part.measure, part.unit] = True
+    pooling = _pooling(parts)
+    return CompositeFit(
+        measures=tuple(measures),
+        method=method,
+        has_data=has_data,
+        parts=_describe(parts, fits, np.diag(unit), np.diag(between), posteriors, to_original),
+        unit_correlation=to_correlation(unit),
+        group_correlation=to_correlation(between) if between.any() else np.eye(len(parts)),
+        measure_correlation=to_correlation(pooling @ unit @ pooling.T),
+        error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
+        sweeps=learned.sweeps,
+        grouped=group is not None,
+        twins=_twins(parts, layout),
+        inputs=parts,
+        posteriors=tuple(_for_drawing(posterior, parts) for posterior in posteriors),
+    )
+
+
+def _check_size(units: int, parts: int, terms: int) -> None:
+    if units < 2:
+        raise InputError("A ranking needs at least two units.")
+    if units * parts**2 > MAX_UNIT_CELLS:
+        most = int((MAX_UNIT_CELLS / units) ** 0.5)
+        raise InputError(
+            f"With {units:,} units an index can have at most {most} measures and age groups, "
+            f"but this one has {parts}."
+        )
+    if terms * parts > MAX_COEFFICIENTS:
+        raise InputError(
+            f"The covariates have {terms - 1:,} levels, but {parts} measures and age groups allow "
+            f"at most {MAX_COEFFICIENTS // parts - 1:,}. Use fewer covariates or categories."
+        )
+
+
+def _learn(
+    parts: Sequence[Part], layout: Layout, method: Method, progress: Progress | None
+) -> tuple[list[MixedFit], Learned]:
+    steps = len(parts) + (count_sweeps(len(layout.group)) if method == "calibrated" else 0)
+    done = count(1)
+
+    def tick() -> None:
+        if progress:
+            progress(next(done), steps)
+
+    fits = []
+    for part in parts:
+        fits.append(fit_part(part, layout))
+        tick()
+    separate = gather_fits(parts, layout, fits)
+    if method == "calibrated":
+        return fits, learn_jointly(parts, layout, separate, tick)
+    independent = np.eye(len(parts))
+    evidence = gather(separate.sites, independent)
+    return fits, Learned(evidence, (separate.covariances,), independent, sweeps=0)
+
+
+def _describe(
+    parts: Sequence[Part],
+    fits: Sequence[MixedFit],
+    unit_variances: np.ndarray,
+    group_variances: np.ndarray,
+    posteriors: Sequence[Posterior],
+    to_original: np.ndarray,
+) -> tuple[PartFit, ...]:
+    means = np.array([to_original @ posterior.mean.coefficients for posterior in posteriors])
+    variances = means.var(axis=0)
+    for posterior in posteriors:
+        root = to_original @ posterior.coefficient_root.reshape(len(to_original), -1)
+        variances += np.sum(root.reshape(*variances.shape, -1) ** 2, axis=-1) / len(posteriors)
+    intercept = np.arange(len(to_original)) == 0
+    return tuple(
+        PartFit(
+            measure=part.measure,
+            stratum=part.stratum,
+            rows=len(part.unit),
+            censored_rows=int(part.observations.censored.sum()),
+            unit_variance=float(unit_variances[index] * part.scale**2),
+            group_variance=float(group_variances[index] * part.scale**2),
+            coefficients=part.centre * intercept + part.scale * means[:, :, index].mean(axis=0),
+            coefficient_errors=part.scale * np.sqrt(variances[:, index]),
+            iterations=fit.iterations,
+            converged=fit.converged,
+        )
+        for index, (part, fit) in enumerate(zip(parts, fits, strict=True))
+    )
+
+
+def _pooling(parts: Sequence[Part]) -> np.ndarray:
+    """(measures, parts): how much each stratum adds to its measure in a typical unit."""
+    pooling = np.zeros((parts[-1].measure + 1, len(parts)))
+    for index, part in enumerate(parts):
+        size = part.weight * inverse_link(part.link_family, part.centre)
+        pooling[part.measure, index] = 1 if part.stratum is None else size
+    return pooling
+
+
+def _twins(parts: Sequence[Part], layout: Layout) -> np.ndarray:
+    cells = np.full((len(parts), 3, len(layout.group)), -1.0)
+    for values, part in zip(cells, parts, strict=True):
+        rows = part.observations
+        values[:, part.unit] = rows.y, rows.midpoints, rows.size
+    return identical_units(layout.group, *layout.design.T, *np.concatenate(cells))
+
+
+def _for_drawing(posterior: Posterior, parts: Sequence[Part]) -> Posterior:
+    """Single precision, which is twice as quick, and smoothed estimates as they were published."""
+    names = ("coefficient_root", "group_gain", "group_root", "unit_gain", "unit_root")
+    single = {name: getattr(posterior, name).astype(np.float32, order="C") for name in names}
+    predictors, sds = posterior.mean.predictors.copy(), posterior.unit_sds
+    for index, part in enumerate(parts):
+        if part.smoothed:
+            cells, (eta, variance) = (part.unit, index), part.observations.empirical()
+            predictors[cells] = (eta - part.centre) / part.scale
+            single["unit_gain"][cells] = 0
+            single["unit_root"][cells] *= (np.sqrt(variance) / part.scale / sds[cells])[:, None]
+    return replace(posterior, mean=posterior.mean._replace(predictors=predictors), **single)

@@ -1,0 +1,119 @@
+"""The joint model: correlated effects, with their covariances learned by Gibbs sampling."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportkit.stats.composite import correlations
+from reportkit.stats.composite.covariance import UnknownCovariance
+from reportkit.stats.composite.gaussian import (
+    Covariances,
+    Evidence,
+    Layout,
+    approximate,
+    condition,
+    gather,
+)
+from reportkit.stats.composite.measures import Part
+from reportkit.stats.composite.separate import Separate
+from reportkit.stats.mixed import is_nested
+
+# Few units leave the covariances uncertain, so the chain is long and draws mix over its states.
+# Many units pin them down, so a short chain's mean serves.
+FEW_UNITS = 400
+KEPT_STATES = 50
+MOST_SWEEPS, FEWEST_SWEEPS, UNIT_SWEEPS = 500, 50, 60_000
+WARM_UP_ROUNDS = 3  # each a tenth of the chain; the likelihoods are approximated anew after each
+SEED = 2013  # a fit is a function of the data alone
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What the draws are conditioned on."""
+
+    evidence: Evidence
+    states: tuple[Covariances, ...]
+    error_correlation: np.ndarray
+    sweeps: int
+
+
+def count_sweeps(units: int) -> int:
+    return int(np.clip(UNIT_SWEEPS // units, FEWEST_SWEEPS, MOST_SWEEPS))
+
+
+def average(states: Sequence[Covariances]) -> Covariances:
+    return Covariances(*np.mean(states, axis=0))
+
+
+def learn_jointly(
+    parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
+) -> Learned:
+    """Run the chain from the separate fits, calling `tick` after each sweep."""
+    units = len(layout.group)
+    chain = _Chain(parts, layout, separate, tick)
+    sweeps = count_sweeps(units)
+    states = [chain.state()]
+    for _ in range(WARM_UP_ROUNDS):
+        chain.approximate_at(average(states))
+        states = chain.run(sweeps // 10)
+    chain.approximate_at(average(states))
+    states = chain.run(sweeps - WARM_UP_ROUNDS * (sweeps // 10))
+    chain.approximate_at(mean := average(states))
+    spaced = np.linspace(0, len(states) - 1, KEPT_STATES).astype(int)
+    kept = tuple(states[index] for index in spaced) if units <= FEW_UNITS else (mean,)
+    return Learned(chain.evidence, kept, chain.error_correlation, sweeps)
+
+
+class _Chain:
+    def __init__(
+        self, parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
+    ) -> None:
+        self.parts, self.layout, self.tick = parts, layout, tick
+        self.rng = np.random.default_rng(SEED)
+        true, self.error_correlation = correlations.split_correlations(parts, layout, separate)
+        shared = correlations.may_share_errors(parts, len(layout.group))
+        self.error_precision = correlations.error_precision(self.error_correlation, shared)
+        self.evidence = gather(separate.sites, self.error_precision)
+
+        slopes = separate.modes.coefficients[1:]
+        self.learned = [True, is_nested(layout.group), len(slopes) > 0]
+        unit, group, _ = map(np.diag, separate.covariances)
+        slope = np.sum(slopes**2, axis=0) / max(len(slopes), 1)
+        # A chain that starts at a variance of zero is slow to leave it.
+        noise = 1 / np.maximum(separate.sites.precision.sum(axis=0), 25)
+        centre = correlations.prior_correlation(parts)
+        self.levels = []
+        for variances, learned in zip((unit, group, slope), self.learned, strict=True):
+            sds = np.sqrt(np.minimum(variances + noise, 1) if learned else group)
+            self.levels.append(UnknownCovariance(true * np.outer(sds, sds), centre, self.rng))
+
+    def state(self) -> Covariances:
+        return Covariances(*(level.matrix for level in self.levels))
+
+    def approximate_at(self, covariances: Covariances) -> None:
+        posterior = condition(self.layout, self.evidence, covariances)
+        sites = approximate(self.parts, posterior.mean.predictors, posterior.unit_sds)
+        self.evidence = gather(sites, self.error_precision)
+
+    def run(self, sweeps: int) -> list[Covariances]:
+        return [self._sweep() for _ in range(sweeps)]
+
+    def _sweep(self) -> Covariances:
+        layout = self.layout
+        posterior = condition(layout, self.evidence, self.state())
+        draw = posterior.departures(self.rng.standard_normal, 1)
+        coefficients, groups, predictors = (
+            mean + departure[..., 0] for mean, departure in zip(posterior.mean, draw, strict=True)
+        )
+        explained, inherited = layout.design[:, 1:] @ coefficients[1:], groups[layout.group]
+        own = predictors - coefficients[0] - explained - inherited
+        effects = ((own, own), (groups, inherited), (coefficients[1:], explained))
+        for level, learned, (members, share) in zip(
+            self.levels, self.learned, effects, strict=True
+        ):
+            if learned:
+                level.update_from_effects(members)
+                predictors = level.stretch(share, predictors, self.evidence)
+        self.tick()
+        return self.state()

@@ -1,0 +1,156 @@
+"""One pass over the draws that ranks the index in every way and summarises its measures."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+from threading import Lock
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from reportkit.stats.composite.draws import (
+    Chunk,
+    chunk_sizes,
+    to_score,
+    to_values,
+    to_z,
+    value_scale,
+)
+from reportkit.stats.composite.fit import CompositeFit, Progress
+from reportkit.stats.composite.moments import (
+    Estimate,
+    matched_interval,
+    mean_and_sd,
+    power_sums,
+    skewed_estimate,
+)
+from reportkit.stats.laplace import sum_by
+from reportkit.stats.ranks import RankSummary, RankTally
+
+MAX_THREADS = 2  # each holds a chunk, and more would only queue for the tallies
+
+
+@dataclass(frozen=True, eq=False)
+class CompositeRanks:
+    """Scores and z-scores are oriented so that higher is better."""
+
+    overall: RankSummary  # with `within` where there are groups
+    domains: dict[str, RankSummary]
+    adjusted: RankSummary | None  # had every unit the average covariates
+    score: Estimate  # (units,)
+    own_sd: np.ndarray  # the score's SD, split into a unit's own part
+    shared_sd: np.ndarray  # and the part that moves with its group
+    values: Estimate  # (measures, units), each on its own scale
+    z: np.ndarray  # (measures, units): mean z-scores
+
+
+def rank_composite(
+    fit: CompositeFit,
+    draws: int,
+    seed: int,
+    level: float,
+    progress: Progress | None = None,
+    overall_only: bool = False,
+    threads: int | None = None,
+) -> CompositeRanks:
+    """Draw, rank and summarise. The result does not depend on the number of threads.
+
+    `overall_only` leaves out ranks within groups, by domain and adjusted for covariates.
+    """
+    work, sizes = _Pass(fit, seed, overall_only), chunk_sizes(fit, draws)
+    pool = ThreadPoolExecutor(threads or min(MAX_THREADS, cpu_count() or 1))
+    totals: dict[str, np.ndarray] = {}
+    with threadpool_limits(1, "blas"):
+        try:
+            # Tallies are whole numbers, so their order is free. Sums are added here, in order.
+            for number, sums in enumerate(pool.map(work.add, range(len(sizes)), sizes), start=1):
+                totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
+                if progress:
+                    progress(sum(sizes[:number]), draws)
+            summaries = pool.map(lambda tally: tally.summary(level), work.tallies)
+            means = {name: _pool(total / draws, fit.twins) for name, total in totals.items()}
+            values = _value_estimates(fit, means["values"], level)
+            overall, *others = summaries
+        finally:
+            pool.shutdown(cancel_futures=True)
+    score = skewed_estimate(means["score"], level)
+    shared = _shared_sd(fit.layout.group, score, means["with_group"])
+    return CompositeRanks(
+        overall=overall,
+        domains=dict(zip(work.domains, others, strict=False)),
+        adjusted=others[-1] if work.adjusts else None,
+        score=score,
+        own_sd=np.sqrt(score.sd**2 - shared**2),
+        shared_sd=shared,
+        values=values,
+        z=means["z"],
+    )
+
+
+class _Pass:
+    """The tallies: of the index, then of each domain, then of the adjusted index."""
+
+    def __init__(self, fit: CompositeFit, seed: int, overall_only: bool) -> None:
+        self.fit, self.seed = fit, seed
+        names = dict.fromkeys(measure.domain for measure in fit.measures)
+        self.domains = [] if overall_only or len(names) < 2 else [name for name in names if name]
+        self.adjusts = not overall_only and fit.layout.design.shape[1] > 1
+        units = len(fit.twins)
+        groups = fit.layout.group if fit.grouped and not overall_only else None
+        self.tallies = [RankTally(units, groups=groups, twins=fit.twins)]
+        self.tallies += [
+            RankTally(units, twins=fit.twins) for _ in range(len(self.domains) + self.adjusts)
+        ]
+        self.locks = [Lock() for _ in self.tallies]
+
+    def add(self, number: int, draws: int) -> dict[str, np.ndarray]:
+        """Tally one chunk, and return its sums over the draws."""
+        fit = self.fit
+        chunk = Chunk(fit, self.seed, number, draws)
+        if self.adjusts:
+            adjusted = to_z(fit, to_values(fit.inputs, chunk.adjusted_predictors()))
+            self._tally(-1, to_score(fit, adjusted))
+            del adjusted
+        values = to_values(fit.inputs, chunk.predictors)
+        sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
+        z = to_z(fit, values)
+        for index, domain in enumerate(self.domains, start=1):
+            self._tally(index, to_score(fit, z, domain))
+        score = to_score(fit, z)
+        self._tally(0, score)
+        group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
+        return sums | {
+            "z": (np.ones(draws, np.float32) @ z).astype(float),
+            "score": power_sums(score, 3),
+            "with_group": np.einsum("du,du->u", score, group_totals).astype(float),
+        }
+
+    def _tally(self, index: int, scores: np.ndarray) -> None:
+        with self.locks[index]:
+            self.tallies[index].add(scores)
+
+
+def _pool(values: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """Give units with identical inputs the mean of their results."""
+    return (sum_by(twins, values, 0) / np.bincount(twins))[..., twins]
+
+
+def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Estimate:
+    origin, unit = value_scale(fit.inputs)
+    mean, sd = mean_and_sd(moments)
+    mean, sd = origin + unit * mean, unit * sd
+    limits = []
+    for index, measure in enumerate(fit.measures):
+        family = measure.link_family
+        if family == "binomial" and measure.stratum is not None:
+            family = "poisson"  # a weighted sum of proportions may pass one
+        limits.append(matched_interval(family, mean[index], sd[index], level))
+    return Estimate(mean, sd, *np.stack(limits, axis=1))
+
+
+def _shared_sd(group: np.ndarray, score: Estimate, with_group: np.ndarray) -> np.ndarray:
+    """Each unit's loading on one error common to its group, from its covariance with the rest."""
+    members = np.bincount(group)
+    with_rest = with_group - score.mean * np.bincount(group, score.mean)[group] - score.sd**2
+    rest = np.sqrt(np.maximum(np.bincount(group, with_rest), 0) * (members - 1) / members)[group]
+    return np.clip(with_rest / np.where(rest > 0, rest, np.inf), 0, score.sd)
