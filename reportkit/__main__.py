@@ -1,0 +1,3 @@
+from reportkit.commands.main import main
+
+raise SystemExit(main())

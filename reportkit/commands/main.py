@@ -1,0 +1,54 @@
+"""The `reportkit` command."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from reportkit.errors import InputError
+from reportkit.publish.errors import RunError
+
+COMMANDS = ("run", "reproduce")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reportkit",
+        description="League tables that tell the truth about ranks.",
+        epilog="To see a report at once: reportkit run expected-rank",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        import_module(f"reportkit.commands.{name}").add_parser(subparsers)
+    parser.set_defaults(handler=lambda _: parser.print_help())
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 2 the user's input is at fault, 1 anything else."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a name must not crash a terminal that cannot show it
+            stream.reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):
+        stop = getattr(signal, name, None)
+        if stop and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)  # unwind, so that no kernel is left
+    try:
+        options = build_parser().parse_args(arguments)
+        return options.handler(options) or 0
+    except (InputError, RunError) as error:
+        print(f"reportkit: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("reportkit: Interrupted. No report was left half written.", file=sys.stderr)
+        return 1
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"reportkit {version('reportkit-ranks')}")
+        parser.exit()

@@ -1,0 +1,123 @@
+"""`reportkit run` and `reportkit.run()`."""
+
+import argparse
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from reportkit.commands.jobs import Choices, find_template, make_job
+from reportkit.commands.options import add_report_options, announce, choices_of, parameters_of
+from reportkit.errors import InputError
+from reportkit.publish.build import make_report
+from reportkit.publish.job import FORMATS, Job
+from reportkit.publish.template import Template
+from reportkit.report_file import read_report_file
+
+OUTPUTS = Path("outputs")
+
+
+@dataclass(frozen=True)
+class Report:
+    """A finished report."""
+
+    folder: Path
+    results: dict[str, Any]  # as in the manifest
+    headline: str
+    cautions: list[str]
+    pages: list[Path]
+
+
+def run(
+    template: str | PathLike[str],
+    data: Any = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    formats: Choices = FORMATS,
+    editions: Choices = "publish",
+    each: str | None = None,
+    quiet: bool = False,
+    **parameters: Any,
+) -> Report:
+    """Make a report, as `reportkit run` does.
+
+    `template` is a template's name, a notebook or a report file; `data` is a file or a DataFrame.
+    A fault in the data or the parameters raises `InputError`.
+    """
+    with _as_file(data) as file:
+        name, notebook, values = _request(str(template), file, parameters)
+        return deliver(name, notebook, values, out, each, quiet, formats=formats, editions=editions)
+
+
+def deliver(
+    name: str,
+    template: Template,
+    values: Mapping[str, Any],
+    out: str | PathLike[str] | None,
+    each: str | None,
+    quiet: bool,
+    **choices: Any,
+) -> Report:
+    folder = Path(out).expanduser() if out else OUTPUTS / name
+    job: Job = make_job(template, values, **choices)
+    manifest = make_report(job, folder, quiet=quiet)
+    pages = [folder / page for page in job.pages]
+    return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
+
+
+def _request(
+    target: str, data: str | None, parameters: Mapping[str, Any]
+) -> tuple[str, Template, dict[str, Any]]:
+    """The report's name, its template and its raw values. Arguments outrank a report file."""
+    values: dict[str, Any] = {}
+    name = Path(target).stem
+    if target.lower().endswith((".yaml", ".yml")):
+        values = read_report_file(Path(target).expanduser())
+        named = values.pop("template", None)
+        if not isinstance(named, str):
+            raise InputError(f"{target} needs a line such as 'template: expected-rank'.")
+        target = named
+    if data is not None and parameters.get("data", data) != data:
+        raise InputError("The data are given twice: leave out -p data.")
+    values |= {**parameters, **({} if data is None else {"data": data})}
+    return name, find_template(target), values
+
+
+@contextmanager
+def _as_file(data: Any) -> Iterator[str | None]:
+    if data is None or isinstance(data, str | PathLike):
+        yield None if data is None else str(data)
+        return
+    if not hasattr(data, "to_csv"):
+        raise InputError(f"data should be a file or a DataFrame, not a {type(data).__name__}.")
+    with TemporaryDirectory(prefix="reportkit-") as folder:
+        path = Path(folder) / "data.csv"
+        named_index = any(name is not None and name not in data for name in data.index.names)
+        data.to_csv(path, index=named_index, lineterminator="\n")
+        yield str(path)
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="make a report",
+        description="Make a report from a template and a table, or from a report file.",
+    )
+    parser.add_argument(
+        "template",
+        metavar="TEMPLATE",
+        help="a name from 'reportkit templates', a notebook (.ipynb) or a report file (.yaml)",
+    )
+    parser.add_argument(
+        "data", metavar="DATA", nargs="?", help="the table (default: the template's example)"
+    )
+    add_report_options(parser)
+    parser.set_defaults(handler=_handle)
+
+
+def _handle(options: argparse.Namespace) -> None:
+    request = _request(options.template, options.data, parameters_of(options))
+    announce(deliver(*request, options.out, options.each, options.quiet, **choices_of(options)))

@@ -1,0 +1,154 @@
+// Each part of a document. Text arrives as JSON strings, so none of it is ever read as markup.
+#import "style.typ": *
+
+#let picture(part) = layout(room => {
+  let width = if part.width == none { auto } else { calc.min(part.width * 1in, room.width) }
+  image(part.file, alt: part.description, width: width)
+})
+
+#let formula(node) = {
+  let body = eval(node.typst, mode: "math").body
+  let equation = math.equation(body, block: node.display, alt: node.latex)
+  if not node.display { return equation }
+  layout(room => {
+    let fit = calc.min(1, room.width / calc.max(measure(equation).width, 1pt))
+    block(width: 100%, { set text(size: fit * 1em); equation })
+  })
+}
+
+#let ruled = (_, row) => (bottom: if row == 0 { 0.9pt + ink } else { 0.4pt + rule })
+#let column-label(words) = text(weight: "bold", fill: ink, words)
+
+#let nodes(children) = for node in children {
+  if type(node) == str { node; continue }
+  let inner = if "children" in node and node.tag not in ("ul", "ol") { nodes(node.children) }
+  let items = if node.tag in ("ul", "ol") { node.children.map(item => nodes(item.children)) }
+  if node.tag == "p" { parbreak(); inner; parbreak() }
+  else if node.tag == "strong" { strong(inner) }
+  else if node.tag == "em" { emph(inner) }
+  else if node.tag == "s" { strike(inner) }
+  else if node.tag == "sub" { sub(inner) }
+  else if node.tag == "sup" { super(inner) }
+  else if node.tag == "code" { raw(node.children.first()) }
+  else if node.tag == "pre" { raw(node.children.first(), block: true) }
+  else if node.tag == "a" { link(node.address, text(fill: ink, underline(inner))) }
+  else if node.tag == "br" { linebreak() }
+  else if node.tag == "hr" { pdf.artifact(line(length: 100%, stroke: 0.5pt + rule)) }
+  else if node.tag == "ul" { list(..items) }
+  else if node.tag == "ol" { enum(start: node.start, ..items) }
+  else if node.tag == "blockquote" { block(stroke: (left: 2pt + rule), inset: (left: 10pt, y: 3pt), inner) }
+  else if node.tag == "formula" { formula(node) }
+  else if node.tag == "picture" { picture(node.picture) }
+  else if node.tag == "table" {
+    set text(8.5pt)
+    table(
+      columns: node.labels.len(), stroke: ruled, inset: 5pt,
+      table.header(..node.labels.map(label => column-label(nodes(label)))),
+      ..node.rows.map(row => row.map(nodes)).sum(default: ()),
+    )
+  }
+  else { inner }
+}
+
+#let panel(edge, fill, body) = block(
+  width: 100%, above: 1.3em, below: 1.3em, fill: fill, stroke: (left: 3pt + edge),
+  inset: (left: 13pt, right: 11pt, y: 11pt), body,
+)
+
+#let prose(part) = {
+  let (first, ..rest) = part.paragraphs
+  if part.style == "list" { list(..part.paragraphs) }
+  else if part.style == "note" { part.paragraphs.map(note).join() }
+  else if part.style == "finding" {
+    panel(brand, tint, {
+      text(12.5pt, weight: "bold", fill: ink, par(leading: 0.55em, first))
+      rest.map(par).join()
+    })
+  } else if part.style == "caution" {
+    panel(rgb("#f46a25"), rgb("#fef4ee"), {
+      block(sticky: true, below: 0.8em, text(weight: "bold", fill: rgb("#8f3400"), "Take care"))
+      part.paragraphs.map(par).join()
+    })
+  } else { part.paragraphs.map(par).join() }
+}
+
+#let key-figures(part) = block(above: 1.6em, below: 1.6em, breakable: false, grid(
+  columns: (1fr,) * calc.clamp(part.figures.len(), 1, 4), gutter: 14pt,
+  ..part.figures.map(((value, words)) => block(width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 8pt), {
+    block(below: 7pt, text(17pt, weight: "bold", fill: ink, value))
+    text(8.5pt, fill: muted, par(leading: 0.5em, words))
+  })),
+))
+
+#let chart(part) = block(above: 1.7em, below: 1.5em, breakable: false, width: 100%, {
+  figure-heading(part)
+  // A tall chart shrinks until it fits on one page with its words.
+  let width = calc.min(part.width * 1in, data.text_width * 1pt, 570pt * part.width / part.height)
+  image(part.file, alt: part.description, width: width)
+  if part.source != "" { note("Source: " + part.source) }
+})
+
+// One curve for the interval and one for its mark keep thousands of rows quick.
+#let bar(width, size, (low, point, high)) = {
+  let at(share) = width * share / 100
+  let stroke-at(from, to, paint) = place(line(start: from, end: to, stroke: paint))
+  let middle = 0.36 * size
+  stroke-at((at(low), middle), (at(high), middle), 0.5 * size + ink.lighten(42%))
+  stroke-at((at(point), -0.1 * size), (at(point), 0.82 * size), 1.5pt + dark)
+}
+
+#let sheet(part) = {
+  let size = part.size * 1pt
+  let width = part.bar_width * 1pt
+  set text(size, number-width: "tabular")
+  set par(leading: 0.45em)
+  let beside(words, drawing) = block(width: 100%, inset: (right: width + 8pt), {
+    place(top + left, dx: 100% + 8pt, pdf.artifact(drawing))
+    words
+  })
+  let header(column) = {
+    column-label(column.label)
+    if column.limit != none {
+      let ends = box(width: width, text(0.85em, fill: muted, [1 #h(1fr) #column.limit]))
+      block(above: 0.55em, pdf.artifact(ends))
+    }
+  }
+  let cell(value) = if type(value) == str { value } else { beside(value.first(), bar(width, size, value.last())) }
+  table(
+    columns: part.columns.map(column => column.width * 1pt),
+    align: (x, y) => (if part.columns.at(x).numeric { right } else { left }) + if y == 0 { bottom } else { top },
+    stroke: ruled,
+    inset: (x: part.padding * 1pt, y: 0.47 * size),
+    fill: (_, y) => if y - 1 in part.highlight { rgb("#fdebdf") },
+    table.header(..part.columns.map(header)),
+    ..for (position, row) in part.rows.enumerate() {
+      if position in part.highlight { row.map(value => text(weight: "bold", cell(value))) } else { row.map(cell) }
+    },
+  )
+}
+
+#let data-table(part) = {
+  for (position, piece) in part.sheets.enumerate() {
+    let caption = part.caption + if position > 0 { " (further columns)" }
+    block(above: 1.7em, below: 0.8em, breakable: piece.rows.len() > 16, {
+      if caption != "" { block(sticky: true, below: 0.7em, par(leading: 0.55em, titled(part.label, caption))) }
+      sheet(piece)
+    })
+  }
+  part.notes.map(note).join()
+  v(0.6em)
+}
+
+#let draw(part) = {
+  let kind = part.kind
+  if kind == "section" { heading(level: part.level - 1, nodes(part.nodes)) }
+  else if kind == "markup" { nodes(part.nodes) }
+  else if kind == "code" { raw(part.text, lang: "python", block: true) }
+  else if kind == "printed" {
+    show raw: set text(part.size * 1pt)
+    show raw: set block(fill: none, stroke: (left: 1pt + rule))
+    raw(part.text, block: true)
+  }
+  else if kind == "answer" { note[Answer #part.number is at the end of this document.] }
+  else { (picture: picture, prose: prose, key_figures: key-figures, figure: chart, table: data-table).at(kind)(part) }
+}

@@ -1,0 +1,25 @@
+// What the report and the stand-alone figures share.
+#let data = json("document.json")
+#let brand = rgb(data.colour)
+#let ink = rgb(data.ink)
+#let tint = rgb(data.tint)
+#let dark = rgb("#1d2125")
+#let muted = rgb("#545b62")
+#let rule = rgb("#d7dbdf")
+#let wash = rgb("#f5f6f7")
+#let warn = rgb("#801650")
+#let fonts = ("Reportkit Sans", "DejaVu Sans")
+
+#let note(body) = block(above: 0.8em, below: 0.8em, text(8pt, fill: muted, par(leading: 0.55em, body)))
+
+#let titled(label, words) = text(weight: "bold", {
+  if label != "" { text(fill: ink, label + ". ") }
+  words
+})
+
+#let figure-heading(part) = {
+  set align(left)
+  set par(leading: 0.55em)
+  block(below: 0.65em, titled(part.label, part.headline))
+  block(above: 0.65em, text(9pt, fill: muted, part.subtitle))
+}

@@ -1,0 +1,214 @@
+"""One edition of an executed notebook, in reading order, for either exporter."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+from reportkit.blocks import (
+    Column,
+    Comparison,
+    Dataset,
+    Figure,
+    Prose,
+    Results,
+    Summaries,
+    Table,
+    Title,
+    Value,
+)
+from reportkit.publish.imprint import Imprint
+from reportkit.publish.parts import Answer, Markup, Part, ReadCell, Section, read_cell
+from reportkit.publish.pictures import Picture
+from reportkit.publish.template import EDITIONS
+
+EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
+SIMULATED = "Simulated data"
+
+P = TypeVar("P")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Everything in an executed notebook, read once for all its editions."""
+
+    cells: list[ReadCell]
+    imprint: Imprint
+
+    @classmethod
+    def read(cls, notebook: dict[str, Any]) -> Self:
+        imprint = Imprint(**notebook["metadata"].get("reportkit", {}))
+        return cls([read_cell(cell) for cell in notebook["cells"]], imprint)
+
+    def all(self, kind: type[P]) -> list[P]:
+        return [part for cell in self.cells for part in cell.parts if isinstance(part, kind)]
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        """By name, `ranks` first. A later one replaces an earlier one of its name."""
+        named = {dataset.name: dataset for dataset in self.all(Dataset)}
+        return dict(sorted(named.items(), key=lambda item: item[0] != "ranks"))
+
+    @property
+    def results(self) -> dict[str, Value]:
+        return {name: value for block in self.all(Results) for name, value in block.values.items()}
+
+
+@dataclass(frozen=True)
+class Document:
+    edition: str
+    title: Title
+    imprint: Imprint
+    summary: list[Part]
+    body: list[Part]
+    datasets: list[Dataset]
+
+    @property
+    def edition_label(self) -> str:
+        return EDITION_LABELS[self.edition]
+
+    def all(self, kind: type[P]) -> list[P]:
+        return [part for part in _walk(self.summary + self.body) if isinstance(part, kind)]
+
+    def prose(self, style: str) -> list[str]:
+        blocks = [block for block in self.all(Prose) if block.style == style]
+        return [paragraph for block in blocks for paragraph in block.paragraphs]
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.prose("finding")), "")
+
+    def labels(self) -> dict[int, str]:
+        """'Figure 2' and the like, by the identity of the part. Answers are not numbered."""
+        counts: Counter[str] = Counter()
+        labels = {}
+        for part in self.summary + self.body:
+            if isinstance(part, Figure) or (isinstance(part, Table) and part.caption):
+                counts[part.kind] += 1
+                labels[id(part)] = f"{part.kind.capitalize()} {counts[part.kind]}"
+        return labels
+
+
+def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
+    summary: list[Part] = []
+    body: list[Part] = []
+    answers = 0
+    for cell in contents.cells:
+        if not _belongs(cell.tags, edition):
+            continue
+        code: list[Part] = [cell.code] if cell.code and edition != "publish" else []
+        parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
+        if "answer" in cell.tags:
+            if not (body and isinstance(body[-1], Answer)):
+                answers += 1
+                body.append(Answer(answers, []))
+            assert isinstance(body[-1], Answer)
+            body[-1].parts.extend(map(_unlisted, code + parts))
+        elif "summary" in cell.tags:
+            summary += parts
+            body += code
+        else:
+            body += code + parts
+    title = _take_title(contents, summary, body)
+    anchors: Counter[str] = Counter()
+    summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))
+    datasets = list(contents.datasets.values())
+    return Document(edition, title, contents.imprint, summary, body, datasets)
+
+
+def _belongs(tags: frozenset[str], edition: str) -> bool:
+    if "answer" in tags:
+        return edition == "teach"
+    return edition in tags or tags.isdisjoint(EDITIONS)
+
+
+def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:
+    if isinstance(part, Results):
+        if edition == "audit" and part.values:
+            yield _results_table(part)
+    elif isinstance(part, Comparison):
+        if interactive and len(part.names) > 1:
+            yield part
+    elif isinstance(part, Prose):
+        if paragraphs := [paragraph for paragraph in part.paragraphs if paragraph]:
+            yield part.model_copy(update={"paragraphs": paragraphs})
+    elif isinstance(part, Table):
+        if part.columns:
+            yield part
+    elif not isinstance(part, Title | Dataset | Summaries):
+        yield part
+
+
+def _results_table(results: Results) -> Table:
+    values = [
+        f"{value:.6g}" if isinstance(value, float) else "none" if value is None else str(value)
+        for value in results.values.values()
+    ]
+    columns = [
+        Column(label="Result", cells=list(results.values), names_row=True),
+        Column(label="Value", cells=values, numeric=True),
+    ]
+    return Table(caption="Results recorded in the manifest", columns=columns)
+
+
+def _unlisted(part: Part) -> Part:
+    """A heading inside an answer is only bold text."""
+    if isinstance(part, Section):
+        return Markup([{"tag": "p", "children": [{"tag": "strong", "children": part.nodes}]}])
+    return _described(part, "the answer")
+
+
+def _described(part: Part, context: str) -> Part:
+    if isinstance(part, Picture) and not part.description:
+        return part.model_copy(update={"description": f"A chart for {context}"})
+    return part
+
+
+def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Title:
+    """The title block, or else the setting, or else the notebook's top heading, which goes."""
+    heading = ""
+    for parts in (summary, body):
+        first = next((n for n, part in enumerate(parts) if isinstance(part, Section)), None)
+        top = parts[first] if first is not None else None
+        if not heading and isinstance(top, Section) and top.level == 1:
+            heading = top.text
+            parts.remove(top)
+    imprint = contents.imprint
+    title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
+    notice = title.notice or SIMULATED * imprint.simulated
+    return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
+
+
+def _filled(parts: list[Part]) -> list[Part]:
+    """Without the headings that have nothing under them in this edition."""
+    kept: list[Part] = []
+    for part in reversed(parts):
+        if isinstance(part, Section):
+            following = kept[-1] if kept else part
+            if isinstance(following, Section) and following.level <= part.level:
+                continue
+        kept.append(part)
+    return kept[::-1]
+
+
+def _outline(parts: list[Part], anchors: Counter[str], title: Title) -> list[Part]:
+    """Give each heading an anchor, and a level from 2 that skips none."""
+    outlined: list[Part] = []
+    above: list[Section] = []
+    for part in parts:
+        if isinstance(part, Section):
+            above = [section for section in above if section.level < part.level] + [part]
+            slug = re.sub(r"\W+", "-", part.text.lower()).strip("-")
+            anchors[slug] += 1
+            anchor = f"s-{slug}" + (f"--{anchors[slug]}" if anchors[slug] > 1 else "")
+            part = replace(part, level=min(len(above) + 1, 6), anchor=anchor)
+        outlined.append(_described(part, f"'{above[-1].text if above else title.title}'"))
+    return outlined
+
+
+def _walk(parts: list[Part]) -> Iterator[Part]:
+    for part in parts:
+        yield part
+        if isinstance(part, Answer):
+            yield from part.parts

@@ -1,0 +1,128 @@
+"""Running a template's cells with papermill."""
+
+import logging
+import re
+from typing import Any
+
+import nbformat
+import papermill
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat import NotebookNode
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import Engine, papermill_engines
+
+from reportkit.errors import InputError
+from reportkit.publish.errors import RunError
+from reportkit.publish.job import Job
+from reportkit.publish.kernel import Kernel
+from reportkit.publish.progress import Progress
+
+START_ATTEMPTS = 3
+START_SECONDS = 120
+
+_HEADING = re.compile(r"^#{2,6} +(.+)$", re.MULTILINE)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_LOG = logging.getLogger(__name__)
+_LOG.addHandler(logging.NullHandler())
+
+
+def execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
+    """The executed notebook. Every cell has run, or an error says which did not."""
+    cells = [cell | {"id": f"cell-{n}"} for n, cell in enumerate(job.template.cells, 1)]
+    spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = nbformat.from_dict(
+        {"cells": cells, "metadata": {"kernelspec": spec}, "nbformat": 4, "nbformat_minor": 5}
+    )
+    return papermill.execute_notebook(
+        notebook,
+        None,
+        parameters=job.injected,
+        engine_name="reportkit",
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+        kernel=kernel,
+        progress=progress,
+    )
+
+
+def forget(kernel: Kernel) -> None:
+    """Clear a kernel's variables and history, keeping its imports, for the next report."""
+    client = kernel.manager.blocking_client()
+    client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+    try:
+        reset = "get_ipython().reset(new_session=True)"
+        client.execute(reset, silent=True, reply=True, timeout=START_SECONDS)
+    finally:
+        client.stop_channels()
+
+
+class _Client(PapermillNotebookClient):
+    progress: Progress
+    step = "Starting"
+
+    def connect(self, kernel: Kernel) -> None:
+        # Another program can take a port between its being chosen and the kernel binding it.
+        for _ in range(START_ATTEMPTS):
+            self.km = kernel.manager
+            try:
+                self.start_new_kernel_client()
+                return
+            except RuntimeError:
+                kernel.restart()
+        raise RunError("The Python kernel would not start. Try: python -m ipykernel_launcher")
+
+    def papermill_execute_cells(self) -> None:
+        # papermill's own loop takes sys.exit(0) for success, and skips what follows.
+        for index, cell in enumerate(self.nb.cells):
+            if cell.cell_type == "markdown" and (headings := _HEADING.findall(cell.source)):
+                self.step = headings[-1].strip()
+            if cell.cell_type == "code":
+                self.progress.step(self.step)
+            self.nb_man.cell_start(cell, index)
+            try:
+                self.execute_cell(cell, index)
+            except DeadKernelError:
+                raise RunError(
+                    f"The kernel died in {self._place(cell)}. It may have run out of memory."
+                ) from None
+            except CellExecutionError as error:
+                raise self._failure(cell, error) from None
+            self.nb_man.cell_complete(cell, index)
+            self.progress.advance()
+
+    def process_message(self, message: dict[str, Any], *arguments: Any) -> Any:
+        if message["msg_type"] == "stream" and message["content"]["name"] == "stderr":
+            return self.progress.hear(message["content"]["text"])
+        return super().process_message(message, *arguments)
+
+    def _place(self, cell: NotebookNode) -> str:
+        under = f", under '{self.step}'" if self.step != _Client.step else ""
+        return cell.id.replace("-", " ") + under
+
+    def _failure(self, cell: NotebookNode, error: Any) -> Exception:
+        if error.ename == "InputError":
+            return InputError(error.evalue)
+        if error.ename == "SystemExit":
+            return RunError(f"The notebook called exit in {self._place(cell)}, before its end.")
+        traces = [output.traceback for output in cell.outputs if output.output_type == "error"]
+        trace = "\n".join(traces[-1]) if traces else f"{error.ename}: {error.evalue}"
+        return RunError(
+            f"The notebook failed in {self._place(cell)}.\n{_COLOUR_CODE.sub('', trace)}"
+        )
+
+
+class _Engine(Engine):
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
+        client = _Client(nb_man, log=_LOG, startup_timeout=START_SECONDS, record_timing=False)
+        client.shutdown_kernel = "immediate"
+        client.progress = options["progress"]
+        try:
+            client.connect(options["kernel"])
+            client.execute(cleanup_kc=False)
+        finally:
+            if client.kc:
+                client.kc.stop_channels()
+
+
+papermill_engines.register("reportkit", _Engine)

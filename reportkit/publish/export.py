@@ -1,0 +1,43 @@
+"""From an executed notebook to every file of its folder but the manifest."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from reportkit.publish.data_files import data_files, figures_of
+from reportkit.publish.document import Contents
+from reportkit.publish.html import HtmlExporter
+from reportkit.publish.job import NOTEBOOK, Job, page_name
+from reportkit.publish.pdf import PdfExporter, figure_files
+from reportkit.publish.scrub import Notebook
+
+
+def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The files by name, and what the manifest records of the report's findings."""
+    contents = Contents.read(notebook)
+    pages = [HtmlExporter(edition=edition) for edition in job.editions if "html" in job.formats]
+    pdfs = [PdfExporter(edition=edition) for edition in job.editions if "pdf" in job.formats]
+    documents = {exporter: exporter.compose(contents) for exporter in (*pages, *pdfs)}
+    shown = list(documents.values())
+    first = shown[0]
+    # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
+    with ThreadPoolExecutor(2) as pool:
+        typeset = {pdf: pool.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
+        pictures = pool.submit(figure_files, figures_of(shown), first)
+        data = data_files(contents, shown)
+        files = data | {NOTEBOOK: _notebook_bytes(notebook)}
+        for page in pages:
+            page.beside = job.pages
+            html = page.from_document(documents[page], data)
+            files[page_name(page.edition, "html")] = html.encode(errors="replace")
+        files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
+        files |= pictures.result()
+    cautions = list(dict.fromkeys(first.prose("caution")))
+    return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
+
+
+def _notebook_bytes(notebook: Notebook) -> bytes:
+    """A cell to a line: indenting every number of a large table would triple the size."""
+    cells = ",\n".join(json.dumps(cell, ensure_ascii=False) for cell in notebook["cells"])
+    rest = json.dumps({key: value for key, value in notebook.items() if key != "cells"})
+    return f'{{"cells": [\n{cells}\n],\n{rest[1:]}\n'.encode(errors="replace")

@@ -1,0 +1,143 @@
+"""A report as one self-contained page."""
+
+import re
+from base64 import b64encode
+from collections.abc import Collection, Mapping
+from functools import cache
+from hashlib import sha256
+from itertools import count
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from reportkit.blocks import Comparison, Figure
+from reportkit.publish.assets import ASSETS, FONTS
+from reportkit.publish.data_files import FIGURES, figure_data_name
+from reportkit.publish.document import EDITION_LABELS, Document
+from reportkit.publish.downloads import PAGE_BYTES, downloads
+from reportkit.publish.exporter import ReportExporter
+from reportkit.publish.html_table import sort_keys, table_rows
+from reportkit.publish.job import FORMATS, page_name
+from reportkit.publish.maths import to_mathml
+from reportkit.publish.parts import Section
+
+_FONT_FACES = {
+    "ReportkitSans-Regular": ("", 'font-family:"Reportkit Sans"'),
+    "ReportkitSans-Bold": ("", 'font-family:"Reportkit Sans";font-weight:700'),
+    "ReportkitSans-Italic": ("<em>", 'font-family:"Reportkit Sans";font-style:italic'),
+    "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
+}
+_SCRIPTS = ("page.js", "table.js", "compare.js")
+_ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
+
+
+class HtmlExporter(ReportExporter):
+    export_from_notebook = "reportkit page"
+    output_mimetype = "text/html"
+    interactive = True
+    beside: Collection[str] = ()  # the folder's other pages, to link to
+
+    def _file_extension_default(self) -> str:
+        return ".html"
+
+    def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
+        ours = {figure_data_name(figure) for figure in document.all(Figure)}
+        files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
+        # What the downloads may weigh depends on the rest, so they are filled in afterwards.
+        slots = {name: Markup(f"<!--download {name}-->") for name in files}
+        content = _render("report.html.j2", document, slots=slots, related=self._related())
+        carried = downloads(files, PAGE_BYTES - _ALLOWANCE - len(content.encode(errors="replace")))
+        link = _environment().get_template("parts.html.j2").module.download  # type: ignore[attr-defined]
+        content = re.sub(r"<!--download (\S+)-->", lambda slot: link(carried[slot[1]]), content)
+        return _page(document, content)
+
+    def _related(self) -> dict[str, str]:
+        labels = {
+            page_name(edition, format): f"{label or 'Report'}{' as PDF' * (format == 'pdf')}"
+            for edition, label in EDITION_LABELS.items()
+            for format in FORMATS
+        }
+        own = page_name(self.edition, "html")
+        return {
+            name: label for name, label in labels.items() if name in self.beside and name != own
+        }
+
+
+def index_page(document: Document, entries: list[dict[str, Any]], **words: Any) -> str:
+    """The page that lists a batch's reports, under the main report's title and imprint."""
+    return _page(document, _render("index.html.j2", document, entries=entries, **words))
+
+
+def _page(document: Document, content: str) -> str:
+    script = "".join((ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
+    faces = (_font_face(name) for name, (sign, _) in _FONT_FACES.items() if sign in content)
+    return _render(
+        "page.html.j2",
+        document,
+        content=Markup(content),
+        style=Markup("".join(faces) + (ASSETS / "page.css").read_text("utf-8")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _render(template: str, document: Document, **values: Any) -> str:
+    labels, serial = document.labels(), count(1)
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            document=document,
+            imprint=document.imprint,
+            sections=[section for section in document.all(Section) if section.level <= 3],
+            label_of=lambda part: labels.get(id(part), ""),
+            new_id=lambda: next(serial),
+            **values,
+        )
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters |= {
+        "mathml": lambda node: Markup(to_mathml(node["latex"], node["display"])),
+        "highlighted": _highlighted,
+        "rows": table_rows,
+        "sort_keys": sort_keys,
+        "data_name": figure_data_name,
+        "comparison_data": _comparison_data,
+        "css_text": lambda text: Markup("".join(f"\\{ord(letter):06x}" for letter in text)),
+    }
+    return environment
+
+
+@cache
+def _font_face(name: str) -> str:
+    font = b64encode((FONTS / f"{name}.woff2").read_bytes()).decode()
+    return f"@font-face{{{_FONT_FACES[name][1]};src:url(data:font/woff2;base64,{font})}}\n"
+
+
+def _highlighted(source: str) -> Markup:
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip())
+
+
+def _comparison_data(comparison: Comparison) -> dict[str, Any]:
+    data = comparison.model_dump(exclude={"kind"}, exclude_none=True)
+    if comparison.chances:
+        data["chances"] = [[round(chance, 5) for chance in row] for row in comparison.chances]
+    for name in ("means", "own_sds", "shared_sds"):
+        if name in data:
+            data[name] = [float(f"{value:.7g}") for value in data[name]]
+    return data

@@ -1,0 +1,53 @@
+"""A table's rows as HTML. They are most of a large page, so they are written tersely, in Python."""
+
+from html import escape
+
+from markupsafe import Markup
+
+from reportkit.blocks import Bars, Column, Table
+
+FIRST_ROWS = 50  # of a searchable table, with the rest a click away
+WHOLE_TABLE_ROWS = 120
+
+
+def table_rows(table: Table) -> Markup:
+    """Rows past the first go in a body of their own, which a browser need not lay out."""
+    focus = set(table.highlight)
+    columns = [_cells(column) for column in table.columns]
+    rows = [
+        f"<tr{' class=focus' * (position in focus)}>{''.join(cells)}\n"
+        for position, cells in enumerate(zip(*columns, strict=True))
+    ]
+    cut = FIRST_ROWS if table.searchable and len(rows) > WHOLE_TABLE_ROWS else len(rows)
+    rest = f"<tbody class=rest>{''.join(rows[cut:])}</tbody>" if rows[cut:] else ""
+    return Markup(f"<tbody>{''.join(rows[:cut])}</tbody>{rest}")
+
+
+def sort_keys(table: Table) -> list[list[int | None] | None]:
+    """For each column with its own order, each row's place in it: shorter than the values."""
+    keys: list[list[int | None] | None] = []
+    for column in table.columns:
+        values = column.sort_by or []
+        places = {value: n for n, value in enumerate(sorted({v for v in values if v is not None}))}
+        keys.append([None if value is None else places[value] for value in values] or None)
+    return keys
+
+
+def _cells(column: Column) -> list[str]:
+    start = "<th scope=row>" if column.names_row else "<td>"
+    cells = [start + escape(cell, quote=False) for cell in column.cells]
+    if not column.bars:
+        return cells
+    return [
+        f'{cell}<i style="--l:{low:g};--p:{point:g};--h:{high:g}"></i>'
+        for cell, (low, point, high) in zip(cells, bar_positions(column.bars), strict=True)
+    ]
+
+
+def bar_positions(bars: Bars) -> list[tuple[float, ...]]:
+    """Each bar's start, mark and end, in hundredths of its axis."""
+    span = max(bars.limit - 1, 1e-9)
+    return [
+        tuple(round(min(max(100 * (value - 1) / span, 0), 100), 1) for value in bar)
+        for bar in zip(bars.low, bars.point, bars.high, strict=True)
+    ]

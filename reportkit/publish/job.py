@@ -1,0 +1,66 @@
+"""One report to make: a template, its validated parameters and the files wanted."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from reportkit.parameters import Parameters, map_files
+from reportkit.publish.template import Template
+
+FORMATS = ("html", "pdf")
+NOTEBOOK = "report.ipynb"
+
+
+def page_name(edition: str, format: str) -> str:
+    return f"{'report' if edition == 'publish' else edition}.{format}"
+
+
+@dataclass(frozen=True)
+class Job:
+    template: Template
+    given: dict[str, Any]  # what the user set, validated, with absolute paths
+    parameters: dict[str, Any]  # every value in effect
+    settings: Parameters  # those that the schema knows: the exporters read the imprint here
+    files: tuple[str, ...]  # the inputs
+    formats: tuple[str, ...] = FORMATS
+    editions: tuple[str, ...] = ("publish",)
+    origin: dict[str, str] = field(default_factory=dict)  # for the manifest: a reproduction's name
+
+    @cached_property
+    def public_names(self) -> dict[str, str]:
+        """What the outputs call each input: its bare name, or enough more to tell two apart."""
+        paths = [Path(file) for file in self.files]
+        depth = dict.fromkeys(paths, 1)
+        while True:
+            names = {path: "/".join(path.parts[-depth[path] :]) for path in paths}
+            uses = Counter(names.values())
+            if len(uses) == len(names):
+                return {file: names[Path(file)] for file in self.files}
+            depth = {path: depth[path] + (uses[names[path]] > 1) for path in paths}
+
+    def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Parameter values without local paths."""
+        names = self.public_names
+        named = map_files(values, lambda path: names.get(path, Path(path).name))
+        return {
+            name: names.get(value, value) if isinstance(value, str) else value
+            for name, value in named.items()
+        }
+
+    @property
+    def injected(self) -> dict[str, Any]:
+        """The given values that the notebook takes. The rest are the exporters'."""
+        taken = self.template.defaults()
+        return {name: value for name, value in self.given.items() if name in taken}
+
+    @property
+    def pages(self) -> list[str]:
+        return [page_name(edition, format) for edition in self.editions for format in self.formats]
+
+    @property
+    def protected(self) -> list[Path]:
+        """What the run reads, and so must not replace."""
+        return [self.template.path, *map(Path, self.files)]

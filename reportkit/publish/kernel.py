@@ -1,0 +1,79 @@
+"""A private kernel of this very Python, whatever kernelspecs and profiles the user has."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+# A sum split between threads rounds differently, and the same seed must give the same bytes.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
+    "PYTHONHASHSEED": "0",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
+_OPTIONS = (
+    "--HistoryManager.enabled=False",
+    "--InlineBackend.figure_formats=retina",
+    "--InteractiveShell.colors=nocolor",
+    # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
+    "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
+)
+
+
+class _ThisPython(KernelSpecManager):
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        return KernelSpec(
+            argv=[sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+            language="python",
+            metadata={"supported_encryption": ["curve"]},
+        )
+
+
+class Kernel:
+    """Starts on entry without waiting, so that it boots while the caller does other work."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+
+    def __enter__(self) -> Self:
+        self._scratch = TemporaryDirectory(prefix="reportkit-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._scratch.name)
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.stop()
+        self._scratch.cleanup()
+
+    def restart(self) -> None:
+        self.stop()
+        self._start()
+
+    def stop(self) -> None:
+        manager = getattr(self, "manager", None)
+        if manager and manager.has_kernel:
+            manager.shutdown_kernel(now=True)
+
+    def _start(self) -> None:
+        self.manager = KernelManager(
+            kernel_spec_manager=_ThisPython(),
+            client_class="jupyter_client.asynchronous.AsyncKernelClient",
+            connection_file=str(self.scratch / "kernel.json"),
+            transport_encryption="required",
+        )
+        self.manager.start_kernel(
+            extra_arguments=list(_OPTIONS),
+            cwd=str(self.folder or self.scratch),
+            env=os.environ | _ENVIRONMENT | {"IPYTHONDIR": str(self.scratch)},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )

@@ -1,0 +1,131 @@
+"""A report as a typeset, tagged PDF, and each figure as a picture that can stand alone."""
+
+from collections.abc import Mapping
+from textwrap import shorten
+from typing import Any
+
+from reportkit.blocks import Figure, Table
+from reportkit.publish.data_files import FIGURES
+from reportkit.publish.document import Document
+from reportkit.publish.exporter import ReportExporter
+from reportkit.publish.markup import Node
+from reportkit.publish.maths import to_typst
+from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
+from reportkit.publish.pdf_table import breakable, lay_out
+from reportkit.publish.pictures import Picture
+from reportkit.publish.typesetter import Typesetter
+
+PAPERS = {"a4": ("a4", 595.3), "letter": ("us-letter", 612.0)}  # Typst's name, and the width
+MARGIN = 60.0  # points
+MONO_WIDTH = 0.61  # of a letter, in ems
+FIGURE_PPI = 200
+
+
+class PdfExporter(ReportExporter):
+    export_from_notebook = "reportkit PDF"
+    output_mimetype = "application/pdf"
+    interactive = False
+
+    def _file_extension_default(self) -> str:
+        return ".pdf"
+
+    def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
+        layout = _Layout(document)
+        return layout.typesetter.compile(
+            "report.typ", layout.report(), format="pdf", pdf_standards=["ua-1"]
+        )
+
+
+def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
+    """Each figure with its headline, source and notice, as PNG and, if it is a drawing, as SVG."""
+    files = {}
+    for format, chosen in (("png", figures), ("svg", [f for f in figures if f.format == "svg"])):
+        if not chosen:
+            continue
+        layout = _Layout(document)
+        pages = [layout.part(figure) | {"label": ""} for figure in chosen]
+        drawn = layout.typesetter.compile(
+            "figures.typ", layout.style() | {"figures": pages}, format=format, ppi=FIGURE_PPI
+        )
+        for figure, content in zip(chosen, drawn if len(chosen) > 1 else [drawn], strict=True):
+            files[f"{FIGURES}/{figure.name}.{format}"] = content
+    return files
+
+
+class _Layout:
+    """A document as the JSON that our Typst files draw."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.labels = document.labels()
+        self.typesetter = Typesetter()
+        self.paper, width = PAPERS[document.imprint.paper]
+        self.room = width - 2 * MARGIN
+
+    def style(self) -> dict[str, Any]:
+        imprint = self.document.imprint
+        colours = {"colour": imprint.colour, "ink": imprint.ink, "tint": imprint.tint}
+        return colours | {"publisher": imprint.publisher, "notice": self.document.title.notice}
+
+    def report(self) -> dict[str, Any]:
+        document, imprint = self.document, self.document.imprint
+        levels = [section.level for section in document.all(Section)]
+        files = ", ".join(f"{dataset.name}.csv" for dataset in document.datasets)
+        return self.style() | {
+            "title": document.title.title,
+            "short_title": shorten(document.title.title, 90, placeholder="…"),
+            "subtitle": document.title.subtitle,
+            "headline": document.headline,
+            "edition": document.edition_label,
+            "date": imprint.date,
+            "logo": imprint.logo and self.part(imprint.logo),
+            "facts": imprint.facts + [("Data files", files)] * bool(files),
+            "paper": self.paper,
+            "margin": MARGIN,
+            "text_width": self.room,
+            "contents_depth": 0 if levels.count(2) < 3 else 1 if levels.count(3) < 3 else 2,
+            "summary": list(map(self.part, document.summary)),
+            "body": list(map(self.part, document.body)),
+            "answers": [
+                {"number": answer.number, "parts": list(map(self.part, answer.parts))}
+                for answer in document.all(Answer)
+            ],
+        }
+
+    def part(self, part: Part) -> dict[str, Any]:
+        return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
+
+    def _content(self, part: Part) -> dict[str, Any]:
+        match part:
+            case Section():
+                return {"level": part.level, "nodes": self._nodes(part.nodes)}
+            case Markup():
+                return {"nodes": self._nodes(part.nodes)}
+            case Code():
+                return {"text": breakable(part.text, 50)}
+            case Printed():  # its columns line up only if its lines do not wrap
+                longest = max(map(len, part.text.splitlines()))
+                size = min(max((self.room - 16) / (MONO_WIDTH * longest), 5.5), 7.3)
+                return {"text": breakable(part.text, 65), "size": size}
+            case Answer():
+                return {"number": part.number}
+            case Table():
+                return lay_out(part, self.room)
+            case Figure() | Picture():
+                file = self.typesetter.add_image(part.image, part.format)
+                return part.model_dump(exclude={"image", "data"}) | {"file": file}
+        return part.model_dump()
+
+    def _nodes(self, nodes: list[Node]) -> list[Node]:
+        return [breakable(n, 45) if isinstance(n, str) else n | self._node(n) for n in nodes]
+
+    def _node(self, node: dict[str, Any]) -> dict[str, Any]:
+        match node["tag"]:
+            case "formula":
+                return {"typst": to_typst(node["latex"])}
+            case "picture":
+                return {"picture": self.part(node["picture"])}
+            case "table":
+                rows = [list(map(self._nodes, row)) for row in node["rows"]]
+                return {"labels": list(map(self._nodes, node["labels"])), "rows": rows}
+        return {"children": self._nodes(node["children"])} if "children" in node else {}

@@ -1,0 +1,88 @@
+"""Columns of values as CSV and as a workbook. Text stays text in both."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from io import BytesIO, StringIO
+from typing import Any
+
+import xlsxwriter
+
+from reportkit.blocks import Dataset, Title, Value
+from reportkit.publish.imprint import Imprint
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_FIXED_DATE = datetime(1980, 1, 1)  # a workbook must have one, and the same run the same bytes
+
+
+def to_csv(columns: Mapping[str, Sequence[Value]]) -> bytes:
+    """UTF-8, unrounded. Text that a spreadsheet would run gets a leading apostrophe."""
+    writer = csv.writer(text := StringIO(), lineterminator="\r\n")
+    writer.writerow(map(_inert, columns))
+    writer.writerows(zip(*(map(_inert, values) for values in columns.values()), strict=True))
+    return text.getvalue().encode(errors="replace")
+
+
+def _inert(value: Value) -> Value:
+    if isinstance(value, str) and _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
+def to_workbook(dataset: Dataset, title: Title, imprint: Imprint) -> bytes:
+    """A sheet of typed cells under one header row, and a sheet of notes."""
+    with xlsxwriter.Workbook(saved := BytesIO(), {"in_memory": True}) as book:
+        book.set_properties(
+            {"title": title.title, "author": imprint.publisher, "created": _FIXED_DATE}
+        )
+        header = book.add_format({"bold": True, "font_color": "white", "bg_color": imprint.ink})
+        _write_data(book, dataset, header)
+        _write_notes(book, dataset, title, imprint, header)
+    return saved.getvalue()
+
+
+def _write_data(book: Any, dataset: Dataset, header: Any) -> None:
+    sheet = book.add_worksheet(dataset.name.capitalize()[:31])
+    text = book.add_format({"num_format": "@"})
+    for position, (name, values) in enumerate(dataset.columns.items()):
+        sheet.write_string(0, position, name, header)
+        number = book.add_format({"num_format": _number_format(values)})
+        for row, value in enumerate(values, 1):
+            if isinstance(value, str):
+                sheet.write_string(row, position, value, text)
+            elif isinstance(value, bool):
+                sheet.write_boolean(row, position, value)
+            elif value is not None:
+                sheet.write_number(row, position, value, number)
+        longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+        sheet.set_column(position, position, min(max(longest + 2, len(name) + 4, 11), 60))
+    rows = len(next(iter(dataset.columns.values()), []))
+    sheet.freeze_panes(1, min(2, len(dataset.columns)))
+    sheet.autofilter(0, 0, rows, max(len(dataset.columns) - 1, 0))
+    sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+    sheet.repeat_rows(0)
+
+
+def _number_format(values: Sequence[Value]) -> str:
+    """Enough decimals to show four figures of the largest value. The cells keep them all."""
+    fractions = [abs(value) for value in values if isinstance(value, float) and value % 1]
+    if not fractions:
+        return "0"
+    exponent = int(f"{max(fractions):e}".partition("e")[2])
+    return "0." + "0" * min(max(3 - max(exponent, -6), 1), 9)
+
+
+def _write_notes(book: Any, dataset: Dataset, title: Title, imprint: Imprint, header: Any) -> None:
+    about = [("Report", title.title), ("Notice", title.notice), ("Table", dataset.title)]
+    about += [*imprint.facts, *(("Note", note) for note in dataset.notes)]
+    meanings = [(name, dataset.meanings.get(name, "")) for name in dataset.columns]
+    sheet = book.add_worksheet("Notes")
+    wrapped = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
+    sheet.set_column(0, 0, 26)
+    sheet.set_column(1, 1, 100)
+    rows = [("Item or column", "Meaning"), *(row for row in about + meanings if row[1])]
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            sheet.write_string(row, column, cell, wrapped if row else header)

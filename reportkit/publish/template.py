@@ -1,0 +1,126 @@
+"""A template as read from disk, checked before any kernel starts."""
+
+import ast
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+from reportkit.errors import InputError, did_you_mean
+
+EDITIONS = ("publish", "audit", "teach")
+TAGS = (*EDITIONS, "summary", "answer", "parameters")
+MAX_BYTES = 200_000_000
+
+Cell = dict[str, Any]
+
+
+def tags_of(cell: Cell) -> list[str]:
+    return list(cell.get("metadata", {}).get("tags", []))
+
+
+def source_of(cell: Cell) -> str:
+    return "".join(cell["source"])
+
+
+@dataclass(frozen=True)
+class Template:
+    """Cells without outputs. Plain JSON, because nbformat is slow to import."""
+
+    path: Path
+    cells: tuple[Cell, ...]
+    built_in: bool
+
+    @classmethod
+    def read(cls, path: Path, *, built_in: bool) -> Self:
+        cells = _read_cells(path)
+        if not any(_is_parameters(cell) for cell in cells):
+            raise InputError(
+                f"{path.name} has no code cell tagged 'parameters'. Add one, even if it is empty: "
+                "in JupyterLab, tags are in the property inspector of the right sidebar."
+            )
+        return cls(path.absolute(), cells, built_in)
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.built_in else self.path.name
+
+    def followed_by(self, path: Path) -> Self:
+        return replace(self, cells=self.cells + _read_cells(path))
+
+    def defaults(self) -> dict[str, Any]:
+        """The names that the parameters cell sets, each with its value if that is a literal."""
+        found: dict[str, Any] = {}
+        for cell in filter(_is_parameters, self.cells):
+            try:
+                found.update(_assignments(source_of(cell)))
+            except SyntaxError as error:
+                raise InputError(
+                    f"Line {error.lineno} of the parameters cell in {self.path.name} is not plain "
+                    "Python. That cell should hold only lines such as: level = 0.95"
+                ) from None
+        return found
+
+
+def _is_parameters(cell: Cell) -> bool:
+    return cell["cell_type"] == "code" and "parameters" in tags_of(cell)
+
+
+def _assignments(source: str) -> Iterator[tuple[str, Any]]:
+    for statement in ast.parse(source).body:
+        if not isinstance(statement, ast.Assign | ast.AnnAssign):
+            continue
+        value = None
+        with suppress(ValueError, TypeError):
+            literal = ast.literal_eval(statement.value or "None")
+            value = json.loads(json.dumps(literal, allow_nan=False))
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        for target in targets:
+            for node in ast.walk(target):
+                if isinstance(node, ast.Name):
+                    yield node.id, value if node is target else None
+
+
+def _read_cells(path: Path) -> tuple[Cell, ...]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path.name} is over {MAX_BYTES:,} bytes. Clear its outputs first.")
+        notebook = json.loads(path.read_bytes())
+        language = notebook["metadata"].get("kernelspec", {}).get("language", "python").lower()
+        cells = tuple(_bare(cell) for cell in notebook["cells"])
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{path.name} is not a Jupyter notebook of format 4.") from None
+    if not language.startswith("python"):
+        raise InputError(f"{path.name} is written in {language}. A template must be in Python.")
+    for number, cell in enumerate(cells, 1):
+        for tag in tags_of(cell):
+            # Other tools have tags of their own, so only a near miss is a mistake.
+            if tag not in TAGS and _is_misspelt(tag):
+                raise InputError(
+                    f"Cell {number} of {path.name} has the unknown tag '{tag}'."
+                    f"{did_you_mean(tag, TAGS)}"
+                )
+    return cells
+
+
+def _is_misspelt(tag: str) -> bool:
+    return tag != "injected-parameters" and bool(get_close_matches(tag.lower(), TAGS, cutoff=0.7))
+
+
+def _bare(cell: Cell) -> Cell:
+    kind = {"code": "code", "markdown": "markdown", "raw": "raw"}[cell["cell_type"]]
+    tags = list(dict.fromkeys(map(str, tags_of(cell))))
+    metadata: dict[str, Any] = {"tags": tags} if tags else {}
+    if isinstance(alt := cell.get("metadata", {}).get("alt"), str):
+        metadata["alt"] = alt
+    bare = {"cell_type": kind, "metadata": metadata, "source": source_of(cell)}
+    if kind == "code":
+        return bare | {"outputs": [], "execution_count": None}
+    return bare | ({"attachments": cell["attachments"]} if cell.get("attachments") else {})

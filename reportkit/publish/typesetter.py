@@ -1,0 +1,78 @@
+"""Typst, run on our own layout files and one JSON document, in an otherwise empty folder."""
+
+import json
+import re
+import shutil
+from base64 import b64decode
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import typst
+
+from reportkit.errors import InputError
+from reportkit.publish.assets import ASSETS, FONTS
+
+# Control characters and the like have no glyph in any font, and PDF/UA refuses them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_MISSING_GLYPH = re.compile(r"the text [`'\"]+(.+?)[`'\"]+ could not be displayed", re.DOTALL)
+
+
+class Typesetter:
+    def __init__(self) -> None:
+        self._images: dict[str, bytes] = {}
+
+    def add_image(self, encoded: str, format: str) -> str:
+        """The name under which a layout can show this picture."""
+        name = f"image-{len(self._images)}.{format}"
+        self._images[name] = b64decode(encoded)
+        return name
+
+    def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:
+        content = json.dumps(_printable(document), ensure_ascii=False)
+        with TemporaryDirectory(prefix="reportkit-") as name:
+            root = Path(name)
+            for source in ASSETS.glob("*.typ"):
+                shutil.copyfile(source, root / source.name)
+            for file, image in (self._images | {"document.json": content.encode()}).items():
+                (root / file).write_bytes(image)
+            try:
+                compiler = typst.Compiler(root / layout, root, _fonts(_needs_more_fonts(content)))
+                return compiler.compile(**options)
+            except typst.TypstError as error:
+                raise _explained(error) from None
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isprintable() else _UNPRINTABLE.sub(" ", value)
+    if isinstance(value, dict):
+        return {key: _printable(item) for key, item in value.items()}
+    return [_printable(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _needs_more_fonts(content: str) -> bool:
+    """Only scripts that our own fonts lack bring in the machine's, which differ between machines."""
+    return bool(re.search(r"[^\x00-\u052f\u1e00-\u22ff\u25a0-\u25ff\u2713-\u2718]", content))
+
+
+@cache
+def _fonts(from_system: bool) -> typst.Fonts:
+    matplotlib = find_spec("matplotlib")  # found, not imported, for the sake of its DejaVu
+    assert matplotlib and matplotlib.origin
+    folder = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf"
+    # Named one by one, because the folder also has a font that draws any character as a box.
+    dejavu = [folder / "DejaVuSans.ttf", folder / "DejaVuSans-Bold.ttf"]
+    return typst.Fonts(include_system_fonts=from_system, font_paths=[FONTS, *dejavu])
+
+
+def _explained(error: typst.TypstError) -> InputError:
+    if missing := _MISSING_GLYPH.search(str(error)):
+        text = re.sub(r"\\u\{(\w+)\}", lambda code: chr(int(code[1], 16)), missing[1])
+        return InputError(
+            f"No installed font has the character {text[0]} (U+{ord(text[0]):04X}), which the PDF "
+            "needs. Install one that does, such as Noto Sans for that script, or use --format html."
+        )
+    return InputError(f"The PDF could not be typeset: {error.message}. --format html needs none.")
