@@ -1,0 +1,189 @@
+"""Each unit's own estimate, before any shrinkage: the fixed-effect model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportkit.stats.families import Observations, inverse_link, link
+from reportkit.stats.mixed import standardise
+
+# On a typical contrast, in link scales. It binds only where the data have no finite answer.
+SLOPE_PRIOR_SD = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class OwnEstimates:
+    """Estimates on the link scale, with their whole variances.
+
+    Under case mix, part of each variance comes from coefficients that all units share. That part
+    is `loading @ loading.T`, and `loading` has shape (units, terms).
+    """
+
+    mean: np.ndarray
+    variance: np.ndarray
+    loading: np.ndarray | None = None
+
+    @property
+    def separate_variance(self) -> np.ndarray:
+        """The part of each variance that is independent of every other unit."""
+        if self.loading is None:
+            return self.variance
+        return np.maximum(self.variance - np.sum(self.loading**2, axis=1), 0)
+
+    def covariance(self) -> np.ndarray:
+        """The full (units, units) matrix."""
+        shared = 0 if self.loading is None else self.loading @ self.loading.T
+        return np.diag(self.separate_variance) + shared
+
+
+def own_estimates(
+    observations: Observations, unit: np.ndarray | None = None, design: np.ndarray | None = None
+) -> OwnEstimates:
+    """Maximum-likelihood levels, where the design is zero.
+
+    A unit with no events, or with nothing else, is given half of one of each kind, so that it
+    stays finite. A censored count stands at its midpoint, and its range adds to the variance.
+    """
+    unit = unit_of_rows(observations, unit)
+    if design is None or not design.shape[1]:
+        return OwnEstimates(*_levels(observations, unit))
+    slopes, root = _slopes(observations, unit, design)
+    adjusted = shifted(observations, design @ slopes)
+    mean, variance = _levels(adjusted, unit)
+    information = _row_information(adjusted, mean[unit])
+    loading = -unit_means(design, information, unit) @ root
+    return OwnEstimates(mean, variance + np.sum(loading**2, axis=1), loading)
+
+
+def rankability(unit_variance: float, own_variance: np.ndarray) -> float:
+    """The share of a typical unit's observed variation that is real."""
+    return float(unit_variance / (unit_variance + np.median(own_variance)))
+
+
+def effective_counts(
+    observations: Observations, unit: np.ndarray | None = None, design: np.ndarray | None = None
+) -> Observations:
+    """One row a unit that can stand for its several rows in a test.
+
+    The offset carries the unit's case mix. Counts are scaled down until they claim no more
+    precision than the unit has, given its varied cases and the uncertain coefficients.
+    """
+    if unit is None and design is None:
+        return observations
+    own = own_estimates(observations, unit, design)
+    variance = own.separate_variance
+    if own.loading is not None:
+        # Twice each unit's share bounds what the coefficients add to any difference.
+        variance = variance + 2 * np.sum((own.loading - own.loading.mean(axis=0)) ** 2, axis=1)
+    if observations.family == "normal":
+        return Observations("normal", own.mean, variance)
+    totals = _totals(observations, unit_of_rows(observations, unit))
+    crude = own_estimates(totals)
+    scale = np.minimum(crude.variance / variance, 1)
+    least, most = count_range(totals)
+    offset = crude.mean - own.mean
+    return Observations(totals.family, least * scale, totals.size * scale, offset, most * scale)
+
+
+def unit_of_rows(observations: Observations, unit: np.ndarray | None) -> np.ndarray:
+    """Each row's unit; by default every row is its own."""
+    return np.arange(len(observations)) if unit is None else np.asarray(unit)
+
+
+def offset_of(observations: Observations) -> np.ndarray:
+    """Each row's offset, or zeros."""
+    return np.zeros(len(observations)) if observations.offset is None else observations.offset
+
+
+def shifted(observations: Observations, shift: np.ndarray) -> Observations:
+    """The same rows with more added to their offsets."""
+    return replace(observations, offset=offset_of(observations) + shift)
+
+
+def count_range(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each row's count can be."""
+    y = observations.y
+    most = y if observations.y_max is None else np.fmax(y, observations.y_max)
+    return y, np.minimum(most, observations.size) if observations.family == "binomial" else most
+
+
+def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """The weighted mean of each unit's rows of the design: (units, terms)."""
+    sums = np.column_stack([np.bincount(unit, weight * column) for column in design.T])
+    return sums / np.maximum(np.bincount(unit, weight), 1e-300)[:, None]
+
+
+def _totals(observations: Observations, unit: np.ndarray) -> Observations:
+    least, most, size = (
+        np.bincount(unit, v) for v in (*count_range(observations), observations.size)
+    )
+    return Observations(observations.family, least, size, y_max=most)
+
+
+def _row_information(observations: Observations, eta: np.ndarray) -> np.ndarray:
+    return replace(observations, y_max=None).derivatives(eta).information
+
+
+def _levels(observations: Observations, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if observations.family == "normal":
+        weight = np.bincount(unit, 1 / observations.size)
+        residual = observations.y - offset_of(observations)
+        return np.bincount(unit, residual / observations.size) / weight, 1 / weight
+    least, most = (np.bincount(unit, count) for count in count_range(observations))
+    mean, variance = _solve(observations, unit, (least + most) / 2)
+    if observations.censored.any():
+        low, high = (_solve(observations, unit, count)[0] for count in (least, most))
+        variance = variance + (high - low) ** 2 / 12
+    return mean, variance
+
+
+def _solve(
+    observations: Observations, unit: np.ndarray, count: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The level at which each unit expects `count` events, and its variance."""
+    family, offset = observations.family, offset_of(observations)
+    size = np.bincount(unit, observations.size)
+    added = np.maximum(0.5 - count, 0)
+    padded = size
+    if family == "binomial":
+        added = np.maximum(added, 0.5 - (size - count))
+        padded = size + 2 * added
+    target = link(family, (count + added) / padded)
+    level = target - np.bincount(unit, observations.size * offset) / size
+    for _ in range(100):
+        rate = inverse_link(family, level[unit] + offset)
+        expected = np.bincount(unit, observations.size * rate)
+        information = np.bincount(unit, _row_information(observations, level[unit]))
+        pooled = expected * (1 - expected / size) if family == "binomial" else expected
+        step = (target - link(family, expected / size)) * pooled / information
+        if np.abs(step).max() < 1e-9:
+            break
+        level = level + np.clip(step, -1, 1)
+    return level, size / padded / information
+
+
+def _slopes(
+    observations: Observations, unit: np.ndarray, design: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Case-mix coefficients from comparisons inside units, and a root of their covariance."""
+    spread = 1 / np.diag(standardise(design, len(design))[1])[1:]
+    precision = (SLOPE_PRIOR_SD * observations.link_scale) ** -2
+    useful = ~observations.censored
+    if observations.family != "normal":
+        # A unit whose cases all had one outcome says nothing about the coefficients.
+        events, size = (np.bincount(unit, v * useful) for v in (observations.y, observations.size))
+        useful &= ((events > 0) & ((events < size) | (observations.family == "poisson")))[unit]
+    slopes, information = np.zeros(len(spread)), precision * np.eye(len(spread))
+    rows, columns = observations.take(useful), design[useful] / spread
+    unit = np.unique(unit[useful], return_inverse=True)[1]
+    for _ in range(100 if useful.any() else 0):
+        adjusted = shifted(rows, columns @ slopes)
+        score, weight, _ = adjusted.derivatives(_levels(adjusted, unit)[0][unit])
+        inside = columns - unit_means(columns, weight, unit)[unit]
+        information = inside.T @ (weight[:, None] * inside) + precision * np.eye(len(spread))
+        step = np.linalg.solve(information, inside.T @ score - precision * slopes)
+        longest = np.abs(step).max() / observations.link_scale
+        slopes = slopes + step / max(1, longest)
+        if longest < 1e-7:
+            break
+    return slopes / spread, np.linalg.cholesky(np.linalg.inv(information)) / spread[:, None]

@@ -1,0 +1,25 @@
+"""What the data say about every unit's true level, under the default model or a paper's."""
+
+from reportkit.stats.posterior.calibrated import CalibratedPosterior, calibrated_posterior
+from reportkit.stats.posterior.coefficients import Trend, size_trend
+from reportkit.stats.posterior.normal import (
+    NormalPosterior,
+    independent_posterior,
+    plug_in_posterior,
+)
+from reportkit.stats.posterior.population import FittedPrior
+from reportkit.stats.posterior.summary import Posterior, PosteriorSummary, summarise_posterior
+
+__all__ = [
+    "CalibratedPosterior",
+    "FittedPrior",
+    "NormalPosterior",
+    "Posterior",
+    "PosteriorSummary",
+    "Trend",
+    "calibrated_posterior",
+    "independent_posterior",
+    "plug_in_posterior",
+    "size_trend",
+    "summarise_posterior",
+]

@@ -1,0 +1,183 @@
+"""The default posterior: exact likelihoods, under a prior that is itself uncertain."""
+
+from collections.abc import Iterator
+from math import ceil, isqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportkit.stats.families import Observations
+from reportkit.stats.mixed import MixedFit, fit_mixed
+from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_rows
+from reportkit.stats.pairwise import histogram_expected_ranks
+from reportkit.stats.posterior.coefficients import SharedCoefficients, with_trend
+from reportkit.stats.posterior.grid import Grid, tabulate
+from reportkit.stats.posterior.population import Population, Scales, learn_population
+from reportkit.stats.posterior.strata import CHUNK_CELLS, in_chunks, shuffled, stratified_uniforms
+from reportkit.stats.threads import one_thread
+
+PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
+MOST_DRAWS_A_PRIOR = 100
+
+
+@one_thread()
+def calibrated_posterior(
+    observations: Observations,
+    fit: MixedFit,
+    unit: np.ndarray | None = None,
+    design: np.ndarray | None = None,
+    trend: np.ndarray | None = None,
+) -> "CalibratedPosterior":
+    """`fit` is `fit_mixed(observations, unit, design)`, and its slopes adjust the levels.
+
+    `trend` (units,) informs and does not adjust: each unit is shrunk towards units with its own
+    value, and the trend's effect stays in its level.
+    """
+    unit = unit_of_rows(observations, unit)
+    known, has_trend = np.zeros(len(fit.unit_modes)), False
+    if trend is not None and np.ptp(trend) > 0:
+        trend, has_trend = trend - trend.mean(), True
+        design = with_trend(design, trend[unit])
+        fit = fit_mixed(observations, unit, design)
+        known = fit.coefficients[-1] * trend
+    if design is not None:
+        observations = shifted(observations, design @ fit.coefficients[1:])
+    own = own_estimates(observations, unit)
+    scales = _scales(observations, own, fit)
+    shared = None
+    if design is not None and design.shape[1]:
+        sds = np.geomspace(scales.faintest_sd / 10, 30 * (scales.sd + scales.noise), 48)
+        shared = SharedCoefficients(observations, unit, design, fit, has_trend, sds)
+    finest = np.hypot(scales.robust_sd, scales.faintest_sd / 2) / 2
+    grid = tabulate(observations, unit, own, scales.robust_centre, finest)
+    population = learn_population(grid, scales, shared.log_correction if shared else None)
+    return CalibratedPosterior(grid, population, shared, known)
+
+
+def _scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
+    noise = float(np.sqrt(np.median(own.variance)))
+    if observations.family != "normal":
+        noise = min(noise, 1)  # a factor of e between units is already a large difference
+    middle = np.median(fit.unit_modes)
+    # Modes are shrunk: their variance is the true variance times the rankability.
+    shrunk = (1.4826 * np.median(np.abs(fit.unit_modes - middle))) ** 2
+    robust_variance = shrunk / 2 + np.sqrt(shrunk**2 / 4 + shrunk * noise**2)
+    return Scales(
+        units=len(own.mean),
+        noise=noise,
+        pooled_noise=float(np.sum(1 / own.variance) ** -0.5),
+        centre=float(fit.coefficients[0]),
+        sd=float(np.sqrt(fit.unit_variance)),
+        robust_centre=float(fit.coefficients[0] + middle),
+        robust_sd=float(np.sqrt(robust_variance)),
+    )
+
+
+class CalibratedPosterior:
+    """Given a prior, units are independent histograms. The posterior averages over priors."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        population: Population,
+        shared: SharedCoefficients | None,
+        known: np.ndarray,
+    ) -> None:
+        self._grid, self._population, self._shared, self._known = grid, population, shared, known
+        self.prior = population.describe(grid.edges)
+        shares = (np.arange(PRIORS_AVERAGED) + 0.5) / PRIORS_AVERAGED
+        self._priors = population.masses[population.at(shares)]
+        self._mass = self._average_cells()
+
+        widths = np.diff(grid.cell_edges, axis=1)
+        middles = grid.cell_edges[:, :-1] + widths / 2
+        self._grid_mean = np.einsum("uc,uc->u", self._mass, middles)
+        middles -= self._grid_mean[:, None]
+        self._grid_sd = np.sqrt(np.einsum("uc,uc->u", self._mass, middles**2 + widths**2 / 12))
+        self.mean, self.sd = self._grid_mean + known, self._grid_sd
+        if shared:
+            shift, loading = shared.effect(self.prior.centre, self.prior.sd)
+            self.mean = self.mean + shift
+            self.sd = np.sqrt(self.sd**2 + np.sum(loading**2, axis=1))
+
+    def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
+        shares = np.tile(probabilities, (len(self.mean), 1))
+        values = _inverse_cdf(self._grid.cell_edges, self._mass, shares).T
+        return self.mean + (values - self._grid_mean) * (self.sd / self._grid_sd)
+
+    @one_thread()
+    def expected_ranks(self) -> np.ndarray | None:
+        if self._shared:
+            return None
+        grid, priors = self._grid, self._priors
+        blocks = grid.blocks(len(priors))
+        occupancy = priors * sum(
+            self._scaling(units).T @ grid.likelihood[units] for units in blocks
+        )
+        weighted = (priors * _units_above(occupancy)).T
+        by_bin = [np.mean(grid.likelihood[u] @ weighted * self._scaling(u), axis=1) for u in blocks]
+        # That treats units in one bin as tied. Their order there does not depend on the prior,
+        # so it can be added from the averaged histograms.
+        in_bins = [self._average_bins(units) * grid.likelihood[units] for units in blocks]
+        above = _units_above(occupancy.mean(axis=0))
+        tied = np.concatenate([mass @ above for mass in in_bins])
+        return np.concatenate(by_bin) - tied + histogram_expected_ranks(grid.cell_edges, self._mass)
+
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        rng, population = np.random.default_rng(seed), self._population
+        each = min(isqrt(count), MOST_DRAWS_A_PRIOR)
+        priors = ceil(count / each)
+        members = population.at(shuffled(rng, stratified_uniforms(rng, 1, priors))[0])
+        step = max(1, CHUNK_CELLS // self._mass.size)
+        for start in range(0, priors, step):
+            block = self._draw(members[start : start + step], each, rng)
+            yield from in_chunks(block[: count - start * each])
+
+    def _draw(self, members: np.ndarray, each: int, rng: np.random.Generator) -> np.ndarray:
+        """`each` draws under each of these priors, as (draws, units)."""
+        grid, population = self._grid, self._population
+        block = np.empty((len(members), each, len(self.mean)))
+        for units in grid.blocks(4 * self._mass.shape[1]):
+            mass = population.masses[members].take(grid.cell_bin[units], axis=1)
+            mass *= grid.cell_likelihood[units]
+            edges = np.tile(grid.cell_edges[units], (len(members), 1))
+            shares = stratified_uniforms(rng, len(edges), each)
+            values = shuffled(rng, _inverse_cdf(edges, mass.reshape(len(edges), -1), shares))
+            block[:, :, units] = values.reshape(len(members), -1, each).swapaxes(1, 2)
+        if self._shared:
+            with one_thread():
+                for draws, member in zip(block, members, strict=True):
+                    centre, sd = population.centre[member], population.sd[member]
+                    shift, loading = self._shared.effect(centre, sd)
+                    noise = rng.standard_normal((each, loading.shape[1]))
+                    draws += self._known + shift + noise @ loading.T
+        return block.reshape(-1, len(self.mean))
+
+    def _scaling(self, units: slice) -> np.ndarray:
+        """(units, priors): what turns likelihood times prior into a posterior."""
+        return 1 / (self._grid.likelihood[units] @ self._priors.T)
+
+    def _average_bins(self, units: slice) -> np.ndarray:
+        """(units, bins): the posterior, averaged over priors, divided by the likelihood."""
+        return self._scaling(units) @ self._priors / len(self._priors)
+
+    def _average_cells(self) -> np.ndarray:
+        grid = self._grid
+        mass = grid.cell_likelihood.copy()
+        for units in grid.blocks(len(self._priors)):
+            mass[units] *= np.take_along_axis(self._average_bins(units), grid.cell_bin[units], 1)
+        return mass
+
+
+def _units_above(occupancy: np.ndarray) -> np.ndarray:
+    """How many units lie above the middle of each bin."""
+    return occupancy.sum(axis=-1, keepdims=True) - occupancy.cumsum(axis=-1) + occupancy / 2
+
+
+def _inverse_cdf(edges: np.ndarray, mass: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each row's quantiles at its row of `shares`. Rows are laid end to end, to take one call."""
+    cdf, row = np.zeros(edges.shape), np.arange(len(edges))[:, None]
+    np.cumsum(mass, axis=1, out=cdf[:, 1:])
+    cdf /= cdf[:, -1:].copy()
+    cdf += row
+    return np.interp(shares + row, cdf.ravel(), edges.ravel())

@@ -1,0 +1,156 @@
+"""Learn the distribution of true levels: its centre, spread and shape, with their uncertainty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from reportkit.stats.posterior.forms import FORMS, NORMAL, Form, outlier_cdf, outlier_share
+from reportkit.stats.posterior.grid import Grid
+from reportkit.stats.posterior.importance import integrate
+
+Correction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Rough sizes on the link scale, all in proportion to the data's own units."""
+
+    units: int
+    noise: float  # a typical unit's standard error
+    pooled_noise: float  # the standard error of all units together
+    centre: float  # by maximum likelihood
+    sd: float
+    robust_centre: float  # untouched by outliers
+    robust_sd: float
+
+    @property
+    def faintest_sd(self) -> float:
+        """About the smallest spread that so many units could detect."""
+        return self.pooled_noise * self.units**0.25
+
+    def centre_error(self, sd: np.ndarray | float) -> np.ndarray:
+        return np.sqrt(sd**2 / self.units + self.pooled_noise**2)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPrior:
+    """The distribution of true levels, as the data leave it. Outliers are not part of `sd`."""
+
+    forms: dict[str, float]  # each form's posterior chance
+    centre: float
+    sd: float  # the posterior median
+    sd_low: float  # and its 95% interval
+    sd_high: float
+    outlier_share: float
+    levels: np.ndarray  # where `density` is given
+    density: np.ndarray
+
+    @property
+    def form(self) -> str:
+        """The likeliest form."""
+        return max(self.forms, key=self.forms.__getitem__)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """A weighted sample of plausible distributions, in order of their SDs."""
+
+    forms: dict[str, float]
+    weight: np.ndarray
+    centre: np.ndarray
+    sd: np.ndarray
+    outliers: np.ndarray
+    masses: np.ndarray  # (sample, bins)
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """The members that lie at these shares of the total weight."""
+        return np.searchsorted(np.cumsum(self.weight)[:-1], shares)
+
+    def describe(self, edges: np.ndarray) -> FittedPrior:
+        low, median, high = map(float, self.sd[self.at(np.array([0.025, 0.5, 0.975]))])
+        mass = self.weight @ self.masses
+        first, last = np.searchsorted(np.cumsum(mass), [0.001, 0.999])
+        shown = slice(max(first, 1), min(last + 1, len(mass) - 1))  # end bins hold whole tails
+        return FittedPrior(
+            self.forms,
+            float(self.weight @ self.centre),
+            median,
+            low,
+            high,
+            float(self.weight @ self.outliers),
+            ((edges[1:] + edges[:-1]) / 2)[shown],
+            (mass / np.diff(edges))[shown],
+        )
+
+
+def learn_population(grid: Grid, scales: Scales, correction: Correction | None) -> Population:
+    """Average over every form that there are enough units to fit.
+
+    `correction(centre, sd)` is added to the log likelihood, to allow for fitted coefficients.
+    """
+    models = [_Model(f, grid, scales, correction) for f in FORMS if scales.units >= f.fewest_units]
+    samples = [integrate(model.log_density, *model.start()) for model in models]
+    priors = np.log([model.form.chance for model in models])
+    chances = softmax(priors + [sample.log_evidence for sample in samples])
+    parts = []
+    for model, sample, chance in zip(models, samples, chances, strict=True):
+        weight = chance * sample.weights
+        points = sample.points[weight > 1e-6]
+        parts.append((weight[weight > 1e-6], *model.unpack(points), model.masses(points)))
+    weight, centre, sd, outliers, masses = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(sd, kind="stable")
+    forms = {model.form.name: float(chance) for model, chance in zip(models, chances, strict=True)}
+    return Population(
+        forms, *(v[order] for v in (weight / weight.sum(), centre, sd, outliers, masses))
+    )
+
+
+class _Model:
+    """One form. A point holds log(SD / noise), the centre in its own standard errors, the
+    form's parameters, and last any share of outliers."""
+
+    def __init__(
+        self, form: Form, grid: Grid, scales: Scales, correction: Correction | None
+    ) -> None:
+        self.form, self.grid, self.scales, self.correction = form, grid, scales, correction
+        self.origin = scales.centre if form is NORMAL else scales.robust_centre
+
+    def start(self) -> tuple[np.ndarray, np.ndarray]:
+        scales, flexible = self.scales, self.form is not NORMAL
+        sd = np.hypot(scales.robust_sd if flexible else scales.sd, scales.faintest_sd / 2)
+        error = (1 + (scales.noise / sd) ** 2) / np.sqrt(2 * scales.units)
+        log_sd_error = min(1.2 * error + 0.15 * flexible, 1.2)
+        centre_error = 1.2 + 0.1 * flexible * sd / scales.centre_error(sd)
+        rest = np.ones(self.form.parameters + self.form.has_outliers)
+        centre = np.array([np.log(sd / scales.noise), 0, *(0 * rest)])
+        return centre, np.array([log_sd_error, centre_error, *rest])
+
+    def unpack(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each point's centre, SD and share of outliers."""
+        sd = self.scales.noise * np.exp(np.clip(points[:, 0], -40, 40))
+        centre = self.origin + points[:, 1] * self.scales.centre_error(sd)
+        return centre, sd, self.form.has_outliers * outlier_share(points[:, -1])
+
+    def masses(self, points: np.ndarray) -> np.ndarray:
+        centre, sd, outliers = (values[:, None] for values in self.unpack(points))
+        shape = points.T[2 : 2 + self.form.parameters, :, None]
+        distance = self.grid.edges[1:-1] - centre
+        cdf = self.form.cdf(distance / sd, *shape)
+        if self.form.has_outliers:
+            cdf += outliers * (outlier_cdf(distance / np.hypot(sd, self.scales.noise)) - cdf)
+        return np.maximum(np.diff(cdf, axis=1, prepend=0, append=1), 1e-150)
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        centre, sd, _ = self.unpack(points)
+        reach = self.grid.edges[-1] - self.grid.edges[0]
+        log_prior = (
+            -np.logaddexp(points[:, 0], -points[:, 0])  # the SD is half-Cauchy, scaled by the noise
+            + np.log(self.scales.centre_error(sd) / self.scales.noise)
+            - ((centre - self.scales.robust_centre) / reach) ** 2 / 2
+            - np.sum(points[:, 2:] ** 2 + np.log(2 * np.pi), axis=1) / 2
+        )
+        if self.correction:
+            log_prior += self.correction(centre, sd)
+        return log_prior + self.grid.log_marginal(self.masses(points))

@@ -1,0 +1,79 @@
+"""What every posterior offers, and everything a report needs from it in one pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportkit.stats.pairwise import PairwiseTally
+from reportkit.stats.ranks import RankSummary, RankTally
+from reportkit.stats.threads import one_thread
+
+
+class Posterior(Protocol):
+    """The units' true levels on the link scale: intercept plus effect, without any offset."""
+
+    @property
+    def mean(self) -> np.ndarray: ...
+
+    @property
+    def sd(self) -> np.ndarray: ...
+
+    def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
+        """(probabilities, units), free of Monte Carlo error."""
+
+    def expected_ranks(self) -> np.ndarray | None:
+        """With the highest level first, and free of Monte Carlo error; None if draws are needed."""
+
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        """Joint draws, in (draws, units) chunks of varying length that the caller may change."""
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorSummary:
+    """Ranks, with each level's median and interval on the link scale."""
+
+    ranks: RankSummary
+    low: np.ndarray
+    median: np.ndarray
+    high: np.ndarray
+    pairwise: np.ndarray | None  # [i, k]: the chance that chosen unit i is worse than k
+
+
+@one_thread()
+def summarise_posterior(
+    posterior: Posterior,
+    higher_is_better: bool,
+    level: float,
+    draws: int,
+    seed: int,
+    top: int | None = None,
+    groups: ArrayLike | None = None,
+    twins: np.ndarray | None = None,
+    chosen: np.ndarray | None = None,
+) -> PosteriorSummary:
+    """Rank the draws. `chosen` lists the units, up to a few hundred, to compare in pairs."""
+    units = len(posterior.mean)
+    twins = np.arange(units) if twins is None else np.unique(twins, return_inverse=True)[1]
+    tally = RankTally(units, top, groups, twins)
+    pairs = None if chosen is None else PairwiseTally(chosen, twins)
+    for chunk in posterior.draws(draws, seed):
+        scores = chunk if higher_is_better else -chunk
+        tally.add(scores)
+        if pairs:
+            pairs.add(scores)
+
+    first_twin = np.unique(twins, return_index=True)[1][twins]
+    exact = posterior.expected_ranks()
+    if exact is not None:
+        # Rounding lets units tie that differ only by the order of adding.
+        above_middle = np.round(exact[first_twin] - (units + 1) / 2, 10)
+        exact = (units + 1) / 2 + (above_middle if higher_is_better else -above_middle)
+    pairwise = None
+    if pairs:
+        complete = exact is not None and len(pairs.chosen) == units
+        pairwise = pairs.chances(exact[pairs.chosen] if complete and exact is not None else None)
+    low, median, high = posterior.quantiles([(1 - level) / 2, 0.5, (1 + level) / 2])[:, first_twin]
+    return PosteriorSummary(tally.summary(level, exact), low, median, high, pairwise)

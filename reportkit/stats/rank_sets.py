@@ -1,0 +1,207 @@
+"""Confidence sets for ranks (Mogstad, Romano, Shaikh and Wilhelm), with no model of the units.
+
+A unit's best possible rank is 1 plus the number surely better, and its worst is the number of
+units less the number surely worse. A marginal set holds for its own unit, whichever that is.
+The simultaneous sets hold for all units at once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+from typing import Literal
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri
+
+from reportkit.errors import InputError
+from reportkit.stats import stepdown
+from reportkit.stats.exact import Counts, conditional_p, exact_limits
+from reportkit.stats.families import Observations, link
+from reportkit.stats.own import count_range, effective_counts, offset_of
+from reportkit.stats.ranks import identical_units
+from reportkit.stats.threads import one_thread
+
+STEPDOWN_UNITS = 1000  # past this, Holm's method stands in for simulation
+PAIRWISE_UNITS = 5000  # and past this, intervals that do not overlap stand in for tests of pairs
+_SIMULATED_PAIRS = 200_000_000  # units x units x draws; large tables get fewer draws
+_PAIRS_AT_ONCE = 50_000
+
+Construction = Literal["stepdown", "holm", "bonferroni", "exact-holm", "exact-bonferroni"]
+Limits = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class RankSets:
+    """One entry per unit. Rank 1 is best."""
+
+    marginal_low: np.ndarray
+    marginal_high: np.ndarray
+    simultaneous_low: np.ndarray
+    simultaneous_high: np.ndarray
+    may_be_top: np.ndarray  # these units include all of the true top k, at the stated level
+    construction: Construction
+
+
+@one_thread()
+def normal_rank_sets(
+    scores: np.ndarray,
+    variance: np.ndarray,
+    level: float = 0.95,
+    top: int | None = None,
+    draws: int = 10_000,
+    seed: int = 0,
+) -> RankSets:
+    """For normal estimates, higher being better. `variance` may be a full covariance matrix."""
+    scores, variance, units = np.asarray(scores, float), np.asarray(variance, float), len(scores)
+    _check(scores, variance)
+    own = variance if variance.ndim == 1 else np.diag(variance)
+    if not 1 < units <= PAIRWISE_UNITS:
+
+        def limits(tail: float) -> Limits:
+            return scores + ndtri(tail) * np.sqrt(own), scores - ndtri(tail) * np.sqrt(own)
+
+        return _assemble(*_from_intervals(limits, units, level), top, "bonferroni")
+
+    # In units of the largest error, single precision is ample whatever the scale of the data.
+    size = np.sqrt(own.max()) or 1
+    scale = _difference_scale(variance / size**2)
+    evidence = np.empty(scale.shape, np.float32)
+    for rows in _row_blocks(units):
+        evidence[rows] = (scores[rows, None] - scores) / size * scale[rows]
+    fewest_draws = max(1000, ceil(10 / (1 - level)))
+    if units**2 * fewest_draws > STEPDOWN_UNITS**2 * 1000:
+        positive = evidence > 0
+        evidence[positive] = -log_ndtr(-evidence[positive])
+        return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "holm")
+
+    draws = max(fewest_draws, min(draws, _SIMULATED_PAIRS // units**2))
+    # Reversed scores get reversed errors, and so exactly mirrored sets.
+    errors = _errors(variance / size**2, draws, seed) * (
+        -1 if scores.argmax() < scores.argmin() else 1
+    )
+    critical, joint = stepdown.simulated(evidence, scale, errors, level)
+    twins = identical_units(scores, own)
+    strictest = np.zeros(units)
+    np.maximum.at(strictest, twins, critical)
+    return _assemble(*_from_tests(evidence, strictest[twins], joint), top, "stepdown")
+
+
+def count_rank_sets(
+    observations: Observations,
+    higher_is_better: bool,
+    level: float = 0.95,
+    top: int | None = None,
+    unit: np.ndarray | None = None,
+    design: np.ndarray | None = None,
+) -> RankSets:
+    """For binomial or Poisson counts, however small, by exact tests of every pair.
+
+    A censored count is taken at whichever of its bounds makes a difference less sure. Offsets
+    enter the tests as known odds or rate ratios. With `unit` and `design`, each unit is tested on
+    its `effective_counts`.
+    """
+    counts = effective_counts(observations, unit, design)
+    if 1 < len(counts) <= PAIRWISE_UNITS:
+        evidence = _count_evidence(counts, level)
+        evidence = evidence if higher_is_better else evidence.T
+        return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "exact-holm")
+
+    def limits(tail: float) -> Limits:
+        rates = exact_limits(counts.family, *count_range(counts), counts.size, tail)
+        with np.errstate(divide="ignore"):
+            low, high = (link(counts.family, rate) - offset_of(counts) for rate in rates)
+        return (low, high) if higher_is_better else (-high, -low)
+
+    return _assemble(*_from_intervals(limits, len(counts), level), top, "exact-bonferroni")
+
+
+def _check(scores: np.ndarray, variance: np.ndarray) -> None:
+    units = len(scores)
+    if variance.shape not in ((units,), (units, units)):
+        raise InputError(
+            f"{units} estimates need {units} variances or a {units} by {units} covariance matrix, "
+            f"not an array of shape {variance.shape}."
+        )
+    if not (np.isfinite(scores).all() and np.isfinite(variance).all()):
+        raise InputError("Estimates and their variances must be finite numbers.")
+    if (variance if variance.ndim == 1 else np.diag(variance)).min() < 0:
+        raise InputError("A variance cannot be negative.")
+    if variance.ndim == 2 and np.abs(variance - variance.T).max() > 1e-8 * variance.max():
+        raise InputError("A covariance matrix must be symmetric.")
+
+
+def _row_blocks(units: int) -> list[slice]:
+    step = max(1, _PAIRS_AT_ONCE // units)
+    return [slice(start, start + step) for start in range(0, units, step)]
+
+
+def _difference_scale(variance: np.ndarray) -> np.ndarray:
+    """One over the standard error of each difference."""
+    own = variance if variance.ndim == 1 else np.diag(variance)
+    scale = np.empty((len(own), len(own)), np.float32)
+    for rows in _row_blocks(len(own)):
+        separate = own[rows, None] + own
+        difference = separate - 2 * variance[rows] if variance.ndim == 2 else separate
+        scale[rows] = 1 / np.sqrt(np.maximum(difference, 1e-10 * separate + 1e-40))
+    return scale
+
+
+def _errors(variance: np.ndarray, draws: int, seed: int) -> np.ndarray:
+    normals = np.random.default_rng(seed).standard_normal((draws, len(variance)))
+    if variance.ndim == 1:
+        return (normals * np.sqrt(variance)).astype(np.float32)
+    values, vectors = np.linalg.eigh(variance)
+    if values[0] < -1e-6 * values[-1]:
+        raise InputError("The covariance matrix is impossible: it is not positive semi-definite.")
+    root = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+    return (normals @ root).astype(np.float32)
+
+
+def _count_evidence(counts: Observations, level: float) -> np.ndarray:
+    """Minus the log p-value that i's level is above k's, wherever that could matter."""
+    units, offset = len(counts), offset_of(counts)
+    least, most = (Counts(y, counts.size, offset) for y in count_range(counts))
+    with np.errstate(divide="ignore"):
+        floor, ceiling = (link(counts.family, c.y / c.size) - offset for c in (least, most))
+    order = np.argsort(ceiling, kind="stable")
+    # Holm's critical p-values all lie between these two.
+    strictest, loosest = (1 - level) / units**2, (1 - level) / (units - 1)
+    evidence = np.zeros((units, units), np.float32)
+    for rows in _row_blocks(units):
+        high = order[rows]
+        low = order[: np.searchsorted(ceiling[order], floor[high].max())]
+        p = conditional_p(counts.family, least[high, None], most[low], terms=0)
+        i, k = np.nonzero((p > strictest) & (p < 3 * loosest))
+        p[i, k] = conditional_p(counts.family, least[high[i]], most[low[k]])
+        evidence[np.ix_(high, low)] = -np.log(p + 1e-300) * (floor[high, None] > ceiling[low])
+    return evidence
+
+
+def _from_tests(evidence: np.ndarray, own: np.ndarray, joint: float) -> tuple[Limits, Limits]:
+    def limits(critical: np.ndarray) -> Limits:
+        better = np.count_nonzero(evidence > critical, axis=0)
+        worse = np.count_nonzero(evidence > critical[:, None], axis=1)
+        return 1 + better, len(evidence) - worse
+
+    return limits(own), limits(np.full(len(own), max(joint, own.max()), own.dtype))
+
+
+def _from_intervals(
+    limits: Callable[[float], Limits], units: int, level: float
+) -> tuple[Limits, Limits]:
+    """A unit is surely better when its interval lies wholly above the other's.
+
+    For all units at once, every limit shares the risk. For one unit, its own two limits take half
+    of it, and each other unit can mislead through only one of its limits.
+    """
+    shared = limits((1 - level) / (2 * units))
+    lows, highs = map(np.sort, shared)
+
+    def ranks(low: np.ndarray, high: np.ndarray) -> Limits:
+        return 1 + units - np.searchsorted(lows, high, "right"), units - np.searchsorted(highs, low)
+
+    return ranks(*limits((1 - level) / 4)), ranks(*shared)
+
+
+def _assemble(marginal: Limits, joint: Limits, top: int | None, name: Construction) -> RankSets:
+    return RankSets(*marginal, *joint, joint[0] <= (top or 1), name)
