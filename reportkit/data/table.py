@@ -44,7 +44,9 @@ class UnitTable:
 
     shape: Shape
     units: pd.DataFrame
-    excluded: pd.DataFrame  # `row`, `unit`, `name`, `reason`; never a person's row
+    # `row`, `unit`, `name`, `reason`, and `period` where there are periods. Never a person's row:
+    # with person-level input `row` is empty and `people` counts those left out for each reason.
+    excluded: pd.DataFrame
     columns: dict[str, str]  # role -> the heading that filled it
     file_name: str  # without its folder
     reading: tuple[str, ...] = ()  # how the file was read, in sentences
@@ -52,3 +54,4 @@ class UnitTable:
     periods: tuple[str, ...] = ()  # earliest first
     file_scale: float | None = None  # for a rate given with its denominator: 100 for percent
     people: People | None = None  # then the shape is proportion, and `units` has the totals
+    inferred: tuple[str, ...] = ()  # the roles in `columns` that the user did not name

@@ -1,0 +1,142 @@
+"""What one cell of text says: a number, an interval, a bound, a mark, or none of these."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+Kind = Literal["blank", "number", "bounded", "suppressed", "missing", "word", "garbled"]
+
+FOOTNOTE_SIGNS = "*†‡§¶⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ"
+# `1,234` and `1.234`: a thousand, or one and a bit.
+TWO_WAYS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+
+_LONGEST = 100
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
+_SIGNS = str.maketrans("−–—‐‑’", "-----'", FOOTNOTE_SIGNS + "#^$£€¥")
+_NUMBER = (
+    r"([-+]?(?:(?:\d{1,3}(?:[ ,.']\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d+|\.)?|[.,]\d+)"
+    r"(?:e[-+]?\d{1,3})?) ?%?"
+)
+_RANGE = rf"{_NUMBER} ?(?:-|to|;|,) ?{_NUMBER}"
+_FLAG = r" ?\[\w{1,2}\]| ?\((?:[a-z]|unreliable|provisional|estimated?)\)| [a-fprsu]"
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.ASCII)
+
+
+_PLAIN = _pattern(rf"{_NUMBER}(?:{_FLAG}| ?\(\d+(?:[.,]\d+)? ?%\))?")
+_NEGATIVE = _pattern(rf"\((?![-+]){_NUMBER}\)|(?![-+]){_NUMBER}-")
+_INTERVAL = _pattern(
+    rf"{_NUMBER} ?[\[(] ?(?:(?:\d\d ?% ?)?[cu]i[:,]? ?)?{_RANGE} ?[\])](?:{_FLAG})?"
+)
+_BETWEEN = _pattern(rf"[\[(]? ?{_RANGE} ?[\])]?")
+_WITH_UNIT = _pattern(rf"{_NUMBER} ?(per [\d, ]+[a-z ]*|[a-z][a-z /-]*\.?)")
+# The pattern, whether it bounds from above, and whether the bound itself is ruled out.
+_BOUNDS = [
+    (_pattern(rf"(?:<|(?:less|fewer) than|under|below) ?{_NUMBER}"), True, True),
+    (_pattern(rf"(?:<=|=<|≤|up to|at most) ?{_NUMBER}"), True, False),
+    (_pattern(rf"{_NUMBER} (?:or|and) (?:fewer|less|under|below)"), True, False),
+    (_pattern(rf"(?:>|(?:more|greater) than|over|above) ?{_NUMBER}"), False, True),
+    (_pattern(rf"(?:>=|≥|at least) ?{_NUMBER}"), False, False),
+    (_pattern(rf"{_NUMBER}(?:\+| (?:or|and) (?:more|over|above))"), False, False),
+]
+_SUPPRESSED = _pattern(
+    r"[\[(]?(?:[csx]|supp?|n\.?p\.?|ds|dsu|low|lne)[\])]?"
+    r"|\D*(?:suppress|withheld|confidential|redacted|masked|censored|too (?:few|small))\D*"
+)
+_MISSING = _pattern(
+    r"[-.:_?~/ ]*|[\[(]?(?:n[./]? ?[adr]\.?|[uz]|nan|nat|null|none|nil|<na>|\\n)[\])]?"
+    r"|#[a-z/0]+[!?]?|missing|unknown|unreliable|unavailable|no data\D*"
+    r"|(?:data )?not (?:available|applicable|reported|known|recorded|calculated)\D*"
+)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number as written."""
+
+    value: float  # where the separator could go either way, it is taken as a decimal mark
+    mark: str = ""  # the decimal mark that this spelling proves
+    unsure: str = ""  # the separator that could go either way
+
+
+@dataclass(frozen=True)
+class Cell:
+    kind: Kind
+    figure: Figure | None = None
+    low: Figure | None = None  # a number's interval, or the bounds on a hidden one
+    high: Figure | None = None
+    strict: bool = False  # `<5` rules out 5
+    percent: bool = False
+    unit: str = ""  # words after the number
+
+
+def tidy(text: str) -> str:
+    """Text with single spaces, composed accents and no invisible characters."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def fold(text: str) -> str:
+    """Text for comparison, whatever its case, spacing, width or style of quotes."""
+    plain = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return plain.translate(str.maketrans("‘’“”–—", "''\"\"--"))
+
+
+@lru_cache(maxsize=20_000)
+def read_cell(text: str) -> Cell:
+    text = tidy(text)
+    if not text:
+        return Cell("blank")
+    if _MISSING.fullmatch(fold(text)):
+        return Cell("missing")
+    bare = fold(text.translate(_SIGNS))
+    if not bare:
+        return Cell("missing" if text == "†" else "suppressed")
+    if _SUPPRESSED.fullmatch(bare):
+        return Cell("suppressed")
+    if not any(character.isdigit() for character in bare):
+        return Cell("missing" if _MISSING.fullmatch(bare) else "word")
+    try:
+        return _read_figures(bare) if len(bare) <= _LONGEST else Cell("garbled")
+    except ValueError:
+        return Cell("garbled")
+
+
+def _read_figures(text: str) -> Cell:
+    percent = "%" in text.split("(")[0].split("[")[0]
+    if match := _PLAIN.fullmatch(text):
+        return Cell("number", _figure(match[1]), percent=percent)
+    if match := _NEGATIVE.fullmatch(text):
+        return Cell("number", _figure("-" + (match[1] or match[2])), percent="%" in text)
+    if match := _INTERVAL.fullmatch(text):
+        figure, low, high = map(_figure, match.groups())
+        return Cell("number", figure, low, high, percent=percent)
+    for pattern, from_above, strict in _BOUNDS:
+        if match := pattern.fullmatch(text):
+            bounds = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
+            return Cell("bounded", None, *bounds, strict=strict, percent=percent)
+    if match := _BETWEEN.fullmatch(text):
+        return Cell("bounded", None, _figure(match[1]), _figure(match[2]), percent=percent)
+    if match := _WITH_UNIT.fullmatch(text):
+        return Cell("number", _figure(match[1]), percent=percent, unit=match[2])
+    return Cell("garbled")
+
+
+def _figure(written: str) -> Figure:
+    if re.fullmatch(TWO_WAYS, written):
+        return Figure(float(written.replace(",", ".")), unsure=written[-4])
+    marks = [character for character in written if character in ".,"]
+    mark = marks[-1] if marks else ""
+    if marks.count(mark) > 1:  # only a thousands separator repeats
+        if not re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d\d)*([.,]\d{3})+", written):
+            raise ValueError(written)
+        mark = "," if mark == "." else "."
+    whole, _, fraction = written.partition(mark) if mark else (written, "", "")
+    value = float(re.sub(r"[ ,.']", "", whole) + (f".{fraction}" if fraction else ""))
+    if not math.isfinite(value):
+        raise ValueError(written)
+    return Figure(value, mark)

@@ -1,0 +1,91 @@
+"""Where a table prints a crude rate beside its counts, each is a check on the other."""
+
+import re
+
+import pandas as pd
+
+from reportkit.data.measure import MeasureRows
+from reportkit.data.numbers import read_numbers
+from reportkit.data.scale import SCALES, rounding_step, scale_words
+from reportkit.data.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.wording import counted, listed
+from reportkit.errors import InputError
+
+_NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
+_MOST_AGREE = 0.7
+_MOST_NAMED = 5
+
+
+def check_crude_rate(
+    sheet: Sheet, measure: MeasureRows, names: pd.Series, suppress_below: int
+) -> tuple[list[str], list[str]]:
+    """Notes and cautions from the column, named or not, that repeats events over denominator."""
+    if "events" not in measure.columns:
+        return [], []
+    figures = measure.figures
+    events, size = figures["events"], figures.iloc[:, 1]
+    rate = (events / size).where(figures.get("events_max", events) == events)
+    found = _crude_column(sheet, measure, rate)
+    if found is None:
+        return [], []
+    column, scale = found
+    printed = read_numbers(sheet, column, strict=False).value
+    wrong = _disagrees(printed, rate * scale)
+    heading, checked = sheet.named([column]), (printed.notna() & rate.notna()).sum()
+    verdict = (
+        f"{wrong.sum():,} of {counted(checked, 'row')} disagree" if wrong.any() else "they agree"
+    )
+    note = f"{heading} ({scale_words(scale)}) was checked against the counts: {verdict}."
+    if not wrong.any():
+        return [note], []
+
+    def describe(row: int) -> str:
+        counts = (events[row], size[row], size[row] - events[row])
+        if any(0 < count < suppress_below for count in counts):
+            return names[row]
+        ours = round(rate[row] * scale / rounding_step(printed)) * rounding_step(printed)
+        return (
+            f"{names[row]} ({events[row]:,.0f} of {size[row]:,.10g} gives {ours:,.6g}, "
+            f"but the file has {printed[row]:,.6g})"
+        )
+
+    worst = names[wrong].sort_values().index
+    shown = [describe(row) for row in worst[:_MOST_NAMED]]
+    more = [f"{len(worst) - len(shown):,} more"] * (len(worst) > len(shown))
+    caution = (
+        f"The counts disagree with the rate printed in {heading} for {listed([*shown, *more])}. "
+        "One of the figures may be a misprint. The counts were used."
+    )
+    return [note], [caution]
+
+
+def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:
+    named = measure.columns.get("estimate")
+    used = set(measure.columns.values())
+    unused = [c for c in sheet.numeric if c not in used and not _NOT_CRUDE.search(sheet.words(c))]
+    # Rates of none or all fit many a column. The rows tried do not depend on the file's order.
+    telling = rate[(rate > 0) & (rate != 1)].sort_values()
+    telling = telling.iloc[:: max(1, len(telling) // SAMPLE_ROWS)]
+    rows = sheet.take(rate.index.isin(telling.index))
+    best, best_share = None, _MOST_AGREE
+    for column in unused if named is None else [named]:
+        printed = read_numbers(rows, column, strict=False).value.dropna()
+        if len(printed) < 3 or printed.median() < 5 * rounding_step(printed):
+            continue
+        ours = telling[printed.index]
+        scale = min(SCALES, key=lambda scale: abs(ours.median() * scale - printed.median()))
+        share = 1 - _disagrees(printed, ours * scale).mean()
+        if share > best_share:
+            best, best_share = (column, scale), share
+    if named is not None and best is None and len(telling) > 2:
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([named])} is not the events over their "
+            "denominator. If it is adjusted for case mix, give it as adjusted_rate. Otherwise "
+            "give either events or estimate."
+        )
+    return best
+
+
+def _disagrees(printed: pd.Series, ours: pd.Series) -> pd.Series:
+    """Beyond the last printed place, which allows for rates that were cut short, not rounded."""
+    return (printed - ours).abs() > rounding_step(printed) * 1.001 + 1e-6 * ours

@@ -1,0 +1,191 @@
+"""A file becomes grids of cells. Each format's library is imported only when it is needed."""
+
+import csv
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportkit.data import limits
+from reportkit.data.cells import fold
+from reportkit.data.grid import Grid, Keep, cell_text, check_size, grid_of_frame, grid_of_rows
+from reportkit.data.limits import check_limit
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError, did_you_mean
+
+# A file's sheets by name, each read when called. A format without sheets has one, named "".
+Sheets = dict[str, Callable[[], Grid]]
+
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
+_DIALECT_SAMPLE = 20_000
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_grid(path: str | Path, sheet: str | None = None) -> Grid:
+    """The cells of the named sheet, or of the first."""
+    sheets = open_file(path)
+    return sheets[find_sheet(Path(path).name, sheets, sheet) if sheet else next(iter(sheets))]()
+
+
+def open_file(path: str | Path, keep: Keep | None = None) -> Sheets:
+    path = Path(path)
+    with _readable(path):
+        check_limit(path.name, path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
+        with path.open("rb") as file:
+            signature = file.read(4)
+        if not signature:
+            raise InputError(f"{path.name} is empty.")
+        # Publishers serve tab-separated text as .xls, so the name alone does not make a workbook.
+        other = _workbook if signature in _WORKBOOK_SIGNATURES else _text
+        sheets = _BY_SUFFIX.get(path.suffix.lower(), other)(path, keep)
+    if not sheets:
+        raise InputError(f"{path.name} holds no table.")
+    return {name: partial(_read_sheet, path, name, read) for name, read in sheets.items()}
+
+
+def find_sheet(file_name: str, sheets: Sheets, typed: str) -> str:
+    """The sheet with this name, whatever its case, or at a position such as `#2`."""
+    if "" in sheets:
+        raise InputError(f"{file_name} has no sheets, so leave out sheet.")
+    for position, name in enumerate(sheets, 1):
+        if fold(typed) in (fold(name), f"#{position}"):
+            return name
+    raise InputError(
+        f"{file_name} has no sheet {quoted(typed)}.{did_you_mean(typed, sheets)} "
+        f"It has {listed(map(quoted, sheets), 12)}."
+    )
+
+
+def _read_sheet(path: Path, name: str, read: Callable[[], Grid]) -> Grid:
+    with _readable(path):
+        grid = read()
+    notes = (f"The table is {quoted(name)} in {path.name}.",) if name else ()
+    return replace(grid, sheet_name=name or None, notes=notes + grid.notes)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        cause = getattr(error, "strerror", None) or str(error).replace(str(path), path.name)
+        raise InputError(f"Cannot read {path.name}: {cause[:200].rstrip('.')}.") from None
+
+
+def _encoding(content: bytes) -> str | None:
+    import chardet
+
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"]
+
+
+def _text(path: Path, keep: Keep | None) -> Sheets:
+    import clevercsv
+
+    encoding = _encoding(path.read_bytes())
+    if encoding is None:
+        raise InputError(
+            f"{path.name} is not a table that can be read. Save it as CSV, xlsx, xls, ods, "
+            "Parquet, Stata or R data; unpack it first if it is compressed."
+        )
+    with path.open(encoding=encoding) as file:
+        sample = "".join(file.readlines(_DIALECT_SAMPLE))[: 5 * _DIALECT_SAMPLE]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(_DELIMITERS))
+    delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
+
+    def read() -> Grid:
+        with path.open(encoding=encoding, newline="") as file:
+            rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+            grid = grid_of_rows(path.name, rows, keep)
+        note = f"{path.name} was read as {encoding} text, separated by {_DELIMITERS[delimiter]}."
+        return replace(grid, delimiter=delimiter, notes=(note,))
+
+    return {"": read}
+
+
+def _workbook(path: Path, keep: Keep | None) -> Sheets:
+    import python_calamine as calamine
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_limit(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when uncompressed")
+    with path.open("rb") as file:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+
+    def text(value: Any) -> str:
+        return value.value if isinstance(value, calamine.CellError) else cell_text(value)
+
+    def read(name: str) -> Grid:
+        sheet = book.get_sheet_by_name(name)
+        bottom, right = sheet.end or (0, 0)
+        check_limit(path.name, (bottom + 1) * (right + 1), limits.MAX_SHEET_CELLS, "cells a sheet")
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        grid = grid_of_rows(path.name, ([text(value) for value in row] for row in rows), keep)
+        return replace(grid, lengths=None)
+
+    return {
+        sheet.name: partial(read, sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+    }
+
+
+def _parquet(path: Path, keep: Keep | None) -> Sheets:
+    from pyarrow import parquet
+
+    about = parquet.read_metadata(path)
+    check_size(path.name, about.num_rows, about.num_columns, about.num_columns)
+    return {"": lambda: grid_of_frame(path.name, pd.read_parquet(path), keep)}
+
+
+def _stata(path: Path, keep: Keep | None) -> Sheets:
+    return {"": lambda: grid_of_frame(path.name, pd.read_stata(path), keep)}
+
+
+def _r_data(path: Path, keep: Keep | None) -> Sheets:
+    import rdata
+
+    parsed = rdata.parser.parse_file(path)
+    # Older R files do not say how their text is encoded.
+    encoding = _encoding(b"\n".join(_r_strings(parsed.object)))
+    content = rdata.conversion.convert(parsed, default_encoding=encoding)
+    objects = content if isinstance(content, dict) else {"": content}
+    return {
+        str(name): partial(grid_of_frame, path.name, frame, keep)
+        for name, frame in objects.items()
+        if isinstance(frame, pd.DataFrame)
+    }
+
+
+def _r_strings(root: Any) -> Iterator[bytes]:
+    waiting = [root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, bytes):
+            yield item
+        elif isinstance(item, list | tuple):
+            waiting.extend(item)
+        elif hasattr(item, "attributes"):
+            waiting += [item.value, item.attributes]
+
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".parquet", ".pq"), _parquet),
+    **dict.fromkeys((".rdata", ".rda", ".rds"), _r_data),
+    ".dta": _stata,
+}

@@ -1,0 +1,160 @@
+"""Units' ids and names: one spelling for each, and matching what a user types to them."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.cells import FOOTNOTE_SIGNS, fold, tidy
+from reportkit.data.sheet import Sheet
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError, did_you_mean
+
+JOINER = " / "  # between the parts of a compound id
+
+_DIGITS = re.compile(r"([0-9]+)(?:[.,]0{1,2})?")
+_AS_TEXT = re.compile(r'="([0-9]+)"|\'([0-9]+)')  # how spreadsheets are made to keep zeros
+_NUMBERED_NOTE = re.compile(r" ?[(\[]([0-9]{1,2}(?:, ?[0-9]{1,2})*|[a-z])[)\]]$")
+_FIPS_HEADING = re.compile(r"fips|geo ?id|county")
+
+
+def id_key(text: str) -> str:
+    """What two spellings of one id share: `1001`, `01001` and `1001.0`; `Leeds` and `LEEDS`."""
+    return JOINER.join(map(_part_key, tidy(text).split(JOINER)))
+
+
+def _part_key(text: str) -> str:
+    folded = fold(text)
+    if digits := _DIGITS.fullmatch(folded):
+        return digits[1].lstrip("0") or "0"
+    is_code = " " not in text and not text.isalpha() and text not in (text.lower(), text.upper())
+    # `a` beside `A`, and codes such as `0Ab3`, differ by their case alone.
+    return text if len(text) == 1 or (is_code and re.search(r"\d\D", text)) else folded
+
+
+def sort_key(text: str) -> str:
+    """Orders ids as text, but digit-only ones by value, so that padding makes no difference."""
+    return JOINER.join(p.zfill(30) if p.isdigit() else p for p in id_key(text).split(JOINER))
+
+
+def read_names(sheet: Sheet, column: int) -> pd.Series:
+    """A column of labels, without their footnote marks."""
+    codes, texts = sheet.distinct(column)
+    return _by_row(sheet, _without_notes(sheet, texts), codes)
+
+
+def read_ids(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
+    """Each row's id, in one spelling for each unit. A row without one has ""."""
+    parts = [_one_spelling(sheet, column) for column in columns]
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = joined + JOINER + part
+    return joined.where(joined != JOINER * (len(parts) - 1), "")
+
+
+def _one_spelling(sheet: Sheet, column: int) -> pd.Series:
+    codes, texts = sheet.distinct(column)
+    spellings = [_bare_digits(text) for text in _without_notes(sheet, texts)]
+    if are_counties(sheet, column, spellings):
+        spellings = [text.zfill(5) if text.isdigit() else text for text in spellings]
+    keys = [id_key(text) for text in spellings]
+    uses = np.bincount(codes, minlength=len(texts))
+    # The fullest padding wins, or else the commonest spelling.
+    merit = [len(s) if s.isdigit() else n for s, n in zip(spellings, uses, strict=True)]
+    ranked = sorted(zip(merit, spellings, keys, strict=True))
+    best = {key: spelling for _, spelling, key in ranked}
+    return _by_row(sheet, [best[key] for key in keys], codes)
+
+
+def _bare_digits(text: str) -> str:
+    match = _DIGITS.fullmatch(text) or _AS_TEXT.fullmatch(text)
+    return match[match.lastindex or 1] if match else text
+
+
+def are_counties(sheet: Sheet, column: int, ids: Iterable[str]) -> bool:
+    """Whether ids are US county FIPS codes, by their form and by the heading or a leading zero."""
+    texts = [text for text in ids if text]
+    codes = [text for text in texts if text.isascii() and text.isdigit()]
+    likely = [code for code in codes if len(code) <= 5 and 1000 < int(code[:5]) < 79_000]
+    if not likely or len(likely) < 0.6 * len(texts) or max(map(len, codes)) > 5:
+        return False
+    has_zero = any(len(code) == 5 and code[0] == "0" for code in likely)
+    return has_zero or bool(_FIPS_HEADING.search(sheet.words(column)))
+
+
+def _without_notes(sheet: Sheet, texts: Iterable[str]) -> list[str]:
+    # `Ward (2)` keeps its number unless a note below the table starts with it.
+    explained = {m[1] for line in sheet.footer if (m := re.match(r"\W?(\w{1,2})\W", line))}
+
+    def bare(text: str) -> str:
+        match = _NUMBERED_NOTE.search(text) if explained else None
+        if match and match[1].split(",")[0] in explained:
+            text = text[: match.start()]
+        return text.rstrip(FOOTNOTE_SIGNS + " ") or text
+
+    return [bare(text) for text in texts]
+
+
+def _by_row(sheet: Sheet, values: list[str], codes: np.ndarray) -> pd.Series:
+    return pd.Series(pd.array(values, dtype="str").take(codes), sheet.cells.index)
+
+
+def distinguish_names(units: pd.DataFrame) -> pd.Series:
+    """Names, with the group or the id added where different units share one."""
+    names = units["name"]
+    for extra in [column for column in ("group", "unit") if column in units]:
+        longer = units["name"] + " (" + units[extra] + ")"
+        shared = units["unit"].groupby(names).transform("nunique") > 1
+        unclear = units["unit"].groupby(longer).transform("nunique") > 1
+        unclear = (unclear | (units[extra] == "")).groupby(units["name"]).transform("any")
+        names = names.where(~shared | unclear, longer)
+    return names
+
+
+def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool]) -> list[str]:
+    """The names in a list. A comma that belongs to a known name does not split it."""
+    if not isinstance(typed, str):
+        return list(typed or ())
+    pieces, names = typed.split(","), []
+    while pieces:
+        longest = len(pieces) if not names else min(len(pieces), 6)
+        sizes = [longest, *range(min(longest, 6), 1, -1)]
+        size = next((n for n in sizes if is_known(",".join(pieces[:n]).strip())), 1)
+        names.append(",".join(pieces[:size]).strip())
+        del pieces[:size]
+    return [name for name in names if name]
+
+
+def match_units(
+    typed: str | Sequence[str] | None,
+    units: pd.DataFrame,
+    parameter: str = "focus",
+    groups: bool = False,
+) -> list[str]:
+    """The ids of the units that a user named, by id or by name; with `groups`, by group too."""
+    if not typed:
+        return []
+    columns = ["unit", "name", *(["group"] if groups and "group" in units else [])]
+    lookups: dict[str, dict[str, dict[str, None]]] = {column: {} for column in columns}
+    for column, lookup in lookups.items():
+        for text, unit in zip(units[column].tolist(), units["unit"].tolist(), strict=True):
+            lookup.setdefault(id_key(text), {})[unit] = None
+    found: dict[str, None] = {}
+    for name in split_list(typed, lambda text: any(id_key(text) in x for x in lookups.values())):
+        column = next((c for c in columns if id_key(name) in lookups[c]), None)
+        if column is None:
+            known = pd.unique(units[columns].to_numpy().ravel()).tolist()
+            longer = [text for text in known if fold(name) in fold(text)]
+            hint = did_you_mean(name, longer[:1000] or known[:20_000]) or (
+                f" Did you mean {listed(map(quoted, longer), 3, 'or')}?" if longer else ""
+            )
+            raise InputError(f"{parameter}: no unit has the id or name {quoted(name)}.{hint}")
+        ids = lookups[column][id_key(name)]
+        if column == "name" and len(ids) > 1:
+            raise InputError(
+                f"{parameter}: {len(ids)} units are named {quoted(name)}. "
+                f"Give an id: {listed(map(quoted, ids), last='or')}."
+            )
+        found |= ids
+    return list(found)

@@ -1,0 +1,154 @@
+"""A column of text becomes numbers. The whole column decides what its separators mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.cells import TWO_WAYS, Cell, read_cell
+from reportkit.data.sheet import Sheet
+from reportkit.data.wording import quoted
+from reportkit.errors import InputError
+
+_PLAIN = r"-?[0-9]{1,15}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
+_MULTIPLIERS = {"k", "m", "bn", "mn", "thousand", "million", "billion"}
+_NAMES = {".": "point", ",": "comma"}
+
+
+@dataclass(frozen=True, repr=False)
+class Numbers:
+    """Each series has the sheet's index."""
+
+    value: pd.Series  # NaN unless the cell holds a number
+    low: pd.Series  # the interval in `5.5 [3.4-8.1]`, or the bounds in `<5` and `1-4`; else NaN
+    high: pd.Series
+    kind: pd.Series  # see `cells.Kind`
+    percent: bool  # its cells carry percent signs
+    notes: tuple[str, ...]
+
+
+def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = True) -> Numbers:
+    """Read a column. Marks and words become NaN; a damaged number is refused, if `strict`.
+
+    `whole` says that these are counts: `1,234` is then a thousand, and `<5` is at most 4.
+    """
+    codes, texts = sheet.distinct(column)
+    plain = texts.str.fullmatch(_PLAIN).to_numpy(dtype=bool)
+    cells = {int(code): read_cell(texts.iat[code]) for code in np.flatnonzero(~plain)}
+    figures = np.full((3, len(texts)), np.nan)
+    marks, unsure = np.zeros((2, *figures.shape), "U1")
+    figures[0, plain] = texts[plain].astype("float64[pyarrow]").to_numpy(dtype=float)
+    two_ways = plain & texts.str.fullmatch(TWO_WAYS).to_numpy(dtype=bool)
+    unsure[0, two_ways] = "."
+    marks[0, plain & ~two_ways & texts.str.contains(".", regex=False).to_numpy(dtype=bool)] = "."
+    kinds = pd.Categorical.from_codes(np.zeros(len(texts), int), pd.Index(_KINDS))
+    odd = _odd_units(cells, plain.any())
+    kinds[list(cells)] = ["garbled" if code in odd else cell.kind for code, cell in cells.items()]
+    for code, cell in cells.items():
+        for i, figure in enumerate((cell.figure, cell.low, cell.high)):
+            if figure and code not in odd:
+                figures[i, code] = figure.value
+                marks[i, code], unsure[i, code] = figure.mark, figure.unsure
+
+    def by_row(values: np.ndarray | pd.Categorical) -> pd.Series:
+        return pd.Series(values[codes], sheet.cells.index, copy=False)
+
+    if strict:
+        sheet.require(by_row(kinds != "garbled"), column, "is not a number.")
+        _check_one_mark(sheet, column, codes, marks)
+    mark = _decimal_mark(sheet, figures, marks, unsure, whole)
+    if mark is None and strict:
+        sheet.refuse(
+            by_row((unsure != "").any(axis=0)).idxmax(),
+            column,
+            "could be thousands or a decimal, and nothing else in the table settles it. "
+            "Set decimal to point or comma.",
+        )
+    thousands = (unsure != "") & (unsure != (mark or "."))
+    figures[thousands] = np.round(figures[thousands] * 1000)
+    if whole:
+        for code in (code for code, cell in cells.items() if cell.strict):
+            figures[1:, code] = np.floor(figures[1, code]) + 1, np.ceil(figures[2, code]) - 1
+    name = quoted(sheet.headings[column])
+    notes = []
+    if thousands.any() or (mark == "," and (marks == ",").any()):
+        other = "point" if mark == "," else "comma"
+        notes.append(
+            f"In {name}, a {other} separates thousands."
+            if thousands.any()
+            else f"In {name}, a comma is the decimal mark."
+        )
+    value, low, high = map(by_row, figures)
+    percent = any(cell.percent for cell in cells.values())
+    return Numbers(value, low, high, by_row(kinds), percent, tuple(notes))
+
+
+_KINDS = ("number", "blank", "bounded", "suppressed", "missing", "word", "garbled")
+
+
+def _odd_units(cells: dict[int, Cell], has_plain: bool) -> set[int]:
+    """`12 days` is a number only where the whole column is in days."""
+    units = {code: cell.unit for code, cell in cells.items() if cell.kind == "number"}
+    found = {unit.removesuffix("s") for unit in units.values()} | ({""} if has_plain else set())
+    if len(found) == 1 and not found & _MULTIPLIERS:
+        return set()
+    return {code for code, unit in units.items() if unit}
+
+
+def _check_one_mark(sheet: Sheet, column: int, codes: np.ndarray, marks: np.ndarray) -> None:
+    proof = {mark: (marks == mark).any(axis=0)[codes] for mark in _NAMES}
+    if sheet.decimal:
+        wrong = proof["," if sheet.decimal == "point" else "."]
+        if sheet.delimiter:  # a workbook's own numbers have points, whatever its text has
+            problem = f"does not fit a decimal {sheet.decimal}."
+            sheet.require(pd.Series(~wrong, sheet.cells.index), column, problem)
+    elif proof["."].any() and proof[","].any():
+        rare, usual = sorted(proof, key=lambda mark: proof[mark].sum())
+        problem = (
+            f"does not fit the column's other numbers, whose decimal mark is a {_NAMES[usual]}."
+        )
+        sheet.require(pd.Series(~proof[rare], sheet.cells.index), column, problem)
+
+
+def _decimal_mark(
+    sheet: Sheet, figures: np.ndarray, marks: np.ndarray, unsure: np.ndarray, whole: bool
+) -> str | None:
+    """The decimal mark, by the strongest evidence that there is; None if there is none."""
+    if sheet.decimal:
+        return "." if sheet.decimal == "point" else ","
+    if proven := [mark for mark in _NAMES if (marks == mark).any()]:
+        return proven[0]
+    separators = [mark for mark in _NAMES if (unsure == mark).any()]
+    if len(separators) != 1:
+        return None if separators else "."
+    separator = separators[0]
+    other = "," if separator == "." else "."
+    has_bare = bool((~np.isnan(figures) & (unsure == "")).any())
+    all_noughts = bool((figures[unsure != ""] % 1 == 0).all())  # 12.000 may be twelve
+    point_in_csv = separator == "." and sheet.delimiter == ","
+    if whole and (has_bare or not (all_noughts or point_in_csv)):
+        return other
+    if point_in_csv:
+        return "."
+    if elsewhere := _table_mark(sheet):
+        return elsewhere
+    if separator == ",":
+        return "." if sheet.delimiter == "," and (has_bare or whole) else None
+    return None if sheet.delimiter == ";" or has_bare else "."
+
+
+def _table_mark(sheet: Sheet) -> str | None:
+    figures = [read_cell(text).figure for c in sheet.numeric for text in sheet.sample[c]]
+    marks = {figure.mark for figure in figures if figure and figure.mark}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def require_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
+    """Refuse a column in which words outnumber figures: it is the wrong column."""
+    words = numbers.kind == "word"
+    if words.sum() > numbers.kind.isin(["number", "bounded"]).sum():
+        raise InputError(
+            f"{sheet.place(words.idxmax(), column)} holds "
+            f"{quoted(sheet.text(column)[words].iloc[0])}, where numbers are needed. "
+            f"The columns of numbers are {sheet.named(sheet.numeric, 12) or 'none'}."
+        )

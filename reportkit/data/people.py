@@ -1,0 +1,144 @@
+"""One row per person. Only totals leave this module in a readable form."""
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.cells import fold, read_cell
+from reportkit.data.ids import split_list
+from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
+from reportkit.data.numbers import read_numbers
+from reportkit.data.sheet import Sheet, holds_figures
+from reportkit.data.table import People
+from reportkit.data.where import Condition, rows_meeting
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+
+_YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
+_NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
+_MOST_CODES = 6  # a column of this few whole numbers is a set of categories
+_LEVELS_OF_THEIR_OWN = {"none", "nil", "unknown"}
+
+
+def outcome_column(sheet: Sheet, outcome: str) -> tuple[int, str | None]:
+    """The column, and the value that is the event where `Status=Dead` names one."""
+    name, equals, value = outcome.partition("=")
+    if sheet.has(outcome) or not equals:
+        return sheet.find(outcome, "outcome"), None
+    return sheet.find(name.strip(), "outcome"), value.strip()
+
+
+def adjust_columns(sheet: Sheet, settings: Parameters) -> list[int]:
+    names = split_list(settings.adjust, sheet.has)
+    return list(dict.fromkeys(sheet.find(name, "adjust") for name in names))
+
+
+def yes_or_no(text: str) -> float:
+    """1 or 0; NaN for anything else."""
+    figure = read_cell(text).figure
+    if figure and figure.value in (0, 1):
+        return figure.value
+    return 1.0 if fold(text) in _YES else 0.0 if fold(text) in _NO else np.nan
+
+
+def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
+    """1 for an event, 0 for none, and NaN where the outcome is not recorded."""
+    column, event = outcome_column(sheet, outcome)
+    codes, texts = sheet.distinct(column)
+    if event is not None:
+        absent = np.array([_is_absent(text) for text in texts], bool)[codes]
+        return np.where(absent, np.nan, rows_meeting(sheet, Condition(column, "=", event)))
+    values = np.full(len(texts), np.nan)
+    for code, text in enumerate(texts):
+        values[code] = yes_or_no(text)
+        if np.isnan(values[code]) and read_cell(text).kind not in (
+            "blank",
+            "missing",
+            "suppressed",
+        ):
+            sheet.refuse(
+                sheet.cells.index[np.argmax(codes == code)],
+                column,
+                "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
+                f"outcome to {sheet.headings[column]}=VALUE, with {listed(map(quoted, texts[:9]), 4, 'or')}.",
+            )
+    return values[codes]
+
+
+def _is_absent(text: str) -> bool:
+    is_mark = read_cell(text).kind in ("blank", "missing", "suppressed")
+    is_level = fold(text) in _LEVELS_OF_THEIR_OWN or (text.isalpha() and len(text) == 1)
+    return is_mark and not (is_level or fold(text) == "low")
+
+
+def read_covariate(sheet: Sheet, column: int) -> pd.Series:
+    """Numbers, or else categories. Either is NaN where a person has no value."""
+    codes, texts = sheet.distinct(column)
+    sample = sheet.sample[column].tolist()
+    exact = sum(read_cell(text).kind == "number" for text in sample)
+    bands = sum(read_cell(text).kind == "bounded" for text in sample)
+    if holds_figures(sample) and exact > 4 * bands:
+        numbers = read_numbers(sheet, column)
+        inexact = numbers.kind.isin(["bounded", "word"])
+        sheet.require(~inexact, column, "is not an exact number, as the rest of the column is.")
+        return numbers.value
+    check_limit(
+        sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"
+    )
+    spelling = {fold(text): text for text in sorted(texts)}
+    levels = pd.Categorical([None if _is_absent(text) else spelling[fold(text)] for text in texts])
+    return pd.Series(levels.take(codes), sheet.cells.index)
+
+
+def gather_people(
+    sheet: Sheet, unit: np.ndarray, outcome: np.ndarray, covariates: dict[int, pd.Series]
+) -> tuple[People, list[str]]:
+    """Pool people of one unit and case mix, and turn the case mix into a design. With notes."""
+    keys = pd.DataFrame({"unit": unit} | {str(c): v.array for c, v in covariates.items()})
+    pattern = np.zeros(len(keys), np.int64)
+    for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
+        codes, values = pd.factorize(key, sort=True)
+        if (int(pattern.max()) + 1) * len(values) > 2**62:
+            pattern = pd.factorize(pattern, sort=True)[0]
+        pattern = pattern * len(values) + codes
+    _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
+    pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
+    terms: dict[str, np.ndarray] = {}
+    notes = []
+    for column in covariates:
+        new, how = _terms(sheet, column, pooled[str(column)], trials)
+        terms |= new
+        notes.append(f"Case mix: {sheet.named([column])} {how}.")
+        check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
+    check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
+    design = np.empty((len(pooled), len(terms)))
+    for position, values in enumerate(terms.values()):
+        design[:, position] = values
+    events = np.bincount(pattern, weights=outcome)
+    return People(pooled["unit"].to_numpy(np.intp), events, trials, design, tuple(terms)), notes
+
+
+def _terms(
+    sheet: Sheet, column: int, values: pd.Series, trials: np.ndarray
+) -> tuple[dict[str, np.ndarray], str]:
+    heading = sheet.headings[column]
+    codes, levels = pd.factorize(values, sort=True)
+    if len(levels) == 1:
+        return {}, "is the same for everyone, so it adjusts nothing"
+    if values.dtype.kind == "f":
+        if not (2 < len(levels) <= _MOST_CODES and (levels.to_numpy() % 1 == 0).all()):
+            return {heading: values.to_numpy()}, "was taken as a number"
+        levels = levels.astype(int)
+    check_limit(sheet.file_name, len(levels), MAX_TERMS, f"categories in {sheet.named([column])}")
+    commonest = np.bincount(codes, weights=trials).argmax()
+    terms = {f"{heading}: {level}": codes == i for i, level in enumerate(levels) if i != commonest}
+    return terms, f"was taken as {len(levels)} categories, each set against the commonest"
+
+
+def check_roles_apart(sheet: Sheet, adjust: list[int], others: dict[str, list[int]]) -> None:
+    for role, columns in others.items():
+        if both := [column for column in adjust if column in columns]:
+            raise InputError(
+                f"{sheet.named(both)} is the {role}, so it cannot be in adjust: that would "
+                "adjust away the very differences being ranked."
+            )

@@ -1,0 +1,98 @@
+"""A table with one row per person. Rows that are left out are counted, never listed."""
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.ids import split_list
+from reportkit.data.labels import LabelColumns, in_order, key_names, one_label_each
+from reportkit.data.people import (
+    adjust_columns,
+    check_roles_apart,
+    gather_people,
+    outcome_column,
+    read_covariate,
+    read_outcome,
+)
+from reportkit.data.sheet import Sheet
+from reportkit.data.totals import is_total_label
+from reportkit.data.unit_rows import Found, not_wanted
+from reportkit.data.where import read_where
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+
+
+def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
+    """Only these are held in memory. A name that is not found is reported later."""
+    names = [settings.name, settings.group, settings.period, settings.outcome]
+    names += [(settings.outcome or "").partition("=")[0]]
+    names += [*split_list(settings.unit, sheet.has), *split_list(settings.adjust, sheet.has)]
+    used = [column for name in filter(None, names) for column in sheet.matches(name)]
+    return [*used, *(condition.column for condition in read_where(sheet, settings.where))]
+
+
+def read_person_rows(
+    sheet: Sheet, everyone: pd.DataFrame, columns: LabelColumns, settings: Parameters
+) -> Found:
+    if others := [
+        r
+        for r in ("trials", "exposure", "expected", "expected_rate", "adjusted_rate")
+        if getattr(settings, r)
+    ]:
+        raise InputError(f"With one row per person, each row is one trial: leave out {others[0]}.")
+    outcome_name, adjust = settings.outcome or "", adjust_columns(sheet, settings)
+    outcome_at = outcome_column(sheet, outcome_name)[0]
+    check_roles_apart(sheet, adjust, {"unit": columns.unit[-1:], "outcome": [outcome_at]})
+    labels = everyone if len(everyone) == len(sheet) else everyone.loc[sheet.cells.index]
+    # Work on the few distinct labels, not on millions of people.
+    kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
+    kinds = labels.iloc[np.unique(kind, return_index=True)[1]].reset_index(drop=True)
+    why = not_wanted(kinds, everyone, settings)
+    why[kinds["name"].map(is_total_label).astype(bool)] = "a total or average, by its label"
+    wanted = (why == "").to_numpy()[kind]
+    left_out = [kinds.assign(reason=why, people=np.bincount(kind))[why != ""]]
+    sheet, kind = sheet.take(wanted), kind[wanted]
+
+    outcome = read_outcome(sheet, outcome_name)
+    covariates = {column: read_covariate(sheet, column) for column in adjust}
+    complete, gaps = np.ones(len(sheet), bool), {}
+    for column, values in {outcome_at: outcome, **covariates}.items():
+        absent = np.asarray(pd.isna(values)) & complete
+        gaps[f"people with no value in {sheet.named([column])}"] = absent.sum()
+        complete &= ~absent
+    counts = np.bincount(kind[complete], minlength=len(kinds))
+    keys = key_names(kinds)
+    nobody = pd.Series(counts).groupby([kinds[key] for key in keys]).transform("sum") == 0
+    left_out.append(kinds[nobody & (why == "")].assign(reason="nobody in it has a full record"))
+    left_out.append(pd.DataFrame({"reason": list(gaps), "people": list(gaps.values())}))
+    excluded = _pooled(pd.concat(left_out), keys)
+    if not complete.any():
+        return Found("proportion", kinds.iloc[:0], excluded)
+
+    units = in_order(
+        one_label_each(kinds[counts > 0], sheet.file_name, counts[counts > 0]), settings
+    )
+    position = pd.MultiIndex.from_frame(units[keys]).get_indexer(
+        pd.MultiIndex.from_frame(kinds[keys])
+    )
+    covariates = {column: values[complete] for column, values in covariates.items()}
+    people, notes = gather_people(sheet, position[kind[complete]], outcome[complete], covariates)
+    units["events"] = np.bincount(people.unit, people.events)
+    units["trials"] = np.bincount(people.unit, people.trials)
+    cautions = []
+    if (~complete).mean() > 0.05:
+        cautions.append(
+            "More than one person in twenty lacks an outcome or a case-mix value and was left "
+            "out. If that happens more in some units than in others, it may bias their ranks."
+        )
+    notes = ["Each row is one person.", *notes]
+    return Found("proportion", units, excluded, notes, cautions, people=people)
+
+
+def _pooled(left_out: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """One row for each reason, or for each whole unit that is left out."""
+    left_out = left_out[left_out["people"] != 0].fillna(dict.fromkeys([*keys, "name"], ""))
+    unlabelled = left_out["reason"].isin(["it has no id", "it has no period"])
+    left_out.loc[unlabelled, [*keys, "name"]] = ""
+    left_out["reason"] = left_out["reason"].str.replace("it has no", "people with no")
+    groups = left_out.groupby([*keys, "reason"], as_index=False)
+    return groups.agg(name=("name", "min"), people=("people", lambda n: n.sum(min_count=1)))

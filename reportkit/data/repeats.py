@@ -1,0 +1,97 @@
+"""A unit in several rows: copies are counted once, and anything else needs `where` or `sum`."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from reportkit.data.cells import fold
+from reportkit.data.sheet import Sheet
+from reportkit.data.totals import is_total_label
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError
+
+_EVERYONE = {"all", "all ages", "all persons", "persons", "both", "both sexes", "combined"}
+
+
+def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:
+    """For each row that repeats an earlier one exactly, a reason that names that row; else "".
+
+    `keys` identifies each row's unit (and period), as read from `key_columns`.
+    """
+    reason = pd.Series("", keys.index, dtype="str")
+    repeated = keys.duplicated(keep=False)
+    if repeated.any():
+        rows = sheet.take(repeated)
+        cells = [rows.text(column) for column in rows.columns if column not in key_columns]
+        numbers = rows.cells.index.to_series()
+        first = numbers.groupby([*(keys[key][repeated] for key in keys), *cells]).transform("first")
+        copies = first[first != numbers]
+        reason[copies.index] = "an exact copy of row " + copies.astype("str")
+    return reason
+
+
+def telling_columns(sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int] = ()) -> list[int]:
+    """The fewest columns that tell a unit's rows apart, or as nearly as any do."""
+    repeated = keys.duplicated(keep=False)
+    rows, groups = sheet.take(repeated), keys[repeated].groupby(list(keys)).ngroup()
+    texts = {column: rows.text(column) for column in rows.columns if column not in ignore}
+    kinds = {column: text.nunique() for column, text in texts.items()}
+    chosen: list[int] = []
+    while groups.duplicated().any() and texts and len(chosen) < 4:
+        split = {c: groups.groupby([groups, text]).ngroup() for c, text in texts.items()}
+        gain = {c: int(parts.max() - groups.max()) for c, parts in split.items()}
+        # A year splits every unit with a few values. A column of figures does so with many.
+        best = max(texts, key=lambda column: gain[column] / (kinds[column] + 10))
+        if not gain[best]:
+            break
+        chosen.append(best)
+        groups = split[best]
+        del texts[best]
+    return chosen
+
+
+def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[int] = ()) -> None:
+    """Refuse a unit that has several rows, naming the column that tells them apart."""
+    repeated = keys.duplicated(keep=False)
+    if not repeated.any():
+        return
+    first = keys[repeated].iloc[0]
+    same = (keys == first).all(axis=1)
+    columns = telling_columns(sheet, keys, figures)
+    opening = (
+        f"{sheet.file_name} has {' in '.join(map(quoted, first))} more than once, "
+        f"in rows {listed(keys.index[same], 4)}."
+    )
+    if not columns:
+        raise InputError(
+            f"{opening} Only their figures differ. Set sum to yes to add up each unit's rows, "
+            "or correct the file, or narrow it with where."
+        )
+    rows = sheet.take(repeated)
+    told = listed(
+        f"{sheet.named([c])} ({listed(map(quoted, sorted(rows.text(c).unique())), 4)})"
+        for c in columns
+    )
+    example = ";".join(f"{sheet.headings[c]}={sheet.take(same).text(c).iloc[0]}" for c in columns)
+    raise InputError(
+        f"{opening} The rows are told apart by {told}. Choose with where, such as {example}; or "
+        "set sum to yes to add up each unit's rows; or, if they are different units, add the "
+        "column to unit."
+    )
+
+
+def require_parts_only(sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int]) -> None:
+    """Refuse to add a unit's `Total` row to the rows that it totals."""
+    groups = keys.groupby(list(keys)).ngroup()
+    for column in set(sheet.columns) - {*ignore, *sheet.numeric}:
+        text = sheet.text(column)
+        for label in text.unique():
+            if is_total_label(label) or fold(label) in _EVERYONE:
+                whole = text == label
+                if groups[whole].isin(groups[~whole]).any():
+                    heading = sheet.headings[column]
+                    raise InputError(
+                        f"{sheet.place(whole.idxmax(), column)}: {quoted(label)} already adds up "
+                        "the unit's other rows, so sum would count them twice. "
+                        f"Set where to {heading}={label}, or to {heading}!={label}."
+                    )

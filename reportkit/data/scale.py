@@ -1,0 +1,88 @@
+"""Whether a column of rates is in proportions, percentages, or per some other number."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.numbers import Numbers
+from reportkit.data.sheet import Sheet
+from reportkit.errors import InputError
+
+SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
+
+_PERCENT = re.compile(r"%|\bper ?cent|\bpct\b|perc\b|prozent|pourcent|porcent")
+_PER = re.compile(r"(?:\bper|\bpro|\bpour|/) ?(?:(1(?:[, ']?0){2,6})(k?)|(thousand|million))\b")
+
+
+def scale_words(scale: float) -> str:
+    return {1: "proportions", 100: "percentages"}.get(int(scale), f"rates per {scale:,g}")
+
+
+def rounding_step(values: pd.Series) -> float:
+    """The last decimal place that a column uses: 0.1 for 32.4."""
+    known = values.dropna().to_numpy()
+    exact = (d for d in range(9) if np.allclose(known, known.round(d), rtol=1e-12, atol=0))
+    return 10.0 ** -next(exact, 9)
+
+
+def stated_scale(words: str) -> float | None:
+    if per := _PER.search(words):
+        if per[3]:
+            return 1e3 if per[3] == "thousand" else 1e6
+        return float(re.sub(r"\D", "", per[1])) * (1000 if per[2] else 1)
+    return 100 if _PERCENT.search(words) else None
+
+
+def settle_scale(
+    sheet: Sheet, column: int, rates: Numbers, size: pd.Series, bounded: bool
+) -> tuple[float, str | None]:
+    """The scale of rates given with their denominators, and what showed it (None if only custom).
+
+    `bounded` says that the denominators are trials, so that no rate can pass its scale.
+    """
+    if rates.percent:
+        return 100, "its cells have percent signs"
+    usable = (rates.value > 0) & (size > 0)
+    values, size = rates.value[usable], size[usable]
+    largest = values.max() if len(values) else 0
+    stated = stated_scale(sheet.words(column))
+    # A workbook shows 0.324 as 32.4%, so a heading cannot vouch for percentages that are all small.
+    if stated and (stated != 100 or largest > 1):
+        return stated, "its heading says so"
+    possible = [scale for scale in SCALES if not bounded or largest <= scale]
+    for scale in possible:
+        if _gives_whole_counts(values, size, scale):
+            return scale, "only then do they give whole counts"
+    if largest <= 1 and bounded:
+        if (values * size / 100 < 0.5).mean() > 0.25:
+            return 1, "as percentages they would stand for less than one event"
+        if re.search(r"\b(proportion|prop|fraction)\b", sheet.words(column)):
+            return 1, "its heading says so"
+    elif bounded and np.median(values) <= 100:
+        return 100, None
+    options = "1 (proportions) or 100 (percentages)" if largest <= 1 else "1000 or 100000, say"
+    raise InputError(
+        f"{sheet.file_name} does not show the scale of {sheet.named([column])}, whose largest "
+        f"value is {largest:g}. Set per to the scale that the file uses: {options}."
+    )
+
+
+def _gives_whole_counts(values: pd.Series, size: pd.Series, scale: float) -> bool:
+    """Whether the rates are whole counts over their denominators, more often than by chance."""
+    counts = (values * size / scale).to_numpy()
+    slack = (rounding_step(values) / 2 * size / scale).to_numpy() + 1e-6
+    telling = slack < 0.4
+    fits = (np.abs(counts - counts.round()) <= slack) & (counts.round() > 0)
+    by_chance = np.log10(np.maximum(2 * slack[telling & fits], 0.01)).sum()
+    return bool(fits.mean() >= 0.9 and by_chance + 2 * (~fits).sum() < -3) if len(fits) else False
+
+
+def scale_against_counts(rates: pd.Series, events: pd.Series, size: pd.Series) -> float | None:
+    """The scale at which a publisher's rates imply about as many events as there were."""
+    known = rates.notna() & events.notna() & size.notna()
+    implied, observed = (rates * size)[known].sum(), events[known].sum()
+    chance = 3 / np.sqrt(max(observed, 1))
+    slack = min(np.log(2) + chance, np.log(3.1))
+    close = (s for s in SCALES if abs(np.log(implied / s / observed)) < slack)
+    return next(close, None) if implied > 0 and observed > 0 else None

@@ -1,0 +1,237 @@
+"""Rows that add up other rows: totals, averages, and areas that contain the units."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.cells import fold
+from reportkit.data.ids import are_counties
+from reportkit.data.numbers import read_numbers
+from reportkit.data.sheet import Sheet
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError
+
+_TOTAL = (
+    r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|totalt|totaux)|gesamt|insgesamt|summe|ogółem"
+    r"|合计|总计|合計|итого|всего|overall|state-?wide|nation-?wide|average|gemiddelde?"
+)
+_EVERY = r"all(?: \w+){0,2}? (?!saints|souls|hallows|angels|nations|stars|seasons|children)\w+s"
+_SURELY = re.compile(
+    rf"(?:.*[ (])?(?:{_TOTAL})\)?(?: ?[(:,-].*| (?:for|of|in|all) .*)?"
+    rf"|(?:national|state|overall) (?:rate|mean|figure|result)s?|{_EVERY}(?: combined)?"
+)
+_PERHAPS = re.compile(r"(?:total|totaal|all) .*|all|sum|mean|national|nation|state|combined")
+_NATIONS = re.compile(
+    r"(?:england|wales|scotland|england and wales|great britain|united kingdom|uk|us|u\.s\.|usa"
+    r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)(?: \(.*)?"
+)
+_BLOCS = re.compile(r"world|global|oecd|eu ?-?\d\d|european union\b.*|euro area\b.*")
+_COUNTRIES = re.compile(
+    r"germany|spain|italy|japan|china|india|brazil|sweden|norway|denmark|poland|belgium|kenya"
+    r"|nigeria|austria|finland|chile|korea|northern ireland|new zealand|de|fr|gb|deu|fra|gbr"
+)
+_UPPER_UK_AREAS = r"(K0[234]|[EWSN]92|E1[123])\d{6}"
+_LEVEL_HEADING = re.compile(
+    r"\b(area|geo\w*|location|aggregation|summary) ?(type|level)\b|\bsumlev\b|\borg\w* level\b"
+)
+_CLOSE = 0.02  # a publisher's total may include a few units that the table omits
+
+
+def is_total_label(text: str) -> bool:
+    """`Total`, `North total` and `All clinics`; not `Total Fertility Clinic` or `All Saints`."""
+    return len(text) < 200 and bool(_SURELY.fullmatch(fold(text).strip("*:.-= ")))
+
+
+def find_totals(
+    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], counts: Sequence[int] = ()
+) -> pd.Series:
+    """For each row, why it is not a unit; or "".
+
+    `labels` has `unit`, `name` and perhaps `period` for the sheet's rows. `unit` lists the id's
+    columns, and `counts` the columns that a total would add up, the denominator first.
+    """
+    figures = pd.DataFrame(
+        {c: read_numbers(sheet, c, whole=True, strict=False).value for c in counts}, labels.index
+    )
+    size = figures.iloc[:, 0] if counts else None
+    period = labels["period"] if "period" in labels else pd.Series("", labels.index)
+    reason = pd.Series("", labels.index, dtype="str")
+
+    def mark(rows: pd.Series, why: str) -> None:
+        reason[rows.reindex(reason.index, fill_value=False) & (reason == "")] = why
+
+    mark(_by_label(sheet, labels, unit, size, period), "a total or average, by its label")
+    mark(_by_code(sheet, labels, unit, size), "a larger area that contains other rows")
+    others = [c for c in sheet.columns if c not in (*unit, *counts) and _groups_rows(sheet, c)]
+    for column in others:
+        mark(_parents(sheet, column, labels, size, period), "the parent of other rows")
+    if counts:
+        adds_up = "a total: it is the sum of other rows"
+        for column in others:
+            group = sheet.text(column)
+            mark(_group_sums(figures[reason == ""], [period, group], labels["name"]), adds_up)
+        for _, rows in figures[reason == ""].groupby(period):
+            mark(_table_sums(rows.dropna(subset=counts[0])), adds_up)
+    return reason
+
+
+def _matching(texts: pd.Series, test: Callable[[str], object]) -> pd.Series:
+    return texts.isin([text for text in texts.unique() if test(fold(text))])
+
+
+def _by_label(
+    sheet: Sheet,
+    labels: pd.DataFrame,
+    unit: Sequence[int],
+    size: pd.Series | None,
+    period: pd.Series,
+) -> pd.Series:
+    names = labels["name"]
+    sure = _matching(names, is_total_label) | _matching(labels["unit"], is_total_label)
+    for column in unit if len(unit) > 1 else ():
+        sure |= _matching(sheet.text(column), is_total_label)
+    if (nameless := labels["unit"] == "").any():
+        for column in sheet.columns:
+            text = sheet.take(nameless).text(column)
+            sure |= _matching(text, is_total_label).reindex(sure.index, fill_value=False)
+    # These are totals only where the figures, or the other names, bear that out.
+    nations = _matching(names, _NATIONS.fullmatch)
+    few = names[nations].nunique() <= 2 and names.nunique() > 8
+    doubtful = _matching(names, _BLOCS.fullmatch)
+    if few and not _matching(names, _COUNTRIES.fullmatch).any():
+        doubtful |= nations
+    perhaps = _matching(names, _PERHAPS.fullmatch)
+    if size is None:
+        return sure | doubtful | (perhaps & _matching(names, lambda text: " " not in text))
+    rest = size.mask(sure | doubtful | perhaps).groupby(period)
+    covers = (size >= 0.9 * rest.transform("sum")) & (rest.transform("count") > 2)
+    largest = ~(size < rest.transform("max"))
+    return sure | (doubtful & largest) | (perhaps & covers)
+
+
+def _by_code(
+    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], size: pd.Series | None
+) -> pd.Series:
+    """States and the nation among FIPS codes; countries and regions among the UK's area codes."""
+    found = pd.Series(False, labels.index)
+    named = [c for c in sheet.columns if re.search(r"fips|code|geo", sheet.words(c))]
+    for column in dict.fromkeys([*unit, *named]):
+        codes = sheet.text(column).str.removesuffix(".0")
+        # Another column speaks for the unit only if it has one code for each.
+        if column not in unit and codes.nunique() < 0.9 * labels["unit"].nunique():
+            continue
+        upper = codes.str.fullmatch(_UPPER_UK_AREAS)
+        rounded = codes.str.fullmatch(r"0+|[0-9]{1,2}000")
+        if rounded.any() and are_counties(sheet, column, codes.unique()):
+            upper |= rounded
+        elif "fips" in sheet.words(column):
+            upper |= codes.str.fullmatch("0+")
+        lower = ~upper & (codes != "")
+        if size is not None and "fips" not in sheet.words(column):
+            upper &= ~(size < size[lower].groupby(codes.str[:-3]).transform("max").min())
+        if codes[upper].nunique() < codes[lower].nunique():
+            found |= upper
+    return found
+
+
+def _groups_rows(sheet: Sheet, column: int) -> bool:
+    """Whether a column could sort the rows into groups."""
+    if column in sheet.numeric and not re.search(
+        r"\b(code|id|fips|year|region|group|parent)", sheet.words(column)
+    ):
+        return False
+    return 1 < sheet.cells[column].nunique() <= 0.67 * len(sheet)
+
+
+def _parents(
+    sheet: Sheet, column: int, labels: pd.DataFrame, size: pd.Series | None, period: pd.Series
+) -> pd.Series:
+    """Rows whose id or name stands in another row's `Parent` or `Region` column."""
+    found = pd.Series(False, labels.index)
+    parent, declared = sheet.text(column), "parent" in sheet.words(column)
+    for own in (labels["unit"], labels["name"]):
+        child = (parent != own) & (parent != "")
+        named = own.isin(parent[child].unique())
+        if size is None or not named.any():
+            found |= named & declared & (parent != own)
+            continue
+        children = size[child].groupby([period, parent]).agg(["sum", "max", "count"])
+        below = children.reindex(pd.MultiIndex.from_arrays([period, own])).set_axis(own.index)
+        found |= ((size - below["sum"]).abs() <= _CLOSE * size) & (below["count"] > 4)
+        found |= (size == below["sum"]) & (below["count"] > 1)
+        found |= named & declared & (parent != own) & ~(size < below["max"])
+    return found
+
+
+def _is_sum(row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float) -> pd.Series:
+    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger."""
+    excess = 2 * row - total
+    agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
+    size = row.columns[0]
+    return agrees.all(axis=1) & (row[size] > 0) & (excess[size] <= _CLOSE * row[size])
+
+
+def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
+    """One row that equals two others is chance. One in most groups is a subtotal."""
+    groups = figures.groupby(keys)
+    total, gaps = groups.transform("sum"), figures.isna().groupby(keys).transform("sum")
+    members = groups[figures.columns[0]].transform("count")
+    hits = _is_sum(figures, total, gaps, 0) & (members > 2)
+    eligible = groups.ngroup()[members > 2].nunique()
+    if hits.sum() >= max(2, 0.6 * eligible) and (members[hits] - 2).sum() > 2:
+        return hits
+    return hits & (names == keys[-1]).loc[hits.index]
+
+
+def _table_sums(figures: pd.DataFrame) -> pd.Series:
+    """The grand total, and subtotals that stand above or below their rows."""
+    found = pd.Series(False, figures.index)
+    if len(figures) < 4:
+        return found
+    total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
+    found = _is_sum(figures, total, gaps, _CLOSE if len(figures) > 10 else 0)
+    if found.sum() == 1:
+        return found
+    largest = figures.iloc[:, 0].idxmax()
+    for rows in (figures, figures.drop(largest)):
+        subtotals = _subtotals(rows.fillna(0)) or _subtotals(rows.fillna(0)[::-1])
+        if len(rows) < len(figures) and rows.loc[subtotals].sum().equals(figures.loc[largest]):
+            subtotals.append(largest)
+        elif len(rows) < len(figures):
+            subtotals = []
+        if subtotals:
+            return pd.Series(figures.index.isin(subtotals), figures.index)
+    return found & False
+
+
+def _subtotals(figures: pd.DataFrame) -> list[object]:
+    """The rows that close a run and equal its sum, if such runs make up the whole table."""
+    values, closing = figures.to_numpy(), []
+    if len(values) < 7:
+        return []
+    running, length = np.zeros(values.shape[1]), 0
+    for label, row in zip(figures.index, values, strict=True):
+        if length and abs(row[0] - running[0]) < 1e-6 and np.allclose(row, running, rtol=1e-9):
+            closing.append(label)
+            running, length = running * 0, 0
+        else:
+            running, length = running + row, length + 1
+    return closing if not length and 2 <= len(closing) <= len(values) / 3 else []
+
+
+def check_one_level(sheet: Sheet, chosen: Sequence[int]) -> None:
+    """Refuse to rank regions among districts, unless a `chosen` column of `where` asks for it."""
+    for column in sheet.columns:
+        if column not in chosen and _LEVEL_HEADING.search(sheet.words(column)):
+            text = sheet.text(column)
+            levels = text[text != ""].value_counts()
+            is_setting = any(re.search("urban|rural", fold(str(level))) for level in levels.index)
+            if len(levels) > 1 and not is_setting:
+                found = listed(f"{quoted(level)} ({rows:,})" for level, rows in levels.items())
+                raise InputError(
+                    f"{sheet.file_name} mixes kinds of area: {sheet.named([column])} holds {found}. "
+                    f"Choose with where, such as {sheet.headings[column]}={levels.index[0]}. "
+                    "To rank several kinds together, join them with |."
+                )

@@ -1,0 +1,170 @@
+"""A table with one row per unit, or per unit and period."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from reportkit.data.crosscheck import check_crude_rate
+from reportkit.data.ids import match_units
+from reportkit.data.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.measure import DENOMINATORS, MeasureRows, read_measure, role_columns
+from reportkit.data.repeats import find_copies, require_one_row_each, require_parts_only
+from reportkit.data.sheet import Sheet
+from reportkit.data.table import People, Shape
+from reportkit.data.totals import check_one_level, find_totals
+from reportkit.data.where import read_where, rows_meeting
+from reportkit.data.wording import counted
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+
+
+@dataclass(repr=False)
+class Found:
+    """What a reader found, before it is put in order."""
+
+    shape: Shape
+    units: pd.DataFrame
+    excluded: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    file_scale: float | None = None
+    people: People | None = None
+
+
+def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
+    """Why a row's labels rule it out; or "". `exclude` may name a unit that `where` has dropped."""
+    reason = pd.Series("", labels.index, dtype="str")
+    if "period" in labels:
+        reason[labels["period"] == ""] = "it has no period"
+    if settings.exclude:
+        known = everyone[["unit", "name"]].drop_duplicates()
+        left_out = match_units(settings.exclude, known, "exclude")
+        reason[labels["unit"].isin(left_out)] = "left out by exclude"
+    reason[labels["unit"] == ""] = "it has no id"
+    return reason
+
+
+def read_unit_rows(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    blocks: dict[str, Parameters],
+) -> Found:
+    """`sheet` is `whole` after `where`. `blocks` has the settings of periods side by side."""
+    labels = everyone.loc[sheet.cells.index]
+    figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
+    reason = _not_units(whole, sheet, everyone, columns, settings, figures)
+    sheet, kept = sheet.take(reason == ""), labels[reason == ""]
+    parts, measures = [], []
+    notes, cautions = [], []
+    for period, roles in (blocks or {"": settings}).items():
+        measure = read_measure(sheet, roles)
+        rows = (kept.assign(period=period) if period else kept).join(measure.figures)
+        names = rows["name"] + " in " + rows["period"] if "period" in rows else rows["name"]
+        checked, doubts = check_crude_rate(sheet, measure, names, settings.suppress_below or 0)
+        notes += [*measure.notes, *checked]
+        cautions += [*measure.cautions, *doubts]
+        parts.append(rows.assign(reason=_reasons(rows, measure, settings)))
+        measures.append(measure)
+    if len({(measure.shape, measure.file_scale) for measure in measures}) > 1:
+        raise InputError(
+            f"The periods in {sheet.file_name} do not seem to be on one scale, or in one form. "
+            "If they are, set per to that scale."
+        )
+    rows = pd.concat(parts)
+    unusable = rows["reason"] != ""
+    excluded = pd.concat([labels.assign(reason=reason)[reason != ""], rows[unusable]])
+    units = rows[~unusable].drop(columns="reason")
+    if "events_max" in units:
+        units["events_max"] = units["events_max"].fillna(units["events"])
+    cautions += _suppression_cautions(units, sum(m.suppressed.sum() for m in measures))
+    if settings.sum:
+        cautions += _partial_sums(units, rows[unusable])
+        units = _add_up(units, measures[0].shape, sheet.file_name)
+        notes.append("Each unit's rows were added up.")
+    return Found(measures[0].shape, units, excluded, notes, cautions, measures[0].file_scale)
+
+
+def _not_units(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    figures: list[dict[str, int]],
+) -> pd.Series:
+    """Why each row is not a unit's own row; or ""."""
+    labels = everyone.loc[sheet.cells.index]
+    reason = not_wanted(labels, everyone, settings)
+    conditions = read_where(whole, settings.where)
+    # `Cases>=30` drops rows that a total includes, so look for totals without it too.
+    wider = whole
+    for condition in conditions:
+        if condition.operator == "=":
+            wider = wider.take(
+                pd.Series(rows_meeting(whole, condition), everyone.index).loc[wider.cells.index]
+            )
+    for rows in [sheet] if len(wider) == len(sheet) else [sheet, wider]:
+        for found in (figures[0], figures[-1])[: len(figures)]:
+            counts = [found[role] for role in (*DENOMINATORS, "events") if role in found]
+            totals = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, counts)
+            reason = reason.mask(totals.loc[reason.index] != "", totals)
+    used = [column for found in figures for column in found.values()]
+    reason = reason.mask(
+        (reason == "") & (sheet.cells[used] == "").all(axis=1), "it has no figures"
+    )
+    sheet, keys = sheet.take(reason == ""), labels.loc[reason == "", key_names(labels)]
+    check_one_level(sheet, [condition.column for condition in conditions] + columns.all())
+    copies = find_copies(sheet, keys, columns.unit)
+    if settings.sum:
+        require_parts_only(sheet, keys, columns.all())
+        # Where nothing but figures tells any rows apart, equal rows are records, not copies.
+        if (find_copies(sheet, keys, [*columns.unit, *used]) != copies).any():
+            return reason
+    else:
+        require_one_row_each(sheet.take(copies == ""), keys[copies == ""], used + columns.unit)
+    return reason.mask(reason == "", copies)
+
+
+def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> pd.Series:
+    if not settings.sum:
+        return measure.reason
+    # A count is often hidden because it is low, so a sum without it would be too high a rate.
+    spoilt = measure.lacks_count.groupby([rows[key] for key in key_names(rows)]).transform("any")
+    why = "another of its rows has no count, so its sum is unknown"
+    return measure.reason.mask(spoilt & (measure.reason == ""), why)
+
+
+def _add_up(rows: pd.DataFrame, shape: Shape, file_name: str) -> pd.DataFrame:
+    if shape == "estimate":
+        raise InputError("sum adds up counts. Estimates with errors cannot be added: use where.")
+    figures = list(rows.select_dtypes("number"))
+    keys = key_names(rows)
+    # Sorted first, so that rounding in the sums does not depend on the file's order.
+    sums = rows.sort_values(figures).groupby(keys)[figures].sum()
+    return one_label_each(rows.drop(columns=figures), file_name).join(sums, on=keys)
+
+
+def _partial_sums(used: pd.DataFrame, unused: pd.DataFrame) -> list[str]:
+    keys = key_names(used)
+    partial = used[keys].drop_duplicates().merge(unused[keys].drop_duplicates())["unit"].nunique()
+    text = f"For {counted(partial, 'unit')}, the sum leaves out rows that have no usable figures."
+    return [text] if partial else []
+
+
+def _suppression_cautions(units: pd.DataFrame, left_out: int) -> list[str]:
+    cautions = []
+    if left_out:
+        cautions.append(
+            f"The publisher suppressed the figures in {counted(left_out, 'row')}, which could not "
+            "be ranked. Figures are mostly suppressed where counts are small, so leaving them out "
+            "may favour or harm small units."
+        )
+    if "events_max" in units and (bounded := (units["events_max"] > units["events"]).sum()):
+        cautions.append(
+            f"In {counted(bounded, 'row')} the file gives only a range for the count. "
+            "The range was used, not a guess within it."
+        )
+    return cautions

@@ -1,0 +1,143 @@
+"""A file, or a DataFrame, becomes one validated table of units."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from reportkit.data.grid import Grid
+from reportkit.data.ids import distinguish_names, split_list
+from reportkit.data.labels import PERIOD, LabelColumns, in_order, read_labels, side_by_side
+from reportkit.data.layout import find_table
+from reportkit.data.limits import MAX_UNITS, check_limit
+from reportkit.data.measure import FIGURE_ROLES, role_columns, what_is_needed
+from reportkit.data.people import adjust_columns, outcome_column
+from reportkit.data.person_rows import columns_used, read_person_rows
+from reportkit.data.roles import infer_figures, infer_labels
+from reportkit.data.sheet import Sheet
+from reportkit.data.source import open_sheet
+from reportkit.data.table import UnitTable
+from reportkit.data.unit_rows import Found, read_unit_rows
+from reportkit.data.where import apply_where
+from reportkit.data.wording import counted, listed, quoted
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+
+
+def read_units(
+    settings: Parameters, frame: pd.DataFrame | None = None, *, periods: bool = False
+) -> UnitTable:
+    """Read `frame`, or else `settings.data`. With `periods`, the table must have two or more."""
+    keep = partial(_person_columns, settings) if settings.outcome and settings.unit else None
+    whole = open_sheet(settings, frame, _names_given(settings), keep)
+    sheet = apply_where(whole, settings.where)
+    blocks = side_by_side(sheet, settings)
+    inferred = _infer(sheet, settings, blocks, periods)
+    named = {role: f"#{column + 1}" for role, column in inferred.items()}
+    if blocks:
+        named["period"] = ""
+    settings = settings.model_copy(update=named)
+    columns = LabelColumns.find(sheet, settings)
+    # Spellings are settled on the whole file, so that `where` does not change an id.
+    labels = read_labels(whole, columns)
+    if settings.outcome:
+        found = read_person_rows(sheet, labels, columns, settings)
+    else:
+        found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
+    table = _finish(found, sheet, settings, _headings(sheet, settings, columns, blocks))
+    if periods and len(table.periods) < 2:
+        raise InputError(
+            f"A change needs two periods, and {sheet.file_name} gives only {quoted(table.periods[0])}."
+        )
+    if not inferred:
+        return table
+    taken = listed(f"{quoted(table.columns[role])} as {role}" for role in inferred)
+    note = f"Columns taken by their names: {taken}."
+    return replace(table, inferred=tuple(inferred), reading=(*table.reading, note))
+
+
+def _person_columns(settings: Parameters, head: Grid) -> list[int]:
+    try:
+        return sorted(set(columns_used(find_table(head), settings)))
+    except InputError:  # raised again, if this proves to be the sheet that is meant
+        return []
+
+
+def _names_given(settings: Parameters) -> list[str]:
+    roles = (*FIGURE_ROLES, "name", "group", "period", "outcome")
+    names = [name for role in roles if (name := getattr(settings, role))]
+    return names + split_list(settings.unit, lambda _: False)
+
+
+def _infer(
+    sheet: Sheet, settings: Parameters, blocks: dict[str, Parameters], periods: bool
+) -> dict[str, int]:
+    if settings.outcome and not settings.unit:
+        # A guess could make each person a unit, and publish them.
+        raise InputError("With one row per person, name the column of their unit: set unit.")
+    if settings.outcome:
+        if periods and not settings.period:
+            raise InputError("Name the column that holds the periods: set period.")
+        return {}
+    figures = infer_figures(sheet, settings)
+    if not (settings.events or settings.estimate or figures):
+        raise InputError(what_is_needed(sheet))
+    taken = {
+        c for roles in blocks.values() or [settings] for c in role_columns(sheet, roles).values()
+    }
+    taken |= {*figures.values(), *sheet.matches(settings.group or "")}
+    taken |= set(sheet.matches(settings.period or ""))
+    return infer_labels(sheet, settings, taken, periods and not blocks) | figures
+
+
+def _headings(
+    sheet: Sheet, settings: Parameters, labels: LabelColumns, blocks: dict[str, Parameters]
+) -> dict[str, str]:
+    columns = labels.by_role()
+    if settings.outcome:
+        columns["outcome"] = [outcome_column(sheet, settings.outcome)[0]]
+        columns["adjust"] = adjust_columns(sheet, settings)
+    else:
+        figures = role_columns(sheet, next(iter(blocks.values()), settings))
+        columns |= {role: [column] for role, column in figures.items()}
+    headings = {r: ", ".join(sheet.headings[c] for c in cs) for r, cs in columns.items() if cs}
+    given = {role: getattr(settings, role) or "" for role in FIGURE_ROLES}
+    return headings | {role: name for role, name in given.items() if PERIOD in name}
+
+
+def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str, str]) -> UnitTable:
+    excluded = _excluded(found, by_row=not settings.outcome)
+    if found.units.empty:
+        reasons = excluded["reason"].value_counts()
+        why = listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())
+        raise InputError(f"No row of {sheet.file_name} can be ranked: {why}.")
+    check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
+    units = in_order(found.units, settings)
+    if "group" in units:
+        units["group"] = units["group"].replace("", "(none)")
+    names = distinguish_names(units)
+    notes = [*sheet.notes, *found.notes]
+    if (names != units["name"]).any():
+        notes.append("Where different units share a name, their group or id was added to it.")
+    return UnitTable(
+        shape=found.shape,
+        units=units.assign(name=names),
+        excluded=excluded,
+        columns=columns,
+        file_name=sheet.file_name,
+        reading=tuple(dict.fromkeys(notes)),
+        cautions=tuple(dict.fromkeys([*sheet.cautions, *found.cautions])),
+        periods=tuple(units["period"].unique()) if "period" in units else (),
+        file_scale=found.file_scale,
+        people=found.people,
+    )
+
+
+def _excluded(found: Found, by_row: bool) -> pd.DataFrame:
+    rows = found.excluded.sort_index(kind="stable")
+    texts = ["unit", "name", *(["period"] if "period" in found.units else []), "reason"]
+    table = rows.reindex(columns=texts).astype("str").fillna("")
+    table.insert(0, "row", pd.array(rows.index if by_row else [None] * len(rows), dtype="Int64"))
+    if not by_row:
+        table["people"] = rows["people"].astype(float)
+    return table.reset_index(drop=True)
