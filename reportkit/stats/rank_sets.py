@@ -24,6 +24,7 @@ from reportkit.stats.threads import one_thread
 STEPDOWN_UNITS = 1000  # past this, Holm's method stands in for simulation
 PAIRWISE_UNITS = 5000  # and past this, intervals that do not overlap stand in for tests of pairs
 _SIMULATED_PAIRS = 200_000_000  # units x units x draws; large tables get fewer draws
+_INTEGRATED_UNITS = 100  # past this, simulating marginal sets is the quicker way
 _PAIRS_AT_ONCE = 50_000
 
 Construction = Literal["stepdown", "holm", "bonferroni", "exact-holm", "exact-bonferroni"]
@@ -55,6 +56,8 @@ def normal_rank_sets(
     scores, variance, units = np.asarray(scores, float), np.asarray(variance, float), len(scores)
     _check(scores, variance)
     own = variance if variance.ndim == 1 else np.diag(variance)
+    if np.count_nonzero(variance) == np.count_nonzero(own):
+        variance = own
     if not 1 < units <= PAIRWISE_UNITS:
 
         def limits(tail: float) -> Limits:
@@ -75,11 +78,14 @@ def normal_rank_sets(
         return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "holm")
 
     draws = max(fewest_draws, min(draws, _SIMULATED_PAIRS // units**2))
-    # Reversed scores get reversed errors, and so exactly mirrored sets.
-    errors = _errors(variance / size**2, draws, seed) * (
-        -1 if scores.argmax() < scores.argmin() else 1
-    )
-    critical, joint = stepdown.simulated(evidence, scale, errors, level)
+    errors = _errors(variance / size**2, draws, seed)
+    if scores.argmax() < scores.argmin():
+        errors = -errors  # so that reversed scores give exactly mirrored sets
+    joint = stepdown.simulated_joint(evidence, scale, errors, level)
+    if variance.ndim == 1 and units <= _INTEGRATED_UNITS:
+        critical = stepdown.integrated_own(evidence, variance / size**2, level)
+    else:
+        critical = stepdown.simulated_own(evidence, scale, errors, level)
     twins = identical_units(scores, own)
     strictest = np.zeros(units)
     np.maximum.at(strictest, twins, critical)
@@ -147,14 +153,14 @@ def _difference_scale(variance: np.ndarray) -> np.ndarray:
 
 
 def _errors(variance: np.ndarray, draws: int, seed: int) -> np.ndarray:
-    normals = np.random.default_rng(seed).standard_normal((draws, len(variance)))
+    normals = np.random.default_rng(seed).standard_normal((len(variance), draws))
     if variance.ndim == 1:
-        return (normals * np.sqrt(variance)).astype(np.float32)
+        return (normals * np.sqrt(variance)[:, None]).astype(np.float32)
     values, vectors = np.linalg.eigh(variance)
     if values[0] < -1e-6 * values[-1]:
         raise InputError("The covariance matrix is impossible: it is not positive semi-definite.")
     root = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
-    return (normals @ root).astype(np.float32)
+    return (root @ normals).astype(np.float32)
 
 
 def _count_evidence(counts: Observations, level: float) -> np.ndarray:

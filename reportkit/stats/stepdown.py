@@ -2,14 +2,16 @@
 
 `evidence[i, k]` is the evidence that unit i is better than unit k. A stepdown rejects what
 passes a critical value, works that value out again for the comparisons left, and repeats.
-Every function returns critical values: one for each unit's own comparisons, and one for all.
+Critical values are of two kinds: one for each unit's own comparisons, and one for all jointly.
 """
 
 from math import ceil
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 _PAIRS_AT_ONCE = 200_000
+_CROWDING = 0.1  # in standard errors
 
 
 def holm(evidence: np.ndarray, level: float) -> tuple[np.ndarray, float]:
@@ -34,37 +36,83 @@ def holm(evidence: np.ndarray, level: float) -> tuple[np.ndarray, float]:
     return own, joint
 
 
-def simulated(
+def integrated_own(evidence: np.ndarray, variance: np.ndarray, level: float) -> np.ndarray:
+    """Each unit's critical z for independent estimates, with no simulation.
+
+    Given a unit's own error its comparisons are independent (Dunnett), which leaves one integral.
+    Starting from Bonferroni's value, every pass stays on the safe side of the answer.
+    """
+    units, sd = len(variance), np.sqrt(np.maximum(variance, 1e-30))
+    others = ~np.eye(units, dtype=bool)
+    reach = np.hypot(sd[:, None], sd) / sd
+    critical = np.full(units, -ndtri((1 - level) / (2 * units - 2)))
+    for _ in range(100):
+        error, weight = _own_errors(critical)
+        shift = (error * sd)[:, :, None] / sd
+        limit = critical[:, None]
+        below, above = (
+            ndtr(sign * shift - np.where(others & (side <= limit), limit * reach, np.inf))
+            for sign, side in ((1, evidence), (-1, evidence.T))
+        )
+        risk = np.sum(weight * (1 - np.prod(1 - below - above, axis=2)), axis=0)
+        previous, critical = critical, -ndtri((1 - level) * ndtr(-critical) / risk)
+        if np.abs(previous - critical).max() < 1e-3:
+            break
+    return critical
+
+
+def _own_errors(critical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(nodes, units) points and weights for a standard normal. They crowd around the critical
+    value, where the risk jumps for a unit that is far less precise than the rest."""
+    nodes, weights = np.polynomial.legendre.leggauss(28)
+    first, last = np.arcsinh(-critical / _CROWDING), np.arcsinh(4 / _CROWDING)
+    steps = first + (last - first) * (nodes[:, None] + 1) / 2
+    error = critical + _CROWDING * np.sinh(steps)
+    weight = weights[:, None] * (last - first) / 2 * _CROWDING * np.cosh(steps)
+    weight *= np.exp(-(error**2) / 2) / np.sqrt(2 * np.pi)
+    return np.vstack([error, -error]), np.vstack([weight, weight])
+
+
+def simulated_own(
     evidence: np.ndarray, scale: np.ndarray, errors: np.ndarray, level: float
-) -> tuple[np.ndarray, float]:
-    """Romano and Wolf's method, where the evidence is a difference times `scale`, one over its
-    standard error. `errors` (draws, units) are draws of the estimates' errors."""
-    units, own = len(evidence), np.empty(len(evidence))
-    largest = np.zeros(len(errors), errors.dtype)
-    by_unit = np.ascontiguousarray(errors.T)
-    for unit in range(units):
-        differences = by_unit[unit] - by_unit
+) -> np.ndarray:
+    """Each unit's critical z by Romano and Wolf's method. `scale` is one over each difference's
+    standard error, and `errors` (units, draws) are draws of the estimates' errors."""
+    critical = np.empty(len(evidence))
+    for unit in range(len(evidence)):
+        differences = errors[unit] - errors
         differences *= scale[unit, :, None]
         maxima = _Maxima(np.maximum(differences.max(axis=0), -differences.min(axis=0)), level)
-        np.maximum(largest, maxima.values, out=largest)
-        differences = differences[:, maxima.watched]
+        differences = differences.take(maxima.watched, axis=1)
         while maxima.rejects_more(np.abs(evidence[unit])):
             above = differences[evidence[unit] <= maxima.critical].max(axis=0)
             below = differences[evidence[:, unit] <= maxima.critical].min(axis=0)
             maxima.update(np.maximum(above, -below))
-        own[unit] = maxima.critical
+        critical[unit] = maxima.critical
+    return critical
 
-    maxima = _Maxima(largest, level)
-    by_unit = np.ascontiguousarray(errors[maxima.watched].T)
+
+def simulated_joint(
+    evidence: np.ndarray, scale: np.ndarray, errors: np.ndarray, level: float
+) -> float:
+    """The critical z for all comparisons at once. The arguments are those of `simulated_own`."""
+
+    def largest(draws: np.ndarray, critical: float) -> np.ndarray:
+        result = np.zeros(draws.shape[1], draws.dtype)
+        for unit in range(1, len(draws)):
+            differences = draws[unit] - draws[:unit]
+            differences *= scale[unit, :unit, None]
+            for sign, side in ((1, evidence[unit, :unit]), (-1, evidence[:unit, unit])):
+                left = differences if side.max() <= critical else differences[side <= critical]
+                extreme = (np.max if sign > 0 else np.min)(left, axis=0, initial=0)
+                np.maximum(result, sign * extreme, out=result)
+        return result
+
+    maxima = _Maxima(largest(errors, np.inf), level)
+    watched = errors.take(maxima.watched, axis=1)
     while maxima.rejects_more(evidence):
-        left = scale * (evidence <= maxima.critical)
-        largest = np.zeros(by_unit.shape[1], errors.dtype)
-        for unit in range(units):
-            differences = by_unit[unit] - by_unit
-            differences *= left[unit, :, None]
-            np.maximum(largest, differences.max(axis=0), out=largest)
-        maxima.update(largest)
-    return own, maxima.critical
+        maxima.update(largest(watched, maxima.critical))
+    return maxima.critical
 
 
 class _Maxima:
@@ -77,7 +125,8 @@ class _Maxima:
     def __init__(self, values: np.ndarray, level: float) -> None:
         self.values, self.rejected = values, 0
         self.place = min(ceil(level * (len(values) + 1)), len(values)) - 1
-        self.watched = np.argsort(-values, kind="stable")[: 4 * (len(values) - self.place)]
+        cut = max(0, len(values) - 4 * (len(values) - self.place))
+        self.watched = np.flatnonzero(values >= np.partition(values, cut)[cut])
         self.update(values[self.watched])
 
     def update(self, watched_values: np.ndarray) -> None:
