@@ -1,0 +1,1 @@
+"""Composite indices: several measures, weighted into one rank."""

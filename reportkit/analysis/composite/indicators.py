@@ -1,0 +1,151 @@
+"""Each measure as the model sees it, with the way back to the units that a reader knows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from reportkit.analysis.scale import errors_from_intervals, symmetric_scale
+from reportkit.analysis.withhold import withhold_small_counts
+from reportkit.data.composite_table import CompositeTable, MeasureTable
+from reportkit.data.table import UnitTable
+from reportkit.parameters import Parameters
+from reportkit.stats.composite import Measure
+from reportkit.stats.families import Observations
+
+Family = Literal["binomial", "poisson", "lognormal", "normal"]
+
+YEARS_LOST_PER = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Indicator:
+    table: MeasureTable
+    share: float  # of the index's weight
+    family: Family
+    measure: Measure
+    multiplier: float  # from the model's values to those shown
+    unit_of_measure: str  # such as `%`
+    observed: np.ndarray  # (units,), as shown; NaN where a unit has no figure or a hidden one
+    hidden: np.ndarray  # (units,): some count of its is known only to lie in a range
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def label(self) -> str:
+        return self.table.spec.label or self.name.replace("_", " ")
+
+
+def prepare_indicators(table: CompositeTable) -> tuple[Indicator, ...]:
+    total = sum(measure.spec.weight for measure in table.measures)
+    return tuple(
+        _prepare(measure, measure.spec.weight / total, len(table.units), table.settings)
+        for measure in table.measures
+    )
+
+
+def _prepare(table: MeasureTable, share: float, units: int, settings: Parameters) -> Indicator:
+    spec, rows = table.spec, table.rows
+    if table.shape == "estimate":
+        family, whole = _choose_family(table)
+        observations = _from_estimates(table, family, whole)
+        figures = rows["estimate"].to_numpy() / whole
+    else:
+        family, whole = (
+            "binomial" if table.shape == "proportion" and not table.ages else "poisson",
+            1,
+        )
+        observations = _from_counts(table, family, settings)
+        figures = observations.midpoints / observations.size
+    ages = np.array([age.years_lost * age.standard_share for age in table.ages])
+    measure = Measure(
+        observations,
+        rows["unit"].to_numpy(),
+        higher_is_better=spec.better == "higher",
+        weight=spec.weight,
+        domain=spec.domain,
+        logged=family == "lognormal",
+        stratum=rows["age"].to_numpy() if table.ages else None,
+        stratum_weights=ages if table.ages else None,
+        smoothed=bool(spec.smoothed),
+    )
+    multiplier, words = _display(table, family, whole, figures)
+    cells = np.bincount(measure.unit, minlength=units)
+    hidden = np.bincount(measure.unit, observations.censored, units)
+    weighted = figures * ages[rows["age"]] if table.ages else figures
+    # Among age groups a hidden count stands at the middle of its range. Alone it has no figure.
+    complete = (cells == max(len(ages), 1)) & (hidden < cells)
+    observed = np.where(complete, multiplier * np.bincount(measure.unit, weighted, units), np.nan)
+    return Indicator(table, share, family, measure, multiplier, words, observed, hidden > 0)
+
+
+def _from_counts(table: MeasureTable, family: Family, settings: Parameters) -> Observations:
+    whole = UnitTable(table.shape, table.rows, pd.DataFrame(), table.columns, table.file_name)
+    rows = withhold_small_counts(whole, settings).units
+    least, most = rows["events"].to_numpy(), rows["events_max"].to_numpy()
+    size = rows.filter(["trials", "exposure", "expected"]).iloc[:, 0].to_numpy()
+    if share := table.spec.thin:
+        # A range is kept whole: its thinned likelihood has no simple form.
+        exact = least == most
+        kept = np.random.default_rng(settings.seed).binomial(least.astype(int), share)
+        least, most = np.where(exact, kept, least), np.where(exact, kept, most)
+        size = np.where(exact, share * size, size)
+        size = np.maximum(size, most) if family == "binomial" else size
+    return Observations("binomial" if family == "binomial" else "poisson", least, size, None, most)
+
+
+def _choose_family(table: MeasureTable) -> tuple[Family, float]:
+    """The family, and the value that stands for all of a proportion (1 for any other)."""
+    rows, family = table.rows, table.spec.family
+    estimate = rows["estimate"].to_numpy()
+    if family is None and "ci_low" in rows:
+        scale = symmetric_scale(estimate, rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy())
+        if scale.name in ("log-odds", "arcsine-root"):
+            family = "binomial"
+        elif scale.name != "natural" and estimate.min() > 0:
+            family = "lognormal"
+    if family == "binomial":
+        return family, table.spec.per or (1 if estimate.max() <= 1 else 100)
+    return family or "normal", 1
+
+
+def _from_estimates(table: MeasureTable, family: Family, whole: float) -> Observations:
+    rows = table.rows
+    estimate, level = rows["estimate"].to_numpy(), table.spec.ci_level
+    if "se" in rows:
+        errors = rows["se"].to_numpy()
+    else:
+        low, high = rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy()
+        errors = errors_from_intervals(estimate, low, high, level)
+    if family == "lognormal":
+        return Observations("normal", np.log(estimate), (errors / estimate) ** 2)
+    if family == "normal":
+        return Observations("normal", estimate, errors**2)
+    share, errors = estimate / whole, errors / whole
+    # At 0 or 1 the formula gives no sample at all, so the middle of the interval stands in.
+    inward = np.minimum(ndtri((1 + level) / 2) * errors / 2, 0.5)
+    inner = np.where(share * (1 - share) > 0, share, inward)
+    effective = inner * (1 - inner) / errors**2
+    return Observations("binomial", share * effective, effective)
+
+
+def _display(
+    table: MeasureTable, family: Family, whole: float, figures: np.ndarray
+) -> tuple[float, str]:
+    if table.ages:
+        per = table.spec.per or YEARS_LOST_PER
+    elif table.shape == "estimate" and family != "binomial":
+        return 1, ""
+    elif table.shape == "ratio":
+        return 1, "times expected"
+    elif table.shape == "estimate" or table.file_scale:
+        per = max(table.file_scale or whole, 100)
+    elif table.shape == "proportion":
+        per = table.spec.per or 100
+    else:
+        per = table.spec.per or (1_000 if np.median(figures) > 0.005 else 100_000)
+    return per, "%" if per == 100 else f"per {per:,.12g}"

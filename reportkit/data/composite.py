@@ -1,0 +1,186 @@
+"""Files, or a DataFrame, become the units, measures and covariates of a composite index."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from reportkit.data.composite_covariates import read_covariate
+from reportkit.data.composite_join import Linked, find_among, link
+from reportkit.data.composite_measure import FoundMeasure, read_one_measure
+from reportkit.data.composite_shapes import Outlines, read_outlines, us_county_outlines
+from reportkit.data.composite_table import CompositeTable, CovariateColumn
+from reportkit.data.composite_units import Roster, read_roster
+from reportkit.data.files import open_file
+from reportkit.data.ids import read_ids, split_list
+from reportkit.data.layout import find_table
+from reportkit.data.publishers import health_rankings, us_census, wonder
+from reportkit.data.publishers.preset import PLACE, Preset
+from reportkit.data.source import open_sheet
+from reportkit.errors import InputError
+from reportkit.parameters import Measure, Parameters, Source
+
+
+def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> CompositeTable:
+    """Read `frame`, or else `settings.data`, with every further table that the settings name."""
+    preset = _open(settings, frame)
+    settings = _with_preset(settings, preset)
+    wanted = [*settings.covariates, *_figure_names(settings), settings.population or ""]
+    joined = [
+        open_sheet(Source(data=path, decimal=settings.decimal), wanted=wanted)
+        for path in settings.join
+    ]
+    roster = read_roster(preset, [*preset.further, *joined], settings)
+    units = _with_population(roster, preset, settings)
+    found = [
+        read_one_measure(name, spec, _tables_for(spec, roster, settings), units)
+        for name, spec in settings.measures.items()
+    ]
+    keys = units.index.to_series().reset_index(drop=True)
+    covariates = tuple(
+        read_covariate(name, spec, roster.tables, keys)
+        for name, spec in settings.covariates.items()
+    )
+    units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
+    sheets = [table.sheet for table in (*roster.tables, *(measure.source for measure in found))]
+    notes = [note for source in (*sheets[: len(roster.tables)], *found) for note in source.notes]
+    return CompositeTable(
+        settings=_with_place(settings, units),
+        units=units,
+        measures=tuple(measure.table for measure in found),
+        covariates=covariates,
+        excluded=_excluded(roster, found),
+        file_name=preset.sheet.file_name,
+        group_label=roster.group_label,
+        reading=tuple(dict.fromkeys(notes)),
+        cautions=tuple(dict.fromkeys(c for source in (*sheets, *found) for c in source.cautions)),
+        outlines=_outlines(units, roster.are_us_counties, settings),
+        official=preset.official,
+        survey_checks=tuple(
+            check
+            for check in preset.survey_checks
+            if settings.measures.get(check.measure) is preset.measures[check.measure]
+        ),
+    )
+
+
+def _figure_names(settings: Parameters) -> list[str]:
+    return [spec.events or spec.estimate or "" for spec in settings.measures.values()]
+
+
+def _open(settings: Parameters, frame: pd.DataFrame | None) -> Preset:
+    """The main table, with whatever its publisher's layout says about it."""
+    sheets = open_file(settings.data) if frame is None and settings.data else {}
+    name = health_rankings.data_sheet_name(sheets)
+    if name and not settings.sheet:
+        sheet = replace(find_table(sheets[name]()), decimal=settings.decimal)
+    else:
+        wanted = [*_figure_names(settings), *split_list(settings.unit, lambda _: False)]
+        sheet = open_sheet(settings, frame, wanted)
+    return health_rankings.recognise(sheet, sheets) or wonder.recognise(sheet) or Preset(sheet)
+
+
+def _with_preset(settings: Parameters, preset: Preset) -> Parameters:
+    measures = _combine_measures(settings.measures, preset.measures)
+    if not measures:
+        raise InputError(
+            f"{preset.sheet.file_name} is not a County Health Rankings file or a CDC WONDER export "
+            "by county, so list the index's measures in a report file, such as\n"
+            "  measures:\n"
+            "    low_birth_weight: {events: Low, trials: Births, better: lower, weight: 20}\n"
+            f"Its columns of numbers are {preset.sheet.named(preset.sheet.numeric, 12) or 'none'}."
+        )
+    defaults = {k: v for k, v in preset.defaults.items() if k not in settings.model_fields_set}
+    if not _adds_to(settings.measures):
+        defaults.pop("title", None)
+    return settings.model_copy(update=defaults | {"measures": measures})
+
+
+def _with_place(settings: Parameters, units: pd.DataFrame) -> Parameters:
+    if not settings.title or PLACE not in settings.title:
+        return settings
+    states = us_census.state_of(units["unit"]).dropna().unique()
+    place = f"the counties of {states[0]}" if len(states) == 1 else "US counties"
+    return settings.model_copy(update={"title": settings.title.replace(PLACE, place)})
+
+
+def _adds_to(own: dict[str, Measure]) -> bool:
+    return all(spec.data for spec in own.values())
+
+
+def _combine_measures(own: dict[str, Measure], preset: dict[str, Measure]) -> dict[str, Measure]:
+    """Measures from other files join a publisher's index. Any from its own file replace it."""
+    if not preset or not _adds_to(own):
+        return own
+    measures = dict(preset)
+    for name, spec in own.items():
+        # Deaths by age are years of life lost, which must not count twice.
+        old = "premature_death" if spec.age and "premature_death" in measures else name
+        if old in measures:
+            kept = {"weight", "domain", "label"} - spec.model_fields_set
+            spec = spec.model_copy(update={key: getattr(measures[old], key) for key in kept})
+            measures = {(name if key == old else key): value for key, value in measures.items()}
+        elif "weight" not in spec.model_fields_set:
+            total = sum(measure.weight for measure in preset.values())
+            raise InputError(
+                f"measures.{name}: give its weight. It joins the file's own measures, whose "
+                f"weights add up to {total:g}."
+            )
+        measures[name] = spec
+    return measures
+
+
+def _tables_for(spec: Measure, roster: Roster, settings: Parameters) -> list[Linked]:
+    if not spec.data and not spec.sheet:
+        return roster.tables
+    source = Source(
+        data=spec.data or settings.data, sheet=spec.sheet, decimal=spec.decimal or settings.decimal
+    )
+    sheet = open_sheet(source, wanted=[spec.events or spec.estimate or ""])
+    return [link(sheet, roster.everyone, spec.unit), *roster.tables]
+
+
+def _with_population(roster: Roster, preset: Preset, settings: Parameters) -> pd.DataFrame:
+    units = roster.units
+    if settings.population:
+        table, column = find_among(roster.tables, settings.population, "population")
+        people = table.numbers(column, whole=True).reindex(units.index)
+    elif preset.population is not None:
+        people = units["unit"].map(preset.population)
+    else:
+        return units
+    return units.assign(population=people.where(people > 0)) if (people > 0).any() else units
+
+
+def _with_setting(
+    units: pd.DataFrame, us_counties: bool, covariates: Sequence[CovariateColumn], preset: Preset
+) -> pd.DataFrame:
+    """Add the region and whether each unit is rural, where they are known."""
+    if us_counties and (divisions := us_census.division_of(units["unit"])).nunique() > 2:
+        units = units.assign(region=divisions)
+    for covariate in covariates:
+        if (rural := covariate.values.astype(str).str.casefold() == "rural").any():
+            return units.assign(rural=rural)
+    if preset.rural is not None:
+        return units.assign(rural=preset.rural.reindex(units["unit"], fill_value=False).to_numpy())
+    return units
+
+
+def _outlines(units: pd.DataFrame, us_counties: bool, settings: Parameters) -> Outlines | None:
+    if settings.shapes:
+        return read_outlines(settings.shapes, units)
+    outlines = us_county_outlines(units["unit"]) if us_counties else None
+    return outlines if outlines and outlines.units else None
+
+
+def _excluded(roster: Roster, found: Sequence[FoundMeasure]) -> pd.DataFrame:
+    """The main table's other rows, and the ids that have figures elsewhere but no row there."""
+    main = roster.everyone.sheet.file_name
+    parts = [roster.excluded.assign(file=main)]
+    for source in (measure.source for measure in found):
+        unknown = ~source.keys.isin(roster.everyone.keys) & (source.keys != "")
+        if unknown.any():
+            ids = read_ids(source.sheet.take(unknown), source.unit_columns).drop_duplicates()
+            about = {"reason": f"its id is not in {main}", "file": source.sheet.file_name}
+            parts.append(pd.DataFrame({"unit": ids, "name": ids, **about}))
+    return pd.concat(parts).reset_index(names="row").drop_duplicates(ignore_index=True)

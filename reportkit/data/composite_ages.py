@@ -1,0 +1,107 @@
+"""Age groups, and the weights that turn their death rates into years of life lost before 75."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.sheet import Sheet
+from reportkit.errors import InputError
+
+AGE_LIMIT = 75
+OPEN_END = 200
+MODELLED_CUTS = (0, 1, 5, 15, 25, 35, 45, 55, 65, AGE_LIMIT)
+
+# The US standard million of 2000: under 1, 1 to 4, then five-year groups up to 74.
+_STANDARD_GROUPS = np.array([
+    13_818, 55_317, 72_533, 73_032, 72_169, 66_478, 64_529, 71_044,
+    80_762, 81_851, 72_118, 62_716, 48_454, 38_793, 34_264, 31_773,
+])  # fmt: skip
+_WIDTHS = np.array([1, 4, *[5] * 14])
+_STANDARD_BY_YEAR = np.repeat(_STANDARD_GROUPS / _WIDTHS, _WIDTHS) / _STANDARD_GROUPS.sum()
+
+_NOT_AN_AGE = re.compile(r"not stated|unknown|not known|missing|all( ages)?|total|ns")
+
+
+class AgeGroup(NamedTuple):
+    """From one birthday up to, but not including, another."""
+
+    start: int
+    end: int
+
+    @property
+    def label(self) -> str:
+        if self.start == 0:
+            return f"under {self.end}"
+        return f"{self.start} to {self.end - 1}" if self.end > self.start + 1 else str(self.start)
+
+    @property
+    def years_lost(self) -> float:
+        """By a death at the group's midpoint."""
+        return AGE_LIMIT - (self.start + self.end) / 2
+
+    @property
+    def standard_share(self) -> float:
+        """Its share of the standard population under 75."""
+        return float(_STANDARD_BY_YEAR[self.start : self.end].sum())
+
+
+def read_age_groups(sheet: Sheet, column: int) -> pd.Series:
+    """Each row's `AgeGroup`, or None."""
+    text, groups = sheet.text(column), {}
+    for label in text.unique():
+        try:
+            groups[label] = read_age_group(label)
+        except ValueError:
+            problem = (
+                "is not an age group such as 5-14, Under 1 or 85+. "
+                "If a spreadsheet has turned it into a date, type it again as text."
+            )
+            sheet.require(text != label, column, problem)
+    return pd.Series([groups[label] for label in text.tolist()], text.index, dtype=object)
+
+
+def read_age_group(label: str) -> AgeGroup | None:
+    """From `< 1 year`, `5-14`, `85+` and the like. None for a total or an unknown age."""
+    text = label.strip().casefold()
+    if not text or _NOT_AN_AGE.fullmatch(text):
+        return None
+    plain = re.sub(r"\b(aged?s?|years?|yrs?|old)\b|(?<=\d)(y|yrs?)\b", "", text).strip()
+    if found := re.fullmatch(r"(?:<|under|less than)\s*(\d{1,3})", plain):
+        return AgeGroup(0, int(found[1]))
+    if found := re.fullmatch(r"(\d{1,3})\s*(?:\+|plus|(?:and|or) (?:over|older|above))", plain):
+        return AgeGroup(int(found[1]), OPEN_END)
+    found = re.fullmatch(r"(\d{1,3})(?:\s*(?:[-–—]|to)\s*(\d{1,3}))?", plain)
+    if found and int(found[1]) <= (last := int(found[2] or found[1])):
+        return AgeGroup(int(found[1]), last + 1)
+    raise ValueError(label)
+
+
+def merge_age_groups(groups: Iterable[AgeGroup], place: str) -> dict[AgeGroup, AgeGroup]:
+    """The modelled group of each group under 75. Narrow groups merge into ten-year ones."""
+    ordered = sorted(group for group in set(groups) if group.start < AGE_LIMIT)
+    if not ordered:
+        raise InputError(f"{place} has no age group under {AGE_LIMIT}.")
+    if straddling := next((group for group in ordered if group.end > AGE_LIMIT), None):
+        raise InputError(
+            f"{place} has an age group that starts at {straddling.start} and runs past "
+            f"{AGE_LIMIT}. Years of life lost need a group that ends at {AGE_LIMIT - 1}."
+        )
+    for earlier, later in pairwise(ordered):
+        if later.start < earlier.end:
+            raise InputError(
+                f"{place} has age groups that overlap: {earlier.label} and {later.label}. "
+                "Choose one set of groups with where."
+            )
+    runs = [[ordered[0]]]
+    for group in ordered[1:]:
+        run = runs[-1]
+        crosses = any(run[0].start < cut < group.end for cut in MODELLED_CUTS)
+        if crosses or run[-1].end != group.start:
+            runs.append([group])
+        else:
+            run.append(group)
+    return {group: AgeGroup(run[0].start, run[-1].end) for run in runs for group in run}

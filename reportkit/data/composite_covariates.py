@@ -1,0 +1,62 @@
+"""Covariates: categories, numbers, or numbers that are cut into categories."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.composite_join import Linked, find_among
+from reportkit.data.composite_table import CovariateColumn
+from reportkit.data.ids import read_ids, sort_key
+from reportkit.data.wording import quoted
+from reportkit.errors import InputError
+from reportkit.parameters import Covariate
+
+NOT_KNOWN = "Not known"
+MAX_CATEGORIES = 60
+GAPS = ("", "-", ".", "..", "?", "n/a", "#n/a", "nan", "null", "missing", "unknown", "not known")
+
+
+def read_covariate(
+    name: str, spec: Covariate, tables: Sequence[Linked], keys: pd.Series
+) -> CovariateColumn:
+    """One value for each of `keys`. A missing category becomes a category of its own."""
+    _check(name, spec)
+    table, column = find_among(tables, name, "covariates")
+    table = table.take(table.keys.isin(keys))
+    if spec.cuts or column in table.sheet.numeric:
+        values = keys.map(table.numbers(column)).astype(float)
+    else:
+        text = read_ids(table.sheet, [column])
+        absent = [label for label in text.unique() if label.casefold() in GAPS]
+        values = keys.map(table.one_each(column, text.mask(text.isin(absent))))
+    place = f"The covariate {quoted(name)} in {table.sheet.file_name}"
+    if values.isna().all():
+        raise InputError(f"{place} has no value for any unit.")
+    if spec.cuts:
+        edges = [-np.inf, *spec.cuts, np.inf]
+        values = pd.cut(values, edges, right=False, labels=spec.levels or _bands(spec.cuts))
+    elif values.dtype != float:
+        levels = sorted(values.dropna().unique(), key=sort_key)
+        if len(levels) > MAX_CATEGORIES:
+            raise InputError(
+                f"{place} has {len(levels):,} categories, and the limit is {MAX_CATEGORIES}."
+            )
+        values = values.astype(pd.CategoricalDtype(levels))
+    if values.dtype != float and values.isna().any():
+        levels = list(dict.fromkeys([*values.cat.categories, NOT_KNOWN]))
+        values = values.cat.set_categories(levels).fillna(NOT_KNOWN)
+    return CovariateColumn(spec.label or table.sheet.headings[column], values)
+
+
+def _check(name: str, spec: Covariate) -> None:
+    if any(lower >= upper for lower, upper in pairwise(spec.cuts)):
+        raise InputError(f"covariates.{name}: the cuts must rise from first to last.")
+    if spec.levels and not (spec.cuts and len(set(spec.levels)) == len(spec.cuts) + 1):
+        raise InputError(f"covariates.{name}: give one more name in levels than there are cuts.")
+
+
+def _bands(cuts: Sequence[float]) -> list[str]:
+    middle = [f"{lower:,.12g} to under {upper:,.12g}" for lower, upper in pairwise(cuts)]
+    return [f"Under {cuts[0]:,.12g}", *middle, f"{cuts[-1]:,.12g} and over"]

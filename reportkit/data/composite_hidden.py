@@ -1,0 +1,89 @@
+"""Counts that a publisher hid for being small. They become ranges: never zeros, never gaps."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import pdtr
+
+from reportkit.data.measure import DENOMINATORS
+from reportkit.data.numbers import read_numbers
+from reportkit.data.publishers.wonder import FEWEST_SHOWN, estimate_populations, is_wonder
+from reportkit.data.sheet import Sheet
+from reportkit.data.wording import counted
+from reportkit.parameters import Measure
+
+HIGHEST_THRESHOLD = 50
+
+
+def could_be_below(threshold: float, expected: pd.Series) -> pd.Series:
+    """Whether so small a count is believable, were the unit's rate a third of the usual one."""
+    return pd.Series(pdtr(threshold - 1, expected / 3) > 0.001, expected.index)
+
+
+def bound_suppressed(sheet: Sheet, roles: Measure) -> tuple[Sheet, list[str]]:
+    """Rewrite marks such as `Suppressed` as `<10`: the publisher's rule, or the least count shown.
+
+    Where the rule is not known, a mark on a large unit must have another cause and stays a gap.
+    """
+    denominator = next((name for role in DENOMINATORS if (name := getattr(roles, role))), None)
+    if not roles.events or not denominator:
+        return sheet, []
+    column = sheet.find(roles.events, "events")
+    events = read_numbers(sheet, column, whole=True, strict=False)
+    hidden = events.kind == "suppressed"
+    threshold = FEWEST_SHOWN
+    if hidden.any() and not is_wonder(sheet):
+        threshold = events.value[events.value > 0].min()
+        size = read_numbers(sheet, sheet.find(denominator), strict=False).value
+        strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
+        rate = (events.value / size).groupby(strata).transform("median")
+        hidden &= could_be_below(threshold, rate * size) & (1 < threshold <= HIGHEST_THRESHOLD)
+    if not hidden.any():
+        return sheet, []
+    cells = sheet.cells.copy()
+    cells.loc[hidden, column] = f"<{threshold:.0f}"
+    note = (
+        f"In {sheet.named([column])} of {sheet.file_name}, each of "
+        f"{counted(hidden.sum(), 'suppressed count')} was read as under {threshold:.0f}"
+        f"{'' if is_wonder(sheet) else ', which is the smallest count shown'}."
+    )
+    return replace(sheet, cells=cells), [note]
+
+
+def add_absent_cells(
+    figures: pd.DataFrame, listed: pd.DataFrame, units: pd.DataFrame, file_name: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """Restore the rows that a WONDER export leaves out, with their populations estimated.
+
+    `listed` has the `unit` and `age` of every row in the file, usable or not.
+    """
+    ages = sorted(set(figures["age"]))
+    index = {age: place for place, age in enumerate(ages)}
+
+    def grid(rows: pd.DataFrame, values: object) -> pd.DataFrame:
+        known = rows.assign(age=[index.get(age) for age in rows["age"]], value=values).dropna()
+        table = known.pivot(index="unit", columns="age", values="value")
+        return table.reindex(index=range(len(units)), columns=range(len(ages))).astype(float)
+
+    shown, deaths = grid(figures, figures["exposure"]), grid(figures, figures["events"])
+    # A unit with no row at all was hidden only if the export covers its part of the country.
+    covered = pd.Series(shown.notna().any(axis=1).to_numpy(), units.index)
+    in_scope = covered.groupby(units.get("group", np.zeros(len(units)))).transform("any")
+    anchor = units.get("population", pd.Series(np.nan, units.index)).where(in_scope)
+    people = estimate_populations(shown, anchor.reset_index(drop=True))
+    absent = people.where(grid(listed, 1.0).isna())
+    expected = (absent * deaths.sum() / shown.sum()).melt(ignore_index=False)["value"]
+    cells = absent.melt(ignore_index=False, var_name="age", value_name="exposure")
+    cells = cells[could_be_below(FEWEST_SHOWN, expected).to_numpy()].reset_index(names="unit")
+    if cells.empty:
+        return figures, []
+    cells = cells.assign(age=[ages[a] for a in cells["age"]], events=0, events_max=FEWEST_SHOWN - 1)
+    note = (
+        f"{file_name} leaves out rows with fewer than {FEWEST_SHOWN} deaths, and their "
+        f"populations with them. {len(cells):,} such rows were restored as 0 to "
+        f"{FEWEST_SHOWN - 1} deaths. Each population was estimated from the unit's nearest age "
+        "group that is shown, or else its total population, by the median ratio of the two in the "
+        "smallest third of the units that show both."
+    )
+    return pd.concat([figures, cells], ignore_index=True), [note]

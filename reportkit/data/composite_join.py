@@ -1,0 +1,116 @@
+"""Tables whose rows are tied to the units, and columns that are looked for among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from reportkit.data.ids import id_key, read_ids, split_list
+from reportkit.data.numbers import read_numbers, require_numbers
+from reportkit.data.sheet import Sheet
+from reportkit.data.where import apply_where
+from reportkit.data.wording import counted, listed, quoted
+from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import Names
+
+
+@dataclass(frozen=True, repr=False)
+class Linked:
+    """A sheet, with each row's unit as the key that matches ids across files."""
+
+    sheet: Sheet
+    keys: pd.Series
+    unit_columns: tuple[int, ...]
+
+    def take(self, rows: pd.Series) -> Self:
+        return replace(self, sheet=self.sheet.take(rows), keys=self.keys[rows])
+
+    def where(self, conditions: str | None) -> Self:
+        sheet = apply_where(self.sheet, conditions)
+        return replace(self, sheet=sheet, keys=self.keys.loc[sheet.cells.index])
+
+    def one_each(self, column: int, values: pd.Series) -> pd.Series:
+        """By key, a column's one value for each unit. `values` is NaN where a row has none."""
+        pairs = pd.DataFrame({"key": self.keys, "value": values}).dropna().drop_duplicates()
+        problem = "differs from an earlier row of the same unit, which can have only one value."
+        self.sheet.require(~pairs["key"].duplicated(), column, problem)
+        return pairs.set_index("key")["value"]
+
+    def numbers(self, column: int, whole: bool = False) -> pd.Series:
+        numbers = read_numbers(self.sheet, column, whole)
+        require_numbers(self.sheet, column, numbers)
+        return self.one_each(column, numbers.value)
+
+
+def keys_of(ids: pd.Series) -> pd.Series:
+    return ids.map({text: id_key(text) for text in ids.unique()}).astype("str")
+
+
+def link(sheet: Sheet, main: Linked, unit: Names | None = None) -> Linked:
+    """Tie a further table to the main one: by the id's heading, or by a column of the same ids."""
+    known = set(main.keys) - {""}
+
+    def tied(columns: Sequence[int]) -> Linked:
+        return Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
+
+    def matched(table: Linked) -> int:
+        return len(known.intersection(table.keys.unique()))
+
+    headings = [main.sheet.own[column] for column in main.unit_columns]
+    if unit:
+        found = tied([sheet.find(name, "unit") for name in split_list(unit, sheet.has)])
+    elif all(len(sheet.matches(heading)) == 1 for heading in headings):
+        found = tied([sheet.find(heading) for heading in headings])
+    else:
+        found = _by_content(sheet, known, headings)
+    if not matched(found):
+        raise InputError(
+            f"No id in {sheet.named(list(found.unit_columns))} of {sheet.file_name} is among "
+            f"those of {main.sheet.file_name}."
+        )
+    note = (
+        f"{sheet.file_name} was matched on {sheet.named(list(found.unit_columns))}, and has "
+        f"{matched(found):,} of the {counted(len(known), 'id')} in the main table."
+    )
+    return replace(found, sheet=sheet.noting(note))
+
+
+def _by_content(sheet: Sheet, known: set[str], headings: list[str]) -> Linked:
+    """A column of counts may hold many small ids by chance, so it must also be named as an id."""
+
+    def is_candidate(column: int) -> bool:
+        words = set(sheet.words(column).split())
+        named = words & {"code", "id", "fips", "geoid", "fipscode"}
+        return column not in sheet.numeric or bool(named)
+
+    columns = filter(is_candidate, sheet.columns)
+    keys = {column: keys_of(read_ids(sheet, [column])) for column in columns}
+    shared = {column: len(known.intersection(keys[column].unique())) for column in keys}
+    fitting = [c for c in keys if 2 * shared[c] > min(len(known), keys[c].nunique())]
+    best = [c for c in fitting if 2 * shared[c] > max(shared.values())]
+    if not best or not all(keys[column].equals(keys[best[0]]) for column in best):
+        raise InputError(
+            f"It is not clear which column of {sheet.file_name} holds the units' ids. Name it "
+            f"{listed(map(quoted, headings))}, as in the main table, or set unit in the measure."
+        )
+    return Linked(sheet, keys[best[0]], (best[0],))
+
+
+def find_among(tables: Sequence[Linked], name: str, role: str) -> tuple[Linked, int]:
+    """The first table that has the column, and its position there."""
+    table = next((table for table in tables if table.sheet.has(name)), None)
+    if table is None and len(files := dict.fromkeys(t.sheet.file_name for t in tables)) > 1:
+        headings = [heading for table in tables for heading in table.sheet.headings]
+        raise InputError(
+            f"There is no column {quoted(name)} (for {role}) in {listed(files, last='or')}."
+            f"{did_you_mean(name, headings)}"
+        )
+    table = table or tables[0]
+    return table, table.sheet.find(name, role)
+
+
+def with_column(sheet: Sheet, heading: str, text: pd.Series) -> Sheet:
+    """The sheet with one more column, at the right."""
+    cells = pd.concat([sheet.cells, text.astype("str").rename(len(sheet.parts))], axis=1)
+    return replace(sheet, cells=cells, parts=(*sheet.parts, (heading,)), own=(*sheet.own, heading))

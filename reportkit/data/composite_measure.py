@@ -1,0 +1,170 @@
+"""One measure of a composite: found among the tables, checked, and lined up with the units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.composite_ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
+from reportkit.data.composite_hidden import add_absent_cells, bound_suppressed
+from reportkit.data.composite_join import Linked, find_among, with_column
+from reportkit.data.composite_table import MeasureTable
+from reportkit.data.measure import DENOMINATORS, FIGURE_ROLES, MeasureRows, read_measure
+from reportkit.data.numbers import read_numbers
+from reportkit.data.publishers import wonder
+from reportkit.data.publishers.preset import position
+from reportkit.data.repeats import telling_columns
+from reportkit.data.sheet import Sheet
+from reportkit.data.wording import counted, listed, quoted
+from reportkit.errors import InputError
+from reportkit.parameters import Measure
+
+
+@dataclass(frozen=True, repr=False)
+class FoundMeasure:
+    table: MeasureTable
+    source: Linked  # with the rows that belong to no unit
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]
+
+
+def read_one_measure(
+    name: str, spec: Measure, tables: Sequence[Linked], units: pd.DataFrame
+) -> FoundMeasure:
+    """Its rows are those of the first table with its figures. `units` is indexed by key."""
+    source, roles = _gather_columns(name, spec, tables)
+    rows = source.take(source.keys.isin(units.index))
+    sheet, place = rows.sheet, rows.keys.map(pd.Series(np.arange(len(units)), units.index))
+    ages = read_age_groups(sheet, sheet.find(spec.age, "age")) if spec.age else None
+    cells = pd.DataFrame({"unit": place, "age": 0 if ages is None else ages}).dropna()
+    cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
+    if cells.empty:
+        raise InputError(f"{sheet.file_name} has no row of {quoted(name)} for any unit.")
+    sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles)
+    read = read_measure(sheet, roles)
+    _check_model(name, spec, sheet, read)
+    figures = cells.join(read.figures)[read.reason == ""]
+    if "events" in figures and "events_max" not in figures:
+        figures["events_max"] = figures["events"]
+    if is_wonder := wonder.is_wonder(sheet) and read.shape == "rate":
+        figures, added = add_absent_cells(figures, cells, units, sheet.file_name)
+        notes += added
+        spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
+    groups: tuple[AgeGroup, ...] = ()
+    cautions = list(read.cautions)
+    if spec.age:
+        figures, groups = _by_modelled_age(figures, sheet.file_name)
+        notes.append(
+            f"For {quoted(name)}, the age groups are {listed((g.label for g in groups), 20)}. "
+            f"Deaths at {AGE_LIMIT} or over, or at an unknown age, lose no years."
+        )
+        if (covered := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
+            cautions.append(
+                f"{sheet.file_name} covers {covered} of the {AGE_LIMIT} years of age that years "
+                "of life lost should count."
+            )
+    _require_figures(name, figures, read, sheet.file_name)
+    table = MeasureTable(
+        name,
+        spec,
+        read.shape,
+        figures.astype({"unit": int, "age": int}).sort_values(["unit", "age"], ignore_index=True),
+        groups,
+        sheet.file_name,
+        {role: sheet.headings[column] for role, column in read.columns.items()},
+        read.file_scale,
+        wonder.FEWEST_SHOWN if is_wonder else 0,
+    )
+    return FoundMeasure(table, source, (*sheet.notes, *read.notes, *notes), tuple(cautions))
+
+
+def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple[Linked, Measure]:
+    """The table with the measure's figures, and beside them any column that another table holds."""
+    named = {role: column for role in FIGURE_ROLES if (column := getattr(spec, role, None))}
+    leading = next((role for role in ("events", "estimate") if role in named), None)
+    if leading is None:
+        raise InputError(f"measures.{name}: name its events column, or its estimate column.")
+    candidates = tables[:1] if spec.data or spec.sheet else tables
+    source = find_among(candidates, named[leading], f"{leading} of {name}")[0].where(spec.where)
+    sheet = replace(source.sheet, decimal=spec.decimal or source.sheet.decimal)
+    borrowed = {}
+    for role, heading in named.items():
+        if not sheet.has(heading):
+            other, column = find_among(tables, heading, f"{role} of {name}")
+            if spec.age:
+                sheet.find(heading, f"{role} of {name}, by age group")
+            read_numbers(other.sheet, column)  # a fault is named where it stands
+            text = other.sheet.text(column)
+            values = source.keys.map(other.one_each(column, text.mask(text == ""))).fillna("")
+            sheet = with_column(sheet, f"{heading} (from {other.sheet.file_name})", values)
+            borrowed[role] = position(sheet.columns[-1])
+    return replace(source, sheet=sheet), spec.model_copy(update=borrowed)
+
+
+def _once_each(
+    name: str, sheet: Sheet, cells: pd.DataFrame, roles: Measure, linked: Linked
+) -> pd.DataFrame:
+    """Drop rows that repeat a unit's figures or leave them empty. Refuse rows that disagree."""
+    named = [column for role in FIGURE_ROLES if (column := getattr(roles, role, None))]
+    used = [sheet.find(column, name) for column in named]
+    figures = sheet.cells[list(dict.fromkeys(used))]
+    kept = ~cells.join(figures).duplicated() & (figures != "").any(axis=1)
+    sheet, cells = sheet.take(kept), cells[kept]
+    repeated = cells.duplicated(keep=False)
+    if not repeated.any():
+        return cells
+    first = cells[repeated].iloc[0]
+    rows = cells.index[(cells["unit"] == first["unit"]) & cells["age"].isin([first["age"]])]
+    unit = " / ".join(sheet.cells.loc[rows[0], list(linked.unit_columns)])
+    told = telling_columns(sheet, cells.astype(str), used)
+    advice = "Only their figures differ: correct the file."
+    if told:
+        example = ";".join(f"{sheet.headings[c]}={sheet.cells.at[rows[0], c]}" for c in told)
+        advice = f"{sheet.named(told)} tells them apart. Choose with where, such as {example}."
+    raise InputError(
+        f"{sheet.file_name} gives {quoted(name)} for {quoted(unit)} more than once, "
+        f"in rows {listed(rows, 4)}. {advice}"
+    )
+
+
+def _check_model(name: str, spec: Measure, sheet: Sheet, read: MeasureRows) -> None:
+    if spec.age and read.shape not in ("rate", "proportion"):
+        raise InputError(f"measures.{name}: age needs deaths as events, with their exposure.")
+    if spec.thin and not spec.events:
+        raise InputError(f"measures.{name}: thin needs a column of events.")
+    if read.shape != "estimate":
+        if spec.family and (spec.family, read.shape) != ("binomial", "proportion"):
+            raise InputError(f"measures.{name}: family is for an estimate with its error.")
+        return
+    estimate, column = read.figures["estimate"], read.columns["estimate"]
+    if spec.family == "lognormal":
+        sheet.require(~(estimate <= 0), column, "has no logarithm. Set family to normal.")
+    if spec.family == "binomial":
+        whole = spec.per or 100
+        problem = f"is not a share of {whole:,g}. Set per to the file's scale, or change family."
+        sheet.require(~((estimate < 0) | (estimate > whole)), column, problem)
+
+
+def _by_modelled_age(
+    figures: pd.DataFrame, file_name: str
+) -> tuple[pd.DataFrame, tuple[AgeGroup, ...]]:
+    merged = merge_age_groups(figures["age"], file_name)
+    groups = tuple(sorted(set(merged.values())))
+    index = {narrow: groups.index(wide) for narrow, wide in merged.items()}
+    young = figures.assign(age=[index.get(age) for age in figures["age"]]).dropna(subset="age")
+    size = next(role for role in DENOMINATORS if role in young)
+    # Sorted first, so that rounding in the sums does not depend on the file's order.
+    return young.sort_values(size).groupby(["unit", "age"], as_index=False).sum(), groups
+
+
+def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:
+    if figures.empty:
+        reasons = read.reason.value_counts().items()
+        why = listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons)
+        raise InputError(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")
+    if "events" in figures and not figures["events"].any():
+        raise InputError(
+            f"{file_name} shows no events of {quoted(name)} in any unit, so that measure cannot "
+            "tell units apart. Leave it out."
+        )

@@ -1,0 +1,130 @@
+"""The units' outlines: from a user's GeoJSON, or the US counties that ship with the package."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.ids import id_key
+from reportkit.data.limits import check_limit
+from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError
+
+MAX_BYTES = 100_000_000
+FEATURE_ID = "the feature's id"
+
+# Closed rings of (x, y). Outer rings run anticlockwise and holes clockwise.
+Rings = list[np.ndarray]
+
+
+@dataclass(frozen=True, repr=False)
+class Outlines:
+    units: dict[str, Rings]  # by unit id; a unit may have none
+    unranked: dict[str, Rings]  # the other shapes, which are drawn empty
+    us_counties: bool = False
+    credit: str = ""
+
+
+def us_county_outlines(ids: pd.Series) -> Outlines:
+    """Every county of the states in which these counties lie."""
+    states = set(ids.str[:2])
+    shapes = {
+        code: _oriented(polygons)
+        for code, polygons in county_polygons().items()
+        if code[:2] in states
+    }
+    own = set(ids)
+    codes = {unit: FORMER_CODES.get(unit) if unit not in shapes else unit for unit in ids}
+    found = {
+        unit: shapes.pop(code)
+        for unit, code in codes.items()
+        if code in shapes and (code == unit or code not in own)
+    }
+    return Outlines(found, shapes, True, "Boundaries: US Census Bureau, 2017")
+
+
+def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
+    """Match each feature to a unit, by whichever property holds most of the ids or names."""
+    file_name = Path(path).name
+    features = _read_features(Path(path))
+    labels: dict[str, dict[int, str]] = defaultdict(dict)
+    for position, (properties, _) in enumerate(features):
+        for name, value in properties.items():
+            if isinstance(value, str | int | float):
+                labels[name][position] = id_key(str(value))
+    matches = [
+        {position: known[key] for position, key in keys.items() if key in known}
+        for column in ("unit", "name")
+        for known in [dict(zip(units[column].map(id_key), units["unit"], strict=True))]
+        # A feature's id is often only its place in the file, so a property wins a tie.
+        for _, keys in sorted(labels.items(), key=lambda item: item[0] == FEATURE_ID)
+    ]
+    best = max(matches, key=lambda match: len(set(match.values())), default={})
+    if not best:
+        raise InputError(
+            f"No shape in {file_name} carries a unit's id or name, such as "
+            f"{quoted(units['unit'].iloc[0])}. Its properties are "
+            f"{listed(map(quoted, labels), 10) or 'empty'}."
+        )
+    found: dict[str, Rings] = defaultdict(list)
+    for position, unit in best.items():
+        found[unit] += features[position][1]
+    others = {f"#{i}": rings for i, (_, rings) in enumerate(features) if i not in best}
+    return Outlines(dict(found), others)
+
+
+def _read_features(path: Path) -> list[tuple[dict[str, Any], Rings]]:
+    try:
+        check_limit(path.name, path.stat().st_size, MAX_BYTES, "bytes")
+        features = [
+            ({**(feature.get("properties") or {}), FEATURE_ID: feature.get("id")}, rings)
+            for feature in json.loads(path.read_bytes())["features"]
+            if (rings := _oriented(_polygons(feature["geometry"])))
+        ]
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        features = []
+    if not features:
+        raise InputError(
+            f"{path.name} is not a GeoJSON collection of polygons. Convert a shapefile or "
+            "TopoJSON to GeoJSON first."
+        )
+    return features
+
+
+def _polygons(geometry: dict[str, Any] | None) -> list[Any]:
+    match geometry:
+        case {"type": "Polygon"}:
+            return [geometry["coordinates"]]
+        case {"type": "MultiPolygon"}:
+            return geometry["coordinates"]
+        case {"type": "GeometryCollection"}:
+            return [polygon for part in geometry["geometries"] for polygon in _polygons(part)]
+    return []
+
+
+def _oriented(polygons: list[Any]) -> Rings:
+    rings = []
+    for polygon in polygons:
+        for position, points in enumerate(polygon):
+            ring = np.asarray(points, dtype=float)[:, :2]
+            if not np.isfinite(ring).all():
+                raise ValueError("a coordinate is not a number")
+            if (ring[0] != ring[-1]).any():
+                ring = np.vstack([ring, ring[:1]])
+            rings.append(ring if (signed_area(ring) > 0) == (position == 0) else ring[::-1])
+    return rings
+
+
+def signed_area(ring: np.ndarray) -> float:
+    """Positive for a closed ring that runs anticlockwise."""
+    x, y = (ring - ring[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2

@@ -1,0 +1,130 @@
+"""Which rows of a composite's main table are units, and what each is called."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from reportkit.data.composite_join import Linked, find_among, keys_of, link, with_column
+from reportkit.data.ids import distinguish_names, read_ids, split_list
+from reportkit.data.labels import LabelColumns, in_order, one_label_each, read_labels
+from reportkit.data.measure import DENOMINATORS
+from reportkit.data.publishers.preset import Preset, position
+from reportkit.data.publishers.us_census import are_county_codes
+from reportkit.data.repeats import find_copies
+from reportkit.data.sheet import Sheet
+from reportkit.data.totals import check_one_level, find_totals
+from reportkit.data.unit_rows import not_wanted
+from reportkit.data.where import apply_where, read_where
+from reportkit.data.wording import counted, listed
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+
+NO_GROUP = "(none)"
+
+
+@dataclass(frozen=True, repr=False)
+class Roster:
+    units: pd.DataFrame  # `unit`, `name` and perhaps `group`, ordered by id and indexed by key
+    excluded: pd.DataFrame  # `unit`, `name` and `reason`, indexed by row
+    everyone: Linked  # the main table before `where`
+    tables: list[Linked]  # the units' rows of the main table, then the joined tables
+    group_label: str
+    are_us_counties: bool
+
+
+def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) -> Roster:
+    whole = preset.sheet
+    if not settings.unit:
+        raise InputError(
+            "Name the column that identifies a unit: set unit. "
+            f"The columns of {whole.file_name} are {whole.named(whole.columns, 15)}."
+        )
+    unit = tuple(whole.find(name, "unit") for name in split_list(settings.unit, whole.has))
+    everyone = Linked(whole, keys_of(read_ids(whole, unit)), unit)
+    joined = [link(sheet, everyone) for sheet in further]
+    whole, settings = _borrow_labels(everyone, joined, settings)
+    columns = LabelColumns.find(whole, settings)
+    labels = read_labels(whole, columns)
+    sheet = apply_where(whole, settings.where)
+    reason = _not_units(sheet, labels, columns, preset, settings)
+    labels = labels.loc[sheet.cells.index]
+    units = in_order(one_label_each(labels[reason == ""], sheet.file_name), settings)
+    _require_two(units, reason, sheet.file_name)
+    names = None if columns.name is None else units["name"]
+    counties = are_county_codes(units["unit"], names, whole.words(unit[0]))
+    if counties:
+        units["unit"] = units["unit"].str.zfill(5)
+    if "group" in units:
+        units["group"] = units["group"].replace("", NO_GROUP)
+    main = Linked(sheet, everyone.keys.loc[labels.index], unit).take(reason == "")
+    return Roster(
+        units.assign(name=distinguish_names(units)).set_axis(keys_of(units["unit"]).to_numpy()),
+        labels[["unit", "name"]].assign(reason=reason)[reason != ""],
+        everyone,
+        [main, *joined],
+        "Group" if columns.group is None else _group_label(whole, columns.group, preset, settings),
+        counties,
+    )
+
+
+def _borrow_labels(
+    main: Linked, joined: Sequence[Linked], settings: Parameters
+) -> tuple[Sheet, Parameters]:
+    """The names and groups may stand in a joined table."""
+    for role in ("name", "group"):
+        if (heading := getattr(settings, role)) and not main.sheet.has(heading):
+            table, column = find_among([main, *joined], heading, role)
+            text = table.sheet.text(column)
+            values = main.keys.map(table.one_each(column, text.mask(text == ""))).fillna("")
+            main = replace(main, sheet=with_column(main.sheet, heading, values))
+            settings = settings.model_copy(update={role: position(main.sheet.columns[-1])})
+    return main.sheet, settings
+
+
+def _not_units(
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    preset: Preset,
+    settings: Parameters,
+) -> pd.Series:
+    """Why each row is not a unit's; or ""."""
+    labels = everyone.loc[sheet.cells.index]
+    reason = not_wanted(labels, everyone, settings)
+    if preset.totals is not None:
+        reason = reason.mask(preset.totals, "a state or the nation, not a county")
+    else:
+        totals = find_totals(sheet, labels, columns.unit, _count_columns(sheet, settings))
+        reason = reason.mask(totals != "", totals)
+    sheet = sheet.take(reason == "")
+    chosen = [condition.column for condition in read_where(sheet, settings.where)]
+    check_one_level(sheet, chosen + columns.all())
+    copies = find_copies(sheet, labels.loc[reason == "", ["unit"]], columns.unit)
+    return reason.mask(reason == "", copies)
+
+
+def _count_columns(sheet: Sheet, settings: Parameters) -> list[int]:
+    """Columns in which a total would be the sum of other rows, the denominator first."""
+    for spec in settings.measures.values():
+        names = [name for role in (*DENOMINATORS, "events") if (name := getattr(spec, role))]
+        one_row_each = not (spec.data or spec.sheet or spec.age or spec.where)
+        if names and one_row_each and all(map(sheet.has, names)):
+            return [sheet.find(name) for name in names]
+    return sheet.matches(settings.population)[:1] if settings.population else []
+
+
+def _require_two(units: pd.DataFrame, reason: pd.Series, file_name: str) -> None:
+    if len(units) < 2:
+        reasons = reason[reason != ""].value_counts().items()
+        why = listed(f"{words} ({counted(rows, 'row')})" for words, rows in reasons)
+        raise InputError(
+            f"A ranking needs at least two units, and {file_name} gives {len(units)}."
+            + f" Left out: {why}." * bool(why)
+        )
+
+
+def _group_label(sheet: Sheet, column: int, preset: Preset, settings: Parameters) -> str:
+    if settings.group == preset.defaults.get("group"):
+        return "State"
+    return sheet.own[column].replace("_", " ") or "Group"

@@ -1,0 +1,1 @@
+"""Layouts that one publisher uses, which are recognised without being described."""

@@ -1,0 +1,30 @@
+"""What a recognised layout tells the reader of composites."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from reportkit.data.composite_table import OfficialInputs, SurveyCheck
+from reportkit.data.sheet import Sheet
+from reportkit.parameters import Measure
+
+# In a title, until `where` has settled which counties are ranked.
+PLACE = "{place}"
+
+
+@dataclass(frozen=True, repr=False)
+class Preset:
+    sheet: Sheet
+    defaults: dict[str, str] = field(default_factory=dict)  # for parameters that are not set
+    measures: dict[str, Measure] = field(default_factory=dict)
+    further: tuple[Sheet, ...] = ()  # the file's other tables, which are joined
+    totals: pd.Series | None = None  # by row, where the layout says which are not units
+    population: pd.Series | None = None  # by id
+    rural: pd.Series | None = None  # by id
+    official: OfficialInputs | None = None
+    survey_checks: tuple[SurveyCheck, ...] = ()
+
+
+def position(column: int) -> str:
+    """How a parameter names this column."""
+    return f"#{column + 1}"

@@ -1,0 +1,66 @@
+"""CDC WONDER's exports of deaths, in which a count under ten is marked or its row left out."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.composite_join import with_column
+from reportkit.data.ids import read_ids
+from reportkit.data.publishers.preset import PLACE, Preset, position
+from reportkit.data.publishers.us_census import state_of
+from reportkit.data.sheet import Sheet
+from reportkit.parameters import Measure
+
+FEWEST_SHOWN = 10
+FEWEST_FOR_RATIO = 5
+
+
+def is_wonder(sheet: Sheet) -> bool:
+    has_codes = any(heading.endswith(" Code") for heading in sheet.own)
+    signed = any("wonder.cdc.gov" in line for line in sheet.footer)
+    return signed or (has_codes and all(map(sheet.has, ("Notes", "Deaths", "Population"))))
+
+
+def source_of(sheet: Sheet) -> str:
+    datasets = (line.partition(":")[2] for line in sheet.footer if line.startswith("Dataset:"))
+    return ",".join(["CDC WONDER", *datasets])
+
+
+def recognise(sheet: Sheet) -> Preset | None:
+    """An export by county is an index of one measure: the death rate, or years of life lost."""
+    if not is_wonder(sheet) or not all(map(sheet.has, ("County Code", "County", "Deaths"))):
+        return None
+    states = state_of(read_ids(sheet, [sheet.find("County Code")])).fillna("")
+    sheet = with_column(sheet, "State", states).noting("It has the layout of CDC WONDER.")
+    age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)
+    label = "years of life lost before 75" if age else "crude death rate"
+    deaths = Measure(events="Deaths", exposure="Population", age=age, better="lower", label=label)
+    defaults = {
+        "unit": "County Code",
+        "name": "County",
+        "group": position(sheet.columns[-1]),
+        "noun": "county",
+        "title": f"{label.capitalize()} in {PLACE}",
+        "source": source_of(sheet),
+    }
+    return Preset(sheet, defaults, {"deaths": deaths})
+
+
+def estimate_populations(shown: pd.DataFrame, anchor: pd.Series) -> pd.DataFrame:
+    """Fill the gaps in a table of populations by unit and age group, youngest first.
+
+    A gap takes the unit's population in the nearest age group that it shows, or else its `anchor`
+    (any measure of its size), times the usual ratio of the two. Hidden cells belong to small
+    units, so the ratio is the median over the smallest third of the units that show both.
+    """
+    filled = shown.copy()
+    for place, age in enumerate(shown):
+        nearest = np.argsort(np.abs(np.arange(shown.shape[1]) - place - 0.1))[1:]
+        for other in (*(shown.iloc[:, column] for column in nearest), anchor):
+            both = shown[age].notna() & (other > 0)
+            if both.sum() >= FEWEST_FOR_RATIO:
+                smallest = other[both].nsmallest(max(both.sum() // 3, FEWEST_FOR_RATIO), "all")
+                ratio = (shown[age][smallest.index] / smallest).median()
+                filled[age] = filled[age].fillna(other.where(other > 0) * ratio)
+    return filled

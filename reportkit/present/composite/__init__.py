@@ -1,0 +1,1 @@
+"""The figures, tables and sentences of a report on a composite index."""
