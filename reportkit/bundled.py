@@ -1,4 +1,4 @@
-"""Where the templates and the embedded examples are, in a checkout or in an installed wheel."""
+"""Where the templates, embedded examples and fonts are, in a checkout or an installed wheel."""
 
 from pathlib import Path
 
@@ -7,3 +7,4 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 TEMPLATES = _ROOT / "templates"
 INPUTS = _ROOT / "inputs"
+FONTS = _PACKAGE / "fonts"

@@ -84,6 +84,9 @@ class Source(Strict):
     decimal: Annotated[Literal["point", "comma"], Choice] | None = _field(
         "The decimal mark, needed only where a column of numbers such as `1,234` cannot settle it."
     )
+    encoding: Text | None = _field(
+        "The text's encoding, such as `cp1252`, needed only where accents come out wrong."
+    )
     unit: Names | None = _field("Column that identifies a unit; several make a compound id.")
 
 
@@ -208,7 +211,10 @@ class Parameters(Roles, Source):
     adjusted_rate: Text | None = _role(
         "Column of the publisher's risk-adjusted rates, beside `events` and `trials`."
     )
-    outcome: Text | None = _role("With one row per person: the yes-or-no outcome column.")
+    outcome: Text | None = _role(
+        "With one row per person: the yes-or-no outcome column. "
+        "`Status=Dead` names the value that is the event."
+    )
     adjust: Names | None = _role("With one row per person: the case-mix columns.")
 
     join: Annotated[tuple[Text, ...], Listed] = _field(

@@ -121,6 +121,22 @@ class Evidence:
         """The unshrunk figure that a naive table would rank."""
         return self.figures["adjusted" if self.adjusted else "observed"]
 
+    @property
+    def reportable_terms(self) -> np.ndarray:
+        """Whether each case-mix term splits people into parts with no small count."""
+        observations, _, design = self.everyone or self.rows
+        assert design is not None
+        counts = np.stack([observations.y, observations.size - observations.y])
+
+        def is_safe(column: np.ndarray) -> bool:
+            if len(np.unique(column)) != 2:
+                return True
+            parts = [counts[:, side].sum(axis=1) for side in (column > 0, column <= 0)]
+            sizes = np.append(parts, np.sum(parts, axis=1))
+            return not ((sizes > 0) & (sizes < self.suppress_below)).any()
+
+        return np.array([is_safe(column) for column in design.T])
+
     @cached_property
     def pooled(self) -> float:
         """The figure for all units taken together."""

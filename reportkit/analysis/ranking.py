@@ -32,6 +32,7 @@ Approach = Literal["calibrated", "plug-in", "independent"]
 HIGH_CERTAINTY = 0.8
 FEWEST_FOR_QUARTILES = 4
 MOST_PAIRED = 200
+COMPARISON_DRAWS = 2000  # ample for the averages by which methods are compared
 
 
 def choose_approach(settings: Parameters, template: str) -> Approach:
@@ -176,6 +177,14 @@ def rank_units(
         chosen=paired,
     )
     return Ranking(model, approach, posterior, summary, paired)
+
+
+def by_other_method(ranking: Ranking) -> Ranking | None:
+    """The same data by the UK paper's method, or by the default if that one was used."""
+    if ranking.settings.smoothed:
+        return None
+    other: Approach = "independent" if ranking.approach == "calibrated" else "calibrated"
+    return rank_units(ranking.model, other, draws=min(ranking.settings.draws, COMPARISON_DRAWS))
 
 
 def rank(

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
 
 from reportkit.blocks import Figure
+from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.present.tables import plain_columns
@@ -22,17 +23,20 @@ NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
 WIDTH = 6.5
 MAX_HEIGHT = 8.0  # inches that fit on a page with a caption
-FONT = "DejaVu Sans"
+FAMILIES = ["Reportkit Sans", "DejaVu Sans"]
+
+for _file in sorted(FONTS.glob("ReportkitSans-*.ttf")):
+    font_manager.fontManager.addfont(_file)
 
 STYLE: dict[Any, Any] = {
-    "font.family": FONT,
-    "font.size": 8.5,
+    "font.family": FAMILIES,
+    "font.size": 9,
     "text.color": INK,
     "text.parse_math": False,  # a name with two dollar signs is not a formula
     "axes.edgecolor": RULE,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
-    "axes.titlesize": 9,
+    "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
     "axes.axisbelow": True,
     "axes.spines.top": False,
@@ -46,7 +50,7 @@ STYLE: dict[Any, Any] = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 8.5,
     "svg.hashsalt": "reportkit",  # the same figure gives the same bytes
 }
 
@@ -109,11 +113,11 @@ def finish(
 
 def _cover_scripts(figure: Canvas) -> None:
     """Give text in other scripts a font that has them: matplotlib would print boxes."""
-    own = font_manager.get_font(font_manager.findfont(FONT))
+    own = font_manager.get_font(font_manager.findfont(FAMILIES[-1]))
     for text in figure.findobj(Text):
         letters = {c for c in text.get_text() if c.isprintable() and not c.isascii()}
         if lacking := sorted(c for c in letters if not own.get_char_index(ord(c))):
-            text.set_fontfamily([FONT, *dict.fromkeys(map(_font_with, lacking))])
+            text.set_fontfamily([*FAMILIES, *dict.fromkeys(map(_font_with, lacking))])
 
 
 @cache

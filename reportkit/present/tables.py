@@ -45,3 +45,15 @@ def facts_table(caption: str, facts: Mapping[str, str], notes: Sequence[str] = (
         ],
         notes=list(notes),
     )
+
+
+def checks_table(checks: Mapping[str, tuple[str, Any]]) -> Table:
+    """Each check, with what was found and whether it passed."""
+    return Table(
+        caption="Checks on this report's numbers",
+        columns=[
+            text_column("Check", checks, names_row=True),
+            text_column("Found", (found for found, _ in checks.values())),
+            text_column("Result", ("passed" if ok else "FAILED" for _, ok in checks.values())),
+        ],
+    )

@@ -47,6 +47,11 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
+def share_in_words(share: float) -> str:
+    """An estimated share, never rounded up to the whole."""
+    return "over 99%" if share > 0.99 else percent(share)
+
+
 def level_text(level: float) -> str:
     return f"{level * 100:g}%"
 

@@ -1,0 +1,1 @@
+"""The presentation of one measure in one period."""
