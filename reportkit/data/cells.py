@@ -10,18 +10,20 @@ from typing import Literal
 Kind = Literal["blank", "number", "bounded", "suppressed", "missing", "word", "garbled"]
 
 FOOTNOTE_SIGNS = "*†‡§¶⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ"
+NOTE_REFERENCE = re.compile(r" ?[\[(]notes? [\d, ]+[\])]", re.IGNORECASE)
 # `1,234` and `1.234`: a thousand, or one and a bit.
 TWO_WAYS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 _LONGEST = 100
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _SIGNS = str.maketrans("−–—‐‑’", "-----'", FOOTNOTE_SIGNS + "#^$£€¥")
+_QUOTES = str.maketrans("‘’“”–—", "''\"\"--")
 _NUMBER = (
     r"([-+]?(?:(?:\d{1,3}(?:[ ,.']\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d+|\.)?|[.,]\d+)"
     r"(?:e[-+]?\d{1,3})?) ?%?"
 )
 _RANGE = rf"{_NUMBER} ?(?:-|to|;|,) ?{_NUMBER}"
-_FLAG = r" ?\[\w{1,2}\]| ?\((?:[a-z]|unreliable|provisional|estimated?)\)| [a-fprsu]"
+_FLAG = r" ?\[(?:note )?\w{1,2}\]| ?\((?:[a-z]|unreliable|provisional|estimated?)\)| [a-fprsu]"
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -77,13 +79,17 @@ class Cell:
 
 def tidy(text: str) -> str:
     """Text with single spaces, composed accents and no invisible characters."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Text for comparison, whatever its case, spacing, width or style of quotes."""
-    plain = unicodedata.normalize("NFKC", tidy(text)).casefold()
-    return plain.translate(str.maketrans("‘’“”–—", "''\"\"--"))
+    text = tidy(text)
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).casefold().translate(_QUOTES)
 
 
 @lru_cache(maxsize=20_000)

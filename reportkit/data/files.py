@@ -1,6 +1,10 @@
 """A file becomes grids of cells. Each format's library is imported only when it is needed."""
 
+import bz2
 import csv
+import gzip
+import lzma
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -14,7 +18,15 @@ import pandas as pd
 
 from reportkit.data import limits
 from reportkit.data.cells import fold
-from reportkit.data.grid import Grid, Keep, cell_text, check_size, grid_of_frame, grid_of_rows
+from reportkit.data.grid import (
+    HEAD_ROWS,
+    Grid,
+    Keep,
+    cell_text,
+    grid_of_columns,
+    grid_of_frame,
+    grid_of_rows,
+)
 from reportkit.data.limits import check_limit
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
@@ -25,10 +37,13 @@ Sheets = dict[str, Callable[[], Grid]]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
     *("cp932", "cp949", "gb18030", "big5"),
 )
-_DIALECT_SAMPLE = 20_000
+_DIALECT_SAMPLE = 10_000
+_LONGEST_LINE = 5_000_000
+_BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -38,7 +53,7 @@ def read_grid(path: str | Path, sheet: str | None = None) -> Grid:
     return sheets[find_sheet(Path(path).name, sheets, sheet) if sheet else next(iter(sheets))]()
 
 
-def open_file(path: str | Path, keep: Keep | None = None) -> Sheets:
+def open_file(path: str | Path, keep: Keep | None = None, encoding: str | None = None) -> Sheets:
     path = Path(path)
     with _readable(path):
         check_limit(path.name, path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
@@ -47,7 +62,9 @@ def open_file(path: str | Path, keep: Keep | None = None) -> Sheets:
         if not signature:
             raise InputError(f"{path.name} is empty.")
         # Publishers serve tab-separated text as .xls, so the name alone does not make a workbook.
-        other = _workbook if signature in _WORKBOOK_SIGNATURES else _text
+        other = (
+            _workbook if signature in _WORKBOOK_SIGNATURES else partial(_text, encoding=encoding)
+        )
         sheets = _BY_SUFFIX.get(path.suffix.lower(), other)(path, keep)
     if not sheets:
         raise InputError(f"{path.name} holds no table.")
@@ -93,36 +110,61 @@ def _encoding(content: bytes) -> str | None:
     return found["encoding"]
 
 
-def _text(path: Path, keep: Keep | None) -> Sheets:
+def _text(path: Path, keep: Keep | None, encoding: str | None) -> Sheets:
     import clevercsv
 
-    encoding = _encoding(path.read_bytes())
+    content = path.read_bytes()
+    is_plain = content.isascii() and b"\0" not in content
+    encoding = encoding or _encoding(content)
     if encoding is None:
         raise InputError(
             f"{path.name} is not a table that can be read. Save it as CSV, xlsx, xls, ods, "
             "Parquet, Stata or R data; unpack it first if it is compressed."
         )
     with path.open(encoding=encoding) as file:
-        sample = "".join(file.readlines(_DIALECT_SAMPLE))[: 5 * _DIALECT_SAMPLE]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(_DELIMITERS))
+        sample = file.read(_DIALECT_SAMPLE) + file.readline(_DIALECT_SAMPLE)
+    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=list(_DELIMITERS))
     delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
+    kind = "plain" if is_plain else encoding
+    note = f"{path.name} was read as {kind} text, separated by {_DELIMITERS[delimiter]}."
 
     def read() -> Grid:
         with path.open(encoding=encoding, newline="") as file:
-            rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-            grid = grid_of_rows(path.name, rows, keep)
-        note = f"{path.name} was read as {encoding} text, separated by {_DELIMITERS[delimiter]}."
+            lines = iter(partial(file.readline, _LONGEST_LINE), "")
+            grid = grid_of_rows(path.name, _records(path.name, lines, delimiter), keep)
         return replace(grid, delimiter=delimiter, notes=(note,))
 
     return {"": read}
 
 
+def _records(file_name: str, lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
+    """Rows of cells. A quote that is never closed would swallow the rows after it unnoticed."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line, width = 0, 0
+    unclosed = "{}, line {}, opens a quote that it does not close."
+    try:
+        for row in reader:
+            if reader.line_num > line + 1:
+                inner = (text.split(delimiter) for cell in row for text in cell.splitlines()[1:])
+                if any(
+                    len(cells) == width > 1 and any(map(_BARE_NUMBER.fullmatch, cells))
+                    for cells in inner
+                ):
+                    raise InputError(unclosed.format(file_name, line + 1))
+            line, width = reader.line_num, len(row) or width
+            yield row
+    except csv.Error:
+        raise InputError(unclosed.format(file_name, line + 1)) from None
+
+
 def _workbook(path: Path, keep: Keep | None) -> Sheets:
     import python_calamine as calamine
 
+    is_ods = False  # calamine knows no merged cells in these
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
+            is_ods = "content.xml" in archive.namelist()
         check_limit(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when uncompressed")
     with path.open("rb") as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -131,10 +173,15 @@ def _workbook(path: Path, keep: Keep | None) -> Sheets:
         return value.value if isinstance(value, calamine.CellError) else cell_text(value)
 
     def read(name: str) -> Grid:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         bottom, right = sheet.end or (0, 0)
         check_limit(path.name, (bottom + 1) * (right + 1), limits.MAX_SHEET_CELLS, "cells a sheet")
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        merges = [] if is_ods else sheet.merged_cell_ranges
+        for (top, left), (last, _) in merges:  # a label merged down the side belongs to each row
+            if top < len(rows) and left <= right and (left < 2 or isinstance(rows[top][left], str)):
+                for row in rows[top + 1 : last + 1]:
+                    row[left] = rows[top][left]
         grid = grid_of_rows(path.name, ([text(value) for value in row] for row in rows), keep)
         return replace(grid, lengths=None)
 
@@ -148,9 +195,19 @@ def _workbook(path: Path, keep: Keep | None) -> Sheets:
 def _parquet(path: Path, keep: Keep | None) -> Sheets:
     from pyarrow import parquet
 
-    about = parquet.read_metadata(path)
-    check_size(path.name, about.num_rows, about.num_columns, about.num_columns)
-    return {"": lambda: grid_of_frame(path.name, pd.read_parquet(path), keep)}
+    file = parquet.ParquetFile(path)
+
+    def read() -> Grid:
+        schema = file.schema_arrow
+        batch = next(file.iter_batches(HEAD_ROWS), schema.empty_table())
+        first = [batch.column(i).to_pandas().rename(name) for i, name in enumerate(schema.names)]
+
+        def load(position: int) -> pd.Series:
+            return file.read([schema.names[position]]).column(0).to_pandas()
+
+        return grid_of_columns(path.name, first, file.metadata.num_rows, load, keep)
+
+    return {"": read}
 
 
 def _stata(path: Path, keep: Keep | None) -> Sheets:
@@ -160,6 +217,12 @@ def _stata(path: Path, keep: Keep | None) -> Sheets:
 def _r_data(path: Path, keep: Keep | None) -> Sheets:
     import rdata
 
+    with path.open("rb") as file:
+        opener = _DECOMPRESSORS.get(file.read(2), open)
+    with opener(path, "rb") as file:
+        file.seek(limits.MAX_UNPACKED_BYTES)
+        unpacked = limits.MAX_UNPACKED_BYTES + len(file.read(1))
+    check_limit(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when uncompressed")
     parsed = rdata.parser.parse_file(path)
     # Older R files do not say how their text is encoded.
     encoding = _encoding(b"\n".join(_r_strings(parsed.object)))

@@ -1,8 +1,8 @@
 """Cells as text, before anything is known about the table among them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from reportkit.data.cells import TWO_WAYS, tidy
 from reportkit.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
 
 HEAD_ROWS = 300
-_CHUNK_CELLS = 30_000
+_CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
+_BATCH_CELLS = 1_000_000
+_ROWS = pa.list_(pa.large_string())
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,32 +38,50 @@ Keep = Callable[[Grid], Collection[int]]
 
 
 def grid_of_rows(file_name: str, rows: Iterable[Sequence[str]], keep: Keep | None = None) -> Grid:
-    """Gather rows of any lengths into columns, a chunk at a time."""
-    rows = iter(rows)
+    """Gather rows of any lengths into columns."""
+    rows = _within_limit(file_name, rows)
     first = list(islice(rows, HEAD_ROWS))
-    head, lengths = _columns(file_name, first, None)
+    head, lengths = _columns(file_name, iter(first), None)
     grid = Grid(file_name, head, head, lengths=lengths)
     cells, lengths = _columns(file_name, chain(first, rows), keep(grid) if keep else None)
     return replace(grid, cells=cells, lengths=lengths)
 
 
+def _within_limit(file_name: str, rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
+    for row in rows:
+        if len(row) > MAX_COLUMNS:
+            check_limit(file_name, len(row), MAX_COLUMNS, "columns")
+        yield row
+
+
+def _batches(rows: Iterator[Sequence[str]]) -> Iterator[pa.ListArray]:
+    chunks, size = [], 0
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        chunks.append(pa.array(chunk, _ROWS))
+        size += len(chunks[-1].values) + len(chunk)
+        if size > _BATCH_CELLS:
+            yield pa.concat_arrays(chunks)
+            chunks, size = [], 0
+    if chunks:
+        yield pa.concat_arrays(chunks)
+
+
 def _columns(
-    file_name: str, rows: Iterable[Sequence[str]], kept: Collection[int] | None
+    file_name: str, rows: Iterator[Sequence[str]], kept: Collection[int] | None
 ) -> tuple[pd.DataFrame, NDArray[np.int32]]:
     columns: dict[int, list[pa.Array]] = {}
-    lengths = [np.zeros(0, np.int32)]
-    rows, count, width = iter(rows), 0, 1
-    while chunk := list(islice(rows, max(1, _CHUNK_CELLS // width) if count else 1)):
-        lengths.append(np.fromiter(map(len, chunk), np.int32, len(chunk)))
+    lengths, count, width = [np.zeros(0, np.int32)], 0, 1
+    for batch in _batches(rows):
+        offsets = batch.offsets.to_numpy()
+        lengths.append(np.diff(offsets))
         width = max(width, int(lengths[-1].max()))
-        check_size(file_name, count + len(chunk), width, width if kept is None else len(kept))
-        transposed = list(zip_longest(*chunk, fillvalue=""))
+        check_size(file_name, count + len(batch), width, width if kept is None else len(kept))
         for position in range(width) if kept is None else kept:
-            values = transposed[position] if position < len(transposed) else [""] * len(chunk)
             if position not in columns:
                 columns[position] = [pa.repeat(pa.scalar("", pa.large_string()), count)]
-            columns[position].append(pc.utf8_trim_whitespace(pa.array(values, pa.large_string())))
-        count += len(chunk)
+            places = pa.array(offsets[:-1] + position, mask=lengths[-1] <= position)
+            columns[position].append(_trimmed(batch.values.take(places)))
+        count += len(batch)
     text = {position: pa.chunked_array(columns[position]) for position in sorted(columns)}
     return _frame(text, count), np.concatenate(lengths)
 
@@ -74,22 +94,35 @@ def check_size(file_name: str, rows: int, width: int, kept: int) -> None:
 
 def grid_of_frame(file_name: str, frame: pd.DataFrame, keep: Keep | None = None) -> Grid:
     """A DataFrame as text. An index that is named or holds labels becomes a last column."""
-    columns = [(name, frame.iloc[:, i]) for i, name in enumerate(frame.columns)]
+    columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
     for level, name in enumerate(frame.index.names):
         labels = frame.index.get_level_values(level)
         if (name is not None or labels.dtype.kind not in "iu") and name not in frame.columns:
-            columns.append((name or "row name", labels.to_series()))
-    check_size(file_name, len(frame), len(columns), 0)
-    headings = tuple(
-        tuple(filter(None, map(tidy, map(str, name if isinstance(name, tuple) else (name,)))))
-        for name, _ in columns
-    )
-    first = {i: _as_text(column.iloc[:HEAD_ROWS]) for i, (_, column) in enumerate(columns)}
-    head = _frame(first, min(len(frame), HEAD_ROWS))
+            columns.append(labels.to_series(name=name or "row name"))
+    first = [column.iloc[:HEAD_ROWS] for column in columns]
+    return grid_of_columns(file_name, first, len(frame), columns.__getitem__, keep)
+
+
+def grid_of_columns(
+    file_name: str,
+    first: list[pd.Series],
+    rows: int,
+    load: Callable[[int], pd.Series],
+    keep: Keep | None,
+) -> Grid:
+    """Named, typed columns as text: the `first` rows of each, and a way to `load` all of one."""
+    check_size(file_name, rows, len(first), 0)
+    names = [c.name if isinstance(c.name, tuple) else (c.name,) for c in first]
+    headings = tuple(tuple(filter(None, (tidy(cell_text(p)) for p in name))) for name in names)
+    head = _frame(dict(enumerate(map(_as_text, first))), min(rows, HEAD_ROWS))
     grid = Grid(file_name, head, head, headings=headings)
-    kept = sorted(keep(grid)) if keep else range(len(columns))
-    check_size(file_name, len(frame), len(columns), len(kept))
-    return replace(grid, cells=_frame({i: _as_text(columns[i][1]) for i in kept}, len(frame)))
+    kept = sorted(keep(grid)) if keep else range(len(first))
+    check_size(file_name, rows, len(first), len(kept))
+    return replace(grid, cells=_frame({i: _as_text(load(i)) for i in kept}, rows))
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
 def _frame(columns: dict[int, pa.Array], rows: int) -> pd.DataFrame:
@@ -101,7 +134,7 @@ def _as_text(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "iu":
         return pa.array(column).cast(pa.large_string()).fill_null("")
     if isinstance(column.dtype, pd.StringDtype):
-        return pc.utf8_trim_whitespace(pa.array(column, pa.large_string()).fill_null(""))
+        return _trimmed(pa.array(column, pa.large_string()))
     if column.dtype == object:  # may hold lists, and 1 must not merge with True
         column = column.map(cell_text, na_action="ignore")
     codes, values = pd.factorize(column)

@@ -1,12 +1,12 @@
 """Units' ids and names: one spelling for each, and matching what a user types to them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import FOOTNOTE_SIGNS, fold, tidy
+from reportkit.data.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
 from reportkit.data.sheet import Sheet
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
@@ -25,12 +25,14 @@ def id_key(text: str) -> str:
 
 
 def _part_key(text: str) -> str:
+    if text.isdigit() and text.isascii():
+        return text.lstrip("0") or "0"
     folded = fold(text)
     if digits := _DIGITS.fullmatch(folded):
         return digits[1].lstrip("0") or "0"
     is_code = " " not in text and not text.isalpha() and text not in (text.lower(), text.upper())
     # `a` beside `A`, and codes such as `0Ab3`, differ by their case alone.
-    return text if len(text) == 1 or (is_code and re.search(r"\d\D", text)) else folded
+    return text if len(text) == 1 or (is_code and re.search(r"\d\D", text)) else folded.rstrip(".")
 
 
 def sort_key(text: str) -> str:
@@ -41,7 +43,7 @@ def sort_key(text: str) -> str:
 def read_names(sheet: Sheet, column: int) -> pd.Series:
     """A column of labels, without their footnote marks."""
     codes, texts = sheet.distinct(column)
-    return _by_row(sheet, _without_notes(sheet, texts), codes)
+    return _by_row(sheet, _without_notes(sheet, texts.tolist()), codes)
 
 
 def read_ids(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
@@ -55,13 +57,16 @@ def read_ids(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
 
 def _one_spelling(sheet: Sheet, column: int) -> pd.Series:
     codes, texts = sheet.distinct(column)
-    spellings = [_bare_digits(text) for text in _without_notes(sheet, texts)]
+    spellings = [_bare_digits(text) for text in _without_notes(sheet, texts.tolist())]
     if are_counties(sheet, column, spellings):
         spellings = [text.zfill(5) if text.isdigit() else text for text in spellings]
     keys = [id_key(text) for text in spellings]
     uses = np.bincount(codes, minlength=len(texts))
-    # The fullest padding wins, or else the commonest spelling.
-    merit = [len(s) if s.isdigit() else n for s, n in zip(spellings, uses, strict=True)]
+    # The fullest padding wins, or else the commonest spelling, or else the plainest.
+    merit = [
+        (len(s) if s.isdigit() else n, s.isascii(), s not in (s.upper(), s.lower()), -len(s))
+        for s, n in zip(spellings, uses.tolist(), strict=True)
+    ]
     ranked = sorted(zip(merit, spellings, keys, strict=True))
     best = {key: spelling for _, spelling, key in ranked}
     return _by_row(sheet, [best[key] for key in keys], codes)
@@ -91,7 +96,7 @@ def _without_notes(sheet: Sheet, texts: Iterable[str]) -> list[str]:
         match = _NUMBERED_NOTE.search(text) if explained else None
         if match and match[1].split(",")[0] in explained:
             text = text[: match.start()]
-        return text.rstrip(FOOTNOTE_SIGNS + " ") or text
+        return NOTE_REFERENCE.sub("", text).rstrip(FOOTNOTE_SIGNS + " ") or text
 
     return [bare(text) for text in texts]
 
@@ -103,6 +108,8 @@ def _by_row(sheet: Sheet, values: list[str], codes: np.ndarray) -> pd.Series:
 def distinguish_names(units: pd.DataFrame) -> pd.Series:
     """Names, with the group or the id added where different units share one."""
     names = units["name"]
+    if not names.duplicated().any():
+        return names
     for extra in [column for column in ("group", "unit") if column in units]:
         longer = units["name"] + " (" + units[extra] + ")"
         shared = units["unit"].groupby(names).transform("nunique") > 1
@@ -110,6 +117,23 @@ def distinguish_names(units: pd.DataFrame) -> pd.Series:
         unclear = (unclear | (units[extra] == "")).groupby(units["name"]).transform("any")
         names = names.where(~shared | unclear, longer)
     return names
+
+
+def renamed(labels: pd.DataFrame, changes: Mapping[str, str]) -> pd.DataFrame:
+    """Ids and names with corrections made, all at once, so that two can be swapped."""
+    found = {c: {text: id_key(text) for text in labels[c].unique()} for c in ("unit", "name")}
+    new = {id_key(old): tidy(text) for old, text in changes.items()}
+    for old in changes:
+        if not any(id_key(old) in keys.values() for keys in found.values()):
+            hint = did_you_mean(old, [*found["name"], *found["unit"]][:20_000])
+            raise InputError(f"rename: no unit has the id or name {quoted(old)}.{hint}")
+    columns = {}
+    for column, keys in found.items():
+        # A new id that is already in use keeps that spelling, so that the two join up.
+        in_use = {key: text for text, key in keys.items() if key not in new}
+        to = {t: in_use.get(id_key(new[key]), new[key]) for t, key in keys.items() if key in new}
+        columns[column] = labels[column].map(to).fillna(labels[column]).astype("str")
+    return labels.assign(**columns)
 
 
 def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool]) -> list[str]:

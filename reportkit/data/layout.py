@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median
+from statistics import median, mode
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(r"[-=_:+ ]*(---|===|___)[-=_:+ ]*")
+_EITHER = {"c", "s", "u", "x", "z", "low", "nr"}  # a heading in one file, a mark in another
 _LONGEST_NAME = 100
 _MOST_HEADING_ROWS = 6
 _MOST_FOOTER_ROWS = 1000
@@ -51,17 +52,21 @@ class _Head:
             if 2 * sum(bool(_PERIOD.fullmatch(text)) for text in columns[i]) > _filled(columns[i])
             and len(body) > 2
         }
+        self.units = {i: mode(read_cell(text).unit for text in columns[i]) for i in self.figures}
 
     def count(self, row: Row) -> tuple[int, int, int]:
-        """In the columns of figures: how many of a row's cells are words, years and numbers."""
+        """In the columns of figures: a row's words, its years or bands, and its numbers."""
         words = years = numbers = 0
         for i in self.figures:
-            if _PERIOD.fullmatch(row[i]) and i not in self.years:
-                years += 1
-            elif _is_figure(row[i]):
+            cell = read_cell(row[i])
+            if _PERIOD.fullmatch(row[i]) and i in self.years:
                 numbers += 1
-            elif read_cell(row[i]).kind in ("word", "garbled", "number") or len(row[i]) == 1:
-                words += row[i] not in "*-.:†"
+            elif _PERIOD.fullmatch(row[i]) or cell.kind == "bounded" or row[i].lower() in _EITHER:
+                years += 1
+            elif cell.kind == "number" and cell.unit in ("", self.units[i]):
+                numbers += 1
+            else:
+                words += cell.kind in ("word", "garbled", "number") or row[i] == "#"
         return words, years, numbers
 
     def is_data(self, row: Row) -> bool:
@@ -101,7 +106,7 @@ class _Head:
         if numbers or not (words or (years and unlabelled and self.labels)):
             return False
         cells = [row[i] for i in self.figures if row[i]]
-        distinct = len(set(cells)) == len(cells) == words > 1
+        distinct = len(set(cells)) == len(cells) == words > 2
         return unlabelled or distinct or all(text[0] in "([" for text in cells)
 
 
@@ -137,7 +142,25 @@ def find_table(grid: Grid) -> Sheet:
     if grid.lengths is not None:
         _check_lengths(sheet, head, pd.Series(grid.lengths, grid.cells.index), top, bottom)
     used = [c for c in sheet.columns if sheet.own[c] or parts[c] or (sheet.cells[c] != "").any()]
-    return replace(sheet, cells=sheet.cells[used])
+    return _fill_down(replace(sheet, cells=sheet.cells[used]), head.used)
+
+
+def _fill_down(sheet: Sheet, used: list[int]) -> Sheet:
+    """A pivot table writes a year or a region once, beside the first of its rows."""
+    for column in used[:-2][:2]:
+        if column not in sheet.cells or not len(sheet):
+            break
+        text = sheet.cells[column]
+        empty = text == ""
+        if empty.iloc[0] or empty.mean() < 0.5 or read_cell(text.iloc[0]).kind == "suppressed":
+            break
+        if column == used[0] and not text[~empty].is_unique:
+            break
+        cells = sheet.cells.copy(deep=False)
+        cells[column] = text.mask(empty).ffill()
+        note = f"Each label in {sheet.named([column])} applies to the empty cells below it."
+        sheet = replace(sheet, cells=cells).noting(note)
+    return sheet
 
 
 def _heading_rows(head: _Head, main: int) -> tuple[int, int]:
@@ -251,8 +274,7 @@ def _check_lengths(sheet: Sheet, head: _Head, lengths: pd.Series, top: int, bott
 
 
 def _is_figure(text: str) -> bool:
-    cell = read_cell(text)
-    return cell.kind in ("number", "bounded") and not (cell.unit and " " in text and cell.percent)
+    return read_cell(text).kind in ("number", "bounded")
 
 
 def _is_value(text: str) -> bool:

@@ -190,7 +190,8 @@ class _Reader:
         if not total / 2 <= observed <= total * 2 and abs(observed - total) > 4 * np.sqrt(total):
             raise InputError(
                 f"In {self.sheet.file_name}, {self.name('events')} adds up to {observed:,.0f} but "
-                f"{self.name('expected')} to {total:,.1f}, so it cannot hold expected counts. {advice}"
+                f"{self.name('expected')} to {total:,.1f}, so it cannot hold expected counts. "
+                + advice
             )
 
     def expected_from_rate(
@@ -251,7 +252,7 @@ class _Reader:
     def estimate_with_error(self, estimate: Numbers) -> dict[str, pd.Series]:
         if self.roles.smoothed is None:
             raise InputError(
-                f"{self.name('estimate')} holds estimates with intervals. Say whether the "
+                f"{self.name('estimate')} comes with an error or interval. Say whether the "
                 "publisher has already shrunk them towards the average: set smoothed to yes or "
                 "no. Shrinking twice erases real differences."
             )

@@ -54,7 +54,11 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
         return pd.Series(values[codes], sheet.cells.index, copy=False)
 
     if strict:
-        sheet.require(by_row(kinds != "garbled"), column, "is not a number.")
+        sheet.require(
+            by_row(kinds != "garbled"),
+            column,
+            "is not a number. Correct it, or leave its row out with exclude or where.",
+        )
         _check_one_mark(sheet, column, codes, marks)
     mark = _decimal_mark(sheet, figures, marks, unsure, whole)
     if mark is None and strict:
@@ -78,8 +82,14 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
             if thousands.any()
             else f"In {name}, a comma is the decimal mark."
         )
-    value, low, high = map(by_row, figures)
+    value = by_row(figures[0])
+    empty = pd.Series(np.broadcast_to(np.nan, len(codes)), sheet.cells.index, copy=False)
+    low, high = (empty if np.isnan(end).all() else by_row(end) for end in figures[1:])
     percent = any(cell.percent for cell in cells.values())
+    if percent and strict:
+        signed = by_row(texts.str.contains("%").to_numpy(dtype=bool))
+        if value[~signed].max() <= 1 < value[signed].max():
+            sheet.require(signed | ~(value > 0), column, "is among percentages, but has no sign.")
     return Numbers(value, low, high, by_row(kinds), percent, tuple(notes))
 
 

@@ -1,13 +1,15 @@
 """One row per person. Only totals leave this module in a readable form."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
 from reportkit.data.cells import fold, read_cell
-from reportkit.data.ids import split_list
+from reportkit.data.ids import id_key, split_list
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
 from reportkit.data.numbers import read_numbers
-from reportkit.data.sheet import Sheet, holds_figures
+from reportkit.data.sheet import Sheet
 from reportkit.data.table import People
 from reportkit.data.where import Condition, rows_meeting
 from reportkit.data.wording import listed, quoted
@@ -60,7 +62,8 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
                 sheet.cells.index[np.argmax(codes == code)],
                 column,
                 "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
-                f"outcome to {sheet.headings[column]}=VALUE, with {listed(map(quoted, texts[:9]), 4, 'or')}.",
+                f"outcome to {sheet.headings[column]}=VALUE, with "
+                f"{listed(map(quoted, texts[:5]), 4, 'or')}.",
             )
     return values[codes]
 
@@ -74,10 +77,7 @@ def _is_absent(text: str) -> bool:
 def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     """Numbers, or else categories. Either is NaN where a person has no value."""
     codes, texts = sheet.distinct(column)
-    sample = sheet.sample[column].tolist()
-    exact = sum(read_cell(text).kind == "number" for text in sample)
-    bands = sum(read_cell(text).kind == "bounded" for text in sample)
-    if holds_figures(sample) and exact > 4 * bands:
+    if _is_numeric(texts):
         numbers = read_numbers(sheet, column)
         inexact = numbers.kind.isin(["bounded", "word"])
         sheet.require(~inexact, column, "is not an exact number, as the rest of the column is.")
@@ -85,16 +85,29 @@ def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     check_limit(
         sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"
     )
-    spelling = {fold(text): text for text in sorted(texts)}
-    levels = pd.Categorical([None if _is_absent(text) else spelling[fold(text)] for text in texts])
+    keys = [None if _is_absent(text) else id_key(text.lower()) for text in texts]
+    answers = np.array([np.nan if key is None else yes_or_no(key) for key in keys])
+    if np.isnan(answers).sum() == keys.count(None):
+        return pd.Series(answers[codes], sheet.cells.index, copy=False)
+    spelling = dict(sorted(zip(keys, texts, strict=True), key=lambda pair: pair[1], reverse=True))
+    levels = pd.Categorical([key and spelling[key] for key in keys])
     return pd.Series(levels.take(codes), sheet.cells.index)
+
+
+def _is_numeric(texts: pd.Series) -> bool:
+    """By its distinct values: `1`, `2` and `Other` are categories; ages with one `90+` are not."""
+    kinds = Counter(read_cell(text).kind for text in texts[:2000])
+    others = kinds["word"] + kinds["garbled"] + kinds["bounded"]
+    return kinds["number"] > (max(others, 10) if others else 0)
 
 
 def gather_people(
     sheet: Sheet, unit: np.ndarray, outcome: np.ndarray, covariates: dict[int, pd.Series]
 ) -> tuple[People, list[str]]:
     """Pool people of one unit and case mix, and turn the case mix into a design. With notes."""
-    keys = pd.DataFrame({"unit": unit} | {str(c): v.array for c, v in covariates.items()})
+    keys = pd.DataFrame(
+        {"unit": unit} | {str(c): v.array for c, v in covariates.items()}, copy=False
+    )
     pattern = np.zeros(len(keys), np.int64)
     for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
         codes, values = pd.factorize(key, sort=True)

@@ -46,6 +46,7 @@ def read_person_rows(
     # Work on the few distinct labels, not on millions of people.
     kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
     kinds = labels.iloc[np.unique(kind, return_index=True)[1]].reset_index(drop=True)
+    _check_not_people(sheet, kinds, np.bincount(kind), columns)
     why = not_wanted(kinds, everyone, settings)
     why[kinds["name"].map(is_total_label).astype(bool)] = "a total or average, by its label"
     wanted = (why == "").to_numpy()[kind]
@@ -74,7 +75,8 @@ def read_person_rows(
     position = pd.MultiIndex.from_frame(units[keys]).get_indexer(
         pd.MultiIndex.from_frame(kinds[keys])
     )
-    covariates = {column: values[complete] for column, values in covariates.items()}
+    if not complete.all():
+        covariates = {column: values[complete] for column, values in covariates.items()}
     people, notes = gather_people(sheet, position[kind[complete]], outcome[complete], covariates)
     units["events"] = np.bincount(people.unit, people.events)
     units["trials"] = np.bincount(people.unit, people.trials)
@@ -86,6 +88,23 @@ def read_person_rows(
         )
     notes = ["Each row is one person.", *notes]
     return Found("proportion", units, excluded, notes, cautions, people=people)
+
+
+def _check_not_people(
+    sheet: Sheet, kinds: pd.DataFrame, people: np.ndarray, columns: LabelColumns
+) -> None:
+    """A patient's number or name, given as the unit or its name, would be published."""
+    sizes = pd.Series(people).groupby([kinds[key] for key in key_names(kinds)]).sum()
+    if (sizes == 1).sum() > people.sum() / 2:
+        raise InputError(
+            f"In {sheet.file_name}, most rows have a {sheet.named(columns.unit)} of their own, so "
+            "it identifies people. Set unit to the column of their hospital, school or the like."
+        )
+    if columns.name is not None and kinds["name"].nunique() > 3 * len(sizes):
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([columns.name])} differs from person to person, "
+            "so it is not the unit's name. Change name, or leave it out."
+        )
 
 
 def _pooled(left_out: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

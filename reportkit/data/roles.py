@@ -3,7 +3,7 @@
 import re
 
 from reportkit.data.cells import read_cell
-from reportkit.data.sheet import Sheet
+from reportkit.data.sheet import Sheet, heading_words
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
@@ -21,7 +21,7 @@ _PLAIN = {
     "se": r"se|s e|std err(or)?|stderr|standard error",
     "ci_low": r"(ci )?(low|lower|lo)( ci| limit| bound)?|lcl|lci",
     "ci_high": r"(ci )?(high|upper|hi)( ci| limit| bound)?|ucl|uci",
-    "period": r"(\w+ )?year|(time )?period|quarter|month|wave|season",
+    "period": r"(\w+ )?year( (?!of (life|birth)).*)?|(time )?period|quarter|month|wave|season",
 }
 _ID = re.compile(r"\b(id|code|key|fips|geoid|urn|ccn)\b|code$|\w (number|no)$|^provnum$")
 _UNIT_NOUN = re.compile(r"unit|hospital|clinic|school|provider|cent(re|er)|site|ward|practice")
@@ -30,12 +30,13 @@ _UNIT_NOUN = re.compile(r"unit|hospital|clinic|school|provider|cent(re|er)|site|
 def plainly_named(sheet: Sheet, role: str) -> list[int]:
     """The columns whose whole heading is a usual word for this role."""
 
-    def bare(column: int) -> str:
-        words = re.sub(r"[^\w#%]+", " ", sheet.words(column)).strip()
-        return re.sub(r"^(number|num|no|n|#|total) (of )?(?=\w)| (count|n)$", "", words)
+    def fits(heading: str) -> bool:
+        words = re.sub(r"[^\w#%]+", " ", heading_words(heading)).strip()
+        bare = re.sub(r"^(number|num|no|n|#|total) (of )?(?=\w)| (count|n)$", "", words)
+        return bool(re.fullmatch(_PLAIN[role], bare))
 
     columns = sheet.columns if role == "period" else sheet.numeric
-    return [column for column in columns if re.fullmatch(_PLAIN[role], bare(column))]
+    return [column for column in columns if fits(sheet.own[column])]
 
 
 def is_id(sheet: Sheet, column: int) -> bool:
@@ -48,7 +49,7 @@ def has_intervals(sheet: Sheet, column: int) -> bool:
 
 
 def infer_figures(sheet: Sheet, settings: Parameters) -> dict[str, int]:
-    """The columns of figures that complete what was given. Two candidates for a role are refused."""
+    """The columns of figures that complete what was given. Two candidates are refused."""
     if settings.outcome or settings.estimate:
         return {}
     given = {
@@ -78,7 +79,7 @@ def infer_figures(sheet: Sheet, settings: Parameters) -> dict[str, int]:
             return {}
     for what, pairs in options.items():
         if len(pairs) > 1:
-            choices = " or ".join(f"{role} to {sheet.named([column])}" for role, column in pairs)
+            choices = ", or ".join(f"{role} to {sheet.named([column])}" for role, column in pairs)
             raise InputError(
                 f"More than one column of {sheet.file_name} could be {what}. Set {choices}."
             )

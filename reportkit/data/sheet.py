@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, NoReturn, Self
 
@@ -12,17 +11,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportkit.data.cells import FOOTNOTE_SIGNS, fold, read_cell, tidy
+from reportkit.data.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, read_cell, tidy
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 
 SAMPLE_ROWS = 60
 
 
+@lru_cache(maxsize=20_000)
 def heading_key(text: str) -> str:
     """A heading without its case, spacing, accents and punctuation. `#` and `%` carry meaning."""
-    letters = unicodedata.normalize("NFKD", fold(text.rstrip(FOOTNOTE_SIGNS)))
+    letters = unicodedata.normalize(
+        "NFKD", fold(NOTE_REFERENCE.sub("", text).rstrip(FOOTNOTE_SIGNS))
+    )
     return re.sub(r"[^\w#%<>+]|_", "", letters) or letters
+
+
+def heading_words(text: str) -> str:
+    """A heading in lower case, with `snake_case` and `CamelCase` taken apart."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", NOTE_REFERENCE.sub("", text)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,22 +58,17 @@ class Sheet:
     @cached_property
     def headings(self) -> tuple[str, ...]:
         """For each position, the shortest name that `find` takes to mean that column."""
-        full = [" / ".join(parts) for parts in self.parts]
-        own_count, full_count = (Counter(map(heading_key, names)) for names in (self.own, full))
         names = []
-        for position, (own, whole) in enumerate(zip(self.own, full, strict=True), 1):
-            if own and own_count[heading_key(own)] == 1:
-                names.append(own)
-            elif whole and full_count[heading_key(whole)] == 1:
-                names.append(whole)
-            else:
-                names.append(f"{whole} #{position}".strip())
+        for column, own in enumerate(self.own):
+            shortest_first = reversed(self.spellings(column))
+            unique = (name for name in shortest_first if self._named(name) == [column])
+            fallback = f"{' / '.join(self.parts[column])} #{column + 1}".strip()
+            names.append(next((name for name in unique if own in name), fallback))
         return tuple(names)
 
     def words(self, column: int) -> str:
-        """The whole heading in lower case, with `snake_case` and `CamelCase` taken apart."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", " ".join(self.parts[column]))
-        return fold(spaced)
+        """The words of the whole heading."""
+        return heading_words(" ".join(self.parts[column]))
 
     def spellings(self, column: int) -> list[str]:
         """A heading of several rows answers to any of its parts, in order."""
@@ -85,15 +87,19 @@ class Sheet:
     def matches(self, name: str) -> list[int]:
         """Every column that a name could mean. An exact spelling beats a loose one."""
         name = tidy(name)
-        loose = self._by_key.get(heading_key(name), [])
-        if position := re.fullmatch(r"(.* )?#([0-9]{1,6})", name):
+        if (position := re.fullmatch(r"(.* )?#([0-9]{1,6})", name)) and name not in self.own:
             column = int(position[2]) - 1
-            named = not position[1] or name in self.headings
-            if named and 0 <= column < len(self.parts) and name not in self.own:
+            if 0 <= column < len(self.parts) and (not position[1] or name in self.headings):
                 return [column]
+        return self._named(name)
+
+    def _named(self, name: str) -> list[int]:
+        key = heading_key(name)
+        loose = self._by_key.get(key, [])
+        if len(loose) < 2:
+            return loose
         exact = [column for column in loose if self.own[column] == name]
-        own = [column for column in loose if heading_key(self.own[column]) == heading_key(name)]
-        return exact or own or loose
+        return exact or [c for c in loose if heading_key(self.own[c]) == key] or loose
 
     def has(self, name: str) -> bool:
         return bool(self.matches(name))
@@ -138,7 +144,11 @@ class Sheet:
     def take(self, rows: Any) -> Self:
         """The rows where a mask is true."""
         mask = np.asarray(rows, dtype=bool)
-        return self if mask.all() else replace(self, cells=self.cells[mask])
+        if mask.all():
+            return self
+        rows = replace(self, cells=self.cells[mask])
+        rows.__dict__.update({k: v for k, v in vars(self).items() if k in ("headings", "_by_key")})
+        return rows
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)

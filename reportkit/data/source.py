@@ -29,7 +29,7 @@ def open_sheet(
     elif source.data is None:
         raise InputError("Name the file that holds the table: set data.")
     else:
-        name, sheets = Path(source.data).name, open_file(source.data, keep)
+        name, sheets = Path(source.data).name, open_file(source.data, keep, source.encoding)
         if source.sheet or len(sheets) == 1:
             chosen = find_sheet(name, sheets, source.sheet) if source.sheet else next(iter(sheets))
             sheet = find_table(sheets[chosen]())

@@ -1,7 +1,7 @@
 """Rows that add up other rows: totals, averages, and areas that contain the units."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,17 @@ _TOTAL = (
     r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|totalt|totaux)|gesamt|insgesamt|summe|ogółem"
     r"|合计|总计|合計|итого|всего|overall|state-?wide|nation-?wide|average|gemiddelde?"
 )
-_EVERY = r"all(?: \w+){0,2}? (?!saints|souls|hallows|angels|nations|stars|seasons|children)\w+s"
-_SURELY = re.compile(
-    rf"(?:.*[ (])?(?:{_TOTAL})\)?(?: ?[(:,-].*| (?:for|of|in|all) .*)?"
-    rf"|(?:national|state|overall) (?:rate|mean|figure|result)s?|{_EVERY}(?: combined)?"
+_EVERYONE = (
+    r"all (?:\w+ ){0,2}(?:units|hospitals|clinics|schools|providers|centres|centers|sites|trusts"
+    r"|facilities|practices|areas|regions|districts|counties|states|countries|authorities)"
 )
-_PERHAPS = re.compile(r"(?:total|totaal|all) .*|all|sum|mean|national|nation|state|combined")
+_SURELY = re.compile(
+    rf"(?:{_TOTAL})(?: ?\(.*|:.*|[ ,-]+(?:for|of|all) .*)?|(?:.* )?(?:sub-?total|state-?wide)"
+    rf"|.* average(?: \(.*)?|(?:.*[-:,(] ?)?{_EVERYONE}(?: combined|\))?"
+    r"|(?:national|state|overall) (?:rate|mean|figure|result|total)s?"
+)
+_ENDS_IN_TOTAL = re.compile(rf".*[ (](?:{_TOTAL})\)?")  # but `Salud Total` is a provider
+_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|mean|national|nation|state|combined")
 _NATIONS = re.compile(
     r"(?:england|wales|scotland|england and wales|great britain|united kingdom|uk|us|u\.s\.|usa"
     r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)(?: \(.*)?"
@@ -40,7 +45,7 @@ _CLOSE = 0.02  # a publisher's total may include a few units that the table omit
 
 
 def is_total_label(text: str) -> bool:
-    """`Total`, `North total` and `All clinics`; not `Total Fertility Clinic` or `All Saints`."""
+    """`Total`, `OECD average` and `All clinics`; not `Total Fertility Clinic` or `All Saints`."""
     return len(text) < 200 and bool(_SURELY.fullmatch(fold(text).strip("*:.-= ")))
 
 
@@ -77,8 +82,8 @@ def find_totals(
     return reason
 
 
-def _matching(texts: pd.Series, test: Callable[[str], object]) -> pd.Series:
-    return texts.isin([text for text in texts.unique() if test(fold(text))])
+def _matching(texts: pd.Series, pattern: re.Pattern[str]) -> pd.Series:
+    return texts.str.lower().str.strip("*:.-= ").str.fullmatch(f"(?:{pattern.pattern})")
 
 
 def _by_label(
@@ -89,26 +94,26 @@ def _by_label(
     period: pd.Series,
 ) -> pd.Series:
     names = labels["name"]
-    sure = _matching(names, is_total_label) | _matching(labels["unit"], is_total_label)
-    for column in unit if len(unit) > 1 else ():
-        sure |= _matching(sheet.text(column), is_total_label)
+    sure = _matching(names, _SURELY)
+    for column in unit:
+        sure |= _matching(sheet.text(column), _SURELY)
     if (nameless := labels["unit"] == "").any():
-        for column in sheet.columns:
-            text = sheet.take(nameless).text(column)
-            sure |= _matching(text, is_total_label).reindex(sure.index, fill_value=False)
-    # These are totals only where the figures, or the other names, bear that out.
-    nations = _matching(names, _NATIONS.fullmatch)
+        rows = sheet.take(nameless)
+        for column in rows.columns:
+            sure |= _matching(rows.text(column), _SURELY).reindex(sure.index, fill_value=False)
+    # The rest are totals only where the figures, or the other names, bear that out.
+    ending = _matching(names, _ENDS_IN_TOTAL)
+    sure |= ending & (names[ending].nunique() > 1)
+    likely, nations = ending | _matching(names, _BLOCS), _matching(names, _NATIONS)
     few = names[nations].nunique() <= 2 and names.nunique() > 8
-    doubtful = _matching(names, _BLOCS.fullmatch)
-    if few and not _matching(names, _COUNTRIES.fullmatch).any():
-        doubtful |= nations
-    perhaps = _matching(names, _PERHAPS.fullmatch)
+    if few and not _matching(names, _COUNTRIES).any():
+        likely |= nations
+    perhaps = _matching(names, _PERHAPS)
     if size is None:
-        return sure | doubtful | (perhaps & _matching(names, lambda text: " " not in text))
-    rest = size.mask(sure | doubtful | perhaps).groupby(period)
+        return sure | likely | (perhaps & ~names.str.contains(" "))
+    rest = size.mask(sure | likely | perhaps).groupby(period)
     covers = (size >= 0.9 * rest.transform("sum")) & (rest.transform("count") > 2)
-    largest = ~(size < rest.transform("max"))
-    return sure | (doubtful & largest) | (perhaps & covers)
+    return sure | (likely & ~(size < rest.transform("max"))) | (perhaps & covers)
 
 
 def _by_code(
@@ -124,13 +129,13 @@ def _by_code(
             continue
         upper = codes.str.fullmatch(_UPPER_UK_AREAS)
         rounded = codes.str.fullmatch(r"0+|[0-9]{1,2}000")
-        if rounded.any() and are_counties(sheet, column, codes.unique()):
+        if rounded.any() and are_counties(sheet, column, codes.unique().tolist()):
             upper |= rounded
         elif "fips" in sheet.words(column):
             upper |= codes.str.fullmatch("0+")
         lower = ~upper & (codes != "")
-        if size is not None and "fips" not in sheet.words(column):
-            upper &= ~(size < size[lower].groupby(codes.str[:-3]).transform("max").min())
+        if size is not None:  # an area is no smaller than the typical one inside it
+            upper &= ~(size < size[lower].median())
         if codes[upper].nunique() < codes[lower].nunique():
             found |= upper
     return found
@@ -157,11 +162,11 @@ def _parents(
         if size is None or not named.any():
             found |= named & declared & (parent != own)
             continue
-        children = size[child].groupby([period, parent]).agg(["sum", "max", "count"])
+        children = size[child].groupby([period, parent]).agg(["sum", "count"])
         below = children.reindex(pd.MultiIndex.from_arrays([period, own])).set_axis(own.index)
         found |= ((size - below["sum"]).abs() <= _CLOSE * size) & (below["count"] > 4)
         found |= (size == below["sum"]) & (below["count"] > 1)
-        found |= named & declared & (parent != own) & ~(size < below["max"])
+        found |= ((size - below["sum"]).abs() <= _CLOSE * size) & declared
     return found
 
 
@@ -231,7 +236,8 @@ def check_one_level(sheet: Sheet, chosen: Sequence[int]) -> None:
             if len(levels) > 1 and not is_setting:
                 found = listed(f"{quoted(level)} ({rows:,})" for level, rows in levels.items())
                 raise InputError(
-                    f"{sheet.file_name} mixes kinds of area: {sheet.named([column])} holds {found}. "
-                    f"Choose with where, such as {sheet.headings[column]}={levels.index[0]}. "
+                    f"{sheet.file_name} mixes kinds of area: {sheet.named([column])} holds "
+                    f"{found}. Choose with where, such as "
+                    f"{sheet.headings[column]}={levels.index[0]}. "
                     "To rank several kinds together, join them with |."
                 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from reportkit.data.crosscheck import check_crude_rate
@@ -100,12 +101,8 @@ def _not_units(
     reason = not_wanted(labels, everyone, settings)
     conditions = read_where(whole, settings.where)
     # `Cases>=30` drops rows that a total includes, so look for totals without it too.
-    wider = whole
-    for condition in conditions:
-        if condition.operator == "=":
-            wider = wider.take(
-                pd.Series(rows_meeting(whole, condition), everyone.index).loc[wider.cells.index]
-            )
+    equalities = [rows_meeting(whole, c) for c in conditions if c.operator == "="]
+    wider = whole.take(np.all([np.ones(len(whole), bool), *equalities], axis=0))
     for rows in [sheet] if len(wider) == len(sheet) else [sheet, wider]:
         for found in (figures[0], figures[-1])[: len(figures)]:
             counts = [found[role] for role in (*DENOMINATORS, "events") if role in found]
@@ -121,7 +118,8 @@ def _not_units(
     if settings.sum:
         require_parts_only(sheet, keys, columns.all())
         # Where nothing but figures tells any rows apart, equal rows are records, not copies.
-        if (find_copies(sheet, keys, [*columns.unit, *used]) != copies).any():
+        rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
+        if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():
             return reason
     else:
         require_one_row_each(sheet.take(copies == ""), keys[copies == ""], used + columns.unit)

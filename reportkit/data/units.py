@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from reportkit.data.grid import Grid
-from reportkit.data.ids import distinguish_names, split_list
+from reportkit.data.ids import distinguish_names, renamed, split_list
 from reportkit.data.labels import PERIOD, LabelColumns, in_order, read_labels, side_by_side
 from reportkit.data.layout import find_table
 from reportkit.data.limits import MAX_UNITS, check_limit
@@ -40,6 +40,10 @@ def read_units(
     columns = LabelColumns.find(sheet, settings)
     # Spellings are settled on the whole file, so that `where` does not change an id.
     labels = read_labels(whole, columns)
+    if settings.rename:
+        labels = renamed(labels, settings.rename)
+        changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())
+        sheet = sheet.noting(f"Renamed: {listed(changes, 30)}.")
     if settings.outcome:
         found = read_person_rows(sheet, labels, columns, settings)
     else:
@@ -47,7 +51,8 @@ def read_units(
     table = _finish(found, sheet, settings, _headings(sheet, settings, columns, blocks))
     if periods and len(table.periods) < 2:
         raise InputError(
-            f"A change needs two periods, and {sheet.file_name} gives only {quoted(table.periods[0])}."
+            f"A change needs two periods, and {sheet.file_name} gives only "
+            f"{quoted(table.periods[0])}."
         )
     if not inferred:
         return table
