@@ -55,16 +55,14 @@ def make_job(
         settings = resolve(template.name, values)
         given = _validated(settings, values)
         parameters = settings.model_dump(mode="json", include=set(template.defaults()))
-        files = settings.files()
     else:
         settings, given, parameters = _own_parameters(template, values)
-        files = settings.files()
     return Job(
         template,
         given,
         parameters,
         settings,
-        tuple(files),
+        tuple(settings.files()),
         _chosen("format", formats, FORMATS),
         _chosen("edition", editions, EDITIONS),
         dict(origin or {}),

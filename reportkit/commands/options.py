@@ -61,14 +61,15 @@ def announce(report: "Report") -> None:
         print(f"  {page}")
 
 
-def wrapped(text: str, indent: str = "") -> str:
+def wrapped(text: str, first: str = "", rest: str = "") -> str:
     """Fit for a terminal, which would obey any control characters in a name."""
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     width = min(shutil.get_terminal_size((100, 20)).columns, 100)
     return textwrap.fill(
         printable,
         max(width, 40),
-        initial_indent=indent,
-        subsequent_indent=indent,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
         break_on_hyphens=False,
     )

@@ -9,11 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from reportkit.commands.each import for_each, make_each
 from reportkit.commands.jobs import Choices, find_template, make_job
 from reportkit.commands.options import add_report_options, announce, choices_of, parameters_of
 from reportkit.errors import InputError
+from reportkit.parameters import map_files
 from reportkit.publish.build import make_report
-from reportkit.publish.job import FORMATS, Job
+from reportkit.publish.job import FORMATS, INDEX
 from reportkit.publish.template import Template
 from reportkit.report_file import read_report_file
 
@@ -62,9 +64,12 @@ def deliver(
     **choices: Any,
 ) -> Report:
     folder = Path(out).expanduser() if out else OUTPUTS / name
-    job: Job = make_job(template, values, **choices)
-    manifest = make_report(job, folder, quiet=quiet)
-    pages = [folder / page for page in job.pages]
+    job = make_job(template, values, **choices)
+    if each is None:
+        manifest = make_report(job, folder, quiet=quiet)
+    else:
+        manifest = make_each(for_each(job, each), folder, quiet=quiet)
+    pages = [folder / page for page in job.pages + [INDEX] * (each is not None)]
     return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
 
 
@@ -80,10 +85,13 @@ def _request(
         if not isinstance(named, str):
             raise InputError(f"{target} needs a line such as 'template: expected-rank'.")
         target = named
-    if data is not None and parameters.get("data", data) != data:
+    if data == "":
+        raise InputError("The name of the data file is empty.")
+    if data and parameters.get("data", data) != data:
         raise InputError("The data are given twice: leave out -p data.")
-    values |= {**parameters, **({} if data is None else {"data": data})}
-    return name, find_template(target), values
+    template = find_template(target)
+    carried = map_files(template.carried, lambda path: str(template.path.parent / path))
+    return name, template, {**carried, **values, **parameters} | ({"data": data} if data else {})
 
 
 @contextmanager

@@ -1,20 +1,20 @@
 """From a job to the bytes of its folder."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
 from reportkit.errors import InputError
-from reportkit.publish.folder import check_free, write_folder
+from reportkit.publish.folder import check_free, intact_outputs, write_folder
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.job import NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import MANIFEST, Manifest, Recipe
+from reportkit.publish.manifest import MANIFEST, Manifest, Recipe, read_manifest
 from reportkit.publish.progress import Progress
+from reportkit.publish.scrub import scrub
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,14 @@ def make_report(job: Job, folder: Path, *, quiet: bool, kernel: Kernel | None = 
     return built.manifest
 
 
+def current_report(job: Job, folder: Path) -> Manifest | None:
+    """The folder's manifest, if the folder holds just what the job would make."""
+    manifest = read_manifest(folder)
+    if not (manifest and manifest.is_unedited and manifest.follows(Recipe.of(job))):
+        return None
+    return manifest if intact_outputs(folder, manifest) == set(manifest.outputs) else None
+
+
 def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     """Run the template, in a new kernel unless one is lent, and export it. Nothing is written."""
     recipe = Recipe.of(job)
@@ -38,19 +46,15 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     with Progress(len(job.template.cells) + 3, quiet=quiet) as progress:
         with ExitStack() as stack:
             progress.step("Starting")
-            home = None if job.template.built_in else job.template.path.parent
-            kernel = kernel or stack.enter_context(Kernel(home))
-            # These imports take as long as the kernel does to boot, and the exporters' can wait
-            # for a moment when this process would be idle.
-            with _without_unused_extras():
-                from reportkit.publish.execute import execute
-            loading = Thread(target=import_module, args=["reportkit.publish.export"])
-            loading.start()
-            stack.callback(loading.join)
-            executed = execute(job, kernel, progress)
-        from reportkit.publish.export import export
-        from reportkit.publish.scrub import scrub
+            kernel = kernel or stack.enter_context(Kernel(job.template.home))
+            # These imports happen while the kernel boots, and the exporters' while it works.
+            import_papermill()
+            from reportkit.publish.execute import executing
 
+            with executing(job, kernel, progress) as running:
+                from reportkit.publish.export import export
+
+                executed = running.result()
         progress.step("Typesetting")
         files, findings = export(scrub(executed, job, imprint), job)
     if changed := [n for n, sha in Recipe.of(job).inputs.items() if sha != recipe.inputs[n]]:
@@ -58,16 +62,16 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     return Built(files, Manifest(**recipe.model_dump(), **findings).listing(files))
 
 
-@contextmanager
-def _without_unused_extras() -> Iterator[None]:
-    """Hide optional packages that papermill would import and we never use.
+@cache
+def import_papermill() -> None:
+    """Without two optional packages that it would load and we never use.
 
-    jsonschema's grammar for web addresses alone takes as long as a small report's analysis.
+    One, jsonschema's grammar of web addresses, takes as long as a small report's whole analysis.
     """
     hidden = [name for name in ("rfc3987_syntax", "pyarrow.fs") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
-        yield
+        import_module("papermill")
     finally:
         for name in hidden:
-            sys.modules.pop(name, None)
+            del sys.modules[name]

@@ -1,11 +1,16 @@
 """Running a template's cells with papermill."""
 
+import asyncio
 import logging
 import re
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import nbformat
 import papermill
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
@@ -26,8 +31,22 @@ _LOG = logging.getLogger(__name__)
 _LOG.addHandler(logging.NullHandler())
 
 
-def execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
-    """The executed notebook. Every cell has run, or an error says which did not."""
+@contextmanager
+def executing(job: Job, kernel: Kernel, progress: Progress) -> Iterator[Future[NotebookNode]]:
+    """The notebook to come. Every cell will have run, or an error will say which did not.
+
+    It runs in a thread of its own, so that Ctrl-C never lands inside the client's event loop.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(_execute, job, kernel, progress)
+        try:
+            yield running
+        finally:
+            if not running.done():
+                kernel.abandon()
+
+
+def _execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
     cells = [cell | {"id": f"cell-{n}"} for n, cell in enumerate(job.template.cells, 1)]
     spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.from_dict(
@@ -43,17 +62,6 @@ def execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
         kernel=kernel,
         progress=progress,
     )
-
-
-def forget(kernel: Kernel) -> None:
-    """Clear a kernel's variables and history, keeping its imports, for the next report."""
-    client = kernel.manager.blocking_client()
-    client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-    try:
-        reset = "get_ipython().reset(new_session=True)"
-        client.execute(reset, silent=True, reply=True, timeout=START_SECONDS)
-    finally:
-        client.stop_channels()
 
 
 class _Client(PapermillNotebookClient):
@@ -123,6 +131,17 @@ class _Engine(Engine):
         finally:
             if client.kc:
                 client.kc.stop_channels()
+            _close_event_loop()
+
+
+def _close_event_loop() -> None:
+    loop = ensure_event_loop()
+    tasks = asyncio.all_tasks(loop)
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
+    loop.close()
 
 
 papermill_engines.register("reportkit", _Engine)

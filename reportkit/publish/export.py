@@ -7,7 +7,7 @@ from typing import Any
 from reportkit.publish.data_files import data_files, figures_of
 from reportkit.publish.document import Contents
 from reportkit.publish.html import HtmlExporter
-from reportkit.publish.job import NOTEBOOK, Job, page_name
+from reportkit.publish.job import INDEX, NOTEBOOK, Job, page_name
 from reportkit.publish.pdf import PdfExporter, figure_files
 from reportkit.publish.scrub import Notebook
 
@@ -27,7 +27,7 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
         data = data_files(contents, shown)
         files = data | {NOTEBOOK: _notebook_bytes(notebook)}
         for page in pages:
-            page.beside = job.pages
+            page.beside = job.pages + [INDEX] * ("each" in job.origin)
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}

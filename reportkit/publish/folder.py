@@ -58,12 +58,17 @@ def write_folder(
     with _explained(folder), _staging(folder) as staging:
         check_free(folder, everything, inputs)
         previous = read_manifest(folder)
-        stale = _ours(folder, inputs) - set(everything)
+        ours = _ours(folder, inputs)
+        changed = [
+            name
+            for name, content in everything.items()
+            if name not in ours or (folder / name).read_bytes() != content
+        ]
         for name, content in everything.items():
             (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / "new" / name).write_bytes(content)
         with _uninterrupted():
-            _swap(folder, staging, list(everything), stale)
+            _swap(folder, staging, changed, ours - set(everything))
         for name in set(previous.reports if previous else ()) - set(manifest.reports):
             if subfolder := inside(folder, name):
                 discard(subfolder, inputs)

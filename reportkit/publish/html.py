@@ -17,11 +17,11 @@ from pygments.lexers.python import PythonLexer
 from reportkit.blocks import Comparison, Figure
 from reportkit.publish.assets import ASSETS, FONTS
 from reportkit.publish.data_files import FIGURES, figure_data_name
-from reportkit.publish.document import EDITION_LABELS, Document
+from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html_table import sort_keys, table_rows
-from reportkit.publish.job import FORMATS, page_name
+from reportkit.publish.job import FORMATS, INDEX, page_name
 from reportkit.publish.maths import to_mathml
 from reportkit.publish.parts import Section
 
@@ -61,14 +61,16 @@ class HtmlExporter(ReportExporter):
             for edition, label in EDITION_LABELS.items()
             for format in FORMATS
         }
+        labels[INDEX] = "The separate reports"
         own = page_name(self.edition, "html")
         return {
             name: label for name, label in labels.items() if name in self.beside and name != own
         }
 
 
-def index_page(document: Document, entries: list[dict[str, Any]], **words: Any) -> str:
+def index_page(notebook: dict[str, Any], entries: list[dict[str, Any]], **words: str) -> str:
     """The page that lists a batch's reports, under the main report's title and imprint."""
+    document = HtmlExporter().compose(Contents.read(notebook))
     return _page(document, _render("index.html.j2", document, entries=entries, **words))
 
 

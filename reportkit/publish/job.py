@@ -12,6 +12,7 @@ from reportkit.publish.template import Template
 
 FORMATS = ("html", "pdf")
 NOTEBOOK = "report.ipynb"
+INDEX = "index.html"  # of a batch
 
 
 def page_name(edition: str, format: str) -> str:
@@ -27,7 +28,7 @@ class Job:
     files: tuple[str, ...]  # the inputs
     formats: tuple[str, ...] = FORMATS
     editions: tuple[str, ...] = ("publish",)
-    origin: dict[str, str] = field(default_factory=dict)  # for the manifest: a reproduction's name
+    origin: dict[str, str] = field(default_factory=dict)  # `reproduction` and `each`, if asked for
 
     @cached_property
     def public_names(self) -> dict[str, str]:

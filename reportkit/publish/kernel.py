@@ -10,6 +10,11 @@ from typing import Any, Self
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+from reportkit.publish.errors import RunError
+
+RESET_SECONDS = 5
+
+_RESET = "get_ipython().reset(new_session=True)"
 # A sum split between threads rounds differently, and the same seed must give the same bytes.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
@@ -39,6 +44,9 @@ class Kernel:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
+        self.is_suspect = False  # a report failed in it
+        self._is_used = False
+        self._is_abandoned = False
 
     def __enter__(self) -> Self:
         self._scratch = TemporaryDirectory(prefix="reportkit-", ignore_cleanup_errors=True)
@@ -54,9 +62,36 @@ class Kernel:
         self.stop()
         self._scratch.cleanup()
 
+    def refresh(self) -> None:
+        """Make ready for another report: clear variables and history, but keep the imports."""
+        if self.is_suspect or self._is_abandoned:
+            self.restart()
+        elif self._is_used:
+            self._clear()
+        self._is_used = True
+
     def restart(self) -> None:
+        if self._is_abandoned:
+            raise RunError("The run was stopped.")
         self.stop()
         self._start()
+        self.is_suspect = False
+
+    def abandon(self) -> None:
+        """Kill it for good. Unlike `stop`, this is safe while another thread is using it."""
+        self._is_abandoned = True
+        if process := getattr(self.manager.provisioner, "process", None):
+            process.kill()
+
+    def _clear(self) -> None:
+        client = self.manager.blocking_client()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        try:
+            client.execute(_RESET, silent=True, reply=True, timeout=RESET_SECONDS)
+        except TimeoutError:
+            self.restart()
+        finally:
+            client.stop_channels()
 
     def stop(self) -> None:
         manager = getattr(self, "manager", None)

@@ -138,7 +138,7 @@ def _is_plain(table: dict[str, Any]) -> bool:
 
 
 def _table(table: dict[str, Any]) -> Table:
-    columns = []
+    columns: list[Column] = []
     for position, label in enumerate(table["labels"]):
         cells = [plain_text(row[position]).strip() for row in table["rows"]]
         heading = plain_text(label).strip()

@@ -7,6 +7,7 @@ from typing import Any, Self
 from tqdm import tqdm
 
 _INNER_BAR = re.compile(r"(?:([^\r\n]{0,60}?): +)?(\d{1,3})%\|[^\r\n]*")
+_ANY_BAR = re.compile(r"\[\d\d:\d\d.*\]\s*$|\x1b\[A")
 
 
 class Progress:
@@ -44,5 +45,7 @@ class Progress:
         """Take a cell's standard error: a tqdm bar joins ours, and a warning is passed on."""
         for label, percent in _INNER_BAR.findall(text)[-1:]:
             self._bar.set_description_str(f"{self._step}: {label} {percent}%".replace(":  ", ": "))
-        if not self._quiet and "\r" not in text and text.strip():
-            self._bar.write(text.rstrip(), file=sys.stderr)
+        lines = (line.rpartition("\r")[2] for line in text.replace("\r\n", "\n").split("\n"))
+        for line in lines:
+            if line.strip() and not self._quiet and not _ANY_BAR.search(line):
+                self._bar.write(line, file=sys.stderr)

@@ -11,7 +11,7 @@ from typing import Any
 
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.job import Job
-from reportkit.publish.template import Cell, tags_of
+from reportkit.publish.template import INJECTED, Cell, tags_of
 
 Notebook = dict[str, Any]
 
@@ -38,10 +38,8 @@ def scrub(executed: Notebook, job: Job, imprint: Imprint) -> Notebook:
 def _scrub_cell(cell: Cell, job: Job) -> Cell:
     metadata = {key: value for key, value in cell["metadata"].items() if key in ("tags", "alt")}
     clean = dict(cell) | {"metadata": {key: value for key, value in metadata.items() if value}}
-    if "injected-parameters" in tags_of(cell):
-        clean["id"] = "injected-parameters"
-        if job.injected:
-            clean["source"] = _parameters_source(job.public(job.injected))
+    if INJECTED in tags_of(cell):
+        clean |= {"id": INJECTED, "source": _parameters_source(job.public(job.injected))}
     if cell["cell_type"] == "code":
         clean["outputs"] = _steady_outputs(cell["outputs"])
     return clean

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -13,6 +13,7 @@ from reportkit.errors import InputError, did_you_mean
 
 EDITIONS = ("publish", "audit", "teach")
 TAGS = (*EDITIONS, "summary", "answer", "parameters")
+INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 
 Cell = dict[str, Any]
@@ -33,6 +34,7 @@ class Template:
     path: Path
     cells: tuple[Cell, ...]
     built_in: bool
+    carried: dict[str, Any]  # the values with which an executed notebook was last run
 
     @classmethod
     def read(cls, path: Path, *, built_in: bool) -> Self:
@@ -42,7 +44,14 @@ class Template:
                 f"{path.name} has no code cell tagged 'parameters'. Add one, even if it is empty: "
                 "in JupyterLab, tags are in the property inspector of the right sidebar."
             )
-        return cls(path.absolute(), cells, built_in)
+        injected = [cell for cell in cells if INJECTED in tags_of(cell)]
+        own = tuple(cell for cell in cells if cell not in injected)
+        return cls(path.absolute(), own, built_in, _values(injected, path))
+
+    @property
+    def home(self) -> Path | None:
+        """Where its kernel runs. A user's notebook runs in its own folder, as in JupyterLab."""
+        return None if self.built_in else self.path.parent
 
     @property
     def name(self) -> str:
@@ -53,16 +62,17 @@ class Template:
 
     def defaults(self) -> dict[str, Any]:
         """The names that the parameters cell sets, each with its value if that is a literal."""
-        found: dict[str, Any] = {}
-        for cell in filter(_is_parameters, self.cells):
-            try:
-                found.update(_assignments(source_of(cell)))
-            except SyntaxError as error:
-                raise InputError(
-                    f"Line {error.lineno} of the parameters cell in {self.path.name} is not plain "
-                    "Python. That cell should hold only lines such as: level = 0.95"
-                ) from None
-        return found
+        return _values(filter(_is_parameters, self.cells), self.path)
+
+
+def _values(cells: Iterable[Cell], path: Path) -> dict[str, Any]:
+    try:
+        return {name: value for cell in cells for name, value in _assignments(source_of(cell))}
+    except SyntaxError as error:
+        raise InputError(
+            f"Line {error.lineno} of the parameters cell in {path.name} is not plain Python. "
+            "That cell should hold only lines such as: level = 0.95"
+        ) from None
 
 
 def _is_parameters(cell: Cell) -> bool:
@@ -111,7 +121,7 @@ def _read_cells(path: Path) -> tuple[Cell, ...]:
 
 
 def _is_misspelt(tag: str) -> bool:
-    return tag != "injected-parameters" and bool(get_close_matches(tag.lower(), TAGS, cutoff=0.7))
+    return tag != INJECTED and bool(get_close_matches(tag.lower(), TAGS, cutoff=0.7))
 
 
 def _bare(cell: Cell) -> Cell:

@@ -54,7 +54,7 @@ def _printable(value: Any) -> Any:
 
 
 def _needs_more_fonts(content: str) -> bool:
-    """Only scripts that our own fonts lack bring in the machine's, which differ between machines."""
+    """The machine's fonts differ between machines, so only scripts that ours lack call on them."""
     return bool(re.search(r"[^\x00-\u052f\u1e00-\u22ff\u25a0-\u25ff\u2713-\u2718]", content))
 
 

@@ -1,0 +1,62 @@
+"""`reportkit lab`: a copy of a template or lesson, open in JupyterLab."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from reportkit.commands.jobs import bundled_notebooks, lessons
+from reportkit.errors import InputError, did_you_mean
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "lab",
+        help="copy a template or lesson here and open it in JupyterLab",
+        description="Copy a template or lesson to this folder and open it in JupyterLab. "
+        "A copy that is already here is opened as it is.",
+    )
+    parser.add_argument(
+        "template",
+        metavar="TEMPLATE",
+        nargs="?",
+        help="a name from 'reportkit templates' (default: all the lessons)",
+    )
+    parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+    parser.add_argument(
+        "--no-browser", action="store_true", help="print JupyterLab's address, and do not open it"
+    )
+    parser.set_defaults(handler=_handle)
+
+
+def _handle(options: argparse.Namespace) -> None:
+    sources = [_source(options.template)] if options.template else lessons().values()
+    copies = [_copy(source) for source in sources]
+    if options.copy_only:
+        return
+    from jupyterlab.labapp import LabApp
+
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # our kernel, not a stale one of the same name
+    LabApp.launch_instance([*map(str, copies[:1]), *["--no-browser"] * options.no_browser])
+
+
+def _source(name: str) -> Path:
+    bundled = bundled_notebooks()
+    name = name.removesuffix(".ipynb")
+    if name not in bundled:
+        hint = did_you_mean(name, bundled) or f" Choose from {', '.join(bundled)}."
+        raise InputError(f"There is no template or lesson '{name}'.{hint}")
+    return bundled[name]
+
+
+def _copy(source: Path) -> Path:
+    target, content = Path(source.name), source.read_bytes()
+    try:
+        with target.open("xb") as file:
+            file.write(content)
+        print(f"Copied {target} here.", flush=True)
+    except FileExistsError:
+        print(f"{target} is already here, and is left as it is.", flush=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {target} here: {error.strerror}.") from None
+    return target

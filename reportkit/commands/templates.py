@@ -1,0 +1,80 @@
+"""`reportkit templates`: what there is to run, and what each takes."""
+
+import argparse
+import re
+from typing import Any
+
+from reportkit.commands.jobs import find_template, lessons
+from reportkit.commands.options import wrapped
+from reportkit.commands.reference import PURPOSES, default_of, topics
+from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
+from reportkit.publish.imprint import IMPRINT_NAMES
+from reportkit.publish.template import Template, source_of
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "templates",
+        help="list the templates, or one template's parameters",
+        description="List the templates and lessons, or the parameters of one of them.",
+    )
+    parser.add_argument("template", metavar="TEMPLATE", nargs="?", help="a name or a notebook")
+    parser.set_defaults(handler=_handle)
+
+
+def _handle(options: argparse.Namespace) -> None:
+    if options.template is None:
+        _list_templates()
+    elif options.template in TEMPLATE_NAMES:
+        _list_parameters(options.template)
+    else:
+        _list_own_parameters(find_template(options.template))
+
+
+def _list_templates() -> None:
+    _section("Templates, for 'reportkit run TEMPLATE [DATA]'", PURPOSES)
+    titles = {name: _title(find_template(name)) for name in lessons()}
+    _section("Lessons, for 'reportkit lab LESSON'", titles)
+    print("'reportkit templates TEMPLATE' lists a template's parameters.")
+
+
+def _list_parameters(template: str) -> None:
+    print(wrapped(f"{template}: {PURPOSES[template]}"), end="\n\n")
+    taken = names_for(template)
+    for topic, names in topics().items():
+        _section(topic, {name: _described(name, template) for name in names if name in taken})
+    print("Set one with -p NAME VALUE, or in a report file.")
+
+
+def _list_own_parameters(template: Template) -> None:
+    defaults = template.defaults()
+    own = {
+        name: _described(name)
+        if value is None and name in Parameters.model_fields
+        else f"Default: {value!r}."
+        for name, value in defaults.items()
+    }
+    _section(f"The parameters cell of {template.name}", own)
+    _section("Any report", {n: _described(n) for n in IMPRINT_NAMES if n not in defaults})
+
+
+def _described(name: str, template: str | None = None) -> str:
+    field = Parameters.model_fields[name]
+    default = default_of(name, field, template)
+    return str(field.description).replace("`", "") + f" Default: {default}." * bool(default)
+
+
+def _title(template: Template) -> str:
+    prose = (source_of(cell) for cell in template.cells if cell["cell_type"] == "markdown")
+    heading = re.search(r"^#+ (.+)", "\n".join(prose), re.MULTILINE)
+    return heading[1] if heading else ""
+
+
+def _section(heading: str, entries: dict[str, str]) -> None:
+    if not entries:
+        return
+    print(heading)
+    width = max(16, *map(len, entries)) + 2
+    for name, text in entries.items():
+        print(wrapped(text or "-", first=f"  {name:<{width}}", rest=" " * (width + 2)))
+    print()

@@ -1,0 +1,60 @@
+"""Many reports from one of our own templates, in parallel. One failure does not stop the rest."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from queue import SimpleQueue
+from typing import TypeVar
+
+from reportkit.errors import InputError
+from reportkit.publish.build import import_papermill
+from reportkit.publish.errors import RunError
+from reportkit.publish.kernel import Kernel
+from reportkit.publish.progress import Progress
+
+MAX_WORKERS = 6  # past this, exporting in one process is what holds a batch up
+
+T = TypeVar("T")
+Failure = InputError | RunError
+
+
+def run_batch(tasks: Mapping[str, Callable[[Kernel], T]], *, quiet: bool) -> dict[str, T | Failure]:
+    """Each task's result, or its error.
+
+    Starting a kernel and its imports take longer than a short report, so each worker keeps its
+    kernel and clears it between tasks.
+    """
+    if not tasks:
+        return {}
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(cores or 1, MAX_WORKERS, len(tasks))
+    idle: SimpleQueue[Kernel] = SimpleQueue()
+    outcomes: dict[str, T | Failure] = {}
+    with ExitStack() as stack:
+        kernels = [stack.enter_context(Kernel()) for _ in range(workers)]
+        pool = ThreadPoolExecutor(workers)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        for kernel in kernels:
+            idle.put(kernel)
+            stack.callback(kernel.abandon)  # first, so that an interrupted worker stops waiting
+        import_papermill()
+        progress = stack.enter_context(Progress(len(tasks), quiet=quiet))
+        names = {pool.submit(_attempt, task, idle): name for name, task in tasks.items()}
+        for number, done in enumerate(as_completed(names), 1):
+            outcomes[names[done]] = done.result()
+            progress.step(f"{number:,} of {len(tasks):,}: {names[done]}")
+            progress.advance()
+    return {name: outcomes[name] for name in tasks}
+
+
+def _attempt(task: Callable[[Kernel], T], idle: SimpleQueue[Kernel]) -> T | Failure:
+    kernel = idle.get()
+    try:
+        kernel.refresh()
+        return task(kernel)
+    except (InputError, RunError) as error:
+        kernel.is_suspect = True
+        return error
+    finally:
+        idle.put(kernel)

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from bs4 import BeautifulSoup
+
+from reportkit.commands import each
+from reportkit.publish.kernel import Kernel
+from tests.publish.samples import code, contents_of, save
+
+FOCUS = """
+    import json, os
+    from reportkit.blocks import Prose
+
+    assert "seen" not in globals(), "the last report's variables are still here"
+    seen = json.load(open(summaries))
+    if focus in open(os.environ["BROKEN"]).read().split():
+        raise ValueError("This one is broken.")
+    Prose(style="finding", paragraphs=[f"{focus} is in {seen['ranks'][by].count(focus)} rows."])
+"""
+RUN = "run", "own.ipynb", "towns.csv", "--out", "out", "--format", "html", "-q"
+
+
+@pytest.fixture(autouse=True)
+def broken(here, monkeypatch):
+    """A file that lists the values whose reports fail."""
+    parameters = code("summaries = None\nby = None\nfocus = None", "parameters")
+    monkeypatch.setattr(each, "FOCUS", save(here / "t" / "focus.ipynb", parameters, code(FOCUS)))
+    (path := here / "broken.txt").write_text("")
+    monkeypatch.setenv("BROKEN", str(path))
+    return path
+
+
+def headlines(out):
+    return {
+        path.parent.name: json.loads(path.read_text())["headline"]
+        for path in out.glob("reports/*/manifest.json")
+    }
+
+
+def times(out):
+    return {path: path.stat().st_mtime_ns for path in out.rglob("*") if path.is_file()}
+
+
+def test_each_unit_gets_a_safe_folder_and_one_failure_loses_no_other(
+    here, cli, broken, monkeypatch
+):
+    out = here / "out"
+    broken.write_text("01001")
+    status, printed = cli(*RUN, "--each", "id", "-p", "publisher", "Us")
+    assert status == 1 and "1 of 3 reports could not be made" in printed and "Ash: " in printed
+    assert sorted(headlines(out).values()) == ["../x is in 1 rows.", "CON is in 1 rows."]
+    assert "could not be made" in (out / "index.html").read_text("utf-8")
+
+    broken.write_text("")
+    before = times(out)
+    assert cli(*RUN, "--each", "id", "-p", "publisher", "Us")[0] == 0
+    changed = {path for path, time in times(out).items() if before.get(path) != time}
+    assert {path.parent for path in changed} == {out, out / "reports" / "01001"}
+    assert out / "report.html" not in changed
+    assert sorted(name[:5] for name in headlines(out)) == ["01001", "con--", "x"]
+    links = BeautifulSoup((out / "index.html").read_bytes(), "html.parser").select("tbody th > a")
+    assert [link.text for link in links] == ["Ash", "Elm (../x)", "Elm (CON)"]
+    assert all("<dd>Us</dd>" in (out / link["href"]).read_text("utf-8") for link in links)
+    assert not any(str(here).encode() in content for content in contents_of(out).values())
+
+    before = times(out)
+    monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
+    assert cli(*RUN, "--each", "id", "-p", "publisher", "Us")[0] == 0
+    assert times(out) == before
+
+
+def test_another_column_becomes_the_group_and_stale_reports_go(here, cli):
+    out, table = here / "out", here / "towns.csv"
+    assert cli(*RUN, "--each", "region")[0] == 0
+    assert sorted(headlines(out).values()) == ["North is in 2 rows.", "南 is in 1 rows."]
+    table.write_text(table.read_text("utf-8").replace("南", "North"), "utf-8")
+    assert cli(*RUN, "--each", "region")[0] == 0
+    assert headlines(out) == {"north": "North is in 3 rows."}
+    assert {path.name for path in (out / "reports").iterdir()} == {"north", "summaries.json"}
+
+
+def test_verify_reaches_into_a_batch(here, cli):
+    assert cli(*RUN, "--each", "town")[0] == 0
+    status, printed = cli("verify", "out", "--template", "own.ipynb")
+    assert status == 0 and "its 3 reports" in printed, printed
+    assert cli("verify", "out/reports/ash")[0] == 0
+    page = here / "out" / "reports" / "ash" / "report.html"
+    page.write_bytes(page.read_bytes().replace(b"in 1 rows", b"in 9 rows"))
+    status, printed = cli("verify", "out", "--template", "own.ipynb")
+    assert status == 1 and "reports/ash: report.html does not match its hash" in printed

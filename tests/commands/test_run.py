@@ -1,0 +1,213 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import psutil
+import pytest
+
+import reportkit
+from reportkit.commands.jobs import find_template, make_job
+from reportkit.publish.kernel import Kernel
+from tests.publish.samples import code, contents_of, pages, save, text
+
+PARAMETERS = code("", "parameters")
+
+
+def test_a_report_in_an_awkward_place_with_a_stale_kernelspec(here, command):
+    stale = here / "jupyter" / "kernels" / "python3"
+    stale.mkdir(parents=True)
+    (stale / "kernel.json").write_text('{"argv": ["no-such-python"], "language": "python"}')
+    (here / "csv.py").write_text("raise ImportError('a neighbour shadowed a library')")
+    (place := here / "{2024} résultats").mkdir()
+    (here / "towns.csv").rename(place / "{year} towns.csv")
+    arguments = "run", "../own.ipynb", "{year} towns.csv", "--edition", "audit,publish"
+    done = command(*arguments, cwd=place, env={"JUPYTER_PATH": str(here / "jupyter")})
+
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.split() == ["Starting", "Rank", "Typesetting"]
+    for words in ("There are 3 towns.", "Take care: Towns differ", str(Path("outputs/own"))):
+        assert words in done.stdout
+    files = contents_of(place / "outputs" / "own")
+    manifest = json.loads(files.pop("manifest.json"))
+    assert set(files) == {
+        *("report.html", "report.pdf", "audit.html", "audit.pdf"),
+        *("report.ipynb", "ranks.csv", "ranks.xlsx"),
+    }
+    assert manifest["outputs"] == {name: sha256(files[name]).hexdigest() for name in files}
+    table = (place / "{year} towns.csv").read_bytes()
+    assert manifest["inputs"] == {"{year} towns.csv": sha256(table).hexdigest()}
+    assert (manifest["results"], manifest["parameters"]["factor"]) == ({"units": 3}, 1.0)
+    assert "There are 3 towns." in pages(files["report.pdf"])[0]
+
+
+def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
+    (here / "helper.py").write_text("ANSWER = 42")
+    source = """
+        import os, sys, warnings, helper
+        import matplotlib.pyplot as plt, pandas as pd
+        from IPython.display import Markdown
+        from tqdm import tqdm
+        for _ in tqdm(range(3), desc="Drawing", leave=False):
+            print(helper.ANSWER, data, os.getcwd(), object(), flush=True)
+        warnings.warn("Mind " + "the gap")
+        display(Markdown("**Bold** words"), pd.read_csv(data).style)
+        plt.plot([1, 2])
+    """
+    own = save(here / "plain.ipynb", code("data = None", "parameters"), code(source))
+    first, second = (reportkit.run(own, "towns.csv", out=out).folder for out in "ab")
+    files = contents_of(first)
+
+    assert files == contents_of(second)
+    assert "Mind the gap" in capsys.readouterr().err
+    for content in files.values():
+        assert str(here).encode() not in content and b"Mind the gap" not in content
+    published = nbformat.reads(files["report.ipynb"].decode(), 4)
+    nbformat.validate(published)
+    assert published.cells[1].source == "# Parameters\ndata = 'towns.csv'\n"
+    assert published.cells[2].outputs[0].text == "42 towns.csv . <object object>\n" * 3
+    assert not re.search(rb"papermill|stderr|\d\d:\d\d:\d\d", files["report.ipynb"])
+    page = files["report.html"].decode()
+    assert "<strong>Bold</strong>" in page and '<img class="picture"' in page and ">Ash" in page
+    assert "Line2D" not in page
+    assert "Bold words" in pages(files["report.pdf"])[0]
+
+
+def test_the_published_notebook_runs_again_beside_its_data(here):
+    first = reportkit.run("own.ipynb", "towns.csv", factor=2, formats="html").folder
+    (here / "towns.csv").rename(first / "towns.csv")
+    again = reportkit.run(first / "report.ipynb", out="again", formats=["html"], publisher="Us")
+    assert (again.folder / "ranks.csv").read_bytes() == (first / "ranks.csv").read_bytes()
+    with pytest.raises(reportkit.InputError, match=r"would overwrite report\.ipynb"):
+        reportkit.run(first / "report.ipynb", out=first)
+
+
+def test_a_data_frame_leaves_no_file_behind(here):
+    frame = pd.DataFrame(
+        {"id": ["007"], "town": ["Oak"], "score": [0.1 + 0.2], "secret": ["xyzzy"]}
+    )
+    report = reportkit.run("own.ipynb", frame.set_index("id"), formats="html")
+    files = contents_of(report.folder)
+    assert (report.results, report.headline) == ({"units": 1}, "There are 1 towns.")
+    assert b"007,Oak,0.30000000000000004" in files["ranks.csv"]
+    assert not any(b"xyzzy" in content or b"reportkit-" in content for content in files.values())
+
+
+def test_values_reach_the_notebook_as_typed(here, cli):
+    names = "focus = None\nwhere = None\ndate = None\nnote = ''\nsum = True\ntimes = 1"
+    show = "print([focus, where, date, note, sum, times])"
+    save(here / "sub" / "echo.ipynb", code(names, "parameters"), code(show))
+    (here / "sub" / "a.yaml").write_text("template: echo.ipynb\ndate: 2024-03-01\ntimes: 5\n")
+    typed = {"focus": "01001", "where": "year=2019_20", "note": '"\\é\n', "sum": "no", "times": "7"}
+    options = [word for pair in typed.items() for word in ("-p", *pair)]
+    assert cli("run", "sub/a.yaml", "--format", "html", *options)[0] == 0
+    printed = nbformat.read("outputs/a/report.ipynb", 4).cells[-1].outputs[0].text
+    assert printed == f"{['01001', 'year=2019_20', '2024-03-01', typed['note'], False, 7]}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("expected-rank -p levle 0.9", "Did you mean 'level'?"),
+        ("expected-rank -p level 95", "level cannot be '95'"),
+        ("expected-rank -p seed 1 -p seed 2", "seed is given twice"),
+        ("expected-rnak", "Did you mean 'expected-rank'?"),
+        ("expected-rank --edition adit", "Did you mean 'audit'?"),
+        ("expected-rank --format docx", "Choose from html, pdf"),
+        ("own.ipynb nowhere.csv", "There is no file"),
+        ("own.ipynb towns.csv -p factr 2", "Did you mean 'factor'?"),
+        ("own.ipynb towns.csv -p factor two", "like its default, 1.0"),
+        ("own.ipynb towns.csv -p colour red", "colour cannot be 'red'"),
+        ("own.ipynb towns.csv -p logo towns.csv", "not a PNG, JPEG or SVG"),
+        ("own.ipynb towns.csv --out towns.csv", "is a file"),
+        ("own.ipynb towns.csv --out mine", "would overwrite report.html"),
+        ("own.ipynb towns.csv -p group region --each score", "unit, name or group column"),
+        ("bare.ipynb", "no code cell tagged 'parameters'"),
+        ("tagged.ipynb", "unknown tag 'audti'. Did you mean 'audit'?"),
+        ("broken.ipynb", "not a Jupyter notebook"),
+        ("absent.ipynb", "Cannot read"),
+        ("nameless.yaml", "needs a line such as 'template:"),
+    ],
+)
+def test_a_mistake_is_refused_before_a_kernel_starts(here, cli, monkeypatch, arguments, message):
+    monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
+    save(here / "bare.ipynb", code("1"))
+    save(here / "tagged.ipynb", PARAMETERS, code("1", "hide-input"), code("1", "audti"))
+    (here / "broken.ipynb").write_text("[]")
+    (here / "nameless.yaml").write_text("level: 0.9")
+    (here / "mine").mkdir()
+    (here / "mine" / "report.html").write_text("mine")
+    status, printed = cli("run", *arguments.split())
+    assert status == 2 and message in printed, printed
+
+
+@pytest.fixture
+def previous(here):
+    save(here / "fine.ipynb", PARAMETERS, text("Fine."))
+    return contents_of(reportkit.run("fine.ipynb", out="out", formats="html").folder)
+
+
+def test_a_failed_run_leaves_the_previous_report_and_no_kernel(here, cli, previous):
+    before = set(psutil.Process().children())
+    for source, expected, message in [
+        (
+            "import reportkit; raise reportkit.InputError('Row 3 is bad.')",
+            2,
+            "reportkit: Row 3 is bad.",
+        ),
+        ("1 / 0", 1, "failed in cell 3, under 'Fit'"),
+        ("import sys; sys.exit(0)", 1, "called exit in cell 3"),
+        ("import os; os._exit(0)", 1, "kernel died in cell 3"),
+    ]:
+        save(here / "bad.ipynb", PARAMETERS, text("## Fit"), code(source), code("2"))
+        status, printed = cli("run", "bad.ipynb", "--out", "out", "-q")
+        assert status == expected and message in printed, printed
+        assert ("Traceback" in printed) == (source == "1 / 0")
+        assert contents_of(here / "out") == previous
+        assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(here, previous, stop):
+    busy = "import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(300)"
+    save(here / "slow.ipynb", PARAMETERS, code(busy))
+    arguments = [sys.executable, "-m", "reportkit", "run", "slow.ipynb", "--out", "out", "-q"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as run:
+        while not (marks := list(here.glob("pid-*"))):
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.05)
+        kernel = psutil.Process(int(marks[0].name.removeprefix("pid-")))
+        run.send_signal(stop)
+        printed = run.communicate(timeout=60)[1]
+    assert run.returncode != 0
+    if stop != signal.SIGKILL:
+        assert printed == "reportkit: Interrupted. No report was left half written.\n"
+    deadline = time.monotonic() + 30 * (stop == signal.SIGKILL)  # then the kernel must notice
+    while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
+        assert time.monotonic() < deadline, "the kernel is still running"
+        time.sleep(0.1)
+    assert contents_of(here / "out") == previous
+
+
+def test_reports_made_at_once_keep_to_themselves(here):
+    def make(factor):
+        options = {"out": f"out-{factor}", "formats": "html", "quiet": True}
+        return reportkit.run("own.ipynb", "towns.csv", factor=factor, **options).folder
+
+    with ThreadPoolExecutor(6) as pool:
+        for factor, folder in enumerate(pool.map(make, range(6))):
+            assert pd.read_csv(folder / "ranks.csv")["estimate"][0] == 1.5 * factor
+
+
+def test_inputs_of_one_name_are_told_apart_without_their_paths():
+    files = {"data": "/private/2019/a.csv", "logo": "/private/2020/a.csv"}
+    roles = {"events": "e", "trials": "t", "better": "higher"}
+    job = make_job(find_template("expected-rank"), files | roles)
+    assert job.public(job.given) == {"data": "2019/a.csv", "logo": "2020/a.csv"} | roles

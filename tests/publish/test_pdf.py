@@ -1,0 +1,135 @@
+import os
+import shutil
+import subprocess
+from io import BytesIO
+
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+
+from reportkit.blocks import Column, Prose, Table
+from reportkit.errors import InputError
+from reportkit.publish import pdf_table
+from reportkit.publish.document import Contents, compose
+from reportkit.publish.maths import to_typst
+from reportkit.publish.pdf import figure_files
+from tests.publish.samples import (
+    HOSTILE,
+    figure,
+    full_report,
+    league,
+    notebook,
+    pages,
+    pdf,
+    shows,
+    text,
+)
+
+
+@pytest.fixture(scope="module")
+def report():
+    return pdf(full_report(200, simulated=True, publisher="The Regulator", paper="letter"))
+
+
+def test_the_first_page_holds_the_finding_and_the_contents(report):
+    first = pages(report)[0]
+    for words in ("The Regulator", "Hospitals differ a little.", "Case mix", "Contents"):
+        assert words in first
+    assert PdfReader(BytesIO(report)).pages[0].mediabox.width == 612
+
+
+def test_every_page_has_its_number_and_the_notice_and_headers_repeat(report):
+    texts = pages(report)
+    for number, page in enumerate(texts, 1):
+        assert f"Page {number} of {len(texts)}" in page and "Simulated data" in page
+    with_rows = [page for page in texts if " to " in page and "West" in page]
+    assert len(with_rows) > 3
+    assert all("Rank interval" in page for page in with_rows)
+
+
+def test_names_are_text(report):
+    whole = " ".join(pages(report))
+    for name in HOSTILE:
+        assert name in whole
+    assert "Table 1. Every rank" in whole and "Figure 1. It falls" in whole
+
+
+def test_the_same_report_gives_the_same_bytes():
+    assert pdf(full_report()) == pdf(full_report())
+
+
+def test_answers_come_at_the_end():
+    texts = pages(pdf(full_report(), "teach"))
+    assert ["forty-two" in page for page in texts] == [False] * (len(texts) - 1) + [True]
+
+
+def test_a_chinese_name_survives_or_a_message_names_the_font():
+    try:
+        assert "北京协和医院" in pages(pdf(notebook(shows(league(["北京协和医院", "B"])))))[0]
+    except InputError as error:
+        assert "No installed font has the character 北" in str(error)
+
+
+def test_a_character_in_no_font_is_named_and_control_characters_do_no_harm():
+    with pytest.raises(InputError, match=r"No installed font .*U\+10FF00"):
+        pdf(notebook(shows(Prose(paragraphs=["a \U0010ff00 b"]))))
+    odd = "a\x00b\x1bc\u00add\u200ee\u2028f\tg"
+    assert "a b c" in pages(pdf(notebook(shows(Prose(paragraphs=[odd]), league([odd, "B"])))))[0]
+
+
+def test_a_wide_table_is_split_and_stays_inside_the_margins():
+    names = Column(label="Name", cells=["W" * 80, "Long name " * 8], names_row=True)
+    pairs = [Column(label=f"C{n}", cells=[f"0.{n:03}1", "1"], numeric=True) for n in range(52)]
+    table = Table(caption="Pairs", columns=[names, *pairs])
+    sheets = pdf_table.lay_out(table, 475)["sheets"]
+    assert all(sum(column["width"] for column in sheet["columns"]) < 475.01 for sheet in sheets)
+    assert all(sheet["columns"][0]["label"] == "Name" for sheet in sheets)
+    whole = " ".join(pages(pdf(notebook(shows(table)))))
+    assert all(f"0.{n:03}1" in whole for n in range(52))
+    assert "W" * 80 not in whole and "W" * 80 in whole.replace(" ", "")  # it wrapped
+
+
+def test_a_table_past_the_limit_refers_to_the_data_files():
+    names = [f"Area {number}." for number in range(pdf_table.MAX_ROWS + 1)]
+    whole = " ".join(pages(pdf(notebook(shows(league(names, highlight=[4321]))))))
+    assert "first 200 of 5,001 rows, and those in focus" in whole
+    assert "Area 199." in whole and "Area 4321." in whole and "Area 200." not in whole
+
+
+def test_the_formulas_of_statistics_are_typeset():
+    formulas = [
+        r"\frac1n \sum_{j \ne i} \Phi\left(\frac{\hat\theta_j - \bar y}{\sqrt{s_i^2}}\right)",
+        r"\begin{aligned} a &= 10{,}000 \\ b &\sim \mathcal{N}(0, \tau^2) \end{aligned}",
+        r"\begin{cases} 1 & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}",
+        r"\operatorname{logit} p_i \approx \mathbf{x}^\top \beta, \quad \Pr(a \mid b) \le 5\%",
+        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \int_0^\infty f(x)\,dx",
+        r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
+    ]
+    page = pages(pdf(notebook(*(text(f"$${formula}$$") for formula in formulas))))[0]
+    assert "otherwise" in page and "logit" in page and "10,000" in page.replace(" ", "")
+
+
+def test_words_in_a_formula_are_never_code():
+    latex = r'\text{\#read("x")] \$}'
+    assert to_typst(latex).strip() == r'"#read(\"x\")] $"'
+    assert '#read("x")]' in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
+
+
+def test_a_saved_figure_has_room_for_its_words():
+    document = compose(Contents.read(notebook(shows(figure()))), "publish", interactive=True)
+    files = figure_files([figure()], document)
+    assert set(files) == {"figures/trend.png", "figures/trend.svg"}
+    width, height = Image.open(BytesIO(files["figures/trend.png"])).size
+    assert height / width > 1.3 * figure().height / figure().width
+
+
+def test_every_edition_passes_verapdf(tmp_path, report):
+    verapdf = os.environ.get("VERAPDF") or shutil.which("verapdf")
+    if not verapdf:
+        pytest.skip("needs veraPDF on the PATH, or named by VERAPDF")
+    files = {edition: pdf(full_report(), edition) for edition in ("audit", "teach")}
+    for name, content in (files | {"publish": report}).items():
+        (tmp_path / f"{name}.pdf").write_bytes(content)
+    arguments = [verapdf, "--flavour", "ua1", "--format", "text", "-v", *tmp_path.glob("*.pdf")]
+    verdicts = subprocess.run(arguments, capture_output=True, text=True).stdout
+    assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 3, verdicts
