@@ -1,0 +1,20 @@
+template: rank-intervals
+data: hfea_clinics_1995.RData
+unit: Clinic
+estimate: p
+trials: n
+per: 100
+# Our copy swaps the labels of two clinics with the same rate, and garbles one of them.
+rename:
+  Newham General: St Marys Hospital
+  HospitalSt Marys Hospital: Newham General
+better: higher
+method: published
+target: 14 # the national average, as the paper draws it
+focus: [Bourne Hall Clinic, Newham General, Southmead General, Kings College Hospital]
+noun: clinic
+label: adjusted live birth rate
+title: "UK IVF clinics, 1994-95: the rank intervals paper reproduced"
+source: >-
+  Human Fertilisation and Embryology Authority, April 1994 to March 1995, as transcribed in the
+  R package bayesianBiostatUZH

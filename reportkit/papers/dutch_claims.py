@@ -1,0 +1,138 @@
+"""Every number that the Dutch paper prints, beside ours."""
+
+from dataclasses import replace
+
+from reportkit.analysis.ranking import Ranking
+from reportkit.papers import dutch_ivf as paper
+from reportkit.papers.claims import Claim, check, compare, no_data
+
+MIRRORED = "The printed column matches ranks counted from the worst, then sorted."
+WIDER_VARIANCE = "The printed figure follows from variances that include the overall mean's."
+
+
+def in_the_text(ranking: Ranking) -> list[Claim]:
+    model, table, printed = ranking.model, ranking.table.set_index("unit"), paper.printed_table_1()
+    mirror = paper.mirrored(paper.expected_ranks(paper.pairs_with_intercept(ranking)))
+    rounded = f"τ² rounded to {model.variance:.2f} gives the printed range."
+    claims = [
+        compare("Clinics", "13", len(table)),
+        compare("Fewest cycles", "180", table["trials"].min()),
+        compare(
+            "Most cycles",
+            "1264",
+            table["trials"].max(),
+            explained=printed["cycles"]["A"],
+            note=f"That is clinic A's count; Table 1 gives more for clinic {table['trials'].idxmax()}.",
+        ),
+        compare("Highest pregnancy rate", "32.4%", 100 * table["observed"].max()),
+        compare("Lowest pregnancy rate", "14.8%", 100 * table["observed"].min()),
+        compare("Variance between clinics, τ²", "0.08", model.variance),
+        compare("Median s²", "0.008", model.noise),
+        compare("Rankability, ρ", "0.9", model.rankability),
+        compare("Share of variation that is real", "90%", 100 * model.rankability, tolerance=5),
+        compare("Share that is chance", "10%", 100 - 100 * model.rankability, tolerance=5),
+        compare("Lowest odds ratio", "0.57", model.effect_range[0], near=0.02, note=rounded),
+        compare("Highest odds ratio", "1.74", model.effect_range[1], near=0.02, note=rounded),
+        compare("Rank towards which ranks shrink", "7", table["expected_rank"].mean()),
+    ]
+    for end, pick, rank, pcer in (("Best", min, "1.4", "7%"), ("Worst", max, "11.9", "88%")):
+        claims += [
+            _expected_rank(
+                f"{end} Expected Rank", rank, pick(table["expected_rank"]), pick(mirror)
+            ),
+            _pcer(f"{end} PCER", pcer, pick(table["pcer"]), pick(paper.percentiles(mirror))),
+        ]
+    described, variant = paper.pairs_as_described(ranking), paper.pairs_with_intercept(ranking)
+    for worse, than, chance in (
+        ("A", "B", "36%"),
+        ("A", "D", "17%"),
+        ("G", "F", "54%"),
+        ("M", "J", "98%"),
+    ):
+        claims.append(
+            _pair(
+                f"Chance that {worse} is worse than {than}",
+                chance,
+                described[worse][than],
+                variant[worse][than],
+            )
+        )
+    moved = table.index[ranking.shrunken_rank != table["observed_rank"].to_numpy()]
+    stroke = "The stroke survey's data are not in the paper."
+    return [
+        *claims,
+        check(
+            "Random effects leave the order unchanged",
+            "unchanged",
+            f"{' and '.join(moved)} swap" if len(moved) else "unchanged",
+            moved.empty,
+            "Every clinic must keep its place.",
+        ),
+        no_data("Stroke survey: τ², ρ and Expected Ranks", "0.38, 0.55, 1.7 to 8.6", stroke),
+    ]
+
+
+def in_table_1(ranking: Ranking) -> list[Claim]:
+    table, printed = ranking.table.set_index("unit"), paper.printed_table_1()
+    mirror = paper.mirrored(paper.expected_ranks(paper.pairs_with_intercept(ranking)))
+    misprints = paper.misprinted_cycles(printed)["implied_cycles"]
+    swap = "Shrinkage swaps two neighbours."
+    claims = []
+    for place, (clinic, row) in enumerate(printed.iterrows(), 1):
+        at, ours = f"Table 1, clinic {clinic}:", table.loc[str(clinic)]
+        cycles = compare(f"{at} cycles", f"{row['cycles_as_printed']:.0f}", ours["trials"])
+        if misprints.get(clinic) == ours["trials"]:
+            note = (
+                f"{row['pregnancies']:.0f} pregnancies give the printed rate only with our count."
+            )
+            cycles = replace(cycles, verdict="erratum", note=note)
+        shrunken = ranking.shrunken_rank[table.index.get_loc(clinic)]
+        claims += [
+            cycles,
+            compare(f"{at} rate", f"{row['rate_as_printed']:.1f}%", 100 * ours["observed"]),
+            compare(f"{at} rank by fixed effects", str(place), ours["observed_rank"]),
+            compare(f"{at} rank by random effects", str(place), float(shrunken), near=1, note=swap),
+            _expected_rank(
+                f"{at} Expected Rank",
+                f"{row['expected_rank_as_printed']:.1f}",
+                ours["expected_rank"],
+                mirror[str(clinic)],
+            ),
+            _pcer(
+                f"{at} PCER",
+                f"{row['pcer_as_printed']:.0f}%",
+                ours["pcer"],
+                paper.percentiles(mirror)[str(clinic)],
+            ),
+        ]
+    return claims
+
+
+def in_table_2(ranking: Ranking) -> list[Claim]:
+    printed, described = paper.printed_table_2(), paper.pairs_as_described(ranking)
+    variant = paper.pairs_with_intercept(ranking)
+    misprints = paper.misprinted_cells(printed, variant)
+    claims = []
+    for row, column in ((r, c) for r in printed.index for c in printed.columns if r != c):
+        shown, partner = printed[column][row], printed[row][column]
+        name = f"Table 2: chance that {column} is worse than {row}"
+        claim = _pair(name, f"{shown:.0f}%", described[column][row], variant[column][row])
+        if (row, column) in misprints:
+            note = (
+                f"Its partner is printed as {partner:.0f}%, so it should read {100 - partner:.0f}%."
+            )
+            claim = replace(claim, verdict="erratum", note=note)
+        claims.append(claim)
+    return claims
+
+
+def _expected_rank(claim: str, printed: str, computed: float, mirror: float) -> Claim:
+    return compare(claim, printed, computed, tolerance=0.1, explained=mirror, note=MIRRORED)
+
+
+def _pcer(claim: str, printed: str, computed: float, mirror: float) -> Claim:
+    return compare(claim, printed, computed, tolerance=1, explained=mirror, note=MIRRORED)
+
+
+def _pair(claim: str, printed: str, described: float, variant: float) -> Claim:
+    return compare(claim, printed, described, explained=variant, note=WIDER_VARIANCE)

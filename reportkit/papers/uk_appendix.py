@@ -1,0 +1,88 @@
+"""The three fictional clinics of Marshall and Spiegelhalter's appendix."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from reportkit.blocks import Figure, Table
+from reportkit.papers.claims import Claim, compare
+from reportkit.parameters import Parameters
+from reportkit.present.figure import finish, styled
+from reportkit.present.measure.closer_look import draw_plausible
+from reportkit.present.tables import number_column, text_column
+from reportkit.stats.own import OwnEstimates
+from reportkit.stats.posterior import independent_posterior
+from reportkit.stats.ranks import summarise_ranks
+
+CLINICS = ["A", "B", "C"]
+PLACES = ["lowest", "middle", "highest"]
+RATES = np.array([4.0, 5.0, 6.0])
+# A's is printed, B's follows from its interval, and C's continues the series.
+SDS = np.array([0.5, 1.0, 1.5])
+DRAWS = 400_000  # for errors under a tenth of a point
+PAPERS_ERROR = 1.5  # points: its rounding, plus two Monte Carlo errors of 10,000 draws
+
+
+def chances(seed: int) -> pd.DataFrame:
+    """Each clinic's (row) percentage chance of each place (column)."""
+    draws = independent_posterior(OwnEstimates(RATES, SDS**2)).draws(DRAWS, seed)
+    ranks = summarise_ranks(draws, len(CLINICS), 0.95)
+    best_first = [ranks.distribution(clinic) for clinic in range(len(CLINICS))]
+    return pd.DataFrame(100 * np.fliplr(best_first), CLINICS, PLACES)
+
+
+def claims(matrix: pd.DataFrame) -> list[Claim]:
+    transposed = pd.DataFrame(matrix.to_numpy().T, CLINICS, PLACES)
+    printed = [
+        ("A", "lowest", "74%"),
+        ("A", "middle", "17%"),
+        ("A", "highest", "9%"),
+        ("B", "middle", "55%"),
+        ("B", "highest", "21%"),
+        ("C", "highest", "70%"),
+    ]
+    found = [
+        compare(
+            f"Appendix: chance that {clinic} is {place}",
+            value,
+            matrix[place][clinic],
+            tolerance=PAPERS_ERROR,
+            explained=transposed[place][clinic],
+            note="The printed figure is the cell across the diagonal.",
+        )
+        for clinic, place, value in printed
+    ]
+    implied = f"The printed interval implies an SD of {(10 - 3) / (2 * ndtri(0.975)):.1f}."
+    upper = RATES[2] + ndtri(0.975) * SDS[2]
+    return [*found, compare("Appendix: upper limit for C", "10%", upper, note=implied)]
+
+
+def table(matrix: pd.DataFrame) -> Table:
+    columns = [number_column(p.capitalize(), matrix[p], "{:.1f}%".format) for p in PLACES]
+    return Table(
+        caption="Each fictional clinic's chance of each place",
+        columns=[text_column("Clinic", CLINICS, names_row=True), *columns],
+        notes=[f"Simulated, with {DRAWS:,} draws."],
+    )
+
+
+@styled
+def figure(matrix: pd.DataFrame, settings: Parameters) -> Figure:
+    scores = np.linspace(-3, 3, 61)
+    names = [f"Clinic {clinic}" for clinic in CLINICS]
+    best_first = np.fliplr(matrix.to_numpy()) / 100
+    drawing = draw_plausible(
+        names, RATES[:, None] + SDS[:, None] * scores, ndtr(scores), best_first, "Success rate (%)"
+    )
+    top = matrix["highest"]
+    return finish(
+        drawing,
+        settings.model_copy(update={"simulated": True, "source": "The paper's fictional example"}),
+        name="three-clinics",
+        headline=f"The clinic with the highest rate is truly highest {top['C']:.0f}% of the time",
+        subtitle="Plausible rates of three fictional clinics, and the ranks that they lead to.",
+        description="Three overlapping distributions of rates. The chances of being highest are "
+        + ", ".join(f"{chance:.0f}% for {clinic}" for clinic, chance in top.items())
+        + ".",
+        data=matrix.rename_axis("clinic").reset_index(),
+    )
