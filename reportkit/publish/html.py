@@ -15,7 +15,8 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from reportkit.blocks import Comparison, Figure
-from reportkit.publish.assets import ASSETS, FONTS
+from reportkit.bundled import FONTS
+from reportkit.publish.assets import ASSETS
 from reportkit.publish.data_files import FIGURES, figure_data_name
 from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads

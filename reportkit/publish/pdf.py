@@ -9,7 +9,7 @@ from reportkit.publish.data_files import FIGURES
 from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.markup import Node
-from reportkit.publish.maths import to_typst
+from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
 from reportkit.publish.pdf_table import breakable, lay_out
 from reportkit.publish.pictures import Picture
@@ -122,7 +122,7 @@ class _Layout:
     def _node(self, node: dict[str, Any]) -> dict[str, Any]:
         match node["tag"]:
             case "formula":
-                return {"typst": to_typst(node["latex"])}
+                return {"tree": to_tree(node["latex"], node["display"])}
             case "picture":
                 return {"picture": self.part(node["picture"])}
             case "table":

@@ -15,7 +15,7 @@ from unicodedata import east_asian_width
 from PIL import ImageFont
 
 from reportkit.blocks import Column, Table
-from reportkit.publish.assets import FONTS
+from reportkit.bundled import FONTS
 from reportkit.publish.html_table import bar_positions
 
 MAX_ROWS = 5_000

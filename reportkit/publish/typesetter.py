@@ -12,8 +12,9 @@ from typing import Any
 
 import typst
 
+from reportkit.bundled import FONTS
 from reportkit.errors import InputError
-from reportkit.publish.assets import ASSETS, FONTS
+from reportkit.publish.assets import ASSETS
 
 # Control characters and the like have no glyph in any font, and PDF/UA refuses them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")

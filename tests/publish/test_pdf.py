@@ -1,7 +1,10 @@
 import os
+import re
 import shutil
 import subprocess
+from collections import Counter
 from io import BytesIO
+from unicodedata import normalize
 
 import pytest
 from PIL import Image
@@ -11,7 +14,7 @@ from reportkit.blocks import Column, Prose, Table
 from reportkit.errors import InputError
 from reportkit.publish import pdf_table
 from reportkit.publish.document import Contents, compose
-from reportkit.publish.maths import to_typst
+from reportkit.publish.maths import to_mathml
 from reportkit.publish.pdf import figure_files
 from tests.publish.samples import (
     HOSTILE,
@@ -102,16 +105,18 @@ def test_the_formulas_of_statistics_are_typeset():
         r"\begin{aligned} a &= 10{,}000 \\ b &\sim \mathcal{N}(0, \tau^2) \end{aligned}",
         r"\begin{cases} 1 & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}",
         r"\operatorname{logit} p_i \approx \mathbf{x}^\top \beta, \quad \Pr(a \mid b) \le 5\%",
-        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \int_0^\infty f(x)\,dx",
+        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \textrm{ER} \int_0^\infty f(x)\,dx",
         r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
     ]
     page = pages(pdf(notebook(*(text(f"$${formula}$$") for formula in formulas))))[0]
+    meant = "".join(re.sub("<.*?>|&.*?;", "", to_mathml(formula, True)) for formula in formulas)
+    letters = [Counter(filter(str.isalnum, normalize("NFKC", words))) for words in (meant, page)]
+    assert not letters[0] - letters[1] - Counter("ˆ")
     assert "otherwise" in page and "logit" in page and "10,000" in page.replace(" ", "")
 
 
 def test_words_in_a_formula_are_never_code():
     latex = r'\text{\#read("x")] \$}'
-    assert to_typst(latex).strip() == r'"#read(\"x\")] $"'
     assert '#read("x")]' in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
 
 

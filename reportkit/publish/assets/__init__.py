@@ -3,4 +3,3 @@
 from pathlib import Path
 
 ASSETS = Path(__file__).parent
-FONTS = ASSETS.parents[1] / "fonts"

@@ -1,5 +1,6 @@
 // Each part of a document. Text arrives as JSON strings, so none of it is ever read as markup.
 #import "style.typ": *
+#import "maths.typ": draw-maths
 
 #let picture(part) = layout(room => {
   let width = if part.width == none { auto } else { calc.min(part.width * 1in, room.width) }
@@ -7,8 +8,7 @@
 })
 
 #let formula(node) = {
-  let body = eval(node.typst, mode: "math").body
-  let equation = math.equation(body, block: node.display, alt: node.latex)
+  let equation = math.equation(draw-maths(node.tree), block: node.display, alt: node.latex)
   if not node.display { return equation }
   layout(room => {
     let fit = calc.min(1, room.width / calc.max(measure(equation).width, 1pt))
