@@ -51,6 +51,7 @@ def calibrated_posterior(
     finest = np.hypot(scales.robust_sd, scales.faintest_sd / 2) / 2
     grid = tabulate(observations, unit, own, scales.robust_centre, finest)
     population = learn_population(grid, scales, shared.log_correction if shared else None)
+    grid = grid.sloped(population.weight @ population.masses)
     return CalibratedPosterior(grid, population, shared, known)
 
 
@@ -96,7 +97,7 @@ class CalibratedPosterior:
         self._grid_sd = np.sqrt(np.einsum("uc,uc->u", self._mass, middles**2 + widths**2 / 12))
         self.mean, self.sd = self._grid_mean + known, self._grid_sd
         if shared:
-            shift, loading = shared.effect(self.prior.centre, self.prior.sd)
+            shift, loading = shared.effect(self.prior.sd)
             self.mean = self.mean + shift
             self.sd = np.sqrt(self.sd**2 + np.sum(loading**2, axis=1))
 
@@ -147,8 +148,7 @@ class CalibratedPosterior:
         if self._shared:
             with one_thread():
                 for draws, member in zip(block, members, strict=True):
-                    centre, sd = population.centre[member], population.sd[member]
-                    shift, loading = self._shared.effect(centre, sd)
+                    shift, loading = self._shared.effect(population.sd[member])
                     noise = rng.standard_normal((each, loading.shape[1]))
                     draws += self._known + shift + noise @ loading.T
         return block.reshape(-1, len(self.mean))

@@ -13,6 +13,8 @@ from reportkit.stats.families import Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed, standardise
 from reportkit.stats.own import SLOPE_PRIOR_SD, unit_means, unit_of_rows
 
+_FURTHEST_RESIDUAL = 4  # in SDs: an outlier pulls on the coefficients no harder than this
+
 
 @dataclass(frozen=True)
 class Trend:
@@ -46,7 +48,7 @@ def with_trend(design: np.ndarray | None, trend: np.ndarray) -> np.ndarray:
 
 
 class SharedCoefficients:
-    """The coefficients' posterior, given the centre and SD of the true levels.
+    """The coefficients' posterior, given the SD of the true levels.
 
     `adjusted` has the fitted coefficients in its offset. If `has_trend`, the design's last column
     informs the levels and stays in them, where the others are taken out.
@@ -61,49 +63,42 @@ class SharedCoefficients:
         has_trend: bool,
         sds: np.ndarray,
     ) -> None:
-        self.origin, self.sds = fit.coefficients[0], sds
-        score, weight, _ = adjusted.derivatives((self.origin + fit.unit_modes)[unit])
+        score, weight, _ = adjusted.derivatives((fit.coefficients[0] + fit.unit_modes)[unit])
         columns = standardise(design, len(design))[0][1:].T
-        means = unit_means(columns, weight, unit)
-        inside = columns - means[unit]
-        self.information = np.bincount(unit, weight)
-        # A shift that all units share belongs to the centre, which is integrated separately.
-        self.means = means - np.average(means, 0, self._weight(np.sqrt(fit.unit_variance)))
-        self.kept = np.zeros(design.shape[1])
-        self.kept[-1] = has_trend
+        self.sds, self.information = sds, np.maximum(np.bincount(unit, weight), 1e-300)
+        self.means = unit_means(columns, weight, unit)
+        self.kept = np.append(np.zeros(design.shape[1] - 1), has_trend)
 
+        inside = columns - self.means[unit]
         prior = np.eye(design.shape[1]) / (SLOPE_PRIOR_SD * adjusted.link_scale) ** 2
         within, within_score = inside.T @ (weight[:, None] * inside) + prior, inside.T @ score
-        unit_score = np.bincount(unit, score) + self.information * fit.unit_modes
-        roots, pulls, drifts = [], [], []
+        effects = fit.unit_modes - np.median(fit.unit_modes)
+        residual = effects + np.bincount(unit, score) / self.information
+        # At each SD, the change in the coefficients is root.T @ (pull + standard normals).
+        self.roots, self.pulls, self.log_gains = [], [], []
         for sd in sds:
-            between = self.means.T * self._weight(sd)
-            root = np.linalg.inv(np.linalg.cholesky(within + between @ self.means))
-            pull = within_score + self.means.T @ (unit_score / (1 + sd**2 * self.information))
-            roots.append(root)
-            pulls.append(root @ pull)
-            drifts.append(root @ between.sum(axis=1))
-        # At each SD the change in the coefficients is root.T @ (pull - drift * centre + noise).
-        self.roots, self.pulls, self.drifts = map(np.array, (roots, pulls, drifts))
+            means, unit_weight = self._centred(sd)
+            between = means.T @ (unit_weight[:, None] * means)
+            root = np.linalg.inv(np.linalg.cholesky(within + between))
+            limit = _FURTHEST_RESIDUAL * np.sqrt(unit_weight)
+            pull = root @ (within_score + means.T @ np.clip(unit_weight * residual, -limit, limit))
+            self.roots.append(root)
+            self.pulls.append(pull)
+            self.log_gains.append(np.log(np.diag(root)).sum() + pull @ pull / 2)
 
-    def log_correction(self, centre: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    def log_correction(self, sd: np.ndarray) -> np.ndarray:
         """What integrating over the coefficients adds to the log likelihood."""
-        volume = np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1)
-        tables = (
-            volume + np.sum(self.pulls**2, axis=1) / 2,
-            -np.sum(self.pulls * self.drifts, axis=1),
-            np.sum(self.drifts**2, axis=1) / 2,
-        )
-        constant, linear, square = (np.interp(np.log(sd), np.log(self.sds), t) for t in tables)
-        return constant + (centre - self.origin) * (linear + (centre - self.origin) * square)
+        return np.interp(np.log(sd), np.log(self.sds), self.log_gains)
 
-    def effect(self, centre: float, sd: float) -> tuple[np.ndarray, np.ndarray]:
+    def effect(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean shift of each level, and its (units, terms) loading on standard normals."""
         nearest = np.abs(np.log(self.sds / sd)).argmin()
-        reliability = sd**2 * self._weight(sd)
-        loading = (self.means * (self.kept - reliability[:, None])) @ self.roots[nearest].T
-        pull = self.pulls[nearest] - self.drifts[nearest] * (centre - self.origin)
-        return loading @ pull, loading
+        means, weight = self._centred(sd)
+        reliability = sd**2 * weight
+        loading = (means * (self.kept - reliability[:, None])) @ self.roots[nearest].T
+        return loading @ self.pulls[nearest], loading
 
-    def _weight(self, sd: float) -> np.ndarray:
-        return self.information / (1 + sd**2 * self.information)
+    def _centred(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
+        """Units' mean designs and weights. A shift that all share belongs to the prior's centre."""
+        weight = self.information / (1 + sd**2 * self.information)
+        return self.means - np.average(self.means, 0, weight), weight

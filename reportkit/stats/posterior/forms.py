@@ -25,7 +25,7 @@ class Form:
 
 def _sinh_arcsinh(x: np.ndarray, skew: np.ndarray, tails: np.ndarray) -> np.ndarray:
     """Jones and Pewsey's (2009) family: a normal, bent by a skew and a tail weight."""
-    skew, power = 0.8 * skew, np.exp(np.clip(0.1 + 0.35 * tails, -1.2, 1.4))
+    skew, power = np.clip(0.8 * skew, -10, 10), np.exp(np.clip(0.1 + 0.35 * tails, -1.2, 1.4))
     values = np.sinh(power * np.arcsinh(_NODES) + skew)
     mean = values @ _NODE_WEIGHTS[:, None]
     sd = np.sqrt((values - mean) ** 2 @ _NODE_WEIGHTS[:, None])
@@ -42,10 +42,10 @@ def _two_groups(x: np.ndarray, share: np.ndarray, gap: np.ndarray, ratio: np.nda
     return lower * ndtr(below) + upper * ndtr(above)
 
 
-NORMAL = Form("normal", 0.4, 0, 0, ndtr, has_outliers=False)
+NORMAL = Form("normal", 0.5, 0, 0, ndtr, has_outliers=False)
 FORMS = (
     NORMAL,
-    Form("skewed or heavy-tailed", 0.5, 10, 2, _sinh_arcsinh, has_outliers=True),
+    Form("skewed or heavy-tailed", 0.4, 10, 2, _sinh_arcsinh, has_outliers=True),
     Form("two groups", 0.1, 30, 3, _two_groups, has_outliers=True),
 )
 

@@ -43,6 +43,22 @@ class Grid:
             total += np.log(marginal, out=marginal).sum(axis=0)
         return total
 
+    def sloped(self, prior: np.ndarray) -> "Grid":
+        """A grid in which every prior slopes inside each bin as this (bins,) one does.
+
+        Otherwise a precise unit near the edge of a bin would be pulled across by the step.
+        """
+        widths = np.diff(self.edges)
+        rise = np.pad(np.gradient(np.log(prior / widths)[1:-1]), 1)
+        slope = 2 * np.tanh(np.clip(rise / 2, -2, 2)) / widths
+        cells = (self.cell_edges[:, 1:] + self.cell_edges[:, :-1]) / 2
+        cells -= (self.edges[:-1] + widths / 2)[self.cell_bin]
+        cells *= slope[self.cell_bin]
+        cells += 1
+        cells *= self.cell_likelihood
+        likelihood = _by_bin(cells, self.cell_bin, len(widths))
+        return replace(self, likelihood=likelihood, cell_likelihood=cells)
+
 
 def tabulate(
     observations: Observations, unit: np.ndarray, own: OwnEstimates, centre: float, width: float
@@ -52,7 +68,8 @@ def tabulate(
     ends = np.array([min(cuts.min(), centre - width), max(cuts.max(), centre + width)])
     first, last = np.arcsinh((ends - centre) / width)
     step = max(BIN_GROWTH, (last - first) / MOST_BINS)
-    steps = np.arange(np.floor(first / step - 0.01), np.ceil(last / step + 0.01) + 1)
+    # The end bins take a prior's whole tails, so they lie beyond every unit's own cuts.
+    steps = np.arange(np.floor(first / step) - 1, np.ceil(last / step) + 2)
     edges = centre + width * np.sinh(step * steps)
 
     units, bins = len(cuts), len(edges) - 1
@@ -65,9 +82,12 @@ def tabulate(
     np.exp(np.maximum(cells, -300, out=cells), out=cells)
     cells *= np.diff(cell_edges, axis=1)
     cells /= np.diff(edges)[cell_bin]
-    places = cell_bin + bins * np.arange(units)[:, None]
-    likelihood = np.bincount(places.ravel(), cells.ravel(), units * bins).reshape(units, bins)
-    return Grid(edges, likelihood, cell_edges, cell_bin, cells)
+    return Grid(edges, _by_bin(cells, cell_bin, bins), cell_edges, cell_bin, cells)
+
+
+def _by_bin(cells: np.ndarray, cell_bin: np.ndarray, bins: int) -> np.ndarray:
+    places = cell_bin + bins * np.arange(len(cells))[:, None]
+    return np.bincount(places.ravel(), cells.ravel(), len(cells) * bins).reshape(-1, bins)
 
 
 def _merge_rows(observations: Observations, unit: np.ndarray) -> tuple[Observations, np.ndarray]:

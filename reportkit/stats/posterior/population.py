@@ -10,7 +10,11 @@ from reportkit.stats.posterior.forms import FORMS, NORMAL, Form, outlier_cdf, ou
 from reportkit.stats.posterior.grid import Grid
 from reportkit.stats.posterior.importance import integrate
 
-Correction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# The between-unit SD is half-Cauchy, with this scale in standard errors of a typical unit. With
+# five units, less makes intervals too wide when rankability is high, and more too narrow when low.
+SD_PRIOR_SCALE = 1.5
+
+Correction = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class Population:
 def learn_population(grid: Grid, scales: Scales, correction: Correction | None) -> Population:
     """Average over every form that there are enough units to fit.
 
-    `correction(centre, sd)` is added to the log likelihood, to allow for fitted coefficients.
+    `correction(sd)` is added to the log likelihood, to allow for fitted coefficients.
     """
     models = [_Model(f, grid, scales, correction) for f in FORMS if scales.units >= f.fewest_units]
     samples = [integrate(model.log_density, *model.start()) for model in models]
@@ -145,12 +149,13 @@ class _Model:
     def log_density(self, points: np.ndarray) -> np.ndarray:
         centre, sd, _ = self.unpack(points)
         reach = self.grid.edges[-1] - self.grid.edges[0]
+        log_sd = points[:, 0] - np.log(SD_PRIOR_SCALE)
         log_prior = (
-            -np.logaddexp(points[:, 0], -points[:, 0])  # the SD is half-Cauchy, scaled by the noise
+            -np.logaddexp(log_sd, -log_sd)
             + np.log(self.scales.centre_error(sd) / self.scales.noise)
             - ((centre - self.scales.robust_centre) / reach) ** 2 / 2
             - np.sum(points[:, 2:] ** 2 + np.log(2 * np.pi), axis=1) / 2
         )
         if self.correction:
-            log_prior += self.correction(centre, sd)
+            log_prior += self.correction(sd)
         return log_prior + self.grid.log_marginal(self.masses(points))
