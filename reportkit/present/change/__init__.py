@@ -1,0 +1,1 @@
+"""Figures, tables and sentences about change between periods."""

@@ -1,0 +1,40 @@
+"""Sentences made from rows of `changes.csv` alone, for the main report and a batch's."""
+
+import pandas as pd
+
+from reportkit.present.display import Display
+from reportkit.present.words import Noun, chance_in_words
+
+
+def change_units(display: Display) -> str:
+    """What follows a difference: a fall from 30% to 20% is one of 10 points."""
+    return " percentage points" if display.suffix == "%" else display.suffix
+
+
+def signed(display: Display, change: float) -> str:
+    text = display.cell(change)
+    return f"+{text}" if change > 0 and text != display.cell(0) else text
+
+
+def signed_span(display: Display, low: float, high: float) -> str:
+    return f"{signed(display, low)} to {signed(display, high)}"
+
+
+def unit_change(row: pd.Series, display: Display, level: str, whose: str = "its") -> str:
+    return (
+        f"From {row['earlier']} to {row['later']}, the true change in {whose} {display.label} is "
+        f"put at {signed(display, row['change'])}{change_units(display)} ({level} interval "
+        f"{signed_span(display, row['change_low'], row['change_high'])}). The chance that it "
+        f"really improved is {chance_in_words(row['p_improved'])}, and the chance that it gained "
+        f"on the overall trend is {chance_in_words(row['p_beat_trend'])}."
+    )
+
+
+def group_change(changes: pd.DataFrame, noun: Noun) -> str:
+    better, worse = ((changes["verdict"] == verdict).sum() for verdict in ("improved", "worsened"))
+    first = changes.iloc[0]
+    return (
+        f"Of its {noun.count(len(changes))} ranked in both {first['earlier']} and "
+        f"{first['later']}, {f'{better:,}' if better else 'none'} clearly improved and "
+        f"{f'{worse:,}' if worse else 'none'} clearly worsened."
+    )

@@ -1,0 +1,133 @@
+"""One unit or group of a finished report, read from the summaries that a batch saves.
+
+Nothing is fitted or drawn here, so every number is the main report's own.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import Parameters
+from reportkit.present.display import Display
+from reportkit.present.words import Noun, decimals_for, level_text
+
+FEWEST_FOR_QUARTERS = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Focus:
+    shared: dict[str, Any]  # the main report's summaries
+    everyone: pd.DataFrame  # its `ranks.csv`
+    by: str  # "unit" or "group"
+    value: str
+
+    def __repr__(self) -> str:
+        return f"<Focus on the {self.by} {self.name}>"
+
+    @cached_property
+    def settings(self) -> Parameters:
+        return Parameters(**self.shared["settings"])
+
+    @property
+    def noun(self) -> Noun:
+        return Noun.of(self.settings.noun)
+
+    @property
+    def level(self) -> str:
+        return level_text(self.settings.level)
+
+    @cached_property
+    def display(self) -> Display:
+        if given := self.shared.get("display"):
+            return Display(**given)
+        widths = self.everyone["estimate_high"] - self.everyone["estimate_low"]
+        return Display(self.settings.label or "score", 1, decimals_for(widths), "")
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The subject's rows, in every period."""
+        return self.everyone[self.everyone[self.by] == self.value]
+
+    @property
+    def periods(self) -> list[str]:
+        """Earliest first, or none."""
+        return self.shared.get("periods", [])
+
+    @cached_property
+    def period(self) -> str | None:
+        """The latest period in which the subject was ranked."""
+        return max(self.rows["period"], key=self.periods.index) if self.periods else None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The league table in which the subject stands, best first."""
+        rows = self.everyone
+        if self.period is not None:
+            rows = rows[rows["period"] == self.period]
+        return rows.sort_values(["expected_rank", "name"], kind="stable").reset_index(drop=True)
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """The subject's part of that table. Its index gives their positions there."""
+        return self.table[self.table[self.by] == self.value]
+
+    @property
+    def unit(self) -> pd.Series:
+        """The one unit's row, or the best placed of the group."""
+        return self.members.iloc[0]
+
+    @property
+    def name(self) -> str:
+        return self.name_of(self.unit) if self.by == "unit" else self.value
+
+    def name_of(self, row: pd.Series) -> str:
+        """A bare code gets its noun, as in the main report."""
+        name = row["name"]
+        return f"{self.noun.one} {name}" if len(name) < 3 or name.isdigit() else name
+
+    def in_period(self, key: str, otherwise: Any = None) -> Any:
+        """A summary that a report of several periods gives for each."""
+        value = self.shared.get(key, otherwise)
+        return value[self.period] if isinstance(value, dict) else value
+
+    @property
+    def support(self) -> str:
+        """How far the data bear a ranking: none, weak, partial or reasonable."""
+        return self.in_period("support", "reasonable")
+
+    def stands_out(self, row: pd.Series) -> bool:
+        return row["unit"] in self.in_period("standouts", [])
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """The subject's rows of `changes.csv`, if the report has one."""
+        changes = pd.DataFrame(self.shared.get("changes", {"unit": []}))
+        return changes[changes["unit"].isin(self.rows["unit"])]
+
+
+def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
+    if summaries is None or focus is None:
+        raise InputError(
+            "This template needs summaries and focus. 'reportkit run ... --each COLUMN' sets both."
+        )
+    if by not in ("unit", "group"):
+        raise InputError(f"by cannot be {by!r}. It should be 'unit' or 'group'.")
+    path = Path(summaries)
+    try:
+        shared = json.loads(path.read_bytes())
+        ranks = pd.DataFrame(shared["ranks"])
+        ranks[by] = ranks[by].astype(str)
+        ranks["observed"] = ranks["observed"].astype(float)
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path.name} does not hold a report's ranks by {by}.") from None
+    if not (ranks[by] == str(focus)).any():
+        hint = did_you_mean(str(focus), ranks[by].dropna())
+        raise InputError(f"No {by} in {path.name} is '{focus}'.{hint}")
+    return Focus(shared, ranks, by, str(focus))
