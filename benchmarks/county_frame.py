@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportkit.stats.composite import Measure
 from reportkit.stats.families import Observations
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -19,6 +20,7 @@ MEASURES = {
     "phys_days": ("normal", "phys_days_log", "phys_days_log_var"),
     "ment_days": ("normal", "ment_days_log", "ment_days_log_var"),
 }
+WEIGHTS = {"ypll": 50, "fair_poor": 10, "phys_days": 10, "ment_days": 10, "lbw": 20}
 
 
 class Frame(NamedTuple):
@@ -38,3 +40,14 @@ def county_measure(frame: Frame, name: str) -> tuple[Observations, np.ndarray]:
     family, y, size = MEASURES[name]
     rows = frame.table[[y, size]].dropna()
     return Observations(family, rows[y], rows[size]), rows.index.to_numpy()
+
+
+def health_outcomes(frame: Frame) -> list[Measure]:
+    """The index of County Health Rankings, with years of life lost as published."""
+    measures = []
+    for name, weight in WEIGHTS.items():
+        observations, unit = county_measure(frame, name)
+        domain = "mortality" if name == "ypll" else "morbidity"
+        logged = observations.family == "normal"
+        measures.append(Measure(observations, unit, False, weight, domain, logged))
+    return measures

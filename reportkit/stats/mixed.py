@@ -113,10 +113,8 @@ class _Search:
                 break
             intercept += step
         score, information = model.by_unit(score), model.by_unit(information)
-        seen = information > 0
-        noise = 1 / information[seen]
-        weight = 1 / (noise + 0.1 * observations.link_scale**2) ** 2
-        excess = ((score[seen] * noise) ** 2 - noise) @ weight / max(weight.sum(), 1e-300)
+        damping = (1 + 0.1 * observations.link_scale**2 * information) ** -2.0
+        excess = (score**2 - information) @ damping / max(information**2 @ damping, 1e-100)
         centre = np.zeros(len(model.design))
         centre[0] = intercept
         return centre, float(np.clip(excess, 0, observations.link_scale**2))

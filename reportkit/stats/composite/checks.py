@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reportkit.stats.composite.draws import Chunk, chunk_sizes
 from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.composite.measures import Part
 from reportkit.stats.families import inverse_link
+from reportkit.stats.threads import one_thread
 
 FEWEST_UNITS = 4  # for an interquartile range
 
@@ -34,7 +34,7 @@ def check_spread(
         observed[part.measure, part.unit] += _figures(part, part.observations.midpoints)
     checked = np.flatnonzero(seen.sum(axis=1) >= FEWEST_UNITS).tolist()
     ranges: dict[int, list[float]] = {measure: [] for measure in checked}
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         for number, draws in enumerate(chunk_sizes(fit, replicates)):
             tables = _replicate(fit, Chunk(fit, seed, number, draws))
             for measure in checked:

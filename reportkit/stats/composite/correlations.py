@@ -14,17 +14,19 @@ from reportkit.stats.composite.gaussian import Layout
 from reportkit.stats.composite.measures import Part
 from reportkit.stats.composite.separate import Separate
 
-# Age groups share a unit effect: before the data, this much of their variance is common.
-STRATUM_CORRELATION = 0.7
+# Where the prior is centred. Age groups share most of a unit's effect, and a unit that is good on
+# one measure of an index tends to be good on the next. Taking them as unrelated narrows intervals.
+STRATUM_CORRELATION, MEASURE_CORRELATION = 0.7, 0.3
 # Prior SDs of the two correlations. They decide the split only where units are few or equal.
 TRUE_SD, ERROR_SD = 0.6, 0.25
 SMALLEST_EIGENVALUE = 0.1
 
 
 def prior_correlation(parts: Sequence[Part]) -> np.ndarray:
-    measure = np.array([part.measure for part in parts])
-    shared = STRATUM_CORRELATION * (measure[:, None] == measure)
-    return shared + (1 - STRATUM_CORRELATION) * np.eye(len(parts))
+    measure, sign = np.transpose([(part.measure, part.sign) for part in parts])
+    correlation = np.where(measure[:, None] == measure, STRATUM_CORRELATION, MEASURE_CORRELATION)
+    np.fill_diagonal(correlation, 1)
+    return correlation * np.outer(sign, sign)
 
 
 def may_share_errors(parts: Sequence[Part], units: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.special import log_ndtr, ndtri_exp
 from reportkit.stats.composite.gaussian import Evidence
 
 SCALE_PRIOR_SD = 0.5
-# Of each variance's own prior. With 4, a correlation has prior SD 0.45 around zero.
+# Of each variance's own prior. With 4, a correlation has a prior SD of about 0.4.
 DEGREES_OF_FREEDOM = 4
 SMALLEST_SCALE = 1e-4
 

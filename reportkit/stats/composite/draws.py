@@ -6,13 +6,14 @@ from math import ceil, prod
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.composite.measures import Part
+from reportkit.stats.threads import one_thread
 
-CELLS_PER_CHUNK = 200_000  # draws times units
-FEWEST_PAIRS = 12  # with fewer, the time goes on reading each unit's matrices
+CELLS_PER_CHUNK = 250_000  # draws times units
+DRAWS_STEP = 32  # small matrix products are quickest on whole vector registers, here of pairs
+UNITS_IN_CACHE = 256
 LARGEST_EXPONENT = 30  # keeps sums of squares finite in single precision
 
 
@@ -39,7 +40,9 @@ class Chunk:
     def _mirror(self, mean: np.ndarray, departures: np.ndarray) -> np.ndarray:
         members, parts, pairs = departures.shape
         result = np.empty((parts, self.draws, members), np.float32)
-        result[:, :pairs] = departures.transpose(1, 2, 0)
+        for start in range(0, members, UNITS_IN_CACHE):
+            block = slice(start, start + UNITS_IN_CACHE)
+            result[:, :pairs, block] = departures[block].transpose(1, 2, 0)
         centre = mean.T.astype(np.float32, order="C")[:, None]
         np.subtract(centre, result[:, : self.draws - pairs], out=result[:, pairs:])
         result[:, :pairs] += centre
@@ -52,21 +55,26 @@ class Chunk:
 
 
 def chunk_sizes(fit: CompositeFit, draws: int) -> list[int]:
-    """Split the draws evenly, so that each of the fit's posteriors has the same share."""
-    pairs, states = ceil(draws / 2), len(fit.posteriors)
-    most = max(FEWEST_PAIRS, CELLS_PER_CHUNK // (2 * len(fit.twins)))
-    chunks = min(pairs, states * ceil(pairs / most / states))
+    """Split the draws so that each of the fit's posteriors has the same share."""
+    size = DRAWS_STEP * max(1, CELLS_PER_CHUNK // DRAWS_STEP // len(fit.twins))
+    if (states := len(fit.posteriors)) == 1:
+        return [min(size, draws - start) for start in range(0, draws, size)]
+    pairs = ceil(draws / 2)
+    chunks = min(pairs, states * ceil(draws / size / states))
     return np.diff(np.minimum(2 * (np.arange(chunks + 1) * pairs // chunks), draws)).tolist()
 
 
 def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Box and Muller's transform, which vectorises and so outruns the generator's own normals."""
     half = ceil(prod(shape) / 2)
-    result = rng.random((2, half), np.float32)
-    radius = np.log(1 - result[0])
+    bits = rng.bit_generator.random_raw(half).view(np.int32).reshape(2, half)
+    result = np.multiply(bits, np.float32(2.0**-31), dtype=np.float32)  # uniform on -1 to 1
+    radius = np.abs(result[0])
+    radius += np.float32(2.0**-32)
+    np.log(radius, out=radius)
     radius *= -2
     np.sqrt(radius, out=radius)
-    result[1] *= np.float32(2 * np.pi)
+    result[1] *= np.float32(np.pi)
     np.cos(result[1], out=result[0])
     np.sin(result[1], out=result[1])
     result *= radius
@@ -99,7 +107,7 @@ def to_values(parts: Sequence[Part], predictors: np.ndarray) -> np.ndarray:
     units = value_scale(parts).unit[:, 0]
     for part, values in zip(parts, predictors, strict=True):
         if part.link_family != "normal":
-            np.exp(np.minimum(values, LARGEST_EXPONENT, out=values), out=values)
+            np.exp(values.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT, out=values), out=values)
         if part.link_family == "binomial":
             values /= 1 + values * np.float32(np.exp(part.centre))
         if part.stratum is not None:
@@ -118,7 +126,7 @@ def to_z(fit: CompositeFit, values: np.ndarray) -> np.ndarray:
     """Standardise over the units in each draw, higher being better. This overwrites `values`."""
     values -= values.mean(axis=-1, keepdims=True)
     sds = np.sqrt(np.vecdot(values, values) / (values.shape[-1] - 1))
-    signs = np.array([[1 if m.higher_is_better else -1] for m in fit.measures], np.float32)
+    signs = np.array([[measure.sign] for measure in fit.measures], np.float32)
     values *= (signs / np.where(sds > 0, sds, 1))[..., None]
     return values
 
@@ -131,7 +139,7 @@ def to_score(fit: CompositeFit, z: np.ndarray, domain: str | None = None) -> np.
 
 def sample_composite(fit: CompositeFit, draws: int, seed: int) -> Draws:
     """A few whole tables, to look at. `rank_composite` summarises many without keeping them."""
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         # One of each mirrored pair, so that the draws are independent.
         chunks = [Chunk(fit, seed, number, 1).predictors for number in range(draws)]
         values = to_values(fit.inputs, np.concatenate(chunks, axis=1))

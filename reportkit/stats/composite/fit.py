@@ -6,7 +6,6 @@ from itertools import count
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reportkit.errors import InputError
 from reportkit.stats.composite.correlations import to_correlation
@@ -17,6 +16,7 @@ from reportkit.stats.composite.separate import fit_part, gather_fits, without_ce
 from reportkit.stats.families import inverse_link
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
+from reportkit.stats.threads import one_thread
 
 Method = Literal["calibrated", "published"]
 Progress = Callable[[int, int], None]  # steps done, steps in all
@@ -80,7 +80,7 @@ def fit_composite(
     codes = np.zeros(units, np.intp) if group is None else np.unique(group, return_inverse=True)[1]
     layout = Layout(np.ascontiguousarray(standard.T), codes)
     # Small matrices gain nothing from threads, and one thread always adds in the same order.
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         fits, learned = _learn(parts, layout, method, progress)
         posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
     unit, between, _ = average(learned.states)

@@ -33,6 +33,10 @@ class Measure:
         """The family whose link leads from this measure's own scale to the model's."""
         return "poisson" if self.logged else self.observations.family
 
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -45,6 +49,7 @@ class Part:
     unit: np.ndarray
     link_family: Family
     smoothed: bool
+    sign: int
 
     @cached_property
     def centre(self) -> float:
@@ -85,4 +90,13 @@ def _part(index: int, measure: Measure, stratum: int | None) -> Part:
     if np.bincount(unit).max() > 1:
         raise ValueError("A measure may have only one row for each unit and stratum.")
     observations = measure.observations.take(rows)
-    return Part(index, stratum, weight, observations, unit, measure.link_family, measure.smoothed)
+    return Part(
+        index,
+        stratum,
+        weight,
+        observations,
+        unit,
+        measure.link_family,
+        measure.smoothed,
+        measure.sign,
+    )

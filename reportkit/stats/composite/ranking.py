@@ -6,7 +6,6 @@ from os import cpu_count
 from threading import Lock
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reportkit.stats.composite.draws import (
     Chunk,
@@ -26,6 +25,7 @@ from reportkit.stats.composite.moments import (
 )
 from reportkit.stats.laplace import sum_by
 from reportkit.stats.ranks import RankSummary, RankTally
+from reportkit.stats.threads import one_thread
 
 MAX_THREADS = 2  # each holds a chunk, and more would only queue for the tallies
 
@@ -60,7 +60,7 @@ def rank_composite(
     work, sizes = _Pass(fit, seed, overall_only), chunk_sizes(fit, draws)
     pool = ThreadPoolExecutor(threads or min(MAX_THREADS, cpu_count() or 1))
     totals: dict[str, np.ndarray] = {}
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         try:
             # Tallies are whole numbers, so their order is free. Sums are added here, in order.
             for number, sums in enumerate(pool.map(work.add, range(len(sizes)), sizes), start=1):
