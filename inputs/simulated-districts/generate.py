@@ -15,8 +15,8 @@ from scipy.special import expit, logit
 
 SEED = 2013
 REGIONS = ("East", "North East", "North", "North West", "West", "South West", "South", "South East")
-STARTS = "Ael Bren Cael Dov Esk Fal Gwen Hal Isk Jor Kel Lun Mev Nor Orl Pel Quen Ryn".split()
-ENDS = "adia amoor avale ebrook emere idale iholm ovia".split()
+STARTS = "Ael Bren Cael Dov Esk Fal Gwen Hal Isk Jor Kel Lun Mev Nor Orl Pel Quen Ryn"
+ENDS = "adia amoor avale ebrook emere idale iholm ovia"
 DEATHS_PER_100000 = {
     "Under 1": 600, "1-4": 28, "5-14": 16, "15-24": 80, "25-34": 105,
     "35-44": 190, "45-54": 420, "55-64": 900, "65-74": 2100,
@@ -41,7 +41,7 @@ def draw_island(count, rng):
 
 def describe_districts(centres, rng):
     count = len(centres)
-    names = rng.permutation([start + end for start, end in product(STARTS, ENDS)])
+    names = rng.permutation([start + end for start, end in product(STARTS.split(), ENDS.split())])
     rounds = np.arange(count) // len(names)
     sector = np.rint(np.arctan2(centres[:, 1] * 1.5, centres[:, 0]) / (np.pi / 4)).astype(int)
     population = np.rint(np.exp(rng.normal(9.9, 1.15, count))).astype(int) + 500
@@ -92,7 +92,7 @@ def count_births(districts, ill_health, rng):
 
 
 def survey(districts, ill_health, rng):
-    asked = rng.poisson(1.3 * np.sqrt(districts["Population"]))
+    asked = rng.poisson(0.9 * np.sqrt(districts["Population"]))
     poor = rng.binomial(asked, expit(logit(0.16) + 0.3 * ill_health[:, 0]))
     days = 3.7 * np.exp(0.17 * ill_health[:, 1])
     answered = rng.gamma(asked / 3, 3 * days / asked)

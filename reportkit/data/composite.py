@@ -27,7 +27,9 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
     settings = _with_preset(settings, preset)
     wanted = [*settings.covariates, *_figure_names(settings), settings.population or ""]
     joined = [
-        open_sheet(Source(data=path, decimal=settings.decimal), wanted=wanted)
+        open_sheet(
+            Source(data=path, decimal=settings.decimal, encoding=settings.encoding), wanted=wanted
+        )
         for path in settings.join
     ]
     roster = read_roster(preset, [*preset.further, *joined], settings)
@@ -70,7 +72,9 @@ def _figure_names(settings: Parameters) -> list[str]:
 
 def _open(settings: Parameters, frame: pd.DataFrame | None) -> Preset:
     """The main table, with whatever its publisher's layout says about it."""
-    sheets = open_file(settings.data) if frame is None and settings.data else {}
+    sheets = (
+        open_file(settings.data, None, settings.encoding) if frame is None and settings.data else {}
+    )
     name = health_rankings.data_sheet_name(sheets)
     if name and not settings.sheet:
         sheet = replace(find_table(sheets[name]()), decimal=settings.decimal)
@@ -134,7 +138,10 @@ def _tables_for(spec: Measure, roster: Roster, settings: Parameters) -> list[Lin
     if not spec.data and not spec.sheet:
         return roster.tables
     source = Source(
-        data=spec.data or settings.data, sheet=spec.sheet, decimal=spec.decimal or settings.decimal
+        data=spec.data or settings.data,
+        sheet=spec.sheet,
+        decimal=spec.decimal or settings.decimal,
+        encoding=spec.encoding or settings.encoding,
     )
     sheet = open_sheet(source, wanted=[spec.events or spec.estimate or ""])
     return [link(sheet, roster.everyone, spec.unit), *roster.tables]

@@ -27,7 +27,7 @@ class Indicator:
     family: Family
     measure: Measure
     multiplier: float  # from the model's values to those shown
-    unit_of_measure: str  # such as `%`
+    suffix: str  # "%", " per 100,000" or nothing
     observed: np.ndarray  # (units,), as shown; NaN where a unit has no figure or a hidden one
     hidden: np.ndarray  # (units,): some count of its is known only to lie in a range
 
@@ -141,11 +141,11 @@ def _display(
     elif table.shape == "estimate" and family != "binomial":
         return 1, ""
     elif table.shape == "ratio":
-        return 1, "times expected"
+        return 1, " times expected"
     elif table.shape == "estimate" or table.file_scale:
         per = max(table.file_scale or whole, 100)
     elif table.shape == "proportion":
         per = table.spec.per or 100
     else:
         per = table.spec.per or (1_000 if np.median(figures) > 0.005 else 100_000)
-    return per, "%" if per == 100 else f"per {per:,.12g}"
+    return per, "%" if per == 100 and family == "binomial" else f" per {per:,.12g}"

@@ -1,0 +1,253 @@
+"""What a reader must be told about the measures, their gaps, the model and its limits."""
+
+import numpy as np
+import pandas as pd
+
+from reportkit.analysis.composite.indicators import Indicator
+from reportkit.analysis.composite.ranking import CompositeRanking
+from reportkit.blocks import Block, Prose, Table
+from reportkit.data.composite_table import CompositeTable
+from reportkit.present.composite.terms import display_of, terms_of
+from reportkit.present.measure.about import exclusions
+from reportkit.present.tables import number_column, text_column
+from reportkit.present.words import agree, capital, chance, listed, number, percent, significant
+from reportkit.stats.composite import check_spread
+
+POOR_FIT = 0.05
+
+
+def measures(table: CompositeTable, indicators: tuple[Indicator, ...]) -> Table:
+    specs = [indicator.table.spec for indicator in indicators]
+    columns = [
+        text_column("Measure", (display_of(i).heading for i in indicators), names_row=True),
+        number_column("Weight", [i.share for i in indicators], lambda w: f"{100 * w:.3g}%"),
+        text_column("Better", (spec.better for spec in specs)),
+    ]
+    if any(spec.domain for spec in specs):
+        columns.append(text_column("Part", (spec.domain or "none" for spec in specs)))
+    sources = (i.table.spec.source or i.table.file_name for i in indicators)
+    notes = [
+        f"Years of life lost give each death the years that it fell short of 75, as if every "
+        f"{terms_of(table).noun.one} had the ages of the US standard population of 2000."
+    ]
+    return Table(
+        caption="The measures and their weights",
+        columns=[*columns, text_column("Source", sources)],
+        notes=notes if any(indicator.table.ages for indicator in indicators) else [],
+    )
+
+
+def missing_data(ranking: CompositeRanking) -> list[Block]:
+    """Who lacks each measure, and how the model's values differ from a group's mean."""
+    terms, units, imputed = terms_of(ranking), ranking.units, ranking.imputed
+    if not imputed.any():
+        return [Prose(paragraphs=[f"Every {terms.noun.one} has data for every measure."])]
+    labels = [capital(indicator.label) for indicator in ranking.indicators]
+    columns = [
+        text_column("Measure", labels, names_row=True),
+        number_column(f"{capital(terms.noun.many)} without it", imputed.sum(axis=1), number),
+        number_column("Share", imputed.mean(axis=1), lambda share: f"{share:.1%}"),
+    ]
+    among_all = []
+    if "rural" in units:
+        rural = [units["rural"][rows].mean() for rows in imputed]
+        columns.append(number_column("Of those, rural", rural, percent, "none"))
+        among_all.append(f"{percent(units['rural'].mean())} are rural")
+    if "population" in units:
+        sizes = [units["population"][rows].median() for rows in imputed]
+        columns.append(number_column("Their median population", sizes, number, "none"))
+        among_all.append(f"the median population is {number(units['population'].median())}")
+    notes = [f"Of all {terms.noun.many}, {listed(among_all)}."] if among_all else []
+    return [Table(caption="Missing data", columns=columns, notes=notes), _imputation(ranking)]
+
+
+def _imputation(ranking: CompositeRanking) -> Table:
+    terms, rows = terms_of(ranking), []
+    groups = ranking.units["group"] if terms.grouped else np.zeros(len(ranking))
+    for index, indicator in enumerate(ranking.indicators):
+        if (gaps := ranking.imputed[index]).any():
+            observed, display = pd.Series(indicator.observed), display_of(indicator)
+            substitute = observed.groupby(groups).transform("mean").fillna(observed.mean())[gaps]
+            values = ranking.ranks.values
+            mean, low, high = (
+                indicator.multiplier * end[index, gaps]
+                for end in (values.mean, values.low, values.high)
+            )
+            figures = substitute.mean(), mean.mean(), (substitute - mean).abs().mean()
+            rows.append([display.heading, *map(display.cell, (*figures, np.mean(high - low) / 2))])
+    whose = f"its {terms.group.one}'s mean" if terms.grouped else "the mean"
+    labels = ("By mean substitution", "By the model", "Mean gap between them", "The model's margin")
+    names, *figures = zip(*rows, strict=True)
+    return Table(
+        caption="What is filled in for a missing measure, on average",
+        columns=[
+            text_column("Measure", names, names_row=True),
+            *(text_column(*pair, numeric=True) for pair in zip(labels, figures, strict=True)),
+        ],
+        notes=[
+            f"Mean substitution gives a {terms.noun.one} {whose}, as if that were known exactly. "
+            f"The model's margin is half its {terms.level} interval, and is carried into the rank."
+        ],
+    )
+
+
+def covariates(table: CompositeTable) -> Table | None:
+    if not table.covariates:
+        return None
+    described = []
+    for values in (covariate.values for covariate in table.covariates):
+        if values.dtype == float:
+            gaps = f"; not known ({values.isna().sum():,})" * bool(values.isna().any())
+            ends = (significant(end) for end in (values.min(), values.max()))
+            described.append(f"A number, from {' to '.join(ends)}{gaps}")
+        else:
+            counts = values.value_counts(sort=False).items()
+            described.append("; ".join(f"{level} ({count:,})" for level, count in counts))
+    return Table(
+        caption="The covariates",
+        columns=[
+            text_column("Covariate", (c.label for c in table.covariates), names_row=True),
+            text_column(
+                f"Categories, with their numbers of {terms_of(table).noun.many}", described
+            ),
+        ],
+    )
+
+
+def survey_check(ranking: CompositeRanking) -> list[Block]:
+    """Whether a recognised file's survey measures are a model's output."""
+    checks = ranking.model.table.survey_checks
+    if not checks:
+        return []
+    modelled = [check for check in checks if check.model_based]
+    if not modelled:
+        text = "The survey measures behave like direct estimates, so the model may shrink them."
+    else:
+        shown = any(check.share_narrower or check.slope is not None for check in modelled)
+        text = (
+            "A county's sample is part of its state's, and grows with its population. So a direct "
+            "estimate has a wider interval than its state's, and one that narrows with size. "
+            + (
+                "These survey measures do not behave so: they come from a model. "
+                if shown
+                else "This file is too small to test, but from 2016 the publisher has used a model. "
+            )
+            + "They are therefore not shrunk again. Their narrow intervals leave out how far a "
+            "county may truly differ from that model's prediction, so the ranks look more "
+            "certain than they are, those for morbidity most of all."
+        )
+    labels = {indicator.name: capital(indicator.label) for indicator in ranking.indicators}
+    table = Table(
+        caption="Are the survey measures model-based already?",
+        columns=[
+            text_column("Measure", (labels[check.measure] for check in checks), names_row=True),
+            text_column(
+                "Sample sizes", ("given" if c.has_sample_sizes else "none" for c in checks)
+            ),
+            number_column("Median margin", [c.median_margin for c in checks], "±{:.0%}".format),
+            number_column("Narrower than the state's", [c.share_narrower for c in checks], percent),
+            number_column("Slope on size", [c.slope for c in checks], lambda s: number(s, 2)),
+            text_column("Verdict", ("modelled" if c.model_based else "direct" for c in checks)),
+        ],
+        notes=[
+            "The margin is relative to the estimate. The slope is of its logarithm on that of "
+            "population: −0.5 if samples are in proportion to population, and 0 if unrelated. "
+            "n/a: the file has no state rows, or too few counties."
+        ],
+    )
+    return [Prose(paragraphs=[text]), table]
+
+
+def predictive_checks(ranking: CompositeRanking) -> Table | None:
+    checks = check_spread(ranking.model.fit, ranking.settings.seed)
+    rows = []
+    for indicator, check in zip(ranking.indicators, checks, strict=True):
+        if check:
+            display = display_of(indicator)
+            figures = np.array([check.observed, *np.quantile(check.replicated, [0.05, 0.95])])
+            observed, low, high = (significant(x) for x in figures * indicator.multiplier)
+            verdict = "fits"
+            if min(check.p_value, 1 - check.p_value) < POOR_FIT:
+                verdict = f"model's data are too {'alike' if check.p_value < 0.5 else 'spread out'}"
+            rows.append(
+                (display.heading, observed, f"{low} to {high}", chance(check.p_value), verdict)
+            )
+    if not rows:
+        return None
+    labels = ("Measure", "In the data", "In 90% of simulations", "Simulations as wide", "Verdict")
+    return Table(
+        caption="Does the model reproduce each measure's interquartile range?",
+        columns=[
+            text_column(label, cells, names_row=at == 0, numeric=0 < at < 4)
+            for at, (label, cells) in enumerate(zip(labels, zip(*rows, strict=True), strict=True))
+        ],
+        notes=[
+            "New data were simulated from the fitted model. The share as wide is the posterior "
+            "predictive p-value. Where it is near 0 or 100%, the model misses something about "
+            "that measure, and ranks that lean on it are less reliable."
+            + " Measures that are smoothed already, or have too few figures, are not checked."
+            * (len(rows) < len(checks))
+        ],
+    )
+
+
+def promise(ranking: CompositeRanking) -> str:
+    terms = terms_of(ranking)
+    if ranking.settings.method == "published":
+        return (
+            f"It holds {terms.level} of the ranks that are plausible if the measures are unrelated. "
+            "Where they are related, it misses the true rank more often than that suggests."
+        )
+    return (
+        f"Across all {terms.noun.many}, about {terms.level} of these intervals hold the true rank "
+        "if the model is right. They do so less often for the truly best and worst."
+    )
+
+
+def method(ranking: CompositeRanking) -> Prose:
+    terms, settings = terms_of(ranking), ranking.settings
+    one = terms.noun.one
+    towards = f"the average of its {terms.group.one}" if terms.grouped else "the average"
+    if ranking.model.terms:
+        towards += ", and what its covariates predict"
+    how = {
+        "calibrated": "The calibrated model fits the measures together, so that each informs the "
+        "others, and reads a suppressed count as known to be small.",
+        "published": "As in Athens and others (2013), each measure and age group is fitted alone, "
+        "and a suppressed count is treated as missing.",
+    }
+    return Prose(
+        paragraphs=[
+            f"Each {one}'s figures are pulled towards {towards}, the more so the less data lie "
+            f"behind them. {how[settings.method]}",
+            f"From the model we draw {settings.draws:,} plausible tables (seed {settings.seed}). "
+            "In each, the measures become z-scores, which are weighted, added and ranked. The rank "
+            f"shown is the order of the average ranks, and the {terms.level} rank interval spans "
+            f"the middle of the draws. {promise(ranking)}",
+        ]
+    )
+
+
+def data(ranking: CompositeRanking) -> Prose:
+    """Who is in the table, who is not, and what is withheld."""
+    terms, table, settings = terms_of(ranking), ranking.model.table, ranking.settings
+    kept = f" Only rows with {settings.where} were read." * bool(settings.where)
+    opening = f"The table ranks {terms.noun.count(len(ranking))} from {table.file_name}.{kept}"
+    below, rule = settings.suppress_below or 0, "No small-count rule of our own was applied."
+    if below > 1:
+        rule = (
+            f"Small-count rule: counts from 1 to {below - 1} are replaced by that range before "
+            "any analysis, so that nothing here can give them away."
+        )
+    if hidden := int(np.any([i.hidden for i in ranking.indicators], axis=0).sum()):
+        rule += (
+            f" {capital(terms.noun.count(hidden))} {agree(hidden, 'has', 'have')} a count that is "
+            "suppressed, and known only to lie in a range."
+        )
+    thinned = [
+        f"For {i.label}, only {percent(i.table.spec.thin)} of the events, chosen at random, and of "
+        "the exposure were used, to stand for a shorter period."
+        for i in ranking.indicators
+        if i.table.spec.thin
+    ]
+    return Prose(paragraphs=[f"{opening} {exclusions(table)}", rule, *thinned])

@@ -1,0 +1,69 @@
+"""Exercises on the report's own data, with computed answers."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from reportkit.analysis.composite.ranking import CompositeRanking
+from reportkit.present.composite.terms import places_text, terms_of
+from reportkit.present.composite.worked import example_unit
+from reportkit.present.exercise import Exercise
+from reportkit.present.words import agree, chance_in_words, listed, number, ordinal, percent
+
+
+def build_a_score(ranking: CompositeRanking) -> Exercise:
+    terms, unit = terms_of(ranking), example_unit(ranking)
+    pairs = list(zip(ranking.indicators, ranking.ranks.z[:, unit], strict=True))
+    given = listed(
+        (f"{number(z, 2)} for {i.label} (weight {percent(i.share)})" for i, z in pairs), 99
+    )
+    total = " + ".join(f"{i.share:.3g} × ({number(z, 2)})" for i, z in pairs)
+    largest = max(pairs, key=lambda pair: abs(pair[0].share * pair[1]))[0]
+    return Exercise(
+        f"{terms.names[unit]} has mean z-scores, with higher better, of {given}. What is its "
+        "score, and which measure moves it most?",
+        f"{total} = {number(sum(i.share * z for i, z in pairs), 2)}. The largest term is that of "
+        f"{largest.label}. A measure counts for its weight times its distance from the average.",
+    )
+
+
+def neighbours(ranking: CompositeRanking) -> Exercise:
+    terms, ranks = terms_of(ranking), ranking.ranks
+    order = np.argsort(ranks.overall.expected_rank, kind="stable")
+    upper, lower = order[len(order) // 2 - 1 :][:2]
+    mean, own, shared = (
+        x[[upper, lower]] for x in (ranks.score.mean, ranks.own_sd, ranks.shared_sd)
+    )
+    together = not terms.grouped or ranking.units["group"].iloc[[upper, lower]].nunique() == 1
+    common = (shared[0] - shared[1]) ** 2 if together else np.sum(shared**2)
+    error = np.sqrt(np.sum(own**2) * len(order) / (len(order) - 1) + common)
+    return Exercise(
+        f"{terms.names[upper]} is placed {ordinal(ranks.overall.rank[upper])} and "
+        f"{terms.names[lower]} {ordinal(ranks.overall.rank[lower])}. Their scores differ by "
+        f"{number(mean[0] - mean[1], 3)}, and that difference has a standard error of "
+        f"{number(error, 3)}. What is the chance that the first is truly the better?",
+        f"The normal distribution gives Φ({number((mean[0] - mean[1]) / error, 2)}), which is "
+        f"{chance_in_words(ndtr((mean[0] - mean[1]) / error))}. A coin would give 50%.",
+    )
+
+
+def misplaced(ranking: CompositeRanking) -> Exercise:
+    terms, ranks = terms_of(ranking), ranking.ranks.overall
+    if not terms.quarters:
+        unit = int(ranks.p_best.argmax())
+        return Exercise(
+            f"A newspaper calls {terms.names[unit]} the best. How likely is that to be right?",
+            f"It comes first in {chance_in_words(ranks.p_best[unit])} of the plausible tables.",
+        )
+    # Where all tie, every unit has one quartile, so take the last quarter by position.
+    last = np.argsort(ranks.expected_rank, kind="stable")[-(len(ranking) // 4) :]
+    chances = ranks.quartile_probabilities[last, 3]
+    sure = int((ranking.certain[last] & (ranks.quartile[last] == 4)).sum())
+    return Exercise(
+        f"A grant goes to the {terms.noun.count(len(last))} placed last. Their chances of truly "
+        f"being in the worst quarter average {percent(chances.mean())}. How many grants would you "
+        "expect to miss their target?",
+        f"{len(last):,} × (1 − {chances.mean():.2f}), or about {number((1 - chances).sum())}. "
+        f"Only {sure:,} of the {len(last):,} {agree(sure, 'is', 'are')} there with high certainty. "
+        f"With intervals {places_text(ranking.widths.mean())} wide on average, a grant that tapers "
+        "with the chance would be fairer than a cut-off.",
+    )

@@ -1,0 +1,208 @@
+"""The first page: sentences that stay true whatever the data."""
+
+import numpy as np
+
+from reportkit.analysis.composite.ranking import CompositeRanking
+from reportkit.blocks import KeyFigures, Prose, Title
+from reportkit.present.composite.terms import CERTAIN, QUARTERS, Terms, places_text, terms_of
+from reportkit.present.words import (
+    agree,
+    capital,
+    chance_in_words,
+    listed,
+    ordinal,
+    percent,
+    places_in_words,
+)
+
+MOST_IN_FOCUS = 4
+
+
+def title(ranking: CompositeRanking) -> Title:
+    settings, terms = ranking.settings, terms_of(ranking)
+    return Title(
+        title=settings.title or f"{capital(terms.noun.many)} ranked on {index_in_words(ranking)}",
+        subtitle=f"Ranks and their certainty for {terms.noun.count(len(ranking))}",
+        notice="Simulated data" if settings.simulated else "",
+    )
+
+
+def finding(ranking: CompositeRanking) -> Prose:
+    """The headline, then what a reader who quotes only this page must know."""
+    terms = terms_of(ranking)
+    paragraphs = [
+        _headline(ranking, terms),
+        _what_is_ranked(ranking, terms),
+        _quarters(ranking, terms),
+        _ends(ranking, terms),
+        *_in_focus(ranking, terms),
+        "Beyond any adjustment within the measures, the ranks make no allowance for case mix. "
+        f"They do not show why {terms.noun.many} differ, or how well each is run.",
+    ]
+    return Prose(paragraphs=[p for p in paragraphs if p], style="finding")
+
+
+def key_figures(ranking: CompositeRanking) -> KeyFigures:
+    terms, units = terms_of(ranking), len(ranking)
+    figures = [
+        (
+            f"{ranking.widths.mean():,.{int(units < 30)}f}",
+            f"places, on average, from one end of a {terms.level} rank interval to the other",
+        )
+    ]
+    if terms.quarters:
+        sure = f"of {terms.noun.many} can be placed in one quarter with high certainty"
+        figures.insert(0, (percent(ranking.certain.mean()), sure))
+    if lacking := int(ranking.imputed.any(axis=0).sum()):
+        words = (
+            f"of {units:,} {agree(lacking, 'lacks', 'lack')} a measure, which the model fills in"
+        )
+        figures.append((f"{lacking:,}", words))
+    else:
+        count = len(ranking.indicators)
+        known = f"{agree(count, 'measure', 'measures')}, with data for every {terms.noun.one}"
+        figures.append((str(count), known))
+    return KeyFigures(figures=figures)
+
+
+def supports_no_ranking(ranking: CompositeRanking) -> bool:
+    """Whether every unit could be in the middle of the table."""
+    overall, middle = ranking.ranks.overall, (len(ranking) + 1) / 2
+    return bool((overall.low <= middle).all() and (overall.high >= middle).all())
+
+
+def index_in_words(ranking: CompositeRanking) -> str:
+    count = len(ranking.indicators)
+    return ranking.indicators[0].label if count == 1 else f"an index of {count} measures"
+
+
+def _headline(ranking: CompositeRanking, terms: Terms) -> str:
+    units, these = len(ranking), terms.noun.count(len(ranking))
+    if supports_no_ranking(ranking):
+        return f"These data support no ranking of the {these}."
+    if not terms.quarters:
+        clear = int((ranking.widths == 0).sum())
+        if clear == units:
+            return f"The order of the {these} is clear."
+        if not clear:
+            return f"None of the {these} has a certain place."
+        return f"Of the {these}, {clear} {agree(clear, 'has', 'have')} a clear place."
+    sure = int(ranking.certain.sum())
+    who = {0: "None of", units: "All"}.get(sure, f"{sure:,} of")
+    rest = f" For the other {units - sure:,}, even the quarter is in doubt." * (0 < sure < units)
+    return (
+        f"{who} the {these} can be placed with high certainty in one quarter of the ranking.{rest}"
+    )
+
+
+def _what_is_ranked(ranking: CompositeRanking, terms: Terms) -> str:
+    heaviest = sorted(ranking.indicators, key=lambda indicator: -indicator.share)
+    parts = listed((f"{i.label} ({percent(i.share)})" for i in heaviest), 6)
+    made_of = f", weighted thus: {parts}" if len(heaviest) > 1 else ""
+    return f"{capital(terms.noun.many)} are ranked on {index_in_words(ranking)}{made_of}. Rank 1 is best."
+
+
+def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
+    if supports_no_ranking(ranking):
+        return (
+            f"Every {terms.noun.one} could truly be in the middle of the table. That does not show "
+            "that they are all alike, only that these data cannot tell them apart."
+        )
+    width = (
+        f"The ends of a {terms.level} rank interval are on average "
+        f"{places_text(ranking.widths.mean())} apart."
+    )
+    if not terms.quarters:
+        return f"{width} With so few {terms.noun.many}, the table is not divided into quarters."
+    quartile = ranking.ranks.overall.quartile
+    best, worst = (int((ranking.certain & (quartile == q)).sum()) for q in (1, 4))
+    return (
+        f"High certainty means {CERTAIN}. By that test {terms.noun.count(best)} "
+        f"{agree(best, 'is', 'are')} in the best quarter and {f'{worst:,}' if worst else 'none'} "
+        f"in the worst. {width}"
+    )
+
+
+def _ends(ranking: CompositeRanking, terms: Terms) -> str:
+    ranks = ranking.ranks.overall
+    if supports_no_ranking(ranking) or ranks.rank.max() == 1:
+        return ""
+
+    def sentence(units: np.ndarray, place: str) -> str:
+        run = places_in_words(ranks.low[units].min(), ranks.high[units].max())
+        doubt = f"but could truly be anywhere {run}" if "from" in run else "and that place is clear"
+        if ranking.imputed[:, units].all():
+            doubt = f"on no data of {agree(len(units), 'its', 'their')} own, {doubt}"
+        who = listed((terms.names[unit] for unit in units), 3)
+        return f"{who} {agree(len(units), 'is', 'are jointly')} placed {place}, {doubt}."
+
+    first, last = (np.flatnonzero(ranks.rank == end) for end in (1, ranks.rank.max()))
+    return f"{sentence(first, 'first')} {sentence(last, 'last')}"
+
+
+def _in_focus(ranking: CompositeRanking, terms: Terms) -> list[str]:
+    focus = ranking.focus
+    sentences = [about_group(ranking, group) for group in focus.groups[:MOST_IN_FOCUS]]
+    sentences += [about_unit(ranking, unit) for unit in focus.units[:MOST_IN_FOCUS]]
+    if max(len(focus.groups), len(focus.units)) > MOST_IN_FOCUS:
+        sentences.append(f"The league table marks every {terms.noun.one} in focus.")
+    return sentences
+
+
+def about_unit(ranking: CompositeRanking, unit: int) -> str:
+    terms, row = terms_of(ranking), ranking.table.iloc[unit]
+    text = (
+        f"{terms.names[unit]} is placed {ordinal(row['rank'])}, and its {terms.level} rank "
+        f"interval is {places_in_words(row['rank_low'], row['rank_high'])}."
+    )
+    if terms.quarters:
+        text += (
+            f" Its chance of truly being in the {QUARTERS[row['quartile'] - 1]} is "
+            f"{chance_in_words(row['p_quartile'])}."
+        )
+    if not row["own_data"]:
+        return f"{text} That rests on no data of its own."
+    if lacking := row["measures_imputed"]:
+        text += f" The model filled in {lacking} of its {len(ranking.indicators)} measures."
+    return text
+
+
+def about_group(ranking: CompositeRanking, group: str) -> str:
+    terms, members = terms_of(ranking), (ranking.units["group"] == group).to_numpy()
+    if members.sum() == 1:
+        return f"{group} has one {terms.noun.one}. {about_unit(ranking, int(members.argmax()))}"
+    ranks = ranking.ranks.overall
+    text = (
+        f"The {terms.noun.count(members.sum())} in {group} are placed "
+        f"{places_in_words(ranks.rank[members].min(), ranks.rank[members].max())}."
+    )
+    if not terms.quarters:
+        return text
+    best, worst = (int((members & ranking.certain & (ranks.quartile == q)).sum()) for q in (1, 4))
+    return (
+        f"{text} With high certainty, {f'{best:,}' if best else 'none'} {agree(best, 'is', 'are')} "
+        f"in the best quarter of all {terms.noun.many} and {f'{worst:,}' if worst else 'none'} in "
+        "the worst."
+    )
+
+
+def cautions(ranking: CompositeRanking) -> Prose:
+    """What could mislead a reader of these data. Often there is nothing."""
+    terms, paragraphs = terms_of(ranking), list(ranking.model.table.cautions)
+    if smoothed := [i.label for i in ranking.indicators if i.measure.smoothed]:
+        share = sum(i.share for i in ranking.indicators if i.measure.smoothed)
+        paragraphs.append(
+            f"{len(smoothed)} of the measures, with {percent(share)} of the weight, "
+            f"{agree(len(smoothed), 'is', 'are')} already the output of the publisher's own model. "
+            "Intervals from such a model can leave out its own errors, so the ranks may be less "
+            "certain than they look here."
+        )
+    if bare := int(ranking.imputed.all(axis=0).sum()):
+        paragraphs.append(
+            f"{capital(terms.noun.count(bare))} {agree(bare, 'has', 'have')} no usable figure for "
+            f"any measure. {agree(bare, 'Its rank comes', 'Their ranks come')} from other "
+            f"{terms.noun.many} alone, and the league table marks {agree(bare, 'it', 'them')}."
+        )
+    if not all(part.converged for part in ranking.model.fit.parts):
+        paragraphs.append("A measure's model did not converge, so treat these ranks as rough.")
+    return Prose(paragraphs=paragraphs, style="caution")

@@ -1,0 +1,150 @@
+"""One unit followed through the whole calculation, with its own numbers."""
+
+import numpy as np
+
+from reportkit.analysis.composite.indicators import Indicator
+from reportkit.analysis.composite.ranking import CompositeRanking
+from reportkit.blocks import Block, Table
+from reportkit.present.composite.terms import QUARTERS, display_of, terms_of
+from reportkit.present.tables import facts_table, number_column, text_column
+from reportkit.present.words import capital, chance, listed, number, places, significant
+from reportkit.stats.composite import sample_composite
+
+DRAWS_SHOWN = 3
+
+
+def example_unit(ranking: CompositeRanking) -> int:
+    """The first in focus; or else a unit with full data from the upper middle of the table."""
+    if ranking.focus.units:
+        return ranking.focus.units[0]
+    order = np.argsort(ranking.ranks.overall.expected_rank, kind="stable")
+    complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
+    shown = order[complete[order]] if complete.any() else order
+    return int(shown[len(shown) // 4])
+
+
+def one_unit(ranking: CompositeRanking) -> list[Block]:
+    unit = example_unit(ranking)
+    by_age = [_by_age(ranking, i, unit) for i in ranking.indicators if i.table.ages]
+    return [*by_age, _measures(ranking, unit), _draws(ranking, unit), _summary(ranking, unit)]
+
+
+def _given(indicator: Indicator, row: int) -> str:
+    """What the model was told of one row. A count that may not be shown never appears."""
+    rows, table = indicator.measure.observations, indicator.table
+    if table.shape == "estimate":
+        given = table.rows.iloc[row]
+        error = (
+            f"SE {given['se']:,.5g}"
+            if "se" in given
+            else f"{given['ci_low']:,.5g} to {given['ci_high']:,.5g}"
+        )
+        text = f"{given['estimate']:,.5g} ({error})"
+        if indicator.family == "binomial":
+            return f"{text}; effective n = {number(rows.size[row])}"
+        return f"{text}; error {significant(rows.size[row] ** 0.5)} on the model's scale"
+    if rows.censored[row] or rows.y[row] < table.fewest_shown:
+        return "a small count, not shown"
+    size = number(rows.size[row], 0 if rows.size[row] >= 100 or rows.size[row] % 1 == 0 else 2)
+    return f"{number(rows.y[row])} {'of' if indicator.family == 'binomial' else 'over'} {size}"
+
+
+def _by_age(ranking: CompositeRanking, indicator: Indicator, unit: int) -> Table:
+    measure, ages = indicator.measure, indicator.table.ages
+    assert measure.stratum is not None and measure.stratum_weights is not None
+    given, adds = ["no row"] * len(ages), np.full(len(ages), np.nan)
+    for row in np.flatnonzero(measure.unit == unit):
+        age, rows = measure.stratum[row], measure.observations
+        given[age] = _given(indicator, row)
+        if given[age][0].isdigit():
+            adds[age] = measure.stratum_weights[age] * rows.y[row] / rows.size[row]
+    display = display_of(indicator)
+    return Table(
+        caption=f"{terms_of(ranking).names[unit]}: raw {indicator.label}, by age",
+        columns=[
+            text_column("Age", (capital(age.label) for age in ages), names_row=True),
+            text_column("Deaths over exposure", given, numeric=True),
+            number_column("Weight", measure.stratum_weights, "{:.3f}".format),
+            number_column(
+                f"Adds{display.units}", adds * indicator.multiplier, display.cell, "hidden"
+            ),
+        ],
+        notes=["In the raw total, a suppressed count stands at the middle of its range."]
+        * bool(indicator.hidden[unit]),
+    )
+
+
+def _measures(ranking: CompositeRanking, unit: int) -> Table:
+    rows, values = [], ranking.ranks.values
+    for index, indicator in enumerate(ranking.indicators):
+        display, own = display_of(indicator), np.flatnonzero(indicator.measure.unit == unit)
+        given = (
+            "by age, above" if indicator.table.ages else "".join(_given(indicator, r) for r in own)
+        )
+        raw, z = indicator.observed[unit], ranking.ranks.z[index, unit]
+        mean, low, high = (
+            display.cell(indicator.multiplier * end[index, unit])
+            for end in (values.mean, values.low, values.high)
+        )
+        rows.append(
+            (
+                display.heading,
+                given or "nothing",
+                display.cell(raw) if np.isfinite(raw) else "none",
+                f"{mean} ({low} to {high})",
+                f"{number(z, 3)} × {indicator.share:.3g} = {number(z * indicator.share, 3)}",
+            )
+        )
+    labels = ("Measure", "From the file", "Raw", "The model's estimate", "Mean z × weight")
+    return Table(
+        caption=f"{terms_of(ranking).names[unit]}: from the file to its score",
+        columns=[
+            text_column(label, cells, names_row=at == 0, numeric=at > 1)
+            for at, (label, cells) in enumerate(zip(labels, zip(*rows, strict=True), strict=True))
+        ],
+        notes=[
+            f"The last column adds up to its score, {number(ranking.ranks.score.mean[unit], 3)}."
+        ],
+    )
+
+
+def _draws(ranking: CompositeRanking, unit: int) -> Table:
+    draws = sample_composite(ranking.model.fit, DRAWS_SHOWN, ranking.settings.seed)
+    columns = []
+    for draw in range(DRAWS_SHOWN):
+        cells = []
+        for index, indicator in enumerate(ranking.indicators):
+            values, cell = (
+                indicator.multiplier * draws.values[index, draw],
+                display_of(indicator).cell,
+            )
+            own, mean = cell(values[unit]), cell(values.mean())
+            gap = f"{own} − {mean}" if indicator.measure.higher_is_better else f"{mean} − {own}"
+            z = number(draws.z[index, draw, unit], 2)
+            cells.append(f"({gap}) / {cell(values.std(ddof=1))} = {z}")
+        scores = draws.score[draw]
+        cells += [number(scores[unit], 3), number(1 + np.sum(scores > scores[unit]))]
+        columns.append(text_column(f"Draw {draw + 1}", cells, numeric=True))
+    steps = [*(f"z of {i.label}" for i in ranking.indicators), "Weighted sum", "Rank in this draw"]
+    return Table(
+        caption=f"{terms_of(ranking).names[unit]} in {DRAWS_SHOWN} plausible tables",
+        columns=[text_column("Step", steps, names_row=True), *columns],
+        notes=["Each z uses that draw's own mean and standard deviation, before rounding."],
+    )
+
+
+def _summary(ranking: CompositeRanking, unit: int) -> Table:
+    terms, row, units = terms_of(ranking), ranking.table.iloc[unit], len(ranking)
+    expected = number(row["expected_rank"], 1)
+    steps = {
+        "Expected rank: its mean rank in the draws": expected,
+        "Rank: 1 + the number with a lower expected rank": number(row["rank"]),
+        "PCER": f"100 × ({expected} − 0.5) / {units:,} = {number(row['pcer'], 1)}",
+        f"Middle {terms.level} of its ranks": places(row["rank_low"], row["rank_high"]),
+    }
+    if terms.quarters:
+        chances = ranking.ranks.overall.quartile_probabilities[unit]
+        steps["Share of draws in each quarter, best first"] = listed(map(chance, chances))
+        verdict = "highly certain" if ranking.certain[unit] else "uncertain"
+        steps["So its quarter is"] = f"the {QUARTERS[row['quartile'] - 1]}, and {verdict}"
+    return facts_table(f"{terms.names[unit]} over all {ranking.settings.draws:,} draws", steps)
