@@ -5,15 +5,28 @@ every file of the output folder. Each string in a block is plain text, never mar
 """
 
 from html import escape
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 MIME = "application/vnd.reportkit+json"
 PREVIEW_ROWS = 60
 
 Value = bool | int | float | str | None
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
+
+
+def _check_lengths(*columns: list[Any] | None) -> None:
+    if len({len(column) for column in columns if column is not None}) > 1:
+        raise ValueError("Every column must have one value for each row.")
+
+
+def _rectangular(columns: dict[str, list[Value]]) -> dict[str, list[Value]]:
+    _check_lengths(*columns.values())
+    return columns
+
+
+Columns = Annotated[dict[str, list[Value]], AfterValidator(_rectangular)]
 
 
 class Frozen(BaseModel):
@@ -110,6 +123,13 @@ class Table(Block):
     highlight: list[int] = []  # positions of the rows in focus
     searchable: bool = False  # HTML adds search, sort and filter
 
+    @model_validator(mode="after")
+    def _aligned(self) -> Self:
+        bars = [column.bars for column in self.columns if column.bars]
+        ends = [end for bar in bars for end in (bar.low, bar.point, bar.high)]
+        _check_lengths(*ends, *(v for c in self.columns for v in (c.cells, c.sort_by or None)))
+        return self
+
     def preview(self) -> str:
         rows = list(zip(*(column.cells for column in self.columns), strict=True))
         head = "".join(f"<th>{escape(column.label)}</th>" for column in self.columns)
@@ -133,7 +153,7 @@ class Figure(Block):
     image: str  # base64
     width: float  # inches
     height: float
-    data: dict[str, list[Value]]
+    data: Columns
 
     @property
     def address(self) -> str:
@@ -152,7 +172,7 @@ class Dataset(Block):
     kind: Literal["dataset"] = "dataset"
     name: FileStem
     title: str
-    columns: dict[str, list[Value]]
+    columns: Columns
     meanings: dict[str, str] = {}  # by column
     notes: list[str] = []
 

@@ -95,15 +95,17 @@ def with_summaries(built: Built, job: Job) -> tuple[Built, dict[str, Subject]]:
     cells = json.loads(built.files[NOTEBOOK])["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
     blocks = [output[MIME] for output in outputs if MIME in output]
-    ranks = [b["columns"] for b in blocks if b["kind"] == "dataset" and b["name"] == "ranks"]
+    ranks = [b for b in blocks if b["kind"] == "dataset" and b["name"] == "ranks"]
     shared = [block["values"] for block in blocks if block["kind"] == "summaries"]
     if not ranks or not shared:
         raise InputError(
             f"--each needs a template that shows a 'ranks' Dataset and a Summaries block, and "
             f"{job.template.name} does not."
         )
-    summaries = {"ranks": ranks[-1]} | {key: v for values in shared for key, v in values.items()}
-    subjects = _subjects(ranks[-1], job.origin["each"])
+    table = ranks[-1]
+    summaries = {"ranks": table["columns"], "meanings": table["meanings"], "notes": table["notes"]}
+    summaries |= {name: value for values in shared for name, value in values.items()}
+    subjects = _subjects(table["columns"], job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: json.dumps(summaries).encode()}
     return Built(files, built.manifest.model_copy(update={"reports": reports})), subjects

@@ -9,7 +9,7 @@ from importlib import import_module
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
 
-COMMANDS = ("run", "reproduce", "templates", "verify", "lab")
+COMMANDS = ("run", "reproduce", "init", "templates", "verify", "lab")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,6 +1,7 @@
 """A report as a typeset, tagged PDF, and each figure as a picture that can stand alone."""
 
 from collections.abc import Mapping
+from itertools import product
 from textwrap import shorten
 from typing import Any
 
@@ -11,7 +12,7 @@ from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
-from reportkit.publish.pdf_table import breakable, lay_out
+from reportkit.publish.pdf_table import MAX_ROWS, breakable, lay_out
 from reportkit.publish.pictures import Picture
 from reportkit.publish.typesetter import Typesetter
 
@@ -19,6 +20,9 @@ PAPERS = {"a4": ("a4", 595.3), "letter": ("us-letter", 612.0)}  # Typst's name, 
 MARGIN = 60.0  # points
 MONO_WIDTH = 0.61  # of a letter, in ems
 FIGURE_PPI = 200
+APPENDIX_ROWS = 120  # a longer table would bury what follows it
+
+_INTRODUCTIONS = set(product(["section"], ["markup", "prose"], ["figure", "table"]))
 
 
 class PdfExporter(ReportExporter):
@@ -59,6 +63,7 @@ class _Layout:
         self.document = document
         self.labels = document.labels()
         self.typesetter = Typesetter()
+        self.appendix: list[dict[str, Any]] = []
         self.paper, width = PAPERS[document.imprint.paper]
         self.room = width - 2 * MARGIN
 
@@ -84,16 +89,31 @@ class _Layout:
             "margin": MARGIN,
             "text_width": self.room,
             "contents_depth": 0 if levels.count(2) < 3 else 1 if levels.count(3) < 3 else 2,
-            "summary": list(map(self.part, document.summary)),
-            "body": list(map(self.part, document.body)),
+            "summary": self._flow(document.summary),
+            "body": self._flow(document.body),
             "answers": [
                 {"number": answer.number, "parts": list(map(self.part, answer.parts))}
                 for answer in document.all(Answer)
             ],
+            "appendix": self.appendix,
         }
 
     def part(self, part: Part) -> dict[str, Any]:
         return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
+
+    def _flow(self, parts: list[Part]) -> list[dict[str, Any]]:
+        """A long table goes to the appendix; a heading and its one paragraph stay with a chart."""
+        flow = list(map(self.part, parts))
+        for position, part in enumerate(parts):
+            if isinstance(part, Table) and (rows := len(part.columns[0].cells)) > APPENDIX_ROWS:
+                self.appendix.append(flow[position] | {"anchor": f"long-{len(self.appendix)}"})
+                pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
+                shown = "Its" if rows <= MAX_ROWS else "The first of its"
+                flow[position] = pointer | {"kind": "pointer", "rows": f"{shown} {rows:,} rows"}
+        for before, middle, after in zip(flow, flow[1:], flow[2:], strict=False):
+            kinds = (before["kind"], middle["kind"], after["kind"])
+            middle["sticky"] = kinds in _INTRODUCTIONS
+        return flow
 
     def _content(self, part: Part) -> dict[str, Any]:
         match part:

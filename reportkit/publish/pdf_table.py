@@ -22,6 +22,7 @@ MAX_ROWS = 5_000
 EXCERPT_ROWS = 200
 SIZES = (8.5, 8.0, 7.5, 7.0)  # points
 PADDING = 0.45  # on each side of a cell. This and what follows are in ems
+GUTTER = 1.3  # before words that follow numbers, which would otherwise nearly touch
 BAR_GAP = 1.2
 BAR_WIDTHS = (7.0, 13.0)
 WORDS_WIDTH = 13.0  # the least for a column of long names
@@ -32,9 +33,10 @@ LONGEST_WORD = 16.0
 class _Need:
     least: float
     ample: float
+    indent: float
 
     @classmethod
-    def of(cls, column: Column, bold: bool) -> Self:
+    def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
         longest = nlargest(40, set(column.cells), key=lambda cell: (len(cell), cell))
         widest = max((_width(cell, bold) for cell in longest), default=0)
         words = set(" ".join(column.cells).split())
@@ -48,7 +50,8 @@ class _Need:
         label = max((_width(word, True) for word in column.label.split()), default=0)
         least = max(least, min(label, LONGEST_WORD), min(_width(column.label, True) / 3.2, 9))
         ample = max(least, widest, min(_width(column.label, True), 9))
-        return cls(least + 2 * PADDING, ample + 2 * PADDING)
+        indent = GUTTER if before and before.numeric and not column.numeric else PADDING
+        return cls(least + indent + PADDING, ample + indent + PADDING, indent)
 
 
 def lay_out(table: Table, room: float) -> dict[str, Any]:
@@ -64,7 +67,8 @@ def lay_out(table: Table, room: float) -> dict[str, Any]:
             f"This shows the first {EXCERPT_ROWS} of {total:,} rows{focus}. A PDF holds tables of "
             f"up to {MAX_ROWS:,} rows; the web page and the data files hold them all.",
         )
-    needs = [_Need.of(column, bool(table.highlight)) for column in table.columns]
+    neighbours = zip(table.columns, [None, *table.columns], strict=False)
+    needs = [_Need.of(column, before, bool(table.highlight)) for column, before in neighbours]
     sheets = [
         _sheet(table, rows, {position: needs[position] for position in group}, room)
         for group in _column_groups(table, needs, room / SIZES[-1])
@@ -95,21 +99,23 @@ def _sheet(
     # A table that nearly fills the line looks better filling it.
     used = sum(widths.values()) * size
     stretch = room / used if used > 0.6 * room else 1.15
-    columns = [(table.columns[n], width * stretch) for n, width in widths.items()]
-    cells = [_cells(column, rows, width - 2 * PADDING) for column, width in columns]
+    columns = [(table.columns[n], width * stretch, needs[n].indent) for n, width in widths.items()]
+    cells = [_cells(column, rows, width - indent - PADDING) for column, width, indent in columns]
+    bar = BAR_WIDTHS[0] + share * (BAR_WIDTHS[1] - BAR_WIDTHS[0])
     focus = set(table.highlight)
     return {
         "size": size,
         "padding": PADDING * size,
-        "bar_width": size * (BAR_WIDTHS[0] + share * (BAR_WIDTHS[1] - BAR_WIDTHS[0])),
+        "bar_width": size * bar * stretch,
         "columns": [
             {
-                "label": breakable(column.label, width - 2 * PADDING),
+                "label": breakable(column.label, width - indent - PADDING),
                 "width": width * size,
+                "indent": indent * size,
                 "numeric": column.numeric,
                 "limit": f"{column.bars.limit:,.0f}" if column.bars else None,
             }
-            for column, width in columns
+            for column, width, indent in columns
         ],
         "rows": list(zip(*cells, strict=True)),
         "highlight": [place for place, row in enumerate(rows) if row in focus],

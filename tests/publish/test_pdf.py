@@ -50,6 +50,14 @@ def test_every_page_has_its_number_and_the_notice_and_headers_repeat(report):
     assert all("Rank interval" in page for page in with_rows)
 
 
+def test_a_long_table_waits_in_the_appendix(report):
+    texts = pages(report)
+    start = next(number for number, page in enumerate(texts, 1) if "Hospital 8 " in page)
+    before = " ".join(texts[: start - 1])
+    assert "Figure 1" in before
+    assert f"Its 200 rows are in the appendix, from page {start}." in before
+
+
 def test_names_are_text(report):
     whole = " ".join(pages(report))
     for name in HOSTILE:
@@ -105,19 +113,23 @@ def test_the_formulas_of_statistics_are_typeset():
         r"\begin{aligned} a &= 10{,}000 \\ b &\sim \mathcal{N}(0, \tau^2) \end{aligned}",
         r"\begin{cases} 1 & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}",
         r"\operatorname{logit} p_i \approx \mathbf{x}^\top \beta, \quad \Pr(a \mid b) \le 5\%",
-        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \textrm{ER} \int_0^\infty f(x)\,dx",
+        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \int_0^\infty f(x)\,dx",
+        r"\textrm{ER}_i \left| \frac{a}{b} \right| \Bigl[ y \Bigr] \sqrt[3]{z}",
         r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
     ]
     page = pages(pdf(notebook(*(text(f"$${formula}$$") for formula in formulas))))[0]
     meant = "".join(re.sub("<.*?>|&.*?;", "", to_mathml(formula, True)) for formula in formulas)
-    letters = [Counter(filter(str.isalnum, normalize("NFKC", words))) for words in (meant, page)]
-    assert not letters[0] - letters[1] - Counter("ˆ")
+    letters = [
+        Counter(filter(lambda c: c.isalnum() and c != "ˆ", normalize("NFKD", words)))
+        for words in (meant, page)
+    ]
+    assert not letters[0] - letters[1]
     assert "otherwise" in page and "logit" in page and "10,000" in page.replace(" ", "")
 
 
 def test_words_in_a_formula_are_never_code():
-    latex = r'\text{\#read("x")] \$}'
-    assert '#read("x")]' in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
+    latex = r"\text{\#panic(1)] \$}"
+    assert "#panic(1)] $" in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
 
 
 def test_a_saved_figure_has_room_for_its_words():

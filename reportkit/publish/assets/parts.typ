@@ -88,7 +88,6 @@
   if part.source != "" { note("Source: " + part.source) }
 })
 
-// One curve for the interval and one for its mark keep thousands of rows quick.
 #let bar(width, size, (low, point, high)) = {
   let at(share) = width * share / 100
   let stroke-at(from, to, paint) = place(line(start: from, end: to, stroke: paint))
@@ -107,8 +106,8 @@
     words
   })
   let header(column) = {
-    column-label(column.label)
-    if column.limit != none {
+    if column.limit == none { column-label(column.label) } else {
+      block(width: 100%, align(center, column-label(column.label)))
       let ends = box(width: width, text(0.85em, fill: muted, [1 #h(1fr) #column.limit]))
       block(above: 0.55em, pdf.artifact(ends))
     }
@@ -118,7 +117,7 @@
     columns: part.columns.map(column => column.width * 1pt),
     align: (x, y) => (if part.columns.at(x).numeric { right } else { left }) + if y == 0 { bottom } else { top },
     stroke: ruled,
-    inset: (x: part.padding * 1pt, y: 0.47 * size),
+    inset: (x, _) => (left: part.columns.at(x).indent * 1pt, right: part.padding * 1pt, y: 0.47 * size),
     fill: (_, y) => if y - 1 in part.highlight { rgb("#fdebdf") },
     table.header(..part.columns.map(header)),
     ..for (position, row) in part.rows.enumerate() {
@@ -128,19 +127,31 @@
 }
 
 #let data-table(part) = {
+  let notes-first = "anchor" in part // in the appendix, the end is many pages away
   for (position, piece) in part.sheets.enumerate() {
-    let caption = part.caption + if position > 0 { " (further columns)" }
+    let caption = (part.caption + if position > 0 { " (further columns)" }).trim()
     block(above: 1.7em, below: 0.8em, breakable: piece.rows.len() > 16, {
       if caption != "" { block(sticky: true, below: 0.7em, par(leading: 0.55em, titled(part.label, caption))) }
+      if notes-first and position == 0 { part.notes.map(note).join() }
       sheet(piece)
     })
   }
-  part.notes.map(note).join()
+  if not notes-first { part.notes.map(note).join() }
   v(0.6em)
 }
 
+#let pointer(part) = panel(rule, wash, {
+  set par(leading: 0.55em)
+  block(below: 0.7em, sticky: true, titled(part.label, part.caption))
+  let place = label(part.anchor)
+  context [#part.rows are in the appendix, from #link(place)[page #locate(place).page()].]
+})
+
 #let draw(part) = {
   let kind = part.kind
+  if part.at("sticky", default: false) {
+    return block(sticky: true, width: 100%, draw(part + (sticky: false)))
+  }
   if kind == "section" { heading(level: part.level - 1, nodes(part.nodes)) }
   else if kind == "markup" { nodes(part.nodes) }
   else if kind == "code" { raw(part.text, lang: "python", block: true) }
@@ -150,5 +161,6 @@
     raw(part.text, block: true)
   }
   else if kind == "answer" { note[Answer #part.number is at the end of this document.] }
+  else if kind == "pointer" { pointer(part) }
   else { (picture: picture, prose: prose, key_figures: key-figures, figure: chart, table: data-table).at(kind)(part) }
 }

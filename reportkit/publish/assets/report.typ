@@ -8,7 +8,7 @@
   date: none,
 )
 #set text(font: fonts, size: 10pt, fill: dark, lang: "en", region: "gb")
-#set par(leading: 0.7em, spacing: 1.15em)
+#set par(leading: 0.7em, spacing: 1.35em)
 #set list(marker: text(fill: ink, "•"), spacing: 0.9em, indent: 2pt, body-indent: 7pt)
 #set enum(spacing: 0.9em)
 #set page(
@@ -86,3 +86,10 @@
   )
   par("Made with reportkit.")
 })
+
+#for (position, part) in data.appendix.enumerate() {
+  pagebreak(weak: true)
+  if position == 0 { heading("Appendix: the long tables") }
+  [#metadata(none)#label(part.anchor)]
+  draw(part)
+}
