@@ -169,7 +169,12 @@ def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
         build = _estimates if table.shape == "estimate" else _counts
         per_unit, scale = build(public, settings)
         rows = Rows(per_unit)
-    evidence = Evidence(public, settings, rows, scale, own_estimates(*rows), per_unit, everyone)
+    own = own_estimates(*rows)
+    if table.shape != "estimate" and (blank := public.units["size_withheld"]).any():
+        # Of these nothing is known, and the middle of their range would be a verdict on them.
+        average = link(per_unit.family, pooled_level(per_unit))
+        own = replace(own, mean=np.where(blank, average, own.mean))
+    evidence = Evidence(public, settings, rows, scale, own, per_unit, everyone)
     _ = evidence.focus  # a mistyped name should stop the run now, before the slow steps
     return evidence
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, stdtrit
 
 from reportkit.analysis.evidence import Evidence
 from reportkit.stats.families import Observations, link
@@ -87,14 +87,21 @@ class Model:
         if self.evidence.settings.smoothed or len(data) < 5:
             return np.array([], int)
         limits = funnel(data, self.evidence.to_natural(self.average))
-        for_all_at_once = max(ALARM, 1 - 0.01 / len(data))
-        found = np.flatnonzero(limits.flags(for_all_at_once, overdispersed=True))
-        return found if len(found) <= min(3, len(data) // 5) else found[:0]
+        beyond = limits.flags(max(ALARM, 1 - 0.01 / len(data)), overdispersed=True) != 0
+        if not 0 < beyond.sum() <= min(3, len(data) // 5):
+            return np.array([], int)
+        # Winsorising understates a wide spread, so ask a model of the others too.
+        rest, own, modes = fit_mixed(data.take(~beyond)), self.evidence.own, self.fit.unit_modes
+        variance = rest.unit_variance + rest.coefficient_covariance[0, 0] + own.variance
+        gap = np.abs(own.mean - rest.coefficients[0]) / np.sqrt(variance)
+        far = beyond & (gap > stdtrit(len(data) - 2, 1 - 0.025 / len(data)))
+        return np.flatnonzero(far & ((modes > modes[~far].max()) | (modes < modes[~far].min())))
 
     @cached_property
     def others(self) -> "Spread":
         """The spread among all but the standouts, so that one outlier cannot justify a ranking."""
-        rest = np.setdiff1d(np.arange(len(self.evidence)), self.standouts)
+        with_data = np.flatnonzero(~self.evidence.table.units["size_withheld"])
+        rest = np.setdiff1d(with_data, self.standouts)
         return _spread(self.evidence.per_unit.take(rest))
 
     @property
@@ -147,5 +154,5 @@ def _spread(data: Observations) -> Spread:
         rankability(fit.unit_variance, own.variance),
         # Half the usual p-value, because a variance cannot be negative.
         likelihood_ratio_p=float(chdtrc(1, gain) / 2),
-        cochran_p=float(chdtrc(len(data) - 1, scatter)),
+        cochran_p=float(chdtrc(max(len(data) - 1, 1), scatter)),
     )

@@ -58,7 +58,7 @@ def rank_sets(
     """
     given = {"better": better, "level": level, "top": top, "draws": draws, "seed": seed}
     settings = validate("rank-intervals", given)
-    values = pd.Series(estimates, dtype=float)  # type: ignore[arg-type]
+    values = pd.Series(estimates, dtype=float)
     if isinstance(estimates, pd.Series) and isinstance(covariance, pd.Series | pd.DataFrame):
         if not all(set(axis) >= set(values.index) for axis in covariance.axes):
             raise InputError("The covariance lacks some of the estimates' labels.")

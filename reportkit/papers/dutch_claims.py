@@ -22,7 +22,7 @@ def in_the_text(ranking: Ranking) -> list[Claim]:
             "1264",
             table["trials"].max(),
             explained=printed["cycles"]["A"],
-            note=f"That is clinic A's count; Table 1 gives more for clinic {table['trials'].idxmax()}.",
+            note=f"That is A's count; Table 1 gives more for {table['trials'].idxmax()}.",
         ),
         compare("Highest pregnancy rate", "32.4%", 100 * table["observed"].max()),
         compare("Lowest pregnancy rate", "14.8%", 100 * table["observed"].min()),
@@ -76,10 +76,9 @@ def in_table_1(ranking: Ranking) -> list[Claim]:
     table, printed = ranking.table.set_index("unit"), paper.printed_table_1()
     mirror = paper.mirrored(paper.expected_ranks(paper.pairs_with_intercept(ranking)))
     misprints = paper.misprinted_cycles(printed)["implied_cycles"]
-    swap = "Shrinkage swaps two neighbours."
-    claims = []
+    rows, claims = table.to_dict("index"), []
     for place, (clinic, row) in enumerate(printed.iterrows(), 1):
-        at, ours = f"Table 1, clinic {clinic}:", table.loc[str(clinic)]
+        at, ours = f"Table 1, clinic {clinic}:", rows[clinic]
         cycles = compare(f"{at} cycles", f"{row['cycles_as_printed']:.0f}", ours["trials"])
         if misprints.get(clinic) == ours["trials"]:
             note = (
@@ -91,7 +90,7 @@ def in_table_1(ranking: Ranking) -> list[Claim]:
             cycles,
             compare(f"{at} rate", f"{row['rate_as_printed']:.1f}%", 100 * ours["observed"]),
             compare(f"{at} rank by fixed effects", str(place), ours["observed_rank"]),
-            compare(f"{at} rank by random effects", str(place), float(shrunken), near=1, note=swap),
+            compare(f"{at} rank by random effects", str(place), float(shrunken)),
             _expected_rank(
                 f"{at} Expected Rank",
                 f"{row['expected_rank_as_printed']:.1f}",

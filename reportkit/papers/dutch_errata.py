@@ -16,7 +16,8 @@ def cycles() -> Prose:
     sentences = [
         f"Clinic {clinic} is printed with {row['pregnancies']:.0f} pregnancies in "
         f"{row['cycles_as_printed']:.0f} cycles, which is {row['rate_from_counts']:.1f}%, beside a "
-        f"rate of {row['rate_as_printed']:.1f}%. That rate needs {row['implied_cycles']:.0f} cycles."
+        f"rate of {row['rate_as_printed']:.1f}%. That rate needs {row['implied_cycles']:.0f} "
+        "cycles."
         for clinic, row in wrong.iterrows()
     ]
     rest = (
@@ -50,7 +51,10 @@ def variance(ranking: Ranking) -> list[Block]:
     }
     gaps = [(mended - ours).abs().stack().dropna().to_numpy() for ours in versions.values()]
     fit = Table(
-        caption=f"How closely two choices of variance give the {len(gaps[0])} cells of the paper's Table 2",
+        caption=(
+            f"How closely two choices of variance give the {len(gaps[0])} cells of the paper's "
+            "Table 2"
+        ),
         columns=[
             text_column("Variance", versions, names_row=True),
             number_column(

@@ -68,7 +68,7 @@ def misprinted_cells(printed: pd.DataFrame, computed: pd.DataFrame) -> list[tupl
 
 def corrected(printed: pd.DataFrame, cells: list[tuple[str, str]]) -> pd.DataFrame:
     """The table with each of these cells set to 100 less its partner."""
-    table, complements = printed.copy(), 100 - printed.T
-    for cell in cells:
-        table.loc[cell] = complements.loc[cell]
+    table = printed.copy()
+    for row, column in cells:
+        table.loc[row, column] = 100 - printed[row][column]
     return table

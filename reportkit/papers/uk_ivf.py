@@ -66,7 +66,7 @@ def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[C
         roughly("Clinics that differ from the average of 14%", "18", flagged.sum()),
         roughly("Of those, below it", "8", flags.count("worse")),
         roughly("Of those, above it", "10", flags.count("better")),
-        roughly("Of those, surely in one half", "18", in_a_half.sum()),
+        roughly("Of those, not surely in one half", "0", (~in_a_half).sum()),
         roughly("Surely in the bottom quarter", "1", table["bottom quarter"].sum()),
         roughly("Surely in the top quarter", "5", table["top quarter"].sum()),
         compare("King's College: cycles", "1453", table["trials"][KINGS]),

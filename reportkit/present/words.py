@@ -26,6 +26,11 @@ class Noun:
             return cls(one, one[:-1] + "ies")
         return cls(one, one + ("es" if one.endswith(("s", "x", "ch", "sh")) else "s"))
 
+    def called(self, name: str) -> str:
+        """A bare code, such as `A` or `30001`, gets its noun: `clinic A`."""
+        is_code = name.isascii() and (len(name) < 3 or name.isdigit())
+        return f"{self.one} {name}" if is_code else name
+
     def count(self, number: int) -> str:
         """`no clinic`, `1 clinic` or `1,234 clinics`: the first two take a singular verb."""
         if number == 0:

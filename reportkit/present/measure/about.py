@@ -10,8 +10,8 @@ from reportkit.present.words import agree, listed, number, share_in_words
 
 APPROACH_NAMES: dict[Approach, str] = {
     "calibrated": "Calibrated model",
-    "plug-in": "Dutch paper's method",
-    "independent": "UK paper's method",
+    "plug-in": "Plug-in method",
+    "independent": "Independent method",
 }
 
 
@@ -121,7 +121,8 @@ def small_counts(evidence: Evidence) -> str:
     if below > 1:
         text = (
             f"Small-count rule: counts from 1 to {below - 1} (events, non-events or cases) are "
-            f"withheld, with any figure that would give them away. This affects {noun.count(withheld)}."
+            "withheld, with any figure that would give them away. This affects "
+            f"{noun.count(withheld)}."
         )
     if withheld and evidence.table.shape != "estimate":
         text += (
@@ -148,7 +149,8 @@ def rankability(model: Model) -> Prose:
     paragraphs = [
         f"Rankability is the share of the variation between {many} that is real rather than "
         f"chance, for {many} with a typical amount of data. Here it is {share_in_words(share)}, "
-        f"which {side} the {REASONABLE:.0%} that Lingsma and colleagues call reasonable for a ranking."
+        f"which {side} the {REASONABLE:.0%} that Lingsma and colleagues call reasonable for a "
+        "ranking."
     ]
     if model.standouts.size:
         paragraphs[0] += (

@@ -82,7 +82,8 @@ def fit(model: Model) -> list[Block]:
     if evidence.everyone:
         notes.append(
             "This fit counts every person. Each unit's own results come from a second fit, which "
-            f"sees withheld counts only as ranges and gives τ² = {significant(model.fit.unit_variance)}."
+            "sees withheld counts only as ranges and gives τ² = "
+            f"{significant(model.fit.unit_variance)}."
         )
     return [facts_table("The maximum-likelihood fit", facts, notes), *_coefficients(model)]
 
@@ -138,7 +139,10 @@ def monte_carlo(ranking: Ranking) -> Prose:
     tail = (1 - ranking.settings.level) / 2
     error = float(ranks.expected_rank_error.max())
     expected = (
-        "Expected ranks are integrated, not simulated, so they and the ranks do not depend on the seed."
+        (
+            "Expected ranks are integrated, not simulated, so they and the ranks do not depend on "
+            "the seed."
+        )
         if ranking.posterior.expected_ranks() is not None
         else f"An expected rank has a Monte Carlo error of at most {significant(error, 2)}, so "
         "units closer than about twice that may swap places under another seed."
@@ -148,7 +152,8 @@ def monte_carlo(ranking: Ranking) -> Prose:
             expected,
             f"With {draws:,} draws, a chance has an error of at most "
             f"{significant(50 / draws**0.5, 2)} percentage points, so chances are shown no finer "
-            f"than whole percentages. An interval's end cuts off {100 * tail:g}% of the draws, give or take "
+            f"than whole percentages. An interval's end cuts off {100 * tail:g}% of the draws, "
+            "give or take "
             f"{significant(100 * (tail * (1 - tail) / draws) ** 0.5, 2)} points.",
         ],
         style="list",
@@ -172,7 +177,10 @@ def flag_counts(flags: Flags) -> Table:
         caption=f"{capital(terms.noun.many)} against {terms.display.text(flags.reference)}",
         columns=[text_column("Level", tests.values(), names_row=True), *counts],
         notes=[
-            f"φ = {significant(spread.dispersion)}; extra variance {significant(spread.extra_variance)}."
+            (
+                f"φ = {significant(spread.dispersion)}; extra variance "
+                f"{significant(spread.extra_variance)}."
+            )
         ],
     )
 
@@ -241,7 +249,8 @@ def one_unit(
         f"m = {significant(posterior.mean[unit], 4)}, √v = {significant(posterior.sd[unit])}"
     )
     steps["Back on the report's scale"] = (
-        f"{terms.display.text(row['estimate'])} ({terms.display.span(row['estimate_low'], row['estimate_high'])})"
+        f"{terms.display.text(row['estimate'])} "
+        f"({terms.display.span(row['estimate_low'], row['estimate_high'])})"
     )
     worse = row["expected_rank"] - 1
     if len(ranking.paired) == units:

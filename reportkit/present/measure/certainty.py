@@ -1,6 +1,7 @@
 """What can be said for sure: halves, quarters, the top k, and what each interval promises."""
 
 import numpy as np
+import pandas as pd
 
 from reportkit.analysis.ranking import Ranking
 from reportkit.analysis.sets import GuaranteedSets, top_count
@@ -59,7 +60,9 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
         )
 
     return Table(
-        caption=f"{capital(terms.noun.many)} whose whole rank interval lies in one part of the table",
+        caption=(
+            f"{capital(terms.noun.many)} whose whole rank interval lies in one part of the table"
+        ),
         columns=[
             text_column("Part", map(capital, likely), names_row=True),
             number_column("By rank interval", [m.sum() for m in likely.values()], number),
@@ -90,7 +93,10 @@ def contenders(ranking: Ranking, sets: GuaranteedSets) -> Prose:
         f"At the {terms.level} level, {possible:,} of the {units:,} cannot be ruled out from "
         f"being {place}."
         if possible < units
-        else f"At the {terms.level} level, none of the {units:,} can be ruled out from being {place}."
+        else (
+            f"At the {terms.level} level, none of the {units:,} can be ruled out from being "
+            f"{place}."
+        )
     )
     return Prose(paragraphs=[f"{first} {second}"])
 
@@ -138,7 +144,7 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
     terms, ranks, table = terms_of(ranking.evidence), ranking.ranks, sets.table
     one, many, level = terms.noun.one, terms.noun.many, terms.level
     smoothed = bool(ranking.settings.smoothed)
-    kinds = {
+    kinds: dict[str, tuple[str, np.ndarray | pd.Series]] = {
         "Rank interval": (about.promise(ranking), ranks.high - ranks.low),
         f"{'Confidence' if smoothed else 'Guaranteed'} set, for itself": (
             f"For any one {one}, the best and worst included, it holds the true rank at least "

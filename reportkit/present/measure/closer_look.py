@@ -27,6 +27,7 @@ from reportkit.present.words import number, places, places_in_words, shortened
 
 MOST_PANELS = 6
 MOST_BARS = 60
+SMOOTHING = np.hanning(9) / np.hanning(9).sum()  # hides the steps of the grid behind a posterior
 
 
 def chosen_units(ranking: Ranking) -> list[int]:
@@ -40,7 +41,7 @@ def chosen_units(ranking: Ranking) -> list[int]:
 def draw_plausible(
     names: Sequence[str], quantiles: np.ndarray, shares: np.ndarray, ranks: np.ndarray, heading: str
 ) -> Canvas:
-    """A row for each unit: its density, from `quantiles` at `shares`, then its chance of each rank."""
+    """A row a unit: its density, from `quantiles` at `shares`, then its chance of each rank."""
     figure, panels = canvas(
         0.7 + 0.95 * len(names), nrows=len(names), ncols=2, sharex="col", squeeze=False
     )
@@ -51,7 +52,10 @@ def draw_plausible(
         panels, shortened(names, 44), quantiles, ranks, strict=True
     ):
         density = np.diff(shares) / np.maximum(np.diff(values), 1e-12 * (np.ptp(quantiles) or 1))
-        left.fill_between((values[1:] + values[:-1]) / 2, density, color=NAVY, alpha=0.85, lw=0)
+        middles = (values[1:] + values[:-1]) / 2
+        left.fill_between(
+            middles, np.convolve(density, SMOOTHING, "same"), color=NAVY, alpha=0.85, lw=0
+        )
         left.set_title(name)
         right.stairs(
             [chances[band].mean() for band in bands], edges, fill=True, color=NAVY, alpha=0.85
@@ -71,7 +75,7 @@ def draw_plausible(
 def plausible_values(ranking: Ranking) -> Figure:
     """The figure of the UK paper's appendix, for chosen units."""
     terms, units, ranks = terms_of(ranking.evidence), chosen_units(ranking), ranking.ranks
-    shares = ndtr(np.linspace(-3, 3, 31))
+    shares = ndtr(np.linspace(-3, 3, 49))
     levels = ranking.posterior.quantiles(shares)[:, units].T
     values = ranking.evidence.scale.back(levels) * terms.display.multiplier
     chances = np.array([ranks.distribution(unit) for unit in units])
@@ -114,19 +118,22 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
         return [Prose(paragraphs=[why])]
     terms, both = terms_of(ranking.evidence), (ranking, other)
     names = [APPROACH_NAMES[each.approach] for each in both]
-    spans = [np.mean(each.ranks.high - each.ranks.low + 1) for each in both]
+    spans = [float(np.mean(each.ranks.high - each.ranks.low + 1)) for each in both]
     sure = [sure_places(each.ranks.low, each.ranks.high) for each in both]
     placed = [int(part["top half"].sum() + part["bottom half"].sum()) for part in sure]
     moves = np.abs(ranking.ranks.rank - other.ranks.rank)
-    ours, theirs = (name.replace("Calibrated", "calibrated") for name in names)
+    ours, theirs = (name.lower() for name in names)
     text = (
         f"This report uses the {ours}. Under the {theirs}, a rank interval would span "
         f"{number(spans[1], 1)} places on average instead of {number(spans[0], 1)}, and "
-        f"{terms.noun.count(placed[1])} would be placed in one half of the table instead of "
-        f"{placed[0]:,}. "
+        f"{terms.noun.count(placed[1])} would be placed in one half of the table"
+        + (", as here. " if placed[0] == placed[1] else f" instead of {placed[0]:,}. ")
     )
     text += (
-        f"Ranks would move by {number(moves.mean(), 1)} places on average, and by {moves.max():,} at most."
+        (
+            f"Ranks would move by {number(moves.mean(), 1)} places on average, and by "
+            f"{moves.max():,} at most."
+        )
         if moves.any()
         else "No rank would move."
     )
@@ -150,8 +157,14 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
         figure,
         ranking.settings,
         name="choice-of-method",
-        headline=f"Intervals span {number(spans[0], 1)} places here, and {number(spans[1], 1)} by the {theirs}",
-        subtitle=f"Each {terms.noun.one}'s median rank (dot) and {terms.level} interval (band), with rank 1 at the top.",
+        headline=(
+            f"Intervals span {number(spans[0], 1)} places here, and {number(spans[1], 1)} by "
+            f"the {theirs}"
+        ),
+        subtitle=(
+            f"Each {terms.noun.one}'s median rank (dot) and {terms.level} interval (band), with "
+            "rank 1 at the top."
+        ),
         description=text,
         data=data,
         dense=len(order) > MOST_AS_VECTORS,
@@ -190,8 +203,13 @@ def case_mix(evidence: Evidence) -> list[Block]:
         figure,
         evidence.settings,
         name="case-mix",
-        headline=f"Adjustment changes the naive place of {int((moves > 0).sum()):,} of {terms.noun.count(len(data))}",
-        subtitle=f"Each {terms.noun.one}'s own figure, crude and adjusted, before shrinkage.{hidden}",
+        headline=(
+            f"Adjustment changes the naive place of {int((moves > 0).sum()):,} of "
+            f"{terms.noun.count(len(data))}"
+        ),
+        subtitle=(
+            f"Each {terms.noun.one}'s own figure, crude and adjusted, before shrinkage.{hidden}"
+        ),
         description=f"Crude and adjusted figures of {terms.noun.count(len(data))}. Adjustment "
         f"moves them by {number(moves.mean(), 1)} places on average and {moves.max():,} at most.",
         data=data,

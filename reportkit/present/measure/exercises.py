@@ -59,7 +59,8 @@ def more_data(model: Model) -> Exercise:
     return Exercise(
         question,
         f"A quarter of the data makes s² four times as large, so τ²/(τ² + 4s²) = "
-        f"{share_in_words(variance / (variance + 4 * noise))}. Solving τ²/(τ² + s²/k) = {REASONABLE} "
+        f"{share_in_words(variance / (variance + 4 * noise))}. Solving τ²/(τ² + s²/k) = "
+        f"{REASONABLE} "
         f"gives k = {significant(needed, 2)} times the present data.",
     )
 
@@ -69,10 +70,12 @@ def false_alarms(flags: Flags) -> Exercise:
     level, units = evidence.settings.level, len(evidence)
     return Exercise(
         f"Suppose that all {terms.noun.count(units)} were truly identical, and each had an honest "
-        f"{terms.level} interval. How many would be flagged, and what is the chance that at least one is?",
+        f"{terms.level} interval. How many would be flagged, and what is the chance that at "
+        "least one is?",
         f"On average {units:,} × {1 - level:g} = {number(units * (1 - level), 1)}. The chance of "
         f"at least one is 1 − {level:g} to the power {units:,}, which is "
-        f"{chance_in_words(1 - level**units)}. This report flags {units - flags.count('unclear'):,}.",
+        f"{chance_in_words(1 - level**units)}. This report flags "
+        f"{units - flags.count('unclear'):,}.",
     )
 
 

@@ -82,7 +82,10 @@ def _headline(ranking: Ranking, terms: Terms) -> str:
         return f"These {these} do differ, but chance plays a large part in their order."
     settled = np.mean(ranking.ranks.low == ranking.ranks.high)
     if settled > 0.5:
-        return f"These {these} truly differ, and {'all' if settled == 1 else 'most'} of their places are clear."
+        return (
+            f"These {these} truly differ, and {'all' if settled == 1 else 'most'} of their "
+            "places are clear."
+        )
     return f"These {these} truly differ, but their exact places are uncertain."
 
 
@@ -103,7 +106,10 @@ def _how_much_is_real(model: Model, terms: Terms) -> str:
         f"{label} between {among} is real, and the rest is chance."
     )
     if apart:
-        text += f" With {terms.some(model.standouts)} included, it is {share_in_words(model.rankability)}."
+        text += (
+            f" With {terms.some(model.standouts)} included, it is "
+            f"{share_in_words(model.rankability)}."
+        )
     return text
 
 
@@ -165,7 +171,8 @@ def against_reference(flags: Flags) -> str:
         return f"At the {terms.level} level, no {terms.noun.one} differs clearly from {line}."
     text = (
         f"At the {terms.level} level, {terms.noun.count(better)} {agree(better, 'is', 'are')} "
-        f"better than {line} and {f'{worse:,}' if worse else 'none'} {agree(worse, 'is', 'are')} worse."
+        f"better than {line} and {f'{worse:,}' if worse else 'none'} "
+        f"{agree(worse, 'is', 'are')} worse."
     )
     if not evidence.settings.smoothed:
         luck = len(evidence) * (1 - evidence.settings.level)
@@ -190,7 +197,7 @@ def _in_focus(ranking: Ranking, terms: Terms) -> str:
     return " ".join(
         f"{terms.opening([unit])} is placed {ordinal(ranks.rank[unit])}, and its {terms.level} "
         f"rank interval is {places_in_words(ranks.low[unit], ranks.high[unit])}."
-        for unit in focus
+        for unit in focus.tolist()
     )
 
 
@@ -211,4 +218,7 @@ def case_mix(evidence: Evidence) -> str:
     ours = "This report makes no adjustment for case mix"
     if table.shape == "estimate" or table.file_scale:
         ours += " beyond any in the published figures"
-    return f"{direction} {ours}, so a real difference between {terms.noun.many} need not be one of quality."
+    return (
+        f"{direction} {ours}, so a real difference between {terms.noun.many} need not be one of "
+        "quality."
+    )

@@ -42,14 +42,14 @@ def pairwise(ranking: Ranking) -> Figure:
         )
         if len(better) < units:
             plotted += f" From {len(better)} {many} spread evenly through the table."
-    about = "About " if len(better) < units else ""
+    about = "about " if len(better) < units else ""
     return finish(
         _heat_map(grid, rows, columns),
         ranking.settings,
         name="pairwise",
-        headline=f"{about}{percent(clear)} of pairs can be put in order with {CLEAR:.0%} certainty"
+        headline=f"The order is {CLEAR:.0%} certain for {about}{percent(clear)} of pairs"
         if clear >= 0.005
-        else f"{'Almost no' if clear or about else 'No'} pair can be put in order with {CLEAR:.0%} certainty",
+        else f"The order is {CLEAR:.0%} certain for {'almost ' * bool(clear or about)}no pair",
         subtitle=plotted,
         description=f"A grid of chances for {terms.noun.count(units)}. The chance that the first "
         f"row is better than the last is {chance_in_words(grid[0, -1])}, and better than the "
@@ -66,7 +66,7 @@ def pairwise(ranking: Ranking) -> Figure:
 
 
 def _labels(names: list[str]) -> tuple[list[str], list[str]]:
-    """Short names head the columns themselves. Long ones are numbered, so nothing is on its side."""
+    """Short names head their columns. Long ones are numbered, so that no label is on its side."""
     if max(map(len, names)) <= (3 if len(names) <= MOST_ANNOTATED else 1):
         return names, names
     numbers = range(1, len(names) + 1)

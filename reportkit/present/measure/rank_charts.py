@@ -52,7 +52,9 @@ def three_rankings(ranking: Ranking) -> Figure:
         name="expected-ranks",
         headline=f"Allowing for chance, ranks 1 to {len(data):,} become expected ranks of {span}"
         if worst - best >= 0.05
-        else f"Allowing for chance, every {terms.noun.one} has an expected rank of {number(best, 1)}",
+        else (
+            f"Allowing for chance, every {terms.noun.one} has an expected rank of {number(best, 1)}"
+        ),
         subtitle=f"{plotted.format(terms.noun.one)} A dot's size shows {sized_by}.",
         description=f"Naive and expected ranks of {terms.noun.count(len(data))}. Expected ranks "
         f"run from {span}. The largest move is {number(moves[furthest], 1)} places, by "
@@ -140,14 +142,15 @@ def rank_intervals(ranking: Ranking) -> Figure:
         figure,
         ranking.settings,
         name="rank-intervals",
-        headline=f"{placed:,} of the {terms.noun.count(units)} can be placed in one half of the table"
+        headline=f"Of {terms.noun.count(units)}, {placed:,} can be placed in one half of the table"
         if placed
         else f"No {terms.noun.one} can be placed in one half of the table",
         subtitle=f"Median rank and {terms.level} rank interval."
         + " Dashed lines divide the table into quarters." * quarters,
         description=f"Rank intervals of {terms.noun.count(units)}. {top.sum():,} "
         f"{agree(top.sum(), 'lies', 'lie')} wholly in the top half and {bottom.sum():,} in the "
-        f"bottom half. They span from {(high - low + 1).min():,} to {(high - low + 1).max():,} places.",
+        f"bottom half. They span from {(high - low + 1).min():,} to {(high - low + 1).max():,} "
+        "places.",
         data=data,
         dense=units > MOST_AS_VECTORS,
     )
@@ -174,7 +177,9 @@ def rankability(model: Model) -> Figure:
         model.evidence.settings,
         name="rankability",
         headline=f"Rankability is {share_in_words(share)}",
-        subtitle=f"Variation between {terms.noun.many}, split into real differences (dark) and chance.",
+        subtitle=(
+            f"Variation between {terms.noun.many}, split into real differences (dark) and chance."
+        ),
         description=f"A bar of which {share_in_words(share)} is real difference and the rest "
         f"chance, with a mark at {REASONABLE:.0%}.",
         data=pd.DataFrame({"part": ["real", "chance"], "share": [share, 1 - share]}),

@@ -145,5 +145,6 @@ def downloads(ranking: Ranking, *further: pd.DataFrame) -> list[Block]:
             terms.display,
             support=ranking.model.support,
             average=ranking.model.average,
+            standouts=ranks["unit"].iloc[ranking.model.standouts].tolist(),
         ),
     ]

@@ -21,9 +21,7 @@ class Terms:
     names: list[str]
 
     def name(self, position: int) -> str:
-        """A bare code, such as `A` or `30001`, gets its noun: `clinic A`."""
-        name = self.names[position]
-        return f"{self.noun.one} {name}" if len(name) < 3 or name.isdigit() else name
+        return self.noun.called(self.names[position])
 
     def some(self, positions: Iterable[int], most: int = 5) -> str:
         positions = list(positions)

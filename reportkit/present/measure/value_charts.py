@@ -39,7 +39,10 @@ def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, str]:
     data = evidence.figures[["unit", "name"]].assign(value=evidence.compared).join(flags.table)
     data[["value", "own_low", "own_high"]] *= terms.display.multiplier
     hidden = int(data["value"].isna().sum())
-    note = f" {capital(terms.noun.count(hidden))} with small counts {agree(hidden, 'is', 'are')} not shown."
+    note = (
+        f" {capital(terms.noun.count(hidden))} with small counts {agree(hidden, 'is', 'are')} "
+        "not shown."
+    )
     return data.dropna(subset="value"), note * bool(hidden)
 
 
@@ -94,14 +97,18 @@ def against_average(flags: Flags) -> Figure | Prose:
         figure,
         evidence.settings,
         name="against-average",
-        headline=f"{differ:,} of the {terms.noun.count(len(evidence))} {agree(differ, 'differs', 'differ')} from the {line}"
+        headline=(
+            f"Of {terms.noun.count(len(evidence))}, {differ:,} "
+            f"{agree(differ, 'differs', 'differ')} from the {line}"
+        )
         if differ
         else f"No {terms.noun.one} differs clearly from the {line}",
         subtitle=f"Each {terms.noun.one}'s {whose} with its {terms.level} interval.{hidden}"
         + exact * bool((clears != (data["flag"] != "unclear")).any()),
         description=f"Intervals for {terms.noun.count(len(data))}, whose figures run from "
         f"{terms.display.span(*evidence.compared.agg(['min', 'max']))}. Better than the {line} of "
-        f"{terms.display.text(flags.reference)}: {flags.count('better'):,}. Worse: {flags.count('worse'):,}.",
+        f"{terms.display.text(flags.reference)}: {flags.count('better'):,}. Worse: "
+        f"{flags.count('worse'):,}.",
         data=data[["unit", "name", "value", "own_low", "own_high", "flag"]],
         dense=len(data) > MOST_AS_VECTORS,
     )
@@ -141,15 +148,16 @@ def funnel_plot(flags: Flags) -> Figure | Prose:
         figure,
         evidence.settings,
         name="funnel",
-        headline=f"{capital(terms.noun.count(outside))} {agree(outside, 'lies', 'lie')} beyond the "
-        f"{level_text(ALARM)} limits"
-        + f"; {f'{far:,}' if far else 'none'} once the usual spread is allowed for"
+        headline=f"Beyond the {level_text(ALARM)} limits: {terms.noun.count(outside)}"
+        + f", and {f'{far:,}' if far else 'none'} once the usual spread is allowed for"
         * bool(outside),
         subtitle=f"{_heading(flags, terms)} against {_size_label(flags, terms).lower()}. The "
-        f"right-hand limits allow for overdispersion, which is {number(flags.funnel.dispersion, 1)} "
+        "right-hand limits allow for overdispersion, which is "
+        f"{number(flags.funnel.dispersion, 1)} "
         f"here and {spread}.{hidden}",
         description=f"Two funnel plots of {terms.noun.count(len(data))}. Outside the "
-        f"{level_text(ALARM)} limits: {outside:,} under chance alone, and {far:,} with overdispersion.",
+        f"{level_text(ALARM)} limits: {outside:,} under chance alone, and {far:,} with "
+        "overdispersion.",
         data=data[["unit", "name", "size", "value", *columns]],
         dense=len(data) > MOST_AS_VECTORS,
     )
