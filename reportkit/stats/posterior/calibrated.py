@@ -86,8 +86,7 @@ class CalibratedPosterior:
     ) -> None:
         self._grid, self._population, self._shared, self._known = grid, population, shared, known
         self.prior = population.describe(grid.edges)
-        shares = (np.arange(PRIORS_AVERAGED) + 0.5) / PRIORS_AVERAGED
-        self._priors = population.masses[population.at(shares)]
+        self._priors = population.masses[population.spaced(PRIORS_AVERAGED)]
         self._mass = self._average_cells()
 
         widths = np.diff(grid.cell_edges, axis=1)
@@ -97,9 +96,8 @@ class CalibratedPosterior:
         self._grid_sd = np.sqrt(np.einsum("uc,uc->u", self._mass, middles**2 + widths**2 / 12))
         self.mean, self.sd = self._grid_mean + known, self._grid_sd
         if shared:
-            shift, loading = shared.effect(self.prior.sd)
-            self.mean = self.mean + shift
-            self.sd = np.sqrt(self.sd**2 + np.sum(loading**2, axis=1))
+            shift, variance = shared.average_effect(population.sd[population.spaced(16)])
+            self.mean, self.sd = self.mean + shift, np.sqrt(self.sd**2 + variance)
 
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         shares = np.tile(probabilities, (len(self.mean), 1))

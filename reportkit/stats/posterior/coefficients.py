@@ -98,6 +98,12 @@ class SharedCoefficients:
         loading = (means * (self.kept - reliability[:, None])) @ self.roots[nearest].T
         return loading @ self.pulls[nearest], loading
 
+    def average_effect(self, sds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance that the coefficients add to each level, over these SDs."""
+        effects = map(self.effect, sds)
+        shifts, variances = np.stack([(s, np.sum(load**2, axis=1)) for s, load in effects], axis=1)
+        return shifts.mean(axis=0), variances.mean(axis=0) + shifts.var(axis=0)
+
     def _centred(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """Units' mean designs and weights. A shift that all share belongs to the prior's centre."""
         weight = self.information / (1 + sd**2 * self.information)

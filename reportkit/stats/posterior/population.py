@@ -72,6 +72,10 @@ class Population:
         """The members that lie at these shares of the total weight."""
         return np.searchsorted(np.cumsum(self.weight)[:-1], shares)
 
+    def spaced(self, count: int) -> np.ndarray:
+        """Members that stand for the whole sample, with equal weights."""
+        return self.at((np.arange(count) + 0.5) / count)
+
     def describe(self, edges: np.ndarray) -> FittedPrior:
         low, median, high = map(float, self.sd[self.at(np.array([0.025, 0.5, 0.975]))])
         mass = self.weight @ self.masses
