@@ -113,6 +113,7 @@ class Column(Frozen):
     bars: Bars | None = None  # drawn beside the text
     filter: bool = False  # its values are categories that a reader may filter on
     names_row: bool = False  # the row's header
+    optional: bool = False  # a PDF leaves it to the data files, if the table would not fit
 
 
 class Table(Block):
@@ -122,6 +123,10 @@ class Table(Block):
     notes: list[str] = []
     highlight: list[int] = []  # positions of the rows in focus
     searchable: bool = False  # HTML adds search, sort and filter
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].cells) if self.columns else 0
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:

@@ -21,9 +21,10 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
     shown = list(documents.values())
     first = shown[0]
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
-    with ThreadPoolExecutor(2) as pool:
-        typeset = {pdf: pool.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
-        pictures = pool.submit(figure_files, figures_of(shown), first)
+    # PDFs take turns, because a long one needs most of a gigabyte.
+    with ThreadPoolExecutor(1) as press, ThreadPoolExecutor(1) as studio:
+        typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
+        pictures = studio.submit(figure_files, figures_of(shown), first)
         data = data_files(contents, shown)
         files = data | {NOTEBOOK: _notebook_bytes(notebook)}
         for page in pages:

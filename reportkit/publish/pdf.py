@@ -12,8 +12,9 @@ from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
-from reportkit.publish.pdf_table import MAX_ROWS, breakable, lay_out
+from reportkit.publish.pdf_table import is_too_long, lay_out
 from reportkit.publish.pictures import Picture
+from reportkit.publish.text_width import breakable
 from reportkit.publish.typesetter import Typesetter
 
 PAPERS = {"a4": ("a4", 595.3), "letter": ("us-letter", 612.0)}  # Typst's name, and the width
@@ -105,11 +106,14 @@ class _Layout:
         """A long table goes to the appendix; a heading and its one paragraph stay with a chart."""
         flow = list(map(self.part, parts))
         for position, part in enumerate(parts):
-            if isinstance(part, Table) and (rows := len(part.columns[0].cells)) > APPENDIX_ROWS:
+            if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
                 self.appendix.append(flow[position] | {"anchor": f"long-{len(self.appendix)}"})
                 pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
-                shown = "Its" if rows <= MAX_ROWS else "The first of its"
-                flow[position] = pointer | {"kind": "pointer", "rows": f"{shown} {rows:,} rows"}
+                shown = "The first of its" if is_too_long(part) else "Its"
+                flow[position] = pointer | {
+                    "kind": "pointer",
+                    "rows": f"{shown} {part.rows:,} rows",
+                }
         for before, middle, after in zip(flow, flow[1:], flow[2:], strict=False):
             kinds = (before["kind"], middle["kind"], after["kind"])
             middle["sticky"] = kinds in _INTRODUCTIONS

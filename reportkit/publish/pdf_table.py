@@ -1,27 +1,25 @@
 """Fitting a table to the page: the size of its type, its columns' widths, and where it splits.
 
 Typst can measure columns itself, but that is slow for thousands of rows and lets a wide table
-run off the page.
+run off the page. Widths here are in ems unless they are said to be in points.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from heapq import nlargest
+from math import ceil
 from typing import Any, Self
-from unicodedata import east_asian_width
-
-from PIL import ImageFont
 
 from reportkit.blocks import Column, Table
-from reportkit.bundled import FONTS
 from reportkit.publish.html_table import bar_positions
+from reportkit.publish.text_width import breakable, width_of
 
-MAX_ROWS = 5_000
+# Typst takes about a second and 100 MB for each 7,000 cells.
+MAX_ROWS, MAX_CELLS = 5_000, 60_000
 EXCERPT_ROWS = 200
+UNBROKEN_LINES = 26  # a table up to this tall is kept on one page
 SIZES = (8.5, 8.0, 7.5, 7.0)  # points
-PADDING = 0.45  # on each side of a cell. This and what follows are in ems
+PADDING = 0.45  # on each side of a cell
 GUTTER = 1.3  # before words that follow numbers, which would otherwise nearly touch
 BAR_GAP = 1.2
 BAR_WIDTHS = (7.0, 13.0)
@@ -30,95 +28,115 @@ LONGEST_WORD = 16.0
 
 
 @dataclass(frozen=True)
-class _Need:
+class _Measured:
+    column: Column
     least: float
     ample: float
     indent: float
 
     @classmethod
     def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
-        longest = nlargest(40, set(column.cells), key=lambda cell: (len(cell), cell))
-        widest = max((_width(cell, bold) for cell in longest), default=0)
-        words = set(" ".join(column.cells).split())
-        long_words = nlargest(40, words, key=lambda word: (len(word), word))
-        word = max((_width(word, bold) for word in long_words), default=0)
+        widest = _widest(column.cells, bold)
+        word = _widest(" ".join(column.cells).split(), bold)
         least = min(widest, max(WORDS_WIDTH, min(word, LONGEST_WORD)))
         if column.numeric and widest < LONGEST_WORD:
             least = widest
         if column.bars:
             least, widest = (widest + BAR_GAP + bar for bar in BAR_WIDTHS)
-        label = max((_width(word, True) for word in column.label.split()), default=0)
-        least = max(least, min(label, LONGEST_WORD), min(_width(column.label, True) / 3.2, 9))
-        ample = max(least, widest, min(_width(column.label, True), 9))
+        label, label_word = width_of(column.label, True), _widest(column.label.split(), True)
+        least = max(least, min(label_word, LONGEST_WORD), min(label / 3.2, 9))
+        ample = max(least, widest, min(label, 9))
         indent = GUTTER if before and before.numeric and not column.numeric else PADDING
-        return cls(least + indent + PADDING, ample + indent + PADDING, indent)
+        return cls(column, least + indent + PADDING, ample + indent + PADDING, indent)
 
 
-def lay_out(table: Table, room: float) -> dict[str, Any]:
-    """The table as one or more sheets of `room` points, each with the rows' names."""
-    total = len(table.columns[0].cells)
-    rows: Sequence[int] = range(total)
+def _widest(texts: Iterable[str], bold: bool) -> float:
+    longest = nlargest(200, set(texts), key=lambda text: (len(text), text))
+    return max((width_of(text, bold) for text in longest), default=0)
+
+
+def is_too_long(table: Table) -> bool:
+    cells = table.rows * len(table.columns)
+    return table.rows > MAX_ROWS or (cells > MAX_CELLS and table.rows > EXCERPT_ROWS)
+
+
+def lay_out(table: Table, points: float) -> dict[str, Any]:
+    """The table as one or more sheets of that width, each with the rows' names."""
+    rows: Sequence[int] = range(table.rows)
     notes = list(table.notes)
-    if total > MAX_ROWS:
-        rows = sorted({*range(EXCERPT_ROWS), *table.highlight[:MAX_ROWS]})
+    if is_too_long(table):
+        rows = sorted({*range(EXCERPT_ROWS), *table.highlight[:EXCERPT_ROWS]})
         focus = ", and those in focus" * (len(rows) > EXCERPT_ROWS)
         notes.insert(
             0,
-            f"This shows the first {EXCERPT_ROWS} of {total:,} rows{focus}. A PDF holds tables of "
-            f"up to {MAX_ROWS:,} rows; the web page and the data files hold them all.",
+            f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows{focus}. A PDF holds "
+            f"tables of up to {MAX_ROWS:,} rows and {MAX_CELLS:,} cells; the web page and the "
+            "data files hold them all.",
         )
     neighbours = zip(table.columns, [None, *table.columns], strict=False)
-    needs = [_Need.of(column, before, bool(table.highlight)) for column, before in neighbours]
-    sheets = [
-        _sheet(table, rows, {position: needs[position] for position in group}, room)
-        for group in _column_groups(table, needs, room / SIZES[-1])
-    ]
+    columns = [_Measured.of(*pair, bold=bool(table.highlight)) for pair in neighbours]
+    if dropped := _drop_optional(columns, points / SIZES[-2]):
+        notes.append(f"Left out for want of room, but in the data files: {'; '.join(dropped)}.")
+    groups = _column_groups(columns, points / SIZES[-1])
+    sheets = [_sheet(group, rows, set(table.highlight), points) for group in groups]
     return {"caption": table.caption, "notes": notes, "sheets": sheets}
 
 
-def _column_groups(table: Table, needs: list[_Need], room: float) -> list[list[int]]:
-    key = next((n for n, column in enumerate(table.columns) if column.names_row), 0)
-    if sum(need.least for need in needs) <= room:
-        return [list(range(len(needs)))]
-    groups = [[key]]
-    for position in (n for n in range(len(needs)) if n != key):
-        if sum(needs[n].least for n in (*groups[-1], position)) > room and len(groups[-1]) > 1:
-            groups.append([key])
-        groups[-1].append(position)
+def _least(columns: Iterable[_Measured]) -> float:
+    return sum(measured.least for measured in columns)
+
+
+def _drop_optional(columns: list[_Measured], room: float) -> list[str]:
+    """Remove optional columns, rightmost first, until the rest fit. Returns their labels."""
+    dropped: list[str] = []
+    for position in reversed(range(1, len(columns))):
+        if columns[position].column.optional and _least(columns) > room:
+            dropped.insert(0, columns.pop(position).column.label)
+    return dropped
+
+
+def _column_groups(columns: list[_Measured], room: float) -> list[list[_Measured]]:
+    if _least(columns) <= room:
+        return [columns]
+    names = next((measured for measured in columns if measured.column.names_row), columns[0])
+    groups = [[names]]
+    for measured in (measured for measured in columns if measured is not names):
+        if _least([*groups[-1], measured]) > room and len(groups[-1]) > 1:
+            groups.append([names])
+        groups[-1].append(measured)
     return groups
 
 
 def _sheet(
-    table: Table, rows: Sequence[int], needs: dict[int, _Need], room: float
+    columns: list[_Measured], rows: Sequence[int], focus: set[int], points: float
 ) -> dict[str, Any]:
-    least = sum(need.least for need in needs.values())
-    ample = sum(need.ample for need in needs.values())
-    size = next((size for size in SIZES if least * size <= room), SIZES[-1])
-    share = min((room / size - least) / (ample - least), 1) if ample > least else 0
-    widths = {n: need.least + share * (need.ample - need.least) for n, need in needs.items()}
+    least, ample = _least(columns), sum(measured.ample for measured in columns)
+    size = next((size for size in SIZES if least * size <= points), SIZES[-1])
+    share = min((points / size - least) / (ample - least), 1) if ample > least else 1
+    widths = [measured.least + share * (measured.ample - measured.least) for measured in columns]
     # A table that nearly fills the line looks better filling it.
-    used = sum(widths.values()) * size
-    stretch = room / used if used > 0.6 * room else 1.15
-    columns = [(table.columns[n], width * stretch, needs[n].indent) for n, width in widths.items()]
-    cells = [_cells(column, rows, width - indent - PADDING) for column, width, indent in columns]
-    bar = BAR_WIDTHS[0] + share * (BAR_WIDTHS[1] - BAR_WIDTHS[0])
-    focus = set(table.highlight)
+    used = sum(widths) * size
+    stretch = points / used if used > 0.6 * points else 1.15
+    widths = [width * stretch for width in widths]
+    rooms = [width - m.indent - PADDING for m, width in zip(columns, widths, strict=True)]
+    cells = [_cells(m.column, rows, room) for m, room in zip(columns, rooms, strict=True)]
     return {
         "size": size,
         "padding": PADDING * size,
-        "bar_width": size * bar * stretch,
+        "bar_width": size * stretch * (BAR_WIDTHS[0] + share * (BAR_WIDTHS[1] - BAR_WIDTHS[0])),
         "columns": [
             {
-                "label": breakable(column.label, width - indent - PADDING),
+                "label": breakable(measured.column.label, room),
                 "width": width * size,
-                "indent": indent * size,
-                "numeric": column.numeric,
-                "limit": f"{column.bars.limit:,.0f}" if column.bars else None,
+                "indent": measured.indent * size,
+                "numeric": measured.column.numeric,
+                "limit": measured.column.bars and f"{measured.column.bars.limit:,.0f}",
             }
-            for column, width, indent in columns
+            for measured, width, room in zip(columns, widths, rooms, strict=True)
         ],
         "rows": list(zip(*cells, strict=True)),
         "highlight": [place for place, row in enumerate(rows) if row in focus],
+        "unbroken": len(rows) <= UNBROKEN_LINES and _lines(columns, rooms) <= UNBROKEN_LINES,
     }
 
 
@@ -129,30 +147,9 @@ def _cells(column: Column, rows: Sequence[int], room: float) -> list[Any]:
     return [breakable(column.cells[row], room) for row in rows]
 
 
-def breakable(text: str, room: float) -> str:
-    """Let a word that is wider than `room` ems break anywhere, so that it cannot overlap."""
-    if len(text) <= room:
-        return text
-
-    def loosen(word: re.Match[str]) -> str:
-        return "\u200b".join(word[0]) if _width(word[0], False) > room else word[0]
-
-    return re.sub(rf"[^\s\u2e80-\ud7ff]{{{max(int(room), 1)},}}", loosen, text)
-
-
-def _width(text: str, bold: bool) -> float:
-    return 1.02 * sum(_letter_width(letter, bold) for letter in text)
-
-
-@cache
-def _letter_width(letter: str, bold: bool) -> float:
-    if east_asian_width(letter) in "WF":
-        return 1.0
-    if letter > "\u052f" and letter.isalpha():
-        return 0.75  # another font will draw it
-    return _font(bold).getlength("0" if letter.isdigit() else letter) / 1000
-
-
-@cache
-def _font(bold: bool) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(FONTS / f"ReportkitSans-{'Bold' if bold else 'Regular'}.ttf", 1000)
+def _lines(columns: list[_Measured], rooms: list[float]) -> int:
+    counts = (
+        [ceil(width_of(cell) / max(room, 1)) + cell.count("\n") for cell in measured.column.cells]
+        for measured, room in zip(columns, rooms, strict=True)
+    )
+    return sum(map(max, zip(*counts, strict=True)))

@@ -100,6 +100,17 @@ def test_a_wide_table_is_split_and_stays_inside_the_margins():
     assert "W" * 80 not in whole and "W" * 80 in whole.replace(" ", "")  # it wrapped
 
 
+def test_optional_columns_make_way_before_a_table_is_split():
+    def laid_out(count):
+        cells = ["1,000,000 to 2,000,000"]
+        columns = [Column(label=f"C{n}", cells=cells, optional=n > 1) for n in range(count)]
+        return pdf_table.lay_out(Table(caption="", columns=columns), 475)
+
+    assert not laid_out(4)["notes"]
+    (sheet,), (note,) = laid_out(7)["sheets"], laid_out(7)["notes"]
+    assert len(sheet["columns"]) == 5 and note.endswith("in the data files: C5; C6.")
+
+
 def test_a_table_past_the_limit_refers_to_the_data_files():
     names = [f"Area {number}." for number in range(pdf_table.MAX_ROWS + 1)]
     whole = " ".join(pages(pdf(notebook(shows(league(names, highlight=[4321]))))))

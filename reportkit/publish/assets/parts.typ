@@ -96,7 +96,7 @@
   stroke-at((at(point), -0.1 * size), (at(point), 0.82 * size), 1.5pt + dark)
 }
 
-#let sheet(part) = {
+#let sheet(part, footer) = {
   let size = part.size * 1pt
   let width = part.bar_width * 1pt
   set text(size, number-width: "tabular")
@@ -123,21 +123,24 @@
     ..for (position, row) in part.rows.enumerate() {
       if position in part.highlight { row.map(value => text(weight: "bold", cell(value))) } else { row.map(cell) }
     },
+    ..if footer != none {
+      let across = table.cell(colspan: part.columns.len(), stroke: (bottom: none), align: left, inset: (x: 0pt, top: 7pt), footer)
+      (table.footer(repeat: false, across),)
+    },
   )
 }
 
-#let data-table(part) = {
-  let notes-first = "anchor" in part // in the appendix, the end is many pages away
-  for (position, piece) in part.sheets.enumerate() {
-    let caption = (part.caption + if position > 0 { " (further columns)" }).trim()
-    block(above: 1.7em, below: 0.8em, breakable: piece.rows.len() > 16, {
-      if caption != "" { block(sticky: true, below: 0.7em, par(leading: 0.55em, titled(part.label, caption))) }
-      if notes-first and position == 0 { part.notes.map(note).join() }
-      sheet(piece)
-    })
-  }
-  if not notes-first { part.notes.map(note).join() }
-  v(0.6em)
+#let data-table(part) = for (position, piece) in part.sheets.enumerate() {
+  let caption = (part.caption + if position > 0 { " (further columns)" }).trim()
+  let notes = part.notes.map(note).join()
+  // Notes go first in the appendix, where the end is pages away. Elsewhere they stay with the last row.
+  let (before, after) = if "anchor" in part { (if position == 0 { notes }, none) }
+    else { (none, if position == part.sheets.len() - 1 { notes }) }
+  block(above: 1.7em, below: 1.6em, breakable: not piece.unbroken, {
+    if caption != "" { block(sticky: true, below: 0.7em, par(leading: 0.55em, titled(part.label, caption))) }
+    before
+    if piece.unbroken { sheet(piece, none); after } else { sheet(piece, after) }
+  })
 }
 
 #let pointer(part) = panel(rule, wash, {

@@ -1,0 +1,39 @@
+"""How wide text will be in the PDF, in ems."""
+
+import re
+from functools import cache
+from unicodedata import east_asian_width
+
+from PIL import ImageFont
+
+from reportkit.bundled import FONTS
+
+
+def width_of(text: str, bold: bool = False) -> float:
+    return 1.02 * sum(_letter_width(letter, bold) for letter in text)
+
+
+def breakable(text: str, room: float) -> str:
+    """Let a word that is wider than `room` break anywhere, so that it cannot overlap."""
+    if len(text) <= room:
+        return text
+
+    def loosen(word: re.Match[str]) -> str:
+        return "\u200b".join(word[0]) if width_of(word[0]) > room else word[0]
+
+    # Chinese, Japanese and Korean break anywhere already.
+    return re.sub(rf"[^\s\u2e80-\ud7ff]{{{max(int(room), 1)},}}", loosen, text)
+
+
+@cache
+def _letter_width(letter: str, bold: bool) -> float:
+    if east_asian_width(letter) in "WF":
+        return 1.0
+    if letter > "\u052f" and letter.isalpha():
+        return 0.75  # another font will draw it
+    return _font(bold).getlength("0" if letter.isdigit() else letter) / 1000
+
+
+@cache
+def _font(bold: bool) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(FONTS / f"ReportkitSans-{'Bold' if bold else 'Regular'}.ttf", 1000)
