@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-Kind = Literal["blank", "number", "bounded", "suppressed", "missing", "word", "garbled"]
+Kind = Literal["number", "blank", "bounded", "suppressed", "missing", "word", "garbled"]
 
 FOOTNOTE_SIGNS = "*†‡§¶⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ"
 NOTE_REFERENCE = re.compile(r" ?[\[(]notes? [\d, ]+[\])]", re.IGNORECASE)
@@ -123,8 +123,10 @@ def _read_figures(text: str) -> Cell:
         return Cell("number", figure, low, high, percent=percent)
     for pattern, from_above, strict in _BOUNDS:
         if match := pattern.fullmatch(text):
-            bounds = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
-            return Cell("bounded", None, *bounds, strict=strict, percent=percent)
+            bound = _figure(match[1])
+            if from_above:
+                return Cell("bounded", high=bound, strict=strict, percent=percent)
+            return Cell("bounded", low=bound, strict=strict, percent=percent)
     if match := _BETWEEN.fullmatch(text):
         return Cell("bounded", None, _figure(match[1]), _figure(match[2]), percent=percent)
     if match := _WITH_UNIT.fullmatch(text):

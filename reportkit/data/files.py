@@ -176,7 +176,7 @@ def _workbook(path: Path, keep: Keep | None) -> Sheets:
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         bottom, right = sheet.end or (0, 0)
         check_limit(path.name, (bottom + 1) * (right + 1), limits.MAX_SHEET_CELLS, "cells a sheet")
-        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         merges = [] if is_ods else sheet.merged_cell_ranges
         for (top, left), (last, _) in merges:  # a label merged down the side belongs to each row
             if top < len(rows) and left <= right and (left < 2 or isinstance(rows[top][left], str)):

@@ -140,7 +140,8 @@ def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool
     """The names in a list. A comma that belongs to a known name does not split it."""
     if not isinstance(typed, str):
         return list(typed or ())
-    pieces, names = typed.split(","), []
+    pieces = typed.split(",")
+    names: list[str] = []
     while pieces:
         longest = len(pieces) if not names else min(len(pieces), 6)
         sizes = [longest, *range(min(longest, 6), 1, -1)]
@@ -166,8 +167,8 @@ def match_units(
             lookup.setdefault(id_key(text), {})[unit] = None
     found: dict[str, None] = {}
     for name in split_list(typed, lambda text: any(id_key(text) in x for x in lookups.values())):
-        column = next((c for c in columns if id_key(name) in lookups[c]), None)
-        if column is None:
+        column = next((c for c in columns if id_key(name) in lookups[c]), "")
+        if not column:
             known = pd.unique(units[columns].to_numpy().ravel()).tolist()
             longer = [text for text in known if fold(name) in fold(text)]
             hint = did_you_mean(name, longer[:1000] or known[:20_000]) or (

@@ -1,11 +1,12 @@
 """A column of text becomes numbers. The whole column decides what its separators mean."""
 
 from dataclasses import dataclass
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import TWO_WAYS, Cell, read_cell
+from reportkit.data.cells import TWO_WAYS, Cell, Kind, read_cell
 from reportkit.data.sheet import Sheet
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
@@ -34,23 +35,23 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
     """
     codes, texts = sheet.distinct(column)
     plain = texts.str.fullmatch(_PLAIN).to_numpy(dtype=bool)
-    cells = {int(code): read_cell(texts.iat[code]) for code in np.flatnonzero(~plain)}
+    cells = dict(zip(np.flatnonzero(~plain).tolist(), map(read_cell, texts[~plain]), strict=True))
     figures = np.full((3, len(texts)), np.nan)
     marks, unsure = np.zeros((2, *figures.shape), "U1")
     figures[0, plain] = texts[plain].astype("float64[pyarrow]").to_numpy(dtype=float)
     two_ways = plain & texts.str.fullmatch(TWO_WAYS).to_numpy(dtype=bool)
     unsure[0, two_ways] = "."
     marks[0, plain & ~two_ways & texts.str.contains(".", regex=False).to_numpy(dtype=bool)] = "."
-    kinds = pd.Categorical.from_codes(np.zeros(len(texts), int), pd.Index(_KINDS))
-    odd = _odd_units(cells, plain.any())
-    kinds[list(cells)] = ["garbled" if code in odd else cell.kind for code, cell in cells.items()]
+    kinds = pd.Categorical(["number"], get_args(Kind)).repeat(len(texts))
+    odd = _odd_units(cells, bool(plain.any()))
+    kinds[~plain] = ["garbled" if code in odd else cell.kind for code, cell in cells.items()]
     for code, cell in cells.items():
         for i, figure in enumerate((cell.figure, cell.low, cell.high)):
             if figure and code not in odd:
                 figures[i, code] = figure.value
                 marks[i, code], unsure[i, code] = figure.mark, figure.unsure
 
-    def by_row(values: np.ndarray | pd.Categorical) -> pd.Series:
+    def by_row(values: Any) -> pd.Series:
         return pd.Series(values[codes], sheet.cells.index, copy=False)
 
     if strict:
@@ -91,9 +92,6 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
         if value[~signed].max() <= 1 < value[signed].max():
             sheet.require(signed | ~(value > 0), column, "is among percentages, but has no sign.")
     return Numbers(value, low, high, by_row(kinds), percent, tuple(notes))
-
-
-_KINDS = ("number", "blank", "bounded", "suppressed", "missing", "word", "garbled")
 
 
 def _odd_units(cells: dict[int, Cell], has_plain: bool) -> set[int]:

@@ -59,7 +59,7 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
             "suppressed",
         ):
             sheet.refuse(
-                sheet.cells.index[np.argmax(codes == code)],
+                sheet.cells.index[codes == code][0],
                 column,
                 "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
                 f"outcome to {sheet.headings[column]}=VALUE, with "
@@ -125,9 +125,9 @@ def gather_people(
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
-    for position, values in enumerate(terms.values()):
-        design[:, position] = values
-    events = np.bincount(pattern, weights=outcome)
+    for position, term in enumerate(terms.values()):
+        design[:, position] = term
+    events = np.bincount(pattern, weights=outcome).astype(float)
     return People(pooled["unit"].to_numpy(np.intp), events, trials, design, tuple(terms)), notes
 
 

@@ -39,9 +39,13 @@ def plainly_named(sheet: Sheet, role: str) -> list[int]:
     return [column for column in columns if fits(sheet.own[column])]
 
 
+def is_code(sheet: Sheet, column: int) -> bool:
+    return bool(_ID.search(sheet.words(column)))
+
+
 def is_id(sheet: Sheet, column: int) -> bool:
-    words = sheet.words(column)
-    return bool(_ID.search(words) or _UNIT_NOUN.fullmatch(words))
+    """Whether a column identifies something, even if it holds numbers."""
+    return is_code(sheet, column) or bool(_UNIT_NOUN.fullmatch(sheet.words(column)))
 
 
 def has_intervals(sheet: Sheet, column: int) -> bool:
@@ -94,8 +98,12 @@ def unit_candidates(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[int]
         if column not in taken and (column not in sheet.numeric or is_id(sheet, column))
     ]
     kinds = {column: sheet.cells[column].nunique() for column in labels}
-    best = [column for column in labels if kinds[column] >= 0.9 * max(kinds.values())]
-    ids = [c for c in best if c in sheet.numeric or _ID.search(sheet.words(c))]
+    most = max(kinds.values(), default=0)
+    best = [column for column in labels if kinds[column] >= 0.9 * most]
+    coded = [c for c in labels if c in sheet.numeric or is_code(sheet, c)]
+    ids = [column for column in coded if column in best]
+    if not ids and most <= len(sheet) / 2:  # over the years, names gain spellings that ids do not
+        ids = [column for column in coded if kinds[column] >= most / 2]
     return ids, [column for column in best if column not in ids]
 
 

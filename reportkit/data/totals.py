@@ -199,31 +199,29 @@ def _table_sums(figures: pd.DataFrame) -> pd.Series:
     found = _is_sum(figures, total, gaps, _CLOSE if len(figures) > 10 else 0)
     if found.sum() == 1:
         return found
-    largest = figures.iloc[:, 0].idxmax()
-    for rows in (figures, figures.drop(largest)):
-        subtotals = _subtotals(rows.fillna(0)) or _subtotals(rows.fillna(0)[::-1])
-        if len(rows) < len(figures) and rows.loc[subtotals].sum().equals(figures.loc[largest]):
-            subtotals.append(largest)
-        elif len(rows) < len(figures):
-            subtotals = []
-        if subtotals:
-            return pd.Series(figures.index.isin(subtotals), figures.index)
-    return found & False
+    figures = figures.fillna(0)
+    if not (closing := _subtotals(figures)):
+        top = figures.iloc[:, 0] == figures.iloc[:, 0].max()
+        is_grand = np.allclose(3 * figures[top].sum(), figures.sum())
+        if is_grand and (closing := _subtotals(figures[~top])):
+            closing += figures.index[top].tolist()
+    return pd.Series(figures.index.isin(closing), figures.index)
 
 
-def _subtotals(figures: pd.DataFrame) -> list[object]:
-    """The rows that close a run and equal its sum, if such runs make up the whole table."""
-    values, closing = figures.to_numpy(), []
-    if len(values) < 7:
-        return []
-    running, length = np.zeros(values.shape[1]), 0
-    for label, row in zip(figures.index, values, strict=True):
-        if length and abs(row[0] - running[0]) < 1e-6 and np.allclose(row, running, rtol=1e-9):
-            closing.append(label)
-            running, length = running * 0, 0
-        else:
-            running, length = running + row, length + 1
-    return closing if not length and 2 <= len(closing) <= len(values) / 3 else []
+def _subtotals(figures: pd.DataFrame) -> list[int]:
+    """The rows that end (or begin) a run and equal its sum, if such runs make up the table."""
+    rows = list(zip(figures.index.tolist(), figures.to_numpy(), strict=True))
+    for order in (rows, rows[::-1]) if len(rows) > 6 else ():
+        closing, running = [], np.zeros(figures.shape[1])
+        for label, row in order:
+            if abs(row[0] - running[0]) < 1e-6 < row[0] and np.allclose(row, running, rtol=1e-9):
+                closing.append(label)
+                running = running * 0
+            else:
+                running = running + row
+        if not running.any() and 2 <= len(closing) <= len(rows) / 3:
+            return closing
+    return []
 
 
 def check_one_level(sheet: Sheet, chosen: Sequence[int]) -> None:

@@ -138,7 +138,7 @@ def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> 
 def _add_up(rows: pd.DataFrame, shape: Shape, file_name: str) -> pd.DataFrame:
     if shape == "estimate":
         raise InputError("sum adds up counts. Estimates with errors cannot be added: use where.")
-    figures = list(rows.select_dtypes("number"))
+    figures = rows.select_dtypes("number").columns.tolist()
     keys = key_names(rows)
     # Sorted first, so that rounding in the sums does not depend on the file's order.
     sums = rows.sort_values(figures).groupby(keys)[figures].sum()

@@ -142,7 +142,7 @@ def _excluded(found: Found, by_row: bool) -> pd.DataFrame:
     rows = found.excluded.sort_index(kind="stable")
     texts = ["unit", "name", *(["period"] if "period" in found.units else []), "reason"]
     table = rows.reindex(columns=texts).astype("str").fillna("")
-    table.insert(0, "row", pd.array(rows.index if by_row else [None] * len(rows), dtype="Int64"))
+    table.insert(0, "row", pd.Series(rows.index if by_row else None, rows.index, "Int64").array)
     if not by_row:
         table["people"] = rows["people"].astype(float)
     return table.reset_index(drop=True)
