@@ -16,6 +16,7 @@ from reportkit.data.ids import read_ids, split_list
 from reportkit.data.layout import find_table
 from reportkit.data.publishers import health_rankings, us_census, wonder
 from reportkit.data.publishers.preset import PLACE, Preset
+from reportkit.data.sheet import Sheet
 from reportkit.data.source import open_sheet
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
@@ -44,8 +45,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
         for name, spec in settings.covariates.items()
     )
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
-    sheets = [table.sheet for table in (*roster.tables, *(measure.source for measure in found))]
-    notes = [note for source in (*sheets[: len(roster.tables)], *found) for note in source.notes]
+    read: list[Sheet | FoundMeasure] = [*(table.sheet for table in roster.tables), *found]
     return CompositeTable(
         settings=_with_place(settings, units),
         units=units,
@@ -54,8 +54,8 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
         excluded=_excluded(roster, found),
         file_name=preset.sheet.file_name,
         group_label=roster.group_label,
-        reading=tuple(dict.fromkeys(notes)),
-        cautions=tuple(dict.fromkeys(c for source in (*sheets, *found) for c in source.cautions)),
+        reading=tuple(dict.fromkeys(note for source in read for note in source.notes)),
+        cautions=tuple(dict.fromkeys(words for source in read for words in source.cautions)),
         outlines=_outlines(units, roster.are_us_counties, settings),
         official=preset.official,
         survey_checks=tuple(

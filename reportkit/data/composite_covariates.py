@@ -25,6 +25,7 @@ def read_covariate(
     _check(name, spec)
     table, column = find_among(tables, name, "covariates")
     table = table.take(table.keys.isin(keys))
+    values: pd.Series
     if spec.cuts or column in table.sheet.numeric:
         values = keys.map(table.numbers(column)).astype(float)
     else:

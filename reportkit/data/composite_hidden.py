@@ -61,8 +61,8 @@ def add_absent_cells(
     ages = sorted(set(figures["age"]))
     index = {age: place for place, age in enumerate(ages)}
 
-    def grid(rows: pd.DataFrame, values: object) -> pd.DataFrame:
-        known = rows.assign(age=[index.get(age) for age in rows["age"]], value=values).dropna()
+    def grid(rows: pd.DataFrame, values: pd.Series | float) -> pd.DataFrame:
+        known = rows.assign(age=rows["age"].map(index.get), value=values).dropna()
         table = known.pivot(index="unit", columns="age", values="value")
         return table.reindex(index=range(len(units)), columns=range(len(ages))).astype(float)
 

@@ -52,7 +52,7 @@ def read_one_measure(
         notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
     groups: tuple[AgeGroup, ...] = ()
-    cautions = list(read.cautions)
+    cautions = [*sheet.cautions, *read.cautions]
     if spec.age:
         figures, groups = _by_modelled_age(figures, sheet.file_name)
         notes.append(
@@ -120,7 +120,7 @@ def _once_each(
     told = telling_columns(sheet, cells.astype(str), used)
     advice = "Only their figures differ: correct the file."
     if told:
-        example = ";".join(f"{sheet.headings[c]}={sheet.cells.at[rows[0], c]}" for c in told)
+        example = ";".join(f"{sheet.headings[c]}={sheet.text(c)[rows[0]]}" for c in told)
         advice = f"{sheet.named(told)} tells them apart. Choose with where, such as {example}."
     raise InputError(
         f"{sheet.file_name} gives {quoted(name)} for {quoted(unit)} more than once, "
@@ -152,7 +152,7 @@ def _by_modelled_age(
     merged = merge_age_groups(figures["age"], file_name)
     groups = tuple(sorted(set(merged.values())))
     index = {narrow: groups.index(wide) for narrow, wide in merged.items()}
-    young = figures.assign(age=[index.get(age) for age in figures["age"]]).dropna(subset="age")
+    young = figures.assign(age=figures["age"].map(index.get)).dropna(subset="age")
     size = next(role for role in DENOMINATORS if role in young)
     # Sorted first, so that rounding in the sums does not depend on the file's order.
     return young.sort_values(size).groupby(["unit", "age"], as_index=False).sum(), groups

@@ -102,12 +102,12 @@ def _read_features(path: Path) -> list[tuple[dict[str, Any], Rings]]:
 
 def _polygons(geometry: dict[str, Any] | None) -> list[Any]:
     match geometry:
-        case {"type": "Polygon"}:
-            return [geometry["coordinates"]]
-        case {"type": "MultiPolygon"}:
-            return geometry["coordinates"]
-        case {"type": "GeometryCollection"}:
-            return [polygon for part in geometry["geometries"] for polygon in _polygons(part)]
+        case {"type": "Polygon", "coordinates": rings}:
+            return [rings]
+        case {"type": "MultiPolygon", "coordinates": polygons}:
+            return polygons
+        case {"type": "GeometryCollection", "geometries": parts}:
+            return [polygon for part in parts for polygon in _polygons(part)]
     return []
 
 

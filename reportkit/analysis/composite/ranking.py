@@ -114,6 +114,7 @@ class CompositeRanking:
             "own_data": ~self.imputed.all(axis=0),
         }
         if self.has_quartiles:
+            columns["certain"] = self.certain
             chances = overall.quartile_probabilities.T
             columns |= {f"p_quartile_{q}": chance for q, chance in enumerate(chances, start=1)}
         if "group" in self.units:

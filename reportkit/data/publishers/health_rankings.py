@@ -135,8 +135,7 @@ def _check_survey(release: Release, name: str, counties: pd.Index) -> SurveyChec
     if release.population is not None:
         people = release.population.reindex(own.index)
         if people[people > 0].nunique() >= FEWEST_FOR_SLOPE:
-            logs = (np.log(values[people > 0]) for values in (people, own))
-            slope = float(np.polyfit(*logs, deg=1)[0])
+            slope = float(np.polyfit(np.log(people[people > 0]), np.log(own[people > 0]), 1)[0])
     if has_samples := _has_samples(release, columns):
         model_based = False
     elif narrower is not None and narrower > 0.5:

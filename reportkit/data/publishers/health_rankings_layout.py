@@ -103,7 +103,9 @@ def read_analytic(sheet: Sheet) -> Release | None:
     years, ranked = numbers("year"), numbers("county_ranked")
     return Release(
         sheet,
-        *(codes[name] for name in needed[:3]),
+        codes["fipscode"],
+        codes["state"],
+        codes["county"],
         outcomes={name: columns(outcome.code) for name, outcome in OUTCOMES.items()},
         year=_year_in(sheet.file_name) if years is None else int(years.max()),
         ranked=None if ranked is None else ranked == 1,

@@ -35,7 +35,8 @@ def recognise(sheet: Sheet) -> Preset | None:
     sheet = with_column(sheet, "State", states).noting("It has the layout of CDC WONDER.")
     age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)
     label = "years of life lost before 75" if age else "crude death rate"
-    deaths = Measure(events="Deaths", exposure="Population", age=age, better="lower", label=label)
+    roles = {"events": "Deaths", "exposure": "Population", "age": age}
+    deaths = Measure.model_validate(roles | {"better": "lower", "label": label})
     defaults = {
         "unit": "County Code",
         "name": "County",

@@ -77,12 +77,12 @@ def _imputation(ranking: CompositeRanking) -> Table:
             rows.append([display.heading, *map(display.cell, (*figures, np.mean(high - low) / 2))])
     whose = f"its {terms.group.one}'s mean" if terms.grouped else "the mean"
     labels = ("By mean substitution", "By the model", "Mean gap between them", "The model's margin")
-    names, *figures = zip(*rows, strict=True)
+    names, *cells = zip(*rows, strict=True)
     return Table(
         caption="What is filled in for a missing measure, on average",
         columns=[
             text_column("Measure", names, names_row=True),
-            *(text_column(*pair, numeric=True) for pair in zip(labels, figures, strict=True)),
+            *(text_column(*pair, numeric=True) for pair in zip(labels, cells, strict=True)),
         ],
         notes=[
             f"Mean substitution gives a {terms.noun.one} {whose}, as if that were known exactly. "
@@ -130,7 +130,7 @@ def survey_check(ranking: CompositeRanking) -> list[Block]:
             + (
                 "These survey measures do not behave so: they come from a model. "
                 if shown
-                else "This file is too small to test, but from 2016 the publisher has used a model. "
+                else "This file is too small to test, but from 2016 the publisher used a model. "
             )
             + "They are therefore not shrunk again. Their narrow intervals leave out how far a "
             "county may truly differ from that model's prediction, so the ranks look more "
@@ -195,8 +195,8 @@ def promise(ranking: CompositeRanking) -> str:
     terms = terms_of(ranking)
     if ranking.settings.method == "published":
         return (
-            f"It holds {terms.level} of the ranks that are plausible if the measures are unrelated. "
-            "Where they are related, it misses the true rank more often than that suggests."
+            f"It holds {terms.level} of the ranks that are plausible if the measures are "
+            "unrelated. Where they are related, it misses the true rank more often."
         )
     return (
         f"Across all {terms.noun.many}, about {terms.level} of these intervals hold the true rank "

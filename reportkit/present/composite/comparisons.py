@@ -8,7 +8,8 @@ import pandas as pd
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
 from reportkit.blocks import Block, Column, Heading, Prose, Table
-from reportkit.present.composite.terms import CERTAIN, QUARTERS, Terms, places_text, terms_of
+from reportkit.present.composite.map_drawing import QUARTERS
+from reportkit.present.composite.terms import CERTAIN, Terms, places_text, terms_of
 from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import agree, capital, listed, number, percent
 from reportkit.stats.ranks import RankSummary, quartile_of
@@ -98,7 +99,7 @@ def covariate_gain(ranking: CompositeRanking) -> list[Block]:
     )
     text = (
         f"The covariates help to estimate each {terms.noun.one}'s true figures. They do not adjust "
-        f"them. Here they {effect if change >= 0.005 else 'leave the mean rank interval as it was'}."
+        f"them. Here they {effect if change >= 0.005 else 'make no difference to the mean width'}."
     )
     rankings = {"Without covariates": plain.ranks.overall}
     rankings["With covariates (this report)"] = ranking.ranks.overall

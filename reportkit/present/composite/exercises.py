@@ -60,7 +60,7 @@ def misplaced(ranking: CompositeRanking) -> Exercise:
     sure = int((ranking.certain[last] & (ranks.quartile[last] == 4)).sum())
     return Exercise(
         f"A grant goes to the {terms.noun.count(len(last))} placed last. Their chances of truly "
-        f"being in the worst quarter average {percent(chances.mean())}. How many grants would you "
+        f"being in the bottom quarter average {percent(chances.mean())}. How many grants would you "
         "expect to miss their target?",
         f"{len(last):,} × (1 − {chances.mean():.2f}), or about {number((1 - chances).sum())}. "
         f"Only {sure:,} of the {len(last):,} {agree(sure, 'is', 'are')} there with high certainty. "

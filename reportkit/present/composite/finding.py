@@ -3,8 +3,10 @@
 import numpy as np
 
 from reportkit.analysis.composite.ranking import CompositeRanking
+from reportkit.analysis.model import MOSTLY_REAL, REASONABLE, Support
 from reportkit.blocks import KeyFigures, Prose, Title
-from reportkit.present.composite.terms import CERTAIN, QUARTERS, Terms, places_text, terms_of
+from reportkit.present.composite.map_drawing import QUARTERS
+from reportkit.present.composite.terms import CERTAIN, Terms, places_text, terms_of
 from reportkit.present.words import (
     agree,
     capital,
@@ -71,6 +73,13 @@ def supports_no_ranking(ranking: CompositeRanking) -> bool:
     return bool((overall.low <= middle).all() and (overall.high >= middle).all())
 
 
+def support(ranking: CompositeRanking) -> Support:
+    if supports_no_ranking(ranking):
+        return "none"
+    share = ranking.results["rankability"]
+    return "weak" if share < MOSTLY_REAL else "partial" if share < REASONABLE else "reasonable"
+
+
 def index_in_words(ranking: CompositeRanking) -> str:
     count = len(ranking.indicators)
     return ranking.indicators[0].label if count == 1 else f"an index of {count} measures"
@@ -90,9 +99,8 @@ def _headline(ranking: CompositeRanking, terms: Terms) -> str:
     sure = int(ranking.certain.sum())
     who = {0: "None of", units: "All"}.get(sure, f"{sure:,} of")
     rest = f" For the other {units - sure:,}, even the quarter is in doubt." * (0 < sure < units)
-    return (
-        f"{who} the {these} can be placed with high certainty in one quarter of the ranking.{rest}"
-    )
+    placed = "can be placed with high certainty in one quarter of the ranking"
+    return f"{who} the {these} {placed}.{rest}"
 
 
 def _what_is_ranked(ranking: CompositeRanking, terms: Terms) -> str:
@@ -118,8 +126,8 @@ def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
     best, worst = (int((ranking.certain & (quartile == q)).sum()) for q in (1, 4))
     return (
         f"High certainty means {CERTAIN}. By that test {terms.noun.count(best)} "
-        f"{agree(best, 'is', 'are')} in the best quarter and {f'{worst:,}' if worst else 'none'} "
-        f"in the worst. {width}"
+        f"{agree(best, 'is', 'are')} in the top quarter and {f'{worst:,}' if worst else 'none'} "
+        f"in the bottom. {width}"
     )
 
 
@@ -181,8 +189,8 @@ def about_group(ranking: CompositeRanking, group: str) -> str:
     best, worst = (int((members & ranking.certain & (ranks.quartile == q)).sum()) for q in (1, 4))
     return (
         f"{text} With high certainty, {f'{best:,}' if best else 'none'} {agree(best, 'is', 'are')} "
-        f"in the best quarter of all {terms.noun.many} and {f'{worst:,}' if worst else 'none'} in "
-        "the worst."
+        f"in the top quarter of all {terms.noun.many} and {f'{worst:,}' if worst else 'none'} in "
+        "the bottom."
     )
 
 

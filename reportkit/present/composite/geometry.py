@@ -83,7 +83,7 @@ def label_point(rings: Rings) -> tuple[np.ndarray, float]:
     largest = max(rings, key=signed_area)
     axes = np.linspace(largest.min(axis=0), largest.max(axis=0), 17)[1:-1].T
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    inside = sum(Path(ring).contains_points(grid).astype(int) for ring in rings) % 2 == 1
+    inside = np.sum([Path(ring).contains_points(grid) for ring in rings], axis=0) % 2 == 1
     if not inside.any():
         return largest.mean(axis=0), 0.0
     edge = np.concatenate([np.linspace(r[:-1], r[1:], 5).reshape(-1, 2) for r in rings])

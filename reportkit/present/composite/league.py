@@ -7,6 +7,7 @@ from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.blocks import Block, Column, Comparison, Dataset, Results, Table
 from reportkit.present import league
 from reportkit.present.composite import about, finding
+from reportkit.present.composite.maps import atlas_of
 from reportkit.present.composite.terms import CERTAIN, display_of, highlighted, terms_of
 from reportkit.present.display import Display
 from reportkit.present.summaries import summaries
@@ -21,6 +22,7 @@ MEANINGS = {
     "observed": "Its score on its raw figures, with a missing measure at the mean",
     "estimate": f"The best estimate of its true score: {SCORE}",
     "measures_imputed": "How many of its measures the model filled in",
+    "certain": f"Whether it has {CERTAIN} of truly being in its quarter",
     "own_data": "False where its rank rests on no data of its own",
     **{f"p_quartile_{q}": f"The chance that it is truly in quarter {q}" for q in range(1, 5)},
     "official_rank": "The publisher's own rank within its state; blank where it gives none",
@@ -115,7 +117,7 @@ def comparison(ranking: CompositeRanking) -> Comparison:
 
 
 def downloads(ranking: CompositeRanking) -> list[Block]:
-    terms, settings = terms_of(ranking), ranking.settings
+    terms, settings, atlas = terms_of(ranking), ranking.settings, atlas_of(ranking)
     meanings = dict(MEANINGS)
     others = {name: f"on {domain} alone" for domain, name in ranking.domain_columns.items()}
     for name, words in (others | {"adjusted": "if all had the same covariates"}).items():
@@ -125,13 +127,22 @@ def downloads(ranking: CompositeRanking) -> list[Block]:
     cautions = finding.cautions(ranking).paragraphs
     note = (
         f"{capital(terms.noun.many)} are ranked on {finding.index_in_words(ranking)}. "
-        f"The {terms.level} rank interval shows where the true rank may lie. {about.promise(ranking)}"
+        f"The {terms.level} rank interval shows where the true rank may lie. "
+        f"{about.promise(ranking)}"
     )
     return [
         league.ranks_dataset(ranking.table, settings, meanings, [note, *cautions]),
         _measures_dataset(ranking),
         league.excluded_dataset(ranking.excluded),
-        summaries(settings, capital(terms.group.one), note, cautions, Display("score", 1, 2, "")),
+        summaries(
+            settings,
+            capital(terms.group.one),
+            note,
+            cautions,
+            Display("score (higher is better)", 1, 2, ""),
+            support=finding.support(ranking),
+            map=atlas and atlas.carried(),
+        ),
         Results(values=ranking.results),
     ]
 

@@ -12,7 +12,6 @@ from reportkit.present.display import Display
 from reportkit.present.measure.certainty import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import Noun, capital, decimals_for, level_text, percent
 
-QUARTERS = ("best quarter", "second quarter", "third quarter", "worst quarter")
 CERTAIN = f"a chance of at least {percent(HIGH_CERTAINTY)}"
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from reportkit.analysis.composite.indicators import Indicator
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.blocks import Block, Table
-from reportkit.present.composite.terms import QUARTERS, display_of, terms_of
+from reportkit.present.composite.map_drawing import QUARTERS
+from reportkit.present.composite.terms import display_of, terms_of
 from reportkit.present.tables import facts_table, number_column, text_column
 from reportkit.present.words import capital, chance, listed, number, places, significant
 from reportkit.stats.composite import sample_composite
@@ -18,7 +19,7 @@ def example_unit(ranking: CompositeRanking) -> int:
     if ranking.focus.units:
         return ranking.focus.units[0]
     order = np.argsort(ranking.ranks.overall.expected_rank, kind="stable")
-    complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
+    complete = np.isfinite(np.sum([indicator.observed for indicator in ranking.indicators], axis=0))
     shown = order[complete[order]] if complete.any() else order
     return int(shown[len(shown) // 4])
 
@@ -29,11 +30,11 @@ def one_unit(ranking: CompositeRanking) -> list[Block]:
     return [*by_age, _measures(ranking, unit), _draws(ranking, unit), _summary(ranking, unit)]
 
 
-def _given(indicator: Indicator, row: int) -> str:
+def _given(indicator: Indicator, row: np.intp) -> str:
     """What the model was told of one row. A count that may not be shown never appears."""
     rows, table = indicator.measure.observations, indicator.table
     if table.shape == "estimate":
-        given = table.rows.iloc[row]
+        given = table.rows.iloc[int(row)]
         error = (
             f"SE {given['se']:,.5g}"
             if "se" in given

@@ -1,0 +1,231 @@
+"""Athens and others (2013): each printed claim beside our figure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from reportkit.analysis.composite.indicators import Indicator, prepare_indicators
+from reportkit.analysis.composite.model import fit_index
+from reportkit.analysis.composite.ranking import (
+    CompositeRanking,
+    rank_index,
+    rank_without_covariates,
+)
+from reportkit.blocks import Table
+from reportkit.data.composite import read_composite
+from reportkit.papers.claims import Claim, check, compare
+from reportkit.present.tables import number_column, text_column
+from reportkit.present.words import capital, chance, listed, number, percent
+from reportkit.stats.composite import check_spread, sample_composite
+
+INPUTS_DIFFER = "Our deaths and covariates are not the paper's own files."
+NEAR = 0.05  # of the printed figure
+POOR_FIT = 0.05
+FITS_IN_PAPER = {
+    "poor_health": True,
+    "low_birth_weight": True,
+    "mental_days": True,
+    "physical_days": False,
+    "premature_death": False,
+}
+WIDE_REGIONS = ("Mountain", "East South Central", "West South Central")
+ONE_IN_HELD_OUT, HELD_OUT_DRAWS = 10, 200
+
+
+def with_workbook_deaths(ranking: CompositeRanking) -> CompositeRanking:
+    """The same analysis, with the workbook's own years of life lost in place of deaths by age."""
+    table = read_composite(ranking.settings.model_copy(update={"measures": {}}))
+    model = fit_index(table, prepare_indicators(table))
+    return rank_index(model, rank_without_covariates(model), overall_only=True)
+
+
+def _empty(ranking: CompositeRanking) -> CompositeRanking:
+    assert ranking.without_covariates is not None
+    return ranking.without_covariates
+
+
+def _near(claim: str, printed: str, computed: float, near: float | None = None) -> Claim:
+    near = near or round(NEAR * float(printed.replace(",", "").rstrip("%")), 1)
+    return compare(claim, printed, computed, near=near, note=INPUTS_DIFFER)
+
+
+def headline_claims(ranking: CompositeRanking) -> list[Claim]:
+    empty, units = _empty(ranking), len(ranking)
+    before, after = empty.widths.mean(), ranking.widths.mean()
+    gain = 100 * (before - after) / units
+    return [
+        _near("Empty model: mean width of the rank intervals", "565", before),
+        _near("The same, in percentile ranks", "18", 100 * before / units),
+        _near("Fall in that width with covariates, in percentile ranks", "2.7", gain, 0.9),
+        _near("So the mean width with covariates (565 less 2.7 percentiles)", "480", after),
+        _near(
+            "Empty model: share in their quartile with high certainty",
+            "65%",
+            100 * empty.certain.mean(),
+        ),
+        _near("The same, in counties", "2,036", empty.certain.sum()),
+        _near("With covariates: share with high certainty", "73%", 100 * ranking.certain.mean()),
+        _near("The same, with covariates, in counties", "2,293", ranking.certain.sum()),
+    ]
+
+
+def missing_claims(workbook: CompositeRanking) -> list[Claim]:
+    """These are about the workbook's own five measures."""
+    shares = 100 * workbook.imputed.mean(axis=1)
+    rural = 100 * np.array([workbook.units["rural"][rows].mean() for rows in workbook.imputed])
+    lacking = "We count the counties that lack an estimate; a few of them do show their deaths."
+    grouping = "The paper does not say which urbanisation codes it calls rural."
+    return [
+        compare("Least missing data in a measure", "3.1%", shares.min(), near=0.1, note=lacking),
+        compare("Most missing data in a measure", "13.7%", shares.max(), near=0.1, note=lacking),
+        compare("Lowest rural share of missing data", "72%", rural.min(), near=2, note=grouping),
+        compare("Highest rural share of missing data", "92%", rural.max(), near=2, note=grouping),
+    ]
+
+
+def fit_claims(ranking: CompositeRanking) -> list[Claim]:
+    checks = check_spread(ranking.model.fit, ranking.settings.seed)
+    claims = []
+    for indicator, found in zip(ranking.indicators, checks, strict=True):
+        assert found is not None
+        fits = FITS_IN_PAPER[indicator.name]
+        claims.append(
+            check(
+                f"Predictive check of {indicator.label}",
+                "fits" if fits else "fits poorly",
+                f"p = {chance(found.p_value)}",
+                (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits,
+                "Poor if the observed interquartile range is in the outer 5% at either end, in "
+                "the model with covariates. The paper does not say which model it checked.",
+            )
+        )
+    return claims
+
+
+def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
+    """The paper's claims in words about whose ranks are uncertain."""
+    table, widths = ranking.table, pd.Series(ranking.widths)
+    wide, people = widths >= widths.quantile(0.75), ranking.units["population"]
+    small, usual = people[wide].median(), people[~wide].median()
+    middle = table["quartile"][wide].isin([2, 3]).mean()
+    by_region = wide.groupby(ranking.units["region"]).mean()
+    named = [f"{region} {percent(by_region[region])}" for region in WIDE_REGIONS]
+    above = int((by_region[list(WIDE_REGIONS)] > wide.mean()).sum())
+    widest = "Of the quarter of counties with the widest intervals"
+    claims = [
+        check(
+            "Counties with wide intervals are small",
+            "yes",
+            f"{number(small)} against {number(usual)}",
+            small < usual,
+            f"{widest}, the median population must be below the other counties'.",
+        ),
+        check(
+            "They rank in the middle quartiles",
+            "yes",
+            percent(middle),
+            middle > 0.5,
+            f"{widest}, over half must be in the middle two quartiles.",
+        ),
+        check(
+            "They are concentrated in the Mountain and central South regions",
+            "yes",
+            f"{above} of {len(WIDE_REGIONS)} divisions",
+            above == len(WIDE_REGIONS),
+            f"Each census division must have over 25% of its counties among them: {listed(named)}.",
+        ),
+    ]
+    for domain, ranks in ranking.ranks.domains.items():
+        width = np.mean(ranks.high - ranks.low)
+        claims.append(
+            check(
+                f"{capital(domain)} ranks are less precise than the composite",
+                "yes",
+                f"{number(width)} against {number(widths.mean())}",
+                width > widths.mean(),
+                "The mean width must be greater, in the model with covariates.",
+            )
+        )
+    return claims
+
+
+def state_claims(ranking: CompositeRanking) -> list[Claim]:
+    table = ranking.table.dropna(subset="observed")
+    scores, states = table["observed"], table["group"].nunique()
+    means = scores.groupby(table["group"]).transform("mean")
+    degrees = states - 1, len(table) - states
+    ratio = means.var() / degrees[0] / ((scores - means).var() / degrees[1])
+    sizes = ranking.table.groupby("group")["unit"].transform("size")
+    within = ((ranking.table["group_rank_high"] - ranking.table["group_rank_low"]) / sizes).mean()
+    overall = ranking.widths.mean() / len(ranking)
+    return [
+        check(
+            "Counties cluster significantly by state",
+            "yes",
+            f"F = {number(ratio)}",
+            fdtrc(*degrees, ratio) < 0.05,
+            "Analysis of variance of the unshrunk scores must give p under 0.05.",
+        ),
+        check(
+            "In-state intervals are impractically wide",
+            "yes",
+            f"{percent(within)} against {percent(overall)}",
+            within > overall,
+            "On average they must cover more of their table than national ones do.",
+        ),
+    ]
+
+
+def imputation_claim(workbook: CompositeRanking) -> Claim:
+    """Hide every tenth county's figures, and predict them by the model and by the state's mean."""
+    held_out = np.arange(len(workbook)) % ONE_IN_HELD_OUT == 0
+    model = fit_index(workbook.model.table, [_without(i, held_out) for i in workbook.indicators])
+    predicted = sample_composite(model.fit, HELD_OUT_DRAWS, workbook.settings.seed).values.mean(
+        axis=1
+    )
+    ratios = []
+    for indicator, values in zip(workbook.indicators, predicted, strict=True):
+        truth = pd.Series(indicator.observed)
+        state = truth.mask(held_out).groupby(workbook.units["group"]).transform("mean")
+        errors = pd.DataFrame({"model": indicator.multiplier * values, "state": state})
+        squares = (errors.sub(truth, axis=0)[held_out].dropna() ** 2).mean()
+        ratios.append(np.sqrt(squares["model"] / squares["state"]))
+    return check(
+        "The model imputes better than mean substitution",
+        "yes",
+        f"{min(ratios):.2f} to {max(ratios):.2f} times the error",
+        max(ratios) < 1,
+        "With every tenth county hidden, the model with covariates must predict each of the "
+        "workbook's measures with a smaller root mean squared error than the state's mean.",
+    )
+
+
+def _without(indicator: Indicator, units: np.ndarray) -> Indicator:
+    measure = indicator.measure
+    kept = ~units[measure.unit]
+    rest = replace(measure, observations=measure.observations.take(kept), unit=measure.unit[kept])
+    return replace(indicator, measure=rest)
+
+
+def choice_of_deaths(ranking: CompositeRanking, workbook: CompositeRanking) -> Table:
+    rankings = [_empty(ranking), ranking, _empty(workbook), workbook]
+    deaths = ["By age, thinned to three years (this report)"] * 2
+    deaths += ["The workbook's estimate and interval"] * 2
+    return Table(
+        caption="The headline under two sources of deaths",
+        columns=[
+            text_column("Years of life lost", deaths, names_row=True),
+            text_column("Model", ["Empty", "With covariates"] * 2),
+            number_column("Mean width", [r.widths.mean() for r in rankings], number),
+            number_column(
+                "With high certainty", [r.certain.mean() for r in rankings], "{:.1%}".format
+            ),
+        ],
+        notes=[
+            "The paper fits each age group alone, as if a county's death rates at different ages "
+            "were unrelated, and their errors then partly cancel in the sum. The workbook's one "
+            "estimate makes no such assumption."
+        ],
+    )
