@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from reportkit.stats.families import Observations
+from reportkit.stats.own import effective_counts, own_estimates, rankability
+
+
+def people(units=6, each=80, terms=2):
+    rng = np.random.default_rng(3)
+    unit = np.repeat(np.arange(units), each)
+    design = rng.normal(size=(len(unit), terms)) + rng.normal(size=(units, terms))[unit]
+    risk = expit(0.3 * rng.normal(size=units)[unit] + 0.7 * design.sum(axis=1))
+    return Observations("binomial", rng.random(len(unit)) < risk, np.ones(len(unit))), unit, design
+
+
+def test_plain_counts_give_the_textbook_estimates():
+    odds = own_estimates(Observations("binomial", [10, 30], [50, 40], offset=[0, 1]))
+    assert odds.mean == pytest.approx([np.log(10 / 40), np.log(3) - 1])
+    assert odds.variance == pytest.approx([1 / 10 + 1 / 40, 1 / 30 + 1 / 10])
+    rates = own_estimates(Observations("poisson", [4, 9], [100, 3]))
+    assert rates.mean == pytest.approx(np.log([0.04, 3]))
+    assert rates.variance == pytest.approx([1 / 4, 1 / 9])
+
+
+def test_dutch_rankability(shared):
+    table = pd.read_csv(shared / "data/papers/dutch_ivf_2004.csv")
+    own = own_estimates(Observations("binomial", table["pregnancies"], table["cycles"]))
+    assert rankability(0.0776, own.variance) == pytest.approx(0.908, abs=0.001)
+
+
+def test_none_and_all_stay_finite_and_in_order():
+    own = own_estimates(Observations("binomial", [0, 0.3, 1, 21, 22], np.full(5, 22)))
+    assert np.isfinite(own.variance).all() and (np.diff(own.mean) > 0).all()
+    assert own.mean[0] == pytest.approx(-own.mean[-1])
+
+
+def test_a_wider_range_means_a_wider_variance():
+    counts = Observations("binomial", [20, 18, 10, 0], np.full(4, 40), y_max=[20, 22, 30, 40])
+    own = own_estimates(counts)
+    assert own.mean == pytest.approx(0) and (np.diff(own.variance) > 0).all()
+    assert own.variance[-1] > 5
+
+
+def test_case_mix_matches_a_regression_with_a_dummy_for_each_unit():
+    observations, unit, design = people()
+    full = np.hstack([np.eye(6)[unit], design])
+    best = minimize(lambda b: -observations.log_likelihood(full @ b).sum(), np.zeros(8)).x
+    weight = observations.derivatives(full @ best).information
+    covariance = np.linalg.inv(full.T @ (weight[:, None] * full))[:6, :6]
+    own = own_estimates(observations, unit, design)
+    assert own.mean == pytest.approx(best[:6], abs=0.01)
+    assert own.covariance() == pytest.approx(covariance, abs=0.001)
+
+
+def test_rescaled_repeated_and_constant_covariates_change_nothing():
+    observations, unit, design = people()
+    awkward = np.column_stack([1000 * design, design[:, 0], np.zeros(len(unit))])
+    plain, other = (own_estimates(observations, unit, d) for d in (design, awkward))
+    assert other.mean == pytest.approx(plain.mean, abs=0.005)
+    assert other.variance == pytest.approx(plain.variance, rel=0.01)
+
+
+def test_a_level_with_no_events_leaves_every_unit_finite():
+    observations, unit, design = people()
+    level = (observations.y == 0) & (np.arange(len(unit)) % 9 == 0)
+    own = own_estimates(observations, unit, np.column_stack([design, level - level.mean()]))
+    assert np.abs(own.mean).max() < 3 and own.variance.max() < 1
+
+
+def test_effective_counts_keep_the_level_and_claim_no_extra_precision():
+    rows = people()
+    own, stand_in = own_estimates(*rows), own_estimates(effective_counts(*rows))
+    assert stand_in.mean == pytest.approx(own.mean)
+    covariance = own.covariance()
+    true_differences = own.variance + own.variance[:, None] - 2 * covariance
+    assert (stand_in.variance + stand_in.variance[:, None] >= true_differences).all()
