@@ -139,7 +139,7 @@ def _display(
     if table.ages:
         per = table.spec.per or YEARS_LOST_PER
     elif table.shape == "estimate" and family != "binomial":
-        return 1, ""
+        return 1, f" per {table.spec.per:,.12g}" if table.spec.per else ""
     elif table.shape == "ratio":
         return 1, " times expected"
     elif table.shape == "estimate" or table.file_scale:

@@ -96,7 +96,9 @@ def _has_samples(release: Release, columns: Columns) -> bool:
 def _measure(release: Release, name: str, check: SurveyCheck | None) -> Measure:
     outcome, columns = OUTCOMES[name], release.outcomes[name]
     roles: dict[str, Any] = {"estimate": position(columns.estimate)}
-    if outcome.family == "binomial":
+    if name == "premature_death":
+        roles["per"] = 100_000
+    elif outcome.family == "binomial":
         roles["per"] = 1 if _numbers(release, columns.estimate).max() <= 1 else 100
     # A survey's weights make its sample worth less than its size, so its interval is used.
     is_census = outcome.family == "binomial" and not outcome.surveyed

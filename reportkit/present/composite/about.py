@@ -150,9 +150,9 @@ def survey_check(ranking: CompositeRanking) -> list[Block]:
             text_column("Verdict", ("modelled" if c.model_based else "direct" for c in checks)),
         ],
         notes=[
-            "The margin is relative to the estimate. The slope is of its logarithm on that of "
-            "population: −0.5 if samples are in proportion to population, and 0 if unrelated. "
-            "n/a: the file has no state rows, or too few counties."
+            "Over the whole file. The margin is relative to the estimate. The slope is of its "
+            "logarithm on that of population: −0.5 if samples are in proportion to population, and "
+            "0 if unrelated. n/a: the file has no state rows, or too few counties."
         ],
     )
     return [Prose(paragraphs=[text]), table]
@@ -168,7 +168,7 @@ def predictive_checks(ranking: CompositeRanking) -> Table | None:
             observed, low, high = (significant(x) for x in figures * indicator.multiplier)
             verdict = "fits"
             if min(check.p_value, 1 - check.p_value) < POOR_FIT:
-                verdict = f"model's data are too {'alike' if check.p_value < 0.5 else 'spread out'}"
+                verdict = f"poor: too {'narrow' if check.p_value < 0.5 else 'wide'}"
             rows.append(
                 (display.heading, observed, f"{low} to {high}", chance(check.p_value), verdict)
             )
@@ -250,4 +250,5 @@ def data(ranking: CompositeRanking) -> Prose:
         for i in ranking.indicators
         if i.table.spec.thin
     ]
-    return Prose(paragraphs=[f"{opening} {exclusions(table)}", rule, *thinned])
+    source = f"Source: {settings.source.rstrip('.')}." if settings.source else ""
+    return Prose(paragraphs=[source, f"{opening} {exclusions(table)}", rule, *thinned])

@@ -68,8 +68,8 @@ def _age_weights(indicator: Indicator) -> Table:
         caption=f"The weights of the age groups in {indicator.label}",
         columns=[
             text_column("Age", (capital(age.label) for age in ages), names_row=True),
-            number_column("Years lost, 75 − m", [age.years_lost for age in ages], "{:g}".format),
-            number_column("Standard share, s", [a.standard_share for a in ages], "{:.4f}".format),
+            number_column("Years lost, 75 − t", [age.years_lost for age in ages], "{:g}".format),
+            number_column("Standard share, q", [a.standard_share for a in ages], "{:.4f}".format),
             number_column("Product", indicator.measure.stratum_weights, "{:.3f}".format),
         ],
     )

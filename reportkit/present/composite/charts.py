@@ -52,7 +52,7 @@ def rank_intervals(ranking: CompositeRanking) -> Figure:
         figure,
         ranking.settings,
         name="rank-intervals",
-        headline=f"The ends of a typical rank interval are {places_text(np.median(widths))} apart"
+        headline=f"A rank interval is on average {places_text(widths.mean())} wide"
         if np.median(widths)
         else "Most places are clear",
         subtitle=f"Expected rank and {terms.level} rank interval."
@@ -201,8 +201,8 @@ def within_group(ranking: CompositeRanking) -> Figure | None:
     axes.set_xlabel(f"Rank within {group} (1 is best)")
     if len(data) > MOST_LABELLED:
         axes.set_title(f"{capital(terms.noun.many)}, in order of our rank")
-    width = places_text(float((high - low).median()))
-    headline, compared = f"Within {group}, a typical rank interval is {width} wide", ""
+    width = places_text(float((high - low).mean()))
+    headline, compared = f"Within {group}, a rank interval is on average {width} wide", ""
     if "official_rank" in data and (official := data["official_rank"].astype(float)).notna().any():
         style = {"color": PLUM, "ms": 4.5, "mew": 1, "label": "Official rank", "zorder": 4}
         axes.plot(official, np.arange(1, len(data) + 1), "x", **style)
@@ -210,6 +210,8 @@ def within_group(ranking: CompositeRanking) -> Figure | None:
         outside = int(((official < low) | (official > high)).sum())
         compared = f" {outside or 'None'} of the {official.count()} official ranks "
         compared += f"{agree(outside, 'lies', 'lie')} outside our interval."
+        if unranked := int(official.isna().sum()):
+            compared += f" The publisher leaves out {unranked}, so the two do not quite compare."
     return finish(
         figure,
         ranking.settings,
@@ -217,7 +219,7 @@ def within_group(ranking: CompositeRanking) -> Figure | None:
         headline=headline,
         subtitle=f"Ranks among the {terms.noun.count(len(data))} in {group} alone.{compared}",
         description=f"Rank intervals within {group}, from {data['name'].iloc[0]} to "
-        f"{data['name'].iloc[-1]}. A typical one is {width} wide.{compared}",
+        f"{data['name'].iloc[-1]}. On average one is {width} wide.{compared}",
         data=data,
         dense=len(data) > MOST_AS_VECTORS,
     )

@@ -137,8 +137,8 @@ def weights(ranking: CompositeRanking) -> list[Block]:
     text = (
         "The weights are a choice, and no rank interval allows for that. When every weight is "
         f"multiplied at random by between a half and two, the middle {terms.level} of each "
-        f"{terms.noun.one}'s ranks covers {places_text(np.mean(other.high - other.low))} on "
-        f"average. Chance in the data covers {places_text(ranking.widths.mean())}."
+        f"{terms.noun.one}'s ranks is on average {places_text(np.mean(other.high - other.low))} "
+        f"wide. The rank interval averages {places_text(ranking.widths.mean())}."
     )
     columns = [
         text_column("Change", rankings, names_row=True),
@@ -196,7 +196,8 @@ def _official(ranking: CompositeRanking, terms: Terms) -> str:
         return text
     outside = (official < table["group_rank_low"]) | (official > table["group_rank_high"])
     where = "" if alike.all() else " in states where both rankings cover the same counties"
+    count = int(outside[alike].sum())
     return (
-        f"{text} Of the {alike.sum():,} official ranks{where}, {percent(outside[alike].mean())} "
-        f"lie outside our {terms.level} interval."
+        f"{text} Of the {alike.sum():,} official ranks{where}, {f'{count:,}' if count else 'none'} "
+        f"{agree(count, 'lies', 'lie')} outside our {terms.level} interval."
     )

@@ -38,23 +38,23 @@ def finding(ranking: CompositeRanking) -> Prose:
         _quarters(ranking, terms),
         _ends(ranking, terms),
         *_in_focus(ranking, terms),
-        "Beyond any adjustment within the measures, the ranks make no allowance for case mix. "
-        f"They do not show why {terms.noun.many} differ, or how well each is run.",
+        f"The ranks do not show why {terms.noun.many} differ, or how well each is run. Beyond any "
+        "adjustment within the measures, they make no allowance for different populations.",
     ]
     return Prose(paragraphs=[p for p in paragraphs if p], style="finding")
 
 
 def key_figures(ranking: CompositeRanking) -> KeyFigures:
     terms, units = terms_of(ranking), len(ranking)
-    figures = [
-        (
-            f"{ranking.widths.mean():,.{int(units < 30)}f}",
-            f"places, on average, from one end of a {terms.level} rank interval to the other",
-        )
-    ]
+    clear = int((ranking.widths == 0).sum())
+    figures = [(f"{clear} of {units}", f"places {agree(clear, 'is', 'are')} clear")]
     if terms.quarters:
         sure = f"of {terms.noun.many} can be placed in one quarter with high certainty"
-        figures.insert(0, (percent(ranking.certain.mean()), sure))
+        width = f"places, on average, from one end of a {terms.level} rank interval to the other"
+        figures = [
+            (percent(ranking.certain.mean()), sure),
+            (places_text(ranking.widths.mean()).split()[0], width),
+        ]
     if lacking := int(ranking.imputed.any(axis=0).sum()):
         words = (
             f"of {units:,} {agree(lacking, 'lacks', 'lack')} a measure, which the model fills in"
@@ -94,7 +94,7 @@ def _headline(ranking: CompositeRanking, terms: Terms) -> str:
         if clear == units:
             return f"The order of the {these} is clear."
         if not clear:
-            return f"None of the {these} has a certain place."
+            return f"None of the {these} has a clear place."
         return f"Of the {these}, {clear} {agree(clear, 'has', 'have')} a clear place."
     sure = int(ranking.certain.sum())
     who = {0: "None of", units: "All"}.get(sure, f"{sure:,} of")
@@ -105,9 +105,13 @@ def _headline(ranking: CompositeRanking, terms: Terms) -> str:
 
 def _what_is_ranked(ranking: CompositeRanking, terms: Terms) -> str:
     heaviest = sorted(ranking.indicators, key=lambda indicator: -indicator.share)
-    parts = listed((f"{i.label} ({percent(i.share)})" for i in heaviest), 6)
-    made_of = f", weighted thus: {parts}" if len(heaviest) > 1 else ""
-    return f"{capital(terms.noun.many)} are ranked on {index_in_words(ranking)}{made_of}. Rank 1 is best."
+    weights = (f"{i.label} ({percent(i.share)})" for i in heaviest[1:])
+    parts = listed(
+        [f"{heaviest[0].label} ({percent(heaviest[0].share)} of the weight)", *weights], 6
+    )
+    made_of = f": {parts}" if len(heaviest) > 1 else ""
+    ranked = f"{capital(terms.noun.many)} are ranked on {index_in_words(ranking)}"
+    return f"{ranked}{made_of}. Rank 1 is best."
 
 
 def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
@@ -116,12 +120,14 @@ def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
             f"Every {terms.noun.one} could truly be in the middle of the table. That does not show "
             "that they are all alike, only that these data cannot tell them apart."
         )
-    width = (
-        f"The ends of a {terms.level} rank interval are on average "
-        f"{places_text(ranking.widths.mean())} apart."
-    )
     if not terms.quarters:
-        return f"{width} With so few {terms.noun.many}, the table is not divided into quarters."
+        return (
+            f"A place is clear if its {terms.level} rank interval holds no other. With so few "
+            f"{terms.noun.many}, the table is not divided into quarters."
+        )
+    width = (
+        f"A {terms.level} rank interval is on average {places_text(ranking.widths.mean())} wide."
+    )
     quartile = ranking.ranks.overall.quartile
     best, worst = (int((ranking.certain & (quartile == q)).sum()) for q in (1, 4))
     return (

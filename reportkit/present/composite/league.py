@@ -33,12 +33,15 @@ MEANINGS = {
 
 def league_table(ranking: CompositeRanking) -> Table:
     terms, table = terms_of(ranking), ranking.table
-    figures, notes = [], []
+    figures, notes, names = [], [], table["name"]
     if terms.quarters:
         figures.append(text_column("Quarter", table["quartile"], numeric=True, filter=True))
         figures.append(number_column("Chance of quarter", table["p_quartile"], chance))
-        notes.append(f"Quarter 1 is best. High certainty is {CERTAIN}.")
+        notes.append(f"Quarter 1 is the top. High certainty is {CERTAIN}.")
     if terms.grouped:
+        # The group has a column of its own, so a name need not repeat it.
+        pairs = zip(names, table["group"], strict=True)
+        names = pd.Series([name.removesuffix(f" ({group})") for name, group in pairs])
         alone = table.groupby("group")["unit"].transform("size") == 1
         figures.append(_ranks(f"Rank in {terms.group.one}", table, "group_rank", alone))
         notes.append(f"The rank in the {terms.group.one} has its interval in brackets.")
@@ -49,17 +52,21 @@ def league_table(ranking: CompositeRanking) -> Table:
     if ranking.imputed.any():
         count = len(ranking.indicators)
         own = (count - table["measures_imputed"]).map(lambda n: f"{n} of {count}" if n else "none")
-        figures.append(text_column("Own data", own, filter=True))
-        notes.append(
-            f"“Own data” counts the measures for which the {terms.noun.one} has data. The model "
-            "fills in the rest."
-        )
+        figures.append(text_column("Own data", own, filter=True, optional=True))
+        marks = {
+            " †": "† The model filled in a measure that is missing.",
+            " ‡ no data": f"‡ The rank rests on no data of the {terms.noun.one}'s own.",
+        }
+        level = (table["measures_imputed"] > 0).astype(int) + ~table["own_data"]
+        names = names + level.map(dict(enumerate(["", *marks])))
+        notes += [note for at, note in enumerate(marks.values(), start=1) if (level == at).any()]
+    table = table.assign(name=names)
     return league.league_table(
         table if terms.grouped else table.drop(columns="group", errors="ignore"),
         ranking.settings,
         figures,
         caption=f"All {terms.noun.count(len(ranking))}, with their rank intervals",
-        notes=notes,
+        notes=[" ".join(notes)] if notes else [],
         focus=highlighted(ranking).tolist(),
         group_label=capital(terms.group.one),
     )

@@ -20,7 +20,8 @@ def example_unit(ranking: CompositeRanking) -> int:
         return ranking.focus.units[0]
     order = np.argsort(ranking.ranks.overall.expected_rank, kind="stable")
     complete = np.isfinite(np.sum([indicator.observed for indicator in ranking.indicators], axis=0))
-    shown = order[complete[order]] if complete.any() else order
+    plain = complete & ~np.any([indicator.hidden for indicator in ranking.indicators], axis=0)
+    shown = next(order[fits[order]] for fits in (plain, complete, order >= 0) if fits.any())
     return int(shown[len(shown) // 4])
 
 
