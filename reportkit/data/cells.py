@@ -15,7 +15,9 @@ NOTE_REFERENCE = re.compile(r" ?[\[(]notes? [\d, ]+[\])]", re.IGNORECASE)
 TWO_WAYS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 _LONGEST = 100
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
+# Windows text labelled as Latin-1, as R labels it, has its quotes and dashes among the controls.
+_WINDOWS_LETTERS = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _SIGNS = str.maketrans("−–—‐‑’", "-----'", FOOTNOTE_SIGNS + "#^$£€¥")
 _QUOTES = str.maketrans("‘’“”–—", "''\"\"--")
 _NUMBER = (
@@ -35,7 +37,7 @@ _NEGATIVE = _pattern(rf"\((?![-+]){_NUMBER}\)|(?![-+]){_NUMBER}-")
 _INTERVAL = _pattern(
     rf"{_NUMBER} ?[\[(] ?(?:(?:\d\d ?% ?)?[cu]i[:,]? ?)?{_RANGE} ?[\])](?:{_FLAG})?"
 )
-_BETWEEN = _pattern(rf"[\[(]? ?{_RANGE} ?[\])]?")
+_BETWEEN = _pattern(rf"(?![\d.,]+$)[\[(]? ?{_RANGE} ?[\])]?")
 _WITH_UNIT = _pattern(rf"{_NUMBER} ?(per [\d, ]+[a-z ]*|[a-z][a-z /-]*\.?)")
 # The pattern, whether it bounds from above, and whether the bound itself is ruled out.
 _BOUNDS = [
@@ -80,7 +82,7 @@ class Cell:
 def tidy(text: str) -> str:
     """Text with single spaces, composed accents and no invisible characters."""
     if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.translate(_WINDOWS_LETTERS)))
     return " ".join(text.split())
 
 

@@ -16,7 +16,6 @@ JOINER = " / "  # between the parts of a compound id
 _DIGITS = re.compile(r"([0-9]+)(?:[.,]0{1,2})?")
 _AS_TEXT = re.compile(r'="([0-9]+)"|\'([0-9]+)')  # how spreadsheets are made to keep zeros
 _NUMBERED_NOTE = re.compile(r" ?[(\[]([0-9]{1,2}(?:, ?[0-9]{1,2})*|[a-z])[)\]]$")
-_FIPS_HEADING = re.compile(r"fips|geo ?id|county")
 
 
 def id_key(text: str) -> str:
@@ -84,8 +83,11 @@ def are_counties(sheet: Sheet, column: int, ids: Iterable[str]) -> bool:
     likely = [code for code in codes if len(code) <= 5 and 1000 < int(code[:5]) < 79_000]
     if not likely or len(likely) < 0.6 * len(texts) or max(map(len, codes)) > 5:
         return False
-    has_zero = any(len(code) == 5 and code[0] == "0" for code in likely)
-    return has_zero or bool(_FIPS_HEADING.search(sheet.words(column)))
+    words = sheet.words(column)
+    if re.search("fips|geo ?id", words) or any(len(c) == 5 and c[0] == "0" for c in likely):
+        return True
+    # County codes go up in twos from 001, to leave room for new counties.
+    return "county" in words and sum(int(code) % 2 for code in likely) > 0.8 * len(likely)
 
 
 def _without_notes(sheet: Sheet, texts: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from reportkit.data.cells import fold
 from reportkit.data.ids import JOINER, read_ids, read_names, sort_key, split_list
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
 from reportkit.data.measure import FIGURE_ROLES
-from reportkit.data.periods import as_split_year, in_time_order, match_periods
+from reportkit.data.periods import as_split_year, in_time_order, match_periods, one_spelling_each
 from reportkit.data.sheet import Sheet
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
@@ -61,8 +61,7 @@ def read_labels(sheet: Sheet, columns: LabelColumns) -> pd.DataFrame:
         count = sheet.cells[columns.period].nunique()
         check_limit(sheet.file_name, count, MAX_PERIODS, "periods")
         periods, heading = read_ids(sheet, [columns.period]), sheet.words(columns.period)
-        split = {p: new for p in periods.unique() if (new := as_split_year(p, heading)) != p}
-        labels["period"] = periods.replace(split) if split else periods
+        labels["period"] = periods.map(one_spelling_each(periods.unique(), heading)).astype("str")
     return pd.DataFrame(labels, copy=False)
 
 

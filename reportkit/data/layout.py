@@ -197,7 +197,8 @@ def _trim(sheet: Sheet, head: _Head, heading_rows: list[Row]) -> Sheet:
         if named and (same := cells[named[0]] == heading[named[0]]).any():
             keep &= ~(same & (cells[named] == [heading[c] for c in named]).all(axis=1)).to_numpy()
     if len(cells.columns):
-        keep &= ~cells.iloc[:, 0].str.fullmatch(_RULE.pattern).to_numpy(dtype=bool)
+        ruled = cells.iloc[:, 0].str.fullmatch(_RULE.pattern).to_numpy(dtype=bool)
+        keep[ruled] = [any(map(_is_figure, row)) for row in cells[ruled].to_numpy().tolist()]
 
     def row(position: int) -> Row:
         found = cells.iloc[position].to_dict()
@@ -259,7 +260,7 @@ def _check_lengths(sheet: Sheet, head: _Head, lengths: pd.Series, top: int, bott
     spilt = (found > expected).to_numpy()
     if len(sheet.columns) >= expected:  # then every column is held, and empty ends can be excused
         spilt = spilt & (_filled_counts(sheet.cells[beyond]) > 0)
-    elif spilt.mean() > 0.5:
+    elif 2 * spilt.sum() > len(spilt):
         spilt = (found > found.median()).to_numpy()
     usual = found == expected
     short = (found < expected) & (found > 1) & (usual.mean() > 0.7) & (expected - 1 in head.figures)

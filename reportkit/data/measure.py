@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportkit.data.numbers import Numbers, read_numbers, require_numbers
 from reportkit.data.scale import scale_against_counts, scale_words, settle_scale, stated_scale
-from reportkit.data.sheet import Sheet
+from reportkit.data.sheet import Sheet, heading_words
 from reportkit.data.table import Shape
 from reportkit.data.wording import counted
 from reportkit.errors import InputError
@@ -18,6 +18,7 @@ DENOMINATORS = ("trials", "exposure", "expected")
 PUBLISHED_RATES = ("expected_rate", "adjusted_rate")
 FIGURE_ROLES = ("events", *DENOMINATORS, "estimate", "se", "ci_low", "ci_high", *PUBLISHED_RATES)
 
+_LARGEST = 1e15
 _SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 
 
@@ -105,6 +106,7 @@ class _Reader:
     def numbers(self, role: str, whole: bool = False) -> Numbers:
         numbers = read_numbers(self.sheet, self.columns[role], whole)
         require_numbers(self.sheet, self.columns[role], numbers)
+        self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
         self.notes += numbers.notes
         return numbers
 
@@ -146,6 +148,10 @@ class _Reader:
     def counts(self, denominator: str) -> tuple[Shape, dict[str, pd.Series]]:
         size = self.size(denominator, whole=denominator == "trials")
         numbers = self.count("events", whole=True)
+        if _names_a_rate(self.sheet, self.columns["events"]):
+            self.cautions.append(
+                f"{self.name('events')} is named like a rate, but was read as a count of events."
+            )
         least, most = self.bounds(numbers, size if denominator == "trials" else None)
         self.lacks_count = most.isna() & (self.reason == "")
         self.needed("events", numbers, most.isna())
@@ -179,10 +185,8 @@ class _Reader:
     def check_expected(self, events: pd.Series, expected: pd.Series) -> None:
         usable = self.reason == ""
         observed, total = events[usable].sum(), expected[usable].sum()
-        words = self.sheet.words(self.columns["expected"])
         advice = "If it holds rates, give it as expected_rate, beside events and trials."
-        is_rate = re.search(r"\brate\b", words) or stated_scale(words)
-        if is_rate and not re.search(r"\b(count|number|no|n)\b|#", words.rsplit("rate")[-1]):
+        if _names_a_rate(self.sheet, self.columns["expected"]):
             raise InputError(
                 f"In {self.sheet.file_name}, {self.name('expected')} is named as a rate, but "
                 f"expected must be a count. {advice}"
@@ -290,6 +294,13 @@ class _Reader:
             self.require(outside, "estimate", f"lies outside its interval, {ends}.")
         self.leave_out(low == high, "its interval has no width")
         return low, high
+
+
+def _names_a_rate(sheet: Sheet, column: int) -> bool:
+    """`Expected rate` and `% passed`; not `Deaths, n (%)` or `Expected at the UK rate`."""
+    words = heading_words(sheet.own[column])
+    is_count = re.search(r"\b(count|number|num|numerator|no|n|at|if)\b|#", words)
+    return bool(re.search(r"\brate\b", words) or stated_scale(words)) and not is_count
 
 
 def what_is_needed(sheet: Sheet) -> str:

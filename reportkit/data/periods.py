@@ -69,6 +69,13 @@ def _key(label: str) -> str:
     return " ".join(re.findall(r"\d+|[^\W\d_]+", fold(label)))
 
 
+def one_spelling_each(labels: Iterable[str], heading: str) -> dict[str, str]:
+    """`2019/20` and `2019-20` in one column are one period."""
+    labels = sorted(labels)
+    chosen = {_key(label): as_split_year(label, heading) for label in labels}
+    return {label: chosen[_key(label)] for label in labels}
+
+
 def as_split_year(label: str, heading: str) -> str:
     """`2019-2020` is two whole years, unless its heading shows it to be one: then `2019/2020`."""
     match = re.fullmatch(r"(\d{4}) ?[-–] ?(\d{4})", label)
@@ -100,6 +107,7 @@ def _are_months(texts: list[str]) -> bool:
 def _span(text: str, months: bool, day_first: bool) -> Span | None:
     if single := _date(text, months, day_first):
         return single
+    text = re.sub(r"^((\d\d)\d\d/\d\d ?(?:-|to) ?)(\d\d/\d\d)$", r"\1\2\3", text)  # 2016/17-18/19
     if len(re.findall(_YEAR, text)) == 2 and not re.fullmatch(
         r"\D*\d{4} ?[/_] ?\d{4}(\D.*)?", text
     ):

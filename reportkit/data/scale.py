@@ -51,7 +51,7 @@ def settle_scale(
     if stated and (stated != 100 or largest > 1):
         return stated, "its heading says so"
     possible = [scale for scale in SCALES if not bounded or largest <= scale]
-    for scale in possible:
+    for scale in reversed(possible):  # whole counts per 1,000 are whole per 100 too
         if _gives_whole_counts(values, size, scale):
             return scale, "only then do they give whole counts"
     if largest <= 1 and bounded:

@@ -71,10 +71,10 @@ class Sheet:
         return heading_words(" ".join(self.parts[column]))
 
     def spellings(self, column: int) -> list[str]:
-        """A heading of several rows answers to any of its parts, in order."""
+        """A heading of several rows answers to any of its parts, read down or up. Longest first."""
         parts = self.parts[column][-5:]
-        sizes = range(len(parts), 0, -1)
-        return [" / ".join(some) for size in sizes for some in combinations(parts, size)]
+        chosen = (some for size in range(len(parts), 0, -1) for some in combinations(parts, size))
+        return [" / ".join(order) for some in chosen for order in (some[::-1], some)]
 
     @cached_property
     def _by_key(self) -> dict[str, list[int]]:

@@ -179,7 +179,7 @@ def _is_sum(row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: f
 
 
 def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
-    """One row that equals two others is chance. One in most groups is a subtotal."""
+    """A row may equal two others by chance, but not in most groups, nor under its group's name."""
     groups = figures.groupby(keys)
     total, gaps = groups.transform("sum"), figures.isna().groupby(keys).transform("sum")
     members = groups[figures.columns[0]].transform("count")
@@ -187,7 +187,8 @@ def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) 
     eligible = groups.ngroup()[members > 2].nunique()
     if hits.sum() >= max(2, 0.6 * eligible) and (members[hits] - 2).sum() > 2:
         return hits
-    return hits & (names == keys[-1]).loc[hits.index]
+    namesake = (names == keys[-1]).loc[hits.index]
+    return hits & namesake & (namesake.groupby(keys).transform("sum") == 1)
 
 
 def _table_sums(figures: pd.DataFrame) -> pd.Series:

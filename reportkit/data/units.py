@@ -63,9 +63,10 @@ def read_units(
 
 def _person_columns(settings: Parameters, head: Grid) -> list[int]:
     try:
-        return sorted(set(columns_used(find_table(head), settings)))
+        used = columns_used(find_table(head), settings)
     except InputError:  # raised again, if this proves to be the sheet that is meant
-        return []
+        used = []
+    return sorted(set(used)) or [0]
 
 
 def _names_given(settings: Parameters) -> list[str]:

@@ -100,6 +100,7 @@ def test_pisa(load, shared):
     table = load("pisa")
     with (shared / "data/providers/pisa_2018_oecd.csv").open() as file:
         tidy = {row["jurisdiction"]: row for row in csv.DictReader(file)}
+    tidy["Turkey"] = next(row for name, row in tidy.items() if name.endswith("rkiye"))
     assert len(table.units) == 36
     for unit, pair in figures(table, "estimate", "se").items():
         assert pair == pytest.approx([float(tidy[unit][f"reading_{k}"]) for k in ("score", "se")])

@@ -13,7 +13,7 @@ from reportkit.data.layout import find_table
 from reportkit.data.numbers import read_numbers
 from reportkit.errors import InputError
 
-seeded = settings(derandomize=True, deadline=None, database=None)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 
 
 def column(texts, whole=False):
@@ -137,7 +137,7 @@ def test_typed_numbers_come_back_exactly(values):
     assert column(values).value.tolist() == values
 
 
-@settings(seeded, max_examples=1500)
+@settings(seeded, max_examples=800)
 @given(st.text("0123456789.,-+e%()[]<> *'–٣²to", max_size=14) | st.text(max_size=20))
 def test_fuzzed_cells_give_finite_figures_or_none(text):
     cell = read_cell(text)

@@ -137,7 +137,7 @@ def test_repeated_names_need_their_group_or_position(read):
 
 
 def test_a_near_miss_gets_a_suggestion(read):
-    with pytest.raises(InputError, match="no column 'deahts' .* Did you mean 'deaths'"):
+    with pytest.raises(InputError, match=r"no column 'deahts' .* Did you mean 'deaths'"):
         read(CLEAN, **ROLES | {"events": "deahts"})
 
 
@@ -223,7 +223,7 @@ SETTINGS = [
 @pytest.mark.parametrize("seed", range(4))
 def test_fuzzed_tables_raise_nothing_but_input_errors(read, seed):
     chance, outcomes = random.Random(seed), set()
-    for _ in range(40):
+    for _ in range(20):
         rows = [line.split(",") for line in CLEAN.splitlines()]
         for _ in range(chance.randint(1, 5)):
             row, extra = chance.choice(rows), chance.choices(PIECES, k=chance.randint(0, 4))

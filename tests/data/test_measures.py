@@ -46,6 +46,11 @@ def test_impossible_figures(read, row, settings, message):
         read(table("2,2,3", row, "4,4,9", head="u,a,b,c"), **settings)
 
 
+def test_whole_percentages_given_as_events_draw_a_caution(read):
+    found = read(table("45,200", "52,300", head="u,% passed,b"), events="#2", trials="b")
+    assert "named like a rate" in found.cautions[0]
+
+
 def test_an_impossible_row_can_be_excluded(read):
     assert len(read(table("3,9", "30,20", "4,9"), exclude="B", **COUNTS).units) == 2
 
@@ -80,7 +85,7 @@ def test_a_misprint_is_caught_by_the_printed_rate(read):
 
 
 def test_expected_counts_must_be_near_the_observed(read):
-    with pytest.raises(InputError, match="adds up to 90 but 'b' to 4.0.*expected_rate"):
+    with pytest.raises(InputError, match=r"adds up to 90 but 'b' to 4.0.*expected_rate"):
         read(table("40,1.5", "50,2.5"), unit="u", events="a", expected="b")
 
 

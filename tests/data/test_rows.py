@@ -123,6 +123,15 @@ def test_subtotals_by_their_group(read, regions):
     assert found.excluded["unit"].tolist() == ["N", "S"]
 
 
+def test_a_part_that_equals_its_units_other_parts_by_chance(read):
+    rows = [f"{i},School {i},{k},{5 + i * k},{9 + i * k}" for i in (1, 2, 3) for k in (1, 2, 3)]
+    rows += ["4,School 4,1,3,5", "4,School 4,2,4,6", "4,School 4,3,7,11"]
+    found = read(
+        "\n".join(["id,name,class,passed,entries", *rows]), name="name", unit="id", sum=True
+    )
+    assert found.units["trials"].iloc[-1] == 22
+
+
 def test_a_total_is_found_though_where_drops_some_of_its_parts(read):
     found = read(f"{HEAD}{BODY}Ruritania,21,239\n", where="cases>=50")
     assert names(found) == ["Bay", "Cam", "Dee"]
@@ -139,14 +148,14 @@ def test_states_and_nations_among_estimates(read):
 
 def test_mixed_levels_stop_unless_chosen(read):
     text = "area,Area Type,deaths,cases\nAsh,District,3,40\nBay,District,7,55\nWest,Region,30,900\n"
-    with pytest.raises(InputError, match="mixes kinds of area.*Area Type=District"):
+    with pytest.raises(InputError, match=r"mixes kinds of area.*Area Type=District"):
         read(text)
     assert len(read(text, where="Area Type=District|Region").units) == 3
 
 
 def test_a_unit_twice_names_the_column_that_tells_the_rows_apart(read):
     with pytest.raises(
-        InputError, match="'Ash' more than once, in rows 2 and 4.*'year'.*where.*sum"
+        InputError, match=r"'Ash' more than once, in rows 2 and 4.*'year'.*where.*sum"
     ):
         read(LONG)
     assert read(LONG, sum=True).units["trials"].tolist() == [101, 138]
