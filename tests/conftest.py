@@ -1,9 +1,13 @@
+import ast
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+
+from reportkit.bundled import TEMPLATES
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -41,3 +45,36 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A test may not skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def blocks_of(tmp_path, monkeypatch):
+    """Run a template's cells in this process, on a DataFrame, and return the blocks it shows.
+
+    It is much quicker than a kernel. With `draw=False` figures are built but not rendered.
+    """
+
+    def run(template, frame=None, *, draw=True, **parameters):
+        shown = []
+        if frame is not None:
+            parameters["data"] = str(tmp_path / "table.csv")
+            frame.to_csv(parameters["data"], index=False)
+        namespace = {}
+        with monkeypatch.context() as patch:
+            patch.setattr("IPython.display.display", lambda *blocks: shown.extend(blocks))
+            if not draw:
+                patch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+            for cell in nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells:
+                if cell.cell_type != "code":
+                    continue
+                *steps, last = ast.parse(cell.source).body
+                exec(compile(ast.Module(steps, []), template, "exec"), namespace)
+                if isinstance(last, ast.Expr):
+                    shown.append(eval(ast.unparse(last), namespace))
+                else:
+                    exec(ast.unparse(last), namespace)
+                if "parameters" in cell.metadata.get("tags", []):
+                    namespace.update(parameters)
+        return [block for block in shown if block is not None]
+
+    return run

@@ -6,12 +6,12 @@ trials: n
 per: 100
 # Our copy swaps the labels of two clinics with the same rate, and garbles one of them.
 rename:
-  Newham General: St Marys Hospital
-  HospitalSt Marys Hospital: Newham General
+  Newham General: St Mary’s Hospital
+  HospitalSt Mary’s Hospital: Newham General
 better: higher
 method: published
 target: 14 # the national average, as the paper draws it
-focus: [Bourne Hall Clinic, Newham General, Southmead General, Kings College Hospital]
+focus: [Bourne Hall Clinic, Newham General, Southmead General, King’s College Hospital]
 noun: clinic
 label: adjusted live birth rate
 title: "UK IVF clinics, 1994-95: the rank intervals paper reproduced"

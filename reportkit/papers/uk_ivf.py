@@ -20,7 +20,7 @@ from reportkit.stats.ranks import summarise_ranks
 
 NEAR = 3  # places or clinics, of 52
 NO_INTERVALS = "Our errors are binomial; the paper used the regulator's intervals."
-KINGS, SOUTHMEAD = "Kings College Hospital", "Southmead General"
+KINGS, SOUTHMEAD = "King’s College Hospital", "Southmead General"
 BOURNE, NEWHAM = "Bourne Hall Clinic", "Newham General"
 
 

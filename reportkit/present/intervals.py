@@ -81,7 +81,7 @@ def call_out(axes: Axes, names: Sequence[str], x: Any, y: Any) -> None:
         return
     axes.autoscale_view()
     at = (axes.transData + axes.transAxes.inverted()).transform(np.column_stack([x, y]))
-    labels, ceiling = shortened(names, 30), 1.03
+    labels, ceiling = shortened(names, 40), 1.03
     gap = 0.21 / axes.figure.bbox.height * axes.figure.dpi
     for turn, index in enumerate(np.argsort(-at[:, 1], kind="stable")):
         across, up = at[index]

@@ -19,6 +19,8 @@ def cautions(ranking: Ranking) -> Prose:
     """What could mislead a reader of these data. Often there is nothing."""
     evidence, terms = ranking.evidence, terms_of(ranking.evidence)
     paragraphs = list(evidence.table.cautions)
+    if not ranking.model.fit.converged:
+        paragraphs.append("The model's fit did not converge, so these results may be wrong.")
     if evidence.table.inferred:
         columns = evidence.table.columns
         taken = listed((f"“{columns[role]}” as {role}" for role in evidence.table.inferred), 9)

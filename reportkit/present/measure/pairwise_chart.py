@@ -30,6 +30,7 @@ def pairwise(ranking: Ranking) -> Figure:
         names = ranking.table.set_index("unit").loc[ranking.pairwise.index, "name"].tolist()
         grid, rows, columns = better, *_labels(names)
         plotted = f"The chance that the row's {one} is truly better than the column's, best first."
+        plotted += " Columns are numbered as the rows are." * (rows != columns)
     else:
         grid = _by_band(better)
         names = rows = [

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from reportkit.analysis.model import REASONABLE, Model
-from reportkit.analysis.ranking import Ranking
+from reportkit.analysis.ranking import Ranking, naive_ranks
 from reportkit.blocks import Figure
 from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, RULE, canvas, finish, styled
 from reportkit.present.intervals import (
@@ -30,10 +30,17 @@ from reportkit.present.words import agree, capital, number, share_in_words
 def three_rankings(ranking: Ranking) -> Figure:
     """The Dutch paper's Figure 1: rank by fixed effects, by random effects, and expected."""
     terms, evidence = terms_of(ranking.evidence), ranking.evidence
-    data = ranking.table[["unit", "name", "observed_rank", "expected_rank"]].astype(
-        {"observed_rank": float}
+    # Hidden units keep a place, by the middle of their range, so that all three count alike.
+    figures = evidence.compared.fillna(pd.Series(evidence.scale.back(evidence.own.mean)))
+    own_rank = naive_ranks(figures, evidence.higher_is_better).astype(float)
+    data = ranking.table[["unit", "name"]].assign(
+        own_rank=own_rank.mask(evidence.compared.isna()),
+        shrunken_rank=ranking.shrunken_rank,
+        expected_rank=ranking.ranks.expected_rank,
     )
-    data.insert(3, "shrunken_rank", ranking.shrunken_rank)
+    hidden = " Those with small counts have no rank on their own figure." * bool(
+        data["own_rank"].isna().any()
+    )
     areas = 6 + 110 * evidence.size / evidence.size.max()
     sized_by = terms.size_label or "precision"
     if len(data) <= MOST_LABELLED:
@@ -43,7 +50,7 @@ def three_rankings(ranking: Ranking) -> Figure:
         figure = _against_naive(data, areas / 2, evidence.focus)
         plotted = "Each dot is one {}. On the dashed line, allowing for chance changes nothing."
     best, worst = data["expected_rank"].agg(["min", "max"])
-    moves = (data["expected_rank"] - data["observed_rank"]).abs().fillna(0)
+    moves = (data["expected_rank"] - data["own_rank"]).abs().fillna(0)
     furthest = int(moves.to_numpy().argmax())
     span = f"{number(best, 1)} to {number(worst, 1)}"
     return finish(
@@ -55,7 +62,7 @@ def three_rankings(ranking: Ranking) -> Figure:
         else (
             f"Allowing for chance, every {terms.noun.one} has an expected rank of {number(best, 1)}"
         ),
-        subtitle=f"{plotted.format(terms.noun.one)} A dot's size shows {sized_by}.",
+        subtitle=f"{plotted.format(terms.noun.one)} A dot's size shows {sized_by}.{hidden}",
         description=f"Naive and expected ranks of {terms.noun.count(len(data))}. Expected ranks "
         f"run from {span}. The largest move is {number(moves[furthest], 1)} places, by "
         f"{terms.name(furthest)}.",
@@ -66,10 +73,10 @@ def three_rankings(ranking: Ranking) -> Figure:
 
 def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
     figure, axes = canvas(height_for(len(data)) + 0.5)
-    ranks = data[["observed_rank", "shrunken_rank", "expected_rank"]].to_numpy()
+    ranks = data[["own_rank", "shrunken_rank", "expected_rank"]].to_numpy()
     start = np.where(np.isnan(ranks[:, 0]), 1, 0)
     first = ranks[np.arange(len(data)), start]
-    order = np.lexsort((ranks[:, 2], np.nan_to_num(ranks[:, 0], nan=np.inf)))
+    order = np.lexsort((ranks[:, 2], first))
     slots = np.argsort(order) + 1
     for unit, path in enumerate(ranks):
         colour = ORANGE if unit in focus else NAVY
@@ -102,7 +109,7 @@ def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
 
 def _against_naive(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
     figure, axes = canvas(4.6)
-    naive, expected = data["observed_rank"], data["expected_rank"]
+    naive, expected = data["own_rank"], data["expected_rank"]
     axes.plot([1, len(data)], [1, len(data)], "--", color=RULE, lw=0.8)
     axes.scatter(naive, expected, areas, NAVY, alpha=0.45, lw=0)
     for which in "xy":
@@ -110,7 +117,7 @@ def _against_naive(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> 
     axes.set(xlabel="Rank on own figure (1 is best)", title="Expected rank")
     axes.grid()
     shown = data.iloc[focus].dropna()
-    call_out(axes, shown["name"].tolist(), shown["observed_rank"], shown["expected_rank"])
+    call_out(axes, shown["name"].tolist(), shown["own_rank"], shown["expected_rank"])
     return figure
 
 
