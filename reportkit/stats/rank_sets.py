@@ -123,6 +123,8 @@ def count_rank_sets(
 
 def _check(scores: np.ndarray, variance: np.ndarray) -> None:
     units = len(scores)
+    if not units:
+        raise InputError("There are no estimates to rank.")
     if variance.shape not in ((units,), (units, units)):
         raise InputError(
             f"{units} estimates need {units} variances or a {units} by {units} covariance matrix, "
