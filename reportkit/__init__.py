@@ -10,6 +10,7 @@ _HOMES = {
     "run": "reportkit.commands.run",
     "rank": "reportkit.analysis.ranking",
     "rank_sets": "reportkit.analysis.sets",
+    "rank_change": "reportkit.analysis.change",
     "rank_composite": "reportkit.analysis.composite.ranking",
 }
 

@@ -158,7 +158,7 @@ class Evidence:
 def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
     """Withhold small counts, choose the model's family and scale, and estimate each unit alone."""
     public = withhold_small_counts(table, settings)
-    _check_rankable(public, settings)
+    check_rankable(public, settings)
     everyone = None
     if public.people and table.people and public.people.terms:
         rows = _case_mix(public.people, public.units)
@@ -179,7 +179,7 @@ def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
     return evidence
 
 
-def _check_rankable(table: UnitTable, settings: Parameters) -> None:
+def check_rankable(table: UnitTable, settings: Parameters) -> None:
     units, problem = table.units, ""
     if len(units) < 2:
         problem = f"it has only one unit, {units['name'].iloc[0]}, and a rank needs two"

@@ -12,6 +12,7 @@ from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
+from PIL import Image
 
 from reportkit.blocks import Figure
 from reportkit.bundled import FONTS
@@ -93,7 +94,11 @@ def finish(
     _cover_scripts(figure)
     image = io.BytesIO()
     if dense:
-        figure.savefig(image, format="png", dpi=190, metadata={"Software": None})
+        figure.set_dpi(190)
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        # A palette more than halves the file, and flat colours lose nothing by it.
+        drawn = Image.frombytes("RGBA", size, pixels).convert("RGB")
+        drawn.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(image, "png")
     else:
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     width, height = figure.get_size_inches()

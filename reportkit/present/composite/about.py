@@ -251,4 +251,4 @@ def data(ranking: CompositeRanking) -> Prose:
         if i.table.spec.thin
     ]
     source = f"Source: {settings.source.rstrip('.')}." if settings.source else ""
-    return Prose(paragraphs=[source, f"{opening} {exclusions(table)}", rule, *thinned])
+    return Prose(paragraphs=[source, f"{opening} {exclusions(table.excluded)}", rule, *thinned])

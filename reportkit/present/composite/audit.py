@@ -36,7 +36,7 @@ def reading(table: CompositeTable) -> list[Block]:
             text_column("Columns", used),
         ],
     )
-    steps = [*table.reading, exclusions(table), *table.cautions]
+    steps = [*table.reading, exclusions(table.excluded), *table.cautions]
     return [Prose(paragraphs=steps, style="list"), columns]
 
 

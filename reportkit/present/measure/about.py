@@ -1,10 +1,11 @@
 """What a reader must be told about the data, the method and their limits."""
 
+import pandas as pd
+
 from reportkit.analysis.evidence import Evidence
 from reportkit.analysis.model import REASONABLE, Model
 from reportkit.analysis.ranking import Approach, Ranking
 from reportkit.blocks import Prose
-from reportkit.data.table import UnitTable
 from reportkit.present.measure.terms import terms_of
 from reportkit.present.words import agree, listed, number, share_in_words
 
@@ -96,12 +97,11 @@ def data(evidence: Evidence) -> Prose:
     terms, table = terms_of(evidence), evidence.table
     kept = f" Only rows with {evidence.settings.where} were read." * bool(evidence.settings.where)
     opening = f"The table ranks {terms.noun.count(len(evidence))} from {table.file_name}.{kept}"
-    paragraphs = [f"{opening} {exclusions(table)}", small_counts(evidence)]
+    paragraphs = [f"{opening} {exclusions(table.excluded)}", small_counts(evidence)]
     return Prose(paragraphs=paragraphs)
 
 
-def exclusions(table: UnitTable) -> str:
-    excluded = table.excluded
+def exclusions(excluded: pd.DataFrame) -> str:
     if excluded.empty:
         return "Nothing was left out."
     if "people" in excluded:

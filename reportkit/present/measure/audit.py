@@ -33,7 +33,7 @@ def reading(table: UnitTable) -> list[Block]:
             text_column("Column", table.columns.values()),
         ],
     )
-    steps = [*table.reading, about.exclusions(table), *table.cautions]
+    steps = [*table.reading, about.exclusions(table.excluded), *table.cautions]
     return [columns, Prose(paragraphs=steps, style="list")]
 
 

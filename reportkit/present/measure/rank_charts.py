@@ -156,8 +156,7 @@ def rank_intervals(ranking: Ranking) -> Figure:
         + " Dashed lines divide the table into quarters." * quarters,
         description=f"Rank intervals of {terms.noun.count(units)}. {top.sum():,} "
         f"{agree(top.sum(), 'lies', 'lie')} wholly in the top half and {bottom.sum():,} in the "
-        f"bottom half. They span from {(high - low + 1).min():,} to {(high - low + 1).max():,} "
-        "places.",
+        f"bottom half. The widest covers {(high - low + 1).max():,} of the places.",
         data=data,
         dense=units > MOST_AS_VECTORS,
     )

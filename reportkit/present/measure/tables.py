@@ -83,14 +83,16 @@ def own_figures(ranking: Ranking, terms: Terms) -> Iterator[Column]:
         decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
         label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
         missing = terms.hidden if ranking.evidence.suppress_below > 1 else "n/a"
-        yield number_column(label, sizes, lambda size: number(size, decimals), missing)
+        column = number_column(label, sizes, lambda size: number(size, decimals), missing)
+        yield column.model_copy(update={"optional": "group" in table and "adjusted" in table})
 
 
 def _league(ranking: Ranking, terms: Terms, columns: list[Column], note: str) -> Table:
     table, evidence = ranking.table, ranking.evidence
     if "group" in table:
         low, high = table["group_rank_low"], table["group_rank_high"]
-        columns = [interval_column("Interval within group", low, high), *columns]
+        within = interval_column("Interval within group", low, high)
+        columns = [within.model_copy(update={"optional": True}), *columns]
     notes = [note]
     if table["observed"].isna().any():
         notes.append(f"{capital(terms.hidden)}: a small count, or a figure that would reveal one.")

@@ -1,0 +1,206 @@
+"""A table of several periods: one scale for them all, and a league table for each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.analysis.evidence import Evidence, Rows, check_rankable, weigh_evidence
+from reportkit.analysis.model import Model, fit_model
+from reportkit.analysis.ranking import Ranking, choose_approach, rank_units
+from reportkit.data.periods import match_periods, periods_overlap
+from reportkit.data.table import UnitTable
+from reportkit.data.wording import listed, quoted
+from reportkit.errors import InputError
+from reportkit.parameters import RANK_CHANGE, Parameters
+from reportkit.stats.families import link
+from reportkit.stats.own import OwnEstimates, shifted
+
+FEWEST_COMPARED = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Part(Evidence):
+    """Some rows of a larger body of evidence, with its scale and its figures."""
+
+    given: pd.DataFrame
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        return self.given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    """`evidence` has a row for each unit and period, with small counts already ranges."""
+
+    evidence: Evidence
+    periods: tuple[str, ...]  # those that can be ranked, earliest first
+    unranked: dict[str, str]  # the others, each with the reason
+    compared: tuple[str, str]
+
+    @property
+    def settings(self) -> Parameters:
+        return self.evidence.settings
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A unit by period table of positions in the evidence, with -1 where there is none."""
+        units = self.evidence.table.units
+        codes, ids = pd.factorize(units["unit"])
+        periods = pd.Index(self.evidence.table.periods)
+        positions = np.full((len(ids), len(periods)), -1)
+        positions[codes, periods.get_indexer(pd.Index(units["period"]))] = np.arange(len(units))
+        table = pd.DataFrame(positions, ids, periods)[list(self.periods)]
+        return table[(table >= 0).any(axis=1)]
+
+    @cached_property
+    def paired(self) -> np.ndarray:
+        """(2, units): the earlier and later rows of the units ranked in both, in order of id."""
+        both = self.rows[list(self.compared)].to_numpy()
+        both = both[(both >= 0).all(axis=1)]
+        return both[np.argsort(both[:, 1])].T
+
+    @cached_property
+    def names(self) -> pd.Series:
+        """Each unit's latest name, by id."""
+        return self.evidence.table.units.groupby("unit")["name"].last()
+
+    @cached_property
+    def focus(self) -> list[str]:
+        return self.evidence.table.units["unit"].iloc[self.evidence.focus].unique().tolist()
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        table = self.evidence.table
+        lost = table.units.loc[
+            table.units["period"].isin(self.unranked), ["unit", "name", "period"]
+        ]
+        lost["reason"] = "its period cannot be ranked: " + lost["period"].map(self.unranked).astype(
+            str
+        )
+        return pd.concat([table.excluded, lost], ignore_index=True) if len(lost) else table.excluded
+
+    def before(self, period: str) -> str | None:
+        return _latest_clear_of(period, self.periods)
+
+
+def line_up(table: UnitTable, settings: Parameters) -> Panel:
+    """Withhold small counts, put every period on one scale, and choose the two to compare."""
+    evidence = _at_own_case_mix(weigh_evidence(table, settings))
+    unranked = {}
+    for period, rows in evidence.table.units.groupby("period", sort=False):
+        try:
+            check_rankable(replace(evidence.table, units=rows), settings)
+        except InputError as error:
+            unranked[str(period)] = str(error).partition("can be ranked: ")[2].rstrip(".")
+    periods = tuple(period for period in table.periods if period not in unranked)
+    panel = Panel(evidence, periods, unranked, _choose_periods(table, settings, unranked))
+    if (shared := panel.paired.shape[1]) < FEWEST_COMPARED:
+        raise InputError(
+            f"{'Only one' if shared else 'No'} unit of {table.file_name} is ranked in both "
+            f"{listed(map(quoted, panel.compared))}, so ranks cannot be compared. If ids changed "
+            "between them, set unit to a column that did not, or join them up with rename."
+        )
+    return panel
+
+
+def _at_own_case_mix(evidence: Evidence) -> Evidence:
+    """Adjust by a publisher's expected rates within each period, and never between periods.
+
+    Publishers refit their model each period, so that observed over expected is always 1 overall.
+    Taken as they stand, their expected rates would cancel any overall change.
+    """
+    units, data = evidence.table.units, evidence.per_unit
+    if evidence.table.shape != "proportion" or "expected" not in units:
+        return evidence
+    counted = units[["expected", "trials"]].mask(units["size_withheld"], 0, axis=0)
+    overall = counted["expected"].sum() / counted["trials"].sum()
+    totals = counted.groupby(units["period"]).transform("sum")
+    in_period = (totals["expected"] / totals["trials"]).fillna(overall).clip(1e-12, 1 - 1e-12)
+    shift = link(data.family, in_period.to_numpy()) - link(data.family, overall)
+    data, own = shifted(data, -shift), replace(evidence.own, mean=evidence.own.mean + shift)
+    figures = evidence.figures.assign(adjusted=evidence.figures["adjusted"] * in_period / overall)
+    parts = evidence.table, evidence.settings, Rows(data), evidence.scale
+    return Part(*parts, own, data, None, figures)
+
+
+def _choose_periods(
+    table: UnitTable, settings: Parameters, unranked: dict[str, str]
+) -> tuple[str, str]:
+    named = sorted(set(match_periods(settings.compare, table.periods)), key=table.periods.index)
+    if settings.compare and len(named) != 2:
+        example = ",".join(table.periods[-2:])
+        raise InputError(f"compare takes two different periods, such as {quoted(example)}.")
+    usable = tuple(period for period in named or table.periods if period not in unranked)
+    if len(usable) < 2:
+        period = next(period for period in named or table.periods if period in unranked)
+        raise InputError(
+            f"A change needs two periods, and in {table.file_name} {quoted(period)} cannot be "
+            f"ranked: {unranked[period]}."
+        )
+    if earlier := _latest_clear_of(usable[-1], usable):
+        return earlier, usable[-1]
+    raise InputError(
+        f"The periods {quoted(usable[0])} and {quoted(usable[-1])} overlap. They share cases, so "
+        "they would look more alike than they are, and no honest interval can be put on the "
+        "change. Compare periods that do not overlap. If a label such as 2019-2020 means one "
+        "school or financial year, write it as 2019/20."
+    )
+
+
+def _latest_clear_of(period: str, periods: tuple[str, ...]) -> str | None:
+    earlier = reversed(periods[: periods.index(period)])
+    return next((other for other in earlier if not periods_overlap(other, period)), None)
+
+
+def take_own(own: OwnEstimates, rows: np.ndarray) -> OwnEstimates:
+    loading = None if own.loading is None else own.loading[rows]
+    return OwnEstimates(own.mean[rows], own.variance[rows], loading)
+
+
+def _one_period(panel: Panel, period: str) -> Part:
+    """People who are withheld count only as ranges here, even in the overall fit."""
+    whole = panel.evidence
+    wanted = (whole.table.units["period"] == period).to_numpy()
+    units, figures = (f[wanted].reset_index(drop=True) for f in (whole.table.units, whole.figures))
+    units["name"] = figures["name"] = units["unit"].map(panel.names)
+    observations, unit, design = whole.rows
+    rows = Rows(whole.per_unit.take(wanted))
+    if unit is not None and design is not None:
+        kept = wanted[unit]
+        rows = Rows(observations.take(kept), np.cumsum(wanted)[unit[kept]] - 1, design[kept])
+    table, settings = replace(whole.table, units=units), whole.settings
+    settings = settings.model_copy(update={"focus": None})  # who may be absent from this period
+    own, per_unit = take_own(whole.own, wanted), whole.per_unit.take(wanted)
+    return Part(table, settings, rows, whole.scale, own, per_unit, None, figures)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Standings:
+    """Each period's league table, made from that period's data."""
+
+    panel: Panel
+    models: dict[str, Model]
+    table: pd.DataFrame  # `ranks.csv`
+    later: Ranking  # of the later period compared; the others' draws are not kept
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return self.later.results
+
+    def of(self, period: str) -> pd.DataFrame:
+        return self.table[self.table["period"] == period].reset_index(drop=True)
+
+
+def rank_periods(panel: Panel) -> Standings:
+    approach, models, tables = choose_approach(panel.settings, RANK_CHANGE), {}, []
+    for period in panel.periods:
+        models[period] = fit_model(_one_period(panel, period))
+        ranking = rank_units(models[period], approach)
+        tables.append(ranking.table.drop(columns="p_top").assign(units_ranked=len(ranking.table)))
+        if period == panel.compared[1]:
+            later = ranking
+    return Standings(panel, models, pd.concat(tables, ignore_index=True), later)
