@@ -14,7 +14,7 @@ import pandas as pd
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
-from reportkit.present.words import Noun, decimals_for, level_text
+from reportkit.present.words import Noun, capital, decimals_for, level_text
 
 FEWEST_FOR_QUARTERS = 8
 
@@ -82,13 +82,25 @@ class Focus:
         return self.members.iloc[0]
 
     @property
+    def history(self) -> pd.DataFrame:
+        """The subject's rows, earliest first."""
+        return self.rows.sort_values("period", key=lambda labels: labels.map(self.periods.index))
+
+    @property
     def name(self) -> str:
-        return self.name_of(self.unit) if self.by == "unit" else self.value
+        """A bare code gets its noun: `clinic A`, `region 7`."""
+        if self.by == "unit":
+            return self.name_of(self.unit)
+        is_code = len(self.value) < 2 or self.value.isdigit()
+        return f"{self.shared['group_label'].lower()} " * is_code + self.value
+
+    @property
+    def opening(self) -> str:
+        """The name, to start a sentence. A real name keeps its own letter case."""
+        return self.name if self.name in (self.value, self.unit["name"]) else capital(self.name)
 
     def name_of(self, row: pd.Series) -> str:
-        """A bare code gets its noun, as in the main report."""
-        name = row["name"]
-        return f"{self.noun.one} {name}" if len(name) < 3 or name.isdigit() else name
+        return self.noun.called(row["name"])
 
     def in_period(self, key: str, otherwise: Any = None) -> Any:
         """A summary that a report of several periods gives for each."""

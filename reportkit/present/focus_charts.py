@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportkit.blocks import Figure
-from reportkit.present.change.history import draw_history, period_axis
+from reportkit.blocks import Block, Figure
+from reportkit.present.change.history import draw_histories
 from reportkit.present.figure import CONTEXT, ORANGE, RULE, canvas, finish, styled
 from reportkit.present.focus import FEWEST_FOR_QUARTERS, Focus
 from reportkit.present.focus_words import halves
@@ -26,8 +26,12 @@ _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
 _RANKS = ["expected_rank", "rank_low", "rank_high"]
 
 
-def charts(focus: Focus) -> list[Figure]:
-    figures = [among_all(focus)]
+def charts(focus: Focus) -> list[Block]:
+    figures: list[Block] = [among_all(focus)]
+    if focus.by == "group" and focus.shared.get("map"):
+        from reportkit.present.composite.map_figure import saved_map
+
+        figures += saved_map(focus.shared["map"], focus.members, focus.settings)
     if focus.by == "unit" and len(focus.rows) > 1:
         figures.append(over_time(focus))
     if 1 < len(focus.members) <= MOST_LABELLED:
@@ -55,10 +59,10 @@ def among_all(focus: Focus) -> Figure:
         figure,
         focus.settings,
         name="among-all",
-        headline=f"{focus.name} among all {focus.noun.count(len(table))}"
+        headline=f"{focus.opening} among all {focus.noun.count(len(table))}"
         + f" in {focus.period}" * bool(focus.period),
         subtitle=f"Estimates and expected ranks, with their {focus.level} intervals.",
-        description=f"{focus.name}, in orange, among {focus.noun.count(len(table))} in grey. "
+        description=f"{focus.opening}, in orange, among {focus.noun.count(len(table))} in grey. "
         f"{whose} {span}.",
         data=members[["unit", "name", *_ESTIMATES, *_RANKS]],
         dense=len(table) > MOST_AS_VECTORS / 3,
@@ -76,7 +80,7 @@ def _caterpillar(axes: Axes, values: pd.DataFrame, chosen: pd.Index, focus: Focu
     bold = 2.2 if len(chosen) == 1 else max(width, 0.8 if few else 0.4)
     axes.vlines(across[chosen], low[chosen], high[chosen], ORANGE, lw=bold, zorder=3)
     mark = {"color": ORANGE, "mec": "black", "mew": 0.5 * few, "ms": 2 + 1.6 * bold, "zorder": 4}
-    axes.plot(across[chosen], point[chosen], "D", label=shortened([focus.name])[0], **mark)  # type: ignore[arg-type]
+    axes.plot(across[chosen], point[chosen], "D", label=shortened([focus.opening])[0], **mark)  # type: ignore[arg-type]
     rank_axis(axes, len(point))
     axes.set_xticks([1, len(point)], ["First", "Last"])
     axes.grid(axis="y")
@@ -84,13 +88,10 @@ def _caterpillar(axes: Axes, values: pd.DataFrame, chosen: pd.Index, focus: Focu
 
 @styled
 def over_time(focus: Focus) -> Figure:
-    rows = focus.rows.sort_values("period", key=lambda labels: labels.map(focus.periods.index))
-    figure, axes = canvas(2.0)
-    draw_history(axes, rows, focus.periods, size=7)
-    period_axis(axes, focus.periods, letters=85)
+    rows = focus.history
     first, last = rows.iloc[0], rows.iloc[-1]
     return finish(
-        figure,
+        draw_histories(rows, [focus.value], focus.periods),
         focus.settings,
         name="over-time",
         headline=f"Its place in the table, {first['period']} to {last['period']}",

@@ -69,10 +69,10 @@ def _members(focus: Focus) -> Table:
 
 
 def _by_period(focus: Focus) -> Table:
-    rows = focus.rows.sort_values("period", key=lambda labels: labels.map(focus.periods.index))
+    rows = focus.history
     ranks = zip(rows["rank"], rows["units_ranked"], strict=True)
     return Table(
-        caption=f"{focus.name} in each period",
+        caption=f"{focus.opening} in each period",
         columns=[
             text_column("Period", rows["period"], names_row=True),
             text_column("Rank", (f"{rank:,} of {units:,}" for rank, units in ranks), numeric=True),

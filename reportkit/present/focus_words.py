@@ -22,10 +22,7 @@ QUARTERS = {1: "top", 2: "second", 3: "third", 4: "bottom"}
 def title(focus: Focus) -> Title:
     settings = focus.settings
     whole = settings.title or f"{capital(focus.display.label)} by {focus.noun.one}"
-    name = _opening(focus, focus.unit)
-    if focus.by == "group":
-        name = f"{focus.shared['group_label']} {focus.value}" if _is_code(focus) else focus.value
-    return Title(title=name, subtitle=whole, notice="Simulated data" * settings.simulated)
+    return Title(title=focus.opening, subtitle=whole, notice="Simulated data" * settings.simulated)
 
 
 def finding(focus: Focus) -> Prose:
@@ -70,14 +67,6 @@ def halves(rows: pd.DataFrame, units: int) -> tuple[pd.Series, pd.Series]:
 def _opening(focus: Focus, row: pd.Series) -> str:
     name = focus.name_of(row)
     return name if name == row["name"] else capital(name)
-
-
-def _is_code(focus: Focus) -> bool:
-    return len(focus.value) < 2 or focus.value.isdigit()
-
-
-def _group_name(focus: Focus) -> str:
-    return f"{focus.shared['group_label'].lower()} " * _is_code(focus) + focus.value
 
 
 def _when(focus: Focus) -> str:
@@ -168,8 +157,8 @@ def _other_standings(focus: Focus) -> str:
 def _group_headline(focus: Focus) -> str:
     members, units = focus.members, len(focus.table)
     if len(members) == 1:
-        return f"{capital(_group_name(focus))} has one {focus.noun.one}. {_as_unit(focus)}"
-    these = f"the {focus.noun.count(len(members))} in {_group_name(focus)}"
+        return f"{focus.opening} has one {focus.noun.one}. {_as_unit(focus)}"
+    these = f"the {focus.noun.count(len(members))} in {focus.name}"
     if focus.support == "none":
         return f"These data support no ranking of {these}{_when(focus)}."
     top, bottom = (int(side.sum()) for side in halves(members, units))

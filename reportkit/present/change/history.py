@@ -1,40 +1,83 @@
-"""One unit's ranks over the periods, as a panel of a figure."""
+"""Units' ranks over the periods, one small panel each, drawn from the rows of `ranks.csv`."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
 
-from reportkit.present.figure import NAVY
+from reportkit.present.figure import GRID, INK, NAVY, ORANGE, WIDTH, canvas
 from reportkit.present.words import shortened
 
-BAND = "#A9BCCB"
+BAND = "#B4C5D3"
+MOST_ACROSS = 5
+PLOT, GAP = 0.86, 0.14  # shares of a panel's width
+PANEL_INCHES, NAME_INCHES = 0.5, 0.35
 
 
-def draw_history(axes: Axes, rows: pd.DataFrame, periods: Sequence[str], size: float = 4) -> None:
-    """`rows` are one unit's in `ranks.csv`. Tables differ in length, so each is drawn as 0 to 1.
+def draw_histories(
+    ranks: pd.DataFrame, units: Sequence[str], periods: Sequence[str], focus: Collection[str] = ()
+) -> Canvas:
+    """Tables differ in length, so each is drawn to the same height, from best to worst.
 
-    A bar covers the places of the rank interval, and a dot marks the expected rank.
+    A bar covers the rank interval, and a dot marks the expected rank. All panels share one pair
+    of axes, which is many times quicker than a pair each.
     """
-    rows = rows.set_index("period").reindex(periods)
-    across, units = np.arange(len(periods)), rows["units_ranked"].to_numpy(float)
-    top, bottom = (rows["rank_low"] - 1) / units, rows["rank_high"] / units
-    axes.vlines(across, top, bottom, BAND, lw=size * 1.1)
-    middle = (rows["expected_rank"].to_numpy(float) - 0.5) / units
-    axes.plot(across, middle, "o-", color=NAVY, lw=size / 5, ms=size * 0.8, mew=0, clip_on=False)
-    axes.set(xlim=(-0.5, len(periods) - 0.5), ylim=(1, 0))
-    axes.set_yticks([0, 0.5, 1], ["Best", "Middle", "Worst"])
-    axes.grid(axis="y")
+    across = min(len(units), MOST_ACROSS)
+    down, alone = -(-len(units) // across), len(units) == 1
+    tall = 1.5 if alone else 0.8 if down <= 4 else PANEL_INCHES
+    pitch = 1 + (0.05 if alone else NAME_INCHES) / tall
+    figure, axes = canvas(0.4 + down * pitch * tall)
+    inches = (WIDTH - 0.5) / across * PLOT
+    size = float(np.clip(72 * inches / len(periods) * 0.6, 0.5, 8))
+    steps = PLOT * (np.arange(len(periods)) + 0.5) / len(periods)
+    by_unit = ranks[ranks["unit"].isin(units)].groupby("unit")
+    for position, unit in enumerate(units):
+        row, column = divmod(position, across)
+        rows, top = by_unit.get_group(unit), row * pitch
+        _panel(axes, rows.set_index("period").reindex(periods), column + steps, top, size)
+        axes.hlines(top + np.array([0, 0.5, 1]), column, column + PLOT, GRID, lw=0.6, zorder=0)
+        if not alone:
+            _name(axes, rows["name"].iloc[-1], column, top, int(inches * 21), unit in focus)
+    axes.set(xlim=(0, across - GAP), ylim=((down - 1) * pitch + 1.04, 1 - pitch))
+    ends = [row * pitch + end for row in range(down) for end in (0, 1)]
+    axes.set_yticks(ends, ["Best", "Worst"] * down, size=9 if alone else 7)
+    shown, labels = _period_labels(periods, int(inches * (14 if alone else 17)))
+    ticks = [column + steps[step] for column in range(across) for step in shown]
+    axes.set_xticks(ticks, labels * across, size=9 if alone else 7)
     axes.tick_params(length=0)
     axes.spines[["left", "bottom"]].set_visible(False)
+    return figure
 
 
-def period_axis(axes: Axes, periods: Sequence[str], letters: int) -> None:
-    """Label as many periods as fit level in a width of so many letters, always with the last."""
-    labels = shortened(periods, max(6, letters // 2 - 1))
+def _panel(axes: Axes, rows: pd.DataFrame, across: np.ndarray, top: float, size: float) -> None:
+    units = rows["units_ranked"].to_numpy(float)
+    best, worst = top + (rows["rank_low"] - 1) / units, top + rows["rank_high"] / units
+    axes.vlines(across, best, worst, BAND, lw=size)
+    middle = top + (rows["expected_rank"].to_numpy(float) - 0.5) / units
+    axes.plot(across, middle, "o-", color=NAVY, lw=0.8, ms=max(1.5, size * 0.65), mew=0)
+
+
+def _name(axes: Axes, name: str, left: float, top: float, letters: int, in_focus: bool) -> None:
+    letters = int(letters * (0.85 if name.isupper() else 1))
+    lines = textwrap.wrap(name, letters)
+    if len(lines) > 2:
+        lines = [lines[0], *shortened([" ".join(lines[1:])], letters)]
+    label = axes.annotate(
+        "\n".join(lines), (left, top), (0, 2), textcoords="offset points", va="bottom", size=7
+    )
+    label.set(color=INK, in_layout=False)
+    if in_focus:
+        label.set(weight="bold", bbox={"fc": ORANGE, "alpha": 0.2, "lw": 0, "pad": 1})
+
+
+def _period_labels(periods: Sequence[str], letters: int) -> tuple[list[int], list[str]]:
+    """As many periods as fit level in a width of so many letters, always with the last."""
+    labels = shortened(periods, max(6, letters // 2 + 1))
     step = int(np.ceil((max(map(len, labels)) + 1) * len(labels) / letters))
-    shown = list(range(len(labels) - 1, -1, -step))
-    if len(shown) < 3:
+    shown = list(range(len(labels) - 1, -1, -step))[::-1]
+    if len(shown) < 5 and step > 1:
         shown = [0, len(labels) - 1]
-    axes.set_xticks(shown, [labels[position] for position in shown])
+    return shown, [labels[position] for position in shown]

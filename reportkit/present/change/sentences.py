@@ -20,21 +20,21 @@ def signed_span(display: Display, low: float, high: float) -> str:
     return f"{signed(display, low)} to {signed(display, high)}"
 
 
-def unit_change(row: pd.Series, display: Display, level: str, whose: str = "its") -> str:
+def unit_change(row: pd.Series, display: Display, level: str, what: str = "") -> str:
     return (
-        f"From {row['earlier']} to {row['later']}, the true change in {whose} {display.label} is "
-        f"put at {signed(display, row['change'])}{change_units(display)} ({level} interval "
+        f"From {row['earlier']} to {row['later']}, the true change in "
+        f"{what or f'its {display.label}'} is put at {signed(display, row['change'])}{change_units(display)} ({level} interval "
         f"{signed_span(display, row['change_low'], row['change_high'])}). The chance that it "
-        f"really improved is {chance_in_words(row['p_improved'])}, and the chance that it gained "
-        f"on the overall trend is {chance_in_words(row['p_beat_trend'])}."
+        f"really improved is {chance_in_words(row['p_improved'])}, and the chance that it did "
+        f"better than the typical change is {chance_in_words(row['p_beat_trend'])}."
     )
 
 
-def group_change(changes: pd.DataFrame, noun: Noun) -> str:
+def group_change(changes: pd.DataFrame, noun: Noun, which: str = "") -> str:
     better, worse = ((changes["verdict"] == verdict).sum() for verdict in ("improved", "worsened"))
     first = changes.iloc[0]
     return (
-        f"Of its {noun.count(len(changes))} ranked in both {first['earlier']} and "
+        f"Of the {noun.count(len(changes))} {which}ranked in both {first['earlier']} and "
         f"{first['later']}, {f'{better:,}' if better else 'none'} clearly improved and "
         f"{f'{worse:,}' if worse else 'none'} clearly worsened."
     )

@@ -1,0 +1,176 @@
+"""Who really changed between two periods, outright and against the others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from reportkit.analysis.change_naive import (
+    Luck,
+    Naive,
+    compare_naively,
+    correlation_between,
+    play_of_chance,
+)
+from reportkit.analysis.change_periods import Panel, Standings, line_up, rank_periods, take_own
+from reportkit.analysis.change_roster import roster
+from reportkit.data.units import read_units
+from reportkit.parameters import RANK_CHANGE, Parameters, validate
+from reportkit.stats import chance
+from reportkit.stats.change import (
+    ChangeModel,
+    ChangeSummary,
+    draws_allowed,
+    fit_change,
+    separate_draws,
+    summarise_change,
+)
+from reportkit.stats.threads import one_thread
+
+REAL = 0.05  # the p-value under which units are said to have changed differently
+
+
+def model_change(naive: Naive) -> ChangeModel | None:
+    """None for the paper's method, and for estimates that are already smoothed."""
+    settings = naive.panel.settings
+    if settings.smoothed or settings.method == "published":
+        return None
+    return fit_change(*naive.levels, _shared_sd(naive))
+
+
+def _shared_sd(naive: Naive) -> float:
+    """If the case mix shifted, doubt about its coefficients is doubt about every change alike."""
+    loading, (earlier, later) = naive.panel.evidence.own.loading, naive.panel.paired
+    if loading is None:
+        return 0
+    weights = 1 / naive.levels[0].noise
+    return float(np.linalg.norm(np.average(loading[later] - loading[earlier], 0, weights)))
+
+
+@one_thread()
+def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
+    """Draw plausible pairs of tables, and summarise how each unit differs between them."""
+    evidence, settings = naive.panel.evidence, naive.panel.settings
+    count = draws_allowed(settings.draws, len(naive.pair))
+    own = take_own(evidence.own, naive.panel.paired.ravel())
+    draws = (
+        model.draws(count, settings.seed) if model else separate_draws(own, count, settings.seed)
+    )
+    summary = summarise_change(
+        draws, count, naive.pair.twins, evidence.scale.back, naive.higher_is_better, settings.level
+    )
+    if model:
+        return summary
+    # The paper's interval needs no draws.
+    change, error = chance.difference(naive.earlier, naive.later)
+    reach = ndtri((1 + settings.level) / 2) * np.array([[-1], [0], [1]])
+    better = change if naive.higher_is_better else -change
+    return replace(summary, change=change + reach * error, p_improved=ndtr(better / error))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RankChange:
+    """`table` has the columns of `ranks.csv`, and `changes` those of `changes.csv`."""
+
+    standings: Standings
+    naive: Naive
+    model: ChangeModel | None
+    summary: ChangeSummary
+    luck: Luck | None
+
+    def __repr__(self) -> str:
+        return f"<Change in {len(self.changes)} units: see .table, .changes and .results>"
+
+    @property
+    def panel(self) -> Panel:
+        return self.standings.panel
+
+    @property
+    def settings(self) -> Parameters:
+        return self.panel.settings
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.standings.table
+
+    @cached_property
+    def roster(self) -> pd.DataFrame:
+        """Units that joined, left, missed a period or were renamed."""
+        return roster(self.panel)
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """One row for each unit ranked in both of the periods compared, in order of id."""
+        panel, summary = self.panel, self.summary
+        units = panel.evidence.table.units.iloc[panel.paired[1]].reset_index(drop=True)
+        table = units.filter(["unit", "name", "group"]).assign(
+            name=units["unit"].map(panel.names),
+            earlier=panel.compared[0],
+            later=panel.compared[1],
+            **_with_interval("change", summary.change),
+            p_improved=summary.p_improved,
+            verdict=self._verdicts(summary.p_improved, "worsened", "improved"),
+            p_beat_trend=summary.p_beat_trend,
+            against_trend=self._verdicts(summary.p_beat_trend, "behind", "ahead"),
+            **_with_interval("places_gained", summary.places_gained),
+        )
+        return table.join(self.naive.table)
+
+    def _verdicts(self, chances: np.ndarray, bad: str, good: str) -> np.ndarray:
+        tail = (1 - self.settings.level) / 2 + 1e-9
+        return np.select([chances < tail, chances > 1 - tail], [bad, good], "unclear")
+
+    def count(self, verdict: str) -> int:
+        """How many units are `improved`, `worsened`, `ahead` of the trend or `behind` it."""
+        return int((self.changes[["verdict", "against_trend"]] == verdict).to_numpy().sum())
+
+    @property
+    def reshuffled(self) -> bool:
+        """Whether the data show that units did not all follow one trend."""
+        if self.model and self.count("ahead") + self.count("behind"):
+            return True
+        return self.luck is not None and self.luck.p_value < REAL
+
+    @property
+    def correlation(self) -> float:
+        return correlation_between(self.panel, *self.panel.compared)
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """The usual keys describe the later period's league table."""
+        luck = self.luck
+        return self.standings.results | {
+            "periods": len(self.panel.periods),
+            "earlier": self.panel.compared[0],
+            "later": self.panel.compared[1],
+            "units_compared": len(self.changes),
+            "improved": self.count("improved"),
+            "worsened": self.count("worsened"),
+            "typical_change": float(self.summary.trend[1]),
+            "rank_correlation": None if np.isnan(self.correlation) else self.correlation,
+            "significant_changes": self.naive.significant,
+            "significant_by_chance": luck and float(luck.significant.mean()),
+            "mean_move": luck and float(luck.seen.mean_move),
+            "mean_move_by_chance": luck and float(luck.simulated.mean_move.mean()),
+        }
+
+
+def _with_interval(name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: rows[1], f"{name}_low": rows[0], f"{name}_high": rows[2]}
+
+
+def rank_change(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> RankChange:
+    """Compare periods in a DataFrame or a file, with no notebook. Parameters are the template's."""
+    frame = data if isinstance(data, pd.DataFrame) else None
+    settings = validate(
+        RANK_CHANGE, parameters if frame is not None else parameters | {"data": data}
+    )
+    panel = line_up(read_units(settings, frame, periods=True), settings)
+    standings, naive = rank_periods(panel), compare_naively(panel)
+    model = model_change(naive)
+    summary = draw_changes(naive, model)
+    return RankChange(standings, naive, model, summary, play_of_chance(naive, standings))

@@ -1,0 +1,244 @@
+"""The audit edition's intermediate results and checks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.analysis.change import REAL, RankChange
+from reportkit.analysis.change_naive import Luck, Naive
+from reportkit.analysis.change_periods import Panel, Standings
+from reportkit.analysis.change_roster import possible_successors
+from reportkit.blocks import Block, Prose, Table
+from reportkit.present.change import about
+from reportkit.present.change.sentences import change_units, signed, signed_span
+from reportkit.present.change.terms import biggest_mover, change_terms, focus_positions
+from reportkit.present.measure import audit
+from reportkit.present.tables import checks_table, facts_table, number_column, text_column
+from reportkit.present.words import capital, chance, number, places, significant
+from reportkit.stats.change import ChangeModel, ChangeSummary
+
+
+def lining_up(panel: Panel) -> list[Block]:
+    evidence, terms = panel.evidence, change_terms(panel)
+    steps = [
+        f"The model is {audit.FAMILIES[evidence.per_unit.family]}, on the {evidence.scale.name} "
+        f"scale, in all {len(panel.periods):,} periods.",
+        "The periods compared are {} and {}.".format(*panel.compared)
+        + f" {capital(terms.noun.count(panel.paired.shape[1]))} are ranked in both.",
+        about.small_counts(panel),
+    ]
+    blocks: list[Block] = [Prose(paragraphs=steps, style="list")]
+    if len(pairs := possible_successors(panel)):
+        blocks.append(
+            Table(
+                caption=f"Ids with similar names, which may be one {terms.noun.one}",
+                columns=[
+                    text_column("Left", pairs["left"], names_row=True),
+                    text_column("Joined later", pairs["joined"]),
+                ],
+                notes=["They are kept apart. To join a pair, give it in the rename parameter."],
+            )
+        )
+    return blocks
+
+
+def fits(standings: Standings) -> Table:
+    models = standings.models.values()
+    return Table(
+        caption="Each period's maximum-likelihood fit",
+        columns=[
+            text_column("Period", standings.models, names_row=True),
+            number_column("Mean level μ", [m.centre for m in models], significant),
+            number_column("τ²", [m.variance for m in models], significant),
+            number_column("Median s²", [m.noise for m in models], significant),
+            number_column("Rankability ρ", [m.rankability for m in models], lambda x: number(x, 3)),
+            number_column("Iterations", [m.fit.iterations for m in models], number),
+        ],
+    )
+
+
+def own_changes(naive: Naive) -> Table:
+    table, multiplier = naive.table, change_terms(naive.panel).display.multiplier
+    values = {
+        naive.panel.compared[0]: table["observed_earlier"] * multiplier,
+        naive.panel.compared[1]: table["observed_later"] * multiplier,
+        "Difference d": table["observed_change"] * multiplier,
+        "Its error": table["observed_change_se"] * multiplier,
+        "z": table["observed_change"] / table["observed_change_se"],
+    }
+    return _by_unit(naive.panel, "Own changes, on the report's scale", values)
+
+
+def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
+    if model is None:
+        why = (
+            "the estimates are smoothed already"
+            if naive.panel.settings.smoothed
+            else "method is published"
+        )
+        return [Prose(paragraphs=[f"No such model is fitted here, because {why}."])]
+    prior, own = model.changes.prior, naive.pair.own_change
+    spread = (
+        f"{significant(prior.sd)} ({significant(prior.sd_low)} to {significant(prior.sd_high)})"
+    )
+    facts = {
+        "Trend Δ, if there is one": significant(prior.centre),
+        "Chance that the average change is nil": chance(model.p_no_trend),
+        "SD of true changes ω: median (95% interval)": spread,
+        "Median error of an own change": significant(float(np.sqrt(np.median(own.variance)))),
+        **{f"Weight on the {form} form": chance(weight) for form, weight in prior.forms.items()},
+    }
+    if model.shared_sd:
+        facts["Error that the case-mix coefficients add to all"] = significant(model.shared_sd)
+    values = {
+        "Own change": np.where(naive.shown, own.mean, np.nan),
+        "Its error": np.where(naive.shown, own.variance**0.5, np.nan),
+        "Mean of δ": model.changes.mean,
+        "SD of δ": model.changes.sd,
+    }
+    scale = naive.panel.evidence.scale.name
+    return [
+        facts_table("The distribution of true changes", facts),
+        _by_unit(naive.panel, f"True changes on the {scale} scale, if there is a trend", values),
+    ]
+
+
+def monte_carlo(summary: ChangeSummary) -> Prose:
+    error = significant(50 / summary.draws**0.5, 2)
+    return Prose(
+        paragraphs=[
+            f"With {summary.draws:,} draws, a chance has an error of about {error} percentage "
+            "points at most, so chances are shown no finer than whole percentages. A unit whose "
+            "chance lies that close to the threshold may get another verdict under another seed."
+        ]
+    )
+
+
+def scatter(luck: Luck | None) -> Block:
+    if luck is None:
+        return Prose(paragraphs=["Too few figures can be shown to make a naive table."])
+    facts = {
+        "Simulations": number(luck.replicates),
+        "Q in these data": number(float(luck.seen.scatter), 1),
+        "Average Q in the simulations": number(luck.simulated.scatter.mean(), 1),
+        "p: the share with Q at least as large": significant(luck.p_value, 2),
+    }
+    note = f"The report speaks of real differences in change only if p is under {REAL}, or a unit clearly left the trend."
+    return facts_table("Did all follow one trend?", facts, [note])
+
+
+def checks(result: RankChange) -> Table:
+    ranks, changes = result.table, result.changes
+    by_period = ranks.groupby("period")["expected_rank"].agg(["sum", "size"])
+    gap = (by_period["sum"] / (by_period["size"] * (by_period["size"] + 1) / 2) - 1).abs().max()
+    converged = [model.fit.converged for model in result.standings.models.values()]
+    excludes_zero = (changes["change_low"] > 0) | (changes["change_high"] < 0)
+    at_odds = int((excludes_zero != (changes["verdict"] != "unclear")).sum())
+    beat, allowed = changes["p_beat_trend"].mean(), 3 / result.summary.draws**0.5
+    return checks_table(
+        {
+            "Every period's fit converged": (
+                f"{sum(converged)} of {len(converged)}",
+                all(converged),
+            ),
+            "In every period, expected ranks sum to N(N + 1)/2": (
+                f"largest gap {gap:.4%}",
+                gap < 1e-4,
+            ),
+            "A verdict is given exactly where the interval excludes zero": (
+                f"{at_odds} at odds",
+                not at_odds,
+            ),
+            "The chances of beating the trend average one half": (
+                number(beat, 3),
+                abs(beat - 0.5) < allowed,
+            ),
+        }
+    )
+
+
+def example_unit(result: RankChange) -> int:
+    """The first in focus, or else the one that moved furthest."""
+    return int(next(iter(focus_positions(result)), biggest_mover(result)))
+
+
+def one_unit(result: RankChange) -> Table:
+    """One unit followed through the whole calculation, with its own numbers."""
+    terms, unit = change_terms(result.panel), example_unit(result)
+    row, display, steps = result.changes.iloc[unit], terms.display, {}
+    for period, side in zip(result.panel.compared, ("earlier", "later"), strict=True):
+        ranked = result.standings.of(period).set_index("unit").loc[row["unit"]]
+        steps[f"{period}: from the file"] = _as_given(ranked, row[f"observed_{side}"], result)
+        steps[f"{period}: rank, and its interval"] = (
+            f"{ranked['rank']:,} of {ranked['units_ranked']:,} ({places(ranked['rank_low'], ranked['rank_high'])})"
+        )
+    if result.naive.shown[unit]:
+        steps |= _own_steps(result, unit)
+    steps["True change: median and interval"] = (
+        f"{signed(display, row['change'])}{change_units(display)} "
+        f"({signed_span(display, row['change_low'], row['change_high'])})"
+    )
+    steps["Chance that it improved"] = f"{chance(row['p_improved'])}, so {row['verdict']}"
+    steps["Share of draws in which it beat the median change"] = chance(row["p_beat_trend"])
+    low, middle, high = (number(row[f"places_gained{end}"]) for end in ("_low", "", "_high"))
+    steps["True places gained: median and interval"] = f"{middle} ({low} to {high})"
+    return facts_table(f"{terms.opening([unit])}, from the file to its change", steps)
+
+
+def _as_given(ranked: Any, figure: float, result: RankChange) -> str:
+    terms = change_terms(result.panel)
+    if np.isnan(figure):
+        return terms.hidden
+    counts = ranked.filter(["events", "trials", "exposure", "expected"]).dropna()
+    given = "".join(f"{name} {_plain(value)}; " for name, value in counts.items())
+    return f"{given}{'adjusted' if result.panel.evidence.adjusted else 'figure'} {terms.display.text(figure)}"
+
+
+def _own_steps(result: RankChange, unit: int) -> dict[str, str]:
+    row, naive, model = result.changes.iloc[unit], result.naive, result.model
+    times = change_terms(result.panel).display.multiplier
+    first, second = (times * side.variance[unit] ** 0.5 for side in (naive.earlier, naive.later))
+    steps = {
+        "Difference d": significant(times * row["observed_change"]),
+        "Its error": f"√({significant(first)}² + {significant(second)}²) = "
+        f"{significant(times * row['observed_change_se'])}",
+        "Taken alone, z": f"{number(row['observed_change'] / row['observed_change_se'], 2)}, "
+        f"{'' if row['significant'] else 'not '}significant",
+    }
+    if naive.rankable:
+        steps["Raw places gained, among those compared"] = (
+            f"{row['observed_rank_earlier']:,} − {row['observed_rank_later']:,} = "
+            f"{number(row['observed_places_gained'])}"
+        )
+    if model:
+        own, prior = naive.pair.own_change, model.changes.prior
+        weight = 1 - model.borrowed[unit]
+        rough = prior.centre + weight * (own.mean[unit] - prior.centre)
+        steps |= {
+            f"Own change on the {result.panel.evidence.scale.name} scale": significant(
+                own.mean[unit]
+            ),
+            "Weight on it, ω²/(ω² + its variance)": number(weight, 3),
+            "Rough δ, Δ + weight × (own − Δ)": significant(rough),
+            "δ from the full model: mean and SD": f"{significant(model.changes.mean[unit])} and "
+            f"{significant(model.changes.sd[unit])}",
+        }
+    return steps
+
+
+def _by_unit(panel: Panel, caption: str, values: Mapping[str, Any]) -> Table:
+    terms, rows = change_terms(panel), slice(audit.ROWS_SHOWN)
+    if len(terms.names) > audit.ROWS_SHOWN:
+        caption += f": the first {audit.ROWS_SHOWN} of {terms.noun.count(len(terms.names))}, by id"
+    numbers = (
+        number_column(label, pd.Series(v)[rows], significant, terms.hidden)
+        for label, v in values.items()
+    )
+    names = text_column(capital(terms.noun.one), terms.names[rows], names_row=True)
+    return Table(caption=caption, columns=[names, *numbers])
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.6g}" if value < 1e5 else number(value)

@@ -1,0 +1,249 @@
+"""The tables of a report on change."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportkit.analysis.change import RankChange
+from reportkit.analysis.change_naive import correlation_between
+from reportkit.blocks import Column, Table
+from reportkit.present.change.sentences import change_units, signed, signed_span
+from reportkit.present.change.terms import (
+    USUAL,
+    about,
+    change_terms,
+    focus_positions,
+    from_to,
+    most_improved_first,
+    usual_range,
+)
+from reportkit.present.league import league_table, ordered_table
+from reportkit.present.measure.tables import own_figures
+from reportkit.present.tables import number_column, text_column
+from reportkit.present.words import capital, chance, number, places, share_in_words
+
+PERIODS_ACROSS = 5
+MOST_CELLS_SHOWN = 25_000  # of ranks by period; past that, earlier periods are in ranks.csv alone
+LIKELIEST = 5
+ABSENT = "not ranked"
+SUPPORT = {
+    "none": "none",
+    "weak": "mostly chance",
+    "partial": "uncertain",
+    "reasonable": "reasonable",
+}
+
+
+def by_chance(result: RankChange) -> list[Table]:
+    if not (luck := result.luck):
+        return []
+    terms, seen, simulated = change_terms(result.panel), luck.seen, luck.simulated
+    rows: dict[str, tuple[float, np.ndarray, Callable[[float], str]]] = {
+        "Average move, in places": (float(seen.mean_move), simulated.mean_move, about),
+        "Largest move, in places": (float(seen.largest_move), simulated.largest_move, number),
+        "“Significant” changes": (result.naive.significant, luck.significant, number),
+    }
+    correlations = simulated.correlation[~np.isnan(simulated.correlation)]
+    if len(correlations) and not np.isnan(result.correlation):
+        rows["Rank correlation"] = (result.correlation, correlations, lambda x: number(x, 2))
+    cells = [
+        (
+            show(value),
+            (about if show is number else show)(luck_.mean()),
+            " to ".join(map(show, usual_range(luck_))),
+        )
+        for value, luck_, show in rows.values()
+    ]
+    labels = ("In these data", "By chance alone", f"In {USUAL:.0%} of simulations")
+    columns = [
+        text_column(l, c, numeric=True)
+        for l, c in zip(labels, zip(*cells, strict=True), strict=True)
+    ]
+    note = (
+        f"From {luck.replicates:,} simulations of both periods, with every {terms.noun.one} at "
+        "its real size and keeping its true rank. For “significant” changes, the overall trend "
+        "is taken away too."
+    )
+    caption = f"Movement among {terms.noun.count(int(result.naive.shown.sum()))}, and what chance would make"
+    return [
+        Table(
+            caption=caption,
+            columns=[text_column("On the raw figures", rows, names_row=True), *columns],
+            notes=[note],
+        )
+    ]
+
+
+def periods(result: RankChange) -> Table:
+    panel, terms, models = (
+        result.panel,
+        change_terms(result.panel),
+        result.standings.models.values(),
+    )
+    correlations = [
+        correlation_between(panel, earlier, period) if (earlier := panel.before(period)) else np.nan
+        for period in panel.periods
+    ]
+    return Table(
+        caption="Each period on its own",
+        columns=[
+            text_column("Period", panel.periods, names_row=True),
+            number_column(capital(terms.noun.many), [len(m.evidence) for m in models], number),
+            number_column(
+                "Average" + terms.display.units, [m.average for m in models], terms.display.cell
+            ),
+            number_column("Rankability", [m.rankability for m in models], share_in_words),
+            text_column("Ranking", (SUPPORT[m.support] for m in models)),
+            number_column("Correlation with the one before", correlations, lambda x: number(x, 2)),
+        ],
+        notes=[
+            f"Rankability is the share of the variation between {terms.noun.many} that is real. "
+            "The correlation is of ranks on the raw figures, with the latest earlier period that "
+            "does not overlap; n/a where there is none, or too few to compare."
+        ],
+    )
+
+
+def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
+    terms = change_terms(result.panel)
+    display = terms.display
+    intervals = zip(rows["change"], rows["change_low"], rows["change_high"], strict=True)
+    return [
+        *(
+            number_column(period, rows[f"observed_{side}"], display.cell, terms.hidden)
+            for period, side in zip(result.panel.compared, ("earlier", "later"), strict=True)
+        ),
+        text_column(
+            f"True change ({terms.level} interval)",
+            (
+                f"{signed(display, c)} ({signed_span(display, low, high)})"
+                for c, low, high in intervals
+            ),
+            numeric=True,
+            sort_by=rows["change"].tolist(),
+        ),
+        number_column("Chance it improved", rows["p_improved"], chance),
+        number_column("Chance it beat the trend", rows["p_beat_trend"], chance),
+    ]
+
+
+def _change_notes(result: RankChange) -> list[str]:
+    terms, evidence = change_terms(result.panel), result.panel.evidence
+    display, units = terms.display, change_units(terms.display)
+    notes = [
+        f"Each period shows the raw {display.label}{display.units}"
+        f"{', adjusted for case mix' * evidence.adjusted}."
+        + f" Changes are in{units}."
+        * (display.suffix == "%")
+        + f" The trend is the change of the typical {terms.noun.one}: one can improve and still fall "
+        "behind it."
+    ]
+    if not result.naive.shown.all():
+        notes.append(f"{capital(terms.hidden)}: a small count, or a figure that would reveal one.")
+    return notes
+
+
+def likeliest(result: RankChange) -> list[Table]:
+    """The two ends of the table of changes, where that is long."""
+    terms, order = change_terms(result.panel), most_improved_first(result)
+    if len(order) <= 4 * LIKELIEST:
+        return []
+    rows = result.changes.iloc[np.r_[order[:LIKELIEST], order[-LIKELIEST:]]]
+    return [
+        Table(
+            caption=f"The {LIKELIEST} {terms.noun.many} most likely to have improved, and the "
+            f"{LIKELIEST} least likely",
+            columns=[
+                text_column(capital(terms.noun.one), rows["name"], names_row=True),
+                *_change_columns(result, rows),
+            ],
+            notes=_change_notes(result),
+        )
+    ]
+
+
+def _labels(result: RankChange, rows: pd.DataFrame) -> list[Column]:
+    terms = change_terms(result.panel)
+    columns = [text_column(capital(terms.noun.one), rows["name"], names_row=True)]
+    if "group" in rows:
+        columns.append(text_column(terms.group_label, rows["group"], filter=True, optional=True))
+    return columns
+
+
+def in_order_of_change(result: RankChange) -> pd.DataFrame:
+    """`changes`, with the `rank` by which the settings' default order sorts it."""
+    return result.changes.assign(rank=np.argsort(most_improved_first(result)))
+
+
+def all_changes(result: RankChange) -> Table:
+    terms, rows = change_terms(result.panel), in_order_of_change(result)
+    moves = rows["observed_places_gained"].astype(float)
+    columns = [
+        *_labels(result, rows),
+        *_change_columns(result, rows),
+        number_column(
+            "Raw places gained", moves, lambda x: "+" * (x > 0) + number(x), terms.hidden
+        ),
+        text_column("Verdict", rows["verdict"], filter=True, optional=True),
+    ]
+    caption = f"Change in {terms.display.label} {from_to(result.panel)}"
+    verdict = f"Unclear: the {terms.level} interval includes no change."
+    notes = [*_change_notes(result), verdict]
+    return ordered_table(
+        rows, result.settings, columns, caption, notes, focus_positions(result).tolist()
+    )
+
+
+def _rank_in(result: RankChange, period: str, units: pd.Series, label: str) -> Column:
+    rows = result.standings.of(period).set_index("unit").reindex(units)
+    runs = zip(rows["rank"], rows["rank_low"], rows["rank_high"], strict=True)
+    cells = [ABSENT if np.isnan(r) else f"{r:,.0f} ({places(low, high)})" for r, low, high in runs]
+    return number_column(label, rows["rank"], str).model_copy(update={"cells": cells})
+
+
+def league(result: RankChange) -> Table:
+    """The later period's table, with each unit's earlier rank beside it."""
+    panel, ranking, terms = result.panel, result.standings.later, change_terms(result.panel)
+    (earlier, later), table = panel.compared, ranking.table
+    label = f"Rank in {earlier}, of {len(result.standings.of(earlier)):,}"
+    return league_table(
+        table,
+        result.settings,
+        [_rank_in(result, earlier, table["unit"], label), *own_figures(ranking, terms)],
+        caption=f"{capital(terms.noun.many)} ranked on {'adjusted ' * panel.evidence.adjusted}"
+        f"{terms.display.label} in {later}",
+        notes=[f"The rank in {earlier} has its interval in brackets.", *_change_notes(result)[1:]],
+        focus=np.flatnonzero(table["unit"].isin(panel.focus)).tolist(),
+        group_label=terms.group_label,
+    )
+
+
+def ranks_by_period(result: RankChange) -> list[Table]:
+    """With more than two periods: every unit's ranks, a few periods to a table, latest first."""
+    panel = result.panel
+    if len(panel.periods) < 3:
+        return []
+    units = result.table.groupby("unit", as_index=False).last().filter(["unit", "name", "group"])
+    units["rank"] = units["unit"].map(result.table.groupby("unit")["pcer"].mean())
+    shown = panel.periods[-max(3, min(4 * PERIODS_ACROSS, MOST_CELLS_SHOWN // len(units))) :]
+    runs = np.array_split(np.array(shown, object), -(-len(shown) // PERIODS_ACROSS))
+    return [_some_periods(result, units, run.tolist(), shown[0]) for run in reversed(runs)]
+
+
+def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], first: str) -> Table:
+    panel, terms = result.panel, change_terms(result.panel)
+    units = units[units["unit"].isin(result.table["unit"][result.table["period"].isin(run)])]
+    columns = [
+        _rank_in(
+            result, period, units["unit"], f"{period}, of {len(result.standings.of(period)):,}"
+        )
+        for period in run
+    ]
+    notes = [f"Rank, with its {terms.level} interval in brackets. Rank 1 is best."]
+    if run[0] == first != panel.periods[0]:
+        notes.append("Earlier periods are in ranks.csv.")
+    focus = np.flatnonzero(units["unit"].isin(panel.focus)).tolist()
+    caption = f"Ranks from {run[0]} to {run[-1]}"
+    columns = [*_labels(result, units), *columns]
+    return ordered_table(units, result.settings, columns, caption, notes, focus)
