@@ -166,6 +166,13 @@ def test_smoothed_estimates_are_not_shrunk_again(method):
     assert check_spread(fit, seed=1)[0] is None
 
 
+@both_methods
+def test_a_unit_missing_from_a_smoothed_measure_is_the_least_certain(method):
+    y = np.random.default_rng(0).normal(0, 0.5, 40)
+    sd = ranked([estimates(y, 1.0, smoothed=True)], 41, method).values.sd[0]
+    assert sd[40] == pytest.approx(np.sqrt(1 + y.var()), rel=0.08)
+
+
 def test_adjusted_ranks_remove_what_covariates_explain():
     rng = np.random.default_rng(0)
     covariate, own = rng.normal(size=(2, 60))

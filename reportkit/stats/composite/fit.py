@@ -199,8 +199,11 @@ def _for_drawing(posterior: Posterior, parts: Sequence[Part]) -> Posterior:
     predictors, sds = posterior.mean.predictors.copy(), posterior.unit_sds
     for index, part in enumerate(parts):
         if part.smoothed:
-            cells, (eta, variance) = (part.unit, index), part.observations.empirical()
-            predictors[cells] = (eta - part.centre) / part.scale
-            single["unit_gain"][cells] = 0
-            single["unit_root"][cells] *= (np.sqrt(variance) / part.scale / sds[cells])[:, None]
+            eta, variance = part.observations.empirical()
+            # A unit with no figure has the error of predicting one, and a typical one's own.
+            wanted = sds[:, index] ** 2 + np.median(variance) / part.scale**2
+            wanted[part.unit] = variance / part.scale**2
+            predictors[part.unit, index] = (eta - part.centre) / part.scale
+            single["unit_gain"][part.unit, index] = 0
+            single["unit_root"][:, index] *= (np.sqrt(wanted) / sds[:, index])[:, None]
     return replace(posterior, mean=posterior.mean._replace(predictors=predictors), **single)

@@ -67,7 +67,7 @@ def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Site
     for index, part in enumerate(parts):
         cells = part.unit, index
         eta = part.centre + part.scale * (mean[cells] + NODES * sd[cells])
-        score, information, _ = part.observations.derivatives(eta)
+        score, information, _ = part.modelled.derivatives(eta)
         sites.precision[cells] = precision = NODE_WEIGHTS @ information * part.scale**2
         sites.pull[cells] = NODE_WEIGHTS @ score * part.scale + precision * mean[cells]
     return sites

@@ -12,6 +12,7 @@ from reportkit.stats.families import Family, Observations
 # Counties differ by about a third on a log scale, so three SDs of a measure that has no such
 # scale play the part of one log unit in the priors.
 SDS_PER_LOG_UNIT = 3.0
+NEARLY_EXACT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,14 @@ class Part:
     link_family: Family
     smoothed: bool
     sign: int
+
+    @cached_property
+    def modelled(self) -> Observations:
+        """A smoothed estimate carries no sampling noise to remove, so it is fitted as exact."""
+        if not self.smoothed:
+            return self.observations
+        eta, variance = self.observations.empirical()
+        return Observations("normal", eta, variance * NEARLY_EXACT)
 
     @cached_property
     def centre(self) -> float:

@@ -37,7 +37,7 @@ def without_censored(part: Part) -> Part:
 def fit_part(part: Part, layout: Layout) -> MixedFit:
     design = layout.design[part.unit, 1:]
     prior_sd = SLOPE_PRIOR_SD * part.scale
-    return fit_mixed(part.observations, part.unit, design, layout.group, prior_sd)
+    return fit_mixed(part.modelled, part.unit, design, layout.group, prior_sd)
 
 
 def gather_fits(parts: Sequence[Part], layout: Layout, fits: Sequence[MixedFit]) -> Separate:
