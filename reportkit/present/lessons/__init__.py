@@ -1,0 +1,1 @@
+"""The figures, sliders and folded answers of the lessons."""
