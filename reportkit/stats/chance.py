@@ -102,7 +102,7 @@ class Replays:
 
 
 def replicates_for(units: int) -> int:
-    return int(np.clip(CELLS // units, FEWEST_REPLICATES, MOST_REPLICATES))
+    return int(np.clip(round(CELLS // units, -2), FEWEST_REPLICATES, MOST_REPLICATES))
 
 
 def replay(pair: Pair, levels: np.ndarray, trend: float, back: Back, seed: int) -> Replays:

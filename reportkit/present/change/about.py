@@ -47,7 +47,7 @@ def _expected_figures(result: RankChange) -> str:
     if all(abs(average - 1) < REBASED for average in averages):
         return (
             "Expected counts match the observed total in both periods, as they do when re-based "
-            f"each period. An overall change then cannot show, and “improved” means only improved "
+            "each period. An overall change then cannot show, and “improved” means only improved "
             f"against the other {many}."
         )
     return (
@@ -70,18 +70,20 @@ def comings_and_goings(result: RankChange) -> list[Block]:
     gone, new = (len(result.standings.of(period)) - compared for period in (earlier, later))
     renamed = events["unit"][events["event"] == "renamed"].nunique()
     text = (
-        f"{capital(noun.count(compared))} are ranked in both {earlier} and {later}, "
-        f"{some_or_none(gone)} in {earlier} but not {later}, and {some_or_none(new)} in {later} "
-        f"but not {earlier}. Places gained are counted among the {compared:,} alone, so nobody "
-        "moves just because another came or went."
+        f"{noun.count(compared)} are ranked in both {earlier} and {later}, "
+        f"{some_or_none(gone)} in the first but not the second, and {some_or_none(new)} in the "
+        f"second but not the first. Places gained are counted among the {compared:,} alone, so "
+        "none moves just because another came or went."
     )
+    if not gone + new:
+        text = f"The same {noun.count(compared)} are ranked in {earlier} and in {later}."
     if renamed:
         text += (
             f" {capital(noun.count(renamed))} kept {agree(renamed, 'its id', 'their ids')} under a "
             f"new name or spelling, and {agree(renamed, 'is', 'are')} shown by the latest."
         )
     if {"left", "joined"} <= set(events["event"]):
-        text += f" A {noun.one} whose id changed counts as one that left and one that joined."
+        text += f" Any {noun.one} whose id changed counts as one that left and one that joined."
     if events["unit"].nunique() > MOST_LISTED:
         return [Prose(paragraphs=[f"{text} They are listed in roster.csv."])]
     return [Prose(paragraphs=[text]), _roster_table(panel, events)]
@@ -121,7 +123,7 @@ def small_counts(panel: Panel) -> str:
 
 def data(result: RankChange) -> Prose:
     panel, terms = result.panel, change_terms(result.panel)
-    table = replace(panel.evidence.table, excluded=panel.excluded)
+    table = panel.evidence.table
     kept = f" Only rows with {result.settings.where} were read." * bool(result.settings.where)
     opening = (
         f"The report ranks {terms.noun.count(len(panel.rows))} in {len(panel.periods):,} periods, "
@@ -136,8 +138,9 @@ def promise(result: RankChange) -> str:
     one, many = terms.noun.one, terms.noun.many
     if result.model:
         return (
-            f"Across all {many}, about {terms.level} of the intervals hold the true change. They do "
-            "so less often for those that truly changed most, which are pulled towards the trend."
+            f"Across all {many}, about {terms.level} of the intervals hold the true change. They "
+            "do so less often for those that truly changed most, which are pulled towards the "
+            "trend."
         )
     text = (
         f"Each interval holds its own {one}'s true change about {terms.level} of the time. But "
@@ -155,12 +158,12 @@ def promise(result: RankChange) -> str:
 def method(result: RankChange) -> Prose:
     one = change_terms(result.panel).noun.one
     change = (
-        f"As in Marshall and Spiegelhalter (1998), a {one}'s change is the difference between its "
-        "two figures, and their variances add."
+        f"As in Marshall and Spiegelhalter (1998), each {one}'s change is the difference between "
+        "its two figures, and their variances add."
     )
     if result.model:
         change = (
-            f"Change has its own model, because a {one} is much the same from one period to the "
+            f"Change has its own model, because each {one} is much the same from one period to the "
             "next. True changes are taken to vary about an overall trend, by an amount that is "
             f"learnt from the data. Each {one}'s change is pulled towards that trend, the more so "
             "the less data lie behind it. So it is not the difference between its estimates in "

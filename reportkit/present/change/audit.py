@@ -1,6 +1,6 @@
 """The audit edition's intermediate results and checks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from reportkit.present.change.sentences import change_units, signed, signed_span
 from reportkit.present.change.terms import biggest_mover, change_terms, focus_positions
 from reportkit.present.measure import audit
 from reportkit.present.tables import checks_table, facts_table, number_column, text_column
-from reportkit.present.words import capital, chance, number, places, significant
+from reportkit.present.words import capital, chance, decimals_for, number, places, significant
 from reportkit.stats.change import ChangeModel, ChangeSummary
 
 
@@ -24,7 +24,7 @@ def lining_up(panel: Panel) -> list[Block]:
     evidence, terms = panel.evidence, change_terms(panel)
     steps = [
         f"The model is {audit.FAMILIES[evidence.per_unit.family]}, on the {evidence.scale.name} "
-        f"scale, in all {len(panel.periods):,} periods.",
+        "scale, in every period.",
         "The periods compared are {} and {}.".format(*panel.compared)
         + f" {capital(terms.noun.count(panel.paired.shape[1]))} are ranked in both.",
         about.small_counts(panel),
@@ -125,7 +125,10 @@ def scatter(luck: Luck | None) -> Block:
         "Average Q in the simulations": number(luck.simulated.scatter.mean(), 1),
         "p: the share with Q at least as large": significant(luck.p_value, 2),
     }
-    note = f"The report speaks of real differences in change only if p is under {REAL}, or a unit clearly left the trend."
+    note = (
+        f"The report speaks of real differences in change only if p is under {REAL}, or if a "
+        "unit clearly left the trend."
+    )
     return facts_table("Did all follow one trend?", facts, [note])
 
 
@@ -172,7 +175,8 @@ def one_unit(result: RankChange) -> Table:
         ranked = result.standings.of(period).set_index("unit").loc[row["unit"]]
         steps[f"{period}: from the file"] = _as_given(ranked, row[f"observed_{side}"], result)
         steps[f"{period}: rank, and its interval"] = (
-            f"{ranked['rank']:,} of {ranked['units_ranked']:,} ({places(ranked['rank_low'], ranked['rank_high'])})"
+            f"{ranked['rank']:,} of {ranked['units_ranked']:,} "
+            f"({places(ranked['rank_low'], ranked['rank_high'])})"
         )
     if result.naive.shown[unit]:
         steps |= _own_steps(result, unit)
@@ -193,7 +197,8 @@ def _as_given(ranked: Any, figure: float, result: RankChange) -> str:
         return terms.hidden
     counts = ranked.filter(["events", "trials", "exposure", "expected"]).dropna()
     given = "".join(f"{name} {_plain(value)}; " for name, value in counts.items())
-    return f"{given}{'adjusted' if result.panel.evidence.adjusted else 'figure'} {terms.display.text(figure)}"
+    kind = "adjusted" if result.panel.evidence.adjusted else "figure"
+    return f"{given}{kind} {terms.display.text(figure)}"
 
 
 def _own_steps(result: RankChange, unit: int) -> dict[str, str]:
@@ -233,11 +238,16 @@ def _by_unit(panel: Panel, caption: str, values: Mapping[str, Any]) -> Table:
     if len(terms.names) > audit.ROWS_SHOWN:
         caption += f": the first {audit.ROWS_SHOWN} of {terms.noun.count(len(terms.names))}, by id"
     numbers = (
-        number_column(label, pd.Series(v)[rows], significant, terms.hidden)
+        number_column(label, pd.Series(v)[rows], _to_three_figures(v), terms.hidden)
         for label, v in values.items()
     )
     names = text_column(capital(terms.noun.one), terms.names[rows], names_row=True)
     return Table(caption=caption, columns=[names, *numbers])
+
+
+def _to_three_figures(column: Any) -> Callable[[float], str]:
+    decimals = decimals_for(column) + 1
+    return lambda value: number(value, decimals)
 
 
 def _plain(value: float) -> str:

@@ -1,5 +1,7 @@
 """Figures of change."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -26,6 +28,7 @@ from reportkit.present.intervals import (
     MOST_LABELLED,
     NEUTRAL,
     WORSE,
+    Mark,
     call_out,
     draw_intervals,
     height_for,
@@ -59,8 +62,8 @@ def _all_changes(result: RankChange) -> Figure:
         _change_beside_rank(result, order),
         result.settings,
         name="changes",
-        headline=f"{capital(some_or_none(better + worse))} of the "
-        f"{terms.noun.count(len(table))} {how} changed",
+        headline=f"Of the {terms.noun.count(len(table))}, {some_or_none(better + worse)} "
+        f"{how} changed",
         subtitle=f"Change {from_to(result.panel)}, and places gained among these "
         f"{terms.noun.many}. Lines are {terms.level} intervals for the true values.",
         description=f"Changes of {terms.noun.count(len(table))}: {some_or_none(better)} {how} "
@@ -111,7 +114,11 @@ def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
             _raw_figures(axes, scale * rows[f"observed_{name}"].astype(float).to_numpy())
         draw_intervals(axes, names, low, point, high, kinds, focus)
         axes.axvline(0, color=RULE, lw=0.8, zorder=1)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=axes is right, steps=[1, 2, 5, 10]))
+        if len(rows) > MOST_LABELLED:
+            _bring_forward(axes, low, point, high, kinds.values())
+        axes.xaxis.set_major_locator(
+            MaxNLocator(7 if axes is left else 5, integer=axes is right, steps=[1, 2, 5, 10])
+        )
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:+,.10g}".replace("-", "−") if x else "0")
     units = change_units(terms.display).strip()
     left.set_xlabel(
@@ -126,10 +133,32 @@ def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
     return figure
 
 
+def _bring_forward(
+    axes: Axes,
+    low: pd.Series,
+    point: pd.Series,
+    high: pd.Series,
+    kinds: Iterable[tuple[Mark, pd.Series]],
+) -> None:
+    """A few clear changes would be lost among hundreds of unclear ones."""
+    for mark, mask in kinds:
+        if mark is not NEUTRAL and mask.sum() <= MOST_LABELLED:
+            rows = np.flatnonzero(mask) + 1
+            axes.hlines(rows, low[mask], high[mask], mark.colour, lw=0.8, zorder=3)
+            axes.plot(point[mask], rows, mark.marker, color=mark.colour, ms=5, mew=0, clip_on=False)
+
+
 def _raw_figures(axes: Axes, values: np.ndarray) -> None:
     few = len(values) <= MOST_LABELLED
     size, alpha = (4, 1) if few else (2.4, 0.8) if len(values) < 1000 else (1.2, 0.4)
-    mark = {"mec": TEAL, "mfc": "none", "mew": size / 4, "ms": size, "alpha": alpha, "zorder": 2.5}
+    mark = {
+        "mec": TEAL,
+        "mfc": "none",
+        "mew": size / 4,
+        "ms": size,
+        "alpha": alpha,
+        "zorder": 2.5 if few else 1.5,
+    }
     axes.plot(values, np.arange(1, len(values) + 1), "s", label="On the raw figures", **mark)  # type: ignore[arg-type]
 
 
@@ -186,14 +215,16 @@ def histories(result: RankChange) -> Figure:
     """Every unit, or from a long table those in focus and an even sample of the rest."""
     panel, terms, ranks = result.panel, change_terms(result.panel), result.table
     place = ranks.groupby("unit")["pcer"].mean().sort_values(kind="stable")
-    units, which = place.index, f"Every {terms.noun.one}"
+    units = panel.names[place.index].sort_values(key=lambda names: names.str.casefold()).index
+    which = f"Every {terms.noun.one}, by name"
     if len(units) > MOST_PANELS:
+        units = place.index
         compared = units[units.isin(result.changes["unit"])]
         chosen = panel.focus[:PANELS_IN_SAMPLE]
         rest = compared[~compared.isin(chosen)]
         spread = np.linspace(0, len(rest) - 1, min(len(rest), PANELS_IN_SAMPLE - len(chosen)))
         units = units[units.isin([*chosen, *rest[np.rint(spread).astype(int)]])]
-        which = f"A sample of {len(units)} from the {terms.noun.count(len(place))}"
+        which = f"A sample of {len(units)} from the top to the bottom of the {terms.noun.count(len(place))}"
     spans = (ranks["rank_high"] - ranks["rank_low"] + 1) / ranks["units_ranked"]
     data = ranks[ranks["unit"].isin(units)].filter(
         ["unit", "name", "period", "units_ranked", "expected_rank", "rank_low", "rank_high"]
@@ -204,7 +235,7 @@ def histories(result: RankChange) -> Figure:
         name="ranks-over-time",
         headline=f"In any one period, a typical rank interval covers {percent(spans.median())} "
         "of the table",
-        subtitle=f"{which}, best on average first. A dot is the expected rank and a bar the "
+        subtitle=f"{which}. A dot is the expected rank and a bar the "
         f"{terms.level} rank interval, in that period's table.",
         description=f"Small charts of the ranks of {terms.noun.count(len(units))} in "
         f"{number(len(panel.periods))} periods. Over all {terms.noun.many}, intervals cover from "

@@ -68,7 +68,10 @@ def _headline(result: RankChange, terms: Terms) -> str:
     better, worse, how = result.count("improved"), result.count("worsened"), surely(result)
     these = terms.noun.count(len(result.changes))
     if better + worse:
-        who = f"{some_or_none(better)} of {these} {how} improved and {some_or_none(worse)} {how} worsened"
+        who = (
+            f"{some_or_none(better)} of {these} {how} improved and "
+            f"{some_or_none(worse)} {how} worsened"
+        )
     else:
         who = f"none of {these} {how} improved or worsened"
     verdict = movement_verdict(result, result.luck) if result.luck else ""
@@ -133,8 +136,9 @@ def _movement(result: RankChange, terms: Terms) -> str:
     low, high = usual_range(luck.simulated.mean_move)
     text = (
         f"Ranked on the raw figures, the average {terms.noun.one} moved "
-        f"{about(float(luck.seen.mean_move))} places out of {result.naive.shown.sum():,}. Had no true rank changed, it would still "
-        f"have moved about {about(luck.simulated.mean_move.mean())} ({about(low)} to {about(high)})."
+        f"{about(float(luck.seen.mean_move))} places in a table of {result.naive.shown.sum():,}. "
+        "Had no true rank changed, it would still have moved about "
+        f"{about(luck.simulated.mean_move.mean())} ({about(low)} to {about(high)})."
     )
     if not np.isnan(result.correlation):
         text += f" The rank correlation between the two periods is {number(result.correlation, 2)}."

@@ -12,7 +12,7 @@ from reportkit.present.figure import GRID, INK, NAVY, ORANGE, WIDTH, canvas
 from reportkit.present.words import shortened
 
 BAND = "#B4C5D3"
-MOST_ACROSS = 5
+FEW = 24  # panels that have room to stand four across
 PLOT, GAP = 0.86, 0.14  # shares of a panel's width
 PANEL_INCHES, NAME_INCHES = 0.5, 0.35
 
@@ -25,9 +25,9 @@ def draw_histories(
     A bar covers the rank interval, and a dot marks the expected rank. All panels share one pair
     of axes, which is many times quicker than a pair each.
     """
-    across = min(len(units), MOST_ACROSS)
+    across = min(len(units), 4 if len(units) <= FEW else 5)
     down, alone = -(-len(units) // across), len(units) == 1
-    tall = 1.5 if alone else 0.8 if down <= 4 else PANEL_INCHES
+    tall = 1.5 if alone else 0.7 if down <= 6 else PANEL_INCHES
     pitch = 1 + (0.05 if alone else NAME_INCHES) / tall
     figure, axes = canvas(0.4 + down * pitch * tall)
     inches = (WIDTH - 0.5) / across * PLOT

@@ -21,12 +21,13 @@ def signed_span(display: Display, low: float, high: float) -> str:
 
 
 def unit_change(row: pd.Series, display: Display, level: str, what: str = "") -> str:
+    span = signed_span(display, row["change_low"], row["change_high"])
     return (
         f"From {row['earlier']} to {row['later']}, the true change in "
-        f"{what or f'its {display.label}'} is put at {signed(display, row['change'])}{change_units(display)} ({level} interval "
-        f"{signed_span(display, row['change_low'], row['change_high'])}). The chance that it "
-        f"really improved is {chance_in_words(row['p_improved'])}, and the chance that it did "
-        f"better than the typical change is {chance_in_words(row['p_beat_trend'])}."
+        f"{what or f'its {display.label}'} is put at {signed(display, row['change'])}"
+        f"{change_units(display)} ({level} interval {span}). The chance that it really improved "
+        f"is {chance_in_words(row['p_improved'])}, and the chance that it did better than the "
+        f"typical change is {chance_in_words(row['p_beat_trend'])}."
     )
 
 

@@ -57,15 +57,16 @@ def by_chance(result: RankChange) -> list[Table]:
     ]
     labels = ("In these data", "By chance alone", f"In {USUAL:.0%} of simulations")
     columns = [
-        text_column(l, c, numeric=True)
-        for l, c in zip(labels, zip(*cells, strict=True), strict=True)
+        text_column(label, (row[i] for row in cells), numeric=True)
+        for i, label in enumerate(labels)
     ]
     note = (
         f"From {luck.replicates:,} simulations of both periods, with every {terms.noun.one} at "
         "its real size and keeping its true rank. For “significant” changes, the overall trend "
         "is taken away too."
     )
-    caption = f"Movement among {terms.noun.count(int(result.naive.shown.sum()))}, and what chance would make"
+    ranked = terms.noun.count(int(result.naive.shown.sum()))
+    caption = f"Movement among {ranked}, and what chance would make"
     return [
         Table(
             caption=caption,
@@ -133,11 +134,11 @@ def _change_notes(result: RankChange) -> list[str]:
     display, units = terms.display, change_units(terms.display)
     notes = [
         f"Each period shows the raw {display.label}{display.units}"
-        f"{', adjusted for case mix' * evidence.adjusted}."
-        + f" Changes are in{units}."
-        * (display.suffix == "%")
-        + f" The trend is the change of the typical {terms.noun.one}: one can improve and still fall "
-        "behind it."
+        + ", which allows for case mix but not for chance" * evidence.adjusted
+        + "."
+        + f" Changes are in{units}." * (display.suffix == "%")
+        + f" The trend is the change of the typical {terms.noun.one}: one can improve and still "
+        "fall behind it."
     ]
     if not result.naive.shown.all():
         notes.append(f"{capital(terms.hidden)}: a small count, or a figure that would reveal one.")
@@ -225,7 +226,8 @@ def ranks_by_period(result: RankChange) -> list[Table]:
     if len(panel.periods) < 3:
         return []
     units = result.table.groupby("unit", as_index=False).last().filter(["unit", "name", "group"])
-    units["rank"] = units["unit"].map(result.table.groupby("unit")["pcer"].mean())
+    latest = result.standings.of(panel.periods[-1]).set_index("unit")["rank"]
+    units["rank"] = units["unit"].map(latest)
     shown = panel.periods[-max(3, min(4 * PERIODS_ACROSS, MOST_CELLS_SHOWN // len(units))) :]
     runs = np.array_split(np.array(shown, object), -(-len(shown) // PERIODS_ACROSS))
     return [_some_periods(result, units, run.tolist(), shown[0]) for run in reversed(runs)]
