@@ -49,12 +49,13 @@ _BOUNDS = [
     (_pattern(rf"{_NUMBER}(?:\+| (?:or|and) (?:more|over|above))"), False, False),
 ]
 _SUPPRESSED = _pattern(
-    r"[\[(]?(?:[csx]|supp?|n\.?p\.?|ds|dsu|low|lne)[\])]?"
+    r"(?:: ?)?[\[(]?(?:[csx]|supp?|n\.?p\.?|ds|dsu|low|lne)[\])]?"
     r"|\D*(?:suppress|withheld|confidential|redacted|masked|censored|too (?:few|small))\D*"
 )
 _MISSING = _pattern(
     r"[-.:_?~/ ]*|[\[(]?(?:n[./]? ?[adr]\.?|[uz]|nan|nat|null|none|nil|<na>|\\n)[\])]?"
-    r"|#[a-z/0]+[!?]?|missing|unknown|unreliable|unavailable|no data\D*"
+    r"|#[a-z/0]+[!?]?|missing|unknown|closed|merged|pending|exempt|refused"
+    r"|unreliable|unavailable|no data\D*"
     r"|(?:data )?not (?:available|applicable|reported|known|recorded|calculated)\D*"
 )
 

@@ -1,5 +1,6 @@
 """One row per person. Only totals leave this module in a readable form."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -19,7 +20,7 @@ from reportkit.parameters import Parameters
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
-_LEVELS_OF_THEIR_OWN = {"none", "nil", "unknown"}
+_ABSENT = re.compile(r"[.?*]*|n/?a|nan|null|<na>|#n/a|missing|not (recorded|available)")
 
 
 def outcome_column(sheet: Sheet, outcome: str) -> tuple[int, str | None]:
@@ -69,9 +70,8 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
 
 
 def _is_absent(text: str) -> bool:
-    is_mark = read_cell(text).kind in ("blank", "missing", "suppressed")
-    is_level = fold(text) in _LEVELS_OF_THEIR_OWN or (text.isalpha() and len(text) == 1)
-    return is_mark and not (is_level or fold(text) == "low")
+    """Stricter than for numbers: `None`, `Unknown`, `Closed` and `ND` can all be categories."""
+    return bool(_ABSENT.fullmatch(fold(text)))
 
 
 def read_covariate(sheet: Sheet, column: int) -> pd.Series:

@@ -89,7 +89,7 @@ class Sheet:
         name = tidy(name)
         if (position := re.fullmatch(r"(.* )?#([0-9]{1,6})", name)) and name not in self.own:
             column = int(position[2]) - 1
-            if 0 <= column < len(self.parts) and (not position[1] or name in self.headings):
+            if column in self.cells and (not position[1] or name in self.headings):
                 return [column]
         return self._named(name)
 
@@ -122,7 +122,7 @@ class Sheet:
         )
         raise InputError(
             f"{self.file_name} has no column {asked}.{hint} "
-            f"Its columns are {self.named(self.columns, 15)}."
+            f"Its columns are {self.named([c for c, parts in enumerate(self.parts) if parts], 15)}."
         )
 
     def named(self, columns: list[int], most: int = 6, last: str = "and") -> str:

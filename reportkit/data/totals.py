@@ -27,12 +27,13 @@ _SURELY = re.compile(
     r"|(?:national|state|overall) (?:rate|mean|figure|result|total)s?"
 )
 _ENDS_IN_TOTAL = re.compile(rf".*[ (](?:{_TOTAL})\)?")  # but `Salud Total` is a provider
-_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|mean|national|nation|state|combined")
+_STARTS_WITH_TOTAL = re.compile(r"(?:total|totaal) \w+(?:[ -](?:east|west|region|area))?")
+_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|mean|median|national|nation|state|combined")
 _NATIONS = re.compile(
     r"(?:england|wales|scotland|england and wales|great britain|united kingdom|uk|us|u\.s\.|usa"
     r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)(?: \(.*)?"
 )
-_BLOCS = re.compile(r"world|global|oecd|eu ?-?\d\d|european union\b.*|euro area\b.*")
+_BLOCS = re.compile(r"world|global|oecd|eu ?-?\d\d(?:[_ ].*)?|european union\b.*|euro area\b.*")
 _COUNTRIES = re.compile(
     r"germany|spain|italy|japan|china|india|brazil|sweden|norway|denmark|poland|belgium|kenya"
     r"|nigeria|austria|finland|chile|korea|northern ireland|new zealand|de|fr|gb|deu|fra|gbr"
@@ -59,7 +60,7 @@ def find_totals(
     """
     figures = pd.DataFrame(
         {c: read_numbers(sheet, c, whole=True, strict=False).value for c in counts}, labels.index
-    )
+    ).clip(0, 1e15)  # impossible counts are refused later
     size = figures.iloc[:, 0] if counts else None
     period = labels["period"] if "period" in labels else pd.Series("", labels.index)
     reason = pd.Series("", labels.index, dtype="str")
@@ -69,7 +70,12 @@ def find_totals(
 
     mark(_by_label(sheet, labels, unit, size, period), "a total or average, by its label")
     mark(_by_code(sheet, labels, unit, size), "a larger area that contains other rows")
-    others = [c for c in sheet.columns if c not in (*unit, *counts) and _groups_rows(sheet, c)]
+    if len(unit) > 1:
+        mark(
+            _without_last_part(sheet, unit, size, period), "a larger area that contains other rows"
+        )
+    whole_id = unit if len(unit) == 1 else ()
+    others = [c for c in sheet.columns if c not in (*whole_id, *counts) and _groups_rows(sheet, c)]
     for column in others:
         mark(_parents(sheet, column, labels, size, period), "the parent of other rows")
     if counts:
@@ -104,6 +110,9 @@ def _by_label(
     # The rest are totals only where the figures, or the other names, bear that out.
     ending = _matching(names, _ENDS_IN_TOTAL)
     sure |= ending & (names[ending].nunique() > 1)
+    opening = _matching(names, _STARTS_WITH_TOTAL) & ~sure
+    places = {name.split()[1] for name in names[opening]}  # `Total Renal Care` has many branches
+    sure |= opening & (len(places) > 1) & (len(places) > names[opening].nunique() / 2)
     likely, nations = ending | _matching(names, _BLOCS), _matching(names, _NATIONS)
     few = names[nations].nunique() <= 2 and names.nunique() > 8
     if few and not _matching(names, _COUNTRIES).any():
@@ -141,6 +150,18 @@ def _by_code(
     return found
 
 
+def _without_last_part(
+    sheet: Sheet, unit: Sequence[int], size: pd.Series | None, period: pd.Series
+) -> pd.Series:
+    """A state's row among its counties, where the id is the state and the county."""
+    keys = [period, *map(sheet.text, unit[:-1])]
+    empty = sheet.text(unit[-1]) == ""
+    found = empty & ((~empty).groupby(keys).transform("sum") > 1)
+    if size is None:
+        return found
+    return found & ~(size < 0.9 * size.mask(empty).groupby(keys).transform("sum"))
+
+
 def _groups_rows(sheet: Sheet, column: int) -> bool:
     """Whether a column could sort the rows into groups."""
     if column in sheet.numeric and not re.search(
@@ -175,7 +196,7 @@ def _is_sum(row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: f
     excess = 2 * row - total
     agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
     size = row.columns[0]
-    return agrees.all(axis=1) & (row[size] > 0) & (excess[size] <= _CLOSE * row[size])
+    return agrees.all(axis=1) & (row > 0).all(axis=1) & (excess[size] <= _CLOSE * row[size])
 
 
 def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
@@ -197,7 +218,10 @@ def _table_sums(figures: pd.DataFrame) -> pd.Series:
     if len(figures) < 4:
         return found
     total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
-    found = _is_sum(figures, total, gaps, _CLOSE if len(figures) > 10 else 0)
+    found = _is_sum(figures, total, gaps, 0)
+    if len(figures) > 10:  # near enough, for a row that dwarfs all the rest
+        size = figures.iloc[:, 0]
+        found |= _is_sum(figures, total, gaps, _CLOSE) & (size > 4 * size.nlargest(2).iloc[1])
     if found.sum() == 1:
         return found
     figures = figures.fillna(0)

@@ -66,7 +66,7 @@ def _person_columns(settings: Parameters, head: Grid) -> list[int]:
         used = columns_used(find_table(head), settings)
     except InputError:  # raised again, if this proves to be the sheet that is meant
         used = []
-    return sorted(set(used)) or [0]
+    return sorted(set(used)) or list(range(head.head.shape[1]))
 
 
 def _names_given(settings: Parameters) -> list[str]:

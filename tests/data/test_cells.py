@@ -76,7 +76,7 @@ def test_an_interval_below_zero():
         *((text, "suppressed") for text in ("*", "**", "Suppressed", "[c]", "Too few to report")),
         *((text, "missing") for text in ("..", "—", "n/a", "Not Available", "#DIV/0!", "†", ":")),
         *((text, "bounded") for text in ("<5", "≤ 10", "3 or fewer", "1-4", "90+")),
-        ("closed", "word"),
+        ("see text", "word"),
     ],
 )
 def test_marks_are_never_numbers(text, kind):

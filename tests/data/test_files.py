@@ -93,6 +93,9 @@ def test_text_served_as_a_workbook(read):
         f"Deaths by clinic\n\nYear,2024\nClinics,4\n\n{CLEAN}",
         f"Table 1,,\nExtracted,2024-03-01,\n{CLEAN},,\nSource: the registry, 2024\n* Hidden.\n",
         f"{CLEAN}Counts are for the calendar year and may be revised later.\n",
+        f"Indicator,Deaths,All ages\n\n{CLEAN}",
+        f"Deaths, cases, and rates, by clinic\n{CLEAN}",
+        f"clinic,deaths,cases\n(1),(2),(3)\n{BODY}",
         f",Results,\nclinic,deaths,cases\n{BODY}",
         f"clinic,Results,\n,deaths,cases\n{BODY}",
         f"clinic,deaths,cases\n,(n),(n)\n{BODY}",
@@ -114,11 +117,16 @@ def test_headings_that_look_like_figures_or_marks(read, names):
     assert_same(read(f"clinic,{','.join(names)}\n{BODY}", events=names[0], trials=names[1]))
 
 
-@pytest.mark.parametrize("cells", [",", "x,c", "closed,merged", "*,*"])
+@pytest.mark.parametrize("cells", [",", "x,c", "closed,merged", "shut,shut", "*,*"])
 def test_first_and_last_units_without_figures_are_listed(read, cells):
     table = read(f"clinic,deaths,cases\nFirst,{cells}\n{BODY}Last,{cells}\n", **ROLES)
     assert_same(table)
     assert table.excluded[["row", "unit"]].to_numpy().tolist() == [[2, "First"], [7, "Last"]]
+
+
+def test_a_count_that_equals_the_year_above_it(read):
+    table = read(",2019,\nclinic,deaths,cases\nA,2019,9000\nB,3,30\n", **ROLES)
+    assert table.units["events"].tolist() == [2019, 3]
 
 
 def test_a_second_table_is_not_mixed_in(read):

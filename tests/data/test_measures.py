@@ -72,6 +72,17 @@ def test_bounded_counts_stay_and_others_are_listed(read):
     assert "favour or harm small units" in found.cautions[0]
 
 
+def test_a_dash_is_not_silently_none_or_missing(read):
+    assert "If a dash means none" in read(table("-,40", "9,60"), **COUNTS).cautions[0]
+
+
+def test_thousands_in_a_denominator(read):
+    found = read(table('1,"12,345"', '2,"23,456"'), unit="u", events="a", exposure="b")
+    assert found.units["exposure"].tolist() == [12345, 23456]
+    found = read(table("1,12.345", "2,23"), unit="u", events="a", exposure="b")
+    assert found.units["exposure"].tolist() == [12.345, 23]
+
+
 def test_a_hidden_count_may_be_zero_where_no_zero_is_printed(read):
     assert read(table("<5,40", "9,60"), **COUNTS).units["events"].tolist() == [0, 9]
 

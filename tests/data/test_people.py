@@ -18,7 +18,7 @@ def patients():
             "hospital": chance.choice(list("ABCD"), 400),
             "died": chance.random(400) < 0.3,
             "age": chance.integers(60, 70, 400).astype(float),
-            "ward": chance.choice(["None", "Low", "High"], 400),
+            "ward": chance.choice(["None", "Low", "Closed"], 400),
             "type": chance.choice([1, 2, 3], 400, p=[0.6, 0.2, 0.2]),
         }
     )
@@ -104,6 +104,12 @@ def test_periods(patients):
 def test_roles_that_cannot_be_right(patients, read, settings, message):
     with pytest.raises(InputError, match=message):
         read(patients.to_csv(index=False), **{"unit": "hospital", "outcome": "died"} | settings)
+
+
+def test_a_gap_near_the_end_loses_nobody(patients, read):
+    text = patients.to_csv(index=False).replace("SECRET390", "\nSECRET390") + "\nSource: wards\n"
+    table = read(text, unit="hospital", outcome="died")
+    assert (table.units["trials"].sum(), len(table.excluded)) == (400, 0)
 
 
 def test_a_separator_too_many_is_caught_in_an_unused_column(patients, read):

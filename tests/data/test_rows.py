@@ -104,6 +104,21 @@ def test_real_units_are_not_taken_for_totals(read, row):
     assert read(f"{HEAD}{BODY}{row}\n").excluded.empty
 
 
+def test_sizes_that_double_hold_no_total(read):
+    assert read(HEAD + "".join(f"U{i},{2**i},{10 * 2**i}\n" for i in range(14))).excluded.empty
+
+
+def test_subtotals_by_their_labels(read):
+    text = "area,x,e\nAsh,1,1\nTotal North,2,1\nTotal Renal Care,3,1\nTotal South,2,1\n"
+    found = read(text, estimate="x", se="e", smoothed=False)
+    assert names(found) == ["Ash", "Total Renal Care"]
+
+
+def test_a_state_row_in_a_compound_id(read):
+    text = "state,county,deaths,cases\nOH,,4,20\nOH,Lake,1,9\nOH,Erie,2,9\nDC,,3,9\n"
+    assert read(text, unit="state,county").excluded["row"].tolist() == [2]
+
+
 def test_a_unit_that_equals_the_only_two_others(read):
     assert read(f"{HEAD}Ash,3,40\nBay,7,55\nCam,10,95\n").excluded.empty
 

@@ -1,0 +1,118 @@
+"""Events with their denominator, and a publisher's adjustment of them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.numbers import Numbers
+from reportkit.data.role_reader import RoleReader
+from reportkit.data.scale import scale_against_counts, scale_words, stated_scale
+from reportkit.data.sheet import Sheet, heading_words
+from reportkit.data.wording import counted
+from reportkit.errors import InputError
+
+PUBLISHED_RATES = ("expected_rate", "adjusted_rate")
+
+
+class CountReader(RoleReader):
+    def read(self, denominator: str) -> dict[str, pd.Series]:
+        size = self.size(denominator, whole=denominator == "trials")
+        numbers = self.count("events", whole=True)
+        if _names_a_rate(self.sheet, self.columns["events"]):
+            self.cautions.append(
+                f"{self.name('events')} is named like a rate, but was read as a count of events."
+            )
+        least, most = self.bounds(numbers, size if denominator == "trials" else None)
+        self.lacks_count = most.isna() & (self.reason == "")
+        self.needed("events", numbers, most.isna())
+        text = self.sheet.text(self.columns["events"])
+        if dashes := (self.lacks_count & text.isin(["-", "–", "—"])).sum():
+            self.cautions.append(
+                f"{self.name('events')} has a dash in {counted(dashes, 'row')}, which could not "
+                "be ranked. If a dash means none, the units with fewest events are missing."
+            )
+        over = (least > size) if denominator == "trials" else (least > 0) & (size == 0)
+        if over.any():
+            limit = f"{size[over].iloc[0]:,.10g} in {self.name(denominator)}"
+            self.require(over, "events", f"is more than the {limit}, which it should be out of.")
+        figures = {"events": least, denominator: size}
+        if (most > least)[self.reason == ""].any():
+            figures["events_max"] = most
+        if denominator == "expected":
+            self.check_expected((least + most) / 2, size)
+        for role in self.columns.keys() & PUBLISHED_RATES:
+            if denominator != "trials":
+                raise InputError(f"{role} goes with events and trials, not with {denominator}.")
+            figures["expected"] = self.expected_from_rate(role, least, most, size)
+        return figures
+
+    def bounds(self, numbers: Numbers, trials: pd.Series | None) -> tuple[pd.Series, pd.Series]:
+        """The least and the most that each count can be."""
+        bounded = numbers.kind == "bounded"
+        # A publisher who prints zeros hides only counts from one up.
+        floor = numbers.high.clip(upper=float((numbers.value == 0).any()))
+        if trials is not None:
+            floor = floor.mask(trials == 0, 0)
+        least = numbers.value.mask(bounded, numbers.low.fillna(floor))
+        most = numbers.value.mask(bounded, numbers.high)
+        self.require(bounded & ((least > most) | (least < 0)), "events", "is not a possible count.")
+        if trials is not None:
+            most = most.mask(bounded, np.fmin(most, trials))
+        return least, most
+
+    def check_expected(self, events: pd.Series, expected: pd.Series) -> None:
+        usable = self.reason == ""
+        observed, total = events[usable].sum(), expected[usable].sum()
+        advice = "If it holds rates, give it as expected_rate, beside events and trials."
+        if _names_a_rate(self.sheet, self.columns["expected"]):
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name('expected')} is named as a rate, but "
+                f"expected must be a count. {advice}"
+            )
+        if not total / 2 <= observed <= total * 2 and abs(observed - total) > 4 * np.sqrt(total):
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name('events')} adds up to {observed:,.0f} but "
+                f"{self.name('expected')} to {total:,.1f}, so it cannot hold expected counts. "
+                + advice
+            )
+
+    def expected_from_rate(
+        self, role: str, least: pd.Series, most: pd.Series, trials: pd.Series
+    ) -> pd.Series:
+        rates, events = self.needed(role, self.numbers(role)), (least + most) / 2
+        self.require(rates < 0, role, "is negative, and a rate cannot be.")
+        usable = self.reason == ""
+        if not events[usable].sum():
+            return trials * 0.5  # nothing can be ranked, and the analysis says why
+        scale = scale_against_counts(rates.where(usable), events, trials)
+        if scale is None:
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name(role)} does not agree with the overall "
+                f"rate of {self.name('events')} on any scale, so it cannot be the {role}."
+            )
+        self.notes.append(f"Set against the counts, {self.name(role)} holds {scale_words(scale)}.")
+        rates = rates / scale
+        if role == "expected_rate":
+            self.require(usable & (rates >= 1), role, "leaves no room for any other outcome.")
+            self.leave_out(rates == 0, f"{self.name(role)} is zero")
+            return rates * trials
+        self.require(
+            usable & (rates == 0) & (least > 0), role, "is zero, though there were events."
+        )
+        # An adjusted rate is observed over expected, times the overall rate.
+        overall = events[usable].sum() / trials[usable].sum()
+        unknown = usable & ((least == 0) | (most > least))
+        if unknown.any():
+            self.cautions.append(
+                "An adjusted rate does not show the case mix of a unit with no events or a hidden "
+                f"count. The average case mix was assumed in {counted(unknown.sum(), 'such row')}."
+            )
+        return (events * overall / rates).mask(unknown, overall * trials).clip(upper=0.99 * trials)
+
+
+def _names_a_rate(sheet: Sheet, column: int) -> bool:
+    """`Expected rate` and `% passed`; not `Deaths, n (%)` or `Expected at the UK rate`."""
+    words = heading_words(sheet.own[column])
+    is_count = re.search(r"\b(count|number|num|numerator|no|n|at|if)\b|#", words)
+    return bool(re.search(r"\brate\b", words) or stated_scale(words)) and not is_count

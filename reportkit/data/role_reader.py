@@ -1,0 +1,78 @@
+"""Reading the columns of one measure, and keeping the reason why any row is unusable."""
+
+import re
+
+import pandas as pd
+
+from reportkit.data.numbers import Numbers, read_numbers, require_numbers
+from reportkit.data.sheet import Sheet
+from reportkit.parameters import Roles
+
+_LARGEST = 1e15
+
+
+class RoleReader:
+    def __init__(self, sheet: Sheet, roles: Roles, columns: dict[str, int]) -> None:
+        self.sheet, self.roles, self.columns = sheet, roles, columns
+        self.reason = pd.Series("", sheet.cells.index, dtype="str")
+        self.suppressed = self.lacks_count = pd.Series(False, sheet.cells.index)
+        self.notes: list[str] = []
+        self.cautions: list[str] = []
+        self.file_scale: float | None = None
+
+    def name(self, role: str) -> str:
+        return self.sheet.named([self.columns[role]])
+
+    def require(self, bad: pd.Series, role: str, problem: str) -> None:
+        self.sheet.require(~bad, self.columns[role], problem)
+
+    def numbers(self, role: str, whole: bool = False) -> Numbers:
+        numbers = read_numbers(self.sheet, self.columns[role], whole)
+        require_numbers(self.sheet, self.columns[role], numbers)
+        self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
+        self.notes += numbers.notes
+        return numbers
+
+    def leave_out(self, rows: pd.Series, reason: str | pd.Series) -> None:
+        self.reason = self.reason.mask(rows & (self.reason == ""), reason)
+
+    def needed(self, role: str, numbers: Numbers, absent: pd.Series | None = None) -> pd.Series:
+        """The values, with a reason noted for each row that has none."""
+        absent = numbers.value.isna() if absent is None else absent
+        if absent.any():
+            hidden = absent & numbers.kind.isin(["suppressed", "bounded"])
+            self.suppressed = self.suppressed | (hidden & (self.reason == ""))
+            self.leave_out(hidden, f"{self.name(role)} is suppressed")
+            self.leave_out(absent & (numbers.kind == "blank"), f"{self.name(role)} is empty")
+            text = self.sheet.text(self.columns[role]).str.slice(0, 60)
+            self.leave_out(absent, f"{self.name(role)} holds '" + text + "', not a number")
+        return numbers.value
+
+    def count(self, role: str, whole: bool) -> Numbers:
+        numbers = self.numbers(role, whole or self.is_in_thousands(role))
+        self.require(numbers.value < 0, role, "is negative, and a count cannot be.")
+        if numbers.percent:
+            advice = "expected_rate" if role == "expected" else "estimate, with trials"
+            marked = self.sheet.text(self.columns[role]).str.contains("%")
+            self.require(marked, role, f"is a percentage, not a count. Give a rate as {advice}.")
+        if whole:
+            self.require(
+                (numbers.value - numbers.value.round()).abs() > 1e-6,
+                role,
+                "is not a whole number. If the column holds rates, give it as estimate.",
+            )
+        return numbers
+
+    def is_in_thousands(self, role: str) -> bool:
+        """A denominator need not be whole, but its `12,345` is not twelve and a bit."""
+        column = self.columns[role]
+        has_points = self.sheet.cells[column].str.contains(".", regex=False).any()
+        is_people = re.search(r"\bpop(ulation)?$", self.sheet.words(column))
+        return role != "expected" and (
+            not has_points or bool(is_people and self.sheet.delimiter != ",")
+        )
+
+    def size(self, role: str, whole: bool) -> pd.Series:
+        size = self.needed(role, self.count(role, whole))
+        self.leave_out(size == 0, f"{self.name(role)} is zero")
+        return size
