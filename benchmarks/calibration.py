@@ -8,6 +8,8 @@ Coverage of that one ranking is printed beside it as a check.
 
 import argparse
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,9 @@ from benchmarks.simulated_providers import (
     simulate,
 )
 from benchmarks.timing import hardware, print_table, verdict
-from reportkit.analysis.ranking import HIGH_CERTAINTY, rank_units
+from reportkit.analysis.evidence import weigh_evidence
+from reportkit.analysis.model import fit_model
+from reportkit.analysis.ranking import HIGH_CERTAINTY, Ranking, rank_units
 from reportkit.stats.ranks import quartile_of
 
 LEVEL = 0.95
@@ -43,12 +47,24 @@ def interval_score(low: np.ndarray, high: np.ndarray, ranks: np.ndarray) -> floa
     return float(np.mean(high - low) + 2 / (1 - LEVEL) * missed.mean())
 
 
-def measure(table: Table) -> dict[str, float]:
+def rank(table: Table) -> Ranking:
+    columns, draws = KINDS[table.scenario.kind].columns, 2000 if len(table.frame) < 100 else 1000
+    return reportkit.rank(table.frame, unit="unit", better="higher", draws=draws, **columns)
+
+
+def rank_like(first: Ranking, table: Table) -> Ranking:
+    """`reportkit.rank` without its reader, which is most of the cost of a small table."""
+    read, roles = first.evidence.table, KINDS[table.scenario.kind].columns
+    figures = {
+        role: table.frame[name].astype(float) for role, name in roles.items() if name in table.frame
+    }
+    evidence = weigh_evidence(replace(read, units=read.units.assign(**figures)), first.settings)
+    return rank_units(fit_model(evidence), first.approach)
+
+
+def measure(table: Table, default: Ranking) -> dict[str, float]:
     """Every method's results on one table."""
-    units, truth = table.scenario.units, table.true_rank
-    draws = 2000 if units < 100 else 1000
-    columns = KINDS[table.scenario.kind].columns
-    default = reportkit.rank(table.frame, unit="unit", better="higher", draws=draws, **columns)
+    units, truth, draws = table.scenario.units, table.true_rank, default.settings.draws
     possible, tail = oracle_ranks(table, draws), round(draws * (1 - LEVEL) / 2)
     intervals = {"oracle": (possible[:, tail - 1], possible[:, -tail])}
     row = {"trend_noted": float(default.model.size_trend is not None)}
@@ -79,8 +95,10 @@ def measure(table: Table) -> dict[str, float]:
 
 def run(scenario: Scenario, replicates: int) -> pd.DataFrame:
     """One row a table."""
-    rows = [vars(scenario) | measure(simulate(scenario, number)) for number in range(replicates)]
-    return pd.DataFrame(rows)
+    tables = [simulate(scenario, number) for number in range(replicates)]
+    first = rank(tables[0])
+    rankings = chain([first], (rank_like(first, table) for table in tables[1:]))
+    return pd.DataFrame([vars(scenario) | row for row in map(measure, tables, rankings)])
 
 
 def by_scenario(tables: pd.DataFrame) -> pd.DataFrame:

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from benchmarks import split_half
-from benchmarks.calibration import COVERAGE_TARGET, by_scenario, run
-from benchmarks.simulated_providers import Scenario
+from benchmarks.calibration import COVERAGE_TARGET, by_scenario, rank, rank_like, run
+from benchmarks.simulated_providers import KINDS, Scenario, simulate
 
 # The corners where the papers' methods, or a normal prior, go wrong; and how many tables of each.
 CORNERS = {
@@ -28,6 +28,12 @@ def test_default_intervals_cover_and_score_near_the_oracle(tables):
     assert (scenarios["cover"] >= COVERAGE_TARGET).all()
     assert (scenarios["ratio"] <= scenarios["target"]).all()
     assert tables["counted"].mean() == pytest.approx(tables["calibrated cover"].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_skipping_the_reader_changes_nothing(kind):
+    first, second = (simulate(Scenario(13, kind, 0.5, "unequal", "normal"), k) for k in (0, 1))
+    pd.testing.assert_frame_equal(rank_like(rank(first), second).table, rank(second).table)
 
 
 def test_the_benchmark_can_tell_a_method_that_fails(tables):
