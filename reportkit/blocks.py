@@ -56,6 +56,7 @@ class Title(Block):
     title: str
     subtitle: str = ""
     notice: str = ""  # repeated on every page, as "Simulated data" must be
+    source: str = ""  # for the imprint, where the template knows it and the user gave none
 
     def preview(self) -> str:
         return _tag("h1", self.title) + _tag("p", self.subtitle) + _tag("strong", self.notice)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -148,15 +148,10 @@ def focus_jobs(job: Job, subjects: Mapping[str, Subject], summaries: Path) -> di
     imprint = job.settings.model_dump(include=set(IMPRINT_NAMES), exclude_defaults=True)
     by = "group" if job.origin["each"] == "group" else "unit"
     shared = imprint | {"summaries": str(summaries.absolute()), "by": by}
-    jobs = {
+    return {
         name: make_job(template, shared | {"focus": subject.value}, job.formats, job.editions)
         for name, subject in subjects.items()
     }
-    return {name: with_summaries_input(focus) for name, focus in jobs.items()}
-
-
-def with_summaries_input(focus: Job) -> Job:
-    return replace(focus, files=(focus.given["summaries"], *focus.files))
 
 
 def index(

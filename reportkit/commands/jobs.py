@@ -1,6 +1,7 @@
 """From what a user asked for to a validated job. No kernel has started yet."""
 
 import json
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -55,14 +56,18 @@ def make_job(
         settings = resolve(template.name, values)
         given = _validated(settings, values)
         parameters = settings.model_dump(mode="json", include=set(template.defaults()))
+        files = settings.files()
     else:
         settings, given, parameters = _own_parameters(template, values)
+        own_files = _own_files(template, given)
+        given, parameters = given | own_files, parameters | own_files
+        files = [*settings.files(), *own_files.values()]
     return Job(
         template,
         given,
         parameters,
         settings,
-        tuple(settings.files()),
+        tuple(dict.fromkeys(files)),
         _chosen("format", formats, FORMATS),
         _chosen("edition", editions, EDITIONS),
         dict(origin or {}),
@@ -88,6 +93,17 @@ def _own_parameters(
     own = {n: _like(defaults[n], value, n) for n, value in values.items() if n not in known}
     given = _validated(settings, known) | own
     return settings, given, defaults | given
+
+
+def _own_files(template: Template, given: Mapping[str, Any]) -> dict[str, str]:
+    """A notebook's own parameters that name a file: inputs, to be hashed and not located."""
+    found = {}
+    for name, value in given.items():
+        if name not in Parameters.model_fields and isinstance(value, str) and Path(value).suffix:
+            for folder in (template.path.parent, Path.cwd()):
+                if os.path.isfile(folder / value):  # noqa: PTH113 - it may be any text at all
+                    found[name] = str(folder / value)
+    return found
 
 
 def _usable_defaults(template: Template, defaults: Mapping[str, Any]) -> dict[str, Any]:

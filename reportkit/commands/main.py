@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
@@ -19,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="To see a report at once: reportkit run expected-rank",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", parser_class=_AnyOrder)
     for name in COMMANDS:
         import_module(f"reportkit.commands.{name}").add_parser(subparsers)
     parser.set_defaults(handler=lambda _: parser.print_help())
@@ -41,9 +42,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, RunError) as error:
         print(f"reportkit: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+        return 1
     except KeyboardInterrupt:
         print("reportkit: Interrupted. No report was left half written.", file=sys.stderr)
         return 1
+
+
+class _AnyOrder(argparse.ArgumentParser):
+    """Takes DATA after the options too, which argparse alone refuses."""
+
+    _is_parsing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._is_parsing:  # the intermixed parser calls back here
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
 
 
 class _Version(argparse.Action):

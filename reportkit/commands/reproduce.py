@@ -12,15 +12,23 @@ from reportkit.errors import InputError, did_you_mean
 from reportkit.publish.template import Template
 
 
-def reproduction(name: str) -> tuple[Template, dict[str, Any]]:
-    """The paper's template, followed by its checks, and its values. This may download its data."""
+def reproduction_template(name: str) -> Template:
+    """The paper's template, followed by its checks."""
+    paper = _paper(name)
+    return find_template(paper.template).followed_by(paper.checks)
+
+
+def reproduction_values(name: str) -> dict[str, Any]:
+    """This downloads the paper's data, if they are not at hand."""
+    return {**_paper(name).values(), "method": "published"}
+
+
+def _paper(name: str) -> Any:
     catalogue = _catalogue()
     if name not in catalogue:
         hint = did_you_mean(name, catalogue) or f" Choose from {', '.join(catalogue)}."
         raise InputError(f"There is no reproduction '{name}'.{hint}")
-    paper = catalogue[name]
-    template = find_template(paper.template).followed_by(paper.checks)
-    return template, {**paper.values(), "method": "published"}
+    return catalogue[name]
 
 
 def _catalogue() -> Mapping[str, Any]:
@@ -61,6 +69,6 @@ def _handle(options: argparse.Namespace) -> None:
 
 
 def _reproduce(name: str, out: Any, given: dict[str, Any], options: argparse.Namespace) -> None:
-    template, values = reproduction(name)
+    template, values = reproduction_template(name), reproduction_values(name)
     choices = choices_of(options) | {"origin": {"reproduction": name}}
     announce(deliver(name, template, values | given, out, options.each, options.quiet, **choices))

@@ -21,7 +21,7 @@ from reportkit.blocks import (
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.parts import Answer, Markup, Part, ReadCell, Section, read_cell
 from reportkit.publish.pictures import Picture
-from reportkit.publish.template import EDITIONS
+from reportkit.publish.template import EDITIONS, INJECTED
 
 EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
 SIMULATED = "Simulated data"
@@ -38,8 +38,10 @@ class Contents:
 
     @classmethod
     def read(cls, notebook: dict[str, Any]) -> Self:
-        imprint = Imprint(**notebook["metadata"].get("reportkit", {}))
-        return cls([read_cell(cell) for cell in notebook["cells"]], imprint)
+        cells = [read_cell(cell) for cell in notebook["cells"]]
+        titles = [part for cell in cells for part in cell.parts if isinstance(part, Title)]
+        known = {"source": titles[-1].source if titles else ""}
+        return cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
 
     def all(self, kind: type[P]) -> list[P]:
         return [part for cell in self.cells for part in cell.parts if isinstance(part, kind)]
@@ -97,7 +99,7 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     for cell in contents.cells:
         if not _belongs(cell.tags, edition):
             continue
-        code: list[Part] = [cell.code] if cell.code and edition != "publish" else []
+        code = _code(cell, edition)
         parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
         if "answer" in cell.tags:
             if not (body and isinstance(body[-1], Answer)):
@@ -121,6 +123,16 @@ def _belongs(tags: frozenset[str], edition: str) -> bool:
     if "answer" in tags:
         return edition == "teach"
     return edition in tags or tags.isdisjoint(EDITIONS)
+
+
+def _code(cell: ReadCell, edition: str) -> list[Part]:
+    """An audit shows all of it. A lesson shows what was written for it, and folds the rest."""
+    if cell.code is None or edition == "publish":
+        return []
+    if edition == "audit" or cell.tags & {"teach", "answer"}:
+        return [cell.code]
+    is_plumbing = cell.tags & {"parameters", INJECTED, "summary"}
+    return [] if is_plumbing else [replace(cell.code, folded=True)]
 
 
 def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:

@@ -24,10 +24,12 @@ from reportkit.publish.progress import Progress
 
 START_ATTEMPTS = 3
 START_SECONDS = 120
+OUTPUT_SECONDS = 600  # for a finished cell's outputs to arrive. A cell itself has no limit
 
 _HEADING = re.compile(r"^#{2,6} +(.+)$", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_LOG = logging.getLogger(__name__)
+# Its warnings are of things that we have checked, or report in our own words.
+_LOG = logging.getLogger("papermill")
 _LOG.addHandler(logging.NullHandler())
 
 
@@ -122,8 +124,8 @@ class _Client(PapermillNotebookClient):
 class _Engine(Engine):
     @classmethod
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
-        client = _Client(nb_man, log=_LOG, startup_timeout=START_SECONDS, record_timing=False)
-        client.shutdown_kernel = "immediate"
+        client = _Client(nb_man, log=_LOG, record_timing=False, shutdown_kernel="immediate")
+        client.startup_timeout, client.iopub_timeout = START_SECONDS, OUTPUT_SECONDS
         client.progress = options["progress"]
         try:
             client.connect(options["kernel"])

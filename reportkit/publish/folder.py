@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from reportkit.errors import InputError
 from reportkit.publish.manifest import MANIFEST, Manifest, digest_of_file, read_manifest
@@ -55,6 +56,9 @@ def write_folder(
 ) -> None:
     """Replace the folder's report, if it has one, with these files."""
     everything = {**files, MANIFEST: manifest.listing(files).to_bytes()}
+    with _explained(folder):
+        if not folder.exists() and _create(folder, everything):
+            return
     with _explained(folder), _staging(folder) as staging:
         check_free(folder, everything, inputs)
         previous = read_manifest(folder)
@@ -64,18 +68,32 @@ def write_folder(
             for name, content in everything.items()
             if name not in ours or (folder / name).read_bytes() != content
         ]
-        for name, content in everything.items():
-            (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
-            (staging / "new" / name).write_bytes(content)
+        _write(staging / "new", everything)
         with _uninterrupted():
             _swap(folder, staging, changed, ours - set(everything))
         for name in set(previous.reports if previous else ()) - set(manifest.reports):
             if subfolder := inside(folder, name):
-                discard(subfolder, inputs)
-                _prune(subfolder, folder)
+                _discard(subfolder, inputs)
+                _prune(subfolder.parent, folder)
 
 
-def discard(folder: Path, inputs: Collection[Path] = ()) -> None:
+def _create(folder: Path, files: Mapping[str, bytes]) -> bool:
+    """A new folder appears in one step. False if another run's has just appeared."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=STAGING, dir=folder.parent) as staging:
+        _write(Path(staging) / "new", files)
+        with suppress(OSError):
+            return bool((Path(staging) / "new").rename(folder))
+    return False
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _discard(folder: Path, inputs: Collection[Path] = ()) -> None:
     """Remove a report that is out of date, leaving whatever else its folder holds."""
     for name in sorted(_ours(folder, inputs), key=lambda name: name == MANIFEST):
         (folder / name).unlink()
@@ -123,7 +141,6 @@ def _swap(folder: Path, staging: Path, names: list[str], stale: set[str]) -> Non
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
     """A place on the folder's own disk. Making it also locks out another run's swap."""
-    is_new = not folder.exists()
     staging = folder / STAGING
     while True:
         try:
@@ -141,8 +158,6 @@ def _staging(folder: Path) -> Iterator[Path]:
         yield staging
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-        if is_new:
-            _prune(folder, folder.parent)
 
 
 def _undo_killed_swap(folder: Path, staging: Path) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from html import escape
 from typing import Any
+from urllib.parse import unquote
 
 from bs4 import BeautifulSoup, NavigableString, Tag
 from markdown_it import MarkdownIt
@@ -115,7 +116,7 @@ def _convert(element: Tag, attachments: Attachments, depth: int) -> list[Node]:
 def _image(element: Tag, attachments: Attachments) -> Node:
     address, description = str(element.get("src")), str(element.get("alt") or "A picture")
     encoded = address.partition(";base64,")[2] if address.startswith("data:") else ""
-    for attached in attachments.get(address.removeprefix("attachment:"), {}).values():
+    for attached in attachments.get(unquote(address).removeprefix("attachment:"), {}).values():
         encoded = "".join(attached)
     try:
         picture = picture_from(b64decode(encoded), description) if encoded else None

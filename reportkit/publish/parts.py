@@ -42,6 +42,7 @@ class Markup:
 class Code:
     kind: ClassVar[str] = "code"
     text: str
+    folded: bool = False
 
 
 @dataclass(frozen=True)

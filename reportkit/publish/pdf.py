@@ -1,7 +1,6 @@
 """A report as a typeset, tagged PDF, and each figure as a picture that can stand alone."""
 
 from collections.abc import Mapping
-from itertools import product
 from textwrap import shorten
 from typing import Any
 
@@ -22,8 +21,9 @@ MARGIN = 60.0  # points
 MONO_WIDTH = 0.61  # of a letter, in ems
 FIGURE_PPI = 200
 APPENDIX_ROWS = 120  # a longer table would bury what follows it
+SHORT_CODE_LINES = 6
 
-_INTRODUCTIONS = set(product(["section"], ["markup", "prose"], ["figure", "table"]))
+_EXHIBITS = ("figure", "table", "picture")
 
 
 class PdfExporter(ReportExporter):
@@ -55,6 +55,21 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
         for figure, content in zip(chosen, drawn if len(chosen) > 1 else [drawn], strict=True):
             files[f"{FIGURES}/{figure.name}.{format}"] = content
     return files
+
+
+def _leads_in(flow: list[dict[str, Any]], position: int) -> bool:
+    """Whether a part must share a page with the next, as a sentence with its formula must."""
+    part, after = flow[position : position + 2]
+    if part["kind"] == "code":
+        return part["text"].count("\n") < SHORT_CODE_LINES and after["kind"] in _EXHIBITS
+    if part["kind"] not in ("markup", "prose") or _is_formula(part):
+        return False
+    opens_section = position > 0 and flow[position - 1]["kind"] == "section"
+    return _is_formula(after) or (opens_section and after["kind"] in (*_EXHIBITS, "code"))
+
+
+def _is_formula(part: dict[str, Any]) -> bool:
+    return part["kind"] == "markup" and part["nodes"][0]["tag"] == "formula"
 
 
 class _Layout:
@@ -103,7 +118,7 @@ class _Layout:
         return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
 
     def _flow(self, parts: list[Part]) -> list[dict[str, Any]]:
-        """A long table goes to the appendix; a heading and its one paragraph stay with a chart."""
+        """The parts in order, with a pointer in the place of each long table."""
         flow = list(map(self.part, parts))
         for position, part in enumerate(parts):
             if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
@@ -114,9 +129,8 @@ class _Layout:
                     "kind": "pointer",
                     "rows": f"{shown} {part.rows:,} rows",
                 }
-        for before, middle, after in zip(flow, flow[1:], flow[2:], strict=False):
-            kinds = (before["kind"], middle["kind"], after["kind"])
-            middle["sticky"] = kinds in _INTRODUCTIONS
+        for position, drawn in enumerate(flow[:-1]):
+            drawn["sticky"] = _leads_in(flow, position)
         return flow
 
     def _content(self, part: Part) -> dict[str, Any]:

@@ -2,12 +2,16 @@
 
 import ast
 import json
+import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from mimetypes import guess_type
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote
 
 from reportkit.errors import InputError, did_you_mean
 
@@ -17,6 +21,8 @@ INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 
 Cell = dict[str, Any]
+
+_PICTURE = re.compile(r"!\[[^\]]*\]\(([^\s():]+\.(?:png|jpe?g|gif|svg))[\s)]", re.IGNORECASE)
 
 
 def tags_of(cell: Cell) -> list[str]:
@@ -44,6 +50,8 @@ class Template:
                 f"{path.name} has no code cell tagged 'parameters'. Add one, even if it is empty: "
                 "in JupyterLab, tags are in the property inspector of the right sidebar."
             )
+        if sum(map(_is_parameters, cells)) > 1:  # the later ones would undo what the user set
+            raise InputError(f"{path.name} has several cells tagged 'parameters'. Merge them.")
         injected = [cell for cell in cells if INJECTED in tags_of(cell)]
         own = tuple(cell for cell in cells if cell not in injected)
         return cls(path.absolute(), own, built_in, _values(injected, path))
@@ -100,7 +108,7 @@ def _read_cells(path: Path) -> tuple[Cell, ...]:
             raise InputError(f"{path.name} is over {MAX_BYTES:,} bytes. Clear its outputs first.")
         notebook = json.loads(path.read_bytes())
         language = notebook["metadata"].get("kernelspec", {}).get("language", "python").lower()
-        cells = tuple(_bare(cell) for cell in notebook["cells"])
+        cells = tuple(_bare(cell, path.parent) for cell in notebook["cells"])
     except InputError:
         raise
     except OSError as error:
@@ -124,7 +132,7 @@ def _is_misspelt(tag: str) -> bool:
     return tag != INJECTED and bool(get_close_matches(tag.lower(), TAGS, cutoff=0.7))
 
 
-def _bare(cell: Cell) -> Cell:
+def _bare(cell: Cell, folder: Path) -> Cell:
     kind = {"code": "code", "markdown": "markdown", "raw": "raw"}[cell["cell_type"]]
     tags = list(dict.fromkeys(map(str, tags_of(cell))))
     metadata: dict[str, Any] = {"tags": tags} if tags else {}
@@ -133,4 +141,13 @@ def _bare(cell: Cell) -> Cell:
     bare = {"cell_type": kind, "metadata": metadata, "source": source_of(cell)}
     if kind == "code":
         return bare | {"outputs": [], "execution_count": None}
-    return bare | ({"attachments": cell["attachments"]} if cell.get("attachments") else {})
+    attachments = dict(_pictures(source_of(cell), folder)) | cell.get("attachments", {})
+    return bare | ({"attachments": attachments} if attachments else {})
+
+
+def _pictures(markdown: str, folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """The picture files that a Markdown cell shows, so that they travel with the notebook."""
+    for address in _PICTURE.findall(markdown):
+        if (path := folder / unquote(address)).is_file():
+            media = guess_type(path.name)[0] or "image/png"
+            yield unquote(address), {media: b64encode(path.read_bytes()).decode()}

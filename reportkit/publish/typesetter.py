@@ -18,6 +18,10 @@ from reportkit.publish.assets import ASSETS
 
 # Control characters and the like have no glyph in any font, and PDF/UA refuses them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_BEYOND_OUR_FONTS = re.compile(
+    r"[^\x00-\u0333\u0391-\u03f5\u0400-\u04ff\u1e00-\u1ef9\u2000-\u208e\u20ac\u2113\u2122"
+    r"\u2190-\u22ff\u25a0-\u25ff\U0001d400-\U0001d7ff]"
+)
 _MISSING_GLYPH = re.compile(r"the text [`'\"]+(.+?)[`'\"]+ could not be displayed", re.DOTALL)
 
 
@@ -56,7 +60,7 @@ def _printable(value: Any) -> Any:
 
 def _needs_more_fonts(content: str) -> bool:
     """The machine's fonts differ between machines, so only scripts that ours lack call on them."""
-    return bool(re.search(r"[^\x00-\u052f\u1e00-\u22ff\u25a0-\u25ff\u2713-\u2718]", content))
+    return bool(_BEYOND_OUR_FONTS.search(content))
 
 
 @cache

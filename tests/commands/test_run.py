@@ -16,7 +16,7 @@ import pytest
 import reportkit
 from reportkit.commands.jobs import find_template, make_job
 from reportkit.publish.kernel import Kernel
-from tests.publish.samples import code, contents_of, pages, save, text
+from tests.publish.samples import SVG, code, contents_of, pages, save, text
 
 PARAMETERS = code("", "parameters")
 
@@ -50,6 +50,7 @@ def test_a_report_in_an_awkward_place_with_a_stale_kernelspec(here, command):
 
 def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
     (here / "helper.py").write_text("ANSWER = 42")
+    (here / "a b.svg").write_text(SVG)
     source = """
         import os, sys, warnings, helper
         import matplotlib.pyplot as plt, pandas as pd
@@ -61,8 +62,15 @@ def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
         display(Markdown("**Bold** words"), pd.read_csv(data).style)
         plt.plot([1, 2])
     """
-    own = save(here / "plain.ipynb", code("data = None", "parameters"), code(source))
-    first, second = (reportkit.run(own, "towns.csv", out=out).folder for out in "ab")
+    own = save(
+        here / "plain.ipynb",
+        code("data = extra = None", "parameters"),
+        code(source),
+        text("![A wedge](a%20b.svg)"),
+    )
+    first, second = (
+        reportkit.run(own, "towns.csv", out=out, extra=here / "helper.py").folder for out in "ab"
+    )
     files = contents_of(first)
 
     assert files == contents_of(second)
@@ -71,12 +79,12 @@ def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
         assert str(here).encode() not in content and b"Mind the gap" not in content
     published = nbformat.reads(files["report.ipynb"].decode(), 4)
     nbformat.validate(published)
-    assert published.cells[1].source == "# Parameters\ndata = 'towns.csv'\n"
+    assert published.cells[1].source == "# Parameters\ndata = 'towns.csv'\nextra = 'helper.py'\n"
     assert published.cells[2].outputs[0].text == "42 towns.csv . <object object>\n" * 3
     assert not re.search(rb"papermill|stderr|\d\d:\d\d:\d\d", files["report.ipynb"])
     page = files["report.html"].decode()
     assert "<strong>Bold</strong>" in page and '<img class="picture"' in page and ">Ash" in page
-    assert "Line2D" not in page
+    assert "Line2D" not in page and 'alt="A wedge"' in page
     assert "Bold words" in pages(files["report.pdf"])[0]
 
 
@@ -122,7 +130,7 @@ def test_values_reach_the_notebook_as_typed(here, cli):
         ("expected-rank --edition adit", "Did you mean 'audit'?"),
         ("expected-rank --format docx", "Choose from html, pdf"),
         ("own.ipynb nowhere.csv", "There is no file"),
-        ("own.ipynb towns.csv -p factr 2", "Did you mean 'factor'?"),
+        ("own.ipynb -p factr 2 towns.csv", "Did you mean 'factor'?"),
         ("own.ipynb towns.csv -p factor two", "like its default, 1.0"),
         ("own.ipynb towns.csv -p colour red", "colour cannot be 'red'"),
         ("own.ipynb towns.csv -p logo towns.csv", "not a PNG, JPEG or SVG"),
@@ -131,6 +139,7 @@ def test_values_reach_the_notebook_as_typed(here, cli):
         ("own.ipynb towns.csv -p group region --each score", "unit, name or group column"),
         ("bare.ipynb", "no code cell tagged 'parameters'"),
         ("tagged.ipynb", "unknown tag 'audti'. Did you mean 'audit'?"),
+        ("twice.ipynb", "several cells tagged 'parameters'"),
         ("broken.ipynb", "not a Jupyter notebook"),
         ("absent.ipynb", "Cannot read"),
         ("nameless.yaml", "needs a line such as 'template:"),
@@ -140,6 +149,7 @@ def test_a_mistake_is_refused_before_a_kernel_starts(here, cli, monkeypatch, arg
     monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
     save(here / "bare.ipynb", code("1"))
     save(here / "tagged.ipynb", PARAMETERS, code("1", "hide-input"), code("1", "audti"))
+    save(here / "twice.ipynb", PARAMETERS, PARAMETERS)
     (here / "broken.ipynb").write_text("[]")
     (here / "nameless.yaml").write_text("level: 0.9")
     (here / "mine").mkdir()

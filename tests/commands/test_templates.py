@@ -2,6 +2,7 @@ from pathlib import Path
 
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.jobs import lessons
+from reportkit.commands.main import COMMANDS
 from reportkit.commands.reference import reference_page, topics
 from reportkit.parameters import TEMPLATE_NAMES, Parameters
 
@@ -45,3 +46,8 @@ def test_lab_copies_a_template_and_never_overwrites(here, cli, monkeypatch):
     assert copy.read_text() == "my work"
     assert launched == [[copy.name, "--no-browser"]]
     assert "Did you mean 'rank-change'?" in cli("lab", "rank-chnage")[1]
+
+
+def test_the_command_alone_prints_its_help(cli):
+    status, printed = cli()
+    assert status == 0 and all(name in printed for name in COMMANDS)

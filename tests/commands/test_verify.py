@@ -82,3 +82,14 @@ def test_a_stranger_s_folder_runs_no_code_and_reads_no_path(out, cli, monkeypatc
     assert "outside any folder" in cli(*VERIFY)[1]
     (out / "manifest.json").write_text("{}")
     assert cli(*VERIFY)[0] == 2
+
+
+def test_a_reproduction_verifies_with_no_hint_of_where_its_data_are(here, cli):
+    assert cli("reproduce", "dutch-ivf", "-p", "method", "calibrated")[0] == 2
+    assert "Did you mean 'dutch-ivf'?" in cli("reproduce", "dutch")[1]
+    assert cli("reproduce", "dutch-ivf", "-p", "publisher", "Us", "-q")[0] == 0
+    out = here / "outputs" / "dutch-ivf"
+    assert read_manifest(out).parameters["method"] == "published"
+    assert (out / "claims.csv").exists()
+    status, printed = cli("verify", out, "-q")
+    assert status == 0, printed

@@ -57,6 +57,12 @@ def test_the_title_block_outranks_the_setting_which_outranks_the_heading(shown, 
     assert (document.title.title, headings(document)) == (title, [])
 
 
+def test_a_template_can_supply_the_source_that_the_user_did_not():
+    cell = shows(Title(title="T", source="The file's own"))
+    assert edition(notebook(cell)).imprint.source == "The file's own"
+    assert edition(notebook(cell, source="Mine")).imprint.source == "Mine"
+
+
 def test_simulated_data_say_so_though_the_notebook_forgets():
     assert edition(notebook(text("Hi"), simulated=True)).title.notice == "Simulated data"
 

@@ -78,6 +78,7 @@ function addComparison(root, number) {
       make("strong", {}, percent(chance)), ".", verdict);
   }
   const fields = [field("Compare", pickers[0].control), field("with", pickers[1].control)];
+  root.append(make("p", { className: "caption" }, "Which of two is better?"));
   root.append(make("div", { className: "controls" }, ...fields), ...pickers.flatMap(({ extras }) => extras), answer);
   update();
 }

@@ -2,6 +2,8 @@
 #import "style.typ": *
 #import "maths.typ": draw-maths
 
+#let bar-colour = ink.lighten(42%)
+
 #let picture(part) = layout(room => {
   let width = if part.width == none { auto } else { calc.min(part.width * 1in, room.width) }
   image(part.file, alt: part.description, width: width)
@@ -88,12 +90,11 @@
   if part.source != "" { note("Source: " + part.source) }
 })
 
+// It is drawn in its cell's right margin, which is the cheapest way to place thousands of them.
 #let bar(width, size, (low, point, high)) = {
-  let at(share) = width * share / 100
-  let stroke-at(from, to, paint) = place(line(start: from, end: to, stroke: paint))
-  let middle = 0.36 * size
-  stroke-at((at(low), middle), (at(high), middle), 0.5 * size + ink.lighten(42%))
-  stroke-at((at(point), -0.1 * size), (at(point), 0.82 * size), 1.5pt + dark)
+  let at(share) = 100% + 8pt + width * share / 100
+  place(top + left, dx: at(low), dy: 0.36 * size, line(length: width * (high - low) / 100, stroke: 0.5 * size + bar-colour))
+  place(top + left, dx: at(point), dy: -0.1 * size, line(length: 0.92 * size, angle: 90deg, stroke: 1.5pt + dark))
 }
 
 #let sheet(part, footer) = {
@@ -101,23 +102,24 @@
   let width = part.bar_width * 1pt
   set text(size, number-width: "tabular")
   set par(leading: 0.45em)
-  let beside(words, drawing) = block(width: 100%, inset: (right: width + 8pt), {
-    place(top + left, dx: 100% + 8pt, pdf.artifact(drawing))
-    words
-  })
-  let header(column) = {
-    if column.limit == none { column-label(column.label) } else {
+  let header(column) = if column.limit == none { column-label(column.label) } else {
+    pad(right: -width - 8pt, {
       block(width: 100%, align(center, column-label(column.label)))
       let ends = box(width: width, text(0.85em, fill: muted, [1 #h(1fr) #column.limit]))
       block(above: 0.55em, pdf.artifact(ends))
-    }
+    })
   }
-  let cell(value) = if type(value) == str { value } else { beside(value.first(), bar(width, size, value.last())) }
+  let margins(column) = (
+    left: column.indent * 1pt,
+    right: part.padding * 1pt + if column.limit == none { 0pt } else { width + 8pt },
+    y: 0.47 * size,
+  )
+  let cell(value) = if type(value) == str { value } else { bar(width, size, value.last()); value.first() }
   table(
     columns: part.columns.map(column => column.width * 1pt),
     align: (x, y) => (if part.columns.at(x).numeric { right } else { left }) + if y == 0 { bottom } else { top },
     stroke: ruled,
-    inset: (x, _) => (left: part.columns.at(x).indent * 1pt, right: part.padding * 1pt, y: 0.47 * size),
+    inset: part.columns.map(margins),
     fill: (_, y) => if y - 1 in part.highlight { rgb("#fdebdf") },
     table.header(..part.columns.map(header)),
     ..for (position, row) in part.rows.enumerate() {
