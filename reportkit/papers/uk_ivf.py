@@ -12,7 +12,7 @@ from reportkit.analysis.flags import Flags
 from reportkit.analysis.ranking import Ranking, naive_ranks
 from reportkit.blocks import Table
 from reportkit.papers.claims import Claim, check, compare, no_data
-from reportkit.present.measure.certainty import sure_places
+from reportkit.present.league import sure_places
 from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import number, places
 from reportkit.stats.posterior import independent_posterior

@@ -9,6 +9,9 @@ from reportkit.blocks import Bars, Column, Dataset, Table
 from reportkit.parameters import Parameters
 from reportkit.present.tables import plain_columns, text_column
 from reportkit.present.words import Noun, capital, level_text, places
+from reportkit.stats.ranks import quartile_of
+
+FEWEST_FOR_QUARTER_CLAIMS = 8
 
 LEADING_COLUMNS = {
     "unit": "The unit's id",
@@ -45,6 +48,8 @@ def ranks_dataset(
     """`ranks.csv`. `meanings` describes the columns that only this template has."""
     columns = [*LEADING_COLUMNS, *(name for name in ranks if name not in LEADING_COLUMNS)]
     frame = ranks.iloc[row_order(ranks, settings.order)][columns]
+    counts = frame.columns.intersection(["events", "trials", "exposure"])
+    frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
     if settings.simulated:
         frame = frame.assign(simulated=True)
     known = {**LEADING_COLUMNS, **FURTHER_COLUMNS, "simulated": "These data are simulated"}
@@ -80,6 +85,19 @@ def row_order(ranks: pd.DataFrame, order: str) -> np.ndarray:
     if "period" in frame:
         frame["period"] = pd.factorize(frame["period"])[0]  # they come in time order
     return frame.sort_values(keys).index.to_numpy()
+
+
+def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
+    """Whether each interval lies wholly in each half or outer quarter of the table."""
+    units = len(low)
+    parts = {
+        "top quarter": quartile_of(high, units) == 1,
+        "top half": high <= units / 2,
+        "bottom half": low >= units / 2 + 1,
+        "bottom quarter": quartile_of(low, units) == 4,
+    }
+    enough = units >= FEWEST_FOR_QUARTER_CLAIMS
+    return {part: inside for part, inside in parts.items() if enough or "half" in part}
 
 
 def rank_column(label: str, ranks: pd.Series) -> Column:

@@ -9,7 +9,7 @@ from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
 from reportkit.data.composite_table import CompositeTable
 from reportkit.present.display import Display
-from reportkit.present.measure.certainty import FEWEST_FOR_QUARTER_CLAIMS
+from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import Noun, capital, decimals_for, level_text, percent
 
 CERTAIN = f"a chance of at least {percent(HIGH_CERTAINTY)}"
@@ -31,7 +31,7 @@ class Terms:
 
 def terms_of(source: CompositeRanking | CompositeTable) -> Terms:
     table = source.model.table if isinstance(source, CompositeRanking) else source
-    units, label = table.units, table.group_label
+    units = table.units
     grouped = "group" in units and units["group"].nunique() > 1
     names = units["name"].tolist()
     if grouped:
@@ -41,7 +41,7 @@ def terms_of(source: CompositeRanking | CompositeTable) -> Terms:
         ]
     return Terms(
         noun=Noun.of(table.settings.noun),
-        group=Noun.of(label.lower() if label[1:].islower() or " " in label else label),
+        group=Noun.of(table.group_label),
         level=level_text(table.settings.level),
         names=names,
         grouped=grouped,

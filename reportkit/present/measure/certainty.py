@@ -6,15 +6,13 @@ import pandas as pd
 from reportkit.analysis.ranking import Ranking
 from reportkit.analysis.sets import GuaranteedSets, top_count
 from reportkit.blocks import Prose, Table
-from reportkit.present.league import interval_column
+from reportkit.present.league import interval_column, sure_places
 from reportkit.present.measure import about
 from reportkit.present.measure.terms import terms_of
 from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import agree, capital, chance, chance_in_words, number
 from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS, Construction
-from reportkit.stats.ranks import quartile_of
 
-FEWEST_FOR_QUARTER_CLAIMS = 8
 MOST_LISTED = 60
 CONTENDERS_SHOWN = 15
 
@@ -31,19 +29,6 @@ CONSTRUCTIONS: dict[Construction, str] = {
     "exact-bonferroni": f"With over {PAIRWISE_UNITS:,} units, exact Bonferroni intervals stand "
     f"in for tests of pairs, {_CONSERVATIVE}.",
 }
-
-
-def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
-    """Whether each interval lies wholly in each half or outer quarter of the table."""
-    units = len(low)
-    parts = {
-        "top quarter": quartile_of(high, units) == 1,
-        "top half": high <= units / 2,
-        "bottom half": low >= units / 2 + 1,
-        "bottom quarter": quartile_of(low, units) == 4,
-    }
-    enough = units >= FEWEST_FOR_QUARTER_CLAIMS
-    return {part: inside for part, inside in parts.items() if enough or "half" in part}
 
 
 def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:

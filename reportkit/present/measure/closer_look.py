@@ -20,8 +20,8 @@ from reportkit.present.intervals import (
     legend_above,
     rank_axis,
 )
+from reportkit.present.league import sure_places
 from reportkit.present.measure.about import APPROACH_NAMES
-from reportkit.present.measure.certainty import sure_places
 from reportkit.present.measure.terms import terms_of
 from reportkit.present.words import number, places, places_in_words, shortened
 

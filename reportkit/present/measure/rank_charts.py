@@ -21,7 +21,7 @@ from reportkit.present.intervals import (
     legend_above,
     rank_axis,
 )
-from reportkit.present.measure.certainty import FEWEST_FOR_QUARTER_CLAIMS, sure_places
+from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS, sure_places
 from reportkit.present.measure.terms import terms_of
 from reportkit.present.words import agree, capital, number, share_in_words
 

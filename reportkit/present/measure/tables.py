@@ -128,9 +128,6 @@ def downloads(ranking: Ranking, *further: pd.DataFrame) -> list[Block]:
     """`ranks.csv` with any further columns, `excluded.csv`, and what the runner records."""
     evidence, settings, terms = ranking.evidence, ranking.settings, terms_of(ranking.evidence)
     ranks = pd.concat([ranking.table, *further], axis=1)
-    for column in ranks.columns.intersection(["events", "trials", "exposure"]):
-        if (ranks[column].dropna() % 1 == 0).all():
-            ranks[column] = ranks[column].astype("Int64")
     promise = f"The rank interval is at the {terms.level} level. {about.promise(ranking)}"
     notes = [promise, f"In 'top k', k is {top_count(evidence)}.", about.small_counts(evidence)]
     if terms.display.multiplier != 1:

@@ -1,0 +1,49 @@
+"""The templates as notebooks: their form, and running them with no help from the runner."""
+
+import ast
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from reportkit.blocks import MIME
+from reportkit.bundled import TEMPLATES
+from reportkit.parameters import TEMPLATE_NAMES, names_for
+
+
+@pytest.mark.parametrize("path", sorted(TEMPLATES.rglob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_template_holds_no_outputs(path):
+    assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_the_parameters_cell_names_what_the_schema_does(template):
+    cells = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
+    (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
+    names = [statement.targets[0].id for statement in ast.parse(cell.source).body]
+    assert sorted(names) == sorted(names_for(template))
+
+
+def papermill(template, folder, *options):
+    notebook = TEMPLATES / f"{template}.ipynb"
+    arguments = [sys.executable, "-m", "papermill", notebook, "out.ipynb", *options]
+    return subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_plain_papermill_runs_it(template, tmp_path):
+    done = papermill(template, tmp_path, "-p", "draws", "500", "-p", "title", "2019")
+    assert done.returncode == 0, done.stderr
+    cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
+    blocks = [
+        o.data[MIME] for c in cells for o in c.get("outputs", []) if MIME in o.get("data", {})
+    ]
+    assert [block["title"] for block in blocks if block["kind"] == "title"] == ["2019"]
+    assert [path.name for path in tmp_path.iterdir()] == ["out.ipynb"]
+
+
+def test_plain_papermill_is_as_strict_as_we_are(tmp_path):
+    done = papermill("expected-rank", tmp_path, "-p", "levle", "0.9")
+    assert done.returncode != 0
+    assert "Did you mean 'level'?" in done.stderr
