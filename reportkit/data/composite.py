@@ -25,6 +25,10 @@ from reportkit.parameters import Measure, Parameters, Source
 def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> CompositeTable:
     """Read `frame`, or else `settings.data`, with every further table that the settings name."""
     preset = _open(settings, frame)
+    if not all(spec.data for spec in settings.measures.values()):
+        # Measures chosen from the file itself make another index than the publisher's.
+        untitled = {name: value for name, value in preset.defaults.items() if name != "title"}
+        preset = replace(preset, defaults=untitled, measures={}, official=None, survey_checks=())
     settings = _with_preset(settings, preset)
     wanted = [*settings.covariates, *_figure_names(settings), settings.population or ""]
     joined = [
@@ -95,8 +99,6 @@ def _with_preset(settings: Parameters, preset: Preset) -> Parameters:
             f"Its columns of numbers are {preset.sheet.named(preset.sheet.numeric, 12) or 'none'}."
         )
     defaults = {k: v for k, v in preset.defaults.items() if k not in settings.model_fields_set}
-    if not _adds_to(settings.measures):
-        defaults.pop("title", None)
     return settings.model_copy(update=defaults | {"measures": measures})
 
 
@@ -108,13 +110,9 @@ def _with_place(settings: Parameters, units: pd.DataFrame) -> Parameters:
     return settings.model_copy(update={"title": settings.title.replace(PLACE, place)})
 
 
-def _adds_to(own: dict[str, Measure]) -> bool:
-    return all(spec.data for spec in own.values())
-
-
 def _combine_measures(own: dict[str, Measure], preset: dict[str, Measure]) -> dict[str, Measure]:
-    """Measures from other files join a publisher's index. Any from its own file replace it."""
-    if not preset or not _adds_to(own):
+    """Measures from other files join a publisher's index, or take the place of its own."""
+    if not preset:
         return own
     measures = dict(preset)
     for name, spec in own.items():

@@ -40,7 +40,7 @@ def read_one_measure(
     cells = pd.DataFrame({"unit": place, "age": 0 if ages is None else ages}).dropna()
     cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
     if cells.empty:
-        raise InputError(f"{sheet.file_name} has no row of {quoted(name)} for any unit.")
+        raise InputError(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
     sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles)
     read = read_measure(sheet, roles)
     _check_model(name, spec, sheet, read)
@@ -65,6 +65,8 @@ def read_one_measure(
                 "of life lost should count."
             )
     _require_figures(name, figures, read, sheet.file_name)
+    if (read.reason != "").any():
+        notes.append(f"For {quoted(name)}, some rows count as missing: {_why_unusable(read)}.")
     table = MeasureTable(
         name,
         spec,
@@ -158,10 +160,14 @@ def _by_modelled_age(
     return young.sort_values(size).groupby(["unit", "age"], as_index=False).sum(), groups
 
 
+def _why_unusable(read: MeasureRows) -> str:
+    reasons = read.reason[read.reason != ""].value_counts().items()
+    return listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons)
+
+
 def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:
     if figures.empty:
-        reasons = read.reason.value_counts().items()
-        why = listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons)
+        why = _why_unusable(read)
         raise InputError(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")
     if "events" in figures and not figures["events"].any():
         raise InputError(

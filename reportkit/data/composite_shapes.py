@@ -50,32 +50,51 @@ def us_county_outlines(ids: pd.Series) -> Outlines:
 
 def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
     """Match each feature to a unit, by whichever property holds most of the ids or names."""
-    file_name = Path(path).name
     features = _read_features(Path(path))
     labels: dict[str, dict[int, str]] = defaultdict(dict)
     for position, (properties, _) in enumerate(features):
         for name, value in properties.items():
             if isinstance(value, str | int | float):
                 labels[name][position] = id_key(str(value))
-    matches = [
-        {position: known[key] for position, key in keys.items() if key in known}
-        for column in ("unit", "name")
-        for known in [dict(zip(units[column].map(id_key), units["unit"], strict=True))]
-        # A feature's id is often only its place in the file, so a property wins a tie.
-        for _, keys in sorted(labels.items(), key=lambda item: item[0] == FEATURE_ID)
-    ]
-    best = max(matches, key=lambda match: len(set(match.values())), default={})
-    if not best:
-        raise InputError(
-            f"No shape in {file_name} carries a unit's id or name, such as "
-            f"{quoted(units['unit'].iloc[0])}. Its properties are "
-            f"{listed(map(quoted, labels), 10) or 'empty'}."
-        )
+    best = _best_match(labels, units, Path(path).name)
     found: dict[str, Rings] = defaultdict(list)
     for position, unit in best.items():
         found[unit] += features[position][1]
     others = {f"#{i}": rings for i, (_, rings) in enumerate(features) if i not in best}
     return Outlines(dict(found), others)
+
+
+def _best_match(
+    labels: dict[str, dict[int, str]], units: pd.DataFrame, file_name: str
+) -> dict[int, str]:
+    """Each feature's unit. `labels` has, for each property, its value in each feature."""
+    matches = {}
+    for column in ("unit", "name"):
+        known = dict(zip(units[column].map(id_key), units["unit"], strict=True))
+        for name, keys in labels.items():
+            matches[name, column] = {at: known[key] for at, key in keys.items() if key in known}
+
+    def merit(way: tuple[str, str]) -> tuple[bool, int]:
+        # A property that only numbers the features in order can match small ids by accident.
+        first = next(iter(labels[way[0]].values()))
+        counts = all(key == str(at + (first == "1")) for at, key in labels[way[0]].items())
+        matched = len(set(matches[way].values()))
+        return not counts and 2 * matched > len(units), matched
+
+    top = max(map(merit, matches), default=(False, 0))
+    best = [way for way in matches if merit(way) == top]
+    if not top[1]:
+        raise InputError(
+            f"No shape in {file_name} carries a unit's id or name, such as "
+            f"{quoted(units['unit'].iloc[0])}. Its properties are "
+            f"{listed(map(quoted, labels), 10) or 'empty'}."
+        )
+    if rival := next((way for way in best if matches[way] != matches[best[0]]), None):
+        raise InputError(
+            f"In {file_name}, {quoted(best[0][0])} and {quoted(rival[0])} both look like the "
+            "units' ids or names, but they disagree. Remove the one that is not."
+        )
+    return matches[best[0]]
 
 
 def _read_features(path: Path) -> list[tuple[dict[str, Any], Rings]]:

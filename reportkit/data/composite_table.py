@@ -73,7 +73,7 @@ class CompositeTable:
     covariates: tuple[CovariateColumn, ...]
     excluded: pd.DataFrame  # `row`, `unit`, `name`, `reason`, `file`
     file_name: str
-    group_label: str
+    group_label: str  # what a group is called, such as `state`
     reading: tuple[str, ...]  # how the files were read, in sentences
     cautions: tuple[str, ...]  # what every reader must be told
     outlines: Outlines | None

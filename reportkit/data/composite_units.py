@@ -1,5 +1,6 @@
 """Which rows of a composite's main table are units, and what each is called."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -63,7 +64,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
         labels[["unit", "name"]].assign(reason=reason)[reason != ""],
         everyone,
         [main, *joined],
-        "Group" if columns.group is None else _group_label(whole, columns.group, preset, settings),
+        "group" if columns.group is None else _group_label(whole, columns.group, preset, settings),
         counties,
     )
 
@@ -126,5 +127,8 @@ def _require_two(units: pd.DataFrame, reason: pd.Series, file_name: str) -> None
 
 def _group_label(sheet: Sheet, column: int, preset: Preset, settings: Parameters) -> str:
     if settings.group == preset.defaults.get("group"):
-        return "State"
-    return sheet.own[column].replace("_", " ") or "Group"
+        return "state"
+    words = re.sub(r"\b(name|code|id)\b", "", sheet.words(column)).strip()
+    if len(words) < 4:  # an abbreviation keeps its capitals
+        return words.upper() if len(words) > 1 else "group"
+    return words

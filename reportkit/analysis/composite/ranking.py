@@ -156,11 +156,12 @@ class CompositeRanking:
         For one normal measure that is the usual τ² / (τ² + s²).
         """
         score = self.ranks.score
-        variance = float(np.var(score.mean, ddof=1) + np.sum(score.sd**2) / (len(self) - 1))
+        doubt = score.sd**2 * len(self) / (len(self) - 1)  # scores are centred in every draw
+        variance = float(np.var(score.mean, ddof=1) + doubt.mean())
         results = {
             "units": len(self),
             "between_unit_variance": variance,
-            "rankability": max(0.0, 1 - float(np.median(score.sd**2)) / variance),
+            "rankability": max(0.0, 1 - float(np.median(doubt)) / variance),
             "mean_rank_width": float(self.widths.mean()),
             "share_certain": float(self.certain.mean()) if self.has_quartiles else None,
         }

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.cells import fold
+from reportkit.data.composite_join import with_column
 from reportkit.data.composite_table import OfficialInputs, SurveyCheck
 from reportkit.data.files import Sheets, open_file
-from reportkit.data.ids import read_ids
 from reportkit.data.layout import find_table
 from reportkit.data.publishers.health_rankings_layout import (
     DATA_SHEET,
@@ -22,6 +22,7 @@ from reportkit.data.publishers.health_rankings_layout import (
     read_workbook,
 )
 from reportkit.data.publishers.preset import PLACE, Preset, position
+from reportkit.data.publishers.us_census import state_of
 from reportkit.data.sheet import Sheet
 from reportkit.errors import InputError
 from reportkit.parameters import Measure
@@ -51,7 +52,7 @@ def recognise(sheet: Sheet, sheets: Sheets) -> Preset | None:
     release = read_analytic(sheet) or read_workbook(sheet, sheets)
     if release is None:
         return None
-    codes = read_ids(sheet, [release.unit])
+    codes = release.codes
     totals = codes.str.fullmatch(r"\d\d000|0+")
     counties = pd.Index(codes[~totals & (codes != "")].unique())
     checks = {
@@ -60,13 +61,16 @@ def recognise(sheet: Sheet, sheets: Sheets) -> Preset | None:
         if outcome.surveyed
     }
     year = f" {release.year}" if release.year else ""
-    noted = sheet.noting(f"It has the layout of County Health Rankings{year}.")
+    group = release.state
+    if (sheet.text(group).str.len() <= 2).all():  # the analytic files abbreviate the states
+        sheet = with_column(sheet, "State name", state_of(codes).fillna(""))
+        group = sheet.columns[-1]
     return Preset(
-        noted,
+        sheet.noting(f"It has the layout of County Health Rankings{year}."),
         defaults={
             "unit": position(release.unit),
             "name": position(release.county),
-            "group": position(release.state),
+            "group": position(group),
             "noun": "county",
             "title": f"Health outcomes in {PLACE}{year and ','}{year}",
             "source": f"County Health Rankings{year}, {PUBLISHER}",
@@ -84,7 +88,7 @@ def recognise(sheet: Sheet, sheets: Sheets) -> Preset | None:
 def _numbers(release: Release, column: int | None) -> pd.Series:
     if column is None:
         return pd.Series(dtype=float)
-    return numbers_by_code(release.sheet, column, release.unit)
+    return numbers_by_code(release.sheet, column, release.codes)
 
 
 def _has_samples(release: Release, columns: Columns) -> bool:
@@ -158,7 +162,7 @@ def _official(release: Release, counties: pd.Index) -> OfficialInputs | None:
     ranked = values["premature_death"].notna() if release.ranked is None else release.ranked
     if (flags := release.outcomes["premature_death"].unreliable) is not None:
         flagged = release.sheet.text(flags).str.lower().isin(["x", "1"])
-        unreliable = counties.isin(read_ids(release.sheet, [release.unit])[flagged])
+        unreliable = counties.isin(release.codes[flagged])
         values.loc[unreliable, "premature_death"] = np.nan
     published = release.published_ranks
     about = pd.DataFrame(

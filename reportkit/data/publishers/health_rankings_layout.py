@@ -64,9 +64,10 @@ class Columns(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Release:
-    """One file. Each series is indexed by FIPS code."""
+    """One file. Each series of figures is indexed by FIPS code."""
 
     sheet: Sheet
+    codes: pd.Series  # by row
     unit: int
     state: int
     county: int
@@ -80,32 +81,34 @@ class Release:
     further: tuple[Sheet, ...] = ()
 
 
-def numbers_by_code(sheet: Sheet, column: int, unit: int) -> pd.Series:
-    values = read_numbers(sheet, column, strict=False).value.set_axis(read_ids(sheet, [unit]))
+def numbers_by_code(sheet: Sheet, column: int, codes: pd.Series) -> pd.Series:
+    values = read_numbers(sheet, column, strict=False).value.set_axis(codes)
     return values[~values.index.duplicated()]
 
 
 def read_analytic(sheet: Sheet) -> Release | None:
     """Labels repeat in these files, so the row of codes under them is the key."""
     needed = ("fipscode", "state", "county", *(f"{o.code}_rawvalue" for o in OUTCOMES.values()))
-    codes = {fold(part): column for column in sheet.columns for part in sheet.parts[column]}
-    if not all(name in codes for name in needed):
+    named = {fold(part): column for column in sheet.columns for part in sheet.parts[column]}
+    if not all(name in named for name in needed):
         return None
+    codes = read_ids(sheet, [named["fipscode"]])
 
     def numbers(name: str) -> pd.Series | None:
-        values = numbers_by_code(sheet, codes[name], codes["fipscode"]) if name in codes else None
+        values = numbers_by_code(sheet, named[name], codes) if name in named else None
         return values if values is not None and values.notna().any() else None
 
     def columns(code: str) -> Columns:
-        others = (codes.get(f"{code}_{end}") for end in ("cilow", "cihigh", "denominator", "flag"))
-        return Columns(codes[f"{code}_rawvalue"], *others)
+        others = (named.get(f"{code}_{end}") for end in ("cilow", "cihigh", "denominator", "flag"))
+        return Columns(named[f"{code}_rawvalue"], *others)
 
     years, ranked = numbers("year"), numbers("county_ranked")
     return Release(
         sheet,
-        codes["fipscode"],
-        codes["state"],
-        codes["county"],
+        codes,
+        named["fipscode"],
+        named["state"],
+        named["county"],
         outcomes={name: columns(outcome.code) for name, outcome in OUTCOMES.items()},
         year=_year_in(sheet.file_name) if years is None else int(years.max()),
         ranked=None if ranked is None else ranked == 1,
@@ -130,6 +133,7 @@ def read_workbook(sheet: Sheet, sheets: Sheets) -> Release | None:
     rural = _lookup(additional, r"", r"(% )?rural")
     return Release(
         sheet,
+        read_ids(sheet, [unit]),
         unit,
         state,
         county,
@@ -173,8 +177,10 @@ def _lookup(sheet: Sheet | None, heading: str, name: str) -> pd.Series | None:
     if sheet is None or not sheet.has("FIPS"):
         return None
     column = _named(sheet, _under(sheet, heading), name)
-    values = None if column is None else numbers_by_code(sheet, column, sheet.matches("FIPS")[0])
-    return values if values is not None and values.notna().any() else None
+    if column is None:
+        return None
+    values = numbers_by_code(sheet, column, read_ids(sheet, sheet.matches("FIPS")[:1]))
+    return values if values.notna().any() else None
 
 
 def _population(sheet: Sheet, additional: Sheet | None) -> pd.Series | None:
