@@ -69,8 +69,10 @@ def _steady_outputs(outputs: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
             text = _ADDRESS.sub("", "".join(printed))
             steady.append({"output_type": "stream", "name": "stdout", "text": text})
             printed.clear()
-        if "data" in output and _WIDGET not in output["data"]:
-            data = dict(output["data"])
+        data = dict(output.get("data", {}))
+        if data.pop(_WIDGET, None):  # what is left, if anything, is a still of the widget
+            data.pop("text/plain", None)
+        if data:
             if "text/plain" in data:
                 data["text/plain"] = _ADDRESS.sub("", data["text/plain"])
             if "Styler" in data.get("text/plain", "") and "text/html" in data:

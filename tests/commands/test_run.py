@@ -60,6 +60,8 @@ def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
             print(helper.ANSWER, data, os.getcwd(), object(), flush=True)
         warnings.warn("Mind " + "the gap")
         display(Markdown("**Bold** words"), pd.read_csv(data).style)
+        slider = {"application/vnd.jupyter.widget-view+json": {"model_id": os.urandom(8).hex()}}
+        display(slider | {"text/plain": "Slider()"}, slider | {"text/html": "A still"}, raw=True)
         plt.plot([1, 2])
     """
     own = save(
@@ -84,6 +86,7 @@ def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
     assert not re.search(rb"papermill|stderr|\d\d:\d\d:\d\d", files["report.ipynb"])
     page = files["report.html"].decode()
     assert "<strong>Bold</strong>" in page and '<img class="picture"' in page and ">Ash" in page
+    assert "A still" in page and "Slider()" not in page
     assert "Line2D" not in page and 'alt="A wedge"' in page
     assert "Bold words" in pages(files["report.pdf"])[0]
 

@@ -5,12 +5,11 @@ from base64 import b64encode
 from io import BytesIO
 from textwrap import dedent
 
+from nbconvert import get_exporter
 from pypdf import PdfReader
 
 from reportkit import blocks
 from reportkit.blocks import Bars, Column, Dataset, Figure, Prose, Table, Title
-from reportkit.publish.html import HtmlExporter
-from reportkit.publish.pdf import PdfExporter
 
 HOSTILE = [
     "A&E $5_$6 <North> 100%",
@@ -56,11 +55,11 @@ def save(path, *cells):
 
 
 def html(executed, edition="publish"):
-    return HtmlExporter(edition=edition).from_notebook_node(executed)[0]
+    return get_exporter("reportkit-html")(edition=edition).from_notebook_node(executed)[0]
 
 
 def pdf(executed, edition="publish"):
-    return PdfExporter(edition=edition).from_notebook_node(executed)[0]
+    return get_exporter("reportkit-pdf")(edition=edition).from_notebook_node(executed)[0]
 
 
 def pages(content):

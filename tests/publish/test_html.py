@@ -24,6 +24,7 @@ def test_code_shows_only_in_the_other_editions_and_answers_are_folded():
     report = full_report()
     assert "draw(1)" not in soup(report).main.text
     assert "draw(1)" in soup(report, "audit").main.text
+    assert not soup(report, "teach").select("details.code")[0].has_attr("open")
     answer = soup(report, "teach").select_one("details.answer")
     assert "forty-two" in answer.text and not answer.has_attr("open")
 

@@ -1,5 +1,5 @@
 #import "style.typ": *
-#import "parts.typ": draw, nodes, picture
+#import "parts.typ": draw
 
 #set document(
   title: data.title,
@@ -41,7 +41,8 @@
 
 #if data.logo != none or data.publisher != "" {
   let logo = if data.logo != none {
-    (box(image(data.logo.file, alt: data.logo.description, height: 34pt)),)
+    let at(height) = image(data.logo.file, alt: data.logo.description, height: height)
+    (context box(at(34pt * calc.min(1, 220pt / measure(at(34pt)).width))),)
   } else { () }
   block(below: 24pt, grid(
     columns: logo.len() + 1, gutter: 10pt, align: horizon,
