@@ -127,7 +127,7 @@ def data(result: RankChange) -> Prose:
     kept = f" Only rows with {result.settings.where} were read." * bool(result.settings.where)
     opening = (
         f"The report ranks {terms.noun.count(len(panel.rows))} in {len(panel.periods):,} periods, "
-        f"from {table.file_name}.{kept} {about.exclusions(table.excluded)}"
+        f"from {table.file_name}.{kept} {about.exclusions(panel.excluded)}"
     )
     return Prose(paragraphs=[opening, small_counts(panel)])
 

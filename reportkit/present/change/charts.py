@@ -224,7 +224,7 @@ def histories(result: RankChange) -> Figure:
         rest = compared[~compared.isin(chosen)]
         spread = np.linspace(0, len(rest) - 1, min(len(rest), PANELS_IN_SAMPLE - len(chosen)))
         units = units[units.isin([*chosen, *rest[np.rint(spread).astype(int)]])]
-        which = f"A sample of {len(units)} from the top to the bottom of the {terms.noun.count(len(place))}"
+        which = f"A sample of {len(units)} of the {terms.noun.count(len(place))}, best first"
     spans = (ranks["rank_high"] - ranks["rank_low"] + 1) / ranks["units_ranked"]
     data = ranks[ranks["unit"].isin(units)].filter(
         ["unit", "name", "period", "units_ranked", "expected_rank", "rank_low", "rank_high"]
