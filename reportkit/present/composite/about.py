@@ -250,5 +250,4 @@ def data(ranking: CompositeRanking) -> Prose:
         for i in ranking.indicators
         if i.table.spec.thin
     ]
-    source = f"Source: {settings.source.rstrip('.')}." if settings.source else ""
-    return Prose(paragraphs=[source, f"{opening} {exclusions(table.excluded)}", rule, *thinned])
+    return Prose(paragraphs=[f"{opening} {exclusions(table.excluded)}", rule, *thinned])

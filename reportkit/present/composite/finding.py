@@ -25,6 +25,7 @@ def title(ranking: CompositeRanking) -> Title:
     return Title(
         title=settings.title or f"{capital(terms.noun.many)} ranked on {index_in_words(ranking)}",
         subtitle=f"Ranks and their certainty for {terms.noun.count(len(ranking))}",
+        source=settings.source or "",
         notice="Simulated data" if settings.simulated else "",
     )
 
