@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
+from reportkit.present.league import sure_places
 from reportkit.present.words import Noun, capital, decimals_for, level_text
-
-FEWEST_FOR_QUARTERS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +80,12 @@ class Focus:
     def unit(self) -> pd.Series:
         """The one unit's row, or the best placed of the group."""
         return self.members.iloc[0]
+
+    @cached_property
+    def halves(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which members' intervals lie wholly in the top half of the table, and in the bottom."""
+        sure = sure_places(self.table["rank_low"].to_numpy(), self.table["rank_high"].to_numpy())
+        return sure["top half"][self.members.index], sure["bottom half"][self.members.index]
 
     @property
     def history(self) -> pd.DataFrame:

@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from reportkit.blocks import Block, Figure
 from reportkit.present.change.history import draw_histories
 from reportkit.present.figure import CONTEXT, ORANGE, RULE, canvas, finish, styled
-from reportkit.present.focus import FEWEST_FOR_QUARTERS, Focus
-from reportkit.present.focus_words import halves
+from reportkit.present.focus import Focus
 from reportkit.present.intervals import (
     BETTER,
     MOST_AS_VECTORS,
@@ -20,6 +19,7 @@ from reportkit.present.intervals import (
     legend_above,
     rank_axis,
 )
+from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import capital, places_in_words, shortened
 
 _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
@@ -108,16 +108,16 @@ def over_time(focus: Focus) -> Figure:
 @styled
 def members_by_name(focus: Focus) -> Figure:
     members, units = focus.members, len(focus.table)
-    top, bottom = halves(members, units)
+    top, bottom = focus.halves
     kinds = {
-        "Wholly in the better half": (BETTER, top),
+        "Wholly in the top half": (BETTER, top),
         "Could be in either": (NEUTRAL, ~top & ~bottom),
-        "Wholly in the worse half": (WORSE, bottom),
+        "Wholly in the bottom half": (WORSE, bottom),
     }
     figure, axes = canvas(height_for(len(members)))
     point, low, high = members[_RANKS].to_numpy(float).T
     draw_intervals(axes, members["name"].tolist(), low, point, high, kinds)
-    rank_axis(axes, units, quarters=units >= FEWEST_FOR_QUARTERS)
+    rank_axis(axes, units, quarters=units >= FEWEST_FOR_QUARTER_CLAIMS)
     axes.set_xlabel(f"Rank among all {focus.noun.count(units)} (1 is best)")
     legend_above(axes)
     return finish(
@@ -126,8 +126,8 @@ def members_by_name(focus: Focus) -> Figure:
         name="members",
         headline=f"{capital(focus.noun.many)} in {focus.name}, ranked among all {units:,}",
         subtitle=f"Expected rank and {focus.level} rank interval."
-        + " Dashed lines divide the table into quarters." * (units >= FEWEST_FOR_QUARTERS),
+        + " Dashed lines divide the table into quarters." * (units >= FEWEST_FOR_QUARTER_CLAIMS),
         description=f"Rank intervals of {focus.noun.count(len(members))}: {top.sum():,} wholly in "
-        f"the better half of the table, and {bottom.sum():,} wholly in the worse.",
+        f"the top half of the table, and {bottom.sum():,} wholly in the bottom half.",
         data=members[["unit", "name", *_RANKS]],
     )

@@ -5,7 +5,8 @@ import pandas as pd
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.present.change.sentences import group_change, unit_change
 from reportkit.present.exercise import Exercise
-from reportkit.present.focus import FEWEST_FOR_QUARTERS, Focus
+from reportkit.present.focus import Focus
+from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import (
     agree,
     capital,
@@ -36,11 +37,11 @@ def finding(focus: Focus) -> Prose:
 def key_figures(focus: Focus) -> KeyFigures:
     row, units, display = focus.unit, len(focus.table), focus.display
     if focus.by == "group":
-        top, bottom = halves(focus.members, units)
+        top, bottom = focus.halves
         figures = [
-            (f"{top.sum():,}", "in the better half of the whole table"),
+            (f"{top.sum():,}", "in the top half of the whole table"),
             (f"{(~top & ~bottom).sum():,}", "could be in either half"),
-            (f"{bottom.sum():,}", "in the worse half"),
+            (f"{bottom.sum():,}", "in the bottom half"),
         ]
     else:
         span = display.span(row["estimate_low"], row["estimate_high"])
@@ -57,11 +58,6 @@ def key_figures(focus: Focus) -> KeyFigures:
 def cautions(focus: Focus) -> Prose:
     """What every reader of the main report is told."""
     return Prose(paragraphs=[focus.shared["rank_note"], *focus.shared["cautions"]], style="note")
-
-
-def halves(rows: pd.DataFrame, units: int) -> tuple[pd.Series, pd.Series]:
-    """Whose whole rank interval lies in the better half of the table, and whose in the worse."""
-    return rows["rank_high"] <= units / 2, rows["rank_low"] >= units / 2 + 1
 
 
 def _opening(focus: Focus, row: pd.Series) -> str:
@@ -141,7 +137,7 @@ def _other_standings(focus: Focus) -> str:
     row, table, parts = focus.unit, focus.table, []
     if focus.support == "none":
         return ""
-    if len(table) >= FEWEST_FOR_QUARTERS:
+    if len(table) >= FEWEST_FOR_QUARTER_CLAIMS:
         parts.append(
             f"The chance that it truly lies in the {QUARTERS[int(row['quartile'])]} quarter of "
             f"the table, where it is placed, is {chance_in_words(row['p_quartile'])}."
@@ -161,12 +157,12 @@ def _group_headline(focus: Focus) -> str:
     these = f"the {focus.noun.count(len(members))} in {focus.name}"
     if focus.support == "none":
         return f"These data support no ranking of {these}{_when(focus)}."
-    top, bottom = (int(side.sum()) for side in halves(members, units))
+    top, bottom = (int(side.sum()) for side in focus.halves)
     if not top + bottom:
         return f"None of {these} can be placed in one half of the table of {units:,}{_when(focus)}."
     return (
-        f"Of {these}, {f'{top:,}' if top else 'none'} can be placed in the better half of all "
-        f"{units:,}{_when(focus)}, and {f'{bottom:,}' if bottom else 'none'} in the worse half."
+        f"Of {these}, {f'{top:,}' if top else 'none'} can be placed in the top half of all "
+        f"{units:,}{_when(focus)}, and {f'{bottom:,}' if bottom else 'none'} in the bottom half."
     )
 
 

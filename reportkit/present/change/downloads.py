@@ -52,10 +52,7 @@ ROSTER_MEANINGS = {
 
 
 def downloads(result: RankChange) -> list[Block]:
-    panel, terms, ranks = result.panel, change_terms(result.panel), result.table.copy()
-    for column in ranks.columns.intersection(["events", "trials", "exposure"]):
-        if (ranks[column].dropna() % 1 == 0).all():
-            ranks[column] = ranks[column].astype("Int64")
+    panel, terms, ranks = result.panel, change_terms(result.panel), result.table
     interval = f"The rank interval is at the {terms.level} level. {promise(result.standings.later)}"
     notes = [about.small_counts(panel)]
     if terms.display.multiplier != 1:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from reportkit.present.lessons.widgets import Answer, answer
+from reportkit.present.exercise import Answer
+from reportkit.present.lessons.widgets import answer
 from reportkit.present.words import listed, number
 
 

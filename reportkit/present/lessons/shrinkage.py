@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Figure
+from reportkit.present.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, RULE, canvas, finish, styled
-from reportkit.present.lessons.widgets import SIMULATED, Answer, Explorer, answer, slider
+from reportkit.present.lessons.widgets import SIMULATED, Explorer, answer, slider
 from reportkit.present.words import number, percent
 from reportkit.stats.pairwise import normal_expected_ranks
 

@@ -5,18 +5,11 @@ from typing import Any
 
 import ipywidgets
 
-from reportkit.blocks import Block, Prose
+from reportkit.blocks import Block
 from reportkit.parameters import Parameters
+from reportkit.present.exercise import Answer
 
 SIMULATED = Parameters(simulated=True)
-
-
-class Answer(Prose):
-    """Closed in JupyterLab until the reader opens it."""
-
-    def preview(self) -> str:
-        summary = '<summary style="cursor: pointer; display: list-item"><b>Answer</b></summary>'
-        return f"<details>{summary}{super().preview()}</details>"
 
 
 def answer(*paragraphs: str) -> Answer:

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure
+from reportkit.present.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, finish, styled
 from reportkit.present.intervals import rank_axis
-from reportkit.present.lessons.widgets import SIMULATED, Answer, Explorer, answer, slider
+from reportkit.present.lessons.widgets import SIMULATED, Explorer, answer, slider
 from reportkit.present.words import agree, number, ordinal, percent
 
 REPEATS = 2000
