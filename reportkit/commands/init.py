@@ -89,7 +89,7 @@ def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     roles = {column: role for role in named for column in sheet.matches(values[role])}
     shown = sorted({*sheet.columns[:_MOST_COLUMNS], *roles})
     print(
-        wrapped(f"{sheet.file_name}: {counted(len(sheet), 'row')}. {' '.join(sheet.notes)}"),
+        wrapped(" ".join([*sheet.notes, f"The table has {counted(len(sheet), 'row')}."])),
         end="\n\n",
     )
     for column in shown:

@@ -152,6 +152,8 @@ def _records(file_name: str, lines: Iterator[str], delimiter: str) -> Iterator[l
                 ):
                     raise InputError(unclosed.format(file_name, line + 1))
             line, width = reader.line_num, len(row) or width
+            if width > limits.MAX_COLUMNS:  # before many such rows are gathered
+                check_limit(file_name, width, limits.MAX_COLUMNS, "columns")
             yield row
     except csv.Error:
         raise InputError(unclosed.format(file_name, line + 1)) from None

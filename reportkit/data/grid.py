@@ -39,19 +39,12 @@ Keep = Callable[[Grid], Collection[int]]
 
 def grid_of_rows(file_name: str, rows: Iterable[Sequence[str]], keep: Keep | None = None) -> Grid:
     """Gather rows of any lengths into columns."""
-    rows = _within_limit(file_name, rows)
+    rows = iter(rows)
     first = list(islice(rows, HEAD_ROWS))
     head, lengths = _columns(file_name, iter(first), None)
     grid = Grid(file_name, head, head, lengths=lengths)
     cells, lengths = _columns(file_name, chain(first, rows), keep(grid) if keep else None)
     return replace(grid, cells=cells, lengths=lengths)
-
-
-def _within_limit(file_name: str, rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
-    for row in rows:
-        if len(row) > MAX_COLUMNS:
-            check_limit(file_name, len(row), MAX_COLUMNS, "columns")
-        yield row
 
 
 def _batches(rows: Iterator[Sequence[str]]) -> Iterator[pa.ListArray]:

@@ -14,7 +14,7 @@ _EVERYONE = {"all", "all ages", "all persons", "persons", "both", "both sexes", 
 
 
 def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:
-    """For each row that repeats an earlier one exactly, a reason that names that row; else "".
+    """For each row that repeats an earlier one exactly, that reason; else "".
 
     `keys` identifies each row's unit (and period), as read from `key_columns`.
     """
@@ -23,10 +23,8 @@ def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) 
     if repeated.any():
         rows = sheet.take(repeated)
         cells = [rows.text(column) for column in rows.columns if column not in key_columns]
-        numbers = rows.cells.index.to_series()
-        first = numbers.groupby([*(keys[key][repeated] for key in keys), *cells]).transform("first")
-        copies = first[first != numbers]
-        reason[copies.index] = "an exact copy of row " + copies.astype("str")
+        copies = pd.concat([keys[repeated], *cells], axis=1, ignore_index=True).duplicated()
+        reason[copies.index[copies]] = "an exact copy of an earlier row"
     return reason
 
 

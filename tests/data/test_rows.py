@@ -180,7 +180,7 @@ def test_a_unit_twice_names_the_column_that_tells_the_rows_apart(read):
 def test_an_exact_copy_is_counted_once(read, settings):
     found = read(f"{LONG}Ash,2023,3,40\n", **settings)
     pd.testing.assert_frame_equal(found.units, read(LONG, **settings).units)
-    assert found.excluded["reason"].tolist() == ["an exact copy of row 2"]
+    assert found.excluded["reason"].tolist() == ["an exact copy of an earlier row"]
 
 
 def test_equal_records_are_all_added_where_nothing_labels_them(read):

@@ -8,3 +8,4 @@ trials: "# of Cases"
 adjusted_rate: Risk-adjusted Rate
 better: lower
 noun: hospital
+label: operative mortality

@@ -9,3 +9,4 @@ ci_high: "#14"
 smoothed: yes
 better: lower
 noun: hospital
+label: 30-day mortality after a heart attack (%)

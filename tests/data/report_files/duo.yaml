@@ -8,3 +8,4 @@ trials: EXAMENKANDIDATEN SCHOOLJAAR {period} - TOTAAL
 sum: yes
 better: higher
 noun: school
+label: pass rate

@@ -7,3 +7,5 @@ events: Count
 exposure: Denominator
 better: lower
 noun: area
+label: campylobacter incidence
+per: 100000

@@ -8,3 +8,4 @@ events: Number of Deaths
 trials: Number of Cases
 better: lower
 noun: hospital
+label: mortality

@@ -7,3 +7,4 @@ se: Standard Error
 smoothed: no
 better: higher
 noun: country/countries
+label: reading score

@@ -5,3 +5,4 @@ estimate: 2015 Both sexes
 smoothed: yes
 better: lower
 noun: country/countries
+label: adult obesity (%)
