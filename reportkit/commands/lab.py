@@ -23,9 +23,10 @@ def add_parser(subparsers: Any) -> None:
         help="a name from 'reportkit templates' (default: all the lessons)",
     )
     parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
-    parser.add_argument(
-        "--no-browser", action="store_true", help="print JupyterLab's address, and do not open it"
-    )
+    for option in ("--no-browser", "--allow-root"):
+        parser.add_argument(
+            option, dest="passed", action="append_const", const=option, help="passed to JupyterLab"
+        )
     parser.set_defaults(handler=_handle)
 
 
@@ -37,7 +38,7 @@ def _handle(options: argparse.Namespace) -> None:
     from jupyterlab.labapp import LabApp
 
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # our kernel, not a stale one of the same name
-    LabApp.launch_instance([*map(str, copies[:1]), *["--no-browser"] * options.no_browser])
+    LabApp.launch_instance([*map(str, copies[:1]), *(options.passed or ())])
 
 
 def _source(name: str) -> Path:

@@ -1,7 +1,9 @@
 """From an executed notebook to every file of its folder but the manifest."""
 
 import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from reportkit.publish.data_files import data_files, figures_of
@@ -22,7 +24,7 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
     first = shown[0]
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
     # PDFs take turns, because a long one needs most of a gigabyte.
-    with ThreadPoolExecutor(1) as press, ThreadPoolExecutor(1) as studio:
+    with _worker() as press, _worker() as studio:
         typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
         pictures = studio.submit(figure_files, figures_of(shown), first)
         data = data_files(contents, shown)
@@ -35,6 +37,15 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
         files |= pictures.result()
     cautions = list(dict.fromkeys(first.prose("caution")))
     return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
+
+
+@contextmanager
+def _worker() -> Iterator[ThreadPoolExecutor]:
+    worker = ThreadPoolExecutor(1)
+    try:
+        yield worker
+    finally:
+        worker.shutdown(cancel_futures=True)  # an interruption should not wait for the queue
 
 
 def _notebook_bytes(notebook: Notebook) -> bytes:

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -11,8 +13,6 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from reportkit.publish.errors import RunError
-
-RESET_SECONDS = 5
 
 _RESET = "get_ipython().reset(new_session=True)"
 # A sum split between threads rounds differently, and the same seed must give the same bytes.
@@ -87,11 +87,14 @@ class Kernel:
         client = self.manager.blocking_client()
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
         try:
-            client.execute(_RESET, silent=True, reply=True, timeout=RESET_SECONDS)
-        except TimeoutError:
-            self.restart()
+            client.execute(_RESET, silent=True)
+            while self.manager.is_alive():
+                with suppress(Empty):
+                    client.get_shell_msg(timeout=0.2)
+                    return
         finally:
             client.stop_channels()
+        self.restart()
 
     def stop(self) -> None:
         manager = getattr(self, "manager", None)

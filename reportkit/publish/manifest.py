@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import file_digest, sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -108,9 +108,16 @@ def _input_digest(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
     try:
-        return digest_of_file(path)
+        state = path.stat()
+        return _digest_when(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=64)
+def _digest_when(path: Path, *_state: int) -> str:
+    """Each of a batch's thousands of reports has the same input."""
+    return digest_of_file(path)
 
 
 @cache

@@ -108,6 +108,8 @@ def _convert(element: Tag, attachments: Attachments, depth: int) -> list[Node]:
         items = [node for node in children if isinstance(node, dict) and node["tag"] == "li"]
         start = str(element.get("start", "1"))
         return [{"tag": tag, "children": items, "start": int(start) if start.isdecimal() else 1}]
+    if tag in HEADINGS and element.find_parent(["li", "blockquote", "td", "th"]):
+        return [{"tag": "p", "children": [{"tag": "strong", "children": children}]}]
     if tag == "div":
         return _in_paragraphs(children)
     return [{"tag": tag, "children": children}] if tag in _KEPT else children

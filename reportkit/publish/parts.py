@@ -14,6 +14,7 @@ from reportkit.publish.pictures import Picture, picture_from
 from reportkit.publish.template import Cell, source_of, tags_of
 
 SEARCHABLE_ROWS = 30
+MAX_PRINTED = 100_000  # characters from one cell
 
 _NUMBER = re.compile(r"[-−+]?[$£€]?[\d,.]+(e[-+]?\d+)?%?|NaN|\.\.\.|")
 _UNSET = re.compile(r"(\w+ = )+None\b.*")
@@ -104,7 +105,11 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
 
 def _printed(text: str) -> Iterator[Printed]:
     lines = strip_ansi(text).replace("\r\n", "\n").split("\n")
-    if shown := "\n".join(line.rpartition("\r")[2] for line in lines).strip("\n").expandtabs():
+    shown = "\n".join(line.rpartition("\r")[2] for line in lines).strip("\n").expandtabs()
+    if len(shown) > MAX_PRINTED:
+        more = f"[{len(shown) - MAX_PRINTED:,} more characters are in the notebook.]"
+        shown = f"{shown[:MAX_PRINTED]}\n{more}"
+    if shown.strip():
         yield Printed(shown)
 
 

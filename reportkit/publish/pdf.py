@@ -19,6 +19,7 @@ from reportkit.publish.typesetter import Typesetter
 PAPERS = {"a4": ("a4", 595.3), "letter": ("us-letter", 612.0)}  # Typst's name, and the width
 MARGIN = 60.0  # points
 MONO_WIDTH = 0.61  # of a letter, in ems
+TITLE_EMS, LINE_EMS = 19, 34  # what fits on a line of the title, and of the largest other text
 FIGURE_PPI = 200
 APPENDIX_ROWS = 120  # a longer table would bury what follows it
 SHORT_CODE_LINES = 6
@@ -57,6 +58,15 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     return files
 
 
+def _loosened(value: Any) -> Any:
+    """With no word, such as a name without spaces, too long for a line."""
+    if isinstance(value, dict):
+        return {key: _loosened(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_loosened, value))
+    return breakable(value, LINE_EMS) if isinstance(value, str) else value
+
+
 def _leads_in(flow: list[dict[str, Any]], position: int) -> bool:
     """Whether a part must share a page with the next, as a sentence with its formula must."""
     part, after = flow[position : position + 2]
@@ -86,21 +96,24 @@ class _Layout:
     def style(self) -> dict[str, Any]:
         imprint = self.document.imprint
         colours = {"colour": imprint.colour, "ink": imprint.ink, "tint": imprint.tint}
-        return colours | {"publisher": imprint.publisher, "notice": self.document.title.notice}
+        return colours | {
+            "publisher": _loosened(imprint.publisher),
+            "notice": self.document.title.notice,
+        }
 
     def report(self) -> dict[str, Any]:
         document, imprint = self.document, self.document.imprint
         levels = [section.level for section in document.all(Section)]
         files = ", ".join(f"{dataset.name}.csv" for dataset in document.datasets)
         return self.style() | {
-            "title": document.title.title,
+            "title": breakable(document.title.title, TITLE_EMS),
             "short_title": shorten(document.title.title, 90, placeholder="…"),
-            "subtitle": document.title.subtitle,
+            "subtitle": _loosened(document.title.subtitle),
             "headline": document.headline,
             "edition": document.edition_label,
             "date": imprint.date,
             "logo": imprint.logo and self.part(imprint.logo),
-            "facts": imprint.facts + [("Data files", files)] * bool(files),
+            "facts": _loosened(imprint.facts + [("Data files", files)] * bool(files)),
             "paper": self.paper,
             "margin": MARGIN,
             "text_width": self.room,
@@ -151,11 +164,11 @@ class _Layout:
                 return lay_out(part, self.room)
             case Figure() | Picture():
                 file = self.typesetter.add_image(part.image, part.format)
-                return part.model_dump(exclude={"image", "data"}) | {"file": file}
-        return part.model_dump()
+                return _loosened(part.model_dump(exclude={"image", "data"})) | {"file": file}
+        return _loosened(part.model_dump())
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:
-        return [breakable(n, 45) if isinstance(n, str) else n | self._node(n) for n in nodes]
+        return [_loosened(n) if isinstance(n, str) else n | self._node(n) for n in nodes]
 
     def _node(self, node: dict[str, Any]) -> dict[str, Any]:
         match node["tag"]:

@@ -21,8 +21,8 @@ def breakable(text: str, room: float) -> str:
     def loosen(word: re.Match[str]) -> str:
         return "\u200b".join(word[0]) if width_of(word[0]) > room else word[0]
 
-    # Chinese, Japanese and Korean break anywhere already.
-    return re.sub(rf"[^\s\u2e80-\ud7ff]{{{max(int(room), 1)},}}", loosen, text)
+    # A line can already break after a slash, and anywhere in Chinese, Japanese or Korean.
+    return re.sub(rf"[^\s/\u2e80-\ud7ff]{{{max(int(room), 1)},}}", loosen, text)
 
 
 @cache

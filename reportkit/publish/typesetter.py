@@ -16,6 +16,8 @@ from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.publish.assets import ASSETS
 
+LARGE_DOCUMENT = 100_000  # characters of JSON, which Typst lays out in 100 MB or more
+
 # Control characters and the like have no glyph in any font, and PDF/UA refuses them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 _BEYOND_OUR_FONTS = re.compile(
@@ -48,6 +50,17 @@ class Typesetter:
                 return compiler.compile(**options)
             except typst.TypstError as error:
                 raise _explained(error) from None
+            finally:
+                if len(content) > LARGE_DOCUMENT:
+                    _flush_cache(root)
+
+
+def _flush_cache(root: Path) -> None:
+    """Typst frees a layout only once ten further compilations have not used it."""
+    (root / "empty.typ").touch()
+    empty = typst.Compiler(root / "empty.typ", root, _fonts(False))
+    for _ in range(11):
+        empty.compile(format="svg")
 
 
 def _printable(value: Any) -> Any:

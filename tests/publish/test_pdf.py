@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+from base64 import b64encode
 from collections import Counter
 from io import BytesIO
 from unicodedata import normalize
@@ -10,7 +11,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from reportkit.blocks import Column, Prose, Table
+from reportkit.blocks import Column, KeyFigures, Prose, Table, Title
 from reportkit.errors import InputError
 from reportkit.publish import pdf_table
 from reportkit.publish.document import Contents, compose
@@ -18,10 +19,13 @@ from reportkit.publish.maths import to_mathml
 from reportkit.publish.pdf import figure_files
 from tests.publish.samples import (
     HOSTILE,
+    code,
     figure,
     full_report,
+    html,
     league,
     notebook,
+    output,
     pages,
     pdf,
     shows,
@@ -143,6 +147,34 @@ def test_words_in_a_formula_are_never_code():
     assert "#panic(1)] $" in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
 
 
+def oddities():
+    """What a user's own notebook may hold, and none of ours does."""
+    Image.new("RGB", (300, 6000), "grey").save(tall := BytesIO(), "PNG")
+    shown = [
+        {"image/png": b64encode(tall.getvalue()).decode()},
+        {"text/latex": r"$\displaystyle x^2$"},
+        {"text/html": "<table><tr><td><b>a</b><td></table><li>b</li><ul></ul><h3></h3>loose"},
+        {"text/html": "<div>" * 300 + "deep"},
+        {"text/plain": "x" * 200_000},
+        {"text/plain": " \n"},
+    ]
+    return notebook(
+        text("## A [link](https://example.org), `code` and $x$\n> # Quoted\n\n## Two\n- a\n\n---"),
+        text("## ▲ مستشفى בית\n|  | b |\n|-|-|\n\n|  | *b* |\n|-|-|\n| 1 |\n\n```\n\n```\n0. z"),
+        code("", outputs=map(output, shown)),
+        shows(KeyFigures(figures=[]), Table(caption="", columns=[Column(label="", cells=[])])),
+        shows(league(["Only"]), Title(title="T" * 300, notice="N " * 40)),
+        publisher="P" * 200,
+    )
+
+
+def test_odd_content_is_set_in_both_formats():
+    whole = " ".join(pages(pdf(oddities())))
+    for words in ("Quoted", "loose", "deep", "100,000 more characters", "Only"):
+        assert words in whole and words in html(oddities())
+    assert pages(pdf(notebook())) == ["Report Made with reportkit. Page 1 of 1"]
+
+
 def test_a_saved_figure_has_room_for_its_words():
     document = compose(Contents.read(notebook(shows(figure()))), "publish", interactive=True)
     files = figure_files([figure()], document)
@@ -156,8 +188,8 @@ def test_every_edition_passes_verapdf(tmp_path, report):
     if not verapdf:
         pytest.skip("needs veraPDF on the PATH, or named by VERAPDF")
     files = {edition: pdf(full_report(), edition) for edition in ("audit", "teach")}
-    for name, content in (files | {"publish": report}).items():
+    for name, content in (files | {"publish": report, "odd": pdf(oddities())}).items():
         (tmp_path / f"{name}.pdf").write_bytes(content)
     arguments = [verapdf, "--flavour", "ua1", "--format", "text", "-v", *tmp_path.glob("*.pdf")]
     verdicts = subprocess.run(arguments, capture_output=True, text=True).stdout
-    assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 3, verdicts
+    assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 4, verdicts

@@ -5,8 +5,9 @@
 #let bar-colour = ink.lighten(42%)
 
 #let picture(part) = layout(room => {
-  let width = if part.width == none { auto } else { calc.min(part.width * 1in, room.width) }
-  image(part.file, alt: part.description, width: width)
+  let at(width) = image(part.file, alt: part.description, width: width)
+  let natural = measure(at(if part.width == none { auto } else { part.width * 1in }))
+  at(natural.width * calc.min(1, room.width / natural.width, 620pt / natural.height))
 })
 
 #let formula(node) = {
