@@ -118,9 +118,6 @@ class Focus:
         """How far the data bear a ranking: none, weak, partial or reasonable."""
         return self.in_period("support", "reasonable")
 
-    def stands_out(self, row: pd.Series) -> bool:
-        return row["unit"] in self.in_period("standouts", [])
-
     @cached_property
     def changes(self) -> pd.DataFrame:
         """The subject's rows of `changes.csv`, if the report has one."""

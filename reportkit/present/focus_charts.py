@@ -9,17 +9,11 @@ from reportkit.present.change.history import draw_histories
 from reportkit.present.figure import CONTEXT, ORANGE, RULE, canvas, finish, styled
 from reportkit.present.focus import Focus
 from reportkit.present.intervals import (
-    BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
-    NEUTRAL,
-    WORSE,
-    draw_intervals,
-    height_for,
     legend_above,
     rank_axis,
 )
-from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import capital, places_in_words, shortened
 
 _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
@@ -34,8 +28,6 @@ def charts(focus: Focus) -> list[Block]:
         figures += saved_map(focus.shared["map"], focus.members, focus.settings)
     if focus.by == "unit" and len(focus.rows) > 1:
         figures.append(over_time(focus))
-    if 1 < len(focus.members) <= MOST_LABELLED:
-        figures.append(members_by_name(focus))
     return figures
 
 
@@ -102,32 +94,4 @@ def over_time(focus: Focus) -> Figure:
             for row in (first, last)
         ),
         data=rows[["period", "units_ranked", *_RANKS]],
-    )
-
-
-@styled
-def members_by_name(focus: Focus) -> Figure:
-    members, units = focus.members, len(focus.table)
-    top, bottom = focus.halves
-    kinds = {
-        "Wholly in the top half": (BETTER, top),
-        "Could be in either": (NEUTRAL, ~top & ~bottom),
-        "Wholly in the bottom half": (WORSE, bottom),
-    }
-    figure, axes = canvas(height_for(len(members)))
-    point, low, high = members[_RANKS].to_numpy(float).T
-    draw_intervals(axes, members["name"].tolist(), low, point, high, kinds)
-    rank_axis(axes, units, quarters=units >= FEWEST_FOR_QUARTER_CLAIMS)
-    axes.set_xlabel(f"Rank among all {focus.noun.count(units)} (1 is best)")
-    legend_above(axes)
-    return finish(
-        figure,
-        focus.settings,
-        name="members",
-        headline=f"{capital(focus.noun.many)} in {focus.name}, ranked among all {units:,}",
-        subtitle=f"Expected rank and {focus.level} rank interval."
-        + " Dashed lines divide the table into quarters." * (units >= FEWEST_FOR_QUARTER_CLAIMS),
-        description=f"Rank intervals of {focus.noun.count(len(members))}: {top.sum():,} wholly in "
-        f"the top half of the table, and {bottom.sum():,} wholly in the bottom half.",
-        data=members[["unit", "name", *_RANKS]],
     )

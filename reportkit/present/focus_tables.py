@@ -23,6 +23,11 @@ _RUNS = {
     "guaranteed": "Confidence set for this one",
     "simultaneous": "Confidence set for all at once",
 }
+_NO_SINGLE_RANK = {
+    "guaranteed": "A confidence set assumes nothing about how the others are spread, and so is "
+    "usually wider. It has no single rank.",
+    "reweighted_rank": "Other weights for the measures give a run of ranks, and no single one.",
+}
 
 
 def tables(focus: Focus) -> list[Table]:
@@ -91,12 +96,7 @@ def _standings(focus: Focus) -> list[Table]:
     if len(runs) < 2:
         return []
     low, high = (pd.Series([row[f"{name}_{end}"] for name in runs]) for end in ("low", "high"))
-    notes = [
-        "Rank 1 is best. A confidence set assumes nothing about how the others are spread, and "
-        "so is usually wider. It has no single rank."
-        if "guaranteed" in runs
-        else "Rank 1 is best."
-    ]
+    notes = ["Rank 1 is best.", *(note for name, note in _NO_SINGLE_RANK.items() if name in runs)]
     return [
         Table(
             caption=f"The ranks of {focus.name}",
@@ -105,7 +105,7 @@ def _standings(focus: Focus) -> list[Table]:
                 number_column("Rank", [row.get(name) for name in runs], "{:,.0f}".format),
                 interval_column(f"{focus.level} interval", low, high),
             ],
-            notes=notes,
+            notes=[" ".join(notes)],
         )
     ]
 

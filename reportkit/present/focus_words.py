@@ -39,9 +39,9 @@ def key_figures(focus: Focus) -> KeyFigures:
     if focus.by == "group":
         top, bottom = focus.halves
         figures = [
-            (f"{top.sum():,}", "in the top half of the whole table"),
+            (f"{top.sum():,}", "can be placed in the table's top half"),
             (f"{(~top & ~bottom).sum():,}", "could be in either half"),
-            (f"{bottom.sum():,}", "in the bottom half"),
+            (f"{bottom.sum():,}", "can be placed in its bottom half"),
         ]
     else:
         span = display.span(row["estimate_low"], row["estimate_high"])
@@ -50,7 +50,7 @@ def key_figures(focus: Focus) -> KeyFigures:
                 places(row["rank_low"], row["rank_high"]),
                 f"{focus.level} rank interval, of {units:,}",
             ),
-            (display.text(row["estimate"]), f"estimated {display.label} ({span})"),
+            (display.text(row["estimate"]), f"estimated {display.label}: {span}"),
         ]
     return KeyFigures(figures=figures)
 
@@ -78,7 +78,7 @@ def _placing(row: pd.Series, prefix: str = "") -> str:
 
 def _unit_headline(focus: Focus) -> str:
     row, units = focus.unit, len(focus.table)
-    if focus.support == "none" and not focus.stands_out(row):
+    if focus.support == "none" and not _standouts(focus):
         others = focus.noun.count(units - 1) if units > 2 else focus.noun.one
         return f"These data cannot rank {focus.name} against the other {others}{_when(focus)}."
     jointly = "jointly " * bool((focus.table["rank"] == row["rank"]).sum() > 1)
@@ -88,9 +88,14 @@ def _unit_headline(focus: Focus) -> str:
     )
 
 
+def _standouts(focus: Focus) -> list[str]:
+    apart = focus.members["unit"].isin(focus.in_period("standouts", []))
+    return [focus.noun.called(name) for name in focus.members["name"][apart]]
+
+
 def _how_far_ranked(focus: Focus) -> str:
     many = focus.noun.many
-    apart = [focus.name_of(row) for _, row in focus.members.iterrows() if focus.stands_out(row)]
+    apart = _standouts(focus)
     text = ""
     if apart:
         who = "It" if focus.by == "unit" else capital(listed(apart))
@@ -116,7 +121,8 @@ def _own_figure(focus: Focus) -> str:
     if not row.get("own_data", True):
         own = "It has no data of its own, so its place rests on others like it."
     elif pd.isna(row["observed"]):
-        own = f"Its own {display.label} is not shown, because a count behind it is withheld."
+        why = "some of its data are lacking" if "own_data" in row else "a small count is withheld"
+        own = f"Its own {display.label} is not shown, because {why}."
     else:
         own = f"Its own {display.label} is {display.text(row['observed'])}"
         if pd.notna(row.get("adjusted")):
@@ -156,13 +162,17 @@ def _group_headline(focus: Focus) -> str:
         return f"{focus.opening} has one {focus.noun.one}. {_as_unit(focus)}"
     these = f"the {focus.noun.count(len(members))} in {focus.name}"
     if focus.support == "none":
+        if apart := _standouts(focus):
+            rest = f"These data support no ranking of the rest{_when(focus)}."
+            return f"Of {these}, {listed(apart)} {agree(len(apart), 'stands', 'stand')} out. {rest}"
         return f"These data support no ranking of {these}{_when(focus)}."
     top, bottom = (int(side.sum()) for side in focus.halves)
     if not top + bottom:
         return f"None of {these} can be placed in one half of the table of {units:,}{_when(focus)}."
     return (
         f"Of {these}, {f'{top:,}' if top else 'none'} can be placed in the top half of all "
-        f"{units:,}{_when(focus)}, and {f'{bottom:,}' if bottom else 'none'} in the bottom half."
+        f"{units:,}{_when(focus)}, and {f'{bottom:,}' if bottom else 'none'} can be placed in the "
+        "bottom half."
     )
 
 

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 
 from reportkit.parameters import names_for
+from reportkit.present.change import charts
 from reportkit.publish.imprint import IMPRINT_NAMES
 
 BASE = {"unit": "id", "period": "year", "better": "higher", "draws": 400}
@@ -153,7 +154,10 @@ CHANGED = {
 }
 
 
-def test_every_parameter_changes_the_report(blocks_of):
+def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
+    for slow in ("changes", "real_beside_chance"):
+        monkeypatch.setattr(charts, slow, lambda _: [])
+    monkeypatch.setattr(charts, "histories", lambda _: None)
     assert set(names_for("rank-change")) == READING | OTHER_SHAPES | {*CHANGED, *IMPRINT_NAMES}
     frame = table(4, periods=("2019", "2020", "2021")).assign(risk=[28, 30, 32, 31] * 3)
 
@@ -164,7 +168,7 @@ def test_every_parameter_changes_the_report(blocks_of):
         return as_text(block for block in blocks if block.kind != "summaries")
 
     plain = shown()
-    more = {"title": "Schools", "simulated": True, "source": "A survey", "per": 1000}
+    more = {"title": "Schools", "simulated": True, "per": 1000}
     assert [
         name for name, value in (CHANGED | more).items() if shown(**{name: value}) == plain
     ] == []

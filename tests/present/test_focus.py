@@ -69,6 +69,7 @@ def test_where_there_is_no_ranking_only_a_standout_is_placed(saved, letter):
         "rank-intervals", HOSPITALS.assign(y=[*range(55, 66), 160]), group="region", **COUNTS
     )
     assert letter(path, "unit", "001")["text"].startswith("These data cannot rank unit 001")
+    assert letter(path, "group", "Isle")["text"].startswith("Isle has one unit. Unit 012 is placed")
     assert letter(path, "group", "North")["text"].startswith("These data support no ranking")
     assert (
         "is placed 12th of 12 units, and that place is clear. It stands out"

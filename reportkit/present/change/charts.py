@@ -65,7 +65,8 @@ def _all_changes(result: RankChange) -> Figure:
         headline=f"Of the {terms.noun.count(len(table))}, {some_or_none(better + worse)} "
         f"{how} changed",
         subtitle=f"Change {from_to(result.panel)}, and places gained among these "
-        f"{terms.noun.many}. Lines are {terms.level} intervals for the true values.",
+        f"{terms.noun.many}. Lines are {terms.level} intervals for the true values."
+        + _raw_table_is_shorter(result),
         description=f"Changes of {terms.noun.count(len(table))}: {some_or_none(better)} {how} "
         f"improved, {some_or_none(worse)} {how} worsened, and {unclear:,} "
         f"{agree(unclear, 'has an interval that includes', 'have intervals that include')} zero.",
@@ -87,12 +88,20 @@ def _furthest_movers(result: RankChange) -> Figure:
         name="furthest-movers",
         headline=f"Of the {terms.noun.count(len(order))} that moved furthest on the raw figures, "
         f"{some_or_none(real)} {surely(result)} changed",
-        subtitle=f"True change and places gained, with their {terms.level} intervals.",
+        subtitle=f"True change and places gained, with their {terms.level} intervals."
+        + _raw_table_is_shorter(result),
         description=f"{capital(terms.noun.count(len(order)))} that moved from "
         f"{moves[order].abs().min():,} to {moves[order].abs().max():,} places on the raw figures. "
         f"The intervals of {len(order) - real:,} include no change.",
         data=table.iloc[order][_PLOTTED],
     )
+
+
+def _raw_table_is_shorter(result: RankChange) -> str:
+    naive = result.naive
+    if naive.shown.all() or not naive.rankable:
+        return ""
+    return f" Raw places are among only the {naive.shown.sum():,} whose figures can be shown."
 
 
 def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:

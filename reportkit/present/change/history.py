@@ -32,7 +32,7 @@ def draw_histories(
     figure, axes = canvas(0.4 + down * pitch * tall)
     inches = (WIDTH - 0.5) / across * PLOT
     size = float(np.clip(72 * inches / len(periods) * 0.6, 0.5, 8))
-    steps = PLOT * (np.arange(len(periods)) + 0.5) / len(periods)
+    steps = _steps(periods)
     by_unit = ranks[ranks["unit"].isin(units)].groupby("unit")
     for position, unit in enumerate(units):
         row, column = divmod(position, across)
@@ -44,9 +44,7 @@ def draw_histories(
     axes.set(xlim=(0, across - GAP), ylim=((down - 1) * pitch + 1.04, 1 - pitch))
     ends = [row * pitch + end for row in range(down) for end in (0, 1)]
     axes.set_yticks(ends, ["Best", "Worst"] * down, size=9 if alone else 7)
-    shown, labels = _period_labels(periods, int(inches * (14 if alone else 17)))
-    ticks = [column + steps[step] for column in range(across) for step in shown]
-    axes.set_xticks(ticks, labels * across, size=9 if alone else 7)
+    _label_periods(axes, periods, across, int(inches * (14 if alone else 17)), 9 if alone else 7)
     axes.tick_params(length=0)
     axes.spines[["left", "bottom"]].set_visible(False)
     return figure
@@ -73,11 +71,23 @@ def _name(axes: Axes, name: str, left: float, top: float, letters: int, in_focus
         label.set(weight="bold", bbox={"fc": ORANGE, "alpha": 0.2, "lw": 0, "pad": 1})
 
 
-def _period_labels(periods: Sequence[str], letters: int) -> tuple[list[int], list[str]]:
-    """As many periods as fit level in a width of so many letters, always with the last."""
+def _label_periods(
+    axes: Axes, periods: Sequence[str], panels: int, letters: int, size: float
+) -> None:
+    """As many periods as fit level in a width of so many letters; or else the two ends."""
     labels = shortened(periods, max(6, letters // 2 + 1))
     step = int(np.ceil((max(map(len, labels)) + 1) * len(labels) / letters))
-    shown = list(range(len(labels) - 1, -1, -step))[::-1]
-    if len(shown) < 5 and step > 1:
-        shown = [0, len(labels) - 1]
-    return shown, [labels[position] for position in shown]
+    ends_only = step > 1 and len(labels) < 5 * step
+    places, labels = _steps(periods)[::-step], labels[::-step]
+    if ends_only:
+        places, labels = np.array([0, PLOT]), shortened([periods[0], periods[-1]], letters // 2 + 1)
+    axes.set_xticks(np.add.outer(range(panels), places).ravel(), labels * panels, size=size)
+    for label, side in zip(
+        axes.get_xticklabels(), ["left", "right"] * panels * ends_only, strict=False
+    ):
+        label.set(ha=side)
+
+
+def _steps(periods: Sequence[str]) -> np.ndarray:
+    """Where each period stands across a panel."""
+    return PLOT * (np.arange(len(periods)) + 0.5) / len(periods)
