@@ -69,7 +69,9 @@ def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
     change, error = chance.difference(naive.earlier, naive.later)
     reach = ndtri((1 + settings.level) / 2) * np.array([[-1], [0], [1]])
     better = change if naive.higher_is_better else -change
-    return replace(summary, change=change + reach * error, p_improved=ndtr(better / error))
+    possible = np.ptp(evidence.scale.back(np.array([-np.inf, np.inf])))  # 1, for a proportion
+    interval = np.clip(change + reach * error, -possible, possible)
+    return replace(summary, change=interval, p_improved=ndtr(better / error))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -130,6 +130,14 @@ def test_no_output_depends_on_a_withheld_count(blocks_of, method):
     assert shown != with_deaths(1, 6)
 
 
+def test_the_panels_of_a_long_table_fill_the_figure(blocks_of, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(charts, "finish", lambda figure, *_, **__: drawn.append(figure))
+    blocks_of("rank-change", table(70, drift=0), **COUNTS)
+    drawn[0].draw_without_rendering()
+    assert sum(axes.get_position().width for axes in drawn[0].axes) > 0.8
+
+
 # What the columns are called is tested with the reader, and the imprint with the exporter.
 READING = {"data", "sheet", "decimal", "encoding", "unit", "period", "sum", "ci_level"}
 OTHER_SHAPES = {name for _, parameters in SHAPES.values() for name in parameters} - {

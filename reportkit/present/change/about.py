@@ -144,8 +144,8 @@ def promise(result: RankChange) -> str:
         )
     text = (
         f"Each interval holds its own {one}'s true change about {terms.level} of the time. But "
-        f"the chances take no account of how little most {many} change, so they overstate the "
-        "evidence, above all for the largest apparent changes."
+        f"the chances take no account of how much {many} usually change, so they can overstate "
+        "the evidence, above all for the largest apparent changes."
     )
     if result.settings.smoothed:
         text = (

@@ -92,7 +92,7 @@ def _furthest_movers(result: RankChange) -> Figure:
         + _raw_table_is_shorter(result),
         description=f"{capital(terms.noun.count(len(order)))} that moved from "
         f"{moves[order].abs().min():,} to {moves[order].abs().max():,} places on the raw figures. "
-        f"The intervals of {len(order) - real:,} include no change.",
+        f"The intervals of {len(order) - real:,} include zero.",
         data=table.iloc[order][_PLOTTED],
     )
 
@@ -106,11 +106,11 @@ def _raw_table_is_shorter(result: RankChange) -> str:
 
 def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
     terms, rows = change_terms(result.panel), result.changes.iloc[order]
-    verdict, how, names = rows["verdict"], capital(surely(result)), rows["name"].tolist()
+    verdict, names = rows["verdict"], rows["name"].tolist()
     kinds = {
-        f"{how} improved": (BETTER, verdict == "improved"),
+        "Improved": (BETTER, verdict == "improved"),
         "No clear change": (NEUTRAL, verdict == "unclear"),
-        f"{how} worsened": (WORSE, verdict == "worsened"),
+        "Worsened": (WORSE, verdict == "worsened"),
     }
     focus = np.flatnonzero(np.isin(order, focus_positions(result)))
     figure, (left, right) = canvas(height_for(len(rows)) + 0.3, ncols=2, width_ratios=[3, 2])
@@ -126,7 +126,7 @@ def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
         if len(rows) > MOST_LABELLED:
             _bring_forward(axes, low, point, high, kinds.values())
         axes.xaxis.set_major_locator(
-            MaxNLocator(7 if axes is left else 5, integer=axes is right, steps=[1, 2, 5, 10])
+            MaxNLocator(7 if axes is left else 4, integer=axes is right, steps=[1, 2, 5, 10])
         )
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:+,.10g}".replace("-", "−") if x else "0")
     units = change_units(terms.display).strip()
@@ -139,6 +139,8 @@ def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
     if len(rows) > MOST_LABELLED:
         left.set_title(f"{capital(terms.noun.many)}, from most to least improved")
     legend_above(right)
+    for key in figure.legends[0].get_lines():
+        key.set(alpha=1, markeredgewidth=1)
     return figure
 
 
@@ -151,7 +153,7 @@ def _bring_forward(
 ) -> None:
     """A few clear changes would be lost among hundreds of unclear ones."""
     for mark, mask in kinds:
-        if mark is not NEUTRAL and mask.sum() <= MOST_LABELLED:
+        if mark is not NEUTRAL and 0 < mask.sum() <= MOST_LABELLED:
             rows = np.flatnonzero(mask) + 1
             axes.hlines(rows, low[mask], high[mask], mark.colour, lw=0.8, zorder=3)
             axes.plot(point[mask], rows, mark.marker, color=mark.colour, ms=5, mew=0, clip_on=False)
@@ -168,7 +170,7 @@ def _raw_figures(axes: Axes, values: np.ndarray) -> None:
         "alpha": alpha,
         "zorder": 2.5 if few else 1.5,
     }
-    axes.plot(values, np.arange(1, len(values) + 1), "s", label="On the raw figures", **mark)  # type: ignore[arg-type]
+    axes.plot(values, np.arange(1, len(values) + 1), "s", label="Raw figures", **mark)  # type: ignore[arg-type]
 
 
 @styled

@@ -5,13 +5,13 @@ import numpy as np
 from reportkit.analysis.change import RankChange
 from reportkit.present.change.terms import about, biggest_mover, change_terms
 from reportkit.present.exercise import Exercise
-from reportkit.present.words import agree, chance_in_words, number
+from reportkit.present.words import agree, chance_in_words, level_text, number
 
 
 def false_alarms(result: RankChange) -> Exercise:
     terms, tested = change_terms(result.panel), len(result.changes)
     answer = (
-        f"Each test has a {1 - result.settings.level:.1%} chance of a false alarm, so about "
+        f"Each test has a {level_text(round(1 - result.settings.level, 6))} chance of a false alarm, so about "
         f"{about(tested * (1 - result.settings.level))}."
     )
     if luck := result.luck:
@@ -38,7 +38,7 @@ def biggest_move(result: RankChange) -> Exercise:
     return Exercise(
         f"On the raw figures, {terms.name(unit)} {'rose' if gained > 0 else 'fell'} "
         f"{abs(gained):,} {agree(abs(gained), 'place', 'places')}, and none moved further. How "
-        "often would some one move that far if no true rank had changed? Did it really improve?",
+        "often would any of them move that far if no true rank had changed? Did it really improve?",
         f"In {chance_in_words(as_far)} of the simulations, at least one {terms.noun.one} moved "
         f"that far by chance alone. {answer}",
     )

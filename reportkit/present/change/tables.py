@@ -189,7 +189,7 @@ def all_changes(result: RankChange) -> Table:
         text_column("Verdict", rows["verdict"], filter=True, optional=True),
     ]
     caption = f"Change in {terms.display.label} {from_to(result.panel)}"
-    verdict = f"Unclear: the {terms.level} interval includes no change."
+    verdict = f"Unclear: the {terms.level} interval includes zero."
     notes = [*_change_notes(result), verdict]
     return ordered_table(
         rows, result.settings, columns, caption, notes, focus_positions(result).tolist()
