@@ -49,6 +49,10 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     labels = read_labels(whole, columns)
     sheet = apply_where(whole, settings.where)
     reason = _not_units(sheet, labels, columns, preset, settings)
+    stray = _stray_lines(sheet, columns, settings)
+    for table in joined:
+        stray &= ~everyone.keys.loc[stray.index].isin(table.keys)
+    reason = reason.mask(stray & (reason == ""), "it has nothing but an id")
     labels = labels.loc[sheet.cells.index]
     units = in_order(one_label_each(labels[reason == ""], sheet.file_name), settings)
     _require_two(units, reason, sheet.file_name)
@@ -103,6 +107,14 @@ def _not_units(
     check_one_level(sheet, chosen + columns.all())
     copies = find_copies(sheet, labels.loc[reason == "", ["unit"]], columns.unit)
     return reason.mask(reason == "", copies)
+
+
+def _stray_lines(sheet: Sheet, columns: LabelColumns, settings: Parameters) -> pd.Series:
+    """A subheading or a note in the id's column would be ranked as a unit with no data."""
+    labelled = columns.name is not None or columns.group is not None
+    elsewhere = any(spec.data or spec.sheet for spec in settings.measures.values())
+    others = sheet.cells.drop(columns=columns.unit)
+    return (others == "").all(axis=1) & (others.size > 0 and (labelled or not elsewhere))
 
 
 def _count_columns(sheet: Sheet, settings: Parameters) -> list[int]:

@@ -57,6 +57,13 @@ def test_every_row_that_is_not_ranked_is_listed(read):
         assert word in reason
 
 
+def test_a_subheading_is_not_ranked_as_a_unit_with_no_data(read):
+    table = read(MAIN.replace("02,Birch", "Southern districts,,,,,,,\n02,Birch"))
+    assert table.excluded[["row", "reason"]].to_numpy().tolist() == [
+        [4, "it has nothing but an id"]
+    ]
+
+
 def test_a_joined_table_gives_groups_denominators_and_covariates(read):
     census = "Area id,Zone,People,Old,Kind\n"
     census += "1,A,5000,9.5,Rural\n2,A,8000,20,Town\n3,B,700,,\n9,B,1,1,Town\n"

@@ -42,7 +42,9 @@ def missing_data(ranking: CompositeRanking) -> list[Block]:
     terms, units, imputed = terms_of(ranking), ranking.units, ranking.imputed
     if not imputed.any():
         return [Prose(paragraphs=[f"Every {terms.noun.one} has data for every measure."])]
-    labels = [capital(indicator.label) for indicator in ranking.indicators]
+    lacking = np.flatnonzero(imputed.any(axis=1))
+    labels = [capital(ranking.indicators[index].label) for index in lacking]
+    imputed = imputed[lacking]
     columns = [
         text_column("Measure", labels, names_row=True),
         number_column(f"{capital(terms.noun.many)} without it", imputed.sum(axis=1), number),
@@ -51,13 +53,14 @@ def missing_data(ranking: CompositeRanking) -> list[Block]:
     among_all = []
     if "rural" in units:
         rural = [units["rural"][rows].mean() for rows in imputed]
-        columns.append(number_column("Of those, rural", rural, percent, "none"))
+        columns.append(number_column("Of those, rural", rural, percent))
         among_all.append(f"{percent(units['rural'].mean())} are rural")
     if "population" in units:
         sizes = [units["population"][rows].median() for rows in imputed]
-        columns.append(number_column("Their median population", sizes, number, "none"))
+        columns.append(number_column("Their median population", sizes, number, "not known"))
         among_all.append(f"the median population is {number(units['population'].median())}")
     notes = [f"Of all {terms.noun.many}, {listed(among_all)}."] if among_all else []
+    notes += ["The other measures are complete."] * (len(lacking) < len(ranking.indicators))
     return [Table(caption="Missing data", columns=columns, notes=notes), _imputation(ranking)]
 
 

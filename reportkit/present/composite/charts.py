@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
@@ -119,6 +119,7 @@ def _scatter_with_medians(axes: Axes, x: pd.Series, y: pd.Series, log: bool = Fa
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.xaxis.set_major_formatter(_short_number)
     else:
+        axes.locator_params("x", nbins=5)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.grid(axis="y")
@@ -236,7 +237,7 @@ def rank_distribution(ranking: CompositeRanking, unit: int) -> Figure:
     axes.stairs(heights, edges + 0.5, fill=True, color=NAVY)
     rank_axis(axes, units, quarters=terms.quarters)
     axes.set(xlabel="Rank (1 is best)", title="Chance of each place", ylim=(0, 1.2 * heights.max()))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     headline = f"Where {terms.names[unit]} lands in {ranking.settings.draws:,} plausible tables"
     text = f"Its interval runs from {row['rank_low']:,} to {row['rank_high']:,}."
     if terms.quarters:

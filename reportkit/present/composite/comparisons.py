@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
-from reportkit.blocks import Block, Column, Heading, Prose, Table
+from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.present.composite.map_drawing import QUARTERS
 from reportkit.present.composite.terms import CERTAIN, Terms, places_text, terms_of
 from reportkit.present.tables import number_column, text_column
@@ -149,13 +149,14 @@ def weights(ranking: CompositeRanking) -> list[Block]:
     return [Prose(paragraphs=[text]), Table(caption="Ranks under other weights", columns=columns)]
 
 
-def groups_heading(ranking: CompositeRanking) -> Heading:
+def groups_heading(ranking: CompositeRanking) -> str:
     terms = terms_of(ranking)
-    text = f"Between and within {terms.group.many}"
-    return Heading(text=text if terms.grouped else "Beside the official ranks")
+    return (
+        f"Between and within {terms.group.many}" if terms.grouped else "Beside the official ranks"
+    )
 
 
-def within_groups(ranking: CompositeRanking) -> Prose:
+def within_groups(ranking: CompositeRanking) -> Prose | None:
     """How precise the ranks inside groups are, and how the publisher's compare."""
     terms, table, paragraphs = terms_of(ranking), ranking.table, []
     if terms.grouped:
@@ -173,7 +174,8 @@ def within_groups(ranking: CompositeRanking) -> Prose:
                 f"{listed(alone)} {agree(len(alone), 'has', 'each have')} only one "
                 f"{terms.noun.one}, and so no ranking within."
             )
-    return Prose(paragraphs=[" ".join(paragraphs), _official(ranking, terms)])
+    paragraphs = list(filter(None, [" ".join(paragraphs), _official(ranking, terms)]))
+    return Prose(paragraphs=paragraphs) if paragraphs else None
 
 
 def _official(ranking: CompositeRanking, terms: Terms) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from reportkit.analysis.composite.ranking import CompositeRanking
-from reportkit.present.composite.terms import places_text, terms_of
+from reportkit.present.composite.terms import terms_of
 from reportkit.present.composite.worked import example_unit
 from reportkit.present.exercise import Exercise
 from reportkit.present.words import agree, chance_in_words, listed, number, ordinal, percent
@@ -64,6 +64,5 @@ def misplaced(ranking: CompositeRanking) -> Exercise:
         "expect to miss their target?",
         f"{len(last):,} × (1 − {chances.mean():.2f}), or about {number((1 - chances).sum())}. "
         f"Only {sure:,} of the {len(last):,} {agree(sure, 'is', 'are')} there with high certainty. "
-        f"With intervals {places_text(ranking.widths.mean())} wide on average, a grant that tapers "
-        "with the chance would be fairer than a cut-off.",
+        "About as many that truly belong in the bottom quarter would be passed over.",
     )

@@ -204,6 +204,12 @@ def about_group(ranking: CompositeRanking, group: str) -> str:
 def cautions(ranking: CompositeRanking) -> Prose:
     """What could mislead a reader of these data. Often there is nothing."""
     terms, paragraphs = terms_of(ranking), list(ranking.model.table.cautions)
+    if ranking.settings.method == "published" and len(ranking.model.fit.parts) > 1:
+        paragraphs.append(
+            "These ranks use the method of Athens and others (2013), which treats the measures and "
+            "age groups as unrelated. Where they are related it overstates certainty. The default "
+            "method allows for that."
+        )
     if smoothed := [i.label for i in ranking.indicators if i.measure.smoothed]:
         share = sum(i.share for i in ranking.indicators if i.measure.smoothed)
         paragraphs.append(

@@ -25,6 +25,7 @@ SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
 ON_SHADE = (INK, INK, "white", "white")
 EMPTY, FAINT = "white", "#ECECEC"
 MOST_NUMBERED = 260
+MOST_HATCHED = 10_000  # past it, a shape is narrower than the gap between two strokes
 DIGIT_ROOM = 0.05  # inches from a digit's centre to its shape's edge
 
 
@@ -77,13 +78,14 @@ def _fill(axes: Axes, shapes: Shapes, ids: Collection[str], **style: Any) -> Non
 
 
 def _shade(axes: Axes, rows: pd.DataFrame, shapes: Shapes) -> None:
-    few, doubtful = len(rows) <= MOST_NUMBERED, ~rows["certain"]
+    few, hatched = len(rows) <= MOST_NUMBERED, len(rows) <= MOST_HATCHED
+    doubtful = ~rows["certain"] & hatched
     for quartile, (shade, ink) in enumerate(zip(SHADES, ON_SHADE, strict=True), start=1):
         members = rows["quartile"] == quartile
         _fill(axes, shapes, rows["unit"][members], fc=shade, lw=0)
         hatch = {"hatch": "/" * (5 if few else 9), "hatch_linewidth": 0.35 if few else 0.3}
         _fill(axes, shapes, rows["unit"][members & doubtful], fill=False, ec=ink, lw=0, **hatch)
-    width = 0.4 if few else 0.08 * (len(rows) < 10_000)
+    width = 0.4 if few else 0.08 * hatched
     _fill(axes, shapes, rows["unit"], fill=False, ec="#777777", lw=width)
 
 
@@ -124,9 +126,13 @@ def _point_out(axes: Axes, rows: pd.DataFrame, shapes: Shapes, named: bool) -> N
 
 def _key(rows: pd.DataFrame, has_unranked: bool) -> list[Patch | Line2D]:
     """A legend fills column by column, so each quarter is followed by what stands under it."""
-    further: list[Patch | Line2D] = [
-        Patch(fc="white", ec=INK, lw=0.5, hatch="//////", hatch_linewidth=0.35, label="Uncertain")
-    ]
+    further: list[Patch | Line2D] = []
+    if len(rows) <= MOST_HATCHED:
+        further.append(
+            Patch(
+                fc="white", ec=INK, lw=0.5, hatch="//////", hatch_linewidth=0.35, label="Uncertain"
+            )
+        )
     if not rows["own_data"].all():
         mark = {"marker": "X", "mfc": "white", "mec": INK, "mew": 0.5, "ls": ""}
         further.append(Line2D([], [], label="No data of its own", **mark))  # type: ignore[arg-type]

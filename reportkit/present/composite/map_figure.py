@@ -11,7 +11,7 @@ from reportkit.blocks import Block, Prose
 from reportkit.data.composite_shapes import Outlines, us_county_outlines
 from reportkit.parameters import Parameters
 from reportkit.present.composite.geometry import Shapes, lay_flat
-from reportkit.present.composite.map_drawing import QUARTERS, draw_map
+from reportkit.present.composite.map_drawing import MOST_HATCHED, QUARTERS, draw_map
 from reportkit.present.figure import finish, styled
 from reportkit.present.words import Noun, agree, listed, percent, places
 
@@ -107,10 +107,12 @@ class Atlas:
             doubtful = percent(1 - rows["certain"].mean())
             headline = f"The quarter is uncertain for {doubtful} of the {noun.many}"
         split = "; ".join(f"{QUARTERS[q]}, {counts[q]:,} ({sure[q]:,} certain)" for q in range(4))
+        key = f"A plain shape has {self.certainty} of truly being there, and a hatched one less."
+        if len(rows) > MOST_HATCHED:
+            key = f"The small maps show those with {self.certainty} of truly being there."
         return Words(
             headline,
-            f"Quarter of the ranking of all {noun.count(self.units)}; lighter is better. A plain "
-            f"shape has {self.certainty} of truly being in its quarter, and a hatched one less.",
+            f"Quarter of the ranking of all {noun.count(self.units)}; lighter is better. {key}",
             f"A map of {these}, shaded by quarter of the ranking: {split}.{_where(rows)}",
         )
 
