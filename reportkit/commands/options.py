@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from reportkit.commands.run import Report
 
 
-def add_report_options(parser: argparse.ArgumentParser) -> None:
+def add_parameter_option(parser: argparse.ArgumentParser, help: str) -> None:
     parser.add_argument(
         "-p",
         "--parameter",
@@ -20,8 +20,12 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar=("NAME", "VALUE"),
-        help="set a parameter; 'reportkit templates TEMPLATE' lists them",
+        help=help,
     )
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    add_parameter_option(parser, "set a parameter; 'reportkit templates TEMPLATE' lists them")
     parser.add_argument("--out", metavar="DIR", help="the output folder (default: outputs/NAME)")
     parser.add_argument(
         "--format", action="append", metavar="LIST", help="html, pdf or both (default: html,pdf)"
