@@ -47,12 +47,6 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_grid(path: str | Path, sheet: str | None = None) -> Grid:
-    """The cells of the named sheet, or of the first."""
-    sheets = open_file(path)
-    return sheets[find_sheet(Path(path).name, sheets, sheet) if sheet else next(iter(sheets))]()
-
-
 def open_file(path: str | Path, keep: Keep | None = None, encoding: str | None = None) -> Sheets:
     path = Path(path)
     with _readable(path):

@@ -53,7 +53,6 @@ def find_table(grid: Grid) -> Sheet:
         (*head.rows[main], *[""] * padding),
         grid.sheet_name,
         grid.delimiter,
-        preamble=_lines(head.rows[:top]),
         notes=(*grid.notes, f"The headings are in {place}."),
     )
     sheet = _trim(sheet, head, head.rows[top : bottom + 1])

@@ -22,8 +22,8 @@ def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) 
     repeated = keys.duplicated(keep=False)
     if repeated.any():
         rows = sheet.take(repeated)
-        cells = [rows.text(column) for column in rows.columns if column not in key_columns]
-        copies = pd.concat([keys[repeated], *cells], axis=1, ignore_index=True).duplicated()
+        cells = {f"#{c}": rows.text(c) for c in rows.columns if c not in key_columns}
+        copies = pd.DataFrame(cells, rows.cells.index).join(keys).duplicated()
         reason[copies.index[copies]] = "an exact copy of an earlier row"
     return reason
 

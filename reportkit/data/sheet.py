@@ -43,8 +43,7 @@ class Sheet:
     sheet_name: str | None = None
     delimiter: str | None = None
     decimal: str | None = None  # "point" or "comma", where the user said which
-    preamble: tuple[str, ...] = ()  # the lines above the table
-    footer: tuple[str, ...] = ()  # and below it
+    footer: tuple[str, ...] = ()  # the lines below the table
     notes: tuple[str, ...] = ()  # how it was read
     cautions: tuple[str, ...] = ()
 

@@ -219,6 +219,10 @@ def _table_sums(figures: pd.DataFrame) -> pd.Series:
         return found
     total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
     found = _is_sum(figures, total, gaps, 0)
+    if len(figures) < 7:  # among few small units, one can equal the rest by chance
+        at_an_end = figures.index.isin(figures.index[[0, -1]])
+        least = figures.min(axis=1)
+        found &= (least >= 100) | ((least >= 10) & at_an_end)
     if len(figures) > 10:  # near enough, for a row that dwarfs all the rest
         size = figures.iloc[:, 0]
         found |= _is_sum(figures, total, gaps, _CLOSE) & (size > 4 * size.nlargest(2).iloc[1])

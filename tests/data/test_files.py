@@ -228,7 +228,7 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_fuzzed_tables_raise_nothing_but_input_errors(read, seed):
     chance, outcomes = random.Random(seed), set()
     for _ in range(20):

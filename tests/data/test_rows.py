@@ -119,6 +119,10 @@ def test_a_state_row_in_a_compound_id(read):
     assert read(text, unit="state,county").excluded["row"].tolist() == [2]
 
 
+def test_a_small_unit_that_equals_the_rest_by_chance(read):
+    assert read(f"{HEAD}A,2,188\nB,0,85\nC,0,11\nD,0,135\nE,2,419\n").excluded.empty
+
+
 def test_a_unit_that_equals_the_only_two_others(read):
     assert read(f"{HEAD}Ash,3,40\nBay,7,55\nCam,10,95\n").excluded.empty
 

@@ -8,3 +8,4 @@ trials: Number of Cases
 expected_rate: Expected Mortality Rate
 better: lower
 noun: hospital
+label: mortality
