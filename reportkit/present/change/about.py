@@ -101,13 +101,14 @@ def _roster_table(panel: Panel, events: pd.DataFrame) -> Table:
 
     noun = change_terms(panel).noun
     stories = pd.DataFrame(
-        [(rows["name"].iloc[0], story(rows)) for _, rows in events.groupby("unit")]
-    ).sort_values(0, key=lambda names: names.str.casefold())
+        [(rows["name"].iloc[0], story(rows)) for _, rows in events.groupby("unit")],
+        columns=["name", "story"],
+    ).sort_values("name", key=lambda names: names.str.casefold())
     return Table(
         caption=f"{capital(noun.many)} that joined, left or changed their name",
         columns=[
-            text_column(capital(noun.one), stories[0], names_row=True),
-            text_column("What happened", stories[1]),
+            text_column(capital(noun.one), stories["name"], names_row=True),
+            text_column("What happened", stories["story"]),
         ],
         searchable=len(stories) > 30,
     )

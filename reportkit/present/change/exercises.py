@@ -10,9 +10,9 @@ from reportkit.present.words import agree, chance_in_words, level_text, number
 
 def false_alarms(result: RankChange) -> Exercise:
     terms, tested = change_terms(result.panel), len(result.changes)
+    risk = 1 - result.settings.level
     answer = (
-        f"Each test has a {level_text(round(1 - result.settings.level, 6))} chance of a false alarm, so about "
-        f"{about(tested * (1 - result.settings.level))}."
+        f"Each test risks a false alarm {level_text(risk)} of the time, so {about(tested * risk)}."
     )
     if luck := result.luck:
         answer += (

@@ -186,7 +186,7 @@ def _in_focus(result: RankChange, terms: Terms) -> str:
                 terms.level,
                 f"the {display.label} of {terms.name(p)}",
             )
-            for p in positions
+            for p in map(int, positions)
         ]
     if absent := [panel.names[unit] for unit in panel.focus if unit not in set(changes["unit"])]:
         sentences.append(

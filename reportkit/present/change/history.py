@@ -37,7 +37,7 @@ def draw_histories(
     for position, unit in enumerate(units):
         row, column = divmod(position, across)
         rows, top = by_unit.get_group(unit), row * pitch
-        _panel(axes, rows.set_index("period").reindex(periods), column + steps, top, size)
+        _panel(axes, rows.set_index("period").reindex(list(periods)), column + steps, top, size)
         axes.hlines(top + np.array([0, 0.5, 1]), column, column + PLOT, GRID, lw=0.6, zorder=0)
         if not alone:
             _name(axes, rows["name"].iloc[-1], column, top, int(inches * 21), unit in focus)

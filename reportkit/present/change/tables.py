@@ -150,7 +150,7 @@ def likeliest(result: RankChange) -> list[Table]:
     terms, order = change_terms(result.panel), most_improved_first(result)
     if len(order) <= 4 * LIKELIEST:
         return []
-    rows = result.changes.iloc[np.r_[order[:LIKELIEST], order[-LIKELIEST:]]]
+    rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
     return [
         Table(
             caption=f"The {LIKELIEST} {terms.noun.many} most likely to have improved, and the "

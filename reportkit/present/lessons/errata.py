@@ -36,7 +36,7 @@ def wrong_cells(printed: pd.DataFrame, cells: Sequence[tuple[str, str]]) -> Answ
 
 def wrong_sums(printed: pd.Series, summed: pd.Series) -> Answer:
     gap = (printed - summed).abs()
-    worst = gap.idxmax()
+    worst = str(gap.idxmax())
     return answer(
         f"No. Rounding could make a gap of about 0.1, and {(gap > 0.1).sum()} of the {len(gap)} "
         f"are wider. Clinic {worst} is furthest out: {printed[worst]} is printed, and its column "

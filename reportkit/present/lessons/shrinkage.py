@@ -81,7 +81,7 @@ def over_many_years(clinics: pd.DataFrame, average: float, tau: float, seed: int
         expected = normal_expected_ranks(weight * (rate - average), weight * noise)
         misses.append([np.mean((ranks - true) ** 2) for ranks in (naive, expected)])
     naive_miss, expected_miss = np.sqrt(np.mean(misses, axis=0))
-    wins = np.mean(np.diff(misses) < 0)
+    wins = float(np.mean(np.diff(misses) < 0))
     return answer(
         f"Over {REPEATS} new sets of clinics, the naive rank misses the true one by "
         f"{number(naive_miss, 1)} places (root mean square), and the Expected Rank by "

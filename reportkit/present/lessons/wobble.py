@@ -29,11 +29,15 @@ def tally(clinics: pd.DataFrame, draws: pd.DataFrame, count: int) -> Figure:
     places = np.arange(1, len(clinics) + 1)
     shares = pd.DataFrame({name: [(ranks[name] == p).mean() for p in places] for name in draws})
     figure, panels = canvas(3.4, nrows=len(clinics), ncols=2, sharex="col", width_ratios=[3, 2])
-    for (left, right), name, colour in zip(panels, draws, COLOURS * len(clinics), strict=False):
+    for (left, right), name, colour in zip(
+        panels, draws.columns, COLOURS * len(clinics), strict=False
+    ):
         _curve(left, clinics, name, draws[name].iloc[count - 1], colour)
         bars = right.bar(places, shares[name], color=colour)
         right.bar_label(bars, [percent(share) for share in shares[name]], padding=1)
-        right.set(ylim=(0, 1.3), yticks=[], xticks=places, xticklabels=map(ordinal, places))
+        right.set(
+            ylim=(0, 1.3), yticks=[], xticks=places, xticklabels=map(ordinal, places.tolist())
+        )
         right.spines["left"].set_visible(False)
     panels[-1, 0].set_xlabel("Plausible true success rate (%)")
     panels[-1, 1].set_xlabel(f"Share of ranks, in {count:,} {agree(count, 'draw', 'draws')}")
@@ -64,7 +68,7 @@ def _curve(axes: Axes, clinics: pd.DataFrame, name: str, drawn: float, colour: s
 
 def who_is_best(ranks: pd.DataFrame) -> Answer:
     best, worst = (ranks == 1).mean(), (ranks == ranks.shape[1]).mean()
-    first, last = ranks.mean().idxmin(), ranks.mean().idxmax()
+    first, last = str(ranks.mean().idxmin()), str(ranks.mean().idxmax())
     return answer(
         f"Clinic {last} is the best in {best[last]:.1%} of the draws. Clinic {first} is the "
         f"worst in {worst[first]:.1%}.",
