@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportkit.commands.options import parameters_of, wrapped
+from reportkit.commands.options import add_parameter_option, parameters_of, wrapped
 from reportkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,16 +34,7 @@ def add_parser(subparsers: Any) -> None:
         description="Show a table's columns, propose their roles, and write a report file to edit.",
     )
     parser.add_argument("data", metavar="DATA", help="the table's file")
-    parser.add_argument(
-        "-p",
-        "--parameter",
-        dest="parameters",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "VALUE"),
-        help="settle a parameter now, such as -p better lower",
-    )
+    add_parameter_option(parser, "settle a parameter now, such as -p better lower")
     parser.add_argument(
         "--out", metavar="FILE", help="the report file (default: DATA's name, .yaml)"
     )
