@@ -49,15 +49,6 @@ Choice = BeforeValidator(_as_choice)
 Listed = BeforeValidator(_as_list)
 
 
-def split_names(value: Names | None, is_known: Callable[[str], bool]) -> tuple[str, ...]:
-    """The names in a list parameter. A string that is itself a known name is never split."""
-    if not isinstance(value, str):
-        return value or ()
-    if is_known(value):
-        return (value,)
-    return tuple(part.strip() for part in value.split(",") if part.strip())
-
-
 def _field(
     description: str, default: Any = None, *, only: Collection[str] = TEMPLATE_NAMES, **limits: Any
 ) -> Any:

@@ -27,7 +27,11 @@ def has_examples(page):
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, command, shared, tmp_path):
-    for path in [*ROOT.glob("inputs/*.csv"), *shared.glob("data/*/*")]:
+    for path in [
+        *ROOT.glob("inputs/**/*.csv"),
+        *ROOT.glob("inputs/*/*json"),
+        *shared.glob("data/*/*"),
+    ]:
         if not (link := tmp_path / path.name).exists():
             link.symlink_to(path)
     script, environment = [], {"REPORTKIT_DATA": str(shared / "data/sources")}

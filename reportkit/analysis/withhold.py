@@ -33,6 +33,8 @@ def withhold_small_counts(table: UnitTable, settings: Parameters) -> UnitTable:
         units["size_withheld"] = units["trials"] < below
     if "events" in units:
         units = _as_ranges(units, below - 1)
+        if "adjusted_rate" in table.columns and units["withheld"].any():
+            units["expected"] = _expected_without_counts(units, table.units)
     elif "trials" in units:
         units["trials"] = units["trials"].mask(units["size_withheld"])
     people = table.people and _merge_withheld(table.people, units)
@@ -72,6 +74,21 @@ def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:
             usual = units["expected"][~tiny].sum() / max(trials[~tiny].sum(), 1)
             units["expected"] = units["expected"].mask(tiny, largest * usual)
     return units
+
+
+def _expected_without_counts(public: pd.DataFrame, private: pd.DataFrame) -> pd.Series:
+    """Expected counts that were worked back from adjusted rates carry the true counts in their
+    last digits, and the true overall rate as a factor. This takes both out."""
+
+    def overall(units: pd.DataFrame) -> float:
+        middle = (units["events"] + units.get("events_max", units["events"])) / 2
+        return middle.sum() / units["trials"].sum()
+
+    expected = private["expected"] * overall(public) / overall(private)
+    expected = expected.mask(public["size_withheld"], public["trials"] * overall(public))
+    digits = np.where(public["withheld"], 2, 10)
+    rounded = [float(f"{value:.{n}g}") for value, n in zip(expected, digits, strict=True)]
+    return pd.Series(rounded, expected.index)
 
 
 def _merge_withheld(people: People, units: pd.DataFrame) -> People:

@@ -90,7 +90,7 @@ def finish(
 ) -> Figure:
     """Wrap a drawing. A `dense` one, of thousands of marks, is smaller and quicker as PNG."""
     if settings.simulated:
-        figure.suptitle("Simulated data", x=0.995, ha="right", color=PLUM, weight="bold", size=9)
+        _stamp_simulated(figure)
     _cover_scripts(figure)
     image = io.BytesIO()
     if dense:
@@ -114,6 +114,14 @@ def finish(
         height=height,
         data=plain_columns(data),
     )
+
+
+def _stamp_simulated(figure: Canvas) -> None:
+    """In a strip of its own at the foot, so that it runs into no legend."""
+    strip = 0.17 / figure.get_figheight()
+    if layout := figure.get_layout_engine():
+        layout.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]
+    figure.text(0.995, 0, "Simulated data", ha="right", va="bottom", color=PLUM, weight="bold")
 
 
 def _cover_scripts(figure: Canvas) -> None:

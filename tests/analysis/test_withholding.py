@@ -152,3 +152,16 @@ def test_the_rule_applies_to_a_table_of_counts_on_request(events, trials, known)
     units = reportkit.rank(frame, suppress_below=6, **roles).evidence.table.units
     assert (units["events"][0], units["events_max"][0]) == known
     assert reportkit.rank(frame, **roles).table["events"][0] == events
+
+
+def test_an_adjusted_rate_does_not_give_the_count_away():
+    def table(deaths):
+        frame = pd.DataFrame(
+            {"id": list("abcd"), "y": [deaths, 20, 30, 25], "n": [100, 500, 700, 600]}
+        )
+        expected = np.array([4.0, 21, 28, 26]) * frame.y.sum() / frame.n.sum() / 0.04
+        frame["rate"] = 100 * frame.y / expected * frame.y.sum() / frame.n.sum()
+        roles = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 200}
+        return reportkit.rank(frame, adjusted_rate="rate", suppress_below=6, **roles).table
+
+    pd.testing.assert_frame_equal(table(2), table(5), check_exact=True)

@@ -144,14 +144,14 @@ def _ends(ranking: Ranking, terms: Terms) -> str:
             return ""
         return (
             f"The table names no winner: the {terms.noun.one} placed first could truly be "
-            f"anywhere {could_be(first)}."
+            f"as low as {ordinal(ranks.high[first].max())}."
         )
 
     def sentence(units: np.ndarray, place: str) -> str:
         figure = ranking.evidence.compared[units[0]]
         shown = f", at {terms.display.text(figure)}" if np.isfinite(figure) else ""
-        tied, clear = len(units) > 1, "from" not in could_be(units)
-        doubt = f", but could truly be anywhere {could_be(units)}"
+        tied, clear = len(units) > 1, ranks.low[units].min() == ranks.high[units].max()
+        doubt = f", but could truly be placed {could_be(units)}"
         return (
             f"{terms.opening(units, 3)} {'are jointly' if tied else 'is'} placed {place}{shown}"
             f"{', and that place is clear' if clear else doubt}."

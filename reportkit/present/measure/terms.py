@@ -1,5 +1,6 @@
 """The words and number formats that one report uses throughout."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,6 +9,11 @@ import numpy as np
 from reportkit.analysis.evidence import Evidence
 from reportkit.present.display import Display, suffix_for
 from reportkit.present.words import Noun, capital, decimals_for, level_text, listed
+
+# What a heading says only to show that it holds counts.
+_COUNT_WORDS = re.compile(
+    r"^((#|no\.|number|count|total)( of)? )+|\b(count|numerator)$|^[a-z]$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def _default_label(evidence: Evidence) -> str:
         return _in_words(columns["estimate"])
     if "outcome" in columns:
         return f"rate of “{_in_words(columns['outcome'])}”"
-    events = _in_words(columns["events"])
+    events = _COUNT_WORDS.sub("", _in_words(columns["events"])).strip() or "events"
     is_ratio = evidence.table.shape == "ratio"
     return f"ratio of observed to expected {events}" if is_ratio else f"rate of {events}"
 
