@@ -26,6 +26,7 @@ from reportkit.present.measure.finding import MOST_IN_FOCUS, case_mix
 from reportkit.present.measure.terms import Terms
 from reportkit.present.words import agree, capital, listed, number
 
+LENIENT = 0.9  # below this level, the headline must not say “clearly” unqualified
 MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves
 
 
@@ -75,6 +76,8 @@ def _headline(result: RankChange, terms: Terms) -> str:
     else:
         who = f"none of {these} {how} improved or worsened"
     verdict = movement_verdict(result, result.luck) if result.luck else ""
+    if result.settings.level < LENIENT:
+        who += f" (at the {terms.level} level)"
     return f"{capital(from_to(result.panel))}, {who}." + f" {verdict}." * bool(verdict)
 
 
@@ -126,6 +129,10 @@ def _who(result: RankChange, terms: Terms) -> str:
         sentences.append(
             f"There are signs that some {terms.noun.many} changed more than others, but the data "
             "cannot say which."
+        )
+    elif (changes["verdict"] == "unclear").all():
+        sentences.append(
+            f"Any one {terms.noun.one} may still have changed, by less than its data can show."
         )
     return " ".join(sentences)
 
