@@ -10,7 +10,7 @@ from reportkit.data.composite_join import Linked, find_among, link
 from reportkit.data.composite_measure import FoundMeasure, read_one_measure
 from reportkit.data.composite_shapes import Outlines, read_outlines, us_county_outlines
 from reportkit.data.composite_table import CompositeTable, CovariateColumn
-from reportkit.data.composite_units import Roster, read_roster
+from reportkit.data.composite_units import Roster, find_focus, read_roster
 from reportkit.data.files import open_file
 from reportkit.data.ids import read_ids, split_list
 from reportkit.data.layout import find_table
@@ -60,6 +60,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
         group_label=roster.group_label,
         reading=tuple(dict.fromkeys(note for source in read for note in source.notes)),
         cautions=tuple(dict.fromkeys(words for source in read for words in source.cautions)),
+        focus=find_focus(settings, units),
         outlines=_outlines(units, roster.are_us_counties, settings),
         official=preset.official,
         survey_checks=tuple(

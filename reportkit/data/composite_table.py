@@ -59,6 +59,12 @@ class OfficialInputs:
     counties: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class Focus:
+    units: list[int]  # positions of the units that were named
+    groups: list[str]  # that were named
+
+
 @dataclass(frozen=True, repr=False)
 class CompositeTable:
     """`units` is ordered by id and has a plain index.
@@ -76,6 +82,7 @@ class CompositeTable:
     group_label: str  # what a group is called, such as `state`
     reading: tuple[str, ...]  # how the files were read, in sentences
     cautions: tuple[str, ...]  # what every reader must be told
+    focus: Focus
     outlines: Outlines | None
     official: OfficialInputs | None
     survey_checks: tuple[SurveyCheck, ...]

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from reportkit.data.composite_join import Linked, find_among, keys_of, link, with_column
-from reportkit.data.ids import distinguish_names, read_ids, split_list
+from reportkit.data.composite_table import Focus
+from reportkit.data.ids import distinguish_names, id_key, match_units, read_ids, split_list
 from reportkit.data.labels import LabelColumns, in_order, one_label_each, read_labels
 from reportkit.data.measure import DENOMINATORS
 from reportkit.data.publishers.preset import Preset, position
@@ -144,3 +145,19 @@ def _group_label(sheet: Sheet, column: int, preset: Preset, settings: Parameters
     if len(words) < 4:  # an abbreviation keeps its capitals
         return words.upper() if len(words) > 1 else "group"
     return words
+
+
+def find_focus(settings: Parameters, units: pd.DataFrame) -> Focus:
+    """A name that is both a group's and a unit's, as Delaware is, means the group."""
+    groups = {id_key(group): group for group in units["group"].unique()} if "group" in units else {}
+    known = {*groups, *map(id_key, units["name"])} if settings.focus else set()
+    typed = split_list(settings.focus, lambda name: id_key(name) in known)
+    ids = set(map(id_key, units["unit"])) if typed else set()
+    named_groups = [name for name in typed if id_key(name) in groups.keys() - ids]
+    named_units = match_units(
+        [name for name in typed if name not in named_groups], units, groups=True
+    )
+    return Focus(
+        pd.Index(units["unit"]).get_indexer(pd.Index(named_units)).tolist(),
+        list(dict.fromkeys(groups[id_key(name)] for name in named_groups)),
+    )

@@ -57,17 +57,17 @@ def headline_claims(ranking: CompositeRanking) -> list[Claim]:
     gain = 100 * (before - after) / units
     return [
         _near("Empty model: mean width of the rank intervals", "565", before),
-        _near("The same, in percentile ranks", "18", 100 * before / units),
-        _near("Fall in that width with covariates, in percentile ranks", "2.7", gain, 0.9),
-        _near("So the mean width with covariates (565 less 2.7 percentiles)", "480", after),
+        _near("Empty model: mean width, in percentile ranks", "18", 100 * before / units),
+        _near("Covariates: fall in mean width, in percentile ranks", "2.7", gain, 0.9),
+        _near("Covariates: mean width (565 less 2.7 percentiles)", "480", after),
         _near(
             "Empty model: share in their quartile with high certainty",
             "65%",
             100 * empty.certain.mean(),
         ),
-        _near("The same, in counties", "2,036", empty.certain.sum()),
-        _near("With covariates: share with high certainty", "73%", 100 * ranking.certain.mean()),
-        _near("The same, with covariates, in counties", "2,293", ranking.certain.sum()),
+        _near("Empty model: counties with high certainty", "2,036", empty.certain.sum()),
+        _near("Covariates: share with high certainty", "73%", 100 * ranking.certain.mean()),
+        _near("Covariates: counties with high certainty", "2,293", ranking.certain.sum()),
     ]
 
 
@@ -97,8 +97,7 @@ def fit_claims(ranking: CompositeRanking) -> list[Claim]:
                 "fits" if fits else "fits poorly",
                 f"p = {chance(found.p_value)}",
                 (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits,
-                "Poor if the observed interquartile range is in the outer 5% at either end, in "
-                "the model with covariates. The paper does not say which model it checked.",
+                "Poor if p is under 5% or over 95%, in the model with covariates.",
             )
         )
     return claims
@@ -118,7 +117,7 @@ def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
         check(
             "Counties with wide intervals are small",
             "yes",
-            f"{number(small)} against {number(usual)}",
+            f"{number(small)} v {number(usual)}",
             small < usual,
             f"{widest}, the median population must be below the other counties'.",
         ),
@@ -132,9 +131,10 @@ def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
         check(
             "They are concentrated in the Mountain and central South regions",
             "yes",
-            f"{above} of {len(WIDE_REGIONS)} divisions",
+            f"{above} of {len(WIDE_REGIONS)}",
             above == len(WIDE_REGIONS),
-            f"Each census division must have over 25% of its counties among them: {listed(named)}.",
+            f"Each census division must have over 25% of its counties in the quarter with the "
+            f"widest intervals: {listed(named)}.",
         ),
     ]
     for domain, ranks in ranking.ranks.domains.items():
@@ -143,7 +143,7 @@ def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
             check(
                 f"{capital(domain)} ranks are less precise than the composite",
                 "yes",
-                f"{number(width)} against {number(widths.mean())}",
+                f"{number(width)} v {number(widths.mean())}",
                 width > widths.mean(),
                 "The mean width must be greater, in the model with covariates.",
             )
@@ -171,7 +171,7 @@ def state_claims(ranking: CompositeRanking) -> list[Claim]:
         check(
             "In-state intervals are impractically wide",
             "yes",
-            f"{percent(within)} against {percent(overall)}",
+            f"{percent(within)} v {percent(overall)}",
             within > overall,
             "On average they must cover more of their table than national ones do.",
         ),
@@ -195,10 +195,10 @@ def imputation_claim(workbook: CompositeRanking) -> Claim:
     return check(
         "The model imputes better than mean substitution",
         "yes",
-        f"{min(ratios):.2f} to {max(ratios):.2f} times the error",
+        f"{min(ratios):.2f} to {max(ratios):.2f}",
         max(ratios) < 1,
-        "With every tenth county hidden, the model with covariates must predict each of the "
-        "workbook's measures with a smaller root mean squared error than the state's mean.",
+        "With every tenth county hidden, the ratio of the model's error to that of the state's "
+        "mean must be under 1 for each of the workbook's measures.",
     )
 
 

@@ -19,7 +19,7 @@ def test_suppressed_cells_are_small_and_never_zero(shared):
     assert (hidden["events_max"] == 9).all()
     assert table.excluded["row"].tolist() == [3149]
     assert table.units["group"].nunique() == 51
-    assert table.settings.title == "Crude death rate in US counties"
+    assert table.settings.title == "Crude death rate from X85-Y09 (Assault) in US counties"
 
 
 def test_absent_rows_come_back_with_populations_that_match_the_files_totals(shared):

@@ -13,7 +13,7 @@ import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from reportkit.blocks import Dataset, Figure, Prose, Summaries, Table
+from reportkit.blocks import Comparison, Dataset, Figure, Prose, Summaries, Table
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.parameters import Parameters, names_for
 from reportkit.present.composite.geometry import border, lay_flat
@@ -136,6 +136,8 @@ def test_delaware_gets_a_map_and_no_claim_about_quarters(report, tmp_path):
     blocks = report(**given | {"unit": "FIPS"})
     assert "10003 is placed first, and that place is clear" in words(blocks)
     assert "certainty in one quarter" not in words(blocks)
+    chances = np.array(of_kind(blocks, Comparison)[0].chances)
+    assert chances[1, 0] > 0.99 and 0.3 < chances[2, 0] < 0.9
     assert "10003, 1;" in figure(blocks, "map").description
     assert not any("Quarter" in c.label for t in of_kind(blocks, Table) for c in t.columns)
 

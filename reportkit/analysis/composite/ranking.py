@@ -14,7 +14,7 @@ from reportkit.analysis.composite.model import IndexModel, fit_index, progress_b
 from reportkit.analysis.composite.naive import naive_index, publishers_ranks
 from reportkit.analysis.ranking import FEWEST_FOR_QUARTILES, HIGH_CERTAINTY, naive_ranks
 from reportkit.data.composite import read_composite
-from reportkit.data.ids import id_key, match_units, split_list
+from reportkit.data.composite_table import Focus
 from reportkit.parameters import QUARTILE_CERTAINTY, Parameters, validate
 from reportkit.stats import composite
 from reportkit.stats.ranks import RankSummary
@@ -105,8 +105,7 @@ class CompositeRanking:
             quartile=overall.quartile if self.has_quartiles else np.nan,
             p_quartile=overall.p_quartile if self.has_quartiles else np.nan,
         )
-        if "group" in self.units:
-            table["group"] = self.units["group"]
+        table = table.join(self.units.filter(["group", "population"]))
         columns: dict[str, Any] = {
             "observed_rank": naive_ranks(table["observed"], higher_is_better=True),
             "rank_median": overall.median,
@@ -172,31 +171,9 @@ class CompositeRanking:
             }
         return results
 
-    @cached_property
-    def focus(self) -> "Focus":
-        return find_focus(self.settings, self.units)
-
-
-@dataclass(frozen=True)
-class Focus:
-    units: list[int]  # positions of the units that were named
-    groups: list[str]  # that were named
-
-
-def find_focus(settings: Parameters, units: pd.DataFrame) -> Focus:
-    """A name that is both a group's and a unit's, as Delaware is, means the group."""
-    groups = {id_key(group): group for group in units["group"].unique()} if "group" in units else {}
-    known = {*groups, *map(id_key, units["name"])} if settings.focus else set()
-    typed = split_list(settings.focus, lambda name: id_key(name) in known)
-    ids = set(map(id_key, units["unit"])) if typed else set()
-    named_groups = [name for name in typed if id_key(name) in groups.keys() - ids]
-    named_units = match_units(
-        [name for name in typed if name not in named_groups], units, groups=True
-    )
-    return Focus(
-        pd.Index(units["unit"]).get_indexer(pd.Index(named_units)).tolist(),
-        list(dict.fromkeys(groups[id_key(name)] for name in named_groups)),
-    )
+    @property
+    def focus(self) -> Focus:
+        return self.model.table.focus
 
 
 def _rank_columns(name: str, ranks: RankSummary) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """CDC WONDER's exports of deaths, in which a count under ten is marked or its row left out."""
 
 import re
+from itertools import dropwhile, islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from reportkit.parameters import Measure
 
 FEWEST_SHOWN = 10
 FEWEST_FOR_RATIO = 5
+MOST_FILTERS = 20
 
 
 def is_wonder(sheet: Sheet) -> bool:
@@ -24,7 +26,14 @@ def is_wonder(sheet: Sheet) -> bool:
 
 def source_of(sheet: Sheet) -> str:
     datasets = (line.partition(":")[2] for line in sheet.footer if line.startswith("Dataset:"))
-    return ",".join(["CDC WONDER", *datasets])
+    return "; ".join([",".join(["CDC WONDER", *datasets]), *_filters(sheet)])
+
+
+def _filters(sheet: Sheet) -> list[str]:
+    """What the query left out, such as `ICD-10 Codes: X85-Y09 (Assault)`."""
+    after = dropwhile(lambda line: not line.startswith("Query Parameters"), sheet.footer)
+    query = takewhile(lambda line: not line.startswith("Group By"), islice(after, 1, MOST_FILTERS))
+    return [line[:200] for line in query if re.match(r"(?!Title)[^:]+: (?!All\b)", line)]
 
 
 def recognise(sheet: Sheet) -> Preset | None:
@@ -35,6 +44,8 @@ def recognise(sheet: Sheet) -> Preset | None:
     sheet = with_column(sheet, "State", states).noting("It has the layout of CDC WONDER.")
     age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)
     label = "years of life lost before 75" if age else "crude death rate"
+    causes = [line for line in _filters(sheet) if re.search("ICD|Injury|Drug", line)]
+    label += f" from {causes[0].partition(': ')[2]}" if causes else ""
     roles = {"events": "Deaths", "exposure": "Population", "age": age}
     deaths = Measure.model_validate(roles | {"better": "lower", "label": label})
     defaults = {
@@ -42,7 +53,7 @@ def recognise(sheet: Sheet) -> Preset | None:
         "name": "County",
         "group": position(sheet.columns[-1]),
         "noun": "county",
-        "title": f"{label.capitalize()} in {PLACE}",
+        "title": f"{label[0].upper()}{label[1:]} in {PLACE}",
         "source": source_of(sheet),
     }
     return Preset(sheet, defaults, {"deaths": deaths})

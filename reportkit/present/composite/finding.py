@@ -146,6 +146,8 @@ def _ends(ranking: CompositeRanking, terms: Terms) -> str:
     def sentence(units: np.ndarray, place: str) -> str:
         run = places_in_words(ranks.low[units].min(), ranks.high[units].max())
         doubt = f"but could truly be anywhere {run}" if "from" in run else "and that place is clear"
+        if not ranks.low[units].min() <= ranks.rank[units[0]] <= ranks.high[units].max():
+            doubt = f"though that very place is unlikely: the true one could be anywhere {run}"
         if ranking.imputed[:, units].all():
             doubt = f"on no data of {agree(len(units), 'its', 'their')} own, {doubt}"
         who = listed((terms.names[unit] for unit in units), 3)

@@ -13,14 +13,17 @@ from reportkit.present.display import Display
 from reportkit.present.summaries import summaries
 from reportkit.present.tables import number_column, plain_columns, text_column
 from reportkit.present.words import capital, chance, number, places
+from reportkit.stats.composite import sample_composite
 
 MOST_IN_DETAIL = 300  # units; past it, the tables of parts and measures are left to the downloads
 MOST_MEASURES_IN_DETAIL = 6
+MOST_COMPARED_BY_DRAWS, COMPARISON_DRAWS = 20, 4_000
 SCORE = "the weighted mean of its measures' z-scores; higher is better"
 
 MEANINGS = {
     "observed": "Its score on its raw figures, with a missing measure at the mean",
     "estimate": f"The best estimate of its true score: {SCORE}",
+    "population": "Its population",
     "measures_imputed": "How many of its measures the model filled in",
     "certain": f"Whether it has {CERTAIN} of truly being in its quarter",
     "own_data": "False where its rank rests on no data of its own",
@@ -34,6 +37,8 @@ MEANINGS = {
 def league_table(ranking: CompositeRanking) -> Table:
     terms, table = terms_of(ranking), ranking.table
     figures, notes, names = [], [], table["name"]
+    if not table["rank"].between(table["rank_low"], table["rank_high"]).all():
+        notes.append("Ranks are the order of the expected ranks, so one can miss its interval.")
     if terms.quarters:
         figures.append(text_column("Quarter", table["quartile"], numeric=True, filter=True))
         figures.append(number_column("Chance of quarter", table["p_quartile"], chance))
@@ -108,11 +113,17 @@ def in_detail(ranking: CompositeRanking) -> Table | None:
 
 
 def comparison(ranking: CompositeRanking) -> Comparison:
-    ranks, terms = ranking.ranks, terms_of(ranking)
+    """A few units' scores are far from normal, so their chances are counted from draws."""
+    ranks, terms, settings = ranking.ranks, terms_of(ranking), ranking.settings
+    if len(ranking) <= MOST_COMPARED_BY_DRAWS:
+        draws = min(settings.draws, COMPARISON_DRAWS)
+        scores = sample_composite(ranking.model.fit, draws, settings.seed).score
+        wins = np.sign(scores[:, :, None] - scores[:, None, :]).mean(axis=0, dtype=float)
+        return Comparison(names=terms.names, chances=((1 + wins) / 2).round(3).tolist())
     groups = (
         pd.factorize(ranking.units["group"])[0] if terms.grouped else np.zeros(len(ranking), int)
     )
-    # Scores are centred in every draw, so with few units one's gain is the others' loss.
+    # Scores are centred in every draw, so one unit's gain is the others' loss.
     spread = np.sqrt(len(ranking) / (len(ranking) - 1))
     return Comparison(
         names=terms.names,
