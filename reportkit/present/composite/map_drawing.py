@@ -27,6 +27,7 @@ EMPTY, FAINT = "white", "#ECECEC"
 MOST_NUMBERED = 260
 MOST_HATCHED = 10_000  # past it, a shape is narrower than the gap between two strokes
 DIGIT_ROOM = 0.05  # inches from a digit's centre to its shape's edge
+LETTER_ROOM = 0.028  # the same, for each letter of a name
 
 
 @styled
@@ -103,9 +104,11 @@ def _label(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quarters: bool, inche
         elif room * inches >= DIGIT_ROOM:
             quartile = int(row["quartile"])
             shade, ink = SHADES[quartile - 1], ON_SHADE[quartile - 1]
-            box = {"boxstyle": "circle,pad=0.08", "fc": shade, "ec": "none"}
-            size = 6.5 if len(rows) > 40 else 9
-            axes.text(x, y, str(quartile), c=ink, size=size, ha="center", va="center", bbox=box)
+            box = {"boxstyle": "round,pad=0.08", "fc": shade, "ec": "none"}
+            size = 6.5 if len(rows) > 40 else 8
+            named = len(rows) <= 40 and room * inches >= LETTER_ROOM * max(len(row["name"]), 5)
+            text = f"{row['name']}\n{quartile}" if named else str(quartile)
+            axes.text(x, y, text, c=ink, size=size, ha="center", va="center", bbox=box)
 
 
 def _one_quarter(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quartile: int) -> None:
