@@ -6,7 +6,7 @@ from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.model import MOSTLY_REAL, REASONABLE, Support
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.present.composite.map_drawing import QUARTERS
-from reportkit.present.composite.terms import CERTAIN, Terms, places_text, terms_of
+from reportkit.present.composite.terms import CERTAIN, Terms, on_its_side, places_text, terms_of
 from reportkit.present.words import (
     agree,
     capital,
@@ -175,7 +175,7 @@ def about_unit(ranking: CompositeRanking, unit: int) -> str:
     if terms.quarters:
         text += (
             f" Its chance of truly being in the {QUARTERS[row['quartile'] - 1]} is "
-            f"{chance_in_words(row['p_quartile'])}."
+            f"{chance_in_words(on_its_side(row['p_quartile']))}."
         )
     if not row["own_data"]:
         return f"{text} That rests on no data of its own."

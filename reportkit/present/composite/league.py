@@ -8,7 +8,13 @@ from reportkit.blocks import Block, Column, Comparison, Dataset, Results, Table
 from reportkit.present import league
 from reportkit.present.composite import about, finding
 from reportkit.present.composite.maps import atlas_of
-from reportkit.present.composite.terms import CERTAIN, display_of, highlighted, terms_of
+from reportkit.present.composite.terms import (
+    CERTAIN,
+    display_of,
+    highlighted,
+    on_its_side,
+    terms_of,
+)
 from reportkit.present.display import Display
 from reportkit.present.summaries import summaries
 from reportkit.present.tables import number_column, plain_columns, text_column
@@ -41,7 +47,8 @@ def league_table(ranking: CompositeRanking) -> Table:
         notes.append("Ranks are the order of the expected ranks, so one can miss its interval.")
     if terms.quarters:
         figures.append(text_column("Quarter", table["quartile"], numeric=True, filter=True))
-        figures.append(number_column("Chance of quarter", table["p_quartile"], chance))
+        chances = table["p_quartile"].map(on_its_side)
+        figures.append(number_column("Chance of quarter", chances, chance))
         notes.append(f"Quarter 1 is the top. High certainty is {CERTAIN}.")
     if terms.grouped:
         # The group has a column of its own, so a name need not repeat it.

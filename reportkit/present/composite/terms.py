@@ -72,6 +72,11 @@ def highlighted(ranking: CompositeRanking) -> np.ndarray:
     return np.flatnonzero(chosen)
 
 
+def on_its_side(probability: float) -> float:
+    """A chance just short of high certainty must not be rounded up to it."""
+    return min(probability, HIGH_CERTAINTY - 0.01) if probability < HIGH_CERTAINTY else probability
+
+
 def places_text(count: float) -> str:
     """A number of places, which may be an average."""
     text = f"{count:,.0f}" if count >= 10 or count % 1 == 0 else f"{count:.1f}"
