@@ -103,9 +103,8 @@ class LiveTable {
       !found ? "No row matches. Check the spelling, or try part of the name."
       : shown.length < found ? `Showing the first ${count(limit)} of ${count(found)} rows${matching}${extra}.`
       : matching ? `Showing ${count(found)} of ${count(this.rows.length)} rows.` : "";
-    this.more.hidden = found - limit <= MORE_ROWS;
-    this.every.hidden = shown.length === found || found > SHOWN_AT_ONCE;
-    if (found > SHOWN_AT_ONCE) this.more.hidden = shown.length === found;
+    this.every.hidden = found > SHOWN_AT_ONCE;
+    this.more.hidden = !this.every.hidden && found - limit <= MORE_ROWS;
     this.more.parentNode.hidden = shown.length === found;
   }
 }
