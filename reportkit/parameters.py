@@ -193,6 +193,7 @@ class Parameters(Roles, Source):
     )
     sum: bool = _role("Add up the counts in a unit's several rows.", False)
     exclude: Names | None = _field("Ids of units to leave out.")
+    keep: Names | None = _field("Ids of units to rank although they look like totals.")
     rename: dict[Text, Text] = _role(
         "Corrections to ids and names, as `old: new`. They join up a unit whose id changed.", {}
     )

@@ -43,7 +43,7 @@ separate the values of a list with commas; a value that is a column's whole name
 
 def topics() -> dict[str, list[str]]:
     """Every parameter, under a heading."""
-    rows = [*Source.model_fields, "name", "group", "period", "sum", "exclude"]
+    rows = [*Source.model_fields, "name", "group", "period", "sum", "exclude", "keep"]
     measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust"]
     report = ["focus", "order", "noun", *IMPRINT_NAMES]
     rest = [name for name in Parameters.model_fields if name not in (*rows, *measure, *report)]

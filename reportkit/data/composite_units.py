@@ -16,7 +16,7 @@ from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.repeats import find_copies
 from reportkit.data.sheet import Sheet
 from reportkit.data.totals import check_one_level, find_totals
-from reportkit.data.unit_rows import not_wanted
+from reportkit.data.unit_rows import not_wanted, unless_kept
 from reportkit.data.where import apply_where, read_where
 from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
@@ -102,6 +102,7 @@ def _not_units(
         reason = reason.mask(preset.totals, "a state or the nation, not a county")
     else:
         totals = find_totals(sheet, labels, columns.unit, _count_columns(sheet, settings))
+        totals = unless_kept(totals, everyone, settings)
         reason = reason.mask(totals != "", totals)
     sheet = sheet.take(reason == "")
     chosen = [condition.column for condition in read_where(sheet, settings.where)]

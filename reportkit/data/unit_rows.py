@@ -45,6 +45,14 @@ def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameter
     return reason
 
 
+def unless_kept(totals: pd.Series, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
+    """The reasons why rows look like totals, less those of the units that `keep` names."""
+    if not settings.keep:
+        return totals
+    kept = match_units(settings.keep, everyone[["unit", "name"]].drop_duplicates(), "keep")
+    return totals.mask(everyone["unit"].isin(kept).loc[totals.index], "")
+
+
 def read_unit_rows(
     whole: Sheet,
     sheet: Sheet,
@@ -107,6 +115,7 @@ def _not_units(
         for found in (figures[0], figures[-1])[: len(figures)]:
             counts = [found[role] for role in (*DENOMINATORS, "events") if role in found]
             totals = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, counts)
+            totals = unless_kept(totals, everyone, settings)
             reason = reason.mask(totals.loc[reason.index] != "", totals)
     used = [column for found in figures for column in found.values()]
     reason = reason.mask(

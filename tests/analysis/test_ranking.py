@@ -300,3 +300,9 @@ def test_a_hidden_count_is_a_range_and_not_zero():
     table = rank(frame).table
     assert np.isnan(table["observed"][0])
     assert table["estimate"][1] < table["estimate"][0] < table["estimate"][2]
+
+
+def test_a_unit_that_looks_like_a_total_can_be_kept():
+    frame = counts([10, 20, 30, 60], [100, 200, 300, 600])
+    assert len(rank(frame).table) == 3
+    assert len(rank(frame, keep="u003").table) == 4
