@@ -148,27 +148,36 @@ class ChangeModel:
         return self.borrowed * through_trend + self.shared_sd**2
 
     @cached_property
+    def average_variances(self) -> tuple[float, float]:
+        """Of the average change: from the data's noise, and from units' own changes alone."""
+        units = len(self.borrowed)
+        return float(self.covariance_with_average.mean()), self.changes.prior.sd**2 / units
+
+    @cached_property
     def p_no_trend(self) -> float:
-        """The chance that the average change is nil.
+        """The chance that true changes are centred on zero.
 
         Without it, luck in the overall figure would often make every unit look likely to have
         improved. The rival is a trend about as large as one unit's error (Kass and Wasserman's
         unit-information prior), and the two start level.
         """
-        average, variance = self.changes.mean.mean(), self.covariance_with_average.mean()
+        average, variance = self.changes.mean.mean(), sum(self.average_variances)
         wider = len(self.borrowed) + 1
         return float(expit((np.log(wider) - average**2 / variance * (1 - 1 / wider)) / 2))
 
     def draws(self, count: int, seed: int) -> Draws:
-        rng = np.random.default_rng([seed, 1])
+        """Where a draw has no trend, its average change is shrunk, and the rest follow it."""
+        rng, (noise, real) = np.random.default_rng([seed, 1]), self.average_variances
         errors = rng.normal(0, self.shared_sd, (count, 1))
         no_trend = rng.permutation(np.arange(count) + 0.5)[:, None] < count * self.p_no_trend
-        slopes = self.covariance_with_average / self.covariance_with_average.mean()
+        lost = noise / (noise + real)
+        fresh = rng.normal(0, np.sqrt(lost * (1 - lost) * noise), (count, 1))
         levels, done = np.concatenate(list(self.levels.draws(count, seed))), 0
         for changes in self.changes.draws(count, seed + 1):
             block = slice(done, done := done + len(changes))
             changes += errors[block]
-            changes -= no_trend[block] * changes.mean(axis=1, keepdims=True) * slopes
+            shift = no_trend[block] * (fresh[block] - lost * changes.mean(axis=1, keepdims=True))
+            changes += shift * self.covariance_with_average / noise
             yield self.split.earlier_level(levels[block], changes), changes
 
 

@@ -85,7 +85,7 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
     )
     facts = {
         "Trend Δ, if there is one": significant(prior.centre),
-        "Chance that the average change is nil": chance(model.p_no_trend),
+        "Chance that there is no trend": chance(model.p_no_trend),
         "SD of true changes ω: median (95% interval)": spread,
         "Median error of an own change": significant(float(np.sqrt(np.median(own.variance)))),
         **{f"Weight on the {form} form": chance(weight) for form, weight in prior.forms.items()},
