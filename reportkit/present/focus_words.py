@@ -73,7 +73,7 @@ def _placing(row: pd.Series, prefix: str = "") -> str:
     low, high = row[f"{prefix}rank_low"], row[f"{prefix}rank_high"]
     if low == high:
         return "and that place is clear"
-    return f"but could truly be anywhere {places_in_words(low, high)}"
+    return f"but could truly be placed {places_in_words(low, high)}"
 
 
 def _unit_headline(focus: Focus) -> str:

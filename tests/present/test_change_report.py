@@ -139,7 +139,7 @@ def test_the_panels_of_a_long_table_fill_the_figure(blocks_of, monkeypatch):
 
 
 # What the columns are called is tested with the reader, and the imprint with the exporter.
-READING = {"data", "sheet", "decimal", "encoding", "unit", "period", "sum", "ci_level"}
+READING = {"data", "sheet", "decimal", "encoding", "unit", "period", "sum", "keep", "ci_level"}
 OTHER_SHAPES = {name for _, parameters in SHAPES.values() for name in parameters} - {
     "draws",
     "better",

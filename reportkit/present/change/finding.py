@@ -147,6 +147,11 @@ def _movement(result: RankChange, terms: Terms) -> str:
         "Had no true rank changed, it would still have moved about "
         f"{about(luck.simulated.mean_move.mean())} ({about(low)} to {about(high)})."
     )
+    if hidden := int((~result.naive.shown).sum()):
+        text = (
+            f"Hidden counts leave {terms.noun.count(hidden)} without a raw figure in one period "
+            f"or both. {text}"
+        )
     if not np.isnan(result.correlation):
         text += f" The rank correlation between the two periods is {number(result.correlation, 2)}."
     return text
