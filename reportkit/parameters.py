@@ -263,7 +263,8 @@ class Parameters(Roles, Source):
     )
     title: Text | None = _field("The report's title.")
     noun: Text = _field(
-        "What a unit is called, such as `clinic`. Give an irregular plural as `person/people`.",
+        "What a unit is called, such as `clinic`; a heading such as `Hospital` supplies it. "
+        "Give an irregular plural as `person/people`.",
         "unit",
     )
     simulated: bool = _field("The data are simulated: every page and figure says so.", False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.evidence import Evidence, Rows, check_rankable, weigh_evidence
+from reportkit.analysis.evidence import Evidence, Rows, weigh_evidence, why_unrankable
 from reportkit.analysis.model import Model, fit_model
 from reportkit.analysis.ranking import Ranking, choose_approach, rank_units
 from reportkit.data.periods import match_periods, periods_overlap
@@ -92,10 +92,8 @@ def line_up(table: UnitTable, settings: Parameters) -> Panel:
     evidence = _at_own_case_mix(weigh_evidence(table, settings))
     unranked = {}
     for period, rows in evidence.table.units.groupby("period", sort=False):
-        try:
-            check_rankable(replace(evidence.table, units=rows), settings)
-        except InputError as error:
-            unranked[str(period)] = str(error).partition("can be ranked: ")[2].rstrip(".")
+        if problem := why_unrankable(replace(evidence.table, units=rows), settings):
+            unranked[str(period)] = problem
     periods = tuple(period for period in table.periods if period not in unranked)
     panel = Panel(evidence, periods, unranked, _choose_periods(table, settings, unranked))
     if (shared := panel.paired.shape[1]) < FEWEST_COMPARED:

@@ -18,6 +18,7 @@ from reportkit.analysis.scale import (
 )
 from reportkit.analysis.withhold import rule_for, withhold_small_counts
 from reportkit.data.ids import match_units
+from reportkit.data.nouns import with_noun
 from reportkit.data.table import People, UnitTable
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -158,7 +159,9 @@ class Evidence:
 def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
     """Withhold small counts, choose the model's family and scale, and estimate each unit alone."""
     public = withhold_small_counts(table, settings)
-    check_rankable(public, settings)
+    if problem := why_unrankable(public, settings):
+        raise InputError(f"Nothing in {table.file_name} can be ranked: {problem}.")
+    settings = with_noun(settings, table.columns)
     everyone = None
     if public.people and table.people and public.people.terms:
         rows = _case_mix(public.people, public.units)
@@ -179,20 +182,19 @@ def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
     return evidence
 
 
-def check_rankable(table: UnitTable, settings: Parameters) -> None:
-    units, problem = table.units, ""
+def why_unrankable(table: UnitTable, settings: Parameters) -> str | None:
+    units = table.units
     if len(units) < 2:
-        problem = f"it has only one unit, {units['name'].iloc[0]}, and a rank needs two"
-    elif "events" not in units:
-        return
-    elif not units.get("events_max", units["events"]).any():
-        problem = "no unit has any events, so nothing tells them apart"
-    elif "trials" in units and (units["events"] >= units["trials"]).all():
-        problem = "every case in every unit is an event, so nothing tells them apart"
-    elif units["size_withheld"].all():
-        problem = f"every unit has under {rule_for(table, settings)} cases, so all are withheld"
-    if problem:
-        raise InputError(f"Nothing in {table.file_name} can be ranked: {problem}.")
+        return f"it has only one unit, {units['name'].iloc[0]}, and a rank needs two"
+    if "events" not in units:
+        return None
+    if not units.get("events_max", units["events"]).any():
+        return "no unit has any events, so nothing tells them apart"
+    if "trials" in units and (units["events"] >= units["trials"]).all():
+        return "every case in every unit is an event, so nothing tells them apart"
+    if units["size_withheld"].all():
+        return f"every unit has under {rule_for(table, settings)} cases, so all are withheld"
+    return None
 
 
 def _totals(units: pd.DataFrame, size: str) -> Observations:

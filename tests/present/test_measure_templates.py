@@ -182,3 +182,10 @@ def test_each_parameter_changes_what_is_shown(blocks_of, template):
     usual = shown()
     changes = {name: value for name, value in CHANGES.items() if name in names_for(template)}
     assert [name for name, value in changes.items() if shown(**{name: value}) == usual] == []
+
+
+def test_a_heading_supplies_the_noun_unless_the_user_does(blocks_of):
+    frame = counts([20] * 3, 100).rename(columns={"id": "School name"})
+    roles = COUNTS | {"unit": "School name", "draw": False}
+    assert "3 schools" in finding(blocks_of("expected-rank", frame, **roles))[0]
+    assert "3 units" in finding(blocks_of("expected-rank", frame, noun="unit", **roles))[0]

@@ -120,7 +120,10 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets) -> Table:
         caption=caption,
         columns=columns,
         highlight=np.flatnonzero(np.isin(shown, focus)).tolist(),
-        notes=[f"ranks.csv has these figures for every {terms.noun.one}."],
+        notes=[
+            "“May be” follows the set for all at once. ranks.csv has these figures for "
+            f"every {terms.noun.one}."
+        ],
     )
 
 

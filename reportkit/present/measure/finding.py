@@ -148,8 +148,8 @@ def _ends(ranking: Ranking, terms: Terms) -> str:
         )
 
     def sentence(units: np.ndarray, place: str) -> str:
-        figure = ranking.evidence.compared[units[0]]
-        shown = f", at {terms.display.text(figure)}" if np.isfinite(figure) else ""
+        figure, said = ranking.evidence.compared[units[0]], units[0] in ranking.model.standouts
+        shown = f", at {terms.display.text(figure)}" if np.isfinite(figure) and not said else ""
         tied, clear = len(units) > 1, ranks.low[units].min() == ranks.high[units].max()
         doubt = f", but could truly be placed {could_be(units)}"
         return (
