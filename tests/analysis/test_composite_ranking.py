@@ -83,6 +83,19 @@ def test_identical_units_share_one_rank(frame):
     assert ranking.results["rankability"] == pytest.approx(0, abs=1e-6)
 
 
+def test_rankability_depends_on_neither_the_method_nor_the_seed(frame):
+    options = {"group": "area", "suppress_below": 15}
+    ours, theirs = rank(frame, method="calibrated", seed=1, **options), rank(frame, **options)
+    assert ours.indicators[0].hidden.any()
+    for name in ("rankability", "between_unit_variance"):
+        assert ours.results[name] == theirs.results[name]
+
+
+def test_the_rankability_of_one_measure_is_the_usual_one(frame):
+    results = rank(frame.assign(se=0.8), measures={"score": MEASURES["score"]}).results
+    assert results["rankability"] == pytest.approx(1 - 0.8**2 / frame["e"].var(ddof=0), abs=0.04)
+
+
 def test_a_unit_with_no_data_is_ranked_widely_and_marked(frame):
     gaps = frame.assign(y=frame["y"].mask(frame.index < 2), e=frame["e"].mask(frame.index == 0))
     ranking = rank(gaps)

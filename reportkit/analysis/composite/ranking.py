@@ -148,28 +148,27 @@ class CompositeRanking:
         ]
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
+    @cached_property
+    def rankability(self) -> composite.Rankability:
+        return composite.rankability(self.model.fit)
+
     @property
     def results(self) -> dict[str, Any]:
-        """The index has no standard errors, so rankability is 1 - (a unit's variance) / (all's).
-
-        For one normal measure that is the usual τ² / (τ² + s²).
-        """
-        score = self.ranks.score
-        doubt = score.sd**2 * len(self) / (len(self) - 1)  # scores are centred in every draw
-        variance = float(np.var(score.mean, ddof=1) + doubt.mean())
         results = {
             "units": len(self),
-            "between_unit_variance": variance,
-            "rankability": max(0.0, 1 - float(np.median(doubt)) / variance),
-            "mean_rank_width": float(self.widths.mean()),
-            "share_certain": float(self.certain.mean()) if self.has_quartiles else None,
+            "between_unit_variance": self.rankability.variance,
+            "rankability": self.rankability.share,
+            **self._precision(),
         }
         if self.without_covariates:
-            plain = self.without_covariates.results
-            results |= {
-                f"{k}_no_covariates": plain[k] for k in ("mean_rank_width", "share_certain")
-            }
+            results |= self.without_covariates._precision("_no_covariates")
         return results
+
+    def _precision(self, suffix: str = "") -> dict[str, float | None]:
+        return {
+            f"mean_rank_width{suffix}": float(self.widths.mean()),
+            f"share_certain{suffix}": float(self.certain.mean()) if self.has_quartiles else None,
+        }
 
     @property
     def focus(self) -> Focus:

@@ -6,6 +6,7 @@ from reportkit.stats.composite.fit import CompositeFit, PartFit, fit_composite
 from reportkit.stats.composite.measures import Measure
 from reportkit.stats.composite.moments import Estimate
 from reportkit.stats.composite.official import OfficialRanks, official_ranks
+from reportkit.stats.composite.rankability import Rankability, rankability
 from reportkit.stats.composite.ranking import CompositeRanks, rank_composite
 from reportkit.stats.composite.sensitivity import WeightSensitivity, weight_sensitivity
 
@@ -17,12 +18,14 @@ __all__ = [
     "Measure",
     "OfficialRanks",
     "PartFit",
+    "Rankability",
     "SpreadCheck",
     "WeightSensitivity",
     "check_spread",
     "fit_composite",
     "official_ranks",
     "rank_composite",
+    "rankability",
     "sample_composite",
     "weight_sensitivity",
 ]

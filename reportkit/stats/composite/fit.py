@@ -56,6 +56,7 @@ class CompositeFit:
     grouped: bool
     twins: np.ndarray = field(repr=False)  # a label shared by units with identical inputs
     inputs: tuple[Part, ...] = field(repr=False)
+    separate: tuple[MixedFit, ...] = field(repr=False)  # each input by maximum likelihood
     posteriors: tuple[Posterior, ...] = field(repr=False)  # draws come from their equal mixture
 
     @property
@@ -102,8 +103,21 @@ def fit_composite(
         grouped=group is not None,
         twins=_twins(parts, layout),
         inputs=parts,
+        separate=tuple(fits),
         posteriors=tuple(_for_drawing(posterior, parts) for posterior in posteriors),
     )
+
+
+def by_likelihood(fit: CompositeFit) -> CompositeFit:
+    """For drawing only: the parts fitted alone, with suppressed counts kept as ranges."""
+    parts, layout = split_into_parts(fit.measures), fit.layout
+    fits = [
+        own if len(used.unit) == len(part.unit) else fit_part(part, layout)
+        for part, used, own in zip(parts, fit.inputs, fit.separate, strict=True)
+    ]
+    separate = gather_fits(parts, layout, fits)
+    posterior = condition(layout, gather(separate.sites, np.eye(len(parts))), separate.covariances)
+    return replace(fit, inputs=parts, posteriors=(_for_drawing(posterior, parts),))
 
 
 def _check_size(units: int, parts: int, terms: int) -> None:

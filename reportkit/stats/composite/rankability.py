@@ -1,0 +1,38 @@
+"""How much of the spread in an index is real, by maximum likelihood whatever the method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reportkit.stats.composite.draws import Chunk, chunk_sizes, to_score, to_values, to_z
+from reportkit.stats.composite.fit import CompositeFit, by_likelihood
+from reportkit.stats.composite.moments import mean_and_sd, power_sums
+from reportkit.stats.threads import one_thread
+
+# Both figures are taken over all units, so many units need few draws.
+UNIT_DRAWS, FEWEST_DRAWS, MOST_DRAWS = 800_000, 256, 10_000
+SEED = 2009  # they are a function of the data alone
+
+
+class Rankability(NamedTuple):
+    variance: float  # of the true scores
+    share: float
+
+
+def rankability(fit: CompositeFit) -> Rankability:
+    """An index has no standard errors, so the share is 1 - (a typical unit's variance) / (all's).
+
+    For one normal measure that is the usual τ² / (τ² + s²).
+    """
+    units = len(fit.twins)
+    draws = 2 * int(np.clip(UNIT_DRAWS // units, FEWEST_DRAWS, MOST_DRAWS) // 2)
+    sums = np.zeros((2, units))
+    with one_thread():
+        fit = by_likelihood(fit)
+        for number, size in enumerate(chunk_sizes(fit, draws)):
+            values = to_values(fit.inputs, Chunk(fit, SEED, number, size).predictors)
+            sums += power_sums(to_score(fit, to_z(fit, values)), 2)
+    mean, sd = mean_and_sd(sums / draws)
+    doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
+    variance = float(np.var(mean, ddof=1) + doubt.mean())
+    return Rankability(variance, max(0.0, 1 - float(np.median(doubt)) / variance))
