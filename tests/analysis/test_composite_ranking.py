@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import gammaincinv
 
 import reportkit
 from reportkit.analysis.composite.indicators import prepare_indicators
@@ -11,6 +12,7 @@ MEASURES = {
     "deaths": {"events": "y", "trials": "n", "better": "lower", "weight": 2, "domain": "Life"},
     "score": {"estimate": "e", "se": "se", "smoothed": False, "better": "lower", "domain": "group"},
 }
+INTERVAL = {"estimate": "e", "ci_low": "a", "ci_high": "b", "smoothed": False, "better": "lower"}
 RANKS = ["rank", "rank_low", "rank_high", "expected_rank"]
 
 
@@ -140,7 +142,7 @@ def prepared(frame, spec):
 
 
 def test_an_intervals_shape_chooses_the_family():
-    spec = {"estimate": "e", "ci_low": "a", "ci_high": "b", "smoothed": False, "better": "lower"}
+    spec = INTERVAL | {"label": "Percent in poor health"}
     frame = pd.DataFrame({"id": list("PQRS"), "e": [12.0, 30, 55, 80]})
     odds = frame["e"] / (100 - frame["e"])
     shapes = {
@@ -150,6 +152,16 @@ def test_an_intervals_shape_chooses_the_family():
     }
     for family, (low, high) in shapes.items():
         assert prepared(frame.assign(a=low, b=high), spec).family == family
+
+
+@pytest.mark.parametrize("per", [1, 100_000, 10_000_000])
+def test_a_rate_is_not_taken_for_a_percentage_in_any_units(per):
+    deaths = np.arange(6, 30)
+    exposure = deaths / np.resize([16e-5, 20e-5, 25e-5], 24) / per
+    counts = {"e": deaths, "a": gammaincinv(deaths, 0.025), "b": gammaincinv(deaths + 1, 0.975)}
+    frame = pd.DataFrame(counts).div(exposure, axis=0).assign(id=[f"u{n}" for n in deaths])
+    indicator = prepared(frame, INTERVAL)
+    assert (indicator.family, indicator.suffix) == ("lognormal", "")
 
 
 def test_an_effective_sample_size_gives_the_published_error():

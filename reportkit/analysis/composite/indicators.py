@@ -1,5 +1,6 @@
 """Each measure as the model sees it, with the way back to the units that a reader knows."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,8 @@ from reportkit.stats.families import Observations
 Family = Literal["binomial", "poisson", "lognormal", "normal"]
 
 YEARS_LOST_PER = 100_000
+SHARE_SCALES = ("log-odds", "arcsine-root")
+SHARE_WORDS = re.compile(r"%|\b(per ?cent(age)?|pct|proportion|share|prevalence)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,14 +106,25 @@ def _choose_family(table: MeasureTable) -> tuple[Family, float]:
     rows, family = table.rows, table.spec.family
     estimate = rows["estimate"].to_numpy()
     if family is None and "ci_low" in rows:
-        scale = symmetric_scale(estimate, rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy())
-        if scale.name in ("log-odds", "arcsine-root"):
+        figures = rows[["estimate", "ci_low", "ci_high"]].to_numpy().T
+        scale = symmetric_scale(*figures)
+        if scale.name in SHARE_SCALES and not _is_named_a_share(table):
+            # A rate's exact intervals can mimic a percentage's, if its units put it under 100.
+            scale = symmetric_scale(*(1000 * figures / figures.max()))
+        if scale.name in SHARE_SCALES:
             family = "binomial"
         elif scale.name != "natural" and estimate.min() > 0:
             family = "lognormal"
     if family == "binomial":
         return family, table.spec.per or (1 if estimate.max() <= 1 else 100)
     return family or "normal", 1
+
+
+def _is_named_a_share(table: MeasureTable) -> bool:
+    if table.spec.per:
+        return table.spec.per in (1, 100)
+    words = f"{table.name} {table.spec.label} {table.columns['estimate']}".replace("_", " ")
+    return bool(SHARE_WORDS.search(words))
 
 
 def _from_estimates(table: MeasureTable, family: Family, whole: float) -> Observations:
