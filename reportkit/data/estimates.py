@@ -1,11 +1,27 @@
 """Published estimates, with their errors, intervals or denominators."""
 
+import re
+
 import pandas as pd
 
 from reportkit.data.numbers import Numbers
 from reportkit.data.role_reader import RoleReader
 from reportkit.data.scale import scale_words, settle_scale
+from reportkit.data.sheet import heading_words
 from reportkit.errors import InputError
+
+_LEVEL = r"(?<![\d.])(68|80|90|95|98|99|99[. ][589])(?:[. ]0)?"
+_LIMIT = r"(?:[lu]?c[il]|cri|ui|conf\w*|credible|interval|limits?|bounds?|lower|upper|low|high)"
+_STATED_LEVEL = re.compile(
+    rf"{_LEVEL} ?% ?{_LIMIT}\b|\b{_LIMIT}[ (]*{_LEVEL}(?: ?%|\)?$| {_LIMIT}\b)|\b{_LEVEL} ?ci\b"
+)
+# What is often printed where a standard error would be, and how to get one from it.
+_NOT_ERRORS = {
+    r"margins? of error|\bmoe\b": "a margin of error. Give the estimate minus and plus it as "
+    "ci_low and ci_high, with their ci_level",
+    r"\b(rse|cv)\b|relative (standard|std)|coefficient of variation": "a relative error. "
+    "Multiply the estimate by it, as a fraction, to get the standard error",
+}
 
 
 class EstimateReader(RoleReader):
@@ -48,6 +64,15 @@ class EstimateReader(RoleReader):
         return figures
 
     def standard_errors(self) -> pd.Series:
+        words = heading_words(self.sheet.own[self.columns["se"]])
+        for pattern, what in _NOT_ERRORS.items():
+            if re.search(pattern, words) and not re.search(r"\bse\b", words):
+                raise InputError(f"In {self.sheet.file_name}, {self.name('se')} is {what}.")
+        if re.search(r"\b(sd|std ?dev|stdev|standard deviation)\b", words):
+            self.cautions.append(
+                f"{self.name('se')} was read as each estimate's standard error. If it is the "
+                "spread between people, divide it by the square root of their number."
+            )
         errors = self.needed("se", self.numbers("se"))
         if (errors < 0).any():  # tables often print errors in brackets, as accounts do losses
             errors = errors.mask(self.sheet.text(self.columns["se"]).str.match(r"\(\d"), -errors)
@@ -57,6 +82,7 @@ class EstimateReader(RoleReader):
 
     def interval(self, estimate: Numbers) -> tuple[pd.Series, pd.Series]:
         role = "ci_low" if "ci_low" in self.columns else "estimate"
+        self.check_level(role)
         if role == "ci_low" and self.columns["ci_low"] != self.columns["ci_high"]:
             low, high = (self.needed(end, self.numbers(end)) for end in ("ci_low", "ci_high"))
         else:
@@ -72,3 +98,15 @@ class EstimateReader(RoleReader):
             self.require(outside, "estimate", f"lies outside its interval, {ends}.")
         self.leave_out(low == high, "its interval has no width")
         return low, high
+
+    def check_level(self, role: str) -> None:
+        """A 90% interval taken for a 95% one makes every rank look surer than it is."""
+        column = self.columns[role]
+        texts = [self.sheet.words(column), *self.sheet.text(column).head(5).str.lower()]
+        stated = next(filter(None, map(_STATED_LEVEL.search, texts)), None)
+        level = float(stated[stated.lastindex or 1].replace(" ", ".")) / 100 if stated else None
+        if level and abs(level - self.roles.ci_level) > 1e-6:
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name(role)} is marked as a {100 * level:g}% "
+                f"interval, but ci_level is {self.roles.ci_level:g}. Set ci_level to {level:g}."
+            )

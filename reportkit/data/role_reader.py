@@ -1,11 +1,14 @@
 """Reading the columns of one measure, and keeping the reason why any row is unusable."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 from reportkit.data.numbers import Numbers, read_numbers, require_numbers
+from reportkit.data.scale import stated_multiple
 from reportkit.data.sheet import Sheet
+from reportkit.errors import InputError
 from reportkit.parameters import Roles
 
 _LARGEST = 1e15
@@ -49,7 +52,11 @@ class RoleReader:
         return numbers.value
 
     def count(self, role: str, whole: bool) -> Numbers:
-        numbers = self.numbers(role, whole or self.is_in_thousands(role))
+        multiple = stated_multiple(self.sheet.words(self.columns[role]))
+        if multiple > 1:
+            numbers = self.multiplied(role, multiple)
+        else:
+            numbers = self.numbers(role, whole or self.is_in_thousands(role))
         self.require(numbers.value < 0, role, "is negative, and a count cannot be.")
         if numbers.percent:
             advice = "expected_rate" if role == "expected" else "estimate, with trials"
@@ -62,6 +69,16 @@ class RoleReader:
                 "is not a whole number. If the column holds rates, give it as estimate.",
             )
         return numbers
+
+    def multiplied(self, role: str, multiple: int) -> Numbers:
+        if role == "events":
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name(role)} counts in {multiple:,}s. Chance "
+                "is judged from the exact number of events, so give a column that holds it."
+            )
+        numbers = self.numbers(role)
+        self.notes.append(f"As its heading says, {self.name(role)} was multiplied by {multiple:,}.")
+        return replace(numbers, value=(numbers.value * multiple).round(6))
 
     def is_in_thousands(self, role: str) -> bool:
         """A denominator need not be whole, but its `12,345` is not twelve and a bit."""

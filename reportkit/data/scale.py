@@ -13,6 +13,10 @@ SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
 
 _PERCENT = re.compile(r"%|\bper ?cent|\bpct\b|perc\b|prozent|pourcent|porcent")
 _PER = re.compile(r"(?:\bper|\bpro|\bpour|/) ?(?:(1(?:[, ']?0){2,6})(k?)|(thousand|million))\b")
+_MULTIPLE = re.compile(
+    r"(?:[(\[,] ?|\bin )(?:in |[x×] ?)?(?:(thousands?|['’]?000['’]?s?|1[, ]?000['’]?s?)|millions?)"
+    r"(?: of [a-z ]+)?[)\]]?$|\b(thousands|000s)$|\bmillions$"
+)
 
 
 def scale_words(scale: float) -> str:
@@ -32,6 +36,14 @@ def stated_scale(words: str) -> float | None:
             return 1e3 if per[3] == "thousand" else 1e6
         return float(re.sub(r"\D", "", per[1])) * (1000 if per[2] else 1)
     return 100 if _PERCENT.search(words) else None
+
+
+def stated_multiple(words: str) -> int:
+    """What one stands for under a heading such as `Population (thousands)`."""
+    match = _MULTIPLE.search(words)
+    if not match or re.search(r"\d[, ]$", words[: match.start() + 1]):  # `per 100,000`
+        return 1
+    return 1_000 if match.lastindex else 1_000_000
 
 
 def settle_scale(

@@ -196,3 +196,49 @@ def test_plain_names_need_no_roles(read, head, roles):
 def test_doubtful_names_are_not_guessed(read, head, row, message):
     with pytest.raises(InputError, match=message):
         read(table(row.format("Ely"), row.format("Rye"), head=head))
+
+
+@pytest.mark.parametrize(
+    ("heading", "size"),
+    [
+        ("Population (thousands)", 1_500),
+        ("Bed days ('000s)", 1_500),
+        ("pop_thousands", 1_500),
+        ("Residents, in millions", 1_500_000),
+        ("Years at risk in towns over 10,000", 1.5),
+    ],
+)
+def test_a_denominator_is_multiplied_as_its_heading_says(read, heading, size):
+    found = read(table("3,1.5", "5,2.25", head=f'u,a,"{heading}"'), events="a", exposure="#3")
+    assert found.units["exposure"].iloc[0] == size
+
+
+def test_events_in_thousands_are_refused(read):
+    with pytest.raises(InputError, match="exact number of events"):
+        read(table("3,40", "5,90", head="u,a (000s),b"), **COUNTS | {"events": "#2"})
+
+
+@pytest.mark.parametrize(
+    ("heading", "level"),
+    [("Lower 90% CI", 0.9), ("lcl_90", 0.9), ("Lower CI 99.8 limit", 0.998), ("99% lower", 0.99)],
+)
+def test_an_interval_is_not_read_at_another_level_than_its_heading_gives(read, heading, level):
+    content = table("3,1,5", "4,2,6", head=f"u,a,{heading},c")
+    roles = INTERVAL | {"ci_low": "#3"}
+    with pytest.raises(InputError, match=f"Set ci_level to {level}"):
+        read(content, **roles)
+    assert len(read(content, **roles, ci_level=level).units) == 2
+
+
+@pytest.mark.parametrize("heading", ["Lower 90-day mortality", "Aged 80 lower", "Lower CI 95.0"])
+def test_other_numbers_in_a_heading_are_not_its_level(read, heading):
+    content = table("3,1,5", "4,2,6", head=f"u,a,{heading},c")
+    assert len(read(content, **INTERVAL | {"ci_low": "#3"}).units) == 2
+
+
+def test_what_is_not_a_standard_error_is_not_taken_for_one(read):
+    roles = {"unit": "u", "estimate": "a", "se": "#3", "smoothed": False}
+    for heading, message in [("Margin of Error", "margin of error"), ("RSE (%)", "relative")]:
+        with pytest.raises(InputError, match=message):
+            read(table("30,4", "50,9", head=f"u,a,{heading}"), **roles)
+    assert "square root" in read(table("30,4", "50,9", head="u,a,SD"), **roles).cautions[0]
