@@ -14,7 +14,7 @@ from reportkit.errors import InputError, did_you_mean
 JOINER = " / "  # between the parts of a compound id
 
 _DIGITS = re.compile(r"([0-9]+)(?:[.,]0{1,2})?")
-_AS_TEXT = re.compile(r'="([0-9]+)"|\'([0-9]+)')  # how spreadsheets are made to keep zeros
+_AS_TEXT = re.compile(r'="([0-9A-Za-z -]+)"|\'([0-9]+)')  # how spreadsheets are made to keep zeros
 _NUMBERED_NOTE = re.compile(r" ?[(\[]([0-9]{1,2}(?:, ?[0-9]{1,2})*|[a-z])[)\]]$")
 
 

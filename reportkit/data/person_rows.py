@@ -14,8 +14,8 @@ from reportkit.data.people import (
     read_outcome,
 )
 from reportkit.data.sheet import Sheet
-from reportkit.data.totals import is_total_label
-from reportkit.data.unit_rows import Found, not_wanted
+from reportkit.data.totals import NO_ONE_UNIT, is_total_label, names_no_unit
+from reportkit.data.unit_rows import Found, not_wanted, unless_kept
 from reportkit.data.where import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -48,7 +48,10 @@ def read_person_rows(
     kinds = labels.iloc[np.unique(kind, return_index=True)[1]].reset_index(drop=True)
     _check_not_people(sheet, kinds, np.bincount(kind), columns)
     why = not_wanted(kinds, everyone, settings)
-    why[kinds["name"].map(is_total_label).astype(bool)] = "a total or average, by its label"
+    no_unit = pd.Series("", kinds.index, dtype="str")
+    no_unit[kinds["name"].map(is_total_label).astype(bool)] = "a total or average, by its label"
+    no_unit[names_no_unit(kinds["name"])] = NO_ONE_UNIT
+    why = why.mask(why == "", unless_kept(no_unit, kinds, settings))
     wanted = (why == "").to_numpy()[kind]
     left_out = [kinds.assign(reason=why, people=np.bincount(kind))[why != ""]]
     sheet, kind = sheet.take(wanted), kind[wanted]

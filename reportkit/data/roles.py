@@ -32,7 +32,7 @@ def plainly_named(sheet: Sheet, role: str) -> list[int]:
 
     def fits(heading: str) -> bool:
         words = re.sub(r"[^\w#%]+", " ", heading_words(heading)).strip()
-        bare = re.sub(r"^(number|num|no|n|#|total) (of )?(?=\w)| (count|n)$", "", words)
+        bare = re.sub(r"^(number|num|no|n|#|total|sum) (of )?(?=\w)| (count|n)$", "", words)
         return bool(re.fullmatch(_PLAIN[role], bare))
 
     columns = sheet.columns if role == "period" else sheet.numeric

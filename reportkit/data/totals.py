@@ -25,13 +25,15 @@ _SURELY = re.compile(
     rf"(?:{_TOTAL})(?: ?\(.*|:.*|[ ,-]+(?:for|of|all) .*)?|(?:.* )?(?:sub-?total|state-?wide)"
     rf"|.* average(?: \(.*)?|(?:.*[-:,(] ?)?{_EVERYONE}(?: combined|\))?"
     r"|(?:national|state|overall) (?:rate|mean|figure|result|total)s?"
+    r"|mean|median|minimum|maximum|standard deviation|(?:lower|upper) quartile"
 )
 _ENDS_IN_TOTAL = re.compile(rf".*[ (](?:{_TOTAL})\)?")  # but `Salud Total` is a provider
 _STARTS_WITH_TOTAL = re.compile(r"(?:total|totaal) \w+(?:[ -](?:east|west|region|area))?")
-_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|mean|median|national|nation|state|combined")
+_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|national|nation|state|combined")
 _NATIONS = re.compile(
     r"(?:england|wales|scotland|england and wales|great britain|united kingdom|uk|us|u\.s\.|usa"
-    r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)(?: \(.*)?"
+    r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)"
+    r"(?: \(.*| excl\w*\.? .*)?"
 )
 _BLOCS = re.compile(r"world|global|oecd|eu ?-?\d\d(?:[_ ].*)?|european union\b.*|euro area\b.*")
 _COUNTRIES = re.compile(
@@ -42,7 +44,21 @@ _UPPER_UK_AREAS = r"(K0[234]|[EWSN]92|E1[123])\d{6}"
 _LEVEL_HEADING = re.compile(
     r"\b(area|geo\w*|location|aggregation|summary) ?(type|level)\b|\bsumlev\b|\borg\w* level\b"
 )
+_NOBODY = re.compile(
+    r"(?:(?:all )?others?|unknown|unassigned|unallocated|unspecified|missing"
+    r"|not (?:known|recorded|stated|specified|assigned))"
+    r"(?: ?(?:/|or|and) ?(?:other|unknown|missing|not \w+))?"
+    r"(?: (?:unit|hospital|clinic|school|provider|site|trust|area|region|district|county)s?)?"
+    r"|\(blank\)|of which\b.*|(?:national )?(?:target|benchmark)"
+)
 _CLOSE = 0.02  # a publisher's total may include a few units that the table omits
+_MOST_HIDDEN = 0.2
+NO_ONE_UNIT = "it stands for no one unit, by its label"
+
+
+def names_no_unit(names: pd.Series) -> pd.Series:
+    """`Unknown` and `Other hospitals`: cases that belong to nobody who could be ranked."""
+    return _matching(names, _NOBODY)
 
 
 def is_total_label(text: str) -> bool:
@@ -84,7 +100,8 @@ def find_totals(
             group = sheet.text(column)
             mark(_group_sums(figures[reason == ""], [period, group], labels["name"]), adds_up)
         for _, rows in figures[reason == ""].groupby(period):
-            mark(_table_sums(rows.dropna(subset=counts[0])), adds_up)
+            mark(_table_sums(rows), adds_up)
+    mark(names_no_unit(labels["name"]), NO_ONE_UNIT)  # last, because totals include these
     return reason
 
 
@@ -191,12 +208,18 @@ def _parents(
     return found
 
 
-def _is_sum(row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float) -> pd.Series:
-    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger."""
+def _is_sum(
+    row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float, unseen: float = 0
+) -> pd.Series:
+    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger.
+
+    `unseen` is the share of it that may lie in rows whose size is hidden too.
+    """
     excess = 2 * row - total
     agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
     size = row.columns[0]
-    return agrees.all(axis=1) & (row > 0).all(axis=1) & (excess[size] <= _CLOSE * row[size])
+    is_near = excess[size] <= (_CLOSE + unseen) * row[size]
+    return agrees.all(axis=1) & (row > 0).all(axis=1) & is_near
 
 
 def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
@@ -214,18 +237,23 @@ def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) 
 
 def _table_sums(figures: pd.DataFrame) -> pd.Series:
     """The grand total, and subtotals that stand above or below their rows."""
+    hidden = figures.iloc[:, 0].isna()
+    figures = figures[~hidden]
     found = pd.Series(False, figures.index)
     if len(figures) < 4:
         return found
     total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
     found = _is_sum(figures, total, gaps, 0)
+    at_an_end = figures.index.isin(figures.index[[0, -1]])
     if len(figures) < 7:  # among few small units, one can equal the rest by chance
-        at_an_end = figures.index.isin(figures.index[[0, -1]])
         least = figures.min(axis=1)
         found &= (least >= 100) | ((least >= 10) & at_an_end)
-    if len(figures) > 10:  # near enough, for a row that dwarfs all the rest
+    else:  # near enough, for a row that dwarfs the rest: counts get rounded, small units hidden
         size = figures.iloc[:, 0]
-        found |= _is_sum(figures, total, gaps, _CLOSE) & (size > 4 * size.nlargest(2).iloc[1])
+        times_next = size / size.nlargest(2).iloc[1]
+        dwarfs = ((times_next > 4) & (len(figures) > 10)) | ((times_next > 2) & at_an_end)
+        unseen = min(hidden.sum() * size.median() / max(size.max(), 1), _MOST_HIDDEN)
+        found |= _is_sum(figures, total, gaps + hidden.sum(), _CLOSE, unseen) & dwarfs
     if found.sum() == 1:
         return found
     figures = figures.fillna(0)

@@ -253,3 +253,46 @@ def test_row_order_changes_nothing_and_every_row_is_accounted_for(read, seed):
     second = read("\n".join(["id,name,year,deaths,cases", *rows]), **settings)
     pd.testing.assert_frame_equal(first.units, second.units)
     assert len(first.units) + len(first.excluded) == len(rows)
+
+
+def test_cases_of_no_known_unit_are_listed_and_not_ranked(read):
+    names = ["Ash", "Other Side Clinic", "Unknown", "Other hospitals", "Not recorded"]
+    counts = "u,a,b\n" + "".join(f"{name},{n},{40 + 7 * n}\n" for n, name in enumerate(names))
+    people = "u,a\n" + "".join(f"{name},{n % 2}\n" for name in names for n in range(4))
+    for content, roles in [(counts, {"events": "a", "trials": "b"}), (people, {"outcome": "a"})]:
+        found = read(content, unit="u", **roles)
+        assert found.units["name"].tolist() == names[:2]
+        assert set(found.excluded["name"]) == set(names[2:])
+        assert len(read(content, unit="u", keep="Unknown", **roles).units) == 3
+
+
+def test_codes_guarded_from_a_spreadsheet_lose_their_guard(read):
+    found = read('u,a,b\n="01A",1,9\n="007",2,8\n', unit="u", events="a", trials="b")
+    assert set(found.units["unit"]) == {"01A", "007"}
+
+
+PARTS = "u,a,b\n" + "".join(f"Ward {n},{10 + n},{200 + 30 * n}\n" for n in range(8))  # 108 of 2,440
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Yorkshire,110,2445",  # rounded
+        "Elm,*,*\nOak,*,*\nYorkshire,114,2690",
+        "Mean,13.5,305\nMinimum,10,200\nMaximum,17,410",
+        "of which: day cases,3,80\n(blank),1,9",
+    ],
+)
+def test_rows_that_sum_up_the_table_inexactly_are_not_ranked(read, below):
+    found = read(PARTS + below, unit="u", events="a", trials="b")
+    assert found.units["name"].tolist() == [f"Ward {n}" for n in range(8)]
+
+
+def test_a_unit_that_is_merely_large_is_ranked(read):
+    for last in ("City,150,2445", "Elm,*,*\nCity,150,3900"):
+        assert "City" in set(read(PARTS + last, unit="u", events="a", trials="b").units["name"])
+
+
+def test_a_pivot_table_needs_no_roles(read):
+    found = read(PARTS.replace("u,a,b", "Row Labels,Sum of Deaths,Sum of Cases"))
+    assert found.units[["events", "trials"]].sum().tolist() == [108, 2440]
