@@ -43,6 +43,7 @@ _ENCODINGS = (
 _DIALECT_SAMPLE = 10_000
 _LONGEST_LINE = 5_000_000
 _BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_MARKUP = re.compile(rb'(?i)(\xef\xbb\xbf)?\s*(<(!doctype|html|table|\?xml)\b|(\[\s*)?\{\s*")')
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -108,6 +109,11 @@ def _text(path: Path, keep: Keep | None, encoding: str | None) -> Sheets:
     import clevercsv
 
     content = path.read_bytes()
+    if _MARKUP.match(content):
+        raise InputError(
+            f"{path.name} holds a web page, XML or JSON, not a table of text. If it opens in a "
+            "spreadsheet, save it from there as CSV or xlsx."
+        )
     is_plain = content.isascii() and b"\0" not in content
     encoding = encoding or _encoding(content)
     if encoding is None:
@@ -160,7 +166,10 @@ def _workbook(path: Path, keep: Keep | None) -> Sheets:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-            is_ods = "content.xml" in archive.namelist()
+            members = archive.namelist()
+        is_ods = "content.xml" in members
+        if not is_ods and "[Content_Types].xml" not in members:
+            raise InputError(f"{path.name} is an archive of {listed(members, 3)}. Unpack it first.")
         check_limit(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when uncompressed")
     with path.open("rb") as file:
         book = calamine.CalamineWorkbook.from_filelike(file)

@@ -249,3 +249,13 @@ def test_fuzzed_tables_raise_nothing_but_input_errors(read, seed):
             assert units["unit"].is_unique
             assert units.notna().all(axis=None)
     assert outcomes == {"read", "refused"}
+
+
+def test_a_file_of_another_kind_is_named_for_what_it_is(read, tmp_path):
+    for content in ("<html><table><tr><td>a,b</td></tr></table>", '[{"u": "A", "a": 1}]'):
+        with pytest.raises(InputError, match="a web page, XML or JSON"):
+            read(content, file="download.xls")
+    with zipfile.ZipFile(path := tmp_path / "packed.zip", "w") as archive:
+        archive.writestr("table.csv", "u,a,b")
+    with pytest.raises(InputError, match=r"archive of table\.csv\. Unpack"):
+        read(path.read_bytes(), file="download.zip")
