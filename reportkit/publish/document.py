@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, Self, TypeVar
 
 from reportkit.blocks import (
@@ -111,7 +112,8 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
             summary += parts
             body += code
         else:
-            body += code + parts
+            opening = list(takewhile(lambda part: isinstance(part, Section), parts))
+            body += opening + code + parts[len(opening) :]  # code belongs under its own heading
     title = _take_title(contents, summary, body)
     anchors: Counter[str] = Counter()
     summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))

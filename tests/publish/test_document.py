@@ -95,3 +95,9 @@ def test_printed_text_loses_colour_codes_and_overwritten_lines_and_bare_objects_
     objects = [output({"text/plain": plain}) for plain in ("[<matplotlib.lines.Line2D>]", "42")]
     document = edition(notebook(code("", outputs=[printed, *objects])))
     assert document.body == [Printed("done"), Printed("42")]
+
+
+def test_code_stands_under_the_heading_that_it_displays():
+    cell = shows(Heading(text="Case mix", level=2), figure(), source="case_mix()")
+    document = edition(notebook(cell), "audit")
+    assert [part.kind for part in document.body] == ["section", "code", "figure"]
