@@ -42,6 +42,11 @@ class PdfExporter(ReportExporter):
         )
 
 
+def _notice_lacking(figure: Figure, document: Document) -> str:
+    notice = document.title.notice
+    return "" if figure.stamped or notice in figure.source else notice
+
+
 def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     """Each figure with its headline, source and notice, as PNG and, if it is a drawing, as SVG."""
     files = {}
@@ -49,7 +54,10 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
         if not chosen:
             continue
         layout = _Layout(document)
-        pages = [layout.part(figure) | {"label": ""} for figure in chosen]
+        pages = [
+            layout.part(figure) | {"label": "", "notice": _notice_lacking(figure, document)}
+            for figure in chosen
+        ]
         drawn = layout.typesetter.compile(
             "figures.typ", layout.style() | {"figures": pages}, format=format, ppi=FIGURE_PPI
         )

@@ -193,3 +193,14 @@ def test_every_edition_passes_verapdf(tmp_path, report):
     arguments = [verapdf, "--flavour", "ua1", "--format", "text", "-v", *tmp_path.glob("*.pdf")]
     verdicts = subprocess.run(arguments, capture_output=True, text=True).stdout
     assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 4, verdicts
+
+
+def test_a_saved_figure_gives_the_notice_once():
+    def height(simulated, **changes):
+        shown = figure().model_copy(update=changes)
+        executed = notebook(shows(shown), simulated=simulated)
+        files = figure_files([shown], compose(Contents.read(executed), "publish", interactive=True))
+        return Image.open(BytesIO(files["figures/trend.png"])).height
+
+    assert height(True) > height(False)
+    assert height(True, stamped=True) == height(True, source="Simulated data") == height(False)

@@ -7,7 +7,7 @@
     figure-heading(part)
     image(part.file, width: 100%)
     if part.source != "" { note("Source: " + part.source) }
-    let credit = (data.notice, data.publisher).filter(words => words != "")
+    let credit = (part.notice, data.publisher).filter(words => words != "")
     if credit.len() > 0 { note(credit.join(". ")) }
   })
 }
