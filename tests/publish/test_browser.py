@@ -174,3 +174,12 @@ def test_axe_finds_nothing(visit, edition, width, colour):
     page.evaluate(axe.read_text("utf-8"))
     violations = page.evaluate("axe.run().then(found => found.violations)")
     assert not [(found["id"], found["nodes"][0]["html"][:200]) for found in violations]
+
+
+def test_a_table_says_so_only_when_it_scrolls_sideways(visit):
+    page = visit(html(full_report(20)), width=240)
+    hint = page.locator("[data-keys] .sideways")
+    hint.wait_for(state="visible", timeout=5000)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    hint.wait_for(state="hidden", timeout=5000)
+    assert page.locator("[data-keys] .scroll.fits").count() == 1

@@ -49,10 +49,13 @@ function followInContents() {
 /** A header can stick to the top of the screen only while its table needs no scrolling sideways. */
 function watchWidth(scroller) {
   const table = scroller.firstElementChild;
+  const hint = make("p", { className: "note screen sideways", hidden: true }, "Scroll sideways for more columns →");
+  scroller.before(hint);
   const observer = new ResizeObserver(() => {
     const fits = table.offsetWidth <= scroller.clientWidth + 1;
     scroller.classList.toggle("fits", fits);
     scroller.tabIndex = fits ? -1 : 0;
+    hint.hidden = fits;
   });
   [scroller, table].forEach((element) => observer.observe(element));
 }
