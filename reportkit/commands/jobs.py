@@ -37,6 +37,11 @@ def find_template(name: str) -> Template:
         return Template.read(bundled[name], built_in=True)
     if name.lower().endswith(".ipynb"):
         return Template.read(Path(name).expanduser(), built_in=False)
+    if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 - the name may be any text
+        raise InputError(
+            f"{name} is not a template. If it is your table, name a template before it, as in "
+            f"'reportkit run expected-rank {name}', or start with 'reportkit init {name}'."
+        )
     raise InputError(
         f"There is no template '{name}'.{did_you_mean(name, bundled)} Give one of "
         f"{', '.join(TEMPLATE_NAMES)}, a notebook (.ipynb) or a report file (.yaml)."

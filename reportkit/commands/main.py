@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if stop and signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)  # unwind, so that no kernel is left
     try:
-        options = build_parser().parse_args(arguments)
+        options = _parse(arguments)
         return options.handler(options) or 0
     except (InputError, RunError) as error:
         print(f"reportkit: {error}", file=sys.stderr)
@@ -48,6 +48,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("reportkit: Interrupted. No report was left half written.", file=sys.stderr)
         return 1
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = build_parser()
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        could_be_parameter = "parameters" in options and unknown[0].startswith("--")
+        hint = ". A parameter is set with -p NAME VALUE" if could_be_parameter else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    return options
 
 
 class _AnyOrder(argparse.ArgumentParser):

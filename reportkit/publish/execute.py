@@ -21,6 +21,7 @@ from reportkit.publish.errors import RunError
 from reportkit.publish.job import Job
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
+from reportkit.publish.template import tags_of
 
 START_ATTEMPTS = 3
 START_SECONDS = 120
@@ -86,7 +87,8 @@ class _Client(PapermillNotebookClient):
         for index, cell in enumerate(self.nb.cells):
             if cell.cell_type == "markdown" and (headings := _HEADING.findall(cell.source)):
                 self.step = headings[-1].strip()
-            if cell.cell_type == "code":
+            # Every cell runs, but most runs make no lesson and should not announce its exercises.
+            if cell.cell_type == "code" and not {"teach", "answer"} & set(tags_of(cell)):
                 self.progress.step(self.step)
             self.nb_man.cell_start(cell, index)
             try:

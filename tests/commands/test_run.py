@@ -130,6 +130,7 @@ def test_values_reach_the_notebook_as_typed(here, cli):
         ("expected-rank -p level 95", "level cannot be '95'"),
         ("expected-rank -p seed 1 -p seed 2", "seed is given twice"),
         ("expected-rnak", "Did you mean 'expected-rank'?"),
+        ("towns.csv", "If it is your table, name a template before it"),
         ("expected-rank --edition adit", "Did you mean 'audit'?"),
         ("expected-rank --format docx", "Choose from html, pdf"),
         ("own.ipynb nowhere.csv", "There is no file"),
@@ -224,3 +225,16 @@ def test_inputs_of_one_name_are_told_apart_without_their_paths():
     roles = {"events": "e", "trials": "t", "better": "higher"}
     job = make_job(find_template("expected-rank"), files | roles)
     assert job.public(job.given) == {"data": "2019/a.csv", "logo": "2020/a.csv"} | roles
+
+
+def test_a_parameter_given_as_an_option_is_pointed_to_p(cli, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli("run", "expected-rank", "table.csv", "--better", "lower")
+    assert "-p NAME VALUE" in capsys.readouterr().err
+
+
+def test_progress_does_not_announce_exercises(here, cli):
+    cells = text("## Rank"), code("1"), text("## Exercise"), code("2", "answer")
+    save(here / "steps.ipynb", PARAMETERS, *cells)
+    status, printed = cli("run", "steps.ipynb", "--format", "html")
+    assert status == 0 and "Rank" in printed and "Exercise" not in printed
