@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from reportkit.stats.families import Family
+from reportkit.stats.laplace import sum_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ def power_sums(draws: np.ndarray, powers: int) -> np.ndarray:
         cubes = np.einsum("...du,...du->...u", centred * centred, centred)
         sums.append(mean * (count * mean**2 + 3 * squares) + cubes)
     return np.array(sums)
+
+
+def pool_twins(values: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """Give units with identical inputs the mean of their results."""
+    return (sum_by(twins, values, 0) / np.bincount(twins))[..., twins]
 
 
 def mean_and_sd(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportkit.stats.composite.draws import Chunk, chunk_sizes, to_score, to_values, to_z
 from reportkit.stats.composite.fit import CompositeFit, by_likelihood
-from reportkit.stats.composite.moments import mean_and_sd, power_sums
+from reportkit.stats.composite.moments import mean_and_sd, pool_twins, power_sums
 from reportkit.stats.threads import one_thread
 
 # Both figures are taken over all units, so many units need few draws.
@@ -32,7 +32,7 @@ def rankability(fit: CompositeFit) -> Rankability:
         for number, size in enumerate(chunk_sizes(fit, draws)):
             values = to_values(fit.inputs, Chunk(fit, SEED, number, size).predictors)
             sums += power_sums(to_score(fit, to_z(fit, values)), 2)
-    mean, sd = mean_and_sd(sums / draws)
+    mean, sd = mean_and_sd(pool_twins(sums / draws, fit.twins))
     doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
     variance = float(np.var(mean, ddof=1) + doubt.mean())
     return Rankability(variance, max(0.0, 1 - float(np.median(doubt)) / variance))

@@ -20,10 +20,10 @@ from reportkit.stats.composite.moments import (
     Estimate,
     matched_interval,
     mean_and_sd,
+    pool_twins,
     power_sums,
     skewed_estimate,
 )
-from reportkit.stats.laplace import sum_by
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.threads import one_thread
 
@@ -68,7 +68,7 @@ def rank_composite(
                 if progress:
                     progress(sum(sizes[:number]), draws)
             summaries = pool.map(lambda tally: tally.summary(level), work.tallies)
-            means = {name: _pool(total / draws, fit.twins) for name, total in totals.items()}
+            means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
             values = _value_estimates(fit, means["values"], level)
             overall, *others = summaries
         finally:
@@ -128,11 +128,6 @@ class _Pass:
     def _tally(self, index: int, scores: np.ndarray) -> None:
         with self.locks[index]:
             self.tallies[index].add(scores)
-
-
-def _pool(values: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    """Give units with identical inputs the mean of their results."""
-    return (sum_by(twins, values, 0) / np.bincount(twins))[..., twins]
 
 
 def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Estimate:
