@@ -155,7 +155,8 @@ def _with_population(roster: Roster, preset: Preset, settings: Parameters) -> pd
         people = units["unit"].map(preset.population)
     else:
         return units
-    return units.assign(population=people.where(people > 0)) if (people > 0).any() else units
+    shown = (people > 0) & (people >= (settings.suppress_below or 0))
+    return units.assign(population=people.where(shown)) if shown.any() else units
 
 
 def _with_setting(

@@ -127,6 +127,16 @@ def test_a_withheld_count_leaves_no_trace(frame):
     assert first.measures.query("unit == 'u03'")["observed"].isna().tolist() == [True, False]
 
 
+def test_a_unit_too_small_to_show_has_no_data_and_no_population(frame):
+    frame = frame.assign(
+        n=frame["n"].mask(frame.index == 0, 3), y=frame["y"].clip(upper=[2, *[999] * 23])
+    )
+    options = {"suppress_below": 6, "population": "n", "method": "calibrated"}
+    table = rank(frame, measures={"deaths": MEASURES["deaths"]}, **options).table
+    assert table["own_data"][:2].tolist() == [False, True]
+    assert table["population"].isna()[:2].tolist() == [True, False]
+
+
 def test_smoothed_estimates_are_not_shrunk_again(frame):
     def estimates(smoothed):
         spec = MEASURES["score"] | {"smoothed": smoothed}

@@ -1,7 +1,7 @@
 """Each measure as the model sees it, with the way back to the units that a reader knows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,8 @@ from reportkit.analysis.scale import errors_from_intervals, symmetric_scale
 from reportkit.analysis.withhold import withhold_small_counts
 from reportkit.data.composite_table import CompositeTable, MeasureTable
 from reportkit.data.table import UnitTable
+from reportkit.data.wording import quoted
+from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.stats.composite import Measure
 from reportkit.stats.families import Observations
@@ -83,7 +85,19 @@ def _prepare(table: MeasureTable, share: float, units: int, settings: Parameters
     # Among age groups a hidden count stands at the middle of its range. Alone it has no figure.
     complete = (cells == max(len(ages), 1)) & (hidden < cells)
     observed = np.where(complete, multiplier * np.bincount(measure.unit, weighted, units), np.nan)
+    measure = _without_empty_rows(measure, table.name)
     return Indicator(table, share, family, measure, multiplier, words, observed, hidden > 0)
+
+
+def _without_empty_rows(measure: Measure, name: str) -> Measure:
+    """A count that could be anything from none to all is no data, and must be marked as none."""
+    rows = measure.observations
+    if rows.family != "binomial" or rows.y_max is None:
+        return measure
+    kept = (rows.y > 0) | (rows.y_max < rows.size)
+    if not kept.any():
+        raise InputError(f"Every count of {quoted(name)} is suppressed. Leave that measure out.")
+    return replace(measure, observations=rows.take(kept), unit=measure.unit[kept])
 
 
 def _from_counts(table: MeasureTable, family: Family, settings: Parameters) -> Observations:

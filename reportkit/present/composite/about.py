@@ -242,6 +242,8 @@ def data(ranking: CompositeRanking) -> Prose:
             f"Small-count rule: counts from 1 to {below - 1} are replaced by that range before "
             "any analysis, so that nothing here can give them away."
         )
+        if estimates := [i.label for i in ranking.indicators if i.table.shape == "estimate"]:
+            rule += f" It does not cover estimates that came without counts: {listed(estimates)}."
     if hidden := int(np.any([i.hidden for i in ranking.indicators], axis=0).sum()):
         rule += (
             f" {capital(terms.noun.count(hidden))} {agree(hidden, 'has', 'have')} a count that is "

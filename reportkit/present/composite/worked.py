@@ -91,7 +91,7 @@ def _measures(ranking: CompositeRanking, unit: int) -> Table:
         rows.append(
             (
                 display.heading,
-                given or "nothing",
+                given or ("a small count, not shown" if indicator.hidden[unit] else "nothing"),
                 display.cell(raw) if np.isfinite(raw) else "none",
                 f"{mean} ({low} to {high})",
                 f"{number(z, 3)} × {indicator.share:.3g} = {number(z * indicator.share, 3)}",
