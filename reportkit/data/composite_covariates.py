@@ -9,12 +9,15 @@ import pandas as pd
 from reportkit.data.composite_join import Linked, find_among
 from reportkit.data.composite_table import CovariateColumn
 from reportkit.data.ids import read_ids, sort_key
+from reportkit.data.numbers import read_numbers
+from reportkit.data.sheet import Sheet
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Covariate
 
 NOT_KNOWN = "Not known"
 MAX_CATEGORIES = 60
+MAX_BANDS = 12
 GAPS = ("", "-", ".", "..", "?", "n/a", "#n/a", "nan", "null", "missing", "unknown", "not known")
 
 
@@ -26,7 +29,9 @@ def read_covariate(
     table, column = find_among(tables, name, "covariates")
     table = table.take(table.keys.isin(keys))
     values: pd.Series
-    if spec.cuts or column in table.sheet.numeric:
+    if spec.cuts:
+        values = keys.map(_numbers_to_cut(table, column, spec.cuts)).astype(float)
+    elif column in table.sheet.numeric and not _holds_bands(table.sheet, column):
         values = keys.map(table.numbers(column)).astype(float)
     else:
         text = read_ids(table.sheet, [column])
@@ -49,6 +54,26 @@ def read_covariate(
         levels = list(dict.fromkeys([*values.cat.categories, NOT_KNOWN]))
         values = values.cat.set_categories(levels).fillna(NOT_KNOWN)
     return CovariateColumn(spec.label or table.sheet.headings[column], values)
+
+
+def _holds_bands(sheet: Sheet, column: int) -> bool:
+    """A few labels such as `<10`, `10-20` and `20+` are categories, though they look numeric."""
+    if sheet.text(column).nunique() > MAX_BANDS:
+        return False
+    return bool((read_numbers(sheet, column, strict=False).kind == "bounded").any())
+
+
+def _numbers_to_cut(table: Linked, column: int, cuts: Sequence[float]) -> pd.Series:
+    """A range such as `<5` counts where all of it lies between two cuts."""
+    numbers = read_numbers(table.sheet, column)
+    low, high = numbers.low.fillna(-np.inf), numbers.high.fillna(np.inf)
+    within = np.searchsorted(cuts, low, "right") == np.searchsorted(cuts, high, "left")
+    ranges = table.one_each(
+        column, low.clip(lower=cuts[0] - 1).where(within & (numbers.kind == "bounded"))
+    )
+    return (
+        ranges if (numbers.kind != "number").all() else table.numbers(column).combine_first(ranges)
+    )
 
 
 def _check(name: str, spec: Covariate) -> None:

@@ -10,7 +10,13 @@ from reportkit.data.composite_ages import AGE_LIMIT, AgeGroup, merge_age_groups,
 from reportkit.data.composite_hidden import add_absent_cells, bound_suppressed
 from reportkit.data.composite_join import Linked, find_among, with_column
 from reportkit.data.composite_table import MeasureTable
-from reportkit.data.measure import DENOMINATORS, FIGURE_ROLES, MeasureRows, read_measure
+from reportkit.data.measure import (
+    DENOMINATORS,
+    FIGURE_ROLES,
+    MeasureRows,
+    read_measure,
+    what_is_needed,
+)
 from reportkit.data.numbers import read_numbers
 from reportkit.data.publishers import wonder
 from reportkit.data.publishers.preset import position
@@ -42,7 +48,7 @@ def read_one_measure(
     if cells.empty:
         raise InputError(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
     sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles)
-    read = read_measure(sheet, roles)
+    read = _read(name, sheet, roles)
     _check_model(name, spec, sheet, read)
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
@@ -79,6 +85,19 @@ def read_one_measure(
         wonder.FEWEST_SHOWN if is_wonder else 0,
     )
     return FoundMeasure(table, source, (*sheet.notes, *read.notes, *notes), tuple(cautions))
+
+
+def _read(name: str, sheet: Sheet, roles: Measure) -> MeasureRows:
+    try:
+        return read_measure(sheet, roles)
+    except InputError as error:
+        if str(error) != what_is_needed(sheet):
+            raise
+    raise InputError(
+        f"measures.{name} needs a denominator or an error, or chance cannot be told from a real "
+        "difference. Give events with trials, exposure or expected; or estimate with se, with "
+        "ci_low and ci_high, or with trials."
+    )
 
 
 def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple[Linked, Measure]:

@@ -44,7 +44,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
         )
     unit = tuple(whole.find(name, "unit") for name in split_list(settings.unit, whole.has))
     everyone = Linked(whole, keys_of(read_ids(whole, unit)), unit)
-    joined = [link(sheet, everyone) for sheet in further]
+    joined = [_narrowed(link(sheet, everyone), whole, settings.where) for sheet in further]
     whole, settings = _borrow_labels(everyone, joined, settings)
     columns = LabelColumns.find(whole, settings)
     labels = read_labels(whole, columns)
@@ -74,6 +74,17 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     )
 
 
+def _narrowed(table: Linked, main: Sheet, where: str | None) -> Linked:
+    """A joined table with several rows a unit obeys the conditions on columns that it has."""
+    for condition in read_where(main, where):
+        found = table.sheet.matches(main.own[condition.column])
+        if len(found) == 1 and table.keys[table.keys != ""].duplicated().any():
+            table = table.where(
+                f"{table.sheet.headings[found[0]]}{condition.operator}{condition.value}"
+            )
+    return table
+
+
 def _borrow_labels(
     main: Linked, joined: Sequence[Linked], settings: Parameters
 ) -> tuple[Sheet, Parameters]:
@@ -101,8 +112,7 @@ def _not_units(
     if preset.totals is not None:
         reason = reason.mask(preset.totals, "a state or the nation, not a county")
     else:
-        totals = find_totals(sheet, labels, columns.unit, _count_columns(sheet, settings))
-        totals = unless_kept(totals, everyone, settings)
+        totals = unless_kept(_totals(sheet, labels, columns, settings), everyone, settings)
         reason = reason.mask(totals != "", totals)
     sheet = sheet.take(reason == "")
     chosen = [condition.column for condition in read_where(sheet, settings.where)]
@@ -119,14 +129,27 @@ def _stray_lines(sheet: Sheet, columns: LabelColumns, settings: Parameters) -> p
     return (others == "").all(axis=1) & (others.size > 0 and (labelled or not elsewhere))
 
 
-def _count_columns(sheet: Sheet, settings: Parameters) -> list[int]:
-    """Columns in which a total would be the sum of other rows, the denominator first."""
+def _totals(
+    sheet: Sheet, labels: pd.DataFrame, columns: LabelColumns, settings: Parameters
+) -> pd.Series:
+    """In a long table, sums are looked for among one measure's rows."""
+    counts, where = _count_columns(sheet, settings)
+    if not where:
+        return find_totals(sheet, labels, columns.unit, counts)
+    part = apply_where(sheet, where)
+    found = find_totals(part, labels.loc[part.cells.index], columns.unit, counts)
+    reason = find_totals(sheet, labels, columns.unit)
+    by_unit = found[found != ""].groupby(labels["unit"]).first()
+    return reason.mask(reason == "", labels["unit"].map(by_unit).astype("str").fillna(""))
+
+
+def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[int], str | None]:
+    """Columns in which a total is the sum of other rows, the denominator first; and their rows."""
     for spec in settings.measures.values():
         names = [name for role in (*DENOMINATORS, "events") if (name := getattr(spec, role))]
-        one_row_each = not (spec.data or spec.sheet or spec.age or spec.where)
-        if names and one_row_each and all(map(sheet.has, names)):
-            return [sheet.find(name) for name in names]
-    return sheet.matches(settings.population)[:1] if settings.population else []
+        if names and not (spec.data or spec.sheet or spec.age) and all(map(sheet.has, names)):
+            return [sheet.find(name) for name in names], spec.where
+    return sheet.matches(settings.population)[:1] if settings.population else [], None
 
 
 def _require_two(units: pd.DataFrame, reason: pd.Series, file_name: str) -> None:

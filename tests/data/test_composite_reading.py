@@ -175,3 +175,52 @@ def test_an_age_group_that_became_a_date_is_refused(read):
     deaths = "Code,Age,Deaths,Years\n1,04-Jan,3,100\n2,5-14,4,100\n"
     with pytest.raises(InputError, match=r"row 2.*turned it into a date"):
         read(files={"d.csv": deaths}, measures={"lost": DEATHS | {"data": "d.csv"}})
+
+
+@pytest.mark.parametrize(
+    ("cells", "spec", "expected"),
+    [
+        (["<10", "10-20", ">20", "<10"], {}, ["<10", "10-20", ">20", "<10"]),
+        (["1", "2", "3", "4+"], {}, ["1", "2", "3", "4+"]),
+        (
+            ["<5", "12", "<20", ">10"],
+            {"cuts": [10]},
+            ["Under 10", "10 and over", "Not known", "10 and over"],
+        ),
+    ],
+)
+def test_a_covariates_bands_are_not_lost(read, cells, spec, expected):
+    rows = "".join(f"0{n},{cell}\n" for n, cell in enumerate(cells, start=1))
+    table = read(files={"j.csv": f"Code,Size\n{rows}"}, join=["j.csv"], covariates={"Size": spec})
+    assert table.covariates[0].values.tolist() == expected
+
+
+def test_where_also_chooses_among_a_joined_tables_rows(read):
+    def rows(years, cells):
+        return "".join(f"0{n},{year},{cells(n, year)}\n" for year in years for n in (1, 2, 3))
+
+    main = "Code,Year,Births,Low\n" + rows((2020, 2021), lambda n, year: f"{97 * n},{n + year % 9}")
+    options = {"join": ["j.csv"], "where": "Year=2021;Births>0", "covariates": {"Age": {}}}
+    for years, chosen in (((2020, 2021), 21), ((2011,), 11)):
+        joined = "Code,Year,Age\n" + rows(years, lambda n, year: n + year % 100)
+        table = read(main, {"j.csv": joined}, measures={"low": LOW}, **options)
+        assert table.covariates[0].values.tolist() == [chosen + 1, chosen + 2, chosen + 3]
+
+
+def test_a_total_in_a_long_table_is_not_ranked(read):
+    counts = {"Alder": (12, 211), "Birch": (81, 905), "Cedar": (30, 417), "Damson": (9, 150)}
+    counts["Wessex"] = (132, 1683)
+    rows = [
+        f"{k},{n},{y * t},{n_ * t}"
+        for k, (y, n_) in counts.items()
+        for n, t in (("a", 1), ("b", 2))
+    ]
+    measures = {name: LOW | {"where": f"Item={name}"} for name in "ab"}
+    table = read("\n".join(["Code,Item,Low,Births", *rows]), measures=measures)
+    assert table.excluded["unit"].tolist() == ["Wessex", "Wessex"]
+
+
+def test_a_measure_with_no_error_is_named(read):
+    with pytest.raises(InputError, match="poor needs") as refusal:
+        read(measures={"low": LOW, "poor": {"estimate": "Poor", "better": "lower"}})
+    assert "outcome" not in str(refusal.value)
