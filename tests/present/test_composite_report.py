@@ -186,3 +186,7 @@ def test_the_projection_keeps_areas_and_crosses_the_date_line():
     assert areas[1] / areas[0] == pytest.approx(0.5, rel=0.01)
     assert np.ptp(x) < 0.1
     assert len(border(cell(0, 0) + cell(1, 0))) == 6
+
+
+def test_the_monte_carlo_error_of_a_chance_counts_pairs_of_draws(report):
+    assert "an error of at most 2.5 percentage points" in words(report(draws=800))

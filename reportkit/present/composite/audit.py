@@ -157,15 +157,17 @@ def monte_carlo(ranking: CompositeRanking) -> Prose:
     """The error that comes from using draws, and the digits that it leaves."""
     ranks, terms = ranking.ranks.overall, terms_of(ranking)
     error = significant(float(ranks.expected_rank_error.max()), 2)
+    # A draw and its mirror image may fall in the same quarter together, and then count as one.
+    pairs = ranks.draws / 2
     paragraphs = [
         f"An expected rank has a Monte Carlo error of at most {error}, so {terms.noun.many} closer "
         "than about twice that may swap places under another seed.",
-        f"With {ranks.draws:,} draws, a chance has an error of at most "
-        f"{significant(50 / ranks.draws**0.5, 2)} percentage points, so chances are shown no finer "
+        f"With {ranks.draws:,} draws in mirrored pairs, a chance has an error of at most "
+        f"{significant(50 / pairs**0.5, 2)} percentage points, so chances are shown no finer "
         "than whole percentages.",
     ]
     if terms.quarters:
-        near = int((np.abs(ranks.p_quartile - 0.8) < 2 * np.sqrt(0.16 / ranks.draws)).sum())
+        near = int((np.abs(ranks.p_quartile - 0.8) < 2 * np.sqrt(0.16 / pairs)).sum())
         paragraphs.append(
             f"For {terms.noun.count(near)} the chance of the quarter is within two such errors of "
             "80%, where another seed could change the verdict of high certainty."
