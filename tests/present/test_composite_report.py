@@ -13,7 +13,7 @@ import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from reportkit.blocks import Comparison, Dataset, Figure, Prose, Summaries, Table
+from reportkit.blocks import Comparison, Dataset, Figure, KeyFigures, Prose, Summaries, Table
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.parameters import Parameters, names_for
 from reportkit.present.composite.geometry import border, lay_flat
@@ -190,3 +190,17 @@ def test_the_projection_keeps_areas_and_crosses_the_date_line():
 
 def test_the_monte_carlo_error_of_a_chance_counts_pairs_of_draws(report):
     assert "an error of at most 2.5 percentage points" in words(report(draws=800))
+
+
+def test_identical_units_in_groups_share_one_rank_and_no_group_stands_out(report, tmp_path):
+    ids, groups = [f"u{n}" for n in range(10)], np.resize(["East", "West", "North"], 10)
+    blocks = report(**table_of(tmp_path, id=ids, g=groups, y=20, n=100), group="g")
+    assert set(of_kind(blocks, Dataset)[0].columns["expected_rank"]) == {5.5}
+    assert "groups" not in [block.name for block in of_kind(blocks, Figure)]
+    assert "Only 0" not in words(blocks)
+
+
+def test_the_first_page_counts_the_units_with_a_suppressed_count(report, tmp_path):
+    table = table_of(tmp_path, id=["P1", "P2", "P3"], y=["<5", 9, 30], n=[50, 70, 200])
+    figures = of_kind(report(**table, method="calibrated"), KeyFigures)[0].figures
+    assert tuple(figures[-1]) == ("1", "of 3 has a count known only as a range")

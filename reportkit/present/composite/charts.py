@@ -8,6 +8,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
 from reportkit.blocks import Figure
+from reportkit.present.composite.finding import supports_no_ranking
 from reportkit.present.composite.terms import CERTAIN, group_in_view, places_text, terms_of
 from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, PLUM, canvas, finish, styled
 from reportkit.present.intervals import (
@@ -145,6 +146,8 @@ def clustering(ranking: CompositeRanking) -> Figure | None:
     """Where each group's units fall in the whole table."""
     terms, table = terms_of(ranking), ranking.table
     if not terms.grouped or table["group"].nunique() < FEWEST_GROUPS or not terms.quarters:
+        return None
+    if supports_no_ranking(ranking):
         return None
     ranks = table.groupby("group")["rank"]
     data = pd.DataFrame(

@@ -58,11 +58,12 @@ def misplaced(ranking: CompositeRanking) -> Exercise:
     last = np.argsort(ranks.expected_rank, kind="stable")[-(len(ranking) // 4) :]
     chances = ranks.quartile_probabilities[last, 3]
     sure = int((ranking.certain[last] & (ranks.quartile[last] == 4)).sum())
+    who = {0: "None", len(last): "All"}.get(sure, f"Only {sure:,}")
     return Exercise(
         f"A grant goes to the {terms.noun.count(len(last))} placed last. Their chances of truly "
         f"being in the bottom quarter average {percent(chances.mean())}. How many grants would you "
         "expect to miss their target?",
         f"{len(last):,} × (1 − {chances.mean():.2f}), or about {number((1 - chances).sum())}. "
-        f"Only {sure:,} of the {len(last):,} {agree(sure, 'is', 'are')} there with high certainty. "
+        f"{who} of the {len(last):,} {agree(sure, 'is', 'are')} there with high certainty. "
         "About as many that truly belong in the bottom quarter would be passed over.",
     )

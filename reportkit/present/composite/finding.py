@@ -48,7 +48,7 @@ def finding(ranking: CompositeRanking) -> Prose:
 def key_figures(ranking: CompositeRanking) -> KeyFigures:
     terms, units = terms_of(ranking), len(ranking)
     clear = int((ranking.widths == 0).sum())
-    figures = [(f"{clear} of {units}", f"places {agree(clear, 'is', 'are')} clear")]
+    figures = [(f"{clear} of {units}", f"places {'is' if clear == 1 else 'are'} clear")]
     if terms.quarters:
         sure = f"of {terms.noun.many} can be placed in one quarter with high certainty"
         width = f"places, on average, from one end of a {terms.level} rank interval to the other"
@@ -61,6 +61,9 @@ def key_figures(ranking: CompositeRanking) -> KeyFigures:
             f"of {units:,} {agree(lacking, 'lacks', 'lack')} a measure, which the model fills in"
         )
         figures.append((f"{lacking:,}", words))
+    elif hidden := int(np.any([i.hidden for i in ranking.indicators], axis=0).sum()):
+        words = f"of {units:,} {agree(hidden, 'has', 'have')} a count known only as a range"
+        figures.append((f"{hidden:,}", words))
     else:
         count = len(ranking.indicators)
         known = f"{agree(count, 'measure', 'measures')}, with data for every {terms.noun.one}"

@@ -203,7 +203,11 @@ def _twins(parts: Sequence[Part], layout: Layout) -> np.ndarray:
     for values, part in zip(cells, parts, strict=True):
         rows = part.observations
         values[:, part.unit] = rows.y, rows.midpoints, rows.size
-    return identical_units(layout.group, *layout.design.T, *np.concatenate(cells))
+    alike = identical_units(*layout.design.T, *np.concatenate(cells))
+    # A group sets its units apart only through its other members.
+    return (
+        identical_units(layout.group, alike) if alike.any() and is_nested(layout.group) else alike
+    )
 
 
 def _for_drawing(posterior: Posterior, parts: Sequence[Part]) -> Posterior:
