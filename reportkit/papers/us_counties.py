@@ -14,7 +14,7 @@ from reportkit.analysis.composite.ranking import (
     rank_without_covariates,
 )
 from reportkit.blocks import Table
-from reportkit.data.composite import read_composite
+from reportkit.data.composite.read import read_composite
 from reportkit.papers.claims import Claim, check, compare
 from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import capital, chance, listed, number, percent

@@ -5,7 +5,7 @@ from scipy.special import gammaincinv
 
 import reportkit
 from reportkit.analysis.composite.indicators import prepare_indicators
-from reportkit.data.composite import read_composite
+from reportkit.data.composite.read import read_composite
 from reportkit.parameters import validate
 
 MEASURES = {

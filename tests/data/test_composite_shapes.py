@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from reportkit.data.composite_shapes import read_outlines, signed_area, us_county_outlines
+from reportkit.data.composite.shapes import read_outlines, signed_area, us_county_outlines
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.errors import InputError
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from reportkit.analysis.composite.naive import publishers_ranks
-from reportkit.data.composite import read_composite
+from reportkit.data.composite.read import read_composite
 from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.errors import InputError
 from reportkit.parameters import validate

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportkit.data.composite import read_composite
+from reportkit.data.composite.read import read_composite
 from reportkit.data.publishers.wonder import estimate_populations
 from reportkit.parameters import validate
 

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from reportkit.data.composite import read_composite
+from reportkit.data.composite.read import read_composite
 from reportkit.papers.catalogue import REPRODUCTIONS
 from reportkit.parameters import validate
 

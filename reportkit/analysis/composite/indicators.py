@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from reportkit.analysis.scale import errors_from_intervals, symmetric_scale
 from reportkit.analysis.withhold import withhold_small_counts
-from reportkit.data.composite_table import CompositeTable, MeasureTable
+from reportkit.data.composite.table import CompositeTable, MeasureTable
 from reportkit.data.table import UnitTable
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError

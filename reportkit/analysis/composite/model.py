@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from reportkit.analysis.composite.indicators import Indicator
-from reportkit.data.composite_table import CompositeTable, CovariateColumn
+from reportkit.data.composite.table import CompositeTable, CovariateColumn
 from reportkit.parameters import Parameters
 from reportkit.stats.composite import CompositeFit, fit_composite
 from reportkit.stats.composite.fit import Method, Progress

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.analysis.composite.indicators import Indicator
-from reportkit.data.composite_table import CompositeTable
+from reportkit.data.composite.table import CompositeTable
 from reportkit.stats.composite import official_ranks
 
 

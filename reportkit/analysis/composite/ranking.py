@@ -13,8 +13,8 @@ from reportkit.analysis.composite.indicators import Indicator, prepare_indicator
 from reportkit.analysis.composite.model import IndexModel, fit_index, progress_bar
 from reportkit.analysis.composite.naive import naive_index, publishers_ranks
 from reportkit.analysis.ranking import FEWEST_FOR_QUARTILES, HIGH_CERTAINTY, naive_ranks
-from reportkit.data.composite import read_composite
-from reportkit.data.composite_table import Focus
+from reportkit.data.composite.read import read_composite
+from reportkit.data.composite.table import Focus
 from reportkit.parameters import QUARTILE_CERTAINTY, Parameters, validate
 from reportkit.stats import composite
 from reportkit.stats.ranks import RankSummary

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.cells import fold
-from reportkit.data.composite_join import with_column
-from reportkit.data.composite_table import OfficialInputs, SurveyCheck
+from reportkit.data.composite.join import with_column
+from reportkit.data.composite.table import OfficialInputs, SurveyCheck
 from reportkit.data.files import Sheets, open_file
 from reportkit.data.layout import find_table
 from reportkit.data.publishers.health_rankings_layout import (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from reportkit.data.composite_table import OfficialInputs, SurveyCheck
+from reportkit.data.composite.table import OfficialInputs, SurveyCheck
 from reportkit.data.sheet import Sheet
 from reportkit.parameters import Measure
 

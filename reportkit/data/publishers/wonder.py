@@ -6,7 +6,7 @@ from itertools import dropwhile, islice, takewhile
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite_join import with_column
+from reportkit.data.composite.join import with_column
 from reportkit.data.ids import read_ids
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of

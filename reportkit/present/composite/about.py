@@ -6,7 +6,7 @@ import pandas as pd
 from reportkit.analysis.composite.indicators import Indicator
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.blocks import Block, Prose, Table
-from reportkit.data.composite_table import CompositeTable
+from reportkit.data.composite.table import CompositeTable
 from reportkit.present.composite.terms import display_of, terms_of
 from reportkit.present.measure.about import exclusions
 from reportkit.present.tables import number_column, text_column

@@ -7,7 +7,7 @@ from reportkit.analysis.composite.indicators import Indicator
 from reportkit.analysis.composite.model import IndexModel
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.blocks import Block, Prose, Table
-from reportkit.data.composite_table import CompositeTable
+from reportkit.data.composite.table import CompositeTable
 from reportkit.present.composite.terms import terms_of
 from reportkit.present.measure.about import exclusions
 from reportkit.present.tables import checks_table, number_column, text_column

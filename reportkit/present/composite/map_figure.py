@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Prose
-from reportkit.data.composite_shapes import Outlines, us_county_outlines
+from reportkit.data.composite.shapes import Outlines, us_county_outlines
 from reportkit.parameters import Parameters
 from reportkit.present.composite.geometry import Shapes, lay_flat
 from reportkit.present.composite.map_drawing import MOST_HATCHED, QUARTERS, draw_map

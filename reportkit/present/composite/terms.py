@@ -7,7 +7,7 @@ import numpy as np
 from reportkit.analysis.composite.indicators import Indicator
 from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.ranking import HIGH_CERTAINTY
-from reportkit.data.composite_table import CompositeTable
+from reportkit.data.composite.table import CompositeTable
 from reportkit.present.display import Display
 from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import Noun, capital, decimals_for, level_text, percent

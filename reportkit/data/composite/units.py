@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from reportkit.data.composite_join import Linked, find_among, keys_of, link, with_column
-from reportkit.data.composite_table import Focus
+from reportkit.data.composite.join import Linked, find_among, keys_of, link, with_column
+from reportkit.data.composite.table import Focus
 from reportkit.data.ids import distinguish_names, id_key, match_units, read_ids, split_list
 from reportkit.data.labels import LabelColumns, in_order, one_label_each, read_labels
 from reportkit.data.measure import DENOMINATORS

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportkit.data.composite_covariates import read_covariate
-from reportkit.data.composite_join import Linked, find_among, link
-from reportkit.data.composite_measure import FoundMeasure, read_one_measure
-from reportkit.data.composite_shapes import Outlines, read_outlines, us_county_outlines
-from reportkit.data.composite_table import CompositeTable, CovariateColumn
-from reportkit.data.composite_units import Roster, find_focus, read_roster
+from reportkit.data.composite.covariates import read_covariate
+from reportkit.data.composite.join import Linked, find_among, link
+from reportkit.data.composite.measure import FoundMeasure, read_one_measure
+from reportkit.data.composite.shapes import Outlines, read_outlines, us_county_outlines
+from reportkit.data.composite.table import CompositeTable, CovariateColumn
+from reportkit.data.composite.units import Roster, find_focus, read_roster
 from reportkit.data.files import open_file
 from reportkit.data.ids import read_ids, split_list
 from reportkit.data.layout import find_table

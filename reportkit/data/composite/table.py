@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportkit.data.composite_ages import AgeGroup
-from reportkit.data.composite_shapes import Outlines
+from reportkit.data.composite.ages import AgeGroup
+from reportkit.data.composite.shapes import Outlines
 from reportkit.data.table import Shape
 from reportkit.parameters import Measure, Parameters
 

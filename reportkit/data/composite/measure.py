@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite_ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
-from reportkit.data.composite_hidden import add_absent_cells, bound_suppressed
-from reportkit.data.composite_join import Linked, find_among, with_column
-from reportkit.data.composite_table import MeasureTable
+from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
+from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
+from reportkit.data.composite.join import Linked, find_among, with_column
+from reportkit.data.composite.table import MeasureTable
 from reportkit.data.measure import (
     DENOMINATORS,
     FIGURE_ROLES,

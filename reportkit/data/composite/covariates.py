@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite_join import Linked, find_among
-from reportkit.data.composite_table import CovariateColumn
+from reportkit.data.composite.join import Linked, find_among
+from reportkit.data.composite.table import CovariateColumn
 from reportkit.data.ids import read_ids, sort_key
 from reportkit.data.numbers import read_numbers
 from reportkit.data.sheet import Sheet
