@@ -20,7 +20,7 @@ CORNERS = {
 
 @pytest.fixture(scope="module")
 def tables():
-    return pd.concat([run(*corner) for corner in CORNERS.items()], ignore_index=True)
+    return pd.concat([run(*corner) for corner in CORNERS.items()])
 
 
 def test_default_intervals_cover_and_score_near_the_oracle(tables):

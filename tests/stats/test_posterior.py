@@ -80,7 +80,7 @@ def by_brute_force(observations):
     """The normal form's means, SDs and expected ranks, by plain sums on even grids."""
     levels = np.linspace(-11, 5, 1601)
     likelihood = np.exp(observations.log_likelihood(levels[:, None]))
-    scale = SD_PRIOR_SCALE * min(1, np.sqrt(np.median(own_estimates(observations).variance)))
+    scale = min(1, SD_PRIOR_SCALE * np.sqrt(np.median(own_estimates(observations).variance)))
     weights, results = [], []
     for sd in np.geomspace(0.01, 5, 30):
         for centre in np.linspace(-6, 1, 71):

@@ -12,7 +12,12 @@ from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_ro
 from reportkit.stats.pairwise import histogram_expected_ranks
 from reportkit.stats.posterior.coefficients import SharedCoefficients, with_trend
 from reportkit.stats.posterior.grid import Grid, tabulate
-from reportkit.stats.posterior.population import Population, Scales, learn_population
+from reportkit.stats.posterior.population import (
+    SD_PRIOR_SCALE,
+    Population,
+    Scales,
+    learn_population,
+)
 from reportkit.stats.posterior.strata import CHUNK_CELLS, in_chunks, shuffled, stratified_uniforms
 from reportkit.stats.threads import one_thread
 
@@ -58,7 +63,8 @@ def calibrated_posterior(
 def _scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
     noise = float(np.sqrt(np.median(own.variance)))
     if observations.family != "normal":
-        noise = min(noise, 1)  # a factor of e between units is already a large difference
+        # However noisy the counts, a factor of e between units is already a large difference.
+        noise = min(noise, 1 / SD_PRIOR_SCALE)
     middle = np.median(fit.unit_modes)
     # Modes are shrunk: their variance is the true variance times the rankability.
     shrunk = (1.4826 * np.median(np.abs(fit.unit_modes - middle))) ** 2
