@@ -94,11 +94,12 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
 
 
 def run(scenario: Scenario, replicates: int) -> pd.DataFrame:
-    """One row a table."""
+    """One row a table, indexed by the scenario's name."""
     tables = [simulate(scenario, number) for number in range(replicates)]
     first = rank(tables[0])
     rankings = chain([first], (rank_like(first, table) for table in tables[1:]))
-    return pd.DataFrame([vars(scenario) | row for row in map(measure, tables, rankings)])
+    rows = [vars(scenario) | row for row in map(measure, tables, rankings)]
+    return pd.DataFrame(rows, [str(scenario)] * replicates)
 
 
 def by_scenario(tables: pd.DataFrame) -> pd.DataFrame:
@@ -113,12 +114,15 @@ def by_scenario(tables: pd.DataFrame) -> pd.DataFrame:
 
 
 def _mean(values: pd.Series) -> tuple[float, float]:
-    return values.mean(), values.sem()
+    """The mean of the scenarios' means, and its Monte Carlo error."""
+    scenario = values.groupby(level=0)
+    return scenario.mean().mean(), np.sqrt(np.sum(scenario.sem() ** 2)) / scenario.ngroups
 
 
 def _ratio(top: pd.Series, bottom: pd.Series) -> tuple[float, float]:
-    ratio = top.sum() / bottom.sum() if bottom.any() else np.nan
-    return ratio, (top - ratio * bottom).sem() / bottom.mean() if bottom.any() else np.nan
+    base = _mean(bottom)[0] or np.nan
+    ratio = _mean(top)[0] / base
+    return ratio, _mean(top - ratio * bottom)[1] / base
 
 
 def _score_ratio(tables: pd.DataFrame, method: str) -> tuple[float, float]:
@@ -147,12 +151,14 @@ def report_targets(tables: pd.DataFrame) -> None:
         short, over = COVERAGE_TARGET - part["cover"], part["ratio"] - part["target"]
         sure = (short > 2 * part["cover_error"]) | (over > 2 * part["ratio_error"])
         lowest = part.loc[part["cover"].idxmin()]
-        highest = (part.loc[part["ratio"][chosen].idxmax()] for chosen in (~related, related))
+        highest = (
+            part[c].nlargest(1, "ratio")[["ratio", "ratio_error"]] for c in (~related, related)
+        )
         rows.append(
             [
                 units,
                 _percent((lowest["cover"], lowest["cover_error"])),
-                *(_times((worst["ratio"], worst["ratio_error"])) for worst in highest),
+                *(_times(tuple(worst.max())) for worst in highest),
                 f"{np.sum((short > 0) | (over > 0))} of {len(part)}",
                 sure.sum(),
                 verdict(not sure.any()),
@@ -173,6 +179,21 @@ def report_methods(tables: pd.DataFrame) -> None:
         tables["truth"].str.capitalize() + " truths",
     )
     groups = [(str(name).strip(), part) for label in labels for name, part in tables.groupby(label)]
+    scenario_means = tables.groupby(FACTORS)[[f"{method} cover" for method in METHODS]].mean()
+    _section(
+        "Scenarios in which 95% rank intervals cover under 93%",
+        ["Units", *METHODS.values()],
+        (
+            [
+                units,
+                *(
+                    f"{np.sum(part[m] < COVERAGE_TARGET)} (lowest {part[m].min():.1%})"
+                    for m in part
+                ),
+            ]
+            for units, part in scenario_means.groupby("units")
+        ),
+    )
     _section(
         "Coverage of 95% rank intervals, %",
         ["Scenarios", "Oracle", *METHODS.values(), "Default, counted", "Default, best and worst"],
@@ -228,18 +249,25 @@ def report_trends(tables: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, nargs="+", choices=UNITS, default=UNITS)
+    parser.add_argument("--only", default="", help="text that a scenario's name must hold")
     parser.add_argument("--effort", type=int, default=1, help="multiplies the number of tables")
     parser.add_argument("--keep", type=Path, help="a folder to save scenarios in and resume from")
     options = parser.parse_args()
+    chosen = [s for units in options.units for s in scenarios(units) if options.only in str(s)]
+    if not chosen:
+        parser.error(f"Scenarios have names like '{scenarios(5)[0]}'.")
     parts = []
-    for scenario in tqdm([s for units in options.units for s in scenarios(units)], disable=None):
+    for scenario in tqdm(chosen, disable=None):
         replicates = options.effort * REPLICATES[scenario.units]
         saved = options.keep and options.keep / f"{scenario}, {replicates} tables.csv"
-        parts.append(pd.read_csv(saved) if saved and saved.exists() else run(scenario, replicates))
+        if saved and saved.exists():
+            parts.append(pd.read_csv(saved).set_axis([str(scenario)] * replicates))
+            continue
+        parts.append(run(scenario, replicates))
         if saved:
             saved.parent.mkdir(parents=True, exist_ok=True)
             parts[-1].to_csv(saved, index=False)
-    tables = pd.concat(parts, ignore_index=True)
+    tables = pd.concat(parts)
     print(f"Simulated data: {len(tables):,} tables in {len(parts)} scenarios. {hardware()}.")
     for report in (report_targets, report_methods, report_sets, report_calls, report_trends):
         report(tables)
