@@ -1,6 +1,6 @@
 """Every unit's exact likelihood, tabulated once so that any prior can be tried by one product.
 
-All units share a set of bins, inside which a prior is taken as flat. The bins are narrow where
+All units share a set of bins, and a prior is the mass it gives to each. The bins are narrow where
 most units lie and widen smoothly outwards. Each unit also cuts them into finer cells around its
 own estimate, so a unit with ten million trials is resolved as well as one with twenty.
 """

@@ -73,7 +73,7 @@ def summarise_posterior(
         exact = (units + 1) / 2 + (above_middle if higher_is_better else -above_middle)
     pairwise = None
     if pairs:
-        complete = exact is not None and len(pairs.chosen) == units
-        pairwise = pairs.chances(exact[pairs.chosen] if complete and exact is not None else None)
+        everyone = len(pairs.chosen) == units
+        pairwise = pairs.chances(exact[pairs.chosen] if everyone and exact is not None else None)
     low, median, high = posterior.quantiles([(1 - level) / 2, 0.5, (1 + level) / 2])[:, first_twin]
     return PosteriorSummary(tally.summary(level, exact), low, median, high, pairwise)
