@@ -30,6 +30,7 @@ SUMMARIES = f"{REPORTS}/summaries.json"
 MAX_REPORTS = 10_000
 
 _ROLES = ("unit", "name", "group")
+_ONE_MEASURE = ("expected-rank", "rank-intervals", "rank-change")
 _RESERVED = re.compile(r"|con|prn|aux|nul|(com|lpt)\d")  # no folder can be so named on Windows
 
 
@@ -45,6 +46,7 @@ def for_each(job: Job, column: str) -> Job:
     """The main job of a batch. Its origin records which role the column has."""
     roles = {role: job.parameters.get(role) for role in _ROLES}
     named = {role: ",".join(v) if isinstance(v, list) else v or "" for role, v in roles.items()}
+    named |= _labels_inferred(job)
     wanted = column.strip().casefold()
     role = next((role for role in _ROLES if str(named[role]).casefold() == wanted), None)
     if role is None and wanted in _ROLES and (wanted != "group" or roles["group"]):
@@ -58,6 +60,20 @@ def for_each(job: Job, column: str) -> Job:
     values = job.given if role else job.given | {"group": column}
     origin = job.origin | {"each": role or "group"}
     return make_job(job.template, values, job.formats, job.editions, origin)
+
+
+def _labels_inferred(job: Job) -> dict[str, str]:
+    """The unit and name columns that the run will choose by their headings, if it has to."""
+    name = job.template.name
+    if name not in _ONE_MEASURE or job.parameters.get("unit"):
+        return {}
+    from reportkit.data.units import read_units
+
+    try:
+        table = read_units(job.settings, periods=name == "rank-change")
+    except InputError:  # the run says why, unless knowing the group settles it
+        return {}
+    return {role: table.columns[role] for role in table.inferred if role in _ROLES}
 
 
 def make_each(job: Job, folder: Path, *, quiet: bool) -> Manifest:

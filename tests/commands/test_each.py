@@ -4,6 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from reportkit.commands import each
+from reportkit.commands.jobs import find_template, make_job
 from reportkit.publish.kernel import Kernel
 from tests.publish.samples import code, contents_of, save
 
@@ -88,3 +89,15 @@ def test_verify_reaches_into_a_batch(here, cli):
     page.write_bytes(page.read_bytes().replace(b"in 1 rows", b"in 9 rows"))
     status, printed = cli("verify", "out", "--template", "own.ipynb")
     assert status == 1 and "reports/ash: report.html does not match its hash" in printed
+
+
+@pytest.mark.parametrize(
+    ("column", "role"), [("Code", "unit"), ("hospital", "name"), ("Region", "group")]
+)
+def test_a_column_keeps_the_role_that_its_heading_gives_it(here, column, role):
+    rows = "".join(f"R{n},Ward {n},{'NS'[n % 2]},{n},50\n" for n in range(6))
+    (path := here / "plain.csv").write_text("Code,Hospital,Region,Deaths,Cases\n" + rows)
+    values = {"data": str(path), "better": "lower"}
+    job = each.for_each(make_job(find_template("expected-rank"), values, "html", "publish"), column)
+    assert job.origin["each"] == role
+    assert job.parameters.get("group") == (column if role == "group" else None)
