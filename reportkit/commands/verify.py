@@ -16,7 +16,7 @@ from reportkit.commands.reproduce import reproduction_template
 from reportkit.errors import InputError
 from reportkit.publish.batch import run_batch
 from reportkit.publish.build import Built, build
-from reportkit.publish.compare import altered_files, changed_versions, differences
+from reportkit.publish.compare import altered_files, changed_versions, differences, unlisted_files
 from reportkit.publish.errors import RunError
 from reportkit.publish.job import INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
@@ -65,6 +65,8 @@ def _handle(options: argparse.Namespace) -> int:
         stopped = [f"The report was not run again. {error}"]
     if changed := changed_versions(published.versions, versions()):
         _show("Other versions are installed here, which can change a file:", changed)
+    if others := unlisted_files(folder, published):
+        _show("These files are no part of the report, and were not checked as outputs:", others)
     if faults:
         _show(f"Not verified: {folder}", faults + stopped)
         return 1

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.publish.build import Built
+from reportkit.publish.data_files import FIGURES
 from reportkit.publish.folder import inside, intact_outputs
 from reportkit.publish.manifest import MANIFEST, Manifest
 
@@ -24,6 +25,13 @@ def altered_files(folder: Path, manifest: Manifest) -> Iterator[str]:
             yield f"{name} is missing."
         else:
             yield f"{name} does not match its hash in the manifest."
+
+
+def unlisted_files(folder: Path, manifest: Manifest) -> list[str]:
+    """Files that a reader could take for part of the report. Subreports answer for themselves."""
+    paths = (path for pattern in ("*", f"{FIGURES}/*") for path in folder.glob(pattern))
+    names = {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
+    return sorted(n for n in names - {*manifest.outputs, MANIFEST} if not n.startswith("."))
 
 
 def changed_versions(published: Mapping[str, str], installed: Mapping[str, str]) -> list[str]:

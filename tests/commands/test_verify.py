@@ -93,3 +93,9 @@ def test_a_reproduction_verifies_with_no_hint_of_where_its_data_are(here, cli):
     assert (out / "claims.csv").exists()
     status, printed = cli("verify", out, "-q")
     assert status == 0, printed
+
+
+def test_a_file_slipped_into_the_folder_is_not_vouched_for(out, cli):
+    (out / "audit.html").write_text("Forged")
+    status, printed = cli(*VERIFY)
+    assert status == 0 and "not checked as outputs: audit.html Verified" in printed, printed
