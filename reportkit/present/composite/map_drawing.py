@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
@@ -55,7 +55,9 @@ def draw_map(
     else:
         _fill(axes, shapes, rows["unit"], fc=FAINT, ec=RULE, lw=0.6)
     weight = 0.5 if panels or groups.ngroups == 1 else 1.1
-    axes.add_collection(LineCollection(list(borders), color=INK, lw=weight, capstyle="round"))
+    if len(borders):
+        lines = PathPatch(as_path(borders), fill=False, ec=INK, lw=weight, capstyle="round")
+        axes.add_artist(lines).set_in_layout(False)
     _label(axes, rows, shapes, quarters, inches)
     for quartile in range(1, 5) if panels else ():
         panel = _blank(figure.add_subplot(grid[1, quartile - 1]), limits)
