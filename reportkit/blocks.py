@@ -79,6 +79,7 @@ class Prose(Block):
     kind: Literal["prose"] = "prose"
     paragraphs: list[str]
     style: Literal["body", "finding", "list", "note", "caution"] = "body"
+    announce: bool = False  # the command prints it, as it does a caution
 
     def preview(self) -> str:
         if self.style == "list":

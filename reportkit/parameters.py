@@ -42,6 +42,17 @@ def _as_names(value: Any) -> Any:
     return tuple(map(_as_text, value)) if isinstance(value, list | tuple) else _as_text(value)
 
 
+def _as_entries(value: Any) -> Any:
+    """Names alone, in a list or with nothing after them, are entries with no settings."""
+    if isinstance(value := _as_list(value), list | tuple):
+        return {str(name): {} for name in value}
+    return (
+        {name: entry or {} for name, entry in value.items()}
+        if isinstance(value, Mapping)
+        else value
+    )
+
+
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]
 # One string stays whole until the table shows whether its commas belong to a name.
 Names = Annotated[str | tuple[str, ...], BeforeValidator(_as_names)]
@@ -193,7 +204,9 @@ class Parameters(Roles, Source):
     )
     sum: bool = _role("Add up the counts in a unit's several rows.", False)
     exclude: Names | None = _field("Ids of units to leave out.")
-    keep: Names | None = _field("Ids of units to rank although they look like totals.")
+    keep: Names | None = _field(
+        "Ids of units to rank although they look like totals, or are named like `Other`."
+    )
     rename: dict[Text, Text] = _role(
         "Corrections to ids and names, as `old: new`. They join up a unit whose id changed.", {}
     )
@@ -217,7 +230,7 @@ class Parameters(Roles, Source):
         {},
         only=_COMPOSITE,
     )
-    covariates: dict[Text, Covariate] = _field(
+    covariates: Annotated[dict[Text, Covariate], BeforeValidator(_as_entries)] = _field(
         "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
     )
     population: Text | None = _field("Column of each unit's population.", only=_COMPOSITE)
@@ -349,6 +362,10 @@ def _check_one_measure(parameters: Parameters) -> None:
 def _explain(problem: Any) -> str:
     steps = [str(step) for step in problem["loc"]]
     place = ".".join(steps if steps[0] in ("measures", "covariates") else steps[:1])
+    if steps[0] == "measures" and steps[-1] in ("expected_rate", "adjusted_rate"):
+        return (
+            f"{place}: a composite cannot use this. Give events with a column of expected counts."
+        )
     if problem["type"] == "extra_forbidden":
         known = Measure.model_fields if steps[0] == "measures" else Covariate.model_fields
         return f"There is no parameter '{place}'.{did_you_mean(steps[-1], known)}"

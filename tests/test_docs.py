@@ -34,6 +34,7 @@ def test_the_examples_run(page, command, shared, tmp_path):
     ]:
         if not (link := tmp_path / path.name).exists():
             link.symlink_to(path)
+    (tmp_path / "inputs").symlink_to(ROOT / "inputs")
     script, environment = [], {"REPORTKIT_DATA": str(shared / "data/sources")}
     for kind, text in FENCE.findall(page.read_text(encoding="utf-8")):
         if named := SAVED_AS.match(text):

@@ -111,3 +111,8 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(
 def test_a_bad_report_file_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         validate(None, read(tmp_path, text))
+
+
+@pytest.mark.parametrize("given", ["a, b", ["a", "b"], {"a": None, "b": {}}])
+def test_covariates_may_be_bare_names(given):
+    assert list(validate("quartile-certainty", {"covariates": given}).covariates) == ["a", "b"]

@@ -47,3 +47,16 @@ def test_plain_papermill_is_as_strict_as_we_are(tmp_path):
     done = papermill("expected-rank", tmp_path, "-p", "levle", "0.9")
     assert done.returncode != 0
     assert "Did you mean 'level'?" in done.stderr
+
+
+@pytest.mark.parametrize("template", ["expected-rank", "rank-intervals", "rank-change"])
+def test_the_command_says_which_columns_it_took(template, command, tmp_path):
+    years = (2020, 2021) if template == "rank-change" else (2020,)
+    rows = [
+        f"{name},{year},{len(name) + year % 3},90" for year in years for name in ("Ash", "Birch")
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["Hospital,Year,Deaths,Cases", *rows]))
+    options = ("-p", "better", "lower", "-p", "draws", "200", "--format", "html")
+    done = command("run", template, "t.csv", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "“Deaths” as events" in " ".join(done.stdout.split())

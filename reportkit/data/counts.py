@@ -29,8 +29,8 @@ class CountReader(RoleReader):
         text = self.sheet.text(self.columns["events"])
         if dashes := (self.lacks_count & text.isin(["-", "–", "—"])).sum():
             self.cautions.append(
-                f"{self.name('events')} has a dash in {counted(dashes, 'row')}, which could not "
-                "be ranked. If a dash means none, the units with fewest events are missing."
+                f"{self.name('events')} has a dash in {counted(dashes, 'row')}, read as missing. "
+                "If a dash means none, the lowest counts have been left out."
             )
         over = (least > size) if denominator == "trials" else (least > 0) & (size == 0)
         if over.any():

@@ -113,6 +113,7 @@ def finish(
         width=width,
         height=height,
         data=plain_columns(data),
+        stamped=settings.simulated,
     )
 
 

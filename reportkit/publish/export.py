@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from reportkit.blocks import Prose
 from reportkit.publish.data_files import data_files, figures_of
 from reportkit.publish.document import Contents
 from reportkit.publish.html import HtmlExporter
@@ -35,7 +36,8 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
         files |= pictures.result()
-    cautions = list(dict.fromkeys(first.prose("caution")))
+    announced = [text for prose in first.all(Prose) if prose.announce for text in prose.paragraphs]
+    cautions = list(dict.fromkeys(first.prose("caution") + announced))
     return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
 
 

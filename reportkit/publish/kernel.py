@@ -27,6 +27,8 @@ _OPTIONS = (
     "--InteractiveShell.colors=nocolor",
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
+    # Imports and long tables make many objects and little garbage, so collect it less often.
+    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(50_000)",
 )
 
 

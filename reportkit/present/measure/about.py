@@ -6,6 +6,7 @@ from reportkit.analysis.evidence import Evidence
 from reportkit.analysis.model import REASONABLE, Model
 from reportkit.analysis.ranking import Approach, Ranking
 from reportkit.blocks import Prose
+from reportkit.data.table import UnitTable
 from reportkit.present.measure.terms import terms_of
 from reportkit.present.words import agree, listed, number, share_in_words
 
@@ -22,10 +23,6 @@ def cautions(ranking: Ranking) -> Prose:
     paragraphs = list(evidence.table.cautions)
     if not ranking.model.fit.converged:
         paragraphs.append("The model's fit did not converge, so these results may be wrong.")
-    if evidence.table.inferred:
-        columns = evidence.table.columns
-        taken = listed((f"“{columns[role]}” as {role}" for role in evidence.table.inferred), 9)
-        paragraphs.append(f"Columns were chosen by their names: {taken}.")
     if (trend := ranking.model.size_trend) and not evidence.settings.size_trend:
         larger = "Larger" if terms.size_label else "More precisely measured"
         way = "better" if (trend.slope > 0) == evidence.higher_is_better else "worse"
@@ -99,6 +96,14 @@ def data(evidence: Evidence) -> Prose:
     opening = f"The table ranks {terms.noun.count(len(evidence))} from {table.file_name}.{kept}"
     paragraphs = [f"{opening} {exclusions(table.excluded)}", small_counts(evidence)]
     return Prose(paragraphs=paragraphs)
+
+
+def columns_taken(table: UnitTable) -> Prose:
+    """Columns that the user did not name. The analyst must see this; the reader may."""
+    taken = listed((f"“{table.columns[role]}” as {role}" for role in table.inferred), 9)
+    return Prose(
+        paragraphs=[f"Columns were chosen by their names: {taken}."] * bool(taken), announce=True
+    )
 
 
 def exclusions(excluded: pd.DataFrame) -> str:
