@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.publish.build import Built
-from reportkit.publish.data_files import FIGURES
 from reportkit.publish.folder import inside, intact_outputs
+from reportkit.publish.job import FIGURES
 from reportkit.publish.manifest import MANIFEST, Manifest
 
 NAMED_CELLS = 8  # in each file

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from reportkit.blocks import Figure
 from reportkit.errors import InputError
 from reportkit.publish.document import Contents, Document
+from reportkit.publish.job import FIGURES
 from reportkit.publish.spreadsheets import to_csv, to_workbook
 
-FIGURES = "figures"
 WORKBOOK = "ranks"
 
 

@@ -17,12 +17,12 @@ from pygments.lexers.python import PythonLexer
 from reportkit.blocks import Comparison, Figure
 from reportkit.bundled import FONTS
 from reportkit.publish.assets import ASSETS
-from reportkit.publish.data_files import FIGURES, figure_data_name
+from reportkit.publish.data_files import figure_data_name
 from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html_table import sort_keys, table_rows
-from reportkit.publish.job import FORMATS, INDEX, page_name
+from reportkit.publish.job import FIGURES, FORMATS, INDEX, page_name
 from reportkit.publish.maths import to_mathml
 from reportkit.publish.parts import Section
 

@@ -12,6 +12,7 @@ from reportkit.publish.template import Template
 
 FORMATS = ("html", "pdf")
 NOTEBOOK = "report.ipynb"
+FIGURES = "figures"
 INDEX = "index.html"  # of a batch
 
 

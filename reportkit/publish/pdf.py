@@ -5,9 +5,9 @@ from textwrap import shorten
 from typing import Any
 
 from reportkit.blocks import Figure, Table
-from reportkit.publish.data_files import FIGURES
 from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
+from reportkit.publish.job import FIGURES
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
