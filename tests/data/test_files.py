@@ -181,7 +181,7 @@ def test_the_sheet_with_the_columns_is_taken(tmp_path):
         (CLEAN.replace("25,", ""), "row 3 .* has 2 cells"),
         (CLEAN.replace("Köln", '"Köln'), "line 3, opens a quote"),
         (b"PK\x03\x04 and no more", "Cannot read table.csv"),
-        (gzip.compress(CLEAN.encode()), "unpack it first"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "unpack it first"),
     ],
 )
 def test_a_damaged_file_gets_a_message(read, tmp_path, content, message):
