@@ -6,6 +6,7 @@ import sys
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
@@ -60,3 +61,11 @@ def test_the_command_says_which_columns_it_took(template, command, tmp_path):
     done = command("run", template, "t.csv", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "“Deaths” as events" in " ".join(done.stdout.split())
+
+
+def test_the_teach_edition_shows_exercises_without_their_plumbing(command, tmp_path):
+    options = ("--edition", "teach", "--format", "html", "-p", "draws", "200", "--out", tmp_path)
+    assert command("run", "expected-rank", *options).returncode == 0
+    text = BeautifulSoup((tmp_path / "teach.html").read_text(), "html.parser").get_text()
+    assert "A coin toss would be 50%" in text and "three_rankings" in text
+    assert "exercise.answer" not in text and "tables.downloads" not in text

@@ -108,5 +108,7 @@ def claims_summary(claims: Sequence[Claim]) -> Prose:
         paragraphs=[
             f"We set {len(claims)} printed figures and claims beside our own. "
             f"The verdicts are {listed(parts)}. Nothing was tuned to make them agree."
+            + " One slip can account for many errata; the last section traces each."
+            * (counts["erratum"] > 1)
         ]
     )

@@ -102,6 +102,8 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
             continue
         code = _code(cell, edition)
         parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
+        if not parts:  # folded code is there to explain an output
+            code = [part for part in code if not getattr(part, "folded", False)]
         if "answer" in cell.tags:
             if not (body and isinstance(body[-1], Answer)):
                 answers += 1
@@ -130,6 +132,8 @@ def _belongs(tags: frozenset[str], edition: str) -> bool:
 def _code(cell: ReadCell, edition: str) -> list[Part]:
     """An audit shows all of it. A lesson shows what was written for it, and folds the rest."""
     if cell.code is None or edition == "publish":
+        return []
+    if edition == "teach" and "hide-code" in cell.tags:
         return []
     if edition == "audit" or cell.tags & {"teach", "answer"}:
         return [cell.code]

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from reportkit.errors import InputError, did_you_mean
 
 EDITIONS = ("publish", "audit", "teach")
-TAGS = (*EDITIONS, "summary", "answer", "parameters")
+TAGS = (*EDITIONS, "summary", "answer", "hide-code", "parameters")
 INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 

@@ -72,7 +72,7 @@ def three_rankings(ranking: Ranking) -> Figure:
 
 
 def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
-    figure, axes = canvas(height_for(len(data)) + 0.5)
+    figure, axes = canvas(height_for(len(data)) + 0.1)
     ranks = data[["own_rank", "shrunken_rank", "expected_rank"]].to_numpy()
     start = np.where(np.isnan(ranks[:, 0]), 1, 0)
     first = ranks[np.arange(len(data)), start]

@@ -50,11 +50,16 @@ def terms_of(evidence: Evidence) -> Terms:
         noun=Noun.of(settings.noun),
         display=_display(evidence),
         level=level_text(settings.level),
-        size_label=_in_words(table.columns.get(size, "people")) if size else "",
+        size_label=_size_label(table.columns.get(size, "people"), size) if size else "",
         group_label=capital(_in_words(table.columns.get("group", "group"))),
         hidden="withheld" if table.units["withheld"].any() else "hidden",
         names=table.units["name"].tolist(),
     )
+
+
+def _size_label(heading: str, role: str) -> str:
+    """A heading such as `n` tells a reader nothing."""
+    return _in_words(heading) if len(heading) > 2 else role.replace("trials", "cases")
 
 
 def _in_words(heading: str) -> str:
