@@ -10,8 +10,8 @@ import pandas as pd
 from reportkit.analysis.evidence import Evidence, Rows, weigh_evidence, why_unrankable
 from reportkit.analysis.model import Model, fit_model
 from reportkit.analysis.ranking import Ranking, choose_approach, rank_units
-from reportkit.data.periods import match_periods, periods_overlap
 from reportkit.data.table import UnitTable
+from reportkit.data.values.periods import match_periods, periods_overlap
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import RANK_CHANGE, Parameters

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.analysis.change_periods import Panel
-from reportkit.data.cells import fold
+from reportkit.data.values.cells import fold
 
 MOST_MATCHED = 300
 ALIKE = 0.85

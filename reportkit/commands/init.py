@@ -12,8 +12,8 @@ from reportkit.commands.options import add_parameter_option, parameters_of, wrap
 from reportkit.errors import InputError
 
 if TYPE_CHECKING:
-    from reportkit.data.proposal import Proposal
-    from reportkit.data.sheet import Sheet
+    from reportkit.data.layout.sheet import Sheet
+    from reportkit.data.proposal.propose import Proposal
 
 _QUESTIONS = {
     "better": ("Is a higher or a lower figure better?", ("higher", "lower")),
@@ -42,7 +42,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> None:
-    from reportkit.data.proposal import propose
+    from reportkit.data.proposal.propose import propose
     from reportkit.parameters import validate
 
     data = Path(options.data)
@@ -71,7 +71,7 @@ def _say(text: str) -> None:
 
 
 def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
-    from reportkit.data.measure import FIGURE_ROLES
+    from reportkit.data.units.measure import FIGURE_ROLES
     from reportkit.data.wording import counted
 
     named = [

@@ -1,1 +1,1 @@
-"""A file becomes one validated table of units."""
+"""A file becomes one validated table of units: files, then layout, values and units."""

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportkit.data.cells import read_cell
-from reportkit.data.grid import grid_of_frame
-from reportkit.data.layout import find_table
-from reportkit.data.numbers import read_numbers
+from reportkit.data.files.grid import grid_of_frame
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.values.cells import read_cell
+from reportkit.data.values.numbers import read_numbers
 from reportkit.errors import InputError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)

@@ -8,7 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from reportkit.data import grid, limits
+from reportkit.data import limits
+from reportkit.data.files import grid
 from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

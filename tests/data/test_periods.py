@@ -1,6 +1,6 @@
 import pytest
 
-from reportkit.data.periods import in_time_order, match_periods, periods_overlap
+from reportkit.data.values.periods import in_time_order, match_periods, periods_overlap
 from reportkit.errors import InputError
 
 

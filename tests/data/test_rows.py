@@ -5,7 +5,7 @@ import random
 import pandas as pd
 import pytest
 
-from reportkit.data.ids import match_units
+from reportkit.data.values.ids import match_units
 from reportkit.errors import InputError
 
 HEAD = "clinic,deaths,cases\n"

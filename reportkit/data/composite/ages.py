@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
 from reportkit.errors import InputError
 
 AGE_LIMIT = 75

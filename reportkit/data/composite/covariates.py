@@ -8,9 +8,9 @@ import pandas as pd
 
 from reportkit.data.composite.join import Linked, find_among
 from reportkit.data.composite.table import CovariateColumn
-from reportkit.data.ids import read_ids, sort_key
-from reportkit.data.numbers import read_numbers
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.ids import read_ids, sort_key
+from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Covariate

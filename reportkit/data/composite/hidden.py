@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
-from reportkit.data.measure import DENOMINATORS
-from reportkit.data.numbers import read_numbers
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.wonder import FEWEST_SHOWN, estimate_populations, is_wonder
-from reportkit.data.sheet import Sheet
+from reportkit.data.units.measure import DENOMINATORS
+from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted
 from reportkit.parameters import Measure
 

@@ -6,10 +6,10 @@ from typing import Self
 
 import pandas as pd
 
-from reportkit.data.ids import id_key, read_ids, split_list
-from reportkit.data.numbers import read_numbers, require_numbers
-from reportkit.data.sheet import Sheet
-from reportkit.data.where import apply_where
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.ids import id_key, read_ids, split_list
+from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.data.values.row_filter import apply_where
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Names

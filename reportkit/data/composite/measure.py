@@ -10,18 +10,18 @@ from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups,
 from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
 from reportkit.data.composite.join import Linked, find_among, with_column
 from reportkit.data.composite.table import MeasureTable
-from reportkit.data.measure import (
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.publishers import wonder
+from reportkit.data.publishers.preset import position
+from reportkit.data.units.measure import (
     DENOMINATORS,
     FIGURE_ROLES,
     MeasureRows,
     read_measure,
     what_is_needed,
 )
-from reportkit.data.numbers import read_numbers
-from reportkit.data.publishers import wonder
-from reportkit.data.publishers.preset import position
-from reportkit.data.repeats import telling_columns
-from reportkit.data.sheet import Sheet
+from reportkit.data.units.repeats import telling_columns
+from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Measure

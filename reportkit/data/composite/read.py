@@ -11,13 +11,13 @@ from reportkit.data.composite.measure import FoundMeasure, read_one_measure
 from reportkit.data.composite.shapes import Outlines, read_outlines, us_county_outlines
 from reportkit.data.composite.table import CompositeTable, CovariateColumn
 from reportkit.data.composite.units import Roster, find_focus, read_roster
-from reportkit.data.files import open_file
-from reportkit.data.ids import read_ids, split_list
-from reportkit.data.layout import find_table
+from reportkit.data.files.formats import open_file
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.open_sheet import open_sheet
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import health_rankings, us_census, wonder
 from reportkit.data.publishers.preset import PLACE, Preset
-from reportkit.data.sheet import Sheet
-from reportkit.data.source import open_sheet
+from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
 

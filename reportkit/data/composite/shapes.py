@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.ids import id_key
 from reportkit.data.limits import check_limit
 from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons
+from reportkit.data.values.ids import id_key
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 

@@ -8,16 +8,16 @@ import pandas as pd
 
 from reportkit.data.composite.join import Linked, find_among, keys_of, link, with_column
 from reportkit.data.composite.table import Focus
-from reportkit.data.ids import distinguish_names, id_key, match_units, read_ids, split_list
-from reportkit.data.labels import LabelColumns, in_order, one_label_each, read_labels
-from reportkit.data.measure import DENOMINATORS
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
-from reportkit.data.repeats import find_copies
-from reportkit.data.sheet import Sheet
-from reportkit.data.totals import check_one_level, find_totals
-from reportkit.data.unit_rows import not_wanted, unless_kept
-from reportkit.data.where import apply_where, read_where
+from reportkit.data.units.labels import LabelColumns, in_order, one_label_each, read_labels
+from reportkit.data.units.measure import DENOMINATORS
+from reportkit.data.units.repeats import find_copies
+from reportkit.data.units.totals import check_one_level, find_totals
+from reportkit.data.units.unit_rows import not_wanted, unless_kept
+from reportkit.data.values.ids import distinguish_names, id_key, match_units, read_ids, split_list
+from reportkit.data.values.row_filter import apply_where, read_where
 from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import fold
 from reportkit.data.composite.join import with_column
 from reportkit.data.composite.table import OfficialInputs, SurveyCheck
-from reportkit.data.files import Sheets, open_file
-from reportkit.data.layout import find_table
+from reportkit.data.files.formats import Sheets, open_file
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.health_rankings_layout import (
     DATA_SHEET,
     OUTCOMES,
@@ -23,7 +23,7 @@ from reportkit.data.publishers.health_rankings_layout import (
 )
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
-from reportkit.data.sheet import Sheet
+from reportkit.data.values.cells import fold
 from reportkit.errors import InputError
 from reportkit.parameters import Measure
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from reportkit.data.cells import fold
-from reportkit.data.files import Sheets
-from reportkit.data.ids import read_ids
-from reportkit.data.layout import find_table
-from reportkit.data.numbers import read_numbers
-from reportkit.data.sheet import Sheet
+from reportkit.data.files.formats import Sheets
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import fold
+from reportkit.data.values.ids import read_ids
+from reportkit.data.values.numbers import read_numbers
 from reportkit.errors import InputError
 
 DATA_SHEET = re.compile(r"(ranked|select) measure data")

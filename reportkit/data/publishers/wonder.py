@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.join import with_column
-from reportkit.data.ids import read_ids
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
-from reportkit.data.sheet import Sheet
+from reportkit.data.values.ids import read_ids
 from reportkit.parameters import Measure
 
 FEWEST_SHOWN = 10

@@ -8,7 +8,7 @@ import pandas as pd
 from reportkit.analysis.change import RankChange
 from reportkit.analysis.change_periods import Panel
 from reportkit.blocks import Block, Prose, Table
-from reportkit.data.periods import periods_overlap
+from reportkit.data.values.periods import periods_overlap
 from reportkit.present.change.terms import change_terms, some_or_none
 from reportkit.present.measure import about
 from reportkit.present.tables import text_column

@@ -17,8 +17,7 @@ from typing import Any
 import pandas as pd
 
 from reportkit.data import limits
-from reportkit.data.cells import fold
-from reportkit.data.grid import (
+from reportkit.data.files.grid import (
     HEAD_ROWS,
     Grid,
     Keep,
@@ -28,6 +27,7 @@ from reportkit.data.grid import (
     grid_of_rows,
 )
 from reportkit.data.limits import check_limit
+from reportkit.data.values.cells import fold
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 

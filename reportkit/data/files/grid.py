@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reportkit.data.cells import TWO_WAYS, tidy
 from reportkit.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
+from reportkit.data.values.cells import TWO_WAYS, tidy
 
 HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them

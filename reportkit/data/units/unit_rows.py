@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from reportkit.data.crosscheck import check_crude_rate
-from reportkit.data.ids import match_units
-from reportkit.data.labels import LabelColumns, key_names, one_label_each
-from reportkit.data.measure import DENOMINATORS, MeasureRows, read_measure, role_columns
-from reportkit.data.repeats import find_copies, require_one_row_each, require_parts_only
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import People, Shape
-from reportkit.data.totals import check_one_level, find_totals
-from reportkit.data.where import read_where, rows_meeting
+from reportkit.data.units.crosscheck import check_crude_rate
+from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.units.measure import DENOMINATORS, MeasureRows, read_measure, role_columns
+from reportkit.data.units.repeats import find_copies, require_one_row_each, require_parts_only
+from reportkit.data.units.totals import check_one_level, find_totals
+from reportkit.data.values.ids import match_units
+from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.data.wording import counted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

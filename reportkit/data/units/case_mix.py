@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import fold, read_cell
-from reportkit.data.ids import id_key, split_list
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
-from reportkit.data.numbers import read_numbers
-from reportkit.data.sheet import Sheet
 from reportkit.data.table import People
-from reportkit.data.where import Condition, rows_meeting
+from reportkit.data.values.cells import fold, read_cell
+from reportkit.data.values.ids import id_key, split_list
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

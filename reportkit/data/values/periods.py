@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from reportkit.data.cells import fold
-from reportkit.data.ids import split_list
+from reportkit.data.values.cells import fold
+from reportkit.data.values.ids import split_list
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 

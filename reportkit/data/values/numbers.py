@@ -6,8 +6,8 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import TWO_WAYS, Cell, Kind, read_cell
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import TWO_WAYS, Cell, Kind, read_cell
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 

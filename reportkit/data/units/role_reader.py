@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportkit.data.numbers import Numbers, read_numbers, require_numbers
-from reportkit.data.scale import stated_multiple
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.numbers import Numbers, read_numbers, require_numbers
+from reportkit.data.values.rate_scale import stated_multiple
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
 

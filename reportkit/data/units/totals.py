@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import fold
-from reportkit.data.ids import are_counties
-from reportkit.data.numbers import read_numbers
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import fold
+from reportkit.data.values.ids import are_counties
+from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from reportkit.data.cells import fold
-from reportkit.data.sheet import Sheet
-from reportkit.data.totals import is_total_label
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.totals import is_total_label
+from reportkit.data.values.cells import fold
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportkit.data.counts import PUBLISHED_RATES, CountReader
-from reportkit.data.estimates import EstimateReader
-from reportkit.data.role_reader import RoleReader
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import Shape
+from reportkit.data.units.counts import PUBLISHED_RATES, CountReader
+from reportkit.data.units.estimates import EstimateReader
+from reportkit.data.units.role_reader import RoleReader
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from reportkit.data.numbers import Numbers
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.numbers import Numbers
 from reportkit.errors import InputError
 
 SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)

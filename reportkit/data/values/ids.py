@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from reportkit.data.numbers import Numbers
-from reportkit.data.role_reader import RoleReader
-from reportkit.data.scale import scale_against_counts, scale_words, stated_scale
-from reportkit.data.sheet import Sheet, heading_words
+from reportkit.data.layout.sheet import Sheet, heading_words
+from reportkit.data.units.role_reader import RoleReader
+from reportkit.data.values.numbers import Numbers
+from reportkit.data.values.rate_scale import scale_against_counts, scale_words, stated_scale
 from reportkit.data.wording import counted
 from reportkit.errors import InputError
 

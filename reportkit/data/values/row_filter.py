@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportkit.data.cells import FOOTNOTE_SIGNS, fold, read_cell
-from reportkit.data.numbers import read_numbers
-from reportkit.data.periods import period_spans
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import FOOTNOTE_SIGNS, fold, read_cell
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.periods import period_spans
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 

@@ -5,19 +5,25 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from reportkit.data.files import open_file
-from reportkit.data.ids import read_ids, split_list
-from reportkit.data.labels import PERIOD, side_by_side
-from reportkit.data.likely import YEARS, likely_figures, likely_outcomes
-from reportkit.data.measure import FIGURE_ROLES, what_is_needed
-from reportkit.data.periods import in_time_order, period_spans
+from reportkit.data.files.formats import open_file
+from reportkit.data.layout.open_sheet import open_sheet, tables_in
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.proposal.candidates import YEARS, likely_figures, likely_outcomes
 from reportkit.data.publishers.health_rankings import is_health_rankings
-from reportkit.data.repeats import find_copies, telling_columns
-from reportkit.data.roles import has_intervals, is_code, is_id, plainly_named, unit_candidates
-from reportkit.data.sheet import Sheet
-from reportkit.data.source import open_sheet, tables_in
-from reportkit.data.totals import find_totals
-from reportkit.data.where import apply_where
+from reportkit.data.units.labels import PERIOD, side_by_side
+from reportkit.data.units.measure import FIGURE_ROLES, what_is_needed
+from reportkit.data.units.repeats import find_copies, telling_columns
+from reportkit.data.units.roles_by_name import (
+    has_intervals,
+    is_code,
+    is_id,
+    plainly_named,
+    unit_candidates,
+)
+from reportkit.data.units.totals import find_totals
+from reportkit.data.values.ids import read_ids, split_list
+from reportkit.data.values.periods import in_time_order, period_spans
+from reportkit.data.values.row_filter import apply_where
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import (

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportkit.data.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, read_cell, tidy
+from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, read_cell, tidy
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 

@@ -2,8 +2,8 @@
 
 import re
 
-from reportkit.data.cells import read_cell
-from reportkit.data.sheet import Sheet, heading_words
+from reportkit.data.layout.sheet import Sheet, heading_words
+from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 

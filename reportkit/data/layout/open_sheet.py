@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from reportkit.data.files import Sheets, find_sheet, open_file
-from reportkit.data.grid import Keep, grid_of_frame
-from reportkit.data.layout import find_table
-from reportkit.data.sheet import Sheet
+from reportkit.data.files.formats import Sheets, find_sheet, open_file
+from reportkit.data.files.grid import Keep, grid_of_frame
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Source

@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
-from reportkit.data.measure import MeasureRows
-from reportkit.data.numbers import read_numbers
-from reportkit.data.scale import SCALES, rounding_step, scale_words
-from reportkit.data.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.layout.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.units.measure import MeasureRows
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.rate_scale import SCALES, rounding_step, scale_words
 from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
 

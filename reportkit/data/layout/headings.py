@@ -3,9 +3,9 @@
 import re
 from statistics import median, mode
 
-from reportkit.data.cells import read_cell, tidy
-from reportkit.data.grid import Grid
-from reportkit.data.sheet import holds_figures
+from reportkit.data.files.grid import Grid
+from reportkit.data.layout.sheet import holds_figures
+from reportkit.data.values.cells import read_cell, tidy
 
 _PERIOD = re.compile(r"(19|20)\d\d( ?[-–/] ?\d{2,4})?")
 NOTE = re.compile(

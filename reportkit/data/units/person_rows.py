@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportkit.data.ids import split_list
-from reportkit.data.labels import LabelColumns, in_order, key_names, one_label_each
-from reportkit.data.people import (
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.case_mix import (
     adjust_columns,
     check_roles_apart,
     gather_people,
@@ -13,10 +12,11 @@ from reportkit.data.people import (
     read_covariate,
     read_outcome,
 )
-from reportkit.data.sheet import Sheet
-from reportkit.data.totals import NO_ONE_UNIT, is_total_label, names_no_unit
-from reportkit.data.unit_rows import Found, not_wanted, unless_kept
-from reportkit.data.where import read_where
+from reportkit.data.units.labels import LabelColumns, in_order, key_names, one_label_each
+from reportkit.data.units.totals import NO_ONE_UNIT, is_total_label, names_no_unit
+from reportkit.data.units.unit_rows import Found, not_wanted, unless_kept
+from reportkit.data.values.ids import split_list
+from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 

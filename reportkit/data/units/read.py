@@ -5,20 +5,20 @@ from functools import partial
 
 import pandas as pd
 
-from reportkit.data.grid import Grid
-from reportkit.data.ids import distinguish_names, renamed, split_list
-from reportkit.data.labels import PERIOD, LabelColumns, in_order, read_labels, side_by_side
-from reportkit.data.layout import find_table
+from reportkit.data.files.grid import Grid
+from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.open_sheet import open_sheet
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
-from reportkit.data.measure import FIGURE_ROLES, role_columns, what_is_needed
-from reportkit.data.people import adjust_columns, outcome_column
-from reportkit.data.person_rows import columns_used, read_person_rows
-from reportkit.data.roles import infer_figures, infer_labels
-from reportkit.data.sheet import Sheet
-from reportkit.data.source import open_sheet
 from reportkit.data.table import UnitTable
-from reportkit.data.unit_rows import Found, read_unit_rows
-from reportkit.data.where import apply_where
+from reportkit.data.units.case_mix import adjust_columns, outcome_column
+from reportkit.data.units.labels import PERIOD, LabelColumns, in_order, read_labels, side_by_side
+from reportkit.data.units.measure import FIGURE_ROLES, role_columns, what_is_needed
+from reportkit.data.units.person_rows import columns_used, read_person_rows
+from reportkit.data.units.roles_by_name import infer_figures, infer_labels
+from reportkit.data.units.unit_rows import Found, read_unit_rows
+from reportkit.data.values.ids import distinguish_names, renamed, split_list
+from reportkit.data.values.row_filter import apply_where
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

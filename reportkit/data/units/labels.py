@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportkit.data.cells import fold
-from reportkit.data.ids import JOINER, read_ids, read_names, sort_key, split_list
+from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
-from reportkit.data.measure import FIGURE_ROLES
-from reportkit.data.periods import as_split_year, in_time_order, match_periods, one_spelling_each
-from reportkit.data.sheet import Sheet
+from reportkit.data.units.measure import FIGURE_ROLES
+from reportkit.data.values.cells import fold
+from reportkit.data.values.ids import JOINER, read_ids, read_names, sort_key, split_list
+from reportkit.data.values.periods import (
+    as_split_year,
+    in_time_order,
+    match_periods,
+    one_spelling_each,
+)
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters

@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
-from reportkit.data.numbers import Numbers
-from reportkit.data.role_reader import RoleReader
-from reportkit.data.scale import scale_words, settle_scale
-from reportkit.data.sheet import heading_words
+from reportkit.data.layout.sheet import heading_words
+from reportkit.data.units.role_reader import RoleReader
+from reportkit.data.values.numbers import Numbers
+from reportkit.data.values.rate_scale import scale_words, settle_scale
 from reportkit.errors import InputError
 
 _LEVEL = r"(?<![\d.])(68|80|90|95|98|99|99[. ][589])(?:[. ]0)?"

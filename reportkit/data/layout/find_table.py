@@ -7,9 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from reportkit.data.cells import read_cell, tidy
-from reportkit.data.grid import Grid
-from reportkit.data.headings import (
+from reportkit.data.files.grid import Grid
+from reportkit.data.layout.headings import (
     NOTE,
     RULE,
     Head,
@@ -20,7 +19,8 @@ from reportkit.data.headings import (
     heading_parts,
     is_figure,
 )
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.cells import read_cell, tidy
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 

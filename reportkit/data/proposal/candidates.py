@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.numbers import read_numbers
-from reportkit.data.people import yes_or_no
-from reportkit.data.roles import has_intervals, infer_figures, is_id, plainly_named
-from reportkit.data.scale import rounding_step, stated_scale
-from reportkit.data.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.case_mix import yes_or_no
+from reportkit.data.units.roles_by_name import has_intervals, infer_figures, is_id, plainly_named
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.rate_scale import rounding_step, stated_scale
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 

@@ -1,0 +1,1 @@
+"""A file's bytes become grids of cells."""

@@ -1,0 +1,1 @@
+"""A grid becomes a sheet: one table of text under its headings."""
