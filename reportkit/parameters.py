@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -31,6 +32,16 @@ def _as_text(value: Any) -> Any:
 
 def _as_choice(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_answer(value: Any) -> Any:
+    """`auto`, or any spelling of yes or no."""
+    if _as_choice(value) == "auto":
+        return "auto"
+    try:
+        return "yes" if TypeAdapter(bool).validate_python(_as_choice(value)) else "no"
+    except ValidationError:
+        return value
 
 
 def _as_list(value: Any) -> Any:
@@ -247,10 +258,19 @@ class Parameters(Roles, Source):
     )
     draws: int = _field("How many plausible tables to draw.", 10_000, ge=200, le=MAX_DRAWS)
     seed: int = _field("The seed of the random draws.", 2009, ge=0)
-    size_trend: bool = _field(
-        "Shrink each unit towards units of its own size, not towards the overall average.",
-        False,
-        only=(EXPECTED_RANK, RANK_INTERVALS),
+    size_trend: Annotated[Literal["auto", "yes", "no"], BeforeValidator(_as_answer)] = _role(
+        "Shrink each unit towards units of its own size, not towards the overall average: "
+        "`yes`, `no`, or `auto` to do so where the data show a trend.",
+        "auto",
+    )
+    design_effect: float | None = _role(
+        "How many times larger each unit's variance is than independent cases would make it.",
+        ge=1,
+        le=100,
+    )
+    cluster: Text | None = _role(
+        "With one row per person or episode: the column, such as the patient, whose rows are "
+        "alike. Each unit's design effect is estimated from it."
     )
     target: float | None = _field(
         "Compare units with this value, on the display scale, in place of the average.",
@@ -355,8 +375,16 @@ def _check_one_measure(parameters: Parameters) -> None:
         raise ValueError("Give outcome for one row per person, or events or estimate: not both.")
     if parameters.expected_rate and parameters.adjusted_rate:
         raise ValueError("Give only one of expected_rate and adjusted_rate.")
-    if parameters.size_trend and (parameters.method == "published" or parameters.smoothed):
+    shrunk_here = parameters.method == "calibrated" and not parameters.smoothed
+    if parameters.size_trend == "yes" and not shrunk_here:
         raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
+    if parameters.cluster and not parameters.outcome:
+        raise ValueError(
+            "cluster needs one row per person: name the outcome column too. "
+            "For a table of totals, give design_effect."
+        )
+    if parameters.cluster and parameters.design_effect:
+        raise ValueError("Give only one of cluster and design_effect.")
 
 
 def _explain(problem: Any) -> str:

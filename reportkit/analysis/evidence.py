@@ -17,9 +17,9 @@ from reportkit.analysis.scale import (
     symmetric_scale,
 )
 from reportkit.analysis.withhold import rule_for, withhold_small_counts
-from reportkit.data.ids import match_units
-from reportkit.data.nouns import with_noun
 from reportkit.data.table import People, UnitTable
+from reportkit.data.units.nouns import with_noun
+from reportkit.data.values.ids import match_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.stats.families import Family, Observations, inverse_link, link
@@ -93,7 +93,9 @@ class Evidence:
         """A label shared by units with identical data."""
         data = self.per_unit
         columns = [c for c in (data.y, data.size, data.offset, data.y_max) if c is not None]
-        return identical_units(*columns, *([self.size] if self.settings.size_trend else []))
+        return identical_units(
+            *columns, *([self.size] if self.settings.size_trend == "yes" else [])
+        )
 
     @cached_property
     def figures(self) -> pd.DataFrame:

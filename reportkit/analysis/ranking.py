@@ -52,7 +52,7 @@ def true_levels(model: Model, approach: Approach) -> Posterior:
     if approach == "plug-in":
         return plug_in_posterior(model.fit)
     observations, unit, design = evidence.rows
-    trend = np.log(evidence.size) if evidence.settings.size_trend else None
+    trend = np.log(evidence.size) if evidence.settings.size_trend == "yes" else None
     return calibrated_posterior(observations, model.fit, unit, design, trend)
 
 

@@ -23,7 +23,7 @@ def cautions(ranking: Ranking) -> Prose:
     paragraphs = list(evidence.table.cautions)
     if not ranking.model.fit.converged:
         paragraphs.append("The model's fit did not converge, so these results may be wrong.")
-    if (trend := ranking.model.size_trend) and not evidence.settings.size_trend:
+    if (trend := ranking.model.size_trend) and evidence.settings.size_trend != "yes":
         larger = "Larger" if terms.size_label else "More precisely measured"
         way = "better" if (trend.slope > 0) == evidence.higher_is_better else "worse"
         paragraphs.append(
@@ -62,7 +62,7 @@ def promise(ranking: Ranking) -> str:
 def method(ranking: Ranking) -> Prose:
     terms, settings = terms_of(ranking.evidence), ranking.settings
     one, many = terms.noun.one, terms.noun.many
-    towards = f"that of {many} of its size" if settings.size_trend else "the average"
+    towards = f"that of {many} of its size" if settings.size_trend == "yes" else "the average"
     shrunk = (
         f"Each {one}'s figure is pulled towards {towards}, the more so the less data lie behind it."
     )
