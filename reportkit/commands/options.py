@@ -1,11 +1,10 @@
 """The options that `run` and `reproduce` share, and what both print when they finish."""
 
 import argparse
-import shutil
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 from reportkit.errors import InputError
+from reportkit.publish.terminal import wrapped
 
 if TYPE_CHECKING:
     from reportkit.commands.run import Report
@@ -63,17 +62,3 @@ def announce(report: "Report") -> None:
     print(f"The report is in {report.folder}")
     for page in report.pages:
         print(f"  {page}")
-
-
-def wrapped(text: str, first: str = "", rest: str = "") -> str:
-    """Fit for a terminal, which would obey any control characters in a name."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    width = min(shutil.get_terminal_size((100, 20)).columns, 100)
-    return textwrap.fill(
-        printable,
-        max(width, 40),
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

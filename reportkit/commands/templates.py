@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from reportkit.commands.jobs import find_template, lessons
-from reportkit.commands.options import wrapped
 from reportkit.commands.reference import PURPOSES, default_of, topics
 from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
 from reportkit.publish.imprint import IMPRINT_NAMES
 from reportkit.publish.template import Template, source_of
+from reportkit.publish.terminal import wrapped
 
 
 def add_parser(subparsers: Any) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 from reportkit.commands import each
 from reportkit.commands.inputs import Inputs
 from reportkit.commands.jobs import bundled_notebooks, find_template, make_job
-from reportkit.commands.options import wrapped
 from reportkit.commands.reproduce import reproduction_template
 from reportkit.errors import InputError
 from reportkit.publish.batch import run_batch
@@ -22,6 +21,7 @@ from reportkit.publish.job import INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
 from reportkit.publish.template import Template
+from reportkit.publish.terminal import wrapped
 
 SHOWN_FAULTS = 60
 

@@ -15,6 +15,7 @@ from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import MANIFEST, Manifest, Recipe, read_manifest
 from reportkit.publish.progress import Progress
 from reportkit.publish.scrub import scrub
+from reportkit.publish.terminal import show_privately
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
                 executed = running.result()
         progress.step("Typesetting")
         files, findings = export(scrub(executed, job, imprint), job)
+    show_privately(progress.private)
     if changed := [n for n, sha in Recipe.of(job).inputs.items() if sha != recipe.inputs[n]]:
         raise InputError(f"{changed[0]} changed while the report was being made. Run it again.")
     return Built(files, Manifest(**recipe.model_dump(), **findings).listing(files))

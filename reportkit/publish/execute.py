@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
+from reportkit.analyst import LINE
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
 from reportkit.publish.job import Job
@@ -105,6 +106,8 @@ class _Client(PapermillNotebookClient):
     def process_message(self, message: dict[str, Any], *arguments: Any) -> Any:
         if message["msg_type"] == "stream" and message["content"]["name"] == "stderr":
             return self.progress.hear(message["content"]["text"])
+        if message["msg_type"] == "comm_open" and message["content"]["target_name"] == LINE:
+            return self.progress.private.extend(message["content"]["data"]["paragraphs"])
         return super().process_message(message, *arguments)
 
     def _place(self, cell: NotebookNode) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Self
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+from reportkit.analyst import LISTENING
 from reportkit.publish.errors import RunError
 
 _RESET = "get_ipython().reset(new_session=True)"
@@ -19,6 +20,7 @@ _RESET = "get_ipython().reset(new_session=True)"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
     "PYTHONHASHSEED": "0",
+    LISTENING: "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
 }
 _OPTIONS = (
