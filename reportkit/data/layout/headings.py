@@ -15,6 +15,7 @@ NOTE = re.compile(
 )
 RULE = re.compile(r"[-=_:+ ]*(---|===|___)[-=_:+ ]*")
 _EITHER = {"c", "s", "u", "x", "z", "low", "nr"}  # a heading in one file, a mark in another
+_BANDS = ("bounded", "fraction")  # as are `0-4` and `19/20`
 _COUNTING = [str(number) for number in range(1, 300)]  # a row that numbers the columns
 _MOST_HEADING_ROWS = 6
 
@@ -53,7 +54,7 @@ class Head:
             cell = read_cell(row[i])
             if _PERIOD.fullmatch(row[i]) and i in self.years:
                 numbers += 1
-            elif _PERIOD.fullmatch(row[i]) or cell.kind == "bounded" or row[i].lower() in _EITHER:
+            elif _PERIOD.fullmatch(row[i]) or cell.kind in _BANDS or row[i].lower() in _EITHER:
                 years += 1
             elif cell.kind == "number" and cell.unit in ("", self.units[i]):
                 numbers += 1

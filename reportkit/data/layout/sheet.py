@@ -43,6 +43,7 @@ class Sheet:
     sheet_name: str | None = None
     delimiter: str | None = None
     decimal: str | None = None  # "point" or "comma", where the user said which
+    merged: tuple[tuple[int, int, int], ...] = ()  # a cell's column, first row and last row
     footer: tuple[str, ...] = ()  # the lines below the table
     notes: tuple[str, ...] = ()  # how it was read
     cautions: tuple[str, ...] = ()
@@ -175,6 +176,14 @@ class Sheet:
         if len(bad):
             others = f" The same goes for {len(bad) - 1:,} more." if len(bad) > 1 else ""
             self.refuse(bad[0], column, problem + others)
+
+    def require_unmerged(self, column: int) -> None:
+        """A label that is merged over several rows belongs to each of them. A figure may not."""
+        for _, first, last in (merge for merge in self.merged if merge[0] == column):
+            rows = self.cells[column].loc[first:last]
+            if len(rows) > 1 and read_cell(rows.iloc[0]).kind in ("number", "bounded"):
+                problem = f"is merged over rows {first} to {last}. Give each row its own figure."
+                self.refuse(rows.index[0], column, problem)
 
 
 def holds_figures(texts: list[str]) -> bool:

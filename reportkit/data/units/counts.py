@@ -1,6 +1,7 @@
 """Events with their denominator, and a publisher's adjustment of them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ class CountReader(RoleReader):
     def read(self, denominator: str) -> dict[str, pd.Series]:
         size = self.size(denominator, whole=denominator == "trials")
         numbers = self.count("events", whole=True)
+        events = numbers.value.fillna(self.fraction_events("events", numbers, size))
+        numbers = replace(numbers, value=events)
         if _names_a_rate(self.sheet, self.columns["events"]):
             self.cautions.append(
                 f"{self.name('events')} is named like a rate, but was read as a count of events."

@@ -10,6 +10,7 @@ from reportkit.data.values.numbers import Numbers
 from reportkit.data.values.rate_scale import scale_words, settle_scale
 from reportkit.errors import InputError
 
+_MOST_CASES = 200_000  # that an error in percentage points is believed to stand for
 _LEVEL = r"(?<![\d.])(68|80|90|95|98|99|99[. ][589])(?:[. ]0)?"
 _LIMIT = r"(?:[lu]?c[il]|cri|ui|conf\w*|credible|interval|limits?|bounds?|lower|upper|low|high)"
 _STATED_LEVEL = re.compile(
@@ -27,10 +28,14 @@ _NOT_ERRORS = {
 class EstimateReader(RoleReader):
     def rate_with_denominator(self, rates: Numbers, denominator: str) -> dict[str, pd.Series]:
         size = self.size(denominator, whole=False)
-        self.lacks_count = rates.value.isna() & (self.reason == "")
-        values = self.needed("estimate", rates)
+        counts = self.fraction_events("estimate", rates, size)
+        absent = rates.value.isna() & counts.isna()
+        self.lacks_count = absent & (self.reason == "")
+        values = self.needed("estimate", rates, absent)
         self.require(values < 0, "estimate", "is negative. Give its se, or ci_low and ci_high.")
         bounded, name = denominator == "trials", self.name("estimate")
+        if values.isna().all() and counts.notna().any():
+            return {"events": counts, denominator: size}
         if rates.percent or self.roles.per is None:
             scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
         else:
@@ -45,7 +50,7 @@ class EstimateReader(RoleReader):
             problem = f"is too high for {scale_words(scale)}. Set per to the file's scale."
             self.require(values > scale, "estimate", problem)
         self.file_scale = float(scale)
-        return {"events": (values / scale * size).round(9), denominator: size}
+        return {"events": (values / scale * size).round(9).fillna(counts), denominator: size}
 
     def estimate_with_error(self, estimate: Numbers) -> dict[str, pd.Series]:
         if self.roles.smoothed is None:
@@ -57,6 +62,7 @@ class EstimateReader(RoleReader):
         figures = {"estimate": self.needed("estimate", estimate)}
         if "se" in self.columns:
             figures["se"] = self.standard_errors()
+            self.check_same_format(estimate, figures["se"])
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
         if "trials" in self.columns:
@@ -79,6 +85,17 @@ class EstimateReader(RoleReader):
         self.require(errors < 0, "se", "is negative, and a standard error cannot be.")
         self.leave_out(errors == 0, f"{self.name('se')} is zero")
         return errors
+
+    def check_same_format(self, estimate: Numbers, errors: pd.Series) -> None:
+        """A workbook can show 0.25 as 25%, and leave its error of 0.02 as it is."""
+        if not estimate.percent or self.sheet.delimiter or self.numbers("se").percent:
+            return
+        cases = estimate.value * (100 - estimate.value) / errors**2
+        if cases.median() > _MOST_CASES:
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name('estimate')} is shown in percent, but "
+                f"{self.name('se')} seems to hold proportions. Give both the same format."
+            )
 
     def interval(self, estimate: Numbers) -> tuple[pd.Series, pd.Series]:
         role = "ci_low" if "ci_low" in self.columns else "estimate"

@@ -30,11 +30,21 @@ class RoleReader:
         self.sheet.require(~bad, self.columns[role], problem)
 
     def numbers(self, role: str, whole: bool = False) -> Numbers:
-        numbers = read_numbers(self.sheet, self.columns[role], whole)
+        self.sheet.require_unmerged(self.columns[role])
+        fractions = role in ("events", "estimate")
+        numbers = read_numbers(self.sheet, self.columns[role], whole, fractions=fractions)
         require_numbers(self.sheet, self.columns[role], numbers)
         self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
         self.notes += numbers.notes
         return numbers
+
+    def fraction_events(self, role: str, numbers: Numbers, size: pd.Series) -> pd.Series:
+        """The 4 of `4 / 11`, which publishers print where cases are too few for a rate."""
+        problem = "is not out of the row's denominator. Name the column that it is out of."
+        self.require((numbers.out_of - size).abs() > 0, role, problem)
+        if numbers.events.notna().any():
+            self.notes.append(f"Each fraction in {self.name(role)} was read as events in cases.")
+        return numbers.events
 
     def leave_out(self, rows: pd.Series, reason: str | pd.Series) -> None:
         self.reason = self.reason.mask(rows & (self.reason == ""), reason)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-Kind = Literal["number", "blank", "bounded", "suppressed", "missing", "word", "garbled"]
+Kind = Literal["number", "fraction", "blank", "bounded", "suppressed", "missing", "word", "garbled"]
 
 FOOTNOTE_SIGNS = "*†‡§¶⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ"
 NOTE_REFERENCE = re.compile(r" ?[\[(]notes? [\d, ]+[\])]", re.IGNORECASE)
@@ -25,7 +25,14 @@ _NUMBER = (
     r"(?:e[-+]?\d{1,3})?) ?%?"
 )
 _RANGE = rf"{_NUMBER} ?(?:-|to|;|,) ?{_NUMBER}"
-_FLAG = r" ?\[(?:note )?\w{1,2}\]| ?\((?:[a-z]|unreliable|provisional|estimated?)\)| [a-fprsu]"
+# Eurostat's flags, which it joins in alphabetical order. `bn` is a billion.
+_LETTERS = r"(?!bn\b)(?=[a-z])a?b?c?d?e?f?i?n?p?r?s?u?v?z?\b"
+_FLAG = (
+    r" ?\[(?:note )?\w{1,2}(?:, ?\w{1,2})*\]"
+    rf"| ?\((?:[a-z]|{_LETTERS}|unreliable|provisional|estimated?)\)| {_LETTERS}"
+)
+_COUNT = r"(\d{1,3}(?:,\d{3})+|\d+)"
+_SPELT = {"three": "3", "five": "5", "six": "6", "ten": "10", "eleven": "11", "twenty": "20"}
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -38,6 +45,7 @@ _INTERVAL = _pattern(
     rf"{_NUMBER} ?[\[(] ?(?:(?:\d\d ?% ?)?[cu]i[:,]? ?)?{_RANGE} ?[\])](?:{_FLAG})?"
 )
 _BETWEEN = _pattern(rf"(?![\d.,]+$)[\[(]? ?{_RANGE} ?[\])]?")
+_FRACTION = _pattern(rf"{_COUNT}(?: ?/ ?| (?:out )?of ){_COUNT}(?: ?\([\d.,]+ ?%?\))?")
 _WITH_UNIT = _pattern(rf"{_NUMBER} ?(per [\d, ]+[a-z ]*|[a-z][a-z /-]*\.?)")
 # The pattern, whether it bounds from above, and whether the bound itself is ruled out.
 _BOUNDS = [
@@ -48,14 +56,21 @@ _BOUNDS = [
     (_pattern(rf"(?:>=|≥|at least) ?{_NUMBER}"), False, False),
     (_pattern(rf"{_NUMBER}(?:\+| (?:or|and) (?:more|over|above))"), False, False),
 ]
+# What surrounds a bound without changing it: `<under 6>`, `(<5)`, `fewer than 5 cases`.
+_AROUND_BOUND = _pattern(
+    r"(?:count |[\[(] ?|<(?=.*>$))?(.+?)"
+    r"(?: (?:cases|deaths|events|patients|people|pupils|students|records))?(?: ?[\])>])?"
+)
 _SUPPRESSED = _pattern(
-    r"(?:: ?)?[\[(]?(?:[csx]|supp?|n\.?p\.?|ds|dsu|low|lne)[\])]?"
-    r"|\D*(?:suppress|withheld|confidential|redacted|masked|censored|too (?:few|small))\D*"
+    r"(?:: ?@?)?[\[(<]?(?:[csx]|supp?|n\.?p\.?|ds|dsu|low|lne)[\])>]?|: ?b?c[d-z]{0,3}"
+    r"|[\[(]?n ?(?:<=?|≤) ?\d+[\])]?"  # the cases are few, which does not bound this cell
+    r"|(?:\D*|< ?\d+\D+)(?:suppress|withheld|confidential|redacted|masked|censored"
+    r"|too (?:few|small))(?:\D*|\D*(?:<=?|≤|than|under|below) ?\d+\D*)"
 )
 _MISSING = _pattern(
     r"[-.:_?~/ ]*|[\[(]?(?:n[./]? ?[adr]\.?|[uz]|nan|nat|null|none|nil|<na>|\\n)[\])]?"
     r"|#[a-z/0]+[!?]?|missing|unknown|closed|merged|pending|exempt|refused"
-    r"|unreliable|unavailable|no data\D*"
+    r"|unreliable|unavailable|no data\D*|: ?[abd-z]{1,3}"
     r"|(?:data )?not (?:available|applicable|reported|known|recorded|calculated)\D*"
 )
 
@@ -78,6 +93,7 @@ class Cell:
     strict: bool = False  # `<5` rules out 5
     percent: bool = False
     unit: str = ""  # words after the number
+    counts: tuple[int, int] | None = None  # the two sides of `4 / 11`
 
 
 def tidy(text: str) -> str:
@@ -107,6 +123,8 @@ def read_cell(text: str) -> Cell:
         return Cell("missing" if text == "†" else "suppressed")
     if _SUPPRESSED.fullmatch(bare):
         return Cell("suppressed")
+    if bare.endswith(tuple(_SPELT)) and (spelt := re.fullmatch(r"(.*(?:than|under) )(\w+)", bare)):
+        bare = spelt[1] + _SPELT.get(spelt[2], spelt[2])
     if not any(character.isdigit() for character in bare):
         return Cell("missing" if _MISSING.fullmatch(bare) else "word")
     try:
@@ -124,8 +142,14 @@ def _read_figures(text: str) -> Cell:
     if match := _INTERVAL.fullmatch(text):
         figure, low, high = map(_figure, match.groups())
         return Cell("number", figure, low, high, percent=percent)
+    if match := _FRACTION.fullmatch(text):
+        events, size = (int(side.replace(",", "")) for side in match.groups())
+        is_years = 1900 < events < 2100 and size == events + 1
+        if events <= size and not is_years:
+            return Cell("fraction", counts=(events, size))
+    inner = _AROUND_BOUND.fullmatch(text)
     for pattern, from_above, strict in _BOUNDS:
-        if match := pattern.fullmatch(text):
+        if inner and (match := pattern.fullmatch(inner[1])):
             bound = _figure(match[1])
             if from_above:
                 return Cell("bounded", high=bound, strict=strict, percent=percent)

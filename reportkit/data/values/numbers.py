@@ -13,6 +13,7 @@ from reportkit.errors import InputError
 
 _PLAIN = r"-?[0-9]{1,15}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
 _MULTIPLIERS = {"k", "m", "bn", "mn", "thousand", "million", "billion"}
+_FLAGS = {"e", "p", "r", "u"}  # estimated, provisional, revised, unreliable
 _NAMES = {".": "point", ",": "comma"}
 
 
@@ -26,12 +27,17 @@ class Numbers:
     kind: pd.Series  # see `cells.Kind`
     percent: bool  # its cells carry percent signs
     notes: tuple[str, ...]
+    events: pd.Series  # the two sides of `4 / 11`; else NaN
+    out_of: pd.Series
 
 
-def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = True) -> Numbers:
+def read_numbers(
+    sheet: Sheet, column: int, whole: bool = False, strict: bool = True, fractions: bool = False
+) -> Numbers:
     """Read a column. Marks and words become NaN; a damaged number is refused, if `strict`.
 
     `whole` says that these are counts: `1,234` is then a thousand, and `<5` is at most 4.
+    `fractions` says that the caller has a use for `4 / 11`.
     """
     codes, texts = sheet.distinct(column)
     plain = texts.str.fullmatch(_PLAIN).to_numpy(dtype=bool)
@@ -45,7 +51,10 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
     kinds = pd.Categorical(["number"], get_args(Kind)).repeat(len(texts))
     odd = _odd_units(cells, bool(plain.any()))
     kinds[~plain] = ["garbled" if code in odd else cell.kind for code, cell in cells.items()]
+    sides = np.full((2, len(texts)), np.nan)
     for code, cell in cells.items():
+        if cell.counts:
+            sides[:, code] = cell.counts
         for i, figure in enumerate((cell.figure, cell.low, cell.high)):
             if figure and code not in odd:
                 figures[i, code] = figure.value
@@ -56,7 +65,7 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
 
     if strict:
         sheet.require(
-            by_row(kinds != "garbled"),
+            by_row((kinds != "garbled") & (fractions | (kinds != "fraction"))),
             column,
             "is not a number. Correct it, or leave its row out with exclude or where.",
         )
@@ -85,18 +94,24 @@ def read_numbers(sheet: Sheet, column: int, whole: bool = False, strict: bool = 
         )
     value = by_row(figures[0])
     empty = pd.Series(np.broadcast_to(np.nan, len(codes)), sheet.cells.index, copy=False)
-    low, high = (empty if np.isnan(end).all() else by_row(end) for end in figures[1:])
+    low, high, events, out_of = (
+        empty if np.isnan(part).all() else by_row(part) for part in (*figures[1:], *sides)
+    )
     percent = any(cell.percent for cell in cells.values())
     if percent and strict:
         signed = by_row(texts.str.contains("%").to_numpy(dtype=bool))
         if value[~signed].max() <= 1 < value[signed].max():
             sheet.require(signed | ~(value > 0), column, "is among percentages, but has no sign.")
-    return Numbers(value, low, high, by_row(kinds), percent, tuple(notes))
+    return Numbers(value, low, high, by_row(kinds), percent, tuple(notes), events, out_of)
 
 
 def _odd_units(cells: dict[int, Cell], has_plain: bool) -> set[int]:
-    """`12 days` is a number only where the whole column is in days."""
-    units = {code: cell.unit for code, cell in cells.items() if cell.kind == "number"}
+    """`12 days` is a number only where the whole column is in days. `12p` is only flagged."""
+    units = {
+        code: "" if cell.unit in _FLAGS else cell.unit
+        for code, cell in cells.items()
+        if cell.kind == "number"
+    }
     found = {unit.removesuffix("s") for unit in units.values()} | ({""} if has_plain else set())
     if len(found) == 1 and not found & _MULTIPLIERS:
         return set()
@@ -154,7 +169,7 @@ def _table_mark(sheet: Sheet) -> str | None:
 def require_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
     """Refuse a column in which words outnumber figures: it is the wrong column."""
     words = numbers.kind == "word"
-    if words.sum() > numbers.kind.isin(["number", "bounded"]).sum():
+    if words.sum() > numbers.kind.isin(["number", "fraction", "bounded"]).sum():
         raise InputError(
             f"{sheet.place(words.idxmax(), column)} holds "
             f"{quoted(sheet.text(column)[words].iloc[0])}, where numbers are needed. "
