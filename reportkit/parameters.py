@@ -23,6 +23,7 @@ ONE_MEASURE = (EXPECTED_RANK, RANK_INTERVALS, RANK_CHANGE)
 TEMPLATE_NAMES = (*ONE_MEASURE, QUARTILE_CERTAINTY)
 
 MAX_DRAWS = 1_000_000
+PERSON_LEVEL_RULE = 6
 
 
 def _as_text(value: Any) -> Any:
@@ -310,6 +311,13 @@ class Parameters(Roles, Source):
         "The publisher's colour, such as `#12436D`.", "#12436D", pattern=r"^#[0-9a-fA-F]{6}$"
     )
     paper: Annotated[Literal["a4", "letter"], Choice] = _field("`a4` or `letter`.", "a4")
+
+    @property
+    def small_count_rule(self) -> int:
+        """Counts from 1 up to but not including this are withheld."""
+        if self.suppress_below is not None:
+            return self.suppress_below
+        return PERSON_LEVEL_RULE if self.outcome else 0
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""

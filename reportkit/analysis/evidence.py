@@ -16,7 +16,7 @@ from reportkit.analysis.scale import (
     log_scale,
     symmetric_scale,
 )
-from reportkit.analysis.withhold import rule_for, withhold_small_counts
+from reportkit.analysis.withhold import withhold_small_counts
 from reportkit.data.table import People, UnitTable
 from reportkit.data.units.nouns import with_noun
 from reportkit.data.values.ids import match_units
@@ -71,7 +71,7 @@ class Evidence:
 
     @property
     def suppress_below(self) -> int:
-        return rule_for(self.table, self.settings)
+        return self.settings.small_count_rule
 
     @cached_property
     def focus(self) -> np.ndarray:
@@ -195,7 +195,7 @@ def why_unrankable(table: UnitTable, settings: Parameters) -> str | None:
     if "trials" in units and (units["events"] >= units["trials"]).all():
         return "every case in every unit is an event, so nothing tells them apart"
     if units["size_withheld"].all():
-        return f"every unit has under {rule_for(table, settings)} cases, so all are withheld"
+        return f"every unit has under {settings.small_count_rule} cases, so all are withheld"
     return None
 
 

@@ -13,19 +13,10 @@ import pandas as pd
 from reportkit.data.table import People, UnitTable
 from reportkit.parameters import Parameters
 
-PERSON_LEVEL_RULE = 6
-
-
-def rule_for(table: UnitTable, settings: Parameters) -> int:
-    """Counts from 1 up to but not including this are withheld."""
-    if settings.suppress_below is not None:
-        return settings.suppress_below
-    return PERSON_LEVEL_RULE if table.people is not None else 0
-
 
 def withhold_small_counts(table: UnitTable, settings: Parameters) -> UnitTable:
     """The table as it may be published, with the columns `withheld` and `size_withheld` added."""
-    below = rule_for(table, settings)
+    below = settings.small_count_rule
     units = table.units.assign(withheld=False, size_withheld=False)
     if below <= 1:
         return replace(table, units=units)

@@ -14,8 +14,8 @@ Shape = Literal["proportion", "rate", "ratio", "estimate"]
 class People:
     """Person-level input. It must reach no output, so it has no readable form.
 
-    People of one unit with the same case mix share a row, in an order that does not depend on
-    the file's.
+    People of one unit with the same case mix and cluster share a row, in an order that does not
+    depend on the file's.
     """
 
     unit: NDArray[np.intp]  # (rows,) position in `UnitTable.units`
@@ -23,6 +23,13 @@ class People:
     trials: NDArray[np.float64]  # (rows,)
     design: NDArray[np.float64]  # (rows, terms) case mix, without an intercept
     terms: tuple[str, ...]
+    cluster: NDArray[np.intp] | None = None  # (rows,) a number that only a cluster's rows share
+
+    def take(self, rows: np.ndarray) -> "People":
+        cluster = None if self.cluster is None else self.cluster[rows]
+        columns = self.unit, self.events, self.trials, self.design
+        unit, events, trials, design = (column[rows] for column in columns)
+        return People(unit, events, trials, design, self.terms, cluster)
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from reportkit.parameters import Parameters
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
+_LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
 _ABSENT = re.compile(r"[.?*]*|n/?a|nan|null|<na>|#n/a|missing|not (recorded|available)")
 
 
@@ -101,12 +103,31 @@ def _is_numeric(texts: pd.Series) -> bool:
     return kinds["number"] > (max(others, 10) if others else 0)
 
 
+def read_clusters(sheet: Sheet, column: int) -> np.ndarray:
+    """A number for each row's cluster. A row with none stands alone."""
+    codes, texts = sheet.distinct(column)
+    keys = pd.Series([None if _is_absent(text) else id_key(text) for text in texts], dtype="str")
+    numbers = pd.factorize(keys, sort=True)[0][codes]
+    return np.where(numbers < 0, len(texts) + np.arange(len(codes)), numbers)
+
+
 def gather_people(
-    sheet: Sheet, unit: np.ndarray, outcome: np.ndarray, covariates: dict[int, pd.Series]
+    sheet: Sheet,
+    unit: np.ndarray,
+    outcome: np.ndarray,
+    covariates: dict[int, pd.Series],
+    cluster: np.ndarray | None,
+    fewest: int,
 ) -> tuple[People, list[str]]:
-    """Pool people of one unit and case mix, and turn the case mix into a design. With notes."""
+    """Pool people of one unit and case mix, and turn the case mix into a design. With notes.
+
+    Units of under `fewest` people have no say in how a column is coded: their size is withheld.
+    """
     keys = pd.DataFrame(
-        {"unit": unit} | {str(c): v.array for c, v in covariates.items()}, copy=False
+        {"unit": unit}
+        | ({} if cluster is None else {"cluster": cluster})
+        | {str(column): values.array for column, values in covariates.items()},
+        copy=False,
     )
     pattern = np.zeros(len(keys), np.int64)
     for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
@@ -116,10 +137,13 @@ def gather_people(
         pattern = pattern * len(values) + codes
     _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
+    owner = pooled["unit"].to_numpy(np.intp)
+    say = trials * (np.bincount(owner, trials) >= fewest)[owner]
     terms: dict[str, np.ndarray] = {}
     notes = []
     for column in covariates:
-        new, how = _terms(sheet, column, pooled[str(column)], trials)
+        new, how = _terms(sheet, column, pooled[str(column)], say)
+        _check_varies_within_units(sheet, column, new.values(), owner, say)
         terms |= new
         notes.append(f"Case mix: {sheet.named([column])} {how}.")
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
@@ -128,24 +152,49 @@ def gather_people(
     for position, term in enumerate(terms.values()):
         design[:, position] = term
     events = np.bincount(pattern, weights=outcome).astype(float)
-    return People(pooled["unit"].to_numpy(np.intp), events, trials, design, tuple(terms)), notes
+    if cluster is not None:
+        cluster = pooled.groupby(["unit", "cluster"]).ngroup().to_numpy(np.intp)
+    return People(owner, events, trials, design, tuple(terms), cluster), notes
 
 
 def _terms(
-    sheet: Sheet, column: int, values: pd.Series, trials: np.ndarray
+    sheet: Sheet, column: int, values: pd.Series, weight: np.ndarray
 ) -> tuple[dict[str, np.ndarray], str]:
     heading = sheet.headings[column]
     codes, levels = pd.factorize(values, sort=True)
-    if len(levels) == 1:
+    people = np.bincount(codes, weights=weight)
+    seen = np.flatnonzero(people)
+    if len(seen) <= 1:
         return {}, "is the same for everyone, so it adjusts nothing"
+    names = levels[seen]
     if values.dtype.kind == "f":
-        if not (2 < len(levels) <= _MOST_CODES and (levels.to_numpy() % 1 == 0).all()):
+        if not (2 < len(seen) <= _MOST_CODES and (names.to_numpy() % 1 == 0).all()):
             return {heading: values.to_numpy()}, "was taken as a number"
-        levels = levels.astype(int)
-    check_limit(sheet.file_name, len(levels), MAX_TERMS, f"categories in {sheet.named([column])}")
-    commonest = np.bincount(codes, weights=trials).argmax()
-    terms = {f"{heading}: {level}": codes == i for i, level in enumerate(levels) if i != commonest}
-    return terms, f"was taken as {len(levels)} categories, each set against the commonest"
+        names = names.astype(int)
+    check_limit(sheet.file_name, len(seen), MAX_TERMS, f"categories in {sheet.named([column])}")
+    terms = {
+        f"{heading}: {name}": codes == code
+        for code, name in zip(seen, names, strict=True)
+        if code != people.argmax()
+    }
+    return terms, f"was taken as {len(seen)} categories, each set against the commonest"
+
+
+def _check_varies_within_units(
+    sheet: Sheet, column: int, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
+) -> None:
+    within = whole = 0.0
+    for term in terms:
+        means = np.bincount(unit, weight * term) / np.maximum(np.bincount(unit, weight), 1)
+        within += weight @ (term - means[unit]) ** 2
+        whole += weight @ (term - np.average(term, weights=weight)) ** 2
+    if within < _LEAST_WITHIN * whole:
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([column])} is constant within each unit, or very "
+            "nearly. It describes the units and not their people, so it is not case mix: adjusting "
+            "for it would take away the very differences being ranked. Leave it out of adjust. To "
+            "compare like with like, make a category of it and name that as group."
+        )
 
 
 def check_roles_apart(sheet: Sheet, adjust: list[int], others: dict[str, list[int]]) -> None:

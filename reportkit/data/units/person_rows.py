@@ -9,6 +9,7 @@ from reportkit.data.units.case_mix import (
     check_roles_apart,
     gather_people,
     outcome_column,
+    read_clusters,
     read_covariate,
     read_outcome,
 )
@@ -23,7 +24,7 @@ from reportkit.parameters import Parameters
 
 def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
     """Only these are held in memory. A name that is not found is reported later."""
-    names = [settings.name, settings.group, settings.period, settings.outcome]
+    names = [settings.name, settings.group, settings.period, settings.outcome, settings.cluster]
     names += [(settings.outcome or "").partition("=")[0]]
     names += [*split_list(settings.unit, sheet.has), *split_list(settings.adjust, sheet.has)]
     used = [column for name in filter(None, names) for column in sheet.matches(name)]
@@ -80,7 +81,17 @@ def read_person_rows(
     )
     if not complete.all():
         covariates = {column: values[complete] for column, values in covariates.items()}
-    people, notes = gather_people(sheet, position[kind[complete]], outcome[complete], covariates)
+    cluster = None
+    if settings.cluster:
+        cluster = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))[complete]
+    people, notes = gather_people(
+        sheet,
+        position[kind[complete]],
+        outcome[complete],
+        covariates,
+        cluster,
+        settings.small_count_rule,
+    )
     units["events"] = np.bincount(people.unit, people.events)
     units["trials"] = np.bincount(people.unit, people.trials)
     cautions = []

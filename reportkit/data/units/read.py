@@ -103,6 +103,7 @@ def _headings(
     if settings.outcome:
         columns["outcome"] = [outcome_column(sheet, settings.outcome)[0]]
         columns["adjust"] = adjust_columns(sheet, settings)
+        columns["cluster"] = [sheet.find(settings.cluster, "cluster")] if settings.cluster else []
     else:
         figures = role_columns(sheet, next(iter(blocks.values()), settings))
         columns |= {role: [column] for role, column in figures.items()}
