@@ -108,12 +108,6 @@ def test_sizes_that_double_hold_no_total(read):
     assert read(HEAD + "".join(f"U{i},{2**i},{10 * 2**i}\n" for i in range(14))).excluded.empty
 
 
-def test_subtotals_by_their_labels(read):
-    text = "area,x,e\nAsh,1,1\nTotal North,2,1\nTotal Renal Care,3,1\nTotal South,2,1\n"
-    found = read(text, estimate="x", se="e", smoothed=False)
-    assert names(found) == ["Ash", "Total Renal Care"]
-
-
 def test_a_state_row_in_a_compound_id(read):
     text = "state,county,deaths,cases\nOH,,4,20\nOH,Lake,1,9\nOH,Erie,2,9\nDC,,3,9\n"
     assert read(text, unit="state,county").excluded["row"].tolist() == [2]
@@ -160,9 +154,6 @@ def test_states_and_nations_among_estimates(read):
     roles = {"unit": "#1", "estimate": "x", "se": "e", "smoothed": False}
     found = read("FIPS,x,e\n0,5,1\n1000,5,1\n1001,4,2\n1003,6,2\n1005,7,2\n", **roles)
     assert found.excluded["unit"].tolist() == ["00000", "01000"]
-    towns = "area,x,e\nEngland,5,1\n" + "".join(f"Town {i},5,2\n" for i in range(9))
-    assert read(towns, **roles).excluded["unit"].tolist() == ["England"]
-    assert read(towns + "Japan,5,1\n", **roles).excluded.empty
 
 
 def test_mixed_levels_stop_unless_chosen(read):
@@ -278,7 +269,7 @@ PARTS = "u,a,b\n" + "".join(f"Ward {n},{10 + n},{200 + 30 * n}\n" for n in range
     "below",
     [
         "Yorkshire,110,2445",  # rounded
-        "Elm,*,*\nOak,*,*\nYorkshire,114,2690",
+        "Elm,*,*\nOak,*,*\nEngland,114,2690",
         "Mean,13.5,305\nMinimum,10,200\nMaximum,17,410",
         "of which: day cases,3,80\n(blank),1,9",
     ],

@@ -14,8 +14,8 @@ from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.units.labels import LabelColumns, in_order, one_label_each, read_labels
 from reportkit.data.units.measure import DENOMINATORS
 from reportkit.data.units.repeats import find_copies
-from reportkit.data.units.totals import check_one_level, find_totals
-from reportkit.data.units.unit_rows import not_wanted, unless_kept
+from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
+from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, id_key, match_units, read_ids, split_list
 from reportkit.data.values.row_filter import apply_where, read_where
 from reportkit.data.wording import counted, listed
@@ -112,7 +112,7 @@ def _not_units(
     if preset.totals is not None:
         reason = reason.mask(preset.totals, "a state or the nation, not a county")
     else:
-        totals = unless_kept(_totals(sheet, labels, columns, settings), everyone, settings)
+        totals = settle_totals(_totals(sheet, labels, columns, settings), everyone, settings)
         reason = reason.mask(totals != "", totals)
     sheet = sheet.take(reason == "")
     chosen = [condition.column for condition in read_where(sheet, settings.where)]
@@ -139,17 +139,19 @@ def _totals(
     part = apply_where(sheet, where)
     found = find_totals(part, labels.loc[part.cells.index], columns.unit, counts)
     reason = find_totals(sheet, labels, columns.unit)
+    # Where the counts have been seen, they settle what a label only suggests.
+    reason = reason.mask(reason.isin(DOUBTS) & labels["unit"].isin(labels["unit"][found.index]), "")
     by_unit = found[found != ""].groupby(labels["unit"]).first()
     return reason.mask(reason == "", labels["unit"].map(by_unit).astype("str").fillna(""))
 
 
-def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[int], str | None]:
+def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]], str | None]:
     """Columns in which a total is the sum of other rows, the denominator first; and their rows."""
     for spec in settings.measures.values():
         names = [name for role in (*DENOMINATORS, "events") if (name := getattr(spec, role))]
         if names and not (spec.data or spec.sheet or spec.age) and all(map(sheet.has, names)):
-            return [sheet.find(name) for name in names], spec.where
-    return sheet.matches(settings.population)[:1] if settings.population else [], None
+            return [[sheet.find(name)] for name in names], spec.where
+    return [[column] for column in sheet.matches(settings.population or "")[:1]], None
 
 
 def _require_two(units: pd.DataFrame, reason: pd.Series, file_name: str) -> None:

@@ -31,7 +31,7 @@ def _topology() -> dict[str, Any]:
     return json.loads((INPUTS / "shapes" / "us-counties.json").read_bytes())
 
 
-def _names(layer: str) -> dict[str, str]:
+def names_by_code(layer: str) -> dict[str, str]:
     shapes = _topology()["objects"][layer]["geometries"]
     return {shape["id"]: shape["properties"]["name"] for shape in shapes}
 
@@ -42,7 +42,7 @@ def are_county_codes(ids: pd.Series, names: pd.Series | None, heading: str) -> b
         return False
     if re.search(r"fips", heading, re.IGNORECASE):
         return bool(state_of(ids.str.zfill(5)).notna().all())
-    known = ids.str.zfill(5).map(_names("counties"))
+    known = ids.str.zfill(5).map(names_by_code("counties"))
     if names is None:
         agrees = known.notna() & bool(re.search(r"geoid|county", heading, re.IGNORECASE))
         return bool(agrees.mean() >= SHARE_RECOGNISED)
@@ -51,7 +51,7 @@ def are_county_codes(ids: pd.Series, names: pd.Series | None, heading: str) -> b
 
 
 def state_of(codes: pd.Series) -> pd.Series:
-    return codes.str[:2].map(_names("states"))
+    return codes.str[:2].map(names_by_code("states"))
 
 
 def division_of(codes: pd.Series) -> pd.Series:

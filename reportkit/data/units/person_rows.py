@@ -1,5 +1,7 @@
 """A table with one row per person. Rows that are left out are counted, never listed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,8 +16,8 @@ from reportkit.data.units.case_mix import (
     read_outcome,
 )
 from reportkit.data.units.labels import LabelColumns, in_order, key_names, one_label_each
-from reportkit.data.units.totals import NO_ONE_UNIT, is_total_label, names_no_unit
-from reportkit.data.units.unit_rows import Found, not_wanted, unless_kept
+from reportkit.data.units.totals import find_totals_of_people, settle_totals
+from reportkit.data.units.unit_rows import Found, not_wanted
 from reportkit.data.values.ids import split_list
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
@@ -46,13 +48,14 @@ def read_person_rows(
     labels = everyone if len(everyone) == len(sheet) else everyone.loc[sheet.cells.index]
     # Work on the few distinct labels, not on millions of people.
     kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
-    kinds = labels.iloc[np.unique(kind, return_index=True)[1]].reset_index(drop=True)
+    firsts = np.unique(kind, return_index=True)[1]
+    kinds = labels.iloc[firsts].reset_index(drop=True)
     _check_not_people(sheet, kinds, np.bincount(kind), columns)
     why = not_wanted(kinds, everyone, settings)
-    no_unit = pd.Series("", kinds.index, dtype="str")
-    no_unit[kinds["name"].map(is_total_label).astype(bool)] = "a total or average, by its label"
-    no_unit[names_no_unit(kinds["name"])] = NO_ONE_UNIT
-    why = why.mask(why == "", unless_kept(no_unit, kinds, settings))
+    one_each = replace(sheet, cells=sheet.cells.iloc[firsts].reset_index(drop=True))
+    totals = find_totals_of_people(one_each, kinds, columns.unit, pd.Series(np.bincount(kind)))
+    totals = totals.set_axis(labels.index[firsts]).mask((why != "").to_numpy(), "")
+    why = why.mask(why == "", settle_totals(totals, everyone, settings).to_numpy())
     wanted = (why == "").to_numpy()[kind]
     left_out = [kinds.assign(reason=why, people=np.bincount(kind))[why != ""]]
     sheet, kind = sheet.take(wanted), kind[wanted]

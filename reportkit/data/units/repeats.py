@@ -5,12 +5,8 @@ from collections.abc import Collection
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.units.totals import is_total_label
-from reportkit.data.values.cells import fold
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
-
-_EVERYONE = {"all", "all ages", "all persons", "persons", "both", "both sexes", "combined"}
 
 
 def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:
@@ -76,20 +72,3 @@ def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[i
         "set sum to yes to add up each unit's rows; or, if they are different units, add the "
         "column to unit."
     )
-
-
-def require_parts_only(sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int]) -> None:
-    """Refuse to add a unit's `Total` row to the rows that it totals."""
-    groups = keys.groupby(list(keys)).ngroup()
-    for column in set(sheet.columns) - {*ignore, *sheet.numeric}:
-        text = sheet.text(column)
-        for label in text.unique():
-            if is_total_label(label) or fold(label) in _EVERYONE:
-                whole = text == label
-                if groups[whole].isin(groups[~whole]).any():
-                    heading = sheet.headings[column]
-                    raise InputError(
-                        f"{sheet.place(whole.idxmax(), column)}: {quoted(label)} already adds up "
-                        "the unit's other rows, so sum would count them twice. "
-                        f"Set where to {heading}={label}, or to {heading}!={label}."
-                    )

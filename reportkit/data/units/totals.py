@@ -1,182 +1,277 @@
-"""Rows that add up other rows: totals, averages, and areas that contain the units."""
+"""Rows that are not units: totals, averages, and areas that contain the units.
 
+A row is set aside on evidence: arithmetic, its code's place in a hierarchy, or a label that can
+mean nothing else. What is only suggested is a doubt, which the user settles.
+"""
+
+import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.area_codes import (
+    contains_others,
+    country_names,
+    is_country_code,
+    us_names,
+)
+from reportkit.data.units.sums import CLOSE, add_columns, group_sums, table_sums
 from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import are_counties
-from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.ids import JOINER, match_units
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
+from reportkit.parameters import Parameters
 
 _TOTAL = (
     r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|totalt|totaux)|gesamt|insgesamt|summe|ogółem"
-    r"|合计|总计|合計|итого|всего|overall|state-?wide|nation-?wide|average|gemiddelde?"
+    r"|合计|总计|合計|итого|всего|overall|state-?wide|average|gemiddelde?"
 )
-_EVERYONE = (
-    r"all (?:\w+ ){0,2}(?:units|hospitals|clinics|schools|providers|centres|centers|sites|trusts"
-    r"|facilities|practices|areas|regions|districts|counties|states|countries|authorities)"
+_UNITS = (
+    r"(?:units|hospitals|clinics|schools|providers|centres|centers|sites|trusts|facilities"
+    r"|practices|areas|regions|districts|counties|states|countries|authorities)"
 )
-_SURELY = re.compile(
+_SURELY = (
     rf"(?:{_TOTAL})(?: ?\(.*|:.*|[ ,-]+(?:for|of|all) .*)?|(?:.* )?(?:sub-?total|state-?wide)"
-    rf"|.* average(?: \(.*)?|(?:.*[-:,(] ?)?{_EVERYONE}(?: combined|\))?"
-    r"|(?:national|state|overall) (?:rate|mean|figure|result|total)s?"
+    rf"|.* average(?: \(.*)?|(?:.*[-:,(] ?)?all {_UNITS}(?: combined|\))?"
+    r"|(?:national|state|overall) (?:rate|mean|figure|result|total|target|benchmark)s?"
     r"|mean|median|minimum|maximum|standard deviation|(?:lower|upper) quartile"
+    r"|oecd|eu ?-?\d\d(?:[_ ].*)?|european union(?: ?[-(].*)?|euro area\b.*"
 )
-_ENDS_IN_TOTAL = re.compile(rf".*[ (](?:{_TOTAL})\)?")  # but `Salud Total` is a provider
-_STARTS_WITH_TOTAL = re.compile(r"(?:total|totaal) \w+(?:[ -](?:east|west|region|area))?")
-_PERHAPS = re.compile(r"(?:total|totaal|all)\b.*|sum|national|nation|state|combined")
-_NATIONS = re.compile(
-    r"(?:england|wales|scotland|england and wales|great britain|united kingdom|uk|us|u\.s\.|usa"
-    r"|united states|canada|australia|nederland|netherlands|deutschland|france|ireland)"
-    r"(?: \(.*| excl\w*\.? .*)?"
+_PERHAPS = (
+    rf".*[ (](?:{_TOTAL})\)?|(?:total|totaal) \w+(?:[ -](?:east|west|region|area))?"
+    rf"|(?:.*[-:,(] ?)?all (?:\w+ ){{1,2}}{_UNITS}\)?|all|sum|combined|state|nation(?:al|-?wide)?"
+    r"|world|global|target|benchmark"
 )
-_BLOCS = re.compile(r"world|global|oecd|eu ?-?\d\d(?:[_ ].*)?|european union\b.*|euro area\b.*")
-_COUNTRIES = re.compile(
-    r"germany|spain|italy|japan|china|india|brazil|sweden|norway|denmark|poland|belgium|kenya"
-    r"|nigeria|austria|finland|chile|korea|northern ireland|new zealand|de|fr|gb|deu|fra|gbr"
+_COUNTRY_GROUP = (
+    r"\b(?:world|global|income|countries|members|oecd|ea ?\d\d|euro|union|africa|asia|europe"
+    r"|americas?|oceania|caribbean|pacific|middle east|mediterranean|small states)\b"
 )
-_UPPER_UK_AREAS = r"(K0[234]|[EWSN]92|E1[123])\d{6}"
-_LEVEL_HEADING = re.compile(
-    r"\b(area|geo\w*|location|aggregation|summary) ?(type|level)\b|\bsumlev\b|\borg\w* level\b"
-)
-_NOBODY = re.compile(
+_NOBODY = (
     r"(?:(?:all )?others?|unknown|unassigned|unallocated|unspecified|missing"
     r"|not (?:known|recorded|stated|specified|assigned))"
     r"(?: ?(?:/|or|and) ?(?:other|unknown|missing|not \w+))?"
     r"(?: (?:unit|hospital|clinic|school|provider|site|trust|area|region|district|county)s?)?"
-    r"|\(blank\)|of which\b.*|(?:national )?(?:target|benchmark)"
+    r"|\(blank\)|of which\b.*"
 )
-_CLOSE = 0.02  # a publisher's total may include a few units that the table omits
-_MOST_HIDDEN = 0.2
-NO_ONE_UNIT = "it stands for no one unit, by its label"
+_CODE_HEADING = re.compile(r"fips|code|geo|iso|nuts|\bid\b")
+_LEVEL_HEADING = re.compile(
+    r"\b(area|geo\w*|location|aggregation|summary) ?(type|level)\b|\bsumlev\b|\borg\w* level\b"
+)
+_MOST_ABOVE_SUM = 1.25
 
-
-def names_no_unit(names: pd.Series) -> pd.Series:
-    """`Unknown` and `Other hospitals`: cases that belong to nobody who could be ranked."""
-    return _matching(names, _NOBODY)
+_LARGER_AREA, _SUM = (
+    "a larger area that contains other rows",
+    "a total: it is the sum of other rows",
+)
+_NAMED_SO, _CODED_SO = "named like a total or a larger area", "coded unlike the other areas"
+_NEARLY_SUM = "nearly the sum of the other rows"
+DOUBTS = (_NAMED_SO, _CODED_SO, _NEARLY_SUM)
 
 
 def is_total_label(text: str) -> bool:
     """`Total`, `OECD average` and `All clinics`; not `Total Fertility Clinic` or `All Saints`."""
-    return len(text) < 200 and bool(_SURELY.fullmatch(fold(text).strip("*:.-= ")))
+    return len(text) < 200 and bool(re.fullmatch(_SURELY, fold(text).strip("*:.-= ")))
 
 
 def find_totals(
-    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], counts: Sequence[int] = ()
+    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], counts: Sequence[Sequence[int]] = ()
 ) -> pd.Series:
-    """For each row, why it is not a unit; or "".
+    """For each row: why it is not a unit, or one of `DOUBTS`, or "".
 
     `labels` has `unit`, `name` and perhaps `period` for the sheet's rows. `unit` lists the id's
-    columns, and `counts` the columns that a total would add up, the denominator first.
+    columns, and `counts` those of each count that a total would add up, the denominator first.
     """
-    figures = pd.DataFrame(
-        {c: read_numbers(sheet, c, whole=True, strict=False).value for c in counts}, labels.index
-    ).clip(0, 1e15)  # impossible counts are refused later
-    size = figures.iloc[:, 0] if counts else None
-    period = labels["period"] if "period" in labels else pd.Series("", labels.index)
-    reason = pd.Series("", labels.index, dtype="str")
-
-    def mark(rows: pd.Series, why: str) -> None:
-        reason[rows.reindex(reason.index, fill_value=False) & (reason == "")] = why
-
-    mark(_by_label(sheet, labels, unit, size, period), "a total or average, by its label")
-    mark(_by_code(sheet, labels, unit, size), "a larger area that contains other rows")
-    if len(unit) > 1:
-        mark(
-            _without_last_part(sheet, unit, size, period), "a larger area that contains other rows"
-        )
-    whole_id = unit if len(unit) == 1 else ()
-    others = [c for c in sheet.columns if c not in (*whole_id, *counts) and _groups_rows(sheet, c)]
-    for column in others:
-        mark(_parents(sheet, column, labels, size, period), "the parent of other rows")
-    if counts:
-        adds_up = "a total: it is the sum of other rows"
-        for column in others:
-            group = sheet.text(column)
-            mark(_group_sums(figures[reason == ""], [period, group], labels["name"]), adds_up)
-        for _, rows in figures[reason == ""].groupby(period):
-            mark(_table_sums(rows), adds_up)
-    mark(names_no_unit(labels["name"]), NO_ONE_UNIT)  # last, because totals include these
-    return reason
+    added = [add_columns(sheet, parts) for parts in counts]
+    search = _Search(sheet, labels, unit, pd.DataFrame(dict(enumerate(added)), labels.index))
+    search.by_label_and_code()
+    search.by_arithmetic([column for parts in counts for column in parts])
+    return search.by_suggestion(add_up=True)
 
 
-def _matching(texts: pd.Series, pattern: re.Pattern[str]) -> pd.Series:
-    return texts.str.lower().str.strip("*:.-= ").str.fullmatch(f"(?:{pattern.pattern})")
-
-
-def _by_label(
-    sheet: Sheet,
-    labels: pd.DataFrame,
-    unit: Sequence[int],
-    size: pd.Series | None,
-    period: pd.Series,
+def find_totals_of_people(
+    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], people: pd.Series
 ) -> pd.Series:
-    names = labels["name"]
-    sure = _matching(names, _SURELY)
-    for column in unit:
-        sure |= _matching(sheet.text(column), _SURELY)
-    if (nameless := labels["unit"] == "").any():
+    """The same, where each row stands for some `people`. Their number can only clear a unit."""
+    search = _Search(replace(sheet, cells=sheet.cells[list(unit)]), labels, unit, people.to_frame())
+    search.by_label_and_code()
+    return search.by_suggestion(add_up=False)
+
+
+def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
+    """The reasons from `find_totals`, less those that `keep` overrules. A doubt stops the run."""
+    if (totals == "").all() and not settings.keep:
+        return totals
+    known = everyone[["unit", "name"]].drop_duplicates()
+    given = {r: match_units(getattr(settings, r), known, r) for r in ("exclude", "keep")}
+    rows = everyone.loc[totals.index]
+    settled = totals.isin(DOUBTS) & rows["unit"].isin(["", *given["exclude"]])
+    totals = totals.mask(settled | rows["unit"].isin(given["keep"]), "")
+    doubtful = rows.assign(why=totals)[totals.isin(DOUBTS)].drop_duplicates("unit")
+    if doubtful.empty:
+        return totals
+    found = (
+        f"  {listed(map(quoted, some['name']), 60)}: {why}.\n"
+        for why, some in doubtful.groupby("why")
+    )
+    exclude, keep = (
+        json.dumps([*ids, *doubtful["unit"]], ensure_ascii=False) for ids in given.values()
+    )
+    raise InputError(
+        f"These rows may not be units to rank, and the table does not settle it:\n{''.join(found)}"
+        f"To leave them out, put this line in the report file:\n  exclude: {exclude}\n"
+        f"To rank them, put this one, or share them between the two:\n  keep: {keep}\n"
+        "After -p exclude or -p keep, write the ids with commas between them."
+    )
+
+
+class _Search:
+    def __init__(
+        self, sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], figures: pd.DataFrame
+    ) -> None:
+        self.sheet, self.labels, self.unit, self.figures = sheet, labels, unit, figures
+        self.ids, self.names = labels["unit"], _plain(labels["name"])
+        self.size = figures.iloc[:, 0] if figures.size else None
+        self.reason = pd.Series("", labels.index, dtype="str")
+        self.period = labels.get("period", self.reason.copy())
+        self.is_lowest = self.no_country = pd.Series(False, labels.index)  # both by their codes
+        # What a row without a name stands for may be written in any other column.
+        nameless = (self.ids == "") | self.ids.str.endswith(JOINER)
+        if (has_name := labels["name"] != self.ids).mean() > 0.5:
+            nameless |= ~has_name
         rows = sheet.take(nameless)
-        for column in rows.columns:
-            sure |= _matching(rows.text(column), _SURELY).reindex(sure.index, fill_value=False)
-    # The rest are totals only where the figures, or the other names, bear that out.
-    ending = _matching(names, _ENDS_IN_TOTAL)
-    sure |= ending & (names[ending].nunique() > 1)
-    opening = _matching(names, _STARTS_WITH_TOTAL) & ~sure
-    places = {name.split()[1] for name in names[opening]}  # `Total Renal Care` has many branches
-    sure |= opening & (len(places) > 1) & (len(places) > names[opening].nunique() / 2)
-    likely, nations = ending | _matching(names, _BLOCS), _matching(names, _NATIONS)
-    few = names[nations].nunique() <= 2 and names.nunique() > 8
-    if few and not _matching(names, _COUNTRIES).any():
-        likely |= nations
-    perhaps = _matching(names, _PERHAPS)
-    if size is None:
-        return sure | likely | (perhaps & ~names.str.contains(" "))
-    rest = size.mask(sure | likely | perhaps).groupby(period)
-    covers = (size >= 0.9 * rest.transform("sum")) & (rest.transform("count") > 2)
-    return sure | (likely & ~(size < rest.transform("max"))) | (perhaps & covers)
+        self.elsewhere = [_plain(rows.text(c)) for c in rows.columns] if len(rows) else []
+
+    def open(self) -> pd.Series:
+        return self.reason.isin(["", *DOUBTS])
+
+    def mark(self, rows: pd.Series, why: str) -> None:
+        """The first evidence stands, and any evidence ends a doubt."""
+        free = self.reason == "" if why in DOUBTS else self.open()
+        self.reason[rows.reindex(free.index, fill_value=False) & free] = why
+
+    def by_label_and_code(self) -> None:
+        sheet, ids, size = self.sheet, self.ids, self.size
+        own = [self.names, *(_plain(sheet.text(column)) for column in self.unit)]
+        for text in own + [text[ids == ""] for text in self.elsewhere]:
+            self.mark(text.str.fullmatch(_SURELY), "a total or average, by its label")
+        named = [column for column in sheet.columns if _CODE_HEADING.search(sheet.words(column))]
+        for column in dict.fromkeys([self.unit[-1], *named]):
+            codes = sheet.text(column)
+            if codes.nunique() < 0.9 * ids.nunique():  # it has no code for each unit
+                continue
+            contains = contains_others(sheet, column)
+            above = contains == 1
+            if size is not None and codes.str.isdigit().any():  # hospital 2000 is no state
+                above &= ~(size < size[contains == 0].median())
+            are_few = ids[above].nunique() < ids[~above].nunique()
+            self.mark(above, _LARGER_AREA if are_few else _CODED_SO)
+            self.is_lowest = self.is_lowest | (contains == 0)
+            if codes[is_country := is_country_code(codes)].nunique() > max(2, codes.nunique() / 2):
+                self.no_country = ~is_country & ~self.names.isin(country_names())
+
+    def by_arithmetic(self, counts: list[int]) -> None:
+        if len(self.unit) > 1:
+            self.without_last_part()
+        used = [*counts, *(self.unit if len(self.unit) == 1 else ())]
+        others = [c for c in self.sheet.columns if c not in used and _groups_rows(self.sheet, c)]
+        for column in others:
+            self.parents(column)
+        if not counts:
+            return
+        for column in others:
+            keys = [self.period, self.sheet.text(column)]
+            self.mark(group_sums(self.figures[self.open()], keys, self.labels["name"]), _SUM)
+        for _, rows in self.figures[self.open()].groupby(self.period):
+            ids = self.ids.loc[rows.index]  # a nation may be split over rows, as its parts are
+            for key in [rows.index.to_series(), ids][: 1 if ids.is_unique else 2]:
+                exact, near = table_sums(rows.groupby(key, sort=False).sum(min_count=1))
+                self.mark(key.isin(exact), _SUM)
+                self.mark(key.isin(near), _NEARLY_SUM)
+
+    def without_last_part(self) -> None:
+        """A state's row among its counties, where the id is the state and the county."""
+        keys = [self.period, *map(self.sheet.text, self.unit[:-1])]
+        empty = self.sheet.text(self.unit[-1]) == ""
+        found = empty & ((~empty).groupby(keys).transform("sum") > 1)
+        if self.size is not None:
+            found &= ~(self.size < 0.9 * self.size.mask(empty).groupby(keys).transform("sum"))
+        self.mark(found, _LARGER_AREA)
+
+    def parents(self, column: int) -> None:
+        """Rows whose id or name stands in other rows' `Parent` or `Region` column."""
+        parent, declared = self.sheet.text(column), "parent" in self.sheet.words(column)
+        for own in (self.ids, self.labels["name"]):
+            child = (parent != own) & (parent != "")
+            if not (named := own.isin(parent[child].unique())).any():
+                continue
+            # A town may have its county's name, but it lies in a county, and few counties have one.
+            in_each = max(2, parent[child & ~named].nunique()) <= own[named].nunique()
+            may_be = named & ((parent == "") | in_each) & ~self.is_lowest
+            found = named & declared & (parent != own)
+            if (size := self.size) is not None:
+                children = size[child].groupby([self.period, parent]).agg(["sum", "count"])
+                at = pd.MultiIndex.from_arrays([self.period, own])
+                below = children.reindex(at).set_axis(own.index)
+                may_be = (may_be | found) & (size > below["sum"])
+                found = (size - below["sum"]).abs() <= CLOSE * size
+                found &= (below["count"] > 4) | declared
+                found |= (size == below["sum"]) & (below["count"] > 1)
+            self.mark(found, "the parent of other rows")
+            self.mark(may_be, _NAMED_SO)
+
+    def by_suggestion(self, add_up: bool) -> pd.Series:
+        """A suggestive name is a doubt, unless the row's code or size settles it."""
+        is_group, is_place = _larger_places(self.names, self.elsewhere)
+        is_world = self.names.isin(["world", "global"])
+        self.mark(is_group & (self.no_country | is_world), "a group of countries")
+        self.mark(self.no_country, _CODED_SO)
+        self.mark(is_group, _NAMED_SO)
+        is_place &= ~self.is_lowest
+        perhaps = self.names.str.fullmatch(_PERHAPS) & ~self.is_lowest
+        suspect = is_place | perhaps
+        if self.size is not None and suspect.any():
+            figures = self.figures[self.open()]
+            # Subtotals make up the table between them, and a nation does so by itself.
+            whose = [self.period, self.ids.mask(perhaps, "")]
+            own = figures.groupby(whose).transform("sum", min_count=1)
+            rest = figures.mask(suspect, axis=0).groupby(self.period)
+            share = own / rest.transform("sum")
+            covers = (share >= 1 - CLOSE).all(axis=1) & (rest.transform("count").iloc[:, 0] > 2)
+            covers &= is_place | (share.iloc[:, 0] <= _MOST_ABOVE_SUM)
+            self.mark(suspect & covers & add_up, "a total, by its label and its size")
+            largest = own.mask(suspect, axis=0).groupby(self.period).transform("max")
+            suspect &= ~(own < largest).any(axis=1)
+        self.mark(suspect, _NAMED_SO)
+        # Last, because totals include these.
+        self.mark(self.names.str.fullmatch(_NOBODY), "it stands for no one unit, by its label")
+        return self.reason
 
 
-def _by_code(
-    sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], size: pd.Series | None
-) -> pd.Series:
-    """States and the nation among FIPS codes; countries and regions among the UK's area codes."""
-    found = pd.Series(False, labels.index)
-    named = [c for c in sheet.columns if re.search(r"fips|code|geo", sheet.words(c))]
-    for column in dict.fromkeys([*unit, *named]):
-        codes = sheet.text(column).str.removesuffix(".0")
-        # Another column speaks for the unit only if it has one code for each.
-        if column not in unit and codes.nunique() < 0.9 * labels["unit"].nunique():
-            continue
-        upper = codes.str.fullmatch(_UPPER_UK_AREAS)
-        rounded = codes.str.fullmatch(r"0+|[0-9]{1,2}000")
-        if rounded.any() and are_counties(sheet, column, codes.unique().tolist()):
-            upper |= rounded
-        elif "fips" in sheet.words(column):
-            upper |= codes.str.fullmatch("0+")
-        lower = ~upper & (codes != "")
-        if size is not None:  # an area is no smaller than the typical one inside it
-            upper &= ~(size < size[lower].median())
-        if codes[upper].nunique() < codes[lower].nunique():
-            found |= upper
-    return found
+def _plain(texts: pd.Series) -> pd.Series:
+    return texts.str.lower().str.strip("*:.-= ")
 
 
-def _without_last_part(
-    sheet: Sheet, unit: Sequence[int], size: pd.Series | None, period: pd.Series
-) -> pd.Series:
-    """A state's row among its counties, where the id is the state and the county."""
-    keys = [period, *map(sheet.text, unit[:-1])]
-    empty = sheet.text(unit[-1]) == ""
-    found = empty & ((~empty).groupby(keys).transform("sum") > 1)
-    if size is None:
-        return found
-    return found & ~(size < 0.9 * size.mask(empty).groupby(keys).transform("sum"))
+def _larger_places(names: pd.Series, elsewhere: list[pd.Series]) -> tuple[pd.Series, pd.Series]:
+    """Names of groups among countries; and names of countries or US states among lesser units."""
+    bare = names.str.replace(r"^all | ?\(.*| excl\w*\.? .*", "", regex=True)
+    distinct, no = bare.drop_duplicates(), pd.Series(False, names.index)
+    is_group = bare.str.contains(_COUNTRY_GROUP) & ~bare.isin(country_names())
+    if distinct.isin(country_names()).sum() > max(
+        1, 0.4 * (len(distinct) - bare[is_group].nunique())
+    ):
+        unions = bare.isin(["uk", "united kingdom", "great britain", "england and wales"])
+        return is_group | (unions & (distinct == "england").any()), no
+    places = country_names() | us_names("states")
+    for layer in ("states", "counties"):  # Georgia is a state, and Scotland a county
+        if distinct.isin(us_names(layer)).mean() > 0.5:
+            places -= us_names(layer)
+    is_place = bare.isin(places)
+    for text in (text for text in elsewhere if len(set(text)) < 3):
+        is_place |= text.isin(country_names()).reindex(names.index, fill_value=False)
+    return no, is_place
 
 
 def _groups_rows(sheet: Sheet, column: int) -> bool:
@@ -186,99 +281,6 @@ def _groups_rows(sheet: Sheet, column: int) -> bool:
     ):
         return False
     return 1 < sheet.cells[column].nunique() <= 0.67 * len(sheet)
-
-
-def _parents(
-    sheet: Sheet, column: int, labels: pd.DataFrame, size: pd.Series | None, period: pd.Series
-) -> pd.Series:
-    """Rows whose id or name stands in another row's `Parent` or `Region` column."""
-    found = pd.Series(False, labels.index)
-    parent, declared = sheet.text(column), "parent" in sheet.words(column)
-    for own in (labels["unit"], labels["name"]):
-        child = (parent != own) & (parent != "")
-        named = own.isin(parent[child].unique())
-        if size is None or not named.any():
-            found |= named & declared & (parent != own)
-            continue
-        children = size[child].groupby([period, parent]).agg(["sum", "count"])
-        below = children.reindex(pd.MultiIndex.from_arrays([period, own])).set_axis(own.index)
-        found |= ((size - below["sum"]).abs() <= _CLOSE * size) & (below["count"] > 4)
-        found |= (size == below["sum"]) & (below["count"] > 1)
-        found |= ((size - below["sum"]).abs() <= _CLOSE * size) & declared
-    return found
-
-
-def _is_sum(
-    row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float, unseen: float = 0
-) -> pd.Series:
-    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger.
-
-    `unseen` is the share of it that may lie in rows whose size is hidden too.
-    """
-    excess = 2 * row - total
-    agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
-    size = row.columns[0]
-    is_near = excess[size] <= (_CLOSE + unseen) * row[size]
-    return agrees.all(axis=1) & (row > 0).all(axis=1) & is_near
-
-
-def _group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
-    """A row may equal two others by chance, but not in most groups, nor under its group's name."""
-    groups = figures.groupby(keys)
-    total, gaps = groups.transform("sum"), figures.isna().groupby(keys).transform("sum")
-    members = groups[figures.columns[0]].transform("count")
-    hits = _is_sum(figures, total, gaps, 0) & (members > 2)
-    eligible = groups.ngroup()[members > 2].nunique()
-    if hits.sum() >= max(2, 0.6 * eligible) and (members[hits] - 2).sum() > 2:
-        return hits
-    namesake = (names == keys[-1]).loc[hits.index]
-    return hits & namesake & (namesake.groupby(keys).transform("sum") == 1)
-
-
-def _table_sums(figures: pd.DataFrame) -> pd.Series:
-    """The grand total, and subtotals that stand above or below their rows."""
-    hidden = figures.iloc[:, 0].isna()
-    figures = figures[~hidden]
-    found = pd.Series(False, figures.index)
-    if len(figures) < 4:
-        return found
-    total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
-    found = _is_sum(figures, total, gaps, 0)
-    at_an_end = figures.index.isin(figures.index[[0, -1]])
-    if len(figures) < 7:  # among few small units, one can equal the rest by chance
-        least = figures.min(axis=1)
-        found &= (least >= 100) | ((least >= 10) & at_an_end)
-    else:  # near enough, for a row that dwarfs the rest: counts get rounded, small units hidden
-        size = figures.iloc[:, 0]
-        times_next = size / size.nlargest(2).iloc[1]
-        dwarfs = ((times_next > 4) & (len(figures) > 10)) | ((times_next > 2) & at_an_end)
-        unseen = min(hidden.sum() * size.median() / max(size.max(), 1), _MOST_HIDDEN)
-        found |= _is_sum(figures, total, gaps + hidden.sum(), _CLOSE, unseen) & dwarfs
-    if found.sum() == 1:
-        return found
-    figures = figures.fillna(0)
-    if not (closing := _subtotals(figures)):
-        top = figures.iloc[:, 0] == figures.iloc[:, 0].max()
-        is_grand = np.allclose(3 * figures[top].sum(), figures.sum())
-        if is_grand and (closing := _subtotals(figures[~top])):
-            closing += figures.index[top].tolist()
-    return pd.Series(figures.index.isin(closing), figures.index)
-
-
-def _subtotals(figures: pd.DataFrame) -> list[int]:
-    """The rows that end (or begin) a run and equal its sum, if such runs make up the table."""
-    rows = list(zip(figures.index.tolist(), figures.to_numpy(), strict=True))
-    for order in (rows, rows[::-1]) if len(rows) > 6 else ():
-        closing, running = [], np.zeros(figures.shape[1])
-        for label, row in order:
-            if abs(row[0] - running[0]) < 1e-6 < row[0] and np.allclose(row, running, rtol=1e-9):
-                closing.append(label)
-                running = running * 0
-            else:
-                running = running + row
-        if not running.any() and 2 <= len(closing) <= len(rows) / 3:
-            return closing
-    return []
 
 
 def check_one_level(sheet: Sheet, chosen: Sequence[int]) -> None:

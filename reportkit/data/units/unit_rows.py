@@ -8,10 +8,12 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import People, Shape
 from reportkit.data.units.crosscheck import check_crude_rate
+from reportkit.data.units.double_counting import require_separate_parts
 from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
 from reportkit.data.units.measure import DENOMINATORS, MeasureRows, read_measure, role_columns
-from reportkit.data.units.repeats import find_copies, require_one_row_each, require_parts_only
-from reportkit.data.units.totals import check_one_level, find_totals
+from reportkit.data.units.repeats import find_copies, require_one_row_each
+from reportkit.data.units.sums import add_columns
+from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
 from reportkit.data.values.ids import match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.data.wording import counted
@@ -43,14 +45,6 @@ def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameter
         reason[labels["unit"].isin(left_out)] = "left out by exclude"
     reason[labels["unit"] == ""] = "it has no id"
     return reason
-
-
-def unless_kept(totals: pd.Series, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
-    """The reasons why rows look like totals, less those of the units that `keep` names."""
-    if not settings.keep:
-        return totals
-    kept = match_units(settings.keep, everyone[["unit", "name"]].drop_duplicates(), "keep")
-    return totals.mask(everyone["unit"].isin(kept).loc[totals.index], "")
 
 
 def read_unit_rows(
@@ -111,21 +105,26 @@ def _not_units(
     # `Cases>=30` drops rows that a total includes, so look for totals without it too.
     equalities = [rows_meeting(whole, c) for c in conditions if c.operator == "="]
     wider = whole.take(np.all([np.ones(len(whole), bool), *equalities], axis=0))
+    totals = pd.Series("", labels.index, dtype="str")
     for rows in [sheet] if len(wider) == len(sheet) else [sheet, wider]:
         for found in (figures[0], figures[-1])[: len(figures)]:
-            counts = [found[role] for role in (*DENOMINATORS, "events") if role in found]
-            totals = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, counts)
-            totals = unless_kept(totals, everyone, settings)
-            reason = reason.mask(totals.loc[reason.index] != "", totals)
+            counts = [[found[role]] for role in (*DENOMINATORS, "events") if role in found]
+            more = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, counts)
+            totals = totals.mask(totals.isin(["", *DOUBTS]), more)  # the fullest view has the say
     used = [column for found in figures for column in found.values()]
-    reason = reason.mask(
-        (reason == "") & (sheet.cells[used] == "").all(axis=1), "it has no figures"
-    )
+    is_empty = (sheet.cells[used] == "").all(axis=1)
+    reason = reason.mask((reason == "") & is_empty, "it has no figures")
+    totals = totals.mask(totals.isin(DOUBTS) & (reason != ""), "")
+    chosen = [condition.column for condition in conditions] + columns.all()
+    check_one_level(sheet.take((reason == "") & totals.isin(["", *DOUBTS])), chosen)
+    totals = settle_totals(totals, everyone, settings)
+    reason = reason.mask(totals != "", totals)
     sheet, keys = sheet.take(reason == ""), labels.loc[reason == "", key_names(labels)]
-    check_one_level(sheet, [condition.column for condition in conditions] + columns.all())
     copies = find_copies(sheet, keys, columns.unit)
     if settings.sum:
-        require_parts_only(sheet, keys, columns.all())
+        sizes = [[figures[0][role]] for role in DENOMINATORS if role in figures[0]]
+        for parts in sizes:
+            require_separate_parts(sheet, keys, columns.all() + used, add_columns(sheet, parts))
         # Where nothing but figures tells any rows apart, equal rows are records, not copies.
         rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
         if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():

@@ -1,0 +1,91 @@
+"""Rows whose counts are the sum of other rows' counts. The denominator is the first column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.values.numbers import read_numbers
+
+CLOSE = 0.02  # a publisher's total may include a few units that the table omits
+ROUNDED = 0.005
+_MOST_HIDDEN = 0.2
+
+
+def add_columns(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
+    """A count from its parts, unchecked: impossible ones are refused later."""
+    parts = [read_numbers(sheet, column, whole=True, strict=False).value for column in columns]
+    return sum(parts[1:], parts[0]).clip(0, 1e15)
+
+
+def _is_sum(
+    row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float, unseen: float = 0
+) -> pd.Series:
+    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger.
+
+    `unseen` is the share of it that may lie in rows whose size is hidden too.
+    """
+    excess = 2 * row - total
+    agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
+    size = row.columns[0]
+    is_near = excess[size] <= (CLOSE + unseen) * row[size]
+    return agrees.all(axis=1) & (row > 0).all(axis=1) & is_near
+
+
+def group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
+    """A row may equal two others by chance, but not in most groups, nor under its group's name."""
+    groups = figures.groupby(keys)
+    total, gaps = groups.transform("sum"), figures.isna().groupby(keys).transform("sum")
+    members = groups[figures.columns[0]].transform("count")
+    hits = _is_sum(figures, total, gaps, 0) & (members > 2)
+    eligible = groups.ngroup()[members > 2].nunique()
+    if hits.sum() >= max(2, 0.6 * eligible) and (members[hits] - 2).sum() > 2:
+        return hits
+    namesake = (names == keys[-1]).loc[hits.index]
+    return hits & namesake & (namesake.groupby(keys).transform("sum") == 1)
+
+
+def table_sums(figures: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+    """The grand total and the subtotals; and any row that is only nearly the sum of the rest."""
+    hidden = figures.iloc[:, 0].isna()
+    figures = figures[~hidden]
+    size, none = figures.iloc[:, 0], figures.index[:0]
+    if len(figures) < 4:
+        return none, none
+    total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
+    found = near = _is_sum(figures, total, gaps, 0)
+    at_an_end = figures.index.isin(figures.index[[0, -1]])
+    if len(figures) < 7:  # among few small units, one can equal the rest by chance
+        least = figures.min(axis=1)
+        found = near = found & ((least >= 100) | ((least >= 10) & at_an_end))
+    else:  # near enough, for a row that dwarfs the rest: counts get rounded, small units hidden
+        times_next = size / size.nlargest(2).iloc[1]
+        dwarfs = ((times_next > 4) & (len(figures) > 10)) | ((times_next > 2) & at_an_end)
+        unseen = min(hidden.sum() * size.median() / max(size.max(), 1), _MOST_HIDDEN)
+        near = _is_sum(figures, total, gaps + hidden.sum(), CLOSE, unseen) & dwarfs
+        found |= near & ((2 * size - size.sum()).abs() <= ROUNDED * size)
+    if found.sum() == 1:
+        return figures.index[found], none
+    figures, top = figures.fillna(0), size == size.max()
+    closing = _subtotals(figures)
+    is_grand = np.allclose(3 * figures[top].sum(), figures.sum())
+    if not closing and is_grand and (closing := _subtotals(figures[~top])):
+        closing += figures.index[top].tolist()
+    return pd.Index(closing), figures.index[near]
+
+
+def _subtotals(figures: pd.DataFrame) -> list[int]:
+    """The rows that end (or begin) a run and equal its sum, if such runs make up the table."""
+    rows = list(zip(figures.index.tolist(), figures.to_numpy(), strict=True))
+    for order in (rows, rows[::-1]) if len(rows) > 6 else ():
+        closing, running = [], np.zeros(figures.shape[1])
+        for label, row in order:
+            if abs(row[0] - running[0]) < 1e-6 < row[0] and np.allclose(row, running, rtol=1e-9):
+                closing.append(label)
+                running = running * 0
+            else:
+                running = running + row
+        if not running.any() and 2 <= len(closing) <= len(rows) / 3:
+            return closing
+    return []
