@@ -321,9 +321,13 @@ class Parameters(Roles, Source):
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""
-        named: dict[str, None] = {}
-        map_files(self.model_dump(), lambda path: named.setdefault(path) or path)
-        return list(named)
+        return files_named(self.model_dump())
+
+
+def files_named(values: Mapping[str, Any]) -> list[str]:
+    named: dict[str, None] = {}
+    map_files(values, lambda path: named.setdefault(path) or path)
+    return list(named)
 
 
 def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:

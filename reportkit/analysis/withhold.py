@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reportkit.analyst import note_withholding
 from reportkit.data.table import People, UnitTable
 from reportkit.parameters import Parameters
 
@@ -20,6 +21,7 @@ def withhold_small_counts(table: UnitTable, settings: Parameters) -> UnitTable:
     units = table.units.assign(withheld=False, size_withheld=False)
     if below <= 1:
         return replace(table, units=units)
+    note_withholding()
     if "trials" in units:
         units["size_withheld"] = units["trials"] < below
     if "events" in units:

@@ -4,25 +4,29 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
-from reportkit.commands.jobs import make_job
 from reportkit.errors import InputError
+from reportkit.parameters import QUARTILE_CERTAINTY, RANK_CHANGE
 from reportkit.publish.batch import Failure, run_batch
-from reportkit.publish.build import Built, build, current_report, make_report
-from reportkit.publish.errors import RunError
-from reportkit.publish.folder import check_free, inside, write_folder
+from reportkit.publish.build import Built, build, current_report
+from reportkit.publish.errors import RunError, explained
+from reportkit.publish.folder import Draft, check_free, drafting
 from reportkit.publish.imprint import IMPRINT_NAMES
 from reportkit.publish.job import INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import MANIFEST, Manifest, digest
+from reportkit.publish.manifest import MANIFEST, Manifest, digest, read_manifest
+from reportkit.publish.plan import make_job
+from reportkit.publish.scratch import scratch_folder
+from reportkit.publish.staging import inside
 from reportkit.publish.template import Template
+from reportkit.publish.terminal import show_privately
 
 FOCUS = TEMPLATES / "focus.ipynb"
 REPORTS = "reports"
@@ -30,7 +34,6 @@ SUMMARIES = f"{REPORTS}/summaries.json"
 MAX_REPORTS = 10_000
 
 _ROLES = ("unit", "name", "group")
-_ONE_MEASURE = ("expected-rank", "rank-intervals", "rank-change")
 _RESERVED = re.compile(r"|con|prn|aux|nul|(com|lpt)\d")  # no folder can be so named on Windows
 
 
@@ -46,7 +49,10 @@ def for_each(job: Job, column: str) -> Job:
     """The main job of a batch. Its origin records which role the column has."""
     roles = {role: job.parameters.get(role) for role in _ROLES}
     named = {role: ",".join(v) if isinstance(v, list) else v or "" for role, v in roles.items()}
-    named |= _labels_inferred(job)
+    table = _table_of(job)
+    named |= {
+        role: table.columns[role] for role in getattr(table, "inferred", ()) if role in _ROLES
+    }
     wanted = column.strip().casefold()
     role = next((role for role in _ROLES if str(named[role]).casefold() == wanted), None)
     if role is None and wanted in _ROLES and (wanted != "group" or roles["group"]):
@@ -59,55 +65,88 @@ def for_each(job: Job, column: str) -> Job:
         )
     values = job.given if role else job.given | {"group": column}
     origin = job.origin | {"each": role or "group"}
-    return make_job(job.template, values, job.formats, job.editions, origin)
+    job = make_job(job.template, values, job.formats, job.editions, origin)
+    table = table if role else _table_of(job)
+    by = "unit" if role in ("unit", "name") else "group"
+    if table is not None and by in table.units:
+        _check_count(table.units[by].nunique())
+    return job
 
 
-def _labels_inferred(job: Job) -> dict[str, str]:
-    """The unit and name columns that the run will choose by their headings, if it has to."""
-    name = job.template.name
-    if name not in _ONE_MEASURE or job.parameters.get("unit"):
-        return {}
-    from reportkit.data.units import read_units
-
+def _table_of(job: Job) -> Any:
+    """The table as the run will read it, if we can know. Reading is quick beside the rest."""
+    base = job.template.base
+    if base is None or not job.settings.data:
+        return None
     try:
-        table = read_units(job.settings, periods=name == "rank-change")
+        if base == QUARTILE_CERTAINTY:
+            from reportkit.data.composite.read import read_composite
+
+            return read_composite(job.settings)
+        from reportkit.data.units import read_units
+
+        return read_units(job.settings, periods=base == RANK_CHANGE)
     except InputError:  # the run says why, unless knowing the group settles it
-        return {}
-    return {role: table.columns[role] for role in table.inferred if role in _ROLES}
+        return None
 
 
-def make_each(job: Job, folder: Path, *, quiet: bool) -> Manifest:
-    """Make whatever is missing or out of date. Failures are raised once the rest is written."""
+def _check_count(reports: int) -> None:
+    if reports > MAX_REPORTS:
+        raise InputError(
+            f"--each makes at most {MAX_REPORTS:,} reports, and this would be {reports:,}. "
+            "Give it a column of groups."
+        )
+
+
+def make_each(job: Job, folder: Path, *, quiet: bool) -> Built:
+    """Make whatever is missing or out of date, and then change the folder in one go."""
     check_free(folder, [*job.pages, NOTEBOOK, INDEX, SUMMARIES, MANIFEST], job.protected)
     if current := current_report(job, folder):
-        built = Built({name: (folder / name).read_bytes() for name in current.outputs}, current)
+        files = {name: (folder / name).read_bytes() for name in current.outputs}
+        main = Built(files, current, job)
     else:
-        built = build(job, quiet=quiet)
-    built, subjects = with_summaries(built, job)
-    write_folder(folder, built.files, built.manifest, job.protected)
+        main = build(job, quiet=quiet)
+    main, subjects = with_summaries(main)
+    for name in subjects:
+        if not inside(folder, name):
+            raise InputError(f"{folder / name} is a link, which reportkit does not write through.")
+        check_free(folder / name, [*job.pages, NOTEBOOK, MANIFEST])
 
-    jobs = focus_jobs(job, subjects, folder / SUMMARIES)
-    outcomes: dict[str, Manifest | Failure] = {}
-    for name, focus in jobs.items():
-        if manifest := current_report(focus, folder / name):
-            outcomes[name] = manifest
-    tasks = {n: partial(_make, focus, folder, n) for n, focus in jobs.items() if n not in outcomes}
-    outcomes |= run_batch(tasks, quiet=quiet)
+    with scratch_folder() as scratch, drafting(folder, main.job.protected) as draft:
+        jobs = focus_jobs(main, subjects, scratch)
+        kept = {n: made for n, focus in jobs.items() if (made := current_report(focus, folder / n))}
+        tasks = {n: partial(_make, focus, draft, n) for n, focus in jobs.items() if n not in kept}
+        outcomes: dict[str, Manifest | Failure] = {**kept, **run_batch(tasks, quiet=quiet)}
+        failures = {n: error for n, error in outcomes.items() if isinstance(error, Exception)}
+        if failures and _would_lose(folder, main, failures):
+            raise _failure(subjects, failures, f"{folder} was left as it was.")
+        draft.add(main.files | {INDEX: index(main, subjects, outcomes)}, main.manifest)
+        draft.publish(kept)
+    if failures:
+        show_privately(main.private)
+        rest = f"The rest are listed in {folder / INDEX}, and another run will try only these."
+        raise _failure(subjects, failures, rest)
+    return main
 
-    files = built.files | {INDEX: index(built, job, subjects, outcomes)}
-    write_folder(folder, files, built.manifest, job.protected)
-    _raise_failures(subjects, outcomes, folder)
+
+def _make(job: Job, draft: Draft, name: str, kernel: Kernel) -> Manifest:
+    built = build(job, quiet=True, kernel=kernel)
+    draft.add(built.files, built.manifest, name)
     return built.manifest
 
 
-def _make(job: Job, folder: Path, name: str, kernel: Kernel) -> Manifest:
-    if not inside(folder, name):
-        raise InputError(f"{folder / name} is a link, which reportkit does not write through.")
-    return make_report(job, folder / name, quiet=True, kernel=kernel)
+def _would_lose(folder: Path, main: Built, failed: Iterable[str]) -> bool:
+    """Whether a batch with gaps would take the place of anything but an earlier try at itself."""
+    previous = read_manifest(folder)
+    if previous is None:
+        return False
+    is_same = all(previous.outputs.get(n) == digest(main.files[n]) for n in (NOTEBOOK, SUMMARIES))
+    return not is_same or any(read_manifest(folder / name) for name in failed)
 
 
-def with_summaries(built: Built, job: Job) -> tuple[Built, dict[str, Subject]]:
+def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     """The main report with the file that the others read, and their subjects by subfolder."""
+    job = built.job
     cells = json.loads(built.files[NOTEBOOK])["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
     blocks = [output[MIME] for output in outputs if MIME in output]
@@ -124,7 +163,8 @@ def with_summaries(built: Built, job: Job) -> tuple[Built, dict[str, Subject]]:
     subjects = _subjects(table["columns"], job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: json.dumps(summaries).encode()}
-    return Built(files, built.manifest.model_copy(update={"reports": reports})), subjects
+    manifest = built.manifest.model_copy(update={"reports": reports})
+    return replace(built, files=files, manifest=manifest), subjects
 
 
 def _subjects(ranks: Mapping[str, list[Any]], role: str) -> dict[str, Subject]:
@@ -133,11 +173,7 @@ def _subjects(ranks: Mapping[str, list[Any]], role: str) -> dict[str, Subject]:
         raise InputError(f"--each found no {by} column among the ranks. Set the {by} parameter.")
     pairs = zip(ranks[by], ranks.get(shown, ranks[by]), strict=True)
     labels = {str(value): str(label) for value, label in pairs if value not in (None, "")}
-    if len(labels) > MAX_REPORTS:
-        raise InputError(
-            f"--each makes at most {MAX_REPORTS:,} reports, and this would be {len(labels):,}. "
-            "Give it a column of groups."
-        )
+    _check_count(len(labels))
     slugs = {value: _slug(label if role == "name" else value) for value, label in labels.items()}
     uses, namesakes = Counter(slugs.values()), Counter(labels.values())
     subjects = {}
@@ -159,8 +195,11 @@ def focus_template() -> Template:
     return Template.read(FOCUS, built_in=True)
 
 
-def focus_jobs(job: Job, subjects: Mapping[str, Subject], summaries: Path) -> dict[str, Job]:
-    template = focus_template()
+def focus_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> dict[str, Job]:
+    """They read the main report's summaries from a copy in `scratch`."""
+    job, template, summaries = main.job, focus_template(), scratch / Path(SUMMARIES).name
+    with explained("write", summaries):
+        summaries.write_bytes(main.files[SUMMARIES])
     imprint = job.settings.model_dump(include=set(IMPRINT_NAMES), exclude_defaults=True)
     by = "group" if job.origin["each"] == "group" else "unit"
     shared = imprint | {"summaries": str(summaries.absolute()), "by": by}
@@ -170,12 +209,10 @@ def focus_jobs(job: Job, subjects: Mapping[str, Subject], summaries: Path) -> di
     }
 
 
-def index(
-    built: Built, job: Job, subjects: Mapping[str, Subject], outcomes: Mapping[str, Any]
-) -> bytes:
+def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, Any]) -> bytes:
     from reportkit.publish.html import index_page
 
-    entries = []
+    job, entries = built.job, []
     for name, subject in subjects.items():
         made = isinstance(outcomes[name], Manifest)
         pages, headline = (job.pages, outcomes[name].headline) if made else ([], "")
@@ -189,16 +226,12 @@ def index(
     return index_page(notebook, entries, noun=noun, main_page=job.pages[0]).encode()
 
 
-def _raise_failures(
-    subjects: Mapping[str, Subject], outcomes: Mapping[str, Manifest | Failure], folder: Path
-) -> None:
-    failures = {n: outcome for n, outcome in outcomes.items() if isinstance(outcome, Exception)}
-    if not failures:
-        return
+def _failure(
+    subjects: Mapping[str, Subject], failures: Mapping[str, Failure], then: str
+) -> Failure:
     lines = [f"{subjects[name].label}: {error}" for name, error in list(failures.items())[:3]]
-    lines += [f"And {len(failures) - 3:,} more."] * (len(failures) > 3)
+    if len(failures) > 3:
+        lines.append(f"And {len(failures) - 3:,} more.")
     kind = InputError if all(isinstance(e, InputError) for e in failures.values()) else RunError
-    raise kind(
-        f"{len(failures):,} of {len(subjects):,} reports could not be made. The rest are listed in "
-        f"{folder / INDEX}, and another run will try only what is missing.\n" + "\n".join(lines)
-    )
+    opening = f"{len(failures):,} of {len(subjects):,} reports could not be made. {then}"
+    return kind("\n".join([opening, *lines]))

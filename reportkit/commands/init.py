@@ -2,14 +2,14 @@
 
 import argparse
 import os
-import shlex
 import sys
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportkit.commands.options import add_parameter_option, parameters_of, wrapped
+from reportkit.commands.options import add_parameter_option, parameters_of
 from reportkit.errors import InputError
+from reportkit.publish.terminal import as_typed, wrapped
 
 if TYPE_CHECKING:
     from reportkit.data.layout.sheet import Sheet
@@ -63,7 +63,7 @@ def _handle(options: argparse.Namespace) -> None:
     unanswered = " and ".join(name for name in proposal.questions if values[name] is None)
     todo = f"Check it and fill in {unanswered}" if unanswered else "Check it"
     _say(f"Wrote {target}. {todo}, then:")
-    print(f"  reportkit run {shlex.quote(str(target))}")
+    print(f"  reportkit run {as_typed(target)}")
 
 
 def _say(text: str) -> None:

@@ -1,8 +1,9 @@
-"""Finding a published report's inputs, of which its manifest has only names and hashes."""
+"""Finding a published report's inputs, of which its manifest has names, and at most hashes."""
 
+import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,6 +11,7 @@ from reportkit.bundled import INPUTS
 from reportkit.commands.reproduce import reproduction_values
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, map_files, validate
+from reportkit.publish.errors import explained
 from reportkit.publish.manifest import Manifest, digest_of_file
 
 
@@ -21,32 +23,42 @@ class Inputs:
         self.published = published
         self.folders = [path for path in given if path.is_dir()]
         self.places = places
+        self.are_placed = False
         self.found: dict[str, Path] = {}
         for path in given:
             if path.is_file():
                 self._recognise(path)
 
-    def placed_in(self, scratch: Path) -> dict[str, Any]:
-        """The report's values, with a copy of each file under the name that the report prints."""
+    def placed_in(self, scratch: Path) -> tuple[dict[str, Any], dict[str, str]]:
+        """The values that the report was given, and where each input is: in a copy that has the
+        name that the report prints."""
+        copies = {name: self._copy(name, scratch) for name in self.published.inputs}
 
         def copy_of(name: str) -> str:
-            source = self._find(name)
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                return str(shutil.copyfile(source, scratch / name))
-            except OSError as error:
-                raise InputError(f"Cannot read {source}: {error.strerror}.") from None
+            if name not in copies:
+                raise InputError(f"The manifest does not list the input {name!r}.")
+            return copies[name]
 
         values = map_files(self.published.given, copy_of)
+        self.are_placed = True
         own = {name: value for name, value in values.items() if name not in Parameters.model_fields}
-        named = list(self.published.inputs)
-        return values | {name: copy_of(value) for name, value in own.items() if value in named}
+        return values | {n: copy_of(v) for n, v in own.items() if v in list(copies)}, copies
 
     def altered(self) -> dict[str, Path]:
-        return {name: path for name, path in self.found.items() if not self._is(name, path)}
+        return {name: path for name, path in self.found.items() if not self._may_be(name, path)}
 
-    def _is(self, name: str, path: Path) -> bool:
-        return digest_of_file(path) == self.published.inputs[name]
+    def unhashed(self) -> dict[str, Path]:
+        return {name: path for name, path in self.found.items() if not self.published.inputs[name]}
+
+    def _copy(self, name: str, scratch: Path) -> str:
+        source = self._find(name)
+        with explained("copy", source):
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            return str(shutil.copyfile(source, scratch / name))
+
+    def _may_be(self, name: str, path: Path) -> bool:
+        expected = self.published.inputs[name]
+        return expected is None or expected == digest_of_file(path)
 
     def _recognise(self, path: Path) -> None:
         """Which input a file is: by its hash, or its name, or else it is the main table."""
@@ -62,8 +74,6 @@ class Inputs:
         self.found |= dict.fromkeys(unclaimed, path)
 
     def _find(self, name: str) -> Path:
-        if name not in self.published.inputs:
-            raise InputError(f"The manifest has no hash for the input {name!r}.")
         if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
             raise InputError(f"The manifest names an input outside any folder: {name!r}.")
         if name not in self.found:
@@ -73,19 +83,28 @@ class Inputs:
     def _search(self, name: str) -> Path:
         """In the user's folders, or else the usual places. Of several, the one with the hash."""
         namesakes = []
-        for folder in self._folders():
-            if os.path.isfile(path := folder / name):  # noqa: PTH113 - the name may be any text
-                if folder in self.folders or self._is(name, path):
+        for path in self._candidates(name):
+            if os.path.isfile(path):  # noqa: PTH113 - the name may be any text
+                if self._may_be(name, path) or path in [f / name for f in self.folders]:
                     return path
                 namesakes.append(path)
         if not namesakes:
             raise InputError(f"The input {name!r} is needed: say where it is with --data FILE.")
         return namesakes[0]
 
-    def _folders(self) -> Iterator[Path]:
-        yield from (*self.folders, *self.places, Path(), Path("inputs"), Path("data"), INPUTS)
+    def _candidates(self, name: str) -> Iterator[Path]:
+        def below(folders: Iterable[Path]) -> Iterator[Path]:
+            for folder in folders:
+                for depth in ("*", "*/*"):
+                    yield from sorted(folder.glob(f"{depth}/{glob.escape(name)}"))
+
+        yield from (folder / name for folder in self.folders)
+        yield from below(self.folders)
+        usual = [*self.places, Path(), Path("inputs"), Path("data"), INPUTS]
         if shared := os.environ.get("REPORTKIT_DATA"):
-            yield Path(shared)
+            usual.append(Path(shared))
+        yield from (folder / name for folder in usual)
+        yield from below([Path(), *self.places[-1:], INPUTS])
         if paper := self.published.origin.get("reproduction"):  # last, because it may download
             files = validate(None, reproduction_values(paper)).files()
-            yield from (Path(file).parent for file in files)
+            yield from (Path(file).parent / name for file in files)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from reportkit.commands.jobs import bundled_notebooks, lessons
+from reportkit.commands.notebooks import bundled_notebooks, lessons
 from reportkit.errors import InputError, did_you_mean
 
 
@@ -20,9 +20,10 @@ def add_parser(subparsers: Any) -> None:
         "template",
         metavar="TEMPLATE",
         nargs="?",
-        help="a name from 'reportkit templates' (default: all the lessons)",
+        help="a name from 'reportkit templates', or a notebook (default: all the lessons)",
     )
     parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+    parser.add_argument("--port", type=int, help="the port on which JupyterLab listens")
     for option in ("--no-browser", "--allow-root"):
         parser.add_argument(
             option, dest="passed", action="append_const", const=option, help="passed to JupyterLab"
@@ -31,23 +32,28 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> None:
-    sources = [_source(options.template)] if options.template else lessons().values()
-    copies = [_copy(source) for source in sources]
+    name = options.template
+    if name and name.lower().endswith(".ipynb") and Path(name).expanduser().is_file():
+        notebook = Path(name).expanduser()
+    else:
+        copies = [_copy(source) for source in ([_source(name)] if name else lessons().values())]
+        notebook = copies[0]
     if options.copy_only:
         return
     from jupyterlab.labapp import LabApp
 
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # our kernel, not a stale one of the same name
-    LabApp.launch_instance([*map(str, copies[:1]), *(options.passed or ())])
+    port = [] if options.port is None else [f"--port={options.port}"]
+    LabApp.launch_instance([str(notebook), *port, *(options.passed or ())])
 
 
 def _source(name: str) -> Path:
     bundled = bundled_notebooks()
-    name = name.removesuffix(".ipynb")
-    if name not in bundled:
-        hint = did_you_mean(name, bundled) or f" Choose from {', '.join(bundled)}."
-        raise InputError(f"There is no template or lesson '{name}'.{hint}")
-    return bundled[name]
+    stem = name.removesuffix(".ipynb")
+    if stem not in bundled:
+        hint = did_you_mean(stem, bundled) or f" Choose from {', '.join(bundled)}."
+        raise InputError(f"There is no notebook, template or lesson '{name}'.{hint}")
+    return bundled[stem]
 
 
 def _copy(source: Path) -> Path:

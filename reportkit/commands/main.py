@@ -45,6 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
         return 1
+    except OSError as error:  # such as a full disk under the terminal's log
+        place = f": {error.filename}" if error.filename else ""
+        print(f"reportkit: {error.strerror or error}{place}.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("reportkit: Interrupted. No report was left half written.", file=sys.stderr)
         return 1

@@ -1,13 +1,9 @@
-"""The options that `run` and `reproduce` share, and what both print when they finish."""
+"""The options that `run` and `reproduce` share."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reportkit.errors import InputError
-from reportkit.publish.terminal import wrapped
-
-if TYPE_CHECKING:
-    from reportkit.commands.run import Report
 
 
 def add_parameter_option(parser: argparse.ArgumentParser, help: str) -> None:
@@ -54,11 +50,3 @@ def choices_of(options: argparse.Namespace) -> dict[str, Any]:
         "formats": ",".join(options.format or ["html,pdf"]),
         "editions": ",".join(options.edition or ["publish"]),
     }
-
-
-def announce(report: "Report") -> None:
-    for text in filter(None, [report.headline, *(f"Take care: {c}" for c in report.cautions)]):
-        print(wrapped(text), end="\n\n")
-    print(f"The report is in {report.folder}")
-    for page in report.pages:
-        print(f"  {page}")

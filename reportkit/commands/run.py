@@ -3,34 +3,22 @@
 import argparse
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from reportkit.commands.each import for_each, make_each
-from reportkit.commands.jobs import Choices, find_template, make_job
-from reportkit.commands.options import add_report_options, announce, choices_of, parameters_of
+from reportkit.commands.deliver import Report, announce, deliver
+from reportkit.commands.notebooks import find_template
+from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError
 from reportkit.parameters import map_files
-from reportkit.publish.build import make_report
-from reportkit.publish.job import FORMATS, INDEX
+from reportkit.publish.errors import explained
+from reportkit.publish.job import FORMATS
+from reportkit.publish.plan import Choices
+from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.template import Template
 from reportkit.report_file import read_report_file
-
-OUTPUTS = Path("outputs")
-
-
-@dataclass(frozen=True)
-class Report:
-    """A finished report."""
-
-    folder: Path
-    results: dict[str, Any]  # as in the manifest
-    headline: str
-    cautions: list[str]
-    pages: list[Path]
+from reportkit.settings import find_input
 
 
 def run(
@@ -54,25 +42,6 @@ def run(
         return deliver(name, notebook, values, out, each, quiet, formats=formats, editions=editions)
 
 
-def deliver(
-    name: str,
-    template: Template,
-    values: Mapping[str, Any],
-    out: str | PathLike[str] | None,
-    each: str | None,
-    quiet: bool,
-    **choices: Any,
-) -> Report:
-    folder = Path(out).expanduser() if out else OUTPUTS / name
-    job = make_job(template, values, **choices)
-    if each is None:
-        manifest = make_report(job, folder, quiet=quiet)
-    else:
-        manifest = make_each(for_each(job, each), folder, quiet=quiet)
-    pages = [folder / page for page in job.pages + [INDEX] * (each is not None)]
-    return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
-
-
 def _request(
     target: str, data: str | None, parameters: Mapping[str, Any]
 ) -> tuple[str, Template, dict[str, Any]]:
@@ -90,8 +59,10 @@ def _request(
     if data and parameters.get("data", data) != data:
         raise InputError("The data are given twice: leave out -p data.")
     template = find_template(target)
-    carried = map_files(template.carried, lambda path: str(template.path.parent / path))
-    return name, template, {**carried, **values, **parameters} | ({"data": data} if data else {})
+    values |= {**parameters} | ({"data": data} if data else {})
+    carried = {key: value for key, value in template.carried.items() if key not in values}
+    carried = map_files(carried, lambda file: find_input(file, template.path.parent))
+    return name, template, carried | values
 
 
 @contextmanager
@@ -101,10 +72,11 @@ def _as_file(data: Any) -> Iterator[str | None]:
         return
     if not hasattr(data, "to_csv"):
         raise InputError(f"data should be a file or a DataFrame, not a {type(data).__name__}.")
-    with TemporaryDirectory(prefix="reportkit-") as folder:
-        path = Path(folder) / "data.csv"
+    with scratch_folder() as folder:
+        path = folder / "data.csv"
         named_index = any(name is not None and name not in data for name in data.index.names)
-        data.to_csv(path, index=named_index, lineterminator="\n")
+        with explained("write", path):
+            data.to_csv(path, index=named_index, lineterminator="\n")
         yield str(path)
 
 

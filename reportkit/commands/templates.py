@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-from reportkit.commands.jobs import find_template, lessons
+from reportkit.commands.notebooks import find_template, lessons
 from reportkit.commands.reference import PURPOSES, default_of, topics
 from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
 from reportkit.publish.imprint import IMPRINT_NAMES

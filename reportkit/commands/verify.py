@@ -1,27 +1,30 @@
 """`reportkit verify`: check a published folder's hashes, make its report again, and compare."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from reportkit.commands import each
 from reportkit.commands.inputs import Inputs
-from reportkit.commands.jobs import bundled_notebooks, find_template, make_job
+from reportkit.commands.notebooks import bundled_notebooks, find_template
 from reportkit.commands.reproduce import reproduction_template
 from reportkit.errors import InputError
+from reportkit.parameters import files_named
 from reportkit.publish.batch import run_batch
 from reportkit.publish.build import Built, build
 from reportkit.publish.compare import altered_files, changed_versions, differences, unlisted_files
 from reportkit.publish.errors import RunError
+from reportkit.publish.folder import identical_outputs
 from reportkit.publish.job import INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
+from reportkit.publish.plan import make_job
+from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.template import Template
-from reportkit.publish.terminal import wrapped
+from reportkit.publish.terminal import as_typed, wrapped
 
 SHOWN_FAULTS = 60
 
@@ -56,26 +59,72 @@ def _handle(options: argparse.Namespace) -> int:
     if published is None:
         raise InputError(f"{folder} has no {MANIFEST} that reportkit can read.")
     faults = list(altered_files(folder, published))
-    stopped = []
+    notes: list[str] = []
+    inputs = None
     try:
-        faults.extend(_rerun(published, options))
+        template = _template(published, options.template, folder)
+        inputs = Inputs(published, options.data, _places(folder, template))
+        faults.extend(_rerun(published, template, inputs, options, notes))
     except (InputError, RunError) as error:
-        if not faults:
+        if not faults and not (inputs and inputs.unhashed() and inputs.are_placed):
             raise
-        stopped = [f"The report was not run again. {error}"]
-    if changed := changed_versions(published.versions, versions()):
+        faults.append(f"The report could not be made again. {error}")
+    changed = changed_versions(published.versions, versions())
+    if changed:
         _show("Other versions are installed here, which can change a file:", changed)
     if others := unlisted_files(folder, published):
         _show("These files are no part of the report, and were not checked as outputs:", others)
+    if notes:
+        _show("Take care:", notes)
+    unhashed = inputs.unhashed() if inputs else {}
     if faults:
-        _show(f"Not verified: {folder}", faults + stopped)
+        _show(f"Not verified: {folder}", faults)
+        if causes := list(_causes(published, unhashed)):
+            _show("What could explain this:", causes)
         return 1
-    reports = f", and so did its {len(published.reports):,} reports" * bool(published.reports)
-    print(
-        f"Verified: {folder}. The inputs match their hashes, and all {len(published.outputs)} "
-        f"files came out the same again, byte for byte{reports}."
-    )
+    print(f"Verified: {folder}")
+    for sentence in _what_was_checked(folder, published, unhashed):
+        print(wrapped(sentence, "  ", "    "))
     return 0
+
+
+def _causes(published: Manifest, unhashed: Mapping[str, Path]) -> Iterator[str]:
+    for name, path in unhashed.items():
+        yield (
+            f"{path} may not be the {name} that made this report. The manifest has no hash to "
+            "tell by, because that could give away a withheld count."
+        )
+    made_by, installed = (_release(found) for found in (published.versions, versions()))
+    if made_by != installed:
+        yield (
+            f"The report was made by reportkit {made_by}, and this is {installed}, whose methods "
+            "and wording may differ. Verify it with the version that made it."
+        )
+
+
+def _release(found: Mapping[str, str]) -> str:
+    return f"{found.get('reportkit')} (code {found.get('reportkit_code')})"
+
+
+def _what_was_checked(
+    folder: Path, published: Manifest, unhashed: Mapping[str, Path]
+) -> Iterator[str]:
+    if hashed := [name for name, sha in published.inputs.items() if sha]:
+        yield f"The inputs match their hashes: {', '.join(hashed)}."
+    for name, path in unhashed.items():
+        yield (
+            f"{name} has no hash, because that could give away a withheld count. The report "
+            f"follows from {path}, but a withheld count or an unused cell there could differ "
+            "from the original's."
+        )
+    same = len(identical_outputs(folder, published))
+    if same == len(published.outputs):
+        yield f"All {same} files came out the same again, byte for byte."
+    else:
+        yield f"{NOTEBOOK} has been saved since, but its cells and their outputs are the same."
+        yield f"The other {same} files came out the same again, byte for byte."
+    if published.reports:
+        yield f"So did its {len(published.reports):,} reports."
 
 
 def _show(heading: str, lines: Sequence[str]) -> None:
@@ -86,22 +135,38 @@ def _show(heading: str, lines: Sequence[str]) -> None:
         print(f"  And {len(lines) - SHOWN_FAULTS:,} more.")
 
 
-def _rerun(published: Manifest, options: argparse.Namespace) -> Iterator[str]:
+def _places(folder: Path, template: Template) -> list[Path]:
+    """Where inputs may be: where a user's notebook says, by the report, and by the notebook."""
+    home = template.home or folder
+    named = [home / Path(file).expanduser() for file in files_named(template.defaults())]
+    return [*(file.parent for file in named), folder, folder.absolute().parent, home]
+
+
+def _rerun(
+    published: Manifest,
+    template: Template,
+    inputs: Inputs,
+    options: argparse.Namespace,
+    notes: list[str],
+) -> Iterator[str]:
+    """What differs. Anything else that the user should know is added to `notes`."""
     folder = options.folder
-    template = _template(published, options.template, folder)
-    inputs = Inputs(
-        published, options.data, [folder, folder.absolute().parent, template.path.parent]
-    )
-    with TemporaryDirectory(prefix="reportkit-") as scratch:
-        values = inputs.placed_in(Path(scratch) / "inputs")
+    with scratch_folder() as scratch:
+        values, copies = inputs.placed_in(scratch / "inputs")
         for name, path in inputs.altered().items():
             yield f"The input {name} differs: {path} is not the file that made this report."
-        job = make_job(template, values, published.formats, published.editions, published.origin)
-        again = build(job, quiet=options.quiet)
-        if "each" in job.origin:
-            again, faults = _rerun_batch(again, job, folder, Path(scratch), options.quiet)
+        choices = published.formats, published.editions, published.origin
+        again = build(make_job(template, values, *choices, copies), quiet=options.quiet)
+        if "each" in published.origin:
+            again, faults = _rerun_batch(again, folder, scratch, options.quiet)
             yield from faults
         yield from differences(folder, published, again)
+    notes += [
+        f"{MANIFEST} has the hash of {name}, from which withheld counts can be guessed. Make the "
+        "report again, and publish that in its place."
+        for name, sha in again.manifest.inputs.items()
+        if sha is None and published.inputs.get(name)
+    ]
 
 
 def _template(published: Manifest, own: str | None, folder: Path) -> Template:
@@ -117,17 +182,14 @@ def _template(published: Manifest, own: str | None, folder: Path) -> Template:
     raise InputError(
         f"This report came from the notebook {published.template!r}, which is a program and could "
         "do anything on this computer. To run it, name a copy that you trust with --template. "
-        f"The folder's own copy is {folder / NOTEBOOK}: read it first."
+        "To use the folder's own copy, read it first, then add: "
+        f"--template {as_typed(folder / NOTEBOOK)}"
     )
 
 
-def _rerun_batch(
-    main: Built, job: Job, folder: Path, scratch: Path, quiet: bool
-) -> tuple[Built, list[str]]:
+def _rerun_batch(main: Built, folder: Path, scratch: Path, quiet: bool) -> tuple[Built, list[str]]:
     """The main report with its index, and what differs in the reports under it."""
-    main, subjects = each.with_summaries(main, job)
-    summaries = scratch / Path(each.SUMMARIES).name
-    summaries.write_bytes(main.files[each.SUMMARIES])
+    main, subjects = each.with_summaries(main)
     faults: dict[str, list[str]] = {}
 
     def check(name: str, focus: Job, kernel: Kernel) -> Manifest:
@@ -138,8 +200,8 @@ def _rerun_batch(
             faults[name] += differences(folder / name, published, again)
         return again.manifest
 
-    jobs = each.focus_jobs(job, subjects, summaries)
+    jobs = each.focus_jobs(main, subjects, scratch)
     outcomes = run_batch({n: partial(check, n, focus) for n, focus in jobs.items()}, quiet=quiet)
-    files = main.files | {INDEX: each.index(main, job, subjects, outcomes)}
+    files = main.files | {INDEX: each.index(main, subjects, outcomes)}
     listed = [f"{n}: {fault}" for n in jobs for fault in faults.get(n, [str(outcomes[n])])]
     return replace(main, files=files), listed

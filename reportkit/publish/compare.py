@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.publish.build import Built
-from reportkit.publish.folder import inside, intact_outputs
-from reportkit.publish.job import FIGURES
-from reportkit.publish.manifest import MANIFEST, Manifest
+from reportkit.publish.errors import explained
+from reportkit.publish.folder import intact_outputs
+from reportkit.publish.job import FIGURES, NOTEBOOK
+from reportkit.publish.manifest import MANIFEST, Manifest, digest_of_notebook
+from reportkit.publish.staging import inside
 
 NAMED_CELLS = 8  # in each file
 _TEXT = (".html", ".ipynb", ".json")
@@ -44,7 +46,13 @@ def differences(folder: Path, published: Manifest, again: Built) -> Iterator[str
     if published.template_sha256 != rerun.template_sha256:
         yield f"The template {published.template} is not the one that made this report."
     yield from _changed("The parameter ", published.parameters, rerun.parameters)
-    yield from _changed("The hash of the input ", published.inputs, rerun.inputs)
+    for name, sha in rerun.inputs.items():
+        if name not in published.inputs:
+            yield f"The rerun read {name}, which the manifest does not list as an input."
+        elif sha not in (None, published.inputs[name]):
+            yield f"The hash of the input {name}: {_versus(published.inputs[name], sha)}"
+    for name in sorted(published.inputs.keys() - rerun.inputs.keys()):
+        yield f"{name} is an input in the manifest, but the rerun did not read it."
     yield from _changed("The result ", published.results, rerun.results)
     recorded = {"seed", "headline", "cautions", "reports"}
     before, after = (manifest.model_dump(include=recorded) for manifest in (published, rerun))
@@ -55,13 +63,20 @@ def differences(folder: Path, published: Manifest, again: Built) -> Iterator[str
         found = _content(folder, name)
         if name not in published.outputs:
             yield f"{name} is not in the manifest, but the rerun made it."
-        elif found is not None and found != content:
+        elif found is not None and not _is_same(name, found, content):
             yield from _file_differences(name, found, content)
+
+
+def _is_same(name: str, published: bytes, again: bytes) -> bool:
+    if name == NOTEBOOK and published != again:  # Jupyter saves a notebook that is merely open
+        return digest_of_notebook(published) == digest_of_notebook(again)
+    return published == again
 
 
 def _content(folder: Path, name: str) -> bytes | None:
     path = inside(folder, name)
-    return path.read_bytes() if path and path.is_file() else None
+    with explained("read", folder / name):
+        return path.read_bytes() if path and path.is_file() else None
 
 
 def _changed(what: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Running a template's cells with papermill."""
 
+import ast
 import asyncio
+import json
 import logging
 import re
 from collections.abc import Iterator
@@ -19,10 +21,10 @@ from papermill.engines import Engine, papermill_engines
 from reportkit.analyst import LINE
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
-from reportkit.publish.job import Job
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
 from reportkit.publish.template import tags_of
+from reportkit.publish.watch import Watch
 
 START_ATTEMPTS = 3
 START_SECONDS = 120
@@ -36,13 +38,13 @@ _LOG.addHandler(logging.NullHandler())
 
 
 @contextmanager
-def executing(job: Job, kernel: Kernel, progress: Progress) -> Iterator[Future[NotebookNode]]:
+def executing(watch: Watch, kernel: Kernel, progress: Progress) -> Iterator[Future[NotebookNode]]:
     """The notebook to come. Every cell will have run, or an error will say which did not.
 
     It runs in a thread of its own, so that Ctrl-C never lands inside the client's event loop.
     """
     with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(_execute, job, kernel, progress)
+        running = thread.submit(_execute, watch, kernel, progress)
         try:
             yield running
         finally:
@@ -50,7 +52,9 @@ def executing(job: Job, kernel: Kernel, progress: Progress) -> Iterator[Future[N
                 kernel.abandon()
 
 
-def _execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
+def _execute(watch: Watch, kernel: Kernel, progress: Progress) -> NotebookNode:
+    ensure_event_loop(prefer_selector_loop=True)  # zmq cannot use the default loop of Windows
+    job = watch.job
     cells = [cell | {"id": f"cell-{n}"} for n, cell in enumerate(job.template.cells, 1)]
     spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.from_dict(
@@ -65,11 +69,13 @@ def _execute(job: Job, kernel: Kernel, progress: Progress) -> NotebookNode:
         request_save_on_cell_execute=False,
         kernel=kernel,
         progress=progress,
+        watch=watch,
     )
 
 
 class _Client(PapermillNotebookClient):
     progress: Progress
+    watch: Watch
     step = "Starting"
 
     def connect(self, kernel: Kernel) -> None:
@@ -100,6 +106,11 @@ class _Client(PapermillNotebookClient):
                 ) from None
             except CellExecutionError as error:
                 raise self._failure(cell, error) from None
+            # Such as from a cell tagged raises-exception: a report cannot hold a traceback.
+            for output in cell.get("outputs", ()):
+                if output.output_type == "error":
+                    raise self._failure(cell, output)
+            self.watch.after(cell, self._place(cell), self._evaluate)
             self.nb_man.cell_complete(cell, index)
             self.progress.advance()
 
@@ -107,12 +118,21 @@ class _Client(PapermillNotebookClient):
         if message["msg_type"] == "stream" and message["content"]["name"] == "stderr":
             return self.progress.hear(message["content"]["text"])
         if message["msg_type"] == "comm_open" and message["content"]["target_name"] == LINE:
-            return self.progress.private.extend(message["content"]["data"]["paragraphs"])
+            return self.watch.hear(**message["content"]["data"])
         return super().process_message(message, *arguments)
+
+    def _evaluate(self, expression: str) -> Any:
+        """The value of an expression that gives JSON. It leaves no output and no history."""
+        assert self.kc
+        request = self.kc.execute("", silent=True, user_expressions={"it": expression})
+        answer = (self.wait_for_reply(request) or {})["content"]["user_expressions"]["it"]
+        if answer["status"] != "ok":
+            raise RunError(f"The notebook's parameters could not be read: {answer['evalue']}")
+        return json.loads(ast.literal_eval(answer["data"]["text/plain"]))
 
     def _place(self, cell: NotebookNode) -> str:
         under = f", under '{self.step}'" if self.step != _Client.step else ""
-        return cell.id.replace("-", " ") + under
+        return f"{cell.id.replace('-', ' ')} of {self.watch.job.template.path.name}{under}"
 
     def _failure(self, cell: NotebookNode, error: Any) -> Exception:
         if error.ename == "InputError":
@@ -131,7 +151,7 @@ class _Engine(Engine):
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
         client = _Client(nb_man, log=_LOG, record_timing=False, shutdown_kernel="immediate")
         client.startup_timeout, client.iopub_timeout = START_SECONDS, OUTPUT_SECONDS
-        client.progress = options["progress"]
+        client.progress, client.watch = options["progress"], options["watch"]
         try:
             client.connect(options["kernel"])
             client.execute(cleanup_kc=False)

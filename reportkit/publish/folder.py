@@ -1,33 +1,24 @@
 """The output folder. It changes whole or not at all, and only in the files that we wrote."""
 
-import shutil
-import signal
-import threading
-import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from pathlib import Path, PurePosixPath
 
 from reportkit.errors import InputError
-from reportkit.publish.manifest import MANIFEST, Manifest, digest_of_file, read_manifest
-
-STAGING = ".reportkit-staging"
-ABANDONED_SECONDS = 30  # a swap takes a moment, so one this old belongs to a killed run
-
-
-def inside(folder: Path, name: str) -> Path | None:
-    """The path of a name from a manifest, unless it leads out of the folder or through a link."""
-    with suppress(OSError, ValueError, RuntimeError):
-        root = folder.resolve()
-        path = root / name
-        if path.resolve() == path and root in path.parents:
-            return folder / name
-    return None
+from reportkit.publish.errors import explained
+from reportkit.publish.job import NOTEBOOK
+from reportkit.publish.manifest import (
+    MANIFEST,
+    Manifest,
+    digest_of_file,
+    digest_of_notebook,
+    read_manifest,
+)
+from reportkit.publish.staging import clear_up, inside, staging_for, swap
 
 
-def intact_outputs(folder: Path, manifest: Manifest) -> set[str]:
-    """The files that are still as the manifest lists them."""
+def identical_outputs(folder: Path, manifest: Manifest) -> set[str]:
+    """The files that still have the bytes that the manifest lists."""
     return {
         name
         for name, expected in manifest.outputs.items()
@@ -35,14 +26,101 @@ def intact_outputs(folder: Path, manifest: Manifest) -> set[str]:
     }
 
 
+def intact_outputs(folder: Path, manifest: Manifest) -> set[str]:
+    """Those, and the notebook if Jupyter has saved it again with nothing changed."""
+    names = identical_outputs(folder, manifest)
+    if NOTEBOOK not in names and (path := inside(folder, NOTEBOOK)) and path.is_file():
+        with explained("read", path):
+            if digest_of_notebook(path.read_bytes()) == manifest.notebook_content:
+                names.add(NOTEBOOK)
+    return names
+
+
 def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
     """Refuse if writing these names would destroy anything but our own unedited files."""
-    with _explained(folder):
-        if blocker := next((p for p in (folder, *folder.parents) if p.is_file()), None):
-            raise InputError(f"{blocker} is a file, so it cannot hold the report.")
-        ours = _ours(folder, inputs)
-        taken = [name for name in names if name not in ours and _is_taken(folder, name)]
-    if taken:
+    with explained("write the report to", folder):
+        for path in (folder, *folder.parents):
+            if path.is_file():
+                raise InputError(f"{path} is a file, so it cannot hold the report.")
+            if path.is_symlink() and not path.exists():
+                raise InputError(
+                    f"{path} is a link to {path.readlink()}, which does not exist. Make that "
+                    "folder, or choose another with --out."
+                )
+        clear_up(folder)
+        _refuse_taken(folder, set(names) - _ours(folder, inputs))
+
+
+class Draft:
+    """A folder's next report, or batch of reports, kept aside until all of it is there."""
+
+    def __init__(self, folder: Path, staging: Path, inputs: Collection[Path]) -> None:
+        self._folder, self._staging, self._inputs = folder, staging, inputs
+        self._names: set[str] = set()
+
+    def add(self, files: Mapping[str, bytes], manifest: Manifest, subfolder: str = "") -> None:
+        for name, content in {**files, MANIFEST: manifest.listing(files).to_bytes()}.items():
+            name = str(PurePosixPath(subfolder, name))
+            with explained("write", self._folder / name):
+                (self._staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._staging / "new" / name).write_bytes(content)
+            self._names.add(name)
+
+    def publish(self, kept: Collection[str] = ()) -> None:
+        """Replace the folder's report and those under it, apart from the `kept` subfolders."""
+        folder, new = self._folder, self._staging / "new"
+        if not folder.exists():
+            with suppress(OSError):  # it has just appeared
+                new.rename(folder)
+                return
+        with explained("write the report to", folder):
+            main = _ours(folder, self._inputs)
+            manifests = filter(None, map(read_manifest, (folder, new)))
+            subfolders = {name for manifest in manifests for name in manifest.reports} - set(kept)
+            ours = main | {
+                f"{subfolder}/{name}"
+                for subfolder in subfolders
+                if inside(folder, subfolder)
+                for name in _ours(folder / subfolder, self._inputs)
+            }
+            _refuse_taken(folder, self._names - ours)
+            same = {
+                name
+                for name in main & self._names
+                if digest_of_file(folder / name) == digest_of_file(new / name)
+            }
+            going = _in_few_moves(folder, ours - same)
+            coming = _in_few_moves(new, self._names - same, folder, going)
+            # The manifest leaves first and arrives last: with it, a folder is whole.
+            swap(folder, self._staging, _manifest_last(going)[::-1], _manifest_last(coming))
+
+
+@contextmanager
+def drafting(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Draft]:
+    with staging_for(folder) as staging:
+        yield Draft(folder, staging, inputs)
+
+
+def write_folder(
+    folder: Path, files: Mapping[str, bytes], manifest: Manifest, inputs: Collection[Path] = ()
+) -> None:
+    """Replace the folder's report, if it has one, with these files."""
+    with drafting(folder, inputs) as draft:
+        draft.add(files, manifest)
+        draft.publish()
+
+
+def _ours(folder: Path, inputs: Collection[Path]) -> set[str]:
+    manifest = read_manifest(folder)
+    if not (manifest and manifest.is_unedited):
+        return set()
+    protected = {path.resolve() for path in inputs}
+    names = {MANIFEST, *intact_outputs(folder, manifest)}
+    return {name for name in names if (folder / name).resolve() not in protected}
+
+
+def _refuse_taken(folder: Path, names: set[str]) -> None:
+    if taken := sorted(name for name in names if _is_taken(folder, name)):
         listed = ", ".join(taken[:5]) + (f" and {len(taken) - 5} more" if len(taken) > 5 else "")
         raise InputError(
             f"The report would overwrite {listed} in {folder}. That is an input, or a file that "
@@ -51,155 +129,28 @@ def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()
         )
 
 
-def write_folder(
-    folder: Path, files: Mapping[str, bytes], manifest: Manifest, inputs: Collection[Path] = ()
-) -> None:
-    """Replace the folder's report, if it has one, with these files."""
-    everything = {**files, MANIFEST: manifest.listing(files).to_bytes()}
-    with _explained(folder):
-        if not folder.exists() and _create(folder, everything):
-            return
-    with _explained(folder), _staging(folder) as staging:
-        check_free(folder, everything, inputs)
-        previous = read_manifest(folder)
-        ours = _ours(folder, inputs)
-        changed = [
-            name
-            for name, content in everything.items()
-            if name not in ours or (folder / name).read_bytes() != content
-        ]
-        _write(staging / "new", everything)
-        with _uninterrupted():
-            _swap(folder, staging, changed, ours - set(everything))
-        for name in set(previous.reports if previous else ()) - set(manifest.reports):
-            if subfolder := inside(folder, name):
-                _discard(subfolder, inputs)
-                _prune(subfolder.parent, folder)
-
-
-def _create(folder: Path, files: Mapping[str, bytes]) -> bool:
-    """A new folder appears in one step. False if another run's has just appeared."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=STAGING, dir=folder.parent) as staging:
-        _write(Path(staging) / "new", files)
-        with suppress(OSError):
-            return bool((Path(staging) / "new").rename(folder))
-    return False
-
-
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-
-
-def _discard(folder: Path, inputs: Collection[Path] = ()) -> None:
-    """Remove a report that is out of date, leaving whatever else its folder holds."""
-    for name in sorted(_ours(folder, inputs), key=lambda name: name == MANIFEST):
-        (folder / name).unlink()
-        _prune((folder / name).parent, folder.parent)
-
-
-def _ours(folder: Path, inputs: Collection[Path]) -> set[str]:
-    names: set[str] = set()
-    # A run killed in mid-swap leaves some files that only its staged manifest lists.
-    for manifest in (read_manifest(folder), read_manifest(folder / STAGING / "new")):
-        if manifest and manifest.is_unedited:
-            names |= intact_outputs(folder, manifest)
-    if (current := read_manifest(folder)) and current.is_unedited:
-        names.add(MANIFEST)
-    protected = {path.resolve() for path in inputs}
-    return {name for name in names if (folder / name).resolve() not in protected}
-
-
 def _is_taken(folder: Path, name: str) -> bool:
     path = inside(folder, name)
     return not path or path.exists() or (path.parent.exists() and not path.parent.is_dir())
 
 
-def _swap(folder: Path, staging: Path, names: list[str], stale: set[str]) -> None:
-    """Move the old files out and the new ones in, the manifest last; on a fault, move back."""
-    moves = [(folder / name, staging / "old" / name) for name in stale]
-    for name in names:
-        if (folder / name).exists():
-            moves.append((folder / name, staging / "old" / name))
-        moves.append((staging / "new" / name, folder / name))
-    made = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(target)
-            made.append((source, target))
-    except OSError:
-        for source, target in reversed(made):
-            target.replace(source)
-        raise
-    for name in stale:
-        _prune((folder / name).parent, folder)
+def _in_few_moves(
+    source: Path, names: set[str], target: Path | None = None, vacated: Collection[str] = ()
+) -> set[str]:
+    """These files, with a folder standing for its contents where all of it can move in one step."""
+    parents = {str(parent) for name in names for parent in PurePosixPath(name).parents} - {"."}
+    moves = set(names)
+    for parent in sorted(parents, key=len, reverse=True):
+        if target and (target / parent).exists():
+            lineage = (parent, *map(str, PurePosixPath(parent).parents))
+            if not any(name in vacated for name in lineage):
+                continue
+        contents = {f"{parent}/{path.name}" for path in (source / parent).iterdir()}
+        if contents <= moves:
+            moves -= contents
+            moves.add(parent)
+    return moves
 
 
-@contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    """A place on the folder's own disk. Making it also locks out another run's swap."""
-    staging = folder / STAGING
-    while True:
-        try:
-            staging.mkdir(parents=True)
-            break
-        except FileExistsError:
-            with suppress(FileNotFoundError):
-                age = abs(time.time() - staging.lstat().st_mtime)
-                if age > ABANDONED_SECONDS and inside(folder, STAGING):
-                    _undo_killed_swap(folder, staging)
-                elif age > ABANDONED_SECONDS:
-                    raise
-            time.sleep(0.05)
-    try:
-        yield staging
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-def _undo_killed_swap(folder: Path, staging: Path) -> None:
-    if unfinished := read_manifest(staging / "new"):
-        for name in intact_outputs(folder, unfinished):
-            if not (staging / "new" / name).exists():
-                (folder / name).unlink()
-        for old in [path for path in (staging / "old").rglob("*") if path.is_file()]:
-            target = inside(folder, str(old.relative_to(staging / "old")))
-            if target and not target.exists():
-                old.replace(target)
-    shutil.rmtree(staging)
-
-
-def _prune(folder: Path, stop: Path) -> None:
-    """Remove a folder and its parents, short of `stop`, for as long as they are empty."""
-    with suppress(OSError):
-        while folder != stop:
-            folder.rmdir()
-            folder = folder.parent
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield  # signals are only ever raised in the main thread
-        return
-    held: list[int] = []
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(stop, lambda number, _: held.append(number)) for stop in stops]
-    try:
-        yield
-    finally:
-        for stop, handler in zip(stops, handlers, strict=True):
-            signal.signal(stop, handler)
-        for number in held[:1]:
-            signal.raise_signal(number)
-
-
-@contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
+def _manifest_last(names: set[str]) -> list[str]:
+    return sorted(names, key=lambda name: (name == MANIFEST, name))

@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reportkit.parameters import Parameters, map_files
-from reportkit.publish.template import Template
+from reportkit.parameters import Parameters, map_files, names_for
+from reportkit.publish.parameters_cell import public_source, without_folder
+from reportkit.publish.template import Cell, Template, is_parameters, source_of
 
 FORMATS = ("html", "pdf")
 NOTEBOOK = "report.ipynb"
@@ -30,6 +31,11 @@ class Job:
     formats: tuple[str, ...] = FORMATS
     editions: tuple[str, ...] = ("publish",)
     origin: dict[str, str] = field(default_factory=dict)  # `reproduction` and `each`, if asked for
+    # Inputs that the parameters cell names: each such parameter's value, with absolute paths.
+    cell_files: dict[str, Any] = field(default_factory=dict)
+    cell_paths: tuple[str, ...] = ()  # the parameters that are Path objects
+    # For `verify`: a file to read in place of each that the parameters cell names, by public name.
+    stand_ins: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def public_names(self) -> dict[str, str]:
@@ -47,15 +53,41 @@ class Job:
         """Parameter values without local paths."""
         names = self.public_names
         named = map_files(values, lambda path: names.get(path, Path(path).name))
-        return {
-            name: names.get(value, value) if isinstance(value, str) else value
-            for name, value in named.items()
-        }
+        own = {name: value for name, value in named.items() if name not in Parameters.model_fields}
+        return named | {name: self._public_text(value) for name, value in own.items()}
+
+    def _public_text(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._public_text(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._public_text(item) for key, item in value.items()}
+        if isinstance(value, str):
+            return self.public_names.get(value) or without_folder(value)
+        return value
+
+    @cached_property
+    def public_cells(self) -> list[Cell]:
+        """The template's cells as they are published, with no path in the parameters cell."""
+        files = self.public(self.cell_files)
+        return [
+            cell | {"source": public_source(source_of(cell), files, self.cell_paths)}
+            if is_parameters(cell)
+            else cell
+            for cell in self.template.cells
+        ]
+
+    @property
+    def tables(self) -> list[str]:
+        """The inputs that could hold counts."""
+        return [f for f in self.files if f not in (self.settings.logo, self.settings.shapes)]
 
     @property
     def injected(self) -> dict[str, Any]:
         """The given values that the notebook takes. The rest are the exporters'."""
-        taken = self.template.defaults()
+        taken = {
+            *self.template.declared,
+            *(names_for(self.template.base) if self.template.base else ()),
+        }
         return {name: value for name, value in self.given.items() if name in taken}
 
     @property

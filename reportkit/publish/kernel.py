@@ -1,19 +1,20 @@
 """A private kernel of this very Python, whatever kernelspecs and profiles the user has."""
 
 import os
+import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Empty
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from reportkit.analyst import LISTENING
-from reportkit.publish.errors import RunError
+from reportkit.publish.errors import RunError, explained
+from reportkit.publish.scratch import scratch_folder
 
 _RESET = "get_ipython().reset(new_session=True)"
 # A sum split between threads rounds differently, and the same seed must give the same bytes.
@@ -51,20 +52,18 @@ class Kernel:
         self.is_suspect = False  # a report failed in it
         self._is_used = False
         self._is_abandoned = False
+        self._lifeline: tuple[int, ...] = ()
 
     def __enter__(self) -> Self:
-        self._scratch = TemporaryDirectory(prefix="reportkit-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._scratch.name)
-        try:
+        with ExitStack() as stack:
+            self.scratch = stack.enter_context(scratch_folder())
+            stack.callback(self.stop)
             self._start()
-        except BaseException:
-            self.__exit__()
-            raise
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: Any) -> None:
-        self.stop()
-        self._scratch.cleanup()
+        self._cleanup.close()
 
     def refresh(self) -> None:
         """Make ready for another report: clear variables and history, but keep the imports."""
@@ -104,6 +103,9 @@ class Kernel:
         manager = getattr(self, "manager", None)
         if manager and manager.has_kernel:
             manager.shutdown_kernel(now=True)
+        ends, self._lifeline = self._lifeline, ()
+        for end in ends:
+            os.close(end)
 
     def _start(self) -> None:
         self.manager = KernelManager(
@@ -112,10 +114,28 @@ class Kernel:
             connection_file=str(self.scratch / "kernel.json"),
             transport_encryption="required",
         )
-        self.manager.start_kernel(
-            extra_arguments=list(_OPTIONS),
-            cwd=str(self.folder or self.scratch),
-            env=os.environ | _ENVIRONMENT | {"IPYTHONDIR": str(self.scratch)},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+        self._lifeline = os.pipe() if sys.platform == "linux" else ()
+        with explained("start a kernel in", self.scratch):
+            self.manager.start_kernel(
+                extra_arguments=list(_OPTIONS),
+                cwd=str(self.folder or self.scratch),
+                env=os.environ | _ENVIRONMENT | {"IPYTHONDIR": str(self.scratch)},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=self._lifeline[:1],
+            )
+        self._tie_to_this_process()
+
+    def _tie_to_this_process(self) -> None:
+        """Have Linux kill the kernel and its children when our end of a pipe closes.
+
+        Elsewhere ipykernel's own watch on its parent serves. That needs the interpreter's lock,
+        and on Linux it misses a parent that dies while the kernel boots.
+        """
+        if sys.platform == "linux":
+            import fcntl
+
+            far_end, group = self._lifeline[0], self.manager.provisioner.pid  # type: ignore[union-attr]
+            fcntl.fcntl(far_end, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(far_end, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(far_end, fcntl.F_SETFL, os.O_ASYNC)

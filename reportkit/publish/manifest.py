@@ -13,7 +13,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 import reportkit
 from reportkit.errors import InputError
-from reportkit.publish.job import Job
+from reportkit.publish.errors import explained
+from reportkit.publish.job import NOTEBOOK, Job
+from reportkit.publish.template import Cell, source_of, tags_of
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 20_000_000
@@ -38,14 +40,20 @@ class Recipe(BaseModel):
     parameters: dict[str, Any]
     seed: int | None
     versions: dict[str, str]
-    inputs: dict[str, str]
+    inputs: dict[str, str | None]  # None where a hash would give away a withheld count
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: Job, *, withheld: bool = False) -> Self:
+        """With `withheld`, the run applied the small-count rule, whatever its parameters say.
+
+        A reader who has the rest of a table could try each small count against the table's hash.
+        """
+        hidden = job.tables if withheld or job.settings.small_count_rule > 1 else []
+        names = job.public_names.items()
         seed = job.parameters.get("seed")
         return cls(
             template=job.template.name,
-            template_sha256=digest(json.dumps(job.template.cells, sort_keys=True).encode()),
+            template_sha256=digest(json.dumps(job.public_cells, sort_keys=True).encode()),
             origin=job.origin,
             editions=list(job.editions),
             formats=list(job.formats),
@@ -53,7 +61,7 @@ class Recipe(BaseModel):
             parameters=job.public(job.parameters),
             seed=seed if isinstance(seed, int) else None,
             versions=versions(),
-            inputs={name: _input_digest(Path(file)) for file, name in job.public_names.items()},
+            inputs={name: None if file in hidden else input_digest(file) for file, name in names},
         )
 
 
@@ -63,14 +71,20 @@ class Manifest(Recipe):
     cautions: list[str] = []
     outputs: dict[str, str] = {}
     reports: dict[str, str] = {}  # a batch's subfolders, and the value that each is about
+    notebook_content: str = ""  # the hash of what report.ipynb holds, however Jupyter saves it
     checksum: str = ""  # of the rest, so that an edit to this file shows too
 
     def follows(self, recipe: Recipe) -> bool:
-        return self.model_dump(include=set(Recipe.model_fields)) == recipe.model_dump()
+        """Whether this report is known to be the one that the recipe gives."""
+        is_same = self.model_dump(include=set(Recipe.model_fields)) == recipe.model_dump()
+        return is_same and None not in self.inputs.values()
 
     def listing(self, files: Mapping[str, bytes]) -> Self:
         outputs = {name: digest(files[name]) for name in sorted(files)}
         listed = self.model_copy(update={"outputs": outputs})
+        if NOTEBOOK in files and outputs[NOTEBOOK] != self.outputs.get(NOTEBOOK):
+            content = digest_of_notebook(files[NOTEBOOK])
+            listed = listed.model_copy(update={"notebook_content": content})
         return listed.model_copy(update={"checksum": listed._checksum()})
 
     @property
@@ -78,10 +92,14 @@ class Manifest(Recipe):
         return self.checksum == self._checksum()
 
     def to_bytes(self) -> bytes:
-        return (json.dumps(self.model_dump(), indent=2) + "\n").encode()
+        return (json.dumps(self._recorded(), indent=2) + "\n").encode()
 
     def _checksum(self) -> str:
-        return digest(json.dumps(self.model_dump(exclude={"checksum"})).encode())
+        return digest(json.dumps(self._recorded("checksum")).encode())
+
+    def _recorded(self, *but: str) -> dict[str, Any]:
+        absent = () if self.notebook_content else ("notebook_content",)
+        return self.model_dump(exclude={*but, *absent})
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -100,18 +118,50 @@ def digest(content: bytes) -> str:
 
 
 def digest_of_file(path: Path) -> str:
-    with path.open("rb") as file:
+    with explained("read", path), path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
 
 
-def _input_digest(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
+def digest_of_notebook(content: bytes) -> str:
+    """Of what its cells say and show. Saving changes spacing, key order, metadata, and 1.0 to 1."""
     try:
+        notebook = json.loads(content, parse_int=_number, parse_float=_number)
+        cells = [_held_by(cell) for cell in notebook["cells"] if source_of(cell).strip()]
+        held = [cells, notebook["metadata"].get("reportkit")]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return digest(content)
+    return digest(json.dumps(held, sort_keys=True).encode())
+
+
+def _number(text: str) -> float:
+    return float(text) + 0.0  # which has no negative zero
+
+
+def _held_by(cell: Cell) -> list[Any]:
+    def whole(bundle: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            kind: value if kind.endswith("json") else "".join(value).strip()
+            for kind, value in bundle.items()
+        }
+
+    outputs = [
+        whole(output.get("data") or {"text": output.get("text") or output.get("traceback", "")})
+        for output in cell.get("outputs", ())
+    ]
+    attached = {name: whole(bundle) for name, bundle in cell.get("attachments", {}).items()}
+    alt = cell["metadata"].get("alt")
+    return [cell["cell_type"], source_of(cell), tags_of(cell), alt, attached, outputs]
+
+
+def input_digest(file: str) -> str:
+    path = Path(file)
+    with explained("read", path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder.")
+        if not path.is_file():
+            raise InputError(f"There is no file {path}.")
         state = path.stat()
-        return _digest_when(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return _digest_when(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
 
 
 @lru_cache(maxsize=64)
@@ -123,9 +173,18 @@ def _digest_when(path: Path, *_state: int) -> str:
 @cache
 def versions() -> dict[str, str]:
     # A checkout changes between releases, so the code's own hash stands beside its version.
-    package = Path(reportkit.__file__).parent
-    kinds = (".py", ".typ", ".css", ".js", ".j2")
-    sources = sorted(path for path in package.rglob("*") if path.suffix in kinds)
-    code = digest(b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in sources))
+    code = digest_of_code(Path(reportkit.__file__).parent)
     ours = {"reportkit": version("reportkit-ranks"), "reportkit_code": code[:16]}
     return ours | {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+
+
+def digest_of_code(package: Path) -> str:
+    """The same for a checkout and a wheel, which keeps the examples in `_data`, on any system."""
+    kinds = (".py", ".typ", ".css", ".js", ".j2")
+    found = (path.relative_to(package).parts for path in package.rglob("*") if path.suffix in kinds)
+    sources = (
+        package.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n")
+        for parts in sorted(found)
+        if parts[0] != "_data" and not any(part.startswith(".") for part in parts)
+    )
+    return digest(b"".join(sources))

@@ -17,7 +17,6 @@ class Progress:
         self._logged = not quiet and not sys.stderr.isatty()
         self._quiet = quiet
         self._step = ""
-        self.private: list[str] = []
         self._bar = tqdm(
             total=total,
             disable=quiet or self._logged,

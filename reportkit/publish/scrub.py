@@ -11,7 +11,7 @@ from typing import Any
 
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.job import Job
-from reportkit.publish.template import INJECTED, Cell, tags_of
+from reportkit.publish.template import INJECTED, Cell, is_parameters, tags_of
 
 Notebook = dict[str, Any]
 
@@ -40,6 +40,8 @@ def _scrub_cell(cell: Cell, job: Job) -> Cell:
     clean = dict(cell) | {"metadata": {key: value for key, value in metadata.items() if value}}
     if INJECTED in tags_of(cell):
         clean |= {"id": INJECTED, "source": _parameters_source(job.public(job.injected))}
+    elif is_parameters(cell):
+        clean["source"] = next(filter(is_parameters, job.public_cells))["source"]
     if cell["cell_type"] == "code":
         clean["outputs"] = _steady_outputs(cell["outputs"])
     return clean

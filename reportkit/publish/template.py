@@ -1,19 +1,20 @@
 """A template as read from disk, checked before any kernel starts."""
 
-import ast
 import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from mimetypes import guess_type
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
 from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.publish.parameters_cell import Computed, assignments
 
 EDITIONS = ("publish", "audit", "teach")
 TAGS = (*EDITIONS, "summary", "answer", "hide-code", "parameters")
@@ -23,6 +24,7 @@ MAX_BYTES = 200_000_000
 Cell = dict[str, Any]
 
 _PICTURE = re.compile(r"!\[[^\]]*\]\(([^\s():]+\.(?:png|jpe?g|gif|svg))[\s)]", re.IGNORECASE)
+_FIRST_STEP = re.compile(r"""^[^#\n]*\bfrom_notebook\(\s*["']([\w-]+)["']""", re.MULTILINE)
 
 
 def tags_of(cell: Cell) -> list[str]:
@@ -45,16 +47,17 @@ class Template:
     @classmethod
     def read(cls, path: Path, *, built_in: bool) -> Self:
         cells = _read_cells(path)
-        if not any(_is_parameters(cell) for cell in cells):
+        if not any(is_parameters(cell) for cell in cells):
             raise InputError(
                 f"{path.name} has no code cell tagged 'parameters'. Add one, even if it is empty: "
                 "in JupyterLab, tags are in the property inspector of the right sidebar."
             )
-        if sum(map(_is_parameters, cells)) > 1:  # the later ones would undo what the user set
+        if sum(map(is_parameters, cells)) > 1:  # the later ones would undo what the user set
             raise InputError(f"{path.name} has several cells tagged 'parameters'. Merge them.")
         injected = [cell for cell in cells if INJECTED in tags_of(cell)]
         own = tuple(cell for cell in cells if cell not in injected)
-        return cls(path.absolute(), own, built_in, _values(injected, path))
+        carried = {n: v for n, v in _values(injected, path).items() if v is not Computed}
+        return cls(path.absolute(), own, built_in, carried)
 
     @property
     def home(self) -> Path | None:
@@ -68,14 +71,34 @@ class Template:
     def followed_by(self, path: Path) -> Self:
         return replace(self, cells=self.cells + _read_cells(path))
 
+    @cached_property
+    def base(self) -> str | None:
+        """The one of our four templates that this is, or is a copy of."""
+        return next(filter(None, map(settings_taken_in, self.cells)), None)
+
+    @cached_property
+    def declared(self) -> dict[str, Any]:
+        """The names that the parameters cell sets, each with its literal value or `Computed`."""
+        return _values(filter(is_parameters, self.cells), self.path)
+
     def defaults(self) -> dict[str, Any]:
-        """The names that the parameters cell sets, each with its value if that is a literal."""
-        return _values(filter(_is_parameters, self.cells), self.path)
+        return {name: None if value is Computed else value for name, value in self.declared.items()}
+
+    def uses(self, name: str) -> bool:
+        """Whether any code mentions a parameter, besides the line that sets it."""
+        code = "\n".join(source_of(cell) for cell in self.cells if cell["cell_type"] == "code")
+        return len(re.findall(rf"\b{name}\b", code)) > 1
+
+
+def settings_taken_in(cell: Cell) -> str | None:
+    """The template for which this cell turns the parameters into settings, if it does."""
+    call = _FIRST_STEP.search(source_of(cell)) if cell["cell_type"] == "code" else None
+    return call[1] if call and call[1] in TEMPLATE_NAMES else None
 
 
 def _values(cells: Iterable[Cell], path: Path) -> dict[str, Any]:
     try:
-        return {name: value for cell in cells for name, value in _assignments(source_of(cell))}
+        return {name: value for cell in cells for name, value in assignments(source_of(cell))}
     except SyntaxError as error:
         raise InputError(
             f"Line {error.lineno} of the parameters cell in {path.name} is not plain Python. "
@@ -83,23 +106,8 @@ def _values(cells: Iterable[Cell], path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _is_parameters(cell: Cell) -> bool:
+def is_parameters(cell: Cell) -> bool:
     return cell["cell_type"] == "code" and "parameters" in tags_of(cell)
-
-
-def _assignments(source: str) -> Iterator[tuple[str, Any]]:
-    for statement in ast.parse(source).body:
-        if not isinstance(statement, ast.Assign | ast.AnnAssign):
-            continue
-        value = None
-        with suppress(ValueError, TypeError):
-            literal = ast.literal_eval(statement.value or "None")
-            value = json.loads(json.dumps(literal, allow_nan=False))
-        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        for target in targets:
-            for node in ast.walk(target):
-                if isinstance(node, ast.Name):
-                    yield node.id, value if node is target else None
 
 
 def _read_cells(path: Path) -> tuple[Cell, ...]:

@@ -1,5 +1,7 @@
 """Words for the person at the terminal."""
 
+import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -19,6 +21,15 @@ def wrapped(text: str, first: str = "", rest: str = "") -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def as_typed(argument: object) -> str:
+    """An argument of a command that we suggest, quoted for this system's shell."""
+    text = str(argument)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    # cmd.exe keeps single quotes. It and PowerShell take double ones, which no file's name has.
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
 
 
 def show_privately(paragraphs: Iterable[str]) -> None:

@@ -7,7 +7,6 @@ from base64 import b64decode
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import typst
@@ -15,6 +14,8 @@ import typst
 from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.publish.assets import ASSETS
+from reportkit.publish.errors import explained
+from reportkit.publish.scratch import scratch_folder
 
 LARGE_DOCUMENT = 100_000  # characters of JSON, which Typst lays out in 100 MB or more
 
@@ -39,8 +40,7 @@ class Typesetter:
 
     def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:
         content = json.dumps(_printable(document), ensure_ascii=False)
-        with TemporaryDirectory(prefix="reportkit-") as name:
-            root = Path(name)
+        with scratch_folder() as root, explained("typeset in", root):
             for source in ASSETS.glob("*.typ"):
                 shutil.copyfile(source, root / source.name)
             for file, image in (self._images | {"document.json": content.encode()}).items():

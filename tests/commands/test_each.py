@@ -4,8 +4,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from reportkit.commands import each
-from reportkit.commands.jobs import find_template, make_job
+from reportkit.commands.notebooks import find_template
 from reportkit.publish.kernel import Kernel
+from reportkit.publish.plan import make_job
 from tests.publish.samples import code, contents_of, save
 
 FOCUS = """
@@ -101,3 +102,36 @@ def test_a_column_keeps_the_role_that_its_heading_gives_it(here, column, role):
     job = each.for_each(make_job(find_template("expected-rank"), values, "html", "publish"), column)
     assert job.origin["each"] == role
     assert job.parameters.get("group") == (column if role == "group" else None)
+
+
+def test_new_data_replace_a_batch_whole_or_not_at_all(here, cli, broken, monkeypatch):
+    assert cli(*RUN, "--each", "region")[0] == 0
+    before, table = contents_of(here / "out"), here / "towns.csv"
+    table.write_text(table.read_text("utf-8").replace("1.5", "9.5"), "utf-8")
+    broken.write_text("North")
+    status, printed = cli(*RUN, "--each", "region")
+    assert status == 1 and "left as it was" in printed and contents_of(here / "out") == before
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    broken.write_text("")
+    monkeypatch.setattr(each, "index", interrupt)  # by then every report has been made
+    assert "Interrupted" in cli(*RUN, "--each", "region")[1]
+    assert contents_of(here / "out") == before
+
+
+@pytest.mark.parametrize("column", ["id", "ward"])
+def test_too_many_values_are_refused_before_a_kernel_starts(here, cli, monkeypatch, column):
+    monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
+    rows = "".join(f"U{n},W{n},{n % 9},50\n" for n in range(each.MAX_REPORTS + 1))
+    (here / "big.csv").write_text("id,ward,deaths,cases\n" + rows)
+    roles = "-p unit id -p name id -p events deaths -p trials cases -p better lower"
+    status, printed = cli("run", "expected-rank", "big.csv", *roles.split(), "--each", column)
+    assert status == 2 and "this would be 10,001" in printed, printed
+
+
+def test_too_many_areas_of_a_composite_are_refused_as_early(cli, monkeypatch):
+    monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
+    monkeypatch.setattr(each, "MAX_REPORTS", 100)
+    assert "at most 100 reports" in cli("run", "quartile-certainty", "--each", "unit")[1]

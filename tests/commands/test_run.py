@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
@@ -14,8 +15,11 @@ import psutil
 import pytest
 
 import reportkit
-from reportkit.commands.jobs import find_template, make_job
+from reportkit.commands.notebooks import find_template
 from reportkit.publish.kernel import Kernel
+from reportkit.publish.plan import make_job
+from reportkit.publish.scratch import clear_abandoned_scratch, scratch_folder
+from reportkit.publish.terminal import as_typed
 from tests.publish.samples import SVG, code, contents_of, pages, save, text
 
 PARAMETERS = code("", "parameters")
@@ -176,11 +180,17 @@ def test_a_failed_run_leaves_the_previous_report_and_no_kernel(here, cli, previo
             2,
             "reportkit: Row 3 is bad.",
         ),
-        ("1 / 0", 1, "failed in cell 3, under 'Fit'"),
+        ("1 / 0", 1, "failed in cell 3 of bad.ipynb, under 'Fit'"),
         ("import sys; sys.exit(0)", 1, "called exit in cell 3"),
         ("import os; os._exit(0)", 1, "kernel died in cell 3"),
     ]:
-        save(here / "bad.ipynb", PARAMETERS, text("## Fit"), code(source), code("2"))
+        save(
+            here / "bad.ipynb",
+            PARAMETERS,
+            text("## Fit"),
+            code(source, "raises-exception"),
+            code("2"),
+        )
         status, printed = cli("run", "bad.ipynb", "--out", "out", "-q")
         assert status == expected and message in printed, printed
         assert ("Traceback" in printed) == (source == "1 / 0")
@@ -189,8 +199,14 @@ def test_a_failed_run_leaves_the_previous_report_and_no_kernel(here, cli, previo
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(here, previous, stop):
-    busy = "import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(300)"
+def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(
+    here, previous, stop, monkeypatch
+):
+    # The match holds the interpreter's lock, so no thread of the kernel's can end it.
+    busy = "import os, re\nos.mkdir(f'pid-{os.getpid()}')\nre.match('(a+)+b', 'a' * 34)"
+    (temporary := here / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     save(here / "slow.ipynb", PARAMETERS, code(busy))
     arguments = [sys.executable, "-m", "reportkit", "run", "slow.ipynb", "--out", "out", "-q"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as run:
@@ -208,6 +224,10 @@ def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(here, previ
         assert time.monotonic() < deadline, "the kernel is still running"
         time.sleep(0.1)
     assert contents_of(here / "out") == previous
+    assert any(temporary.iterdir()) == (stop == signal.SIGKILL)
+    with scratch_folder() as in_use:
+        clear_abandoned_scratch()
+        assert list(temporary.iterdir()) == [in_use]
 
 
 def test_reports_made_at_once_keep_to_themselves(here):
@@ -238,3 +258,20 @@ def test_progress_does_not_announce_exercises(here, cli):
     save(here / "steps.ipynb", PARAMETERS, *cells)
     status, printed = cli("run", "steps.ipynb", "--format", "html")
     assert status == 0 and "Rank" in printed and "Exercise" not in printed
+
+
+def test_an_input_that_changes_during_the_run_stops_it_even_with_no_hash_to_publish(here):
+    parameters = code("data = None\nsuppress_below = 6", "parameters")
+    save(here / "meddle.ipynb", parameters, code("open(data, 'a').write('x')"))
+    with pytest.raises(reportkit.InputError, match=r"towns\.csv changed while"):
+        reportkit.run("meddle.ipynb", "towns.csv", formats="html")
+
+
+@pytest.mark.parametrize(
+    ("system", "typed"),
+    [("linux", ["a.yaml", "'R&D 1.yaml'"]), ("win32", ["a.yaml", '"R&D 1.yaml"'])],
+)
+def test_a_suggested_command_is_quoted_for_the_shell(monkeypatch, system, typed):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", system)
+        assert [as_typed("a.yaml"), as_typed("R&D 1.yaml")] == typed

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from reportkit.bundled import TEMPLATES
-from reportkit.commands.jobs import lessons
 from reportkit.commands.main import COMMANDS
+from reportkit.commands.notebooks import lessons
 from reportkit.commands.reference import reference_page, topics
 from reportkit.parameters import TEMPLATE_NAMES, Parameters
 
@@ -45,6 +45,8 @@ def test_lab_copies_a_template_and_never_overwrites(here, cli, monkeypatch):
     assert "already here" in cli("lab", "expected-rank", "--no-browser")[1]
     assert copy.read_text() == "my work"
     assert launched == [[copy.name, "--no-browser"]]
+    assert cli("lab")[0] == cli("lab", "own.ipynb", "--port", "8899")[0] == 0
+    assert launched[1:] == [["why-ranks-wobble.ipynb"], ["own.ipynb", "--port=8899"]]
     assert "Did you mean 'rank-change'?" in cli("lab", "rank-chnage")[1]
 
 

@@ -1,11 +1,16 @@
+import json
 import shutil
+import tarfile
+from pathlib import Path
 
+import nbformat
 import pytest
 
 import reportkit
+from reportkit.publish.folder import check_free
 from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import read_manifest
-from tests.publish.samples import contents_of
+from reportkit.publish.manifest import digest_of_code, read_manifest
+from tests.publish.samples import contents_of, html, pages, pdf
 
 VERIFY = "verify", "out", "--template", "own.ipynb", "-q"
 
@@ -77,7 +82,7 @@ def test_a_stranger_s_folder_runs_no_code_and_reads_no_path(out, cli, monkeypatc
         status, printed = cli("verify", "out")
         assert status == 2 and "--template" in printed
     forge(out, given={"data": "../towns.csv"})
-    assert cli(*VERIFY) == (2, "reportkit: The manifest has no hash for the input '../towns.csv'.")
+    assert cli(*VERIFY) == (2, "reportkit: The manifest does not list the input '../towns.csv'.")
     forge(out, inputs={"../towns.csv": ""})
     assert "outside any folder" in cli(*VERIFY)[1]
     (out / "manifest.json").write_text("{}")
@@ -99,3 +104,68 @@ def test_a_file_slipped_into_the_folder_is_not_vouched_for(out, cli):
     (out / "audit.html").write_text("Forged")
     status, printed = cli(*VERIFY)
     assert status == 0 and "not checked as outputs: audit.html Verified" in printed, printed
+
+
+def as_jupyterlab_saves_it(path):
+    """Its keys sorted, its text in lines, its metadata filled in, and 1.0 written as 1."""
+
+    def number(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    notebook = nbformat.from_dict(json.loads(path.read_bytes(), parse_float=number))
+    notebook.metadata.language_info.version = "3.11.7"
+    notebook.cells.append(nbformat.v4.new_code_cell(metadata={"trusted": True}))
+    nbformat.write(notebook, path)
+
+
+def test_a_notebook_that_was_only_opened_and_saved_is_still_ours(here, out, cli):
+    alter(out / "report.ipynb", b"[3.0, 5.0", b"[3, 5")
+    as_jupyterlab_saves_it(out / "report.ipynb")
+    status, printed = cli(*VERIFY)
+    assert status == 0 and "report.ipynb has been saved since" in printed, printed
+    check_free(out, ["report.ipynb"])
+    saved = (out / "report.ipynb").read_bytes()
+    for old, new in ((b"3 towns", b"4 towns"), (b"## Rank", b"## My notes")):
+        alter(out / "report.ipynb", old, new)
+        with pytest.raises(reportkit.InputError, match="would overwrite"):
+            check_free(out, ["report.ipynb"])
+        (out / "report.ipynb").write_bytes(saved)
+
+
+def test_a_folder_made_by_0_1_0_is_read_exported_and_replaced(here, cli):
+    with tarfile.open(Path(__file__).parent / "fixtures" / "made-by-0.1.0.tar.xz") as archive:
+        archive.extractall(here, filter="data")
+    old = read_manifest(here / "report")
+    assert old.is_unedited and old.to_bytes() == (here / "report/manifest.json").read_bytes()
+
+    status, printed = cli("verify", "report", "-q")
+    assert status == 1 and "does not match its hash" not in printed
+    for words in (
+        "The template expected-rank is not the one that made this report.",
+        "The parameter size_trend: published False, now auto.",
+        "made by reportkit 0.1.0 (code 73e7df1c7b009948)",
+        "has the hash of wards.csv, from which withheld counts can be guessed",
+    ):
+        assert words in printed, printed
+
+    notebook = nbformat.read(here / "report/report.ipynb", 4)
+    assert old.headline in html(notebook) and old.headline in pages(pdf(notebook))[0]
+
+    (here / "report/.reportkit-staging/old").mkdir(parents=True)  # as a killed run left it
+    reportkit.run("own.ipynb", "towns.csv", out="report", formats="html")
+    assert set(contents_of(here / "report")) == {
+        *read_manifest(here / "report").outputs,
+        "manifest.json",
+    }
+    assert sorted(path.name for path in (here / "report").iterdir() if path.is_dir()) == []
+
+
+def test_the_code_s_hash_is_the_same_in_a_checkout_and_a_wheel(tmp_path):
+    (tmp_path / "a.py").write_bytes(b"a = 1\n")
+    checkout = digest_of_code(tmp_path)
+    (tmp_path / "_data").mkdir()
+    (tmp_path / "_data" / "generate.py").write_text("b = 2")
+    (tmp_path / "a.py").write_bytes(b"a = 1\r\n")
+    assert digest_of_code(tmp_path) == checkout
+    (tmp_path / "a.py").write_bytes(b"a = 2\n")
+    assert digest_of_code(tmp_path) != checkout

@@ -1,12 +1,14 @@
-import os
+import errno
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from reportkit.errors import InputError
 from reportkit.publish import folder as folders
-from reportkit.publish.folder import STAGING, write_folder
+from reportkit.publish import staging
+from reportkit.publish.folder import drafting, write_folder
 from reportkit.publish.manifest import Manifest, read_manifest
 from tests.publish.samples import contents_of
 
@@ -107,19 +109,98 @@ def test_an_interruption_waits_for_the_swap_to_finish(out, monkeypatch):
     assert read_manifest(out) == BLANK.listing(SECOND)
 
 
+def write_batch(out, content, names=("a", "b", "c")):
+    reports = {f"reports/{name}": name for name in names}
+    with drafting(out) as draft:
+        for name in reports:
+            draft.add({"report.html": content, "figures/a.png": content}, BLANK, name)
+        files = {"index.html": content, "reports/summaries.json": content}
+        draft.add(files, BLANK.model_copy(update={"reports": reports}))
+        draft.publish()
+
+
 @pytest.mark.parametrize("step", range(1, 8))
-def test_the_next_run_recovers_from_a_run_killed_in_mid_swap(out, monkeypatch, step):
+def test_a_batch_killed_in_mid_swap_is_never_mixed_and_the_next_run_restores_it(
+    out, monkeypatch, step
+):
     def killed():
+        monkeypatch.setattr(staging, "_empty", lambda *_: None)
         raise SystemExit
 
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        failing_at(patch, step, killed)
-        patch.setattr(folders.shutil, "rmtree", lambda *_, **__: None)
-        write_folder(out, SECOND, BLANK)
-    os.utime(out / STAGING, (0, 0))
-    folders.check_free(out, [*SECOND, "manifest.json"])
-    write_folder(out, {"report.html": b"three"}, BLANK)
-    assert set(contents_of(out)) == {"report.html", "manifest.json"}
+    write_batch(out, b"old")
+    before = contents_of(out)
+    failing_at(monkeypatch, step, killed)
+    with pytest.raises(SystemExit):
+        write_batch(out, b"new", "bcd")
+    monkeypatch.undo()
+    shown = {content for name, content in contents_of(out).items() if not name.startswith(".")}
+    assert not {b"old", b"new"} <= shown
+    folders.check_free(out, ["index.html", "manifest.json"])
+    assert contents_of(out) == before and not (out / staging.STAGING).exists()
+
+
+def test_a_batch_of_any_size_takes_the_same_few_moves(out, monkeypatch):
+    write_batch(out, b"old", map(str, range(30)))
+    failing_at(monkeypatch, 8, lambda: pytest.fail("an eighth move"))
+    write_batch(out, b"new", map(str, range(30)))
+    assert b"old" not in contents_of(out).values()
+
+
+def test_one_edited_report_keeps_the_whole_batch_and_a_user_s_file_keeps_its_place(out):
+    write_batch(out, b"old")
+    (out / "reports/b/letter.txt").write_bytes(b"mine")
+    write_batch(out, b"new")
+    assert (out / "reports/b/letter.txt").exists() and b"old" not in contents_of(out).values()
+    (out / "reports/c/report.html").write_bytes(b"edited")
+    before = contents_of(out)
+    with pytest.raises(InputError, match=r"would overwrite reports/c/report\.html"):
+        write_batch(out, b"newer")
+    assert contents_of(out) == before
+
+
+def test_a_full_disk_or_an_open_workbook_is_named(out, monkeypatch):
+    write_folder(out, {"ranks.xlsx": b"old"}, BLANK)
+    before, replace = contents_of(out), Path.replace
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def in_use(self, target):
+        if self == out / "ranks.xlsx":
+            raise PermissionError(errno.EACCES, "It is being used by another process")
+        return replace(self, target)
+
+    for method, fault, words in (("write_bytes", full, "No space"), ("replace", in_use, "Excel")):
+        with monkeypatch.context() as patch, pytest.raises(InputError, match=f"xlsx: .*{words}"):
+            patch.setattr(Path, method, fault)
+            write_folder(out, {"ranks.xlsx": b"new"}, BLANK)
+        assert contents_of(out) == before
+
+
+def test_a_link_to_nowhere_is_refused_and_a_sound_one_is_followed(tmp_path):
+    (link := tmp_path / "link").symlink_to(tmp_path / "nowhere")
+    (loop := tmp_path / "loop").symlink_to(loop)
+    for folder in (link, link / "deeper", loop):
+        with pytest.raises(InputError, match="is a link to"):
+            folders.check_free(folder, FIRST)
+    (tmp_path / "nowhere").mkdir()
+    write_folder(link, FIRST, BLANK)
+    assert link.is_symlink() and (tmp_path / "nowhere" / "report.html").exists()
+
+
+def test_a_new_folder_is_made_in_no_private_place(tmp_path):
+    """On Windows a folder keeps the permissions that it inherited where it was made."""
+    (ordinary := tmp_path / "ordinary").mkdir()
+    with staging.staging_for(tmp_path / "out") as place:
+        assert (place.parent, place.stat().st_mode) == (tmp_path, ordinary.stat().st_mode)
+    assert list(tmp_path.iterdir()) == [ordinary]
+
+
+def test_runs_into_one_folder_take_turns(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: write_batch(tmp_path / "out", b"%d" % n), range(8)))
+    files = contents_of(tmp_path)
+    assert len({files[name] for name in files if not name.endswith("manifest.json")}) == 1
 
 
 def test_a_batch_s_old_reports_go_with_it(out):

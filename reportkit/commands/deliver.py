@@ -1,0 +1,81 @@
+"""From a request to a finished folder: what `run` and `reproduce` share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from reportkit.commands.each import for_each, make_each
+from reportkit.commands.notebooks import bundled_notebooks
+from reportkit.errors import InputError
+from reportkit.publish.build import make_report
+from reportkit.publish.job import INDEX, Job
+from reportkit.publish.manifest import read_manifest
+from reportkit.publish.plan import make_job
+from reportkit.publish.scratch import clear_abandoned_scratch
+from reportkit.publish.template import Template
+from reportkit.publish.terminal import as_typed, show_privately, wrapped
+
+OUTPUTS = Path("outputs")
+
+
+@dataclass(frozen=True)
+class Report:
+    """A finished report."""
+
+    folder: Path
+    results: dict[str, Any]  # as in the manifest
+    headline: str
+    cautions: list[str]
+    pages: list[Path]
+
+
+def deliver(
+    name: str,
+    template: Template,
+    values: Mapping[str, Any],
+    out: str | PathLike[str] | None,
+    each: str | None,
+    quiet: bool,
+    **choices: Any,
+) -> Report:
+    job = make_job(template, values, **choices)
+    folder = Path(out).expanduser() if out else _default_folder(name, job)
+    if each is None:
+        built = make_report(job, folder, quiet=quiet)
+    else:
+        built = make_each(for_each(job, each), folder, quiet=quiet)
+    clear_abandoned_scratch()
+    show_privately(built.private)
+    pages = [folder / page for page in job.pages + [INDEX] * (each is not None)]
+    manifest = built.manifest
+    return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
+
+
+def announce(report: Report) -> None:
+    for text in filter(None, [report.headline, *(f"Take care: {c}" for c in report.cautions)]):
+        print(wrapped(text), end="\n\n")
+    print(f"The report is in {report.folder}")
+    for page in report.pages:
+        print(f"  {page}")
+
+
+def _default_folder(name: str, job: Job) -> Path:
+    """A template and a user's copy of it share a name, so either could cost the other's report."""
+    folder, template = OUTPUTS / name, job.template
+    previous = read_manifest(folder)
+    if previous is None or name != template.path.stem:
+        return folder
+    if previous.template in bundled_notebooks() and "data" not in previous.given:
+        return folder  # an example is no loss
+    if previous.template != template.name:
+        held = f"a report made by {previous.template}, and this would run {template.name}"
+    elif template.built_in and "data" not in job.given:
+        held = f"a report on {previous.given.get('data')}, and this would run on the example"
+    else:
+        return folder
+    raise InputError(
+        f"{folder} holds {held}. Nothing was changed. If you mean this run, choose another folder "
+        f"with --out, or replace that report with --out {as_typed(folder)}"
+    )

@@ -1,0 +1,166 @@
+"""A user's own copy of a template, with its `parameters` cell edited."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import reportkit
+from reportkit.bundled import INPUTS, TEMPLATES
+from reportkit.parameters import TEMPLATE_NAMES, names_for
+from reportkit.publish.kernel import Kernel
+from reportkit.publish.manifest import read_manifest
+from reportkit.publish.parameters_cell import public_source
+from reportkit.publish.plan import make_job
+from reportkit.publish.template import Template, is_parameters, source_of
+from reportkit.settings import from_notebook
+from tests.publish.samples import code, contents_of, save
+
+ROLES = 'unit = "id"\nevents = "deaths"\ntrials = "cases"\nbetter = "lower"\n'
+FIRST_STEP = code("""
+    from reportkit.settings import from_notebook
+    settings = from_notebook("expected-rank", globals())
+""")
+SHOW = code("print(open(settings.data).read(), settings.level)")
+QUICK = "--format", "html", "-q"
+
+
+def copy_of(template, folder, lines):
+    notebook = json.loads((TEMPLATES / f"{template}.ipynb").read_bytes())
+    cell = next(filter(is_parameters, notebook["cells"]))
+    cell["source"] = f"{source_of(cell)}\n{lines}"
+    (path := folder / f"{template}.ipynb").write_text(json.dumps(notebook))
+    return path
+
+
+def short_copy(path, lines, before=(), after=()):
+    """Only the first step of a template, which is all that the runner deals with."""
+    return save(path, code(ROLES + lines, "parameters"), *before, FIRST_STEP, SHOW, *after)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('exlude = "0001"', "no parameter 'exlude'. Did you mean 'exclude'?"),
+        ("levle = 0.8", "Did you mean 'level'?"),
+        ("Level = 0.8", "Did you mean 'level'?"),
+        ("confidence = 0.8", "no parameter 'confidence'"),
+        ("target = 0.2", "belongs to rank-intervals"),
+        ("level = 95", "level cannot be '95'"),
+    ],
+)
+def test_a_mistake_in_the_cell_is_refused_at_once(here, cli, monkeypatch, line, message):
+    monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
+    status, printed = cli("run", copy_of("expected-rank", here, line))
+    assert status == 2 and message in printed, printed
+
+
+def test_in_jupyterlab_a_misspelling_is_refused_until_it_is_mended():
+    namespace = {"In": []}
+
+    def run(source):
+        namespace["In"].append(source)
+        exec(source, namespace)
+
+    cell = "".join(f"{name} = None\n" for name in names_for("expected-rank"))
+    run(cell + "cutoff = 3")
+    assert from_notebook("expected-rank", namespace).level == 0.95
+    run("units = 5; levels = [0.8]; name = None")  # a later cell of the user's own
+    run(cell + "levle = 0.8")
+    with pytest.raises(reportkit.InputError, match="Did you mean 'level'"):
+        from_notebook("expected-rank", namespace)
+    run(cell + "level = 0.8")
+    assert from_notebook("expected-rank", namespace).level == 0.8
+
+
+def test_a_published_notebook_finds_our_data_or_says_where_to_put_the_user_s(here):
+    values = {"data": "dutch_ivf_2004.csv", "better": "higher"}
+    assert Path(from_notebook("expected-rank", values).data) == INPUTS / values["data"]
+    with pytest.raises(reportkit.InputError, match="Put it there, beside the notebook"):
+        from_notebook("expected-rank", values | {"data": "mine.csv"})
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_a_copy_records_what_its_template_would(here, template):
+    ours = make_job(Template.read(TEMPLATES / f"{template}.ipynb", built_in=True), {"draws": 300})
+    copy = make_job(Template.read(copy_of(template, here, "draws = 300"), built_in=False), {})
+    assert (copy.parameters, copy.files) == (ours.parameters, ours.files)
+    assert copy.parameters["seed"] == 2009
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'data = "{here}/private/towns.csv"  # not "{here}/private/old.csv"',
+        'import pathlib\nhome = "{here}"\ndata = pathlib.Path(home) / "private" / "towns.csv"',
+    ],
+)
+def test_data_named_in_the_cell_are_recorded_found_again_and_never_located(here, cli, lines):
+    (here / "private").mkdir()
+    (here / "towns.csv").rename(here / "private" / "towns.csv")
+    short_copy(here / "mine.ipynb", lines.format(here=here) + "\nlevel = 1 - 0.25")
+    assert cli("run", "mine.ipynb", "--edition", "audit", "--out", "out", *QUICK)[0] == 0
+    for content in contents_of(here / "out").values():
+        assert here.name.encode() not in content and b"private" not in content
+    manifest = read_manifest(here / "out")
+    assert len(manifest.inputs["towns.csv"]) == 64
+    assert (manifest.seed, manifest.parameters["level"]) == (2009, 0.75)
+
+    status, printed = cli("verify", "out", "--template", "out/report.ipynb", "-q")
+    assert status == 0, printed
+    (here / "private" / "towns.csv").unlink()
+    (here / "other.csv").write_text("id\n1\n")
+    status, printed = cli("verify", "out", "--template", "mine.ipynb", "--data", "other.csv", "-q")
+    assert status == 1 and "The input towns.csv differs" in printed, printed
+    assert "The template" not in printed
+
+
+@pytest.mark.parametrize(
+    ("source", "public"),
+    [
+        (r'old = r"C:\Users\me\a b.csv"', 'old = r"a b.csv"'),
+        (r'old = "\\\\server\\share\\a.csv"', 'old = "a.csv"'),
+        ('home = "~/secret/"', 'home = "./"'),
+        ('é = 1; data = x = (\n  "raw/" + "a.csv")', "é = 1; data = x = (\n  'a.csv')"),
+        ('per = "/1000"\nsource = "https://a.org/b/c"', None),
+    ],
+)
+def test_the_published_cell_has_no_path_of_any_system(source, public):
+    assert public_source(source, {"data": "a.csv"}, ()) == (public or source)
+
+
+def test_a_parameter_that_is_set_again_stops_the_run(here, cli):
+    again = [code("level = 0.8")]
+    short_copy(here / "early.ipynb", 'data = "towns.csv"', before=again)
+    short_copy(here / "late.ipynb", 'data = "towns.csv"', after=again)
+    save(here / "plain.ipynb", code("level = 0.9", "parameters"), code("%time 1\nlevel = 0.8"))
+    for name, cell in (("early", 2), ("late", 4), ("plain", 2)):
+        status, printed = cli("run", f"{name}.ipynb", *QUICK)
+        assert status == 2 and f"level is set again in cell {cell} of {name}.ipynb" in printed
+    assert not (here / "outputs").exists()
+
+
+def test_working_on_a_parameter_or_reusing_a_spent_name_is_no_fault(here, cli):
+    own = code("""
+        for name in "ab":
+            unit = name
+        factor = factor * 2
+        if note is None:
+            note = "none"
+        print(factor)
+    """)
+    lines = 'data = "towns.csv"\nfactor = 1\nnote = None\nkey = "xyz" + "zy"'
+    short_copy(here / "mine.ipynb", lines, after=[own, code("assert key")])
+    status, printed = cli("run", "mine.ipynb", "-p", "factor", "21", "--out", "out", *QUICK)
+    assert status == 0, printed
+    assert read_manifest(here / "out").parameters["factor"] == 21
+    assert b"xyzzy" not in (here / "out" / "manifest.json").read_bytes()
+
+
+def test_our_template_does_not_replace_the_report_of_its_namesake(here, cli):
+    short_copy(here / "rank-intervals.ipynb", 'data = "towns.csv"')
+    assert cli("run", "rank-intervals.ipynb", *QUICK)[0] == 0
+    before = contents_of(here / "outputs")
+    status, printed = cli("run", "rank-intervals")
+    assert status == 2 and "holds a report made by rank-intervals.ipynb" in printed
+    assert contents_of(here / "outputs") == before
