@@ -108,17 +108,24 @@ class Roles(Strict):
     """The columns that hold one measure."""
 
     events: Text | None = _role("Column of counts, with `trials`, `exposure` or `expected`.")
-    trials: Text | None = _role("Column of cases that the events, or an `estimate`, are out of.")
-    exposure: Text | None = _role("Column of population or time at risk, for a rate.")
+    trials: Names | None = _role(
+        "Column of cases that the events, or an `estimate`, are out of. Several are added."
+    )
+    exposure: Names | None = _role(
+        "Column of population or time at risk, for a rate. Several are added."
+    )
     expected: Text | None = _role("Column of expected counts, for observed over expected.")
     estimate: Text | None = _role(
-        "Column of published estimates, with `se`, `ci_low` and `ci_high`, or `trials`. "
+        "Column of published estimates, with `se`, `margin`, `ci_low` and `ci_high`, or `trials`. "
         "A cell such as `5.5 [3.4-8.1]` needs no other column."
     )
     se: Text | None = _role("Column of the estimates' standard errors.")
+    margin: Text | None = _role("Column of the estimates' margins of error, at `ci_level`.")
     ci_low: Text | None = _role("Column of the estimates' lower limits.")
     ci_high: Text | None = _role("Column of the estimates' upper limits.")
-    ci_level: float = _role("The level of the intervals in the file.", 0.95, ge=0.5, lt=1)
+    ci_level: float = _role(
+        "The level of the intervals or margins in the file.", 0.95, ge=0.5, lt=1
+    )
     smoothed: bool | None = _role(
         "`yes` or `no`: has the publisher already shrunk these estimates? Required for an "
         "estimate with an error or interval, because shrinking twice erases real differences."
@@ -128,7 +135,7 @@ class Roles(Strict):
     )
     label: Text | None = _role("What is measured, in words, such as `pregnancy rate`.")
     per: float | None = _role(
-        "Display scale for counts, such as 100 or 100000. For an `estimate` with `trials`, "
+        "Display scale for counts, such as 100 or 100000. For an `estimate`, "
         "the scale that the file uses.",
         gt=0,
     )
@@ -138,16 +145,16 @@ class Roles(Strict):
         given = {name for name in Roles.model_fields if getattr(self, name) is not None}
         for rivals in (
             ("trials", "exposure", "expected"),
-            ("se", "ci_low"),
+            ("se", "margin", "ci_low"),
             ("estimate", "expected"),
         ):
             if len(clash := [name for name in rivals if name in given]) > 1:
                 raise ValueError(f"Give only one of {' and '.join(clash)}.")
         if ("ci_low" in given) != ("ci_high" in given):
             raise ValueError("An interval needs both ci_low and ci_high.")
-        if given & {"se", "ci_low"} and "estimate" not in given:
-            raise ValueError("A standard error or an interval needs its estimate column.")
-        if given & {"se", "ci_low"} and self.smoothed is None:
+        if given & {"se", "margin", "ci_low"} and "estimate" not in given:
+            raise ValueError("A standard error, margin or interval needs its estimate column.")
+        if given & {"se", "margin", "ci_low"} and self.smoothed is None:
             raise ValueError(
                 "Say whether the publisher has already shrunk these estimates towards the "
                 "average: set smoothed to yes or no. Shrinking twice erases real differences."

@@ -71,7 +71,7 @@ def _say(text: str) -> None:
 
 
 def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
-    from reportkit.data.units.measure import FIGURE_ROLES
+    from reportkit.data.units.roles import FIGURE_ROLES
     from reportkit.data.wording import counted
 
     named = [

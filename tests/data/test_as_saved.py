@@ -169,7 +169,8 @@ def test_wonder_needs_no_roles(load, raw):
 
 def test_r_data_with_unmarked_names(shared):
     values = {"data": shared / "data/sources/hfea_clinics_1995.RData", "better": "higher"}
-    table = read_units(validate("rank-intervals", values | {"estimate": "p", "trials": "n"}))
+    values |= {"estimate": "p", "trials": "n", "per": 100}
+    table = read_units(validate("rank-intervals", values))
     assert (table.shape, table.file_scale, len(table.units)) == ("proportion", 100, 52)
     assert table.units["trials"].sum() == 24_361
     assert "King’s College Hospital" in table.units["name"].tolist()

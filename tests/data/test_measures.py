@@ -46,9 +46,11 @@ def test_impossible_figures(read, row, settings, message):
         read(table("2,2,3", row, "4,4,9", head="u,a,b,c"), **settings)
 
 
-def test_whole_percentages_given_as_events_draw_a_caution(read):
-    found = read(table("45,200", "52,300", head="u,% passed,b"), events="#2", trials="b")
-    assert "named like a rate" in found.cautions[0]
+def test_whole_percentages_are_refused_as_events(read):
+    with pytest.raises(InputError, match="Give a rate as estimate"):
+        read(table("45,200", "52,300", head="u,% passed,b"), events="#2", trials="b")
+    found = read(table("45,200", "52,300", head="u,Scored 80% or more,b"), events="#2", trials="b")
+    assert found.units["events"].tolist() == [45, 52]
 
 
 def test_an_impossible_row_can_be_excluded(read):
@@ -73,7 +75,11 @@ def test_bounded_counts_stay_and_others_are_listed(read):
 
 
 def test_a_dash_is_not_silently_none_or_missing(read):
-    assert "If a dash means none" in read(table("-,40", "9,60"), **COUNTS).cautions[0]
+    with pytest.raises(InputError, match=r"row 2.*none or not known.*a!=-"):
+        read(table("-,40", "9,60"), **COUNTS)
+    assert len(read(table("-,40", "9,60"), where="a!=-", **COUNTS).units) == 1
+    for rows in (["-,40", "9,60", "0,30"], ["-,400", "90,600"]):  # here it cannot be none
+        assert read(table(*rows), **COUNTS).excluded["unit"].tolist() == ["A"]
 
 
 def test_thousands_in_a_denominator(read):
@@ -133,12 +139,22 @@ def test_the_scale_of_a_rate_is_settled(read, rows, heading, settings, scale):
     assert found.units["events"][0] == pytest.approx(rate * trials / scale)
 
 
-def test_an_unsettled_scale_stops_or_is_declared(read):
+def test_an_unsettled_scale_stops(read):
     with pytest.raises(InputError, match=r"Set per .* 1 \(proportions\) or 100"):
         read(table("0.53,9000", "0.71,8000"), **RATE)
     with pytest.raises(InputError, match="Set per"):
         read(table("53.2,9000", "71.4,8000"), unit="u", estimate="a", exposure="b")
-    assert "read as percentages" in read(table("53.2,9000", "71.4,8000"), **RATE).cautions[0]
+    with pytest.raises(InputError, match=r"Set per .* 100 for percentages"):
+        read(table("53.2,9000", "71.4,8000"), **RATE)
+
+
+def test_per_cannot_contradict_the_file(read):
+    with pytest.raises(InputError, match="Set per to 1000"):
+        read(
+            table("5.2,9000", "7.1,8000", head="u,a per 1000,b"), estimate="#2", trials="b", per=1e5
+        )
+    with pytest.raises(InputError, match="set per to 1"):
+        read(table("0.31,40", "0.27,55"), **RATE, per=100)
 
 
 def test_an_interval_in_one_cell_needs_smoothed(read):
@@ -238,7 +254,44 @@ def test_other_numbers_in_a_heading_are_not_its_level(read, heading):
 
 def test_what_is_not_a_standard_error_is_not_taken_for_one(read):
     roles = {"unit": "u", "estimate": "a", "se": "#3", "smoothed": False}
-    for heading, message in [("Margin of Error", "margin of error"), ("RSE (%)", "relative")]:
+    for heading, message in [
+        ("Margin of Error", "Give it as margin"),
+        ("B19013_001M", "Give it as margin"),
+        ("CI 95%", "Give it as margin"),
+        ("RSE (%)", "relative"),
+        ("SD", "square root"),
+    ]:
         with pytest.raises(InputError, match=message):
             read(table("30,4", "50,9", head=f"u,a,{heading}"), **roles)
-    assert "square root" in read(table("30,4", "50,9", head="u,a,SD"), **roles).cautions[0]
+
+
+def test_errors_on_another_scale_than_their_percentages(read):
+    roles = {"unit": "u", "estimate": "#2", "se": "b", "smoothed": False}
+    text = table("25.1,0.021", "31.4,0.018", head="u,a (%),b")
+    with pytest.raises(InputError, match="seems to hold proportions"):
+        read(text, **roles)
+    assert read(text, **roles, per=100).units["se"].tolist() == [0.021, 0.018]
+    assert len(read(text.replace("0.0", "0."), **roles).units) == 2
+
+
+@pytest.mark.parametrize(
+    ("row", "settings"),
+    [
+        ("9999,2", {"se": "b"}),
+        ("-99,2", {"se": "b"}),
+        ("40,999.9", {"margin": "b"}),
+        ("4,9999", {}),
+    ],
+)
+def test_a_placeholder_is_not_ranked(read, row, settings):
+    roles = {"estimate": "a", "smoothed": False, **settings} if settings else COUNTS
+    with pytest.raises(InputError, match=r"row 3.*code for a missing"):
+        read(table("30,41", row, "50,90"), **roles)
+
+
+def test_a_real_999_and_the_census_bureaus_codes(read):
+    assert len(read(table("30,410", "40,999", "50,900"), **COUNTS).units) == 3
+    found = read(
+        table("30,4", "-666666666,-222222222", "50,9"), estimate="a", margin="b", smoothed=False
+    )
+    assert found.excluded["unit"].tolist() == ["B"]

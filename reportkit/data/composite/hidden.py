@@ -8,7 +8,8 @@ from scipy.special import pdtr
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.wonder import FEWEST_SHOWN, estimate_populations, is_wonder
-from reportkit.data.units.measure import DENOMINATORS
+from reportkit.data.units.roles import count_columns, role_columns
+from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted
 from reportkit.parameters import Measure
@@ -26,8 +27,8 @@ def bound_suppressed(sheet: Sheet, roles: Measure) -> tuple[Sheet, list[str]]:
 
     Where the rule is not known, a mark on a large unit must have another cause and stays a gap.
     """
-    denominator = next((name for role in DENOMINATORS if (name := getattr(roles, role))), None)
-    if not roles.events or not denominator:
+    counts = count_columns(role_columns(sheet, roles))
+    if not roles.events or len(counts) < 2:
         return sheet, []
     column = sheet.find(roles.events, "events")
     events = read_numbers(sheet, column, whole=True, strict=False)
@@ -35,7 +36,7 @@ def bound_suppressed(sheet: Sheet, roles: Measure) -> tuple[Sheet, list[str]]:
     threshold = FEWEST_SHOWN
     if hidden.any() and not is_wonder(sheet):
         threshold = events.value[events.value > 0].min()
-        size = read_numbers(sheet, sheet.find(denominator), strict=False).value
+        size = add_columns(sheet, counts[0], whole=False)
         strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
         rate = (events.value / size).groupby(strata).transform("median")
         hidden &= could_be_below(threshold, rate * size) & (1 < threshold <= HIGHEST_THRESHOLD)

@@ -13,14 +13,15 @@ from reportkit.data.composite.table import MeasureTable
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import wonder
 from reportkit.data.publishers.preset import position
-from reportkit.data.units.measure import (
-    DENOMINATORS,
-    FIGURE_ROLES,
-    MeasureRows,
-    read_measure,
-    what_is_needed,
-)
+from reportkit.data.units.measure import MeasureRows, read_measure, what_is_needed
 from reportkit.data.units.repeats import telling_columns
+from reportkit.data.units.roles import (
+    DENOMINATORS,
+    role_columns,
+    role_headings,
+    role_names,
+    with_names,
+)
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
@@ -80,7 +81,7 @@ def read_one_measure(
         figures.astype({"unit": int, "age": int}).sort_values(["unit", "age"], ignore_index=True),
         groups,
         sheet.file_name,
-        {role: sheet.headings[column] for role, column in read.columns.items()},
+        role_headings(sheet, read.columns),
         read.file_scale,
         wonder.FEWEST_SHOWN if is_wonder else 0,
     )
@@ -96,13 +97,13 @@ def _read(name: str, sheet: Sheet, roles: Measure) -> MeasureRows:
     raise InputError(
         f"measures.{name} needs a denominator or an error, or chance cannot be told from a real "
         "difference. Give events with trials, exposure or expected; or estimate with se, with "
-        "ci_low and ci_high, or with trials."
+        "margin, with ci_low and ci_high, or with trials."
     )
 
 
 def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple[Linked, Measure]:
     """The table with the measure's figures, and beside them any column that another table holds."""
-    named = {role: column for role in FIGURE_ROLES if (column := getattr(spec, role, None))}
+    named = role_names(spec, lambda heading: any(table.sheet.has(heading) for table in tables))
     leading = next((role for role in ("events", "estimate") if role in named), None)
     if leading is None:
         raise InputError(f"measures.{name}: name its events column, or its estimate column.")
@@ -120,15 +121,14 @@ def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple
             values = source.keys.map(other.one_each(column, text.mask(text == ""))).fillna("")
             sheet = with_column(sheet, f"{heading} (from {other.sheet.file_name})", values)
             borrowed[role] = position(sheet.columns[-1])
-    return replace(source, sheet=sheet), spec.model_copy(update=borrowed)
+    return replace(source, sheet=sheet), with_names(spec, named | borrowed)
 
 
 def _once_each(
     name: str, sheet: Sheet, cells: pd.DataFrame, roles: Measure, linked: Linked
 ) -> pd.DataFrame:
     """Drop rows that repeat a unit's figures or leave them empty. Refuse rows that disagree."""
-    named = [column for role in FIGURE_ROLES if (column := getattr(roles, role, None))]
-    used = [sheet.find(column, name) for column in named]
+    used = list(role_columns(sheet, roles).values())
     figures = sheet.cells[list(dict.fromkeys(used))]
     kept = ~cells.join(figures).duplicated() & (figures != "").any(axis=1)
     sheet, cells = sheet.take(kept), cells[kept]

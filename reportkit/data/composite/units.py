@@ -12,8 +12,8 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.units.labels import LabelColumns, in_order, one_label_each, read_labels
-from reportkit.data.units.measure import DENOMINATORS
 from reportkit.data.units.repeats import find_copies
+from reportkit.data.units.roles import count_columns, role_columns, role_names
 from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
 from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, id_key, match_units, read_ids, split_list
@@ -148,9 +148,10 @@ def _totals(
 def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]], str | None]:
     """Columns in which a total is the sum of other rows, the denominator first; and their rows."""
     for spec in settings.measures.values():
-        names = [name for role in (*DENOMINATORS, "events") if (name := getattr(spec, role))]
-        if names and not (spec.data or spec.sheet or spec.age) and all(map(sheet.has, names)):
-            return [[sheet.find(name)] for name in names], spec.where
+        is_here = not (spec.data or spec.sheet or spec.age)
+        is_here &= all(map(sheet.has, role_names(spec, sheet.has).values()))
+        if is_here and (counts := count_columns(role_columns(sheet, spec))):
+            return counts, spec.where
     return [[column] for column in sheet.matches(settings.population or "")[:1]], None
 
 

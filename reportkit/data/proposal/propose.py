@@ -11,8 +11,9 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.proposal.candidates import YEARS, likely_figures, likely_outcomes
 from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.data.units.labels import PERIOD, side_by_side
-from reportkit.data.units.measure import FIGURE_ROLES, what_is_needed
+from reportkit.data.units.measure import what_is_needed
 from reportkit.data.units.repeats import find_copies, telling_columns
+from reportkit.data.units.roles import FIGURE_ROLES
 from reportkit.data.units.roles_by_name import (
     has_intervals,
     is_code,

@@ -8,12 +8,13 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet, heading_words
 from reportkit.data.units.role_reader import RoleReader
+from reportkit.data.units.roles import PUBLISHED_RATES
 from reportkit.data.values.numbers import Numbers
 from reportkit.data.values.rate_scale import scale_against_counts, scale_words, stated_scale
 from reportkit.data.wording import counted
 from reportkit.errors import InputError
 
-PUBLISHED_RATES = ("expected_rate", "adjusted_rate")
+_MOST_FOR_NONE = 10  # where more events than this are due, a count is not zero
 
 
 class CountReader(RoleReader):
@@ -22,22 +23,15 @@ class CountReader(RoleReader):
         numbers = self.count("events", whole=True)
         events = numbers.value.fillna(self.fraction_events("events", numbers, size))
         numbers = replace(numbers, value=events)
-        if _names_a_rate(self.sheet, self.columns["events"]):
-            self.cautions.append(
-                f"{self.name('events')} is named like a rate, but was read as a count of events."
-            )
+        self.check_not_rates(events)
         least, most = self.bounds(numbers, size if denominator == "trials" else None)
-        self.lacks_count = most.isna() & (self.reason == "")
+        lacks_count = most.isna() & (self.reason == "")
+        self.lacks_count = self.lacks_count | lacks_count
         self.needed("events", numbers, most.isna())
-        text = self.sheet.text(self.columns["events"])
-        if dashes := (self.lacks_count & text.isin(["-", "–", "—"])).sum():
-            self.cautions.append(
-                f"{self.name('events')} has a dash in {counted(dashes, 'row')}, read as missing. "
-                "If a dash means none, the lowest counts have been left out."
-            )
+        self.check_dashes(lacks_count, events, size)
         over = (least > size) if denominator == "trials" else (least > 0) & (size == 0)
         if over.any():
-            limit = f"{size[over].iloc[0]:,.10g} in {self.name(denominator)}"
+            limit = f"{size[over].iloc[0]:,.10g} in {self.whole_name(denominator)}"
             self.require(over, "events", f"is more than the {limit}, which it should be out of.")
         figures = {"events": least, denominator: size}
         if (most > least)[self.reason == ""].any():
@@ -49,6 +43,33 @@ class CountReader(RoleReader):
                 raise InputError(f"{role} goes with events and trials, not with {denominator}.")
             figures["expected"] = self.expected_from_rate(role, least, most, size)
         return figures
+
+    def check_not_rates(self, events: pd.Series) -> None:
+        column = self.columns["events"]
+        is_percent = stated_scale(heading_words(self.sheet.own[column])) == 100
+        has_both = self.sheet.text(column).str.contains("[(/]").any()  # `409 (32.4)`
+        if _names_a_rate(self.sheet, column) and not (
+            has_both or (is_percent and events.max() > 100)
+        ):
+            raise InputError(
+                f"In {self.sheet.file_name}, {self.name('events')} is named as a rate, but events "
+                "must be a count. Give a rate as estimate. If it does hold counts, begin its "
+                "heading with 'Number'."
+            )
+
+    def check_dashes(self, lacks_count: pd.Series, events: pd.Series, size: pd.Series) -> None:
+        """Were a dash for none read as missing, the units with the lowest counts would vanish."""
+        column = self.columns["events"]
+        dashes = lacks_count & self.sheet.text(column).isin(["-", "–", "—"])
+        if dashes.any() and not (events == 0).any():
+            due = size * events.sum() / max(size[events.notna()].sum(), 1e-9)
+            self.require(
+                dashes & (due < _MOST_FOR_NONE),
+                "events",
+                "could mean none or not known, and the column has no 0 to show which. Write 0 for "
+                "none. For not known, empty the cell, or add "
+                f"{self.sheet.headings[column]}!=- to where.",
+            )
 
     def bounds(self, numbers: Numbers, trials: pd.Series | None) -> tuple[pd.Series, pd.Series]:
         """The least and the most that each count can be."""
@@ -118,4 +139,5 @@ def _names_a_rate(sheet: Sheet, column: int) -> bool:
     """`Expected rate` and `% passed`; not `Deaths, n (%)` or `Expected at the UK rate`."""
     words = heading_words(sheet.own[column])
     is_count = re.search(r"\b(count|number|num|numerator|no|n|at|if)\b|#", words)
+    words = re.sub(r"\d ?%|\b(heart|flow|respiratory) rate", "", words)  # `Scored 80% or more`
     return bool(re.search(r"\brate\b", words) or stated_scale(words)) and not is_count

@@ -1,27 +1,28 @@
 """Published estimates, with their errors, intervals or denominators."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
-from reportkit.data.layout.sheet import heading_words
+from reportkit.data.units.error_headings import (
+    CENSUS_LEVEL,
+    kind_of_error,
+    may_be_census,
+    stated_level,
+)
 from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.values.numbers import Numbers
-from reportkit.data.values.rate_scale import scale_words, settle_scale
+from reportkit.data.values.rate_scale import check_scale, scale_words, settle_scale, stated_scale
 from reportkit.errors import InputError
 
 _MOST_CASES = 200_000  # that an error in percentage points is believed to stand for
-_LEVEL = r"(?<![\d.])(68|80|90|95|98|99|99[. ][589])(?:[. ]0)?"
-_LIMIT = r"(?:[lu]?c[il]|cri|ui|conf\w*|credible|interval|limits?|bounds?|lower|upper|low|high)"
-_STATED_LEVEL = re.compile(
-    rf"{_LEVEL} ?% ?{_LIMIT}\b|\b{_LIMIT}[ (]*{_LEVEL}(?: ?%|\)?$| {_LIMIT}\b)|\b{_LEVEL} ?ci\b"
-)
-# What is often printed where a standard error would be, and how to get one from it.
 _NOT_ERRORS = {
-    r"margins? of error|\bmoe\b": "a margin of error. Give the estimate minus and plus it as "
-    "ci_low and ci_high, with their ci_level",
-    r"\b(rse|cv)\b|relative (standard|std)|coefficient of variation": "a relative error. "
-    "Multiply the estimate by it, as a fraction, to get the standard error",
+    "margin": "a margin of error. Give it as margin, with its ci_level",
+    "relative": "a relative error. Multiply the estimate by it, as a fraction, to get the "
+    "standard error",
+    "spread": "a standard deviation. If it is the spread between people, divide it by the square "
+    "root of their number. If it is each estimate's standard error, head it 'SE'",
 }
 
 
@@ -30,7 +31,7 @@ class EstimateReader(RoleReader):
         size = self.size(denominator, whole=False)
         counts = self.fraction_events("estimate", rates, size)
         absent = rates.value.isna() & counts.isna()
-        self.lacks_count = absent & (self.reason == "")
+        self.lacks_count = self.lacks_count | (absent & (self.reason == ""))
         values = self.needed("estimate", rates, absent)
         self.require(values < 0, "estimate", "is negative. Give its se, or ci_low and ci_high.")
         bounded, name = denominator == "trials", self.name("estimate")
@@ -40,12 +41,8 @@ class EstimateReader(RoleReader):
             scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
         else:
             scale, why = self.roles.per, "per says so"
-        if why:
-            self.notes.append(f"{name} holds {scale_words(scale)}: {why}.")
-        else:
-            self.cautions.append(
-                f"The file does not state the scale of {name}. It was read as percentages."
-            )
+            check_scale(self.sheet, self.columns["estimate"], rates, size, scale)
+        self.notes.append(f"{name} holds {scale_words(scale)}: {why}.")
         if bounded:
             problem = f"is too high for {scale_words(scale)}. Set per to the file's scale."
             self.require(values > scale, "estimate", problem)
@@ -61,40 +58,61 @@ class EstimateReader(RoleReader):
             )
         figures = {"estimate": self.needed("estimate", estimate)}
         if "se" in self.columns:
-            figures["se"] = self.standard_errors()
-            self.check_same_format(estimate, figures["se"])
+            figures["se"] = self.errors("se", estimate)
+        elif "margin" in self.columns:
+            self.check_level("margin")
+            margin = self.errors("margin", estimate)
+            figures["ci_low"] = (estimate.value - margin).round(12)
+            figures["ci_high"] = (estimate.value + margin).round(12)
+            self.notes.append(
+                f"Each {100 * self.roles.ci_level:g}% interval is the estimate minus and plus "
+                f"{self.name('margin')}."
+            )
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
         if "trials" in self.columns:
-            figures["trials"] = self.count("trials", whole=False).value
+            parts = [self.count(part, whole=False).value for part in self.parts("trials")]
+            figures["trials"] = sum(parts[1:], parts[0])
         return figures
 
-    def standard_errors(self) -> pd.Series:
-        words = heading_words(self.sheet.own[self.columns["se"]])
-        for pattern, what in _NOT_ERRORS.items():
-            if re.search(pattern, words) and not re.search(r"\bse\b", words):
-                raise InputError(f"In {self.sheet.file_name}, {self.name('se')} is {what}.")
-        if re.search(r"\b(sd|std ?dev|stdev|standard deviation)\b", words):
-            self.cautions.append(
-                f"{self.name('se')} was read as each estimate's standard error. If it is the "
-                "spread between people, divide it by the square root of their number."
-            )
-        errors = self.needed("se", self.numbers("se"))
-        if (errors < 0).any():  # tables often print errors in brackets, as accounts do losses
-            errors = errors.mask(self.sheet.text(self.columns["se"]).str.match(r"\(\d"), -errors)
-        self.require(errors < 0, "se", "is negative, and a standard error cannot be.")
-        self.leave_out(errors == 0, f"{self.name('se')} is zero")
+    def errors(self, role: str, estimate: Numbers) -> pd.Series:
+        """Standard errors or margins."""
+        column = self.columns[role]
+        kind = kind_of_error(self.sheet, column)
+        if role == "se" and kind is None and stated_level(self.sheet, column):
+            kind = "margin"  # a standard error has no level
+        is_posterior = kind == "spread" and role == "se" and self.roles.smoothed
+        if kind not in (None, role) and not is_posterior:
+            what = _NOT_ERRORS.get(kind or "", "a standard error. Give it as se")
+            raise InputError(f"In {self.sheet.file_name}, {self.name(role)} is {what}.")
+        # Tables print errors after a sign, or in brackets as accounts do losses.
+        cells = self.sheet.cells.copy(deep=False)
+        cells[column] = cells[column].str.replace(r"^\s*(?:±|\+/-)\s*", "", regex=True)
+        self.sheet = replace(self.sheet, cells=cells)
+        numbers = self.numbers(role)
+        errors = self.needed(role, numbers)
+        errors = errors.mask(self.sheet.text(column).str.match(r"\(\d"), errors.abs())
+        self.require(errors < 0, role, "is negative, and an error cannot be.")
+        self.leave_out(errors == 0, f"{self.name(role)} is zero")
+        if not numbers.percent:
+            self.check_same_scale(role, estimate, errors)
         return errors
 
-    def check_same_format(self, estimate: Numbers, errors: pd.Series) -> None:
-        """A workbook can show 0.25 as 25%, and leave its error of 0.02 as it is."""
-        if not estimate.percent or self.sheet.delimiter or self.numbers("se").percent:
+    def check_same_scale(self, role: str, estimate: Numbers, errors: pd.Series) -> None:
+        """An error of 0.02 beside 25% would make every rank look certain."""
+        words = self.sheet.words(self.columns["estimate"])
+        in_percent = estimate.percent or stated_scale(words) == 100
+        own = self.sheet.words(self.columns[role])
+        if not in_percent or estimate.value.max() <= 1 or errors.max() > 0.5:
             return
-        cases = estimate.value * (100 - estimate.value) / errors**2
-        if cases.median() > _MOST_CASES:
+        if stated_scale(own) == 100 or re.search(r"\b(pp|points)\b", own) or self.roles.per == 100:
+            return
+        se = errors / (2 if role == "margin" else 1)
+        if (estimate.value * (100 - estimate.value) / se**2).median() > _MOST_CASES:
             raise InputError(
-                f"In {self.sheet.file_name}, {self.name('estimate')} is shown in percent, but "
-                f"{self.name('se')} seems to hold proportions. Give both the same format."
+                f"In {self.sheet.file_name}, {self.name('estimate')} is in percent, but "
+                f"{self.name(role)} seems to hold proportions. Give both the same format. If the "
+                "errors really are so small, in percentage points, set per to 100."
             )
 
     def interval(self, estimate: Numbers) -> tuple[pd.Series, pd.Series]:
@@ -118,12 +136,12 @@ class EstimateReader(RoleReader):
 
     def check_level(self, role: str) -> None:
         """A 90% interval taken for a 95% one makes every rank look surer than it is."""
-        column = self.columns[role]
-        texts = [self.sheet.words(column), *self.sheet.text(column).head(5).str.lower()]
-        stated = next(filter(None, map(_STATED_LEVEL.search, texts)), None)
-        level = float(stated[stated.lastindex or 1].replace(" ", ".")) / 100 if stated else None
+        level, how = stated_level(self.sheet, self.columns[role]), "is"
+        is_unset = "ci_level" not in self.roles.model_fields_set
+        if level is None and role == "margin" and is_unset and may_be_census(self.sheet):
+            level, how = CENSUS_LEVEL, "seems to be from the US Census Bureau, and so"
         if level and abs(level - self.roles.ci_level) > 1e-6:
             raise InputError(
-                f"In {self.sheet.file_name}, {self.name(role)} is marked as a {100 * level:g}% "
-                f"interval, but ci_level is {self.roles.ci_level:g}. Set ci_level to {level:g}."
+                f"In {self.sheet.file_name}, {self.name(role)} {how} at the {100 * level:g}% "
+                f"level, but ci_level is {self.roles.ci_level:g}. Set ci_level to {level:g}."
             )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
-from reportkit.data.units.measure import FIGURE_ROLES
+from reportkit.data.units.roles import role_names, with_names
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, read_ids, read_names, sort_key, split_list
 from reportkit.data.values.periods import (
@@ -112,7 +113,8 @@ def in_order(units: pd.DataFrame, settings: Parameters) -> pd.DataFrame:
 
 def side_by_side(sheet: Sheet, settings: Parameters) -> dict[str, Parameters]:
     """For names that hold `{period}`: each period, with the settings that read its columns."""
-    patterns = {role: n for role in FIGURE_ROLES if PERIOD in (n := getattr(settings, role) or "")}
+    named = role_names(settings, partial(fits_a_column, sheet))
+    patterns = {role: name for role, name in named.items() if PERIOD in name}
     found = {role: _period_columns(sheet, name, role) for role, name in patterns.items()}
     if found and settings.period and sheet.has(settings.period):
         raise InputError("Give period for a column of periods, or {period} in names: not both.")
@@ -126,14 +128,18 @@ def side_by_side(sheet: Sheet, settings: Parameters) -> dict[str, Parameters]:
             raise InputError(f"{sheet.file_name} has no column {quoted(name)} (for {role}).")
     check_limit(sheet.file_name, len(periods), MAX_PERIODS, "periods")
     return {
-        as_split_year(period, " ".join(patterns.values())): settings.model_copy(
-            update={role: f"#{columns[period] + 1}" for role, columns in found.items()}
+        as_split_year(period, " ".join(patterns.values())): with_names(
+            settings, named | {role: f"#{columns[period] + 1}" for role, columns in found.items()}
         )
         for period in periods
     }
 
 
-def _period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
+def fits_a_column(sheet: Sheet, name: str) -> bool:
+    return bool(_fitting(sheet, name)) if PERIOD in name else sheet.has(name)
+
+
+def _fitting(sheet: Sheet, name: str) -> dict[str, list[int]]:
     before, _, after = (re.findall(r"[^\W_]+|[#%]", fold(part)) for part in name.partition(PERIOD))
     gap = r"[^\w#%]*_?[^\w#%]*"
     pieces = ["", *map(re.escape, before), r"([^\W_].{0,30}?)", *map(re.escape, after), ""]
@@ -144,7 +150,11 @@ def _period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
         matches = [match[1] for text in spellings if (match := pattern.fullmatch(text))]
         if period := next((p for p in reversed(matches) if _is_period(p)), None):
             found.setdefault(period, []).append(column)
-    if not found:
+    return found
+
+
+def _period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
+    if not (found := _fitting(sheet, name)):
         near = did_you_mean(name.replace(PERIOD, "2020"), sheet.headings)
         raise InputError(f"No column of {sheet.file_name} fits {quoted(name)} (for {role}).{near}")
     for period, columns in found.items():

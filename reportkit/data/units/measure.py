@@ -6,14 +6,19 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import Shape
-from reportkit.data.units.counts import PUBLISHED_RATES, CountReader
+from reportkit.data.units.counts import CountReader
 from reportkit.data.units.estimates import EstimateReader
 from reportkit.data.units.role_reader import RoleReader
+from reportkit.data.units.roles import (
+    DENOMINATORS,
+    ERRORS,
+    PUBLISHED_RATES,
+    by_role,
+    role_columns,
+    whole_role,
+)
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
-
-DENOMINATORS = ("trials", "exposure", "expected")
-FIGURE_ROLES = ("events", *DENOMINATORS, "estimate", "se", "ci_low", "ci_high", *PUBLISHED_RATES)
 
 _SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 
@@ -27,15 +32,10 @@ class MeasureRows:
     reason: pd.Series  # why a row is unusable, or ""
     suppressed: pd.Series  # it is unusable because the publisher hid a figure
     lacks_count: pd.Series  # it has a denominator, but no count to go with it
-    columns: dict[str, int]  # role -> column
+    columns: dict[str, int]  # role -> column, as `roles.role_columns` gives them
     notes: tuple[str, ...]
     cautions: tuple[str, ...]
     file_scale: float | None
-
-
-def role_columns(sheet: Sheet, roles: Roles) -> dict[str, int]:
-    named = {role: getattr(roles, role, None) for role in FIGURE_ROLES}
-    return {role: sheet.find(name, role) for role, name in named.items() if name}
 
 
 def read_measure(sheet: Sheet, roles: Roles) -> MeasureRows:
@@ -43,7 +43,7 @@ def read_measure(sheet: Sheet, roles: Roles) -> MeasureRows:
     columns = role_columns(sheet, roles)
     _check_distinct(sheet, columns)
     denominator = next((role for role in DENOMINATORS if role in columns), None)
-    has_error = bool(columns.keys() & {"se", "ci_low"})
+    has_error = bool(columns.keys() & ERRORS)
     if "events" in columns and denominator and not has_error:
         counts = CountReader(sheet, roles, columns)
         return _rows(counts, _SHAPES[denominator], counts.read(denominator))
@@ -79,10 +79,13 @@ def _rows(reader: RoleReader, shape: Shape, figures: dict[str, pd.Series]) -> Me
 
 def _check_distinct(sheet: Sheet, columns: dict[str, int]) -> None:
     roles: dict[int, str] = {}
+    added = [role for role, parts in by_role(columns).items() if len(parts) > 1]
     for role, column in columns.items():
         other = roles.setdefault(column, role)
-        if other != role and (other, role) != ("ci_low", "ci_high"):
+        is_part = other == "events" and whole_role(role) in added  # passed, of passed and failed
+        if other != role and not is_part and (other, role) != ("ci_low", "ci_high"):
             raise InputError(f"{other} and {role} are both {sheet.named([column])}: change one.")
+        roles[column] = role
 
 
 def what_is_needed(sheet: Sheet) -> str:
@@ -91,7 +94,7 @@ def what_is_needed(sheet: Sheet) -> str:
         f"To rank the units in {sheet.file_name}, their figures need denominators or errors: "
         "without them, chance cannot be told from a real difference. Name one of these:\n"
         "  events, with trials, exposure or expected\n"
-        "  estimate, with se, with ci_low and ci_high, or with trials\n"
+        "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
         "  outcome, where each row is a person\n"
         + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
     )

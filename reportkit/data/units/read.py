@@ -12,9 +12,17 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.table import UnitTable
 from reportkit.data.units.case_mix import adjust_columns, outcome_column
-from reportkit.data.units.labels import PERIOD, LabelColumns, in_order, read_labels, side_by_side
-from reportkit.data.units.measure import FIGURE_ROLES, role_columns, what_is_needed
+from reportkit.data.units.labels import (
+    PERIOD,
+    LabelColumns,
+    fits_a_column,
+    in_order,
+    read_labels,
+    side_by_side,
+)
+from reportkit.data.units.measure import what_is_needed
 from reportkit.data.units.person_rows import columns_used, read_person_rows
+from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.units.roles_by_name import infer_figures, infer_labels
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
@@ -70,8 +78,10 @@ def _person_columns(settings: Parameters, head: Grid) -> list[int]:
 
 
 def _names_given(settings: Parameters) -> list[str]:
-    roles = (*FIGURE_ROLES, "name", "group", "period", "outcome")
-    names = [name for role in roles if (name := getattr(settings, role))]
+    names = [
+        name for role in ("name", "group", "period", "outcome") if (name := getattr(settings, role))
+    ]
+    names += role_names(settings, lambda _: False).values()
     return names + split_list(settings.unit, lambda _: False)
 
 
@@ -104,12 +114,14 @@ def _headings(
         columns["outcome"] = [outcome_column(sheet, settings.outcome)[0]]
         columns["adjust"] = adjust_columns(sheet, settings)
         columns["cluster"] = [sheet.find(settings.cluster, "cluster")] if settings.cluster else []
-    else:
-        figures = role_columns(sheet, next(iter(blocks.values()), settings))
-        columns |= {role: [column] for role, column in figures.items()}
     headings = {r: ", ".join(sheet.headings[c] for c in cs) for r, cs in columns.items() if cs}
-    given = {role: getattr(settings, role) or "" for role in FIGURE_ROLES}
-    return headings | {role: name for role, name in given.items() if PERIOD in name}
+    if settings.outcome:
+        return headings
+    headings |= role_headings(sheet, role_columns(sheet, next(iter(blocks.values()), settings)))
+    given = by_role(role_names(settings, partial(fits_a_column, sheet)))
+    return headings | {
+        r: name for r, names in given.items() if PERIOD in (name := " + ".join(names))
+    }
 
 
 def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str, str]) -> UnitTable:

@@ -6,12 +6,21 @@ from dataclasses import replace
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.double_counting import require_separate_columns
+from reportkit.data.units.roles import whole_role
 from reportkit.data.values.numbers import Numbers, read_numbers, require_numbers
 from reportkit.data.values.rate_scale import stated_multiple
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
 
 _LARGEST = 1e15
+_CENSUS_CODES = [-111_111_111 * digit for digit in range(2, 10)]  # each is a kind of gap
+_NINES = [-99, -99.9, -99.99] + [
+    sign * float("9" * length + end)
+    for sign in (1, -1)
+    for length in range(3, 10)
+    for end in ("", ".9", ".99")
+]
 
 
 class RoleReader:
@@ -26,6 +35,9 @@ class RoleReader:
     def name(self, role: str) -> str:
         return self.sheet.named([self.columns[role]])
 
+    def whole_name(self, role: str) -> str:
+        return " + ".join(map(self.name, self.parts(role)))
+
     def require(self, bad: pd.Series, role: str, problem: str) -> None:
         self.sheet.require(~bad, self.columns[role], problem)
 
@@ -36,7 +48,22 @@ class RoleReader:
         require_numbers(self.sheet, self.columns[role], numbers)
         self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
         self.notes += numbers.notes
-        return numbers
+        return self.without_placeholders(role, numbers)
+
+    def without_placeholders(self, role: str, numbers: Numbers) -> Numbers:
+        """A 9999 that stands for a missing figure would take the first place or the last."""
+        is_code = numbers.value.isin(_CENSUS_CODES)
+        value = numbers.value.mask(is_code)
+        nines = value.isin(_NINES)
+        others = value[~nines].dropna()
+        if nines.any() and len(others) > 1:
+            apart = (value.abs() > 3 * others.abs().max()) | ((value < 0) & (others.min() >= 0))
+            problem = (
+                "lies far from the column's other figures, and looks like a code for a missing "
+                "one. Empty the cell, or leave its row out with exclude or where."
+            )
+            self.require(nines & apart, role, problem)
+        return replace(numbers, value=value) if is_code.any() else numbers
 
     def fraction_events(self, role: str, numbers: Numbers, size: pd.Series) -> pd.Series:
         """The 4 of `4 / 11`, which publishers print where cases are too few for a rate."""
@@ -99,7 +126,16 @@ class RoleReader:
             not has_points or bool(is_people and self.sheet.delimiter != ",")
         )
 
+    def parts(self, role: str) -> list[str]:
+        return [part for part in self.columns if whole_role(part) == role]
+
     def size(self, role: str, whole: bool) -> pd.Series:
-        size = self.needed(role, self.count(role, whole))
-        self.leave_out(size == 0, f"{self.name(role)} is zero")
+        """A denominator. It is unknown if any of its parts is: a gap is never taken for zero."""
+        parts = {self.columns[p]: self.needed(p, self.count(p, whole)) for p in self.parts(role)}
+        size = pd.DataFrame(parts).sum(axis=1, skipna=False)
+        if len(parts) > 1:
+            require_separate_columns(self.sheet, role, parts)
+            self.lacks_count = size.isna() & pd.DataFrame(parts).notna().any(axis=1)
+            self.notes.append(f"{self.whole_name(role)} was added up for each row.")
+        self.leave_out(size == 0, f"{self.whole_name(role)} is zero")
         return size

@@ -3,6 +3,7 @@
 import re
 
 from reportkit.data.layout.sheet import Sheet, heading_words
+from reportkit.data.units.roles import role_columns
 from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -59,9 +60,9 @@ def infer_figures(sheet: Sheet, settings: Parameters) -> dict[str, int]:
     given = {
         r: n for r in ("events", "trials", "exposure", "expected") if (n := getattr(settings, r))
     }
-    if any("{period}" in name for name in given.values()):
+    if "{period}" in str(given):
         return {}
-    taken = {sheet.find(name, role) for role, name in given.items()}
+    taken = set(role_columns(sheet, settings).values())
     found = {
         role: [column for column in plainly_named(sheet, role) if column not in taken]
         for role in _PLAIN

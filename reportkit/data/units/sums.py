@@ -13,9 +13,9 @@ ROUNDED = 0.005
 _MOST_HIDDEN = 0.2
 
 
-def add_columns(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
+def add_columns(sheet: Sheet, columns: Sequence[int], whole: bool = True) -> pd.Series:
     """A count from its parts, unchecked: impossible ones are refused later."""
-    parts = [read_numbers(sheet, column, whole=True, strict=False).value for column in columns]
+    parts = [read_numbers(sheet, column, whole, strict=False).value for column in columns]
     return sum(parts[1:], parts[0]).clip(0, 1e15)
 
 

@@ -10,8 +10,9 @@ from reportkit.data.table import People, Shape
 from reportkit.data.units.crosscheck import check_crude_rate
 from reportkit.data.units.double_counting import require_separate_parts
 from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
-from reportkit.data.units.measure import DENOMINATORS, MeasureRows, read_measure, role_columns
+from reportkit.data.units.measure import MeasureRows, read_measure
 from reportkit.data.units.repeats import find_copies, require_one_row_each
+from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
 from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
 from reportkit.data.values.ids import match_units
@@ -108,8 +109,9 @@ def _not_units(
     totals = pd.Series("", labels.index, dtype="str")
     for rows in [sheet] if len(wider) == len(sheet) else [sheet, wider]:
         for found in (figures[0], figures[-1])[: len(figures)]:
-            counts = [[found[role]] for role in (*DENOMINATORS, "events") if role in found]
-            more = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, counts)
+            more = find_totals(
+                rows, everyone.loc[rows.cells.index], columns.unit, count_columns(found)
+            )
             totals = totals.mask(totals.isin(["", *DOUBTS]), more)  # the fullest view has the say
     used = [column for found in figures for column in found.values()]
     is_empty = (sheet.cells[used] == "").all(axis=1)
@@ -122,8 +124,7 @@ def _not_units(
     sheet, keys = sheet.take(reason == ""), labels.loc[reason == "", key_names(labels)]
     copies = find_copies(sheet, keys, columns.unit)
     if settings.sum:
-        sizes = [[figures[0][role]] for role in DENOMINATORS if role in figures[0]]
-        for parts in sizes:
+        for parts in count_columns(figures[0])[:1]:
             require_separate_parts(sheet, keys, columns.all() + used, add_columns(sheet, parts))
         # Where nothing but figures tells any rows apart, equal rows are records, not copies.
         rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]

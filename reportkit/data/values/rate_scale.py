@@ -48,8 +48,8 @@ def stated_multiple(words: str) -> int:
 
 def settle_scale(
     sheet: Sheet, column: int, rates: Numbers, size: pd.Series, bounded: bool
-) -> tuple[float, str | None]:
-    """The scale of rates given with their denominators, and what showed it (None if only custom).
+) -> tuple[float, str]:
+    """The scale of rates given with their denominators, and what showed it.
 
     `bounded` says that the denominators are trials, so that no rate can pass its scale.
     """
@@ -63,31 +63,55 @@ def settle_scale(
     if stated and (stated != 100 or largest > 1):
         return stated, "its heading says so"
     possible = [scale for scale in SCALES if not bounded or largest <= scale]
-    for scale in reversed(possible):  # whole counts per 1,000 are whole per 100 too
-        if _gives_whole_counts(values, size, scale):
-            return scale, "only then do they give whole counts"
+    for odds in (1000, 20):  # whole counts per 1,000 are whole per 100 too
+        for scale in reversed(possible):
+            if _gives_whole_counts(values, size, scale, odds):
+                return scale, "only then do they give whole counts"
     if largest <= 1 and bounded:
-        if (values * size / 100 < 0.5).mean() > 0.25:
+        if _too_few_events(values, size, 100):
             return 1, "as percentages they would stand for less than one event"
         if re.search(r"\b(proportion|prop|fraction)\b", sheet.words(column)):
             return 1, "its heading says so"
-    elif bounded and np.median(values) <= 100:
-        return 100, None
+    elif bounded and np.median(values) <= 100 and _too_few_events(values, size, 1000):
+        return 100, "per 1,000 they would stand for less than one event"
     options = "1 (proportions) or 100 (percentages)" if largest <= 1 else "1000 or 100000, say"
+    if 1 < largest <= 100:
+        options = "100 for percentages, or 1000 or 100000, say"
     raise InputError(
         f"{sheet.file_name} does not show the scale of {sheet.named([column])}, whose largest "
         f"value is {largest:g}. Set per to the scale that the file uses: {options}."
     )
 
 
-def _gives_whole_counts(values: pd.Series, size: pd.Series, scale: float) -> bool:
-    """Whether the rates are whole counts over their denominators, more often than by chance."""
+def check_scale(sheet: Sheet, column: int, rates: Numbers, size: pd.Series, per: float) -> None:
+    """Refuse a `per` that the file contradicts, as when it was meant for display."""
+    usable = (rates.value > 0) & (size > 0)
+    values, stated = rates.value[usable], stated_scale(sheet.words(column))
+    if stated and stated != per and (stated != 100 or values.max() > 1):
+        found = f"its heading says {scale_words(stated)}. Set per to {stated:.0f}"
+    elif per > 1 and values.max() <= 1 and _too_few_events(values, size[usable], per):
+        found = "they would then stand for less than one event. For proportions, set per to 1"
+    else:
+        return
+    raise InputError(
+        f"per says that {sheet.named([column])} in {sheet.file_name} holds {scale_words(per)}, "
+        f"but {found}."
+    )
+
+
+def _too_few_events(values: pd.Series, size: pd.Series, scale: float) -> bool:
+    return bool((values * size / scale < 0.5).mean() > 0.25)
+
+
+def _gives_whole_counts(values: pd.Series, size: pd.Series, scale: float, odds: float) -> bool:
+    """Whether the rates are whole counts over their denominators, against such `odds` by chance."""
     counts = (values * size / scale).to_numpy()
     slack = (rounding_step(values) / 2 * size / scale).to_numpy() + 1e-6
     telling = slack < 0.4
     fits = (np.abs(counts - counts.round()) <= slack) & (counts.round() > 0)
     by_chance = np.log10(np.maximum(2 * slack[telling & fits], 0.01)).sum()
-    return bool(fits.mean() >= 0.9 and by_chance + 2 * (~fits).sum() < -3) if len(fits) else False
+    is_telling = by_chance + 2 * (~fits).sum() < -np.log10(odds)
+    return bool(len(fits) and fits.mean() >= 0.9 and is_telling)
 
 
 def scale_against_counts(rates: pd.Series, events: pd.Series, size: pd.Series) -> float | None:
