@@ -92,6 +92,7 @@ def finish(
     if settings.simulated:
         _stamp_simulated(figure)
     _cover_scripts(figure)
+    _keep_dollars(figure)
     image = io.BytesIO()
     if dense:
         figure.set_dpi(190)
@@ -123,6 +124,13 @@ def _stamp_simulated(figure: Canvas) -> None:
     if layout := figure.get_layout_engine():
         layout.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]
     figure.text(0.995, 0, "Simulated data", ha="right", va="bottom", color=PLUM, weight="bold")
+
+
+def _keep_dollars(figure: Canvas) -> None:
+    """To wrap text, matplotlib measures it as a formula, whatever `text.parse_math` says."""
+    for text in figure.findobj(Text):
+        if text.get_wrap() and "$" in text.get_text():
+            text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
 
 
 def _cover_scripts(figure: Canvas) -> None:
