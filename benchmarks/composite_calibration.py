@@ -1,92 +1,152 @@
-"""Do the composite's 90% intervals hold the truth? Both methods, on simulated counties."""
+"""Do a composite's intervals hold the truth, and are its figures unbiased? On simulated counties.
+
+Arguments: the start of a scenario's name, and `published` to assess that method instead.
+"""
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.simulated_counties import Counties, Scenario, simulate
 from benchmarks.timing import print_table
-from reportkit.stats.composite import fit_composite, rank_composite
+from reportkit.stats.composite import CompositeRanks, fit_composite, rank_composite, rankability
 from reportkit.stats.composite.fit import Method
 from reportkit.stats.ranks import quartile_of
 
 LEVEL, DRAWS, CERTAIN = 0.9, 1000, 0.8
+LEAST_COVERAGE = {LEVEL: 0.88, 0.95: 0.93}
 METHODS: tuple[Method, ...] = ("published", "calibrated")
 
-# Each with its number of replicates.
+PLAIN = Scenario("Plain", 0, by_age=False)
+KINDS = {
+    "Plain": {},
+    "Near-equal": {"spread": 0.15},
+    "Near-equal, correlation 0.9": {"spread": 0.25, "correlation": 0.9},
+    "Independent": {"correlation": 0, "shared_error": 0},
+    "Skewed": {"shape": "skewed"},
+    "Heavy tails": {"shape": "heavy"},
+    "Size trend": {"size_trend": 0.5},
+    "Nothing withheld": {"withheld": False},
+}
+TABLES = {3: 20, 10: 20, 30: 14, 500: 6}  # for each number of counties
+
+# Each with its number of tables.
 SCENARIOS = [
-    (Scenario("Nation", 3141, 51), 4),
-    (Scenario("Nation, covariates", 3141, 51, covariates=8), 4),
-    (Scenario("Nation, heavy tails", 3141, 51, heavy_tails=True), 4),
-    (Scenario("Nation, independent", 3141, 51, correlated=False, shared_error=0), 4),
-    (Scenario("Nation, nothing withheld", 3141, 51, withheld=False), 4),
-    (Scenario("Region", 500, 8), 10),
-    (Scenario("State", 100), 20),
-    (Scenario("State, covariates", 100, covariates=8), 20),
-    (Scenario("State, near-equal", 100, spread=0.25), 20),
-    (Scenario("Small state", 15), 50),
-    (Scenario("Small state, covariates", 15, covariates=8), 50),
-    (Scenario("Small state, near-equal", 15, spread=0.25), 50),
-    (Scenario("Small state, independent", 15, correlated=False, shared_error=0), 50),
-    (Scenario("Tiny state", 3), 50),
+    *(
+        (replace(PLAIN, name=name, counties=counties, **changes), tables)  # type: ignore[arg-type]
+        for counties, tables in TABLES.items()
+        for name, changes in KINDS.items()
+    ),
+    (Scenario("Ages, covariates", 15, covariates=8), 16),
+    (Scenario("Ages, near-equal", 100, spread=0.25), 8),
+    (Scenario("Ages, states, size trend, skewed", 500, 8, shape="skewed", size_trend=0.5), 4),
+    (Scenario("Ages, states, covariates", 3141, 51, covariates=8), 3),
 ]
 
 
 class Accuracy(NamedTuple):
-    """Means over the counties of one simulation."""
+    """Of one table. Each coverage has an entry for each level of `LEAST_COVERAGE`."""
 
-    rank_covered: float
-    score_covered: float
-    width: float
+    rank_covered: np.ndarray
+    score_covered: np.ndarray
+    measures_covered: np.ndarray  # (levels, measures)
+    rankability: float
+    true_rankability: float
+    small_bias: float  # of the smallest quarter's expected ranks, as a share of the table
     squared_error: float  # of the expected rank
     certain: float
     certain_and_right: float
 
 
-def assess(counties: Counties, method: Method, draws: int = DRAWS) -> Accuracy:
-    truth, score = counties.true_rank, counties.true_score
-    fit = fit_composite(counties.measures, len(truth), counties.design, counties.group, method)
-    result = rank_composite(fit, draws, seed=1, level=LEVEL, overall_only=True, threads=1)
-    ranks = result.overall
-    certain = ranks.p_quartile >= CERTAIN
+def assess(counties: Counties, method: Method) -> Accuracy:
+    truth, units = counties.true_rank, len(counties.true_rank)
+    fit = fit_composite(counties.measures, units, counties.design, counties.group, method)
+    results = [
+        rank_composite(fit, DRAWS, seed=1, level=level, overall_only=True, threads=1)
+        for level in LEAST_COVERAGE
+    ]
+
+    def covered(part: str, true: np.ndarray) -> np.ndarray:
+        found = [getattr(result, part) for result in results]
+        return np.mean([(one.low <= true) & (true <= one.high) for one in found], axis=-1)
+
+    ranks = results[0].overall
+    certain, error = ranks.p_quartile >= CERTAIN, ranks.expected_rank - truth
     return Accuracy(
-        np.mean((ranks.low <= truth) & (truth <= ranks.high)),
-        np.mean((result.score.low <= score) & (score <= result.score.high)),
-        np.mean(ranks.high - ranks.low),
-        np.mean((ranks.expected_rank - truth) ** 2),
+        covered("overall", truth),
+        covered("score", counties.true_score),
+        covered("values", counties.true_values),
+        rankability(fit).share,
+        true_rankability(counties, results[0]),
+        error[np.argsort(counties.population)[: max(units // 4, 1)]].mean() / units,
+        np.mean(error**2),
         np.mean(certain),
-        np.mean(certain & (ranks.quartile == quartile_of(truth, len(truth)))),
+        np.mean(certain & (ranks.quartile == quartile_of(truth, units))),
     )
 
 
-def rows(scenario: Scenario, replicates: int) -> Iterator[tuple[str, ...]]:
-    tables = [simulate(scenario, seed) for seed in range(replicates)]
-    for method in METHODS:
-        results = np.array([assess(counties, method) for counties in tables])
-        mean = Accuracy(*results.mean(axis=0))
-        error = Accuracy(*results.std(axis=0, ddof=1) / np.sqrt(replicates))
+def true_rankability(counties: Counties, result: CompositeRanks) -> float:
+    """The share of the true scores' variance that the estimates do recover, for typical units."""
+    third = len(counties.true_score) // 3
+    typical = np.argsort(result.score.sd)[third:-third]
+    errors = (result.score.mean - counties.true_score)[typical]
+    return 1 - np.mean(errors**2) / counties.true_score.var()
+
+
+def summarise(scenario: Scenario, tables: int, method: Method) -> tuple[Accuracy, Accuracy]:
+    """The mean over seeded tables, and its Monte Carlo error."""
+    # Each scenario has seeds of its own, so that one unlucky table cannot run through them all.
+    found = [
+        assess(simulate(scenario, [seed, scenario.counties, *scenario.name.encode()]), method)
+        for seed in range(tables)
+    ]
+    columns = list(zip(*found, strict=True))
+    return (
+        Accuracy(*(np.mean(column, axis=0) for column in columns)),
+        Accuracy(*(np.std(column, axis=0, ddof=1) / np.sqrt(tables) for column in columns)),
+    )
+
+
+def rows(starts: str, method: Method) -> Iterator[tuple[str, ...]]:
+    def percent(mean: float, error: float) -> str:
+        return f"{100 * mean:.0f} ± {100 * error:.0f}"
+
+    for scenario, tables in SCENARIOS:
+        if not scenario.name.startswith(starts):
+            continue
+        mean, error = summarise(scenario, tables, method)
+        cells = []
+        for at, least in enumerate(LEAST_COVERAGE.values()):
+            measures = mean.measures_covered[at]
+            worst = measures.argmin()
+            for figure, doubt in (
+                (mean.rank_covered[at], error.rank_covered[at]),
+                (mean.score_covered[at], error.score_covered[at]),
+                (measures.mean(), error.measures_covered[at].mean()),
+                (measures[worst], error.measures_covered[at, worst]),
+            ):
+                cells.append(percent(figure, doubt) + (" !" if round(figure, 3) < least else ""))
         yield (
             scenario.name,
             f"{scenario.counties:,}",
-            method,
-            f"{100 * mean.rank_covered:.1f} ± {100 * error.rank_covered:.1f}",
-            f"{100 * mean.score_covered:.1f} ± {100 * error.score_covered:.1f}",
-            f"{mean.width:.1f}",
-            f"{np.sqrt(mean.squared_error):.2f}",
-            f"{100 * mean.certain_and_right / mean.certain:.1f}" if mean.certain else "none",
+            *cells,
+            percent(mean.rankability, error.rankability),
+            percent(mean.true_rankability, error.true_rankability),
+            percent(mean.small_bias, error.small_bias),
+            f"{100 * mean.certain_and_right / mean.certain:.0f}" if mean.certain else "none",
         )
 
 
-def main(starts: str = "") -> None:
-    header = ["Simulated", "Counties", "Method", "Rank covered, %", "Score covered, %"]
-    header += ["Mean width", "Rank error (RMS)", "Certain calls right, %"]
-    chosen = [
-        (scenario, count) for scenario, count in SCENARIOS if scenario.name.startswith(starts)
-    ]
-    print_table(header, (row for pair in chosen for row in rows(*pair)))
+def main(starts: str = "", method: Method = "calibrated") -> None:
+    covered = ("ranks", "scores", "measures", "worst measure")
+    header = ["Simulated", "Counties"]
+    header += [f"{level:.0%}: {name}" for level in LEAST_COVERAGE for name in covered]
+    header += ["Rankability", "Its truth", "Bias of the smallest", "Certain calls right"]
+    print_table(header, rows(starts, method))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*sys.argv[1:])  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """Simulated counties with known true ranks, shaped like the US county health measures."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +14,7 @@ AGE_SHARES = np.array([0.014, 0.055, 0.146, 0.139, 0.136, 0.163, 0.135, 0.087, 0
 DEATH_RATES = np.array([700, 35, 20, 95, 120, 220, 450, 950, 2200]) / 1e5
 YEARS_LOST = np.array([74.5, 72, 65, 55, 45, 35, 25, 15, 5])
 AGES = len(AGE_SHARES)
+ONE_AGE = 6  # the group that stands for all deaths where they are not split by age
 
 # Then fair or poor health, poor physical days, poor mental days, and low birth weight.
 CENTRES = np.append(np.log(DEATH_RATES), [-1.7, 1.27, 1.2, -2.5])
@@ -35,11 +37,13 @@ class Scenario:
     counties: int
     states: int = 1
     spread: float = 1.0  # of the true effects, relative to the real counties'
-    correlated: bool = True
+    correlation: float | None = None  # between every two effects, in place of the real pattern
     shared_error: float = 0.45  # between the three survey measures
-    heavy_tails: bool = False
+    shape: Literal["normal", "heavy", "skewed"] = "normal"  # of the counties' own effects
+    size_trend: float = 0.0  # the fall in every effect, in its SDs, for each e-fold of population
     covariates: int = 0
     withheld: bool = True  # small counts and small samples
+    by_age: bool = True  # or else deaths are one count, which is much quicker to fit
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Counties:
     measures: list[Measure]
     design: np.ndarray | None
     group: np.ndarray | None
+    population: np.ndarray
+    true_values: np.ndarray  # (measures, counties)
     true_score: np.ndarray  # higher is better
 
     @property
@@ -54,23 +60,25 @@ class Counties:
         return np.argsort(np.argsort(-self.true_score)) + 1
 
 
-def simulate(scenario: Scenario, seed: int) -> Counties:
+def simulate(scenario: Scenario, seed: int | list[int]) -> Counties:
     rng = np.random.default_rng(seed)
     count = scenario.counties
     population = np.clip(rng.lognormal(np.log(25_000), 1.4, count), 300, 1e7)
     group = rng.choice(scenario.states, count, p=rng.dirichlet(np.full(scenario.states, 2)))
     design = (rng.random((count, scenario.covariates)) < 0.3).astype(float)
 
-    own = _effects(rng, count, scenario)
-    if scenario.heavy_tails:
+    own = _effects(rng, count, scenario, skewed=scenario.shape == "skewed")
+    if scenario.shape == "heavy":
         own *= np.sqrt(3 / rng.chisquare(5, (count, 1)))
     states = 0.9 * _effects(rng, scenario.states, scenario)[group]
     slopes = 0.5 * _effects(rng, scenario.covariates, scenario)
     eta = CENTRES + own + states + (design - 0.3) @ slopes
+    eta -= scenario.size_trend * np.outer(np.log(population / 25_000), UNIT_SDS)
 
+    years_lost = np.exp(eta[:, :AGES]) @ (AGE_SHARES * YEARS_LOST)
     values = np.array(
         [
-            np.exp(eta[:, :AGES]) @ (AGE_SHARES * YEARS_LOST),
+            years_lost if scenario.by_age else np.exp(eta[:, ONE_AGE]),
             expit(eta[:, AGES]),
             *np.exp(eta[:, AGES + 1 : AGES + 3].T),
             expit(eta[:, -1]),
@@ -79,7 +87,7 @@ def simulate(scenario: Scenario, seed: int) -> Counties:
     z = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, ddof=1, keepdims=True)
     events, respondents = (FEWEST_EVENTS, FEWEST_RESPONDENTS) if scenario.withheld else (0, 1)
     measures = [
-        _deaths(rng, eta[:, :AGES], population, events),
+        (_deaths_by_age if scenario.by_age else _deaths)(rng, eta[:, :AGES], population, events),
         *_survey(rng, eta[:, AGES:-1], population, respondents, scenario.shared_error),
         _births(rng, eta[:, -1], population, events),
     ]
@@ -87,14 +95,23 @@ def simulate(scenario: Scenario, seed: int) -> Counties:
         measures,
         design if scenario.covariates else None,
         group if scenario.states > 1 else None,
+        population,
+        values,
         -WEIGHTS @ z / WEIGHTS.sum(),
     )
 
 
-def _effects(rng: np.random.Generator, count: int, scenario: Scenario) -> np.ndarray:
-    loadings = LOADINGS * scenario.correlated
-    own = rng.normal(0, np.sqrt(1 - np.sum(loadings**2, axis=0)), (count, len(CENTRES)))
-    return scenario.spread * UNIT_SDS * (rng.normal(size=(count, len(loadings))) @ loadings + own)
+def _effects(
+    rng: np.random.Generator, count: int, scenario: Scenario, skewed: bool = False
+) -> np.ndarray:
+    def standard(*shape: int) -> np.ndarray:
+        return rng.standard_exponential(shape) - 1 if skewed else rng.standard_normal(shape)
+
+    loadings = LOADINGS
+    if scenario.correlation is not None:
+        loadings = np.full((1, len(CENTRES)), scenario.correlation**0.5)
+    own = standard(count, len(CENTRES)) * np.sqrt(1 - np.sum(loadings**2, axis=0))
+    return scenario.spread * UNIT_SDS * (standard(count, len(loadings)) @ loadings + own)
 
 
 def _suppressed(family: Family, counts: np.ndarray, size: np.ndarray, fewest: int) -> Observations:
@@ -104,6 +121,15 @@ def _suppressed(family: Family, counts: np.ndarray, size: np.ndarray, fewest: in
 
 
 def _deaths(
+    rng: np.random.Generator, eta: np.ndarray, population: np.ndarray, fewest: int
+) -> Measure:
+    person_years = 3 * population * AGE_SHARES[ONE_AGE]
+    counts = rng.poisson(person_years * np.exp(eta[:, ONE_AGE]))
+    deaths = _suppressed("poisson", counts, person_years, fewest)
+    return Measure(deaths, np.arange(len(eta)), False, WEIGHTS[0], "mortality")
+
+
+def _deaths_by_age(
     rng: np.random.Generator, eta: np.ndarray, population: np.ndarray, fewest: int
 ) -> Measure:
     person_years = (3 * population[:, None] * AGE_SHARES).ravel()

@@ -85,12 +85,10 @@ def test_identical_units_share_one_rank(frame):
     assert ranking.results["rankability"] == pytest.approx(0, abs=1e-6)
 
 
-def test_rankability_depends_on_neither_the_method_nor_the_seed(frame):
-    options = {"group": "area", "suppress_below": 15}
-    ours, theirs = rank(frame, method="calibrated", seed=1, **options), rank(frame, **options)
-    assert ours.indicators[0].hidden.any()
+def test_rankability_does_not_depend_on_the_seed(frame):
+    ours, theirs = (rank(frame, method="calibrated", seed=seed).results for seed in (1, 2))
     for name in ("rankability", "between_unit_variance"):
-        assert ours.results[name] == theirs.results[name]
+        assert ours[name] == theirs[name]
 
 
 def test_the_rankability_of_one_measure_is_the_usual_one(frame):
@@ -98,7 +96,7 @@ def test_the_rankability_of_one_measure_is_the_usual_one(frame):
     assert results["rankability"] == pytest.approx(1 - 0.8**2 / frame["e"].var(ddof=0), abs=0.04)
 
 
-def test_a_unit_with_no_data_is_ranked_widely_and_marked(frame):
+def test_the_papers_method_ranks_a_unit_with_no_data_widely_and_marks_it(frame):
     gaps = frame.assign(y=frame["y"].mask(frame.index < 2), e=frame["e"].mask(frame.index == 0))
     ranking = rank(gaps)
     assert ranking.table["measures_imputed"][:3].tolist() == [2, 1, 0]
@@ -111,30 +109,6 @@ def test_three_units_have_no_quartiles(frame):
     ranking = rank(frame[:3])
     assert ranking.table[["quartile", "p_quartile"]].isna().all(axis=None)
     assert ranking.results["share_certain"] is None
-
-
-def test_a_withheld_count_leaves_no_trace(frame):
-    first, second = (
-        rank(
-            frame.assign(y=frame["y"].mask(frame.index == 3, y)),
-            suppress_below=6,
-            method="calibrated",
-        )
-        for y in (1, 5)
-    )
-    pd.testing.assert_frame_equal(first.table, second.table)
-    pd.testing.assert_frame_equal(first.measures, second.measures)
-    assert first.measures.query("unit == 'u03'")["observed"].isna().tolist() == [True, False]
-
-
-def test_a_unit_too_small_to_show_has_no_data_and_no_population(frame):
-    frame = frame.assign(
-        n=frame["n"].mask(frame.index == 0, 3), y=frame["y"].clip(upper=[2, *[999] * 23])
-    )
-    options = {"suppress_below": 6, "population": "n", "method": "calibrated"}
-    table = rank(frame, measures={"deaths": MEASURES["deaths"]}, **options).table
-    assert table["own_data"][:2].tolist() == [False, True]
-    assert table["population"].isna()[:2].tolist() == [True, False]
 
 
 def test_smoothed_estimates_are_not_shrunk_again(frame):
@@ -152,7 +126,7 @@ def prepared(frame, spec):
 
 
 def test_an_intervals_shape_chooses_the_family():
-    spec = INTERVAL | {"label": "Percent in poor health"}
+    spec = INTERVAL | {"per": 100}
     frame = pd.DataFrame({"id": list("PQRS"), "e": [12.0, 30, 55, 80]})
     odds = frame["e"] / (100 - frame["e"])
     shapes = {
@@ -194,7 +168,8 @@ def test_years_lost_are_standardised_for_age():
 
 def test_the_2010_workbook_enters_the_model_as_the_reference_frame_has_it(shared):
     settings = validate(
-        "quartile-certainty", {"data": shared / "data/sources/chr_2010_national.xlsx"}
+        "quartile-certainty",
+        {"data": shared / "data/sources/chr_2010_national.xlsx", "method": "published"},
     )
     reference = pd.read_csv(shared / "reference/county_2010_model_frame.csv")
     columns = [("ypll_log", "ypll_log_var"), ("fair_poor_events", "fair_poor_trials")]

@@ -71,6 +71,7 @@ def test_a_joined_table_gives_groups_denominators_and_covariates(read):
         files={"census.csv": census},
         join="census.csv",
         group="Zone",
+        method="published",  # which keeps the unit that the census lacks
         population="People",
         measures={"low": {"events": "Low", "exposure": "People", "better": "lower"}},
         covariates={"Old": {"cuts": [10, 20]}, "Kind": {}, "People": {}},
@@ -103,7 +104,8 @@ def test_deaths_by_age_merge_into_the_modelled_groups(read):
     assert measure.ages == ((0, 5), (5, 15), (15, 75))
     first = measure.rows[measure.rows["unit"] == 0]
     assert first[["events", "exposure"]].to_numpy().tolist() == [[3, 1000], [3, 2000], [40, 1000]]
-    assert table.excluded[["unit", "file"]].to_numpy().tolist() == [["7", "d.csv"]]
+    left_out = table.excluded[["unit", "file"]].to_numpy().tolist()
+    assert left_out == [["03", "main.csv"], ["04", "main.csv"], ["7", "d.csv"]]
 
 
 def test_a_suppression_mark_is_a_small_count_only_where_that_is_believable(read):

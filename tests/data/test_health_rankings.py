@@ -18,7 +18,7 @@ def read(path, **parameters):
 
 @pytest.fixture(scope="module")
 def nation(shared):
-    return read(shared / "data/sources/chr_2010_national.xlsx")
+    return read(shared / "data/sources/chr_2010_national.xlsx", method="published")
 
 
 def test_the_2010_workbook_needs_no_parameter(nation):

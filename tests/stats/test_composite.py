@@ -11,6 +11,7 @@ from benchmarks.simulated_counties import Scenario, simulate
 from reportkit.errors import InputError
 from reportkit.stats.composite import (
     Measure,
+    SpreadCheck,
     check_spread,
     fit_composite,
     rank_composite,
@@ -218,6 +219,27 @@ def test_predictive_check_passes_the_right_model_and_fails_a_wrong_one(fit):
     good, bad = check_spread(fit_composite([heavy, understated], 500, method="published"), seed=1)
     assert good.observed == pytest.approx(stats.iqr(heavy.observations.y))
     assert (bad.p_value, bad.units, len(bad.replicated)) == (1, 500, 200)
+
+
+def test_a_fit_is_poor_only_beyond_chance_and_beyond_a_trifle():
+    replicated = np.random.default_rng(0).normal(size=200)
+
+    def is_poor(gap, noise, checks=5):
+        return SpreadCheck(1 + gap, 1 + noise * replicated, 0, 100).is_poor(checks)
+
+    assert is_poor(0.2, 0.05)
+    assert not is_poor(0.02, 0.005)  # as among 31,000 areas
+    assert is_poor(0.11, 0.05, checks=1) and not is_poor(0.11, 0.05)
+
+
+def test_the_predictive_check_hides_small_counts_in_its_simulations_too():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(10 * rng.lognormal(0, 0.2, 1500))
+    small = counts < 10
+    rows = Observations("poisson", counts * ~small, np.full(1500, 1e3), y_max=np.maximum(counts, 9))
+    (check,) = check_spread(fit_composite([Measure(rows, np.arange(1500), False)], 1500), seed=1)
+    assert not check.is_poor(1)
+    assert check.observed == pytest.approx(check.replicated.mean(), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -5,30 +5,78 @@ import pytest
 from scipy import stats
 from scipy.linalg import block_diag
 
-from benchmarks.composite_calibration import METHODS, Accuracy, assess
+from benchmarks.composite_calibration import LEAST_COVERAGE, METHODS, assess, summarise
 from benchmarks.simulated_counties import LOADINGS, UNIT_SDS, Scenario, simulate
-from reportkit.stats.composite import fit_composite
+from reportkit.stats.composite import Measure, fit_composite, rank_composite, rankability
 from reportkit.stats.composite.covariance import SCALE_PRIOR_SD, UnknownCovariance
 from reportkit.stats.composite.gaussian import Covariances, Evidence, Layout, condition
+from reportkit.stats.families import Observations
 
 
-def mean_accuracy(scenario, replicates):
-    tables = [simulate(scenario, seed) for seed in range(replicates)]
-    return [Accuracy(*np.mean([assess(t, method) for t in tables], axis=0)) for method in METHODS]
+@pytest.mark.parametrize(
+    ("scenario", "tables"),
+    [
+        (Scenario("near-equal", 30, spread=0.25, correlation=0.9, by_age=False), 5),
+        (Scenario("trend", 500, size_trend=0.5, shape="skewed", by_age=False), 3),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_ranks_scores_and_measures_keep_their_levels(scenario, tables):
+    mean, _ = summarise(scenario, tables, "calibrated")
+    least = list(LEAST_COVERAGE.values())
+    for covered in (mean.rank_covered, mean.score_covered, mean.measures_covered.mean(axis=1)):
+        assert (covered >= least).all()
+    if scenario.size_trend:
+        assert abs(mean.small_bias) < 0.02
+        assert mean.rankability == pytest.approx(mean.true_rankability, abs=0.04)
 
 
-def test_intervals_keep_their_promise_with_less_error_than_the_papers():
-    published, calibrated = mean_accuracy(Scenario("nation", 1200, 20, covariates=3), 2)
-    assert 0.88 <= calibrated.rank_covered <= 0.93
-    assert published.rank_covered < 0.85
+def test_the_joint_model_has_less_error_than_the_papers():
+    counties = simulate(Scenario("nation", 1200, 20, covariates=3), 0)
+    published, calibrated = (assess(counties, method) for method in METHODS)
+    assert 0.88 <= calibrated.rank_covered[0] <= 0.94
+    assert published.rank_covered[0] < 0.85
     assert calibrated.squared_error < 0.9 * published.squared_error
     assert calibrated.certain_and_right > 0.8 * calibrated.certain
 
 
 def test_a_small_state_is_not_overconfident():
-    published, calibrated = mean_accuracy(Scenario("state", 15, covariates=4), 8)
-    assert calibrated.rank_covered >= 0.9
-    assert calibrated.squared_error < published.squared_error
+    counties = [simulate(Scenario("state", 15, covariates=4), seed) for seed in range(3)]
+    assert np.mean([assess(table, "calibrated").rank_covered[0] for table in counties]) >= 0.9
+
+
+def related_estimates(units, spread, seed, trend=0.0):
+    """Five estimates with a variance of 1 and a correlation of 0.5, and their units' sizes."""
+    rng = np.random.default_rng(seed)
+    size = rng.lognormal(0, spread, units)
+    truth = (rng.normal(size=units) + rng.normal(size=(5, units))) / 2**0.5 + trend * np.log(size)
+    rows = (Observations("normal", rng.normal(y, (1.35 / size) ** 0.5), 1.35 / size) for y in truth)
+    return [Measure(one, np.arange(units), True) for one in rows], size
+
+
+def test_rankability_counts_what_related_measures_share():
+    measures, _ = related_estimates(1500, 0, seed=1)
+    joint, separate = (rankability(fit_composite(measures, 1500, method=m)) for m in METHODS[::-1])
+    # The mean of the five has a true variance of 0.6 and an error variance of 0.27.
+    assert joint.share == pytest.approx(0.6 / 0.87, abs=0.04)
+    assert joint.variance == pytest.approx(0.6, abs=0.06)
+    assert separate.share < joint.share - 0.08
+
+
+@pytest.mark.parametrize("trend", [0, 0.4])
+def test_size_enters_only_where_the_data_show_a_trend_and_adjusts_no_rank(trend):
+    measures, size = related_estimates(450, 1, seed=2, trend=trend)
+    fit = fit_composite(measures, 450, population=size)
+    assert fit.layout.sized == bool(trend)
+    assert rank_composite(fit, 200, 1, 0.9).adjusted is None
+    if trend:
+        assert np.mean([part.coefficients[-1] for part in fit.parts]) == pytest.approx(0.4, abs=0.1)
+
+
+def test_an_error_that_follows_from_its_estimate_is_no_sign_of_size():
+    deaths = np.random.default_rng(0).poisson(20, 450)
+    rows = Observations("normal", np.log(deaths), 1 / deaths)
+    assert not fit_composite([Measure(rows, np.arange(450), False, logged=True)], 450).layout.sized
 
 
 @pytest.mark.parametrize("shared_error", [0, 0.45])

@@ -1,6 +1,5 @@
 """Each measure as the model sees it, with the way back to the units that a reader knows."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,10 +9,9 @@ from scipy.special import ndtri
 
 from reportkit.analysis.scale import errors_from_intervals, symmetric_scale
 from reportkit.analysis.withhold import withhold_small_counts
+from reportkit.data.composite.small_counts import is_named_a_share
 from reportkit.data.composite.table import CompositeTable, MeasureTable
-from reportkit.data.table import UnitTable
-from reportkit.data.wording import quoted
-from reportkit.errors import InputError
+from reportkit.data.table import Shape, UnitTable
 from reportkit.parameters import Parameters
 from reportkit.stats.composite import Measure
 from reportkit.stats.families import Observations
@@ -22,18 +20,18 @@ Family = Literal["binomial", "poisson", "lognormal", "normal"]
 
 YEARS_LOST_PER = 100_000
 SHARE_SCALES = ("log-odds", "arcsine-root")
-SHARE_WORDS = re.compile(r"%|\b(per ?cent(age)?|pct|proportion|share|prevalence)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Indicator:
-    table: MeasureTable
+    table: MeasureTable  # as it may be published
     share: float  # of the index's weight
     family: Family
     measure: Measure
     multiplier: float  # from the model's values to those shown
     suffix: str  # "%", " per 100,000" or nothing
     observed: np.ndarray  # (units,), as shown; NaN where a unit has no figure or a hidden one
+    naive: np.ndarray  # the same, with a count that the model takes as a range at its middle
     hidden: np.ndarray  # (units,): some count of its is known only to lie in a range
 
     @property
@@ -54,11 +52,13 @@ def prepare_indicators(table: CompositeTable) -> tuple[Indicator, ...]:
 
 
 def _prepare(table: MeasureTable, share: float, units: int, settings: Parameters) -> Indicator:
+    table = _withhold(table, settings)
     spec, rows = table.spec, table.rows
     if table.shape == "estimate":
         family, whole = _choose_family(table)
         observations = _from_estimates(table, family, whole)
-        figures = rows["estimate"].to_numpy() / whole
+        figures = (rows["estimate"] / whole).to_numpy()
+        figures = np.where(rows["withheld"], observations.midpoints / observations.size, figures)
     else:
         family, whole = (
             "binomial" if table.shape == "proportion" and not table.ages else "poisson",
@@ -77,32 +77,54 @@ def _prepare(table: MeasureTable, share: float, units: int, settings: Parameters
         stratum=rows["age"].to_numpy() if table.ages else None,
         stratum_weights=ages if table.ages else None,
         smoothed=bool(spec.smoothed),
+        withheld=bool(rows["withheld"].any()),
+        exempt=np.flatnonzero(table.exempt) if settings.method == "calibrated" else None,
     )
     multiplier, words = _display(table, family, whole, figures)
     cells = np.bincount(measure.unit, minlength=units)
     hidden = np.bincount(measure.unit, observations.censored, units)
     weighted = figures * ages[rows["age"]] if table.ages else figures
+    naive = multiplier * np.bincount(measure.unit, weighted, units)
+    naive = np.where(cells == max(len(ages), 1), naive, np.nan)
     # Among age groups a hidden count stands at the middle of its range. Alone it has no figure.
-    complete = (cells == max(len(ages), 1)) & (hidden < cells)
-    observed = np.where(complete, multiplier * np.bincount(measure.unit, weighted, units), np.nan)
-    measure = _without_empty_rows(measure, table.name)
-    return Indicator(table, share, family, measure, multiplier, words, observed, hidden > 0)
+    observed = np.where(hidden < cells, naive, np.nan)
+    if settings.method == "published" and not measure.withheld:
+        naive = observed
+    return Indicator(
+        table,
+        share,
+        family,
+        measure,
+        multiplier,
+        words,
+        observed,
+        naive,
+        (hidden > 0) | table.blanked,
+    )
 
 
-def _without_empty_rows(measure: Measure, name: str) -> Measure:
-    """A count that could be anything from none to all is no data, and must be marked as none."""
-    rows = measure.observations
-    if rows.family != "binomial" or rows.y_max is None:
-        return measure
-    kept = (rows.y > 0) | (rows.y_max < rows.size)
-    if not kept.any():
-        raise InputError(f"Every count of {quoted(name)} is suppressed. Leave that measure out.")
-    return replace(measure, observations=rows.take(kept), unit=measure.unit[kept])
+def _withhold(table: MeasureTable, settings: Parameters) -> MeasureTable:
+    """Small counts become ranges, and so does an estimate that its trials would turn into one."""
+
+    def public(shape: Shape, rows: pd.DataFrame) -> pd.DataFrame:
+        whole = UnitTable(shape, rows, pd.DataFrame(), table.columns, table.file_name)
+        return withhold_small_counts(whole, settings).units
+
+    rows = table.rows
+    if table.shape != "estimate":
+        return replace(table, rows=public(table.shape, rows))
+    if table.whole is None or settings.small_count_rule <= 1:
+        return replace(table, rows=rows.assign(withheld=False))
+    events = rows["estimate"] / table.whole * rows["trials"]
+    counts = public("proportion", rows[["trials"]].assign(events=events, events_max=events))
+    figures = rows.filter(["estimate", "se", "ci_low", "ci_high"]).mask(counts["withheld"], axis=0)
+    return replace(
+        table, rows=rows.assign(**figures, **counts[["events", "events_max", "withheld"]])
+    )
 
 
 def _from_counts(table: MeasureTable, family: Family, settings: Parameters) -> Observations:
-    whole = UnitTable(table.shape, table.rows, pd.DataFrame(), table.columns, table.file_name)
-    rows = withhold_small_counts(whole, settings).units
+    rows = table.rows
     least, most = rows["events"].to_numpy(), rows["events_max"].to_numpy()
     size = rows.filter(["trials", "exposure", "expected"]).iloc[:, 0].to_numpy()
     if share := table.spec.thin:
@@ -118,6 +140,8 @@ def _from_counts(table: MeasureTable, family: Family, settings: Parameters) -> O
 def _choose_family(table: MeasureTable) -> tuple[Family, float]:
     """The family, and the value that stands for all of a proportion (1 for any other)."""
     rows, family = table.rows, table.spec.family
+    if table.whole and rows["withheld"].any():
+        return "binomial", table.whole  # only a count can be a range
     estimate = rows["estimate"].to_numpy()
     if family is None and "ci_low" in rows:
         figures = rows[["estimate", "ci_low", "ci_high"]].to_numpy().T
@@ -137,8 +161,7 @@ def _choose_family(table: MeasureTable) -> tuple[Family, float]:
 def _is_named_a_share(table: MeasureTable) -> bool:
     if table.spec.per:
         return table.spec.per in (1, 100)
-    words = f"{table.name} {table.spec.label} {table.columns['estimate']}".replace("_", " ")
-    return bool(SHARE_WORDS.search(words))
+    return is_named_a_share(table.columns["estimate"])
 
 
 def _from_estimates(table: MeasureTable, family: Family, whole: float) -> Observations:
@@ -158,7 +181,14 @@ def _from_estimates(table: MeasureTable, family: Family, whole: float) -> Observ
     inward = np.minimum(ndtri((1 + level) / 2) * errors / 2, 0.5)
     inner = np.where(share * (1 - share) > 0, share, inward)
     effective = inner * (1 - inner) / errors**2
-    return Observations("binomial", share * effective, effective)
+    if not (withheld := rows["withheld"].to_numpy()).any():
+        return Observations("binomial", share * effective, effective)
+    least, most = (
+        np.where(withheld, rows[end], share * effective) for end in ("events", "events_max")
+    )
+    return Observations(
+        "binomial", least, np.where(withheld, rows["trials"], effective), None, most
+    )
 
 
 def _display(

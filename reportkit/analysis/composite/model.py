@@ -70,7 +70,10 @@ def fit_index(
     measures = [indicator.measure for indicator in indicators]
     with progress_bar("Fitting the model") as progress:
         method = method or table.settings.method
-        fit = fit_composite(measures, len(table.units), design, codes, method, progress)
+        people = table.units["population"].to_numpy() if "population" in table.units else None
+        fit = fit_composite(measures, len(table.units), design, codes, method, progress, people)
+    if fit.layout.sized:
+        terms += (Term("Size", "2.7 times as large", ""),)
     return IndexModel(table, tuple(indicators), terms, fit)
 
 
@@ -81,18 +84,21 @@ def design_matrix(
 
     That puts both on one footing under the prior, whatever the number's units.
     """
-    columns: dict[Term, np.ndarray] = {}
+    columns: list[tuple[Term, np.ndarray]] = []
     for covariate in covariates:
         label, values = covariate.label, covariate.values
         if values.dtype == float:
             if values.nunique() > 1:
                 standard = (values - values.mean()) / (2 * values.std())
-                columns[Term(label, "two SDs higher", "")] = standard.fillna(0).to_numpy()
+                columns.append((Term(label, "two SDs higher", ""), standard.fillna(0).to_numpy()))
             if values.isna().any():
-                columns[Term(label, "not known", "known")] = values.isna().to_numpy(float)
+                columns.append((Term(label, "not known", "known"), values.isna().to_numpy(float)))
             continue
         counts = values.value_counts(sort=False)
         usual = counts.idxmax()
         for level in counts.index[(counts > 0) & (counts.index != usual)]:
-            columns[Term(label, level, str(usual))] = (values == level).to_numpy(float)
-    return tuple(columns), np.column_stack(list(columns.values())) if columns else None
+            columns.append((Term(label, level, str(usual)), (values == level).to_numpy(float)))
+    if not columns:
+        return (), None
+    terms, design = zip(*columns, strict=True)
+    return terms, np.column_stack(design)

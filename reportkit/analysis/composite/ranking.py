@@ -67,8 +67,24 @@ class CompositeRanking:
 
     @property
     def imputed(self) -> np.ndarray:
-        """(measures, units): the model had no data of the unit's own."""
-        return ~self.model.fit.has_data
+        """(measures, units): there is a value, but the model had no data of the unit's own."""
+        return self.applies & ~self.model.fit.has_data
+
+    @property
+    def applies(self) -> np.ndarray:
+        """(measures, units): there is such a value, known or not."""
+        return self.model.fit.applies
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """(measures, units): some count is withheld, by the publisher or by the report."""
+        return np.array([indicator.hidden for indicator in self.indicators])
+
+    @property
+    def shares(self) -> np.ndarray:
+        """(measures, units): each measure's part in each unit's score."""
+        shares = np.array([[indicator.share] for indicator in self.indicators]) * self.applies
+        return shares / shares.sum(axis=0)
 
     @cached_property
     def official(self) -> pd.DataFrame | None:
@@ -80,7 +96,9 @@ class CompositeRanking:
         if len(self.indicators) < 2:
             return None
         shares, settings = [indicator.share for indicator in self.indicators], self.settings
-        return composite.weight_sensitivity(self.ranks.z, shares, settings.level, settings.seed)
+        return composite.weight_sensitivity(
+            self.ranks.z, shares, settings.level, settings.seed, self.applies
+        )
 
     @cached_property
     def domain_columns(self) -> dict[str, str]:
@@ -95,7 +113,7 @@ class CompositeRanking:
     def table(self) -> pd.DataFrame:
         overall, score = self.ranks.overall, self.ranks.score
         table = self.units[["unit", "name"]].assign(
-            observed=naive_index(self.indicators)[1],
+            observed=naive_index(self.indicators, self.applies)[1],
             estimate=score.mean,
             estimate_low=score.low,
             estimate_high=score.high,
@@ -110,8 +128,12 @@ class CompositeRanking:
             "observed_rank": naive_ranks(table["observed"], higher_is_better=True),
             "rank_median": overall.median,
             "measures_imputed": self.imputed.sum(axis=0),
-            "own_data": ~self.imputed.all(axis=0),
+            "own_data": self.model.fit.has_data.any(axis=0),
         }
+        if self.hidden.any():
+            columns["measures_withheld"] = self.hidden.sum(axis=0)
+        if not self.applies.all():
+            columns["measures_not_applicable"] = (~self.applies).sum(axis=0)
         if self.has_quartiles:
             columns["certain"] = self.certain
             chances = overall.quartile_probabilities.T
@@ -122,7 +144,11 @@ class CompositeRanking:
             given = "published" if official["published"].notna().any() else "recomputed"
             columns["official_rank"] = official[given].astype("Int64")
         for domain, name in self.domain_columns.items():
-            columns |= _rank_columns(f"{name}_rank", self.ranks.domains[domain])
+            ranks = _rank_columns(f"{name}_rank", self.ranks.domains[domain])
+            if not (members := self.model.fit.members(domain)).all():
+                columns |= {k: pd.Series(v, dtype="Int64").where(members) for k, v in ranks.items()}
+            else:
+                columns |= ranks
         if self.ranks.adjusted:
             columns |= _rank_columns("adjusted_rank", self.ranks.adjusted)
         if self.reweighted:
@@ -134,14 +160,17 @@ class CompositeRanking:
     def measures(self) -> pd.DataFrame:
         """One row for each unit and measure, on the scale that the report shows."""
         values = self.ranks.values
+        mean, low, high, z = np.where(
+            self.applies, [values.mean, values.low, values.high, self.ranks.z], np.nan
+        )
         parts = [
             self.units[["unit", "name"]].assign(
                 measure=indicator.name,
                 observed=indicator.observed,
-                estimate=indicator.multiplier * values.mean[index],
-                estimate_low=indicator.multiplier * values.low[index],
-                estimate_high=indicator.multiplier * values.high[index],
-                z=self.ranks.z[index],
+                estimate=indicator.multiplier * mean[index],
+                estimate_low=indicator.multiplier * low[index],
+                estimate_high=indicator.multiplier * high[index],
+                z=z[index],
                 imputed=self.imputed[index],
             )
             for index, indicator in enumerate(self.indicators)
@@ -151,6 +180,10 @@ class CompositeRanking:
     @cached_property
     def rankability(self) -> composite.Rankability:
         return composite.rankability(self.model.fit)
+
+    @cached_property
+    def equality_p_value(self) -> float:
+        return composite.equality_p_value(self.model.fit)
 
     @property
     def results(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Covariates: categories, numbers, or numbers that are cut into categories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -20,9 +20,11 @@ MAX_CATEGORIES = 60
 MAX_BANDS = 12
 GAPS = ("", "-", ".", "..", "?", "n/a", "#n/a", "nan", "null", "missing", "unknown", "not known")
 
+Withheld = Callable[[str], np.ndarray]  # from a column's heading to the units it must not show
+
 
 def read_covariate(
-    name: str, spec: Covariate, tables: Sequence[Linked], keys: pd.Series
+    name: str, spec: Covariate, tables: Sequence[Linked], keys: pd.Series, withheld: Withheld
 ) -> CovariateColumn:
     """One value for each of `keys`. A missing category becomes a category of its own."""
     _check(name, spec)
@@ -37,6 +39,7 @@ def read_covariate(
         text = read_ids(table.sheet, [column])
         absent = [label for label in text.unique() if label.casefold() in GAPS]
         values = keys.map(table.one_each(column, text.mask(text.isin(absent))))
+    values = values.mask(withheld(table.sheet.headings[column]))
     place = f"The covariate {quoted(name)} in {table.sheet.file_name}"
     if values.isna().all():
         raise InputError(f"{place} has no value for any unit.")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
+from reportkit.data.composite.small_counts import is_small
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.wonder import FEWEST_SHOWN, estimate_populations, is_wonder
 from reportkit.data.units.roles import count_columns, role_columns
@@ -22,10 +23,11 @@ def could_be_below(threshold: float, expected: pd.Series) -> pd.Series:
     return pd.Series(pdtr(threshold - 1, expected / 3) > 0.001, expected.index)
 
 
-def bound_suppressed(sheet: Sheet, roles: Measure) -> tuple[Sheet, list[str]]:
+def bound_suppressed(sheet: Sheet, roles: Measure, below: int) -> tuple[Sheet, list[str]]:
     """Rewrite marks such as `Suppressed` as `<10`: the publisher's rule, or the least count shown.
 
     Where the rule is not known, a mark on a large unit must have another cause and stays a gap.
+    Counts under `below` are about to be withheld, so they have no say.
     """
     counts = count_columns(role_columns(sheet, roles))
     if not roles.events or len(counts) < 2:
@@ -35,25 +37,26 @@ def bound_suppressed(sheet: Sheet, roles: Measure) -> tuple[Sheet, list[str]]:
     hidden = events.kind == "suppressed"
     threshold = FEWEST_SHOWN
     if hidden.any() and not is_wonder(sheet):
-        threshold = events.value[events.value > 0].min()
+        threshold = max(events.value[events.value > 0].min(), below)
         size = add_columns(sheet, counts[0], whole=False)
         strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
-        rate = (events.value / size).groupby(strata).transform("median")
+        withheld = is_small(events.value, size if roles.trials else np.inf, below) | (size < below)
+        rate = (events.value.mask(withheld) / size).groupby(strata).transform("median")
         hidden &= could_be_below(threshold, rate * size) & (1 < threshold <= HIGHEST_THRESHOLD)
     if not hidden.any():
         return sheet, []
     cells = sheet.cells.copy()
     cells.loc[hidden, column] = f"<{threshold:.0f}"
+    why = "" if is_wonder(sheet) or threshold == below else ", which is the smallest count shown"
     note = (
         f"In {sheet.named([column])} of {sheet.file_name}, each of "
-        f"{counted(hidden.sum(), 'suppressed count')} was read as under {threshold:.0f}"
-        f"{'' if is_wonder(sheet) else ', which is the smallest count shown'}."
+        f"{counted(hidden.sum(), 'suppressed count')} was read as under {threshold:.0f}{why}."
     )
     return replace(sheet, cells=cells), [note]
 
 
 def add_absent_cells(
-    figures: pd.DataFrame, listed: pd.DataFrame, units: pd.DataFrame, file_name: str
+    figures: pd.DataFrame, listed: pd.DataFrame, units: pd.DataFrame, file_name: str, below: int
 ) -> tuple[pd.DataFrame, list[str]]:
     """Restore the rows that a WONDER export leaves out, with their populations estimated.
 
@@ -68,6 +71,7 @@ def add_absent_cells(
         return table.reindex(index=range(len(units)), columns=range(len(ages))).astype(float)
 
     shown, deaths = grid(figures, figures["exposure"]), grid(figures, figures["events"])
+    deaths = deaths.mask((deaths > 0) & (deaths < below), below / 2)
     # A unit with no row at all was hidden only if the export covers its part of the country.
     covered = pd.Series(shown.notna().any(axis=1).to_numpy(), units.index)
     in_scope = covered.groupby(units.get("group", np.zeros(len(units)))).transform("any")

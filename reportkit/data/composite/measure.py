@@ -1,5 +1,6 @@
 """One measure of a composite: found among the tables, checked, and lined up with the units."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ import pandas as pd
 from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
 from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
 from reportkit.data.composite.join import Linked, find_among, with_column
+from reportkit.data.composite.small_counts import scale_of_shares, too_few_cases
 from reportkit.data.composite.table import MeasureTable
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import wonder
@@ -17,15 +19,22 @@ from reportkit.data.units.measure import MeasureRows, read_measure, what_is_need
 from reportkit.data.units.repeats import telling_columns
 from reportkit.data.units.roles import (
     DENOMINATORS,
+    by_role,
     role_columns,
     role_headings,
     role_names,
     with_names,
 )
+from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
-from reportkit.parameters import Measure
+from reportkit.parameters import Measure, Parameters
+
+# "n/a" may as well mean "not available", so it is not among these.
+DOES_NOT_APPLY = re.compile(
+    r"\[z\]|(?:data )?not applicable\D*|does not apply|closed|merged|exempt", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,10 +46,11 @@ class FoundMeasure:
 
 
 def read_one_measure(
-    name: str, spec: Measure, tables: Sequence[Linked], units: pd.DataFrame
+    name: str, spec: Measure, tables: Sequence[Linked], units: pd.DataFrame, settings: Parameters
 ) -> FoundMeasure:
     """Its rows are those of the first table with its figures. `units` is indexed by key."""
     source, roles = _gather_columns(name, spec, tables)
+    below = settings.small_count_rule
     rows = source.take(source.keys.isin(units.index))
     sheet, place = rows.sheet, rows.keys.map(pd.Series(np.arange(len(units)), units.index))
     ages = read_age_groups(sheet, sheet.find(spec.age, "age")) if spec.age else None
@@ -48,14 +58,14 @@ def read_one_measure(
     cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
     if cells.empty:
         raise InputError(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
-    sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles)
+    sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles, below)
     read = _read(name, sheet, roles)
     _check_model(name, spec, sheet, read)
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
         figures["events_max"] = figures["events"]
     if is_wonder := wonder.is_wonder(sheet) and read.shape == "rate":
-        figures, added = add_absent_cells(figures, cells, units, sheet.file_name)
+        figures, added = add_absent_cells(figures, cells, units, sheet.file_name, below)
         notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
     groups: tuple[AgeGroup, ...] = ()
@@ -73,7 +83,16 @@ def read_one_measure(
             )
     _require_figures(name, figures, read, sheet.file_name)
     if (read.reason != "").any():
-        notes.append(f"For {quoted(name)}, some rows count as missing: {_why_unusable(read)}.")
+        notes.append(f"For {quoted(name)}, some rows give no figure: {_why_unusable(read)}.")
+    columns = role_headings(sheet, read.columns)
+    blank = too_few_cases(figures, spec, columns, settings)
+    if read.shape == "proportion" and not spec.age:
+        blank |= (figures["events"] == 0) & (figures["events_max"] >= figures["trials"])
+    if blank.all():
+        raise InputError(f"Every count of {quoted(name)} is suppressed. Leave that measure out.")
+    blanked, figures = np.isin(np.arange(len(units)), figures["unit"][blank]), figures[~blank]
+    exempt = _does_not_apply(sheet, read).groupby(cells["unit"]).all()
+    exempt &= ~exempt.index.isin(figures["unit"])
     table = MeasureTable(
         name,
         spec,
@@ -81,11 +100,24 @@ def read_one_measure(
         figures.astype({"unit": int, "age": int}).sort_values(["unit", "age"], ignore_index=True),
         groups,
         sheet.file_name,
-        role_headings(sheet, read.columns),
+        columns,
+        exempt.reindex(range(len(units)), fill_value=False).to_numpy(bool),
+        blanked,
         read.file_scale,
         wonder.FEWEST_SHOWN if is_wonder else 0,
+        scale_of_shares(figures, spec, columns.get("estimate", "")),
     )
     return FoundMeasure(table, source, (*sheet.notes, *read.notes, *notes), tuple(cautions))
+
+
+def _does_not_apply(sheet: Sheet, read: MeasureRows) -> pd.Series:
+    """The rows that have no figure because there is nothing to measure."""
+    found = pd.Series(False, sheet.cells.index)
+    for role, columns in by_role(read.columns).items():
+        found |= np.all([sheet.text(c).str.fullmatch(DOES_NOT_APPLY) for c in columns], axis=0)
+        if role in DENOMINATORS:
+            found |= add_columns(sheet, columns, whole=False) == 0
+    return found & (read.reason != "")
 
 
 def _read(name: str, sheet: Sheet, roles: Measure) -> MeasureRows:

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.covariates import read_covariate
+from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, read_one_measure
 from reportkit.data.composite.shapes import Outlines, read_outlines, us_county_outlines
-from reportkit.data.composite.table import CompositeTable, CovariateColumn
-from reportkit.data.composite.units import Roster, find_focus, read_roster
+from reportkit.data.composite.small_counts import withheld_in
+from reportkit.data.composite.table import CompositeTable, CovariateColumn, MeasureTable
+from reportkit.data.composite.units import Roster, find_focus, read_roster, require_two
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
@@ -38,29 +41,36 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
         for path in settings.join
     ]
     roster = read_roster(preset, [*preset.further, *joined], settings)
-    units = _with_population(roster, preset, settings)
+    people = _population(roster, preset, settings)
+    shown = (people > 0) & (people >= settings.small_count_rule)
+    units = roster.units.assign(population=people.where(shown)) if shown.any() else roster.units
     found = [
-        read_one_measure(name, spec, _tables_for(spec, roster, settings), units)
+        read_one_measure(name, spec, _tables_for(spec, roster, settings), units, settings)
         for name, spec in settings.measures.items()
     ]
-    keys = units.index.to_series().reset_index(drop=True)
-    covariates = tuple(
-        read_covariate(name, spec, roster.tables, keys)
-        for name, spec in settings.covariates.items()
-    )
+    # A publisher's own file may put zero for a population that it does not know.
+    empty = (people == 0).to_numpy() & bool(settings.population)
+    reason = why_not_ranked([measure.table for measure in found], empty, settings)
+    ranked = (reason == "").to_numpy()
+    require_two(int(ranked.sum()), reason, preset.sheet.file_name)
+    unranked = _unranked(roster, reason)
+    measures = tuple(among(measure.table, ranked) for measure in found)
+    units, people = units[ranked], people[ranked]
+    covariates = _covariates(roster, people, measures, settings)
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
     read: list[Sheet | FoundMeasure] = [*(table.sheet for table in roster.tables), *found]
     return CompositeTable(
         settings=_with_place(settings, units),
         units=units,
-        measures=tuple(measure.table for measure in found),
+        measures=measures,
         covariates=covariates,
-        excluded=_excluded(roster, found),
+        excluded=_excluded(roster, unranked, found),
+        unranked=unranked,
         file_name=preset.sheet.file_name,
         group_label=roster.group_label,
         reading=tuple(dict.fromkeys(note for source in read for note in source.notes)),
         cautions=tuple(dict.fromkeys(words for source in read for words in source.cautions)),
-        focus=find_focus(settings, units),
+        focus=find_focus(settings, units, unranked),
         outlines=_outlines(units, roster.are_us_counties, settings),
         official=preset.official,
         survey_checks=tuple(
@@ -146,17 +156,41 @@ def _tables_for(spec: Measure, roster: Roster, settings: Parameters) -> list[Lin
     return [link(sheet, roster.everyone, spec.unit), *roster.tables]
 
 
-def _with_population(roster: Roster, preset: Preset, settings: Parameters) -> pd.DataFrame:
+def _population(roster: Roster, preset: Preset, settings: Parameters) -> pd.Series:
+    """By key, before any is withheld; NaN where it is not known."""
     units = roster.units
     if settings.population:
         table, column = find_among(roster.tables, settings.population, "population")
-        people = table.numbers(column, whole=True).reindex(units.index)
-    elif preset.population is not None:
-        people = units["unit"].map(preset.population)
-    else:
-        return units
-    shown = (people > 0) & (people >= (settings.suppress_below or 0))
-    return units.assign(population=people.where(shown)) if shown.any() else units
+        return table.numbers(column, whole=True).reindex(units.index)
+    return units["unit"].map({} if preset.population is None else preset.population).astype(float)
+
+
+def _covariates(
+    roster: Roster, people: pd.Series, measures: Sequence[MeasureTable], settings: Parameters
+) -> tuple[CovariateColumn, ...]:
+    """A covariate may be a column of counts itself, and then its small ones are not known."""
+    below, population = settings.small_count_rule, None
+    if settings.population:
+        table, column = find_among(roster.tables, settings.population, "population")
+        population = table.sheet.headings[column]
+
+    def withheld(heading: str) -> np.ndarray:
+        few_people = (people < below).to_numpy() & (heading == population)
+        return few_people | withheld_in(heading, measures, below)
+
+    keys = people.index.to_series().reset_index(drop=True)
+    return tuple(
+        read_covariate(name, spec, roster.tables, keys, withheld)
+        for name, spec in settings.covariates.items()
+    )
+
+
+def _unranked(roster: Roster, reason: pd.Series) -> pd.DataFrame:
+    """The units that have a reason, indexed by their first rows in the main table."""
+    units = roster.units[["unit", "name"]].assign(reason=reason.to_numpy())
+    units = units[units["reason"] != ""]
+    keys = roster.tables[0].keys.drop_duplicates()
+    return units.set_axis(keys.index[pd.Index(keys).get_indexer(units.index)])
 
 
 def _with_setting(
@@ -180,10 +214,12 @@ def _outlines(units: pd.DataFrame, us_counties: bool, settings: Parameters) -> O
     return outlines if outlines and outlines.units else None
 
 
-def _excluded(roster: Roster, found: Sequence[FoundMeasure]) -> pd.DataFrame:
+def _excluded(
+    roster: Roster, unranked: pd.DataFrame, found: Sequence[FoundMeasure]
+) -> pd.DataFrame:
     """The main table's other rows, and the ids that have figures elsewhere but no row there."""
     main = roster.everyone.sheet.file_name
-    parts = [roster.excluded.assign(file=main)]
+    parts = [pd.concat([roster.excluded, unranked]).sort_index().assign(file=main)]
     for source in (measure.source for measure in found):
         unknown = ~source.keys.isin(roster.everyone.keys) & (source.keys != "")
         if unknown.any():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.ages import AgeGroup
@@ -25,8 +26,11 @@ class MeasureTable:
     ages: tuple[AgeGroup, ...]
     file_name: str
     columns: dict[str, str]  # role -> the heading that filled it
+    exempt: np.ndarray  # (units,): it does not apply, so there is no value to fill in
+    blanked: np.ndarray  # (units,): a row was so hidden, or so small, that it says nothing
     file_scale: float | None = None
     fewest_shown: int = 0  # its publisher forbids showing a smaller count
+    whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +82,7 @@ class CompositeTable:
     measures: tuple[MeasureTable, ...]
     covariates: tuple[CovariateColumn, ...]
     excluded: pd.DataFrame  # `row`, `unit`, `name`, `reason`, `file`
+    unranked: pd.DataFrame  # those of them that are units, but have too little data
     file_name: str
     group_label: str  # what a group is called, such as `state`
     reading: tuple[str, ...]  # how the files were read, in sentences

@@ -18,7 +18,7 @@ from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, se
 from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, id_key, match_units, read_ids, split_list
 from reportkit.data.values.row_filter import apply_where, read_where
-from reportkit.data.wording import counted, listed
+from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
@@ -56,7 +56,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     reason = reason.mask(stray & (reason == ""), "it has nothing but an id")
     labels = labels.loc[sheet.cells.index]
     units = in_order(one_label_each(labels[reason == ""], sheet.file_name), settings)
-    _require_two(units, reason, sheet.file_name)
+    require_two(len(units), reason, sheet.file_name)
     names = None if columns.name is None else units["name"]
     counties = are_county_codes(units["unit"], names, whole.words(unit[0]))
     if counties:
@@ -155,12 +155,12 @@ def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]],
     return [[column] for column in sheet.matches(settings.population or "")[:1]], None
 
 
-def _require_two(units: pd.DataFrame, reason: pd.Series, file_name: str) -> None:
-    if len(units) < 2:
+def require_two(units: int, reason: pd.Series, file_name: str) -> None:
+    if units < 2:
         reasons = reason[reason != ""].value_counts().items()
         why = listed(f"{words} ({counted(rows, 'row')})" for words, rows in reasons)
         raise InputError(
-            f"A ranking needs at least two units, and {file_name} gives {len(units)}."
+            f"A ranking needs at least two units, and {file_name} gives {units}."
             + f" Left out: {why}." * bool(why)
         )
 
@@ -174,16 +174,19 @@ def _group_label(sheet: Sheet, column: int, preset: Preset, settings: Parameters
     return words
 
 
-def find_focus(settings: Parameters, units: pd.DataFrame) -> Focus:
+def find_focus(settings: Parameters, units: pd.DataFrame, unranked: pd.DataFrame) -> Focus:
     """A name that is both a group's and a unit's, as Delaware is, means the group."""
     groups = {id_key(group): group for group in units["group"].unique()} if "group" in units else {}
-    known = {*groups, *map(id_key, units["name"])} if settings.focus else set()
+    everyone = pd.concat([units.filter(["unit", "name", "group"]), unranked]).fillna("")
+    known = {*groups, *map(id_key, everyone["name"])} if settings.focus else set()
     typed = split_list(settings.focus, lambda name: id_key(name) in known)
     ids = set(map(id_key, units["unit"])) if typed else set()
     named_groups = [name for name in typed if id_key(name) in groups.keys() - ids]
     named_units = match_units(
-        [name for name in typed if name not in named_groups], units, groups=True
+        [name for name in typed if name not in named_groups], everyone, groups=True
     )
+    for name, reason in unranked[unranked["unit"].isin(named_units)][["name", "reason"]].to_numpy():
+        raise InputError(f"focus: {quoted(name)} is not ranked, because {reason}.")
     return Focus(
         pd.Index(units["unit"]).get_indexer(pd.Index(named_units)).tolist(),
         list(dict.fromkeys(groups[id_key(name)] for name in named_groups)),

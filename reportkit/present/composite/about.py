@@ -13,8 +13,6 @@ from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import agree, capital, chance, listed, number, percent, significant
 from reportkit.stats.composite import check_spread
 
-POOR_FIT = 0.05
-
 
 def measures(table: CompositeTable, indicators: tuple[Indicator, ...]) -> Table:
     specs = [indicator.table.spec for indicator in indicators]
@@ -41,7 +39,13 @@ def missing_data(ranking: CompositeRanking) -> list[Block]:
     """Who lacks each measure, and how the model's values differ from a group's mean."""
     terms, units, imputed = terms_of(ranking), ranking.units, ranking.imputed
     if not imputed.any():
-        return [Prose(paragraphs=[f"Every {terms.noun.one} has data for every measure."])]
+        return [
+            Prose(
+                paragraphs=[
+                    f"Every {terms.noun.one} has data for every measure that applies to it."
+                ]
+            )
+        ]
     lacking = np.flatnonzero(imputed.any(axis=1))
     labels = [capital(ranking.indicators[index].label) for index in lacking]
     imputed = imputed[lacking]
@@ -170,7 +174,7 @@ def predictive_checks(ranking: CompositeRanking) -> Table | None:
             figures = np.array([check.observed, *np.quantile(check.replicated, [0.05, 0.95])])
             observed, low, high = (significant(x) for x in figures * indicator.multiplier)
             verdict = "fits"
-            if min(check.p_value, 1 - check.p_value) < POOR_FIT:
+            if check.is_poor(sum(map(bool, checks))):
                 verdict = f"poor: too {'narrow' if check.p_value < 0.5 else 'wide'}"
             rows.append(
                 (display.heading, observed, f"{low} to {high}", chance(check.p_value), verdict)
@@ -186,8 +190,9 @@ def predictive_checks(ranking: CompositeRanking) -> Table | None:
         ],
         notes=[
             "New data were simulated from the fitted model. The share as wide is the posterior "
-            "predictive p-value. Where it is near 0 or 100%, the model misses something about "
-            "that measure, and ranks that lean on it are less reliable."
+            "predictive p-value, which luck alone can put near 0 or 100%. A fit is poor where the "
+            "gap is over 5% and beyond chance, given the number of measures checked. Ranks that "
+            "lean on such a measure are less reliable."
             + " Measures that are smoothed already, or have too few figures, are not checked."
             * (len(rows) < len(checks))
         ],
@@ -211,13 +216,16 @@ def method(ranking: CompositeRanking) -> Prose:
     terms, settings = terms_of(ranking), ranking.settings
     one = terms.noun.one
     towards = f"the average of its {terms.group.one}" if terms.grouped else "the average"
-    if ranking.model.terms:
-        towards += ", and what its covariates predict"
+    layout = ranking.model.fit.layout
+    if layout.covariates.stop > 1:
+        towards += f", and what its covariates{' and size' if layout.sized else ''} predict"
+    elif layout.sized:
+        towards += ", and what its size predicts"
     how = {
         "calibrated": "The calibrated model fits the measures together, so that each informs the "
         "others, and reads a suppressed count as known to be small.",
         "published": "As in Athens and others (2013), each measure and age group is fitted alone, "
-        "and a suppressed count is treated as missing.",
+        "and a count that the publisher suppressed is treated as missing.",
     }
     return Prose(
         paragraphs=[
@@ -236,15 +244,17 @@ def data(ranking: CompositeRanking) -> Prose:
     terms, table, settings = terms_of(ranking), ranking.model.table, ranking.settings
     kept = f" Only rows with {settings.where} were read." * bool(settings.where)
     opening = f"The table ranks {terms.noun.count(len(ranking))} from {table.file_name}.{kept}"
-    below, rule = settings.suppress_below or 0, "No small-count rule of our own was applied."
+    below, rule = settings.small_count_rule, "No small-count rule of our own was applied."
     if below > 1:
         rule = (
             f"Small-count rule: counts from 1 to {below - 1} are replaced by that range before "
-            "any analysis, so that nothing here can give them away."
+            "any analysis, so that nothing here can give them away. So is an estimate that its "
+            "number of cases would turn into such a count."
         )
-        if estimates := [i.label for i in ranking.indicators if i.table.shape == "estimate"]:
-            rule += f" It does not cover estimates that came without counts: {listed(estimates)}."
-    if hidden := int(np.any([i.hidden for i in ranking.indicators], axis=0).sum()):
+        bare = [i for i in ranking.indicators if i.table.shape == "estimate" and not i.table.whole]
+        if bare:
+            rule += f" These came with no counts to withhold: {listed(i.label for i in bare)}."
+    if hidden := int(ranking.hidden.any(axis=0).sum()):
         rule += (
             f" {capital(terms.noun.count(hidden))} {agree(hidden, 'has', 'have')} a count that is "
             "suppressed, and known only to lie in a range."

@@ -178,8 +178,7 @@ def monte_carlo(ranking: CompositeRanking) -> Prose:
 def checks(ranking: CompositeRanking) -> Table:
     table, units, parts = ranking.table, len(ranking), ranking.model.fit.parts
     total, wanted = table["expected_rank"].sum(), units * (units + 1) / 2
-    shares = np.array([indicator.share for indicator in ranking.indicators])
-    gap = np.abs(shares @ ranking.ranks.z - table["estimate"]).max()
+    gap = np.abs(np.sum(ranking.shares * ranking.ranks.z, axis=0) - table["estimate"]).max()
     settled = sum(part.converged for part in parts)
     found = {
         "Every part's fit converged": (f"{settled} of {len(parts)}", settled == len(parts)),
@@ -195,7 +194,8 @@ def checks(ranking: CompositeRanking) -> Table:
             listed(number(size, 1) for size in sizes),
             np.abs(sizes - units / 4).max() <= 1,
         )
-    if ranking.official is not None and (given := ranking.official.dropna(subset="published")).size:
+    official = pd.DataFrame() if ranking.official is None else ranking.official
+    if "recomputed" in official and (given := official.dropna(subset="published")).size:
         same = int((given["published"] == given["recomputed"]).sum())
         found["The publisher's recipe gives the ranks that it published"] = (
             f"{same:,} of {len(given):,}",

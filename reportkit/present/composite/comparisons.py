@@ -1,6 +1,7 @@
 """The ranking beside others: by part of the table, region, model, domain, weights and publisher."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,15 @@ from reportkit.present.composite.map_drawing import QUARTERS
 from reportkit.present.composite.terms import CERTAIN, Terms, places_text, terms_of
 from reportkit.present.tables import number_column, text_column
 from reportkit.present.words import agree, capital, listed, number, percent
-from reportkit.stats.ranks import RankSummary, quartile_of
+from reportkit.stats.ranks import RankSummary, places, quartile_of
 
 MOST_REGIONS = 60
+
+
+class Compared(NamedTuple):
+    name: str
+    ranks: RankSummary
+    members: np.ndarray | slice = slice(None)
 
 
 def by_quarter(ranking: CompositeRanking) -> Table | None:
@@ -65,21 +72,21 @@ def _precision_columns(parts: pd.DataFrame, terms: Terms) -> list[Column]:
 
 
 def _side_by_side(
-    ranking: CompositeRanking, caption: str, rankings: Mapping[str, RankSummary], note: str = ""
+    ranking: CompositeRanking, caption: str, rankings: Sequence[Compared], note: str = ""
 ) -> Table:
-    terms, main = terms_of(ranking), ranking.ranks.overall.rank
+    terms, main = terms_of(ranking), ranking.ranks.overall.expected_rank
     parts = pd.DataFrame(
         {
-            "width": np.mean(ranks.high - ranks.low),
-            "certain": np.mean(ranks.p_quartile >= HIGH_CERTAINTY),
-            "move": np.median(np.abs(ranks.rank - main)),
+            "width": np.mean((ranks.high - ranks.low)[members]),
+            "certain": np.mean(ranks.p_quartile[members] >= HIGH_CERTAINTY),
+            "move": np.median(np.abs(ranks.rank[members] - places(main[members])[0])),
         }
-        for ranks in rankings.values()
+        for _, ranks, members in rankings
     )
     return Table(
         caption=caption,
         columns=[
-            text_column("Ranking", rankings, names_row=True),
+            text_column("Ranking", (row.name for row in rankings), names_row=True),
             *_precision_columns(parts, terms),
             number_column("Median move from this report's rank", parts["move"], number),
         ],
@@ -101,11 +108,13 @@ def covariate_gain(ranking: CompositeRanking) -> list[Block]:
         f"The covariates help to estimate each {terms.noun.one}'s true figures. They do not adjust "
         f"them. Here they {effect if change >= 0.005 else 'make no difference to the mean width'}."
     )
-    rankings = {"Without covariates": plain.ranks.overall}
-    rankings["With covariates (this report)"] = ranking.ranks.overall
+    rankings = [
+        Compared("Without covariates", plain.ranks.overall),
+        Compared("With covariates (this report)", ranking.ranks.overall),
+    ]
     note = ""
     if ranking.ranks.adjusted:
-        rankings["Risk-adjusted"] = ranking.ranks.adjusted
+        rankings.append(Compared("Risk-adjusted", ranking.ranks.adjusted))
         note = (
             f"Risk-adjusted ranks ask how {terms.noun.many} would compare if all had the same "
             "covariates. They are in ranks.csv, with their intervals."
@@ -116,8 +125,9 @@ def covariate_gain(ranking: CompositeRanking) -> list[Block]:
 def domains(ranking: CompositeRanking) -> Table | None:
     if not ranking.ranks.domains:
         return None
-    rankings = {"The whole index": ranking.ranks.overall}
-    rankings |= {f"{capital(name)} alone": ranks for name, ranks in ranking.ranks.domains.items()}
+    rankings = [Compared("The whole index", ranking.ranks.overall)]
+    for name, ranks in ranking.ranks.domains.items():
+        rankings.append(Compared(f"{capital(name)} alone", ranks, ranking.model.fit.members(name)))
     note = f"ranks.csv has every {terms_of(ranking).noun.one}'s rank and interval on each part."
     return _side_by_side(ranking, "Ranks on the parts of the index", rankings, note)
 
@@ -126,12 +136,10 @@ def weights(ranking: CompositeRanking) -> list[Block]:
     other, terms, units = ranking.reweighted, terms_of(ranking), len(ranking)
     if other is None:
         return []
-    rankings = {"Equal weights": other.equal}
-    for indicator, doubled in zip(ranking.indicators, other.doubled, strict=True):
-        rankings[f"Double the weight of {indicator.label}"] = doubled
-    for indicator, without in zip(ranking.indicators, other.without, strict=True):
-        rankings[f"Leave out {indicator.label}"] = without
-    ranks = np.array(list(rankings.values()))
+    labels = [indicator.label for indicator in ranking.indicators]
+    rankings = ["Equal weights", *(f"Double the weight of {label}" for label in labels)]
+    rankings += [f"Leave out {label}" for label in labels]
+    ranks = np.vstack([other.equal, other.doubled, other.without])
     moves = np.abs(ranks - other.rank)
     changed = (quartile_of(ranks, units) != quartile_of(other.rank, units)).mean(axis=1)
     text = (

@@ -12,17 +12,18 @@ from reportkit.present.words import agree, chance_in_words, listed, number, ordi
 
 def build_a_score(ranking: CompositeRanking) -> Exercise:
     terms, unit = terms_of(ranking), example_unit(ranking)
-    pairs = list(zip(ranking.indicators, ranking.ranks.z[:, unit], strict=True))
+    every = zip(ranking.indicators, ranking.shares[:, unit], ranking.ranks.z[:, unit], strict=True)
+    rows = [(indicator.label, share, z) for indicator, share, z in every if share]
     given = listed(
-        (f"{number(z, 2)} for {i.label} (weight {percent(i.share)})" for i, z in pairs), 99
+        (f"{number(z, 2)} for {label} (weight {percent(w)})" for label, w, z in rows), 99
     )
-    total = " + ".join(f"{i.share:.3g} × ({number(z, 2)})" for i, z in pairs)
-    largest = max(pairs, key=lambda pair: abs(pair[0].share * pair[1]))[0]
+    total = " + ".join(f"{share:.3g} × ({number(z, 2)})" for _, share, z in rows)
+    largest = max(rows, key=lambda row: abs(row[1] * row[2]))[0]
     return Exercise(
         f"{terms.names[unit]} has mean z-scores, with higher better, of {given}. What is its "
         "score, and which measure moves it most?",
-        f"{total} = {number(sum(i.share * z for i, z in pairs), 2)}. The largest term is that of "
-        f"{largest.label}. A measure counts for its weight times its distance from the average.",
+        f"{total} = {number(sum(share * z for _, share, z in rows), 2)}. The largest term is "
+        f"that of {largest}. A measure counts for its weight times its distance from the average.",
     )
 
 

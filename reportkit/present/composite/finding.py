@@ -6,7 +6,14 @@ from reportkit.analysis.composite.ranking import CompositeRanking
 from reportkit.analysis.model import MOSTLY_REAL, REASONABLE, Support
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.present.composite.map_drawing import QUARTERS
-from reportkit.present.composite.terms import CERTAIN, Terms, on_its_side, places_text, terms_of
+from reportkit.present.composite.terms import (
+    CERTAIN,
+    OUTSIDE_ITS_INTERVAL,
+    Terms,
+    on_its_side,
+    places_text,
+    terms_of,
+)
 from reportkit.present.words import (
     agree,
     capital,
@@ -18,6 +25,7 @@ from reportkit.present.words import (
 )
 
 MOST_IN_FOCUS = 4
+EQUALITY_LEVEL = 0.05
 
 
 def title(ranking: CompositeRanking) -> Title:
@@ -39,6 +47,8 @@ def finding(ranking: CompositeRanking) -> Prose:
         _quarters(ranking, terms),
         _ends(ranking, terms),
         *_in_focus(ranking, terms),
+        " ".join(filter(None, (gap(ranking, terms) for gap in (_unranked, _exempt, _withheld)))),
+        _size_trend(ranking, terms),
         f"The ranks do not show why {terms.noun.many} differ, or how well each is run. Beyond any "
         "adjustment within the measures, they make no allowance for different populations.",
     ]
@@ -61,25 +71,34 @@ def key_figures(ranking: CompositeRanking) -> KeyFigures:
             f"of {units:,} {agree(lacking, 'lacks', 'lack')} a measure, which the model fills in"
         )
         figures.append((f"{lacking:,}", words))
-    elif hidden := int(np.any([i.hidden for i in ranking.indicators], axis=0).sum()):
+    elif hidden := int(ranking.hidden.any(axis=0).sum()):
         words = f"of {units:,} {agree(hidden, 'has', 'have')} a count known only as a range"
         figures.append((f"{hidden:,}", words))
     else:
         count = len(ranking.indicators)
-        known = f"{agree(count, 'measure', 'measures')}, with data for every {terms.noun.one}"
+        whom = "wherever they apply" if not ranking.applies.all() else f"for every {terms.noun.one}"
+        known = f"{agree(count, 'measure', 'measures')}, with data {whom}"
         figures.append((str(count), known))
     return KeyFigures(figures=figures)
 
 
-def supports_no_ranking(ranking: CompositeRanking) -> bool:
-    """Whether every unit could be in the middle of the table."""
+def _none_is_placed(ranking: CompositeRanking) -> bool:
+    """Whether every unit could be in the middle of the table, and none is sure of its quarter."""
     overall, middle = ranking.ranks.overall, (len(ranking) + 1) / 2
-    return bool((overall.low <= middle).all() and (overall.high >= middle).all())
+    sure = terms_of(ranking).quarters and ranking.certain.any()
+    return bool((overall.low <= middle).all() and (overall.high >= middle).all() and not sure)
+
+
+def supports_no_ranking(ranking: CompositeRanking) -> bool:
+    """Whether no unit can be placed, and no measure shows that they differ at all."""
+    return _none_is_placed(ranking) and ranking.equality_p_value >= EQUALITY_LEVEL
 
 
 def support(ranking: CompositeRanking) -> Support:
     if supports_no_ranking(ranking):
         return "none"
+    if _none_is_placed(ranking):
+        return "weak"
     share = ranking.results["rankability"]
     return "weak" if share < MOSTLY_REAL else "partial" if share < REASONABLE else "reasonable"
 
@@ -124,6 +143,12 @@ def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
             f"Every {terms.noun.one} could truly be in the middle of the table. That does not show "
             "that they are all alike, only that these data cannot tell them apart."
         )
+    if _none_is_placed(ranking):
+        return (
+            f"On at least one measure the {terms.noun.many} differ by more than chance would make "
+            f"them. Yet on the whole index every {terms.noun.one} could truly be in the middle of "
+            "the table."
+        )
     if not terms.quarters:
         return (
             f"A place is clear if its {terms.level} rank interval holds no other. With so few "
@@ -143,7 +168,7 @@ def _quarters(ranking: CompositeRanking, terms: Terms) -> str:
 
 def _ends(ranking: CompositeRanking, terms: Terms) -> str:
     ranks = ranking.ranks.overall
-    if supports_no_ranking(ranking) or ranks.rank.max() == 1:
+    if _none_is_placed(ranking) or ranks.rank.max() == 1:
         return ""
 
     def sentence(units: np.ndarray, place: str) -> str:
@@ -151,13 +176,52 @@ def _ends(ranking: CompositeRanking, terms: Terms) -> str:
         doubt = f"but could truly be anywhere {run}" if "from" in run else "and that place is clear"
         if not ranks.low[units].min() <= ranks.rank[units[0]] <= ranks.high[units].max():
             doubt = f"though that very place is unlikely: the true one could be anywhere {run}"
-        if ranking.imputed[:, units].all():
+        if not ranking.model.fit.has_data[:, units].any():
             doubt = f"on no data of {agree(len(units), 'its', 'their')} own, {doubt}"
         who = listed((terms.names[unit] for unit in units), 3)
         return f"{who} {agree(len(units), 'is', 'are jointly')} placed {place}, {doubt}."
 
     first, last = (np.flatnonzero(ranks.rank == end) for end in (1, ranks.rank.max()))
     return f"{sentence(first, 'first')} {sentence(last, 'last')}"
+
+
+def _unranked(ranking: CompositeRanking, terms: Terms) -> str:
+    if not (count := len(ranking.model.table.unranked)):
+        return ""
+    return (
+        f"{count:,} more {agree(count, terms.noun.one, terms.noun.many)} "
+        f"{agree(count, 'is', 'are')} not ranked, for want of data of "
+        f"{agree(count, 'its', 'their')} own; excluded.csv gives the "
+        f"{agree(count, 'reason', 'reasons')}."
+    )
+
+
+def _exempt(ranking: CompositeRanking, terms: Terms) -> str:
+    if not (count := int((~ranking.applies).any(axis=0).sum())):
+        return ""
+    return (
+        f"Not every measure applies to {terms.noun.count(count)}, so "
+        f"{agree(count, 'it is', 'each is')} scored on those that do."
+    )
+
+
+def _withheld(ranking: CompositeRanking, terms: Terms) -> str:
+    if not (count := int(ranking.hidden.any(axis=0).sum())):
+        return ""
+    return (
+        f"{capital(terms.noun.count(count))} {agree(count, 'has', 'have')} a count that is "
+        "withheld for being small. That can hide a very good or a very bad figure."
+    )
+
+
+def _size_trend(ranking: CompositeRanking, terms: Terms) -> str:
+    if not ranking.model.fit.layout.sized:
+        return ""
+    return (
+        f"Small and large {terms.noun.many} differ in these data, so a figure that rests on little "
+        f"data is pulled towards those of {terms.noun.many} of like size. That assumes a steady "
+        "trend with size. It does not excuse a poor figure: ranks are not adjusted for size."
+    )
 
 
 def _in_focus(ranking: CompositeRanking, terms: Terms) -> list[str]:
@@ -175,6 +239,10 @@ def about_unit(ranking: CompositeRanking, unit: int) -> str:
         f"{terms.names[unit]} is placed {ordinal(row['rank'])}, and its {terms.level} rank "
         f"interval is {places_in_words(row['rank_low'], row['rank_high'])}."
     )
+    if not row["rank_low"] <= row["rank"] <= row["rank_high"]:
+        text += f" {OUTSIDE_ITS_INTERVAL}"
+    if ranking.hidden[:, unit].any():
+        text += " It has a count that is withheld."
     if terms.quarters:
         text += (
             f" Its chance of truly being in the {QUARTERS[row['quartile'] - 1]} is "
@@ -183,7 +251,7 @@ def about_unit(ranking: CompositeRanking, unit: int) -> str:
     if not row["own_data"]:
         return f"{text} That rests on no data of its own."
     if lacking := row["measures_imputed"]:
-        text += f" The model filled in {lacking} of its {len(ranking.indicators)} measures."
+        text += f" The model filled in {lacking} of its {ranking.applies[:, unit].sum()} measures."
     return text
 
 
@@ -223,12 +291,15 @@ def cautions(ranking: CompositeRanking) -> Prose:
             "Intervals from such a model can leave out its own errors, so the ranks may be less "
             "certain than they look here."
         )
-    if bare := int(ranking.imputed.all(axis=0).sum()):
+    if bare := int((~ranking.table["own_data"]).sum()):
         paragraphs.append(
             f"{capital(terms.noun.count(bare))} {agree(bare, 'has', 'have')} no usable figure for "
             f"any measure. {agree(bare, 'Its rank comes', 'Their ranks come')} from other "
             f"{terms.noun.many} alone, and the league table marks {agree(bare, 'it', 'them')}."
         )
-    if not all(part.converged for part in ranking.model.fit.parts):
+    # The joint model only starts from these fits.
+    if ranking.settings.method == "published" and not all(
+        part.converged for part in ranking.model.fit.parts
+    ):
         paragraphs.append("A measure's model did not converge, so treat these ranks as rough.")
     return Prose(paragraphs=paragraphs, style="caution")

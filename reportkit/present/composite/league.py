@@ -10,6 +10,7 @@ from reportkit.present.composite import about, finding
 from reportkit.present.composite.maps import atlas_of
 from reportkit.present.composite.terms import (
     CERTAIN,
+    OUTSIDE_ITS_INTERVAL,
     display_of,
     highlighted,
     on_its_side,
@@ -27,10 +28,13 @@ MOST_COMPARED_BY_DRAWS, COMPARISON_DRAWS = 20, 4_000
 SCORE = "the weighted mean of its measures' z-scores; higher is better"
 
 MEANINGS = {
-    "observed": "Its score on its raw figures, with a missing measure at the mean",
+    "observed": "Its score on its raw figures, with a missing measure at the mean and a withheld "
+    "count at the middle of its range",
     "estimate": f"The best estimate of its true score: {SCORE}",
     "population": "Its population",
     "measures_imputed": "How many of its measures the model filled in",
+    "measures_withheld": "How many of its measures have a count that is withheld",
+    "measures_not_applicable": "How many measures do not apply to it, and are not in its score",
     "certain": f"Whether it has {CERTAIN} of truly being in its quarter",
     "own_data": "False where its rank rests on no data of its own",
     **{f"p_quartile_{q}": f"The chance that it is truly in quarter {q}" for q in range(1, 5)},
@@ -43,8 +47,6 @@ MEANINGS = {
 def league_table(ranking: CompositeRanking) -> Table:
     terms, table = terms_of(ranking), ranking.table
     figures, notes, names = [], [], table["name"]
-    if not table["rank"].between(table["rank_low"], table["rank_high"]).all():
-        notes.append("Ranks are the order of the expected ranks, so one can miss its interval.")
     if terms.quarters:
         figures.append(text_column("Quarter", table["quartile"], numeric=True, filter=True))
         chances = table["p_quartile"].map(on_its_side)
@@ -61,17 +63,16 @@ def league_table(ranking: CompositeRanking) -> Table:
         official = table["official_rank"].astype(float)
         figures.append(number_column("Official rank", official, number, "unranked"))
         notes.append("The official rank is the publisher's, within the state.")
-    if ranking.imputed.any():
-        count = len(ranking.indicators)
-        own = (count - table["measures_imputed"]).map(lambda n: f"{n} of {count}" if n else "none")
+    if ranking.imputed.any() or not ranking.applies.all():
+        counts = zip(
+            ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
+        )
+        own = [f"{known} of {count}" if known else "none" for known, count in counts]
         figures.append(text_column("Own data", own, filter=True, optional=True))
-        marks = {
-            " †": "† The model filled in a measure that is missing.",
-            " ‡ no data": f"‡ The rank rests on no data of the {terms.noun.one}'s own.",
-        }
-        level = (table["measures_imputed"] > 0).astype(int) + ~table["own_data"]
-        names = names + level.map(dict(enumerate(["", *marks])))
-        notes += [note for at, note in enumerate(marks.values(), start=1) if (level == at).any()]
+    for mark, units, meaning in _marks(ranking):
+        if units.any():
+            names = names.mask(units, names + f" {mark}")
+            notes.append(f"{mark[0]} {meaning}")
     table = table.assign(name=names)
     return league.league_table(
         table if terms.grouped else table.drop(columns="group", errors="ignore"),
@@ -82,6 +83,24 @@ def league_table(ranking: CompositeRanking) -> Table:
         focus=highlighted(ranking).tolist(),
         group_label=capital(terms.group.one),
     )
+
+
+def _outside_interval(table: pd.DataFrame, *ranks: str) -> np.ndarray:
+    """The units with such a rank outside its own interval, as only the paper's method allows."""
+    inside = [table[r].between(table[f"{r}_low"], table[f"{r}_high"]) for r in ranks if r in table]
+    return ~np.all(inside, axis=0)
+
+
+def _marks(ranking: CompositeRanking) -> list[tuple[str, np.ndarray, str]]:
+    """Each mark that can follow a name, who gets it, and what it means."""
+    own, one = ranking.table["own_data"].to_numpy(), terms_of(ranking).noun.one
+    return [
+        ("†", ranking.imputed.any(axis=0) & own, "The model filled in a measure that is missing."),
+        ("‡ no data", ~own, f"The rank rests on no data of the {one}'s own."),
+        ("§", ranking.hidden.any(axis=0), "A count is withheld for being small."),
+        ("*", (~ranking.applies).any(axis=0), "A measure does not apply, and is not in the score."),
+        ("¶", _outside_interval(ranking.table, "rank", "group_rank"), OUTSIDE_ITS_INTERVAL),
+    ]
 
 
 def _ranks(label: str, table: pd.DataFrame, name: str, alone: pd.Series | None = None) -> Column:
@@ -104,9 +123,11 @@ def in_detail(ranking: CompositeRanking) -> Table | None:
         margins = (rows["estimate_high"] - rows["estimate_low"]) / 2
         cells = [
             f"{'[' * gap}{display.cell(value)}\u00a0±{display.cell(margin)}{']' * gap}"
+            if np.isfinite(value)
+            else "does not apply"
             for value, margin, gap in zip(rows["estimate"], margins, rows["imputed"], strict=True)
         ]
-        order = rows["estimate"].tolist()
+        order = rows["estimate"].fillna(rows["estimate"].min()).tolist()
         columns.append(Column(label=display.heading, cells=cells, numeric=True, sort_by=order))
     note = f"The margin is half the {terms.level} interval; measures.csv has its limits."
     if ranking.imputed[:, shown].any():
@@ -155,6 +176,8 @@ def downloads(ranking: CompositeRanking) -> list[Block]:
         f"The {terms.level} rank interval shows where the true rank may lie. "
         f"{about.promise(ranking)}"
     )
+    if settings.method == "published":
+        note += f" {OUTSIDE_ITS_INTERVAL}"
     return [
         league.ranks_dataset(ranking.table, settings, meanings, [note, *cautions]),
         _measures_dataset(ranking),
@@ -182,6 +205,7 @@ def _measures_dataset(ranking: CompositeRanking) -> Dataset:
         columns=plain_columns(frame),
         meanings={
             "observed": "The raw figure; blank where it is missing or suppressed",
+            "estimate": "The model's estimate; blank where the measure does not apply",
             "z": "The estimate's mean z-score; higher is better",
             "imputed": "The model had no data of the unit's own for this measure",
         },

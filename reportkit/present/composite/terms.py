@@ -13,6 +13,10 @@ from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
 from reportkit.present.words import Noun, capital, decimals_for, level_text, percent
 
 CERTAIN = f"a chance of at least {percent(HIGH_CERTAINTY)}"
+OUTSIDE_ITS_INTERVAL = (
+    "A rank is the order of the average ranks, which crowd towards the middle of the table, so it "
+    "can lie outside a narrow interval. The interval is the better guide."
+)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from reportkit.present.words import capital, chance, listed, number, places, sig
 from reportkit.stats.composite import sample_composite
 
 DRAWS_SHOWN = 3
+NOT_SHOWN = "a small count, not shown"
 
 
 def example_unit(ranking: CompositeRanking) -> int:
@@ -20,7 +21,7 @@ def example_unit(ranking: CompositeRanking) -> int:
         return ranking.focus.units[0]
     order = np.argsort(ranking.ranks.overall.expected_rank, kind="stable")
     complete = np.isfinite(np.sum([indicator.observed for indicator in ranking.indicators], axis=0))
-    plain = complete & ~np.any([indicator.hidden for indicator in ranking.indicators], axis=0)
+    plain = complete & ~ranking.hidden.any(axis=0)
     shown = next(order[fits[order]] for fits in (plain, complete, order >= 0) if fits.any())
     return int(shown[len(shown) // 4])
 
@@ -31,9 +32,20 @@ def one_unit(ranking: CompositeRanking) -> list[Block]:
     return [*by_age, _measures(ranking, unit), _draws(ranking, unit), _summary(ranking, unit)]
 
 
-def _given(indicator: Indicator, row: np.intp) -> str:
+def _is_hidden(ranking: CompositeRanking, indicator: Indicator, row: np.intp) -> bool:
+    """A count that was thinned to a few is not the real one, but would be read as that."""
+    rows, table = indicator.measure.observations, indicator.table
+    if rows.censored[row] or table.rows["withheld"].iloc[int(row)]:
+        return True
+    few = rows.y[row] < table.fewest_shown or 0 < rows.y[row] < ranking.settings.small_count_rule
+    return bool(few) and table.shape != "estimate"
+
+
+def _given(ranking: CompositeRanking, indicator: Indicator, row: np.intp) -> str:
     """What the model was told of one row. A count that may not be shown never appears."""
     rows, table = indicator.measure.observations, indicator.table
+    if _is_hidden(ranking, indicator, row):
+        return NOT_SHOWN
     if table.shape == "estimate":
         given = table.rows.iloc[int(row)]
         error = (
@@ -45,8 +57,6 @@ def _given(indicator: Indicator, row: np.intp) -> str:
         if indicator.family == "binomial":
             return f"{text}; effective n = {number(rows.size[row])}"
         return f"{text}; error {significant(rows.size[row] ** 0.5)} on the model's scale"
-    if rows.censored[row] or rows.y[row] < table.fewest_shown:
-        return "a small count, not shown"
     size = number(rows.size[row], 0 if rows.size[row] >= 100 or rows.size[row] % 1 == 0 else 2)
     return f"{number(rows.y[row])} {'of' if indicator.family == 'binomial' else 'over'} {size}"
 
@@ -57,8 +67,8 @@ def _by_age(ranking: CompositeRanking, indicator: Indicator, unit: int) -> Table
     given, adds = ["no row"] * len(ages), np.full(len(ages), np.nan)
     for row in np.flatnonzero(measure.unit == unit):
         age, rows = measure.stratum[row], measure.observations
-        given[age] = _given(indicator, row)
-        if given[age][0].isdigit():
+        given[age] = _given(ranking, indicator, row)
+        if not _is_hidden(ranking, indicator, row):
             adds[age] = measure.stratum_weights[age] * rows.y[row] / rows.size[row]
     display = display_of(indicator)
     return Table(
@@ -80,9 +90,12 @@ def _measures(ranking: CompositeRanking, unit: int) -> Table:
     rows, values = [], ranking.ranks.values
     for index, indicator in enumerate(ranking.indicators):
         display, own = display_of(indicator), np.flatnonzero(indicator.measure.unit == unit)
-        given = (
-            "by age, above" if indicator.table.ages else "".join(_given(indicator, r) for r in own)
-        )
+        if not (share := ranking.shares[index, unit]):
+            rows.append((display.heading, "it does not apply", "none", "none", "0"))
+            continue
+        given = "by age, above"
+        if not indicator.table.ages:
+            given = "".join(_given(ranking, indicator, row) for row in own)
         raw, z = indicator.observed[unit], ranking.ranks.z[index, unit]
         mean, low, high = (
             display.cell(indicator.multiplier * end[index, unit])
@@ -91,10 +104,10 @@ def _measures(ranking: CompositeRanking, unit: int) -> Table:
         rows.append(
             (
                 display.heading,
-                given or ("a small count, not shown" if indicator.hidden[unit] else "nothing"),
+                given or (NOT_SHOWN if indicator.hidden[unit] else "nothing"),
                 display.cell(raw) if np.isfinite(raw) else "none",
                 f"{mean} ({low} to {high})",
-                f"{number(z, 3)} × {indicator.share:.3g} = {number(z * indicator.share, 3)}",
+                f"{number(z, 3)} × {share:.3g} = {number(z * share, 3)}",
             )
         )
     labels = ("Measure", "From the file", "Raw", "The model's estimate", "Mean z × weight")
@@ -116,14 +129,19 @@ def _draws(ranking: CompositeRanking, unit: int) -> Table:
     for draw in range(DRAWS_SHOWN):
         cells = []
         for index, indicator in enumerate(ranking.indicators):
+            if not (applies := ranking.applies[index])[unit]:
+                cells.append("does not apply")
+                continue
             values, cell = (
                 indicator.multiplier * draws.values[index, draw],
                 display_of(indicator).cell,
             )
-            own, mean = cell(values[unit]), cell(values.mean())
+            own, mean = cell(values[unit]), cell(values[applies].mean())
             gap = f"{own} − {mean}" if indicator.measure.higher_is_better else f"{mean} − {own}"
             z = number(draws.z[index, draw, unit], 2)
-            cells.append(f"({gap}) / {cell(values.std(ddof=1))} = {z}")
+            cells.append(
+                f"({gap}) / {cell(values[applies].std(ddof=int(applies.sum() > 1)))} = {z}"
+            )
         scores = draws.score[draw]
         cells += [number(scores[unit], 3), number(1 + np.sum(scores > scores[unit]))]
         columns.append(text_column(f"Draw {draw + 1}", cells, numeric=True))
@@ -142,7 +160,9 @@ def _summary(ranking: CompositeRanking, unit: int) -> Table:
         "Expected rank: its mean rank in the draws": expected,
         "Rank: 1 + the number with a lower expected rank": number(row["rank"]),
         "PCER": f"100 × ({expected} − 0.5) / {units:,} = {number(row['pcer'], 1)}",
-        f"Middle {terms.level} of its ranks": places(row["rank_low"], row["rank_high"]),
+        f"Its {terms.level} interval, from the middle of its ranks": places(
+            row["rank_low"], row["rank_high"]
+        ),
     }
     if terms.quarters:
         chances = ranking.ranks.overall.quartile_probabilities[unit]

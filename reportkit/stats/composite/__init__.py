@@ -6,7 +6,7 @@ from reportkit.stats.composite.fit import CompositeFit, PartFit, fit_composite
 from reportkit.stats.composite.measures import Measure
 from reportkit.stats.composite.moments import Estimate
 from reportkit.stats.composite.official import OfficialRanks, official_ranks
-from reportkit.stats.composite.rankability import Rankability, rankability
+from reportkit.stats.composite.rankability import Rankability, equality_p_value, rankability
 from reportkit.stats.composite.ranking import CompositeRanks, rank_composite
 from reportkit.stats.composite.sensitivity import WeightSensitivity, weight_sensitivity
 
@@ -22,6 +22,7 @@ __all__ = [
     "SpreadCheck",
     "WeightSensitivity",
     "check_spread",
+    "equality_p_value",
     "fit_composite",
     "official_ranks",
     "rank_composite",

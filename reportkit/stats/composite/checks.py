@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from reportkit.stats.composite.draws import Chunk, chunk_sizes
 from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.composite.measures import Part
-from reportkit.stats.families import inverse_link
+from reportkit.stats.families import Observations, inverse_link
 from reportkit.stats.threads import one_thread
 
 FEWEST_UNITS = 4  # for an interquartile range
+FALSE_ALARMS = 0.05  # the chance that a right model has any of its measures called poor
+NEGLIGIBLE = 0.05  # of the range. With many units, a far smaller gap can be beyond chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,15 @@ class SpreadCheck:
     p_value: float  # the share of replicates at least as spread out; near 0 or 1 is a poor fit
     units: int
 
+    def is_poor(self, checks: int) -> bool:
+        """Whether the gap is beyond chance, given how many checks were made, and also matters."""
+        gap = abs(self.observed - self.replicated.mean())
+        by_chance = ndtri(1 - FALSE_ALARMS / 2 / checks) * self.replicated.std()
+        outside = min(
+            np.mean(self.replicated >= self.observed), np.mean(self.replicated <= self.observed)
+        )
+        return bool(outside < FALSE_ALARMS and gap > max(by_chance, NEGLIGIBLE * self.observed))
+
 
 def check_spread(
     fit: CompositeFit, seed: int, replicates: int = 200
@@ -30,8 +42,9 @@ def check_spread(
     seen = np.zeros(fit.has_data.shape, bool)
     observed = np.zeros(seen.shape)
     for part in fit.inputs:
-        seen[part.measure, part.unit] |= ~part.observations.censored & (not part.smoothed)
-        observed[part.measure, part.unit] += _figures(part, part.observations.midpoints)
+        seen[part.measure, part.unit] |= not part.smoothed
+        rows = part.observations
+        observed[part.measure, part.unit] += _figures(part, _as_shown(rows, rows.midpoints))
     checked = np.flatnonzero(seen.sum(axis=1) >= FEWEST_UNITS).tolist()
     ranges: dict[int, list[float]] = {measure: [] for measure in checked}
     with one_thread():
@@ -50,7 +63,7 @@ def check_spread(
 
 
 def _replicate(fit: CompositeFit, chunk: Chunk) -> np.ndarray:
-    """(measures, draws, units) of raw figures. A suppressed cell stays at its range's middle."""
+    """(measures, draws, units) of raw figures."""
     tables = np.zeros((len(fit.measures), *chunk.predictors.shape[1:]))
     for part, predictors in zip(fit.inputs, chunk.predictors, strict=True):
         rows = part.observations
@@ -63,9 +76,28 @@ def _replicate(fit: CompositeFit, chunk: Chunk) -> np.ndarray:
             y = chunk.rng.poisson(mean * rows.size)
         else:
             y = chunk.rng.normal(mean, np.sqrt(rows.size))
-        y = np.where(rows.censored, rows.midpoints, y)
-        tables[part.measure][:, part.unit] += _figures(part, y)
+        tables[part.measure][:, part.unit] += _figures(part, _as_shown(rows, y))
     return tables
+
+
+def _as_shown(rows: Observations, y: np.ndarray) -> np.ndarray:
+    """Hide small counts in real and simulated data alike, at the middle of their range.
+
+    Which counts are hidden is itself chance. Holding that fixed would compare real counts that
+    were chosen for being large with simulated ones that were not.
+    """
+    if rows.y_max is None or not rows.censored.any():
+        return y
+    few = rows.censored & (rows.y <= 1)
+    nearly_all = rows.censored & ~few & (rows.family == "binomial") & (rows.y_max >= rows.size - 1)
+    shown = y
+    if nearly_all.any():
+        most = (rows.size - rows.y)[nearly_all].max()
+        shown = np.where(rows.size - y <= most, np.maximum(rows.size - most / 2, 0), shown)
+    if few.any():
+        most = np.median(rows.y_max[few])
+        shown = np.where(y <= most, most / 2, shown)
+    return np.where(rows.censored & ~few & ~nearly_all, rows.midpoints, shown)
 
 
 def _figures(part: Part, y: np.ndarray) -> np.ndarray:

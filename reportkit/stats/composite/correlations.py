@@ -16,7 +16,7 @@ from reportkit.stats.composite.separate import Separate
 
 # Where the prior is centred. Age groups share most of a unit's effect, and a unit that is good on
 # one measure of an index tends to be good on the next. Taking them as unrelated narrows intervals.
-STRATUM_CORRELATION, MEASURE_CORRELATION = 0.7, 0.3
+STRATUM_CORRELATION, MEASURE_CORRELATION = 0.7, 0.5
 # Prior SDs of the two correlations. They decide the split only where units are few or equal.
 TRUE_SD, ERROR_SD = 0.6, 0.25
 SMALLEST_EIGENVALUE = 0.1

@@ -50,7 +50,8 @@ class Chunk:
 
     def adjusted_predictors(self) -> np.ndarray:
         """The predictors, had every unit the average covariates."""
-        explained = self.coefficients[..., 1:] @ self.fit.layout.design[:, 1:].T.astype(np.float32)
+        design, terms = self.fit.layout.design, self.fit.layout.covariates
+        explained = self.coefficients[..., terms] @ design[:, terms].T.astype(np.float32)
         return np.subtract(self.predictors, explained, out=explained)
 
 
@@ -123,18 +124,31 @@ def to_values(parts: Sequence[Part], predictors: np.ndarray) -> np.ndarray:
 
 
 def to_z(fit: CompositeFit, values: np.ndarray) -> np.ndarray:
-    """Standardise over the units in each draw, higher being better. This overwrites `values`."""
-    values -= values.mean(axis=-1, keepdims=True)
-    sds = np.sqrt(np.vecdot(values, values) / (values.shape[-1] - 1))
+    """Standardise over the units in each draw, higher being better. This overwrites `values`.
+
+    A unit to which a measure does not apply takes no part in that, and is given zero.
+    """
+    for measure, applies in zip(values, fit.applies, strict=True):
+        if applies.all():
+            measure -= measure.mean(axis=-1, keepdims=True)
+        else:
+            measure -= measure[:, applies].mean(axis=-1, keepdims=True)
+            measure *= applies
+    degrees = np.maximum(fit.applies.sum(axis=1, keepdims=True) - 1, 1).astype(np.float32)
+    sds = np.sqrt(np.vecdot(values, values) / degrees)
     signs = np.array([[measure.sign] for measure in fit.measures], np.float32)
     values *= (signs / np.where(sds > 0, sds, 1))[..., None]
     return values
 
 
 def to_score(fit: CompositeFit, z: np.ndarray, domain: str | None = None) -> np.ndarray:
-    """The weighted mean of the z-scores, of all measures or of one domain's."""
+    """The weighted mean of the z-scores, of all the measures that apply or of one domain's."""
     weights = np.array([m.weight * (domain in (None, m.domain)) for m in fit.measures])
-    return np.tensordot((weights / weights.sum()).astype(np.float32), z, 1)
+    shares = (weights / weights.sum()).astype(np.float32)
+    score = np.tensordot(shares, z, 1)
+    if not fit.applies.all():
+        score /= np.maximum(shares @ fit.applies, 1e-30)
+    return score
 
 
 def sample_composite(fit: CompositeFit, draws: int, seed: int) -> Draws:

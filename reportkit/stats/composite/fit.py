@@ -10,9 +10,11 @@ import numpy as np
 from reportkit.errors import InputError
 from reportkit.stats.composite.correlations import to_correlation
 from reportkit.stats.composite.gaussian import Layout, Posterior, condition, gather
-from reportkit.stats.composite.joint import Learned, average, count_sweeps, learn_jointly
+from reportkit.stats.composite.joint import Learned, average, learn_jointly, plan_chain
 from reportkit.stats.composite.measures import Measure, Part, split_into_parts
 from reportkit.stats.composite.separate import fit_part, gather_fits, without_censored
+from reportkit.stats.composite.size_trend import log_sizes, shows_trend, with_size
+from reportkit.stats.composite.widening import Leeway, find_leeway
 from reportkit.stats.families import inverse_link
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
@@ -36,7 +38,7 @@ class PartFit:
     censored_rows: int
     unit_variance: float
     group_variance: float
-    coefficients: np.ndarray  # the intercept first
+    coefficients: np.ndarray  # the intercept first, and last any slope on log size
     coefficient_errors: np.ndarray
     iterations: int  # of the part's own maximum-likelihood fit, where the joint model starts
     converged: bool
@@ -47,11 +49,13 @@ class CompositeFit:
     measures: tuple[Measure, ...]
     method: Method
     has_data: np.ndarray  # (measures, units)
+    applies: np.ndarray  # (measures, units)
     parts: tuple[PartFit, ...]
     unit_correlation: np.ndarray  # (parts, parts)
     group_correlation: np.ndarray  # (parts, parts)
     measure_correlation: np.ndarray  # (measures, measures): of unit effects, strata pooled
     error_correlation: np.ndarray  # (measures, measures): of sampling errors
+    leeway: Leeway | None  # of the joint model
     sweeps: int  # of the joint model's Markov chain
     grouped: bool
     twins: np.ndarray = field(repr=False)  # a label shared by units with identical inputs
@@ -63,6 +67,10 @@ class CompositeFit:
     def layout(self) -> Layout:
         return self.posteriors[0].layout
 
+    def members(self, domain: str) -> np.ndarray:
+        """The units to which some measure of a domain applies."""
+        return self.applies[[measure.domain == domain for measure in self.measures]].any(axis=0)
+
 
 def fit_composite(
     measures: Sequence[Measure],
@@ -71,39 +79,64 @@ def fit_composite(
     group: np.ndarray | None = None,
     method: Method = "calibrated",
     progress: Progress | None = None,
+    population: np.ndarray | None = None,
 ) -> CompositeFit:
-    """Model every measure with group and unit effects. `design` (units, terms) has no intercept."""
+    """Model every measure with group and unit effects. `design` (units, terms) has no intercept.
+
+    The joint model adds log size to it where the data show a trend. `population` (units,), NaN
+    where it is not known, helps to say how large each unit is.
+    """
     parts = split_into_parts(measures)
     if method == "published":
-        parts = tuple(map(without_censored, parts))
+        parts = tuple(p if measures[p.measure].withheld else without_censored(p) for p in parts)
     standard, to_original = standardise(design, units)
     _check_size(units, len(parts), len(standard))
     codes = np.zeros(units, np.intp) if group is None else np.unique(group, return_inverse=True)[1]
     layout = Layout(np.ascontiguousarray(standard.T), codes)
     # Small matrices gain nothing from threads, and one thread always adds in the same order.
     with one_thread():
-        fits, learned = _learn(parts, layout, method, progress)
+        separate = gather_fits(parts, layout, [fit_part(part, layout) for part in parts])
+        if method == "published":
+            independent = np.eye(len(parts))
+            evidence = gather(separate.sites, independent)
+            learned = Learned(evidence, (separate.covariances,), independent, sweeps=0)
+        else:
+            size = log_sizes(measures, units, population)
+            if shows_trend(parts, _part_weights(measures, parts), layout, separate, size):
+                layout, separate = with_size(layout, separate, size)
+                columns = size[:, None] if design is None else np.column_stack([design, size])
+                to_original = standardise(columns, units)[1]
+            tick = _ticker(progress, plan_chain(parts, separate)[0])
+            learned = learn_jointly(parts, layout, separate, tick)
+        fits = separate.fits
         posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
-    unit, between, _ = average(learned.states)
+        unit, between, _ = average(learned.states)
+        leeway = find_leeway(measures, _pooling(parts), learned) if method == "calibrated" else None
     between = between * is_nested(codes)
     has_data = np.zeros((len(measures), units), bool)
     for part in parts:
         has_data[part.measure, part.unit] = True
+    applies = np.ones(has_data.shape, bool)
+    for row, measure in zip(applies, measures, strict=True):
+        if measure.exempt is not None:
+            row[measure.exempt] = False
     pooling = _pooling(parts)
     return CompositeFit(
         measures=tuple(measures),
         method=method,
         has_data=has_data,
+        applies=applies,
         parts=_describe(parts, fits, np.diag(unit), np.diag(between), posteriors, to_original),
         unit_correlation=to_correlation(unit),
         group_correlation=to_correlation(between) if between.any() else np.eye(len(parts)),
         measure_correlation=to_correlation(pooling @ unit @ pooling.T),
         error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
+        leeway=leeway,
         sweeps=learned.sweeps,
         grouped=group is not None,
-        twins=_twins(parts, layout),
+        twins=_twins(parts, layout, applies),
         inputs=parts,
-        separate=tuple(fits),
+        separate=fits,
         posteriors=tuple(_for_drawing(posterior, parts) for posterior in posteriors),
     )
 
@@ -136,26 +169,14 @@ def _check_size(units: int, parts: int, terms: int) -> None:
         )
 
 
-def _learn(
-    parts: Sequence[Part], layout: Layout, method: Method, progress: Progress | None
-) -> tuple[list[MixedFit], Learned]:
-    steps = len(parts) + (count_sweeps(len(layout.group)) if method == "calibrated" else 0)
+def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
     done = count(1)
+    return lambda: progress(next(done), steps) if progress else None
 
-    def tick() -> None:
-        if progress:
-            progress(next(done), steps)
 
-    fits = []
-    for part in parts:
-        fits.append(fit_part(part, layout))
-        tick()
-    separate = gather_fits(parts, layout, fits)
-    if method == "calibrated":
-        return fits, learn_jointly(parts, layout, separate, tick)
-    independent = np.eye(len(parts))
-    evidence = gather(separate.sites, independent)
-    return fits, Learned(evidence, (separate.covariances,), independent, sweeps=0)
+def _part_weights(measures: Sequence[Measure], parts: Sequence[Part]) -> np.ndarray:
+    pooling = _pooling(parts)
+    return np.array([m.weight for m in measures]) @ (pooling / pooling.sum(axis=1, keepdims=True))
 
 
 def _describe(
@@ -198,12 +219,12 @@ def _pooling(parts: Sequence[Part]) -> np.ndarray:
     return pooling
 
 
-def _twins(parts: Sequence[Part], layout: Layout) -> np.ndarray:
+def _twins(parts: Sequence[Part], layout: Layout, applies: np.ndarray) -> np.ndarray:
     cells = np.full((len(parts), 3, len(layout.group)), -1.0)
     for values, part in zip(cells, parts, strict=True):
         rows = part.observations
         values[:, part.unit] = rows.y, rows.midpoints, rows.size
-    alike = identical_units(*layout.design.T, *np.concatenate(cells))
+    alike = identical_units(*layout.design.T, *np.concatenate(cells), *applies)
     # A group sets its units apart only through its other members.
     return (
         identical_units(layout.group, alike) if alike.any() and is_nested(layout.group) else alike

@@ -29,6 +29,12 @@ class Layout:
 
     design: np.ndarray  # (units, terms), standardised, the intercept first
     group: np.ndarray  # (units,), numbered from 0 without gaps
+    sized: bool = False  # the last term is log size, which is no covariate
+
+    @property
+    def covariates(self) -> slice:
+        """The terms that risk-adjusted ranks hold equal."""
+        return slice(1, self.design.shape[1] - self.sized)
 
     @cached_property
     def membership(self) -> sparse.csr_array:

@@ -19,11 +19,13 @@ from reportkit.stats.composite.measures import Part
 from reportkit.stats.composite.separate import Separate
 from reportkit.stats.mixed import is_nested
 
-# Few units leave the covariances uncertain, so the chain is long and draws mix over its states.
-# Many units pin them down, so a short chain's mean serves.
+# Few units, or units that barely differ, leave the covariances uncertain, so the chain is long and
+# draws mix over its states. Otherwise a short chain's mean serves.
 FEW_UNITS = 400
-KEPT_STATES = 50
+UNCERTAIN = 0.2  # a unit variance's standard error, as a share of it
+KEPT_STATES, KEPT_CELLS = 50, 8_000_000  # a state holds parts² cells for each unit
 MOST_SWEEPS, FEWEST_SWEEPS, UNIT_SWEEPS = 500, 50, 60_000
+UNCERTAIN_SWEEPS = 150
 WARM_UP_ROUNDS = 3  # each a tenth of the chain; the likelihoods are approximated anew after each
 SEED = 2013  # a fit is a function of the data alone
 
@@ -38,8 +40,21 @@ class Learned:
     sweeps: int
 
 
-def count_sweeps(units: int) -> int:
-    return int(np.clip(UNIT_SWEEPS // units, FEWEST_SWEEPS, MOST_SWEEPS))
+def plan_chain(parts: Sequence[Part], separate: Separate) -> tuple[int, int]:
+    """How many sweeps to run, and how many states to keep."""
+    units = len(separate.sites.pull)
+    signal = separate.sites.precision * np.diag(separate.covariances.unit)
+    # A measure is known as well as its best-known age group.
+    information = np.zeros(parts[-1].measure + 1)
+    by_part = np.sum((signal / (1 + signal)) ** 2, axis=0) / 2
+    np.maximum.at(information, [part.measure for part in parts], by_part)
+    sweeps = int(np.clip(UNIT_SWEEPS // units, FEWEST_SWEEPS, MOST_SWEEPS))
+    if units <= FEW_UNITS:
+        return sweeps, KEPT_STATES
+    if information.min() > UNCERTAIN**-2:
+        return sweeps, 1
+    states = int(np.clip(KEPT_CELLS // (units * len(parts) ** 2), 1, KEPT_STATES))
+    return max(sweeps, UNCERTAIN_SWEEPS), states
 
 
 def average(states: Sequence[Covariances]) -> Covariances:
@@ -50,9 +65,8 @@ def learn_jointly(
     parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
 ) -> Learned:
     """Run the chain from the separate fits, calling `tick` after each sweep."""
-    units = len(layout.group)
     chain = _Chain(parts, layout, separate, tick)
-    sweeps = count_sweeps(units)
+    sweeps, wanted = plan_chain(parts, separate)
     states = [chain.state()]
     for _ in range(WARM_UP_ROUNDS):
         chain.approximate_at(average(states))
@@ -60,8 +74,8 @@ def learn_jointly(
     chain.approximate_at(average(states))
     states = chain.run(sweeps - WARM_UP_ROUNDS * (sweeps // 10))
     chain.approximate_at(mean := average(states))
-    spaced = np.linspace(0, len(states) - 1, KEPT_STATES).astype(int)
-    kept = tuple(states[index] for index in spaced) if units <= FEW_UNITS else (mean,)
+    spaced = np.linspace(0, len(states) - 1, wanted).astype(int)
+    kept = tuple(states[index] for index in spaced) if wanted > 1 else (mean,)
     return Learned(chain.evidence, kept, chain.error_correlation, sweeps)
 
 

@@ -28,11 +28,19 @@ class Measure:
     stratum: np.ndarray | None = None  # (rows,), such as the age group
     stratum_weights: np.ndarray | None = None  # the measure is the weighted sum of their rates
     smoothed: bool = False  # the publisher has shrunk these estimates, so they are left alone
+    withheld: bool = False  # the report's own rule made some of its ranges
+    exempt: np.ndarray | None = None  # the units that have no such value, known or unknown
 
     @property
     def link_family(self) -> Family:
         """The family whose link leads from this measure's own scale to the model's."""
         return "poisson" if self.logged else self.observations.family
+
+    @property
+    def value_family(self) -> Family:
+        """The same, but for the whole measure: a weighted sum of proportions may pass one."""
+        summed = self.stratum is not None and self.link_family == "binomial"
+        return "poisson" if summed else self.link_family
 
     @property
     def sign(self) -> int:

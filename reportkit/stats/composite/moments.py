@@ -50,6 +50,12 @@ def skewed_estimate(moments: np.ndarray, level: float) -> Estimate:
     return Estimate(mean, sd, mean + sd * (shift - z), mean + sd * (shift + z))
 
 
+def counted_limits(draws: np.ndarray, twins: np.ndarray, level: float) -> np.ndarray:
+    """(2, ..., units): the central interval of (..., draws, units) draws."""
+    limits = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=-2)
+    return np.array([[pool_twins(row, twins) for row in np.atleast_2d(end)] for end in limits])
+
+
 def matched_interval(family: Family, mean: np.ndarray, sd: np.ndarray, level: float) -> np.ndarray:
     """(2, units): limits of the beta, log-normal or normal with this mean and SD."""
     tails = np.array([[1 - level], [1 + level]]) / 2

@@ -1,12 +1,16 @@
-"""How much of the spread in an index is real, by maximum likelihood whatever the method."""
+"""How much of the spread in an index is real, and whether any of it must be."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from reportkit.stats.composite.draws import Chunk, chunk_sizes, to_score, to_values, to_z
 from reportkit.stats.composite.fit import CompositeFit, by_likelihood
 from reportkit.stats.composite.moments import mean_and_sd, pool_twins, power_sums
+from reportkit.stats.families import link
+from reportkit.stats.funnel import pooled_level
+from reportkit.stats.mixed import is_nested
 from reportkit.stats.threads import one_thread
 
 # Both figures are taken over all units, so many units need few draws.
@@ -28,7 +32,7 @@ def rankability(fit: CompositeFit) -> Rankability:
     draws = 2 * int(np.clip(UNIT_DRAWS // units, FEWEST_DRAWS, MOST_DRAWS) // 2)
     sums = np.zeros((2, units))
     with one_thread():
-        fit = by_likelihood(fit)
+        fit = by_likelihood(fit) if fit.method == "published" else fit
         for number, size in enumerate(chunk_sizes(fit, draws)):
             values = to_values(fit.inputs, Chunk(fit, SEED, number, size).predictors)
             sums += power_sums(to_score(fit, to_z(fit, values)), 2)
@@ -36,3 +40,23 @@ def rankability(fit: CompositeFit) -> Rankability:
     doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
     variance = float(np.var(mean, ddof=1) + doubt.mean())
     return Rankability(variance, max(0.0, 1 - float(np.median(doubt)) / variance))
+
+
+def equality_p_value(fit: CompositeFit) -> float:
+    """Of the claim that all units are alike in every part: likelihood ratios, with Bonferroni."""
+    p_values = []
+    for part, own in zip(fit.inputs, fit.separate, strict=True):
+        rows = part.observations
+        level = pooled_level(rows)
+        if rows.family != "normal":  # counts that are all zero have no finite level
+            level = np.clip(level, 1e-30, 1 - 1e-15 if rows.family == "binomial" else None)
+        alike = rows.log_likelihood(link(rows.family, level)).sum()
+        if part.smoothed:  # its fit takes it as exact, so each figure is set against its own error
+            gain, terms = rows.log_likelihood(rows.empirical()[0]).sum() - alike, len(rows) - 1
+        else:
+            gain = own.log_likelihood - alike
+            terms = len(own.coefficients) + is_nested(fit.layout.group)
+        # A variance cannot be negative, so half the time it adds nothing.
+        statistic = max(2 * gain, 0)
+        p_values.append(sum(chdtrc(n, statistic) for n in (terms - 1, terms) if n > 0) / 2)
+    return min(1.0, len(p_values) * float(min(p_values)))

@@ -1,7 +1,8 @@
 """One pass over the draws that ranks the index in every way and summarises its measures."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 from os import cpu_count
 from threading import Lock
 
@@ -18,16 +19,20 @@ from reportkit.stats.composite.draws import (
 from reportkit.stats.composite.fit import CompositeFit, Progress
 from reportkit.stats.composite.moments import (
     Estimate,
+    counted_limits,
     matched_interval,
     mean_and_sd,
     pool_twins,
     power_sums,
     skewed_estimate,
 )
+from reportkit.stats.composite.widening import share_unknown, widen_scores, widen_values
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.threads import one_thread
 
 MAX_THREADS = 2  # each holds a chunk, and more would only queue for the tallies
+# Few units' draws are far from any simple shape, so some are kept and their limits are counted.
+MOST_UNITS_COUNTED, MOST_DRAWS_KEPT = 60, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class CompositeRanks:
     """Scores and z-scores are oriented so that higher is better."""
 
     overall: RankSummary  # with `within` where there are groups
-    domains: dict[str, RankSummary]
+    domains: dict[str, RankSummary]  # each among the units to which some of it applies
     adjusted: RankSummary | None  # had every unit the average covariates
     score: Estimate  # (units,)
     own_sd: np.ndarray  # the score's SD, split into a unit's own part
@@ -57,7 +62,10 @@ def rank_composite(
 
     `overall_only` leaves out ranks within groups, by domain and adjusted for covariates.
     """
-    work, sizes = _Pass(fit, seed, overall_only), chunk_sizes(fit, draws)
+    work, sizes = (
+        _Pass(fit, seed, overall_only, ceil(draws / MOST_DRAWS_KEPT)),
+        chunk_sizes(fit, draws),
+    )
     pool = ThreadPoolExecutor(threads or min(MAX_THREADS, cpu_count() or 1))
     totals: dict[str, np.ndarray] = {}
     with one_thread():
@@ -75,6 +83,20 @@ def rank_composite(
             pool.shutdown(cancel_futures=True)
     score = skewed_estimate(means["score"], level)
     shared = _shared_sd(fit.layout.group, score, means["with_group"])
+    # Only a domain's tally has groups among the others: those it applies to, and the rest.
+    others = [ranks.within or ranks for ranks in others]
+    if work.kept:
+        kept = np.concatenate([work.kept[number] for number in range(len(sizes))], axis=1)
+        limits = counted_limits(kept, fit.twins, level)
+        origin, unit = value_scale(fit.inputs)
+        low, high = origin + unit * limits[:, :-1]
+        values = _around_mean(values, low, high)
+        score = _around_mean(score, *limits[:, -1])
+    if fit.leeway:
+        unknown = share_unknown(fit.measures, means["z"])
+        score = widen_scores(score, unknown)
+        values = widen_values(fit.measures, values, fit.leeway, unknown)
+        overall, *others = map(_holding_its_rank, (overall, *others))
     return CompositeRanks(
         overall=overall,
         domains=dict(zip(work.domains, others, strict=False)),
@@ -90,17 +112,22 @@ def rank_composite(
 class _Pass:
     """The tallies: of the index, then of each domain, then of the adjusted index."""
 
-    def __init__(self, fit: CompositeFit, seed: int, overall_only: bool) -> None:
-        self.fit, self.seed = fit, seed
+    def __init__(self, fit: CompositeFit, seed: int, overall_only: bool, keep_every: int) -> None:
+        self.fit, self.seed, self.keep_every = fit, seed, keep_every
+        self.keeps = fit.method == "calibrated" and len(fit.twins) <= MOST_UNITS_COUNTED
+        self.kept: dict[int, np.ndarray] = {}  # by chunk: the measures' values, then the score
         names = dict.fromkeys(measure.domain for measure in fit.measures)
         self.domains = [] if overall_only or len(names) < 2 else [name for name in names if name]
-        self.adjusts = not overall_only and fit.layout.design.shape[1] > 1
+        self.adjusts = not overall_only and fit.layout.covariates.stop > 1
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
         self.tallies = [RankTally(units, groups=groups, twins=fit.twins)]
-        self.tallies += [
-            RankTally(units, twins=fit.twins) for _ in range(len(self.domains) + self.adjusts)
-        ]
+        for domain in self.domains:
+            members = fit.members(domain)
+            apart = None if members.all() else members
+            self.tallies.append(RankTally(units, groups=apart, twins=fit.twins))
+        if self.adjusts:
+            self.tallies.append(RankTally(units, twins=fit.twins))
         self.locks = [Lock() for _ in self.tallies]
 
     def add(self, number: int, draws: int) -> dict[str, np.ndarray]:
@@ -113,11 +140,14 @@ class _Pass:
             del adjusted
         values = to_values(fit.inputs, chunk.predictors)
         sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
+        kept = values[:, :: self.keep_every].copy() if self.keeps else None
         z = to_z(fit, values)
         for index, domain in enumerate(self.domains, start=1):
             self._tally(index, to_score(fit, z, domain))
         score = to_score(fit, z)
         self._tally(0, score)
+        if kept is not None:
+            self.kept[number] = np.concatenate([kept, score[None, :: self.keep_every]])
         group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
         return sums | {
             "z": (np.ones(draws, np.float32) @ z).astype(float),
@@ -134,13 +164,26 @@ def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Es
     origin, unit = value_scale(fit.inputs)
     mean, sd = mean_and_sd(moments)
     mean, sd = origin + unit * mean, unit * sd
-    limits = []
-    for index, measure in enumerate(fit.measures):
-        family = measure.link_family
-        if family == "binomial" and measure.stratum is not None:
-            family = "poisson"  # a weighted sum of proportions may pass one
-        limits.append(matched_interval(family, mean[index], sd[index], level))
+    limits = [
+        matched_interval(measure.value_family, mean[index], sd[index], level)
+        for index, measure in enumerate(fit.measures)
+    ]
     return Estimate(mean, sd, *np.stack(limits, axis=1))
+
+
+def _around_mean(estimate: Estimate, low: np.ndarray, high: np.ndarray) -> Estimate:
+    """A few wild draws can carry a mean past its limits."""
+    return replace(estimate, low=np.fmin(low, estimate.mean), high=np.fmax(high, estimate.mean))
+
+
+def _holding_its_rank(ranks: RankSummary) -> RankSummary:
+    """Expected ranks crowd towards the middle, so their order can fall outside a tight interval."""
+    return replace(
+        ranks,
+        low=np.minimum(ranks.low, ranks.rank),
+        high=np.maximum(ranks.high, ranks.rank),
+        within=ranks.within and _holding_its_rank(ranks.within),
+    )
 
 
 def _shared_sd(group: np.ndarray, score: Estimate, with_group: np.ndarray) -> np.ndarray:

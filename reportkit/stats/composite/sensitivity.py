@@ -24,14 +24,17 @@ class WeightSensitivity:
 
 
 def weight_sensitivity(
-    z: np.ndarray, weights: ArrayLike, level: float, seed: int
+    z: np.ndarray, weights: ArrayLike, level: float, seed: int, applies: np.ndarray | None = None
 ) -> WeightSensitivity:
-    """`z` (measures, units) is oriented so that higher is better."""
+    """`z` (measures, units) is oriented so that higher is better, and 0 where not `applies`."""
     given = np.asarray(weights, float)
 
     def scores(weightings: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose rounding can differ between identical units.
-        return np.sum(weightings[..., None] * z, axis=-2)
+        totals = np.sum(weightings[..., None] * z, axis=-2)
+        if applies is None or applies.all():
+            return totals
+        return totals / np.sum(weightings[..., None] * applies, axis=-2).clip(1e-30)
 
     def rank(weighting: np.ndarray) -> np.ndarray:
         return places(-scores(weighting))[0]

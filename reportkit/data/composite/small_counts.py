@@ -1,0 +1,86 @@
+"""Where the report's own small-count rule bears on reading: sizes, shares and covariates.
+
+The analysis turns small counts into ranges. Nothing that is decided here may depend on them.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from reportkit.data.composite.table import MeasureTable
+from reportkit.data.units.roles import DENOMINATORS
+from reportkit.parameters import Measure, Parameters
+
+SHARE_WORDS = re.compile(r"%|\b(per ?cent(age)?|pct|proportion|share|prevalence)\b", re.IGNORECASE)
+PEOPLE_WORDS = re.compile(r"\b(pop|population|people|residents|inhabitants)\b", re.IGNORECASE)
+USUAL_SCALES = (1, 100, 1_000, 10_000, 100_000)
+DESIGN_EFFECTS = 0.7, 5  # between these, an estimate's variance is that of a share of its trials
+
+
+def is_named_a_share(heading: str) -> bool:
+    return bool(SHARE_WORDS.search(heading.replace("_", " ")))
+
+
+def is_small(events: pd.Series, trials: pd.Series | float, below: int) -> pd.Series:
+    """Whether a count or its complement is under the rule. One from a rate need not be whole."""
+    others = trials - events
+    return events.between(0.5, below - 0.5, "left") | others.between(0.5, below - 0.5, "left")
+
+
+def too_few_cases(
+    figures: pd.DataFrame, spec: Measure, columns: dict[str, str], settings: Parameters
+) -> pd.Series:
+    """The rows whose very number of people is withheld, so that nothing is left of them."""
+    counts_people = "exposure" in figures and (
+        spec.exposure == settings.population
+        or PEOPLE_WORDS.search(columns["exposure"].replace("_", " "))
+    )
+    size = figures.get("exposure" if counts_people else "trials")
+    if size is None or settings.small_count_rule <= 1:
+        return pd.Series(False, figures.index)
+    return size < settings.small_count_rule
+
+
+def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float | None:
+    """For estimates that give counts away with their trials: the value that stands for all."""
+    if "trials" not in figures or "estimate" not in figures or spec.smoothed:
+        return None
+    estimate = figures["estimate"]
+    possible = [
+        s for s in ([spec.per] if spec.per else USUAL_SCALES) if estimate.between(0, s).all()
+    ]
+    if spec.per or spec.family == "binomial" or is_named_a_share(heading):
+        return next(iter(possible), None)
+    if "se" in figures:
+        errors = figures["se"]
+    else:
+        errors = (figures["ci_high"] - figures["ci_low"]) / (2 * ndtri((1 + spec.ci_level) / 2))
+    for scale in possible:
+        effect = figures["trials"] * errors**2 / (estimate * (scale - estimate)).replace(0, np.nan)
+        if DESIGN_EFFECTS[0] < effect.median() < DESIGN_EFFECTS[1]:
+            return scale
+    return None
+
+
+def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> np.ndarray:
+    """The units whose cell under this heading is a withheld count, or would give one away."""
+    units = np.zeros(len(measures[0].blanked), bool)
+    for measure in measures:
+        rows = measure.rows
+        headings = {r: re.sub(r" \(from [^+]*\)", "", h) for r, h in measure.columns.items()}
+        roles = [
+            role for role, whole in headings.items() if heading in (whole, *whole.split(" + "))
+        ]
+        if below <= 1 or not roles:
+            continue
+        units |= measure.blanked
+        events = rows["estimate"] / measure.whole * rows["trials"] if measure.whole else None
+        events = rows.get("events", events)
+        # A denominator gives no count away, but one of its parts may be the count's complement.
+        is_size = all(role in DENOMINATORS and headings[role] == heading for role in roles)
+        if events is not None and not is_size:
+            units[rows["unit"][is_small(events, rows.get("trials", np.inf), below)]] = True
+    return units
