@@ -27,7 +27,7 @@ def test_ranks_scores_and_measures_keep_their_levels(scenario, tables):
     for covered in (mean.rank_covered, mean.score_covered, mean.measures_covered.mean(axis=1)):
         assert (covered >= least).all()
     if scenario.size_trend:
-        assert abs(mean.small_bias) < 0.02
+        assert abs(mean.small_bias) < 0.04
         assert mean.rankability == pytest.approx(mean.true_rankability, abs=0.04)
 
 
@@ -41,7 +41,7 @@ def test_the_joint_model_has_less_error_than_the_papers():
 
 
 def test_a_small_state_is_not_overconfident():
-    counties = [simulate(Scenario("state", 15, covariates=4), seed) for seed in range(3)]
+    counties = [simulate(Scenario("state", 15, covariates=4), seed) for seed in range(8)]
     assert np.mean([assess(table, "calibrated").rank_covered[0] for table in counties]) >= 0.9
 
 

@@ -66,8 +66,10 @@ def shows_trend(
             scores[:, index] = residual * left / np.linalg.norm(root * left)
     signs = np.array([part.sign for part in parts])
     scores = np.column_stack([scores @ (signs * weights), scores])
-    # Units are independent, so their own squares give each sum's variance however parts correlate.
-    p_values = 2 * ndtr(-np.abs(scores.sum(axis=0)) / np.linalg.norm(scores, axis=0).clip(1e-12))
+    # Units are independent, so their own squares give each sum's SD however the parts correlate.
+    # Data that happen to scatter less than chance are held to the model's SD.
+    least = np.append(np.linalg.norm(weights), np.ones(len(parts)))
+    p_values = 2 * ndtr(-np.abs(scores.sum(axis=0)) / np.linalg.norm(scores, axis=0).clip(least))
     return bool(p_values[0] < INDEX_LEVEL or p_values[1:].min() < PARTS_LEVEL / len(parts))
 
 
