@@ -15,11 +15,12 @@ LEAST_WEIGHT = 0.5  # under this share, a rank would say more of other units tha
 
 
 def why_not_ranked(
-    measures: Sequence[MeasureTable], empty: np.ndarray, settings: Parameters
+    measures: Sequence[MeasureTable], empty: np.ndarray, official: np.ndarray, settings: Parameters
 ) -> pd.Series:
     """For each unit, the reason or "". `empty` marks those with a population of zero.
 
-    The paper's method ranks any unit that exists, even on its group and covariates alone.
+    The paper's method ranks any unit that exists, even on its group and covariates alone. And a
+    unit that has an `official` rank stays if it has any figure, so that the two can be compared.
     """
     units = len(empty)
     weights = np.array([measure.spec.weight for measure in measures])
@@ -28,6 +29,7 @@ def why_not_ranked(
     exempt = np.array([measure.exempt for measure in measures])
     hidden = np.any([measure.blanked for measure in measures], axis=0)
     little = (share < LEAST_WEIGHT - 1e-9) & (settings.method == "calibrated")
+    little &= ~(official & (share > 0))
     reasons = {
         "it has no population": empty,
         "none of the measures applies to it": exempt.all(axis=0),

@@ -50,11 +50,13 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
     ]
     # A publisher's own file may put zero for a population that it does not know.
     empty = (people == 0).to_numpy() & bool(settings.population)
-    reason = why_not_ranked([measure.table for measure in found], empty, settings)
+    official = units["unit"].isin(_officially_ranked(preset)).to_numpy()
+    tables = [measure.table for measure in found]
+    reason = why_not_ranked(tables, empty, official, settings)
     ranked = (reason == "").to_numpy()
     require_two(int(ranked.sum()), reason, preset.sheet.file_name)
     unranked = _unranked(roster, reason)
-    measures = tuple(among(measure.table, ranked) for measure in found)
+    measures = tuple(among(table, ranked) for table in tables)
     units, people = units[ranked], people[ranked]
     covariates = _covariates(roster, people, measures, settings)
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
@@ -183,6 +185,12 @@ def _covariates(
         read_covariate(name, spec, roster.tables, keys, withheld)
         for name, spec in settings.covariates.items()
     )
+
+
+def _officially_ranked(preset: Preset) -> list[str]:
+    if preset.official is None:
+        return []
+    return preset.official.counties.query("ranked").index.tolist()
 
 
 def _unranked(roster: Roster, reason: pd.Series) -> pd.DataFrame:
