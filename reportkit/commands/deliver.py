@@ -42,11 +42,11 @@ def deliver(
 ) -> Report:
     job = make_job(template, values, **choices)
     folder = Path(out).expanduser() if out else _default_folder(name, job)
+    clear_abandoned_scratch()
     if each is None:
         built = make_report(job, folder, quiet=quiet)
     else:
         built = make_each(for_each(job, each), folder, quiet=quiet)
-    clear_abandoned_scratch()
     show_privately(built.private)
     pages = [folder / page for page in job.pages + [INDEX] * (each is not None)]
     manifest = built.manifest

@@ -33,6 +33,10 @@ def without_folder(text: str) -> str:
     return name if "." in name[1:] else "." if name else "./"
 
 
+def without_folders(source: str) -> str:
+    return _QUOTED_PATH.sub(lambda path: without_folder(path[0]), source)
+
+
 def public_source(source: str, files: Mapping[str, Any], paths: Collection[str]) -> str:
     """The cell with no local path. `files` are the public values of the names that hold inputs,
     and `paths` are those of them that must stay `Path` objects."""
@@ -49,7 +53,7 @@ def public_source(source: str, files: Mapping[str, Any], paths: Collection[str])
         first, last = value.lineno - 1, (value.end_lineno or value.lineno) - 1
         around = lines[first][: value.col_offset], lines[last][value.end_col_offset :]
         lines[first : last + 1] = [new.encode().join(around)]
-    public = _QUOTED_PATH.sub(lambda path: without_folder(path[0]), b"".join(lines).decode())
+    public = without_folders(b"".join(lines).decode())
     # Without a mention, these would look like misspellings when the published notebook is run.
     read = {name for value in named for name in names_in(value, ast.Load)}
     if helpers := sorted(read & set(dict(assignments(source)))):

@@ -10,8 +10,9 @@ from nbconvert.filters import strip_ansi
 
 from reportkit.blocks import MIME, AnyBlock, Column, Heading, Table, read_block
 from reportkit.publish.markup import HEADINGS, Node, from_html, from_markdown, plain_text
+from reportkit.publish.parameters_cell import without_folders
 from reportkit.publish.pictures import Picture, picture_from
-from reportkit.publish.template import Cell, source_of, tags_of
+from reportkit.publish.template import INJECTED, Cell, source_of, tags_of
 
 SEARCHABLE_ROWS = 30
 MAX_PRINTED = 100_000  # characters from one cell
@@ -75,6 +76,8 @@ def read_cell(cell: Cell) -> ReadCell:
         return ReadCell(tags, None, list(_split(from_markdown(source, cell.get("attachments")))))
     if cell["cell_type"] != "code":
         return ReadCell(tags, None, [])
+    if tags & {"parameters", INJECTED}:  # papermill or JupyterLab may have run it, and not we
+        source = without_folders(source)
     lines = source.strip().splitlines()
     if "parameters" in tags:  # a list of names that are not set tells a reader nothing
         lines = [line for line in lines if not _UNSET.fullmatch(line)]

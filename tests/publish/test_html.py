@@ -111,3 +111,12 @@ def test_a_plain_picture_takes_its_description_from_the_cell_or_the_section():
     described = cell | {"metadata": {"alt": "A black oblong"}}
     images = soup(notebook(text("## Trend"), cell, described)).main.find_all("img")
     assert [image["alt"] for image in images] == ["A chart for 'Trend'", "A black oblong"]
+
+
+def test_a_notebook_that_papermill_ran_is_exported_with_no_path():
+    cells = (
+        code('data = "/home/me/a.csv"', "parameters"),
+        code('data = "C:/me/b.csv"', "injected-parameters"),
+    )
+    page = html(notebook(*cells), "audit")
+    assert "a.csv" in page and "b.csv" in page and "/me/" not in page
