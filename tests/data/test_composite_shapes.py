@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -73,3 +74,14 @@ def test_german_district_codes_are_not_taken_for_us_counties():
     assert not are_county_codes(codes, pd.Series(["Flensburg", "Lübeck", "Dithmarschen"]), "code")
     assert not are_county_codes(codes, None, "code")
     assert are_county_codes(codes, pd.Series(["Autauga County", "Baldwin", "Elmore"]), "code")
+
+
+def test_empty_rings_and_heights_do_not_spoil_a_file(tmp_path):
+    path = Path(write(tmp_path, [{"c": 1}, {"c": 2}, {"c": 3}]))
+    content = json.loads(path.read_text())
+    first, second, third = (feature["geometry"] for feature in content["features"])
+    first["coordinates"].append([])
+    second |= {"type": "MultiPolygon", "coordinates": [[[]], [], second["coordinates"]]}
+    third["coordinates"][0][1].append(30)
+    path.write_text(json.dumps(content))
+    assert [len(rings) for rings in read_outlines(str(path), UNITS).units.values()] == [2, 1, 1]

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from reportkit.data import limits
-from reportkit.data.files import grid
 from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -178,8 +177,8 @@ def test_the_sheet_with_the_columns_is_taken(tmp_path):
         ("clinic,deaths,cases\n", "no rows"),
         (BODY, "no row of headings"),
         ("just some words\nand more\n", "holds no table"),
-        (CLEAN.replace("1430", "1,430"), "row 2 .* has 4 cells where the headings have 3"),
-        (CLEAN.replace("25,", ""), "row 3 .* has 2 cells"),
+        (CLEAN.replace("1430", "1,430"), "row 2, has 4 cells where the headings have 3"),
+        (CLEAN.replace("25,", ""), "row 3, has 2 cells"),
         (CLEAN.replace("Köln", '"Köln'), "line 3, opens a quote"),
         (b"PK\x03\x04 and no more", "Cannot read table.csv"),
         (gzip.compress(CLEAN.encode(), mtime=0), "unpack it first"),
@@ -211,7 +210,7 @@ def test_limits(read, tmp_path, monkeypatch):
     for name in ("t.xlsx", "t.rds"):
         with pytest.raises(InputError, match="3,000 bytes when uncompressed"):
             read_path(tmp_path / name)
-    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="more than 3 rows"):
         read(CLEAN)
 

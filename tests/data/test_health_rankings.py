@@ -1,5 +1,7 @@
 import pandas as pd
 import pytest
+import xlsxwriter
+from python_calamine import CalamineWorkbook
 
 from reportkit.analysis.composite.naive import publishers_ranks
 from reportkit.data.composite.read import read_composite
@@ -113,3 +115,22 @@ def test_an_analytic_csv_gives_what_its_workbook_gives(shared, tmp_path):
 
 def test_other_files_are_not_recognised(shared):
     assert not is_health_rankings(shared / "data/sources/nchs_urban_rural.xlsx")
+
+
+@pytest.mark.parametrize("year", [2022, 2024])
+def test_later_workbooks(shared, tmp_path, year):
+    old = CalamineWorkbook.from_path(shared / VIRGINIA_2020)
+    names = ["Ranked Measure Data", "Additional Measure Data", "Outcomes & Factors Rankings"]
+    with xlsxwriter.Workbook(path := tmp_path / f"{year} Virginia.xlsx") as book:
+        for name in names[: 3 if year < 2024 else 2]:
+            rows = old.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            rows[0] = ["Population" if text == "Demographics" else text for text in rows[0]]
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    table = read(path)
+    assert table.units["population"].notna().all()
+    if year < 2024:
+        assert publishers_ranks(table)["published"].notna().sum() == 133
+    else:
+        assert table.official is None

@@ -1,10 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from reportkit.data.composite.read import read_composite
 from reportkit.data.publishers.wonder import estimate_populations
-from reportkit.parameters import validate
+from reportkit.data.units import read_units
+from reportkit.parameters import Parameters, validate
 
 
 def read(path, **parameters):
@@ -61,3 +64,30 @@ def test_populations_in_fixed_proportion_are_recovered_exactly():
     shown = whole.where(whole >= 900)
     assert shown.isna().any(axis=None)
     pd.testing.assert_frame_equal(estimate_populations(shown, whole[0] * np.nan), whole)
+
+
+DEFAULT_EXPORT = (Path(__file__).parents[1] / "cases/wonder_default_export.txt").read_text()
+
+
+@pytest.mark.parametrize("county", ["County", "Residence County"])
+def test_a_default_export_says_how_many_counties_are_absent(tmp_path, county):
+    text = DEFAULT_EXPORT.replace('"County', f'"{county}').replace(
+        '"Total"\t\t\t1100\t18500000\t5.9\n', ""
+    )
+    (path := tmp_path / "w.txt").write_text(text)
+    roles = {"unit": f"{county} Code", "events": "Deaths", "exposure": "Population"}
+    for table in (read(path), read_units(Parameters(data=path, **roles))):
+        assert "Of the 93 counties in Nebraska, 87 are absent" in table.cautions[0]
+        assert (len(table.units), len(table.excluded)) == (6, 87)
+        assert "Adams" in table.excluded["name"].tolist()
+
+
+def test_what_is_absent_follows_the_query(tmp_path):
+    def cautions(old, new):
+        (tmp_path / "w.txt").write_text(DEFAULT_EXPORT.replace(old, new))
+        return " ".join(read(tmp_path / "w.txt").cautions)
+
+    assert "Of the 192 counties in Iowa and Nebraska" in cautions("(31)", '(31);"\n"Iowa (19)')
+    assert "does not say how many" in cautions("Group By", 'Urbanization: Large"\n"Group By')
+    assert "whose count is zero" in cautions("Suppressed: False", "Suppressed: True")
+    assert not cautions("False", "True")

@@ -8,7 +8,8 @@ from scipy.special import pdtr
 
 from reportkit.data.composite.small_counts import is_small
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.publishers.wonder import FEWEST_SHOWN, estimate_populations, is_wonder
+from reportkit.data.publishers.wonder import estimate_populations
+from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers

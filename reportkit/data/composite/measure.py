@@ -13,7 +13,7 @@ from reportkit.data.composite.join import Linked, find_among, with_column
 from reportkit.data.composite.small_counts import scale_of_shares, too_few_cases
 from reportkit.data.composite.table import MeasureTable
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.publishers import wonder
+from reportkit.data.publishers import wonder, wonder_notes
 from reportkit.data.publishers.preset import position
 from reportkit.data.units.measure import MeasureRows, read_measure, what_is_needed
 from reportkit.data.units.repeats import telling_columns
@@ -64,7 +64,7 @@ def read_one_measure(
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
         figures["events_max"] = figures["events"]
-    if is_wonder := wonder.is_wonder(sheet) and read.shape == "rate":
+    if is_wonder := wonder_notes.is_wonder(sheet) and read.shape == "rate":
         figures, added = add_absent_cells(figures, cells, units, sheet.file_name, below)
         notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
@@ -104,7 +104,7 @@ def read_one_measure(
         exempt.reindex(range(len(units)), fill_value=False).to_numpy(bool),
         blanked,
         read.file_scale,
-        wonder.FEWEST_SHOWN if is_wonder else 0,
+        wonder_notes.FEWEST_SHOWN if is_wonder else 0,
         scale_of_shares(figures, spec, columns.get("estimate", "")),
     )
     return FoundMeasure(table, source, (*sheet.notes, *read.notes, *notes), tuple(cautions))

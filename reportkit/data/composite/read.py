@@ -228,6 +228,7 @@ def _excluded(
     """The main table's other rows, and the ids that have figures elsewhere but no row there."""
     main = roster.everyone.sheet.file_name
     parts = [pd.concat([roster.excluded, unranked]).sort_index().assign(file=main)]
+    parts.append(roster.everyone.sheet.unread_rows().set_index("row").assign(file=main))
     for source in (measure.source for measure in found):
         unknown = ~source.keys.isin(roster.everyone.keys) & (source.keys != "")
         if unknown.any():

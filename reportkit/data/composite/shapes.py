@@ -103,7 +103,7 @@ def _read_features(path: Path) -> list[tuple[dict[str, Any], Rings]]:
         features = [
             ({**(feature.get("properties") or {}), FEATURE_ID: feature.get("id")}, rings)
             for feature in json.loads(path.read_bytes())["features"]
-            if (rings := _oriented(_polygons(feature["geometry"])))
+            if (rings := _oriented(_polygons(feature.get("geometry"))))
         ]
     except InputError:
         raise
@@ -134,7 +134,11 @@ def _oriented(polygons: list[Any]) -> Rings:
     rings = []
     for polygon in polygons:
         for position, points in enumerate(polygon):
-            ring = np.asarray(points, dtype=float)[:, :2]
+            if len(points) < 3:  # simplifying an outline leaves such rings of its islets
+                if position == 0:
+                    break
+                continue
+            ring = np.array([point[:2] for point in points], dtype=float).reshape(len(points), 2)
             if not np.isfinite(ring).all():
                 raise ValueError("a coordinate is not a number")
             if (ring[0] != ring[-1]).any():

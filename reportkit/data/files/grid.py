@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -10,13 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reportkit.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
+from reportkit.data import limits
+from reportkit.data.limits import check_limit, check_size
 from reportkit.data.values.cells import TWO_WAYS, tidy
 
 HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
 _BATCH_CELLS = 1_000_000
+_NOT_UNITS = 1_000  # titles, totals and notes that may stand among the ids
 _ROWS = pa.list_(pa.large_string())
+_TEXT = pd.StringDtype(na_value=np.nan)
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,96 +35,142 @@ class Grid:
     lengths: NDArray[np.int32] | None = None  # cells in each row of a text file
     headings: tuple[tuple[str, ...], ...] | None = None  # where the format stores them
     notes: tuple[str, ...] = ()
+    is_hidden: bool = False  # the whole sheet, in its workbook
+    hidden_rows: tuple[int, ...] = ()
+    hidden_columns: frozenset[int] = frozenset()
+    merged: tuple[tuple[int, int, int], ...] = ()  # a cell's column, first row and last row
 
 
-# Given the first rows, the positions of the columns worth holding in memory.
+# A file's sheets by name, each read when called. A format without sheets has one, named "".
+Sheets = dict[str, Callable[[], Grid]]
+# Given a grid of the first rows, the positions of some of its columns.
 Keep = Callable[[Grid], Collection[int]]
+# The columns at some positions, a batch of rows at a time.
+Load = Callable[[Sequence[int]], Iterable[list[pd.Series]]]
 
 
-def grid_of_rows(file_name: str, rows: Iterable[Sequence[str]], keep: Keep | None = None) -> Grid:
-    """Gather rows of any lengths into columns."""
+@dataclass(frozen=True)
+class Needs:
+    """What is known about a table's use before it is read."""
+
+    columns: Keep | None = None  # the only ones worth holding in memory
+    ids: Keep | None = None  # those that identify a unit, if every row is to be used
+
+
+EVERYTHING = Needs()
+
+
+def rows_in_a_batch(width: int) -> int:
+    return max(HEAD_ROWS, _BATCH_CELLS // max(width, 1))
+
+
+def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: Needs) -> Grid:
+    """Gather about `count` rows of any lengths into columns."""
     rows = iter(rows)
     first = list(islice(rows, HEAD_ROWS))
-    head, lengths = _columns(file_name, iter(first), None)
-    grid = Grid(file_name, head, head, lengths=lengths)
-    cells, lengths = _columns(file_name, chain(first, rows), keep(grid) if keep else None)
-    return replace(grid, cells=cells, lengths=lengths)
+    width = max([1, *map(len, first)])
+    check_size(file_name, count, width, 0)
+    lengths = [np.zeros(0, np.int32)]
+
+    def load(rows: Iterator[list[str]], kept: Sequence[int]) -> Iterator[list[pa.Array]]:
+        del lengths[1:]
+        for batch in _batches(rows, width):
+            offsets = batch.offsets.to_numpy()
+            lengths.append(np.diff(offsets))
+            positions = np.array(kept, np.int32)[:, None]
+            beyond = (lengths[-1] <= positions).ravel()
+            places = pa.array((offsets[:-1] + positions).ravel(), mask=beyond)
+            text = _trimmed(batch.values.take(places))
+            yield [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
+
+    head = [[text.strip() for text in row] + [""] * (width - len(row)) for row in first]
+    cells = _frame(file_name, range(width), load(iter(first), range(width)))
+    grid = Grid(file_name, cells, pd.DataFrame(head, dtype=object), lengths=np.concatenate(lengths))
+    if len(first) < HEAD_ROWS:
+        return grid
+    grid = _gather(grid, count, partial(load, chain(first, rows)), needs)
+    return replace(grid, lengths=np.concatenate(lengths))
 
 
-def _batches(rows: Iterator[Sequence[str]]) -> Iterator[pa.ListArray]:
+def _batches(rows: Iterator[list[str]], width: int) -> Iterator[pa.ListArray]:
     chunks, size = [], 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
+        if max(map(len, chunk)) > width:  # a cell past the first rows' last can have no heading
+            chunk = [row if any(row[width:]) else row[:width] for row in chunk]
         chunks.append(pa.array(chunk, _ROWS))
-        size += len(chunks[-1].values) + len(chunk)
-        if size > _BATCH_CELLS:
+        size += len(chunk)
+        if size >= rows_in_a_batch(width):
             yield pa.concat_arrays(chunks)
             chunks, size = [], 0
     if chunks:
         yield pa.concat_arrays(chunks)
 
 
-def _columns(
-    file_name: str, rows: Iterator[Sequence[str]], kept: Collection[int] | None
-) -> tuple[pd.DataFrame, NDArray[np.int32]]:
-    columns: dict[int, list[pa.Array]] = {}
-    lengths, count, width = [np.zeros(0, np.int32)], 0, 1
-    for batch in _batches(rows):
-        offsets = batch.offsets.to_numpy()
-        lengths.append(np.diff(offsets))
-        width = max(width, int(lengths[-1].max()))
-        check_size(file_name, count + len(batch), width, width if kept is None else len(kept))
-        for position in range(width) if kept is None else kept:
-            if position not in columns:
-                columns[position] = [pa.repeat(pa.scalar("", pa.large_string()), count)]
-            places = pa.array(offsets[:-1] + position, mask=lengths[-1] <= position)
-            columns[position].append(_trimmed(batch.values.take(places)))
-        count += len(batch)
-    text = {position: pa.chunked_array(columns[position]) for position in sorted(columns)}
-    return _frame(text, count), np.concatenate(lengths)
-
-
-def check_size(file_name: str, rows: int, width: int, kept: int) -> None:
-    check_limit(file_name, rows, MAX_ROWS, "rows")
-    check_limit(file_name, width, MAX_COLUMNS, "columns")
-    check_limit(file_name, rows * kept, MAX_CELLS, "cells")
-
-
-def grid_of_frame(file_name: str, frame: pd.DataFrame, keep: Keep | None = None) -> Grid:
+def grid_of_frame(file_name: str, frame: pd.DataFrame, needs: Needs = EVERYTHING) -> Grid:
     """A DataFrame as text. An index that is named or holds labels becomes a last column."""
-    columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
+    check_size(file_name, *frame.shape, 0)
+    columns = [column for _, column in frame.items()]
     for level, name in enumerate(frame.index.names):
         labels = frame.index.get_level_values(level)
         if (name is not None or labels.dtype.kind not in "iu") and name not in frame.columns:
             columns.append(labels.to_series(name=name or "row name"))
+
+    def load(kept: Sequence[int]) -> Iterator[list[pd.Series]]:
+        for start in range(0, len(frame), _BATCH_CELLS):
+            yield [columns[position].iloc[start : start + _BATCH_CELLS] for position in kept]
+
     first = [column.iloc[:HEAD_ROWS] for column in columns]
-    return grid_of_columns(file_name, first, len(frame), columns.__getitem__, keep)
+    return grid_of_columns(file_name, first, len(frame), load, needs)
 
 
 def grid_of_columns(
-    file_name: str,
-    first: list[pd.Series],
-    rows: int,
-    load: Callable[[int], pd.Series],
-    keep: Keep | None,
+    file_name: str, first: list[pd.Series], count: int, load: Load, needs: Needs
 ) -> Grid:
-    """Named, typed columns as text: the `first` rows of each, and a way to `load` all of one."""
-    check_size(file_name, rows, len(first), 0)
+    """Named, typed columns as text: the `first` rows of each, and a way to `load` them all."""
     names = [c.name if isinstance(c.name, tuple) else (c.name,) for c in first]
     headings = tuple(tuple(filter(None, (tidy(cell_text(p)) for p in name))) for name in names)
-    head = _frame(dict(enumerate(map(_as_text, first))), min(rows, HEAD_ROWS))
-    grid = Grid(file_name, head, head, headings=headings)
-    kept = sorted(keep(grid)) if keep else range(len(first))
-    check_size(file_name, rows, len(first), len(kept))
-    return replace(grid, cells=_frame({i: _as_text(load(i)) for i in kept}, rows))
+    cells = _frame(file_name, range(len(first)), [list(map(_as_text, first))] if first else [])
+    grid = Grid(file_name, cells, cells, headings=headings)
+    if count <= len(cells):
+        return grid
+    return _gather(grid, count, lambda kept: (list(map(_as_text, b)) for b in load(kept)), needs)
+
+
+def _gather(
+    first: Grid, count: int, load: Callable[[Sequence[int]], Iterable[list[pa.Array]]], needs: Needs
+) -> Grid:
+    """The whole grid, of which `first` holds the first rows."""
+    width = first.cells.shape[1]
+    kept = sorted(needs.columns(first)) if needs.columns else range(width)
+    check_size(first.file_name, count, width, len(kept))
+    ids = needs.ids(first) if needs.ids and count > limits.MAX_UNITS else ()
+    return replace(first, cells=_frame(first.file_name, kept, load(kept), ids))
+
+
+def _frame(
+    file_name: str,
+    positions: Sequence[int],
+    batches: Iterable[list[pa.Array]],
+    ids: Collection[int] = (),
+) -> pd.DataFrame:
+    """Too many units are refused as soon as they are seen, not after the last row."""
+    held, seen = [], pa.array([], pa.large_string())
+    for batch in batches:
+        held.append(batch)
+        if parts := [text for at, text in zip(positions, batch, strict=True) if at in ids]:
+            joined = pc.binary_join_element_wise(*parts, pa.scalar("\t", pa.large_string()))
+            seen = pc.unique(pa.concat_arrays([seen, joined]))
+            check_limit(file_name, len(seen) - _NOT_UNITS, limits.MAX_UNITS, "units")
+    arrays = {
+        position: pd.array(pa.chunked_array([b[i] for b in held], pa.large_string()), dtype=_TEXT)
+        for i, position in enumerate(positions)
+    }
+    rows = pd.RangeIndex(1, sum(len(batch[0]) for batch in held) + 1)
+    return pd.DataFrame(arrays, index=rows, copy=False)
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text.fill_null(""))
-
-
-def _frame(columns: dict[int, pa.Array], rows: int) -> pd.DataFrame:
-    arrays = {position: pd.array(column, dtype="str") for position, column in columns.items()}
-    return pd.DataFrame(arrays, index=pd.RangeIndex(1, rows + 1), copy=False)
 
 
 def _as_text(column: pd.Series) -> pa.Array:

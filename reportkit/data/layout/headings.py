@@ -18,6 +18,7 @@ _EITHER = {"c", "s", "u", "x", "z", "low", "nr"}  # a heading in one file, a mar
 _BANDS = ("bounded", "fraction")  # as are `0-4` and `19/20`
 _COUNTING = [str(number) for number in range(1, 300)]  # a row that numbers the columns
 _MOST_HEADING_ROWS = 6
+_MOST_COLUMNS = 500
 
 Row = list[str]
 
@@ -26,10 +27,9 @@ class Head:
     """The first rows of a grid, and what they show about its columns."""
 
     def __init__(self, grid: Grid) -> None:
-        self.rows: list[Row] = [
-            ["" if RULE.fullmatch(text) else tidy(text) for text in row]
-            for row in grid.head.to_numpy().tolist()
-        ]
+        self.whole_rows: list[Row] = grid.head.to_numpy().tolist()
+        # So many columns show the layout as well as all of them do.
+        self.rows = [_clean(row[:_MOST_COLUMNS]) for row in self.whole_rows]
         wide = [row for row in self.rows if filled_count(row) > 1]
         with_figures = [row for row in wide if any(map(is_figure, row))]
         body = (with_figures if 3 * len(with_figures) >= len(wide) else wide)[-60:]
@@ -46,6 +46,17 @@ class Head:
             and len(body) > 2
         }
         self.units = {i: mode(read_cell(text).unit for text in columns[i]) for i in self.figures}
+
+        self.known_labels = {
+            (i, row[i]) for row in wide if self.count(row)[2] for i in self.labels if row[i]
+        }
+
+    def whole(self, position: int) -> Row:
+        return _clean(self.whole_rows[position])
+
+    def has_known_label(self, row: Row) -> bool:
+        """A ward that other rows have, beside their numbers, shows this row to be one of them."""
+        return any((i, row[i]) in self.known_labels for i in self.labels)
 
     def count(self, row: Row) -> tuple[int, int, int]:
         """In the columns of figures: a row's words, its years or bands, and its numbers."""
@@ -76,7 +87,8 @@ class Head:
             words, years, numbers = self.count(row)
             score = (words + (0 if data_rows else years), min(filled_count(row), int(self.width)))
             is_prose = NOTE.match(first_text(row)) and filled_count(row) != self.width
-            if score[0] > numbers and filled_count(row) > 1 and not is_prose:
+            is_record = best is not None and self.has_known_label(row)
+            if score[0] > numbers and filled_count(row) > 1 and not (is_prose or is_record):
                 is_rival = best is not None and score == best_score and not data_rows
                 if score > best_score or (is_rival and words and self.outranks(i, best or 0)):
                     best, best_score = i, score
@@ -115,6 +127,8 @@ class Head:
         if numbers or not (words or (years and unlabelled and self.labels)):
             return False
         cells = [row[i] for i in self.figures if row[i]]
+        if not unlabelled and (self.has_known_label(row) or any(map(_is_measured, cells))):
+            return False
         distinct = len(set(cells)) == len(cells) == words > 1
         return unlabelled or distinct or all(text[0] in "([" for text in cells)
 
@@ -141,6 +155,15 @@ def heading_parts(rows: list[Row]) -> tuple[tuple[str, ...], ...]:
             if i not in starts and heads_another:
                 row[i] = row[i - 1]
     return tuple(tuple(dict.fromkeys(filter(None, column))) for column in zip(*rows, strict=True))
+
+
+def _clean(row: Row) -> Row:
+    return ["" if RULE.fullmatch(text) else tidy(text) for text in row]
+
+
+def _is_measured(text: str) -> bool:
+    """`12 days` or `1O3`, but not `95% CI` or `2019 deaths`."""
+    return bool(re.fullmatch(r"(?!(19|20)\d\d|9[059] ?%)\d[\d.,]* ?\w+", text))
 
 
 def is_figure(text: str) -> bool:

@@ -5,20 +5,37 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import Any, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, read_cell, tidy
+from reportkit.data.values.cells import (
+    FOOTNOTE_SIGNS,
+    NOTE_REFERENCE,
+    UNCALCULATED,
+    UNDECIDED,
+    fold,
+    read_cell,
+    tidy,
+)
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 
 SAMPLE_ROWS = 60
+_MOST_CATEGORIES = 50
+_FEWEST_IN_CATEGORY = 5
+_PLAIN_NUMBERS = re.compile(r"(-?[0-9]+(\.[0-9]+)?\n+)+")
+_UNKNOWN = {
+    UNCALCULATED: "holds a formula with no saved value. Open the workbook, have it calculate, and "
+    "save it again.",
+    UNDECIDED: "may be masked by a conditional format, whose rule only a spreadsheet can work out. "
+    "Save the sheet as CSV, which holds what it shows.",
+}
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=100_000)
 def heading_key(text: str) -> str:
     """A heading without its case, spacing, accents and punctuation. `#` and `%` carry meaning."""
     letters = unicodedata.normalize(
@@ -30,6 +47,15 @@ def heading_key(text: str) -> str:
 def heading_words(text: str) -> str:
     """A heading in lower case, with `snake_case` and `CamelCase` taken apart."""
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", NOTE_REFERENCE.sub("", text)))
+
+
+class Unread(NamedTuple):
+    """A row that the file hides, or says that it leaves out."""
+
+    reason: str
+    row: int | None = None
+    unit: str = ""
+    name: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +73,10 @@ class Sheet:
     footer: tuple[str, ...] = ()  # the lines below the table
     notes: tuple[str, ...] = ()  # how it was read
     cautions: tuple[str, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    is_hidden: bool = False  # the whole sheet, in its workbook
+    hidden_columns: frozenset[int] = frozenset()
+    holds_people: bool = False  # so no message may quote a cell
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -80,6 +110,8 @@ class Sheet:
     def _by_key(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for column in range(len(self.parts)):
+            if column in self.hidden_columns and column not in self.cells:
+                continue
             for key in set(map(heading_key, self.spellings(column))):
                 found.setdefault(key, []).append(column)
         return found
@@ -116,13 +148,14 @@ class Sheet:
                 f"{self.file_name} has {len(found)} columns named {asked}. "
                 f"Give one by its position: {listed(options, last='or')}."
             )
-        holding = [h for h in self.headings if heading_key(name) in heading_key(h)]
-        hint = did_you_mean(name, self.headings) or (
-            f" Did you mean {quoted(min(holding, key=len))}?" if holding else ""
-        )
+        hidden = (spelling for c in self.hidden_columns for spelling in self.spellings(c))
+        if heading_key(name) in map(heading_key, hidden):
+            raise InputError(f"In {self.file_name}, the column {asked} is hidden. Unhide it.")
+        shown = [c for c, parts in enumerate(self.parts) if parts and c not in self.hidden_columns]
+        hint = did_you_mean(name, (self.headings[column] for column in shown))
         raise InputError(
             f"{self.file_name} has no column {asked}.{hint} "
-            f"Its columns are {self.named([c for c, parts in enumerate(self.parts) if parts], 15)}."
+            f"Its columns are {self.named(shown, 15)}."
         )
 
     def named(self, columns: list[int], most: int = 6, last: str = "and") -> str:
@@ -137,6 +170,14 @@ class Sheet:
             values[untidy] = values[untidy].map(tidy)
         return codes, values
 
+    def quotable(self, column: int) -> list[str]:
+        """Values that a message may offer. Among people, only categories that several share."""
+        codes, values = self.distinct(column)
+        if not self.holds_people:
+            return sorted(set(values[:5000]))
+        shared = np.bincount(codes, minlength=len(values)) >= _FEWEST_IN_CATEGORY
+        return sorted(set(values[shared])) if len(values) <= _MOST_CATEGORIES else []
+
     def text(self, column: int) -> pd.Series:
         codes, values = self.distinct(column)
         return values.take(codes).set_axis(self.cells.index)
@@ -150,24 +191,34 @@ class Sheet:
         rows.__dict__.update({k: v for k, v in vars(self).items() if k in ("headings", "_by_key")})
         return rows
 
+    def unread_rows(self) -> pd.DataFrame:
+        """For the list of what was left out. People are counted, never listed."""
+        types = {"row": "Int64", "unit": "str", "name": "str", "reason": "str"}
+        rows = pd.DataFrame(list(self.unread), columns=Unread._fields).astype(types)[list(types)]
+        if not self.holds_people:
+            return rows
+        return rows[:1].assign(row=pd.array([None], "Int64"), people=float(len(rows)))
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
     @cached_property
     def sample(self) -> pd.DataFrame:
         """Rows from all through the table, as plain objects."""
-        return self.cells.iloc[:: max(1, len(self) // SAMPLE_ROWS)].astype(object)
+        rows = self.cells.iloc[:: max(1, len(self) // SAMPLE_ROWS)]
+        return pd.DataFrame(rows.to_numpy(), rows.index, rows.columns, dtype=object)
 
     @cached_property
     def numeric(self) -> list[int]:
         """The columns that hold figures rather than labels."""
-        return [column for column in self.columns if holds_figures(self.sample[column].tolist())]
+        texts = self.sample.to_numpy().T.tolist()
+        return [c for c, column in zip(self.columns, texts, strict=True) if holds_figures(column)]
 
     def place(self, row: Any, column: int) -> str:
         return f"{self.file_name}, row {row}, column {quoted(self.headings[column])}"
 
     def refuse(self, row: Any, column: int, problem: str) -> NoReturn:
-        value = quoted(tidy(str(self.cells.at[row, column])))
+        value = "the cell" if self.holds_people else quoted(tidy(str(self.cells.at[row, column])))
         raise InputError(f"{self.place(row, column)}: {value} {problem}")
 
     def require(self, good: pd.Series, column: int, problem: str) -> None:
@@ -176,6 +227,12 @@ class Sheet:
         if len(bad):
             others = f" The same goes for {len(bad) - 1:,} more." if len(bad) > 1 else ""
             self.refuse(bad[0], column, problem + others)
+
+    def require_known(self, column: int) -> None:
+        """Refuse a workbook's cell whose text only a spreadsheet can work out."""
+        for text, problem in _UNKNOWN.items() if self.sheet_name else ():
+            if (unknown := self.cells[column] == text).any():
+                raise InputError(f"{self.place(unknown.idxmax(), column)} {problem}")
 
     def require_unmerged(self, column: int) -> None:
         """A label that is merged over several rows belongs to each of them. A figure may not."""
@@ -187,6 +244,8 @@ class Sheet:
 
 
 def holds_figures(texts: list[str]) -> bool:
+    if _PLAIN_NUMBERS.fullmatch("\n".join([*texts, ""])):
+        return True
     cells = [read_cell(text) for text in texts]
     units = {cell.unit for cell in cells if cell.unit}  # `12 High Street` has one of its own
     figures = sum(

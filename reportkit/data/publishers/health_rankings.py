@@ -9,7 +9,8 @@ import pandas as pd
 
 from reportkit.data.composite.join import with_column
 from reportkit.data.composite.table import OfficialInputs, SurveyCheck
-from reportkit.data.files.formats import Sheets, open_file
+from reportkit.data.files.formats import open_file
+from reportkit.data.files.grid import Sheets
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.health_rankings_layout import (
@@ -154,7 +155,7 @@ def _check_survey(release: Release, name: str, counties: pd.Index) -> SurveyChec
 
 
 def _official(release: Release, counties: pd.Index) -> OfficialInputs | None:
-    if release.population is None:
+    if release.population is None or not release.has_ranks:
         return None
     values = pd.DataFrame(
         {name: _numbers(release, columns.estimate) for name, columns in release.outcomes.items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from reportkit.data.files.formats import Sheets
+from reportkit.data.files.grid import Sheets
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import fold
@@ -18,6 +18,7 @@ from reportkit.data.values.ids import read_ids
 from reportkit.data.values.numbers import read_numbers
 from reportkit.errors import InputError
 
+LAST_RANKED_YEAR = 2023  # later releases put counties in groups
 DATA_SHEET = re.compile(r"(ranked|select) measure data")
 
 
@@ -79,6 +80,7 @@ class Release:
     published_ranks: pd.Series | None = None
     sources: dict[str, str] = field(default_factory=dict)
     further: tuple[Sheet, ...] = ()
+    has_ranks: bool = True  # its publisher ranked this release's counties
 
 
 def numbers_by_code(sheet: Sheet, column: int, codes: pd.Series) -> pd.Series:
@@ -103,6 +105,7 @@ def read_analytic(sheet: Sheet) -> Release | None:
         return Columns(named[f"{code}_rawvalue"], *others)
 
     years, ranked = numbers("year"), numbers("county_ranked")
+    year = _year_in(sheet.file_name) if years is None else int(years.max())
     return Release(
         sheet,
         codes,
@@ -110,10 +113,11 @@ def read_analytic(sheet: Sheet) -> Release | None:
         named["state"],
         named["county"],
         outcomes={name: columns(outcome.code) for name, outcome in OUTCOMES.items()},
-        year=_year_in(sheet.file_name) if years is None else int(years.max()),
+        year=year,
         ranked=None if ranked is None else ranked == 1,
         population=numbers("v051_rawvalue"),
         rural_share=numbers("v058_rawvalue"),
+        has_ranks="county_clustered" not in named and (year or 0) <= LAST_RANKED_YEAR,
     )
 
 
@@ -128,8 +132,14 @@ def read_workbook(sheet: Sheet, sheets: Sheets) -> Release | None:
     rankings = _table(sheets, r"outcomes (&|and) factors rankings")
     published = _lookup(rankings, r"health outcomes", r"rank")
     # Every ranked county has a quartile or a z-score for each measure, even for one that it lacks.
-    marks = _lookup(sheet, OUTCOMES["premature_death"].heading, r"quartile|(national )?z-score")
+    marks = _lookup(sheet, OUTCOMES["premature_death"].heading, r"quartile|z-score")
     ranked = marks if published is None else published
+    year = _year_in(_introduction(sheets)) or _year_in(sheet.file_name)
+    is_grouped = (
+        (year or 0) > LAST_RANKED_YEAR
+        or fold(sheet.sheet_name or "").startswith("select")
+        or sheet.has("National Z-Score")
+    )
     rural = _lookup(additional, r"", r"(% )?rural")
     return Release(
         sheet,
@@ -138,19 +148,22 @@ def read_workbook(sheet: Sheet, sheets: Sheets) -> Release | None:
         state,
         county,
         outcomes,
-        year=_year_in(_introduction(sheets)) or _year_in(sheet.file_name),
+        year=year,
         ranked=None if ranked is None else ranked.notna(),
         population=_population(sheet, additional),
         rural_share=None if rural is None else rural / 100,
         published_ranks=published,
         sources=_sources(_table(sheets, r"(ranked|select) measure sources.*")),
         further=() if additional is None else (additional,),
+        has_ranks=published is not None or not is_grouped,
     )
 
 
 def _under(sheet: Sheet, heading: str) -> list[int]:
     """The columns under a heading that spans them."""
-    return [c for c in sheet.columns if re.match(heading, fold(" ".join(sheet.parts[c][:-1])))]
+    # `Population` above `Population` is held as one part.
+    above = {c: " ".join(sheet.parts[c][:-1] or sheet.parts[c]) for c in sheet.columns}
+    return [c for c in sheet.columns if re.match(heading, fold(above[c]))]
 
 
 def _named(sheet: Sheet, columns: list[int], name: str) -> int | None:

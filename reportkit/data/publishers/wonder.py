@@ -1,7 +1,6 @@
 """CDC WONDER's exports of deaths, in which a count under ten is marked or its row left out."""
 
 import re
-from itertools import dropwhile, islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -10,47 +9,37 @@ from reportkit.data.composite.join import with_column
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
+from reportkit.data.publishers.wonder_notes import filters_of, is_wonder, place_heading
 from reportkit.data.values.ids import read_ids
 from reportkit.parameters import Measure
 
-FEWEST_SHOWN = 10
 FEWEST_FOR_RATIO = 5
-MOST_FILTERS = 20
-
-
-def is_wonder(sheet: Sheet) -> bool:
-    has_codes = any(heading.endswith(" Code") for heading in sheet.own)
-    signed = any("wonder.cdc.gov" in line for line in sheet.footer)
-    return signed or (has_codes and all(map(sheet.has, ("Notes", "Deaths", "Population"))))
 
 
 def source_of(sheet: Sheet) -> str:
     datasets = (line.partition(":")[2] for line in sheet.footer if line.startswith("Dataset:"))
-    return "; ".join([",".join(["CDC WONDER", *datasets]), *_filters(sheet)])
-
-
-def _filters(sheet: Sheet) -> list[str]:
-    """What the query left out, such as `ICD-10 Codes: X85-Y09 (Assault)`."""
-    after = dropwhile(lambda line: not line.startswith("Query Parameters"), sheet.footer)
-    query = takewhile(lambda line: not line.startswith("Group By"), islice(after, 1, MOST_FILTERS))
-    return [line[:200] for line in query if re.match(r"(?!Title)[^:]+: (?!All\b)", line)]
+    filters = (f"{name}: {value}" for name, value in filters_of(sheet).items())
+    return "; ".join([",".join(["CDC WONDER", *datasets]), *filters])
 
 
 def recognise(sheet: Sheet) -> Preset | None:
     """An export by county is an index of one measure: the death rate, or years of life lost."""
-    if not is_wonder(sheet) or not all(map(sheet.has, ("County Code", "County", "Deaths"))):
+    county = place_heading(sheet, "County") if is_wonder(sheet) else None
+    if not county or not all(map(sheet.has, (county, "Deaths"))):
         return None
-    states = state_of(read_ids(sheet, [sheet.find("County Code")])).fillna("")
+    states = state_of(read_ids(sheet, [sheet.find(f"{county} Code")])).fillna("")
     sheet = with_column(sheet, "State", states).noting("It has the layout of CDC WONDER.")
     age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)
     label = "years of life lost before 75" if age else "crude death rate"
-    causes = [line for line in _filters(sheet) if re.search("ICD|Injury|Drug", line)]
-    label += f" from {causes[0].partition(': ')[2]}" if causes else ""
+    causes = [
+        text for name, text in filters_of(sheet).items() if re.search("ICD|Injury|Drug", name)
+    ]
+    label += f" from {causes[0]}" if causes else ""
     roles = {"events": "Deaths", "exposure": "Population", "age": age}
     deaths = Measure.model_validate(roles | {"better": "lower", "label": label})
     defaults = {
-        "unit": "County Code",
-        "name": "County",
+        "unit": f"{county} Code",
+        "name": county,
         "group": position(sheet.columns[-1]),
         "noun": "county",
         "title": f"{label[0].upper()}{label[1:]} in {PLACE}",

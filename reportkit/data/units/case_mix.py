@@ -66,7 +66,7 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
                 column,
                 "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
                 f"outcome to {sheet.headings[column]}=VALUE, with "
-                f"{listed(map(quoted, texts[:5]), 4, 'or')}.",
+                f"{listed(map(quoted, sheet.quotable(column)), 4, 'or') or 'that value'}.",
             )
     return values[codes]
 

@@ -126,6 +126,8 @@ def _headings(
 
 def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str, str]) -> UnitTable:
     excluded = _excluded(found, by_row=not settings.outcome)
+    if sheet.unread:
+        excluded = pd.concat([excluded, sheet.unread_rows()], ignore_index=True)
     if found.units.empty:
         reasons = excluded["reason"].value_counts()
         why = listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())

@@ -13,6 +13,9 @@ FOOTNOTE_SIGNS = "*†‡§¶⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ"
 NOTE_REFERENCE = re.compile(r" ?[\[(]notes? [\d, ]+[\])]", re.IGNORECASE)
 # `1,234` and `1.234`: a thousand, or one and a bit.
 TWO_WAYS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+# What stands for a workbook's cell when only a spreadsheet could say what it shows.
+UNCALCULATED = "=(formula)"
+UNDECIDED = "=(conditional format)"
 
 _LONGEST = 100
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
@@ -116,6 +119,10 @@ def read_cell(text: str) -> Cell:
     text = tidy(text)
     if not text:
         return Cell("blank")
+    if text.isdigit() and text.isascii() and len(text) < 16:
+        return Cell("number", Figure(float(text)))
+    if text in (UNCALCULATED, UNDECIDED):  # most likely a number, though of no known value
+        return Cell("number")
     if _MISSING.fullmatch(fold(text)):
         return Cell("missing")
     bare = fold(text.translate(_SIGNS))

@@ -41,6 +41,7 @@ def sort_key(text: str) -> str:
 
 def read_names(sheet: Sheet, column: int) -> pd.Series:
     """A column of labels, without their footnote marks."""
+    sheet.require_known(column)
     codes, texts = sheet.distinct(column)
     return _by_row(sheet, _without_notes(sheet, texts.tolist()), codes)
 
@@ -55,6 +56,7 @@ def read_ids(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
 
 
 def _one_spelling(sheet: Sheet, column: int) -> pd.Series:
+    sheet.require_known(column)
     codes, texts = sheet.distinct(column)
     spellings = [_bare_digits(text) for text in _without_notes(sheet, texts.tolist())]
     if are_counties(sheet, column, spellings):

@@ -39,6 +39,8 @@ def read_numbers(
     `whole` says that these are counts: `1,234` is then a thousand, and `<5` is at most 4.
     `fractions` says that the caller has a use for `4 / 11`.
     """
+    if strict:
+        sheet.require_known(column)
     codes, texts = sheet.distinct(column)
     plain = texts.str.fullmatch(_PLAIN).to_numpy(dtype=bool)
     cells = dict(zip(np.flatnonzero(~plain).tolist(), map(read_cell, texts[~plain]), strict=True))
@@ -170,8 +172,8 @@ def require_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
     """Refuse a column in which words outnumber figures: it is the wrong column."""
     words = numbers.kind == "word"
     if words.sum() > numbers.kind.isin(["number", "fraction", "bounded"]).sum():
+        word = "a word" if sheet.holds_people else quoted(sheet.text(column)[words].iloc[0])
         raise InputError(
-            f"{sheet.place(words.idxmax(), column)} holds "
-            f"{quoted(sheet.text(column)[words].iloc[0])}, where numbers are needed. "
+            f"{sheet.place(words.idxmax(), column)} holds {word}, where numbers are needed. "
             f"The columns of numbers are {sheet.named(sheet.numeric, 12) or 'none'}."
         )

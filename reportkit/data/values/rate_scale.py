@@ -59,7 +59,7 @@ def settle_scale(
     values, size = rates.value[usable], size[usable]
     largest = values.max() if len(values) else 0
     stated = stated_scale(sheet.words(column))
-    # A workbook shows 0.324 as 32.4%, so a heading cannot vouch for percentages that are all small.
+    # Proportions often stand under a heading of "%", so it cannot vouch for values that are small.
     if stated and (stated != 100 or largest > 1):
         return stated, "its heading says so"
     possible = [scale for scale in SCALES if not bounded or largest <= scale]

@@ -74,15 +74,17 @@ def _unquoted(text: str) -> str:
 def rows_meeting(sheet: Sheet, condition: Condition) -> np.ndarray:
     if condition.operator in _COMPARE:
         return _compare(sheet, condition)
+    sheet.require_known(condition.column)
     codes, texts = sheet.distinct(condition.column)
     keys = [_key(text) for text in texts]
     known, whole = set(keys), condition.value
     values = [whole] if _key(whole) in known else [_unquoted(v) for v in whole.split("|")]
     for value in values:
         if value and _key(value) not in known:
+            hint = did_you_mean(value, sheet.quotable(condition.column))
             raise InputError(
                 f"where: no row of {sheet.file_name} has {quoted(value)} in "
-                f"{sheet.named([condition.column])}.{did_you_mean(value, texts[:5000])} "
+                f"{sheet.named([condition.column])}.{hint} "
                 f"It holds {_values(sheet, condition.column)}."
             )
     wanted = set(map(_key, values))
@@ -123,4 +125,4 @@ def _compare(sheet: Sheet, condition: Condition) -> np.ndarray:
 
 
 def _values(sheet: Sheet, column: int) -> str:
-    return listed(map(quoted, sorted(set(sheet.distinct(column)[1][:5000]))), 10)
+    return listed(map(quoted, sheet.quotable(column)), 10) or "other values"

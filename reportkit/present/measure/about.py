@@ -108,7 +108,7 @@ def columns_taken(table: UnitTable) -> Prose:
 
 def exclusions(excluded: pd.DataFrame) -> str:
     if excluded.empty:
-        return "Nothing was left out."
+        return "Every row that was read was used."
     if "people" in excluded:
         return "Some rows were left out; excluded.csv counts them by reason."
     reasons = excluded["reason"].value_counts()

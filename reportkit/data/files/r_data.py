@@ -1,0 +1,118 @@
+"""R's `.RData` and `.rds` files."""
+
+import bz2
+import gzip
+import lzma
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data import limits
+from reportkit.data.files.columnar import with_labels
+from reportkit.data.files.grid import Needs, Sheets, grid_of_frame
+from reportkit.data.files.text import encoding_of
+from reportkit.data.limits import check_limit
+
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+_BLOCK = 1 << 22
+# R stores a data frame's plain row names as two integers: NA, and minus the number of rows.
+_ROW_COUNT = re.compile(rb"\0\0\0\x0d\0\0\0\x02\x80\0\0\0([\x81-\xff]...)", re.DOTALL)
+# A list with a class, and its length.
+_COLUMN_COUNT = re.compile(rb".{0,100}?\0\0\x03\x13(....)", re.DOTALL)
+
+
+def open_r_data(path: Path, needs: Needs) -> Sheets:
+    import rdata
+
+    _check_size(path)
+    parsed = rdata.parser.parse_file(path)
+    # Older R files do not say how their text is encoded.
+    encoding = encoding_of(
+        b"\n".join(text for text in _strings(parsed.object) if not text.isascii())
+    )
+    classes: Any = {**rdata.conversion.DEFAULT_CLASS_MAP, **_CLASSES}
+    content = rdata.conversion.convert(parsed, classes, default_encoding=encoding)
+    objects = content if isinstance(content, dict) else {"": content}
+    return {
+        str(name): partial(grid_of_frame, path.name, frame, needs)
+        for name, frame in objects.items()
+        if isinstance(frame, pd.DataFrame)
+    }
+
+
+def _check_size(path: Path) -> None:
+    """Parsing takes many times the memory and time of this one pass."""
+    with path.open("rb") as file:
+        opener = _DECOMPRESSORS.get(file.read(2), open)
+    size, overlap = 0, b""
+    with opener(path, "rb") as file:
+        for block in iter(partial(file.read, _BLOCK), b""):
+            if not size and (columns := _COLUMN_COUNT.match(block)):
+                check_limit(path.name, int.from_bytes(columns[1]), limits.MAX_COLUMNS, "columns")
+            size += len(block)
+            check_limit(path.name, size, limits.MAX_UNPACKED_BYTES, "bytes when uncompressed")
+            for count in _ROW_COUNT.findall(overlap + block):
+                check_limit(path.name, -int.from_bytes(count, signed=True), limits.MAX_ROWS, "rows")
+            overlap = block[-16:]
+
+
+def _strings(root: Any) -> Iterator[bytes]:
+    waiting = [root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, bytes):
+            yield item
+        elif isinstance(item, list | tuple):
+            waiting.extend(item)
+        elif hasattr(item, "attributes"):
+            waiting += [item.value, item.attributes]
+
+
+def _floats(values: Any) -> np.ndarray:
+    return np.ma.filled(np.ma.asarray(values).astype(float), np.nan)
+
+
+def _dates(days: Any, _: Mapping[str, Any]) -> Any:
+    return pd.to_datetime(np.floor(_floats(days)), unit="D", errors="coerce").array
+
+
+def _times(seconds: Any, attributes: Mapping[str, Any]) -> Any:
+    """As a clock showed them in the column's own time zone."""
+    zone = str(attributes.get("tzone", [""])[0]) or "UTC"
+    times = pd.to_datetime(_floats(seconds), unit="s", utc=True, errors="coerce")
+    return times.tz_convert(zone).tz_localize(None).array
+
+
+def _long_integers(bits: Any, _: Mapping[str, Any]) -> Any:
+    """bit64 keeps each integer in the bytes of a double, with the lowest standing for NA."""
+    values = np.asarray(bits, np.float64).view(np.int64)
+    return pd.arrays.IntegerArray(values, values == np.iinfo(np.int64).min)
+
+
+def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
+    levels = pd.array(list(attributes["levels"]), dtype="str")
+    return levels.take(np.ma.filled(codes, 0) - 1, allow_fill=True)
+
+
+def _labelled(codes: Any, attributes: Mapping[str, Any]) -> Any:
+    """What haven makes of a Stata or SPSS column."""
+    named = attributes.get("labels")
+    if not hasattr(named, "coords"):
+        return codes
+    labels = dict(zip(named.values.tolist(), map(str, named[named.dims[0]].values), strict=True))
+    return with_labels(pd.Series(codes), labels).array
+
+
+_CLASSES = {
+    "Date": _dates,
+    "POSIXct": _times,
+    "integer64": _long_integers,
+    "factor": _factor,
+    "ordered": _factor,
+    "haven_labelled": _labelled,
+}

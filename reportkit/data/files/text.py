@@ -1,0 +1,146 @@
+"""CSV and other delimited text."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple, TextIO
+
+from reportkit.data import limits
+from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_rows
+from reportkit.data.limits import check_limit
+from reportkit.errors import InputError
+
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
+_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_RARER_ENCODINGS = (
+    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
+_FEWEST_TELLING_BYTES = 16  # fewer accented letters than this fit almost any encoding
+_ASCII = bytes(range(128))
+_ENCODING_SAMPLE = 1_000_000
+_DIALECT_SAMPLE = 10_000
+_BLOCK = limits.MAX_COLUMNS // 2  # so that a line with too many columns fills a whole block
+_BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_MARKUP = re.compile(rb'(?i)(\xef\xbb\xbf)?\s*(<(!doctype|html|table|\?xml)\b|(\[\s*)?\{\s*")')
+# A spreadsheet that opened the file as one column saves each line in quotes.
+_QUOTED_LINE = re.compile(r'^"(?=.*[,;\t|]\S)((?:[^"\n]|"")*)"[,;]*$', re.MULTILINE)
+
+
+class _Survey(NamedTuple):
+    lines: int
+    has_long_line: bool
+    sample: bytes  # the start of the file, and then the parts that are not ASCII
+
+
+def encoding_of(content: bytes) -> str | None:
+    import chardet
+
+    is_telling = len(content.translate(None, _ASCII)) >= _FEWEST_TELLING_BYTES
+    among = _USUAL_ENCODINGS + _RARER_ENCODINGS if is_telling else _USUAL_ENCODINGS
+    return chardet.detect(content, max_bytes=_ENCODING_SAMPLE, include_encodings=among)["encoding"]
+
+
+def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
+    survey = _survey(path)
+    if _MARKUP.match(survey.sample):
+        raise InputError(
+            f"{path.name} holds a web page, XML or JSON, not a table of text. If it opens in a "
+            "spreadsheet, save it from there as CSV or xlsx."
+        )
+    encoding = encoding or encoding_of(survey.sample)
+    if encoding is None:
+        raise InputError(
+            f"{path.name} is not a table that can be read. Save it as CSV, xlsx, xls, ods, "
+            "Parquet, Stata or R data; unpack it first if it is compressed."
+        )
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
+    with path.open(encoding=encoding) as file:
+        delimiter, width = _dialect(file.read(_DIALECT_SAMPLE) + file.readline(_DIALECT_SAMPLE))
+        if survey.has_long_line:
+            file.seek(0)
+            _check_long_lines(path.name, file, delimiter)
+    kind = "plain" if survey.sample.isascii() and b"\0" not in survey.sample else encoding
+    note = f"{path.name} was read as {kind} text, separated by {_DELIMITERS[delimiter]}."
+
+    def read() -> Grid:
+        with path.open(encoding=encoding, newline="") as file:
+            rows = _records(path.name, file, delimiter, width)
+            grid = grid_of_rows(path.name, rows, survey.lines, needs)
+        return replace(grid, delimiter=delimiter, notes=(note,))
+
+    return {"": read}
+
+
+def _survey(path: Path) -> _Survey:
+    """One quick pass over the bytes, so that a file past a limit is refused before it is parsed."""
+    feeds = returns = 0
+    has_long_line, sample = False, bytearray()
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, _BLOCK), b""):
+            ends = block.count(b"\n"), block.count(b"\r") if b"\r" in block else 0
+            feeds, returns = feeds + ends[0], returns + ends[1]
+            has_long_line |= not any(ends)
+            if not sample or (len(sample) <= _ENCODING_SAMPLE and not block.isascii()):
+                sample += block
+    check_limit(path.name, max(feeds, returns), limits.MAX_ROWS, "rows")
+    return _Survey(max(feeds, returns), has_long_line, bytes(sample))
+
+
+def _check_long_lines(file_name: str, file: TextIO, delimiter: str) -> None:
+    is_inside_quotes = False
+    for line in iter(partial(file.readline, limits.MAX_LINE + 1), ""):
+        if len(line) >= limits.MAX_COLUMNS:
+            check_limit(file_name, len(line), limits.MAX_LINE, "characters in a line")
+            if line.count(delimiter) >= limits.MAX_COLUMNS and not is_inside_quotes:
+                check_limit(file_name, len(_cells(line, delimiter)), limits.MAX_COLUMNS, "columns")
+        is_inside_quotes ^= line.count('"') % 2 == 1
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _dialect(sample: str) -> tuple[str, int]:
+    """The separator, and how many cells a line has if lines are quoted whole; or else 0."""
+    import clevercsv
+
+    sample, quoted = _QUOTED_LINE.subn(lambda line: line[1].replace('""', '"'), sample)
+    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=list(_DELIMITERS))
+    delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
+    widths = [len(_cells(line, delimiter)) for line in sample.split("\n") if delimiter in line]
+    return delimiter, mode(widths) if quoted and widths else 0
+
+
+def _records(file_name: str, file: TextIO, delimiter: str, usual: int) -> Iterator[list[str]]:
+    """Rows of cells. A quote that is never closed would swallow the rows after it unnoticed."""
+    lines = map(partial(_unquoted, delimiter, usual), file) if usual > 1 else file
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line, width = 0, 0
+    unclosed = "{}, line {}, opens a quote that it does not close."
+    try:
+        for row in reader:
+            if reader.line_num > line + 1:
+                inner = (text.split(delimiter) for cell in row for text in cell.splitlines()[1:])
+                if any(
+                    len(cells) == width > 1 and any(map(_BARE_NUMBER.fullmatch, cells))
+                    for cells in inner
+                ):
+                    raise InputError(unclosed.format(file_name, line + 1))
+            line, width = reader.line_num, len(row) or width
+            yield row
+    except csv.Error:
+        raise InputError(unclosed.format(file_name, line + 1)) from None
+
+
+def _unquoted(delimiter: str, usual: int, line: str) -> str:
+    """A line that is one quoted cell, and holds a row, is that row."""
+    if match := _QUOTED_LINE.match(line.rstrip("\r\n")):
+        inner = match[1].replace('""', '"')
+        if '"' in inner or len(_cells(inner, delimiter)) >= usual:
+            return inner + "\n" if delimiter in inner else line
+    return line

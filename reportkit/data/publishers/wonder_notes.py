@@ -1,0 +1,117 @@
+"""What the notes under a CDC WONDER export say: its query, and the rows that it leaves out."""
+
+import re
+from dataclasses import replace
+from itertools import dropwhile, islice, takewhile
+
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet, Unread
+from reportkit.data.publishers.us_census import FORMER_CODES, names_by_code
+from reportkit.data.values.ids import read_ids
+from reportkit.data.wording import counted, listed
+
+FEWEST_SHOWN = 10
+LAST_STATE = "56"  # territories have higher codes, and are not in WONDER's tables of deaths
+MOST_QUERY_LINES = 400
+
+
+def is_wonder(sheet: Sheet) -> bool:
+    has_codes = any(heading.endswith(" Code") for heading in sheet.own)
+    signed = any("wonder.cdc.gov" in t or t.startswith("Show Suppressed:") for t in sheet.footer)
+    return signed or (has_codes and all(map(sheet.has, ("Notes", "Deaths", "Population"))))
+
+
+def place_heading(sheet: Sheet, level: str) -> str | None:
+    """`County`; or in provisional figures, `Residence County` or `Occurrence County`."""
+    names = (level, f"Residence {level}", f"Occurrence {level}", f"{level} of Residence")
+    return next((name for name in names if sheet.has(f"{name} Code")), None)
+
+
+def query_of(sheet: Sheet) -> dict[str, str]:
+    """Each setting of the query, such as `States`. A long one runs over several lines."""
+    after = dropwhile(lambda line: not line.startswith("Query Parameters"), sheet.footer)
+    lines = takewhile(
+        lambda t: not t.startswith(("Help:", "---")), islice(after, 1, MOST_QUERY_LINES)
+    )
+    query: dict[str, str] = {}
+    name = ""
+    for line in lines:
+        if setting := re.fullmatch(r"([A-Z][^:;()]{1,50}):(?: (.*))?", line):
+            name, line = setting[1], setting[2] or ""
+        query[name] = f"{query.get(name, '')} {line}".strip()
+    return query
+
+
+def filters_of(sheet: Sheet) -> dict[str, str]:
+    """What the query narrowed, such as `ICD-10 Codes` to `X85-Y09 (Assault)`."""
+    settings = takewhile(lambda item: item[0] != "Group By", query_of(sheet).items())
+    return {
+        name: value[:200]
+        for name, value in settings
+        if name not in ("", "Title") and not re.match(r"All\b|$", value)
+    }
+
+
+def with_absent_rows(sheet: Sheet) -> Sheet:
+    """By default an export leaves out every row with few deaths, or none. Say so, and which."""
+    if sheet.holds_people or not is_wonder(sheet):
+        return sheet
+    query = query_of(sheet)
+    # With its notes cut off, only a marked cell shows that an export kept its suppressed rows.
+    kept = query.get("Show Suppressed") or str(bool((sheet.cells == "Suppressed").any(axis=None)))
+    if kept == "False":
+        why = f"its suppressed rows, which have fewer than {FEWEST_SHOWN} deaths"
+        why = why if sheet.has("Deaths") else "its suppressed rows"
+    elif query.get("Show Zero Values") == "False":
+        why = "the rows whose count is zero"
+    else:
+        return sheet
+    places, absent = _absent_places(sheet, query)
+    opening = f"{sheet.file_name} was exported from CDC WONDER without {why}."
+    advice = "To include them, export it again with suppressed and zero values shown."
+    if absent:
+        noun = "counties" if len(next(iter(absent))) == 5 else "states"
+        states = sorted({names_by_code("states")[code[:2]] for code in places})
+        region = listed(states) if len(states) <= 3 else counted(len(states), "state")
+        region = "the United States" if len(states) > 50 else region
+        count = "1 is" if len(absent) == 1 else f"{len(absent):,} are"
+        extent = (
+            f"Of the {len(places):,} {noun} in {region}, {count} absent from it. Such "
+            "places are small or have low rates, so those that remain are not typical."
+        )
+    elif places and "," not in query.get("Group By", ""):
+        return sheet
+    else:
+        extent = "It does not say how many there are."
+    cautions = [text for text in sheet.cautions if "are hidden" not in text]  # said better here
+    reason = "the export leaves it out, as suppressed or zero"
+    return replace(
+        sheet,
+        cautions=(*cautions, f"{opening} {extent} {advice}"),
+        unread=(*sheet.unread, *(Unread(reason, None, *place) for place in absent.items())),
+    )
+
+
+def _absent_places(sheet: Sheet, query: dict[str, str]) -> tuple[set[str], dict[str, str]]:
+    """The codes of the counties or states that the query covers, and the names of those absent."""
+    county = place_heading(sheet, "County")
+    heading = county or place_heading(sheet, "State")
+    # The Census Bureau's list does not say which counties are urban, or in which region.
+    if not heading or any(re.search("Urbanization|Region|Division", n) for n in filters_of(sheet)):
+        return set(), {}
+    codes = read_ids(sheet, [sheet.find(f"{heading} Code")])
+    shown = set(codes[codes != ""].str.zfill(5 if county else 2).replace(FORMER_CODES))
+    chosen = " ".join(value for name, value in query.items() if name.endswith("States"))
+    asked = re.findall(r"\((\d\d|\d{5})\)", chosen) if query else [code[:2] for code in shown]
+    known = pd.Series(names_by_code("counties" if county else "states")).sort_index()
+    known = known[known.index.str[:2] <= LAST_STATE]
+    if asked:
+        known = known[
+            known.index.str.startswith(tuple(code[: 5 if county else 2] for code in asked))
+        ]
+    # A state with codes that the list lacks has redrawn its counties, as Connecticut has.
+    redrawn = {code[:2] for code in shown} - {code[:2] for code in shown & set(known.index)}
+    known = known[~known.index.str[:2].isin(redrawn)]
+    shown = {code for code in shown if code[:2] in names_by_code("states")}
+    return shown | set(known.index), known.drop(list(shown), errors="ignore").to_dict()
