@@ -101,7 +101,7 @@ def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
 
 def _labelled(codes: Any, attributes: Mapping[str, Any]) -> Any:
     """What haven makes of a Stata or SPSS column."""
-    named = attributes.get("labels")
+    named: Any = attributes.get("labels")
     if not hasattr(named, "coords"):
         return codes
     labels = dict(zip(named.values.tolist(), map(str, named[named.dims[0]].values), strict=True))

@@ -114,4 +114,4 @@ def _absent_places(sheet: Sheet, query: dict[str, str]) -> tuple[set[str], dict[
     redrawn = {code[:2] for code in shown} - {code[:2] for code in shown & set(known.index)}
     known = known[~known.index.str[:2].isin(redrawn)]
     shown = {code for code in shown if code[:2] in names_by_code("states")}
-    return shown | set(known.index), known.drop(list(shown), errors="ignore").to_dict()
+    return shown | set(known.index), {str(c): name for c, name in known.items() if c not in shown}

@@ -85,8 +85,8 @@ def _shown_rows(sheet: Any, look: Look, height: int) -> Iterator[list[str]]:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     width = max([len(values[0]) if values else 0, *(column + 1 for _, column in look.texts)])
     texts: dict[int, dict[int, str]] = {}
-    for (row, column), text in look.texts.items():
-        texts.setdefault(row, {})[column] = text
+    for (at, column), text in look.texts.items():
+        texts.setdefault(at, {})[column] = text
     merges: dict[int, list[tuple[int, int]]] = {}
     for (top, left), (bottom, _) in look.merges:
         merges.setdefault(top, []).append((left, bottom))
