@@ -120,3 +120,12 @@ def test_a_message_quotes_no_person(read, text, settings):
 def test_only_near_misses_are_offered(typed, offered):
     known = ["Deaths", "Population", "State", "Causes of death", "Expected deaths", "Year 2019"]
     assert did_you_mean(typed, known) == (f" Did you mean '{offered}'?" if offered else "")
+
+
+def test_a_very_wide_table_gives_what_a_narrow_one_does(read):
+    rows = [line.split(",") for line in TABLE.splitlines()]
+    spare = [[f"x{i}" for i in range(1200)], *[["1"] * 1200] * 3]
+    text = "\n".join(
+        ",".join([row[0], *more, *row[1:]]) for row, more in zip(rows, spare, strict=True)
+    )
+    assert read(text, where="x900=1", **ROLES).units.equals(read(TABLE, **ROLES).units)

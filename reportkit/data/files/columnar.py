@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,13 @@ import pyarrow as pa
 
 from reportkit.data import limits
 from reportkit.data.files.grid import (
-    HEAD_ROWS,
-    Grid,
     Needs,
     Sheets,
     cell_text,
     grid_of_columns,
     rows_in_a_batch,
 )
-from reportkit.data.limits import check_limit, check_size
+from reportkit.data.limits import check_limit
 
 
 def open_parquet(path: Path, needs: Needs) -> Sheets:
@@ -26,7 +25,6 @@ def open_parquet(path: Path, needs: Needs) -> Sheets:
 
     file = parquet.ParquetFile(path)
     schema, about = file.schema_arrow, file.metadata
-    check_size(path.name, about.num_rows, len(schema), 0)
 
     def load(positions: Sequence[int]) -> Iterator[list[pd.Series]]:
         names = [schema.names[position] for position in positions]
@@ -38,12 +36,7 @@ def open_parquet(path: Path, needs: Needs) -> Sheets:
         for batch in file.iter_batches(rows_in_a_batch(len(names)), columns=names):
             yield [_series(batch.column(name)) for name in names]
 
-    def read() -> Grid:
-        batch = next(file.iter_batches(HEAD_ROWS), schema.empty_table())
-        first = [_series(batch.column(i)).rename(name) for i, name in enumerate(schema.names)]
-        return grid_of_columns(path.name, first, about.num_rows, load, needs)
-
-    return {"": read}
+    return {"": partial(grid_of_columns, path.name, schema.names, about.num_rows, load, needs)}
 
 
 def _series(column: pa.Array) -> pd.Series:
@@ -65,26 +58,19 @@ def open_stata(path: Path, needs: Needs) -> Sheets:
     def reader(**options: Any) -> Any:
         return pd.read_stata(path, convert_categoricals=False, **options)
 
-    def read() -> Grid:
-        with reader(iterator=True) as file:
-            names = list(file.variable_labels())
-            # pandas has no public name for the number of rows, or for each column's set of labels.
-            rows, sets = file._nobs, dict(zip(names, file._lbllist, strict=True))
-            check_size(path.name, rows, len(names), 0)
-            first = file.read(HEAD_ROWS) if rows else pd.DataFrame(columns=names)
-            labels = file.value_labels()
+    with reader(iterator=True) as file:
+        names = list(file.variable_labels())
+        # pandas has no public name for the number of rows, or for each column's set of labels.
+        rows, sets = file._nobs, dict(zip(names, file._lbllist, strict=True))
+        labels = file.value_labels()
 
-        def columns(frame: pd.DataFrame) -> list[pd.Series]:
-            return [with_labels(frame[name], labels.get(sets[name], {})) for name in frame]
+    def load(positions: Sequence[int]) -> Iterator[list[pd.Series]]:
+        chosen = [names[position] for position in positions]
+        with reader(columns=chosen, chunksize=rows_in_a_batch(len(names))) as file:
+            for frame in file if rows else ():
+                yield [with_labels(frame[name], labels.get(sets[name], {})) for name in chosen]
 
-        def load(positions: Sequence[int]) -> Iterator[list[pd.Series]]:
-            chosen = [names[position] for position in positions]
-            with reader(columns=chosen, chunksize=rows_in_a_batch(len(names))) as file:
-                yield from map(columns, file)
-
-        return grid_of_columns(path.name, columns(first), rows, load, needs)
-
-    return {"": read}
+    return {"": partial(grid_of_columns, path.name, names, rows, load, needs)}
 
 
 def with_labels(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Series:

@@ -1,8 +1,7 @@
 """Cells as text, before anything is known about the table among them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -15,7 +14,7 @@ from reportkit.data import limits
 from reportkit.data.limits import check_limit, check_size
 from reportkit.data.values.cells import TWO_WAYS, tidy
 
-HEAD_ROWS = 300
+_HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
 _BATCH_CELLS = 1_000_000
 _NOT_UNITS = 1_000  # titles, totals and notes that may stand among the ids
@@ -61,20 +60,23 @@ EVERYTHING = Needs()
 
 
 def rows_in_a_batch(width: int) -> int:
-    return max(HEAD_ROWS, _BATCH_CELLS // max(width, 1))
+    return max(_CHUNK_ROWS, _BATCH_CELLS // max(width, 1))
 
 
 def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: Needs) -> Grid:
     """Gather about `count` rows of any lengths into columns."""
     rows = iter(rows)
-    first = list(islice(rows, HEAD_ROWS))
-    width = max([1, *map(len, first)])
+    first, width = [], 1
+    for row in islice(rows, _HEAD_ROWS):
+        first.append(row)
+        width = max(width, len(row))
+        if len(first) * width > _BATCH_CELLS:
+            break
     check_size(file_name, count, width, 0)
     lengths = [np.zeros(0, np.int32)]
 
-    def load(rows: Iterator[list[str]], kept: Sequence[int]) -> Iterator[list[pa.Array]]:
-        del lengths[1:]
-        for batch in _batches(rows, width):
+    def load(kept: Sequence[int]) -> Iterator[list[pa.Array]]:
+        for batch in _batches(chain(first, rows), width):
             offsets = batch.offsets.to_numpy()
             lengths.append(np.diff(offsets))
             positions = np.array(kept, np.int32)[:, None]
@@ -83,12 +85,9 @@ def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: N
             text = _trimmed(batch.values.take(places))
             yield [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
 
-    head = [[text.strip() for text in row] + [""] * (width - len(row)) for row in first]
-    cells = _frame(file_name, range(width), load(iter(first), range(width)))
-    grid = Grid(file_name, cells, pd.DataFrame(head, dtype=object), lengths=np.concatenate(lengths))
-    if len(first) < HEAD_ROWS:
-        return grid
-    grid = _gather(grid, count, partial(load, chain(first, rows)), needs)
+    padded = [[*map(str.strip, row), *[""] * (width - len(row))] for row in first]
+    head = pd.DataFrame(padded, pd.RangeIndex(1, len(first) + 1), range(width), dtype=object)
+    grid = _gather(Grid(file_name, head, head), count, load, needs)
     return replace(grid, lengths=np.concatenate(lengths))
 
 
@@ -119,20 +118,17 @@ def grid_of_frame(file_name: str, frame: pd.DataFrame, needs: Needs = EVERYTHING
         for start in range(0, len(frame), _BATCH_CELLS):
             yield [columns[position].iloc[start : start + _BATCH_CELLS] for position in kept]
 
-    first = [column.iloc[:HEAD_ROWS] for column in columns]
-    return grid_of_columns(file_name, first, len(frame), load, needs)
+    return grid_of_columns(file_name, [column.name for column in columns], len(frame), load, needs)
 
 
 def grid_of_columns(
-    file_name: str, first: list[pd.Series], count: int, load: Load, needs: Needs
+    file_name: str, names: Sequence[Hashable], count: int, load: Load, needs: Needs
 ) -> Grid:
-    """Named, typed columns as text: the `first` rows of each, and a way to `load` them all."""
-    names = [c.name if isinstance(c.name, tuple) else (c.name,) for c in first]
-    headings = tuple(tuple(filter(None, (tidy(cell_text(p)) for p in name))) for name in names)
-    cells = _frame(file_name, range(len(first)), [list(map(_as_text, first))] if first else [])
-    grid = Grid(file_name, cells, cells, headings=headings)
-    if count <= len(cells):
-        return grid
+    """Named, typed columns of `count` rows, as text."""
+    levels = (name if isinstance(name, tuple) else (name,) for name in names)
+    headings = tuple(tuple(filter(None, (tidy(cell_text(p)) for p in name))) for name in levels)
+    head = pd.DataFrame(np.empty((0, len(names)), object), dtype=object)
+    grid = Grid(file_name, head, head, headings=headings)
     return _gather(grid, count, lambda kept: (list(map(_as_text, b)) for b in load(kept)), needs)
 
 
@@ -141,6 +137,7 @@ def _gather(
 ) -> Grid:
     """The whole grid, of which `first` holds the first rows."""
     width = first.cells.shape[1]
+    check_size(first.file_name, count, width, 0)
     kept = sorted(needs.columns(first)) if needs.columns else range(width)
     check_size(first.file_name, count, width, len(kept))
     ids = needs.ids(first) if needs.ids and count > limits.MAX_UNITS else ()
@@ -165,7 +162,7 @@ def _frame(
         position: pd.array(pa.chunked_array([b[i] for b in held], pa.large_string()), dtype=_TEXT)
         for i, position in enumerate(positions)
     }
-    rows = pd.RangeIndex(1, sum(len(batch[0]) for batch in held) + 1)
+    rows = pd.RangeIndex(1, sum(len(batch[0]) for batch in held if batch) + 1)
     return pd.DataFrame(arrays, index=rows, copy=False)
 
 

@@ -210,7 +210,7 @@ def filled_counts(cells: pd.DataFrame) -> np.ndarray:
     """For each row, how many cells it fills. Past two, the count need not be exact."""
     counts = np.zeros(len(cells), np.int32)
     for _, column in cells.items():
-        counts += (column != "").to_numpy(dtype=bool)
         if counts.min(initial=2) > 1:
             break
+        counts += (column != "").to_numpy(dtype=bool)
     return counts

@@ -1,7 +1,7 @@
 """From what the user named to the sheet that holds the table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,16 @@ import pandas as pd
 from reportkit.data.files.formats import find_sheet, open_file
 from reportkit.data.files.grid import Grid, Keep, Needs, Sheets, grid_of_frame
 from reportkit.data.layout.find_table import find_table
-from reportkit.data.layout.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet, heading_key
 from reportkit.data.limits import TooLarge
 from reportkit.data.publishers.wonder_notes import with_absent_rows
 from reportkit.data.values.ids import split_list
 from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
-from reportkit.parameters import Source
+from reportkit.parameters import Parameters, Source
 
 FRAME_NAME = "the table"
+_WIDE, _HELD_OF_WIDE = 1000, 100
 _NOT_COLUMNS = ("label", "title", "noun", "source", "sheet", "domain")
 
 
@@ -30,6 +31,9 @@ def open_sheet(
     keep: Keep | None = None,
 ) -> Sheet:
     """The whole table, before `where`. Among several sheets, the one with the `wanted` columns."""
+    names = [*wanted, *_names_in(source.model_dump(exclude_defaults=True))]
+    if keep is None and isinstance(source, Parameters):  # which then name every column in use
+        keep = partial(_columns_worth_holding, names)
     needs = Needs(keep, None if source.where else partial(_id_columns, source))
     if frame is not None:
         sheet = find_table(grid_of_frame(FRAME_NAME, frame, needs))
@@ -48,9 +52,26 @@ def open_sheet(
                 [f"There are no rows under the headings of {sheet.file_name}.", *sheet.cautions]
             )
         )
-    sheet = _as_shown(sheet, [*wanted, *_names_in(source.model_dump(exclude_defaults=True))])
+    sheet = _as_shown(sheet, names)
     holds_people = bool(getattr(source, "outcome", None))
     return with_absent_rows(replace(sheet, decimal=source.decimal, holds_people=holds_people))
+
+
+def _columns_worth_holding(names: Sequence[str], first: Grid) -> Collection[int]:
+    """Columns that are not named only serve checks, for which the first of thousands are enough."""
+    width = first.cells.shape[1]
+    if width <= _WIDE:
+        return range(width)
+    try:
+        sheet = find_table(first)
+    except InputError:  # raised again, if this proves to be the sheet that is meant
+        return range(_HELD_OF_WIDE)
+    held = {*range(_HELD_OF_WIDE), *(column for name in names for column in sheet.matches(name))}
+    for name in (name for name in names if "{" in name):  # such as `deaths_{period}`
+        pieces = [heading_key(piece) for piece in re.split(r"\{\w*\}", name) if piece.strip("_ /")]
+        keys = (heading_key(" ".join(parts)) for parts in sheet.parts)
+        held |= {column for column, key in enumerate(keys) if all(p in key for p in pieces)}
+    return held
 
 
 def _id_columns(source: Source, first: Grid) -> list[int]:

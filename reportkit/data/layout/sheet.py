@@ -139,9 +139,11 @@ class Sheet:
     def find(self, name: str, role: str = "") -> int:
         """The one column with this name, or at a position such as `#5`."""
         found = self.matches(name)
-        if len(found) == 1:
+        if len(found) == 1 and found[0] in self.cells:
             return found[0]
         asked = quoted(name) + (f" (for {role})" if role else "")
+        if len(found) == 1:
+            raise InputError(f"In {self.file_name}, give {asked} by its position: #{found[0] + 1}.")
         if found:
             options = (f"#{c + 1} ({quoted(' / '.join(self.parts[c]))})" for c in found)
             raise InputError(

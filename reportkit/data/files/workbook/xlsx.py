@@ -93,11 +93,13 @@ class XlsxLooks:
     def _is_plain(self, member: str) -> bool:
         """Most sheets need no parsing, which a search of their bytes shows ten times as fast."""
         styled = re.compile(rf""" s=["']({"|".join(self.formats)})["']""".encode())
-        is_plain, rows, columns = "0" not in self.formats, 0, 0
+        is_plain, rows, columns, values = "0" not in self.formats, 0, 0, 0
         for block in self._blocks(member):
+            values += block.count(b"<v>")
+            check_extent(self.file_name, values, 1)
             if letters := set(_FILLED_COLUMN.findall(block)):
                 columns = max(columns, *(_column(text.decode()) + 1 for text in letters))
-                rows = max(rows, *map(int, _FILLED_ROW.findall(block, endpos=len(block))[:1]))
+                rows = int(last[1]) if (last := _FILLED_ROW.match(block)) else rows
                 check_extent(self.file_name, rows, columns)
             is_plain = is_plain and not (any(s in block for s in _SIGNS) or styled.search(block))
         return is_plain and rows > 0  # cells need not state their places
