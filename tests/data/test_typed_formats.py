@@ -66,7 +66,7 @@ def test_too_many_units_are_refused_while_reading(tmp_path, monkeypatch, suffix)
     {"csv": frame.to_csv, "parquet": frame.to_parquet, "dta": frame.to_stata}[suffix](path)
     with pytest.raises(InputError, match="more than 400 units"):
         columns(path, unit="id")
-    assert len(columns(path, unit="id", where="id<9")["id"]) == 2000
+    assert len(columns(path, unit="year")["id"]) == 2000
     monkeypatch.setattr(limits, "MAX_ROWS", 1000)
     with pytest.raises(InputError, match="more than 1,000 rows"):
         columns(path)

@@ -53,7 +53,7 @@ class Needs:
     """What is known about a table's use before it is read."""
 
     columns: Keep | None = None  # the only ones worth holding in memory
-    ids: Keep | None = None  # those that identify a unit, if every row is to be used
+    ids: Keep | None = None  # those that identify a unit
 
 
 EVERYTHING = Needs()

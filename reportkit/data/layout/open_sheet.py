@@ -34,7 +34,7 @@ def open_sheet(
     names = [*wanted, *_names_in(source.model_dump(exclude_defaults=True))]
     if keep is None and isinstance(source, Parameters):  # which then name every column in use
         keep = partial(_columns_worth_holding, names)
-    needs = Needs(keep, None if source.where else partial(_id_columns, source))
+    needs = Needs(keep, partial(_id_columns, source))
     if frame is not None:
         sheet = find_table(grid_of_frame(FRAME_NAME, frame, needs))
     elif source.data is None:
@@ -77,7 +77,8 @@ def _columns_worth_holding(names: Sequence[str], first: Grid) -> Collection[int]
 def _id_columns(source: Source, first: Grid) -> list[int]:
     try:
         sheet = find_table(first)
-        return [sheet.find(name) for name in split_list(source.unit, sheet.has)]
+        columns = [sheet.find(name) for name in split_list(source.unit, sheet.has)]
+        return columns[-1:] if source.where else columns  # which may leave few combinations
     except InputError:  # raised again, if this proves to be the sheet that is meant
         return []
 
