@@ -122,7 +122,7 @@ def _at_own_case_mix(evidence: Evidence) -> Evidence:
     data, own = shifted(data, -shift), replace(evidence.own, mean=evidence.own.mean + shift)
     figures = evidence.figures.assign(adjusted=evidence.figures["adjusted"] * in_period / overall)
     parts = evidence.table, evidence.settings, Rows(data), evidence.scale
-    return Part(*parts, own, data, None, figures)
+    return Part(*parts, own, data, figures)
 
 
 def _choose_periods(
@@ -160,7 +160,6 @@ def take_own(own: OwnEstimates, rows: np.ndarray) -> OwnEstimates:
 
 
 def _one_period(panel: Panel, period: str) -> Part:
-    """People who are withheld count only as ranges here, even in the overall fit."""
     whole = panel.evidence
     wanted = (whole.table.units["period"] == period).to_numpy()
     units, figures = (f[wanted].reset_index(drop=True) for f in (whole.table.units, whole.figures))
@@ -173,7 +172,9 @@ def _one_period(panel: Panel, period: str) -> Part:
     table, settings = replace(whole.table, units=units), whole.settings
     settings = settings.model_copy(update={"focus": None})  # who may be absent from this period
     own, per_unit = take_own(whole.own, wanted), whole.per_unit.take(wanted)
-    return Part(table, settings, rows, whole.scale, own, per_unit, None, figures)
+    return Part(
+        table, settings, rows, whole.scale, own, per_unit, figures, adjustment=whole.adjustment
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """What each unit's own data say: a table of any shape becomes one statistical model's input."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from reportkit.analysis.people import Adjustment, adjust, design_effect_of
 from reportkit.analysis.scale import (
     NATURAL,
     Scale,
@@ -17,14 +18,16 @@ from reportkit.analysis.scale import (
     symmetric_scale,
 )
 from reportkit.analysis.withhold import withhold_small_counts
-from reportkit.data.table import People, UnitTable
+from reportkit.data.table import UnitTable
 from reportkit.data.units.nouns import with_noun
 from reportkit.data.values.ids import match_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.stats.clusters import deflated
 from reportkit.stats.families import Family, Observations, inverse_link, link
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import OwnEstimates, effective_counts, own_estimates
+from reportkit.stats.ranges import with_ranges_filled
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
 
@@ -34,7 +37,8 @@ RARE = 0.1
 
 
 class Rows(NamedTuple):
-    """A model's input. Only case mix gives a unit several rows and a design."""
+    """A model's input. Only case mix gives a unit several rows, and a `design`: how each row's
+    offset moves with standard normal errors in the coefficients."""
 
     observations: Observations
     unit: np.ndarray | None = None
@@ -54,7 +58,11 @@ class Evidence:
     scale: Scale  # between the model's link scale and the units of `ranks.csv`
     own: OwnEstimates
     per_unit: Observations  # one row a unit, for tests
-    everyone: Rows | None  # case-mix rows before withholding: for the overall fit alone
+    _: KW_ONLY
+    adjustment: Adjustment | None = None  # for case mix, from people's rows
+    design_effect: np.ndarray | float = 1.0  # by which the counts in `rows` have been divided
+    cluster_correlation: float | None = None
+    private: UnitTable | None = None  # before withholding: for the analyst's terminal, and no file
 
     def __len__(self) -> int:
         return len(self.table.units)
@@ -67,7 +75,7 @@ class Evidence:
     def adjusted(self) -> bool:
         """Whether units are ranked on a case-mix adjusted rate, with the crude one beside it."""
         has_expected = self.table.shape == "proportion" and "expected" in self.table.units
-        return has_expected or self.rows.design is not None
+        return has_expected or self.adjustment is not None
 
     @property
     def suppress_below(self) -> int:
@@ -80,22 +88,36 @@ class Evidence:
         return np.flatnonzero(self.table.units["unit"].isin(ids))
 
     @cached_property
+    def size_role(self) -> str | None:
+        units = self.table.units
+        roles = ("trials", "exposure", "expected")
+        return next((role for role in roles if role in units and (units[role] > 0).any()), None)
+
+    @cached_property
     def size(self) -> np.ndarray:
         """Cases, exposure or expected count; for bare estimates, their precision."""
-        units = self.table.units
-        for column in ("trials", "exposure", "expected"):
-            if column in units and (units[column] > 0).any():
-                return units[column].where(units[column] > 0, units[column].median()).to_numpy()
-        return 1 / self.own.variance
+        if not self.size_role:
+            return 1 / self.own.variance
+        sizes = self.table.units[self.size_role]
+        return sizes.where(sizes > 0, sizes[sizes > 0].median()).to_numpy()
 
     @cached_property
     def twins(self) -> np.ndarray:
         """A label shared by units with identical data."""
         data = self.per_unit
-        columns = [c for c in (data.y, data.size, data.offset, data.y_max) if c is not None]
         return identical_units(
-            *columns, *([self.size] if self.settings.size_trend == "yes" else [])
+            *(c for c in (data.y, data.size, data.offset, data.y_max) if c is not None)
         )
+
+    @property
+    def with_data(self) -> np.ndarray:
+        """Positions of all but the units that are too small for anything of them to be shown."""
+        return np.flatnonzero(~(self.table.units["size_withheld"] & self.hidden))
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """Whether each unit's count is known only as a range, by our rule or the file's."""
+        return self.per_unit.censored
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -125,24 +147,19 @@ class Evidence:
         return self.figures["adjusted" if self.adjusted else "observed"]
 
     @property
-    def reportable_terms(self) -> np.ndarray:
-        """Whether each case-mix term splits people into parts with no small count."""
-        observations, _, design = self.everyone or self.rows
-        assert design is not None
-        counts = np.stack([observations.y, observations.size - observations.y])
-
-        def is_safe(column: np.ndarray) -> bool:
-            if len(np.unique(column)) != 2:
-                return True
-            parts = [counts[:, side].sum(axis=1) for side in (column > 0, column <= 0)]
-            sizes = np.append(parts, np.sum(parts, axis=1))
-            return not ((sizes > 0) & (sizes < self.suppress_below)).any()
-
-        return np.array([is_safe(column) for column in design.T])
+    def printed_limits(self) -> np.ndarray | None:
+        """(2, units): the file's own intervals, where they are those that the report wants."""
+        settings, units = self.settings, self.table.units
+        as_asked = settings.level == settings.ci_level and (settings.design_effect or 1) == 1
+        if "ci_low" in units and as_asked and settings.method == "calibrated":
+            return units[["ci_low", "ci_high"]].to_numpy().T
+        return None
 
     @cached_property
     def pooled(self) -> float:
         """The figure for all units taken together."""
+        if self.table.people:
+            return pooled_level(_totals(self.table.units, "trials"))
         return float(self.from_natural(np.array(pooled_level(self.per_unit))))
 
     def from_natural(self, values: np.ndarray) -> np.ndarray:
@@ -164,22 +181,33 @@ def weigh_evidence(table: UnitTable, settings: Parameters) -> Evidence:
     if problem := why_unrankable(public, settings):
         raise InputError(f"Nothing in {table.file_name} can be ranked: {problem}.")
     settings = with_noun(settings, table.columns)
-    everyone = None
-    if public.people and table.people and public.people.terms:
-        rows = _case_mix(public.people, public.units)
-        everyone = _case_mix(table.people, table.units) if public.units["withheld"].any() else None
-        per_unit = effective_counts(*rows)
-        scale = _at_average_risk(per_unit, public)
-    else:
-        build = _estimates if table.shape == "estimate" else _counts
-        per_unit, scale = build(public, settings)
-        rows = Rows(per_unit)
-    own = own_estimates(*rows)
+    observations, scale = (_estimates if table.shape == "estimate" else _counts)(public, settings)
+    design_effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
+    if public.people and settings.cluster:
+        design_effect, correlation = design_effect_of(public.people, observations)
+    rows, adjustment = Rows(deflated(observations, design_effect)), None
+    pooled = float(scale.back(link(observations.family, pooled_level(observations))))
+    if public.people and public.people.terms:
+        adjustment = adjust(public.people, observations, design_effect, pooled, settings)
+        rows = Rows(adjustment.observations, adjustment.unit, adjustment.design)
+        scale = adjustment.scale
+    per_unit = effective_counts(*rows)
+    own = with_ranges_filled(own_estimates(*rows), per_unit)
     if table.shape != "estimate" and (blank := public.units["size_withheld"]).any():
-        # Of these nothing is known, and the middle of their range would be a verdict on them.
-        average = link(per_unit.family, pooled_level(per_unit))
-        own = replace(own, mean=np.where(blank, average, own.mean))
-    evidence = Evidence(public, settings, rows, scale, own, per_unit, everyone)
+        # Of these nothing is known, and any other level would be a verdict on them.
+        own = replace(own, mean=np.where(blank, scale.forward(np.array(pooled)), own.mean))
+    evidence = Evidence(
+        public,
+        settings,
+        rows,
+        scale,
+        own,
+        per_unit,
+        adjustment=adjustment,
+        design_effect=design_effect,
+        cluster_correlation=correlation,
+        private=table if public.units["withheld"].any() else None,
+    )
     _ = evidence.focus  # a mistyped name should stop the run now, before the slow steps
     return evidence
 
@@ -236,26 +264,3 @@ def _estimates(table: UnitTable, settings: Parameters) -> tuple[Observations, Sc
     # An error that was rounded to zero is small, not absent.
     errors = np.maximum(errors, errors[errors > 0].min() / 2)
     return Observations("normal", estimate, errors**2), scale
-
-
-def _case_mix(people: People, units: pd.DataFrame) -> Rows:
-    most = None
-    if "events_max" in units:
-        most = np.where(
-            units["withheld"].to_numpy()[people.unit],
-            units["events_max"].to_numpy()[people.unit],
-            people.events,
-        )
-    design = people.design - np.average(people.design, axis=0, weights=people.trials)
-    return Rows(
-        Observations("binomial", people.events, people.trials, y_max=most), people.unit, design
-    )
-
-
-def _at_average_risk(per_unit: Observations, table: UnitTable) -> Scale:
-    """Log odds, shifted so that adjusted and crude rates have the same average."""
-    shift = logit(pooled_level(_totals(table.units, "trials"))) - logit(pooled_level(per_unit))
-    plain = log_odds_scale()
-    return replace(
-        plain, forward=lambda x: plain.forward(x) - shift, back=lambda x: plain.back(x + shift)
-    )

@@ -1,68 +1,136 @@
 """Who differs from the average or a target. Flags come from each unit's own, unshrunk data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from reportkit.analysis.evidence import Evidence, weigh_evidence
 from reportkit.analysis.model import ALARM, Model
 from reportkit.errors import InputError
-from reportkit.stats.funnel import Funnel, funnel, own_interval
+from reportkit.stats.families import Observations, link
+from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
+from reportkit.stats.overdispersion import Overdispersion, fitted_spread, winsorised_spread
+from reportkit.stats.predictive import sides
+from reportkit.stats.threads import one_thread
 
 WARNING = 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Flags:
-    """`table` has each unit's own interval, and its flags as `better`, `worse` or `unclear`."""
+    """`table` has each unit's own interval, and its flags: `better`, `worse`, `unclear`, or
+    `withheld` where a count is a range that does not lie wholly beyond the limit."""
 
     model: Model
     reference: float
     is_target: bool
     funnel: Funnel
+    spread: Overdispersion | None  # smoothed estimates vary less than chance, whatever the truth
     table: pd.DataFrame
 
     def limits(self, sizes: np.ndarray, level: float, overdispersed: bool) -> list[np.ndarray]:
-        """The funnel's two curves at sizes like those of `evidence.per_unit`."""
-        curves = self.funnel.limits(sizes, level, overdispersed)
+        """The funnel's two curves at sizes like those of `funnel.observations`."""
+        curves = self.funnel.limits(sizes, level, self.spread if overdispersed else None)
         return [self.model.evidence.from_natural(curve) for curve in curves]
 
     def count(self, verdict: str, column: str = "flag") -> int:
         return int((self.table[column] == verdict).sum())
 
+    def flagged(self, column: str = "flag") -> np.ndarray:
+        """Positions of the units that are better or worse, the surest first."""
+        surest = np.argsort(np.minimum(self.funnel.p_above, self.funnel.p_below), kind="stable")
+        return surest[self.table[column].isin(["better", "worse"]).to_numpy()[surest]]
 
+
+@one_thread()
 def flag_outliers(model: Model, target: float | None = None) -> Flags:
-    evidence, settings = model.evidence, model.evidence.settings
-    reference = model.average if target is None else target
-    centre = evidence.to_natural(reference)
+    evidence, reference = model.evidence, model.average if target is None else target
+    limits, table = _judge(evidence, reference)
+    spread = None
+    if not evidence.settings.smoothed:
+        spread = _usual_spread(model, limits.centre, target is not None)
+        table["flag_998_overdispersed"] = _verdicts(evidence, limits.flags(ALARM, spread))
+    return Flags(model, reference, target is not None, limits, spread, table)
+
+
+@one_thread()
+def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
+    """The withheld units that their true counts would flag, with those flags.
+
+    This is for the analyst alone. It narrows the counts down, so it must reach no file.
+    """
+    public = model.evidence
+    if public.private is None:
+        return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
+    whole = weigh_evidence(public.private, public.settings.model_copy(update={"suppress_below": 0}))
+    true = _judge(whole, whole.pooled if target is None else target)[1]
+    wanted = public.table.units["withheld"] & true["flag"].isin(["better", "worse"])
+    return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
+
+
+def _judge(evidence: Evidence, reference: float) -> tuple[Funnel, pd.DataFrame]:
+    settings, centre = evidence.settings, evidence.to_natural(reference)
     if np.isnan(centre):
         raise InputError(
             "target is not a value that this measure can take. Give it on the scale that the "
             "report shows, such as 14 for 14%, and strictly inside the measure's range."
         )
-    limits = funnel(evidence.per_unit, centre)
+    data, own, hidden = evidence.per_unit, evidence.own, evidence.hidden
+    reach = ndtri((1 + settings.level) / 2)
     if settings.method == "published":  # the UK paper: does a normal interval clear the line?
-        reach = ndtri((1 + settings.level) / 2) * np.sqrt(evidence.own.variance)
-        low, high = (evidence.scale.back(evidence.own.mean + r) for r in (-reach, reach))
-        side = (low > reference).astype(int) - (high < reference)
+        limits, errors = funnel(data, centre), np.sqrt(own.variance)
+        low, high = (evidence.scale.back(own.mean + r * errors) for r in (-reach, reach))
+        z = (own.mean - link(data.family, centre)) / errors
+        tails = np.where(hidden, [limits.p_above, limits.p_below], ndtr([-z, z]))
     else:
-        low, high = map(evidence.from_natural, own_interval(evidence.per_unit, settings.level))
-        side = limits.flags(settings.level)
-
-    def verdicts(sides: np.ndarray) -> np.ndarray:
-        good = sides if evidence.higher_is_better else -sides
-        return np.array(["worse", "unclear", "better"])[good + 1]
-
-    hidden = evidence.compared.isna()
+        if "ci_low" in evidence.table.units:
+            below, above = _errors_each_side(evidence)
+            low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
+            data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
+        else:
+            low, high = map(evidence.from_natural, own_interval(data, settings.level))
+        limits = funnel(data, centre)
+        tails = np.array([limits.p_above, limits.p_below])
+    side = sides(tails[0], tails[1], settings.level)
+    if (printed := evidence.printed_limits) is not None:
+        low, high = printed
+        side = (low > reference).astype(int) - (high < reference)
+    found = discoveries(tails[0], tails[1], settings.level)
     table = pd.DataFrame(
         {
             "own_low": pd.Series(low).mask(hidden),
             "own_high": pd.Series(high).mask(hidden),
-            "flag": verdicts(side),
-            "flag_998": verdicts(limits.flags(ALARM)),
+            "flag": _verdicts(evidence, side),
+            "flag_fdr": _verdicts(evidence, side * (found == side)),
+            "flag_998": _verdicts(evidence, limits.flags(ALARM)),
         }
     )
-    if not settings.smoothed:  # smoothed estimates vary less than chance, whatever the truth
-        table["flag_998_overdispersed"] = verdicts(limits.flags(ALARM, overdispersed=True))
-    return Flags(model, reference, target is not None, limits, table)
+    return limits, table
+
+
+def _errors_each_side(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The standard errors that a printed interval implies below its estimate, and above it."""
+    data, units, forward = evidence.per_unit, evidence.table.units, evidence.scale.forward
+    reach = ndtri((1 + evidence.settings.ci_level) / 2) / np.sqrt(evidence.design_effect)
+    halves = (np.abs(forward(units[end].to_numpy()) - data.y) for end in ("ci_low", "ci_high"))
+    below, above = (np.where(half > 0, half / reach, np.sqrt(data.size)) for half in halves)
+    return below, above
+
+
+def _usual_spread(model: Model, centre: float, is_target: bool) -> Overdispersion:
+    evidence = model.evidence
+    data = evidence.per_unit.take(evidence.with_data)
+    if evidence.settings.method == "published":
+        return winsorised_spread(data, centre)
+    spread = fitted_spread(data, evidence.to_natural(model.average))
+    return replace(spread, centre=float(link(data.family, centre))) if is_target else spread
+
+
+def _verdicts(evidence: Evidence, side: np.ndarray) -> np.ndarray:
+    if "adjusted_rate" in evidence.table.columns:  # then a hidden count hides its case mix too
+        side = side * ~evidence.hidden
+    verdicts = np.array(["worse", "unclear", "better"], object)
+    verdicts = verdicts[1 + (side if evidence.higher_is_better else -side)]
+    return np.where(evidence.hidden & (side == 0), "withheld", verdicts)

@@ -8,12 +8,16 @@ import numpy as np
 from scipy.special import chdtrc, stdtrit
 
 from reportkit.analysis.evidence import Evidence
+from reportkit.analysis.trends import Trends, find_trends
+from reportkit.errors import InputError
 from reportkit.stats.families import Observations, link
 from reportkit.stats.funnel import funnel, pooled_level
 from reportkit.stats.mixed import MixedFit, fit_mixed
-from reportkit.stats.own import own_estimates, rankability
-from reportkit.stats.posterior import Trend, size_trend
+from reportkit.stats.overdispersion import winsorised_spread
+from reportkit.stats.own import OwnEstimates, own_estimates, rankability
+from reportkit.stats.ranges import as_if_shown, completions
 from reportkit.stats.threads import one_thread
+from reportkit.stats.trend import Trend
 
 Support = Literal["none", "weak", "partial", "reasonable"]
 
@@ -21,7 +25,6 @@ REASONABLE = 0.7  # the rankability that Lingsma and colleagues call reasonable
 MOSTLY_REAL = 0.5
 NEGLIGIBLE = 0.05
 ALARM = 0.998
-FEWEST_FOR_TREND = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +32,7 @@ class Model:
     """The maximum-likelihood mixed model. Variances are on the link scale."""
 
     evidence: Evidence
-    fit: MixedFit  # of what may be published: every unit's figures come from this
-    overall_fit: MixedFit  # the same, unless case mix lets withheld units count in full
+    fit: MixedFit
 
     @property
     def variance(self) -> float:
@@ -39,18 +41,18 @@ class Model:
         if self.evidence.settings.smoothed:
             # Shrunken estimates hold only part of the variance. Their errors hold the rest.
             return float(own.mean.var() + own.variance.mean())
-        return float(self.overall_fit.unit_variance)
+        return float(self.fit.unit_variance)
 
-    @property
+    @cached_property
     def noise(self) -> float:
         """The median variance of a unit's own estimate."""
-        return float(np.median(self.evidence.own.variance))
+        return float(np.median(as_if_shown(self.evidence.own.variance, self.evidence.per_unit)))
 
     @property
     def rankability(self) -> float:
         if self.evidence.settings.smoothed:
             return max(0.0, 1 - self.noise / self.variance)
-        return rankability(self.variance, self.evidence.own.variance)
+        return self.variance / (self.variance + self.noise)
 
     @property
     def effect_range(self) -> tuple[float, float]:
@@ -86,8 +88,9 @@ class Model:
         data = self.evidence.per_unit
         if self.evidence.settings.smoothed or len(data) < 5:
             return np.array([], int)
-        limits = funnel(data, self.evidence.to_natural(self.average))
-        beyond = limits.flags(max(ALARM, 1 - 0.01 / len(data)), overdispersed=True) != 0
+        centre = self.evidence.to_natural(self.average)
+        spread = winsorised_spread(data.take(self.evidence.with_data), centre)
+        beyond = funnel(data, centre).flags(max(ALARM, 1 - 0.01 / len(data)), spread) != 0
         if not 0 < beyond.sum() <= min(3, len(data) // 5):
             return np.array([], int)
         # Winsorising understates a wide spread, so ask a model of the others too.
@@ -100,28 +103,30 @@ class Model:
     @cached_property
     def others(self) -> "Spread":
         """The spread among all but the standouts, so that one outlier cannot justify a ranking."""
-        with_data = np.flatnonzero(~self.evidence.table.units["size_withheld"])
-        rest = np.setdiff1d(with_data, self.standouts)
+        rest = np.setdiff1d(self.evidence.with_data, self.standouts)
         return _spread(self.evidence.per_unit.take(rest))
+
+    @property
+    def differ(self) -> bool:
+        """Whether any test rejects that all but the standouts are alike."""
+        return self.others.differ or self.trends.found
 
     @property
     def support(self) -> Support:
         """How far the data bear a ranking of all but the standouts."""
         share = self.others.rankability if self.standouts.size else self.rankability
-        if share < NEGLIGIBLE or not (self.evidence.settings.smoothed or self.others.differ):
+        if share < NEGLIGIBLE or not (self.evidence.settings.smoothed or self.differ):
             return "none"
         return "weak" if share < MOSTLY_REAL else "partial" if share < REASONABLE else "reasonable"
 
     @cached_property
+    def trends(self) -> Trends:
+        return find_trends(self.evidence, self.variance**0.5)
+
+    @property
     def size_trend(self) -> Trend | None:
         """The change in level with log size, where it is clear."""
-        evidence = self.evidence
-        if evidence.settings.smoothed or len(evidence) < FEWEST_FOR_TREND:
-            return None
-        if np.ptp(log_size := np.log(evidence.size)) == 0:
-            return None
-        trend = size_trend(evidence.per_unit, log_size)
-        return trend if trend.p_value < 0.01 else None
+        return self.trends.size
 
 
 @dataclass(frozen=True)
@@ -139,20 +144,30 @@ class Spread:
 
 @one_thread()
 def fit_model(evidence: Evidence) -> Model:
-    fit = fit_mixed(*evidence.rows)
-    return Model(evidence, fit, fit_mixed(*evidence.everyone) if evidence.everyone else fit)
+    """The papers' model refits any case-mix coefficients along with the units' effects."""
+    observations, unit, design = evidence.rows
+    fit = fit_mixed(observations, unit, design if evidence.settings.method == "published" else None)
+    if not fit.converged:
+        raise InputError(
+            f"The model of {evidence.table.file_name} did not converge, so its ranks could be "
+            "wrong. Look for a figure that is far out of scale with the rest."
+        )
+    return Model(evidence, fit)
 
 
 @one_thread()
 def _spread(data: Observations) -> Spread:
-    fit, own = fit_mixed(data), own_estimates(data)
-    alike = data.log_likelihood(link(data.family, pooled_level(data))).sum()
-    gain = max(0.0, 2 * (fit.log_likelihood - alike))
-    weight = 1 / own.variance
-    scatter = weight @ (own.mean - np.average(own.mean, weights=weight)) ** 2
+    fit, level = fit_mixed(data), float(link(data.family, pooled_level(data)))
+    gain = max(0.0, 2 * (fit.log_likelihood - data.log_likelihood(level).sum()))
+    scatter = np.mean([_cochran(own_estimates(table)) for table in completions(data, level)])
     return Spread(
-        rankability(fit.unit_variance, own.variance),
+        rankability(fit.unit_variance, as_if_shown(own_estimates(data).variance, data)),
         # Half the usual p-value, because a variance cannot be negative.
         likelihood_ratio_p=float(chdtrc(1, gain) / 2),
         cochran_p=float(chdtrc(max(len(data) - 1, 1), scatter)),
     )
+
+
+def _cochran(own: OwnEstimates) -> float:
+    weight = 1 / own.variance
+    return float(weight @ (own.mean - np.average(own.mean, weights=weight)) ** 2)

@@ -15,6 +15,7 @@ from reportkit.analysis.sets import guaranteed_sets, top_count
 from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import EXPECTED_RANK, RANK_INTERVALS, Parameters, validate
+from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.pairwise import normal_pairwise
 from reportkit.stats.posterior import (
     Posterior,
@@ -24,7 +25,7 @@ from reportkit.stats.posterior import (
     plug_in_posterior,
     summarise_posterior,
 )
-from reportkit.stats.ranks import RankSummary, places
+from reportkit.stats.ranks import RankSummary, identical_units, places
 
 # The default model, the Dutch paper's, and the UK paper's.
 Approach = Literal["calibrated", "plug-in", "independent"]
@@ -52,8 +53,10 @@ def true_levels(model: Model, approach: Approach) -> Posterior:
     if approach == "plug-in":
         return plug_in_posterior(model.fit)
     observations, unit, design = evidence.rows
-    trend = np.log(evidence.size) if evidence.settings.size_trend == "yes" else None
-    return calibrated_posterior(observations, model.fit, unit, design, trend)
+    fit = model.fit if len(model.fit.coefficients) == 1 else fit_mixed(observations, unit)
+    return calibrated_posterior(
+        observations, fit, unit, design, model.trends.curve, model.trends.rival
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +84,11 @@ class Ranking:
     def ranks(self) -> RankSummary:
         return self.summary.ranks
 
+    @property
+    def trends_used(self) -> list[str]:
+        """What, besides its own data, each unit's estimate leans on: `size` or `risk`."""
+        return self.model.trends.used if self.approach == "calibrated" else []
+
     @cached_property
     def table(self) -> pd.DataFrame:
         evidence, ranks, back = self.evidence, self.ranks, self.evidence.scale.back
@@ -97,6 +105,8 @@ class Ranking:
             quartile=ranks.quartile,
             p_quartile=ranks.p_quartile,
         )
+        if self.settings.smoothed and (printed := evidence.printed_limits) is not None:
+            table["estimate_low"], table["estimate_high"] = printed
         if len(table) < FEWEST_FOR_QUARTILES:
             table[["quartile", "p_quartile"]] = np.nan
         table = table.join(figures.drop(columns=table.columns, errors="ignore")).assign(
@@ -165,6 +175,7 @@ def rank_units(
     posterior = posterior or true_levels(model, approach)
     spread = np.linspace(0, len(evidence) - 1, min(len(evidence), MOST_PAIRED))
     paired = np.sort(np.argsort(posterior.mean, kind="stable")[np.rint(spread).astype(int)])
+    along = model.trends.curve.columns.T if approach == "calibrated" else []
     summary = summarise_posterior(
         posterior,
         evidence.higher_is_better,
@@ -173,7 +184,7 @@ def rank_units(
         settings.seed,
         top=top_count(evidence),
         groups=evidence.table.units.get("group"),
-        twins=evidence.twins,
+        twins=identical_units(evidence.twins, *along),
         chosen=paired,
     )
     return Ranking(model, approach, posterior, summary, paired)

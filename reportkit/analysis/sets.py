@@ -28,16 +28,14 @@ def top_count(evidence: Evidence) -> int:
 def guaranteed_sets(evidence: Evidence) -> GuaranteedSets:
     """Exact tests for counts, which hold for zeros too; stepdown for estimates."""
     settings, top = evidence.settings, top_count(evidence)
-    observations, unit, design = evidence.rows
+    observations = evidence.per_unit
     if observations.family == "normal":
         scores = observations.y if evidence.higher_is_better else -observations.y
         sets = normal_rank_sets(
             scores, observations.size, settings.level, top, settings.draws, settings.seed
         )
     else:
-        sets = count_rank_sets(
-            observations, evidence.higher_is_better, settings.level, top, unit, design
-        )
+        sets = count_rank_sets(observations, evidence.higher_is_better, settings.level, top)
     return GuaranteedSets(_labelled(sets, evidence.figures.index), sets.construction)
 
 

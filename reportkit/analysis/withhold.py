@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportkit.analyst import note_withholding
 from reportkit.data.table import People, UnitTable
+from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
 
@@ -22,6 +23,8 @@ def withhold_small_counts(table: UnitTable, settings: Parameters) -> UnitTable:
     if below <= 1:
         return replace(table, units=units)
     note_withholding()
+    if below == 2:
+        raise InputError("suppress_below 2 would hide nothing: a withheld count could only be 1.")
     if "trials" in units:
         units["size_withheld"] = units["trials"] < below
     if "events" in units:
@@ -30,7 +33,7 @@ def withhold_small_counts(table: UnitTable, settings: Parameters) -> UnitTable:
             units["expected"] = _expected_without_counts(units, table.units)
     elif "trials" in units:
         units["trials"] = units["trials"].mask(units["size_withheld"])
-    people = table.people and _merge_withheld(table.people, units)
+    people = table.people and _without_outcomes(table.people, units)
     excluded = table.excluded
     if "people" in excluded:
         excluded = excluded.assign(people=excluded["people"].mask(excluded["people"] < below))
@@ -70,35 +73,19 @@ def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:
 
 
 def _expected_without_counts(public: pd.DataFrame, private: pd.DataFrame) -> pd.Series:
-    """Expected counts that were worked back from adjusted rates carry the true counts in their
-    last digits, and the true overall rate as a factor. This takes both out."""
+    """Expected counts that were worked back from adjusted rates have the true overall rate as a
+    factor, which is replaced. A withheld unit's has its count too, so it gets the average."""
 
     def overall(units: pd.DataFrame) -> float:
         middle = (units["events"] + units.get("events_max", units["events"])) / 2
         return middle.sum() / units["trials"].sum()
 
     expected = private["expected"] * overall(public) / overall(private)
-    expected = expected.mask(public["size_withheld"], public["trials"] * overall(public))
-    digits = np.where(public["withheld"], 2, 10)
-    rounded = [float(f"{value:.{n}g}") for value, n in zip(expected, digits, strict=True)]
-    return pd.Series(rounded, expected.index)
+    expected = expected.mask(public["withheld"], public["trials"] * overall(public))
+    return expected.map("{:.10g}".format).astype(float)
 
 
-def _merge_withheld(people: People, units: pd.DataFrame) -> People:
-    """A withheld unit keeps one row: its range of events, at its average case mix."""
-    withheld = units["withheld"].to_numpy()
-    kept = ~withheld[people.unit]
-    merged = np.flatnonzero(withheld)
-    weighted = pd.DataFrame(people.design * people.trials[:, None]).groupby(people.unit).sum()
-    mix = weighted.to_numpy()[merged] / np.bincount(people.unit, people.trials)[merged, None]
-    # The case mix of five people or fewer would describe them.
-    tiny = units["size_withheld"].to_numpy()
-    counted = np.where(tiny[people.unit], 0, people.trials)
-    mix[tiny[merged]] = counted @ people.design / max(counted.sum(), 1)
-    return replace(
-        people,
-        unit=np.concatenate([people.unit[kept], merged]),
-        events=np.concatenate([people.events[kept], units["events"].to_numpy()[merged]]),
-        trials=np.concatenate([people.trials[kept], units["trials"].to_numpy()[merged]]),
-        design=np.concatenate([people.design[kept], mix]),
-    )
+def _without_outcomes(people: People, units: pd.DataFrame) -> People:
+    """A withheld unit keeps only its case mix, unless that would describe a handful of people."""
+    people = people.take(~units["size_withheld"].to_numpy()[people.unit])
+    return replace(people, events=people.events * ~units["withheld"].to_numpy()[people.unit])

@@ -23,7 +23,7 @@ class People:
     trials: NDArray[np.float64]  # (rows,)
     design: NDArray[np.float64]  # (rows, terms) case mix, without an intercept
     terms: tuple[str, ...]
-    cluster: NDArray[np.intp] | None = None  # (rows,) a number that only a cluster's rows share
+    cluster: np.ndarray | None = None  # (rows,) a number that only a cluster's rows share
 
     def take(self, rows: np.ndarray) -> "People":
         cluster = None if self.cluster is None else self.cluster[rows]

@@ -35,7 +35,10 @@ def _from_the_bottom(ranking: Ranking) -> pd.DataFrame:
 
 
 def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[Claim]:
-    table, flagged = _from_the_bottom(ranking), (flags.table["flag"] != "unclear").to_numpy()
+    table, flagged = (
+        _from_the_bottom(ranking),
+        flags.table["flag"].isin(["better", "worse"]).to_numpy(),
+    )
     in_a_half = (table["top half"] | table["bottom half"])[flagged]
     agreement = np.corrcoef(ranking.ranks.rank, multilevel.ranks.rank)[0, 1]
 

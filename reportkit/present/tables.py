@@ -48,12 +48,14 @@ def facts_table(caption: str, facts: Mapping[str, str], notes: Sequence[str] = (
 
 
 def checks_table(checks: Mapping[str, tuple[str, Any]]) -> Table:
-    """Each check, with what was found and whether it passed."""
+    """Each check, with what was found. If one fails, there is no report."""
+    if failed := [f"{check}: {found}" for check, (found, passed) in checks.items() if not passed]:
+        raise ArithmeticError(f"A check on this report's numbers failed. {'. '.join(failed)}.")
     return Table(
         caption="Checks on this report's numbers",
         columns=[
             text_column("Check", checks, names_row=True),
             text_column("Found", (found for found, _ in checks.values())),
-            text_column("Result", ("passed" if ok else "FAILED" for _, ok in checks.values())),
+            text_column("Result", ["passed"] * len(checks)),
         ],
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportkit.stats.families import Observations, inverse_link, link
-from reportkit.stats.mixed import standardise
 
 # On a typical contrast, in link scales. It binds only where the data have no finite answer.
 SLOPE_PRIOR_SD = 10.0
@@ -39,19 +38,18 @@ class OwnEstimates:
 def own_estimates(
     observations: Observations, unit: np.ndarray | None = None, design: np.ndarray | None = None
 ) -> OwnEstimates:
-    """Maximum-likelihood levels, where the design is zero.
+    """Maximum-likelihood levels, with any case mix in the offsets.
 
-    A unit with no events, or with nothing else, is given half of one of each kind, so that it
-    stays finite. A censored count stands at its midpoint, and its range adds to the variance.
+    `design` (rows, terms) is how each offset moves with independent standard normal errors in the
+    case-mix coefficients. A unit with no events, or with nothing else, is given half of one of
+    each kind, so that it stays finite. A censored count stands at its midpoint, and its range adds
+    to the variance.
     """
     unit = unit_of_rows(observations, unit)
-    if design is None or not design.shape[1]:
-        return OwnEstimates(*_levels(observations, unit))
-    slopes, root = _slopes(observations, unit, design)
-    adjusted = shifted(observations, design @ slopes)
-    mean, variance = _levels(adjusted, unit)
-    information = _row_information(adjusted, mean[unit])
-    loading = -unit_means(design, information, unit) @ root
+    mean, variance = levels_of(observations, unit)
+    if design is None:
+        return OwnEstimates(mean, variance)
+    loading = -unit_means(design, _row_information(observations, mean[unit]), unit)
     return OwnEstimates(mean, variance + np.sum(loading**2, axis=1), loading)
 
 
@@ -124,20 +122,21 @@ def _row_information(observations: Observations, eta: np.ndarray) -> np.ndarray:
     return replace(observations, y_max=None).derivatives(eta).information
 
 
-def _levels(observations: Observations, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def levels_of(observations: Observations, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's level and its variance, taking the offsets as known."""
     if observations.family == "normal":
         weight = np.bincount(unit, 1 / observations.size)
         residual = observations.y - offset_of(observations)
         return np.bincount(unit, residual / observations.size) / weight, 1 / weight
     least, most = (np.bincount(unit, count) for count in count_range(observations))
-    mean, variance = _solve(observations, unit, (least + most) / 2)
+    mean, variance = level_expecting(observations, unit, (least + most) / 2)
     if observations.censored.any():
-        low, high = (_solve(observations, unit, count)[0] for count in (least, most))
+        low, high = (level_expecting(observations, unit, count)[0] for count in (least, most))
         variance = variance + (high - low) ** 2 / 12
     return mean, variance
 
 
-def _solve(
+def level_expecting(
     observations: Observations, unit: np.ndarray, count: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The level at which each unit expects `count` events, and its variance."""
@@ -160,30 +159,3 @@ def _solve(
             break
         level = level + np.clip(step, -1, 1)
     return level, size / padded / information
-
-
-def _slopes(
-    observations: Observations, unit: np.ndarray, design: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Case-mix coefficients from comparisons inside units, and a root of their covariance."""
-    spread = 1 / np.diag(standardise(design, len(design))[1])[1:]
-    precision = (SLOPE_PRIOR_SD * observations.link_scale) ** -2
-    useful = ~observations.censored
-    if observations.family != "normal":
-        # A unit whose cases all had one outcome says nothing about the coefficients.
-        events, size = (np.bincount(unit, v * useful) for v in (observations.y, observations.size))
-        useful &= ((events > 0) & ((events < size) | (observations.family == "poisson")))[unit]
-    slopes, information = np.zeros(len(spread)), precision * np.eye(len(spread))
-    rows, columns = observations.take(useful), design[useful] / spread
-    unit = np.unique(unit[useful], return_inverse=True)[1]
-    for _ in range(100 if useful.any() else 0):
-        adjusted = shifted(rows, columns @ slopes)
-        score, weight, _ = adjusted.derivatives(_levels(adjusted, unit)[0][unit])
-        inside = columns - unit_means(columns, weight, unit)[unit]
-        information = inside.T @ (weight[:, None] * inside) + precision * np.eye(len(spread))
-        step = np.linalg.solve(information, inside.T @ score - precision * slopes)
-        longest = np.abs(step).max() / observations.link_scale
-        slopes = slopes + step / max(1, longest)
-        if longest < 1e-7:
-            break
-    return slopes / spread, np.linalg.cholesky(np.linalg.inv(information)) / spread[:, None]

@@ -17,7 +17,7 @@ from reportkit.errors import InputError
 from reportkit.stats import stepdown
 from reportkit.stats.exact import Counts, conditional_p, exact_limits
 from reportkit.stats.families import Observations, link
-from reportkit.stats.own import count_range, effective_counts, offset_of
+from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
 
@@ -93,20 +93,14 @@ def normal_rank_sets(
 
 
 def count_rank_sets(
-    observations: Observations,
-    higher_is_better: bool,
-    level: float = 0.95,
-    top: int | None = None,
-    unit: np.ndarray | None = None,
-    design: np.ndarray | None = None,
+    counts: Observations, higher_is_better: bool, level: float = 0.95, top: int | None = None
 ) -> RankSets:
     """For binomial or Poisson counts, however small, by exact tests of every pair.
 
     A censored count is taken at whichever of its bounds makes a difference less sure. Offsets
-    enter the tests as known odds or rate ratios. With `unit` and `design`, each unit is tested on
-    its `effective_counts`.
+    enter the tests as known odds or rate ratios. `effective_counts` makes one row a unit from
+    people's rows.
     """
-    counts = effective_counts(observations, unit, design)
     if 1 < len(counts) <= PAIRWISE_UNITS:
         evidence = _count_evidence(counts, level)
         evidence = evidence if higher_is_better else evidence.T

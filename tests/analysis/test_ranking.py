@@ -69,7 +69,7 @@ def test_the_dutch_paper_as_described():
         (
             "medpar_case_mix",
             "medpar_patients",
-            {"unit": "provnum", "outcome": "died", "adjust": "age80,type"},
+            {"unit": "provnum", "outcome": "died", "adjust": "age80,type", "suppress_below": 0},
         ),
         (
             "ny_cabg_2019",
@@ -97,7 +97,11 @@ def test_the_dutch_paper_as_described():
 def test_the_variance_is_lme4s_from_the_raw_file(shared, fit, file, roles):
     fits = pd.read_csv(shared / "reference/provider_fits.csv").set_index(["fit", "term"])["value"]
     ranking = reportkit.rank(
-        shared / f"data/providers/{file}.csv", better="lower", draws=200, **roles
+        shared / f"data/providers/{file}.csv",
+        better="lower",
+        draws=200,
+        method="published",
+        **roles,
     )
     assert ranking.results["between_unit_variance"] == pytest.approx(
         fits[fit, "unit_variance"], rel=0.005

@@ -1,7 +1,5 @@
 """Attempts to recover what the small-count rule withholds."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,6 +85,7 @@ def test_no_output_file_depends_on_a_withheld_count(patients, command, tmp_path)
             "rank-intervals",
             "patients.csv",
             *options,
+            *("-p", "adjust", "age80,type"),
             "--edition",
             "publish,audit,teach",
             "--out",
@@ -97,33 +96,27 @@ def test_no_output_file_depends_on_a_withheld_count(patients, command, tmp_path)
         files = (path for path in (folder / "out").rglob("*") if path.is_file())
         folders.append({path.relative_to(folder).as_posix(): path.read_bytes() for path in files})
 
-    manifests = [json.loads(files.pop("out/manifest.json")) for files in folders]
-    assert {"out/report.ipynb", "out/audit.pdf", "out/ranks.xlsx"} <= set(folders[0])
+    assert {"out/manifest.json", "out/report.ipynb", "out/audit.pdf", "out/ranks.xlsx"} <= set(
+        folders[0]
+    )
     assert [name for name in folders[0] if folders[0][name] != folders[1][name]] == []
-    changed = {key for key in manifests[0] if manifests[0][key] != manifests[1][key]}
-    assert changed == {"inputs", "checksum"}  # the file's hash, and the manifest's own
     assert not any(b"PRIVATE-NOTE" in content for content in folders[0].values())
     assert b"counts from 1 to 5" in folders[0]["out/report.html"]
 
 
-def test_nor_does_anything_that_expected_rank_shows(patients, blocks_of):
-    one, other = (
-        blocks_of("expected-rank", data, **MEDPAR) for data in (patients, another_truth(patients))
-    )
+@pytest.mark.parametrize(
+    ("template", "more"),
+    [
+        ("expected-rank", {}),
+        ("expected-rank", {"adjust": "age80,type", "method": "published"}),
+        ("rank-intervals", {"adjust": "age80,type", "size_trend": "yes", "design_effect": 1.5}),
+        ("rank-intervals", {"adjust": "hmo", "cluster": "los", "method": "published"}),
+    ],
+)
+def test_nor_does_anything_that_a_template_shows(patients, blocks_of, template, more):
+    tables = patients, another_truth(patients)
+    one, other = (blocks_of(template, data, draw=False, **MEDPAR, **more) for data in tables)
     assert one == other
-
-
-def test_under_case_mix_only_the_overall_fit_sees_them(patients, blocks_of):
-    hospital = totals(patients).query("0 < deaths < 6 and people > 15").index[0]
-    one, other = (
-        blocks_of(
-            "rank-intervals", with_deaths(patients, hospital, deaths), adjust="age80,type", **MEDPAR
-        )
-        for deaths in (1, 5)
-    )
-    differing = {getattr(a, "caption", a.kind) for a, b in zip(one, other, strict=True) if a != b}
-    overall = {"The maximum-likelihood fit", "Case-mix coefficients", "results", "key_figures"}
-    assert "results" in differing and differing <= overall
 
 
 def test_a_rare_categorys_coefficient_is_withheld(patients, blocks_of):

@@ -136,9 +136,11 @@ def test_a_trend_with_size_is_pointed_out_until_it_is_modelled(blocks_of):
     frame = counts(
         np.random.default_rng(2).binomial(trials.astype(int), 0.9 / trials**0.25), trials
     )
-    for size_trend in (False, True):
-        text = words(blocks_of("expected-rank", frame, draw=False, size_trend=size_trend, **COUNTS))
-        assert ("Larger units tend to do better" in text) != size_trend
+    for size_trend in (None, "no", "yes"):
+        blocks = blocks_of("expected-rank", frame, draw=False, size_trend=size_trend, **COUNTS)
+        assert "Larger units tend to do better" in words(blocks)
+        assert ("may flatter" in words(blocks)) == (size_trend == "no")
+        assert ("compared with small units" in " ".join(finding(blocks))) == (size_trend != "no")
 
 
 def test_simulated_data_says_so_on_pages_figures_and_downloads(blocks_of):
@@ -165,6 +167,7 @@ CHANGES = {
     "name": "long", "group": "region", "better": "higher", "label": "errors", "per": 1000,
     "where": "region=N", "exclude": "Unit 1", "rename": {"Unit 1": "First"}, "method": "published",
     "expected_rate": "risk", "level": 0.8, "draws": 500, "seed": 1, "size_trend": True,
+    "design_effect": 2,
     "target": 20, "top": 3, "suppress_below": 6, "focus": "Unit 2", "order": "name",
     "title": "Mine", "noun": "ward", "simulated": True, "source": "Ours",
 }  # fmt: skip

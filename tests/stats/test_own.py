@@ -4,8 +4,9 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.families import Observations
-from reportkit.stats.own import effective_counts, own_estimates, rankability
+from reportkit.stats.own import effective_counts, own_estimates, rankability, shifted
 
 
 def people(units=6, each=80, terms=2):
@@ -14,6 +15,11 @@ def people(units=6, each=80, terms=2):
     design = rng.normal(size=(len(unit), terms)) + rng.normal(size=(units, terms))[unit]
     risk = expit(0.3 * rng.normal(size=units)[unit] + 0.7 * design.sum(axis=1))
     return Observations("binomial", rng.random(len(unit)) < risk, np.ones(len(unit))), unit, design
+
+
+def adjusted(observations, unit, design):
+    slopes = within_slopes(observations, unit, design, conditional=False)
+    return shifted(observations, design @ slopes.values), unit, design @ slopes.root
 
 
 def test_plain_counts_give_the_textbook_estimates():
@@ -50,7 +56,7 @@ def test_case_mix_matches_a_regression_with_a_dummy_for_each_unit():
     best = minimize(lambda b: -observations.log_likelihood(full @ b).sum(), np.zeros(8)).x
     weight = observations.derivatives(full @ best).information
     covariance = np.linalg.inv(full.T @ (weight[:, None] * full))[:6, :6]
-    own = own_estimates(observations, unit, design)
+    own = own_estimates(*adjusted(observations, unit, design))
     assert own.mean == pytest.approx(best[:6], abs=0.01)
     assert own.covariance() == pytest.approx(covariance, abs=0.001)
 
@@ -58,7 +64,7 @@ def test_case_mix_matches_a_regression_with_a_dummy_for_each_unit():
 def test_rescaled_repeated_and_constant_covariates_change_nothing():
     observations, unit, design = people()
     awkward = np.column_stack([1000 * design, design[:, 0], np.zeros(len(unit))])
-    plain, other = (own_estimates(observations, unit, d) for d in (design, awkward))
+    plain, other = (own_estimates(*adjusted(observations, unit, d)) for d in (design, awkward))
     assert other.mean == pytest.approx(plain.mean, abs=0.005)
     assert other.variance == pytest.approx(plain.variance, rel=0.01)
 
@@ -66,14 +72,25 @@ def test_rescaled_repeated_and_constant_covariates_change_nothing():
 def test_a_level_with_no_events_leaves_every_unit_finite():
     observations, unit, design = people()
     level = (observations.y == 0) & (np.arange(len(unit)) % 9 == 0)
-    own = own_estimates(observations, unit, np.column_stack([design, level - level.mean()]))
+    own = own_estimates(
+        *adjusted(observations, unit, np.column_stack([design, level - level.mean()]))
+    )
     assert np.abs(own.mean).max() < 3 and own.variance.max() < 1
 
 
 def test_effective_counts_keep_the_level_and_claim_no_extra_precision():
-    rows = people()
+    rows = adjusted(*people())
     own, stand_in = own_estimates(*rows), own_estimates(effective_counts(*rows))
     assert stand_in.mean == pytest.approx(own.mean)
     covariance = own.covariance()
     true_differences = own.variance + own.variance[:, None] - 2 * covariance
     assert (stand_in.variance + stand_in.variance[:, None] >= true_differences).all()
+
+
+def test_slopes_are_unbiased_in_small_units_even_when_chosen_by_their_totals():
+    observations, unit, design = people(units=4000, each=6, terms=1)
+    plain = within_slopes(observations, unit, design, conditional=False)
+    assert plain.values[0] > 0.8
+    for kept in (unit >= 0, (np.bincount(unit, observations.y) > 2)[unit]):
+        slopes = within_slopes(observations.take(kept), unit[kept], design[kept])
+        assert slopes.values[0] == pytest.approx(0.7, abs=0.05)

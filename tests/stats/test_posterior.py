@@ -4,25 +4,29 @@ import pytest
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
+from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
-from reportkit.stats.own import OwnEstimates, own_estimates
+from reportkit.stats.own import OwnEstimates, own_estimates, shifted
 from reportkit.stats.posterior import (
     calibrated_posterior,
     grid,
     independent_posterior,
     plug_in_posterior,
-    size_trend,
     summarise_posterior,
 )
 from reportkit.stats.posterior.importance import integrate
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
 from reportkit.stats.ranks import identical_units, summarise_ranks
+from reportkit.stats.trend import Curve, line_through
 
 
 def calibrated(observations, unit=None, design=None, trend=None):
-    fit = fit_mixed(observations, unit, design)
-    return calibrated_posterior(observations, fit, unit, design, trend)
+    if design is not None:
+        slopes = within_slopes(observations, unit, design)
+        observations, design = shifted(observations, design @ slopes.values), design @ slopes.root
+    curve = None if trend is None else Curve.flat(len(trend)).with_line(observations, trend)
+    return calibrated_posterior(observations, fit_mixed(observations, unit), unit, design, curve)
 
 
 def summary(posterior, higher=True, draws=2000, seed=1, **options):
@@ -207,24 +211,20 @@ def test_threads_change_no_byte():
     assert results[0] == results[1]
 
 
-def test_shared_coefficients_match_the_exact_normal_model():
-    rng, unit = np.random.default_rng(4), np.repeat(np.arange(8), 3)
-    design = (rng.normal(size=8)[unit] + 0.15 * rng.normal(size=24))[:, None]
-    y = rng.normal(size=8)[unit] + design[:, 0] + rng.normal(0, 0.7, 24)
-    observations = Observations("normal", y, np.full(24, 0.49))
-    # Levels and the slope are jointly normal at each SD, with a flat prior on their centre.
-    columns, centring = np.hstack([np.eye(8)[unit], design]), np.eye(8) - 1 / 8
-    scale, weights, moments = SD_PRIOR_SCALE * 0.7 / np.sqrt(3), [], []
-    for sd in np.geomspace(0.01, 30, 200):
-        precision = columns.T @ columns / 0.49 + np.pad(centring, (0, 1)) / sd**2
-        covariance = np.linalg.inv(precision)
-        mean = covariance @ columns.T @ y / 0.49
-        evidence = np.exp(mean @ precision @ mean / 2) * np.sqrt(np.linalg.det(covariance)) / sd**7
-        weights.append(evidence * sd / (1 + (sd / scale) ** 2))
-        moments.append((covariance + np.outer(mean, mean))[:8, :8])
-    exact = centring @ np.average(moments, axis=0, weights=weights) @ centring
-    draws = all_draws(calibrated(observations, unit, design), 40_000) @ centring
-    assert draws.T @ draws / len(draws) == pytest.approx(exact, abs=0.05 * exact.max())
+def test_doubt_about_case_mix_moves_levels_as_refitting_with_other_coefficients_does():
+    rng, unit = np.random.default_rng(4), np.repeat(np.arange(30), 3)
+    design = 0.2 * rng.normal(size=(30, 1))[unit]
+    y = rng.normal(size=30)[unit] + rng.normal(0, 1.2, 90)
+    rows = Observations("normal", y, np.full(90, 1.44))
+
+    def posterior(error, design=None):
+        moved = shifted(rows, error)
+        return calibrated_posterior(moved, fit_mixed(moved, unit), unit, design)
+
+    slope = (posterior(design[:, 0]).mean - posterior(-design[:, 0]).mean) / 2
+    fixed, doubted = posterior(0), posterior(0, design)
+    assert np.sqrt(doubted.sd**2 - fixed.sd**2) == pytest.approx(np.abs(slope), abs=0.03)
+    assert all_draws(doubted, 20_000).std(axis=0) == pytest.approx(doubted.sd, rel=0.05)
 
 
 def test_merging_people_of_like_risk_changes_nothing_that_matters(monkeypatch):
@@ -250,10 +250,10 @@ def test_a_trend_informs_levels_and_stays_in_them():
     plain, informed = (calibrated(observations, trend=t) for t in (None, np.log(trials)))
     assert np.std(informed.mean - truth) < 0.6 * np.std(plain.mean - truth)
     assert all_draws(informed, 2000).mean(axis=0) == pytest.approx(informed.mean, abs=0.02)
-    trend = size_trend(observations, np.log(trials))
+    trend = line_through(observations, np.log(trials))
     assert trend.slope == pytest.approx(0.3, abs=0.05) and trend.p_value < 1e-6
-    assert size_trend(observations, rng.normal(size=80)).p_value > 0.05
-    assert size_trend(observations, np.ones(80)).z == 0
+    assert line_through(observations, rng.normal(size=80)).p_value > 0.05
+    assert line_through(observations, np.ones(80)).z == 0
 
 
 def test_importance_sampling_finds_a_distant_narrow_target():

@@ -6,8 +6,10 @@ from scipy.special import expit
 
 from reportkit.errors import InputError
 from reportkit.stats import rank_sets
+from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.exact import Counts, conditional_p
 from reportkit.stats.families import Observations
+from reportkit.stats.own import effective_counts, shifted
 from reportkit.stats.rank_sets import count_rank_sets, normal_rank_sets
 
 LIMITS = ("marginal_low", "marginal_high", "simultaneous_low", "simultaneous_high")
@@ -190,6 +192,8 @@ def test_case_mix_is_not_mistaken_for_a_difference():
     for _ in range(100):
         design = (1.5 * rng.normal(size=1250) + unit - 2)[:, None]
         people = Observations("binomial", rng.random(1250) < expit(-design[:, 0]), np.ones(1250))
-        adjusted.append(covered(count_rank_sets(people, True, 0.8, 1, unit, design), truth))
-        crude.append(covered(count_rank_sets(people, True, 0.8, 1, unit), truth))
+        slopes = within_slopes(people, unit, design)
+        rows = shifted(people, design @ slopes.values), unit, design @ slopes.root
+        adjusted.append(covered(count_rank_sets(effective_counts(*rows), True, 0.8, 1), truth))
+        crude.append(covered(count_rank_sets(effective_counts(people, unit), True, 0.8, 1), truth))
     assert np.mean(adjusted, axis=0).min() >= 0.8 and not np.any(crude)

@@ -25,6 +25,9 @@ def check_crude_rate(
     figures = measure.figures
     events, size = figures["events"], figures.iloc[:, 1]
     rate = (events / size).where(figures.get("events_max", events) == events)
+    # What is said here is published, so it may not depend on a count that is withheld.
+    for count in (events, size, (size - events) * ("trials" in figures)):
+        rate = rate.mask((count > 0) & (count < suppress_below))
     found = _crude_column(sheet, measure, rate)
     if found is None:
         return [], []
@@ -40,9 +43,6 @@ def check_crude_rate(
         return [note], []
 
     def describe(row: int) -> str:
-        counts = (events[row], size[row], size[row] - events[row])
-        if any(0 < count < suppress_below for count in counts):
-            return names[row]
         ours = round(rate[row] * scale / rounding_step(printed)) * rounding_step(printed)
         return (
             f"{names[row]} ({events[row]:,.0f} of {size[row]:,.10g} gives {ours:,.6g}, "

@@ -1,14 +1,17 @@
 """What a reader must be told about the data, the method and their limits."""
 
+import numpy as np
 import pandas as pd
 
 from reportkit.analysis.evidence import Evidence
+from reportkit.analysis.flags import hidden_outliers
 from reportkit.analysis.model import REASONABLE, Model
 from reportkit.analysis.ranking import Approach, Ranking
 from reportkit.blocks import Prose
 from reportkit.data.table import UnitTable
-from reportkit.present.measure.terms import terms_of
+from reportkit.present.measure.terms import target_of, terms_of
 from reportkit.present.words import agree, listed, number, share_in_words
+from reportkit.stats.trend import Trend
 
 APPROACH_NAMES: dict[Approach, str] = {
     "calibrated": "Calibrated model",
@@ -21,9 +24,7 @@ def cautions(ranking: Ranking) -> Prose:
     """What could mislead a reader of these data. Often there is nothing."""
     evidence, terms = ranking.evidence, terms_of(ranking.evidence)
     paragraphs = list(evidence.table.cautions)
-    if not ranking.model.fit.converged:
-        paragraphs.append("The model's fit did not converge, so these results may be wrong.")
-    if (trend := ranking.model.size_trend) and evidence.settings.size_trend != "yes":
+    if (trend := ranking.model.size_trend) and "size" not in ranking.trends_used:
         larger = "Larger" if terms.size_label else "More precisely measured"
         way = "better" if (trend.slope > 0) == evidence.higher_is_better else "worse"
         paragraphs.append(
@@ -32,6 +33,32 @@ def cautions(ranking: Ranking) -> Prose:
             f"{terms.noun.many} with the least data."
         )
     return Prose(paragraphs=paragraphs, style="caution")
+
+
+def trends(ranking: Ranking) -> str:
+    """Which units each was compared with, where not simply all, and what that assumes."""
+    evidence, found, terms = ranking.evidence, ranking.model.trends, terms_of(ranking.evidence)
+    one, many, sentences = terms.noun.one, terms.noun.many, []
+
+    def way(trend: Trend) -> str:
+        return "better" if (trend.slope > 0) == evidence.higher_is_better else "worse"
+
+    if "size" in ranking.trends_used:
+        if found.size:
+            larger = "Larger" if terms.size_label else "More precisely measured"
+            sentences.append(f"{larger} {many} tend to do {way(found.size)} in these data.")
+        sentences.append(
+            f"Small {many} were compared with small {many}: each figure is pulled towards that "
+            f"of {many} of its own size. This assumes that a {one} with little data is like "
+            "others of its size. It does not show that size is the cause, and it changes no flag."
+        )
+    if "risk" in ranking.trends_used and found.risk:
+        sentences.append(
+            f"Even after adjustment, {many} whose people are more likely to have the outcome tend "
+            f"to do {way(found.risk)}, so each figure is pulled towards that of {many} with a "
+            "similar case mix."
+        )
+    return " ".join(sentences)
 
 
 def promise(ranking: Ranking) -> str:
@@ -62,7 +89,10 @@ def promise(ranking: Ranking) -> str:
 def method(ranking: Ranking) -> Prose:
     terms, settings = terms_of(ranking.evidence), ranking.settings
     one, many = terms.noun.one, terms.noun.many
-    towards = f"that of {many} of its size" if settings.size_trend == "yes" else "the average"
+    towards = "the average"
+    if used := ranking.trends_used:
+        alike = (words for name, words in (("size", "size"), ("risk", "case mix")) if name in used)
+        towards = f"that of {many} of its {listed(alike)}"
     shrunk = (
         f"Each {one}'s figure is pulled towards {towards}, the more so the less data lie behind it."
     )
@@ -95,7 +125,42 @@ def data(evidence: Evidence) -> Prose:
     kept = f" Only rows with {evidence.settings.where} were read." * bool(evidence.settings.where)
     opening = f"The table ranks {terms.noun.count(len(evidence))} from {table.file_name}.{kept}"
     paragraphs = [f"{opening} {exclusions(table.excluded)}", small_counts(evidence)]
-    return Prose(paragraphs=paragraphs)
+    return Prose(paragraphs=list(filter(None, [*paragraphs, dependence(evidence)])))
+
+
+def dependence(evidence: Evidence) -> str:
+    """How cases that are not independent were allowed for, if they were."""
+    effects, correlation = evidence.design_effect, evidence.cluster_correlation
+    if correlation is not None:
+        low, high = (number(end, 2) for end in (np.min(effects), np.max(effects)))
+        return (
+            f"Rows with the same “{evidence.table.columns['cluster']}” are not independent: their "
+            f"outcomes correlate at {number(correlation, 2)}. Each variance is multiplied by its "
+            f"design effect, {low if low == high else f'from {low} to {high}'}."
+        )
+    if given := evidence.settings.design_effect:
+        return f"Every variance is multiplied by the design effect that was given, {given:g}."
+    return ""
+
+
+def for_the_analyst(model: Model) -> list[str]:
+    """Whom the small-count rule keeps from being flagged. No file may hold this."""
+    terms = terms_of(model.evidence)
+    found = hidden_outliers(model, target_of(model.evidence))
+    if found.empty:
+        return []
+    line = "average" if model.evidence.settings.target is None else "target"
+    return [
+        "For you alone, and in no file. Their true counts would flag these withheld "
+        f"{terms.noun.many}:",
+        *(
+            f"{terms.opening([unit])}: {flag} than the {line}, at the "
+            f"{'99.8%' if strict == flag else terms.level} level."
+            for unit, flag, strict in zip(
+                found.index, found["flag"], found["flag_998"], strict=True
+            )
+        ),
+    ]
 
 
 def columns_taken(table: UnitTable) -> Prose:
@@ -136,6 +201,11 @@ def small_counts(evidence: Evidence) -> str:
             " Their ranks use only the range in which the count lies, so the count cannot be "
             "worked back from anything here."
         )
+        if "adjusted_rate" in evidence.table.columns:
+            text += (
+                " An adjusted rate would give the count away too, so the average case mix is "
+                "assumed for them."
+            )
         if tiny := int(units["size_withheld"].sum()):
             text += (
                 f" With under {below} cases, {noun.count(tiny)} {agree(tiny, 'is', 'are')} "
@@ -164,7 +234,7 @@ def rankability(model: Model) -> Prose:
             f" Without {terms.some(model.standouts)} it is "
             f"{share_in_words(model.others.rankability)}."
         )
-    elif model.support == "none" and share >= 0.01:
+    elif share >= 0.01 and not (model.differ or model.evidence.settings.smoothed):
         paragraphs[0] += " It is itself uncertain: these data cannot rule out a true value of zero."
     if share >= 0.01:
         low, high = (number(end, 2) for end in model.effect_range)

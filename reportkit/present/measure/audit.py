@@ -47,12 +47,13 @@ def own_estimates(evidence: Evidence) -> Table:
     notes = [
         f"The model is {FAMILIES[evidence.per_unit.family]}, on the {evidence.scale.name} scale.",
         about.small_counts(evidence),
+        about.dependence(evidence),
     ]
-    return _by_unit(evidence, "Own estimates", values, notes)
+    return _by_unit(evidence, "Own estimates", values, list(filter(None, notes)))
 
 
 def fit(model: Model) -> list[Block]:
-    fitted, evidence, spread = model.overall_fit, model.evidence, model.others
+    fitted, evidence, spread = model.fit, model.evidence, model.others
     if evidence.settings.smoothed:
         facts = {
             "Variance of the published estimates": significant(evidence.own.mean.var()),
@@ -75,30 +76,36 @@ def fit(model: Model) -> list[Block]:
         "p that all are alike, by Cochran's Q": _p_value(spread.cochran_p),
     }
     notes = [
-        "The report says that there is no ranking unless one of the two p-values is under 0.05."
+        "The report says that there is no ranking unless one of the two p-values is under 0.05, "
+        "or a trend is clear."
     ]
     if model.standouts.size:
         notes.append(f"Both tests leave out {terms_of(evidence).some(model.standouts)}.")
-    if evidence.everyone:
-        notes.append(
-            "This fit counts every person. Each unit's own results come from a second fit, which "
-            "sees withheld counts only as ranges and gives τ² = "
-            f"{significant(model.fit.unit_variance)}."
-        )
+    trends = {"log size": model.trends.size, "mean risk": model.trends.risk}
+    for name, trend in trends.items():
+        if trend:
+            facts[f"Slope on {name}"] = f"{significant(trend.slope)} (p {_p_value(trend.p_value)})"
     return [facts_table("The maximum-likelihood fit", facts, notes), *_coefficients(model)]
 
 
 def _coefficients(model: Model) -> list[Block]:
-    people = model.evidence.table.people
-    if not people or not people.terms:
+    adjustment = model.evidence.adjustment
+    if not adjustment:
         return []
+    values, root = adjustment.slopes.values, adjustment.slopes.root
+    covariance = root @ root.T
+    how = (
+        "They come from comparisons within units whose counts are shown. Their uncertainty is "
+        "shared by all units, and is part of every draw."
+    )
+    if len(model.fit.coefficients) > 1:
+        values = values + root @ model.fit.coefficients[1:]
+        covariance = root @ model.fit.coefficient_covariance[1:, 1:] @ root.T
+        how = "As in the papers' mixed model, they are fitted along with the units' effects."
     # A coefficient for a rare category would tell what became of its few people.
-    fitted, shown = model.overall_fit, model.evidence.reportable_terms
-    slopes = np.where(shown, fitted.coefficients[1:], np.nan)
-    errors = np.where(shown, np.sqrt(np.diag(fitted.coefficient_covariance))[1:], np.nan)
-    names = [
-        term if seen else "A rare category" for term, seen in zip(people.terms, shown, strict=True)
-    ]
+    shown = adjustment.reportable
+    slopes, errors = np.where(shown, [values, np.sqrt(np.diag(covariance))], np.nan)
+    names = np.where(shown, adjustment.terms, "A rare category")
     table = Table(
         caption="Case-mix coefficients",
         columns=[
@@ -106,7 +113,7 @@ def _coefficients(model: Model) -> list[Block]:
             number_column("Log odds", slopes, significant, "withheld"),
             number_column("Standard error", errors, significant, "withheld"),
         ],
-        notes=["Their uncertainty is shared by all units, and is part of every draw."],
+        notes=[how],
     )
     return [table]
 
@@ -164,24 +171,26 @@ def flag_counts(flags: Flags) -> Table:
     terms = terms_of(flags.model.evidence)
     tests = {
         "flag": terms.level,
+        "flag_fdr": f"{terms.level}, allowing for the number of {terms.noun.many}",
         "flag_998": "99.8%",
         "flag_998_overdispersed": "99.8%, with overdispersion",
     }
     tests = {column: label for column, label in tests.items() if column in flags.table}
     counts = [
         number_column(capital(verdict), [flags.count(verdict, column) for column in tests], number)
-        for verdict in ("better", "unclear", "worse")
+        for verdict in ("better", "unclear", "worse", "withheld")
+        if verdict != "withheld" or flags.model.evidence.hidden.any()
     ]
-    spread = flags.funnel
+    notes = []
+    if spread := flags.spread:
+        notes.append(
+            f"φ = {significant(spread.dispersion)}; extra variance "
+            f"{significant(spread.extra_variance)}."
+        )
     return Table(
         caption=f"{capital(terms.noun.many)} against {terms.display.text(flags.reference)}",
         columns=[text_column("Level", tests.values(), names_row=True), *counts],
-        notes=[
-            (
-                f"φ = {significant(spread.dispersion)}; extra variance "
-                f"{significant(spread.extra_variance)}."
-            )
-        ],
+        notes=notes,
     )
 
 
@@ -195,10 +204,6 @@ def checks(ranking: Ranking, sets: GuaranteedSets | None = None) -> Table:
     allowed = 5 * ranking.ranks.expected_rank_error[ranking.paired] + 0.005 * units
     uneven = np.abs(pairs + pairs.T - 1).max()
     found = {
-        "The fit converged": (
-            f"{ranking.model.fit.iterations} iterations",
-            ranking.model.fit.converged,
-        ),
         f"Expected ranks sum to N(N + 1)/2 = {wanted:,.0f}": (
             number(total, 2),
             abs(total - wanted) < 1e-4 * wanted,

@@ -75,7 +75,7 @@ def false_alarms(flags: Flags) -> Exercise:
         f"On average {units:,} × {1 - level:g} = {number(units * (1 - level), 1)}. The chance of "
         f"at least one is 1 − {level:g} to the power {units:,}, which is "
         f"{chance_in_words(1 - level**units)}. This report flags "
-        f"{units - flags.count('unclear'):,}.",
+        f"{len(flags.flagged()):,}.",
     )
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from reportkit.analysis.evidence import Evidence
 from reportkit.analysis.flags import Flags
-from reportkit.analysis.model import ALARM, Model
+from reportkit.analysis.model import NEGLIGIBLE, Model
 from reportkit.analysis.ranking import Ranking
 from reportkit.blocks import KeyFigures, Prose, Title
+from reportkit.present.measure import about
 from reportkit.present.measure.terms import Terms, terms_of
 from reportkit.present.words import (
     agree,
@@ -39,7 +40,9 @@ def finding(ranking: Ranking, flags: Flags | None = None) -> Prose:
         _standouts(ranking.model, terms),
         _ends(ranking, terms),
         against_reference(flags) if flags else "",
+        _not_judged(ranking.evidence, flags, terms),
         _in_focus(ranking, terms),
+        about.trends(ranking),
         case_mix(ranking.evidence),
     ]
     return Prose(paragraphs=[p for p in paragraphs if p], style="finding")
@@ -93,6 +96,16 @@ def _how_much_is_real(model: Model, terms: Terms) -> str:
     many, label = terms.noun.many, terms.display.label
     apart = model.standouts.size and model.support != "reasonable"
     among = f"the other {many}" if apart else many
+    if model.support == "none" and (model.differ or model.evidence.settings.smoothed):
+        opening = (
+            f"The published figures for {label} differ little between {among}"
+            if model.evidence.settings.smoothed
+            else f"There are real differences in {label} between {among}, but they are small"
+        )
+        return (
+            f"{opening} beside the uncertainty in a typical {terms.noun.one}'s figure: under "
+            f"{percent(NEGLIGIBLE)} of its variation is real."
+        )
     if model.support == "none":
         return (
             f"The differences in {label} between {among} are no larger than chance could make. "
@@ -100,9 +113,9 @@ def _how_much_is_real(model: Model, terms: Terms) -> str:
             "apart."
         )
     share = model.others.rankability if apart else model.rankability
-    about = share_in_words(share)
+    part = share_in_words(share)
     text = (
-        f"{capital(about) if about[0].isalpha() else f'About {about}'} of the variation in "
+        f"{capital(part) if part[0].isalpha() else f'About {part}'} of the variation in "
         f"{label} between {among} is real, and the rest is chance."
     )
     if apart:
@@ -161,27 +174,57 @@ def _ends(ranking: Ranking, terms: Terms) -> str:
 
 
 def against_reference(flags: Flags) -> str:
-    """Who differs from the average or the target, and how many would by chance."""
+    """Who differs from the average or the target, once luck in a long table is allowed for."""
     evidence, terms = flags.model.evidence, terms_of(flags.model.evidence)
-    line = (
-        f"the {'target' if flags.is_target else 'average'} of {terms.display.text(flags.reference)}"
+    line = "target" if flags.is_target else "average"
+    line = f"the {line} of {terms.display.text(flags.reference)}"
+    found, plain = flags.flagged("flag_fdr"), len(flags.flagged())
+    judged = " that could be judged" if flags.count("withheld") else ""
+    sentences = [] if found.size else [f"No {terms.noun.one}{judged} differs clearly from {line}."]
+    for verdict in ("better", "worse"):
+        if (units := found[flags.table["flag_fdr"].to_numpy()[found] == verdict]).size:
+            count, than = capital(terms.noun.count(units.size)), "it" if sentences else line
+            sentences.append(
+                f"{count} {agree(units.size, 'is', 'are')} {verdict} than {than}: "
+                f"{terms.some(units.tolist())}."
+            )
+    if found.size > 1:
+        share = level_text(round(1 - evidence.settings.level, 9))
+        sentences.append(f"No more than {share} of these are expected to be there by luck.")
+    if plain:
+        sentences.append(
+            f"Testing each {terms.noun.one} alone at the {terms.level} level flags {plain:,}"
+            + _by_luck(evidence)
+        )
+    return " ".join(sentences)
+
+
+def _by_luck(evidence: Evidence) -> str:
+    if evidence.settings.smoothed:
+        return "."
+    luck = len(evidence) * (1 - evidence.settings.level)
+    if luck < 1:
+        return ", where luck alone would flag one now and then."
+    return f", where luck alone would flag up to about {luck:,.0f}."
+
+
+def _not_judged(evidence: Evidence, flags: Flags | None, terms: Terms) -> str:
+    hidden = int(evidence.hidden.sum())
+    if not hidden:
+        return ""
+    opening = (
+        f"{capital(terms.noun.count(hidden))} {agree(hidden, 'has a', 'have a')} small count that "
+        f"is {terms.hidden}, and {agree(hidden, 'is', 'are')} ranked only on its possible range."
     )
-    better, worse = flags.count("better"), flags.count("worse")
-    if not better + worse:
-        return f"At the {terms.level} level, no {terms.noun.one} differs clearly from {line}."
-    text = (
-        f"At the {terms.level} level, {terms.noun.count(better)} {agree(better, 'is', 'are')} "
-        f"better than {line} and {f'{worse:,}' if worse else 'none'} "
-        f"{agree(worse, 'is', 'are')} worse."
+    unjudged = flags.count("withheld") if flags else hidden
+    if not unjudged:
+        return opening
+    who = (
+        agree(hidden, "It", f"All {hidden:,}") if unjudged == hidden else f"Of these, {unjudged:,}"
     )
-    if not evidence.settings.smoothed:
-        luck = len(evidence) * (1 - evidence.settings.level)
-        by_luck = f"up to about {luck:,.0f}" if luck >= 1 else "one now and then"
-        text += f" Chance alone would flag {by_luck}."
-    strict = flags.count("better", "flag_998") + flags.count("worse", "flag_998")
     return (
-        f"{text} At the stricter {level_text(ALARM)} level, {f'{strict:,}' if strict else 'none'} "
-        f"{agree(strict, 'differs', 'differ')}."
+        f"{opening} {who} could not be judged, which does not mean that "
+        f"{agree(unjudged, 'it is', 'they are')} ordinary."
     )
 
 
@@ -205,7 +248,7 @@ def case_mix(evidence: Evidence) -> str:
     """Whether the comparison allows for differences in the cases that units take."""
     terms, table = terms_of(evidence), evidence.table
     direction = f"{capital(evidence.settings.better or '')} figures count as better."
-    if evidence.rows.design is not None:
+    if evidence.adjustment:
         return (
             f"{direction} They are adjusted for case mix ({table.columns['adjust']}), but "
             "whatever those columns miss can still look like performance."

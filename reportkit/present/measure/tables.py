@@ -32,7 +32,9 @@ MEANINGS = {
     "may_be_top": "Whether it is in the confidence set for the top k",
     "own_low": "The lower limit of the interval about its own, unshrunk figure",
     "own_high": "The upper limit of the interval about its own, unshrunk figure",
-    "flag": "Whether it is better or worse than the average or target, at the report's level",
+    "flag": "Whether it is better or worse than the average or target, at the report's level; "
+    "withheld where a small count's range does not settle that",
+    "flag_fdr": "The same, with the expected share of false flags held to one less the level",
     "flag_998": "The same at the 99.8% level",
     "flag_998_overdispersed": "The same at 99.8%, allowing for the usual spread between units",
 }
@@ -67,6 +69,8 @@ def rank_intervals(ranking: Ranking, sets: GuaranteedSets, flags: Flags) -> Tabl
         text_column(f"Against {line}", flags.table["flag"], filter=True),
     ]
     note = f"Unclear: at the {terms.level} level, these data show no difference from the {line}."
+    if flags.count("withheld"):
+        note += " Withheld: it could not be judged, and may be better or worse."
     return _league(ranking, terms, columns, note)
 
 
@@ -132,6 +136,7 @@ def downloads(ranking: Ranking, *further: pd.DataFrame) -> list[Block]:
     notes = [promise, f"In 'top k', k is {top_count(evidence)}.", about.small_counts(evidence)]
     if terms.display.multiplier != 1:
         notes.append(f"The report shows these figures times {terms.display.multiplier:,.10g}.")
+    assumed = about.trends(ranking), about.dependence(evidence), about.small_counts(evidence)
     return [
         ranks_dataset(ranks, settings, MEANINGS, notes),
         excluded_dataset(evidence.table.excluded),
@@ -140,7 +145,7 @@ def downloads(ranking: Ranking, *further: pd.DataFrame) -> list[Block]:
             settings,
             terms.group_label,
             f"{case_mix(evidence)} {promise}",
-            [*about.cautions(ranking).paragraphs, about.small_counts(evidence)],
+            [*about.cautions(ranking).paragraphs, *filter(None, assumed)],
             terms.display,
             support=ranking.model.support,
             average=ranking.model.average,

@@ -87,7 +87,7 @@ def against_average(flags: Flags) -> Figure | Prose:
     if len(data) > MOST_LABELLED:
         axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures")
     legend_above(axes)
-    differ = flags.count("better") + flags.count("worse")
+    differ = len(flags.flagged())
     clears = (data["own_low"] > reference) | (data["own_high"] < reference)
     exact = (
         " An exact test decides the marks, and can differ from an interval that ends near the line."
@@ -98,11 +98,11 @@ def against_average(flags: Flags) -> Figure | Prose:
         evidence.settings,
         name="against-average",
         headline=(
-            f"Of {terms.noun.count(len(evidence))}, {differ:,} "
+            f"Taken one at a time, {differ:,} of {terms.noun.count(len(evidence))} "
             f"{agree(differ, 'differs', 'differ')} from the {line}"
         )
         if differ
-        else f"No {terms.noun.one} differs clearly from the {line}",
+        else f"No {terms.noun.one} shown differs clearly from the {line}",
         subtitle=f"Each {terms.noun.one}'s {whose} with its {terms.level} interval.{hidden}"
         + exact * bool((clears != (data["flag"] != "unclear")).any()),
         description=f"Intervals for {terms.noun.count(len(data))}, whose figures run from "
@@ -117,7 +117,7 @@ def against_average(flags: Flags) -> Figure | Prose:
 @styled
 def funnel_plot(flags: Flags) -> Figure | Prose:
     evidence, terms = flags.model.evidence, terms_of(flags.model.evidence)
-    if evidence.settings.smoothed:
+    if flags.spread is None:
         why = (
             "There is no funnel plot. It needs each unit's own result, and the publisher has "
             "already pulled these estimates towards the average."
@@ -127,7 +127,7 @@ def funnel_plot(flags: Flags) -> Figure | Prose:
     if data.empty:
         return Prose(paragraphs=[hidden.strip()], style="note")
     is_normal = evidence.per_unit.family == "normal"
-    sizes = evidence.per_unit.size[data.index]
+    sizes = flags.funnel.observations.size[data.index]
     data = data.assign(size=sizes**-0.5 if is_normal else sizes)
     figure, panels = canvas(3.7, ncols=2, sharex=True, sharey=True)
     columns = {"flag_998": "Chance alone", "flag_998_overdispersed": "Chance and the usual spread"}
@@ -142,8 +142,10 @@ def funnel_plot(flags: Flags) -> Figure | Prose:
         call_out(axes, named["name"].tolist(), named["size"], named["value"])
     figure.supxlabel(_size_label(flags, terms), size=9)
     legend_above(panels[0], ncols=3)
-    outside, far = (len(evidence) - flags.count("unclear", column) for column in columns)
-    spread = "would be 1 or less under chance alone"
+    outside, far = (len(flags.flagged(column)) for column in columns)
+    spread = "would be about 1 under chance alone"
+    if evidence.settings.method == "published":
+        spread = "would be 1 or less under chance alone"
     return finish(
         figure,
         evidence.settings,
@@ -153,7 +155,7 @@ def funnel_plot(flags: Flags) -> Figure | Prose:
         * bool(outside),
         subtitle=f"{_heading(flags, terms)} against {_size_label(flags, terms).lower()}. The "
         "right-hand limits allow for overdispersion, which is "
-        f"{number(flags.funnel.dispersion, 1)} "
+        f"{number(flags.spread.dispersion, 1)} "
         f"here and {spread}.{hidden}",
         description=f"Two funnel plots of {terms.noun.count(len(data))}. Outside the "
         f"{level_text(ALARM)} limits: {outside:,} under chance alone, and {far:,} with "
@@ -167,8 +169,10 @@ def _size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
     if evidence.per_unit.family == "normal":
         return "Precision (1 / standard error)"
-    if evidence.rows.design is not None:
+    if evidence.adjustment or evidence.settings.cluster:
         return "Effective number of people"
+    if evidence.settings.design_effect:
+        return "Size divided by the design effect"
     if evidence.adjusted and evidence.per_unit.family == "poisson":
         return "Expected events"
     return capital(terms.size_label)

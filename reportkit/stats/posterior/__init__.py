@@ -1,7 +1,6 @@
 """What the data say about every unit's true level, under the default model or a paper's."""
 
 from reportkit.stats.posterior.calibrated import CalibratedPosterior, calibrated_posterior
-from reportkit.stats.posterior.coefficients import Trend, size_trend
 from reportkit.stats.posterior.normal import (
     NormalPosterior,
     independent_posterior,
@@ -16,10 +15,8 @@ __all__ = [
     "NormalPosterior",
     "Posterior",
     "PosteriorSummary",
-    "Trend",
     "calibrated_posterior",
     "independent_posterior",
     "plug_in_posterior",
-    "size_trend",
     "summarise_posterior",
 ]

@@ -1,6 +1,8 @@
 """The default posterior: exact likelihoods, under a prior that is itself uncertain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from math import ceil, isqrt
 
 import numpy as np
@@ -10,7 +12,7 @@ from reportkit.stats.families import Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed
 from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_rows
 from reportkit.stats.pairwise import histogram_expected_ranks
-from reportkit.stats.posterior.coefficients import SharedCoefficients, with_trend
+from reportkit.stats.posterior.coefficients import SharedCoefficients
 from reportkit.stats.posterior.grid import Grid, tabulate
 from reportkit.stats.posterior.population import (
     SD_PRIOR_SCALE,
@@ -20,6 +22,7 @@ from reportkit.stats.posterior.population import (
 )
 from reportkit.stats.posterior.strata import CHUNK_CELLS, in_chunks, shuffled, stratified_uniforms
 from reportkit.stats.threads import one_thread
+from reportkit.stats.trend import Curve
 
 PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
 MOST_DRAWS_A_PRIOR = 100
@@ -31,33 +34,35 @@ def calibrated_posterior(
     fit: MixedFit,
     unit: np.ndarray | None = None,
     design: np.ndarray | None = None,
-    trend: np.ndarray | None = None,
+    curve: Curve | None = None,
+    rival: Curve | None = None,
 ) -> "CalibratedPosterior":
-    """`fit` is `fit_mixed(observations, unit, design)`, and its slopes adjust the levels.
+    """`fit` is `fit_mixed(observations, unit)`, and `design` is as in `own_estimates`.
 
-    `trend` (units,) informs and does not adjust: each unit is shrunk towards units with its own
-    value, and the trend's effect stays in its level.
+    A `curve` informs and does not adjust: each unit is shrunk towards its own point on it, and the
+    curve's effect stays in its level. A `rival` is a curve that the data neither show nor rule out.
     """
-    unit = unit_of_rows(observations, unit)
-    known, has_trend = np.zeros(len(fit.unit_modes)), False
-    if trend is not None and np.ptp(trend) > 0:
-        trend, has_trend = trend - trend.mean(), True
-        design = with_trend(design, trend[unit])
-        fit = fit_mixed(observations, unit, design)
-        known = fit.coefficients[-1] * trend
-    if design is not None:
-        observations = shifted(observations, design @ fit.coefficients[1:])
-    own = own_estimates(observations, unit)
+    with_rival = rival and partial(calibrated_posterior, observations, fit, unit, design, rival)
+    unit, units = unit_of_rows(observations, unit), len(fit.unit_modes)
+    trend, known = (curve or Curve.flat(units)).columns, np.zeros(units)
+    if trend.size:
+        fit = fit_mixed(observations, unit, trend[unit], prior_sd=1)
+        known = trend @ fit.coefficients[1:]
+        observations = shifted(observations, known[unit])
+    own = own_estimates(observations, unit, design)
+    loading = np.empty((units, 0)) if own.loading is None else own.loading
+    own = OwnEstimates(own.mean, own.separate_variance)
     scales = _scales(observations, own, fit)
-    shared = None
-    if design is not None and design.shape[1]:
+    shared, correction = None, None
+    if trend.size or loading.size:
+        shared = SharedCoefficients(observations, unit, fit, trend, loading)
         sds = np.geomspace(scales.faintest_sd / 10, 30 * (scales.sd + scales.noise), 48)
-        shared = SharedCoefficients(observations, unit, design, fit, has_trend, sds)
+        correction = shared.log_correction(sds) if trend.size else None
     finest = np.hypot(scales.robust_sd, scales.faintest_sd / 2) / 2
     grid = tabulate(observations, unit, own, scales.robust_centre, finest)
-    population = learn_population(grid, scales, shared.log_correction if shared else None)
+    population = learn_population(grid, scales, correction)
     grid = grid.sloped(population.weight @ population.masses)
-    return CalibratedPosterior(grid, population, shared, known)
+    return CalibratedPosterior(grid, population, shared, known, scales.noise, with_rival)
 
 
 def _scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
@@ -89,7 +94,10 @@ class CalibratedPosterior:
         population: Population,
         shared: SharedCoefficients | None,
         known: np.ndarray,
+        noise: float,
+        rival: "Callable[[], CalibratedPosterior] | None" = None,
     ) -> None:
+        self._noise, self._rival = noise, rival
         self._grid, self._population, self._shared, self._known = grid, population, shared, known
         self.prior = population.describe(grid.edges)
         self._priors = population.masses[population.spaced(PRIORS_AVERAGED)]
@@ -109,6 +117,24 @@ class CalibratedPosterior:
         shares = np.tile(probabilities, (len(self.mean), 1))
         values = _inverse_cdf(self._grid.cell_edges, self._mass, shares).T
         return self.mean + (values - self._grid_mean) * (self.sd / self._grid_sd)
+
+    def interval(self, level: float) -> np.ndarray:
+        """(2, units): limits that hold whether the spread is as fitted or somewhat wider.
+
+        Too small a spread widens rank intervals, which is safe, but narrows these. So they also
+        span the limits under a prior that vanishes at a spread of zero, and under any rival curve.
+        """
+        shares = [(1 - level) / 2, (1 + level) / 2]
+        limits = np.stack([self.quantiles(shares), self._generous().quantiles(shares)])
+        if self._rival:
+            limits = np.vstack([limits, [self._rival()._generous().quantiles(shares)]])
+        return np.array([limits[:, 0].min(axis=0), limits[:, 1].max(axis=0)])
+
+    def _generous(self) -> "CalibratedPosterior":
+        weight, sd = self._population.weight, self._population.sd
+        weight = weight * sd / np.hypot(sd, SD_PRIOR_SCALE * self._noise)
+        wider = replace(self._population, weight=weight / weight.sum())
+        return CalibratedPosterior(self._grid, wider, self._shared, self._known, self._noise)
 
     @one_thread()
     def expected_ranks(self) -> np.ndarray | None:

@@ -31,6 +31,9 @@ class NormalPosterior:
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         return self.mean + ndtri(np.asarray(probabilities))[:, None] * self.sd
 
+    def interval(self, level: float) -> np.ndarray:
+        return self.quantiles([(1 - level) / 2, (1 + level) / 2])
+
     def expected_ranks(self) -> np.ndarray | None:
         if self.levels.loading is not None:
             return None

@@ -24,6 +24,9 @@ class Posterior(Protocol):
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         """(probabilities, units), free of Monte Carlo error."""
 
+    def interval(self, level: float) -> np.ndarray:
+        """(2, units): the limits that a report gives for each level."""
+
     def expected_ranks(self) -> np.ndarray | None:
         """With the highest level first, and free of Monte Carlo error; None if draws are needed."""
 
@@ -75,5 +78,6 @@ def summarise_posterior(
     if pairs:
         everyone = len(pairs.chosen) == units
         pairwise = pairs.chances(exact[pairs.chosen] if everyone and exact is not None else None)
-    low, median, high = posterior.quantiles([(1 - level) / 2, 0.5, (1 + level) / 2])[:, first_twin]
+    low, high = posterior.interval(level)[:, first_twin]
+    median = posterior.quantiles([0.5])[0, first_twin]
     return PosteriorSummary(tally.summary(level, exact), low, median, high, pairwise)

@@ -1,0 +1,83 @@
+"""Case-mix coefficients from comparisons within units, and rates standardised with them.
+
+People are compared only with others in their own unit, given that unit's total. So the
+coefficients do not absorb a unit's quality, even if better units treat sicker people, and they
+stay unbiased when units are left out on account of their totals.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from reportkit.stats.families import Observations
+from reportkit.stats.mixed import standardise
+from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
+
+# On a typical contrast, in link scales (Gelman and others, 2008). It tames a rare category.
+WEAK_PRIOR_SD = 2.5
+_RISK_RESOLUTION = 0.01  # in log odds: people this close in risk are added together
+_LEVELS = np.linspace(-20, 20, 2001)
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    values: np.ndarray  # (terms,)
+    root: np.ndarray  # (terms, terms): their covariance is root @ root.T
+
+
+def informative(observations: Observations, unit: np.ndarray) -> np.ndarray:
+    """The rows of units in which outcomes are known, and are not all the same."""
+    known = ~observations.censored
+    if observations.family == "normal":
+        return known
+    events, size = (np.bincount(unit, v * known) for v in (observations.y, observations.size))
+    return known & ((events > 0) & ((events < size) | (observations.family == "poisson")))[unit]
+
+
+def within_slopes(
+    observations: Observations, unit: np.ndarray, design: np.ndarray, conditional: bool = True
+) -> Slopes:
+    """A regression with a level for each unit.
+
+    Plain maximum likelihood overstates the slopes when units are small. `conditional` removes
+    that by Cox and Reid's (1987) approximation to the likelihood given the units' totals.
+    """
+    useful = informative(observations, unit)
+    spread = 1 / np.diag(standardise(design, len(design))[1])[1:]
+    prior_sd = WEAK_PRIOR_SD if conditional else SLOPE_PRIOR_SD
+    prior = np.eye(len(spread)) / (prior_sd * observations.link_scale) ** 2
+    slopes, information = np.zeros(len(spread)), prior
+    rows, columns = observations.take(useful), design[useful] / spread
+    unit = np.unique(unit[useful], return_inverse=True)[1]
+    for _ in range(100 if useful.any() else 0):
+        adjusted = shifted(rows, columns @ slopes)
+        score, weight, weight_slope = adjusted.derivatives(levels_of(adjusted, unit)[0][unit])
+        if conditional:
+            score = score + weight_slope / (2 * np.bincount(unit, weight)[unit])
+        inside = columns - unit_means(columns, weight, unit)[unit]
+        information = inside.T @ (weight[:, None] * inside) + prior
+        step = np.linalg.solve(information, inside.T @ score - prior @ slopes)
+        longest = np.abs(step).max() / observations.link_scale
+        slopes = slopes + step / max(1, longest)
+        if longest < 1e-7:
+            break
+    return Slopes(slopes / spread, np.linalg.cholesky(np.linalg.inv(information)) / spread[:, None])
+
+
+class StandardRate:
+    """A level's rate: the average risk that it would give everyone, with their own offsets."""
+
+    def __init__(self, offset: np.ndarray, people: np.ndarray) -> None:
+        band = np.unique(np.rint(offset / _RISK_RESOLUTION), return_inverse=True)[1]
+        weight = np.bincount(band, people)
+        eta = _LEVELS[:, None] + np.bincount(band, people * offset) / weight
+        self._log_odds = np.log(expit(eta) @ weight) - np.log(expit(-eta) @ weight)
+        # Far from the middle, the rate's log odds run parallel to the level.
+        self._gap = self._log_odds - _LEVELS
+
+    def log_odds(self, level: np.ndarray) -> np.ndarray:
+        return level + np.interp(level, _LEVELS, self._gap)
+
+    def level(self, log_odds: np.ndarray) -> np.ndarray:
+        return log_odds - np.interp(log_odds, self._log_odds, self._gap)

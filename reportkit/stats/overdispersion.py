@@ -1,0 +1,151 @@
+"""The usual spread between units, for limits that flag only those beyond it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from reportkit.stats.families import Family, Observations, inverse_link, link
+from reportkit.stats.mixed import fit_mixed
+from reportkit.stats.own import count_range, levels_of, offset_of
+from reportkit.stats.predictive import TrueLevels, sides
+from reportkit.stats.ranges import completions
+
+WINSORISED_SHARE = 0.1  # of z-scores in each tail
+SET_ASIDE = 0.998  # units beyond these limits are no part of the usual spread
+_MOST_REFITS = 5
+
+
+class Overdispersion(Protocol):
+    @property
+    def dispersion(self) -> float:
+        """φ: the mean square of the z-scores, about 1 or less where only chance is at work."""
+
+    @property
+    def extra_variance(self) -> float:
+        """τ², on the method's own scale."""
+
+    def sides(self, observations: Observations, level: float) -> np.ndarray: ...
+
+    def limits(
+        self, family: Family, size: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class WinsorisedSpread:
+    """Spiegelhalter's (2005) additive model, on the scale that steadies the variance.
+
+    Winsorising takes a third off φ even when no unit is unusual, so these limits flag several
+    times the share that they claim. They are the convention.
+    """
+
+    centre: float  # on the natural scale
+    dispersion: float
+    extra_variance: float
+
+    def sides(self, observations: Observations, level: float) -> np.ndarray:
+        gap, variance = _steadied(observations, self.centre)
+        beyond = np.abs(gap) >= ndtri((1 + level) / 2) * np.sqrt(variance + self.extra_variance)
+        return np.sign(gap).astype(int) * beyond
+
+    def limits(
+        self, family: Family, size: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        variance = _steady_variance(family, size) + self.extra_variance
+        centre, reach = _steady(family, self.centre), ndtri((1 + level) / 2) * np.sqrt(variance)
+        return _unsteady(family, centre - reach), _unsteady(family, centre + reach)
+
+
+@dataclass(frozen=True)
+class FittedSpread:
+    """The mixed model of the ordinary units, on the link scale, with exact tail chances."""
+
+    centre: float
+    dispersion: float
+    extra_variance: float
+    units: int  # that it was fitted to
+
+    def sides(self, observations: Observations, level: float) -> np.ndarray:
+        return sides(*self.true_levels(level).tails(observations), level)
+
+    def limits(
+        self, family: Family, size: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.true_levels(level).limits(family, size, level)
+
+    def true_levels(self, level: float) -> TrueLevels:
+        """Widened as a prediction interval is, since the centre and spread are estimates."""
+        share, freedom = (1 + level) / 2, self.units - 1
+        widening = stdtrit(freedom, share) / ndtri(share) * np.sqrt((self.units + 1) / freedom)
+        return TrueLevels(self.centre, float(widening * np.sqrt(self.extra_variance)))
+
+
+def winsorised_spread(observations: Observations, centre: float) -> WinsorisedSpread:
+    if len(observations) < 2:
+        return WinsorisedSpread(centre, 1.0, 0.0)
+    squares = []
+    for table in completions(observations):
+        gap, variance = _steadied(table, centre)
+        z = gap / np.sqrt(variance)
+        squares.append(np.clip(z, *np.quantile(z, [WINSORISED_SHARE, 1 - WINSORISED_SHARE])) ** 2)
+    units, dispersion, weight = len(z), float(np.mean(squares)), 1 / variance
+    extra = (units * dispersion - (units - 1)) / (weight.sum() - weight @ weight / weight.sum())
+    return WinsorisedSpread(centre, dispersion, max(0.0, float(extra)))
+
+
+def fitted_spread(observations: Observations, average: float) -> FittedSpread:
+    """Set aside the units that the convention flags, then take back each that the rest could
+    well have produced. So outliers do not widen their own limits, and nothing is winsorised."""
+    family = observations.family
+    if len(observations) < 2:
+        return FittedSpread(float(link(family, average)), 1.0, 0.0, len(observations))
+    aside = winsorised_spread(observations, average).sides(observations, SET_ASIDE) != 0
+    for refit in range(_MOST_REFITS, -1, -1):
+        if 2 * aside.sum() >= len(aside) - 1:  # with no majority, no unit is ordinary
+            aside[:] = False
+        ordinary = observations.take(~aside)
+        fit = fit_mixed(ordinary)
+        spread = FittedSpread(float(fit.coefficients[0]), 1, fit.unit_variance, len(ordinary))
+        ordinary_too = spread.sides(observations.take(aside), SET_ASIDE) == 0
+        if not (refit and ordinary_too.any()):
+            break
+        aside[np.flatnonzero(aside)[ordinary_too]] = False
+    squares = [pearson_squares(table) for table in completions(ordinary)]
+    dispersion = float(np.mean(np.sum(squares, axis=1))) / (len(ordinary) - 1)
+    return FittedSpread(spread.centre, dispersion, spread.extra_variance, spread.units)
+
+
+def pearson_squares(observations: Observations) -> np.ndarray:
+    """Each unit's squared z-score against the level of all of them pooled."""
+    level = levels_of(observations, np.zeros(len(observations), int))[0][0]
+    score, information, _ = observations.derivatives(level)
+    return score**2 / information
+
+
+def _steadied(observations: Observations, centre: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's distance from the centre, and its variance. A range counts by its near end."""
+    family, size, offset = observations.family, observations.size, offset_of(observations)
+    expected = inverse_link(family, link(family, centre) + offset)
+    least, most = count_range(observations)
+    nearest = least if family == "normal" else np.clip(expected, least / size, most / size)
+    gap = _steady(family, nearest) - _steady(family, expected)
+    factor = np.exp(offset) if family == "poisson" else 1  # an offset multiplies the exposure
+    return gap / np.sqrt(factor), _steady_variance(family, size) / factor
+
+
+def _steady(family: Family, values: np.ndarray | float) -> np.ndarray:
+    if family == "normal":
+        return np.asarray(values)
+    return np.arcsin(np.sqrt(values)) if family == "binomial" else np.sqrt(values)
+
+
+def _unsteady(family: Family, values: np.ndarray) -> np.ndarray:
+    if family == "binomial":
+        return np.sin(np.clip(values, 0, np.pi / 2)) ** 2
+    return np.maximum(values, 0) ** 2 if family == "poisson" else values
+
+
+def _steady_variance(family: Family, size: np.ndarray) -> np.ndarray:
+    return size if family == "normal" else 1 / (4 * size)
