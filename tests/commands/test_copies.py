@@ -7,9 +7,11 @@ import pytest
 
 import reportkit
 from reportkit.bundled import INPUTS, TEMPLATES
+from reportkit.commands.notebooks import find_template
 from reportkit.parameters import TEMPLATE_NAMES, names_for
+from reportkit.publish.folder import write_folder
 from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import read_manifest
+from reportkit.publish.manifest import Manifest, Recipe, read_manifest
 from reportkit.publish.parameters_cell import public_source
 from reportkit.publish.plan import make_job
 from reportkit.publish.template import Template, is_parameters, source_of
@@ -164,3 +166,10 @@ def test_our_template_does_not_replace_the_report_of_its_namesake(here, cli):
     status, printed = cli("run", "rank-intervals")
     assert status == 2 and "holds a report made by rank-intervals.ipynb" in printed
     assert contents_of(here / "outputs") == before
+
+
+def test_the_example_does_not_replace_a_report_on_the_user_s_data(here, cli):
+    job = make_job(find_template("expected-rank"), {"data": "towns.csv", "better": "lower"})
+    write_folder(here / "outputs/expected-rank", {}, Manifest(**Recipe.of(job).model_dump()))
+    status, printed = cli("run", "expected-rank")
+    assert status == 2 and "holds a report on towns.csv" in printed
