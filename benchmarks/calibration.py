@@ -67,7 +67,7 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
     units, truth, draws = table.scenario.units, table.true_rank, default.settings.draws
     possible, tail = oracle_ranks(table, draws), round(draws * (1 - LEVEL) / 2)
     intervals = {"oracle": (possible[:, tail - 1], possible[:, -tail])}
-    row = {"trend_noted": float(default.model.size_trend is not None)}
+    row = {"trend_noted": float("size" in default.trends_used)}
     for method in METHODS:
         ranks = (default if method == "calibrated" else rank_units(default.model, method)).ranks
         intervals[method] = ranks.low, ranks.high
@@ -83,7 +83,11 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
     covered = (low <= truth) & (truth <= high)
     marginal = ((sets["guaranteed_low"] <= truth) & (truth <= sets["guaranteed_high"])).to_numpy()
     joint = (sets["simultaneous_low"] <= truth) & (truth <= sets["simultaneous_high"])
+    estimates, size = default.summary, table.frame["size"].to_numpy()
+    flattered = (truth - default.ranks.expected_rank)[size <= np.quantile(size, 0.25)]
     return row | {
+        "estimates": np.mean((estimates.low <= table.truth) & (table.truth <= estimates.high)),
+        "smallest": flattered.mean(),
         "counted": covered.mean(),
         "ends": covered[ends].mean(),
         "set best": float(marginal[ends[0]]),
@@ -243,7 +247,30 @@ def report_trends(tables: pd.DataFrame) -> None:
             [units, *(_percent(_mean(part["trend_noted"][c])) for c in (related, ~related))]
         )
     header = ["Units", "Truths go with size", "They do not"]
-    _section("Reports that point out a trend with size, %", header, rows)
+    _section("Reports that allow for a trend with size, %", header, rows)
+
+
+def report_estimates(tables: pd.DataFrame) -> None:
+    """Scenarios are pooled over the kinds of data and of sizes: alone, they are too noisy."""
+    rows = []
+    for units, part in tables.groupby("units"):
+        cells = [_mean(cell["estimates"]) for _, cell in part.groupby(["spread", "truth"])]
+        related = part[part["truth"] == "size-related"]
+        biases = (
+            _mean(related.loc[wanted, "smallest"])
+            for wanted in (related["spread"] > 0.1, related["spread"] <= 0.1)
+        )
+        rows.append(
+            [
+                units,
+                _percent(_mean(part["estimates"])),
+                _percent(min(cells)),
+                *(f"{mean:.1f} ± {error:.1f}" for mean, error in biases),
+            ]
+        )
+    header = ["Units", "Estimates covered, %", "In the lowest cell"]
+    header += ["Bias of the smallest quarter, places", "The same, where units hardly differ"]
+    _section("Intervals for estimates, and bias where truths go with size", header, rows)
 
 
 def main() -> None:
@@ -269,7 +296,14 @@ def main() -> None:
             parts[-1].to_csv(saved, index=False)
     tables = pd.concat(parts)
     print(f"Simulated data: {len(tables):,} tables in {len(parts)} scenarios. {hardware()}.")
-    for report in (report_targets, report_methods, report_sets, report_calls, report_trends):
+    for report in (
+        report_targets,
+        report_methods,
+        report_estimates,
+        report_sets,
+        report_calls,
+        report_trends,
+    ):
         report(tables)
 
 

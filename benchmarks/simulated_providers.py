@@ -76,6 +76,7 @@ class Table:
     frame: pd.DataFrame  # `unit`, `y`, `size` and `se`
     true_rank: np.ndarray  # higher is better
     centres: np.ndarray  # of each unit's true distribution
+    truth: np.ndarray  # on the link scale
 
 
 def simulate(scenario: Scenario, replicate: int) -> Table:
@@ -98,7 +99,7 @@ def simulate(scenario: Scenario, replicate: int) -> Table:
         if y.any():
             ids = [f"u{unit:05}" for unit in range(units)]
             frame = pd.DataFrame({"unit": ids, "y": y, "size": size, "se": se})
-            return Table(scenario, frame, (-truth).argsort().argsort() + 1, centres)
+            return Table(scenario, frame, (-truth).argsort().argsort() + 1, centres, truth)
 
 
 @cache

@@ -49,7 +49,7 @@ class Funnel:
     def flags(self, level: float, spread: Overdispersion | None = None) -> np.ndarray:
         """1 above the upper limit, -1 below the lower one, and otherwise 0."""
         flags = sides(self.p_above, self.p_below, level)
-        if spread and spread.extra_variance:
+        if spread:
             return np.where(flags == spread.sides(self.observations, level), flags, 0)
         return flags
 
@@ -59,7 +59,7 @@ class Funnel:
         """Lower and upper limits at these trials, exposures, expected counts or variances."""
         family, sizes = self.observations.family, np.asarray(sizes, float)
         chance = TrueLevels(float(link(family, self.centre)), 0).limits(family, sizes, level)
-        if not (spread and spread.extra_variance):
+        if not spread:
             return chance
         low, high = spread.limits(family, sizes, level)
         return np.minimum(low, chance[0]), np.maximum(high, chance[1])

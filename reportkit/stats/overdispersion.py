@@ -1,6 +1,6 @@
 """The usual spread between units, for limits that flag only those beyond it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -46,6 +46,8 @@ class WinsorisedSpread:
     extra_variance: float
 
     def sides(self, observations: Observations, level: float) -> np.ndarray:
+        if not self.extra_variance:
+            return sides(*self._alike(observations.family).tails(observations), level)
         gap, variance = _steadied(observations, self.centre)
         beyond = np.abs(gap) >= ndtri((1 + level) / 2) * np.sqrt(variance + self.extra_variance)
         return np.sign(gap).astype(int) * beyond
@@ -53,9 +55,14 @@ class WinsorisedSpread:
     def limits(
         self, family: Family, size: np.ndarray, level: float
     ) -> tuple[np.ndarray, np.ndarray]:
+        if not self.extra_variance:
+            return self._alike(family).limits(family, size, level)
         variance = _steady_variance(family, size) + self.extra_variance
         centre, reach = _steady(family, self.centre), ndtri((1 + level) / 2) * np.sqrt(variance)
         return _unsteady(family, centre - reach), _unsteady(family, centre + reach)
+
+    def _alike(self, family: Family) -> TrueLevels:
+        return TrueLevels(float(link(family, self.centre)), 0)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class FittedSpread:
     dispersion: float
     extra_variance: float
     units: int  # that it was fitted to
+    noise: float  # the variance of a unit's own estimate, among those that tell most of the spread
 
     def sides(self, observations: Observations, level: float) -> np.ndarray:
         return sides(*self.true_levels(level).tails(observations), level)
@@ -78,8 +86,9 @@ class FittedSpread:
     def true_levels(self, level: float) -> TrueLevels:
         """Widened as a prediction interval is, since the centre and spread are estimates."""
         share, freedom = (1 + level) / 2, self.units - 1
-        widening = stdtrit(freedom, share) / ndtri(share) * np.sqrt((self.units + 1) / freedom)
-        return TrueLevels(self.centre, float(widening * np.sqrt(self.extra_variance)))
+        widening = (stdtrit(freedom, share) / ndtri(share)) ** 2 * (self.units + 1) / freedom
+        variance = widening * (self.extra_variance + self.noise) - self.noise
+        return TrueLevels(self.centre, float(np.sqrt(variance)))
 
 
 def winsorised_spread(observations: Observations, centre: float) -> WinsorisedSpread:
@@ -100,21 +109,26 @@ def fitted_spread(observations: Observations, average: float) -> FittedSpread:
     well have produced. So outliers do not widen their own limits, and nothing is winsorised."""
     family = observations.family
     if len(observations) < 2:
-        return FittedSpread(float(link(family, average)), 1.0, 0.0, len(observations))
+        return FittedSpread(float(link(family, average)), 1.0, 0.0, 2, 0.0)
     aside = winsorised_spread(observations, average).sides(observations, SET_ASIDE) != 0
     for refit in range(_MOST_REFITS, -1, -1):
         if 2 * aside.sum() >= len(aside) - 1:  # with no majority, no unit is ordinary
             aside[:] = False
         ordinary = observations.take(~aside)
         fit = fit_mixed(ordinary)
-        spread = FittedSpread(float(fit.coefficients[0]), 1, fit.unit_variance, len(ordinary))
+        centre, variance = float(fit.coefficients[0]), fit.unit_variance
+        information = ordinary.derivatives(centre).information
+        noise = (
+            np.mean((information / (1 + variance * information)) ** 2) + 1e-300
+        ) ** -0.5 - variance
+        spread = FittedSpread(centre, 1, variance, len(ordinary), float(noise))
         ordinary_too = spread.sides(observations.take(aside), SET_ASIDE) == 0
         if not (refit and ordinary_too.any()):
             break
         aside[np.flatnonzero(aside)[ordinary_too]] = False
     squares = [pearson_squares(table) for table in completions(ordinary)]
     dispersion = float(np.mean(np.sum(squares, axis=1))) / (len(ordinary) - 1)
-    return FittedSpread(spread.centre, dispersion, spread.extra_variance, spread.units)
+    return replace(spread, dispersion=dispersion)
 
 
 def pearson_squares(observations: Observations) -> np.ndarray:

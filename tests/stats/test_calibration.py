@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from benchmarks import split_half
+from benchmarks import crossed_calibration, split_half
 from benchmarks.calibration import COVERAGE_TARGET, by_scenario, rank, rank_like, run
+from benchmarks.simulated_patients import Cell
 from benchmarks.simulated_providers import KINDS, Scenario, simulate
 
 # The corners where the papers' methods, or a normal prior, go wrong; and how many tables of each.
@@ -48,3 +49,17 @@ def test_guaranteed_sets_and_quartile_calls_hold(tables):
 def test_one_half_of_real_data_predicts_the_other(shared):
     shares = pd.DataFrame(split_half.splits(shared / "data/providers", "CDC IVF clinics", 2))
     assert split_half.TARGET[0] <= shares["calibrated"].mean() <= split_half.TARGET[1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "tables"),
+    [
+        (Cell(52, "rare", "confounded case mix", "smallest worse", withheld=True), 8),
+        (Cell(400, "common", "confounded case mix", "steady trend", True, episodes=4), 2),
+    ],
+    ids=str,
+)
+def test_intervals_hold_when_features_are_crossed(cell, tables):
+    found = crossed_calibration.run(cell, tables)
+    assert found[["ranks", "estimates"]].mean().min() >= 0.92  # the target, less one error
+    assert abs(found["smallest"].mean()) < 20

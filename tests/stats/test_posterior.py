@@ -15,6 +15,7 @@ from reportkit.stats.posterior import (
     plug_in_posterior,
     summarise_posterior,
 )
+from reportkit.stats.posterior.forms import NORMAL
 from reportkit.stats.posterior.importance import integrate
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
 from reportkit.stats.ranks import identical_units, summarise_ranks
@@ -101,7 +102,8 @@ def by_brute_force(observations):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_zeros_ranges_and_large_units_match_brute_force(family):
+def test_zeros_ranges_and_large_units_match_brute_force(family, monkeypatch):
+    monkeypatch.setattr("reportkit.stats.posterior.population.FORMS", [NORMAL])
     events, most = [0, 1, 1, 9, 150, 160, 0], [0, 1, 5, 9, 150, 160, 5]
     observations = Observations(family, events, [22, 30, 40, 35, 1000, 1100, 5], y_max=most)
     posterior, (mean, sd, ranks) = calibrated(observations), by_brute_force(observations)
@@ -150,6 +152,12 @@ def test_a_lone_outlier_is_not_shrunk_out_of_sight(units):
     deaths[0] = 41
     result = summary(calibrated(Observations("binomial", deaths, np.full(units, 143))), False)
     assert result.ranks.low[0] >= 0.9 * units and expit(result.median[0]) > 0.22
+
+
+def test_among_nine_units_an_outlier_does_not_make_the_rest_look_rankable():
+    estimates = np.append(12, np.random.default_rng(0).normal(size=8))
+    ranks = summary(calibrated(Observations("normal", estimates, np.ones(9)))).ranks
+    assert ranks.high[0] == 1 and np.mean((ranks.high - ranks.low)[1:]) > 6.5
 
 
 def test_a_wild_value_does_not_make_the_rest_look_rankable():

@@ -45,7 +45,7 @@ def _two_groups(x: np.ndarray, share: np.ndarray, gap: np.ndarray, ratio: np.nda
 NORMAL = Form("normal", 0.5, 0, 0, ndtr, has_outliers=False)
 FORMS = (
     NORMAL,
-    Form("skewed or heavy-tailed", 0.4, 10, 2, _sinh_arcsinh, has_outliers=True),
+    Form("skewed or heavy-tailed", 0.4, 4, 2, _sinh_arcsinh, has_outliers=True),
     Form("two groups", 0.1, 30, 3, _two_groups, has_outliers=True),
 )
 
