@@ -32,7 +32,8 @@ def read_report_file(path: Path, locate: Callable[[str], str] | None = None) -> 
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is over {MAX_BYTES:,} bytes, a report file's limit.")
-        content = path.read_text(encoding="utf-8-sig")
+        # Text pasted from a page or a document has spaces that YAML does not know as such.
+        content = path.read_text(encoding="utf-8-sig").replace("\xa0", " ")
         _check_depth(content, path.name)
         root = yaml.compose(content, yaml.BaseLoader)
     except OSError as error:

@@ -63,3 +63,8 @@ def test_spellings(kind, texts):
 def test_a_billion_is_no_flag(read):
     with pytest.raises(InputError, match="'2 bn' is not a number"):
         read("u,x,n\nA,3,20\nB,1p,2 bn\nC,3,30\n", unit="u", events="x", exposure="n")
+
+
+def test_ids_are_never_grouped_in_thousands(read):
+    table = read('id,x,n\n"30,001",1,20\n30002.0,3,20\n', unit="id", events="x", trials="n")
+    assert table.units["name"].tolist() == ["30001", "30002"]

@@ -14,6 +14,7 @@ from reportkit.errors import InputError, did_you_mean
 JOINER = " / "  # between the parts of a compound id
 
 _DIGITS = re.compile(r"([0-9]+)(?:[.,]0{1,2})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+")  # an id that a spreadsheet took for a number
 _AS_TEXT = re.compile(r'="([0-9A-Za-z -]+)"|\'([0-9]+)')  # how spreadsheets are made to keep zeros
 _NUMBERED_NOTE = re.compile(r" ?[(\[]([0-9]{1,2}(?:, ?[0-9]{1,2})*|[a-z])[)\]]$")
 
@@ -74,6 +75,8 @@ def _one_spelling(sheet: Sheet, column: int) -> pd.Series:
 
 
 def _bare_digits(text: str) -> str:
+    if _GROUPED.fullmatch(text):
+        return text.replace(",", "")
     match = _DIGITS.fullmatch(text) or _AS_TEXT.fullmatch(text)
     return match[match.lastindex or 1] if match else text
 
