@@ -227,6 +227,9 @@ def method(ranking: CompositeRanking) -> Prose:
         "published": "As in Athens and others (2013), each measure and age group is fitted alone, "
         "and a count that the publisher suppressed is treated as missing.",
     }
+    widened = ""
+    if settings.method == "calibrated":
+        widened = " It is widened where the figures are skewed, and to reach the rank itself."
     return Prose(
         paragraphs=[
             f"Each {one}'s figures are pulled towards {towards}, the more so the less data lie "
@@ -234,7 +237,7 @@ def method(ranking: CompositeRanking) -> Prose:
             f"From the model we draw {settings.draws:,} plausible tables (seed {settings.seed}). "
             "In each, the measures become z-scores, which are weighted, added and ranked. The rank "
             f"shown is the order of the average ranks, and the {terms.level} rank interval spans "
-            f"the middle of the draws. {promise(ranking)}",
+            f"the middle of the draws.{widened} {promise(ranking)}",
         ]
     )
 

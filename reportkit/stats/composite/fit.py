@@ -14,7 +14,7 @@ from reportkit.stats.composite.joint import Learned, average, learn_jointly, pla
 from reportkit.stats.composite.measures import Measure, Part, split_into_parts
 from reportkit.stats.composite.separate import fit_part, gather_fits, without_censored
 from reportkit.stats.composite.size_trend import log_sizes, shows_trend, with_size
-from reportkit.stats.composite.widening import Leeway, find_leeway
+from reportkit.stats.composite.widening import Leeway, clear_skew, find_leeway
 from reportkit.stats.families import inverse_link
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
@@ -56,6 +56,7 @@ class CompositeFit:
     measure_correlation: np.ndarray  # (measures, measures): of unit effects, strata pooled
     error_correlation: np.ndarray  # (measures, measures): of sampling errors
     leeway: Leeway | None  # of the joint model
+    skew: float  # of the unit effects, as far as it is clear; 0 in the paper's method
     sweeps: int  # of the joint model's Markov chain
     grouped: bool
     twins: np.ndarray = field(repr=False)  # a label shared by units with identical inputs
@@ -102,7 +103,7 @@ def fit_composite(
             learned = Learned(evidence, (separate.covariances,), independent, sweeps=0)
         else:
             size = log_sizes(measures, units, population)
-            if shows_trend(parts, _part_weights(measures, parts), layout, separate, size):
+            if shows_trend(_part_weights(measures, parts), layout, separate, size):
                 layout, separate = with_size(layout, separate, size)
                 columns = size[:, None] if design is None else np.column_stack([design, size])
                 to_original = standardise(columns, units)[1]
@@ -111,7 +112,10 @@ def fit_composite(
         fits = separate.fits
         posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
         unit, between, _ = average(learned.states)
-        leeway = find_leeway(measures, _pooling(parts), learned) if method == "calibrated" else None
+        leeway, skew = None, 0.0
+        if method == "calibrated":
+            leeway = find_leeway(measures, _pooling(parts), learned)
+            skew = clear_skew(posteriors[-1], _part_weights(measures, parts))
     between = between * is_nested(codes)
     has_data = np.zeros((len(measures), units), bool)
     for part in parts:
@@ -132,6 +136,7 @@ def fit_composite(
         measure_correlation=to_correlation(pooling @ unit @ pooling.T),
         error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
         leeway=leeway,
+        skew=skew,
         sweeps=learned.sweeps,
         grouped=group is not None,
         twins=_twins(parts, layout, applies),
@@ -175,8 +180,11 @@ def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
 
 
 def _part_weights(measures: Sequence[Measure], parts: Sequence[Part]) -> np.ndarray:
+    """Each part's weight in the index, negative where lower is better."""
     pooling = _pooling(parts)
-    return np.array([m.weight for m in measures]) @ (pooling / pooling.sum(axis=1, keepdims=True))
+    return np.array([m.sign * m.weight for m in measures]) @ (
+        pooling / pooling.sum(axis=1, keepdims=True)
+    )
 
 
 def _describe(

@@ -38,6 +38,7 @@ class Learned:
     states: tuple[Covariances, ...]
     error_correlation: np.ndarray
     sweeps: int
+    variance_errors: np.ndarray | float = 0  # (parts,): the SD of each variance between units
 
 
 def plan_chain(parts: Sequence[Part], separate: Separate) -> tuple[int, int]:
@@ -76,7 +77,8 @@ def learn_jointly(
     chain.approximate_at(mean := average(states))
     spaced = np.linspace(0, len(states) - 1, wanted).astype(int)
     kept = tuple(states[index] for index in spaced) if wanted > 1 else (mean,)
-    return Learned(chain.evidence, kept, chain.error_correlation, sweeps)
+    errors = np.std([np.diag(state.unit) for state in (kept if wanted > 1 else states)], axis=0)
+    return Learned(chain.evidence, kept, chain.error_correlation, sweeps, errors)
 
 
 class _Chain:

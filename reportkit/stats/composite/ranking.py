@@ -26,7 +26,12 @@ from reportkit.stats.composite.moments import (
     power_sums,
     skewed_estimate,
 )
-from reportkit.stats.composite.widening import share_unknown, widen_scores, widen_values
+from reportkit.stats.composite.widening import (
+    level_for_ranks,
+    share_unknown,
+    widen_scores,
+    widen_values,
+)
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.threads import one_thread
 
@@ -75,7 +80,8 @@ def rank_composite(
                 totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
                 if progress:
                     progress(sum(sizes[:number]), draws)
-            summaries = pool.map(lambda tally: tally.summary(level), work.tallies)
+            rank_level = level_for_ranks(level, fit.skew)
+            summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies)
             means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
             values = _value_estimates(fit, means["values"], level)
             overall, *others = summaries

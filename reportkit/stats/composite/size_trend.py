@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from reportkit.stats.composite.gaussian import Layout, condition, gather
-from reportkit.stats.composite.measures import Measure, Part
+from reportkit.stats.composite.measures import Measure
 from reportkit.stats.composite.separate import Separate
 from reportkit.stats.mixed import standardise
 
@@ -48,10 +48,8 @@ def log_sizes(
     return total / np.maximum(count, 1)
 
 
-def shows_trend(
-    parts: Sequence[Part], weights: np.ndarray, layout: Layout, separate: Separate, size: np.ndarray
-) -> bool:
-    """A score test for log size as a further covariate. `weights` are the parts' in the index."""
+def shows_trend(weights: np.ndarray, layout: Layout, separate: Separate, size: np.ndarray) -> bool:
+    """A score test for log size as a further covariate. `weights` are the parts', signed."""
     if len(size) < FEWEST_UNITS or np.ptp(size) < 1e-6:
         return False
     modes, (precision, pull) = separate.modes, separate.sites
@@ -64,13 +62,12 @@ def shows_trend(
         residual = (pull - precision * expected)[:, index] * damping[:, index]
         if np.abs(root * left).max() > 1e-6 * root.max():
             scores[:, index] = residual * left / np.linalg.norm(root * left)
-    signs = np.array([part.sign for part in parts])
-    scores = np.column_stack([scores @ (signs * weights), scores])
+    scores = np.column_stack([scores @ weights, scores])
     # Units are independent, so their own squares give each sum's SD however the parts correlate.
     # Data that happen to scatter less than chance are held to the model's SD.
-    least = np.append(np.linalg.norm(weights), np.ones(len(parts)))
+    least = np.append(np.linalg.norm(weights), np.ones(len(weights)))
     p_values = 2 * ndtr(-np.abs(scores.sum(axis=0)) / np.linalg.norm(scores, axis=0).clip(least))
-    return bool(p_values[0] < INDEX_LEVEL or p_values[1:].min() < PARTS_LEVEL / len(parts))
+    return bool(p_values[0] < INDEX_LEVEL or p_values[1:].min() < PARTS_LEVEL / len(weights))
 
 
 def with_size(layout: Layout, separate: Separate, size: np.ndarray) -> tuple[Layout, Separate]:

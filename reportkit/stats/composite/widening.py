@@ -1,7 +1,7 @@
-"""Widen intervals as far as the data leave the covariances of the measures unknown.
+"""Widen intervals as far as the data leave the model's assumptions in doubt.
 
-All units share those covariances, so where the prior has them wrong, every interval is too narrow
-at once and nothing averages out. Ranks hardly feel it. Scores and measures do.
+All units share the covariances and the shape of their effects. Where the model has those wrong,
+every interval is too narrow at once, and nothing averages out.
 """
 
 from collections.abc import Sequence
@@ -11,10 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reportkit.stats.composite.correlations import TRUE_SD
-from reportkit.stats.composite.joint import Learned
+from reportkit.stats.composite.gaussian import Posterior
+from reportkit.stats.composite.joint import Learned, average
 from reportkit.stats.composite.measures import Measure
 from reportkit.stats.composite.moments import Estimate
 from reportkit.stats.families import inverse_link, link
+
+FEWEST_FOR_SKEW = 100  # among fewer, whole-numbered ranks leave room enough
+SKEW_THAT_HALVES_TAILS = 3  # chosen by simulation, with exponential effects
 
 
 class Leeway(NamedTuple):
@@ -26,12 +30,8 @@ class Leeway(NamedTuple):
 
 def find_leeway(measures: Sequence[Measure], pooling: np.ndarray, learned: Learned) -> Leeway:
     """`pooling` (measures, parts) says how much each part adds to its measure."""
-    states, precision = (
-        np.array([state.unit for state in learned.states]),
-        learned.evidence.precision,
-    )
-    mean = states.mean(axis=0)
-    growth = np.sqrt(1 + np.diag(states.std(axis=0)) / np.diag(mean))
+    mean, precision = average(learned.states).unit, learned.evidence.precision
+    growth = np.sqrt(1 + learned.variance_errors / np.diag(mean))
 
     def variances(covariance: np.ndarray, parts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         prior = np.linalg.inv(covariance[np.ix_(parts, parts)])
@@ -41,11 +41,28 @@ def find_leeway(measures: Sequence[Measure], pooling: np.ndarray, learned: Learn
     every = np.arange(len(mean))
     usual = variances(mean, every, pooling)
     alone = np.vstack([variances(mean, np.flatnonzero(row), row[None]) for row in pooling])
-    spread = (
-        variances(mean * np.outer(growth, growth), every, pooling) if len(states) > 1 else usual
-    )
+    spread = variances(mean * np.outer(growth, growth), every, pooling)
     modelled = np.array([[not measure.smoothed] for measure in measures])
     return Leeway(*np.where(modelled, np.maximum(np.array([alone, spread]) / usual, 1), 1))
+
+
+def clear_skew(posterior: Posterior, weights: np.ndarray) -> float:
+    """The size of the skewness of the units' own effects on the index, less two standard errors.
+
+    `weights` are the parts' in the index, with their signs.
+    """
+    layout, (coefficients, groups, predictors) = posterior.layout, posterior.mean
+    if (units := len(predictors)) < FEWEST_FOR_SKEW:
+        return 0
+    own = predictors - layout.design @ coefficients - groups[layout.group]
+    index = (own - own.mean(axis=0)) / own.std(axis=0).clip(1e-9) @ weights
+    skew = np.mean(index**3) / max(index.std(), 1e-9) ** 3
+    return max(float(abs(skew) - 2 * np.sqrt(6 / units)), 0)
+
+
+def level_for_ranks(level: float, skew: float) -> float:
+    """Skewed effects crowd at one end, where ranks are less sure than a normal model thinks."""
+    return 1 - (1 - level) / (1 + min(skew / SKEW_THAT_HALVES_TAILS, 1)) if skew else level
 
 
 def share_unknown(measures: Sequence[Measure], z: np.ndarray) -> float:
