@@ -253,3 +253,16 @@ def test_a_margin_and_added_denominators_give_what_their_plain_forms_give(frame)
     ours, theirs = (rank(frame, measures=measures).table for measures in (other, plain))
     pd.testing.assert_frame_equal(ours, theirs, atol=1e-4)
     assert ours["measures_not_applicable"][:2].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("year", [2023, 2024])
+def test_an_official_rank_is_shown_only_for_a_year_that_had_them(blocks_of, year):
+    level = np.linspace(0.1, 0.2, 5)
+    columns = {"fipscode": range(51001, 51011, 2), "state": "VA", "county": list("ABCDE")}
+    columns |= {"year": year, "v051_rawvalue": 30_000}
+    for code in ("v001", "v002", "v036", "v042", "v037"):
+        ends = {"rawvalue": level, "cilow": 0.9 * level, "cihigh": 1.1 * level}
+        columns |= {f"{code}_{end}": values for end, values in ends.items()}
+    blocks = blocks_of("quartile-certainty", pd.DataFrame(columns), draw=False, draws=200)
+    shown = "".join(block.model_dump_json() for block in blocks).lower()
+    assert ("official" in shown) == ("official_rank" in dataset(blocks, "ranks")) == (year < 2024)
