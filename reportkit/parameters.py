@@ -386,6 +386,22 @@ def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
     return parameters
 
 
+def require_filled(values: Mapping[str, Any], file_name: str) -> None:
+    """A role left blank in a report file is an open question, so no guess may stand in for it."""
+    given = {name for name, value in values.items() if value is not None}
+    sizes, errors = {"trials", "exposure", "expected"}, {"se", "margin", "ci_low", "ci_high"}
+    needed = {"unit"}
+    if "estimate" in given:
+        needed |= set() if given & (sizes | errors) else sizes | errors
+    elif "outcome" not in given and not ("events" in given and given & sizes):
+        needed |= {"events", "estimate", "outcome"} | (set() if given & sizes else sizes | errors)
+    if blank := [name for name in values if name in needed - given]:
+        raise InputError(
+            f"{file_name} leaves {' and '.join(blank)} blank. Fill in each with a column's name; "
+            "init lists the candidates in the comment above it."
+        )
+
+
 def _check_one_measure(parameters: Parameters) -> None:
     parameters.check_roles()
     if parameters.adjust and not parameters.outcome:

@@ -13,18 +13,12 @@ from reportkit.publish.terminal import as_typed, wrapped
 
 if TYPE_CHECKING:
     from reportkit.data.layout.sheet import Sheet
-    from reportkit.data.proposal.propose import Proposal
+    from reportkit.data.proposal.propose import Proposal, Question
 
-_QUESTIONS = {
-    "better": ("Is a higher or a lower figure better?", ("higher", "lower")),
-    "smoothed": (
-        "Has the publisher already shrunk the estimates towards the average?",
-        ("yes", "no"),
-    ),
-}
 _OFFERED = ("title", "label", "noun", "source")
 _FIRST = ("sheet", "where", "unit", "name", "group", "period")
 _MOST_COLUMNS = 40
+_MOST_ANSWERS = 30
 
 
 def add_parser(subparsers: Any) -> None:
@@ -42,8 +36,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> None:
-    from reportkit.data.proposal.propose import propose
-    from reportkit.parameters import validate
+    from reportkit.data.wording import listed
 
     data = Path(options.data)
     target = Path(options.out or f"{data.stem}.yaml")
@@ -51,33 +44,52 @@ def _handle(options: argparse.Namespace) -> None:
         target /= f"{data.stem}.yaml"
     if os.path.lexists(target):
         raise InputError(f"{target} exists already, and was left alone. Name another with --out.")
-    given = parameters_of(options)
-    proposal = propose(validate(None, given | {"data": str(data)}))
-    values = given | proposal.values
+    proposal, values = _settle(data, parameters_of(options))
     _show_columns(proposal.sheet, values)
     print(f"\nTemplate: {proposal.template}")
-    for name in proposal.questions:
-        values[name] = given.get(name) or _ask(name)
     _say(_trial(proposal, data, values))
     _write(target, _report_file(proposal, _path_from(target, data), values))
-    unanswered = " and ".join(name for name in proposal.questions if values[name] is None)
-    todo = f"Check it and fill in {unanswered}" if unanswered else "Check it"
+    blanks = listed(dict.fromkeys(b for question in proposal.questions for b in question.blanks))
+    todo = f"Check it and fill in {blanks}" if blanks else "Check it"
     _say(f"Wrote {target}. {todo}, then:")
     print(f"  reportkit run {as_typed(target)}")
 
 
+def _settle(data: Path, given: dict[str, Any]) -> tuple["Proposal", dict[str, Any]]:
+    """The proposal once the user has answered what they will, and every value that is settled."""
+    from reportkit.data.proposal.propose import propose
+    from reportkit.parameters import validate
+
+    put_off: set[str] = set()
+    proposal = propose(validate(None, given | {"data": str(data)}))
+    while question := next((q for q in proposal.questions if q.text not in put_off), None):
+        if (answer := _ask(question)) is None:
+            put_off.add(question.text)
+            continue
+        given = given | answer
+        if answer.keys() <= {"better", "smoothed"}:  # nothing else hangs on these
+            proposal.questions.remove(question)
+        else:
+            proposal = propose(validate(None, given | {"data": str(data)}))
+    return proposal, given | proposal.values
+
+
 def _say(text: str) -> None:
-    print(f"\n{wrapped(text)}")
+    print("", *map(wrapped, text.splitlines()), sep="\n")
 
 
 def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     from reportkit.data.units.roles import FIGURE_ROLES
+    from reportkit.data.values.ids import split_list
     from reportkit.data.wording import counted
 
-    named = [
-        r for r in ("unit", "name", "group", "period", "outcome", *FIGURE_ROLES) if r in values
-    ]
-    roles = {column: role for role in named for column in sheet.matches(values[role])}
+    named = ("unit", "name", "group", "period", "outcome", *FIGURE_ROLES)
+    roles = {
+        column: role
+        for role in named[::-1]
+        for name in split_list(values.get(role), sheet.has)
+        for column in sheet.matches(name)
+    }
     shown = sorted({*sheet.columns[:_MOST_COLUMNS], *roles})
     print(
         wrapped(" ".join([*sheet.notes, f"The table has {counted(len(sheet), 'row')}."])),
@@ -90,41 +102,59 @@ def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
         print(f"  and {len(sheet.columns) - len(shown):,} more columns")
 
 
-def _ask(name: str) -> str | None:
-    """The user's answer, or None to leave it to be filled in."""
-    question, answers = _QUESTIONS[name]
-    while sys.stdin and sys.stdin.isatty():
+def _ask(question: "Question") -> dict[str, str] | None:
+    """What the user's answer sets, or None to leave it to be filled in."""
+    answers = list(question.answers)
+    while answers and sys.stdin and sys.stdin.isatty():
+        _say(question.text)
+        for number, answer in enumerate(answers[:_MOST_ANSWERS], 1):
+            print(wrapped(answer, f"{number:>4}  ", " " * 6))
+        if len(answers) > _MOST_ANSWERS:
+            print(f"      and {len(answers) - _MOST_ANSWERS:,} more: type a few words to find one")
         try:
-            typed = input(f"{question} ({' or '.join(answers)}; Enter to decide later) ")
+            typed = (
+                input("Type its number or its words, or Enter to decide later: ").strip().lower()
+            )
         except EOFError:
             break
-        if not typed.strip():
+        if not typed:
             break
-        for answer in answers:
-            if answer.startswith(typed.strip().lower()):
-                return answer
+        numbered = {str(n): answer for n, answer in enumerate(answers[:_MOST_ANSWERS], 1)}
+        if typed in numbered:
+            return question.answers[numbered[typed]]
+        fitting = (
+            [a for a in question.answers if typed in (a.lower(), a.lower().partition("=")[2])]
+            or [a for a in question.answers if a.lower().startswith(typed)]
+            or [a for a in question.answers if typed in a.lower()]
+        )
+        if len(fitting) == 1:
+            return question.answers[fitting[0]]
+        answers = fitting or list(question.answers)
     return None
 
 
 def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
-    """What the proposal would read. Neither open question changes that."""
+    """What the proposal would read. Neither `better` nor `smoothed` changes that."""
     from reportkit.data.units import read_units
     from reportkit.data.wording import counted
     from reportkit.parameters import QUARTILE_CERTAINTY, validate
 
     if proposal.template == QUARTILE_CERTAINTY:
         return "This is a County Health Rankings file, so its measures need not be listed."
-    stand_ins = {name: values[name] or _QUESTIONS[name][1][1] for name in proposal.questions}
-    settings = validate(proposal.template, values | stand_ins | {"data": str(data)})
+    stand_ins = {"better": "lower"}
+    for question in proposal.questions:
+        if question.blanks == ("smoothed",):
+            stand_ins["smoothed"] = "no"
+        elif question.blanks != ("better",):
+            return "The table leaves choices open. The report file lists the candidates for each."
     try:
-        table = read_units(settings)
+        table = read_units(validate(proposal.template, stand_ins | values | {"data": str(data)}))
     except InputError as error:
         return f"As it stands, this would not run. {error}"
     periods = f" over {counted(len(table.periods), 'period')}" if table.periods else ""
-    left_out = f", and list {counted(len(table.excluded), 'row')} as excluded" * bool(
-        len(table.excluded)
-    )
-    ranked = f"This would rank {counted(table.units['unit'].nunique(), 'unit')}{periods}{left_out}."
+    ranked = f"This would rank {counted(table.units['unit'].nunique(), 'unit')}{periods}."
+    if len(table.excluded):
+        ranked += f" It would list {counted(len(table.excluded), 'row')} as excluded."
     return " ".join([ranked, *table.cautions])
 
 
@@ -137,15 +167,22 @@ def _path_from(target: Path, data: Path) -> str:
 
 
 def _report_file(proposal: "Proposal", data: str, values: dict[str, Any]) -> str:
+    from reportkit.data.units.roles import FIGURE_ROLES
     from reportkit.parameters import Parameters
 
     def entry(name: str, value: Any, prefix: str = "") -> str:
-        remarks = [Parameters.model_fields[name].description or ""]
-        remarks += [f"CHECK: {proposal.remarks[name]}"] if name in proposal.remarks else []
-        lines = (line for text in remarks for line in textwrap.wrap(text.replace("`", ""), 96))
+        lines = textwrap.wrap(
+            (Parameters.model_fields[name].description or "").replace("`", ""), 96
+        )
+        for question in proposal.questions:
+            if question.blanks[:1] == (name,) and name not in ("better", "smoothed"):
+                lines += _candidates(question)
         return "".join(f"# {line}\n" for line in lines) + prefix + _line(name, value)
 
-    order = dict.fromkeys([*_FIRST, *proposal.values, *values])
+    values = {name: None for question in proposal.questions for name in question.blanks} | values
+    order = dict.fromkeys(
+        [*_FIRST, *(role for role in FIGURE_ROLES if role in values), *proposal.values, *values]
+    )
     spare = proposal.spare | dict.fromkeys(_OFFERED, "")
     return "\n".join(
         [
@@ -157,6 +194,17 @@ def _report_file(proposal: "Proposal", data: str, values: dict[str, Any]) -> str
             *(entry(name, value, "# ") for name, value in spare.items() if name not in values),
         ]
     )
+
+
+def _candidates(question: "Question") -> list[str]:
+    answers = list(question.answers)
+    lines = [f"CHOOSE: {question.text}", *(f"  {answer}" for answer in answers[:_MOST_ANSWERS])]
+    if len(answers) > _MOST_ANSWERS:
+        lines.append(f"  and {len(answers) - _MOST_ANSWERS:,} more, which init finds at a terminal")
+    if question.blanks == ("where",):
+        lines.append("Join conditions with a semicolon. To add up counts instead, write sum: yes.")
+    # A line break in a heading would end the comment.
+    return ["".join(letter if letter.isprintable() else " " for letter in line) for line in lines]
 
 
 def _line(name: str, value: Any) -> str:

@@ -11,7 +11,7 @@ from reportkit.commands.deliver import Report, announce, deliver
 from reportkit.commands.notebooks import find_template
 from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError
-from reportkit.parameters import map_files
+from reportkit.parameters import map_files, require_filled
 from reportkit.publish.errors import explained
 from reportkit.publish.job import FORMATS
 from reportkit.publish.plan import Choices
@@ -53,6 +53,7 @@ def _request(
         named = values.pop("template", None)
         if not isinstance(named, str):
             raise InputError(f"{target} needs a line such as 'template: expected-rank'.")
+        require_filled({**values, **parameters}, target)
         target = named
     if data == "":
         raise InputError("The name of the data file is empty.")

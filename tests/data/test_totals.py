@@ -141,6 +141,14 @@ def test_a_row_that_is_only_nearly_the_sum_is_a_doubt(read):
         read(f"u,deaths,cases\n{wards}City,109,2480\n")
 
 
+def test_an_estimate_that_pools_the_others_is_a_doubt(read):
+    text = estimates([f"Ward {n}" for n in range(9)])
+    with pytest.raises(InputError, match="'Wessex': at the average"):
+        read(f"{text}Wessex,9.1,0.33\n", **ESTIMATE)
+    assert read(f"{text}Wessex,9.1,0.33\n", **ESTIMATE, keep="Wessex").excluded.empty
+    assert read(f"{text}City,12,0.33\n", **ESTIMATE).excluded.empty
+
+
 def test_a_composite_stops_at_a_doubt():
     frame = pd.DataFrame({"area": ["England", *TOWNS], "x": range(6), "e": 1})
     settings = {"unit": "area", "measures": {"m": ESTIMATE | {"better": "lower"}}}

@@ -1,31 +1,35 @@
-"""What `init` proposes for a table: a template, and a role for each column that has one."""
+"""What `init` proposes for a table: the roles that it supports, and questions about the rest."""
 
-import re
 from dataclasses import dataclass, field
-
-import pandas as pd
 
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.proposal.candidates import YEARS, likely_figures, likely_outcomes
+from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
+from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
 from reportkit.data.publishers.health_rankings import is_health_rankings
-from reportkit.data.units.labels import PERIOD, side_by_side
+from reportkit.data.units.error_headings import CENSUS_LEVEL, may_be_census, stated_level
+from reportkit.data.units.labels import PERIOD, fits_a_column, side_by_side
 from reportkit.data.units.measure import what_is_needed
 from reportkit.data.units.repeats import find_copies, telling_columns
-from reportkit.data.units.roles import FIGURE_ROLES
-from reportkit.data.units.roles_by_name import (
-    has_intervals,
-    is_code,
-    is_id,
-    plainly_named,
-    unit_candidates,
-)
+from reportkit.data.units.roles import ERRORS, by_role, role_names
+from reportkit.data.units.roles_by_name import has_intervals, plainly_named
 from reportkit.data.units.totals import find_totals
+from reportkit.data.units.unit_column import (
+    GROUP,
+    UnitColumns,
+    find_name,
+    find_unit,
+    holds_times,
+    is_code,
+    label_columns,
+)
 from reportkit.data.values.ids import read_ids, split_list
-from reportkit.data.values.periods import in_time_order, period_spans
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.periods import periods_overlap
+from reportkit.data.values.rate_scale import SCALES, scale_words, settle_scale
 from reportkit.data.values.row_filter import apply_where
-from reportkit.data.wording import listed, quoted
+from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import (
     EXPECTED_RANK,
@@ -35,176 +39,273 @@ from reportkit.parameters import (
     Parameters,
 )
 
-_NAME = re.compile(r"name|naam|nom\b|nombre")
-_GROUP = re.compile(r"(state|region|country|province|parent)( name)?")
-_FEW_PERIODS = 10
 _MOST_CHOICES = 60  # a column of more numbers than this holds figures, not categories
-_MEASURE_ROLES = (*FIGURE_ROLES, "outcome")
+
+Values = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    blanks: tuple[str, ...]  # the parameters that stay blank until it is answered
+    answers: dict[str, Values]  # each answer in words, with the parameters that it sets
 
 
 @dataclass
 class Proposal:
     sheet: Sheet
     template: str = EXPECTED_RANK
-    values: dict[str, str] = field(default_factory=dict)  # proposed parameters
-    remarks: dict[str, str] = field(default_factory=dict)  # what to check about some of them
-    spare: dict[str, str] = field(default_factory=dict)  # offered, but not switched on
-    questions: tuple[str, ...] = ("better",)  # what only the user can say
+    values: Values = field(default_factory=dict)  # what the file supports
+    questions: list[Question] = field(default_factory=list)  # what it leaves open
+    spare: Values = field(default_factory=dict)  # offered, but not switched on
+
+    def ask(self, text: str, name: str, answers: list[str]) -> None:
+        self.questions.append(Question(text, (name,), {a: {name: a} for a in answers}))
 
 
 def propose(given: Parameters) -> Proposal:
-    """Complete what the user has `given`. It never proposes `better` or `smoothed`."""
-    named = {role: name for role in _MEASURE_ROLES if (name := getattr(given, role))}
-    proposal = _with_sheet(given, list(named.values()))
-    if not named and is_health_rankings(given.data or ""):
-        return Proposal(proposal.sheet, QUARTILE_CERTAINTY, questions=())
-    sheet = apply_where(proposal.sheet, given.where)
-    figures = {} if named else likely_figures(sheet)
-    proposal.values |= {role: sheet.headings[column] for role, column in figures.items()}
-    if given.outcome or not (named or figures):
-        _propose_people(proposal, sheet, given)
+    """Complete what the user has `given`. Call it again with each answer."""
+    proposal = _with_sheet(given)
+    named = role_names(given, lambda name: fits_a_column(proposal.sheet, name))
+    if not (named or given.outcome) and is_health_rankings(given.data or ""):
+        return Proposal(proposal.sheet, QUARTILE_CERTAINTY)
+    if any("unit" in question.blanks for question in proposal.questions):
         return proposal
-    figures |= {role: found[0] for role, name in named.items() if (found := sheet.matches(name))}
-    if "estimate" in figures:
-        has_error = bool(figures.keys() & {"se", "ci_low"})
-        if has_error or has_intervals(sheet, figures["estimate"]):
-            proposal.questions += ("smoothed",)
-        proposal.template = RANK_INTERVALS
-    if len(events := plainly_named(sheet, "events")) > 1 and "events" in proposal.values:
-        proposal.remarks["events"] = f"It could be {sheet.named(events, last='or')}."
-    if any(PERIOD in name for name in named.values()) or given.period:
+    sheet = apply_where(proposal.sheet, given.where)
+    candidates = [] if given.outcome else _completing(sheet, named)
+    if not _propose_people(
+        proposal, sheet, given, bool(named) or any(c.is_sure for c in candidates)
+    ):
+        if not candidates:
+            raise InputError(what_is_needed(sheet))
+        _propose_units(proposal, sheet, given, candidates)
+    chosen = {**given.model_dump(), **proposal.values}
+    if chosen["period"] or PERIOD in str([chosen["events"], chosen["estimate"]]):
         proposal.template = RANK_CHANGE
-    unit = _propose_unit(proposal, sheet, given, set(figures.values()))
-    if not (given.sum or given.period):
-        _propose_rows(proposal, sheet, given, unit, figures)
-    if proposal.template != RANK_CHANGE and not named:
-        _offer_periods(proposal, sheet)
+    if given.better is None:
+        proposal.ask("Is a higher or a lower figure better?", "better", ["higher", "lower"])
+    proposal.questions.sort(key=lambda question: question.blanks == ("smoothed",))
     return proposal
 
 
-def _with_sheet(given: Parameters, wanted: list[str]) -> Proposal:
+def _with_sheet(given: Parameters) -> Proposal:
+    wanted = [*role_names(given, lambda _: False).values(), *filter(None, [given.outcome])]
     sheets = {} if given.sheet or wanted else open_file(given.data or "", encoding=given.encoding)
     if len(sheets) < 2:
         return Proposal(open_sheet(given, wanted=wanted))
     tables = [table for table in tables_in(sheets) if len(table)]
-    usable = [table for table in tables if likely_figures(table) or likely_outcomes(table)]
+    if is_health_rankings(given.data or ""):
+        return Proposal(max(tables, key=lambda table: table.cells.size))
+    usable = [table for table in tables if find_measures(table) or find_outcomes(table)[0]]
     if not usable:
         return Proposal(open_sheet(given))
-    proposal = Proposal(usable[0], values={"sheet": usable[0].sheet_name or ""})
-    if others := [quoted(table.sheet_name) for table in usable[1:]]:
-        proposal.remarks["sheet"] = f"There are also tables in {listed(others)}."
+    proposal, names = Proposal(usable[0]), [table.sheet_name or "" for table in usable]
+    if len(names) == 1:
+        proposal.values["sheet"] = names[0]
+    elif len({table.own for table in usable}) == 1:
+        proposal.ask("Which sheet holds the table?", "sheet", names)
+    else:
+        text = "Which sheet holds the table? With -p sheet NAME, init proposes its roles."
+        answers = {name: {"sheet": name} for name in names}
+        proposal.questions.append(Question(text, ("sheet", "unit", "events"), answers))
     return proposal
 
 
-def _propose_people(proposal: Proposal, sheet: Sheet, given: Parameters) -> None:
-    outcomes = likely_outcomes(sheet)
-    kinds = {column: sheet.cells[column].nunique() for column in sheet.columns}
-    units = [
-        column
-        for column in sheet.columns
-        if column not in outcomes
-        and 1 < kinds[column] <= len(sheet) / 3
-        and (is_id(sheet, column) or column not in sheet.numeric)
-    ]
-    if not ((outcomes or given.outcome) and (units or given.unit)):
-        raise InputError(what_is_needed(sheet))
-    proposal.template = RANK_CHANGE if given.period else RANK_INTERVALS
+def _completing(sheet: Sheet, named: Values) -> list[Candidate]:
+    """The measures that agree with the roles that the user has named."""
+    columns = {role: found[0] for role, name in named.items() if (found := sheet.matches(name))}
+    is_whole = len(named) > 1 and bool(named.keys() & {"events", "estimate"})
+    if is_whole or len(columns) < len(named):
+        return [Candidate(columns)]
+    found = [c for c in find_measures(sheet) if c.columns.items() >= columns.items()]
+    return found or ([Candidate(columns)] if named else [])
+
+
+def _propose_people(proposal: Proposal, sheet: Sheet, given: Parameters, has_measure: bool) -> bool:
+    """Whether each row may be a person."""
+    outcomes, is_plain = ([given.outcome], True) if given.outcome else find_outcomes(sheet)
+    if not outcomes or (has_measure and not given.outcome):
+        return False
+    unit = find_unit_of_people(sheet, outcomes)
+    if not (unit.candidates or given.outcome):
+        return False
+    proposal.template, proposal.spare["adjust"] = RANK_INTERVALS, ""
     if not given.unit:
-        unit = max(units, key=lambda column: (is_id(sheet, column), kinds[column]))
-        proposal.values["unit"] = sheet.headings[unit]
-    if not given.outcome:
-        proposal.values["outcome"] = sheet.headings[outcomes[0]]
-        proposal.remarks["outcome"] = "Each row was taken to be one person." + (
-            f" The outcome could also be {sheet.named(outcomes[1:], last='or')}."
-            * (len(outcomes) > 1)
+        _settle_unit(proposal, sheet, unit)
+    if not given.outcome and not (is_plain and rows_are_people(sheet, unit)):
+        proposal.ask("If each row is one person, which is the outcome?", "outcome", outcomes)
+    elif not given.outcome:
+        proposal.values["outcome"] = outcomes[0]
+    return True
+
+
+def _settle_unit(proposal: Proposal, sheet: Sheet, unit: UnitColumns) -> list[int]:
+    headings = [sheet.headings[column] for column in unit.candidates]
+    if unit.is_sure:
+        proposal.values["unit"] = headings[0]
+        return unit.candidates[:1]
+    proposal.ask("Which column identifies a unit?", "unit", headings)
+    return []
+
+
+def _propose_units(
+    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate]
+) -> None:
+    figures = {column for candidate in candidates for column in candidate.columns.values()}
+    taken = figures | set(plainly_named(sheet, "period")) | set(sheet.matches(given.period or ""))
+    unit = [sheet.find(name, "unit") for name in split_list(given.unit, sheet.has)]
+    unit = unit or _settle_unit(proposal, sheet, find_unit(sheet, taken))
+    if unit and not given.name and (name := find_name(sheet, unit[-1], taken)) is not None:
+        proposal.values["name"] = sheet.headings[name]
+    if unit:
+        _propose_rows(proposal, sheet, given, unit, figures)
+    _propose_measure(proposal, sheet, given, candidates)
+
+
+def _propose_measure(
+    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate]
+) -> None:
+    options = [_as_values(sheet, candidate) for candidate in candidates]
+    is_sure = all(candidate.is_sure for candidate in candidates)
+    over_time = _over_time(sheet, options)
+    if len(options) == 2 and [periods for _, periods in over_time] == [2]:
+        options = [over_time[0][0]]  # two periods make one comparison
+    else:
+        options = [values for values, _ in over_time] + options
+    typed = given.model_dump(exclude_unset=True)
+    if len(options) == 1 and is_sure:
+        proposal.values |= {name: value for name, value in options[0].items() if name not in typed}
+    else:
+        # What every candidate has is settled, if each of them is a measure.
+        shared = {
+            k: v for k, v in options[0].items() if is_sure and all(o.get(k) == v for o in options)
+        }
+        proposal.values |= {name: value for name, value in shared.items() if name not in typed}
+        blanks = [name for name in options[0] if name not in (*shared, *typed, "per", "ci_level")]
+        answers = {_in_words(sheet, option): option for option in options}
+        text = "Which measure is to be ranked?"
+        if not is_sure:
+            text = "The file does not show that any of these is the measure to rank. Is one?"
+        proposal.questions.append(Question(text, tuple(blanks), answers))
+    estimates = [c.columns for c in candidates if "estimate" in c.columns]
+    if estimates or given.estimate:
+        proposal.template = RANK_INTERVALS
+    has_error = any(getattr(given, role) for role in ERRORS) or any(
+        roles.keys() & ERRORS or has_intervals(sheet, roles["estimate"]) for roles in estimates
+    )
+    if has_error and given.smoothed is None:
+        text = "Has the publisher already shrunk the estimates towards the average?"
+        proposal.ask(text, "smoothed", ["yes", "no"])
+    elif len(estimates) == len(options) == 1 and not has_error and given.per is None:
+        _propose_scale(proposal, sheet, estimates[0])
+    if [roles for roles in estimates if "margin" in roles] and may_be_census(sheet):
+        levels = [f"{level:g}" for level in (CENSUS_LEVEL, 0.95)]
+        if "ci_level" not in typed and not any("ci_level" in option for option in options):
+            proposal.ask(
+                "At what level are the margins? The Census Bureau's are at 0.9.", "ci_level", levels
+            )
+
+
+def _as_values(sheet: Sheet, candidate: Candidate) -> Values:
+    columns = candidate.columns
+    values = {
+        r: ",".join(sheet.headings[c] for c in parts) for r, parts in by_role(columns).items()
+    }
+    levels = (stated_level(sheet, columns[r]) for r in ("margin", "ci_low") if r in columns)
+    if (level := next(levels, None)) and level != 0.95:
+        values["ci_level"] = f"{level:g}"
+    if (candidate.scale or 0) > 100:
+        values["per"] = str(candidate.scale)
+    return values
+
+
+def _in_words(sheet: Sheet, values: Values) -> str:
+    """Its lines for a report file, and what a heading that is only a code stands for."""
+    lines = ", ".join(f"{name}: {quoted(value)}" for name, value in values.items())
+    first = next(iter(values.values()))
+    rest = [part for c in sheet.matches(first)[:1] for part in sheet.parts[c] if part not in first]
+    return f"{lines} ({' / '.join(rest)})" if rest else lines
+
+
+def _over_time(sheet: Sheet, options: list[Values]) -> list[tuple[Values, int]]:
+    """Measures whose periods stand side by side, each with how many periods it has."""
+    patterns = [{k: YEARS.sub(PERIOD, v, count=1) for k, v in o.items()} for o in options]
+    found = []
+    for values in [p for n, p in enumerate(patterns) if patterns.index(p) == n]:
+        if patterns.count(values) > 1:
+            try:
+                found.append((values, len(side_by_side(sheet, Parameters.model_validate(values)))))
+            except InputError:
+                continue
+    return found
+
+
+def _propose_scale(proposal: Proposal, sheet: Sheet, columns: dict[str, int]) -> None:
+    for role in columns.keys() & {"trials", "exposure"}:
+        rates, size = (
+            read_numbers(sheet, columns[r], r == role, False) for r in ("estimate", role)
         )
-    proposal.spare["adjust"] = ""
-
-
-def _propose_unit(
-    proposal: Proposal, sheet: Sheet, given: Parameters, taken: set[int]
-) -> list[int]:
-    if given.unit:
-        return [sheet.find(name, "unit") for name in split_list(given.unit, sheet.has)]
-    ids, names = unit_candidates(sheet, taken | set(plainly_named(sheet, "period")))
-    if not ids + names:
-        raise InputError(f"No column of {sheet.file_name} seems to identify a unit: set unit.")
-    unit = (ids + names)[0]
-    proposal.values["unit"] = sheet.headings[unit]
-    labels = [c for c in sheet.columns if c not in (unit, *sheet.numeric) and not is_code(sheet, c)]
-    kinds = {column: sheet.cells[column].nunique() for column in (unit, *labels)}
-    named = [c for c in labels if kinds[c] > kinds[unit] / 2]
-    named.sort(key=lambda column: not _NAME.search(sheet.words(column)))
-    if named and unit in ids:
-        proposal.values["name"] = sheet.headings[named[0]]
-    groups = [
-        c for c in labels if _GROUP.fullmatch(sheet.words(c)) and 1 < kinds[c] <= kinds[unit] / 3
-    ]
-    if groups:
-        proposal.spare["group"] = sheet.headings[groups[0]]
-    return [unit]
+        try:
+            settle_scale(sheet, columns["estimate"], rates, size.value, role == "trials")
+        except InputError:
+            answers = {f"{s} for {scale_words(s)}": {"per": str(s)} for s in SCALES}
+            text = f"What does {sheet.named([columns['estimate']])} hold?"
+            proposal.questions.append(Question(text, ("per",), answers))
 
 
 def _propose_rows(
-    proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], figures: dict[str, int]
+    proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], figures: set[int]
 ) -> None:
-    """Where a unit has several rows: one value of each column that tells them apart, or periods."""
+    """Where a unit has several rows, list the values of each column that tells them apart."""
+    units = sheet.cells[unit[-1]].nunique()
+    groups = [
+        column
+        for column in label_columns(sheet, [*unit, *figures])
+        if GROUP.search(sheet.words(column)) and 1 < sheet.cells[column].nunique() < units
+    ]
+    if named := [column for column in groups if not is_code(sheet, column)]:
+        proposal.spare["group"] = sheet.headings[named[0]]
     keys = read_ids(sheet, unit).to_frame("unit")
     is_unit = (keys["unit"] != "") & (
         find_totals(sheet, keys.assign(name=keys["unit"]), unit) == ""
     )
+    if given.period:
+        keys["period"] = sheet.text(sheet.find(given.period, "period"))
     is_unit &= find_copies(sheet, keys, unit) == ""
     sheet, keys = sheet.take(is_unit), keys[is_unit]
-    measured = [c for c in sheet.numeric if sheet.cells[c].nunique() > _MOST_CHOICES]
-    telling = telling_columns(sheet, keys, [*unit, *figures.values(), *measured])
-    times = [c for c in telling if period_spans([t for t in sheet.text(c).unique()[:500] if t])][:1]
-    conditions, choices = [], []
-    for column in (column for column in telling if column not in times):
-        text = sheet.text(column)
-        so_far = pd.concat([keys.loc[text.index], *map(sheet.text, times)], axis=1)
-        if text.nunique() > 1 and so_far.duplicated().any():
-            commonest = text.value_counts().sort_index().idxmax()
-            conditions.append(f"{sheet.headings[column]}={commonest}")
-            choices.append(
-                f"{sheet.named([column])} holds {listed(map(quoted, sorted(text.unique())))}."
-            )
-            sheet = sheet.take(text == commonest)
-    if conditions:
-        proposal.values["where"] = ";".join(filter(None, [given.where, *conditions]))
-        proposal.remarks["where"] = " ".join(
-            [
-                "A unit has several rows: choose among them, or add up counts with sum: yes.",
-                *choices,
-            ]
-        )
-    if times and (periods := in_time_order(filter(None, sheet.text(times[0]).unique())))[1:]:
-        heading = sheet.headings[times[0]]
-        proposal.template, proposal.values["period"] = RANK_CHANGE, heading
-        proposal.remarks["period"] = (
-            f"To rank one period alone, change the template to {EXPECTED_RANK}, remove this "
-            f"line, and put {heading}={periods[-1]} in where."
-        )
-
-
-def _offer_periods(proposal: Proposal, sheet: Sheet) -> None:
-    """Where the proposed columns are one period of several side by side, offer them all."""
-    roles = {role: name for role, name in proposal.values.items() if role in FIGURE_ROLES}
-    patterns = {role: YEARS.sub(PERIOD, name, count=1) for role, name in roles.items()}
-    try:
-        periods = side_by_side(sheet, Parameters.model_validate(patterns))
-    except InputError:
+    if given.sum or not keys.duplicated().any():
         return
-    if 1 < len(periods) <= _FEW_PERIODS:
-        proposal.template = RANK_CHANGE
-        role = next(role for role, pattern in patterns.items() if PERIOD in pattern)
-        proposal.remarks[role] = (
-            f"To rank one period alone, change the template to {EXPECTED_RANK} and write the "
-            f"period in place of {PERIOD}, as in {quoted(proposal.values[role])}."
-        )
-        proposal.values |= patterns
-    elif len(periods) > 1:
-        role, pattern = next((r, p) for r, p in patterns.items() if PERIOD in p)
-        proposal.remarks[role] = (
-            f"{len(periods)} periods stand side by side. To compare them, change the template to "
-            f"{RANK_CHANGE} and write each such name as in {quoted(pattern)}."
-        )
+    measured = [
+        c for c in sheet.numeric if sheet.cells[c].nunique() > min(_MOST_CHOICES, len(sheet) / 2)
+    ]
+    telling = telling_columns(sheet, keys, [*unit, *figures, *measured])
+    if (
+        not given.unit
+        and not is_code(sheet, unit[0])
+        and (parents := [c for c in telling if c in groups])
+    ):
+        # Lake County is in several states.
+        both = [parents[0], *unit]
+        proposal.values["unit"] = ",".join(sheet.headings[column] for column in both)
+        _propose_rows(proposal, sheet, given, both, figures)
+        return
+    times = [column for column in telling if holds_times(sheet, column)][: 0 if given.period else 1]
+    for column in sorted(telling, key=lambda column: (column in times, column)):
+        heading, labels = sheet.headings[column], sorted(sheet.text(column).unique())
+        is_pair = len(labels) == 2 and column in times and not periods_overlap(*labels)
+        if is_pair:
+            proposal.values["period"] = heading
+            continue
+        before = f"{given.where};" if given.where else ""
+        answers = {
+            f"{heading}={label}": {"where": f"{before}{heading}={label}"} for label in labels
+        }
+        if column in times:
+            answers = {
+                f"all, to compare them with period: {heading}": {"period": heading}
+            } | answers
+        text = f"A unit has a row for each {quoted(heading)}. Which is to be ranked?"
+        proposal.questions.append(Question(text, ("where",), answers))
+    if not telling:
+        text = "A unit has several rows, and only their figures differ. Are they to be added up?"
+        proposal.ask(text, "sum", ["yes"])

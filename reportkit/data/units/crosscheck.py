@@ -5,9 +5,10 @@ import re
 import pandas as pd
 
 from reportkit.data.layout.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.units.column_evidence import crude_fit, disagrees
 from reportkit.data.units.measure import MeasureRows
 from reportkit.data.values.numbers import read_numbers
-from reportkit.data.values.rate_scale import SCALES, rounding_step, scale_words
+from reportkit.data.values.rate_scale import rounding_step, scale_words
 from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
 
@@ -33,7 +34,7 @@ def check_crude_rate(
         return [], []
     column, scale = found
     printed = read_numbers(sheet, column, strict=False).value
-    wrong = _disagrees(printed, rate * scale)
+    wrong = disagrees(printed, rate * scale)
     heading, checked = sheet.named([column]), (printed.notna() & rate.notna()).sum()
     verdict = (
         f"{wrong.sum():,} of {counted(checked, 'row')} disagree" if wrong.any() else "they agree"
@@ -63,18 +64,14 @@ def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[
     named = measure.columns.get("estimate")
     used = set(measure.columns.values())
     unused = [c for c in sheet.numeric if c not in used and not _NOT_CRUDE.search(sheet.words(c))]
-    # Rates of none or all fit many a column. The rows tried do not depend on the file's order.
+    # The rows tried do not depend on the file's order.
     telling = rate[(rate > 0) & (rate != 1)].sort_values()
     telling = telling.iloc[:: max(1, len(telling) // SAMPLE_ROWS)]
     rows = sheet.take(rate.index.isin(telling.index))
     best, best_share = None, _MOST_AGREE
     for column in unused if named is None else [named]:
         printed = read_numbers(rows, column, strict=False).value.dropna()
-        if len(printed) < 3 or printed.median() < 5 * rounding_step(printed):
-            continue
-        ours = telling[printed.index]
-        scale = min(SCALES, key=lambda scale: abs(ours.median() * scale - printed.median()))
-        share = 1 - _disagrees(printed, ours * scale).mean()
+        scale, share = crude_fit(printed, telling[printed.index]) if len(printed) > 2 else (1, 0)
         if share > best_share:
             best, best_share = (column, scale), share
     if named is not None and best is None and len(telling) > 2:
@@ -84,8 +81,3 @@ def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[
             "give either events or estimate."
         )
     return best
-
-
-def _disagrees(printed: pd.Series, ours: pd.Series) -> pd.Series:
-    """Beyond the last printed place, which allows for rates that were cut short, not rounded."""
-    return (printed - ours).abs() > rounding_step(printed) * 1.001 + 1e-6 * ours

@@ -3,7 +3,15 @@
 import re
 
 from reportkit.data.layout.sheet import Sheet, heading_words
+from reportkit.data.units.column_evidence import (
+    figures_in,
+    is_interval,
+    other_rates,
+    signs_of_adjustment,
+    some_rows,
+)
 from reportkit.data.units.roles import role_columns
+from reportkit.data.units.unit_column import find_name, find_unit
 from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -11,12 +19,16 @@ from reportkit.parameters import Parameters
 _EVENTS = (
     r"events?|numerator|successes|observed|count|deaths|died|survivors|pregnancies|live births"
     r"|passes|passed|failures|infections|complications|readmissions|adverse events|positives?"
+    r"|screened|vaccinated|failed|survived|num"
 )
 _PLAIN = {
-    "events": rf"(observed )?({_EVENTS})",
+    "events": rf"((observed|actual) )?({_EVENTS})",
     "trials": r"trials|denominator|n|total|cases|patients|operations|procedures|cycles|admissions"
-    r"|discharges|births|candidates|entries|pupils|students|attempts|tests|tested|sample size",
-    "exposure": r"exposure|population|pop|(person|patient|bed|catheter) (years|days)",
+    r"|discharges|births|candidates|entries|pupils|students|attempts|tests|tested|sample size"
+    r"|eligible|den|denom",
+    "exposure": r"exposure|population|pop"
+    r"|(person|patient|resident|bed|catheter|(central )?line|device)"
+    r" (years|days)",
     "expected": rf"expected( ({_EVENTS}|cases))?",
     "estimate": r"estimate|mean|average|value|rate|score|percent|percentage|proportion|pct",
     "se": r"se|s e|std err(or)?|stderr|standard error",
@@ -24,8 +36,6 @@ _PLAIN = {
     "ci_high": r"(ci )?(high|upper|hi)( ci| limit| bound)?|ucl|uci",
     "period": r"(\w+ )?year( (?!of (life|birth)).*)?|(time )?period|quarter|month|wave|season",
 }
-_ID = re.compile(r"\b(id|code|key|fips|geoid|urn|ccn)\b|code$|\w (number|no)$|^provnum$")
-_UNIT_NOUN = re.compile(r"unit|hospital|clinic|school|provider|cent(re|er)|site|ward|practice")
 
 
 def plainly_named(sheet: Sheet, role: str) -> list[int]:
@@ -38,15 +48,6 @@ def plainly_named(sheet: Sheet, role: str) -> list[int]:
 
     columns = sheet.columns if role == "period" else sheet.numeric
     return [column for column in columns if fits(sheet.own[column])]
-
-
-def is_code(sheet: Sheet, column: int) -> bool:
-    return bool(_ID.search(sheet.words(column)))
-
-
-def is_id(sheet: Sheet, column: int) -> bool:
-    """Whether a column identifies something, even if it holds numbers."""
-    return is_code(sheet, column) or bool(_UNIT_NOUN.fullmatch(sheet.words(column)))
 
 
 def has_intervals(sheet: Sheet, column: int) -> bool:
@@ -88,24 +89,34 @@ def infer_figures(sheet: Sheet, settings: Parameters) -> dict[str, int]:
             raise InputError(
                 f"More than one column of {sheet.file_name} could be {what}. Set {choices}."
             )
-    return dict(pairs[0] for pairs in options.values())
+    inferred = dict(pairs[0] for pairs in options.values())
+    if inferred and not (settings.expected_rate or settings.adjusted_rate):
+        _check_figures(sheet, role_columns(sheet, settings) | inferred)
+    return inferred
 
 
-def unit_candidates(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[int]]:
-    """Among the columns that best tell rows apart, those that hold ids and those with names."""
-    labels = [
-        column
-        for column in sheet.columns
-        if column not in taken and (column not in sheet.numeric or is_id(sheet, column))
-    ]
-    kinds = {column: sheet.cells[column].nunique() for column in labels}
-    most = max(kinds.values(), default=0)
-    best = [column for column in labels if kinds[column] >= 0.9 * most]
-    coded = [c for c in labels if c in sheet.numeric or is_code(sheet, c)]
-    ids = [column for column in coded if column in best]
-    if not ids and most <= len(sheet) / 2:  # over the years, names gain spellings that ids do not
-        ids = [column for column in coded if kinds[column] >= most / 2]
-    return ids, [column for column in best if column not in ids]
+def _check_figures(sheet: Sheet, columns: dict[str, int]) -> None:
+    """Plain names are not enough where the table shows that something else is meant."""
+    rows = some_rows(sheet)
+    if "ci_low" in columns and not is_interval(*(figures_in(rows, c) for c in columns.values())):
+        estimate, *limits = columns.values()
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named(limits)} are not centred on "
+            f"{sheet.named([estimate])}, so they may be control limits and not its confidence "
+            "interval. Name the columns to rank by."
+        )
+    size = columns.get("trials", columns.get("exposure"))
+    if size is None:
+        return
+    others = signs_of_adjustment(sheet) + other_rates(sheet, columns["events"], size)
+    if others:
+        crude = " and ".join(f"{r} to {sheet.named([c])}" for r, c in columns.items())
+        raise InputError(
+            f"{sheet.file_name} seems to hold an adjusted or standardised figure beside its crude "
+            f"counts: see {sheet.named(sorted(set(others)))}. The two can rank units very "
+            f"differently. Use 'reportkit init' to rank by the published figure or, for the crude "
+            f"counts, set {crude}."
+        )
 
 
 def infer_labels(
@@ -125,12 +136,14 @@ def infer_labels(
         return found
     if settings.name:
         return found | {"unit": sheet.find(settings.name, "name")}
-    ids, names = unit_candidates(sheet, taken | set(years))
-    if len(names) > 1:
-        names = [c for c in names if _UNIT_NOUN.match(sheet.words(c))] or names
-    if len(ids) > 1 or len(names) > 1 or not ids + names:
-        could = f" It could be {sheet.named(ids + names, last='or')}." if ids + names else ""
+    taken = taken | set(years)
+    unit = find_unit(sheet, taken)
+    if not unit.is_sure:
+        could = (
+            f" It could be {sheet.named(unit.candidates, last='or')}." if unit.candidates else ""
+        )
         raise InputError(
             f"Name the column of {sheet.file_name} that identifies a unit: set unit.{could}"
         )
-    return found | dict(zip(("unit", "name"), ids + names, strict=False))
+    name = find_name(sheet, unit.candidates[0], taken)
+    return found | {"unit": unit.candidates[0]} | ({} if name is None else {"name": name})

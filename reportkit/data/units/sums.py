@@ -1,4 +1,4 @@
-"""Rows whose counts are the sum of other rows' counts. The denominator is the first column."""
+"""Rows that are the sum of other rows. In a frame of counts, the denominator comes first."""
 
 from collections.abc import Sequence
 
@@ -73,6 +73,19 @@ def table_sums(figures: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
     if not closing and is_grand and (closing := _subtotals(figures[~top])):
         closing += figures.index[top].tolist()
     return pd.Index(closing), figures.index[near]
+
+
+def pooled_estimate(estimate: pd.Series, error: pd.Series) -> pd.Index:
+    """A row that is as precise as the others put together, and lies at their average."""
+    precision = (error**-2.0).dropna()
+    if len(precision) < 7:
+        return precision.index[:0]
+    top = precision.nlargest(1).index
+    rest = precision.drop(top)
+    others = estimate[rest.index]
+    gap = abs(estimate[top].iloc[0] - np.average(others, weights=rest))
+    dwarfs = precision.max() > max(4 * rest.max(), 0.7 * rest.sum())
+    return top if dwarfs and gap < 0.5 * others.std() else top[:0]
 
 
 def _subtotals(figures: pd.DataFrame) -> list[int]:

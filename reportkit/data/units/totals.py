@@ -18,7 +18,7 @@ from reportkit.data.units.area_codes import (
     is_country_code,
     us_names,
 )
-from reportkit.data.units.sums import CLOSE, add_columns, group_sums, table_sums
+from reportkit.data.units.sums import CLOSE, add_columns, group_sums, pooled_estimate, table_sums
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, match_units
 from reportkit.data.wording import listed, quoted
@@ -68,7 +68,8 @@ _LARGER_AREA, _SUM = (
 )
 _NAMED_SO, _CODED_SO = "named like a total or a larger area", "coded unlike the other areas"
 _NEARLY_SUM = "nearly the sum of the other rows"
-DOUBTS = (_NAMED_SO, _CODED_SO, _NEARLY_SUM)
+_POOLED = "at the average of the other rows, and as precise as all of them together"
+DOUBTS = (_NAMED_SO, _CODED_SO, _NEARLY_SUM, _POOLED)
 
 
 def is_total_label(text: str) -> bool:
@@ -98,6 +99,15 @@ def find_totals_of_people(
     search = _Search(replace(sheet, cells=sheet.cells[list(unit)]), labels, unit, people.to_frame())
     search.by_label_and_code()
     return search.by_suggestion(add_up=False)
+
+
+def find_pooled(rows: pd.DataFrame) -> pd.Series:
+    """Among checked estimates, with no counts to add up, a doubt for each that may be the whole."""
+    error = rows["se"] if "se" in rows else rows["ci_high"] - rows["ci_low"]
+    found = pd.Series("", rows.index, dtype="str")
+    for _, some in rows.groupby(rows.get("period", found.copy())):
+        found[pooled_estimate(some["estimate"], error[some.index])] = _POOLED
+    return found
 
 
 def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:

@@ -14,7 +14,13 @@ from reportkit.data.units.measure import MeasureRows, read_measure
 from reportkit.data.units.repeats import find_copies, require_one_row_each
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
-from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
+from reportkit.data.units.totals import (
+    DOUBTS,
+    check_one_level,
+    find_pooled,
+    find_totals,
+    settle_totals,
+)
 from reportkit.data.values.ids import match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.data.wording import counted
@@ -66,6 +72,8 @@ def read_unit_rows(
     for period, roles in (blocks or {"": settings}).items():
         measure = read_measure(sheet, roles)
         rows = (kept.assign(period=period) if period else kept).join(measure.figures)
+        if measure.shape == "estimate":
+            settle_totals(find_pooled(rows), everyone, settings)
         names = rows["name"] + " in " + rows["period"] if "period" in rows else rows["name"]
         checked, doubts = check_crude_rate(sheet, measure, names, settings.suppress_below or 0)
         notes += [*measure.notes, *checked]

@@ -23,10 +23,11 @@ def scale_words(scale: float) -> str:
     return {1: "proportions", 100: "percentages"}.get(int(scale), f"rates per {scale:,g}")
 
 
-def rounding_step(values: pd.Series) -> float:
-    """The last decimal place that a column uses: 0.1 for 32.4."""
+def rounding_step(values: pd.Series, share: float = 1) -> float:
+    """The last decimal place that a column, or this `share` of it, uses: 0.1 for 32.4."""
     known = values.dropna().to_numpy()
-    exact = (d for d in range(9) if np.allclose(known, known.round(d), rtol=1e-12, atol=0))
+    fits = (np.isclose(known, known.round(d), rtol=1e-12, atol=0).sum() for d in range(9))
+    exact = (d for d, count in enumerate(fits) if count >= share * len(known))
     return 10.0 ** -next(exact, 9)
 
 
