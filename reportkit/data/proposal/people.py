@@ -17,7 +17,8 @@ _FEWEST_EACH = 3  # rows for each unit, on average
 
 def find_outcomes(sheet: Sheet) -> tuple[list[str], bool]:
     """Values for `outcome`, those named like one first; and whether just one is so named."""
-    named, others = [], []
+    named: list[str] = []
+    others: list[str] = []
     for column in sheet.columns:
         texts = [text for text in sheet.cells[column].iloc[:5000].unique()[:9] if text]
         answers, heading = [yes_or_no(text) for text in texts], sheet.headings[column]

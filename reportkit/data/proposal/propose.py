@@ -117,8 +117,8 @@ def _completing(sheet: Sheet, named: Values) -> list[Candidate]:
     is_whole = len(named) > 1 and bool(named.keys() & {"events", "estimate"})
     if is_whole or len(columns) < len(named):
         return [Candidate(columns)]
-    found = [c for c in find_measures(sheet) if c.columns.items() >= columns.items()]
-    return found or ([Candidate(columns)] if named else [])
+    fitting = [c for c in find_measures(sheet) if c.columns.items() >= columns.items()]
+    return fitting or ([Candidate(columns)] if named else [])
 
 
 def _propose_people(proposal: Proposal, sheet: Sheet, given: Parameters, has_measure: bool) -> bool:

@@ -32,7 +32,7 @@ _OTHER_NAMES = (
 def contains_others(sheet: Sheet, column: int) -> pd.Series:
     """By a column of codes: 1 for an area above others, 0 for one at the lowest level, else NaN."""
     codes, words = sheet.text(column).str.removesuffix(".0"), sheet.words(column)
-    level = pd.Series(float("nan"), codes.index)
+    level: pd.Series = pd.Series(float("nan"), codes.index)
     if (is_uk := codes.str.fullmatch(r"[EKNSW]\d{8}")).any():
         return _among_uk_areas(codes, is_uk)
     if (is_census := codes.str.fullmatch(r"\d{3}\w{4}US\w*")).any():

@@ -37,8 +37,8 @@ def require_separate_parts(
         spans = spans.assign(group=groups).drop_duplicates().sort_values(["group", "start", "end"])
         before = spans.groupby("group")["end"].shift()
         if (shared := before > spans["start"] + 1e-9).any():
-            later, text = shared.idxmax(), sheet.text(column)
-            earlier = spans.index[spans.index.get_loc(later) - 1]  # type: ignore[operator]
+            at, text = int(shared.argmax()), sheet.text(column)
+            earlier, later = spans.index[at - 1 : at + 1].tolist()
             raise InputError(
                 f"{sheet.place(later, column)}: the periods {quoted(text[earlier])} and "
                 f"{quoted(text[later])} overlap, so sum would count cases twice. Use where to "

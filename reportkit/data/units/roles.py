@@ -22,7 +22,7 @@ R = TypeVar("R", bound=Roles)
 
 
 def role_names(roles: Roles, is_column: Callable[[str], bool]) -> dict[str, str]:
-    named = {}
+    named: dict[str, str] = {}
     for role in FIGURE_ROLES:
         if typed := getattr(roles, role, None):
             names = split_list(typed, is_column) if role in _ADDED else [typed]

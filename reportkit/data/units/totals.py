@@ -273,7 +273,7 @@ def _larger_places(names: pd.Series, elsewhere: list[pd.Series]) -> tuple[pd.Ser
         1, 0.4 * (len(distinct) - bare[is_group].nunique())
     ):
         unions = bare.isin(["uk", "united kingdom", "great britain", "england and wales"])
-        return is_group | (unions & (distinct == "england").any()), no
+        return is_group | (unions & bool((distinct == "england").any())), no
     places = country_names() | us_names("states")
     for layer in ("states", "counties"):  # Georgia is a state, and Scotland a county
         if distinct.isin(us_names(layer)).mean() > 0.5:
