@@ -177,6 +177,8 @@ def _report_file(proposal: "Proposal", data: str, values: dict[str, Any]) -> str
         for question in proposal.questions:
             if question.blanks[:1] == (name,) and name not in ("better", "smoothed"):
                 lines += _candidates(question)
+        if name == "where" and value is None:
+            lines.append("Join conditions with ';'. To add up counts instead, write sum: yes.")
         return "".join(f"# {line}\n" for line in lines) + prefix + _line(name, value)
 
     values = {name: None for question in proposal.questions for name in question.blanks} | values
@@ -201,8 +203,6 @@ def _candidates(question: "Question") -> list[str]:
     lines = [f"CHOOSE: {question.text}", *(f"  {answer}" for answer in answers[:_MOST_ANSWERS])]
     if len(answers) > _MOST_ANSWERS:
         lines.append(f"  and {len(answers) - _MOST_ANSWERS:,} more, which init finds at a terminal")
-    if question.blanks == ("where",):
-        lines.append("Join conditions with a semicolon. To add up counts instead, write sum: yes.")
     # A line break in a heading would end the comment.
     return ["".join(letter if letter.isprintable() else " " for letter in line) for line in lines]
 

@@ -302,7 +302,9 @@ def _propose_rows(
         }
         if column in times:
             answers = {
-                f"all, to compare them with period: {heading}": {"period": heading}
+                f"all, to compare them (template: {RANK_CHANGE}, period: {heading})": {
+                    "period": heading
+                }
             } | answers
         text = f"A unit has a row for each {quoted(heading)}. Which is to be ranked?"
         proposal.questions.append(Question(text, ("where",), answers))
