@@ -12,7 +12,7 @@ from reportkit.parameters import TEMPLATE_NAMES, names_for
 from reportkit.publish.folder import write_folder
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import Manifest, Recipe, read_manifest
-from reportkit.publish.parameters_cell import public_source
+from reportkit.publish.parameters_cell import Computed, assignments, public_source
 from reportkit.publish.plan import make_job
 from reportkit.publish.template import Template, is_parameters, source_of
 from reportkit.settings import from_notebook
@@ -88,6 +88,10 @@ def test_a_copy_records_what_its_template_would(here, template):
     copy = make_job(Template.read(copy_of(template, here, "draws = 300"), built_in=False), {})
     assert (copy.parameters, copy.files) == (ours.parameters, ours.files)
     assert copy.parameters["seed"] == 2009
+    # Nor may our own cells do what would stop a user's.
+    steps = [c for c in copy.template.cells if c["cell_type"] == "code" and not is_parameters(c)]
+    fixed = {n for c in steps for n, value in assignments(source_of(c)) if value is not Computed}
+    assert fixed.isdisjoint(names_for(template))
 
 
 @pytest.mark.parametrize(
