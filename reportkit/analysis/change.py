@@ -23,12 +23,18 @@ from reportkit.parameters import RANK_CHANGE, Parameters, validate
 from reportkit.stats import chance
 from reportkit.stats.change import (
     ChangeModel,
-    ChangeSummary,
     draws_allowed,
     fit_change,
     separate_draws,
-    summarise_change,
+    share_out_draws,
 )
+from reportkit.stats.change_summary import (
+    ChangeSummary,
+    clear_side,
+    summarise_cautiously,
+    summarise_draws,
+)
+from reportkit.stats.funnel import discoveries
 from reportkit.stats.threads import one_thread
 
 REAL = 0.05  # the p-value under which units are said to have changed differently
@@ -39,7 +45,7 @@ def model_change(naive: Naive) -> ChangeModel | None:
     settings = naive.panel.settings
     if settings.smoothed or settings.method == "published":
         return None
-    return fit_change(*naive.levels, _shared_sd(naive))
+    return fit_change(*naive.levels, _shared_sd(naive), by_size=settings.size_trend != "no")
 
 
 def _shared_sd(naive: Naive) -> float:
@@ -47,24 +53,51 @@ def _shared_sd(naive: Naive) -> float:
     loading, (earlier, later) = naive.panel.evidence.own.loading, naive.panel.paired
     if loading is None:
         return 0
-    weights = 1 / naive.levels[0].noise
+    weights = 1 / naive.pair.own_change.variance
     return float(np.linalg.norm(np.average(loading[later] - loading[earlier], 0, weights)))
 
 
 @one_thread()
 def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
     """Draw plausible pairs of tables, and summarise how each unit differs between them."""
-    evidence, settings = naive.panel.evidence, naive.panel.settings
-    count = draws_allowed(settings.draws, len(naive.pair))
-    own = take_own(evidence.own, naive.panel.paired.ravel())
-    draws = (
-        model.draws(count, settings.seed) if model else separate_draws(own, count, settings.seed)
-    )
-    summary = summarise_change(
-        draws, count, naive.pair.twins, evidence.scale.back, naive.higher_is_better, settings.level
-    )
+    settings, pair = naive.panel.settings, naive.pair
     if model:
-        return summary
+        worlds, each = share_out_draws(settings.draws, len(pair), settings.level)
+        draws, back = model.worlds(worlds, each, settings.seed), naive.panel.evidence.scale.back
+        summary = summarise_cautiously(
+            draws, (len(pair), each), back, naive.higher_is_better, settings.level
+        )
+    else:
+        summary = _as_published(naive)
+    summary = summary.pooled(pair.twins)
+    outright, against_trend = (own_z(naive, model, change) for change in (0, summary.typical))
+    if not model:  # where counts are shown, the paper's own test stands
+        outright, against_trend = (
+            np.where(naive.shown, np.copysign(np.inf, chances - 0.5), z)
+            for chances, z in (
+                (summary.p_improved, outright),
+                (summary.p_beat_trend, against_trend),
+            )
+        )
+    return summary.within_own_data(outright, against_trend, settings.level)
+
+
+def own_z(naive: Naive, model: ChangeModel | None, change: float = 0) -> np.ndarray:
+    """How far each unit's own data lie on the better side of this change, in standard errors."""
+    z = naive.pair.own_z(change) * (1 if naive.higher_is_better else -1)
+    if "adjusted_rate" in naive.panel.evidence.table.columns:
+        z = z * naive.shown  # a hidden count then hides its case mix too
+    shared = model.shared_sd if model and not change else 0
+    return z / np.sqrt(1 + shared**2 / naive.pair.own_change.variance)
+
+
+def _as_published(naive: Naive) -> ChangeSummary:
+    evidence, settings, units = naive.panel.evidence, naive.panel.settings, len(naive.pair)
+    count = draws_allowed(settings.draws, units)
+    draws = separate_draws(take_own(evidence.own, naive.panel.paired.ravel()), count, settings.seed)
+    summary, _ = summarise_draws(
+        draws, (units, count), evidence.scale.back, naive.higher_is_better, settings.level
+    )
     # The paper's interval needs no draws.
     change, error = chance.difference(naive.earlier, naive.later)
     reach = ndtri((1 + settings.level) / 2) * np.array([[-1], [0], [1]])
@@ -72,6 +105,11 @@ def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
     possible = np.ptp(evidence.scale.back(np.array([-np.inf, np.inf])))  # 1, for a proportion
     interval = np.clip(change + reach * error, -possible, possible)
     return replace(summary, change=interval, p_improved=ndtr(better / error))
+
+
+def verdicts(naive: Naive, chances: np.ndarray, bad: str, good: str) -> np.ndarray:
+    side = clear_side(chances, naive.panel.settings.level)
+    return np.select([side < 0, side > 0, naive.shown], [bad, good, "unclear"], "withheld")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,20 +153,36 @@ class RankChange:
             later=panel.compared[1],
             **_with_interval("change", summary.change),
             p_improved=summary.p_improved,
-            verdict=self._verdicts(summary.p_improved, "worsened", "improved"),
+            verdict=verdicts(self.naive, summary.p_improved, "worsened", "improved"),
             p_beat_trend=summary.p_beat_trend,
-            against_trend=self._verdicts(summary.p_beat_trend, "behind", "ahead"),
+            against_trend=verdicts(self.naive, summary.p_beat_trend, "behind", "ahead"),
             **_with_interval("places_gained", summary.places_gained),
         )
         return table.join(self.naive.table)
 
-    def _verdicts(self, chances: np.ndarray, bad: str, good: str) -> np.ndarray:
-        tail = (1 - self.settings.level) / 2 + 1e-9
-        return np.select([chances < tail, chances > 1 - tail], [bad, good], "unclear")
-
     def count(self, verdict: str) -> int:
         """How many units are `improved`, `worsened`, `ahead` of the trend or `behind` it."""
         return int((self.changes[["verdict", "against_trend"]] == verdict).to_numpy().sum())
+
+    @property
+    def changed(self) -> np.ndarray:
+        return self.changes["verdict"].isin(["improved", "worsened"]).to_numpy()
+
+    @property
+    def unjudged(self) -> int:
+        """How many units have a hidden count whose range leaves their change open."""
+        return int((self.changes["verdict"] == "withheld").sum())
+
+    @property
+    def beyond_luck(self) -> np.ndarray:
+        """The changed units, less any needed to hold the expected false share to 1 - level.
+
+        The model's chances allow for the length of the table already. The paper's do not.
+        """
+        if self.model:
+            return self.changed
+        chances = self.summary.p_improved
+        return self.changed & (discoveries(1 - chances, chances, self.settings.level) != 0)
 
     @property
     def reshuffled(self) -> bool:

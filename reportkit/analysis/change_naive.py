@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.change_periods import Panel, Standings, take_own
+from reportkit.analysis.change_periods import Panel, Standings, some_rows, take_own
+from reportkit.analysis.model import fit_model
 from reportkit.stats import chance
 from reportkit.stats.change import Pair, Split, fit_levels
 from reportkit.stats.posterior import CalibratedPosterior
 from reportkit.stats.threads import one_thread
+from reportkit.stats.trend import Curve
 
 FEWEST_FOR_CORRELATION = 4
 
@@ -74,7 +76,16 @@ class Naive:
 
     @cached_property
     def levels(self) -> tuple[Split, CalibratedPosterior]:
-        return fit_levels(self.pair)
+        return fit_levels(self.pair, self._curve())
+
+    def _curve(self) -> Curve | None:
+        """What these units' levels go with, such as size, if either period shows anything."""
+        if self.panel.settings.method == "calibrated":
+            for rows in self.panel.paired[::-1]:
+                part = some_rows(self.panel, np.isin(np.arange(len(self.panel.evidence)), rows))
+                if (trends := fit_model(part).trends).used:
+                    return trends.curve
+        return None
 
 
 def compare_naively(panel: Panel) -> Naive:
@@ -125,7 +136,7 @@ def play_of_chance(naive: Naive, standings: Standings) -> Luck | None:
         split, levels = naive.levels
         draws = levels.draws(chance.replicates_for(len(pair)), settings.seed)
         truths = np.concatenate([chunk[:, naive.shown] for chunk in draws])
-        replays = chance.replay(pair, truths, split.trend, back, settings.seed)
+        replays = chance.replay(pair, truths, split.trend, back, settings.seed, _hiding(naive))
     first = np.array([replays.earlier.value[0], replays.later.value[0]])
     return Luck(
         naive,
@@ -134,6 +145,27 @@ def play_of_chance(naive: Naive, standings: Standings) -> Luck | None:
         chance.significant(replays.earlier, replays.unmoved, settings.level).sum(axis=1),
         chance.naive_places(first, naive.higher_is_better)[0],
     )
+
+
+def _hiding(naive: Naive) -> chance.Hides | None:
+    """Which counts of the units shown would be hidden, by our rule or by the file's."""
+    evidence, rows = naive.panel.evidence, naive.panel.paired[:, naive.shown]
+    units, data, ours = evidence.table.units, evidence.per_unit, evidence.suppress_below - 1
+    if not evidence.hidden.any():
+        return None
+    small = units[evidence.hidden & ~units["size_withheld"] & (units["events"] <= 1)]
+    least = small["events"].min() if len(small) else 1
+    most = max(ours, small["events_max"].median()) if len(small) else ours
+    binomial = data.family == "binomial"
+    given = units["trials" if binomial else "exposure" if "exposure" in units else "expected"]
+    cases_each = given.to_numpy() / data.size  # above 1 where counts are effective ones
+
+    def hides(period: int, unit: np.ndarray, y: np.ndarray) -> np.ndarray:
+        row = rows[period, unit]
+        events, others = np.rint(cases_each[row] * [y, data.size[row] - y])
+        return (least <= events) & (events <= most) | binomial & (others >= 1) & (others <= ours)
+
+    return hides
 
 
 def correlation_between(panel: Panel, earlier: str, later: str) -> float:

@@ -1,6 +1,6 @@
 """A table of several periods: one scale for them all, and a league table for each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +16,13 @@ from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import RANK_CHANGE, Parameters
 from reportkit.stats.families import link
+from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import OwnEstimates, shifted
 
 FEWEST_COMPARED = 2
+# A re-based expected total misses the observed one by rounding alone: by this many of its
+# standard errors, or for a very large total by this share of it.
+REBASED_ERRORS, REBASED_SHARE = 0.15, 0.002
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,11 @@ class Part(Evidence):
     def figures(self) -> pd.DataFrame:
         return self.given
 
+    @cached_property
+    def pooled(self) -> float:
+        """Adjusted like its units, since its case mix is not that of all the periods."""
+        return float(self.from_natural(np.array(pooled_level(self.per_unit))))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Panel:
@@ -40,6 +49,7 @@ class Panel:
     periods: tuple[str, ...]  # those that can be ranked, earliest first
     unranked: dict[str, str]  # the others, each with the reason
     compared: tuple[str, str]
+    rebased: bool  # the file's expected figures were refitted to each period's total
 
     @property
     def settings(self) -> Parameters:
@@ -89,13 +99,15 @@ class Panel:
 
 def line_up(table: UnitTable, settings: Parameters) -> Panel:
     """Withhold small counts, put every period on one scale, and choose the two to compare."""
-    evidence = _at_own_case_mix(weigh_evidence(table, settings))
+    evidence = weigh_evidence(table, settings)
+    if (rebased := _is_rebased(evidence)) and table.shape == "proportion":
+        evidence = _at_own_case_mix(evidence)
     unranked = {}
     for period, rows in evidence.table.units.groupby("period", sort=False):
         if problem := why_unrankable(replace(evidence.table, units=rows), settings):
             unranked[str(period)] = problem
     periods = tuple(period for period in table.periods if period not in unranked)
-    panel = Panel(evidence, periods, unranked, _choose_periods(table, settings, unranked))
+    panel = Panel(evidence, periods, unranked, _choose_periods(table, settings, unranked), rebased)
     if (shared := panel.paired.shape[1]) < FEWEST_COMPARED:
         raise InputError(
             f"{'Only one' if shared else 'No'} unit of {table.file_name} is ranked in both "
@@ -105,15 +117,29 @@ def line_up(table: UnitTable, settings: Parameters) -> Panel:
     return panel
 
 
-def _at_own_case_mix(evidence: Evidence) -> Evidence:
-    """Adjust by a publisher's expected rates within each period, and never between periods.
+def _is_rebased(evidence: Evidence) -> bool:
+    """Whether expected totals match the observed ones more closely than chance would leave them."""
+    units = evidence.table.units
+    if "expected" not in units or "adjusted_rate" in evidence.table.columns:
+        return False
+    least, most = units["events"], units.get("events_max", units["events"])
+    parts = {
+        "seen": (least + most) / 2,
+        "doubt": (most - least) ** 2 / 12,
+        "due": units["expected"],
+    }
+    totals = pd.DataFrame(parts).groupby(units["period"]).sum()
+    allowed = np.maximum(REBASED_ERRORS * totals["due"] ** 0.5, REBASED_SHARE * totals["due"])
+    allowed += 2 * totals["doubt"] ** 0.5
+    return bool(((totals["seen"] - totals["due"]).abs() <= allowed).mean() > 0.5)
 
-    Publishers refit their model each period, so that observed over expected is always 1 overall.
-    Taken as they stand, their expected rates would cancel any overall change.
+
+def _at_own_case_mix(evidence: Evidence) -> Evidence:
+    """Adjust by re-based expected rates within each period, and not between periods.
+
+    They follow each period's own rate, so as they stand they would cancel any overall change.
     """
     units, data = evidence.table.units, evidence.per_unit
-    if evidence.table.shape != "proportion" or "expected" not in units:
-        return evidence
     counted = units[["expected", "trials"]].mask(units["size_withheld"], 0, axis=0)
     overall = counted["expected"].sum() / counted["trials"].sum()
     totals = counted.groupby(units["period"]).transform("sum")
@@ -121,8 +147,12 @@ def _at_own_case_mix(evidence: Evidence) -> Evidence:
     shift = link(data.family, in_period.to_numpy()) - link(data.family, overall)
     data, own = shifted(data, -shift), replace(evidence.own, mean=evidence.own.mean + shift)
     figures = evidence.figures.assign(adjusted=evidence.figures["adjusted"] * in_period / overall)
-    parts = evidence.table, evidence.settings, Rows(data), evidence.scale
-    return Part(*parts, own, data, figures)
+    return _part(evidence, figures, rows=Rows(data), own=own, per_unit=data)
+
+
+def _part(whole: Evidence, figures: pd.DataFrame, **changed: Any) -> Part:
+    kept = {field.name: getattr(whole, field.name) for field in fields(Evidence)}
+    return Part(**kept | changed, given=figures)
 
 
 def _choose_periods(
@@ -159,9 +189,13 @@ def take_own(own: OwnEstimates, rows: np.ndarray) -> OwnEstimates:
     return OwnEstimates(own.mean[rows], own.variance[rows], loading)
 
 
-def _one_period(panel: Panel, period: str) -> Part:
+def one_period(panel: Panel, period: str) -> Part:
+    return some_rows(panel, (panel.evidence.table.units["period"] == period).to_numpy())
+
+
+def some_rows(panel: Panel, wanted: np.ndarray) -> Part:
+    """The rows where this mask is true, with the scale and any coefficients of the whole."""
     whole = panel.evidence
-    wanted = (whole.table.units["period"] == period).to_numpy()
     units, figures = (f[wanted].reset_index(drop=True) for f in (whole.table.units, whole.figures))
     units["name"] = figures["name"] = units["unit"].map(panel.names)
     observations, unit, design = whole.rows
@@ -169,11 +203,16 @@ def _one_period(panel: Panel, period: str) -> Part:
     if unit is not None and design is not None:
         kept = wanted[unit]
         rows = Rows(observations.take(kept), np.cumsum(wanted)[unit[kept]] - 1, design[kept])
-    table, settings = replace(whole.table, units=units), whole.settings
-    settings = settings.model_copy(update={"focus": None})  # who may be absent from this period
-    own, per_unit = take_own(whole.own, wanted), whole.per_unit.take(wanted)
-    return Part(
-        table, settings, rows, whole.scale, own, per_unit, figures, adjustment=whole.adjustment
+    return _part(
+        whole,
+        figures,
+        table=replace(whole.table, units=units),
+        settings=whole.settings.model_copy(update={"focus": None}),  # who may be absent here
+        rows=rows,
+        own=take_own(whole.own, wanted),
+        per_unit=whole.per_unit.take(wanted),
+        design_effect=np.broadcast_to(whole.design_effect, len(whole))[wanted],
+        private=None,
     )
 
 
@@ -197,7 +236,7 @@ class Standings:
 def rank_periods(panel: Panel) -> Standings:
     approach, models, tables = choose_approach(panel.settings, RANK_CHANGE), {}, []
     for period in panel.periods:
-        models[period] = fit_model(_one_period(panel, period))
+        models[period] = fit_model(one_period(panel, period))
         ranking = rank_units(models[period], approach)
         tables.append(ranking.table.drop(columns="p_top").assign(units_ranked=len(ranking.table)))
         if period == panel.compared[1]:

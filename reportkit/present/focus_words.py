@@ -201,7 +201,7 @@ def _change(focus: Focus) -> str:
         return f"{who} ranked in both {earlier} and {later}, so no change is given."
     if focus.by == "unit":
         return unit_change(focus.changes.iloc[0], focus.display, focus.level)
-    return group_change(focus.changes, focus.noun)
+    return group_change(focus.changes, focus.noun, focus.shared["surely"])
 
 
 def overlap_exercise(focus: Focus) -> Exercise:

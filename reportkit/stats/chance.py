@@ -1,18 +1,24 @@
 """The UK paper's test of change, and what two periods would show if nothing had changed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from reportkit.stats.change import Back, Pair
-from reportkit.stats.families import Observations, inverse_link, link
+from reportkit.stats.change import Pair
+from reportkit.stats.change_summary import Back
+from reportkit.stats.families import Family, Observations, inverse_link, link
 from reportkit.stats.own import OwnEstimates, offset_of, own_estimates
 from reportkit.stats.ranks import places
 
 FEWEST_REPLICATES, MOST_REPLICATES, CELLS = 200, 1000, 200_000
 _STEP = 1e-3  # in standard errors, for the slope of the way back from the link scale
+_MOST_REDRAWS = 200
+
+# Whether counts would be hidden, given their period (0 or 1) and their units' positions.
+Hides = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Figures(NamedTuple):
@@ -105,23 +111,38 @@ def replicates_for(units: int) -> int:
     return int(np.clip(round(CELLS // units, -2), FEWEST_REPLICATES, MOST_REPLICATES))
 
 
-def replay(pair: Pair, levels: np.ndarray, trend: float, back: Back, seed: int) -> Replays:
-    """Run both periods again at their real sizes, once for each row of true `levels`."""
+def replay(
+    pair: Pair, levels: np.ndarray, trend: float, back: Back, seed: int, hides: Hides | None = None
+) -> Replays:
+    """Run both periods again at their real sizes, once for each row of true `levels`.
+
+    These units are here because their counts are not hidden, which keeps them from the smallest.
+    So a count that would be hidden is drawn again, or chance would seem to move them further.
+    """
     rng = np.random.default_rng([seed, 2])
 
-    def again(rows: Observations, eta: np.ndarray) -> Figures:
+    def again(period: int, eta: np.ndarray) -> Figures:
+        rows = pair.later if period else pair.earlier
         mean = inverse_link(rows.family, eta + offset_of(rows))
-        if rows.family == "binomial":
-            trials = np.maximum(np.rint(rows.size), 1)  # effective sizes need not be whole
-            y = rng.binomial(trials.astype(np.int64), mean) / trials * rows.size
-        elif rows.family == "poisson":
-            y = rng.poisson(rows.size * mean)
-        else:
-            y = rng.normal(mean, np.sqrt(rows.size))
+        y = _new_data(rows.family, rows.size, mean, rng)
+        replicate, unit = np.indices(y.shape).reshape(2, -1)
+        for _ in range(_MOST_REDRAWS):
+            if not hides or not (hidden := hides(period, unit, y[replicate, unit])).any():
+                break
+            replicate, unit = replicate[hidden], unit[hidden]
+            y[replicate, unit] = _new_data(rows.family, rows.size[unit], mean[replicate, unit], rng)
         return own_figures(rows, back, y)
 
-    earlier, later = pair.earlier, pair.later
-    return Replays(again(earlier, levels), again(later, levels + trend), again(later, levels))
+    return Replays(again(0, levels), again(1, levels + trend), again(1, levels))
+
+
+def _new_data(
+    family: Family, size: np.ndarray, mean: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    if family == "binomial":
+        trials = np.maximum(np.rint(size), 1)  # effective sizes need not be whole
+        return rng.binomial(trials.astype(np.int64), mean) / trials * size
+    return rng.poisson(size * mean) if family == "poisson" else rng.normal(mean, np.sqrt(size))
 
 
 def replay_smoothed(pair: Pair, variance: float, back: Back, seed: int) -> Replays:

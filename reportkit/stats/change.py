@@ -1,17 +1,20 @@
 """Each unit's true change between two periods, and the change in its true rank.
 
 Shrinking each period on its own forgets that a unit is much the same from one to the next. So a
-unit's two figures are recast as a level and a change, which the data inform separately, and each
-gets the calibrated posterior. Everything is on the link scale unless it says otherwise.
+unit's two figures are recast as a level and a change, which the data inform separately. Everything
+is on the link scale unless it says otherwise.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 
 import numpy as np
-from scipy.special import expit, logsumexp, ndtr
+from scipy.special import expit, logsumexp, ndtr, ndtri
 
+from reportkit.stats.change_population import ChangeEvidence, ChangePopulation, learn_changes
+from reportkit.stats.change_summary import Draws
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates, count_range, offset_of, own_estimates, shifted
@@ -20,14 +23,19 @@ from reportkit.stats.posterior import (
     calibrated_posterior,
     independent_posterior,
 )
-from reportkit.stats.ranks import ascending_order, identical_units
+from reportkit.stats.posterior.calibrated import inverse_cdf, rough_scales
+from reportkit.stats.posterior.grid import tabulate
+from reportkit.stats.posterior.population import SD_PRIOR_SCALE
+from reportkit.stats.posterior.strata import shuffled
+from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
+from reportkit.stats.trend import Curve
 
-Back = Callable[[np.ndarray], np.ndarray]  # from the link scale to the measure's own
-Draws = Iterator[tuple[np.ndarray, np.ndarray]]  # (draws, units) earlier levels, and changes
-
-# Quantiles need every draw at once, so a long table gets fewer.
+# Time goes with units times draws, so a long table gets fewer draws.
 MOST_CELLS, FEWEST_DRAWS = 12_000_000, 200
+FEWEST_WORLDS, USUAL_WORLDS, MOST_WORLDS = 10, 20, 40
+FEWEST_IN_WORLD = 100
+LEVEL_DRAWS = 400  # for each unit's chance of being in each third of the table
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
 
@@ -56,6 +64,26 @@ class Pair:
         earlier, later = own_estimates(self.earlier), own_estimates(self.later)
         return OwnEstimates(later.mean - earlier.mean, earlier.variance + later.variance)
 
+    def own_z(self, change: float = 0) -> np.ndarray:
+        """The signed root of each unit's likelihood ratio against this true change.
+
+        A range counts by the end that fits it best, so z is 0 if the two could agree.
+        """
+        rows = shifted(self.stacked, np.repeat([0, change], len(self)))
+        (least, most), is_later = count_range(rows), np.arange(len(rows)) >= len(self)
+        rise, fall = (
+            _signed_root(replace(rows, y=np.where(is_later, *ends), y_max=None))
+            for ends in ((least, most), (most, least))
+        )
+        return np.maximum(rise, 0) + np.minimum(fall, 0)
+
+    @cached_property
+    def size_class(self) -> np.ndarray:
+        """0 for a unit that is clearly smaller than the median one, 2 for larger, or else 1."""
+        power = 1 if self.earlier.family == "normal" else -1  # there, `size` is a variance
+        size = 1 / (self.earlier.size**power + self.later.size**power)
+        return np.digitize(size / np.median(size), [3 / 4, 4 / 3])
+
     @cached_property
     def twins(self) -> np.ndarray:
         """For each unit, the first with the same data."""
@@ -63,6 +91,14 @@ class Pair:
         columns = np.reshape([rows.y, rows.size, offset_of(rows), count_range(rows)[1]], (8, -1))
         labels = identical_units(*columns)
         return np.unique(labels, return_index=True)[1][labels]
+
+
+def _signed_root(stacked: Observations) -> np.ndarray:
+    unit = np.tile(np.arange(len(stacked) // 2), 2)
+    apart, together = own_estimates(stacked).mean, own_estimates(stacked, unit).mean[unit]
+    gain = np.bincount(unit, stacked.log_likelihood(apart) - stacked.log_likelihood(together))
+    earlier, later = np.split(apart, 2)
+    return np.sign(later - earlier) * np.sqrt(2 * np.maximum(gain, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +113,9 @@ class Split:
     pair: Pair
     trend: float
     kept: np.ndarray  # (2, units): the share of its information that a hidden count still has
-    noise: np.ndarray  # the variance of each own change, at the unit's fitted level
 
     def take(self, units: np.ndarray | slice) -> "Split":
-        return Split(self.pair.take(units), self.trend, self.kept[:, units], self.noise[units])
+        return Split(self.pair.take(units), self.trend, self.kept[:, units])
 
     def earlier_level(self, level: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The earlier true level that goes with this change, for the same expected total."""
@@ -131,83 +166,111 @@ class _CountChanges(Observations):
 class ChangeModel:
     split: Split
     levels: CalibratedPosterior
-    changes: CalibratedPosterior
+    evidence: ChangeEvidence
+    population: ChangePopulation
     shared_sd: float  # of an error in every change alike, as case-mix coefficients make
 
-    @cached_property
-    def borrowed(self) -> np.ndarray:
-        """Roughly the weight that each unit's change gives to the others' data."""
-        return self.split.noise / (self.split.noise + self.changes.prior.sd**2)
+    def worlds(self, count: int, each: int, seed: int) -> Iterator[Draws]:
+        """`each` pairs of tables under each of `count` equally plausible distributions."""
+        rng, shares = np.random.default_rng([seed, 1]), (np.arange(each) + 0.5) / each
+        tables = _regrouped(self.levels.draws(count * each, seed), each)
+        for shape, levels in zip(self.population.spaced(count), tables, strict=True):
+            changes, thirds = self._draw_changes(self.evidence.masses(shape)[0], shares, rng)
+            changes += self.shared_sd * rng.permutation(ndtri(shares))
+            levels = self._within_thirds(levels.T, thirds, rng)
+            yield [(self.split.earlier_level(levels.T, changes.T), changes.T)]
 
-    @cached_property
-    def covariance_with_average(self) -> np.ndarray:
-        """Of each true change with the average of them all, by normal theory."""
-        spread, units = self.changes.prior.sd**2, len(self.borrowed)
-        trend_variance = 1 / np.sum(1 / (self.split.noise + spread))
-        through_trend = self.borrowed.mean() * trend_variance + spread / units
-        return self.borrowed * through_trend + self.shared_sd**2
+    def _draw_changes(
+        self, masses: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(units, draws) changes, and the third of the table that each implies for the level."""
+        grid, chances = self.evidence.grid, self.evidence.level_chances
+        units = np.arange(len(chances))[:, None]
+        joint = masses[:, self.evidence.size_class] * chances.T[..., None]
+        mass = joint.sum(axis=0)[units, grid.cell_bin] * grid.cell_likelihood
+        cuts = np.broadcast_to(np.arange(mass.shape[1] + 1.0), grid.cell_edges.shape)
+        place = shuffled(rng, inverse_cdf(cuts, mass, np.tile(shares, (len(units), 1))))
+        cell = np.minimum(place.astype(int), mass.shape[1] - 1)
+        left, right = grid.cell_edges[units, cell], grid.cell_edges[units, cell + 1]
+        low, middle, high = joint[:, units, grid.cell_bin[units, cell]]
+        pick = rng.random(cell.shape) * (low + middle + high)
+        return left + (place - cell) * (right - left), 0 + (pick > low) + (pick > low + middle)
 
-    @cached_property
-    def average_variances(self) -> tuple[float, float]:
-        """Of the average change: from the data's noise, and from units' own changes alone."""
-        units = len(self.borrowed)
-        return float(self.covariance_with_average.mean()), self.changes.prior.sd**2 / units
+    def _within_thirds(
+        self, levels: np.ndarray, thirds: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Pick from each unit's (units, draws) levels, in the part that goes with each third."""
+        chances, draws = self.evidence.level_chances, levels.shape[1]
+        units = np.arange(len(chances))[:, None]
+        share = chances.cumsum(axis=1)[units, thirds]
+        share -= rng.random(thirds.shape) * chances[units, thirds]
+        return np.sort(levels, axis=1)[units, np.clip((share * draws).astype(int), 0, draws - 1)]
 
-    @cached_property
-    def p_no_trend(self) -> float:
-        """The chance that true changes are centred on zero.
 
-        Without it, luck in the overall figure would often make every unit look likely to have
-        improved. The rival is a trend about as large as one unit's error (Kass and Wasserman's
-        unit-information prior), and the two start level.
-        """
-        average, variance = self.changes.mean.mean(), sum(self.average_variances)
-        wider = len(self.borrowed) + 1
-        return float(expit((np.log(wider) - average**2 / variance * (1 - 1 / wider)) / 2))
-
-    def draws(self, count: int, seed: int) -> Draws:
-        """Where a draw has no trend, its average change is shrunk, and the rest follow it."""
-        rng, (noise, real) = np.random.default_rng([seed, 1]), self.average_variances
-        errors = rng.normal(0, self.shared_sd, (count, 1))
-        no_trend = rng.permutation(np.arange(count) + 0.5)[:, None] < count * self.p_no_trend
-        lost = noise / (noise + real)
-        fresh = rng.normal(0, np.sqrt(lost * (1 - lost) * noise), (count, 1))
-        levels, done = np.concatenate(list(self.levels.draws(count, seed))), 0
-        for changes in self.changes.draws(count, seed + 1):
-            block = slice(done, done := done + len(changes))
-            changes += errors[block]
-            shift = no_trend[block] * (fresh[block] - lost * changes.mean(axis=1, keepdims=True))
-            changes += shift * self.covariance_with_average / noise
-            yield self.split.earlier_level(levels[block], changes), changes
+def _regrouped(chunks: Iterator[np.ndarray], rows: int) -> Iterator[np.ndarray]:
+    waiting: list[np.ndarray] = []
+    for chunk in chunks:
+        waiting.append(chunk)
+        if (ready := sum(map(len, waiting))) >= rows:
+            *whole, rest = np.split(np.concatenate(waiting), range(rows, ready + 1, rows))
+            waiting = [rest]
+            yield from whole
 
 
 @one_thread()
-def fit_levels(pair: Pair) -> tuple[Split, CalibratedPosterior]:
-    """Each unit's level, were every unit to follow one common trend."""
+def fit_levels(pair: Pair, curve: Curve | None = None) -> tuple[Split, CalibratedPosterior]:
+    """Each unit's level, were every unit to follow one common trend.
+
+    Levels are shrunk towards any `curve`, such as one of size.
+    """
     rows, unit = pair.stacked, np.tile(np.arange(len(pair)), 2)
     is_later = np.repeat([0.0, 1.0], len(pair))
     fit = fit_mixed(rows, unit, is_later[:, None])
     trend = float(fit.coefficients[1])
     rows = shifted(rows, trend * is_later)
-    levels = calibrated_posterior(rows, fit, unit)
+    levels = calibrated_posterior(rows, fit, unit, None, curve)
     left, whole = (
         known.derivatives(levels.mean[unit]).information
         for known in (rows, replace(rows, y_max=None))
     )
     whole = np.maximum(whole, 1e-100).reshape(2, -1)
     kept = np.clip(left.reshape(2, -1) / whole, 1e-6, 1)
-    return Split(pair, trend, kept, np.sum(1 / (kept * whole), axis=0)), levels
+    return Split(pair, trend, kept), levels
 
 
 @one_thread()
-def fit_change(split: Split, levels: CalibratedPosterior, shared_sd: float = 0) -> ChangeModel:
-    """True changes vary about the trend, with a spread and a shape that are integrated over."""
-    own = split.pair.own_change
-    rough = exact = Observations("normal", own.mean, own.variance)
-    if split.pair.earlier.family != "normal":
-        nodes = levels.quantiles(ndtr(_NODES))
-        exact = _CountChanges("normal", own.mean, own.variance, split=split, levels=nodes)
-    return ChangeModel(split, levels, calibrated_posterior(exact, fit_mixed(rough)), shared_sd)
+def fit_change(
+    split: Split, levels: CalibratedPosterior, shared_sd: float = 0, by_size: bool = True
+) -> ChangeModel:
+    """Learn which distributions of true changes the data leave plausible.
+
+    Unless `by_size`, small units may vary more than large ones but lean no other way.
+    """
+    pair, own = split.pair, split.pair.own_change
+    rows = Observations("normal", own.mean, own.variance)
+    scales = rough_scales(rows, own, fit_mixed(rows))
+    if pair.earlier.family != "normal":
+        rows = count_changes(split, levels)
+        scales = replace(scales, noise=min(scales.noise, 1 / SD_PRIOR_SCALE), centre=split.trend)
+    finest = np.hypot(scales.robust_sd, scales.faintest_sd)
+    near_zero = finest / 8 * np.sinh(0.6 * np.arange(-4, 5))  # for units that did not move
+    grid = tabulate(rows, np.arange(len(pair)), own, scales.robust_centre, finest, near_zero)
+    evidence = ChangeEvidence(grid, scales, _level_chances(levels), pair.size_class)
+    return ChangeModel(split, levels, evidence, learn_changes(evidence, by_size), shared_sd)
+
+
+def count_changes(split: Split, levels: CalibratedPosterior) -> Observations:
+    """One row a unit, whose likelihood is that of its change."""
+    own, nodes = split.pair.own_change, levels.quantiles(ndtr(_NODES))
+    return _CountChanges("normal", own.mean, own.variance, split=split, levels=nodes)
+
+
+def _level_chances(levels: CalibratedPosterior) -> np.ndarray:
+    """(units, 3): each unit's chance of a level in each third of the table."""
+    above = np.zeros((2, len(levels.mean)))
+    for tables in levels.draws(LEVEL_DRAWS, 0):
+        above += (tables > np.quantile(tables, [1 / 3, 2 / 3], axis=1)[..., None]).sum(axis=1)
+    return -np.diff(above / LEVEL_DRAWS, axis=0, prepend=1, append=0).T
 
 
 def separate_draws(own: OwnEstimates, count: int, seed: int) -> Draws:
@@ -224,54 +287,10 @@ def draws_allowed(wanted: int, units: int) -> int:
     return min(wanted, max(FEWEST_DRAWS, MOST_CELLS // units))
 
 
-@dataclass(frozen=True, eq=False)
-class ChangeSummary:
-    """Intervals have the rows low, median and high, and a column for each unit."""
-
-    change: np.ndarray  # on the measure's own scale
-    places_gained: np.ndarray  # in the true table of these units
-    p_improved: np.ndarray
-    p_beat_trend: np.ndarray  # that its change was better than the median unit's
-    trend: np.ndarray  # (3,) the median unit's change, on the measure's own scale
-    draws: int
-
-
-def summarise_change(
-    draws: Draws, count: int, twins: np.ndarray, back: Back, higher_is_better: bool, level: float
-) -> ChangeSummary:
-    """`twins` gives each unit the position of the first with the same data."""
-    sign, units, done = 1 if higher_is_better else -1, len(twins), 0
-    differences, gains = np.empty((units, count), np.float32), np.empty((units, count), np.int32)
-    improved, ahead, trends = np.zeros(units), np.zeros(units), np.empty(count)
-    for earlier, changes in draws:
-        block, later = slice(done, done := done + len(changes)), earlier + changes
-        differences[:, block] = (back(later) - back(earlier)).T
-        gains[:, block] = sign * (_places_up(later) - _places_up(earlier)).T
-        start, typical = np.median(earlier, axis=1), np.median(changes, axis=1)
-        trends[block] = back(start + typical) - back(start)
-        improved += (sign * changes > 0).sum(axis=0)
-        ahead += (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
-    return ChangeSummary(
-        change=_middle(differences, level).astype(float)[:, twins],
-        places_gained=_middle(gains, level)[:, twins],
-        p_improved=improved[twins] / count,
-        p_beat_trend=ahead[twins] / count,
-        trend=_middle(trends[None], level)[:, 0],
-        draws=count,
-    )
-
-
-def _places_up(levels: np.ndarray) -> np.ndarray:
-    """Each unit's place in each draw, counting from the lowest level."""
-    result = np.empty(levels.shape, np.int32)
-    np.put_along_axis(result, ascending_order(levels), np.arange(levels.shape[1]), axis=1)
-    return result
-
-
-def _middle(values: np.ndarray, level: float) -> np.ndarray:
-    """The ends of each row's interval, rounded outwards, about its median. Rows are sorted."""
-    values.sort(axis=1)
-    count = values.shape[1]
-    cut = int(count * (1 - level) / 2 + 1e-6)
-    median = values[:, [(count - 1) // 2, count // 2]].mean(axis=1).astype(values.dtype)
-    return np.array([values[:, cut], median, values[:, -1 - cut]])
+def share_out_draws(wanted: int, units: int, level: float) -> tuple[int, int]:
+    """How many distributions to draw under, and how many draws each needs for its own interval."""
+    needed = max(FEWEST_IN_WORLD, ceil(round(5 / (1 - level), 6)))
+    total = draws_allowed(max(wanted, USUAL_WORLDS * needed), units)
+    each = max(FEWEST_IN_WORLD, min(needed, total // FEWEST_WORLDS), total // MOST_WORLDS)
+    count = total // each
+    return int(np.clip(count, FEWEST_WORLDS, MOST_WORLDS)), each

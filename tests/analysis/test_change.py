@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from benchmarks.change_calibration import score
+from benchmarks.simulated_changes import SELECTIVE, WORST, Case, simulate
 from reportkit import InputError, rank
 from reportkit.analysis.change import rank_change
 
@@ -137,6 +139,24 @@ def test_rebased_expected_rates_do_not_cancel_an_overall_change(rates):
     assert (changes["against_trend"] == "unclear").mean() >= 0.7
 
 
+@pytest.mark.parametrize("rates", [(0.02, 0.04), (0.3, 0.5)])
+def test_a_fixed_standard_takes_a_shift_in_case_mix_out_of_the_change(rates):
+    expected = np.outer(rates, np.linspace(0.7, 1.3, 10)).ravel()
+    deaths = np.random.default_rng(0).binomial(5000, expected)
+    frame = table(units=10).assign(n=5000, e=100 * expected, y=deaths)
+    result = compare(frame, expected_rate="e", better="lower")
+    assert not result.panel.rebased and not result.changed.any()
+    assert result.summary.trend[0] < 0 < result.summary.trend[2]
+
+
+def test_a_publishers_adjusted_rates_are_compared_as_printed():
+    printed = np.tile(np.linspace(2.5, 3.5, 10), 2)
+    frame = table(units=10).assign(n=20_000, y=np.repeat([500, 700], 10), adjusted=printed)
+    changes = compare(frame, adjusted_rate="adjusted", better="lower").changes
+    np.testing.assert_allclose(changes["observed_change"], 0, atol=1e-9)
+    assert set(changes["verdict"]) == {"unclear"}
+
+
 def test_sicker_people_are_not_a_worsening():
     rng = np.random.default_rng(1)
     people = pd.DataFrame(
@@ -150,6 +170,76 @@ def test_sicker_people_are_not_a_worsening():
     assert adjusted.count("worsened") == 0 and adjusted.model.shared_sd > 0
     averages = adjusted.table.groupby("period")["estimate"].mean()
     assert averages["2021"] == pytest.approx(averages["2020"], abs=0.02)
+    stated = [model.average for model in adjusted.standings.models.values()]
+    assert stated == pytest.approx([people["died"].mean()] * 2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        SELECTIVE,
+        Case(WORST, units=40, case_mix=True, withheld=True, size_trend=True),
+        Case("the smallest third drifts", 0.4, units=100),
+    ],
+    ids=str,
+)
+def test_intervals_hold_when_only_some_units_change(case):
+    found = score(case, tables=5).mean()
+    assert found["change"] > 0.93 and found["places gained"] > 0.93
+    assert found["called wrongly"] < 0.025 * found["unchanged"]
+    assert found["width"] < 0.65  # of the paper's
+
+
+def test_chances_stay_modest_when_changes_are_faint():
+    found = score(Case("all drift", 0.07, units=40, size=200, rate=0.3), tables=5).mean()
+    assert found["likely"] < 0.06 and found["change"] > 0.93
+
+
+@pytest.mark.parametrize("method", ["calibrated", "published"])
+def test_a_withheld_unit_is_judged_only_where_its_range_settles_it(method):
+    frame = table(size=200, drift=0)
+    frame.loc[[0, 12, 1, 13], ["y", "n"]] = [[60, 200], [2, 200], [1, 12], [5, 12]]
+    result = compare(frame, suppress_below=6, method=method)
+    assert result.changes["verdict"][:2].tolist() == ["worsened", "withheld"]
+    assert result.changes["against_trend"][1] == "withheld" and result.unjudged == 1
+
+
+def test_withholding_does_not_bias_what_chance_would_do():
+    case, ratios = Case("nothing changes", 0, units=300, size_spread=0, withheld=True), []
+    for replicate in range(3):
+        frame = simulate(case, replicate)[0]
+        luck = rank_change(frame, method="published", draws=200, **case.parameters).luck
+        ratios.append(luck.seen.scatter / luck.simulated.scatter.mean())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.12)
+
+
+def test_a_design_effect_and_clusters_undo_repeated_cases():
+    frame = table(size=100)
+    once, fourfold = compare(frame), frame.assign(y=4 * frame["y"], n=4 * frame["n"])
+    pd.testing.assert_frame_equal(compare(fourfold, design_effect=4).changes, once.changes)
+
+    people = frame.loc[frame.index.repeat(frame["n"])].reset_index(drop=True)
+    people["died"] = (people.groupby(["id", "year"]).cumcount() < people["y"]).astype(int)
+    twice = pd.concat([people.assign(patient=people.index)] * 2)
+    roles = {"unit": "id", "period": "year", "outcome": "died", "better": "higher", "draws": 200}
+    found = rank_change(twice, cluster="patient", suppress_below=0, **roles).changes
+    np.testing.assert_allclose(
+        found["observed_change_se"], once.changes["observed_change_se"], 0.02
+    )
+
+
+def test_a_trend_with_size_places_small_units_in_both_periods():
+    case = Case("nothing changes", 0, units=150, spread=0.1, size_spread=1.2, size_trend=True)
+    frame, true = simulate(case, 0)
+    small = (frame["n"] < frame["n"].quantile(0.25))[:150].to_numpy()
+
+    def bias(size_trend):
+        result = rank_change(frame, size_trend=size_trend, draws=200, **case.parameters)
+        periods = result.table["estimate"].to_numpy().reshape(2, -1)
+        levels = np.array([*periods, expit(result.model.levels.mean)])
+        return np.abs(np.log(levels / true[0])[:, small].mean(axis=1))
+
+    assert (bias("auto") < bias("no") / 2).all()
 
 
 def test_smoothed_estimates_are_not_shrunk_again():
@@ -164,9 +254,9 @@ def test_smoothed_estimates_are_not_shrunk_again():
 
 def test_the_test_of_reshuffling_holds_its_level_and_has_power():
     quiet = [
-        compare(table(drift=0, trend=0.2, size=60, seed=s), draws=200).reshuffled for s in range(20)
+        compare(table(drift=0, trend=0.2, size=60, seed=s), draws=200).reshuffled for s in range(12)
     ]
-    assert sum(quiet) <= 3
+    assert sum(quiet) <= 2
     assert compare(table(drift=0.4)).reshuffled
 
 

@@ -113,8 +113,10 @@ def test_the_headline_follows_the_data(blocks_of, frame, wanted):
 @pytest.mark.parametrize("method", ["calibrated", "published"])
 def test_no_output_depends_on_a_withheld_count(blocks_of, method):
     def with_deaths(first, second):
-        frame = people()
+        frame = pd.concat([people(1).query("year == 2020").assign(year=2019), people()])
+        frame = frame.reset_index(drop=True)
         for (unit, year), deaths in {
+            (104, 2019): first,
             (101, 2020): first - 1,
             (103, 2020): first,
             (104, 2021): second,
@@ -128,6 +130,38 @@ def test_no_output_depends_on_a_withheld_count(blocks_of, method):
     assert "withheld" in shown
     assert shown == with_deaths(4, 2)
     assert shown != with_deaths(1, 6)
+
+
+def test_only_the_analyst_hears_of_a_withheld_unit_that_worsened(blocks_of, monkeypatch):
+    told = []
+    monkeypatch.setattr("reportkit.analyst.tell_analyst", told.extend)
+    frame = table(rate=0.04, drift=0)
+    frame.loc[[0, 8], ["y", "n"]] = [[1, 300], [5, 8]]
+    blocks = blocks_of(
+        "rank-change", frame, draw=False, **COUNTS | {"better": "lower", "suppress_below": 6}
+    )
+    assert told[1:] == [
+        "Unit 0: worsened from 2020 to 2021.",
+        "Unit 0: better than the average in 2020.",
+        "Unit 0: worse than the average in 2021.",
+    ]
+    assert "1 unit could not be judged" in finding(blocks)[0]
+    assert "none of the 7 units that could be judged" in finding(blocks)[0]
+    assert told[1] not in as_text(blocks)
+
+
+def test_the_papers_lucky_changes_are_not_named(blocks_of):
+    roles = COUNTS | {"method": "published"}
+    paragraphs = finding(blocks_of("rank-change", table(60, drift=0), draw=False, **roles))
+    assert "Allowing for luck among so many tests leaves none" in paragraphs[0]
+    assert "Unit " not in " ".join(paragraphs)
+
+
+def test_the_report_says_when_it_allowed_for_size_and_dependence(blocks_of):
+    roles = COUNTS | {"size_trend": "yes", "design_effect": 2}
+    blocks = blocks_of("rank-change", table(12), draw=False, **roles)
+    assert "compared with small units" in " ".join(finding(blocks))
+    assert "design effect that was given, 2" in as_text(blocks)
 
 
 def test_the_panels_of_a_long_table_fill_the_figure(blocks_of, monkeypatch):
@@ -159,6 +193,7 @@ CHANGED = {
     "seed": 1,
     "order": "name",
     "noun": "school",
+    "design_effect": 2,
 }
 
 
@@ -166,7 +201,8 @@ def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
     for slow in ("changes", "real_beside_chance"):
         monkeypatch.setattr(charts, slow, lambda _: [])
     monkeypatch.setattr(charts, "histories", lambda _: None)
-    assert set(names_for("rank-change")) == READING | OTHER_SHAPES | {*CHANGED, *IMPRINT_NAMES}
+    elsewhere = READING | OTHER_SHAPES | {"size_trend", "cluster", "margin", *IMPRINT_NAMES}
+    assert set(names_for("rank-change")) == elsewhere | set(CHANGED)
     frame = table(4, periods=("2019", "2020", "2021")).assign(risk=[28, 30, 32, 31] * 3)
 
     def shown(**more):

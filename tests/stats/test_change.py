@@ -3,10 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy.special import expit
-from scipy.stats import binom, nchypergeom_fisher, spearmanr
+from scipy.stats import binom, chi2_contingency, nchypergeom_fisher, spearmanr
 
-from benchmarks.change_calibration import Case, score, simulate
 from reportkit.stats import chance, change
+from reportkit.stats.change_summary import clear_side, summarise_cautiously
 from reportkit.stats.families import Observations, inverse_link
 
 
@@ -17,18 +17,21 @@ def pair_of(family, earlier, later, sizes, later_sizes=None):
     )
 
 
-def summary_of(pair, higher_is_better=True, draws=2000):
-    model = change.fit_change(*change.fit_levels(pair))
+def summary_of(pair, higher_is_better=True):
+    worlds = change.fit_change(*change.fit_levels(pair)).worlds(20, 100, seed=1)
     back = partial(inverse_link, pair.earlier.family)
-    return change.summarise_change(
-        model.draws(draws, 1), draws, pair.twins, back, higher_is_better, 0.95
-    )
+    return summarise_cautiously(worlds, (len(pair), 100), back, higher_is_better, 0.95)
+
+
+def simulated(levels, changes, sizes, seed=0, family="binomial"):
+    counts = np.random.default_rng(seed).binomial(sizes, expit([levels, levels + changes]))
+    return pair_of(family, *counts, sizes)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 def test_a_change_keeps_the_expected_total(family):
     pair = pair_of(family, [3, 40, 900], [5, 2, 990], [10, 500, 1000], [200, 30, 1000])
-    split = change.Split(pair, 0.3, np.ones((2, 3)), np.ones(3))
+    split = change.Split(pair, 0.3, np.ones((2, 3)))
     level, changes = np.array([-3.0, 0.2, 4.0]), np.linspace(-8, 8, 9)[:, None]
 
     def total(start, moved):
@@ -40,14 +43,9 @@ def test_a_change_keeps_the_expected_total(family):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_the_likelihood_of_a_change_is_the_classical_conditional_one(family, monkeypatch):
-    pair, _ = simulate(
-        Case("", units=12, size=60, rate=0.1, family=family), np.random.default_rng(3)
-    )
-    levels = change.fit_levels(pair)
-    given = []
-    monkeypatch.setattr(change, "calibrated_posterior", lambda rows, _: given.append(rows))
-    change.fit_change(*levels)
+def test_the_likelihood_of_a_change_is_the_classical_conditional_one(family):
+    rng = np.random.default_rng(3)
+    pair = simulated(rng.normal(-2.2, 0.3, 12), 0, rng.integers(20, 150, 12), family=family)
     changes = np.linspace(-1.5, 1.5, 7)[:, None] + np.zeros(12)
     first, second = pair.earlier, pair.later
     total = first.y + second.y
@@ -56,7 +54,7 @@ def test_the_likelihood_of_a_change_is_the_classical_conditional_one(family, mon
     else:
         sizes = (v.astype(int) for v in (second.y, first.size + second.size, second.size, total))
         wanted = nchypergeom_fisher.logpmf(*sizes, np.exp(changes))
-    found = given[0].log_likelihood(changes)
+    found = change.count_changes(*change.fit_levels(pair)).log_likelihood(changes)
     # Exact for rates. For proportions, the level still tells a very little about the change.
     np.testing.assert_allclose(
         found - found[3], wanted - wanted[3], atol=1e-8 if family == "poisson" else 0.1
@@ -81,7 +79,7 @@ def test_one_real_jump_is_not_shrunk_out_of_sight():
 
 
 def test_a_common_trend_improves_everyone_and_puts_nobody_ahead():
-    pair, _ = simulate(Case("", size=2000, trend=0.4, drift=0), np.random.default_rng(2))
+    pair = simulated(np.linspace(-1.5, 0, 50), 0.4, np.full(50, 4000))
     found, reverse = summary_of(pair), summary_of(pair, higher_is_better=False)
     assert found.p_improved.min() > 0.99
     assert 0.025 < found.p_beat_trend.min() < found.p_beat_trend.max() < 0.975
@@ -89,27 +87,48 @@ def test_a_common_trend_improves_everyone_and_puts_nobody_ahead():
     np.testing.assert_array_equal(found.places_gained, -reverse.places_gained[::-1])
 
 
+def test_a_change_that_goes_with_the_level_is_learnt_from_the_level():
+    levels = np.tile([-3.0, -2.0, -1.0], 60)
+    found = summary_of(simulated(levels, -0.6 * (levels == -1), np.full(180, 150)))
+    moved, still = found.change[:, levels == -1], found.change[:, levels < -1]
+    assert np.mean(moved[1]) == pytest.approx(expit(-1.6) - expit(-1), abs=0.02)
+    assert np.mean(still[1]) == pytest.approx(0, abs=0.005)
+
+
+def test_own_evidence_is_the_likelihood_ratio_and_a_range_counts_by_its_weaker_end():
+    z = pair_of("binomial", [30, 9], [45, 2], [100, 50], [120, 80]).own_z()
+    tables = [[30, 70], [45, 75]], [[9, 41], [2, 78]]
+    g = [chi2_contingency(table, False, "log-likelihood").statistic for table in tables]
+    np.testing.assert_allclose(z, np.sqrt(g) * [1, -1])
+
+    hidden = Observations("binomial", [1, 1], [100, 100], y_max=[5, 5])
+    ranged = change.Pair(Observations("binomial", [20, 3], [100, 100]), hidden).own_z()
+    assert ranged.tolist() == [pytest.approx(pair_of("binomial", [20], [5], [100]).own_z()[0]), 0]
+
+
+def test_no_unit_is_called_changed_on_the_others_word():
+    changes = np.where(np.arange(100) < 95, 0.6, 0)
+    pair = simulated(np.full(100, -1.0), changes, np.full(100, 60))
+    borrowed = summary_of(pair)
+    found, shown = borrowed.within_own_data(pair.own_z(), np.zeros(100), 0.95), pair.own_z() > 1.96
+    called = clear_side(found.p_improved, 0.95) == 1
+    assert (borrowed.p_improved[~shown] > 0.975).any()
+    assert called.sum() > 20 and not called[~shown].any()
+    np.testing.assert_array_equal(found.change[0] > 0, called)
+
+
 @pytest.mark.parametrize(
-    "case",
+    ("asked", "wanted"),
     [
-        Case("moderate", trend=0.05),
-        Case("small counts", size=100, rate=0.02, trend=0.2, drift=0.5, varied=True),
-        Case("withheld", size=100, rate=0.05, drift=0.4, hidden=5),
+        ((10_000, 100, 0.95), (40, 250)),
+        ((200, 100, 0.95), (20, 100)),
+        ((200, 100, 0.99), (20, 500)),
+        ((10_000, 4000, 0.95), (30, 100)),
+        ((10_000, 100_000, 0.99), (10, 100)),
     ],
-    ids=lambda case: case.name,
 )
-def test_intervals_and_chances_are_honest(case):
-    found = score(case, "calibrated", replicates=25)
-    # Units of one table err together, so 25 tables leave an error of about 1.5 points.
-    assert 0.91 < found["covered"] < 0.985
-    assert 0.91 < found["ranks covered"] < 0.99
-    assert found["right"] > found["said"] - 0.1
-
-
-def test_when_nothing_changed_the_default_stays_quiet_and_the_paper_does_not():
-    ours, paper = (score(Case("", drift=0), method, 20) for method in ("calibrated", "published"))
-    assert ours["clear"] < 0.005 and ours["likely"] < 0.12
-    assert paper["clear"] > 0.03 and paper["likely"] > 0.3
+def test_each_distribution_gets_enough_draws_for_its_tails(asked, wanted):
+    assert change.share_out_draws(*asked) == wanted
 
 
 def test_the_papers_variances_add():

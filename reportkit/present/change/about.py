@@ -7,14 +7,14 @@ import pandas as pd
 
 from reportkit.analysis.change import RankChange
 from reportkit.analysis.change_periods import Panel
+from reportkit.analysis.change_withheld import hidden_findings
 from reportkit.blocks import Block, Prose, Table
 from reportkit.data.values.periods import periods_overlap
-from reportkit.present.change.terms import change_terms, some_or_none
+from reportkit.present.change.terms import change_terms, from_to, some_or_none
 from reportkit.present.measure import about
 from reportkit.present.tables import text_column
 from reportkit.present.words import agree, capital, listed
 
-REBASED = 0.03  # how near to 1 a re-based period's observed over expected lies
 MOST_LISTED = 400
 
 
@@ -33,27 +33,45 @@ def cautions(result: RankChange) -> Prose:
 
 
 def _expected_figures(result: RankChange) -> str:
-    table, many = result.panel.evidence.table, change_terms(result.panel).noun.many
-    if table.shape == "proportion" and "expected" in table.units:
-        return (
-            "Publishers usually re-base their expected rates each period, so here they adjust "
-            f"for case mix between {many} but not between periods. If cases became harder or "
-            "easier everywhere, that counts as an overall change. The chance of beating the trend "
-            "is not affected."
-        )
-    averages = [result.standings.models[period].average for period in result.panel.compared]
-    if table.shape != "ratio":
+    """What a publisher's adjustment leaves unknown about the change in everyone."""
+    panel, many = result.panel, change_terms(result.panel).noun.many
+    table = panel.evidence.table
+    if "expected" not in table.units:
         return ""
-    if all(abs(average - 1) < REBASED for average in averages):
+    if not panel.rebased:
         return (
-            "Expected counts match the observed total in both periods, as they do when re-based "
-            "each period. An overall change then cannot show, and “improved” means only improved "
-            f"against the other {many}."
+            "“Improved” means improved on the publisher's adjustment for case mix. If the standard "
+            "behind it differs between the periods, that need not mean improved outright."
+        )
+    if table.shape == "proportion":
+        return (
+            "The expected rates match each period's own total, so they adjust for case mix "
+            f"between {many} but say nothing of it between periods. The file cannot tell an "
+            "overall change from cases becoming harder or easier everywhere. The chance of "
+            "beating the trend is not affected."
         )
     return (
-        "“Improved” means improved against the expected count. If the standard behind those "
-        "counts was re-based between the periods, it need not mean improved outright."
+        "Expected counts match each period's observed total, as they do when re-based each period. "
+        "An overall change then cannot show, and “improved” means only improved against the other "
+        f"{many}."
     )
+
+
+def for_the_analyst(panel: Panel) -> list[str]:
+    """Whom the small-count rule keeps from being judged. No file may hold this."""
+    found, terms = hidden_findings(panel), change_terms(panel)
+    if found.empty:
+        return []
+    lines = [
+        f"{terms.noun.called(panel.names[unit])}: {verdict} "
+        + (f"than the average in {period}." if period else f"{from_to(panel)}.")
+        for unit, period, verdict in found.itertuples(index=False)
+    ]
+    opening = (
+        "For you alone, and in no file. Their true counts would flag these withheld "
+        f"{terms.noun.many}, at the {terms.level} level:"
+    )
+    return [opening, *lines]
 
 
 def comings_and_goings(result: RankChange) -> list[Block]:
@@ -130,7 +148,8 @@ def data(result: RankChange) -> Prose:
         f"The report ranks {terms.noun.count(len(panel.rows))} in {len(panel.periods):,} periods, "
         f"from {table.file_name}.{kept} {about.exclusions(panel.excluded)}"
     )
-    return Prose(paragraphs=[opening, small_counts(panel)])
+    paragraphs = [opening, small_counts(panel), about.dependence(panel.evidence)]
+    return Prose(paragraphs=[text for text in paragraphs if text])
 
 
 def promise(result: RankChange) -> str:
@@ -139,9 +158,9 @@ def promise(result: RankChange) -> str:
     one, many = terms.noun.one, terms.noun.many
     if result.model:
         return (
-            f"Across all {many}, about {terms.level} of the intervals hold the true change. They "
-            "do so less often for those that truly changed most, which are pulled towards the "
-            "trend."
+            f"Across all {many}, {terms.level} or more of the intervals should hold the true "
+            "change. They do so less often for those that truly changed most, which are pulled "
+            f"towards the rest. No {one} is said to have changed unless its own figures show it."
         )
     text = (
         f"Each interval holds its own {one}'s true change about {terms.level} of the time. But "
@@ -163,12 +182,14 @@ def method(result: RankChange) -> Prose:
         "its two figures, and their variances add."
     )
     if result.model:
+        leaning = "their level" if result.settings.size_trend == "no" else "their level or size"
         change = (
             f"Change has its own model, because each {one} is much the same from one period to the "
-            "next. True changes are taken to vary about an overall trend, by an amount that is "
-            f"learnt from the data. Each {one}'s change is pulled towards that trend, the more so "
-            "the less data lie behind it. So it is not the difference between its estimates in "
-            "the two league tables."
+            f"next. All may have moved together, or only some, and that may go with {leaning}. "
+            f"Each {one}'s change is pulled towards that of others like it, the more so the less "
+            "data lie behind it. So it is not the difference between its estimates in the two "
+            "league tables. Where the data leave several patterns of change open, the intervals "
+            "and chances are the cautious ones."
         )
     draws = f"Places gained come from {result.summary.draws:,} plausible pairs of tables."
     tables, interval = about.method(result.standings.later).paragraphs

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.change import REAL, RankChange
+from reportkit.analysis.change import REAL, RankChange, own_z
 from reportkit.analysis.change_naive import Luck, Naive
 from reportkit.analysis.change_periods import Panel, Standings
 from reportkit.analysis.change_roster import possible_successors
@@ -15,9 +15,11 @@ from reportkit.present.change import about
 from reportkit.present.change.sentences import change_units, signed, signed_span
 from reportkit.present.change.terms import biggest_mover, change_terms, focus_positions
 from reportkit.present.measure import audit
+from reportkit.present.measure.about import dependence
 from reportkit.present.tables import checks_table, facts_table, number_column, text_column
 from reportkit.present.words import capital, chance, decimals_for, number, places, significant
-from reportkit.stats.change import ChangeModel, ChangeSummary
+from reportkit.stats.change import ChangeModel
+from reportkit.stats.change_summary import ChangeSummary
 
 
 def lining_up(panel: Panel) -> list[Block]:
@@ -28,8 +30,9 @@ def lining_up(panel: Panel) -> list[Block]:
         "The periods compared are {} and {}.".format(*panel.compared)
         + f" {capital(terms.noun.count(panel.paired.shape[1]))} are ranked in both.",
         about.small_counts(panel),
+        dependence(evidence),
     ]
-    blocks: list[Block] = [Prose(paragraphs=steps, style="list")]
+    blocks: list[Block] = [Prose(paragraphs=[step for step in steps if step], style="list")]
     if len(pairs := possible_successors(panel)):
         blocks.append(
             Table(
@@ -79,41 +82,44 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
             else "method is published"
         )
         return [Prose(paragraphs=[f"No such model is fitted here, because {why}."])]
-    prior, own = model.changes.prior, naive.pair.own_change
-    spread = (
-        f"{significant(prior.sd)} ({significant(prior.sd_low)} to {significant(prior.sd_high)})"
-    )
+    population, own = model.population, naive.pair.own_change
+    low, median, high = map(significant, population.sd[population.at([0.025, 0.5, 0.975])])
     facts = {
-        "Trend Δ, if there is one": significant(prior.centre),
-        "Chance that there is no trend": chance(model.p_no_trend),
-        "SD of true changes ω: median (95% interval)": spread,
+        "Mean of true changes": significant(float(population.weight @ population.mean)),
+        "SD of true changes: median (95% interval)": f"{median} ({low} to {high})",
         "Median error of an own change": significant(float(np.sqrt(np.median(own.variance)))),
-        **{f"Weight on the {form} form": chance(weight) for form, weight in prior.forms.items()},
+        **{f"Weight on “{form}”": chance(weight) for form, weight in population.forms.items()},
     }
     if model.shared_sd:
         facts["Error that the case-mix coefficients add to all"] = significant(model.shared_sd)
     values = {
         "Own change": np.where(naive.shown, own.mean, np.nan),
         "Its error": np.where(naive.shown, own.variance**0.5, np.nan),
-        "Mean of δ": model.changes.mean,
-        "SD of δ": model.changes.sd,
+        "Own evidence r": own_z(naive, model),
     }
     scale = naive.panel.evidence.scale.name
     return [
         facts_table("The distribution of true changes", facts),
-        _by_unit(naive.panel, f"True changes on the {scale} scale, if there is a trend", values),
+        _by_unit(naive.panel, f"Own changes on the {scale} scale", values),
     ]
 
 
 def monte_carlo(summary: ChangeSummary) -> Prose:
-    error = significant(50 / summary.draws**0.5, 2)
-    return Prose(
-        paragraphs=[
-            f"With {summary.draws:,} draws, a chance has an error of about {error} percentage "
-            "points at most, so chances are shown no finer than whole percentages. A unit whose "
-            "chance lies that close to the threshold may get another verdict under another seed."
-        ]
+    text = (
+        f"With {summary.draws:,} draws, a chance has an error of about "
+        f"{significant(50 / summary.draws**0.5, 2)} percentage points at most, so chances are "
+        "shown no finer than whole percentages."
     )
+    if summary.worlds > 1:
+        text = (
+            f"The {summary.draws:,} draws are shared among {summary.worlds} distributions, and "
+            "spread evenly over each unit's range. Chances are shown no finer than whole "
+            "percentages."
+        )
+    borderline = (
+        "A unit whose chance lies at the threshold may get another verdict with more draws."
+    )
+    return Prose(paragraphs=[f"{text} {borderline}"])
 
 
 def scatter(luck: Luck | None) -> Block:
@@ -138,8 +144,8 @@ def checks(result: RankChange) -> Table:
     gap = (by_period["sum"] / (by_period["size"] * (by_period["size"] + 1) / 2) - 1).abs().max()
     converged = [model.fit.converged for model in result.standings.models.values()]
     excludes_zero = (changes["change_low"] > 0) | (changes["change_high"] < 0)
-    at_odds = int((excludes_zero != (changes["verdict"] != "unclear")).sum())
-    beat, allowed = changes["p_beat_trend"].mean(), 3 / result.summary.draws**0.5
+    at_odds = int((excludes_zero != result.changed).sum())
+    contrary = int((result.changed & (changes["change"] * changes["observed_change"] < 0)).sum())
     return checks_table(
         {
             "Every period's fit converged": (
@@ -154,9 +160,9 @@ def checks(result: RankChange) -> Table:
                 f"{at_odds} at odds",
                 not at_odds,
             ),
-            "The chances of beating the trend average one half": (
-                number(beat, 3),
-                abs(beat - 0.5) < allowed,
+            "No verdict goes against the unit's own figures": (
+                f"{contrary} at odds",
+                not contrary,
             ),
         }
     )
@@ -180,12 +186,12 @@ def one_unit(result: RankChange) -> Table:
         )
     if result.naive.shown[unit]:
         steps |= _own_steps(result, unit)
-    steps["True change: median and interval"] = (
+    steps["True change, and its interval"] = (
         f"{signed(display, row['change'])}{change_units(display)} "
         f"({signed_span(display, row['change_low'], row['change_high'])})"
     )
     steps["Chance that it improved"] = f"{chance(row['p_improved'])}, so {row['verdict']}"
-    steps["Share of draws in which it beat the median change"] = chance(row["p_beat_trend"])
+    steps["Chance that it beat the median change"] = chance(row["p_beat_trend"])
     low, middle, high = (number(row[f"places_gained{end}"]) for end in ("_low", "", "_high"))
     steps["True places gained: median and interval"] = f"{middle} ({low} to {high})"
     return facts_table(f"{terms.opening([unit])}, from the file to its change", steps)
@@ -218,17 +224,13 @@ def _own_steps(result: RankChange, unit: int) -> dict[str, str]:
             f"{number(row['observed_places_gained'])}"
         )
     if model:
-        own, prior = naive.pair.own_change, model.changes.prior
-        weight = 1 - model.borrowed[unit]
-        rough = prior.centre + weight * (own.mean[unit] - prior.centre)
+        scale, own = result.panel.evidence.scale.name, naive.pair.own_change
+        thirds = ", ".join(map(chance, model.evidence.level_chances[unit]))
         steps |= {
-            f"Own change on the {result.panel.evidence.scale.name} scale": significant(
-                own.mean[unit]
-            ),
-            "Weight on it, ω²/(ω² + its variance)": number(weight, 3),
-            "Rough δ, Δ + weight × (own − Δ)": significant(rough),
-            "δ from the full model: mean and SD": f"{significant(model.changes.mean[unit])} and "
-            f"{significant(model.changes.sd[unit])}",
+            f"Own change on the {scale} scale": significant(own.mean[unit]),
+            "Own evidence r, positive for better": number(own_z(naive, model)[unit], 2),
+            "Chance of a low, a middle and a high level": thirds,
+            "Size": ("small", "middling", "large")[model.evidence.size_class[unit]],
         }
     return steps
 

@@ -12,12 +12,13 @@ from reportkit.analysis.change import RankChange
 from reportkit.blocks import Figure
 from reportkit.present.change.finding import movement_verdict
 from reportkit.present.change.history import draw_histories
-from reportkit.present.change.sentences import change_units
+from reportkit.present.change.sentences import change_units, not_judged
 from reportkit.present.change.terms import (
     about,
     change_terms,
     focus_positions,
     from_to,
+    judged_units,
     some_or_none,
     surely,
 )
@@ -37,6 +38,7 @@ from reportkit.present.intervals import (
 )
 from reportkit.present.words import agree, capital, number, percent
 
+HIDDEN = Mark("#C9B98F", "D")
 MOVERS_SHOWN = 20
 MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
 _PLOTTED = [
@@ -57,19 +59,22 @@ def _all_changes(result: RankChange) -> Figure:
     sign = 1 if result.naive.higher_is_better else -1
     order = np.argsort(-sign * table["change"].to_numpy(), kind="stable")
     better, worse, how = result.count("improved"), result.count("worsened"), surely(result)
-    unclear = len(table) - better - worse
+    unclear = len(table) - better - worse - result.unjudged
+    these, hidden = judged_units(result).removeprefix("the "), not_judged(table, terms.noun)
     return finish(
         _change_beside_rank(result, order),
         result.settings,
         name="changes",
-        headline=f"Of the {terms.noun.count(len(table))}, {some_or_none(better + worse)} "
-        f"{how} changed",
+        headline=f"Of the {these}, {some_or_none(better + worse)} {how} changed"
+        if result.unjudged < len(table)
+        else f"Hidden counts leave every {terms.noun.one}'s change open",
         subtitle=f"Change {from_to(result.panel)}, and places gained among these "
         f"{terms.noun.many}. Lines are {terms.level} intervals for the true values."
         + _raw_table_is_shorter(result),
         description=f"Changes of {terms.noun.count(len(table))}: {some_or_none(better)} {how} "
         f"improved, {some_or_none(worse)} {how} worsened, and {unclear:,} "
-        f"{agree(unclear, 'has an interval that includes', 'have intervals that include')} zero.",
+        f"{agree(unclear, 'has an interval that includes', 'have intervals that include')} zero."
+        + f" {hidden}".rstrip(),
         data=table.iloc[order][_PLOTTED],
         dense=len(table) > MOST_AS_VECTORS / 2,
     )
@@ -81,7 +86,7 @@ def _furthest_movers(result: RankChange) -> Figure:
     moves = table["observed_places_gained"].dropna().astype(int)
     furthest = moves.abs().sort_values(ascending=False, kind="stable").index[:MOVERS_SHOWN]
     order = moves[furthest].sort_values(ascending=False, kind="stable").index.to_numpy()
-    real = int((table["verdict"].iloc[order] != "unclear").sum())
+    real = int(result.changed[order].sum())
     return finish(
         _change_beside_rank(result, order),
         result.settings,
@@ -111,6 +116,7 @@ def _change_beside_rank(result: RankChange, order: np.ndarray) -> Canvas:
         "Improved": (BETTER, verdict == "improved"),
         "No clear change": (NEUTRAL, verdict == "unclear"),
         "Worsened": (WORSE, verdict == "worsened"),
+        "Not judged": (HIDDEN, verdict == "withheld"),
     }
     focus = np.flatnonzero(np.isin(order, focus_positions(result)))
     figure, (left, right) = canvas(height_for(len(rows)) + 0.3, ncols=2, width_ratios=[3, 2])
@@ -153,7 +159,7 @@ def _bring_forward(
 ) -> None:
     """A few clear changes would be lost among hundreds of unclear ones."""
     for mark, mask in kinds:
-        if mark is not NEUTRAL and 0 < mask.sum() <= MOST_LABELLED:
+        if mark in (BETTER, WORSE) and 0 < mask.sum() <= MOST_LABELLED:
             rows = np.flatnonzero(mask) + 1
             axes.hlines(rows, low[mask], high[mask], mark.colour, lw=0.8, zorder=3)
             axes.plot(point[mask], rows, mark.marker, color=mark.colour, ms=5, mew=0, clip_on=False)

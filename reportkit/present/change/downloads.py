@@ -4,7 +4,7 @@ from reportkit.analysis.change import RankChange
 from reportkit.blocks import Block, Dataset, Results, Summaries
 from reportkit.present.change import about
 from reportkit.present.change.tables import in_order_of_change
-from reportkit.present.change.terms import change_terms, from_to
+from reportkit.present.change.terms import change_terms, from_to, surely
 from reportkit.present.league import (
     FURTHER_COLUMNS,
     LEADING_COLUMNS,
@@ -28,9 +28,11 @@ CHANGE_MEANINGS = {
     "change_low": "The lower limit of that change's interval",
     "change_high": "The upper limit of that change's interval",
     "p_improved": "The chance that it truly improved",
-    "verdict": "improved or worsened where the interval excludes zero, and otherwise unclear",
+    "verdict": "improved or worsened where the interval excludes zero; otherwise unclear, or "
+    "withheld where a count is hidden",
     "p_beat_trend": "The chance that its true change was better than the median unit's",
-    "against_trend": "ahead or behind where that is clear at the report's level",
+    "against_trend": "ahead or behind where that is clear at the report's level; otherwise "
+    "unclear or withheld",
     "places_gained": "The best estimate of its true rise in rank, among the units compared",
     "places_gained_low": "The lower limit of that rise's interval",
     "places_gained_high": "The upper limit of that rise's interval",
@@ -96,6 +98,7 @@ def _for_each(result: RankChange, rank_note: str) -> Summaries:
         terms.display,
         periods=list(panel.periods),
         compared=list(panel.compared),
+        surely=surely(result),
         changes=plain_columns(result.changes),
         support={period: model.support for period, model in models.items()},
         average={period: model.average for period, model in models.items()},

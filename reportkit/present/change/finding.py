@@ -8,6 +8,7 @@ from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.present.change.sentences import (
     change_units,
     group_change,
+    not_judged,
     signed,
     signed_span,
     unit_change,
@@ -17,11 +18,13 @@ from reportkit.present.change.terms import (
     change_terms,
     focus_positions,
     from_to,
+    judged_units,
     most_improved_first,
     some_or_none,
     surely,
     usual_range,
 )
+from reportkit.present.measure.about import trends
 from reportkit.present.measure.finding import MOST_IN_FOCUS, case_mix
 from reportkit.present.measure.terms import Terms
 from reportkit.present.words import agree, capital, listed, number
@@ -45,16 +48,18 @@ def title(result: RankChange) -> Title:
 def finding(result: RankChange) -> Prose:
     terms = change_terms(result.panel)
     parts = [_headline, _overall, _who, _movement, _significant, _ranking, _in_focus]
-    paragraphs = [part(result, terms) for part in parts] + [case_mix(result.panel.evidence)]
+    paragraphs = [part(result, terms) for part in parts]
+    paragraphs += [_compared_with(result, terms), case_mix(result.panel.evidence)]
     return Prose(paragraphs=[text for text in paragraphs if text], style="finding")
 
 
 def key_figures(result: RankChange) -> KeyFigures:
     terms, luck = change_terms(result.panel), result.luck
-    changed = result.count("improved") + result.count("worsened")
-    figures = [
-        (f"{changed:,} of {len(result.changes):,}", f"{terms.noun.many} {surely(result)} changed")
-    ]
+    changed, judged = result.changed.sum(), len(result.changes) - result.unjudged
+    who = f"{terms.noun.many} that could be judged" if result.unjudged else terms.noun.many
+    figures = [(f"{changed:,} of {judged:,}", f"{who} {surely(result)} changed")]
+    if not judged:
+        figures = [(f"{result.unjudged:,}", f"{terms.noun.many} could not be judged")]
     if luck:
         figures += [
             (about(float(luck.seen.mean_move)), f"places moved by the average {terms.noun.one}"),
@@ -67,7 +72,7 @@ def key_figures(result: RankChange) -> KeyFigures:
 
 def _headline(result: RankChange, terms: Terms) -> str:
     better, worse, how = result.count("improved"), result.count("worsened"), surely(result)
-    these = terms.noun.count(len(result.changes))
+    these = judged_units(result)
     if better + worse:
         who = (
             f"{some_or_none(better)} of {these} {how} improved and "
@@ -75,10 +80,19 @@ def _headline(result: RankChange, terms: Terms) -> str:
         )
     else:
         who = f"none of {these} {how} improved or worsened"
-    verdict = movement_verdict(result, result.luck) if result.luck else ""
     if result.settings.level < LENIENT:
         who += f" (at the {terms.level} level)"
-    return f"{capital(from_to(result.panel))}, {who}." + f" {verdict}." * bool(verdict)
+    sentences = [f"{capital(from_to(result.panel))}, {who}."]
+    if result.unjudged == len(result.changes):
+        sentences = []
+    if (kept := int(result.beyond_luck.sum())) < better + worse:
+        sentences.append(
+            f"Allowing for luck among so many tests leaves {some_or_none(kept)} of those changes."
+        )
+    sentences.append(not_judged(result.changes, terms.noun))
+    if result.luck:
+        sentences.append(f"{movement_verdict(result, result.luck)}.")
+    return " ".join(filter(None, sentences))
 
 
 def movement_verdict(result: RankChange, luck: Luck) -> str:
@@ -98,28 +112,41 @@ def movement_verdict(result: RankChange, luck: Luck) -> str:
 def _overall(result: RankChange, terms: Terms) -> str:
     display, (earlier, later) = terms.display, result.panel.compared
     before, after = (display.text(result.standings.models[p].average) for p in (earlier, later))
-    low, typical, high = result.summary.trend
-    way = "shows no clear overall trend"
-    if low > 0 or high < 0:
-        way = "is an overall " + (
-            "improvement" if (low > 0) == result.naive.higher_is_better else "worsening"
-        )
-    return (
-        f"The average {display.label} was {before} in {earlier} and {after} in {later}. The "
-        f"typical {terms.noun.one}'s true change is put at {signed(display, typical)}"
-        f"{change_units(display)} ({terms.level} interval {signed_span(display, low, high)}), "
-        f"which {way}."
+    average = "average adjusted" if result.panel.evidence.adjusted else "average"
+
+    def put_at(interval: np.ndarray) -> str:
+        low, middle, high = interval
+        span = signed_span(display, low, high)
+        return f"{signed(display, middle)}{change_units(display)} ({terms.level} interval {span})"
+
+    def way(interval: np.ndarray) -> str:
+        if interval[0] <= 0 <= interval[2]:
+            return ""
+        return "improvement" if (interval[0] > 0) == result.naive.higher_is_better else "worsening"
+
+    trend, mean = result.summary.trend, result.summary.average
+    text = (
+        f"The {average} {display.label} was {before} in {earlier} and {after} in {later}. The "
+        f"typical {terms.noun.one}'s true change is put at {put_at(trend)}"
     )
+    if way(trend):
+        return f"{text}, which is an overall {way(trend)}."
+    if result.model and way(mean):
+        return (
+            f"{text}. The average change, {put_at(mean)}, is an overall {way(mean)}, but it may "
+            f"be confined to some {terms.noun.many}."
+        )
+    return f"{text}, which shows no clear overall trend."
 
 
 def _who(result: RankChange, terms: Terms) -> str:
     order, changes, sentences = most_improved_first(result), result.changes, []
     for verdict, units in (("improved", order), ("worsened", order[::-1])):
-        found = units[changes["verdict"].to_numpy()[units] == verdict]
-        if result.model and 0 < len(found) <= 3:
-            sentences.append(f"{terms.opening(found)} clearly {verdict}.")
+        wanted = (changes["verdict"] == verdict).to_numpy() & result.beyond_luck
+        if 0 < len(found := units[wanted[units]]) <= 3:
+            sentences.append(f"{terms.opening(found)} {surely(result)} {verdict}.")
     ahead, behind = result.count("ahead"), result.count("behind")
-    as_outright = (changes["verdict"] == "unclear") == (changes["against_trend"] == "unclear")
+    as_outright = result.changed == changes["against_trend"].isin(["ahead", "behind"])
     if not as_outright.all() and result.model:
         sentences.append(
             f"Measured against the typical change, {terms.noun.count(ahead)} clearly did better "
@@ -130,7 +157,7 @@ def _who(result: RankChange, terms: Terms) -> str:
             f"There are signs that some {terms.noun.many} changed more than others, but the data "
             "cannot say which."
         )
-    elif (changes["verdict"] == "unclear").all():
+    elif not result.changed.any():
         sentences.append(
             f"Any one {terms.noun.one} may still have changed, by less than its data can show."
         )
@@ -185,11 +212,25 @@ def _ranking(result: RankChange, terms: Terms) -> str:
     }.get(model.support, "")
 
 
+def _compared_with(result: RankChange, terms: Terms) -> str:
+    """Where units were shrunk towards others like them, and not towards them all."""
+    if text := trends(result.standings.later):
+        return text
+    leaning = [p for p, model in result.standings.models.items() if "size" in model.trends.used]
+    if not (result.model and leaning):
+        return ""
+    many = terms.noun.many
+    return (
+        f"Figures go with size in {listed(leaning)}, so there small {many} were compared with "
+        f"small {many}. This assumes that one with little data is like others of its size."
+    )
+
+
 def _in_focus(result: RankChange, terms: Terms) -> str:
     panel, positions = result.panel, focus_positions(result)
     changes, display = result.changes.iloc[positions], terms.display
     if len(positions) > MOST_IN_FOCUS:
-        sentences = [group_change(changes, terms.noun, "in focus and ")]
+        sentences = [group_change(changes, terms.noun, surely(result), "in focus and ")]
     else:
         sentences = [
             unit_change(

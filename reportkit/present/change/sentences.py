@@ -3,7 +3,7 @@
 import pandas as pd
 
 from reportkit.present.display import Display
-from reportkit.present.words import Noun, chance_in_words
+from reportkit.present.words import Noun, agree, capital, chance_in_words
 
 
 def change_units(display: Display) -> str:
@@ -22,20 +22,36 @@ def signed_span(display: Display, low: float, high: float) -> str:
 
 def unit_change(row: pd.Series, display: Display, level: str, what: str = "") -> str:
     span = signed_span(display, row["change_low"], row["change_high"])
-    return (
+    text = (
         f"From {row['earlier']} to {row['later']}, the true change in "
         f"{what or f'its {display.label}'} is put at {signed(display, row['change'])}"
         f"{change_units(display)} ({level} interval {span}). The chance that it really improved "
         f"is {chance_in_words(row['p_improved'])}, and the chance that it did better than the "
         f"typical change is {chance_in_words(row['p_beat_trend'])}."
     )
+    if row["verdict"] == "withheld":
+        text += (
+            " These figures use only the range of a hidden count, so its change could not be "
+            "judged."
+        )
+    return text
 
 
-def group_change(changes: pd.DataFrame, noun: Noun, which: str = "") -> str:
+def group_change(changes: pd.DataFrame, noun: Noun, how: str, which: str = "") -> str:
     better, worse = ((changes["verdict"] == verdict).sum() for verdict in ("improved", "worsened"))
     first = changes.iloc[0]
-    return (
+    text = (
         f"Of the {noun.count(len(changes))} {which}ranked in both {first['earlier']} and "
-        f"{first['later']}, {f'{better:,}' if better else 'none'} clearly improved and "
-        f"{f'{worse:,}' if worse else 'none'} clearly worsened."
+        f"{first['later']}, {f'{better:,}' if better else 'none'} {how} improved and "
+        f"{f'{worse:,}' if worse else 'none'} {how} worsened."
+    )
+    return f"{text} {not_judged(changes, noun)}".rstrip()
+
+
+def not_judged(changes: pd.DataFrame, noun: Noun) -> str:
+    if not (hidden := int((changes["verdict"] == "withheld").sum())):
+        return ""
+    return (
+        f"{capital(noun.count(hidden))} could not be judged, because a small count is hidden. That "
+        f"does not mean that {agree(hidden, 'it', 'they')} stayed the same."
     )

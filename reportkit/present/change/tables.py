@@ -140,6 +140,8 @@ def _change_notes(result: RankChange) -> list[str]:
         + f" The trend is the change of the typical {terms.noun.one}: one can improve and still "
         "fall behind it."
     ]
+    if result.model:
+        notes[0] += " Chances are cautious: 50% means that the data cannot tell."
     if not result.naive.shown.all():
         notes.append(f"{capital(terms.hidden)}: a small count, or a figure that would reveal one.")
     return notes
@@ -190,6 +192,8 @@ def all_changes(result: RankChange) -> Table:
     ]
     caption = f"Change in {terms.display.label} {from_to(result.panel)}"
     verdict = f"Unclear: the {terms.level} interval includes zero."
+    if result.unjudged:
+        verdict += " Withheld: a count is hidden, so the change could not be judged."
     notes = [*_change_notes(result), verdict]
     return ordered_table(
         rows, result.settings, columns, caption, notes, focus_positions(result).tolist()

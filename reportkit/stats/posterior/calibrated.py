@@ -52,7 +52,7 @@ def calibrated_posterior(
     own = own_estimates(observations, unit, design)
     loading = np.empty((units, 0)) if own.loading is None else own.loading
     own = OwnEstimates(own.mean, own.separate_variance)
-    scales = _scales(observations, own, fit)
+    scales = rough_scales(observations, own, fit)
     shared, correction = None, None
     if trend.size or loading.size:
         shared = SharedCoefficients(observations, unit, fit, trend, loading)
@@ -65,7 +65,7 @@ def calibrated_posterior(
     return CalibratedPosterior(grid, population, shared, known, scales.noise, with_rival)
 
 
-def _scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
+def rough_scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
     noise = float(np.sqrt(np.median(own.variance)))
     if observations.family != "normal":
         # However noisy the counts, a factor of e between units is already a large difference.
@@ -115,7 +115,7 @@ class CalibratedPosterior:
 
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         shares = np.tile(probabilities, (len(self.mean), 1))
-        values = _inverse_cdf(self._grid.cell_edges, self._mass, shares).T
+        values = inverse_cdf(self._grid.cell_edges, self._mass, shares).T
         return self.mean + (values - self._grid_mean) * (self.sd / self._grid_sd)
 
     def interval(self, level: float) -> np.ndarray:
@@ -173,7 +173,7 @@ class CalibratedPosterior:
             mass *= grid.cell_likelihood[units]
             edges = np.tile(grid.cell_edges[units], (len(members), 1))
             shares = stratified_uniforms(rng, len(edges), each)
-            values = shuffled(rng, _inverse_cdf(edges, mass.reshape(len(edges), -1), shares))
+            values = shuffled(rng, inverse_cdf(edges, mass.reshape(len(edges), -1), shares))
             block[:, :, units] = values.reshape(len(members), -1, each).swapaxes(1, 2)
         if self._shared:
             with one_thread():
@@ -204,7 +204,7 @@ def _units_above(occupancy: np.ndarray) -> np.ndarray:
     return occupancy.sum(axis=-1, keepdims=True) - occupancy.cumsum(axis=-1) + occupancy / 2
 
 
-def _inverse_cdf(edges: np.ndarray, mass: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def inverse_cdf(edges: np.ndarray, mass: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each row's quantiles at its row of `shares`. Rows are laid end to end, to take one call."""
     cdf, row = np.zeros(edges.shape), np.arange(len(edges))[:, None]
     np.cumsum(mass, axis=1, out=cdf[:, 1:])

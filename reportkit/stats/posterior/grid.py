@@ -8,6 +8,7 @@ own estimate, so a unit with ten million trials is resolved as well as one with 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportkit.stats.families import Observations
 from reportkit.stats.own import OwnEstimates, offset_of
@@ -61,7 +62,12 @@ class Grid:
 
 
 def tabulate(
-    observations: Observations, unit: np.ndarray, own: OwnEstimates, centre: float, width: float
+    observations: Observations,
+    unit: np.ndarray,
+    own: OwnEstimates,
+    centre: float,
+    width: float,
+    more_edges: ArrayLike = (),
 ) -> Grid:
     """Bins are at their finest within about `width` of `centre`."""
     cuts = own.mean[:, None] + np.sqrt(own.variance)[:, None] * OWN_CUTS
@@ -70,7 +76,7 @@ def tabulate(
     step = max(BIN_GROWTH, (last - first) / MOST_BINS)
     # The end bins take a prior's whole tails, so they lie beyond every unit's own cuts.
     steps = np.arange(np.floor(first / step) - 1, np.ceil(last / step) + 2)
-    edges = centre + width * np.sinh(step * steps)
+    edges = np.union1d(centre + width * np.sinh(step * steps), more_edges)
 
     units, bins = len(cuts), len(edges) - 1
     cell_edges = np.hstack([np.broadcast_to(edges, (units, bins + 1)), cuts])

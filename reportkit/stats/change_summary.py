@@ -1,0 +1,141 @@
+"""From draws of pairs of true tables to each unit's interval of change, and its chances.
+
+Noisy data cannot tell a small change in every unit from a large one in a few. An average over
+the two would suit neither, so each plausible distribution gives its own interval and chance, and
+the cautious ones are reported.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from reportkit.stats.predictive import sides
+from reportkit.stats.ranks import ascending_order
+
+Back = Callable[[np.ndarray], np.ndarray]  # from the link scale to the measure's own
+Draws = Iterable[tuple[np.ndarray, np.ndarray]]  # (draws, units) earlier levels, and changes
+
+# The shares of plausible distributions that may reach beyond a limit, and fall short of a chance.
+BEYOND_LIMIT, SHORT_OF_CHANCE = 0.25, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeSummary:
+    """Intervals have the rows low, median and high, and a column for each unit."""
+
+    change: np.ndarray  # on the measure's own scale
+    places_gained: np.ndarray  # in the true table of these units
+    p_improved: np.ndarray
+    p_beat_trend: np.ndarray  # that its change was better than the median unit's
+    trend: np.ndarray  # (3,) the median unit's change, on the measure's own scale
+    average: np.ndarray  # (3,) the mean change, as it would move the median unit
+    typical: float  # the median unit's change, on the link scale
+    draws: int
+    worlds: int = 1  # the distributions among which the draws are shared
+
+    def pooled(self, twins: np.ndarray) -> "ChangeSummary":
+        """`twins` gives each unit the position of the first with the same data."""
+        names = ("change", "places_gained", "p_improved", "p_beat_trend")
+        return replace(self, **{name: getattr(self, name)[..., twins] for name in names})
+
+    def within_own_data(
+        self, outright: np.ndarray, against_trend: np.ndarray, level: float
+    ) -> "ChangeSummary":
+        """Leave a verdict in doubt unless the unit's own z, positive for better, gives it too.
+
+        No model can rule out that a unit stood still while the rest moved. So whatever they did,
+        an unchanged unit is called changed no more often than its own test errs.
+        """
+        p_improved = _short_of_clear(self.p_improved, outright, level)
+        low, median, high = self.change
+        opened = np.array([np.minimum(low, 0), median, np.maximum(high, 0)])
+        return replace(
+            self,
+            change=np.where(clear_side(p_improved, level), self.change, opened),
+            p_improved=p_improved,
+            p_beat_trend=_short_of_clear(self.p_beat_trend, against_trend, level),
+        )
+
+
+def _short_of_clear(chances: np.ndarray, z: np.ndarray, level: float) -> np.ndarray:
+    """A clear chance that `z` does not bear out is held just short: at 97%, for a 95% level."""
+    tail, side = (1 - level) / 2, clear_side(chances, level)
+    unsupported = (side != 0) & (np.where(side > 0, z, -z) <= -ndtri(tail))
+    return np.where(unsupported, 0.5 + side * (0.5 - 1.2 * tail), chances)
+
+
+def clear_side(chances: np.ndarray, level: float) -> np.ndarray:
+    """1 where a chance is clearly high at this two-sided level, -1 clearly low, or else 0."""
+    return sides(1 - chances - 1e-9, chances - 1e-9, level)
+
+
+def summarise_draws(
+    draws: Draws, size: tuple[int, int], back: Back, higher_is_better: bool, level: float
+) -> tuple[ChangeSummary, np.ndarray]:
+    """The summary under one distribution, and each draw's `trend`, `average` and `typical`.
+
+    `size` is the number of units and of draws.
+    """
+    (units, count), sign, done = size, 1 if higher_is_better else -1, 0
+    differences, gains = np.empty(size, np.float32), np.empty(size, np.int32)
+    improved, ahead, overall = np.zeros(units), np.zeros(units), np.empty((3, count))
+    for earlier, changes in draws:
+        block, later = slice(done, done := done + len(changes)), earlier + changes
+        differences[:, block] = (back(later) - back(earlier)).T
+        gains[:, block] = sign * (_places_up(later) - _places_up(earlier)).T
+        start, typical = np.median(earlier, axis=1), np.median(changes, axis=1)
+        moved = (back(start + by) - back(start) for by in (typical, changes.mean(axis=1)))
+        overall[:, block] = [*moved, typical]
+        improved += (sign * changes > 0).sum(axis=0)
+        ahead += (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
+    change, gained = _middle(differences, level).astype(float), _middle(gains, level)
+    summary = ChangeSummary(
+        change, gained, improved / count, ahead / count, *_overall([overall], level), count
+    )
+    return summary, overall
+
+
+def summarise_cautiously(
+    worlds: Iterable[Draws], size: tuple[int, int], back: Back, higher_is_better: bool, level: float
+) -> ChangeSummary:
+    """`worlds` holds draws of this `size` under each of several equally plausible distributions."""
+    parts = [summarise_draws(draws, size, back, higher_is_better, level) for draws in worlds]
+    summaries, count = [summary for summary, _ in parts], len(parts)
+    beyond, short = int(BEYOND_LIMIT * count), int(SHORT_OF_CHANCE * count)
+
+    def outer(name: str) -> np.ndarray:
+        low, median, high = np.sort([getattr(s, name) for s in summaries], axis=0).swapaxes(0, 1)
+        middle = median[[(count - 1) // 2, count // 2]].mean(axis=0).astype(median.dtype)
+        return np.array([low[beyond], middle, high[-1 - beyond]])
+
+    def least_sure(name: str) -> np.ndarray:
+        chances = np.sort([getattr(s, name) for s in summaries], axis=0)
+        return np.clip(0.5, chances[short], chances[-1 - short])
+
+    overall = _overall([overall for _, overall in parts], level)
+    change, gained = outer("change"), outer("places_gained")
+    improved, ahead = least_sure("p_improved"), least_sure("p_beat_trend")
+    return ChangeSummary(change, gained, improved, ahead, *overall, size[1] * count, count)
+
+
+def _overall(parts: list[np.ndarray], level: float) -> tuple[np.ndarray, np.ndarray, float]:
+    trend, average, typical = _middle(np.hstack(parts), level).T
+    return trend, average, float(typical[1])
+
+
+def _places_up(levels: np.ndarray) -> np.ndarray:
+    """Each unit's place in each draw, counting from the lowest level."""
+    result = np.empty(levels.shape, np.int32)
+    np.put_along_axis(result, ascending_order(levels), np.arange(levels.shape[1]), axis=1)
+    return result
+
+
+def _middle(values: np.ndarray, level: float) -> np.ndarray:
+    """The ends of each row's interval, rounded outwards, about its median. Rows are sorted."""
+    values.sort(axis=1)
+    count = values.shape[1]
+    cut = int(count * (1 - level) / 2 + 1e-6)
+    median = values[:, [(count - 1) // 2, count // 2]].mean(axis=1).astype(values.dtype)
+    return np.array([values[:, cut], median, values[:, -1 - cut]])
