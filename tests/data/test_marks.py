@@ -68,3 +68,13 @@ def test_a_billion_is_no_flag(read):
 def test_ids_are_never_grouped_in_thousands(read):
     table = read('id,x,n\n"30,001",1,20\n30002.0,3,20\n', unit="id", events="x", trials="n")
     assert table.units["name"].tolist() == ["30001", "30002"]
+
+
+def test_eurostats_first_column_holds_commas(read):
+    text = "freq,unit,geo\\TIME_PERIOD\t2019 \tn\nA,PC,AT\t12.5 \t80\nA,PC,BE\t10.0 bu\t90\n"
+    assert read(text, unit="#1", estimate="2019", trials="n").units["events"].tolist() == [10, 9]
+
+
+def test_an_empty_column_of_rates_is_named_as_empty(read):
+    with pytest.raises(InputError, match="'x' is empty"):
+        read("u,x,n\nA,,20\nB,,30\n", unit="u", estimate="x", trials="n")

@@ -174,3 +174,8 @@ def test_number_formats(code, value, shown):
 @pytest.mark.parametrize("code", ["General", "#,##0.00", "@", "mmm-yy", "[h]:mm", "0.00E+00"])
 def test_formats_that_change_no_meaning(code):
     assert number_format(code) is None
+
+
+def test_a_sparkline_is_not_a_formula(written):
+    path = written(lambda _, sheet: sheet.add_sparkline("E1", {"range": "Sheet1!B2:B4"}))
+    assert read(path, **COUNTS).units["trials"].tolist() == [400, 200, 500]

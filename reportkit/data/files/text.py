@@ -41,6 +41,7 @@ def encoding_of(content: bytes) -> str | None:
     import chardet
 
     is_telling = len(content.translate(None, _ASCII)) >= _FEWEST_TELLING_BYTES
+    is_telling |= b"\r" in content and b"\n" not in content  # the line ends of an older Mac
     among = _USUAL_ENCODINGS + _RARER_ENCODINGS if is_telling else _USUAL_ENCODINGS
     return chardet.detect(content, max_bytes=_ENCODING_SAMPLE, include_encodings=among)["encoding"]
 
@@ -110,7 +111,14 @@ def _dialect(sample: str) -> tuple[str, int]:
     import clevercsv
 
     sample, quoted = _QUOTED_LINE.subn(lambda line: line[1].replace('""', '"'), sample)
-    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=list(_DELIMITERS))
+    # Eurostat's first column is itself a list with commas, in a file that tabs separate.
+    is_tabbed = all("\t" in line.strip() for line in sample.splitlines()[:-1])
+    among = (
+        ["\t"]
+        if is_tabbed and sample.count("\n") > 1 and ",\t" not in sample
+        else list(_DELIMITERS)
+    )
+    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=among)
     delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
     widths = [len(_cells(line, delimiter)) for line in sample.split("\n") if delimiter in line]
     return delimiter, mode(widths) if quoted and widths else 0

@@ -21,7 +21,7 @@ from reportkit.parameters import Parameters, Source
 
 FRAME_NAME = "the table"
 _WIDE, _HELD_OF_WIDE = 1000, 100
-_NOT_COLUMNS = ("label", "title", "noun", "source", "sheet", "domain")
+_NOT_COLUMNS = ("better", "label", "title", "noun", "source", "sheet", "domain")
 
 
 def open_sheet(

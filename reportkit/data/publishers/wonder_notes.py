@@ -70,6 +70,7 @@ def with_absent_rows(sheet: Sheet) -> Sheet:
     places, absent = _absent_places(sheet, query)
     opening = f"{sheet.file_name} was exported from CDC WONDER without {why}."
     advice = "To include them, export it again with suppressed and zero values shown."
+    is_split = bool(re.search("[,;]", query.get("Group By", "").replace("State; ", "")))
     if absent:
         noun = "counties" if len(next(iter(absent))) == 5 else "states"
         states = sorted({names_by_code("states")[code[:2]] for code in places})
@@ -78,9 +79,11 @@ def with_absent_rows(sheet: Sheet) -> Sheet:
         count = "1 is" if len(absent) == 1 else f"{len(absent):,} are"
         extent = (
             f"Of the {len(places):,} {noun} in {region}, {count} absent from it. Such "
-            "places are small or have low rates, so those that remain are not typical."
+            "places tend to be small or to have low rates."
         )
-    elif places and "," not in query.get("Group By", ""):
+        if is_split:
+            extent += " Others may lack some of their rows."
+    elif places and not is_split:
         return sheet
     else:
         extent = "It does not say how many there are."

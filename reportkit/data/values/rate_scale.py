@@ -56,6 +56,8 @@ def settle_scale(
     """
     if rates.percent:
         return 100, "its cells have percent signs"
+    if rates.value.isna().all():  # every row is left out, and says why
+        return 100, "it holds no number"
     usable = (rates.value > 0) & (size > 0)
     values, size = rates.value[usable], size[usable]
     largest = values.max() if len(values) else 0

@@ -112,6 +112,7 @@ class _SheetParser:
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self.start
         self.row = self.column = self.right = -1
+        self.element = ""
         self.is_text = self.is_formula = False
         self.results: dict[tuple[int, int], list[str]] = {}  # what each formula last gave
         self.areas: list[Area] = []
@@ -119,7 +120,8 @@ class _SheetParser:
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         self.parser.CharacterDataHandler = None
-        name = name.rpartition(":")[2]
+        previous, name = self.element, name.rpartition(":")[2]
+        self.element = name
         if name == "c":
             place = attributes.get("r")
             self.column = _column(place.rstrip("0123456789")) if place else self.column + 1
@@ -133,7 +135,7 @@ class _SheetParser:
             elif self.is_formula:
                 self.parser.CharacterDataHandler = self.results[self.row, self.column].append
             check_extent(self.book.file_name, self.row + 1, self.right + 1)
-        elif name == "f" and not self.areas:
+        elif name == "f" and previous == "c":  # sparklines and drop-down lists have them too
             self.is_formula, self.results[self.row, self.column] = True, []
         elif name == "row":
             self.row, self.column = int(attributes.get("r", self.row + 2)) - 1, -1
