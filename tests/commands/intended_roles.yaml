@@ -8,10 +8,13 @@ cases/flag_letters.tsv: {unit: geo, estimate: value, se: se}
 cases/fractions_among_rates.csv: {unit: Clinic, estimate: Live birth rate, trials: Cycles}
 cases/margin_under_a_code.csv: {unit: GEO_ID, name: NAME, estimate: X01_001E, margin: X01_001M, ci_level: 0.9}
 cases/nation_split_by_another_column.csv: {unit: Board, blank: where events trials}
+cases/percent_format.xlsx: {unit: Ward, estimate: Rate, trials: Patients}
 cases/person_rows_with_gaps.csv: {unit: ward, outcome: died}
 cases/rate_beside_its_counts.csv: {unit: Area, estimate: Value, ci_low: Lower CI 95.0 limit, ci_high: Upper CI 95.0 limit}
 cases/rolling_periods.csv: {unit: unit, events: deaths, trials: cases, blank: where}
 cases/same_case_mix.csv: {unit: unit, outcome: died}
+cases/short_rows.csv: {unit: Id, name: School, estimate: Score, ci_low: Low, ci_high: High}
+cases/whole_lines_quoted.csv: {unit: Codice, name: Istituto, blank: events trials}
 cases/withheld_outlier.csv: {unit: unit, events: deaths, trials: cases}
 cases/wonder_default_export.txt: {unit: County Code, name: County, events: Deaths, exposure: Population, per: 100000}
 cases/worded_suppression.csv: {unit: Practice, events: Screened, trials: Eligible}

@@ -56,15 +56,20 @@ def test_the_census_bureaus_margins(shared, file, stem, count):
     with pytest.raises(InputError, match="Give it as margin"):
         read_units(Parameters(**source, **roles, se=f"{stem}M"))
     roles["margin"] = f"{stem}M"
-    with pytest.raises(InputError, match=r"Set ci_level to 0\.9\."):
-        read_composite(Parameters(**source, measures={"poor": roles}))
     roles["ci_level"] = 0.9
     units = read_units(Parameters(**source, **roles)).units
     raw = pd.read_csv(source["data"], skiprows=[1])
     assert len(units) == count
     assert units["ci_high"].tolist() == pytest.approx(raw[f"{stem}E"] + raw[f"{stem}M"])
-    (measure,) = read_composite(Parameters(**source, measures={"poor": roles})).measures
-    assert measure.rows["ci_low"].tolist() == units["ci_low"].tolist()
+
+
+def test_a_margin_in_a_composite(shared):
+    source = {"data": shared / "cases/margin_under_a_code.csv", "unit": "GEO_ID"}
+    roles = {"estimate": "#3", "margin": "#4", "smoothed": False, "better": "lower"}
+    with pytest.raises(InputError, match=r"Set ci_level to 0\.9\."):
+        read_composite(Parameters(**source, measures={"poor": roles}))
+    table = read_composite(Parameters(**source, measures={"poor": roles | {"ci_level": 0.9}}))
+    assert table.measures[0].rows["ci_low"].tolist() == [14.5, 9, 12.1, 14.9, 11.8]
 
 
 def test_a_margin_has_no_rival_and_is_no_standard_error(read):

@@ -113,6 +113,12 @@ def test_a_doubt_gives_lines_that_settle_it(read, units, doubtful):
     assert set(read(text, **roles, **keep).units["unit"]) == {*units, *doubtful}
 
 
+def test_a_row_with_no_name_is_known_by_its_other_cells(read):
+    rows = [f"OH,Total,{town},{n}" for n, town in enumerate(TOWNS)] + ["OH,Total,,7", "Total,,,15"]
+    table = read(estimates(rows, "state,sex,town,id"), unit="id", name="town", **ESTIMATE)
+    assert table.excluded["unit"].tolist() == ["15"]
+
+
 def test_the_line_to_paste_keeps_what_was_excluded(read):
     with pytest.raises(InputError) as error:
         read(estimates(["England", *TOWNS]), exclude="Bay", **ESTIMATE)

@@ -63,7 +63,7 @@ def find_measures(sheet: Sheet) -> list[Candidate]:
         found += [c for c in table.rates() if not estimates] or (
             [] if found else table.any_counts()
         )
-    if len(sheet.numeric) > _MOST_COLUMNS:  # some were not looked at
+    if len(sheet.own) > _MOST_COLUMNS:  # some were not looked at
         return [replace(candidate, is_sure=False) for candidate in found]
     return found
 

@@ -86,7 +86,7 @@ def find_totals(
     columns, and `counts` those of each count that a total would add up, the denominator first.
     """
     added = [add_columns(sheet, parts) for parts in counts]
-    search = _Search(sheet, labels, unit, pd.DataFrame(dict(enumerate(added)), labels.index))
+    search = _TotalsSearch(sheet, labels, unit, pd.DataFrame(dict(enumerate(added)), labels.index))
     search.by_label_and_code()
     search.by_arithmetic([column for parts in counts for column in parts])
     return search.by_suggestion(add_up=True)
@@ -96,7 +96,9 @@ def find_totals_of_people(
     sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], people: pd.Series
 ) -> pd.Series:
     """The same, where each row stands for some `people`. Their number can only clear a unit."""
-    search = _Search(replace(sheet, cells=sheet.cells[list(unit)]), labels, unit, people.to_frame())
+    search = _TotalsSearch(
+        replace(sheet, cells=sheet.cells[list(unit)]), labels, unit, people.to_frame()
+    )
     search.by_label_and_code()
     return search.by_suggestion(add_up=False)
 
@@ -137,7 +139,7 @@ def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameter
     )
 
 
-class _Search:
+class _TotalsSearch:
     def __init__(
         self, sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], figures: pd.DataFrame
     ) -> None:
@@ -147,12 +149,13 @@ class _Search:
         self.reason = pd.Series("", labels.index, dtype="str")
         self.period = labels.get("period", self.reason.copy())
         self.is_lowest = self.no_country = pd.Series(False, labels.index)  # both by their codes
-        # What a row without a name stands for may be written in any other column.
+        # What a row without a name stands for may be in any cell that no named row shares.
         nameless = (self.ids == "") | self.ids.str.endswith(JOINER)
         if (has_name := labels["name"] != self.ids).mean() > 0.5:
             nameless |= ~has_name
-        rows = sheet.take(nameless)
-        self.elsewhere = [_plain(rows.text(c)) for c in rows.columns] if len(rows) else []
+        columns = sheet.cells.items() if nameless.any() else ()
+        own = (cells[nameless & ~cells.isin(cells[~nameless].unique())] for _, cells in columns)
+        self.elsewhere = [_plain(cells) for cells in own if len(cells)]
 
     def open(self) -> pd.Series:
         return self.reason.isin(["", *DOUBTS])
@@ -165,7 +168,7 @@ class _Search:
     def by_label_and_code(self) -> None:
         sheet, ids, size = self.sheet, self.ids, self.size
         own = [self.names, *(_plain(sheet.text(column)) for column in self.unit)]
-        for text in own + [text[ids == ""] for text in self.elsewhere]:
+        for text in own + self.elsewhere:
             self.mark(text.str.fullmatch(_SURELY), "a total or average, by its label")
         named = [column for column in sheet.columns if _CODE_HEADING.search(sheet.words(column))]
         for column in dict.fromkeys([self.unit[-1], *named]):

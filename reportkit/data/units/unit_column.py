@@ -42,7 +42,8 @@ def is_code(sheet: Sheet, column: int) -> bool:
 
 def is_id(sheet: Sheet, column: int) -> bool:
     """Whether a column identifies something, even if it holds numbers."""
-    return is_code(sheet, column) or bool(_PROVIDER.fullmatch(sheet.words(column)))
+    is_padded = bool(sheet.sample[column].str.fullmatch(r"0\d{2,}").any())
+    return is_padded or is_code(sheet, column) or bool(_PROVIDER.fullmatch(sheet.words(column)))
 
 
 def is_provider(sheet: Sheet, column: int) -> bool:
