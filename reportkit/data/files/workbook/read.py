@@ -82,7 +82,7 @@ def _looks(path: Path) -> tuple[Callable[[str], Look], bool]:
 def _shown_rows(sheet: Any, look: Look, height: int) -> Iterator[list[str]]:
     from python_calamine import CellError
 
-    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     width = max([len(values[0]) if values else 0, *(column + 1 for _, column in look.texts)])
     texts: dict[int, dict[int, str]] = {}
     for (at, column), text in look.texts.items():
