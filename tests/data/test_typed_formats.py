@@ -78,3 +78,9 @@ def test_an_r_file_is_refused_before_it_is_parsed(tmp_path, monkeypatch):
     (tmp_path / "t.rds").write_bytes(cut_short)
     with pytest.raises(InputError, match="more than 3 rows"):
         columns(tmp_path / "t.rds")
+
+
+def test_too_many_units_in_a_column_that_was_not_named(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNITS", 400)
+    with pytest.raises(InputError, match="more than 400 units"):
+        read("hospital_id,deaths,cases\n" + "".join(f"{i},1,20\n" for i in range(2000)))

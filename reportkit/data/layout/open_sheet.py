@@ -29,12 +29,13 @@ def open_sheet(
     frame: pd.DataFrame | None = None,
     wanted: Sequence[str] = (),
     keep: Keep | None = None,
+    ids: Keep | None = None,
 ) -> Sheet:
     """The whole table, before `where`. Among several sheets, the one with the `wanted` columns."""
     names = [*wanted, *_names_in(source.model_dump(exclude_defaults=True))]
     if keep is None and isinstance(source, Parameters):  # which then name every column in use
         keep = partial(_columns_worth_holding, names)
-    needs = Needs(keep, partial(_id_columns, source))
+    needs = Needs(keep, ids or partial(_id_columns, source))
     if frame is not None:
         sheet = find_table(grid_of_frame(FRAME_NAME, frame, needs))
     elif source.data is None:

@@ -37,7 +37,8 @@ def read_units(
 ) -> UnitTable:
     """Read `frame`, or else `settings.data`. With `periods`, the table must have two or more."""
     keep = partial(_person_columns, settings) if settings.outcome and settings.unit else None
-    whole = open_sheet(settings, frame, _names_given(settings), keep)
+    ids = None if settings.unit else partial(_likely_ids, settings)
+    whole = open_sheet(settings, frame, _names_given(settings), keep, ids)
     sheet = apply_where(whole, settings.where)
     blocks = side_by_side(sheet, settings)
     inferred = _infer(sheet, settings, blocks, periods)
@@ -75,6 +76,15 @@ def _person_columns(settings: Parameters, head: Grid) -> list[int]:
     except InputError:  # raised again, if this proves to be the sheet that is meant
         used = []
     return sorted(set(used)) or list(range(head.head.shape[1]))
+
+
+def _likely_ids(settings: Parameters, head: Grid) -> list[int]:
+    """The unit's column, going by the first rows, so that too many units are refused early."""
+    try:
+        inferred = _infer(find_table(head), settings, {}, periods=False)
+    except InputError:  # raised again, once the whole table is read
+        return []
+    return [inferred["unit"]] if "unit" in inferred else []
 
 
 def _names_given(settings: Parameters) -> list[str]:
