@@ -145,8 +145,8 @@ def test_only_the_analyst_hears_of_a_withheld_unit_that_worsened(blocks_of, monk
         "Unit 0: better than the average in 2020.",
         "Unit 0: worse than the average in 2021.",
     ]
-    assert "1 unit could not be judged" in finding(blocks)[0]
-    assert "none of the 7 units that could be judged" in finding(blocks)[0]
+    assert "Another 1 unit could not be judged" in finding(blocks)[0]
+    assert "none of 7 units clearly" in finding(blocks)[0]
     assert told[1] not in as_text(blocks)
 
 

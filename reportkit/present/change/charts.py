@@ -18,7 +18,6 @@ from reportkit.present.change.terms import (
     change_terms,
     focus_positions,
     from_to,
-    judged_units,
     some_or_none,
     surely,
 )
@@ -38,7 +37,7 @@ from reportkit.present.intervals import (
 )
 from reportkit.present.words import agree, capital, number, percent
 
-HIDDEN = Mark("#C9B98F", "D")
+HIDDEN = Mark("#9C7A1E", "D")
 MOVERS_SHOWN = 20
 MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
 _PLOTTED = [
@@ -60,7 +59,9 @@ def _all_changes(result: RankChange) -> Figure:
     order = np.argsort(-sign * table["change"].to_numpy(), kind="stable")
     better, worse, how = result.count("improved"), result.count("worsened"), surely(result)
     unclear = len(table) - better - worse - result.unjudged
-    these, hidden = judged_units(result).removeprefix("the "), not_judged(table, terms.noun)
+    these, hidden = terms.noun.count(len(table) - result.unjudged), not_judged(table, terms.noun)
+    if hidden:
+        these = f"{these} judged"
     return finish(
         _change_beside_rank(result, order),
         result.settings,

@@ -18,7 +18,6 @@ from reportkit.present.change.terms import (
     change_terms,
     focus_positions,
     from_to,
-    judged_units,
     most_improved_first,
     some_or_none,
     surely,
@@ -56,8 +55,7 @@ def finding(result: RankChange) -> Prose:
 def key_figures(result: RankChange) -> KeyFigures:
     terms, luck = change_terms(result.panel), result.luck
     changed, judged = result.changed.sum(), len(result.changes) - result.unjudged
-    who = f"{terms.noun.many} that could be judged" if result.unjudged else terms.noun.many
-    figures = [(f"{changed:,} of {judged:,}", f"{who} {surely(result)} changed")]
+    figures = [(f"{changed:,} of {judged:,}", f"{terms.noun.many} {surely(result)} changed")]
     if not judged:
         figures = [(f"{result.unjudged:,}", f"{terms.noun.many} could not be judged")]
     if luck:
@@ -72,7 +70,7 @@ def key_figures(result: RankChange) -> KeyFigures:
 
 def _headline(result: RankChange, terms: Terms) -> str:
     better, worse, how = result.count("improved"), result.count("worsened"), surely(result)
-    these = judged_units(result)
+    these = terms.noun.count(len(result.changes) - result.unjudged)
     if better + worse:
         who = (
             f"{some_or_none(better)} of {these} {how} improved and "
@@ -83,16 +81,17 @@ def _headline(result: RankChange, terms: Terms) -> str:
     if result.settings.level < LENIENT:
         who += f" (at the {terms.level} level)"
     sentences = [f"{capital(from_to(result.panel))}, {who}."]
-    if result.unjudged == len(result.changes):
-        sentences = []
     if (kept := int(result.beyond_luck.sum())) < better + worse:
         sentences.append(
             f"Allowing for luck among so many tests leaves {some_or_none(kept)} of those changes."
         )
-    sentences.append(not_judged(result.changes, terms.noun))
+    if result.unjudged == len(result.changes):
+        sentences = [not_judged(result.changes, terms.noun)]
+    elif result.unjudged:
+        sentences.append(f"Another {not_judged(result.changes, terms.noun)}")
     if result.luck:
         sentences.append(f"{movement_verdict(result, result.luck)}.")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
 def movement_verdict(result: RankChange, luck: Luck) -> str:

@@ -29,12 +29,6 @@ def surely(result: RankChange) -> str:
     return "clearly" if result.model else "significantly"
 
 
-def judged_units(result: RankChange) -> str:
-    """The units to which a count of changes refers."""
-    units = change_terms(result.panel).noun.count(len(result.changes) - result.unjudged)
-    return f"the {units} that could be judged" if result.unjudged else units
-
-
 def some_or_none(count: int) -> str:
     return f"{count:,}" if count else "none"
 
