@@ -144,7 +144,7 @@ def main(starts: str = "", method: Method = "calibrated") -> None:
     covered = ("ranks", "scores", "measures", "worst measure")
     header = ["Simulated", "Counties"]
     header += [f"{level:.0%}: {name}" for level in LEAST_COVERAGE for name in covered]
-    header += ["Rankability", "Its truth", "Bias of the smallest", "Certain calls right"]
+    header += ["Rankability", "Recovered", "Bias of the smallest", "Certain calls right"]
     print_table(header, rows(starts, method))
 
 

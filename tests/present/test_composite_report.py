@@ -163,7 +163,7 @@ def test_model_based_survey_measures_are_explained(report, shared):
     assert "they come from a model" in words(blocks)
     assert "of the 133 official ranks" in figure(blocks, "within-group").subtitle
     checks = next(t for t in of_kind(blocks, Table) if t.caption.startswith("Checks"))
-    assert "133 of 133" in checks.columns[1].cells
+    assert "133 of 133" in checks.notes[0]
 
 
 def test_a_thinned_wonder_count_under_ten_is_never_printed(report, tmp_path):

@@ -94,11 +94,12 @@ def _outside_interval(table: pd.DataFrame, *ranks: str) -> np.ndarray:
 def _marks(ranking: CompositeRanking) -> list[tuple[str, np.ndarray, str]]:
     """Each mark that can follow a name, who gets it, and what it means."""
     own, one = ranking.table["own_data"].to_numpy(), terms_of(ranking).noun.one
+    exempt = np.sum(~ranking.applies, axis=0) > 0
     return [
         ("†", ranking.imputed.any(axis=0) & own, "The model filled in a measure that is missing."),
         ("‡ no data", ~own, f"The rank rests on no data of the {one}'s own."),
-        ("§", ranking.hidden.any(axis=0), "A count is withheld for being small."),
-        ("*", (~ranking.applies).any(axis=0), "A measure does not apply, and is not in the score."),
+        ("§", ranking.hidden.sum(axis=0) > 0, "A count is withheld for being small."),
+        ("*", exempt, "A measure does not apply, and is not in the score."),
         ("¶", _outside_interval(ranking.table, "rank", "group_rank"), OUTSIDE_ITS_INTERVAL),
     ]
 

@@ -70,7 +70,7 @@ class CompositeFit:
 
     def members(self, domain: str) -> np.ndarray:
         """The units to which some measure of a domain applies."""
-        return self.applies[[measure.domain == domain for measure in self.measures]].any(axis=0)
+        return self.applies[[measure.domain == domain for measure in self.measures]].sum(axis=0) > 0
 
 
 def fit_composite(
