@@ -73,9 +73,11 @@ def test_summaries_agree_with_raw_draws(fit, result):
     assert np.allclose(score, np.tensordot([0.5, 0.1, 0.1, 0.1, 0.2], z, 1), atol=1e-5)
     for estimate, draws in ((result.score, score[None]), (result.values, values)):
         low, high = np.quantile(draws, [0.05, 0.95], axis=1)
-        pairs = [(estimate.mean, draws.mean(axis=1)), (estimate.sd, draws.std(axis=1))]
-        for ours, theirs in (*pairs, (estimate.low, low), (estimate.high, high)):
+        for ours, theirs in ((estimate.mean, draws.mean(axis=1)), (estimate.sd, draws.std(axis=1))):
             assert np.mean(np.abs(ours - theirs) / estimate.sd) < 0.07
+        # So many units leave little doubt about the model, so the limits are hardly widened.
+        assert 1 < np.mean((estimate.high - estimate.low) / (high - low)) < 1.06
+        assert np.mean(np.abs(estimate.high + estimate.low - high - low) / 2 / estimate.sd) < 0.07
     assert np.abs(result.z - z.mean(axis=1)).mean() < 0.02
 
 
