@@ -27,14 +27,17 @@ from benchmarks.simulated_providers import (
     simulate,
 )
 from benchmarks.timing import hardware, print_table, verdict
-from reportkit.analysis.evidence import weigh_evidence
-from reportkit.analysis.model import fit_model
-from reportkit.analysis.ranking import HIGH_CERTAINTY, Ranking, rank_units
+from reportkit.data.table import UnitTable
+from reportkit.likelihoods.weigh import weigh_evidence
+from reportkit.models import Calibrated, Independent, PlugIn
+from reportkit.models.mixed import fit_model
+from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking, rank_units
 from reportkit.stats.ranks import quartile_of
 
 LEVEL = 0.95
 REPLICATES = {5: 32, 13: 16, 52: 8, 400: 3, 3000: 2}  # tables of each scenario
 METHODS = {"calibrated": "Default", "plug-in": "Dutch paper", "independent": "UK paper"}
+POSTERIORS = {model.approach: model for model in (Calibrated, Independent)} | {"plug-in": PlugIn}
 FACTORS = ["units", "kind", "spread", "sizes", "truth"]
 
 COVERAGE_TARGET = 0.93
@@ -52,14 +55,19 @@ def rank(table: Table) -> Ranking:
     return reportkit.rank(table.frame, unit="unit", better="higher", draws=draws, **columns)
 
 
+def rank_with(read: UnitTable, **figures: object) -> Ranking:
+    """The default ranking of a table that was read once, with other figures in its measure."""
+    table = replace(read, measures=(replace(read.measures[0], **figures),))
+    return rank_units(Calibrated(fit_model(weigh_evidence(table))))
+
+
 def rank_like(first: Ranking, table: Table) -> Ranking:
     """`reportkit.rank` without its reader, which is most of the cost of a small table."""
-    read, roles = first.evidence.table, KINDS[table.scenario.kind].columns
+    read, roles = first.data, KINDS[table.scenario.kind].columns
     figures = {
         role: table.frame[name].astype(float) for role, name in roles.items() if name in table.frame
     }
-    evidence = weigh_evidence(replace(read, units=read.units.assign(**figures)), first.settings)
-    return rank_units(fit_model(evidence), first.approach)
+    return rank_with(read, rows=read.measures[0].rows.assign(**figures))
 
 
 def measure(table: Table, default: Ranking) -> dict[str, float]:
@@ -67,9 +75,11 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
     units, truth, draws = table.scenario.units, table.true_rank, default.settings.draws
     possible, tail = oracle_ranks(table, draws), round(draws * (1 - LEVEL) / 2)
     intervals = {"oracle": (possible[:, tail - 1], possible[:, -tail])}
-    row = {"trend_noted": float("size" in default.trends_used)}
+    row = {"trend_noted": float("size" in default.posterior.leans_on)}
     for method in METHODS:
-        ranks = (default if method == "calibrated" else rank_units(default.model, method)).ranks
+        ranks = (
+            default if method == "calibrated" else rank_units(POSTERIORS[method](default.model))
+        ).ranks
         intervals[method] = ranks.low, ranks.high
         called = ranks.p_quartile >= HIGH_CERTAINTY
         row[f"{method} calls"] = called.sum()

@@ -10,13 +10,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from benchmarks.simulated_changes import CASES, Case, simulate
-from reportkit.analysis.change import draw_changes, model_change
-from reportkit.analysis.change_naive import compare_naively
-from reportkit.analysis.change_periods import line_up, one_period
-from reportkit.analysis.model import fit_model
-from reportkit.analysis.ranking import rank_units
 from reportkit.data.units import read_units
+from reportkit.models import Calibrated
+from reportkit.models.mixed import fit_model
 from reportkit.parameters import RANK_CHANGE, validate
+from reportkit.ranks.change.naive import compare_naively
+from reportkit.ranks.change.periods import line_up, one_period
+from reportkit.ranks.change.result import draw_changes, model_change
+from reportkit.ranks.ranking import rank_units
 from reportkit.stats import chance
 from reportkit.stats.change_summary import clear_side
 
@@ -29,10 +30,10 @@ def score_table(case: Case, replicate: int) -> dict[str, float]:
     """Shares of one table's units. The estimate and the rank are those of the later period."""
     frame, true = simulate(case, replicate)
     settings = validate(RANK_CHANGE, case.parameters | {"draws": DRAWS, "seed": replicate})
-    panel = line_up(read_units(settings, frame, periods=True), settings)
+    panel = line_up(read_units(settings, frame, periods=True))
     naive = compare_naively(panel)
     found = draw_changes(naive, model_change(naive))
-    later = rank_units(fit_model(one_period(panel, panel.compared[1])), "calibrated").table
+    later = rank_units(Calibrated(fit_model(one_period(panel, panel.compared[1])))).table
     change, ranks = true[1] - true[0], true.argsort().argsort() + 1
 
     def holds(low: np.ndarray, value: np.ndarray, high: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.composite_calibration import LEVEL, METHODS
 from benchmarks.county_frame import WEIGHTS, health_outcomes, read_frame
 from benchmarks.timing import print_table
-from reportkit.stats.composite import Measure, fit_composite, sample_composite
+from reportkit.stats.composite import IndexMeasure, fit_composite, sample_composite
 from reportkit.stats.families import link
 
 DRAWS = 400
@@ -16,7 +16,7 @@ DRAWS = 400
 FIFTHS = [0, 1, 1, 1, 2]
 
 
-def keep(measure: Measure, rows: np.ndarray) -> Measure:
+def keep(measure: IndexMeasure, rows: np.ndarray) -> IndexMeasure:
     return replace(measure, observations=measure.observations.take(rows), unit=measure.unit[rows])
 
 
@@ -45,4 +45,6 @@ def rows() -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
-    print_table(["Measure", "Hidden", "Method", "Covered, %", "Error on the link scale"], rows())
+    print_table(
+        ["IndexMeasure", "Hidden", "Method", "Covered, %", "Error on the link scale"], rows()
+    )

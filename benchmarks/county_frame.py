@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportkit.stats.composite import Measure
+from reportkit.stats.composite import IndexMeasure
 from reportkit.stats.families import Observations
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -42,12 +42,12 @@ def county_measure(frame: Frame, name: str) -> tuple[Observations, np.ndarray]:
     return Observations(family, rows[y], rows[size]), rows.index.to_numpy()
 
 
-def health_outcomes(frame: Frame) -> list[Measure]:
+def health_outcomes(frame: Frame) -> list[IndexMeasure]:
     """The index of County Health Rankings, with years of life lost as published."""
     measures = []
     for name, weight in WEIGHTS.items():
         observations, unit = county_measure(frame, name)
         domain = "mortality" if name == "ypll" else "morbidity"
         logged = observations.family == "normal"
-        measures.append(Measure(observations, unit, False, weight, domain, logged))
+        measures.append(IndexMeasure(observations, unit, False, weight, domain, logged))
     return measures

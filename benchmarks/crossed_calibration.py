@@ -11,12 +11,12 @@ import pandas as pd
 from tqdm import tqdm
 
 import reportkit
+from benchmarks.calibration import rank_with
 from benchmarks.simulated_patients import Cell, Patients, cells, simulate_patients
 from benchmarks.timing import hardware, print_table
-from reportkit.analysis.evidence import weigh_evidence
-from reportkit.analysis.model import fit_model
-from reportkit.analysis.ranking import Ranking, rank_units
-from reportkit.data.table import People, UnitTable
+from reportkit.data.table import People
+from reportkit.models import Calibrated
+from reportkit.ranks.ranking import Ranking, rank_units
 
 REPLICATES = {13: 48, 52: 18, 400: 6}
 DRAWS = 1000
@@ -31,12 +31,9 @@ def rank_like(first: Ranking, patients: Patients) -> Ranking:
     events, trials = pooled["sum"].to_numpy(float), pooled["size"].to_numpy(float)
     cluster = np.asarray(pooled["patient"]) if settings.cluster else None
     people = People(unit, events, trials, pooled[terms].to_numpy(float), tuple(terms), cluster)
-    read: UnitTable = first.evidence.table
-    units = read.units[["unit", "name"]].assign(
-        events=np.bincount(unit, events), trials=np.bincount(unit, trials)
-    )
-    evidence = weigh_evidence(replace(read, units=units, people=people), settings)
-    return rank_units(fit_model(evidence), first.approach)
+    totals = {"events": np.bincount(unit, events), "trials": np.bincount(unit, trials)}
+    rows = first.evidence.measure.rows[["unit"]].assign(**totals)
+    return rank_with(first.data, rows=rows, people=people)
 
 
 def measure(ranking: Ranking, patients: Patients) -> dict[str, float]:
@@ -47,11 +44,12 @@ def measure(ranking: Ranking, patients: Patients) -> dict[str, float]:
     smallest = patients.size <= np.quantile(patients.size, 0.25)
     width = ranking.results["mean_rank_width"]
     unshrunk_by_size = ranking
-    if "size" in ranking.trends_used:
-        evidence = replace(
-            ranking.evidence, settings=ranking.settings.model_copy(update={"size_trend": "no"})
+    if "size" in ranking.posterior.leans_on:
+        data = replace(
+            ranking.data, settings=ranking.settings.model_copy(update={"size_trend": "no"})
         )
-        unshrunk_by_size = rank_units(replace(ranking.model, evidence=evidence), "calibrated")
+        model = replace(ranking.model, evidence=replace(ranking.evidence, data=data))
+        unshrunk_by_size = rank_units(Calibrated(model))
     return {
         "ranks": covered.mean(),
         "estimates": np.mean((table["estimate_low"] <= rate) & (rate <= table["estimate_high"])),
@@ -59,7 +57,7 @@ def measure(ranking: Ranking, patients: Patients) -> dict[str, float]:
         "smallest": flattered[smallest].mean(),
         "sickest": flattered[patients.severity >= np.quantile(patients.severity, 0.75)].mean(),
         "hidden": flattered[hidden].mean(),
-        "trend used": float("size" in ranking.trends_used),
+        "trend used": float("size" in ranking.posterior.leans_on),
         "widening": width / unshrunk_by_size.results["mean_rank_width"] - 1,
     }
 

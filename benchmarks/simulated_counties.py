@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from reportkit.stats.composite import Measure
+from reportkit.stats.composite import IndexMeasure
 from reportkit.stats.families import Family, Observations
 
 # Nine age groups under 75: share of the population, deaths per person-year, years lost by a death.
@@ -48,7 +48,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Counties:
-    measures: list[Measure]
+    measures: list[IndexMeasure]
     design: np.ndarray | None
     group: np.ndarray | None
     population: np.ndarray
@@ -122,22 +122,24 @@ def _suppressed(family: Family, counts: np.ndarray, size: np.ndarray, fewest: in
 
 def _deaths(
     rng: np.random.Generator, eta: np.ndarray, population: np.ndarray, fewest: int
-) -> Measure:
+) -> IndexMeasure:
     person_years = 3 * population * AGE_SHARES[ONE_AGE]
     counts = rng.poisson(person_years * np.exp(eta[:, ONE_AGE]))
     deaths = _suppressed("poisson", counts, person_years, fewest)
-    return Measure(deaths, np.arange(len(eta)), False, WEIGHTS[0], "mortality")
+    return IndexMeasure(deaths, np.arange(len(eta)), False, WEIGHTS[0], "mortality")
 
 
 def _deaths_by_age(
     rng: np.random.Generator, eta: np.ndarray, population: np.ndarray, fewest: int
-) -> Measure:
+) -> IndexMeasure:
     person_years = (3 * population[:, None] * AGE_SHARES).ravel()
     counts = rng.poisson(person_years * np.exp(eta).ravel())
     deaths = _suppressed("poisson", counts, person_years, fewest)
     unit, age = np.divmod(np.arange(eta.size), AGES)
     years = AGE_SHARES * YEARS_LOST
-    return Measure(deaths, unit, False, WEIGHTS[0], "mortality", stratum=age, stratum_weights=years)
+    return IndexMeasure(
+        deaths, unit, False, WEIGHTS[0], "mortality", stratum=age, stratum_weights=years
+    )
 
 
 def _survey(
@@ -146,7 +148,7 @@ def _survey(
     population: np.ndarray,
     fewest: int,
     shared_error: float,
-) -> list[Measure]:
+) -> list[IndexMeasure]:
     """Three measures from the same respondents, withheld where there are few."""
     respondents = np.rint(0.2 * population**0.7 * rng.lognormal(0, 0.6, len(eta)))
     unit = np.flatnonzero(respondents >= min(fewest, respondents.max()))
@@ -157,9 +159,11 @@ def _survey(
     poor = np.clip(size * p + errors[0] * np.sqrt(size * p * (1 - p)), 0, size)
     days = eta[1:] + errors[1:] * np.sqrt(5 / size)
     return [
-        Measure(Observations("binomial", poor, size), unit, False, WEIGHTS[1], "morbidity"),
+        IndexMeasure(Observations("binomial", poor, size), unit, False, WEIGHTS[1], "morbidity"),
         *(
-            Measure(Observations("normal", y, 5 / size), unit, False, w, "morbidity", logged=True)
+            IndexMeasure(
+                Observations("normal", y, 5 / size), unit, False, w, "morbidity", logged=True
+            )
             for y, w in zip(days, WEIGHTS[2:4], strict=True)
         ),
     ]
@@ -167,7 +171,7 @@ def _survey(
 
 def _births(
     rng: np.random.Generator, eta: np.ndarray, population: np.ndarray, fewest: int
-) -> Measure:
+) -> IndexMeasure:
     births = np.rint(0.09 * population)
     low = _suppressed("binomial", rng.binomial(births.astype(int), expit(eta)), births, fewest)
-    return Measure(low, np.arange(len(eta)), False, WEIGHTS[4], "morbidity")
+    return IndexMeasure(low, np.arange(len(eta)), False, WEIGHTS[4], "morbidity")

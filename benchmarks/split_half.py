@@ -13,10 +13,9 @@ import pandas as pd
 from scipy.special import expit
 
 import reportkit
-from benchmarks.calibration import LEVEL, METHODS
+from benchmarks.calibration import LEVEL, METHODS, POSTERIORS
 from benchmarks.county_frame import SHARED
 from benchmarks.timing import print_table, verdict
-from reportkit.analysis.ranking import true_levels
 from reportkit.stats.ranks import summarise_ranks
 
 DRAWS = 1000
@@ -44,7 +43,7 @@ def coverage(events: np.ndarray, cases: np.ndarray, rng: np.random.Generator) ->
     unseen_rank = (-rates(events - seen)).argsort().argsort() + 1
     shares = {}
     for method in METHODS:
-        levels = true_levels(model, method).draws(DRAWS, int(rng.integers(2**32)))
+        levels = POSTERIORS[method](model).draws(DRAWS, int(rng.integers(2**32)))
         predicted = (rates(rng.binomial(cases - seen_cases, expit(chunk))) for chunk in levels)
         ranks = summarise_ranks(predicted, len(cases), LEVEL)
         shares[method] = np.mean((ranks.low <= unseen_rank) & (unseen_rank <= ranks.high))

@@ -8,10 +8,10 @@ from reportkit.errors import InputError
 # Imported on first use, so that the command starts without loading NumPy or pandas.
 _HOMES = {
     "run": "reportkit.commands.run",
-    "rank": "reportkit.analysis.ranking",
-    "rank_sets": "reportkit.analysis.sets",
-    "rank_change": "reportkit.analysis.change",
-    "rank_composite": "reportkit.analysis.composite.ranking",
+    "rank": "reportkit.ranks.ranking",
+    "rank_sets": "reportkit.ranks.sets",
+    "rank_change": "reportkit.ranks.change.result",
+    "rank_composite": "reportkit.ranks.index",
 }
 
 __all__ = ["InputError", *_HOMES]

@@ -50,9 +50,10 @@ def for_each(job: Job, column: str) -> Job:
     roles = {role: job.parameters.get(role) for role in _ROLES}
     named = {role: ",".join(v) if isinstance(v, list) else v or "" for role, v in roles.items()}
     table = _table_of(job)
-    named |= {
-        role: table.columns[role] for role in getattr(table, "inferred", ()) if role in _ROLES
-    }
+    if table is not None:
+        named |= {
+            role: table.measures[0].columns[role] for role in table.inferred if role in _ROLES
+        }
     wanted = column.strip().casefold()
     role = next((role for role in _ROLES if str(named[role]).casefold() == wanted), None)
     if role is None and wanted in _ROLES and (wanted != "group" or roles["group"]):

@@ -1,11 +1,17 @@
-"""The validated table of units that every one-measure analysis starts from."""
+"""The validated table that every analysis starts from."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from reportkit.parameters import Measure, Parameters
+
+if TYPE_CHECKING:
+    from reportkit.data.composite.ages import AgeGroup
+    from reportkit.data.composite.shapes import Outlines
 
 Shape = Literal["proportion", "rate", "ratio", "estimate"]
 
@@ -33,11 +39,11 @@ class People:
 
 
 @dataclass(frozen=True, repr=False)
-class UnitTable:
-    """One row per unit, or per unit and period, ordered by period and then by id.
+class MeasureTable:
+    """One measure. `rows` has a row for each unit, or unit and age group, that has figures.
 
-    `units` has a plain index and the text columns `unit` and `name`, with `group` and `period`
-    where they were asked for. Its float columns depend on the shape:
+    Its column `unit` is a position in `UnitTable.units`, and any `age` one in `ages`. The float
+    columns depend on the shape:
 
     - proportion: `events` and `trials`; with a publisher's adjustment, `expected` (a count)
     - rate: `events` and `exposure`
@@ -49,16 +55,98 @@ class UnitTable:
     A rate given with its denominator is a proportion or a rate whose `events` need not be whole.
     """
 
+    name: str
+    spec: Measure
     shape: Shape
-    units: pd.DataFrame
-    # `row`, `unit`, `name`, `reason`, and `period` where there are periods. Never a person's row:
-    # with person-level input `row` is empty and `people` counts those left out for each reason.
-    excluded: pd.DataFrame
+    rows: pd.DataFrame
+    ages: "tuple[AgeGroup, ...]"
+    file_name: str
     columns: dict[str, str]  # role -> the heading that filled it
-    file_name: str  # without its folder
-    reading: tuple[str, ...] = ()  # how the file was read, in sentences
-    cautions: tuple[str, ...] = ()  # what every reader must be told, such as a misprint
-    periods: tuple[str, ...] = ()  # earliest first
+    exempt: np.ndarray  # (units,): it does not apply, so there is no value to fill in
+    blanked: np.ndarray  # (units,): a row was so hidden, or so small, that it says nothing
     file_scale: float | None = None  # for a rate given with its denominator: 100 for percent
-    people: People | None = None  # then the shape is proportion, and `units` has the totals
-    inferred: tuple[str, ...] = ()  # the roles in `columns` that the user did not name
+    fewest_shown: int = 0  # its publisher forbids showing a smaller count
+    whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
+    people: People | None = None  # then the shape is proportion, and `rows` has the totals
+
+
+@dataclass(frozen=True, repr=False)
+class CovariateColumn:
+    label: str
+    values: pd.Series  # by unit: ordered categories, or floats with NaN for what is missing
+
+
+@dataclass(frozen=True)
+class SurveyCheck:
+    """Signs that a survey's published intervals come from a model and not from respondents."""
+
+    measure: str
+    has_sample_sizes: bool
+    median_margin: float  # half the interval, as a share of the estimate
+    share_narrower: float | None  # of counties, than the interval of their whole state
+    slope: float | None  # of log margin on log population; a plain survey's is well below zero
+    model_based: bool
+
+
+@dataclass(frozen=True, repr=False)
+class OfficialInputs:
+    """What the publisher's own ranking takes, for every county in the file, by id.
+
+    `counties` has `group`, `ranked`, `small` and `published` (its rank, or NaN).
+    """
+
+    values: pd.DataFrame  # a column for each measure; lower is better
+    weights: tuple[float, ...]
+    counties: pd.DataFrame
+
+
+class Chosen(NamedTuple):
+    """What `focus` names."""
+
+    units: list[int]  # positions
+    groups: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class UnitTable:
+    """Units by measures by periods. One measure in one period is the smallest case.
+
+    `units` has a plain index and a row for each unit, or unit and period, ordered by period and
+    then by id. Its columns are `unit` and `name`, and where they are known `group`, `period`,
+    `region` (above the group), `population` and `rural`.
+    """
+
+    settings: Parameters  # the user's, with whatever the file supplies
+    units: pd.DataFrame
+    measures: tuple[MeasureTable, ...]
+    # `row`, `unit`, `name`, `reason`, and any `period` or `file`. Never a person's row: with
+    # person-level input `row` is empty and `people` counts those left out for each reason.
+    excluded: pd.DataFrame
+    file_name: str  # without its folder
+    group_label: str  # what a group is called, such as `state`
+    reading: tuple[str, ...]  # how the files were read, in sentences
+    cautions: tuple[str, ...]  # what every reader must be told, such as a misprint
+    focus: Chosen
+    periods: tuple[str, ...] = ()  # earliest first
+    inferred: tuple[str, ...] = ()  # the roles that the user did not name
+    unranked: pd.DataFrame = field(default_factory=pd.DataFrame)  # excluded for too little data
+    covariates: tuple[CovariateColumn, ...] = ()
+    outlines: "Outlines | None" = None
+    official: OfficialInputs | None = None
+    survey_checks: tuple[SurveyCheck, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    @property
+    def is_index(self) -> bool:
+        """Whether its measures are to be weighted and added."""
+        return bool(self.settings.measures)
+
+    @property
+    def highlighted(self) -> np.ndarray:
+        """Positions of the units in focus, and of the members of the groups in focus."""
+        chosen = np.isin(np.arange(len(self)), self.focus.units)
+        if self.focus.groups:
+            chosen |= self.units["group"].isin(self.focus.groups).to_numpy()
+        return np.flatnonzero(chosen)

@@ -8,8 +8,8 @@ from typing import Literal
 import pandas as pd
 
 from reportkit.blocks import Dataset, Prose, Table
-from reportkit.present.tables import plain_columns, text_column
-from reportkit.present.words import listed
+from reportkit.present.tables.columns import plain_columns, text_column
+from reportkit.text.words import listed
 
 Verdict = Literal["reproduced", "approximate", "erratum", "no data", "differs"]
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from reportkit.analysis.ranking import Ranking
 from reportkit.papers import dutch_ivf as paper
 from reportkit.papers.claims import Claim, check, compare, no_data
+from reportkit.ranks.ranking import Ranking
 
 MIRRORED = "The printed column matches ranks counted from the worst, then sorted."
 WIDER_VARIANCE = "The printed figure follows from variances that include the overall mean's."

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.ranking import Ranking
 from reportkit.blocks import Block, Prose, Table
 from reportkit.papers import dutch_ivf as paper
-from reportkit.present.tables import number_column, text_column
-from reportkit.present.words import number
+from reportkit.present.tables.columns import number_column, text_column
+from reportkit.ranks.ranking import Ranking
+from reportkit.text.words import number
 
 
 def cycles() -> Prose:

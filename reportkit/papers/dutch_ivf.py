@@ -7,8 +7,8 @@ column's clinic is worse than the row's.
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.ranking import Ranking
 from reportkit.bundled import INPUTS
+from reportkit.ranks.ranking import Ranking
 from reportkit.stats.pairwise import normal_pairwise
 
 

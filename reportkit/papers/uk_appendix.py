@@ -8,8 +8,8 @@ from reportkit.blocks import Figure, Table
 from reportkit.papers.claims import Claim, compare
 from reportkit.parameters import Parameters
 from reportkit.present.figure import finish, styled
-from reportkit.present.measure.closer_look import draw_plausible
-from reportkit.present.tables import number_column, text_column
+from reportkit.present.figures.methods import draw_plausible
+from reportkit.present.tables.columns import number_column, text_column
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior import independent_posterior
 from reportkit.stats.ranks import summarise_ranks

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportkit.analysis.flags import Flags
-from reportkit.analysis.ranking import Ranking, naive_ranks
 from reportkit.blocks import Table
 from reportkit.papers.claims import Claim, check, compare, no_data
-from reportkit.present.league import sure_places
-from reportkit.present.tables import number_column, text_column
-from reportkit.present.words import number, places
+from reportkit.present.tables.columns import number_column, text_column
+from reportkit.present.tables.league_table import sure_places
+from reportkit.ranks.flags import Flags
+from reportkit.ranks.ranking import Ranking, naive_ranks
 from reportkit.stats.posterior import independent_posterior
 from reportkit.stats.ranks import summarise_ranks
+from reportkit.text.words import number, places
 
 NEAR = 3  # places or clinics, of 52
 NO_INTERVALS = "Our errors are binomial; the paper used the regulator's intervals."

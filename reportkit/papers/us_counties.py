@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from reportkit.analysis.composite.indicators import Indicator, prepare_indicators
-from reportkit.analysis.composite.model import fit_index
-from reportkit.analysis.composite.ranking import (
-    CompositeRanking,
+from reportkit.blocks import Table
+from reportkit.data.composite.read import read_composite
+from reportkit.likelihoods.indicator import Indicator, prepare_indicators
+from reportkit.models.index import fit_index
+from reportkit.models.weighted_index import WeightedIndex
+from reportkit.papers.claims import Claim, check, compare
+from reportkit.present.tables.columns import number_column, text_column
+from reportkit.ranks.index import (
+    IndexRanking,
     rank_index,
     rank_without_covariates,
 )
-from reportkit.blocks import Table
-from reportkit.data.composite.read import read_composite
-from reportkit.papers.claims import Claim, check, compare
-from reportkit.present.tables import number_column, text_column
-from reportkit.present.words import capital, chance, listed, number, percent
 from reportkit.stats.composite import check_spread, sample_composite
+from reportkit.text.words import capital, chance, listed, number, percent
 
 INPUTS_DIFFER = "Our deaths and covariates are not the paper's own files."
 NEAR = 0.05  # of the printed figure
@@ -34,14 +35,14 @@ WIDE_REGIONS = ("Mountain", "East South Central", "West South Central")
 ONE_IN_HELD_OUT, HELD_OUT_DRAWS = 10, 200
 
 
-def with_workbook_deaths(ranking: CompositeRanking) -> CompositeRanking:
+def with_workbook_deaths(ranking: IndexRanking) -> IndexRanking:
     """The same analysis, with the workbook's own years of life lost in place of deaths by age."""
     table = read_composite(ranking.settings.model_copy(update={"measures": {}}))
-    model = fit_index(table, prepare_indicators(table))
-    return rank_index(model, rank_without_covariates(model), overall_only=True)
+    posterior = WeightedIndex(fit_index(table, prepare_indicators(table)), overall_only=True)
+    return rank_index(posterior, rank_without_covariates(posterior))
 
 
-def _empty(ranking: CompositeRanking) -> CompositeRanking:
+def _empty(ranking: IndexRanking) -> IndexRanking:
     assert ranking.without_covariates is not None
     return ranking.without_covariates
 
@@ -51,7 +52,7 @@ def _near(claim: str, printed: str, computed: float, near: float | None = None) 
     return compare(claim, printed, computed, near=near, note=INPUTS_DIFFER)
 
 
-def headline_claims(ranking: CompositeRanking) -> list[Claim]:
+def headline_claims(ranking: IndexRanking) -> list[Claim]:
     empty, units = _empty(ranking), len(ranking)
     before, after = empty.widths.mean(), ranking.widths.mean()
     gain = 100 * (before - after) / units
@@ -71,7 +72,7 @@ def headline_claims(ranking: CompositeRanking) -> list[Claim]:
     ]
 
 
-def missing_claims(workbook: CompositeRanking) -> list[Claim]:
+def missing_claims(workbook: IndexRanking) -> list[Claim]:
     """These are about the workbook's own five measures."""
     shares = 100 * workbook.imputed.mean(axis=1)
     rural = 100 * np.array([workbook.units["rural"][rows].mean() for rows in workbook.imputed])
@@ -85,7 +86,7 @@ def missing_claims(workbook: CompositeRanking) -> list[Claim]:
     ]
 
 
-def fit_claims(ranking: CompositeRanking) -> list[Claim]:
+def fit_claims(ranking: IndexRanking) -> list[Claim]:
     checks = check_spread(ranking.model.fit, ranking.settings.seed)
     claims = []
     for indicator, found in zip(ranking.indicators, checks, strict=True):
@@ -103,7 +104,7 @@ def fit_claims(ranking: CompositeRanking) -> list[Claim]:
     return claims
 
 
-def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
+def pattern_claims(ranking: IndexRanking) -> list[Claim]:
     """The paper's claims in words about whose ranks are uncertain."""
     table, widths = ranking.table, pd.Series(ranking.widths)
     wide, people = widths >= widths.quantile(0.75), ranking.units["population"]
@@ -137,7 +138,7 @@ def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
             f"widest intervals: {listed(named)}.",
         ),
     ]
-    for domain, ranks in ranking.ranks.domains.items():
+    for domain, ranks in ranking.index.domains.items():
         width = np.mean(ranks.high - ranks.low)
         claims.append(
             check(
@@ -151,7 +152,7 @@ def pattern_claims(ranking: CompositeRanking) -> list[Claim]:
     return claims
 
 
-def state_claims(ranking: CompositeRanking) -> list[Claim]:
+def state_claims(ranking: IndexRanking) -> list[Claim]:
     table = ranking.table.dropna(subset="observed")
     scores, states = table["observed"], table["group"].nunique()
     means = scores.groupby(table["group"]).transform("mean")
@@ -178,7 +179,7 @@ def state_claims(ranking: CompositeRanking) -> list[Claim]:
     ]
 
 
-def imputation_claim(workbook: CompositeRanking) -> Claim:
+def imputation_claim(workbook: IndexRanking) -> Claim:
     """Hide every tenth county's figures, and predict them by the model and by the state's mean."""
     held_out = np.arange(len(workbook)) % ONE_IN_HELD_OUT == 0
     model = fit_index(workbook.model.table, [_without(i, held_out) for i in workbook.indicators])
@@ -209,7 +210,7 @@ def _without(indicator: Indicator, units: np.ndarray) -> Indicator:
     return replace(indicator, measure=rest)
 
 
-def choice_of_deaths(ranking: CompositeRanking, workbook: CompositeRanking) -> Table:
+def choice_of_deaths(ranking: IndexRanking, workbook: IndexRanking) -> Table:
     rankings = [_empty(ranking), ranking, _empty(workbook), workbook]
     deaths = ["By age, thinned to three years (this report)"] * 2
     deaths += ["The workbook's estimate and interval"] * 2

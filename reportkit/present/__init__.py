@@ -1,1 +1,5 @@
-"""Figures, tables, sentences and downloads, as notebook outputs."""
+"""Blocks for a template to show: sentences, figures, tables, maps and downloads."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

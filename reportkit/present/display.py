@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reportkit.present.words import capital, number
+from reportkit.text.words import capital, number
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,18 @@ class Display:
     def span(self, low: float, high: float) -> str:
         """For a sentence."""
         return f"{self.cell(low)}{'%' * (self.suffix == '%')} to {self.text(high)}"
+
+    @property
+    def change_units(self) -> str:
+        """What follows a difference: a fall from 30% to 20% is one of 10 points."""
+        return " percentage points" if self.suffix == "%" else self.suffix
+
+    def signed(self, change: float) -> str:
+        text = self.cell(change)
+        return f"+{text}" if change > 0 and text != self.cell(0) else text
+
+    def signed_span(self, low: float, high: float) -> str:
+        return f"{self.signed(low)} to {self.signed(high)}"
 
 
 def suffix_for(per: float | None) -> str:

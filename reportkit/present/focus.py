@@ -15,8 +15,9 @@ import pandas as pd
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
-from reportkit.present.league import sure_places
-from reportkit.present.words import Noun, capital, decimals_for, level_text
+from reportkit.present.tables.league_table import sure_places
+from reportkit.present.terms import Terms
+from reportkit.text.words import Noun, capital, decimals_for, level_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +48,11 @@ class Focus:
             return Display(**given)
         widths = self.everyone["estimate_high"] - self.everyone["estimate_low"]
         return Display(self.settings.label or "score", 1, decimals_for(widths), "")
+
+    @cached_property
+    def terms(self) -> Terms:
+        names, group = self.table["name"].tolist(), Noun.of(self.shared["group_label"].lower())
+        return Terms(self.settings, self.display, names, group, "group" in self.everyone)
 
     @cached_property
     def rows(self) -> pd.DataFrame:

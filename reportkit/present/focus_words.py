@@ -3,11 +3,11 @@
 import pandas as pd
 
 from reportkit.blocks import KeyFigures, Prose, Title
-from reportkit.present.change.sentences import group_change, unit_change
-from reportkit.present.exercise import Exercise
+from reportkit.present.change_summary import of_group, of_unit
+from reportkit.present.exercises.exercise import Exercise
 from reportkit.present.focus import Focus
-from reportkit.present.league import FEWEST_FOR_QUARTER_CLAIMS
-from reportkit.present.words import (
+from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS
+from reportkit.text.words import (
     agree,
     capital,
     chance_in_words,
@@ -200,8 +200,10 @@ def _change(focus: Focus) -> str:
         who = "It was not" if focus.by == "unit" else "None of them was"
         return f"{who} ranked in both {earlier} and {later}, so no change is given."
     if focus.by == "unit":
-        return unit_change(focus.changes.iloc[0], focus.display, focus.level)
-    return group_change(focus.changes, focus.noun, focus.shared["surely"])
+        return of_unit(focus.terms, focus.changes.iloc[0])
+    return of_group(
+        focus.terms, focus.changes, "clearly" if focus.shared["modelled"] else "significantly"
+    )
 
 
 def overlap_exercise(focus: Focus) -> Exercise:

@@ -55,9 +55,8 @@ def difference(earlier: Figures, later: Figures) -> tuple[np.ndarray, np.ndarray
     return later.value - earlier.value, np.maximum(error, 1e-300)
 
 
-def significant(earlier: Figures, later: Figures, level: float) -> np.ndarray:
+def significant(change: np.ndarray, error: np.ndarray, level: float) -> np.ndarray:
     """Whether the paper's interval for each change excludes zero."""
-    change, error = difference(earlier, later)
     return np.abs(change) > ndtri((1 + level) / 2) * error
 
 

@@ -43,7 +43,12 @@ class WinsorisedSpread:
 
     centre: float  # on the natural scale
     dispersion: float
-    extra_variance: float
+    units: int
+    weights: float  # Σw − Σw²/Σw
+
+    @property
+    def extra_variance(self) -> float:
+        return max(0.0, (self.units * self.dispersion - (self.units - 1)) / self.weights)
 
     def sides(self, observations: Observations, level: float) -> np.ndarray:
         if not self.extra_variance:
@@ -93,15 +98,15 @@ class FittedSpread:
 
 def winsorised_spread(observations: Observations, centre: float) -> WinsorisedSpread:
     if len(observations) < 2:
-        return WinsorisedSpread(centre, 1.0, 0.0)
+        return WinsorisedSpread(centre, 0.0, 1, 1.0)
     squares = []
     for table in completions(observations):
         gap, variance = _steadied(table, centre)
         z = gap / np.sqrt(variance)
         squares.append(np.clip(z, *np.quantile(z, [WINSORISED_SHARE, 1 - WINSORISED_SHARE])) ** 2)
-    units, dispersion, weight = len(z), float(np.mean(squares)), 1 / variance
-    extra = (units * dispersion - (units - 1)) / (weight.sum() - weight @ weight / weight.sum())
-    return WinsorisedSpread(centre, dispersion, max(0.0, float(extra)))
+    weight = 1 / variance
+    weights = float(weight.sum() - weight @ weight / weight.sum())
+    return WinsorisedSpread(centre, float(np.mean(squares)), len(z), weights)
 
 
 def fitted_spread(observations: Observations, average: float) -> FittedSpread:

@@ -29,6 +29,10 @@ class OwnEstimates:
             return self.variance
         return np.maximum(self.variance - np.sum(self.loading**2, axis=1), 0)
 
+    def take(self, rows: np.ndarray) -> "OwnEstimates":
+        loading = None if self.loading is None else self.loading[rows]
+        return OwnEstimates(self.mean[rows], self.variance[rows], loading)
+
     def covariance(self) -> np.ndarray:
         """The full (units, units) matrix."""
         shared = 0 if self.loading is None else self.loading @ self.loading.T

@@ -45,7 +45,7 @@ def test_coefficients_are_right_when_better_units_treat_sicker_people(withheld):
     assert ranking.evidence.adjustment.slopes.values[0] == pytest.approx(SLOPE, abs=0.025)
     sickest = patients.severity > np.quantile(patients.severity, 0.75)
     assert abs(np.mean((ranking.table["expected_rank"] - patients.true_rank)[sickest])) < 12
-    assert ranking.trends_used == ["risk"]
+    assert ranking.posterior.leans_on == ("risk",)
 
 
 @pytest.mark.parametrize("as_read", [lambda beds: beds, lambda beds: beds.map("size {}".format)])

@@ -6,7 +6,7 @@ from scipy.special import expit
 from benchmarks.change_calibration import score
 from benchmarks.simulated_changes import SELECTIVE, WORST, Case, simulate
 from reportkit import InputError, rank
-from reportkit.analysis.change import rank_change
+from reportkit.ranks.change.result import rank_change
 
 COUNTS = {"unit": "id", "events": "y", "trials": "n", "better": "higher", "draws": 1000}
 

@@ -4,8 +4,8 @@ import pytest
 from scipy.special import gammaincinv
 
 import reportkit
-from reportkit.analysis.composite.indicators import prepare_indicators
 from reportkit.data.composite.read import read_composite
+from reportkit.likelihoods.indicator import prepare_indicators
 from reportkit.parameters import validate
 
 MEASURES = {

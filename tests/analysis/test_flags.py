@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit, logit
 
 import reportkit
-from reportkit.analysis.flags import hidden_outliers
+from reportkit.ranks.flags import hidden_outliers
 
 OUTLIER = Path(__file__).parents[1] / "cases/withheld_outlier.csv"
 ROLES = {"unit": "unit", "events": "deaths", "trials": "cases", "better": "lower", "draws": 200}

@@ -45,10 +45,10 @@ def test_an_error_that_follows_its_estimate_is_no_trend(on_logs):
     reach = np.exp(1.96 / np.sqrt(rate)) if on_logs else 1 + 1.96 / np.sqrt(rate)
     low = rate / reach if on_logs else rate * (2 - reach)
     table = pd.DataFrame({"id": range(300), "rate": rate, "low": low, "high": rate * reach})
-    assert reportkit.rank(table, ci_low="low", ci_high="high", **RATES).trends_used == []
+    assert reportkit.rank(table, ci_low="low", ci_high="high", **RATES).posterior.leans_on == ()
 
 
 def test_a_real_trend_shows_through_precision_alone():
     table, _ = hospitals(lambda x: -0.3 * x)
     table = table[table.y > 0].assign(rate=lambda t: t.y / t.n, se=lambda t: t.y**0.5 / t.n)
-    assert reportkit.rank(table, se="se", **RATES).trends_used == ["size"]
+    assert reportkit.rank(table, se="se", **RATES).posterior.leans_on == ("size",)

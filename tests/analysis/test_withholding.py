@@ -142,7 +142,7 @@ def test_a_rare_categorys_coefficient_is_withheld(patients, blocks_of):
 def test_the_rule_applies_to_a_table_of_counts_on_request(events, trials, known):
     frame = pd.DataFrame({"id": list("abc"), "y": [events, 20, 30], "n": [trials, 90, 90]})
     roles = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 200}
-    units = reportkit.rank(frame, suppress_below=6, **roles).evidence.table.units
+    units = reportkit.rank(frame, suppress_below=6, **roles).evidence.units
     assert (units["events"][0], units["events_max"][0]) == known
     assert reportkit.rank(frame, **roles).table["events"][0] == events
 

@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from reportkit.commands import init
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import require_filled, validate
 from reportkit.report_file import read_report_file
+from tests.data.one_measure import read_flat
 
 COUNTS = "hospital,# of Deaths,cases\nA,3,40\nB,7,55\nC,2,61\n"
 ESTIMATES = "country,reading,reading se\nA,503.1,1.6\nB,484.2,2.7\n"
@@ -38,7 +38,7 @@ def run(tmp_path, monkeypatch):
 
 def units_of(values, **answers):
     values = values | {"better": "lower"} | answers
-    return read_units(validate(values.pop("template"), values)).units
+    return read_flat(validate(values.pop("template"), values)).units
 
 
 def test_it_shows_columns_and_leaves_better_open(run, capsys):

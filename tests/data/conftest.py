@@ -1,7 +1,7 @@
 import pytest
 
-from reportkit.data.units import read_units
 from reportkit.parameters import Parameters
+from tests.data.one_measure import read_flat
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def read(tmp_path):
     def save_and_read(content, file="table.csv", periods=False, **settings):
         path = tmp_path / file
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_units(Parameters(data=path, **settings), periods=periods)
+        return read_flat(Parameters(data=path, **settings), periods=periods)
 
     return save_and_read

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import validate
 from reportkit.report_file import read_report_file
+from tests.data.one_measure import read_flat
 
 REPORT_FILES = Path(__file__).parent / "report_files"
 
@@ -18,7 +18,7 @@ REPORT_FILES = Path(__file__).parent / "report_files"
 def load(shared):
     def load_report(name, **changes):
         values = read_report_file(REPORT_FILES / f"{name}.yaml") | changes
-        return read_units(validate(values.pop("template"), values))
+        return read_flat(validate(values.pop("template"), values))
 
     return load_report
 
@@ -170,7 +170,7 @@ def test_wonder_needs_no_roles(load, raw):
 def test_r_data_with_unmarked_names(shared):
     values = {"data": shared / "data/sources/hfea_clinics_1995.RData", "better": "higher"}
     values |= {"estimate": "p", "trials": "n", "per": 100}
-    table = read_units(validate("rank-intervals", values))
+    table = read_flat(validate("rank-intervals", values))
     assert (table.shape, table.file_scale, len(table.units)) == ("proportion", 100, 52)
     assert table.units["trials"].sum() == 24_361
     assert "King’s College Hospital" in table.units["name"].tolist()

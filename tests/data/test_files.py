@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from reportkit.data import limits
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from tests.data.one_measure import read_flat
 
 ROWS = [("Doña Ana", 41, 1430), ("Köln", 25, 187), ("NA", 0, 22), ("St Mary’s", 7, 95)]
 FRAME = pd.DataFrame(ROWS, columns=["clinic", "deaths", "cases"])
@@ -25,7 +25,7 @@ def assert_same(table):
 
 
 def read_path(path, **settings):
-    return read_units(Parameters(data=path, **ROLES | settings))
+    return read_flat(Parameters(data=path, **ROLES | settings))
 
 
 def workbook(path, **sheets):
@@ -80,7 +80,7 @@ def test_open_document(tmp_path):
 
 def test_frames():
     for frame in (FRAME, FRAME.set_index("clinic"), FRAME.convert_dtypes(), FRAME.astype(object)):
-        assert_same(read_units(Parameters(**ROLES), frame))
+        assert_same(read_flat(Parameters(**ROLES), frame))
 
 
 def test_text_served_as_a_workbook(read):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from tests.data.one_measure import read_flat
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def patients():
 
 
 def read_people(frame, **settings):
-    return read_units(Parameters(**{"unit": "hospital", "outcome": "died"} | settings), frame)
+    return read_flat(Parameters(**{"unit": "hospital", "outcome": "died"} | settings), frame)
 
 
 def test_totals_and_case_mix(patients):

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from reportkit.data.composite.read import read_composite
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, validate
+from tests.data.one_measure import read_flat
 
 MARGIN = {"unit": "u", "estimate": "x", "margin": "#3", "smoothed": False}
 EXAMS = "school,passed,failed\nAsh,30,10\nBay,45,5\nCam,20,0\n"
@@ -54,10 +54,10 @@ def test_the_census_bureaus_margins(shared, file, stem, count):
     source = {"data": shared / f"{file}.csv", "unit": "GEO_ID"}
     roles = {"estimate": f"{stem}E", "smoothed": False, "better": "lower"}
     with pytest.raises(InputError, match="Give it as margin"):
-        read_units(Parameters(**source, **roles, se=f"{stem}M"))
+        read_flat(Parameters(**source, **roles, se=f"{stem}M"))
     roles["margin"] = f"{stem}M"
     roles["ci_level"] = 0.9
-    units = read_units(Parameters(**source, **roles)).units
+    units = read_flat(Parameters(**source, **roles)).units
     raw = pd.read_csv(source["data"], skiprows=[1])
     assert len(units) == count
     assert units["ci_high"].tolist() == pytest.approx(raw[f"{stem}E"] + raw[f"{stem}M"])

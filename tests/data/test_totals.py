@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from reportkit.data.composite.read import read_composite
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from tests.data.one_measure import read_flat
 
 LIMITS = {"estimate": "Value", "ci_low": "Low", "ci_high": "High", "smoothed": False}
 ESTIMATE = {"estimate": "x", "se": "e", "smoothed": False}
@@ -39,7 +39,7 @@ def test_codes_show_the_larger_areas(shared, file, settings, count):
     settings = LIMITS | settings
     labels = {role: settings.pop(role, None) for role in ("unit", "name")}
     source = {"data": shared / f"cases/{file}.csv", **labels}
-    alone = read_units(Parameters(**source, **settings))
+    alone = read_flat(Parameters(**source, **settings))
     composite = read_composite(Parameters(**source, measures={"m": settings | {"better": "lower"}}))
     assert len(alone.units) == count
     assert composite.units["unit"].tolist() == alone.units["unit"].tolist()
@@ -50,7 +50,7 @@ def test_places(shared, name):
     roles = {"estimate": "Data_Value", "ci_low": "#13", "ci_high": "#14", "smoothed": True}
     data = shared / "data/as_saved/cdc_places_heart_disease.csv"
     where = "DataValueTypeID=AgeAdjPrv"
-    table = read_units(Parameters(data=data, where=where, unit="LocationID", name=name, **roles))
+    table = read_flat(Parameters(data=data, where=where, unit="LocationID", name=name, **roles))
     assert (len(table.units), table.excluded["unit"].tolist()) == (3076, ["59"])
 
 
@@ -66,9 +66,9 @@ def test_scotlands_boards(shared):
     data = shared / "data/as_saved/scotland_cancer_waits.csv"
     roles = {"data": data, "unit": "HB", "events": "#9", "trials": "#7", "sum": True}
     where = "Quarter=2023Q2;CancerType=All Cancer Types"
-    assert len(read_units(Parameters(**roles, where=where)).units) == 14
+    assert len(read_flat(Parameters(**roles, where=where)).units) == 14
     with pytest.raises(InputError, match="'All Cancer Types' already adds up"):
-        read_units(Parameters(**roles, where="Quarter=2023Q2"))
+        read_flat(Parameters(**roles, where="Quarter=2023Q2"))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_person_rows():
     def units(sizes, **settings):
         areas = [area for area, size in sizes.items() for _ in range(size)]
         frame = pd.DataFrame({"area": areas, "died": [n % 2 for n in range(len(areas))]})
-        table = read_units(Parameters(unit="area", outcome="died", **settings), frame)
+        table = read_flat(Parameters(unit="area", outcome="died", **settings), frame)
         return table.units["unit"].tolist()
 
     towns = dict.fromkeys(TOWNS, 10)

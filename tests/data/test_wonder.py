@@ -6,8 +6,8 @@ import pytest
 
 from reportkit.data.composite.read import read_composite
 from reportkit.data.publishers.wonder import estimate_populations
-from reportkit.data.units import read_units
 from reportkit.parameters import Parameters, validate
+from tests.data.one_measure import read_flat
 
 
 def read(path, **parameters):
@@ -76,7 +76,7 @@ def test_a_default_export_says_how_many_counties_are_absent(tmp_path, county):
     )
     (path := tmp_path / "w.txt").write_text(text)
     roles = {"unit": f"{county} Code", "events": "Deaths", "exposure": "Population"}
-    for table in (read(path), read_units(Parameters(data=path, **roles))):
+    for table in (read(path), read_flat(Parameters(data=path, **roles))):
         assert "Of the 93 counties in Nebraska, 87 are absent" in table.cautions[0]
         assert (len(table.units), len(table.excluded)) == (6, 87)
         assert "Adams" in table.excluded["name"].tolist()

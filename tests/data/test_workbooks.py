@@ -8,9 +8,9 @@ import pytest
 import xlsxwriter
 
 from reportkit.data.files.workbook.number_format import number_format
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from tests.data.one_measure import read_flat
 
 CASES = Path(__file__).parents[1] / "cases"
 COUNTS = {"unit": "Ward", "events": "Deaths", "trials": "Patients"}
@@ -19,7 +19,7 @@ ROWS = [["Ward", "Deaths", "Patients"], ["Ash", 12, 400], ["Beech", 3, 200], ["E
 
 
 def read(path, **settings):
-    return read_units(Parameters(data=path, **settings))
+    return read_flat(Parameters(data=path, **settings))
 
 
 @pytest.fixture(params=["xlsx", "xls", "ods"])

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 from reportkit.parameters import names_for
-from reportkit.present.change import charts
+from reportkit.present.figures import change as charts
 from reportkit.publish.imprint import IMPRINT_NAMES
 
 BASE = {"unit": "id", "period": "year", "better": "higher", "draws": 400}

@@ -22,7 +22,7 @@ BY_AGE = {"age": "age", "events": "d", "exposure": "Population", "better": "lowe
 def short_chain(monkeypatch):
     monkeypatch.setattr("reportkit.stats.composite.joint.MOST_SWEEPS", 40)
     monkeypatch.setattr("reportkit.stats.composite.joint.KEPT_STATES", 4)
-    monkeypatch.setattr("reportkit.present.composite.league.COMPARISON_DRAWS", 50)
+    monkeypatch.setattr("reportkit.ranks.ranking.PAIRWISE_DRAWS", 50)
 
 
 @pytest.fixture
@@ -209,7 +209,7 @@ def test_a_measure_that_does_not_apply_is_not_filled_in(hospitals):
 
 def test_the_papers_method_leaves_out_only_units_that_do_not_exist(hospitals):
     ranking = rank(hospitals[0], **hospitals[1], method="published")
-    assert ranking.excluded["unit"].tolist() == ["u00", "u01"]
+    assert ranking.data.excluded["unit"].tolist() == ["u00", "u01"]
     assert ranking.table["measures_imputed"][:4].tolist() == [2, 1, 1, 1]
 
 

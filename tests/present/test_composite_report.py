@@ -16,9 +16,9 @@ from PIL import Image
 from reportkit.blocks import Comparison, Dataset, Figure, KeyFigures, Prose, Summaries, Table
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.parameters import Parameters, names_for
-from reportkit.present.composite.geometry import border, lay_flat
-from reportkit.present.composite.map_drawing import SHADES
-from reportkit.present.composite.map_figure import saved_map
+from reportkit.present.maps.atlas import saved_map
+from reportkit.present.maps.drawing import SHADES
+from reportkit.present.maps.geometry import border, lay_flat
 
 NAME = "quartile-certainty"
 CELLS = [c for c in nbformat.read(TEMPLATES / f"{NAME}.ipynb", 4).cells if c.cell_type == "code"]

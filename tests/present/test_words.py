@@ -1,6 +1,6 @@
 import pytest
 
-from reportkit.present.words import Noun, chance, listed, number, ordinal, shortened, significant
+from reportkit.text.words import Noun, chance, listed, number, ordinal, shortened, significant
 
 
 @pytest.mark.parametrize(

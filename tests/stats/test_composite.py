@@ -10,7 +10,7 @@ from benchmarks.county_frame import health_outcomes, read_frame
 from benchmarks.simulated_counties import Scenario, simulate
 from reportkit.errors import InputError
 from reportkit.stats.composite import (
-    Measure,
+    IndexMeasure,
     SpreadCheck,
     check_spread,
     fit_composite,
@@ -25,7 +25,7 @@ both_methods = pytest.mark.parametrize("method", ["published", "calibrated"])
 
 def estimates(y, variance, unit=None, **options):
     observations = Observations("normal", y, np.broadcast_to(variance, len(y)))
-    return Measure(observations, np.arange(len(y)) if unit is None else unit, True, **options)
+    return IndexMeasure(observations, np.arange(len(y)) if unit is None else unit, True, **options)
 
 
 def ranked(measures, units, method, design=None, group=None, draws=2000):
@@ -126,7 +126,7 @@ def test_a_group_without_data_shares_its_uncertainty():
 @both_methods
 def test_identical_units_get_identical_results(method):
     y = np.array([20, 35, 20, 50, 10, 20])
-    measure = Measure(Observations("binomial", y, np.full(6, 100)), np.arange(6), True)
+    measure = IndexMeasure(Observations("binomial", y, np.full(6, 100)), np.arange(6), True)
     result = ranked([measure], 8, method)
     ranks = result.overall
     for column in (ranks.rank, ranks.low, ranks.p_quartile, result.score.high, result.z[0]):
@@ -138,7 +138,7 @@ def test_identical_units_get_identical_results(method):
 @both_methods
 def test_units_that_differ_only_by_chance_are_not_told_apart(method):
     rows = Observations("binomial", 20 + np.arange(10) % 2, 100 + np.arange(10))
-    ranks = ranked([Measure(rows, np.arange(10), True)], 10, method).overall
+    ranks = ranked([IndexMeasure(rows, np.arange(10), True)], 10, method).overall
     assert ranks.expected_rank == pytest.approx(5.5, abs=0.5)
     assert (ranks.high - ranks.low >= 8).all()
 
@@ -192,7 +192,7 @@ def test_an_empty_level_and_a_wholly_suppressed_age_group_do_no_harm(method):
     rows = Observations("poisson", deaths, np.full(22, 1e4), y_max=np.maximum(deaths, 9))
     ages = {"stratum": np.arange(22) // 11, "stratum_weights": np.array([1.0, 2.0])}
     design = (np.arange(12) == 11)[:, None]
-    result = ranked([Measure(rows, np.arange(22) % 11, False, **ages)], 12, method, design)
+    result = ranked([IndexMeasure(rows, np.arange(22) % 11, False, **ages)], 12, method, design)
     assert result.values.mean[0, :11] == pytest.approx(deaths[:11] / 1e4, rel=0.15)
     assert result.values.high[0, 11] < 0.2
 
@@ -201,7 +201,7 @@ def test_only_the_joint_model_knows_that_a_suppressed_count_is_small():
     counts = np.random.default_rng(0).poisson(np.geomspace(5, 80, 40))
     small = counts < 10
     rows = Observations("poisson", counts * ~small, np.full(40, 1e3), y_max=np.maximum(counts, 9))
-    measures = [Measure(rows, np.arange(40), False)]
+    measures = [IndexMeasure(rows, np.arange(40), False)]
     joint, separate = (ranked(measures, 40, m).overall for m in ("calibrated", "published"))
     assert joint.rank[small].max() <= small.sum()
     assert separate.rank[small].min() > 10
@@ -239,7 +239,9 @@ def test_the_predictive_check_hides_small_counts_in_its_simulations_too():
     counts = rng.poisson(10 * rng.lognormal(0, 0.2, 1500))
     small = counts < 10
     rows = Observations("poisson", counts * ~small, np.full(1500, 1e3), y_max=np.maximum(counts, 9))
-    (check,) = check_spread(fit_composite([Measure(rows, np.arange(1500), False)], 1500), seed=1)
+    (check,) = check_spread(
+        fit_composite([IndexMeasure(rows, np.arange(1500), False)], 1500), seed=1
+    )
     assert not check.is_poor(1)
     assert check.observed == pytest.approx(check.replicated.mean(), rel=0.1)
 
@@ -248,7 +250,7 @@ def test_the_predictive_check_hides_small_counts_in_its_simulations_too():
     ("measures", "units", "terms", "message"),
     [
         ([estimates([1.0], 1)], 1, 0, "at least two units"),
-        ([estimates([1.0, 2.0], 1), estimates([], 1)], 2, 0, "Measure 2 has no data"),
+        ([estimates([1.0, 2.0], 1), estimates([], 1)], 2, 0, "IndexMeasure 2 has no data"),
         ([estimates([1.0, 2.0], 1)] * 20, 100_000, 0, "at most 14 measures"),
         ([estimates([1.0, 2.0], 1)] * 20, 2, 200, "at most 124"),
     ],

@@ -7,9 +7,9 @@ from scipy.linalg import block_diag
 
 from benchmarks.composite_calibration import LEAST_COVERAGE, METHODS, assess, summarise
 from benchmarks.simulated_counties import LOADINGS, UNIT_SDS, Scenario, simulate
-from reportkit.stats.composite import Measure, fit_composite, rank_composite, rankability
+from reportkit.stats.composite import IndexMeasure, fit_composite, rank_composite, rankability
 from reportkit.stats.composite.covariance import SCALE_PRIOR_SD, UnknownCovariance
-from reportkit.stats.composite.gaussian import Covariances, Evidence, Layout, condition
+from reportkit.stats.composite.gaussian import Covariances, Layout, SiteSums, condition
 from reportkit.stats.families import Observations
 
 
@@ -51,7 +51,7 @@ def related_estimates(units, spread, seed, trend=0.0):
     size = rng.lognormal(0, spread, units)
     truth = (rng.normal(size=units) + rng.normal(size=(5, units))) / 2**0.5 + trend * np.log(size)
     rows = (Observations("normal", rng.normal(y, (1.35 / size) ** 0.5), 1.35 / size) for y in truth)
-    return [Measure(one, np.arange(units), True) for one in rows], size
+    return [IndexMeasure(one, np.arange(units), True) for one in rows], size
 
 
 def test_rankability_counts_what_related_measures_share():
@@ -76,7 +76,9 @@ def test_size_enters_only_where_the_data_show_a_trend_and_adjusts_no_rank(trend)
 def test_an_error_that_follows_from_its_estimate_is_no_sign_of_size():
     deaths = np.random.default_rng(0).poisson(20, 450)
     rows = Observations("normal", np.log(deaths), 1 / deaths)
-    assert not fit_composite([Measure(rows, np.arange(450), False, logged=True)], 450).layout.sized
+    assert not fit_composite(
+        [IndexMeasure(rows, np.arange(450), False, logged=True)], 450
+    ).layout.sized
 
 
 @pytest.mark.parametrize("shared_error", [0, 0.45])
@@ -96,7 +98,7 @@ def test_elimination_agrees_with_dense_algebra(units):
     layout = Layout(np.c_[np.ones(units), rng.normal(size=(units, 2))], np.arange(units) % 3)
     matrices = stats.wishart(4, np.eye(2)).rvs(units + 3, rng)
     matrices[3] = 0  # a unit with no data
-    evidence = Evidence(matrices[3:], rng.normal(size=(units, 2)))
+    evidence = SiteSums(matrices[3:], rng.normal(size=(units, 2)))
     unit, group, slope = covariances = Covariances(*matrices[:3])
     posterior = condition(layout, evidence, covariances)
 
@@ -119,7 +121,7 @@ def test_elimination_agrees_with_dense_algebra(units):
 def test_with_no_data_the_chain_returns_its_prior(stretch):
     rng = np.random.default_rng(0)
     level = UnknownCovariance(0.1 * np.eye(2), np.eye(2), rng)
-    nothing, scales, correlations = Evidence(np.zeros((2, 2, 2)), np.zeros((2, 2))), [], []
+    nothing, scales, correlations = SiteSums(np.zeros((2, 2, 2)), np.zeros((2, 2))), [], []
     for _ in range(8000):
         effects = rng.normal(size=(2, 2)) @ np.linalg.cholesky(level.matrix).T
         level.update_from_effects(effects)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.join import Linked, find_among
-from reportkit.data.composite.table import CovariateColumn
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.table import CovariateColumn
 from reportkit.data.values.ids import read_ids, sort_key
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import quoted

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.table import MeasureTable
+from reportkit.data.table import MeasureTable
 from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters

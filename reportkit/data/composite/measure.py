@@ -10,11 +10,11 @@ import pandas as pd
 from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
 from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
 from reportkit.data.composite.join import Linked, find_among, with_column
-from reportkit.data.composite.small_counts import scale_of_shares, too_few_cases
-from reportkit.data.composite.table import MeasureTable
+from reportkit.data.composite.small_counts import too_few_cases
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import wonder, wonder_notes
 from reportkit.data.publishers.preset import position
+from reportkit.data.table import MeasureTable
 from reportkit.data.units.measure import MeasureRows, read_measure, what_is_needed
 from reportkit.data.units.repeats import telling_columns
 from reportkit.data.units.roles import (
@@ -25,6 +25,7 @@ from reportkit.data.units.roles import (
     role_names,
     with_names,
 )
+from reportkit.data.units.shares import scale_of_shares
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.wording import counted, listed, quoted

@@ -12,20 +12,21 @@ from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, read_one_measure
 from reportkit.data.composite.shapes import Outlines, read_outlines, us_county_outlines
 from reportkit.data.composite.small_counts import withheld_in
-from reportkit.data.composite.table import CompositeTable, CovariateColumn, MeasureTable
-from reportkit.data.composite.units import Roster, find_focus, read_roster, require_two
+from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import health_rankings, us_census, wonder
 from reportkit.data.publishers.preset import PLACE, Preset
+from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
+from reportkit.data.units.focus import find_focus
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
 
 
-def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> CompositeTable:
+def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> UnitTable:
     """Read `frame`, or else `settings.data`, with every further table that the settings name."""
     preset = _open(settings, frame)
     if not all(spec.data for spec in settings.measures.values()):
@@ -61,7 +62,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> C
     covariates = _covariates(roster, people, measures, settings)
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
     read: list[Sheet | FoundMeasure] = [*(table.sheet for table in roster.tables), *found]
-    return CompositeTable(
+    return UnitTable(
         settings=_with_place(settings, units),
         units=units,
         measures=measures,

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from reportkit.data.composite.join import Linked, find_among, keys_of, link, with_column
-from reportkit.data.composite.table import Focus
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
@@ -16,9 +15,9 @@ from reportkit.data.units.repeats import find_copies
 from reportkit.data.units.roles import count_columns, role_columns, role_names
 from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
 from reportkit.data.units.unit_rows import not_wanted
-from reportkit.data.values.ids import distinguish_names, id_key, match_units, read_ids, split_list
+from reportkit.data.values.ids import distinguish_names, read_ids, split_list
 from reportkit.data.values.row_filter import apply_where, read_where
-from reportkit.data.wording import counted, listed, quoted
+from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
@@ -172,22 +171,3 @@ def _group_label(sheet: Sheet, column: int, preset: Preset, settings: Parameters
     if len(words) < 4:  # an abbreviation keeps its capitals
         return words.upper() if len(words) > 1 else "group"
     return words
-
-
-def find_focus(settings: Parameters, units: pd.DataFrame, unranked: pd.DataFrame) -> Focus:
-    """A name that is both a group's and a unit's, as Delaware is, means the group."""
-    groups = {id_key(group): group for group in units["group"].unique()} if "group" in units else {}
-    everyone = pd.concat([units.filter(["unit", "name", "group"]), unranked]).fillna("")
-    known = {*groups, *map(id_key, everyone["name"])} if settings.focus else set()
-    typed = split_list(settings.focus, lambda name: id_key(name) in known)
-    ids = set(map(id_key, units["unit"])) if typed else set()
-    named_groups = [name for name in typed if id_key(name) in groups.keys() - ids]
-    named_units = match_units(
-        [name for name in typed if name not in named_groups], everyone, groups=True
-    )
-    for name, reason in unranked[unranked["unit"].isin(named_units)][["name", "reason"]].to_numpy():
-        raise InputError(f"focus: {quoted(name)} is not ranked, because {reason}.")
-    return Focus(
-        pd.Index(units["unit"]).get_indexer(pd.Index(named_units)).tolist(),
-        list(dict.fromkeys(groups[id_key(name)] for name in named_groups)),
-    )

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from reportkit.data.composite.table import OfficialInputs, SurveyCheck
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.table import OfficialInputs, SurveyCheck
 from reportkit.parameters import Measure
 
 # In a title, until `where` has settled which counties are ranked.

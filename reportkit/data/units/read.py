@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from reportkit.data.files.grid import Grid
@@ -10,8 +11,9 @@ from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
-from reportkit.data.table import UnitTable
+from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.data.units.case_mix import adjust_columns, outcome_column
+from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import (
     PERIOD,
     LabelColumns,
@@ -21,15 +23,17 @@ from reportkit.data.units.labels import (
     side_by_side,
 )
 from reportkit.data.units.measure import what_is_needed
+from reportkit.data.units.nouns import with_noun
 from reportkit.data.units.person_rows import columns_used, read_person_rows
 from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.units.roles_by_name import infer_figures, infer_labels
+from reportkit.data.units.shares import scale_of_shares
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
 from reportkit.data.values.row_filter import apply_where
 from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters
+from reportkit.parameters import Measure, Parameters, Roles
 
 
 def read_units(
@@ -45,7 +49,7 @@ def read_units(
     named = {role: f"#{column + 1}" for role, column in inferred.items()}
     if blocks:
         named["period"] = ""
-    settings = settings.model_copy(update=named)
+    given, settings = settings, settings.model_copy(update=named)
     columns = LabelColumns.find(sheet, settings)
     # Spellings are settled on the whole file, so that `where` does not change an id.
     labels = read_labels(whole, columns)
@@ -57,7 +61,8 @@ def read_units(
         found = read_person_rows(sheet, labels, columns, settings)
     else:
         found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
-    table = _finish(found, sheet, settings, _headings(sheet, settings, columns, blocks))
+    headings = _headings(sheet, settings, columns, blocks)
+    table = _finish(found, sheet, with_noun(given, headings), headings)
     if periods and len(table.periods) < 2:
         raise InputError(
             f"A change needs two periods, and {sheet.file_name} gives only "
@@ -65,7 +70,7 @@ def read_units(
         )
     if not inferred:
         return table
-    taken = listed(f"{quoted(table.columns[role])} as {role}" for role in inferred)
+    taken = listed(f"{quoted(headings[role])} as {role}" for role in inferred)
     note = f"Columns taken by their names: {taken}."
     return replace(table, inferred=tuple(inferred), reading=(*table.reading, note))
 
@@ -150,17 +155,35 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     notes = [*sheet.notes, *found.notes]
     if (names != units["name"]).any():
         notes.append("Where different units share a name, their group or id was added to it.")
-    return UnitTable(
+    labels = units.assign(name=names).filter(["unit", "name", "group", "period"])
+    rows = units.drop(columns=labels.columns).assign(unit=np.arange(len(units)))
+    spec = Measure.model_construct(**{role: getattr(settings, role) for role in Roles.model_fields})
+    nobody = np.zeros(len(units), bool)
+    measure = MeasureTable(
+        name="measure",
+        spec=spec,
         shape=found.shape,
-        units=units.assign(name=names),
-        excluded=excluded,
-        columns=columns,
+        rows=rows,
+        ages=(),
         file_name=sheet.file_name,
+        columns=columns,
+        exempt=nobody,
+        blanked=nobody,
+        file_scale=found.file_scale,
+        whole=scale_of_shares(rows, spec, columns.get("estimate", "")),
+        people=found.people,
+    )
+    return UnitTable(
+        settings=settings,
+        units=labels,
+        measures=(measure,),
+        excluded=excluded,
+        file_name=sheet.file_name,
+        group_label=columns.get("group", "group"),
         reading=tuple(dict.fromkeys(notes)),
         cautions=tuple(dict.fromkeys([*sheet.cautions, *found.cautions])),
+        focus=find_focus(settings, labels),
         periods=tuple(units["period"].unique()) if "period" in units else (),
-        file_scale=found.file_scale,
-        people=found.people,
     )
 
 

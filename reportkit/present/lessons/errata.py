@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from reportkit.present.exercise import Answer
+from reportkit.present.exercises.exercise import Answer
 from reportkit.present.lessons.widgets import answer
-from reportkit.present.words import listed, number
+from reportkit.text.words import listed, number
 
 
 def wrong_counts(found: pd.DataFrame) -> Answer:

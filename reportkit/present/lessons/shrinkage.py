@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Figure
-from reportkit.present.exercise import Answer
+from reportkit.present.exercises.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, RULE, canvas, finish, styled
 from reportkit.present.lessons.widgets import SIMULATED, Explorer, answer, slider
-from reportkit.present.words import number, percent
 from reportkit.stats.pairwise import normal_expected_ranks
+from reportkit.text.words import number, percent
 
 REPEATS = 300
 

@@ -7,7 +7,7 @@ import ipywidgets
 
 from reportkit.blocks import Block
 from reportkit.parameters import Parameters
-from reportkit.present.exercise import Answer
+from reportkit.present.exercises.exercise import Answer
 
 SIMULATED = Parameters(simulated=True)
 

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure
-from reportkit.present.exercise import Answer
+from reportkit.present.exercises.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, finish, styled
-from reportkit.present.intervals import rank_axis
+from reportkit.present.figures.intervals import rank_axis
 from reportkit.present.lessons.widgets import SIMULATED, Explorer, answer, slider
-from reportkit.present.words import agree, number, ordinal, percent
+from reportkit.text.words import agree, number, ordinal, percent
 
 REPEATS = 2000
 COLOURS = (NAVY, TEAL, PLUM)

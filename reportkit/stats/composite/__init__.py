@@ -3,7 +3,7 @@
 from reportkit.stats.composite.checks import SpreadCheck, check_spread
 from reportkit.stats.composite.draws import Draws, sample_composite
 from reportkit.stats.composite.fit import CompositeFit, PartFit, fit_composite
-from reportkit.stats.composite.measures import Measure
+from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.moments import Estimate
 from reportkit.stats.composite.official import OfficialRanks, official_ranks
 from reportkit.stats.composite.rankability import Rankability, equality_p_value, rankability
@@ -15,7 +15,7 @@ __all__ = [
     "CompositeRanks",
     "Draws",
     "Estimate",
-    "Measure",
+    "IndexMeasure",
     "OfficialRanks",
     "PartFit",
     "Rankability",

@@ -1,4 +1,4 @@
-"""Posterior predictive checks: could the fitted model have produced data as spread out as these?"""
+"""Conditional predictive checks: could the fitted model have produced data as spread out as these?"""
 
 from dataclasses import dataclass
 

@@ -7,7 +7,7 @@ half-normal. Unlike a plain inverse Wishart, it lets a variance be as near zero 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from reportkit.stats.composite.gaussian import Evidence
+from reportkit.stats.composite.gaussian import SiteSums
 
 SCALE_PRIOR_SD = 0.5
 # Of each variance's own prior. With 4, a correlation has a prior SD of about 0.4.
@@ -44,7 +44,7 @@ class UnknownCovariance:
             if cost < allowances[part] and scales[part] + change > SMALLEST_SCALE:
                 scales[part] += change
 
-    def stretch(self, share: np.ndarray, predictors: np.ndarray, evidence: Evidence) -> np.ndarray:
+    def stretch(self, share: np.ndarray, predictors: np.ndarray, evidence: SiteSums) -> np.ndarray:
         """Rescale each part's effects and scale together. This mixes well where data are weak.
 
         `share` (units, parts) is what these effects add to `predictors`, returned updated.

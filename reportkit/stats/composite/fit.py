@@ -9,9 +9,9 @@ import numpy as np
 
 from reportkit.errors import InputError
 from reportkit.stats.composite.correlations import to_correlation
-from reportkit.stats.composite.gaussian import Layout, Posterior, condition, gather
+from reportkit.stats.composite.gaussian import Conditional, Layout, condition, gather
 from reportkit.stats.composite.joint import Learned, average, learn_jointly, plan_chain
-from reportkit.stats.composite.measures import Measure, Part, split_into_parts
+from reportkit.stats.composite.measures import IndexMeasure, Part, split_into_parts
 from reportkit.stats.composite.separate import fit_part, gather_fits, without_censored
 from reportkit.stats.composite.size_trend import log_sizes, shows_trend, with_size
 from reportkit.stats.composite.widening import Leeway, clear_skew, find_leeway
@@ -46,7 +46,7 @@ class PartFit:
 
 @dataclass(frozen=True, eq=False)
 class CompositeFit:
-    measures: tuple[Measure, ...]
+    measures: tuple[IndexMeasure, ...]
     method: Method
     has_data: np.ndarray  # (measures, units)
     applies: np.ndarray  # (measures, units)
@@ -62,7 +62,7 @@ class CompositeFit:
     twins: np.ndarray = field(repr=False)  # a label shared by units with identical inputs
     inputs: tuple[Part, ...] = field(repr=False)
     separate: tuple[MixedFit, ...] = field(repr=False)  # each input by maximum likelihood
-    posteriors: tuple[Posterior, ...] = field(repr=False)  # draws come from their equal mixture
+    posteriors: tuple[Conditional, ...] = field(repr=False)  # draws come from their equal mixture
 
     @property
     def layout(self) -> Layout:
@@ -74,7 +74,7 @@ class CompositeFit:
 
 
 def fit_composite(
-    measures: Sequence[Measure],
+    measures: Sequence[IndexMeasure],
     units: int,
     design: np.ndarray | None = None,
     group: np.ndarray | None = None,
@@ -179,7 +179,7 @@ def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
     return lambda: progress(next(done), steps) if progress else None
 
 
-def _part_weights(measures: Sequence[Measure], parts: Sequence[Part]) -> np.ndarray:
+def _part_weights(measures: Sequence[IndexMeasure], parts: Sequence[Part]) -> np.ndarray:
     """Each part's weight in the index, negative where lower is better."""
     pooling = _pooling(parts)
     return np.array([m.sign * m.weight for m in measures]) @ (
@@ -192,7 +192,7 @@ def _describe(
     fits: Sequence[MixedFit],
     unit_variances: np.ndarray,
     group_variances: np.ndarray,
-    posteriors: Sequence[Posterior],
+    posteriors: Sequence[Conditional],
     to_original: np.ndarray,
 ) -> tuple[PartFit, ...]:
     means = np.array([to_original @ posterior.mean.coefficients for posterior in posteriors])
@@ -239,7 +239,7 @@ def _twins(parts: Sequence[Part], layout: Layout, applies: np.ndarray) -> np.nda
     )
 
 
-def _for_drawing(posterior: Posterior, parts: Sequence[Part]) -> Posterior:
+def _for_drawing(posterior: Conditional, parts: Sequence[Part]) -> Conditional:
     """Single precision, which is twice as quick, and smoothed estimates as they were published."""
     names = ("coefficient_root", "group_gain", "group_root", "unit_gain", "unit_root")
     single = {name: getattr(posterior, name).astype(np.float32, order="C") for name in names}

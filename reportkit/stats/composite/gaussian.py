@@ -79,18 +79,18 @@ def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Site
     return sites
 
 
-class Evidence(NamedTuple):
+class SiteSums(NamedTuple):
     """Each unit's log likelihood as pull @ x - x @ precision @ x / 2."""
 
     precision: np.ndarray  # (units, parts, parts)
     pull: np.ndarray  # (units, parts)
 
 
-def gather(sites: Sites, error_precision: np.ndarray) -> Evidence:
+def gather(sites: Sites, error_precision: np.ndarray) -> SiteSums:
     """Join each unit's cells, given the inverse correlation matrix of their sampling errors."""
     root = np.sqrt(np.maximum(sites.precision, 1e-30))
     precision = root[:, :, None] * error_precision * root[:, None, :]
-    return Evidence(precision, root * _apply(error_precision, sites.pull / root))
+    return SiteSums(precision, root * _apply(error_precision, sites.pull / root))
 
 
 class Effects(NamedTuple):
@@ -102,7 +102,7 @@ class Effects(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class Conditional:
     """A normal distribution, held as what it takes to draw from it level by level."""
 
     layout: Layout
@@ -132,7 +132,7 @@ class Posterior:
         return np.sqrt(np.einsum("ukl,ukl->uk", self.unit_root, self.unit_root))
 
 
-def condition(layout: Layout, evidence: Evidence, covariances: Covariances) -> Posterior:
+def condition(layout: Layout, evidence: SiteSums, covariances: Covariances) -> Conditional:
     """The posterior of every effect, given the covariances."""
     (units, terms), parts = layout.design.shape, evidence.pull.shape[1]
     unit_prior, group_prior, slope_prior = np.linalg.inv(covariances)
@@ -159,7 +159,7 @@ def condition(layout: Layout, evidence: Evidence, covariances: Covariances) -> P
     coefficients, groups = flat.reshape(terms, parts), group_own + group_gain @ flat
     predictors = own + _apply(unit_gain, layout.design @ coefficients + groups[layout.group])
     mean = Effects(coefficients, groups, predictors)
-    return Posterior(layout, mean, root, group_gain, group_root, unit_gain, unit_root)
+    return Conditional(layout, mean, root, group_gain, group_root, unit_gain, unit_root)
 
 
 def _coefficient_precision(

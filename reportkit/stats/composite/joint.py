@@ -9,8 +9,8 @@ from reportkit.stats.composite import correlations
 from reportkit.stats.composite.covariance import UnknownCovariance
 from reportkit.stats.composite.gaussian import (
     Covariances,
-    Evidence,
     Layout,
+    SiteSums,
     approximate,
     condition,
     gather,
@@ -34,7 +34,7 @@ SEED = 2013  # a fit is a function of the data alone
 class Learned:
     """What the draws are conditioned on."""
 
-    evidence: Evidence
+    evidence: SiteSums
     states: tuple[Covariances, ...]
     error_correlation: np.ndarray
     sweeps: int

@@ -16,7 +16,7 @@ NEARLY_EXACT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class IndexMeasure:
     """One measure, with at most one row per unit and stratum. A unit may have no row."""
 
     observations: Observations
@@ -83,7 +83,7 @@ class Part:
         return 1.0
 
 
-def split_into_parts(measures: Sequence[Measure]) -> tuple[Part, ...]:
+def split_into_parts(measures: Sequence[IndexMeasure]) -> tuple[Part, ...]:
     """A part for each measure, or for each of its strata that has any rows."""
     parts = []
     for index, measure in enumerate(measures):
@@ -96,7 +96,7 @@ def split_into_parts(measures: Sequence[Measure]) -> tuple[Part, ...]:
     return tuple(parts)
 
 
-def _part(index: int, measure: Measure, stratum: int | None) -> Part:
+def _part(index: int, measure: IndexMeasure, stratum: int | None) -> Part:
     rows, weight = np.arange(len(measure.observations)), 1.0
     if stratum is not None:
         if measure.stratum_weights is None:

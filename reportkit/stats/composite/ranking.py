@@ -1,10 +1,11 @@
 """One pass over the draws that ranks the index in every way and summarises its measures."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from os import cpu_count
-from threading import Lock
 
 import numpy as np
 
@@ -33,7 +34,10 @@ from reportkit.stats.composite.widening import (
     widen_values,
 )
 from reportkit.stats.ranks import RankSummary, RankTally
+from reportkit.stats.tally import Count, Sums, run_tallies
 from reportkit.stats.threads import one_thread
+
+Score = Callable[[np.ndarray], np.ndarray]  # from (measures, draws, units) z-scores
 
 MAX_THREADS = 2  # each holds a chunk, and more would only queue for the tallies
 # Few units' draws are far from any simple shape, so some are kept and their limits are counted.
@@ -62,33 +66,25 @@ def rank_composite(
     progress: Progress | None = None,
     overall_only: bool = False,
     threads: int | None = None,
+    score: Score | None = None,
 ) -> CompositeRanks:
     """Draw, rank and summarise. The result does not depend on the number of threads.
 
-    `overall_only` leaves out ranks within groups, by domain and adjusted for covariates.
+    `overall_only` leaves out ranks within groups, by domain and adjusted for covariates. `score`
+    takes the place of the weighted mean.
     """
-    work, sizes = (
-        _Pass(fit, seed, overall_only, ceil(draws / MOST_DRAWS_KEPT)),
-        chunk_sizes(fit, draws),
-    )
-    pool = ThreadPoolExecutor(threads or min(MAX_THREADS, cpu_count() or 1))
-    totals: dict[str, np.ndarray] = {}
-    with one_thread():
-        try:
-            # Tallies are whole numbers, so their order is free. Sums are added here, in order.
-            for number, sums in enumerate(pool.map(work.add, range(len(sizes)), sizes), start=1):
-                totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
-                if progress:
-                    progress(sum(sizes[:number]), draws)
-            rank_level = level_for_ranks(level, fit.skew)
-            summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies)
-            means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
-            values = _value_estimates(fit, means["values"], level)
-            overall, *others = summaries
-        finally:
-            pool.shutdown(cancel_futures=True)
-    score = skewed_estimate(means["score"], level)
-    shared = _shared_sd(fit.layout.group, score, means["with_group"])
+    sizes = chunk_sizes(fit, draws)
+    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit))
+    threads = threads or min(MAX_THREADS, cpu_count() or 1)
+    totals = run_tallies(work.add, range(len(sizes)), work.tallies, threads, progress)
+    means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
+    rank_level = level_for_ranks(level, fit.skew)
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies.values())
+        values = _value_estimates(fit, means["values"], level)
+        overall, *others = summaries
+    scores = skewed_estimate(means["score"], level)
+    shared = _shared_sd(fit.layout.group, scores, means["with_group"])
     # Only a domain's tally has groups among the others: those it applies to, and the rest.
     others = [ranks.within or ranks for ranks in others]
     if work.kept:
@@ -97,18 +93,18 @@ def rank_composite(
         origin, unit = value_scale(fit.inputs)
         low, high = origin + unit * limits[:, :-1]
         values = _around_mean(values, low, high)
-        score = _around_mean(score, *limits[:, -1])
+        scores = _around_mean(scores, *limits[:, -1])
     if fit.leeway:
         unknown = share_unknown(fit.measures, means["z"])
-        score = widen_scores(score, unknown)
+        scores = widen_scores(scores, unknown)
         values = widen_values(fit.measures, values, fit.leeway, unknown)
         overall, *others = map(_holding_its_rank, (overall, *others))
     return CompositeRanks(
         overall=overall,
         domains=dict(zip(work.domains, others, strict=False)),
         adjusted=others[-1] if work.adjusts else None,
-        score=score,
-        own_sd=np.sqrt(score.sd**2 - shared**2),
+        score=scores,
+        own_sd=np.sqrt(scores.sd**2 - shared**2),
         shared_sd=shared,
         values=values,
         z=means["z"],
@@ -118,8 +114,11 @@ def rank_composite(
 class _Pass:
     """The tallies: of the index, then of each domain, then of the adjusted index."""
 
-    def __init__(self, fit: CompositeFit, seed: int, overall_only: bool, keep_every: int) -> None:
-        self.fit, self.seed, self.keep_every = fit, seed, keep_every
+    def __init__(
+        self, fit: CompositeFit, seed: int, overall_only: bool, sizes: list[int], score: Score
+    ) -> None:
+        self.fit, self.seed, self.sizes, self.score = fit, seed, sizes, score
+        self.keep_every = ceil(sum(sizes) / MOST_DRAWS_KEPT)
         self.keeps = fit.method == "calibrated" and len(fit.twins) <= MOST_UNITS_COUNTED
         self.kept: dict[int, np.ndarray] = {}  # by chunk: the measures' values, then the score
         names = dict.fromkeys(measure.domain for measure in fit.measures)
@@ -127,31 +126,30 @@ class _Pass:
         self.adjusts = not overall_only and fit.layout.covariates.stop > 1
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
-        self.tallies = [RankTally(units, groups=groups, twins=fit.twins)]
+        self.tallies = {"index": RankTally(units, groups=groups, twins=fit.twins)}
         for domain in self.domains:
             members = fit.members(domain)
             apart = None if members.all() else members
-            self.tallies.append(RankTally(units, groups=apart, twins=fit.twins))
+            self.tallies[f"domain {domain}"] = RankTally(units, groups=apart, twins=fit.twins)
         if self.adjusts:
-            self.tallies.append(RankTally(units, twins=fit.twins))
-        self.locks = [Lock() for _ in self.tallies]
+            self.tallies["adjusted"] = RankTally(units, twins=fit.twins)
 
-    def add(self, number: int, draws: int) -> dict[str, np.ndarray]:
+    def add(self, number: int, count: Count) -> Sums:
         """Tally one chunk, and return its sums over the draws."""
-        fit = self.fit
+        fit, draws = self.fit, self.sizes[number]
         chunk = Chunk(fit, self.seed, number, draws)
         if self.adjusts:
             adjusted = to_z(fit, to_values(fit.inputs, chunk.adjusted_predictors()))
-            self._tally(-1, to_score(fit, adjusted))
+            count("adjusted", self.score(adjusted))
             del adjusted
         values = to_values(fit.inputs, chunk.predictors)
         sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
         kept = values[:, :: self.keep_every].copy() if self.keeps else None
         z = to_z(fit, values)
-        for index, domain in enumerate(self.domains, start=1):
-            self._tally(index, to_score(fit, z, domain))
-        score = to_score(fit, z)
-        self._tally(0, score)
+        for domain in self.domains:
+            count(f"domain {domain}", to_score(fit, z, domain))
+        score = self.score(z).astype(np.float32, copy=False)
+        count("index", score)
         if kept is not None:
             self.kept[number] = np.concatenate([kept, score[None, :: self.keep_every]])
         group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
@@ -160,10 +158,6 @@ class _Pass:
             "score": power_sums(score, 3),
             "with_group": np.einsum("du,du->u", score, group_totals).astype(float),
         }
-
-    def _tally(self, index: int, scores: np.ndarray) -> None:
-        with self.locks[index]:
-            self.tallies[index].add(scores)
 
 
 def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Estimate:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from reportkit.stats.composite.gaussian import Layout, condition, gather
-from reportkit.stats.composite.measures import Measure
+from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.separate import Separate
 from reportkit.stats.mixed import standardise
 
@@ -23,7 +23,7 @@ ERROR_SPREAD = 4
 
 
 def log_sizes(
-    measures: Sequence[Measure], units: int, population: np.ndarray | None = None
+    measures: Sequence[IndexMeasure], units: int, population: np.ndarray | None = None
 ) -> np.ndarray:
     """Each unit's log size: the mean of its population's and its denominators', each centred."""
     found = [] if population is None else [np.log(population)]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from reportkit.stats.composite.correlations import TRUE_SD
-from reportkit.stats.composite.gaussian import Posterior
+from reportkit.stats.composite.gaussian import Conditional
 from reportkit.stats.composite.joint import Learned, average
-from reportkit.stats.composite.measures import Measure
+from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.moments import Estimate
 from reportkit.stats.families import inverse_link, link
 
@@ -28,7 +28,7 @@ class Leeway(NamedTuple):
     more_spread: np.ndarray  # if each variance between units were one SD larger
 
 
-def find_leeway(measures: Sequence[Measure], pooling: np.ndarray, learned: Learned) -> Leeway:
+def find_leeway(measures: Sequence[IndexMeasure], pooling: np.ndarray, learned: Learned) -> Leeway:
     """`pooling` (measures, parts) says how much each part adds to its measure."""
     mean, precision = average(learned.states).unit, learned.evidence.precision
     growth = np.sqrt(1 + learned.variance_errors / np.diag(mean))
@@ -46,7 +46,7 @@ def find_leeway(measures: Sequence[Measure], pooling: np.ndarray, learned: Learn
     return Leeway(*np.where(modelled, np.maximum(np.array([alone, spread]) / usual, 1), 1))
 
 
-def clear_skew(posterior: Posterior, weights: np.ndarray) -> float:
+def clear_skew(posterior: Conditional, weights: np.ndarray) -> float:
     """The size of the skewness of the units' own effects on the index, less two standard errors.
 
     `weights` are the parts' in the index, with their signs.
@@ -65,7 +65,7 @@ def level_for_ranks(level: float, skew: float) -> float:
     return 1 - (1 - level) / (1 + min(skew / SKEW_THAT_HALVES_TAILS, 1)) if skew else level
 
 
-def share_unknown(measures: Sequence[Measure], z: np.ndarray) -> float:
+def share_unknown(measures: Sequence[IndexMeasure], z: np.ndarray) -> float:
     """A correlation's SD given the data, over its prior SD. `z` holds the mean z-scores."""
     reliability = np.average(z.var(axis=1, ddof=1), weights=[m.weight for m in measures])
     information = (z.shape[1] - 1) * reliability**2 / max(1 - reliability**2, 1e-12)
@@ -81,7 +81,7 @@ def widen_scores(score: Estimate, unknown: float) -> Estimate:
 
 
 def widen_values(
-    measures: Sequence[Measure], values: Estimate, leeway: Leeway, unknown: float
+    measures: Sequence[IndexMeasure], values: Estimate, leeway: Leeway, unknown: float
 ) -> Estimate:
     """Towards what each measure would have if it learned nothing from the others.
 

@@ -7,13 +7,13 @@ from reportkit.stats.posterior.normal import (
     plug_in_posterior,
 )
 from reportkit.stats.posterior.population import FittedPrior
-from reportkit.stats.posterior.summary import Posterior, PosteriorSummary, summarise_posterior
+from reportkit.stats.posterior.summary import Levels, PosteriorSummary, summarise_posterior
 
 __all__ = [
     "CalibratedPosterior",
     "FittedPrior",
+    "Levels",
     "NormalPosterior",
-    "Posterior",
     "PosteriorSummary",
     "calibrated_posterior",
     "independent_posterior",

@@ -7,6 +7,7 @@ from math import ceil, isqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed
@@ -42,7 +43,9 @@ def calibrated_posterior(
     A `curve` informs and does not adjust: each unit is shrunk towards its own point on it, and the
     curve's effect stays in its level. A `rival` is a curve that the data neither show nor rule out.
     """
-    with_rival = rival and partial(calibrated_posterior, observations, fit, unit, design, rival)
+    with_rival = (
+        partial(calibrated_posterior, observations, fit, unit, design, rival) if rival else None
+    )
     unit, units = unit_of_rows(observations, unit), len(fit.unit_modes)
     trend, known = (curve or Curve.flat(units)).columns, np.zeros(units)
     if trend.size:
@@ -129,6 +132,17 @@ class CalibratedPosterior:
         if self._rival:
             limits = np.vstack([limits, [self._rival()._generous().quantiles(shares)]])
         return np.array([limits[:, 0].min(axis=0), limits[:, 1].max(axis=0)])
+
+    def prior_for(self, unit: int, bands: int = 16) -> tuple[np.ndarray, np.ndarray, float]:
+        """What the other units say of this one: the middles of some bands of levels, its chance of
+        lying in each before its own data are seen, and the shift that shared coefficients add."""
+        grid, own = self._grid, slice(unit, unit + 1)
+        shares = ndtr(np.linspace(-3, 3, bands + 1))[None]
+        edges = inverse_cdf(grid.cell_edges[own], self._mass[own], shares)[0]
+        prior = np.append(0, np.cumsum(self._average_bins(own)[0]))
+        chances = np.diff(np.interp(edges, grid.edges, prior / prior[-1]))
+        shift = self.mean[unit] - self._grid_mean[unit] - self._known[unit]
+        return (edges[1:] + edges[:-1]) / 2 + self._known[unit], chances, float(shift)
 
     def _generous(self) -> "CalibratedPosterior":
         weight, sd = self._population.weight, self._population.sd

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from reportkit.stats.pairwise import PairwiseTally
 from reportkit.stats.ranks import RankSummary, RankTally
+from reportkit.stats.tally import Count, Sums, Tally, run_tallies
 from reportkit.stats.threads import one_thread
 
 
-class Posterior(Protocol):
+class Levels(Protocol):
     """The units' true levels on the link scale: intercept plus effect, without any offset."""
 
     @property
@@ -43,11 +44,12 @@ class PosteriorSummary:
     median: np.ndarray
     high: np.ndarray
     pairwise: np.ndarray | None  # [i, k]: the chance that chosen unit i is worse than k
+    integrated: bool  # expected ranks did not come from the draws
 
 
 @one_thread()
 def summarise_posterior(
-    posterior: Posterior,
+    posterior: Levels,
     higher_is_better: bool,
     level: float,
     draws: int,
@@ -56,28 +58,40 @@ def summarise_posterior(
     groups: ArrayLike | None = None,
     twins: np.ndarray | None = None,
     chosen: np.ndarray | None = None,
+    expected_rank: np.ndarray | None = None,
 ) -> PosteriorSummary:
-    """Rank the draws. `chosen` lists the units, up to a few hundred, to compare in pairs."""
+    """Rank the draws. `chosen` lists the units, up to a few hundred, to compare in pairs.
+
+    An `expected_rank` from a formula, with the best first, takes the place of the posterior's.
+    """
     units = len(posterior.mean)
     twins = np.arange(units) if twins is None else np.unique(twins, return_inverse=True)[1]
     tally = RankTally(units, top, groups, twins)
     pairs = None if chosen is None else PairwiseTally(chosen, twins)
-    for chunk in posterior.draws(draws, seed):
+    tallies: dict[str, Tally] = {"ranks": tally} | ({"pairs": pairs} if pairs else {})
+
+    def scored(chunk: np.ndarray, count: Count) -> Sums:
         scores = chunk if higher_is_better else -chunk
-        tally.add(scores)
-        if pairs:
-            pairs.add(scores)
+        for name in tallies:
+            count(name, scores)
+        return {}
+
+    run_tallies(scored, posterior.draws(draws, seed), tallies)
 
     first_twin = np.unique(twins, return_index=True)[1][twins]
-    exact = posterior.expected_ranks()
+    exact = expected_rank
+    if exact is None and (exact := posterior.expected_ranks()) is not None and not higher_is_better:
+        exact = units + 1 - exact
     if exact is not None:
         # Rounding lets units tie that differ only by the order of adding.
         above_middle = np.round(exact[first_twin] - (units + 1) / 2, 10)
-        exact = (units + 1) / 2 + (above_middle if higher_is_better else -above_middle)
+        exact = (units + 1) / 2 + above_middle
     pairwise = None
     if pairs:
         everyone = len(pairs.chosen) == units
         pairwise = pairs.chances(exact[pairs.chosen] if everyone and exact is not None else None)
     low, high = posterior.interval(level)[:, first_twin]
     median = posterior.quantiles([0.5])[0, first_twin]
-    return PosteriorSummary(tally.summary(level, exact), low, median, high, pairwise)
+    return PosteriorSummary(
+        tally.summary(level, exact), low, median, high, pairwise, exact is not None
+    )

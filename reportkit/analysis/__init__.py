@@ -1,1 +1,0 @@
-"""Statistics with their labels kept on: the Python API."""

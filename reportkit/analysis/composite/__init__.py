@@ -1,1 +1,0 @@
-"""Composite indices: several measures, weighted into one rank."""

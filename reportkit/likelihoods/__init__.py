@@ -1,0 +1,1 @@
+"""What each unit's own data say: one file for each kind of evidence."""

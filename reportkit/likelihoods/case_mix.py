@@ -1,0 +1,153 @@
+"""People's rows become a model's rows: case mix, clusters, and units whose totals are withheld."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from reportkit.data.table import People
+from reportkit.errors import InputError
+from reportkit.likelihoods.scale import Scale, log_odds_scale
+from reportkit.parameters import Parameters
+from reportkit.stats.case_mix import Slopes, StandardRate, informative, within_slopes
+from reportkit.stats.clusters import cluster_correlation, deflated, design_effects
+from reportkit.stats.families import Observations
+from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Adjustment:
+    """Case-mix coefficients, and the rows that they adjust."""
+
+    terms: tuple[str, ...]
+    slopes: Slopes
+    reportable: np.ndarray  # whether each term splits people into parts with no small count
+    observations: Observations  # with each row's case mix as its offset
+    unit: np.ndarray
+    design: np.ndarray  # how each offset moves with standard normal errors in the coefficients
+    scale: Scale  # from a level to its rate among everyone
+
+
+def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, float]:
+    """Each unit's design effect, and the correlation within clusters from which it comes."""
+    assert people.cluster is not None
+    shown, unit = _shown(people, totals)
+    assert shown.cluster is not None
+    rows, correlation = Observations("binomial", shown.events, shown.trials), 1.0
+    if len(rows):
+        if shown.terms:
+            rows = shifted(rows, shown.design @ within_slopes(rows, unit, shown.design).values)
+        correlation = cluster_correlation(rows, unit, shown.cluster)
+    listed, unit = np.unique(people.unit, return_inverse=True)
+    effects = np.ones(len(totals))
+    effects[listed] = design_effects(people.trials, unit, people.cluster, correlation)
+    return effects, correlation
+
+
+def adjust(
+    people: People,
+    totals: Observations,
+    design_effect: np.ndarray,
+    average: float,
+    settings: Parameters,
+) -> Adjustment:
+    """Only units whose totals are shown inform the coefficients. Any other becomes one row: its
+    range of events, at its people's mean risk."""
+    shown, among_shown = _shown(people, totals)
+    counts = Observations("binomial", shown.events, shown.trials)
+    if not (len(counts) and informative(counts, among_shown).any()):
+        raise InputError(
+            "Case mix cannot be estimated: that takes a unit in which some people have the event "
+            "and some do not, and whose counts are not withheld. Leave out adjust, pool more "
+            "periods, or lower suppress_below if the report is not to be published."
+        )
+    rows, calibrated = deflated(counts, design_effect[shown.unit]), settings.method == "calibrated"
+    slopes = within_slopes(rows, among_shown, shown.design, conditional=calibrated)
+
+    offset = people.design @ slopes.values
+    middle = np.average(offset, weights=people.trials)
+    risk = expit(
+        StandardRate(offset - middle, people.trials).level(logit(average)) + offset - middle
+    )
+    # About this centre, an error in the coefficients leaves the average rate where it is.
+    weight = people.trials * (risk * (1 - risk) if calibrated else 1)
+    centre = weight @ people.design / weight.sum()
+    offset -= centre @ slopes.values
+    standard = StandardRate(offset, people.trials)
+
+    hidden = np.flatnonzero(totals.censored)
+    held, mix = _at_mean_risk(people, offset, centre, totals, standard, average)
+    ranges = deflated(totals.take(hidden), design_effect[hidden])
+    observations = Observations(
+        "binomial",
+        np.append(rows.y, ranges.y),
+        np.append(rows.size, ranges.size),
+        np.append(offset[~totals.censored[people.unit]], held[hidden]),
+        np.append(rows.y, count_range(ranges)[1]) if hidden.size else None,
+    )
+    plain = log_odds_scale()
+    return Adjustment(
+        people.terms,
+        slopes,
+        _reportable(shown, settings.small_count_rule),
+        observations,
+        np.append(shown.unit, hidden),
+        (np.vstack([shown.design, mix[hidden]]) - centre) @ slopes.root,
+        replace(
+            plain,
+            forward=lambda rate: standard.level(plain.forward(rate)),
+            back=lambda level: plain.back(standard.log_odds(level)),
+        ),
+    )
+
+
+def _shown(people: People, totals: Observations) -> tuple[People, np.ndarray]:
+    """The people of units whose totals are shown, and those units numbered from 0."""
+    shown = people.take(~totals.censored[people.unit]) if totals.censored.any() else people
+    return shown, pd.factorize(shown.unit, sort=True)[0]
+
+
+def _at_mean_risk(
+    people: People,
+    offset: np.ndarray,
+    centre: np.ndarray,
+    totals: Observations,
+    standard: StandardRate,
+    average: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each withheld unit, the one offset that gives its people's mean risk, and its case mix.
+
+    Both are taken at the average level, or as near to it as the unit's range allows. A unit too
+    small to have any people here is given the average case mix.
+    """
+    level = standard.level(logit(average))
+    held, mix = np.full(len(totals), logit(average) - level), np.tile(centre, (len(totals), 1))
+    wanted = totals.censored[people.unit]
+    if wanted.any():
+        units, unit = np.unique(people.unit[wanted], return_inverse=True)
+        rows = Observations("binomial", 0 * unit, people.trials[wanted], offset[wanted])
+        ranges = totals.take(units)
+        expected = np.bincount(unit, rows.size * expit(level + offset[wanted]))
+        count = np.clip(expected, ranges.y, ranges.y_max)
+        own = level_expecting(rows, unit, count)[0]
+        held[units] = logit(count / ranges.size) - own
+        mix[units] = unit_means(
+            people.design[wanted], rows.derivatives(own[unit]).information, unit
+        )
+    return held, mix
+
+
+def _reportable(people: People, below: int) -> np.ndarray:
+    counts = np.stack([people.events, people.trials - people.events])
+
+    def is_safe(column: np.ndarray) -> bool:
+        if len(np.unique(column)) > 2:
+            return True
+        parts = [
+            counts[:, side].sum(axis=1) for side in (column > column.min(), column == column.min())
+        ]
+        sizes = np.append(parts, np.sum(parts, axis=1))
+        return np.ptp(column) > 0 and not ((sizes > 0) & (sizes < below)).any()
+
+    return np.array([is_safe(column) for column in people.design.T])

@@ -1,0 +1,166 @@
+"""The nested model of every measure, with or without the covariates."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from reportkit.data.table import CovariateColumn, UnitTable
+from reportkit.errors import InputError
+from reportkit.likelihoods.indicator import Indicator
+from reportkit.models.fitted import UNEQUAL, Fitted
+from reportkit.models.mixed import Model, fit_model
+from reportkit.models.naive_index import naive_index
+from reportkit.stats.composite import (
+    CompositeFit,
+    Rankability,
+    equality_p_value,
+    fit_composite,
+    rankability,
+)
+from reportkit.stats.composite.fit import Method, Progress
+
+PROGRESS_DELAY = 1  # seconds: a quick step shows no bar
+
+
+class Term(NamedTuple):
+    covariate: str
+    level: str
+    against: str  # the reference category, or "" for a number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IndexModel(Fitted):
+    """Its levels are scores, on which higher is better."""
+
+    table: UnitTable
+    indicators: tuple[Indicator, ...]
+    terms: tuple[Term, ...]
+    fit: CompositeFit
+
+    @property
+    def data(self) -> UnitTable:
+        return self.table
+
+    @property
+    def higher_is_better(self) -> bool:
+        return True
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        units, score = self.data.units, naive_index(self.indicators, self.fit.applies)[1]
+        return units.filter(["unit", "name", "group", "population"]).assign(observed=score)
+
+    @property
+    def twins(self) -> np.ndarray:
+        return self.fit.twins
+
+    @cached_property
+    def _spread(self) -> Rankability:
+        return rankability(self.fit)
+
+    @property
+    def variance(self) -> float:
+        return self._spread.variance
+
+    @property
+    def rankability(self) -> float:
+        return self._spread.share
+
+    @cached_property
+    def _alone(self) -> Model | None:
+        """An index of one whole measure is that measure, and is judged as it would be."""
+        first, *others = self.indicators
+        is_whole = len(first.evidence) == len(self.data) and not first.table.ages
+        return (
+            fit_model(first.evidence)
+            if is_whole and not (others or first.measure.smoothed)
+            else None
+        )
+
+    @cached_property
+    def differ(self) -> bool:
+        return self._alone.differ if self._alone else equality_p_value(self.fit) < UNEQUAL
+
+    @property
+    def real_share(self) -> float:
+        return self._alone.real_share if self._alone else self.rankability
+
+    @property
+    def standouts(self) -> np.ndarray:
+        return self._alone.standouts if self._alone else super().standouts
+
+    @property
+    def part_labels(self) -> list[str]:
+        """A name for each measure, or for each of its age groups."""
+        labels = []
+        for part in self.fit.parts:
+            indicator = self.indicators[part.measure]
+            ages = None if part.stratum is None else indicator.table.ages[part.stratum]
+            labels.append(f"death rate, age {ages.label}" if ages else indicator.label)
+        return labels
+
+
+@contextmanager
+def progress_bar(task: str) -> Iterator[Progress]:
+    with tqdm(desc=task, leave=False, delay=PROGRESS_DELAY) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show
+
+
+def fit_index(
+    table: UnitTable,
+    indicators: Sequence[Indicator],
+    covariates: bool = True,
+    method: Method | None = None,
+) -> IndexModel:
+    """A single group, such as one state, is no level of the model."""
+    terms, design = design_matrix(table.covariates if covariates else ())
+    groups = table.units.get("group")
+    codes = None if groups is None or groups.nunique() < 2 else pd.factorize(groups, sort=True)[0]
+    measures = [indicator.measure for indicator in indicators]
+    with progress_bar("Fitting the model") as progress:
+        method = method or table.settings.method
+        people = table.units["population"].to_numpy() if "population" in table.units else None
+        fit = fit_composite(measures, len(table.units), design, codes, method, progress, people)
+    if method == "published" and not all(part.converged for part in fit.parts):
+        raise InputError("A measure's model did not converge, so its ranks could be wrong.")
+    if fit.layout.sized:
+        terms += (Term("Size", "2.7 times as large", ""),)
+    return IndexModel(table, tuple(indicators), terms, fit)
+
+
+def design_matrix(
+    covariates: Sequence[CovariateColumn],
+) -> tuple[tuple[Term, ...], np.ndarray | None]:
+    """Each category is set against the commonest. A number counts in steps of two SDs.
+
+    That puts both on one footing under the prior, whatever the number's units.
+    """
+    columns: list[tuple[Term, np.ndarray]] = []
+    for covariate in covariates:
+        label, values = covariate.label, covariate.values
+        if values.dtype == float:
+            if values.nunique() > 1:
+                standard = (values - values.mean()) / (2 * values.std())
+                columns.append((Term(label, "two SDs higher", ""), standard.fillna(0).to_numpy()))
+            if values.isna().any():
+                columns.append((Term(label, "not known", "known"), values.isna().to_numpy(float)))
+            continue
+        counts = values.value_counts(sort=False)
+        usual = counts.idxmax()
+        for level in counts.index[(counts > 0) & (counts.index != usual)]:
+            columns.append((Term(label, level, str(usual)), (values == level).to_numpy(float)))
+    if not columns:
+        return (), None
+    terms, design = zip(*columns, strict=True)
+    return terms, np.column_stack(design)

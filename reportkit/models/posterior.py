@@ -1,0 +1,123 @@
+"""Draws of the true levels, with the model's own account of itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportkit.models.fitted import Fitted
+from reportkit.stats.posterior import Levels, PosteriorSummary, summarise_posterior
+from reportkit.text import Passage
+
+AnyModel = TypeVar("AnyModel", bound=Fitted)
+SAMPLE_CELLS, FEWEST_SAMPLED = 8_000_000, 400  # for summaries that a model has no formula for
+
+
+class Posterior(ABC, Generic[AnyModel]):
+    """A model needs only `draws`, a `name` and its `assumptions`. All else follows from those.
+
+    `assumptions` opens the report's account of the method, and `promise` says what a rank
+    interval means. Either is plain sentences, or a passage.
+    """
+
+    approach = "own"
+    name = "Notebook's own model"
+    assumptions: str | Passage = Passage("method.own", {})
+    promise: str | Passage = Passage("promise.own", {})
+    leans_on: tuple[str, ...] = ()  # `size` or `risk`, where estimates are pulled towards a trend
+
+    def __init__(self, model: AnyModel) -> None:
+        self.model = model
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+    @abstractmethod
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        """Joint draws on the link scale, in (draws, units) chunks that the caller may change."""
+
+    def sample(self, count: int) -> np.ndarray:
+        """(count, units) draws in one array, apart from those that the ranks came from."""
+        return np.vstack(list(self.draws(count, self.model.settings.seed + 1)))
+
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        affordable = max(FEWEST_SAMPLED, SAMPLE_CELLS // len(self.model.data))
+        return self.sample(min(self.model.settings.draws, affordable))
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self._kept.mean(axis=0)
+
+    @property
+    def sd(self) -> np.ndarray:
+        return self._kept.std(axis=0)
+
+    def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
+        """(probabilities, units)."""
+        return np.quantile(self._kept, np.asarray(probabilities), axis=0)
+
+    def interval(self, level: float) -> np.ndarray:
+        """(2, units): the limits that a report gives for each level."""
+        return self.quantiles([(1 - level) / 2, (1 + level) / 2])
+
+    def expected_ranks(self) -> np.ndarray | None:
+        """With the highest level first, where they need no draws."""
+        return None
+
+    @property
+    def twins(self) -> np.ndarray | None:
+        """A label shared by units that the model is sure to treat alike, and so are pooled."""
+        return None
+
+    def summarise(
+        self, draws: int, top: int, paired: np.ndarray, expected_rank: np.ndarray | None
+    ) -> PosteriorSummary:
+        model, settings = self.model, self.model.settings
+        return summarise_posterior(
+            self,
+            model.higher_is_better,
+            settings.level,
+            draws,
+            settings.seed,
+            top,
+            model.data.units.get("group"),
+            self.twins,
+            paired,
+            expected_rank,
+        )
+
+
+class Solved(Posterior[AnyModel]):
+    """One whose summaries come from formulas or integrals, and so have no sampling noise."""
+
+    def __init__(self, model: AnyModel, levels: Levels) -> None:
+        super().__init__(model)
+        self.levels = levels
+
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        return self.levels.draws(count, seed)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.levels.mean
+
+    @property
+    def sd(self) -> np.ndarray:
+        return self.levels.sd
+
+    def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
+        return self.levels.quantiles(probabilities)
+
+    def interval(self, level: float) -> np.ndarray:
+        return self.levels.interval(level)
+
+    def expected_ranks(self) -> np.ndarray | None:
+        return self.levels.expected_ranks()
+
+    @property
+    def twins(self) -> np.ndarray | None:
+        return self.model.twins

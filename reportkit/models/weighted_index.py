@@ -1,0 +1,71 @@
+"""An index: draws of every measure, as z-scores, weighted and added."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportkit.models.index import IndexModel, progress_bar
+from reportkit.models.posterior import Posterior
+from reportkit.stats.composite import CompositeRanks, Draws, rank_composite, sample_composite
+from reportkit.stats.composite.ranking import Score
+from reportkit.stats.posterior import PosteriorSummary
+from reportkit.text import Passage
+
+
+@dataclass(frozen=True, eq=False)
+class IndexSummary(PosteriorSummary):
+    index: CompositeRanks
+
+
+class WeightedIndex(Posterior[IndexModel]):
+    """A notebook may give the `score` that adds up z-scores: if that is not their weighted mean,
+    the report says so. `overall_only` leaves out ranks within groups, by domain and adjusted."""
+
+    def __init__(
+        self, model: IndexModel, score: Score | None = None, overall_only: bool = False
+    ) -> None:
+        super().__init__(model)
+        self.score, self.overall_only = score, overall_only
+        method, layout = model.fit.method, model.fit.layout
+        self.approach = "joint" if method == "calibrated" else "nested"
+        self.name = "Calibrated model" if method == "calibrated" else "Separate models"
+        self.leans_on = ("size",) if layout.sized else ()
+        usual = sample_composite(model.fit, 2, 0)
+        self.as_weighted = score is None or np.allclose(score(usual.z), usual.score, atol=1e-4)
+        facts = {
+            "joint": method == "calibrated",
+            "covariates": layout.covariates.stop > 1,
+            "sized": layout.sized,
+            "as_weighted": self.as_weighted,
+        }
+        self.assumptions = Passage("method.index", facts)
+        self.promise = Passage(f"promise.{self.approach}", {})
+
+    def tables(self, count: int, seed: int | None = None) -> Draws:
+        """Whole plausible tables: each measure's values, their z-scores, and the score."""
+        drawn = sample_composite(
+            self.model.fit, count, self.model.settings.seed if seed is None else seed
+        )
+        return drawn._replace(score=self.score(drawn.z)) if self.score else drawn
+
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        yield self.tables(count, seed).score
+
+    def summarise(
+        self, draws: int, top: int, paired: np.ndarray, expected_rank: np.ndarray | None
+    ) -> IndexSummary:
+        settings = self.model.settings
+        with progress_bar("Drawing ranks") as progress:
+            index = rank_composite(
+                self.model.fit,
+                draws,
+                settings.seed,
+                settings.level,
+                progress,
+                self.overall_only,
+                score=self.score,
+            )
+        return IndexSummary(
+            index.overall, index.score.low, index.score.mean, index.score.high, None, False, index
+        )

@@ -1,0 +1,9 @@
+from . import about as about
+from . import audit as audit
+from . import exercises as exercises
+from . import figures as figures
+from . import maps as maps
+from . import summary as summary
+from . import tables as tables
+from .files import downloads as downloads
+from .sections import section as section

@@ -1,0 +1,237 @@
+"""What a reader of any report must be told about the data, the method and their limits."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit import text
+from reportkit.blocks import Prose
+from reportkit.data.table import UnitTable
+from reportkit.data.values.periods import periods_overlap
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.models.fitted import REASONABLE
+from reportkit.models.mixed import Model
+from reportkit.present.terms import target_of, terms_of
+from reportkit.ranks.change.periods import Panel
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.change.withheld import hidden_findings
+from reportkit.ranks.flags import hidden_outliers
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.ranking import Ranking
+from reportkit.stats.trend import Trend
+
+__all__ = ["columns_taken", "data", "for_the_analyst", "method", "rankability"]
+
+Result = Ranking | RankChange
+
+
+def ranking_of(result: Result) -> Ranking:
+    """A report on change leads with the later period's."""
+    return result.standings.later if isinstance(result, RankChange) else result
+
+
+def index_name(result: Result) -> str:
+    """Empty for a report on one measure."""
+    if not isinstance(result, IndexRanking):
+        return ""
+    return text.say("index-name", measures=[indicator.label for indicator in result.indicators])
+
+
+def cautions(result: Result) -> Prose:
+    """What could mislead a reader of these data. Often there is nothing."""
+    ranking, terms, paragraphs = ranking_of(result), terms_of(result), list(result.data.cautions)
+    if isinstance(ranking, IndexRanking):
+        smoothed = [i.share for i in ranking.indicators if i.measure.smoothed]
+        paragraphs += terms.paragraphs(
+            "caution.index",
+            separate=ranking.posterior.approach == "nested" and len(ranking.model.fit.parts) > 1,
+            smoothed=len(smoothed),
+            smoothed_share=sum(smoothed),
+            bare=(~ranking.table["own_data"]).sum(),
+        )
+    elif ranking.model.size_trend and "size" not in ranking.posterior.leans_on:
+        better = _is_upward(ranking.model.size_trend, ranking)
+        paragraphs += terms.paragraphs("caution.size", sized=terms.size_label, better=better)
+    if isinstance(result, RankChange):
+        panel = result.panel
+        paragraphs += terms.paragraphs(
+            "caution.periods",
+            expected="expected" in panel.evidence.units and panel.evidence.measure.shape,
+            rebased=panel.rebased,
+            unranked=panel.unranked,
+            overlap=any(periods_overlap(*neighbours) for neighbours in pairwise(panel.periods)),
+            earlier=panel.compared[0],
+            later=panel.compared[1],
+        )
+    return Prose(paragraphs=paragraphs, style="caution")
+
+
+def trends(result: Result) -> str:
+    """Which units each was compared with, where not simply all, and what that assumes."""
+    ranking, terms = ranking_of(result), terms_of(result)
+    found = None if ranking.data.is_index else ranking.model.trends
+    periods = []
+    if isinstance(result, RankChange) and result.model:
+        periods = [p for p, model in result.standings.models.items() if "size" in model.trends.used]
+    return terms.say(
+        "trends",
+        leans_on=ranking.posterior.leans_on,
+        sized=terms.size_label,
+        larger=_is_upward(found and found.size, ranking),
+        riskier=_is_upward(found and found.risk, ranking),
+        periods=periods,
+    )
+
+
+def _is_upward(trend: Trend | None, ranking: Ranking) -> bool | None:
+    return None if trend is None else (trend.slope > 0) == ranking.model.higher_is_better
+
+
+def case_mix(result: Result) -> str:
+    """Whether the comparison allows for differences in the cases that units take."""
+    if result.data.is_index:
+        return terms_of(result).say("case-mix", index=True)
+    evidence, measure = result.evidence, result.evidence.measure
+    return terms_of(result).say(
+        "case-mix",
+        index=False,
+        better=measure.spec.better,
+        columns=evidence.adjustment and measure.columns["adjust"],
+        expected="expected" in evidence.units,
+        published=measure.shape == "estimate" or measure.file_scale,
+    )
+
+
+def promise(ranking: Ranking) -> str:
+    """What the rank interval means, in the posterior's own words."""
+    return terms_of(ranking).quote(ranking.posterior.promise)
+
+
+def method(result: Result) -> Prose:
+    ranking, terms, settings = ranking_of(result), terms_of(result), result.settings
+    paragraphs = terms.paragraphs(
+        "method.ranks",
+        by_period=isinstance(result, RankChange),
+        assumptions=terms.quote(ranking.posterior.assumptions),
+        edited=not result.data.is_index and result.evidence.edited,
+        draws=ranking.ranks.draws,
+        seed=settings.seed,
+        widened=ranking.posterior.approach == "joint",
+        promise=promise(ranking),
+    )
+    if isinstance(result, RankChange):
+        facts = {"by_size": settings.size_trend != "no", "draws": result.summary.draws}
+        paragraphs.insert(0, terms.say("method.change", **change_method(result), **facts))
+    return Prose(paragraphs=paragraphs)
+
+
+def change_method(result: RankChange) -> dict[str, Any]:
+    return {"modelled": result.model is not None, "smoothed": result.settings.smoothed}
+
+
+def data(result: Result) -> Prose:
+    """Who is in the table, who is not, and what is withheld."""
+    panel = result.panel if isinstance(result, RankChange) else None
+    indicators = result.indicators if isinstance(result, IndexRanking) else ()
+    paragraphs = terms_of(result).paragraphs(
+        "data",
+        units=len(panel.rows if panel else result.data),
+        periods=panel and len(panel.periods),
+        file=result.data.file_name,
+        where=result.settings.where,
+        exclusions=exclusions(excluded_from(result)),
+        small_counts=small_counts(result),
+        dependence="" if indicators else dependence(result.evidence),
+        thinned={i.label: i.table.spec.thin for i in indicators if i.table.spec.thin},
+    )
+    return Prose(paragraphs=paragraphs)
+
+
+def excluded_from(result: Result) -> pd.DataFrame:
+    return result.panel.excluded if isinstance(result, RankChange) else result.data.excluded
+
+
+def exclusions(excluded: pd.DataFrame) -> str:
+    reasons = [(str(why).rstrip("."), n) for why, n in excluded["reason"].value_counts().items()]
+    return text.say("exclusions", rows=len(excluded), people="people" in excluded, reasons=reasons)
+
+
+def small_counts(source: Result | Likelihood) -> str:
+    """The rule, and how many units it and the file's own suppression bear on."""
+    data, bare = source.data, []
+    if isinstance(source, IndexRanking):
+        measures = [indicator.evidence for indicator in source.indicators]
+        bare = [i.label for i in source.indicators if "events" not in i.table.rows]
+    else:
+        measures = [source if isinstance(source, Likelihood) else source.evidence]
+    rows = pd.concat(
+        each.measure.rows[["unit", "withheld", "size_withheld"]].assign(ranged=each.hidden)
+        for each in measures
+    )
+    masks = {
+        "withheld": rows["withheld"] | rows["size_withheld"],
+        "ranges": rows["withheld"],
+        "tiny": rows["size_withheld"],
+        "by_file": rows["ranged"] & ~rows["withheld"],
+    }
+    return terms_of(source).say(
+        "small-counts",
+        **{name: rows["unit"][mask].nunique() for name, mask in masks.items()},
+        below=data.settings.small_count_rule,
+        by_period=data.units["unit"].duplicated().any(),
+        adjusted_rate="adjusted_rate" in measures[0].measure.columns,
+        bare=bare,
+    )
+
+
+def dependence(evidence: Likelihood) -> str:
+    """How cases that are not independent were allowed for, if they were."""
+    return text.say(
+        "dependence",
+        correlation=evidence.cluster_correlation,
+        cluster=evidence.measure.columns.get("cluster"),
+        least=np.min(evidence.design_effect),
+        most=np.max(evidence.design_effect),
+        given=evidence.settings.design_effect,
+    )
+
+
+def columns_taken(table: UnitTable) -> Prose:
+    """Columns that the user did not name. The analyst must see this; the reader may."""
+    roles = {role: table.measures[0].columns[role] for role in table.inferred}
+    return Prose(paragraphs=text.paragraphs("columns-taken", roles=roles), announce=True)
+
+
+def for_the_analyst(source: Model | Panel) -> list[str]:
+    """Whom the small-count rule keeps from being flagged. No file may hold this."""
+    terms, (earlier, later) = terms_of(source.evidence), ("", "")
+    if isinstance(source, Panel):
+        found, (earlier, later) = hidden_findings(source), source.compared
+        found["name"] = found["unit"].map(source.names)
+    else:
+        found = hidden_outliers(source, target_of(source.evidence))
+        found = found.rename(columns={"flag": "verdict"})
+    return terms.paragraphs(
+        "for-the-analyst",
+        found=found.assign(name=found["name"].map(terms.noun.called)).to_dict("records"),
+        is_target=terms.settings.target is not None,
+        earlier=earlier,
+        later=later,
+    )
+
+
+def rankability(model: Model) -> Prose:
+    paragraphs = terms_of(model).paragraphs(
+        "rankability",
+        share=model.rankability,
+        reasonable=REASONABLE,
+        standouts=model.standouts.tolist(),
+        without=model.real_share,
+        differ=model.differ,
+        true_range=model.true_range,
+        ratios=model.effect_range,
+        family=model.evidence.family,
+    )
+    return Prose(paragraphs=paragraphs)

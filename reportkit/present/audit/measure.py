@@ -1,0 +1,155 @@
+"""The intermediate results of a report on one measure."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from reportkit.blocks import Block, Table
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.models.calibrated import Calibrated
+from reportkit.models.fitted import UNEQUAL
+from reportkit.models.mixed import ALARM, Model
+from reportkit.models.posterior import Posterior
+from reportkit.present import about
+from reportkit.present.audit.steps import FAMILIES, by_unit, p_value
+from reportkit.present.tables.columns import facts_table, number_column, text_column
+from reportkit.present.terms import terms_of
+from reportkit.ranks.flags import Flags
+from reportkit.stats.overdispersion import FittedSpread, WinsorisedSpread
+from reportkit.text.words import capital, chance, number, significant
+
+
+def own_estimates(evidence: Likelihood) -> Table:
+    terms, (y, n, offset) = terms_of(evidence), evidence.inputs
+    values = {"y": y, "s²" if evidence.family == "normal" else "n": n}
+    if offset.any():
+        values["Offset o"] = offset
+    values |= {"Level θ̂": evidence.own.mean, "Error s": evidence.own.variance**0.5}
+    note = terms.say(
+        "audit.own",
+        family=FAMILIES[evidence.family],
+        scale=evidence.scale.name,
+        regression=evidence.adjustment,
+        ranges=evidence.hidden.any(),
+        interval="ci_low" in evidence.units and evidence.family == "normal",
+        reach=ndtri((1 + evidence.settings.ci_level) / 2),
+    )
+    shown = {label: np.where(evidence.hidden, np.nan, column) for label, column in values.items()}
+    return by_unit(
+        terms,
+        "Own estimates",
+        shown,
+        [note, about.small_counts(evidence), about.dependence(evidence)],
+    )
+
+
+def fit(model: Model) -> list[Block]:
+    fitted, own, terms = model.fit, model.evidence.own, terms_of(model)
+    if model.settings.smoothed:
+        facts = {
+            "Variance of the published estimates": significant(own.mean.var()),
+            "Mean squared error": significant(own.variance.mean()),
+            "τ², their sum": significant(model.variance),
+            "Median squared error s²": significant(model.noise),
+            "Rankability, 1 − s²/τ²": number(model.rankability, 3),
+        }
+        caption, *notes = terms.paragraphs("audit.fit-smoothed")
+        return [facts_table(caption, facts, notes)]
+    facts = {
+        "Mean level μ": significant(model.centre, 4),
+        "Variance between units τ²": significant(model.variance, 4),
+        "Median s²": significant(model.noise, 4),
+        "Rankability ρ": number(model.rankability, 3),
+        "Log likelihood": number(fitted.log_likelihood, 2),
+        "Iterations to converge": number(fitted.iterations),
+        "p that all are alike, by likelihood ratio": p_value(model.others.likelihood_ratio_p),
+        "p that all are alike, by Cochran's Q": p_value(model.others.cochran_p),
+    }
+    for name, trend in {"log size": model.trends.size, "mean risk": model.trends.risk}.items():
+        if trend:
+            facts[f"Slope on {name}"] = f"{significant(trend.slope)} (p {p_value(trend.p_value)})"
+    caption, *notes = terms.paragraphs(
+        "audit.fit", unequal=UNEQUAL, standouts=model.standouts.tolist()
+    )
+    return [facts_table(caption, facts, notes), *_coefficients(model)]
+
+
+def _coefficients(model: Model) -> list[Block]:
+    adjustment, fitted = model.evidence.adjustment, model.fit
+    if not adjustment:
+        return []
+    values, root = adjustment.slopes.values, adjustment.slopes.root
+    covariance, refitted = root @ root.T, len(fitted.coefficients) > 1
+    if refitted:
+        values = values + root @ fitted.coefficients[1:]
+        covariance = root @ fitted.coefficient_covariance[1:, 1:] @ root.T
+    # A coefficient for a rare category would tell what became of its few people.
+    shown = adjustment.reportable
+    slopes, errors = np.where(shown, [values, np.sqrt(np.diag(covariance))], np.nan)
+    caption, *notes = terms_of(model).paragraphs("audit.coefficients", refitted=refitted)
+    columns = [
+        text_column("Term", np.where(shown, adjustment.terms, "A rare category"), names_row=True),
+        number_column("Log odds", slopes, significant, "withheld"),
+        number_column("Standard error", errors, significant, "withheld"),
+    ]
+    return [Table(caption=caption, columns=columns, notes=notes)]
+
+
+def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
+    """The Dutch paper's step. `used` is the posterior that the report's ranks come from."""
+    model, terms = paper.model, terms_of(paper.model)
+    working = np.where(model.evidence.hidden, np.nan, [model.working.mean, model.working.variance])
+    values = {"θ*": working[0], "s*²": working[1], "Weight w": weight}
+    values |= {"Mean m": paper.mean, "Variance v": paper.sd**2}
+    note = terms.say("audit.shrinkage", used=used is paper, model=used.name)
+    return by_unit(terms, "Empirical Bayes estimates", values, [note])
+
+
+def true_levels(posterior: Posterior) -> list[Block]:
+    model = posterior.model
+    own = np.where(model.evidence.hidden, np.nan, model.evidence.own.mean)
+    values = {"Own level θ̂": own, "Mean m": posterior.mean, "SD √v": posterior.sd}
+    blocks: list[Block] = [by_unit(terms_of(model), f"True levels: {posterior.name}", values)]
+    if isinstance(posterior, Calibrated):
+        prior = posterior.prior
+        spread = "{} ({} to {})".format(*map(significant, (prior.sd, prior.sd_low, prior.sd_high)))
+        facts = {
+            "τ by maximum likelihood": significant(model.fit.unit_variance**0.5),
+            "τ integrated over: median (95% interval)": spread,
+            **{f"Weight on the {form} form": chance(share) for form, share in prior.forms.items()},
+            "Share of units that are outliers": f"{prior.outlier_share:.2%}",
+        }
+        blocks.insert(0, facts_table("The distribution of true levels", facts))
+    return blocks
+
+
+def flag_counts(flags: Flags) -> Table:
+    terms, evidence, spread = terms_of(flags.model), flags.model.evidence, flags.spread
+    tests = {
+        "flag": terms.level,
+        "flag_fdr": f"{terms.level}, allowing for the number of {terms.noun.many}",
+        "flag_998": "99.8%",
+        "flag_998_overdispersed": "99.8%, with overdispersion",
+    }
+    tests = {column: label for column, label in tests.items() if column in flags.table}
+    counts = [
+        number_column(capital(verdict), [flags.count(verdict, column) for column in tests], number)
+        for verdict in ("better", "unclear", "worse", "withheld")
+        if verdict != "withheld" or evidence.hidden.any()
+    ]
+    facts: dict[str, Any] = {"spread": None}
+    if isinstance(spread, WinsorisedSpread):
+        facts = {"spread": "winsorised", "units": spread.units, "weights": spread.weights}
+    elif isinstance(spread, FittedSpread):
+        facts = {"spread": "fitted", "units": spread.units, **vars(spread.true_levels(ALARM))}
+    if spread:
+        facts |= {"dispersion": spread.dispersion, "extra": spread.extra_variance}
+    caption, *notes = terms.paragraphs(
+        "audit.flags", reference=flags.reference, family=evidence.family, **facts
+    )
+    return Table(
+        caption=caption,
+        columns=[text_column("Level", tests.values(), names_row=True), *counts],
+        notes=notes,
+    )

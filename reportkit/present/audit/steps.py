@@ -1,0 +1,187 @@
+"""What the audit edition of every template shows: the reading, the draws' error and the checks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportkit import text
+from reportkit.blocks import Block, Prose, Table
+from reportkit.data.table import UnitTable
+from reportkit.present import about
+from reportkit.present.about import Result, ranking_of
+from reportkit.present.tables.columns import checks_table, number_column, text_column
+from reportkit.present.terms import Terms, terms_of
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking
+from reportkit.ranks.sets import GuaranteedSets
+from reportkit.text.words import listed, number, significant
+
+ROWS_SHOWN = 15
+FAMILIES = {"binomial": "binomial", "poisson": "Poisson", "normal": "normal, with known variances"}
+
+Checks = dict[str, tuple[str, Any]]  # what was found, and whether it passed
+
+
+def reading(table: UnitTable) -> list[Block]:
+    """How the files were read. It shows no values, so it is safe before counts are withheld."""
+    rows = [(m, role, heading) for m in table.measures for role, heading in m.columns.items()]
+    measures, roles, headings = zip(*rows, strict=True)
+    columns = [text_column("Role", roles, names_row=True), text_column("Column", headings)]
+    if table.is_index:
+        columns.insert(0, text_column("Measure", (measure.name for measure in measures)))
+    columns.append(text_column("File", (measure.file_name for measure in measures)))
+    steps = [*table.reading, about.exclusions(table.excluded), *table.cautions]
+    return [
+        Table(caption="The columns used", columns=columns),
+        Prose(paragraphs=steps, style="list"),
+    ]
+
+
+def monte_carlo(result: Result) -> Prose:
+    """The error that comes from using draws, and the digits that it leaves."""
+    ranking, change = ranking_of(result), result.summary if isinstance(result, RankChange) else None
+    terms, ranks, mirrored = terms_of(ranking), ranking.ranks, ranking.data.is_index
+    # A draw and its mirror image may fall in the same quarter together, and then count as one.
+    independent = ranks.draws / 2 if mirrored else ranks.draws
+    reach = 2 * np.sqrt(HIGH_CERTAINTY * (1 - HIGH_CERTAINTY) / independent)
+    borderline = np.sum(np.abs(ranks.p_quartile - HIGH_CERTAINTY) < reach)
+    paragraphs = terms.paragraphs(
+        "audit.monte-carlo",
+        integrated=ranking.summary.integrated,
+        error=float(ranks.expected_rank_error.max()),
+        draws=ranks.draws,
+        mirrored=mirrored,
+        independent=independent,
+        tail=round((1 - ranking.settings.level) / 2, 9),
+        borderline=borderline if mirrored and terms.quarters else None,
+        pairs=change and change.draws,
+        worlds=change and change.worlds,
+    )
+    return Prose(paragraphs=paragraphs, style="list")
+
+
+def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) -> Prose:
+    """That two ways to the same figures agree `within` so much. If not, there is no report."""
+    gaps = np.abs(np.asarray(ours, float) - np.asarray(theirs, float))
+    gap = float(gaps.max(initial=0))
+    checks_table({what: (f"largest gap {significant(gap, 2)}", (gaps <= np.asarray(within)).all())})
+    return Prose(paragraphs=text.paragraphs("audit.agreement", what=what, gap=gap), style="note")
+
+
+def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
+    """What must hold of any report's numbers. If one fails, there is no report."""
+    ranking, table, notes = ranking_of(result), result.table, []
+    sums = (
+        table["expected_rank"]
+        .groupby(table.get("period", np.zeros(len(table))))
+        .agg(["sum", "size"])
+    )
+    gap = (sums["sum"] / (sums["size"] * (sums["size"] + 1) / 2) - 1).abs().max()
+    found: Checks = {"Expected ranks sum to N(N + 1)/2": (f"largest gap {gap:.4%}", gap < 1e-4)}
+    found |= _of_draws(ranking)
+    if sets:
+        s = sets.table
+        wider = (s["guaranteed_low"] < s["simultaneous_low"]) | (
+            s["guaranteed_high"] > s["simultaneous_high"]
+        )
+        found["Marginal sets lie within simultaneous ones"] = (
+            f"{wider.sum()} outside",
+            not wider.any(),
+        )
+    if isinstance(result, RankChange):
+        found |= _of_changes(result)
+    if isinstance(result, IndexRanking):
+        found |= _of_scores(result)
+        notes = _official(result)
+    return checks_table(found).model_copy(update={"notes": notes})
+
+
+def _of_draws(ranking: Ranking) -> Checks:
+    ranks, units, paired = ranking.ranks, len(ranking), ranking.paired
+    tallied = np.array([ranks.distribution(unit) @ np.arange(1, units + 1) for unit in paired])
+    gaps = np.abs(tallied - ranks.expected_rank[paired])
+    allowed = 5 * ranks.expected_rank_error[paired] + 0.005 * units
+    found: Checks = {
+        "The draws' average ranks agree with the expected ranks": (
+            f"largest gap {significant(gaps.max(), 2)}",
+            (gaps <= allowed).all(),
+        )
+    }
+    if ranking.has_quartiles:
+        sizes = ranks.quartile_probabilities.sum(axis=0)
+        found["The chances fill each quarter with a quarter of the table"] = (
+            listed(number(size, 1) for size in sizes),
+            np.abs(sizes - units / 4).max() <= 1,
+        )
+    return found
+
+
+def _of_changes(result: RankChange) -> Checks:
+    changes = result.changes
+    excludes_zero = (changes["change_low"] > 0) | (changes["change_high"] < 0)
+    at_odds = {
+        "A verdict is given exactly where the interval excludes zero": excludes_zero
+        != result.changed,
+        "No verdict goes against the unit's own figures": result.changed
+        & (changes["change"] * changes["observed_change"] < 0),
+    }
+    return {check: (f"{odd.sum()} at odds", not odd.any()) for check, odd in at_odds.items()}
+
+
+def _of_scores(ranking: IndexRanking) -> Checks:
+    if not ranking.posterior.as_weighted:
+        return {}
+    gap = np.abs(np.sum(ranking.shares * ranking.index.z, axis=0) - ranking.table["estimate"]).max()
+    return {
+        "Each score is the weighted sum of its z-scores": (f"largest gap {gap:.6f}", gap < 1e-3)
+    }
+
+
+def _official(ranking: IndexRanking) -> list[str]:
+    """A publisher may change its recipe. That is no fault in these numbers, so it stops nothing."""
+    if ranking.official is None or "recomputed" not in ranking.official:
+        return []
+    given = ranking.official.dropna(subset="published")
+    same = (given["published"] == given["recomputed"]).sum()
+    return text.paragraphs("audit.official", same=same, published=len(given)) if len(given) else []
+
+
+def example_unit(ranking: Ranking) -> int:
+    """The first in focus; or else one from the upper middle of the table with nothing hidden."""
+    if ranking.data.focus.units:
+        return ranking.data.focus.units[0]
+    order, shown = ranking.best_first, [ranking.model.compared.notna().to_numpy()]
+    if isinstance(ranking, IndexRanking):
+        complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
+        shown = [complete & ~ranking.hidden.any(axis=0), complete]
+    units = next((order[fits[order]] for fits in shown if fits.any()), order)
+    return int(units[len(units) // 3])
+
+
+def by_unit(
+    terms: Terms, caption: str, values: Mapping[str, Any], notes: list[str] | None = None
+) -> Table:
+    """The first few units' figures, with digits enough to repeat the arithmetic."""
+    rows = slice(ROWS_SHOWN)
+    numbers = (
+        number_column(label, np.asarray(column, float)[rows], plain, terms.hidden)
+        for label, column in values.items()
+    )
+    return Table(
+        caption=terms.say(
+            "audit.first-rows", caption=caption, units=len(terms.names), shown=ROWS_SHOWN
+        ),
+        columns=[text_column(terms.heading, terms.names[rows], names_row=True), *numbers],
+        notes=list(filter(None, notes or [])),
+    )
+
+
+def plain(value: float) -> str:
+    return number(value) if value % 1 == 0 else significant(value, 4)
+
+
+def p_value(p: float) -> str:
+    return "under 0.001" if p < 0.001 else number(p, 3)

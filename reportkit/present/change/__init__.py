@@ -1,1 +1,0 @@
-"""Figures, tables and sentences about change between periods."""

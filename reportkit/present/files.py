@@ -1,0 +1,123 @@
+"""The data files of every report, its results, and what it hands on to the reports of a batch."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from reportkit.blocks import Block, Dataset, Results, Summaries
+from reportkit.present import about, maps
+from reportkit.present.about import Result, ranking_of
+from reportkit.present.change_terms import in_order_of_change
+from reportkit.present.tables.columns import plain_columns
+from reportkit.present.tables.league_table import outside_interval, row_order
+from reportkit.present.terms import Terms, terms_of
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.sets import top_count
+
+_CARRIED = {"title", "noun", "label", "better", "level", "order", "simulated", "source"}
+
+
+def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
+    """`further` frames add their columns to `ranks.csv`."""
+    terms, ranking = terms_of(result), ranking_of(result)
+    ranks = pd.concat([result.table, *further], axis=1)
+    note = terms.say(
+        "downloads.interval", index=about.index_name(result), promise=about.promise(ranking)
+    )
+    cautions = about.cautions(result).paragraphs
+    assumed = [about.trends(result), about.small_counts(result)]
+    if not result.data.is_index:
+        assumed.insert(1, about.dependence(result.evidence))
+    notes = [*cautions, *filter(None, assumed)]
+    scale = terms.paragraphs("downloads.multiplier")
+    opening = terms.paragraphs(
+        "downloads.ranks",
+        note=note,
+        top="p_top" in ranks and top_count(ranking.data),
+        outside=outside_interval(ranks).any(),
+    )
+    meanings, others = _meanings(terms, "ranks"), []
+    carried: dict[str, Any] = _of_model(ranking.model)
+    if isinstance(result, IndexRanking):
+        domains = {name: domain for domain, name in result.domain_columns.items()}
+        meanings |= _meanings(terms, "index", domains=domains)
+        others = [dataset(terms, "measures", result.measures)]
+        carried["map"] = maps.carried(result)
+    elif isinstance(result, RankChange):
+        others, carried = _of_change(result, terms, [*notes, *scale])
+    ordered = ranks.iloc[row_order(ranks, terms.settings.order)]
+    shared = {
+        "settings": terms.settings.model_dump(mode="json", include=_CARRIED),
+        "group_label": terms.group_label,
+        "rank_note": f"{about.case_mix(result)} {note}",
+        "cautions": notes,
+        "display": asdict(terms.display),
+    }
+    return [
+        dataset(terms, "ranks", ordered, [*opening, *notes, *scale], meanings),
+        *others,
+        dataset(terms, "excluded", about.excluded_from(result)),
+        Results(values=result.results),
+        Summaries(values=shared | carried),
+    ]
+
+
+def dataset(
+    terms: Terms,
+    name: str,
+    frame: pd.DataFrame,
+    notes: Sequence[str] = (),
+    meanings: dict[str, str] | None = None,
+    **facts: Any,
+) -> Dataset:
+    counts = frame.columns.intersection(["events", "trials", "exposure"])
+    frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
+    if terms.settings.simulated and name not in ("excluded", "roster"):
+        frame = frame.assign(simulated=True)
+    known = (meanings or _meanings(terms, name)) | _meanings(terms, "simulated")
+    return Dataset(
+        name=name,
+        title=terms.say("downloads.title", name=name, **facts),
+        columns=plain_columns(frame),
+        meanings={column: known[column] for column in map(str, frame) if column in known},
+        notes=list(notes),
+    )
+
+
+def _meanings(terms: Terms, name: str, **facts: Any) -> dict[str, str]:
+    lines = terms.paragraphs(f"columns.{name}", **facts)
+    return {column: meaning for column, _, meaning in (line.partition(": ") for line in lines)}
+
+
+def _of_model(model: Any) -> dict[str, Any]:
+    return {
+        "support": model.support,
+        "differ": bool(model.differ),
+        "average": None if model.data.is_index else model.average,
+        "standouts": model.data.units["unit"].iloc[model.standouts].tolist(),
+    }
+
+
+def _of_change(
+    result: RankChange, terms: Terms, notes: list[str]
+) -> tuple[list[Dataset], dict[str, Any]]:
+    (earlier, later), order = result.panel.compared, terms.settings.order
+    rows = result.changes.iloc[row_order(in_order_of_change(result), order)]
+    notes = [terms.say("promise.change", **about.change_method(result)), *notes]
+    files = [
+        dataset(terms, "changes", rows, notes, earlier=earlier, later=later),
+        dataset(terms, "roster", result.roster),
+    ]
+    by_period = {period: _of_model(model) for period, model in result.standings.models.items()}
+    carried = {
+        name: {p: facts[name] for p, facts in by_period.items()} for name in by_period[later]
+    }
+    return files, carried | {
+        "periods": list(result.panel.periods),
+        "modelled": result.model is not None,
+        "compared": [earlier, later],
+        "changes": plain_columns(result.changes),
+    }

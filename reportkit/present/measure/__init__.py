@@ -1,1 +1,0 @@
-"""The presentation of one measure in one period."""

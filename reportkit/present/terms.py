@@ -1,0 +1,211 @@
+"""The words and number formats that one report uses throughout, and its way to the passages."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from reportkit import text
+from reportkit.data.table import UnitTable
+from reportkit.likelihoods.indicator import Indicator
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.parameters import Parameters
+from reportkit.present.display import Display, suffix_for
+from reportkit.ranks.ranking import HIGH_CERTAINTY
+from reportkit.text.words import Noun, capital, decimals_for, level_text, listed
+
+FEWEST_FOR_QUARTER_CLAIMS = 8
+SCORE = Display("score (higher is better)", 1, 2, "")
+# What a heading says only to show that it holds counts.
+_COUNT_WORDS = re.compile(
+    r"^((#|no\.|number|count|total)( of)? )+|\b(count|numerator)$|^[a-z]$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Terms:
+    settings: Parameters
+    display: Display
+    names: list[str] = field(default_factory=list)
+    group: Noun = field(default_factory=lambda: Noun.of("group"))
+    grouped: bool = False  # there are two groups or more
+    size_label: str = ""  # empty where the file gives no sizes
+    hidden: str = "withheld"  # stands in a table for a count that may not be shown
+
+    @cached_property
+    def noun(self) -> Noun:
+        return Noun.of(self.settings.noun)
+
+    @property
+    def level(self) -> str:
+        return level_text(self.settings.level)
+
+    @property
+    def heading(self) -> str:
+        return capital(self.noun.one)
+
+    @property
+    def group_label(self) -> str:
+        return capital(self.group.one)
+
+    @property
+    def quarters(self) -> bool:
+        """Whether there are enough units to speak of quarters."""
+        return len(self.names) >= FEWEST_FOR_QUARTER_CLAIMS
+
+    def name(self, position: int) -> str:
+        return self.noun.called(self.names[position])
+
+    def some(self, positions: Iterable[int], most: int = 5) -> str:
+        positions = list(positions)
+        names = [self.names[position] for position in positions]
+        if len(names) > 1 and all(self.name(p) != self.names[p] for p in positions):
+            return f"{self.noun.many} {listed(names, most)}"
+        return listed(map(self.name, positions), most)
+
+    def opening(self, positions: Iterable[int], most: int = 5) -> str:
+        """The same, to start a sentence. A name keeps its own letter case."""
+        positions = list(positions)
+        words = self.some(positions, most)
+        return words if words.startswith(self.names[positions[0]]) else capital(words)
+
+    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
+        """A passage, given these facts and the words that every passage has."""
+        shared = {
+            "one": self.noun.one,
+            "many": self.noun.many,
+            "counted": self.noun.count,
+            "group": self.group,
+            "grouped": self.grouped,
+            "quarters": self.quarters,
+            "level": self.level,
+            "high_certainty": HIGH_CERTAINTY,
+            "label": self.display.label,
+            "display": self.display,
+            "figure": self.display.text,
+            "hidden": self.hidden,
+            "some": self.some,
+            "opening": self.opening,
+        }
+        return text.paragraphs(passage, **shared | facts)
+
+    def say(self, passage: str, /, **facts: Any) -> str:
+        return " ".join(self.paragraphs(passage, **facts))
+
+    def quote(self, words: str | text.Passage) -> str:
+        """What a posterior says of itself."""
+        return words if isinstance(words, str) else self.say(words.name, **words.facts)
+
+
+def terms_of(source: Any) -> Terms:
+    """Of a table of several measures, or of a likelihood, model or ranking."""
+    data = source if isinstance(source, UnitTable) else source.data
+    if data.is_index:
+        return Terms(data.settings, SCORE, _with_groups(data), *_groups(data))
+    return _of_one_measure(source if isinstance(source, Likelihood) else source.evidence)
+
+
+@lru_cache(maxsize=2)
+def _of_one_measure(evidence: Likelihood) -> Terms:
+    units, role = evidence.units, evidence.size_role
+    heading = evidence.measure.columns.get(role or "", "people")
+    # A heading such as `n` tells a reader nothing.
+    size = _in_words(heading) if len(heading) > 2 else (role or "").replace("trials", "cases")
+    return Terms(
+        evidence.settings,
+        _display(evidence),
+        units["name"].tolist(),
+        *_groups(evidence.data),
+        size_label=size if role else "",
+        hidden="withheld" if (units["withheld"] | units["size_withheld"]).any() else "hidden",
+    )
+
+
+def _groups(data: UnitTable) -> tuple[Noun, bool]:
+    grouped = "group" in data.units and data.units["group"].nunique() > 1
+    return Noun.of(_in_words(data.group_label)), grouped
+
+
+def _with_groups(data: UnitTable) -> list[str]:
+    """Areas share names, so each is given its group, where they span several."""
+    names = data.units["name"].tolist()
+    if not _groups(data)[1]:
+        return names
+    pairs = zip(names, data.units["group"].tolist(), strict=True)
+    return [name if group in name or ", " in name else f"{name} ({group})" for name, group in pairs]
+
+
+def _in_words(heading: str) -> str:
+    words = " ".join(heading.replace("_", " ").replace("{period}", "").split())
+    return words.lower() if words.istitle() else words
+
+
+def _display(evidence: Likelihood) -> Display:
+    measure, settings, own = evidence.measure, evidence.settings, evidence.own
+    per = settings.per or measure.file_scale
+    if measure.shape in ("estimate", "ratio") or measure.file_scale:
+        multiplier = (per or 1) if measure.shape == "ratio" else 1
+    else:
+        per = multiplier = per or _natural_per(evidence.pooled, measure.shape == "proportion")
+    suffix = "" if measure.shape == "ratio" else suffix_for(per)
+    if suffix == "%" and measure.shape == "rate":
+        suffix = " per 100"
+    reach = 2 * np.sqrt(own.variance)
+    widths = evidence.scale.back(own.mean + reach) - evidence.scale.back(own.mean - reach)
+    # Enough digits for the errors, and for the differences between units where those are finer.
+    spread = 4 * float(np.std(evidence.scale.back(own.mean)))
+    decimals = min(decimals_for(widths * multiplier), decimals_for([spread * multiplier]) + 2)
+    decimals = max(decimals, 1 if suffix == "%" else 0)
+    return Display(settings.label or _default_label(evidence), multiplier, decimals, suffix)
+
+
+def _natural_per(average: float, is_share: bool) -> int:
+    if is_share and average >= 0.005:
+        return 100
+    scales = (1_000, 100_000) if is_share else (1, 1_000, 100_000)
+    return next((per for per in scales if average * per >= 0.8), 1_000_000)
+
+
+def _default_label(evidence: Likelihood) -> str:
+    columns = evidence.measure.columns
+    if "estimate" in columns:
+        return _in_words(columns["estimate"])
+    if "outcome" in columns:
+        value = (evidence.settings.outcome or "").partition("=")[2].strip()
+        outcome = _in_words(columns["outcome"] if value in columns["outcome"] else value)
+        return text.say("label.outcome", outcome=outcome)
+    events = _COUNT_WORDS.sub("", _in_words(columns["events"])).strip() or "events"
+    return text.say("label.events", events=events, ratio=evidence.measure.shape == "ratio")
+
+
+def display_of(indicator: Indicator) -> Display:
+    """For one measure of an index, whose values are already on the scale shown."""
+    known = indicator.observed[np.isfinite(indicator.observed)]
+    decimals = decimals_for([np.std(known) or np.mean(known)] if len(known) else [])
+    return Display(indicator.label, 1, min(decimals, 8), indicator.suffix)
+
+
+def target_of(evidence: Likelihood) -> float | None:
+    """The `target` parameter, which is on the display scale, in the units of `ranks.csv`."""
+    target = evidence.settings.target
+    return None if target is None else target / terms_of(evidence).display.multiplier
+
+
+def group_in_view(data: UnitTable) -> str | None:
+    """The group that gets a closer look: the first in focus, or that of the first unit in focus."""
+    if not _groups(data)[1]:
+        return None
+    return next(iter([*data.focus.groups, *data.units["group"].iloc[data.focus.units]]), None)
+
+
+def on_its_side(probability: float) -> float:
+    """A chance just short of high certainty must not be rounded up to it."""
+    return min(probability, HIGH_CERTAINTY - 0.01) if probability < HIGH_CERTAINTY else probability
+
+
+def known(value: Any) -> Any:
+    """None for a figure that is missing, since a passage cannot test for NaN."""
+    return None if value is None or np.isnan(value) else value

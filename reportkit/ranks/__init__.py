@@ -1,0 +1,1 @@
+"""Every summary of draws, and the sets and flags that need none."""

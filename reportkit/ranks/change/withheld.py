@@ -1,0 +1,44 @@
+"""What the small-count rule keeps out of a report on change."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from reportkit.errors import InputError
+from reportkit.models.mixed import fit_model
+from reportkit.ranks.change.naive import compare_naively
+from reportkit.ranks.change.periods import Panel, line_up, one_period
+from reportkit.ranks.change.result import draw_changes, model_change, verdicts
+from reportkit.ranks.flags import flag_outliers
+
+
+def hidden_findings(panel: Panel) -> pd.DataFrame:
+    """What their true counts would say of the units that are withheld in a period compared.
+
+    A row has a `verdict`: improved or worsened, or with a `period` better or worse than its
+    average. This is for the analyst alone. It narrows the counts down, so it must reach no file.
+    """
+    nothing = pd.DataFrame(columns=["unit", "period", "verdict"])
+    units, private = panel.evidence.units, panel.evidence.private
+    withheld = units[units["withheld"] & units["period"].isin(panel.compared)]
+    if private is None or withheld.empty:
+        return nothing
+    unhidden = {"suppress_below": 0, "compare": list(panel.compared)}
+    try:
+        whole = line_up(replace(private, settings=panel.settings.model_copy(update=unhidden)))
+        models = [fit_model(one_period(whole, period)) for period in panel.compared]
+    except InputError:  # the report must not fail, or not, by what is withheld
+        return nothing
+    naive = compare_naively(whole)
+    chances = draw_changes(naive, model_change(naive)).p_improved
+    changes = whole.evidence.units.iloc[whole.paired[1]][["unit"]].assign(
+        period="", verdict=verdicts(naive, chances, "worsened", "improved")
+    )
+    flags = pd.concat(
+        model.evidence.units[["unit", "period"]].assign(verdict=flag_outliers(model).table["flag"])
+        for model in models
+    )
+    found = pd.concat(
+        [changes[changes["unit"].isin(withheld["unit"])], flags.merge(withheld[["unit", "period"]])]
+    )
+    return found[~found["verdict"].isin(["unclear", "withheld"])]

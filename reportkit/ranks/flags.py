@@ -1,0 +1,145 @@
+"""Who differs from the average or a target. Flags come from each unit's own, unshrunk data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from reportkit.errors import InputError
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.weigh import weigh_evidence
+from reportkit.models.mixed import ALARM, Model, fit_model
+from reportkit.stats.families import Observations, link
+from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
+from reportkit.stats.overdispersion import Overdispersion, fitted_spread, winsorised_spread
+from reportkit.stats.predictive import sides
+from reportkit.stats.threads import one_thread
+
+WARNING = 0.95
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Flags:
+    """`table` has each unit's own interval, and its flags: `better`, `worse`, `unclear`, or
+    `withheld` where a count is a range that does not lie wholly beyond the limit."""
+
+    model: Model
+    reference: float
+    is_target: bool
+    funnel: Funnel
+    spread: Overdispersion | None  # smoothed estimates vary less than chance, whatever the truth
+    table: pd.DataFrame
+    p_values: np.ndarray  # two-sided, by the test behind `flag`
+
+    def limits(self, sizes: np.ndarray, level: float, overdispersed: bool) -> list[np.ndarray]:
+        """The funnel's two curves at sizes like those of `funnel.observations`."""
+        curves = self.funnel.limits(sizes, level, self.spread if overdispersed else None)
+        return [self.model.evidence.from_natural(curve) for curve in curves]
+
+    def with_discoveries(self, found: np.ndarray) -> "Flags":
+        """With a notebook's own choice of the flags that luck does not explain."""
+        verdicts = self.table["flag"].where(found, _verdicts(self.model.evidence, 0 * found))
+        return replace(self, table=self.table.assign(flag_fdr=verdicts))
+
+    def count(self, verdict: str, column: str = "flag") -> int:
+        return int((self.table[column] == verdict).sum())
+
+    def flagged(self, column: str = "flag") -> np.ndarray:
+        """Positions of the units that are better or worse, the surest first."""
+        surest = np.argsort(self.p_values, kind="stable")
+        return surest[self.table[column].isin(["better", "worse"]).to_numpy()[surest]]
+
+
+@one_thread()
+def flag_outliers(model: Model, target: float | None = None) -> Flags:
+    evidence, reference = model.evidence, model.average if target is None else target
+    limits, table, p_values = _judge(evidence, reference)
+    spread = None
+    if not evidence.settings.smoothed:
+        spread = _usual_spread(model, limits.centre, target is not None)
+        table["flag_998_overdispersed"] = _verdicts(evidence, limits.flags(ALARM, spread))
+    return Flags(model, reference, target is not None, limits, spread, table, p_values)
+
+
+@one_thread()
+def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
+    """The withheld units that their true counts would flag, with those flags.
+
+    This is for the analyst alone. It narrows the counts down, so it must reach no file.
+    """
+    public = model.evidence
+    if public.private is None:
+        return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
+    settings = public.settings.model_copy(update={"suppress_below": 0})
+    whole = weigh_evidence(replace(public.private, settings=settings))
+    average = fit_model(whole).average if whole.family == "normal" else whole.pooled
+    true = _judge(whole, average if target is None else target)[1]
+    wanted = public.units["withheld"] & true["flag"].isin(["better", "worse"])
+    return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
+
+
+def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame, np.ndarray]:
+    settings, centre = evidence.settings, evidence.to_natural(reference)
+    if np.isnan(centre):
+        raise InputError(
+            "target is not a value that this measure can take. Give it on the scale that the "
+            "report shows, such as 14 for 14%, and strictly inside the measure's range."
+        )
+    data, own, hidden = evidence.per_unit, evidence.own, evidence.hidden
+    reach = ndtri((1 + settings.level) / 2)
+    if settings.method == "published":  # the UK paper: does a normal interval clear the line?
+        limits, errors = funnel(data, centre), np.sqrt(own.variance)
+        low, high = (evidence.scale.back(own.mean + r * errors) for r in (-reach, reach))
+        z = (own.mean - link(data.family, centre)) / errors
+        tails = np.where(hidden, [limits.p_above, limits.p_below], ndtr([-z, z]))
+    else:
+        if "ci_low" in evidence.units and evidence.family == "normal":
+            below, above = _errors_each_side(evidence)
+            low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
+            data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
+        else:
+            low, high = map(evidence.from_natural, own_interval(data, settings.level))
+        limits = funnel(data, centre)
+        tails = np.array([limits.p_above, limits.p_below])
+    side = sides(tails[0], tails[1], settings.level)
+    if (printed := evidence.printed_limits) is not None:
+        low, high = printed
+        side = (low > reference).astype(int) - (high < reference)
+    found = discoveries(tails[0], tails[1], settings.level)
+    table = pd.DataFrame(
+        {
+            "own_low": pd.Series(low).mask(hidden),
+            "own_high": pd.Series(high).mask(hidden),
+            "flag": _verdicts(evidence, side),
+            "flag_fdr": _verdicts(evidence, side * (found == side)),
+            "flag_998": _verdicts(evidence, limits.flags(ALARM)),
+        }
+    )
+    return limits, table, np.minimum(2 * tails.min(axis=0), 1)
+
+
+def _errors_each_side(evidence: Likelihood) -> tuple[np.ndarray, np.ndarray]:
+    """The standard errors that a printed interval implies below its estimate, and above it."""
+    data, units, forward = evidence.per_unit, evidence.units, evidence.scale.forward
+    reach = ndtri((1 + evidence.settings.ci_level) / 2) / np.sqrt(evidence.design_effect)
+    halves = (np.abs(forward(units[end].to_numpy()) - data.y) for end in ("ci_low", "ci_high"))
+    below, above = (np.where(half > 0, half / reach, np.sqrt(data.size)) for half in halves)
+    return below, above
+
+
+def _usual_spread(model: Model, centre: float, is_target: bool) -> Overdispersion:
+    evidence = model.evidence
+    data = evidence.per_unit.take(evidence.with_data)
+    if evidence.settings.method == "published":
+        return winsorised_spread(data, centre)
+    spread = fitted_spread(data, evidence.to_natural(model.average))
+    return replace(spread, centre=float(link(data.family, centre))) if is_target else spread
+
+
+def _verdicts(evidence: Likelihood, side: np.ndarray) -> np.ndarray:
+    if "adjusted_rate" in evidence.measure.columns:  # then a hidden count hides its case mix too
+        side = side * ~evidence.hidden
+    verdicts = np.array(["worse", "unclear", "better"], object)
+    verdicts = verdicts[1 + (side if evidence.higher_is_better else -side)]
+    return np.where(evidence.hidden & (side == 0), "withheld", verdicts)

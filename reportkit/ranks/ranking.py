@@ -1,0 +1,230 @@
+"""From any posterior to every unit's rank and its uncertainty."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from reportkit import models
+from reportkit.data.table import UnitTable
+from reportkit.data.units import read_units
+from reportkit.errors import InputError
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.weigh import weigh_evidence
+from reportkit.models.mixed import fit_model
+from reportkit.models.posterior import Posterior
+from reportkit.parameters import EXPECTED_RANK, RANK_INTERVALS, Parameters, validate
+from reportkit.ranks.flags import Flags, flag_outliers
+from reportkit.ranks.sets import guaranteed_sets, top_count
+from reportkit.stats.pairwise import normal_pairwise
+from reportkit.stats.posterior import PosteriorSummary
+from reportkit.stats.ranks import RankSummary, places
+
+HIGH_CERTAINTY = 0.8
+FEWEST_FOR_QUARTILES = 4
+MOST_PAIRED = 200
+PAIRWISE_DRAWS = 4000  # for a posterior whose own pass counts no pairs
+COMPARISON_DRAWS = 2000  # ample for the averages by which methods are compared
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """`table` has the columns of `ranks.csv`, and like every array here it is in order of id."""
+
+    posterior: Posterior
+    summary: PosteriorSummary
+    paired: np.ndarray  # the units compared in pairs: all, or a sample from top to bottom
+    computed: Mapping[str, Any] = field(default_factory=dict)  # a notebook's own columns
+
+    def __repr__(self) -> str:
+        return f"<Ranking of {len(self)} units: see .table and .results>"
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def model(self) -> Any:
+        return self.posterior.model
+
+    @property
+    def data(self) -> UnitTable:
+        return self.model.data
+
+    @property
+    def evidence(self) -> Likelihood:
+        """Of a ranking on one measure."""
+        return self.model.evidence
+
+    @property
+    def settings(self) -> Parameters:
+        return self.data.settings
+
+    @property
+    def ranks(self) -> RankSummary:
+        return self.summary.ranks
+
+    def assign(self, **columns: ArrayLike) -> Self:
+        """With columns of `ranks.csv` that a notebook has worked out itself."""
+        return replace(self, computed={**self.computed, **columns})
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        model, ranks, summary = self.model, self.ranks, self.summary
+        table = model.figures[["unit", "name", "observed"]].assign(
+            estimate=model.back(summary.median),
+            estimate_low=model.back(summary.low),
+            estimate_high=model.back(summary.high),
+            **rank_columns("rank", ranks),
+            expected_rank=ranks.expected_rank,
+            pcer=ranks.pcer,
+            quartile=ranks.quartile if self.has_quartiles else np.nan,
+            p_quartile=ranks.p_quartile if self.has_quartiles else np.nan,
+        )
+        table = table.join(model.figures.drop(columns=table.columns, errors="ignore")).assign(
+            observed_rank=naive_ranks(model.compared, model.higher_is_better),
+            rank_median=ranks.median,
+        )
+        return table.assign(**self._further_columns() | dict(self.computed))
+
+    def _further_columns(self) -> dict[str, Any]:
+        ranks, columns = self.ranks, {}
+        if self.settings.smoothed and (printed := self.evidence.printed_limits) is not None:
+            columns = {"estimate_low": printed[0], "estimate_high": printed[1]}
+        columns |= {"p_best": ranks.p_best, "p_top": ranks.p_top}
+        return columns | (rank_columns("group_rank", ranks.within) if ranks.within else {})
+
+    @property
+    def has_quartiles(self) -> bool:
+        return len(self) >= FEWEST_FOR_QUARTILES
+
+    @property
+    def certain(self) -> np.ndarray:
+        """Whether each unit is highly certain of its quarter."""
+        return np.asarray(self.computed.get("certain", self.ranks.p_quartile >= HIGH_CERTAINTY))
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.ranks.high - self.ranks.low
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return {
+            "units": len(self),
+            "between_unit_variance": self.model.variance,
+            "rankability": self.model.rankability,
+            **self.precision,
+        }
+
+    @property
+    def precision(self) -> dict[str, float | None]:
+        return {
+            "mean_rank_width": float(self.widths.mean()),
+            "share_certain": float(self.certain.mean()) if self.has_quartiles else None,
+        }
+
+    @property
+    def best_first(self) -> np.ndarray:
+        """Positions of the units, from rank 1 down."""
+        return np.argsort(self.ranks.expected_rank, kind="stable")
+
+    @property
+    def shrunken_rank(self) -> np.ndarray:
+        """The rank of each shrunken estimate: the Dutch paper's rank by random effects."""
+        return places(-self._sign * self.summary.median)[0]
+
+    @cached_property
+    def pairwise(self) -> pd.DataFrame:
+        """The chance that the row's unit is worse than the column's, by id, best first.
+
+        Past 200 units it holds a sample of 200, evenly spread through the table.
+        """
+        chances, posterior, paired = self.summary.pairwise, self.posterior, self.paired
+        if isinstance(posterior, models.PlugIn):  # the paper's formula needs no draws
+            chances = normal_pairwise(
+                self._sign * posterior.mean[paired], posterior.sd[paired] ** 2
+            )
+        elif chances is None:
+            scores = (
+                self._sign * posterior.sample(min(self.settings.draws, PAIRWISE_DRAWS))[:, paired]
+            )
+            chances = np.array(
+                [np.mean(np.sign(scores.T - own) + 1, axis=1) / 2 for own in scores.T]
+            )
+        order = np.argsort(self.ranks.expected_rank[paired], kind="stable")
+        ids = self.table["unit"].to_numpy()[paired[order]]
+        return pd.DataFrame(chances[np.ix_(order, order)], ids, ids)
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.model.higher_is_better else -1
+
+    def sets(self) -> pd.DataFrame:
+        """Confidence sets for the ranks, which hold for every unit."""
+        return guaranteed_sets(self.evidence).table
+
+    def flags(self, target: float | None = None) -> Flags:
+        """Who differs from the average, or from a target in the units of `table`."""
+        return flag_outliers(self.model, target)
+
+
+def rank_units(
+    posterior: Posterior, expected_rank: np.ndarray | None = None, draws: int | None = None
+) -> Ranking:
+    """Draw plausible tables from the posterior, rank each, and summarise.
+
+    An `expected_rank` from a formula takes the place of the draws' own.
+    """
+    data = posterior.model.data
+    paired = np.arange(len(data))
+    if len(data) > MOST_PAIRED:
+        guide = posterior.model.compared if data.is_index else posterior.mean
+        spread = np.rint(np.linspace(0, len(data) - 1, MOST_PAIRED)).astype(int)
+        paired = np.sort(np.argsort(np.asarray(guide), kind="stable")[spread])
+    count = draws or data.settings.draws
+    return Ranking(
+        posterior, posterior.summarise(count, top_count(data), paired, expected_rank), paired
+    )
+
+
+def by_other_method(ranking: Ranking) -> Ranking | None:
+    """The same data by the UK paper's method, or by the default if that was not used."""
+    if ranking.settings.smoothed:
+        return None
+    other = models.Independent if ranking.posterior.approach == "calibrated" else models.Calibrated
+    return rank_units(other(ranking.model), draws=min(ranking.settings.draws, COMPARISON_DRAWS))
+
+
+def rank(
+    data: pd.DataFrame | str | PathLike[str], template: str = RANK_INTERVALS, **parameters: Any
+) -> Ranking:
+    """Rank a DataFrame or a file with no notebook. The parameters are the template's."""
+    if template not in (EXPECTED_RANK, RANK_INTERVALS):
+        raise InputError(f"rank() takes the template {EXPECTED_RANK} or {RANK_INTERVALS}.")
+    model = fit_model(weigh_evidence(read_units(*settings_for(template, data, parameters))))
+    published = models.PlugIn(model) if template == EXPECTED_RANK else None
+    return rank_units(models.true_levels(model, published))
+
+
+def settings_for(
+    template: str, data: pd.DataFrame | str | PathLike[str], parameters: Mapping[str, Any]
+) -> tuple[Parameters, pd.DataFrame | None]:
+    """What a reader takes: the settings, and the DataFrame if there is no file."""
+    if isinstance(data, pd.DataFrame):
+        return validate(template, parameters), data
+    return validate(template, {**parameters, "data": data}), None
+
+
+def rank_columns(name: str, ranks: RankSummary) -> dict[str, np.ndarray]:
+    return {name: ranks.rank, f"{name}_low": ranks.low, f"{name}_high": ranks.high}
+
+
+def naive_ranks(figures: pd.Series, higher_is_better: bool) -> pd.Series:
+    """Places by the figures alone. Ties share the best place, and a hidden figure has none."""
+    # Twelve digits, so that 1/3 and 2/6 of 100 tie however they were rounded on the way.
+    rounded = figures.map("{:.12g}".format).astype(float)
+    return rounded.rank(method="min", ascending=not higher_is_better).astype("Int64")

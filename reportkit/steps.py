@@ -1,0 +1,45 @@
+"""The steps of the four methods, for a template to call. docs/templates.md describes each."""
+
+from reportkit.analyst import tell_analyst
+from reportkit.data.composite.read import read_composite
+from reportkit.data.units import read_units
+from reportkit.likelihoods.indicator import prepare_indicators
+from reportkit.likelihoods.weigh import weigh_evidence
+from reportkit.models.choice import true_levels
+from reportkit.models.index import fit_index
+from reportkit.models.mixed import fit_model
+from reportkit.present.terms import target_of
+from reportkit.ranks.change.naive import compare_naively, play_of_chance
+from reportkit.ranks.change.periods import line_up, rank_periods
+from reportkit.ranks.change.result import RankChange, draw_changes, model_change
+from reportkit.ranks.flags import flag_outliers
+from reportkit.ranks.index import rank_index, rank_without_covariates
+from reportkit.ranks.ranking import by_other_method, rank_units
+from reportkit.ranks.sets import guaranteed_sets
+from reportkit.settings import from_notebook
+
+__all__ = [
+    "RankChange",
+    "by_other_method",
+    "compare_naively",
+    "draw_changes",
+    "fit_index",
+    "fit_model",
+    "flag_outliers",
+    "from_notebook",
+    "guaranteed_sets",
+    "line_up",
+    "model_change",
+    "play_of_chance",
+    "prepare_indicators",
+    "rank_index",
+    "rank_periods",
+    "rank_units",
+    "rank_without_covariates",
+    "read_composite",
+    "read_units",
+    "target_of",
+    "tell_analyst",
+    "true_levels",
+    "weigh_evidence",
+]

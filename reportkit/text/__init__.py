@@ -1,0 +1,72 @@
+"""Passages: whole sentences in named Jinja templates, each given a few named facts.
+
+In the files of `passages/`, a line `# name` starts a passage and a blank line ends a paragraph.
+Other line breaks and indents count as one space. What a fact holds is printed as it is.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
+
+from reportkit.text import words
+
+FOLDER = Path(__file__).parent / "passages"
+# Unicode keeps these for a program's own use, so they tell our spacing from any in a name.
+_SPACE, _BREAK = "\ufdd0", "\ufdd1"
+
+
+class Passage(NamedTuple):
+    """One to be printed later, by whoever knows the report's nouns and formats."""
+
+    name: str
+    facts: dict[str, Any]
+
+
+def paragraphs(passage: str, /, **facts: Any) -> list[str]:
+    """The passage's paragraphs, without any that come to nothing."""
+    parts = _environment().get_template(passage).render(facts).split(_BREAK)
+    spaced = (" ".join(filter(None, part.split(_SPACE))) for part in parts)
+    return [text for text in spaced if text]
+
+
+def say(passage: str, /, **facts: Any) -> str:
+    """A passage of one paragraph, or "" if it has nothing to say of these facts."""
+    return " ".join(paragraphs(passage, **facts))
+
+
+@cache
+def sources() -> dict[str, str]:
+    """Every passage as it is written, by name."""
+    found: dict[str, str] = {}
+    for path in sorted(FOLDER.glob("*.j2")):
+        _, *parts = re.split(r"^# (\S+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
+        for name, source in zip(parts[::2], parts[1::2], strict=True):
+            if name in found:
+                raise ValueError(f"There are two passages named {name}.")
+            found[name] = source.strip()
+    return found
+
+
+class _Spacing(Extension):
+    def filter_stream(self, stream: TokenStream) -> Iterable[Token]:
+        for token in stream:
+            if token.type == "data":
+                text = re.sub(r"[ \n]+", _SPACE, re.sub(r"\n *\n", _BREAK, token.value))
+                token = token._replace(value=text)
+            yield token
+
+
+@cache
+def _environment() -> Environment:
+    # Nothing is escaped here: a block's strings are plain text, and only exporters make markup.
+    environment = Environment(
+        loader=DictLoader(sources()), undefined=StrictUndefined, extensions=[_Spacing]
+    )
+    environment.globals |= {name: getattr(words, name) for name in words.__all__}
+    return environment
