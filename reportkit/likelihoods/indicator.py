@@ -1,4 +1,4 @@
-"""A measure of an index: its likelihood and its weight, with the way back to the units that a reader knows."""
+"""A measure of an index: its likelihood and its weight, and its figures as a reader sees them."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Conditional predictive checks: could the fitted model have produced data as spread out as these?"""
+"""Posterior predictive checks: could the fitted model have produced data as spread out as these?"""
 
 from dataclasses import dataclass
 

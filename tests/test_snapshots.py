@@ -1,0 +1,122 @@
+"""The numbers of every template, method and kind of input, pinned. Every table here is simulated.
+
+After a change that is meant to move them, write them again with REPORTKIT_SNAPSHOTS=write.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+FOLDER = Path(__file__).parent / "snapshots"
+
+
+def providers():
+    rng, units = np.random.default_rng(1), 16
+    size, risk = np.geomspace(20, 2000, units).round(), rng.uniform(0.5, 1.5, units)
+    level = rng.normal(0, 0.3, units)
+    years = []
+    for year in (2021, 2022):
+        rate = expit(-1.5 + level + np.log(risk) + rng.normal(0, 0.2, units))
+        y = rng.binomial(size.astype(int), rate)
+        error = 1 / np.sqrt(y + 1)
+        columns = {"id": [f"P{n:02}" for n in range(units)], "year": year, "y": y, "n": size}
+        columns |= {
+            "region": ["North", "South"] * (units // 2),
+            "due": (0.19 * risk * size).round(2),
+        }
+        columns |= {"risk": (19 * risk).round(2), "rare": rng.poisson(0.1 * size * rate)}
+        columns |= {"rare_risk": (1.9 * risk).round(3), "mean": 500 * (y + 1) / size}
+        table = pd.DataFrame(columns)
+        ends = {"low": table["mean"] / np.exp(2 * error), "high": table["mean"] * np.exp(2 * error)}
+        years.append(table.assign(se=table["mean"] * error, **ends).round(3))
+    return pd.concat(years)
+
+
+def people():
+    rng = np.random.default_rng(2)
+    unit = np.repeat(np.arange(12), np.geomspace(8, 600, 12).astype(int))
+    age, year = (
+        rng.normal(rng.normal(0, 0.5, 12)[unit]).round(1),
+        rng.choice([2021, 2022], len(unit)),
+    )
+    died = rng.random(len(unit)) < expit(-1 + rng.normal(0, 0.4, 12)[unit] + 0.6 * age)
+    columns = {"id": [f"P{n:02}" for n in unit], "year": year, "age": age, "died": died * 1}
+    return pd.DataFrame(columns).assign(patient=np.arange(len(unit)) // 2)
+
+
+COUNTS = {"events": "y", "trials": "n"}
+INTERVALS = {"estimate": "mean", "ci_low": "low", "ci_high": "high"}
+INPUTS = {
+    "proportion": COUNTS | {"group": "region", "better": "higher"},
+    "withheld": COUNTS | {"suppress_below": 10},
+    "rate": {"events": "y", "exposure": "n", "design_effect": 1.5},
+    "ratio": {"events": "y", "expected": "due"},
+    "expected-rate": COUNTS | {"expected_rate": "risk"},
+    "rare-expected-rate": {"events": "rare", "trials": "n", "expected_rate": "rare_risk"},
+    "error": {"estimate": "mean", "se": "se", "smoothed": False},
+    "interval": INTERVALS | {"smoothed": False},
+    "smoothed": INTERVALS | {"smoothed": True},
+    "people": {"outcome": "died", "adjust": "age", "cluster": "patient"},
+}
+MEASURES = {
+    "share": COUNTS | {"better": "lower", "weight": 2, "domain": "counts"},
+    "rate": {"events": "rare", "exposure": "n", "better": "lower", "domain": "counts"},
+    "mean": INTERVALS | {"smoothed": False, "better": "higher", "domain": "survey"},
+}
+RUNS = {
+    f"{template}-{method}-{name}": (template, {"method": method, "better": "lower"} | roles)
+    for template, methods in {
+        "expected-rank": ["published"],  # its default is that of rank-intervals
+        "rank-intervals": ["calibrated", "published"],
+        "rank-change": ["calibrated", "published"],
+    }.items()
+    for method in methods
+    for name, roles in INPUTS.items()
+    if template != "rank-change" or name in ("withheld", "expected-rate", "smoothed", "people")
+}
+RUNS["expected-rank-calibrated-example"] = "expected-rank", None
+for method in ("calibrated", "published"):
+    index = {"method": method, "measures": MEASURES, "group": "region", "covariates": "risk"}
+    RUNS[f"quartile-certainty-{method}"] = "quartile-certainty", index | {"suppress_below": 3}
+RUNS["quartile-certainty-example"] = "quartile-certainty", None
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_the_numbers_hold(blocks_of, run):
+    template, parameters = RUNS[run]
+    table = None
+    if parameters:
+        table = people() if "outcome" in parameters else providers()
+        parameters = parameters | {"unit": "id", "period": "year"}
+        if template != "rank-change":
+            table, parameters["period"] = table[table["year"] == 2022], None
+    given = {name: value for name, value in (parameters or {}).items() if value is not None}
+    blocks = blocks_of(template, table, draw=False, draws=1000, **given)
+    files = {block.name: block.columns for block in blocks if block.kind == "dataset"}
+    for name in files.keys() & {"ranks", "changes"}:
+        path, found = FOLDER / f"{run}.{name}.csv", pd.DataFrame(files[name])
+        if os.environ.get("REPORTKIT_SNAPSHOTS") == "write":
+            found.assign(simulated=True).to_csv(path, index=False, float_format="%.6g")
+        pinned = pd.read_csv(path).drop(columns="simulated")
+        found = found.drop(columns="simulated", errors="ignore")
+        assert list(found) == list(pinned)
+        for column in pinned:
+            assert_alike(found[column], pinned[column])
+
+
+def assert_alike(found, pinned):
+    """A library's rounding can move a draw, and so a limit by one place or a chance a little."""
+    if pinned.dtype.kind not in "fi":
+        assert found.fillna("").astype(str).tolist() == pinned.fillna("").astype(str).tolist()
+        return
+    name = str(pinned.name)
+    counted = "rank" in name or name.startswith(("places", "guaranteed", "simultaneous"))
+    slack = 1 if counted and name != "expected_rank" else 0.005 if name.startswith("p_") else 0
+    gaps = (found.astype(float) - pinned).abs()
+    assert found.isna().equals(pinned.isna()), name
+    assert not (gaps > slack + 2e-3 * np.nan_to_num(pinned.abs().mean())).any(), name
+    assert not counted or np.nan_to_num(gaps.mean()) < 0.1, name
