@@ -10,7 +10,7 @@ from typing import Any
 from reportkit.bundled import INPUTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, map_files, names_for, validate
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 

@@ -2,7 +2,7 @@ import pytest
 
 from reportkit import InputError
 from reportkit.parameters import validate
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 from reportkit.settings import from_notebook, resolve
 
 COUNTS = {"events": "y", "trials": "n", "better": "lower"}

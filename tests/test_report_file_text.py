@@ -3,7 +3,7 @@
 import pytest
 
 from reportkit.errors import InputError
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ from reportkit.commands.notebooks import find_template
 from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError
 from reportkit.parameters import map_files, require_filled
+from reportkit.parameters.report_file import read_report_file
 from reportkit.publish.errors import explained
 from reportkit.publish.job import FORMATS
 from reportkit.publish.plan import Choices
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.template import Template
-from reportkit.report_file import read_report_file
 from reportkit.settings import find_input
 
 

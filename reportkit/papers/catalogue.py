@@ -7,7 +7,7 @@ from typing import Any
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.papers.sources import SOURCES, fetch
 from reportkit.parameters import EXPECTED_RANK, QUARTILE_CERTAINTY, RANK_INTERVALS
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from reportkit.blocks import (
     Value,
 )
 from reportkit.publish.imprint import Imprint
-from reportkit.publish.parts import Answer, Markup, Part, ReadCell, Section, read_cell
+from reportkit.publish.parts import AnswerSection, Markup, Part, ReadCell, Section, read_cell
 from reportkit.publish.pictures import Picture
 from reportkit.publish.template import EDITIONS, INJECTED
 
@@ -105,10 +105,10 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
         if not parts:  # folded code is there to explain an output
             code = [part for part in code if not getattr(part, "folded", False)]
         if "answer" in cell.tags:
-            if not (body and isinstance(body[-1], Answer)):
+            if not (body and isinstance(body[-1], AnswerSection)):
                 answers += 1
-                body.append(Answer(answers, []))
-            assert isinstance(body[-1], Answer)
+                body.append(AnswerSection(answers, []))
+            assert isinstance(body[-1], AnswerSection)
             body[-1].parts.extend(map(_unlisted, code + parts))
         elif "summary" in cell.tags:
             summary += parts
@@ -228,5 +228,5 @@ def _outline(parts: list[Part], anchors: Counter[str], title: Title) -> list[Par
 def _walk(parts: list[Part]) -> Iterator[Part]:
     for part in parts:
         yield part
-        if isinstance(part, Answer):
+        if isinstance(part, AnswerSection):
             yield from part.parts

@@ -54,13 +54,13 @@ class Printed:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerSection:
     kind: ClassVar[str] = "answer"
     number: int
     parts: list["Part"]
 
 
-Part = AnyBlock | Section | Markup | Code | Printed | Picture | Answer
+Part = AnyBlock | Section | Markup | Code | Printed | Picture | AnswerSection
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.job import FIGURES
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
-from reportkit.publish.parts import Answer, Code, Markup, Part, Printed, Section
+from reportkit.publish.parts import AnswerSection, Code, Markup, Part, Printed, Section
 from reportkit.publish.pdf_table import is_too_long, lay_out
 from reportkit.publish.pictures import Picture
 from reportkit.publish.text_width import breakable
@@ -130,7 +130,7 @@ class _Layout:
             "body": self._flow(document.body),
             "answers": [
                 {"number": answer.number, "parts": list(map(self.part, answer.parts))}
-                for answer in document.all(Answer)
+                for answer in document.all(AnswerSection)
             ],
             "appendix": self.appendix,
         }
@@ -166,7 +166,7 @@ class _Layout:
                 longest = max(map(len, part.text.splitlines()))
                 size = min(max((self.room - 16) / (MONO_WIDTH * longest), 5.5), 7.3)
                 return {"text": breakable(part.text, 65), "size": size}
-            case Answer():
+            case AnswerSection():
                 return {"number": part.number}
             case Table():
                 return lay_out(part, self.room)

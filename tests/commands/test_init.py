@@ -11,7 +11,7 @@ import yaml
 from reportkit.commands import init
 from reportkit.errors import InputError
 from reportkit.parameters import require_filled, validate
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 from tests.data.one_measure import read_flat
 
 COUNTS = "hospital,# of Deaths,cases\nA,3,40\nB,7,55\nC,2,61\n"

@@ -8,7 +8,7 @@ import pytest
 
 from reportkit.errors import InputError
 from reportkit.parameters import validate
-from reportkit.report_file import read_report_file
+from reportkit.parameters.report_file import read_report_file
 from tests.data.one_measure import read_flat
 
 REPORT_FILES = Path(__file__).parent / "report_files"

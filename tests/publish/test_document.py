@@ -2,7 +2,7 @@ import pytest
 
 from reportkit.blocks import Heading, Prose, Table, Title
 from reportkit.publish.document import Contents, compose
-from reportkit.publish.parts import Answer, Code, Printed, Section
+from reportkit.publish.parts import AnswerSection, Code, Printed, Section
 from tests.publish.samples import code, figure, full_report, notebook, output, shows, text
 
 
@@ -22,7 +22,7 @@ def test_tags_choose_the_edition_and_empty_headings_vanish():
         document = edition(report, name)
         assert [title for _, title in headings(document)] == common + extra
         assert bool(document.all(Code)) == (name != "publish")
-        assert bool(document.all(Answer)) == (name == "teach")
+        assert bool(document.all(AnswerSection)) == (name == "teach")
     assert (2, "Compare two") not in headings(edition(report, interactive=False))
 
 

@@ -1,21 +1,12 @@
 """The one schema. Validation, help, `init` and the reference page all come from it."""
 
-from collections.abc import Callable, Collection, Mapping
-from datetime import date as Date
-from os import PathLike
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Listed, Names, Text
+from reportkit.parameters.paths import files_named
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
 RANK_CHANGE, QUARTILE_CERTAINTY = "rank-change", "quartile-certainty"
@@ -24,52 +15,6 @@ TEMPLATE_NAMES = (*ONE_MEASURE, QUARTILE_CERTAINTY)
 
 MAX_DRAWS = 1_000_000
 PERSON_LEVEL_RULE = 6
-
-
-def _as_text(value: Any) -> Any:
-    # Plain papermill turns 2019 into a number before we see it.
-    return str(value) if isinstance(value, int | float | Date | PathLike) else value
-
-
-def _as_choice(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _as_answer(value: Any) -> Any:
-    """`auto`, or any spelling of yes or no."""
-    if _as_choice(value) == "auto":
-        return "auto"
-    try:
-        return "yes" if TypeAdapter(bool).validate_python(_as_choice(value)) else "no"
-    except ValidationError:
-        return value
-
-
-def _as_list(value: Any) -> Any:
-    value = _as_text(value)
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-def _as_names(value: Any) -> Any:
-    return tuple(map(_as_text, value)) if isinstance(value, list | tuple) else _as_text(value)
-
-
-def _as_entries(value: Any) -> Any:
-    """Names alone, in a list or with nothing after them, are entries with no settings."""
-    if isinstance(value := _as_list(value), list | tuple):
-        return {str(name): {} for name in value}
-    return (
-        {name: entry or {} for name, entry in value.items()}
-        if isinstance(value, Mapping)
-        else value
-    )
-
-
-Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]
-# One string stays whole until the table shows whether its commas belong to a name.
-Names = Annotated[str | tuple[str, ...], BeforeValidator(_as_names)]
-Choice = BeforeValidator(_as_choice)
-Listed = BeforeValidator(_as_list)
 
 
 def _field(
@@ -249,7 +194,7 @@ class Parameters(Roles, Source):
         {},
         only=_COMPOSITE,
     )
-    covariates: Annotated[dict[Text, Covariate], BeforeValidator(_as_entries)] = _field(
+    covariates: Annotated[dict[Text, Covariate], Entries] = _field(
         "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
     )
     population: Text | None = _field("Column of each unit's population.", only=_COMPOSITE)
@@ -266,7 +211,7 @@ class Parameters(Roles, Source):
     )
     draws: int = _field("How many plausible tables to draw.", 10_000, ge=200, le=MAX_DRAWS)
     seed: int = _field("The seed of the random draws.", 2009, ge=0)
-    size_trend: Annotated[Literal["auto", "yes", "no"], BeforeValidator(_as_answer)] = _role(
+    size_trend: Annotated[Literal["auto", "yes", "no"], AutoOrAnswer] = _role(
         "Shrink each unit towards units of its own size, not towards the overall average: "
         "`yes`, `no`, or `auto` to do so where the data show a trend.",
         "auto",
@@ -331,28 +276,6 @@ class Parameters(Roles, Source):
         return files_named(self.model_dump())
 
 
-def files_named(values: Mapping[str, Any]) -> list[str]:
-    named: dict[str, None] = {}
-    map_files(values, lambda path: named.setdefault(path) or path)
-    return list(named)
-
-
-def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """A copy of raw parameter values, with `change` applied to each path among them."""
-    changed = dict(values)
-    for name in ("data", "shapes", "logo"):
-        if isinstance(values.get(name), str | PathLike):
-            changed[name] = change(str(values[name]))
-    if isinstance(joined := _as_list(values.get("join")), list | tuple):
-        changed["join"] = [change(str(path)) for path in joined]
-    if isinstance(measures := values.get("measures"), Mapping):
-        changed["measures"] = {
-            name: map_files(measure, change) if isinstance(measure, Mapping) else measure
-            for name, measure in measures.items()
-        }
-    return changed
-
-
 def names_for(template: str) -> list[str]:
     """The parameters that a built-in template takes."""
     return [
@@ -360,79 +283,3 @@ def names_for(template: str) -> list[str]:
         for name, field in Parameters.model_fields.items()
         if template in field.json_schema_extra["templates"]  # type: ignore[index, operator]
     ]
-
-
-def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
-    """Check raw values for a built-in template, or, with None, against the schema alone."""
-    given = {name: value for name, value in values.items() if value is not None}
-    allowed = names_for(template) if template else list(Parameters.model_fields)
-    for name in given:
-        if name in Parameters.model_fields and name not in allowed:
-            takers = " and ".join(t for t in TEMPLATE_NAMES if name in names_for(t))
-            raise InputError(f"{template} does not use '{name}'. It belongs to {takers}.")
-        if name not in allowed:
-            raise InputError(f"There is no parameter '{name}'.{did_you_mean(str(name), allowed)}")
-    if template == QUARTILE_CERTAINTY:
-        given.setdefault("level", 0.90)
-    try:
-        parameters = Parameters(**given)
-    except ValidationError as error:
-        raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
-    if template in ONE_MEASURE:
-        try:
-            _check_one_measure(parameters)
-        except ValueError as error:
-            raise InputError(str(error)) from None
-    return parameters
-
-
-def require_filled(values: Mapping[str, Any], file_name: str) -> None:
-    """A role left blank in a report file is an open question, so no guess may stand in for it."""
-    given = {name for name, value in values.items() if value is not None}
-    sizes, errors = {"trials", "exposure", "expected"}, {"se", "margin", "ci_low", "ci_high"}
-    needed = {"unit"}
-    if "estimate" in given:
-        needed |= set() if given & (sizes | errors) else sizes | errors
-    elif "outcome" not in given and not ("events" in given and given & sizes):
-        needed |= {"events", "estimate", "outcome"} | (set() if given & sizes else sizes | errors)
-    if blank := [name for name in values if name in needed - given]:
-        raise InputError(
-            f"{file_name} leaves {' and '.join(blank)} blank. Fill in each with a column's name; "
-            "init lists the candidates in the comment above it."
-        )
-
-
-def _check_one_measure(parameters: Parameters) -> None:
-    parameters.check_roles()
-    if parameters.adjust and not parameters.outcome:
-        raise ValueError("adjust needs one row per person: name the outcome column too.")
-    if parameters.outcome and (parameters.events or parameters.estimate):
-        raise ValueError("Give outcome for one row per person, or events or estimate: not both.")
-    if parameters.expected_rate and parameters.adjusted_rate:
-        raise ValueError("Give only one of expected_rate and adjusted_rate.")
-    shrunk_here = parameters.method == "calibrated" and not parameters.smoothed
-    if parameters.size_trend == "yes" and not shrunk_here:
-        raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
-    if parameters.cluster and not parameters.outcome:
-        raise ValueError(
-            "cluster needs one row per person: name the outcome column too. "
-            "For a table of totals, give design_effect."
-        )
-    if parameters.cluster and parameters.design_effect:
-        raise ValueError("Give only one of cluster and design_effect.")
-
-
-def _explain(problem: Any) -> str:
-    steps = [str(step) for step in problem["loc"]]
-    place = ".".join(steps if steps[0] in ("measures", "covariates") else steps[:1])
-    if steps[0] == "measures" and steps[-1] in ("expected_rate", "adjusted_rate"):
-        return (
-            f"{place}: a composite cannot use this. Give events with a column of expected counts."
-        )
-    if problem["type"] == "extra_forbidden":
-        known = Measure.model_fields if steps[0] == "measures" else Covariate.model_fields
-        return f"There is no parameter '{place}'.{did_you_mean(steps[-1], known)}"
-    if problem["type"] == "value_error":
-        return f"{place}: {problem['ctx']['error']}"
-    reason = problem["msg"].replace("Input should", "It should")
-    return f"{place} cannot be {str(problem['input'])[:80]!r}. {reason}."

@@ -1,0 +1,56 @@
+"""The types of parameters' values, each of which takes what a user would type."""
+
+from collections.abc import Mapping
+from datetime import date as Date
+from os import PathLike
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+
+def _as_text(value: Any) -> Any:
+    # Plain papermill turns 2019 into a number before we see it.
+    return str(value) if isinstance(value, int | float | Date | PathLike) else value
+
+
+def _as_choice(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_answer(value: Any) -> Any:
+    """`auto`, or any spelling of yes or no."""
+    if _as_choice(value) == "auto":
+        return "auto"
+    try:
+        return "yes" if TypeAdapter(bool).validate_python(_as_choice(value)) else "no"
+    except ValidationError:
+        return value
+
+
+def as_list(value: Any) -> Any:
+    value = _as_text(value)
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _as_names(value: Any) -> Any:
+    return tuple(map(_as_text, value)) if isinstance(value, list | tuple) else _as_text(value)
+
+
+def _as_entries(value: Any) -> Any:
+    """Names alone, in a list or with nothing after them, are entries with no settings."""
+    if isinstance(value := as_list(value), list | tuple):
+        return {str(name): {} for name in value}
+    return (
+        {name: entry or {} for name, entry in value.items()}
+        if isinstance(value, Mapping)
+        else value
+    )
+
+
+Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]
+# One string stays whole until the table shows whether its commas belong to a name.
+Names = Annotated[str | tuple[str, ...], BeforeValidator(_as_names)]
+Choice = BeforeValidator(_as_choice)
+Listed = BeforeValidator(as_list)
+AutoOrAnswer = BeforeValidator(_as_answer)
+Entries = BeforeValidator(_as_entries)

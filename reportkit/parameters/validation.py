@@ -1,0 +1,95 @@
+"""Raw values checked against the schema, with each fault in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters.schema import (
+    ONE_MEASURE,
+    QUARTILE_CERTAINTY,
+    TEMPLATE_NAMES,
+    Covariate,
+    Measure,
+    Parameters,
+    names_for,
+)
+
+
+def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
+    """Check raw values for a built-in template, or, with None, against the schema alone."""
+    given = {name: value for name, value in values.items() if value is not None}
+    allowed = names_for(template) if template else list(Parameters.model_fields)
+    for name in given:
+        if name in Parameters.model_fields and name not in allowed:
+            takers = " and ".join(t for t in TEMPLATE_NAMES if name in names_for(t))
+            raise InputError(f"{template} does not use '{name}'. It belongs to {takers}.")
+        if name not in allowed:
+            raise InputError(f"There is no parameter '{name}'.{did_you_mean(str(name), allowed)}")
+    if template == QUARTILE_CERTAINTY:
+        given.setdefault("level", 0.90)
+    try:
+        parameters = Parameters(**given)
+    except ValidationError as error:
+        raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+    if template in ONE_MEASURE:
+        try:
+            _check_one_measure(parameters)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return parameters
+
+
+def require_filled(values: Mapping[str, Any], file_name: str) -> None:
+    """A role left blank in a report file is an open question, so no guess may stand in for it."""
+    given = {name for name, value in values.items() if value is not None}
+    sizes, errors = {"trials", "exposure", "expected"}, {"se", "margin", "ci_low", "ci_high"}
+    needed = {"unit"}
+    if "estimate" in given:
+        needed |= set() if given & (sizes | errors) else sizes | errors
+    elif "outcome" not in given and not ("events" in given and given & sizes):
+        needed |= {"events", "estimate", "outcome"} | (set() if given & sizes else sizes | errors)
+    if blank := [name for name in values if name in needed - given]:
+        raise InputError(
+            f"{file_name} leaves {' and '.join(blank)} blank. Fill in each with a column's name; "
+            "init lists the candidates in the comment above it."
+        )
+
+
+def _check_one_measure(parameters: Parameters) -> None:
+    parameters.check_roles()
+    if parameters.adjust and not parameters.outcome:
+        raise ValueError("adjust needs one row per person: name the outcome column too.")
+    if parameters.outcome and (parameters.events or parameters.estimate):
+        raise ValueError("Give outcome for one row per person, or events or estimate: not both.")
+    if parameters.expected_rate and parameters.adjusted_rate:
+        raise ValueError("Give only one of expected_rate and adjusted_rate.")
+    shrunk_here = parameters.method == "calibrated" and not parameters.smoothed
+    if parameters.size_trend == "yes" and not shrunk_here:
+        raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
+    if parameters.cluster and not parameters.outcome:
+        raise ValueError(
+            "cluster needs one row per person: name the outcome column too. "
+            "For a table of totals, give design_effect."
+        )
+    if parameters.cluster and parameters.design_effect:
+        raise ValueError("Give only one of cluster and design_effect.")
+
+
+def _explain(problem: Any) -> str:
+    steps = [str(step) for step in problem["loc"]]
+    place = ".".join(steps if steps[0] in ("measures", "covariates") else steps[:1])
+    if steps[0] == "measures" and steps[-1] in ("expected_rate", "adjusted_rate"):
+        return (
+            f"{place}: a composite cannot use this. Give events with a column of expected counts."
+        )
+    if problem["type"] == "extra_forbidden":
+        known = Measure.model_fields if steps[0] == "measures" else Covariate.model_fields
+        return f"There is no parameter '{place}'.{did_you_mean(steps[-1], known)}"
+    if problem["type"] == "value_error":
+        return f"{place}: {problem['ctx']['error']}"
+    reason = problem["msg"].replace("Input should", "It should")
+    if hasattr(problem["input"], "shape") and problem["input"].shape:  # which prints as a table
+        return f"{place} cannot be this {type(problem['input']).__name__}. {reason}."
+    return f"{place} cannot be {str(problem['input'])[:80]!r}. {reason}."
