@@ -1,17 +1,26 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its names are the templates', and its links lead somewhere."""
 
+import ast
+import pkgutil
 import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+
+from reportkit.blocks import Dataset, Prose
+from reportkit.bundled import TEMPLATES
+from reportkit.parameters import TEMPLATE_NAMES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SAVED_AS = re.compile(r"# ([\w-]+\.\w+)\n")
+ON_TEMPLATES = (ROOT / "docs" / "templates.md").read_text(encoding="utf-8")
+IN_A_COPY = "# In a copy of rank-intervals"
 
 
 def commands_in(block):
@@ -40,7 +49,7 @@ def test_the_examples_run(page, command, shared, tmp_path):
         if named := SAVED_AS.match(text):
             content = text[named.end() :] if named[1].endswith(".csv") else text
             (tmp_path / named[1]).write_text(content, encoding="utf-8")
-        elif kind == "python":
+        elif kind == "python" and not text.startswith(IN_A_COPY):
             script.append(text)
         for words in commands_in(text) if kind == "sh" else ():
             done = command(*words, cwd=tmp_path, env=environment)
@@ -51,10 +60,82 @@ def test_the_examples_run(page, command, shared, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_model_of_ones_own_makes_the_numbers_and_the_sentence(blocks_of, tmp_path):
+    (example,) = (text for _, text in FENCE.findall(ON_TEMPLATES) if text.startswith(IN_A_COPY))
+    notebook = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4)
+    (cell,) = (cell for cell in notebook.cells if "= steps.true_levels(" in cell.source)
+    cell.source = example
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+
+    def report(template):
+        blocks = blocks_of(template, draw=False, draws=1000)
+        (ranks,) = (b for b in blocks if isinstance(b, Dataset) and b.name == "ranks")
+        words = " ".join(text for b in blocks if isinstance(b, Prose) for text in b.paragraphs)
+        return words, ranks.columns["estimate"]
+
+    (our_words, ours), (their_words, theirs) = map(report, ("rank-intervals", tmp_path / "mine"))
+    assert re.search(r'assumptions = "(.+)"', example)[1] in their_words
+    for sentence in ("figure is pulled towards", "The calibrated model allows for"):
+        assert sentence in our_words and sentence not in their_words
+    assert theirs != pytest.approx(ours, rel=1e-3)
+    assert theirs == pytest.approx(ours, rel=0.1)
+
+
+def documented_names():
+    """From the tables under "Names": each is headed by a module, whose names start its rows."""
+    section = ON_TEMPLATES.split("\n## Names\n")[1].split("\n## ")[0]
+    names = set()
+    for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE):
+        ((module,), *_), _, *rows = (
+            [re.findall(r"`(\w[\w.]*)", cell) for cell in line.split("|")[1:-1]]
+            for line in table.splitlines()
+        )
+        names.add(module)
+        for first, *rest in rows:
+            if first:
+                owners = [f"{module}.{name}" for name in first]
+                names.update(owners)
+            if module == "reportkit.present":
+                names.update(f"{owners[0]}.{name}" for name in rest[-1])
+    return names
+
+
+def names_used(template):
+    cells = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
+    nodes = list(ast.walk(ast.parse("\n".join(c.source for c in cells if c.cell_type == "code"))))
+    imported = {
+        alias.asname or alias.name: ".".join(filter(None, [getattr(n, "module", ""), alias.name]))
+        for n in nodes
+        if isinstance(n, ast.Import | ast.ImportFrom)
+        for alias in n.names
+    }
+    reached = (
+        f"{imported[n.value.id]}.{n.attr}"
+        for n in nodes
+        if isinstance(n, ast.Attribute) and getattr(n.value, "id", None) in imported
+    )
+    return {name for name in (*imported.values(), *reached) if name.startswith("reportkit")}
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_a_template_uses_only_documented_names(template):
+    used = names_used(template)
+    assert used and used - documented_names() == set()
+
+
+def test_every_documented_name_exists():
+    for name in documented_names():
+        pkgutil.resolve_name(name)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        text = (page.parent / (name or page.name)).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.+)", text.lower(), re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors, name
 
 
 def test_the_readme_lists_every_page():
