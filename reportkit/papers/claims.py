@@ -3,23 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
 from reportkit.blocks import Dataset, Prose, Table
 from reportkit.present.tables.columns import plain_columns, text_column
-from reportkit.text.words import listed
+from reportkit.text import paragraphs, say
 
 Verdict = Literal["reproduced", "approximate", "erratum", "no data", "differs"]
-
-MEANINGS: dict[Verdict, str] = {
-    "reproduced": "agrees within the stated tolerance, which is usually the printed rounding",
-    "approximate": "agrees within a wider stated tolerance, for the reason in its note",
-    "erratum": "disagrees, and computation shows that the slip in its note accounts for it",
-    "no data": "cannot be checked, because its data are not available",
-    "differs": "disagrees, and no correction is known that accounts for it",
-}
 
 
 @dataclass(frozen=True)
@@ -40,12 +32,14 @@ def compare(
     near: float | None = None,
     explained: float | None = None,
     note: str = "",
+    basis: str = "",
 ) -> Claim:
     """Judge a printed number, given as printed so that its rounding is known.
 
     It is reproduced within `tolerance` (by default half its last digit) and approximate within
     `near`. It is an erratum if, instead, `explained` is within `tolerance` of it: that is what
-    the slip described in `note` would have printed.
+    the slip described in `note` would have printed. `basis` says what our figure is, whatever
+    the verdict.
     """
     value = float(printed.replace(",", "").rstrip("%"))
     decimals = len(printed.rstrip("%").partition(".")[2])
@@ -59,14 +53,9 @@ def compare(
     elif near is not None and gap <= near + slack:
         verdict = "approximate"
     shown = decimals + (computed != round(computed, decimals))
-    rule = f"Tolerance {tolerance:g}" + (f"; approximate within {near:g}." if near else ".")
-    return Claim(
-        claim,
-        printed,
-        f"{computed:,.{shown}f}" + "%" * printed.endswith("%"),
-        verdict,
-        f"{note} {rule}" if note and verdict != "reproduced" else rule,
-    )
+    sign = "%" if printed.endswith("%") else ""
+    rule = say("claims.note", verdict=verdict, reason=note, tolerance=tolerance, near=near)
+    return Claim(claim, printed, f"{computed:,.{shown}f}{sign}", verdict, f"{basis} {rule}".strip())
 
 
 def check(claim: str, printed: str, computed: str, holds: bool, rule: str) -> Claim:
@@ -96,19 +85,13 @@ def claims_table(claims: Sequence[Claim], caption: str) -> Table:
             text_column("Verdict", (claim.verdict for claim in claims), filter=True),
             text_column("Note", (claim.note for claim in claims)),
         ],
-        notes=[f"{v.capitalize()}: {words}." for v, words in MEANINGS.items() if v in verdicts],
+        notes=paragraphs("claims.verdicts", verdicts=verdicts),
         searchable=len(claims) > 20,
     )
 
 
 def claims_summary(claims: Sequence[Claim]) -> Prose:
     counts = Counter(claim.verdict for claim in claims)
-    parts = [f"{counts[verdict]} “{verdict}”" for verdict in MEANINGS if counts[verdict]]
-    return Prose(
-        paragraphs=[
-            f"We set {len(claims)} printed figures and claims beside our own. "
-            f"The verdicts are {listed(parts)}. Nothing was tuned to make them agree."
-            + " One slip can account for many errata; the last section traces each."
-            * (counts["erratum"] > 1)
-        ]
-    )
+    tallies = [f"{counts[verdict]} “{verdict}”" for verdict in get_args(Verdict) if counts[verdict]]
+    facts = {"total": len(claims), "tallies": tallies, "errata": counts["erratum"]}
+    return Prose(paragraphs=paragraphs("claims.summary", **facts))

@@ -5,15 +5,13 @@ from dataclasses import replace
 from reportkit.papers import dutch_ivf as paper
 from reportkit.papers.claims import Claim, check, compare, no_data
 from reportkit.ranks.ranking import Ranking
-
-MIRRORED = "The printed column matches ranks counted from the worst, then sorted."
-WIDER_VARIANCE = "The printed figure follows from variances that include the overall mean's."
+from reportkit.text import say
 
 
 def in_the_text(ranking: Ranking) -> list[Claim]:
     model, table, printed = ranking.model, ranking.table.set_index("unit"), paper.printed_table_1()
     mirror = paper.mirrored(paper.expected_ranks(paper.pairs_with_intercept(ranking)))
-    rounded = f"τ² rounded to {model.variance:.2f} gives the printed range."
+    rounded = say("dutch.note.rounded", variance=model.variance)
     claims = [
         compare("Clinics", "13", len(table)),
         compare("Fewest cycles", "180", table["trials"].min()),
@@ -22,7 +20,7 @@ def in_the_text(ranking: Ranking) -> list[Claim]:
             "1264",
             table["trials"].max(),
             explained=printed["cycles"]["A"],
-            note=f"That is A's count; Table 1 gives more for {table['trials'].idxmax()}.",
+            note=say("dutch.note.most-cycles", clinic=table["trials"].idxmax()),
         ),
         compare("Highest pregnancy rate", "32.4%", 100 * table["observed"].max()),
         compare("Lowest pregnancy rate", "14.8%", 100 * table["observed"].min()),
@@ -58,7 +56,7 @@ def in_the_text(ranking: Ranking) -> list[Claim]:
             )
         )
     moved = table.index[ranking.shrunken_rank != table["observed_rank"].to_numpy()]
-    stroke = "The stroke survey's data are not in the paper."
+    stroke = say("dutch.note.stroke")
     return [
         *claims,
         check(
@@ -66,7 +64,7 @@ def in_the_text(ranking: Ranking) -> list[Claim]:
             "unchanged",
             f"{' and '.join(moved)} swap" if len(moved) else "unchanged",
             moved.empty,
-            "Every clinic must keep its place.",
+            say("dutch.note.order"),
         ),
         no_data("Stroke survey: τ², ρ and Expected Ranks", "0.38, 0.55, 1.7 to 8.6", stroke),
     ]
@@ -81,9 +79,7 @@ def in_table_1(ranking: Ranking) -> list[Claim]:
         at, ours = f"Table 1, clinic {clinic}:", rows[clinic]
         cycles = compare(f"{at} cycles", f"{row['cycles_as_printed']:.0f}", ours["trials"])
         if misprints.get(clinic) == ours["trials"]:
-            note = (
-                f"{row['pregnancies']:.0f} pregnancies give the printed rate only with our count."
-            )
+            note = say("dutch.note.cycles", pregnancies=row["pregnancies"])
             cycles = replace(cycles, verdict="erratum", note=note)
         shrunken = ranking.shrunken_rank[table.index.get_loc(clinic)]
         claims += [
@@ -117,21 +113,23 @@ def in_table_2(ranking: Ranking) -> list[Claim]:
         name = f"Table 2: chance that {column} is worse than {row}"
         claim = _pair(name, f"{shown:.0f}%", described[column][row], variant[column][row])
         if (row, column) in misprints:
-            note = (
-                f"Its partner is printed as {partner:.0f}%, so it should read {100 - partner:.0f}%."
-            )
+            note = say("dutch.note.partner", partner=partner)
             claim = replace(claim, verdict="erratum", note=note)
         claims.append(claim)
     return claims
 
 
 def _expected_rank(claim: str, printed: str, computed: float, mirror: float) -> Claim:
-    return compare(claim, printed, computed, tolerance=0.1, explained=mirror, note=MIRRORED)
+    return compare(
+        claim, printed, computed, tolerance=0.1, explained=mirror, note=say("dutch.note.mirrored")
+    )
 
 
 def _pcer(claim: str, printed: str, computed: float, mirror: float) -> Claim:
-    return compare(claim, printed, computed, tolerance=1, explained=mirror, note=MIRRORED)
+    return compare(
+        claim, printed, computed, tolerance=1, explained=mirror, note=say("dutch.note.mirrored")
+    )
 
 
 def _pair(claim: str, printed: str, described: float, variant: float) -> Claim:
-    return compare(claim, printed, described, explained=variant, note=WIDER_VARIANCE)
+    return compare(claim, printed, described, explained=variant, note=say("dutch.note.variance"))

@@ -13,6 +13,7 @@ from reportkit.present.tables.columns import number_column, text_column
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior import independent_posterior
 from reportkit.stats.ranks import summarise_ranks
+from reportkit.text import paragraphs, say
 
 CLINICS = ["A", "B", "C"]
 PLACES = ["lowest", "middle", "highest"]
@@ -48,21 +49,22 @@ def claims(matrix: pd.DataFrame) -> list[Claim]:
             matrix[place][clinic],
             tolerance=PAPERS_ERROR,
             explained=transposed[place][clinic],
-            note="The printed figure is the cell across the diagonal.",
+            note=say("uk.note.transposed"),
         )
         for clinic, place, value in printed
     ]
-    implied = f"The printed interval implies an SD of {(10 - 3) / (2 * ndtri(0.975)):.1f}."
+    implied = say("uk.note.implied", sd=(10 - 3) / (2 * ndtri(0.975)))
     upper = RATES[2] + ndtri(0.975) * SDS[2]
     return [*found, compare("Appendix: upper limit for C", "10%", upper, note=implied)]
 
 
 def table(matrix: pd.DataFrame) -> Table:
     columns = [number_column(p.capitalize(), matrix[p], "{:.1f}%".format) for p in PLACES]
+    caption, *notes = paragraphs("uk.appendix-table", draws=DRAWS)
     return Table(
-        caption="Each fictional clinic's chance of each place",
+        caption=caption,
         columns=[text_column("Clinic", CLINICS, names_row=True), *columns],
-        notes=[f"Simulated, with {DRAWS:,} draws."],
+        notes=notes,
     )
 
 
@@ -74,15 +76,14 @@ def figure(matrix: pd.DataFrame, settings: Parameters) -> Figure:
     drawing = draw_plausible(
         names, RATES[:, None] + SDS[:, None] * scores, ndtr(scores), best_first, "Success rate (%)"
     )
-    top = matrix["highest"]
+    top = matrix["highest"].to_dict()
+    headline, subtitle, description = paragraphs("uk.appendix-figure", top=top)
     return finish(
         drawing,
         settings.model_copy(update={"simulated": True, "source": "The paper's fictional example"}),
         name="three-clinics",
-        headline=f"The clinic with the highest rate is truly highest {top['C']:.0f}% of the time",
-        subtitle="Plausible rates of three fictional clinics, and the ranks that they lead to.",
-        description="Three overlapping distributions of rates. The chances of being highest are "
-        + ", ".join(f"{chance:.0f}% for {clinic}" for clinic, chance in top.items())
-        + ".",
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
         data=matrix.rename_axis("clinic").reset_index(),
     )

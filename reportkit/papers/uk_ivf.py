@@ -16,10 +16,11 @@ from reportkit.ranks.flags import Flags
 from reportkit.ranks.ranking import Ranking, naive_ranks
 from reportkit.stats.posterior import independent_posterior
 from reportkit.stats.ranks import summarise_ranks
+from reportkit.text import paragraphs, say
 from reportkit.text.words import number, places
 
 NEAR = 3  # places or clinics, of 52
-NO_INTERVALS = "Our errors are binomial; the paper used the regulator's intervals."
+LEAST_AGREEMENT = 0.95
 KINGS, SOUTHMEAD = "King’s College Hospital", "Southmead General"
 BOURNE, NEWHAM = "Bourne Hall Clinic", "Newham General"
 
@@ -42,63 +43,91 @@ def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[C
     in_a_half = (table["top half"] | table["bottom half"])[flagged]
     agreement = np.corrcoef(ranking.ranks.rank, multilevel.ranks.rank)[0, 1]
 
-    def roughly(claim: str, printed: str, computed: float) -> Claim:
-        return compare(claim, printed, computed, near=NEAR, note=NO_INTERVALS)
+    def roughly(claim: str, printed: str, computed: float, basis: str = "") -> Claim:
+        return compare(claim, printed, computed, near=NEAR, note=say("uk.note.errors"), basis=basis)
+
+    def place(claim: str, printed: str, clinic: str, column: str, near: int | None = None) -> Claim:
+        row = table.loc[clinic]
+        basis = say("uk.note.place", by_rate=row["observed_rank"], rank=row["rank"])
+        return compare(claim, printed, table[column][clinic], near=near, basis=basis)
+
+    def limit(claim: str, printed: str, clinic: str, end: str) -> Claim:
+        low, high = table["rank_low"][clinic], table["rank_high"][clinic]
+        basis = say("uk.note.limit", low=low, high=high, rank=high if end == "low" else low)
+        return roughly(claim, printed, table[end][clinic], basis)
 
     def either(claim: str, printed: bool, found: bool) -> Claim:
         words = ["yes" if answer else "no" for answer in (printed, found)]
-        return check(claim, words[0], words[1], printed == found, "By its 95% rank interval.")
+        rule = say("uk.note.interval", level=ranking.settings.level)
+        return check(claim, words[0], words[1], printed == found, rule)
 
     pooled = np.average(table["observed"], weights=table["trials"])
-    order = "Our table has it one place higher."
+    alone = say("uk.note.flags")
     return [
         compare("Clinics", "52", len(table)),
         compare(
             "Treatment cycles",
             "25,730",
             table["trials"].sum(),
-            note="Our copy of the table lists fewer.",
+            note=say("uk.note.cycles"),
         ),
         compare(
             "Overall live birth rate",
             "14.5%",
             pooled,
             near=1,
-            note="Ours averages the adjusted rates.",
+            note=say("uk.note.average"),
         ),
-        roughly("Clinics that differ from the average of 14%", "18", flagged.sum()),
-        roughly("Of those, below it", "8", flags.count("worse")),
-        roughly("Of those, above it", "10", flags.count("better")),
+        roughly("Clinics that differ from the average of 14%", "18", flagged.sum(), alone),
+        roughly("Of those, below it", "8", flags.count("worse"), alone),
+        roughly("Of those, above it", "10", flags.count("better"), alone),
         roughly("Of those, not surely in one half", "0", (~in_a_half).sum()),
         roughly("Surely in the bottom quarter", "1", table["bottom quarter"].sum()),
         roughly("Surely in the top quarter", "5", table["top quarter"].sum()),
         compare("King's College: cycles", "1453", table["trials"][KINGS]),
-        compare(
-            "King's College: place from the bottom", "5", table["place"][KINGS], near=1, note=order
-        ),
+        place("King's College: place from the bottom", "5", KINGS, "place", near=1),
         either(
             "King's College: surely in the bottom quarter", True, table["bottom quarter"][KINGS]
         ),
         compare("Southmead: cycles", "82", table["trials"][SOUTHMEAD]),
         compare("Southmead: rate", "21.5%", table["observed"][SOUTHMEAD]),
-        compare("Southmead: place from the top", "6", table["observed_rank"][SOUTHMEAD]),
+        place("Southmead: place from the top", "6", SOUTHMEAD, "observed_rank"),
         either("Southmead: surely in the top half", False, table["top half"][SOUTHMEAD]),
         compare("Bourne Hall: cycles", "1315", table["trials"][BOURNE]),
         compare("Bourne Hall: rate", "14.1%", table["observed"][BOURNE]),
-        compare("Bourne Hall: place from the bottom", "25", table["place"][BOURNE]),
-        roughly("Bourne Hall: lower limit", "15", table["low"][BOURNE]),
-        roughly("Bourne Hall: upper limit", "36", table["high"][BOURNE]),
+        place("Bourne Hall: place from the bottom", "25", BOURNE, "place"),
+        limit("Bourne Hall: lower limit", "15", BOURNE, "low"),
+        limit("Bourne Hall: upper limit", "36", BOURNE, "high"),
         compare("Newham: cycles", "68", table["trials"][NEWHAM]),
-        roughly("Newham: lower limit", "3", table["low"][NEWHAM]),
-        roughly("Newham: upper limit", "50", table["high"][NEWHAM]),
+        limit("Newham: lower limit", "3", NEWHAM, "low"),
+        limit("Newham: upper limit", "50", NEWHAM, "high"),
         check(
             "A multilevel analysis changes little",
             "little",
             f"correlation {agreement:.3f}",
-            agreement >= 0.95,
-            "Its ranks must correlate 0.95 or more with the paper's method's.",
+            agreement >= LEAST_AGREEMENT,
+            say("uk.note.multilevel", least=LEAST_AGREEMENT),
         ),
     ]
+
+
+def both_ways(ranking: Ranking) -> Table:
+    named = _from_the_bottom(ranking).loc[[SOUTHMEAD, BOURNE, NEWHAM, KINGS]]
+    from_bottom = map(places, named["low"], named["high"])
+    from_top = map(places, named["rank_low"], named["rank_high"])
+    caption, *notes = paragraphs("uk.both-ways", units=len(ranking))
+    return Table(
+        caption=caption,
+        columns=[
+            text_column("Clinic", named.index, names_row=True),
+            number_column("By rate, from the bottom", named["place"], number),
+            number_column("By rate, from the top", named["observed_rank"], number),
+            number_column("League table's rank", named["rank"], number),
+            text_column("Interval, from the bottom", from_bottom, numeric=True),
+            text_column("League table's interval", from_top, numeric=True),
+        ],
+        notes=notes,
+    )
 
 
 def change_claims() -> list[Claim]:
@@ -112,7 +141,7 @@ def change_claims() -> list[Claim]:
         "Sheffield's fall": "4.2 points, 22 places",
         "Norwich in 1993-94": "0 of 22",
     }
-    why = "The table for 1993-94 could not be found."
+    why = say("uk.note.earlier-year")
     return [no_data(f"Figure 3: {claim}", value, why) for claim, value in printed.items()]
 
 
@@ -129,13 +158,14 @@ def sensitivity(ranking: Ranking, factors: tuple[float, ...] = (1, 1.15, 1.3, 1.
         interval = places(units + 1 - ranks.high[bourne], units + 1 - ranks.low[bourne])
         rows.append((interval, sure["bottom quarter"].sum(), sure["top quarter"].sum()))
     intervals, bottom, top = zip(*rows, strict=True)
+    caption, *notes = paragraphs("uk.sensitivity")
     return Table(
-        caption="Three of the paper's results, if the true errors were larger than binomial",
+        caption=caption,
         columns=[
             text_column("Errors", (f"× {factor:g}" for factor in factors), names_row=True),
             text_column("Bourne Hall, from the bottom", intervals, numeric=True),
             number_column("Surely in the bottom quarter", bottom, number),
             number_column("Surely in the top quarter", top, number),
         ],
-        notes=["This report uses the first row."],
+        notes=notes,
     )

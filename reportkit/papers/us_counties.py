@@ -19,9 +19,9 @@ from reportkit.ranks.index import (
     rank_without_covariates,
 )
 from reportkit.stats.composite import check_spread, sample_composite
-from reportkit.text.words import capital, chance, listed, number, percent
+from reportkit.text import say
+from reportkit.text.words import capital, chance, number, percent
 
-INPUTS_DIFFER = "Our deaths and covariates are not the paper's own files."
 NEAR = 0.05  # of the printed figure
 POOR_FIT = 0.05
 FITS_IN_PAPER = {
@@ -49,7 +49,7 @@ def _empty(ranking: IndexRanking) -> IndexRanking:
 
 def _near(claim: str, printed: str, computed: float, near: float | None = None) -> Claim:
     near = near or round(NEAR * float(printed.replace(",", "").rstrip("%")), 1)
-    return compare(claim, printed, computed, near=near, note=INPUTS_DIFFER)
+    return compare(claim, printed, computed, near=near, note=say("us.note.inputs"))
 
 
 def headline_claims(ranking: IndexRanking) -> list[Claim]:
@@ -76,8 +76,7 @@ def missing_claims(workbook: IndexRanking) -> list[Claim]:
     """These are about the workbook's own five measures."""
     shares = 100 * workbook.imputed.mean(axis=1)
     rural = 100 * np.array([workbook.units["rural"][rows].mean() for rows in workbook.imputed])
-    lacking = "We count the counties that lack an estimate; a few of them do show their deaths."
-    grouping = "The paper does not say which urbanisation codes it calls rural."
+    lacking, grouping = say("us.note.missing"), say("us.note.rural")
     return [
         compare("Least missing data in a measure", "3.1%", shares.min(), near=0.1, note=lacking),
         compare("Most missing data in a measure", "13.7%", shares.max(), near=0.1, note=lacking),
@@ -98,7 +97,7 @@ def fit_claims(ranking: IndexRanking) -> list[Claim]:
                 "fits" if fits else "fits poorly",
                 f"p = {chance(found.p_value)}",
                 (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits,
-                "Poor if p is under 5% or over 95%, in the model with covariates.",
+                say("us.note.fit", poor=POOR_FIT),
             )
         )
     return claims
@@ -113,29 +112,27 @@ def pattern_claims(ranking: IndexRanking) -> list[Claim]:
     by_region = wide.groupby(ranking.units["region"]).mean()
     named = [f"{region} {percent(by_region[region])}" for region in WIDE_REGIONS]
     above = int((by_region[list(WIDE_REGIONS)] > wide.mean()).sum())
-    widest = "Of the quarter of counties with the widest intervals"
     claims = [
         check(
             "Counties with wide intervals are small",
             "yes",
             f"{number(small)} v {number(usual)}",
             small < usual,
-            f"{widest}, the median population must be below the other counties'.",
+            say("us.note.small"),
         ),
         check(
             "They rank in the middle quartiles",
             "yes",
             percent(middle),
             middle > 0.5,
-            f"{widest}, over half must be in the middle two quartiles.",
+            say("us.note.middle"),
         ),
         check(
             "They are concentrated in the Mountain and central South regions",
             "yes",
             f"{above} of {len(WIDE_REGIONS)}",
             above == len(WIDE_REGIONS),
-            f"Each census division must have over 25% of its counties in the quarter with the "
-            f"widest intervals: {listed(named)}.",
+            say("us.note.regions", shares=named),
         ),
     ]
     for domain, ranks in ranking.index.domains.items():
@@ -146,7 +143,7 @@ def pattern_claims(ranking: IndexRanking) -> list[Claim]:
                 "yes",
                 f"{number(width)} v {number(widths.mean())}",
                 width > widths.mean(),
-                "The mean width must be greater, in the model with covariates.",
+                say("us.note.domain"),
             )
         )
     return claims
@@ -167,14 +164,14 @@ def state_claims(ranking: IndexRanking) -> list[Claim]:
             "yes",
             f"F = {number(ratio)}",
             fdtrc(*degrees, ratio) < 0.05,
-            "Analysis of variance of the unshrunk scores must give p under 0.05.",
+            say("us.note.cluster"),
         ),
         check(
             "In-state intervals are impractically wide",
             "yes",
             f"{percent(within)} v {percent(overall)}",
             within > overall,
-            "On average they must cover more of their table than national ones do.",
+            say("us.note.in-state"),
         ),
     ]
 
@@ -198,8 +195,7 @@ def imputation_claim(workbook: IndexRanking) -> Claim:
         "yes",
         f"{min(ratios):.2f} to {max(ratios):.2f}",
         max(ratios) < 1,
-        "With every tenth county hidden, the ratio of the model's error to that of the state's "
-        "mean must be under 1 for each of the workbook's measures.",
+        say("us.note.imputation"),
     )
 
 
@@ -215,7 +211,7 @@ def choice_of_deaths(ranking: IndexRanking, workbook: IndexRanking) -> Table:
     deaths = ["By age, thinned to three years (this report)"] * 2
     deaths += ["The workbook's estimate and interval"] * 2
     return Table(
-        caption="The headline under two sources of deaths",
+        caption=say("us.deaths"),
         columns=[
             text_column("Years of life lost", deaths, names_row=True),
             text_column("Model", ["Empty", "With covariates"] * 2),
@@ -223,10 +219,5 @@ def choice_of_deaths(ranking: IndexRanking, workbook: IndexRanking) -> Table:
             number_column(
                 "With high certainty", [r.certain.mean() for r in rankings], "{:.1%}".format
             ),
-        ],
-        notes=[
-            "The paper fits each age group alone, as if a county's death rates at different ages "
-            "were unrelated, and their errors then partly cancel in the sum. The workbook's one "
-            "estimate makes no such assumption."
         ],
     )

@@ -1,8 +1,10 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from reportkit.papers import uk_appendix
 from reportkit.papers.claims import compare
@@ -68,6 +70,34 @@ def test_the_uk_paper(command, shared, tmp_path):
     assert np.abs(limits - [17, 34]).max() <= 1
     assert set(verdicts[verdicts.index.str.startswith("Figure 3")]) == {"no data"}
     assert verdicts["Appendix: chance that A is highest"] == "erratum"
+
+    # The paper counts from the bottom and by rate, so each such claim gives the league table's too.
+    league = pd.read_csv(tmp_path / "out/ranks.csv")
+    for name, claim in claims[claims.index.str.contains(r": (?:place|\w+ limit$)")].iterrows():
+        clinic = name.partition(":")[0].replace("'", "’")
+        (row,) = league[league["name"].str.startswith(clinic)].itertuples()
+        if "limit" in name:
+            rank = row.rank_high if "lower" in name else row.rank_low
+            assert int(claim["computed"]) == 53 - rank
+            assert (
+                f"{rank} of the league table's {row.rank_low} to {row.rank_high}" in claim["note"]
+            )
+        else:
+            assert int(claim["computed"]) == (
+                row.observed_rank if name.endswith("top") else 53 - row.observed_rank
+            )
+            said = [int(place) for place in re.findall(r"(\d+)(?:st|nd|rd|th)", claim["note"])]
+            assert (said[0], said[-1]) == (row.observed_rank, row.rank)
+    for quarter, inside in (
+        ("top", league["rank_high"] <= 13),
+        ("bottom", league["rank_low"] > 39),
+    ):
+        assert int(computed[f"Surely in the {quarter} quarter"]) == inside.sum()
+    assert int(computed["Of those, below it"]) == league["flag"].eq("worse").sum()
+    page = BeautifulSoup((tmp_path / "out/report.html").read_text(), "html.parser")
+    sensitivity = page.find(string="× 1").find_parent("table").get_text(" ").split()
+    quarters = computed[["Surely in the bottom quarter", "Surely in the top quarter"]]
+    assert "× 1 {} to {} {} {} ×".format(*limits, *quarters) in " ".join(sensitivity)
 
 
 def test_the_appendix_matrix():

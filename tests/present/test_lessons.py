@@ -11,7 +11,12 @@ from reportkit.present.lessons import shrinkage, wobble
 # What each lesson's answers must say, from the papers or from theory.
 ANSWERS = {
     "why-ranks-wobble": [r"A is the best in 2\.\d%", r"In \d+% of", r"move 6\.[5-8] places"],
-    "shrinkage": ["about 123 cycles", "is 1 \\+ 24 × ½ = 13.0", r"closer in 9\d%"],
+    "shrinkage": [
+        "these clinics it is smallest at τ = \\d, .* smallest at τ = 4,",
+        "about 123 cycles",
+        "is 1 \\+ 24 × ½ = 13.0",
+        r"closer in 9\d%",
+    ],
     "audit-a-table": [
         "needs 639",
         "should be 59.*should be 90",
@@ -70,3 +75,27 @@ def test_the_sliders_show_what_the_lessons_claim():
         return np.abs(np.subtract(data["this_year"], data["next_year"])).mean()
 
     assert moved(50_000, 80) < 1 < 4 < moved(50_000, 0)
+
+
+@pytest.mark.parametrize("seed", [1998, 1])
+def test_the_wobble_picture_shows_the_moves_that_the_answer_gives(seed):
+    answer = " ".join(wobble.more_patients(20, 200, 0.05, seed).paragraphs)
+    sliders = wobble.year_on_year(20, 0.05, seed).sliders
+    assert "20,000" in dict(sliders["patients"].options) and "20" in dict(sliders["spread"].options)
+    pictures = [wobble.two_tables(20, 0.05, seed, n, s) for s in (0, 20) for n in (200, 20_000)]
+    moves = [np.abs(np.subtract(*picture.data.values())).mean() for picture in pictures]
+    assert [f"{move:.1f}" for move in moves] == re.findall(r"\d+\.\d", answer)
+    assert all(f"moves {m:.1f} places" in p.headline for m, p in zip(moves, pictures, strict=True))
+
+
+def test_the_smallest_miss_is_the_one_that_the_slider_shows():
+    rng = np.random.default_rng(2009)
+    clinics = pd.DataFrame({"cycles": np.geomspace(10, 1000, 25).astype(int)})
+    clinics["truth"] = rng.normal(0.27, 0.04, 25)
+    clinics["rate"] = rng.binomial(clinics["cycles"], clinics["truth"]) / clinics["cycles"]
+    clinics["noise"] = 0.27 * 0.73 / clinics["cycles"]
+    headlines = {tau: shrinkage.pulled(clinics, 0.27, tau).headline for tau in (2, 3, 4, 5)}
+    shown = {tau: float(re.search(r"by (\S+)", text)[1]) for tau, text in headlines.items()}
+    (best,) = (tau for tau in shown if shown[tau] == min(shown.values()))
+    answer = shrinkage.smallest_miss(clinics, 0.27, 0.04, 2009).paragraphs[0]
+    assert f"τ = {best}, where it is {shown[best]:.2f}" in answer

@@ -4,16 +4,33 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets
+import pandas as pd
+from matplotlib.figure import Figure as Canvas
 
-from reportkit.blocks import Block
+from reportkit.blocks import Block, Figure
 from reportkit.parameters import Parameters
 from reportkit.present.exercises.exercise import Answer
+from reportkit.present.figure import finish
+from reportkit.text import paragraphs
 
 SIMULATED = Parameters(simulated=True)
 
 
-def answer(*paragraphs: str) -> Answer:
-    return Answer(paragraphs=list(paragraphs))
+def answer(passage: str, /, **facts: Any) -> Answer:
+    return Answer(paragraphs=paragraphs(passage, **facts))
+
+
+def picture(drawing: Canvas, name: str, data: pd.DataFrame, passage: str, **facts: Any) -> Figure:
+    headline, subtitle, description = paragraphs(passage, **facts)
+    return finish(
+        drawing,
+        SIMULATED,
+        name=name,
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
+        data=data,
+    )
 
 
 def slider(label: str, stops: Sequence[float], start: float) -> ipywidgets.SelectionSlider:

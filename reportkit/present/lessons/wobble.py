@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure
 from reportkit.present.exercises.exercise import Answer
-from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, finish, styled
+from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, styled
 from reportkit.present.figures.intervals import rank_axis
-from reportkit.present.lessons.widgets import SIMULATED, Explorer, answer, slider
-from reportkit.text.words import agree, number, ordinal, percent
+from reportkit.present.lessons.widgets import Explorer, answer, picture, slider
+from reportkit.text.words import agree, ordinal, percent
 
 REPEATS = 2000
+MORE, REAL_SPREAD = 100, 20  # the exercise's multiple of patients, and its differences in %
 COLOURS = (NAVY, TEAL, PLUM)
 
 
@@ -41,17 +42,14 @@ def tally(clinics: pd.DataFrame, draws: pd.DataFrame, count: int) -> Figure:
         right.spines["left"].set_visible(False)
     panels[-1, 0].set_xlabel("Plausible true success rate (%)")
     panels[-1, 1].set_xlabel(f"Share of ranks, in {count:,} {agree(count, 'draw', 'draws')}")
-    order = ", then ".join(ranks.iloc[-1].sort_values().index)
-    return finish(
+    return picture(
         figure,
-        SIMULATED,
-        name="draw-by-draw",
-        headline=f"In draw {count:,}, the order is {order}",
-        subtitle="A curve shows what the data leave plausible, and its dot the latest draw.",
-        description=f"After {count:,} draws, the shares in first place are "
-        + ", ".join(f"{name} {percent(share)}" for name, share in shares.iloc[0].items())
-        + ".",
-        data=shares.assign(rank=places),
+        "draw-by-draw",
+        shares.assign(rank=places),
+        "wobble.draws",
+        count=count,
+        order=ranks.iloc[-1].sort_values().index,
+        first=shares.iloc[0].to_dict(),
     )
 
 
@@ -69,35 +67,42 @@ def _curve(axes: Axes, clinics: pd.DataFrame, name: str, drawn: float, colour: s
 def who_is_best(ranks: pd.DataFrame) -> Answer:
     best, worst = (ranks == 1).mean(), (ranks == ranks.shape[1]).mean()
     first, last = str(ranks.mean().idxmin()), str(ranks.mean().idxmax())
-    return answer(
-        f"Clinic {last} is the best in {best[last]:.1%} of the draws. Clinic {first} is the "
-        f"worst in {worst[first]:.1%}.",
-        "The two differ because one clinic's curve is much wider than the other's: the less we "
-        "know of a clinic, the more easily it lands at either end.",
-    )
+    return answer("wobble.best", first=first, last=last, best=best[last], worst=worst[first])
 
 
 def _two_years(
-    hospitals: int, patients: int, risk: float, spread: float, seed: int, repeats: int
+    hospitals: int, patients: int, risk: float, spread: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Deaths and ranks, as (years, repeats, hospitals). Ties are broken at random."""
     rng = np.random.default_rng(seed)
-    risks = risk * np.exp(spread / 100 * rng.standard_normal((repeats, hospitals)))
-    deaths = rng.binomial(patients, np.minimum(risks, 1), (2, repeats, hospitals))
+    risks = risk * np.exp(spread / 100 * rng.standard_normal((REPEATS, hospitals)))
+    deaths = rng.binomial(patients, np.minimum(risks, 1), (2, REPEATS, hospitals))
     return deaths, (deaths + rng.random(deaths.shape)).argsort().argsort() + 1
 
 
-def year_on_year(hospitals: int, risk: float, seed: int) -> Explorer:
+def _typical_years(
+    hospitals: int, patients: int, risk: float, spread: float, seed: int
+) -> tuple[float, np.ndarray]:
+    """The average move in the long run, and two years' ranks that move by as much."""
+    ranks = _two_years(hospitals, patients, risk, spread, seed)[1]
+    moves = np.abs(ranks[1] - ranks[0]).mean(axis=1)
+    # Identical hospitals are shuffled afresh, for which the average is known exactly.
+    average = round(float(moves.mean()) if spread else (hospitals**2 - 1) / (3 * hospitals), 1)
+    return average, ranks[:, np.abs(moves - average).argmin()]
+
+
+def year_on_year(hospitals: int, risk: float, seed: int, patients: int = 200) -> Explorer:
+    sizes = sorted({50, 1000, 5000, 50_000, patients, MORE * patients})
     return Explorer(
         partial(two_tables, hospitals, risk, seed),
-        patients=slider("Patients a year", [50, 200, 1000, 5000, 50_000], 200),
-        spread=slider("Real differences (%)", [0, 5, 10, 20, 40, 80], 0),
+        patients=slider("Patients a year", sizes, patients),
+        spread=slider("Real differences (%)", sorted({0, 5, 10, 40, 80, REAL_SPREAD}), 0),
     )
 
 
 @styled
 def two_tables(hospitals: int, risk: float, seed: int, patients: int, spread: float) -> Figure:
-    first, second = _two_years(hospitals, patients, risk, spread, seed, repeats=1)[1][:, 0]
+    moved, (first, second) = _typical_years(hospitals, patients, risk, spread, seed)
     figure, axes = canvas(3.8)
     axes.plot([first, second], "o-", color=CONTEXT, lw=1, ms=4)
     for place, colour in ((1, NAVY), (hospitals, ORANGE)):
@@ -107,40 +112,37 @@ def two_tables(hospitals: int, risk: float, seed: int, patients: int, spread: fl
     rank_axis(axes, hospitals, "y")
     axes.set(xlim=(-0.05, 1.35), xticks=[0, 1], xticklabels=["This year", "Next year"])
     axes.set_title("Rank (1 is best)")
-    moved = number(np.abs(second - first).mean(), 1)
-    truth = f"True risks differ by about {spread:g}%" if spread else "All have the same true risk"
-    return finish(
+    return picture(
         figure,
-        SIMULATED,
-        name="two-tables",
-        headline=f"The average hospital moves {moved} places, though none has changed",
-        subtitle=f"{truth}, and each treats {patients:,} patients a year.",
-        description=f"Lines join the ranks of {hospitals} hospitals in two years. The average "
-        f"move is {moved} places.",
-        data=pd.DataFrame({"this_year": first, "next_year": second}),
+        "two-tables",
+        pd.DataFrame({"this_year": first, "next_year": second}),
+        "wobble.years",
+        moved=moved,
+        shown=np.abs(second - first).mean(),
+        hospitals=hospitals,
+        patients=patients,
+        spread=spread,
     )
 
 
 def twice_as_deadly(hospitals: int, patients: int, risk: float, seed: int) -> Answer:
-    deaths = _two_years(hospitals, patients, risk, 0, seed, REPEATS)[0][0]
-    share = np.mean(deaths.max(axis=1) >= 2 * deaths.min(axis=1))
+    deaths = _two_years(hospitals, patients, risk, 0, seed)[0][0]
+    fewest, most = deaths.min(axis=1), deaths.max(axis=1)
     return answer(
-        f"In {percent(share)} of {REPEATS:,} simulated years. In the typical year the best "
-        f"hospital has {np.median(deaths.min(axis=1)):g} deaths and the worst "
-        f"{np.median(deaths.max(axis=1)):g}. The ends of a table are picked for their luck."
+        "wobble.twice",
+        share=np.mean(most >= 2 * fewest),
+        years=REPEATS,
+        fewest=np.median(fewest),
+        most=np.median(most),
     )
 
 
 def more_patients(hospitals: int, patients: int, risk: float, seed: int) -> Answer:
-    def moved(size: int, spread: float) -> str:
-        ranks = _two_years(hospitals, size, risk, spread, seed, REPEATS)[1]
-        return number(np.abs(ranks[1] - ranks[0]).mean(), 1)
-
-    many = 100 * patients
+    few, many = patients, MORE * patients
+    alike, unlike = (
+        [_typical_years(hospitals, size, risk, spread, seed)[0] for size in (few, many)]
+        for spread in (0, REAL_SPREAD)
+    )
     return answer(
-        f"No. Identical hospitals move {moved(patients, 0)} places on average with {patients:,} "
-        f"patients, and {moved(many, 0)} with {many:,}. Their rates draw closer together, but "
-        "their order is still a shuffle.",
-        f"More data help only if there is something to find. With real differences of 20%, the "
-        f"average move falls from {moved(patients, 20)} places to {moved(many, 20)}.",
+        "wobble.more-patients", few=few, many=many, alike=alike, unlike=unlike, spread=REAL_SPREAD
     )
