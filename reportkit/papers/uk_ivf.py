@@ -48,7 +48,8 @@ def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[C
 
     def place(claim: str, printed: str, clinic: str, column: str, near: int | None = None) -> Claim:
         row = table.loc[clinic]
-        basis = say("uk.note.place", by_rate=row["observed_rank"], rank=row["rank"])
+        tied = table["observed_rank"].eq(row["observed_rank"]).sum() > 1
+        basis = say("uk.note.place", tied=tied, by_rate=row["observed_rank"], rank=row["rank"])
         return compare(claim, printed, table[column][clinic], near=near, basis=basis)
 
     def limit(claim: str, printed: str, clinic: str, end: str) -> Claim:

@@ -76,17 +76,15 @@ def test_the_uk_paper(command, shared, tmp_path):
     for name, claim in claims[claims.index.str.contains(r": (?:place|\w+ limit$)")].iterrows():
         clinic = name.partition(":")[0].replace("'", "’")
         (row,) = league[league["name"].str.startswith(clinic)].itertuples()
+        said = [int(place) for place in re.findall(r"(\d+)(?:st|nd|rd|th)", claim["note"])]
         if "limit" in name:
             rank = row.rank_high if "lower" in name else row.rank_low
-            assert int(claim["computed"]) == 53 - rank
-            assert (
-                f"{rank} of the league table's {row.rank_low} to {row.rank_high}" in claim["note"]
-            )
+            assert [53 - int(claim["computed"])] == [rank] == said
+            assert f"league table gives {row.rank_low} to {row.rank_high}" in claim["note"]
         else:
-            assert int(claim["computed"]) == (
-                row.observed_rank if name.endswith("top") else 53 - row.observed_rank
-            )
-            said = [int(place) for place in re.findall(r"(\d+)(?:st|nd|rd|th)", claim["note"])]
+            rates = league["observed"]
+            before = rates > row.observed if name.endswith("top") else rates < row.observed
+            assert int(claim["computed"]) == 1 + before.sum()
             assert (said[0], said[-1]) == (row.observed_rank, row.rank)
     for quarter, inside in (
         ("top", league["rank_high"] <= 13),

@@ -12,7 +12,7 @@ from reportkit.present.lessons import shrinkage, wobble
 ANSWERS = {
     "why-ranks-wobble": [r"A is the best in 2\.\d%", r"In \d+% of", r"move 6\.[5-8] places"],
     "shrinkage": [
-        "these clinics it is smallest at τ = \\d, .* smallest at τ = 4,",
+        "these clinics it is smallest at τ = \\d, .* smallest at τ = 4, and the true τ is 4",
         "about 123 cycles",
         "is 1 \\+ 24 × ½ = 13.0",
         r"closer in 9\d%",

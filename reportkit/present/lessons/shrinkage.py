@@ -81,7 +81,7 @@ def smallest_miss(clinics: pd.DataFrame, average: float, tau: float, seed: int) 
         own=_miss(rates, truth),
         repeats=REPEATS,
         usual=misses(*_new_sets(clinics, average, tau, seed)).idxmin(),
-        true=100 * tau,
+        actual=100 * tau,
     )
 
 
