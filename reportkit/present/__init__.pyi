@@ -2,6 +2,7 @@ from . import about as about
 from . import audit as audit
 from . import exercises as exercises
 from . import figures as figures
+from . import focus as focus
 from . import maps as maps
 from . import summary as summary
 from . import tables as tables

@@ -1,6 +1,8 @@
 """The facts for the part of a finding that is about change."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,10 @@ from reportkit.present.change_terms import (
     usual_range,
 )
 from reportkit.present.terms import Terms, known
-from reportkit.ranks.change.naive import Luck
-from reportkit.ranks.change.result import RankChange
+
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.ranks.change.naive import Luck
+    from reportkit.ranks.change.result import RankChange
 
 LENIENT = 0.9  # below this level, the headline must not say “clearly” unqualified
 MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves

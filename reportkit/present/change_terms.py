@@ -1,14 +1,19 @@
 """The words and number formats of a report on change."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from reportkit.present.terms import Terms, terms_of
-from reportkit.ranks.change.periods import Panel
-from reportkit.ranks.change.result import RankChange
+
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.ranks.change.periods import Panel
+    from reportkit.ranks.change.result import RankChange
 
 USUAL = 0.95  # the share of replicates inside "the range that chance would give"
 

@@ -1,15 +1,15 @@
 """The data files of every report, its results, and what it hands on to the reports of a batch."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from reportkit.blocks import Block, Dataset, Results, Summaries
-from reportkit.present import about, maps
+from reportkit.present import about, maps, summary
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.change_terms import in_order_of_change
+from reportkit.present.datasets import dataset, meanings_of
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import Terms, terms_of
@@ -17,7 +17,7 @@ from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.sets import top_count
 
-_CARRIED = {"title", "noun", "label", "better", "level", "order", "simulated", "source"}
+_CARRIED = {"noun", "better", "level", "order", "simulated", "source", "estimate", "smoothed"}
 
 
 def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
@@ -39,11 +39,11 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
         top="p_top" in ranks and top_count(ranking.data),
         outside=outside_interval(ranks).any(),
     )
-    meanings, others = _meanings(terms, "ranks"), []
+    meanings, others = meanings_of(terms, "ranks"), []
     carried: dict[str, Any] = _of_model(ranking.model)
     if isinstance(result, IndexRanking):
         domains = {name: domain for domain, name in result.domain_columns.items()}
-        meanings |= _meanings(terms, "index", domains=domains)
+        meanings |= meanings_of(terms, "index", domains=domains)
         others = [dataset(terms, "measures", result.measures)]
         carried["map"] = maps.carried(result)
     elif isinstance(result, RankChange):
@@ -51,6 +51,9 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
     ordered = ranks.iloc[row_order(ranks, terms.settings.order)]
     shared = {
         "settings": terms.settings.model_dump(mode="json", include=_CARRIED),
+        "title": summary.title(result).title,
+        "index": about.index_name(result),
+        "hidden": terms.hidden,
         "group_label": terms.group_label,
         "rank_note": f"{about.case_mix(result)} {note}",
         "cautions": notes,
@@ -65,37 +68,12 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
     ]
 
 
-def dataset(
-    terms: Terms,
-    name: str,
-    frame: pd.DataFrame,
-    notes: Sequence[str] = (),
-    meanings: dict[str, str] | None = None,
-    **facts: Any,
-) -> Dataset:
-    counts = frame.columns.intersection(["events", "trials", "exposure"])
-    frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
-    if terms.settings.simulated and name not in ("excluded", "roster"):
-        frame = frame.assign(simulated=True)
-    known = (meanings or _meanings(terms, name)) | _meanings(terms, "simulated")
-    return Dataset(
-        name=name,
-        title=terms.say("downloads.title", name=name, **facts),
-        columns=plain_columns(frame),
-        meanings={column: known[column] for column in map(str, frame) if column in known},
-        notes=list(notes),
-    )
-
-
-def _meanings(terms: Terms, name: str, **facts: Any) -> dict[str, str]:
-    lines = terms.paragraphs(f"columns.{name}", **facts)
-    return {column: meaning for column, _, meaning in (line.partition(": ") for line in lines)}
-
-
 def _of_model(model: Any) -> dict[str, Any]:
     return {
         "support": model.support,
         "differ": bool(model.differ),
+        "rankability": float(model.rankability),
+        "real_share": float(model.real_share),
         "average": None if model.data.is_index else model.average,
         "standouts": model.data.units["unit"].iloc[model.standouts].tolist(),
     }
@@ -119,5 +97,6 @@ def _of_change(
         "periods": list(result.panel.periods),
         "modelled": result.model is not None,
         "compared": [earlier, later],
+        "change_notes": notes,
         "changes": plain_columns(result.changes),
     }

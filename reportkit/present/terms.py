@@ -1,21 +1,25 @@
 """The words and number formats that one report uses throughout, and its way to the passages."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from reportkit import text
 from reportkit.data.table import UnitTable
-from reportkit.likelihoods.indicator import Indicator
-from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display, suffix_for
-from reportkit.ranks.ranking import HIGH_CERTAINTY
+from reportkit.stats.ranks import HIGH_CERTAINTY
 from reportkit.text.words import Noun, capital, decimals_for, level_text, listed
+
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.likelihoods.indicator import Indicator
+    from reportkit.likelihoods.likelihood import Likelihood
 
 FEWEST_FOR_QUARTER_CLAIMS = 8
 SCORE = Display("score (higher is better)", 1, 2, "")
@@ -105,7 +109,7 @@ def terms_of(source: Any) -> Terms:
     data = source if isinstance(source, UnitTable) else source.data
     if data.is_index:
         return Terms(data.settings, SCORE, _with_groups(data), *_groups(data))
-    return _of_one_measure(source if isinstance(source, Likelihood) else source.evidence)
+    return _of_one_measure(getattr(source, "evidence", source))
 
 
 @lru_cache(maxsize=2)

@@ -23,9 +23,9 @@ from reportkit.ranks.flags import Flags, flag_outliers
 from reportkit.ranks.sets import guaranteed_sets, top_count
 from reportkit.stats.pairwise import normal_pairwise
 from reportkit.stats.posterior import PosteriorSummary
+from reportkit.stats.ranks import HIGH_CERTAINTY as HIGH_CERTAINTY
 from reportkit.stats.ranks import RankSummary, places
 
-HIGH_CERTAINTY = 0.8
 FEWEST_FOR_QUARTILES = 4
 MOST_PAIRED = 200
 PAIRWISE_DRAWS = 4000  # for a posterior whose own pass counts no pairs

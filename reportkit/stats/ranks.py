@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+HIGH_CERTAINTY = 0.8  # the chance of its quarter at which a unit is sure of it
+
 # Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
 HISTOGRAM_CELLS = 25_000_000
 FEWEST_BINS = 256

@@ -134,7 +134,7 @@ def test_no_output_depends_on_a_withheld_count(blocks_of, method):
 
 def test_only_the_analyst_hears_of_a_withheld_unit_that_worsened(blocks_of, monkeypatch):
     told = []
-    monkeypatch.setattr("reportkit.analyst.tell_analyst", told.extend)
+    monkeypatch.setattr("reportkit.steps.tell_analyst", told.extend)
     frame = table(rate=0.04, drift=0)
     frame.loc[[0, 8], ["y", "n"]] = [[1, 300], [5, 8]]
     blocks = blocks_of(

@@ -57,9 +57,9 @@ def dataset(blocks, name):
     )
 
 
-def league(blocks):
+def league(blocks, column=0):
     table = next(b for b in blocks if isinstance(b, Table) and b.caption.startswith("All "))
-    return table.columns[0].cells, " ".join(table.notes)
+    return table.columns[column].cells, " ".join(table.notes)
 
 
 @pytest.mark.parametrize("method", ["calibrated", "published"])
@@ -218,9 +218,9 @@ def test_units_that_differ_are_not_called_alike_though_none_can_be_placed(report
     y = np.arange(100, 400, 30)
     frame = pd.DataFrame({"id": list("abcdefghij"), "y": y, "n": 1000 + np.arange(10)})
     blocks = report(frame, measures={"one": DEATHS, "other": DEATHS | {"better": "higher"}})
-    assert "differ by more than chance" in first_page(blocks)
+    assert "There are real differences between units" in first_page(blocks)
     assert "cannot tell them apart" not in first_page(blocks)
-    assert "placed first" not in first_page(blocks)
+    assert "names no winner" in first_page(blocks) and "is placed" not in first_page(blocks)
 
 
 def test_a_rank_lies_inside_its_interval_or_is_explained_in_its_row(report):
@@ -233,9 +233,10 @@ def test_a_rank_lies_inside_its_interval_or_is_explained_in_its_row(report):
     measures = {"m": {"estimate": "e", "se": "se", "smoothed": False, "better": "higher"}}
     blocks = report(frame, measures=measures, method="published")
     ranks, (names, notes) = dataset(blocks, "ranks"), league(blocks)
+    marked = {name for name, cell in zip(names, league(blocks, 1)[0], strict=True) if "¶" in cell}
     outside = ranks["unit"][~ranks["rank"].between(ranks["rank_low"], ranks["rank_high"])]
-    assert len(outside) and {f"{unit} ¶" for unit in outside} == {n for n in names if "¶" in n}
-    assert "can lie outside a narrow interval" in notes
+    assert len(outside) and set(outside) == marked
+    assert "can lie outside its interval" in notes
     table = rank(frame, measures=measures).table
     assert table["rank"].between(table["rank_low"], table["rank_high"]).all()
 

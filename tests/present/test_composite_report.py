@@ -136,8 +136,9 @@ def test_delaware_gets_a_map_and_no_claim_about_quarters(report, tmp_path):
     blocks = report(**given | {"unit": "FIPS"})
     assert "10003 is placed first, and that place is clear" in words(blocks)
     assert "certainty in one quarter" not in words(blocks)
-    chances = np.array(of_kind(blocks, Comparison)[0].chances)
-    assert chances[1, 0] > 0.99 and 0.3 < chances[2, 0] < 0.9
+    (pairs,) = of_kind(blocks, Comparison)
+    beats = pd.DataFrame(pairs.chances, pairs.names, pairs.names)["10001"]
+    assert beats["10003"] > 0.99 and 0.3 < beats["10005"] < 0.9
     assert "10003, 1;" in figure(blocks, "map").description
     assert not any("Quarter" in c.label for t in of_kind(blocks, Table) for c in t.columns)
 

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def test_where_there_is_no_ranking_only_a_standout_is_placed(saved, letter):
     assert letter(path, "group", "Isle")["text"].startswith("Isle has one unit. Unit 012 is placed")
     assert letter(path, "group", "North")["text"].startswith("These data support no ranking")
     assert (
-        "is placed 12th of 12 units, and that place is clear. It stands out"
+        "is placed 12th of 12 units, and that place is clear. Unit 012 is far worse than the"
         in letter(path, "unit", "012")["text"]
     )
 
@@ -109,9 +110,44 @@ def test_bad_input_is_explained(saved, letter, tmp_path):
             letter(*arguments)
 
 
+def test_a_letter_says_what_the_main_report_does_of_whether_units_differ(saved, letter):
+    # Each unit is as good on one measure as it is bad on the other.
+    frame = pd.DataFrame({"id": list("abcdefghij"), "y": range(100, 400, 30), "n": 1000})
+    lower = {"events": "y", "trials": "n", "better": "lower"}
+    measures = {"one": lower, "other": lower | {"better": "higher"}}
+    given = {"unit": "id", "measures": measures, "draws": 200}
+    text = letter(saved("quartile-certainty", frame, **given)[0], "unit", "c")["text"]
+    assert "There are real differences between units, but they are small" in text
+    assert "no larger than chance" not in text
+
+    alike = saved("expected-rank", HOSPITALS.assign(y=range(55, 67)), **COUNTS)[0]
+    assert "no larger than chance could make" in letter(alike, "unit", "003")["text"]
+
+
+def test_a_letter_rounds_no_chance_up_to_high_certainty_and_explains_an_odd_rank(saved, letter):
+    path, ranks = saved("rank-intervals", HOSPITALS, group="region", **COUNTS)
+    summaries, at = json.loads(Path(path).read_text()), ranks["unit"].tolist().index("005")
+    for column, value in {"p_quartile": 0.797, "rank_low": 7, "rank_high": 9}.items():
+        summaries["ranks"][column][at] = value
+    Path(path).write_text(json.dumps(summaries))
+    shown = letter(path, "unit", "005")
+    assert "quarter is 79%" in shown["text"] and "that very place is unlikely" in shown["text"]
+    for table in (shown["table"], letter(path, "group", "North")["table"]):
+        assert "5 ¶" in table.columns[1].cells and "outside its interval" in table.notes[-1]
+
+
+def test_summaries_from_an_older_release_are_refused_in_words(saved, letter):
+    path = Path(saved("expected-rank", HOSPITALS, **COUNTS)[0])
+    path.write_text(json.dumps({"ranks": json.loads(path.read_text())["ranks"]}))
+    with pytest.raises(InputError, match="Make the main report again"):
+        letter(str(path), "unit", "001")
+
+
 def test_it_does_not_load_scipy():
-    modules = "focus_charts, focus_tables, focus_words"
-    code = f"import sys; from reportkit.present import {modules}; print('scipy' in sys.modules)"
+    code = (
+        "import sys; from reportkit.present import figures, focus; figures.focus.charts; "
+        "[getattr(focus, name) for name in focus.__all__]; print('scipy' in sys.modules)"
+    )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
         == "False\n"

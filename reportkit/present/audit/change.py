@@ -167,7 +167,7 @@ def _own_steps(result: RankChange, unit: int) -> dict[str, str]:
         f"{'' if row['significant'] else 'not '}significant",
     }
     if naive.rankable:
-        steps["Raw places gained, among those compared"] = (
+        steps["Apparent places gained, among those compared"] = (
             f"{row['observed_rank_earlier']:,} − {row['observed_rank_later']:,} = "
             f"{number(row['observed_places_gained'])}"
         )

@@ -11,7 +11,7 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.present import about
 from reportkit.present.about import Result, ranking_of
-from reportkit.present.tables.columns import checks_table, number_column, text_column
+from reportkit.present.tables.columns import checks_table, number_column, rank_sums, text_column
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
@@ -74,14 +74,7 @@ def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) 
 def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
     """What must hold of any report's numbers. If one fails, there is no report."""
     ranking, table, notes = ranking_of(result), result.table, []
-    sums = (
-        table["expected_rank"]
-        .groupby(table.get("period", np.zeros(len(table))))
-        .agg(["sum", "size"])
-    )
-    gap = (sums["sum"] / (sums["size"] * (sums["size"] + 1) / 2) - 1).abs().max()
-    found: Checks = {"Expected ranks sum to N(N + 1)/2": (f"largest gap {gap:.4%}", gap < 1e-4)}
-    found |= _of_draws(ranking)
+    found: Checks = rank_sums(table) | _of_draws(ranking)
     if sets:
         s = sets.table
         wider = (s["guaranteed_low"] < s["simultaneous_low"]) | (

@@ -1,11 +1,10 @@
 from .change import back_to_the_middle as back_to_the_middle
 from .change import biggest_move as biggest_move
-from .change import false_changes as false_changes
 from .exercise import Exercise as Exercise
 from .index import build_a_score as build_a_score
 from .index import misplaced as misplaced
 from .index import neighbours as neighbours
-from .measure import false_alarms as false_alarms
+from .luck import false_alarms as false_alarms
 from .measure import first_against_second as first_against_second
 from .measure import more_data as more_data
 from .measure import percentile as percentile

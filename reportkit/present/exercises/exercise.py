@@ -1,8 +1,10 @@
 """A question and its answer, for two cells: the second is tagged `answer` and folded away."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from reportkit.blocks import Prose
+from reportkit.present.terms import Terms
 
 
 class Answer(Prose):
@@ -25,3 +27,8 @@ class Exercise:
     @property
     def answer(self) -> Answer:
         return Answer(paragraphs=[self.answered])
+
+
+def set_exercise(terms: Terms, passage: str, /, **facts: Any) -> Exercise:
+    """The passage's two paragraphs are the question and the answer."""
+    return Exercise(*terms.paragraphs(passage, **facts))

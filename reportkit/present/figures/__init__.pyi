@@ -1,3 +1,4 @@
+from . import focus as focus
 from .change import changes as changes
 from .change import histories as histories
 from .change import real_beside_chance as real_beside_chance

@@ -1,112 +1,78 @@
 """What can be said for sure: halves, quarters, the top k, and what each interval promises."""
 
 import numpy as np
-import pandas as pd
 
+from reportkit import text
 from reportkit.blocks import Prose, Table
 from reportkit.present import about
-from reportkit.present.tables.columns import number_column, text_column
+from reportkit.present.tables.columns import captioned, estimate_column, number_column, text_column
 from reportkit.present.tables.league_table import interval_column, sure_places
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets, top_count
-from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS, Construction
-from reportkit.text.words import agree, capital, chance, chance_in_words, number
+from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS
+from reportkit.text.words import capital, chance, number
 
 MOST_LISTED = 60
 CONTENDERS_SHOWN = 15
 
-_CONSERVATIVE = "which is conservative: the sets may be wider than they need be"
-CONSTRUCTIONS: dict[Construction, str] = {
-    "stepdown": "The sets compare every pair by the stepdown method of Mogstad, Romano, Shaikh "
-    "and Wilhelm.",
-    "holm": f"With over {STEPDOWN_UNITS:,} units, Holm's correction stands in for stepdown, "
-    f"{_CONSERVATIVE}.",
-    "bonferroni": f"With over {PAIRWISE_UNITS:,} units, Bonferroni intervals stand in for "
-    f"stepdown, {_CONSERVATIVE}.",
-    "exact-holm": "The sets compare every pair by an exact test with Holm's stepdown correction, "
-    "so they hold for small counts and zeros.",
-    "exact-bonferroni": f"With over {PAIRWISE_UNITS:,} units, exact Bonferroni intervals stand "
-    f"in for tests of pairs, {_CONSERVATIVE}.",
-}
-
 
 def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
-    terms, order = terms_of(ranking.evidence), ranking.best_first
+    terms, order = terms_of(ranking), ranking.best_first
     likely = sure_places(ranking.ranks.low, ranking.ranks.high)
     sure = sure_places(*(sets.table[f"guaranteed_{end}"].to_numpy() for end in ("low", "high")))
 
-    def who(part: str) -> str:
-        outermost_first = order if "top" in part else order[::-1]
-        return (
-            terms.opening(units, 6)
-            if (units := [u for u in outermost_first if likely[part][u]])
-            else "None"
-        )
+    def who(inside: np.ndarray) -> str:
+        units = order[inside[order]]
+        if not len(units):
+            return "None"
+        is_upper = ranking.ranks.high[units[0]] <= len(order) / 2
+        return terms.opening(units if is_upper else units[::-1], 6)  # outermost first
 
-    return Table(
-        caption=(
-            f"{capital(terms.noun.many)} whose whole rank interval lies in one part of the table"
-        ),
-        columns=[
-            text_column("Part", map(capital, likely), names_row=True),
-            number_column("By rank interval", [m.sum() for m in likely.values()], number),
-            number_column("By confidence set", [m.sum() for m in sure.values()], number),
-            text_column("Who, by rank interval", map(who, likely)),
-        ],
-        notes=["A half includes its quarter."] * (len(likely) > 2),
-    )
+    columns = [
+        text_column("Part", map(capital, likely), names_row=True),
+        number_column("By rank interval", [inside.sum() for inside in likely.values()], number),
+        number_column("By confidence set", [inside.sum() for inside in sure.values()], number),
+        text_column("Who, by rank interval", map(who, likely.values())),
+    ]
+    return captioned(terms.paragraphs("table.halves"), columns)
 
 
 def contenders(ranking: Ranking, sets: GuaranteedSets) -> Prose:
-    terms, ranks, top = terms_of(ranking.evidence), ranking.ranks, top_count(ranking.evidence.data)
-    likeliest = np.flatnonzero(ranks.p_best == ranks.p_best.max())
-    possible, units = int(sets.table["may_be_top"].sum()), len(ranks.rank)
-    place = "the best" if top == 1 else f"in the top {top:,}"
-    best = chance_in_words(ranks.p_best.max())
-    first = (
-        f"No {terms.noun.one}'s chance of truly being the best is above {ranks.p_best.max():.0%}."
+    """Who may be the best. The model names no favourite that the confidence sets rule out."""
+    chances, may_be_best = ranking.ranks.p_best, sets.table["simultaneous_low"].to_numpy() == 1
+    likeliest = np.flatnonzero(chances == chances.max())
+    is_apart = np.isin(likeliest, ranking.model.standouts).all()
+    paragraphs = terms_of(ranking).paragraphs(
+        "contenders",
+        likeliest=likeliest.tolist(),
+        highest=chances.max(),
+        supported=ranking.model.support != "none" or is_apart,
+        ruled_out=not may_be_best[likeliest].all(),
+        may_be_best=may_be_best.sum(),
+        may_be_top=sets.table["may_be_top"].sum(),
+        top=top_count(ranking.data),
+        units=len(ranking),
     )
-    if ranks.p_best.max() >= 0.1 and ranking.model.support != "none":
-        first = (
-            f"{terms.opening(likeliest, 3)} {agree(len(likeliest), 'is', 'are')} the likeliest to "
-            f"be truly the best, with a chance of {best}{' each' * (len(likeliest) > 1)}."
-        )
-    elif ranks.p_best.max() < 0.01:
-        first = f"No {terms.noun.one} has even a 1% chance of truly being the best."
-    second = (
-        f"At the {terms.level} level, {possible:,} of the {units:,} cannot be ruled out from "
-        f"being {place}."
-        if possible < units
-        else (
-            f"At the {terms.level} level, none of the {units:,} can be ruled out from being "
-            f"{place}."
-        )
-    )
-    return Prose(paragraphs=[f"{first} {second}"])
+    return Prose(paragraphs=paragraphs)
 
 
 def chances_and_sets(ranking: Ranking, sets: GuaranteedSets) -> Table:
     """Every unit of a small table; the contenders and the focus of a large one."""
-    terms, top = terms_of(ranking.evidence), top_count(ranking.evidence.data)
-    shown, focus = ranking.best_first, ranking.evidence.focus
-    caption = f"Each {terms.noun.one}'s estimate, chances and confidence sets"
-    if len(shown) > MOST_LISTED:
+    terms, top = terms_of(ranking), top_count(ranking.data)
+    shown, focus = ranking.best_first, ranking.data.highlighted
+    if is_long := len(shown) > MOST_LISTED:
         likeliest = np.argsort(-ranking.ranks.p_top, kind="stable")[:CONTENDERS_SHOWN]
         shown = np.array(list(dict.fromkeys([*likeliest, *focus[:CONTENDERS_SHOWN]])))
-        caption = f"The {CONTENDERS_SHOWN} {terms.noun.many} likeliest to be in the top {top:,}"
-        caption += ", and those in focus" * bool(len(focus))
     table, display = ranking.table.join(sets.table).iloc[shown], terms.display
-    estimates = table[["estimate", "estimate_low", "estimate_high"]].map(display.cell).to_numpy()
     columns = [
-        text_column(capital(terms.noun.one), table["name"], names_row=True),
-        text_column(
-            f"Estimate{display.units} and interval",
-            (f"{mid} ({low} to {high})" for mid, low, high in estimates),
-            numeric=True,
-        ),
+        text_column(terms.heading, table["name"], names_row=True),
+        estimate_column(f"Estimate{display.units} and interval", table, display.cell),
         number_column("Chance of best", table["p_best"], chance),
-        *[number_column(f"Chance of top {top:,}", table["p_top"], chance)] * (top > 1),
+    ]
+    if top > 1:
+        columns.append(number_column(f"Chance of top {top:,}", table["p_top"], chance))
+    columns += [
         text_column(
             "May be best" if top == 1 else f"May be top {top:,}",
             np.where(table["may_be_top"], "yes", "no"),
@@ -116,55 +82,31 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets) -> Table:
             "Set for all at once", table["simultaneous_low"], table["simultaneous_high"]
         ),
     ]
-    return Table(
-        caption=caption,
-        columns=columns,
-        highlight=np.flatnonzero(np.isin(shown, focus)).tolist(),
-        notes=[
-            "“May be” follows the set for all at once. ranks.csv has these figures for "
-            f"every {terms.noun.one}."
-        ],
+    passage = terms.paragraphs(
+        "table.chances-and-sets", only=is_long and CONTENDERS_SHOWN, top=top, focus=len(focus)
     )
+    return captioned(passage, columns, highlight=np.flatnonzero(np.isin(shown, focus)).tolist())
 
 
 def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
     """Each kind of interval, by what it promises."""
-    terms, ranks, table = terms_of(ranking.evidence), ranking.ranks, sets.table
-    one, many, level = terms.noun.one, terms.noun.many, terms.level
-    smoothed = bool(ranking.settings.smoothed)
-    kinds: dict[str, tuple[str, np.ndarray | pd.Series]] = {
-        "Rank interval": (about.promise(ranking), ranks.high - ranks.low),
-        f"{'Confidence' if smoothed else 'Guaranteed'} set, for itself": (
-            f"For any one {one}, the best and worst included, it holds the true rank at least "
-            f"{level} of the time. Use it to judge one {one} that was chosen in advance.",
-            table["guaranteed_high"] - table["guaranteed_low"],
-        ),
-        "Set for all at once": (
-            f"At least {level} of the time, every {one}'s true rank is in its set together. Use it "
-            f"to single out {many} after seeing the table.",
-            table["simultaneous_high"] - table["simultaneous_low"],
-        ),
+    terms, table, smoothed = terms_of(ranking), sets.table, ranking.settings.smoothed
+    marginal = "Confidence set, for itself" if smoothed else "Guaranteed set, for itself"
+    widths = {
+        "Rank interval": ranking.widths,
+        marginal: table["guaranteed_high"] - table["guaranteed_low"],
+        "Set for all at once": table["simultaneous_high"] - table["simultaneous_low"],
     }
-    notes = [CONSTRUCTIONS[sets.construction]]
-    if smoothed:
-        notes.append(
-            "The sets' promises are for unshrunk estimates. These were smoothed by their "
-            "publisher, so here the sets are a cautious guide and not a guarantee."
-        )
-    return Table(
-        caption="Three kinds of interval, and what each promises",
-        columns=[
-            text_column("Kind", kinds, names_row=True),
-            text_column("Promise", (promise for promise, _ in kinds.values())),
-            number_column(
-                "Places in a typical one",
-                [np.median(w) // 1 + 1 for _, w in kinds.values()],
-                number,
-            ),
-        ],
-        notes=notes,
-    )
+    typical = [np.median(width) // 1 + 1 for width in widths.values()]
+    columns = [
+        text_column("Kind", widths, names_row=True),
+        text_column("Promise", [about.promise(ranking), *terms.paragraphs("promise.sets")]),
+        number_column("Places in a typical one", typical, number),
+    ]
+    (made,) = construction(sets).paragraphs
+    return captioned(terms.paragraphs("table.promises", made=made, smoothed=smoothed), columns)
 
 
 def construction(sets: GuaranteedSets) -> Prose:
-    return Prose(paragraphs=[CONSTRUCTIONS[sets.construction]])
+    limits = {"most_for_stepdown": STEPDOWN_UNITS, "most_for_pairs": PAIRWISE_UNITS}
+    return Prose(paragraphs=text.paragraphs("sets-made", by=sets.construction, **limits))

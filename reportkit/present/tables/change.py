@@ -1,6 +1,8 @@
 """The tables of a report on change."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +12,22 @@ from reportkit.present.change_terms import (
     USUAL,
     change_terms,
     focus_positions,
-    from_to,
     in_order_of_change,
     most_improved_first,
     usual_range,
 )
-from reportkit.present.tables.columns import number_column, text_column
-from reportkit.present.tables.league_table import ordered_table, ranks_column
+from reportkit.present.tables.columns import (
+    captioned,
+    estimate_column,
+    number_column,
+    row_columns,
+    text_column,
+)
+from reportkit.present.tables.league_table import ordered_table, outside_interval, ranks_column
+from reportkit.present.terms import Terms
 from reportkit.ranks.change.naive import correlation_between
 from reportkit.ranks.change.result import RankChange
-from reportkit.text.words import (
-    capital,
-    chance,
-    number,
-    roughly,
-    share_in_words,
-)
+from reportkit.text.words import capital, chance, number, roughly, share_in_words
 
 PERIODS_ACROSS = 5
 MOST_CELLS_SHOWN = 25_000  # of ranks by period; past that, earlier periods are in ranks.csv alone
@@ -37,117 +39,81 @@ SUPPORT = {
     "reasonable": "reasonable",
 }
 
+_correlation = partial(number, decimals=2)
+
 
 def by_chance(result: RankChange) -> list[Table]:
     if not (luck := result.luck):
         return []
-    terms, seen, simulated = change_terms(result.panel), luck.seen, luck.simulated
-    rows: dict[str, tuple[float, np.ndarray, Callable[[float], str]]] = {
-        "Average move, in places": (float(seen.mean_move), simulated.mean_move, roughly),
-        "Largest move, in places": (float(seen.largest_move), simulated.largest_move, number),
-        "“Significant” changes": (result.naive.significant, luck.significant, number),
-    }
+    seen, simulated = luck.seen, luck.simulated
+    rows = [
+        _beside_luck("Average move, in places", seen.mean_move, simulated.mean_move, roughly),
+        _beside_luck("Largest move, in places", seen.largest_move, simulated.largest_move),
+        _beside_luck("“Significant” changes", result.naive.significant, luck.significant),
+    ]
     correlations = simulated.correlation[~np.isnan(simulated.correlation)]
     if len(correlations) and not np.isnan(result.correlation):
-        rows["Rank correlation"] = (result.correlation, correlations, lambda x: number(x, 2))
-    cells = [
-        (
-            show(value),
-            (roughly if show is number else show)(luck_.mean()),
-            " to ".join(map(show, usual_range(luck_))),
+        rows.append(
+            _beside_luck("Rank correlation", result.correlation, correlations, _correlation)
         )
-        for value, luck_, show in rows.values()
-    ]
-    labels = ("In these data", "By chance alone", f"In {USUAL:.0%} of simulations")
-    columns = [
-        text_column(label, (row[i] for row in cells), numeric=True)
-        for i, label in enumerate(labels)
-    ]
-    note = (
-        f"From {luck.replicates:,} simulations of both periods, with every {terms.noun.one} at "
-        "its real size and keeping its true rank. For “significant” changes, the overall trend "
-        "is taken away too."
+    labels = ["At face value", "In these data", "By chance alone", f"In {USUAL:.0%} of simulations"]
+    passage = change_terms(result.panel).paragraphs(
+        "table.by-chance", shown=result.naive.shown.sum(), replicates=luck.replicates
     )
-    ranked = terms.noun.count(int(result.naive.shown.sum()))
-    caption = f"Movement among {ranked}, and what chance would make"
-    return [
-        Table(
-            caption=caption,
-            columns=[text_column("On the raw figures", rows, names_row=True), *columns],
-            notes=[note],
-        )
-    ]
+    return [captioned(passage, row_columns(labels, rows, numeric=(1, 2, 3)))]
+
+
+def _beside_luck(
+    label: str, seen: Any, simulated: np.ndarray, show: Callable[[float], str] | None = None
+) -> list[str]:
+    """With no `show` these are counts, of which only the average needs a decimal."""
+    each, average = show or number, show or roughly
+    usual = " to ".join(map(each, usual_range(simulated)))
+    return [label, each(float(seen)), average(simulated.mean()), usual]
 
 
 def periods(result: RankChange) -> Table:
-    panel, terms, models = (
-        result.panel,
-        change_terms(result.panel),
-        result.standings.models.values(),
-    )
+    panel, models = result.panel, result.standings.models.values()
+    terms = change_terms(panel)
     correlations = [
         correlation_between(panel, earlier, period) if (earlier := panel.before(period)) else np.nan
         for period in panel.periods
     ]
-    return Table(
-        caption="Each period on its own",
-        columns=[
-            text_column("Period", panel.periods, names_row=True),
-            number_column(capital(terms.noun.many), [len(m.evidence) for m in models], number),
-            number_column(
-                "Average" + terms.display.units, [m.average for m in models], terms.display.cell
-            ),
-            number_column("Rankability", [m.rankability for m in models], share_in_words),
-            text_column("Ranking", (SUPPORT[m.support] for m in models)),
-            number_column("Correlation with the one before", correlations, lambda x: number(x, 2)),
-        ],
-        notes=[
-            f"Rankability is the share of the variation between {terms.noun.many} that is real. "
-            "The correlation is of ranks on the raw figures, with the latest earlier period that "
-            "does not overlap; n/a where there is none, or too few to compare."
-        ],
-    )
+    columns = [
+        text_column("Period", panel.periods, names_row=True),
+        number_column(capital(terms.noun.many), [len(m.evidence) for m in models], number),
+        number_column(
+            "Average" + terms.display.units, [m.average for m in models], terms.display.cell
+        ),
+        number_column("Rankability", [m.rankability for m in models], share_in_words),
+        text_column("Ranking", (SUPPORT[m.support] for m in models)),
+        number_column("Correlation with the one before", correlations, _correlation),
+    ]
+    return captioned(terms.paragraphs("table.periods"), columns)
 
 
 def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
     terms = change_terms(result.panel)
-    display = terms.display
-    intervals = zip(rows["change"], rows["change_low"], rows["change_high"], strict=True)
+    sides = zip(result.panel.compared, ("observed_earlier", "observed_later"), strict=True)
     return [
-        *(
-            number_column(period, rows[f"observed_{side}"], display.cell, terms.hidden)
-            for period, side in zip(result.panel.compared, ("earlier", "later"), strict=True)
-        ),
-        text_column(
-            f"True change ({terms.level} interval)",
-            (
-                f"{display.signed(c)} ({display.signed_span(low, high)})"
-                for c, low, high in intervals
-            ),
-            numeric=True,
-            sort_by=rows["change"].tolist(),
+        *(number_column(when, rows[own], terms.display.cell, terms.hidden) for when, own in sides),
+        estimate_column(
+            f"True change ({terms.level} interval)", rows, terms.display.signed, "change"
         ),
         number_column("Chance it improved", rows["p_improved"], chance),
         number_column("Chance it beat the trend", rows["p_beat_trend"], chance),
     ]
 
 
-def _change_notes(result: RankChange) -> list[str]:
-    terms, evidence = change_terms(result.panel), result.panel.evidence
-    display, units = terms.display, terms.display.change_units
-    notes = [
-        f"Each period shows the raw {display.label}{display.units}"
-        + ", which allows for case mix but not for chance" * evidence.adjusted
-        + "."
-        + f" Changes are in{units}." * (display.suffix == "%")
-        + f" The trend is the change of the typical {terms.noun.one}: one can improve and still "
-        "fall behind it."
-    ]
-    if result.model:
-        notes[0] += " Chances are cautious: 50% means that the data cannot tell."
-    if not result.naive.shown.all():
-        notes.append(f"{capital(terms.hidden)}: a small count, or a figure that would reveal one.")
-    return notes
+def _passage(result: RankChange, name: str, **facts: Any) -> list[str]:
+    """One that includes `table.change-notes`."""
+    return change_terms(result.panel).paragraphs(
+        name,
+        adjusted=result.evidence.adjusted,
+        modelled=result.model is not None,
+        blanks=not result.naive.shown.all(),
+        **facts,
+    )
 
 
 def likeliest(result: RankChange) -> list[Table]:
@@ -156,22 +122,12 @@ def likeliest(result: RankChange) -> list[Table]:
     if len(order) <= 4 * LIKELIEST:
         return []
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
-    return [
-        Table(
-            caption=f"The {LIKELIEST} {terms.noun.many} most likely to have improved, and the "
-            f"{LIKELIEST} least likely",
-            columns=[
-                text_column(capital(terms.noun.one), rows["name"], names_row=True),
-                *_change_columns(result, rows),
-            ],
-            notes=_change_notes(result),
-        )
-    ]
+    columns = [*_labels(terms, rows[["name"]]), *_change_columns(result, rows)]
+    return [captioned(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
 
 
-def _labels(result: RankChange, rows: pd.DataFrame) -> list[Column]:
-    terms = change_terms(result.panel)
-    columns = [text_column(capital(terms.noun.one), rows["name"], names_row=True)]
+def _labels(terms: Terms, rows: pd.DataFrame) -> list[Column]:
+    columns = [text_column(terms.heading, rows["name"], names_row=True)]
     if "group" in rows:
         columns.append(text_column(terms.group_label, rows["group"], filter=True, optional=True))
     return columns
@@ -181,25 +137,21 @@ def all_changes(result: RankChange) -> Table:
     terms, rows = change_terms(result.panel), in_order_of_change(result)
     moves = rows["observed_places_gained"].astype(float)
     columns = [
-        *_labels(result, rows),
+        *_labels(terms, rows),
         *_change_columns(result, rows),
-        number_column(
-            "Raw places gained", moves, lambda x: "+" * (x > 0) + number(x), terms.hidden
-        ),
+        number_column("Apparent places gained", moves, _signed, terms.hidden),
         text_column("Verdict", rows["verdict"], filter=True, optional=True),
     ]
-    caption = f"Change in {terms.display.label} {from_to(result.panel)}"
-    verdict = f"Unclear: the {terms.level} interval includes zero."
-    if result.unjudged:
-        verdict += " Withheld: a count is hidden, so the change could not be judged."
-    notes = [*_change_notes(result), verdict]
-    return ordered_table(
-        rows, result.settings, columns, caption, notes, focus_positions(result).tolist()
+    earlier, later = result.panel.compared
+    caption, *notes = _passage(
+        result, "table.all-changes", earlier=earlier, later=later, unjudged=result.unjudged
     )
+    focus = focus_positions(result).tolist()
+    return ordered_table(rows, result.settings, columns, caption, notes, focus)
 
 
-def _rank_in(result: RankChange, period: str, units: pd.Series, label: str) -> Column:
-    return ranks_column(label, result.standings.of(period).set_index("unit").reindex(units))
+def _signed(places: float) -> str:
+    return f"+{number(places)}" if places > 0 else number(places)
 
 
 def ranks_by_period(result: RankChange) -> list[Table]:
@@ -217,17 +169,17 @@ def ranks_by_period(result: RankChange) -> list[Table]:
 
 def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], first: str) -> Table:
     panel, terms = result.panel, change_terms(result.panel)
-    units = units[units["unit"].isin(result.table["unit"][result.table["period"].isin(run)])]
-    columns = [
-        _rank_in(
-            result, period, units["unit"], f"{period}, of {len(result.standings.of(period)):,}"
-        )
-        for period in run
-    ]
-    notes = [f"Rank, with its {terms.level} interval in brackets. Rank 1 is best."]
-    if run[0] == first != panel.periods[0]:
-        notes.append("Earlier periods are in ranks.csv.")
+    ranks = result.table[result.table["period"].isin(run)]
+    units = units[units["unit"].isin(ranks["unit"])]
+    columns = _labels(terms, units)
+    for period in run:
+        table = result.standings.of(period).set_index("unit")
+        columns.append(ranks_column(f"{period}, of {len(table):,}", table.reindex(units["unit"])))
+    caption, *notes = terms.paragraphs(
+        "table.ranks-by-period",
+        periods=run,
+        cut_short=run[0] == first != panel.periods[0],
+        outside=outside_interval(ranks, "rank").any(),
+    )
     focus = np.flatnonzero(units["unit"].isin(panel.focus)).tolist()
-    caption = f"Ranks from {run[0]} to {run[-1]}"
-    columns = [*_labels(result, units), *columns]
     return ordered_table(units, result.settings, columns, caption, notes, focus)

@@ -1,11 +1,12 @@
 """Columns of a table, and a DataFrame's way into a block."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportkit import text
 from reportkit.blocks import Column, Table, Value
 
 NOT_AVAILABLE = "n/a"
@@ -35,27 +36,53 @@ def number_column(
     return Column(label=label, cells=cells, numeric=True, sort_by=numbers)
 
 
+def with_interval(show: Callable[[float], str], middle: float, low: float, high: float) -> str:
+    return f"{show(middle)} ({show(low)} to {show(high)})"
+
+
+def estimate_column(
+    label: str, rows: pd.DataFrame, show: Callable[[float], str], name: str = "estimate"
+) -> Column:
+    """A column of the frame, with the interval that follows it there in brackets."""
+    spans = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
+    cells = (with_interval(show, *span) for span in spans)
+    return text_column(label, cells, numeric=True, sort_by=rows[name].tolist())
+
+
+def row_columns(
+    labels: Sequence[str], rows: Iterable[Sequence[str]], numeric: Container[int] = ()
+) -> list[Column]:
+    """From rows of text, each named by its first cell. `numeric` holds positions of columns."""
+    columns = zip(labels, zip(*rows, strict=True), strict=True)
+    return [
+        text_column(label, cells, names_row=at == 0, numeric=at in numeric)
+        for at, (label, cells) in enumerate(columns)
+    ]
+
+
+def captioned(passage: Sequence[str], columns: Sequence[Column], **options: Any) -> Table:
+    """A passage's first paragraph is the caption, and the rest are the notes."""
+    caption, *notes = passage
+    return Table(caption=caption, columns=list(columns), notes=notes, **options)
+
+
 def facts_table(caption: str, facts: Mapping[str, str], notes: Sequence[str] = ()) -> Table:
     """Named quantities, one a row."""
-    return Table(
-        caption=caption,
-        columns=[
-            text_column("Quantity", facts, names_row=True),
-            text_column("Value", facts.values()),
-        ],
-        notes=list(notes),
-    )
+    return captioned([caption, *notes], row_columns(["Quantity", "Value"], facts.items()))
+
+
+def rank_sums(ranks: pd.DataFrame) -> dict[str, tuple[str, Any]]:
+    """The check that each period of `ranks.csv` is a whole table."""
+    periods = ranks["expected_rank"].groupby(ranks.get("period", np.zeros(len(ranks))))
+    gap = (periods.sum() / (periods.size() * (periods.size() + 1) / 2) - 1).abs().max()
+    return {"Expected ranks sum to N(N + 1)/2": (f"largest gap {gap:.4%}", gap < 1e-4)}
 
 
 def checks_table(checks: Mapping[str, tuple[str, Any]]) -> Table:
     """Each check, with what was found. If one fails, there is no report."""
     if failed := [f"{check}: {found}" for check, (found, passed) in checks.items() if not passed]:
         raise ArithmeticError(f"A check on this report's numbers failed. {'. '.join(failed)}.")
-    return Table(
-        caption="Checks on this report's numbers",
-        columns=[
-            text_column("Check", checks, names_row=True),
-            text_column("Found", (found for found, _ in checks.values())),
-            text_column("Result", ["passed"] * len(checks)),
-        ],
+    rows = ((check, found, "passed") for check, (found, _) in checks.items())
+    return captioned(
+        text.paragraphs("table.checks"), row_columns(["Check", "Found", "Result"], rows)
     )

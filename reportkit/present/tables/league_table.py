@@ -1,90 +1,21 @@
-"""The league table of every report. Its columns follow from those of `ranks.csv`."""
+"""League tables and their columns, from rows of `ranks.csv` alone, so that a batch has them too."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Bars, Column, Table
 from reportkit.parameters import Parameters
-from reportkit.present.about import Result, ranking_of
 from reportkit.present.tables.columns import number_column, text_column
-from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms, on_its_side, terms_of
-from reportkit.ranks.change.result import RankChange
-from reportkit.ranks.flags import Flags
-from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.ranking import Ranking
-from reportkit.ranks.sets import GuaranteedSets
+from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
-from reportkit.text.words import capital, chance, decimals_for, number, places
+from reportkit.text.words import number, places
 
 ABSENT = "not ranked"
 
 
-def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
-    """Every unit's rank and rank interval, with whatever else this report knows of it."""
-    ranking, terms = ranking_of(result), terms_of(ranking_of(result))
-    table, columns, periods = ranking.table, {}, ("", "")
-    if isinstance(result, RankChange):
-        periods = result.panel.compared
-        earlier = result.standings.of(periods[0])
-        label = f"Rank in {periods[0]}, of {len(earlier):,}"
-        columns["earlier"] = ranks_column(label, earlier.set_index("unit").reindex(table["unit"]))
-    elif isinstance(ranking, IndexRanking):
-        columns |= dict(_of_an_index(ranking, terms))
-    elif sets:
-        label = "Confidence set" if ranking.settings.smoothed else "Guaranteed set"
-        columns["set"] = interval_column(
-            label, sets.table["guaranteed_low"], sets.table["guaranteed_high"]
-        )
-    else:
-        decimals = 1 if len(table) < 200 else 0
-        columns["expected_rank"] = number_column(
-            "Expected rank", table["expected_rank"], lambda x: number(x, decimals)
-        )
-        columns["pcer"] = number_column("PCER", table["pcer"], number)
-    if terms.grouped and not periods[0]:
-        columns["group_rank"] = _within_group(table, terms, optional=not ranking.data.is_index)
-    if not ranking.data.is_index:
-        columns |= dict(_own_figures(ranking, terms))
-    if flags:
-        label = "Against target" if flags.is_target else "Against average"
-        columns["flag"] = text_column(label, flags.table["flag"], filter=True)
-    caption, *notes = terms.paragraphs(
-        "league",
-        index=ranking.data.is_index,
-        units=len(table),
-        adjusted="adjusted" in table,
-        earlier=periods[0],
-        period=periods[1],
-        shown=list(columns),
-        is_target=flags and flags.is_target,
-        unjudged=flags and flags.count("withheld"),
-        blanks="observed" in columns and table["observed"].isna().any(),
-    )
-    shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
-    focus = ranking.data.highlighted.tolist()
-    return league_table(shown, terms, list(columns.values()), caption, notes, focus)
-
-
-def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
-    table = ranking.table
-    if terms.quarters:
-        yield "quartile", text_column("Quarter", table["quartile"], numeric=True, filter=True)
-        chances = table["p_quartile"].map(on_its_side)
-        yield "p_quartile", number_column("Chance of quarter", chances, chance)
-    if "official_rank" in table:
-        official = table["official_rank"].astype(float)
-        yield "official_rank", number_column("Official rank", official, number, "unranked")
-    if ranking.imputed.any() or not ranking.applies.all():
-        counts = zip(
-            ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
-        )
-        own = [f"{given} of {count}" if given else "none" for given, count in counts]
-        yield "own_data", text_column("Own data", own, filter=True, optional=True)
-
-
-def _within_group(table: pd.DataFrame, terms: Terms, optional: bool) -> Column:
+def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = False) -> Column:
     label = f"Rank in {terms.group.one if len(terms.group.one) <= 16 else 'group'}"
     column = ranks_column(label, table, "group_rank")
     alone = table.groupby("group")["unit"].transform("size") == 1
@@ -92,21 +23,15 @@ def _within_group(table: pd.DataFrame, terms: Terms, optional: bool) -> Column:
     return column.model_copy(update={"cells": cells, "optional": optional})
 
 
-def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:
-    """Crude and adjusted figures side by side, and the size that lies behind them."""
-    table, display, evidence = ranking.table, terms.display, ranking.evidence
-    headings = {"observed": "Crude", "adjusted": "Adjusted"}
-    if not evidence.adjusted:
-        headings = {"observed": "Published" if ranking.settings.estimate else "Observed"}
-    for name, heading in headings.items():
-        yield name, number_column(heading + display.units, table[name], display.cell, terms.hidden)
-    if evidence.size_role:
-        sizes = table[evidence.size_role]
-        decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
-        label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
-        missing = terms.hidden if ranking.settings.small_count_rule > 1 else "n/a"
-        column = number_column(label, sizes, lambda size: number(size, decimals), missing)
-        yield "size", column.model_copy(update={"optional": terms.grouped and evidence.adjusted})
+def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
+    """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
+    headings, display = {"observed": "Crude", "adjusted": "Adjusted"}, terms.display
+    if "adjusted" not in rows:
+        headings = {"observed": "Published" if terms.settings.estimate else "Observed"}
+    return {
+        name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
+        for name, heading in headings.items()
+    }
 
 
 def league_table(
@@ -117,11 +42,13 @@ def league_table(
     notes: Sequence[str] = (),
     focus: Collection[int] = (),
     limit: int | None = None,
+    marked: bool = False,
 ) -> Table:
     """Name, rank and rank interval from rows of `ranks.csv` alone, then `figures`.
 
     `figures` and `focus` follow the rows of `ranks`. `limit` is the number of units ranked, where
-    the frame holds only some of them.
+    the frame holds only some of them. `marked` says that one of the `figures` has a rank outside
+    its interval.
     """
     names, marks = ranks["name"], _marks(ranks)
     if "group" in ranks:  # it has a column of its own, so a name need not repeat it
@@ -129,9 +56,7 @@ def league_table(
         names = pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], ranks.index)
     for mark, units in marks.items():
         names = names.mask(units, names + f" {mark}")
-    tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks)
-    cells = np.where(tied, "=", "") + ranks["rank"].map("{:,}".format) + np.where(outside, " ¶", "")
-    low, high, point = (ranks[name] for name in ("rank_low", "rank_high", "expected_rank"))
+    tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks, "rank")
     columns = [
         text_column(terms.heading, names, names_row=True),
         *(
@@ -139,12 +64,13 @@ def league_table(
             if "group" in ranks
             else []
         ),
-        text_column("Rank", cells, numeric=True, sort_by=ranks["rank"].tolist()),
-        interval_column(f"{terms.level} rank interval", low, high, point, limit or len(ranks)),
+        *rank_and_interval(ranks, f"{terms.level} rank interval", tied, limit or len(ranks)),
         *figures,
     ]
-    used = [mark[0] for mark, units in (marks | {"¶": outside}).items() if units.any()]
-    key, *meanings = terms.paragraphs("league.key", tied=tied.any(), marks=used)
+    used = [mark[0] for mark, units in marks.items() if units.any()]
+    key, *meanings = terms.paragraphs(
+        "league.key", tied=tied.any(), marks=used, outside=marked or outside.any()
+    )
     return ordered_table(ranks, terms.settings, columns, caption, [key, *notes, *meanings], focus)
 
 
@@ -162,17 +88,42 @@ def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
-def outside_interval(ranks: pd.DataFrame) -> pd.Series:
-    """The units whose rank, overall or in their group, lies outside its own interval."""
-    kinds = ranks.columns.intersection(["rank", "group_rank"])
-    inside = [ranks[kind].between(ranks[f"{kind}_low"], ranks[f"{kind}_high"]) for kind in kinds]
-    return ~pd.concat(inside, axis=1).all(axis=1)
+def outside_interval(ranks: pd.DataFrame, *kinds: str) -> pd.Series:
+    """The rows with a rank outside its own interval: one of these kinds, or else of any kind."""
+    names = list(kinds) or [n for n in ranks if str(n).endswith("rank") and f"{n}_low" in ranks]
+    rank, low, high = (
+        ranks[[f"{name}{end}" for name in names]].astype(float).to_numpy()
+        for end in ("", "_low", "_high")
+    )
+    return pd.Series(((rank < low) | (rank > high)).any(axis=1), ranks.index)
+
+
+def _pilcrows(rows: pd.DataFrame, name: str) -> np.ndarray:
+    return np.where(outside_interval(rows, name), " ¶", "")
+
+
+def rank_and_interval(
+    rows: pd.DataFrame, label: str, tied: pd.Series | None = None, limit: int = 0
+) -> list[Column]:
+    """As two columns. With a `limit`, the second has bars on an axis that runs to it."""
+    column = number_column("Rank", rows["rank"], number)
+    cells = pd.Series(column.cells, rows.index) + _pilcrows(rows, "rank")
+    if tied is not None:
+        cells = cells.mask(tied, "=" + cells)
+    point = rows["expected_rank"] if limit else None
+    return [
+        column.model_copy(update={"cells": cells.tolist()}),
+        interval_column(label, rows["rank_low"], rows["rank_high"], point, limit),
+    ]
 
 
 def ranks_column(label: str, rows: pd.DataFrame, name: str = "rank") -> Column:
-    """Ranks, each with its interval in brackets."""
-    runs = zip(rows[name], rows[f"{name}_low"], rows[f"{name}_high"], strict=True)
-    cells = [ABSENT if pd.isna(r) else f"{r:,.0f} ({places(low, high)})" for r, low, high in runs]
+    """Ranks, each with its interval in brackets. The table needs the passage `marked-outside`."""
+    ends = (rows[name + end] for end in ("", "_low", "_high"))
+    cells = [
+        ABSENT if pd.isna(rank) else f"{rank:,.0f} ({places(low, high)}){mark}"
+        for rank, low, high, mark in zip(*ends, _pilcrows(rows, name), strict=True)
+    ]
     return number_column(label, rows[name], str).model_copy(update={"cells": cells})
 
 

@@ -15,9 +15,12 @@ import pandas as pd
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
+from reportkit.present.tables.columns import NOT_AVAILABLE
 from reportkit.present.tables.league_table import sure_places
 from reportkit.present.terms import Terms
-from reportkit.text.words import Noun, capital, decimals_for, level_text
+from reportkit.text.words import Noun, capital
+
+_NEEDED = {"settings", "display", "title", "index", "support", "differ", "rankability"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,25 +37,30 @@ class Focus:
     def settings(self) -> Parameters:
         return Parameters(**self.shared["settings"])
 
+    @cached_property
+    def terms(self) -> Terms:
+        """Its positions are those of `table`."""
+        shared, names = self.shared, self.table["name"].tolist()
+        return Terms(
+            self.settings,
+            Display(**shared["display"]),
+            names,
+            Noun.of(shared["group_label"].lower()),
+            grouped="group" in self.everyone,
+            hidden=NOT_AVAILABLE if shared["index"] else shared["hidden"],
+        )
+
     @property
     def noun(self) -> Noun:
-        return Noun.of(self.settings.noun)
+        return self.terms.noun
 
     @property
     def level(self) -> str:
-        return level_text(self.settings.level)
+        return self.terms.level
 
-    @cached_property
+    @property
     def display(self) -> Display:
-        if given := self.shared.get("display"):
-            return Display(**given)
-        widths = self.everyone["estimate_high"] - self.everyone["estimate_low"]
-        return Display(self.settings.label or "score", 1, decimals_for(widths), "")
-
-    @cached_property
-    def terms(self) -> Terms:
-        names, group = self.table["name"].tolist(), Noun.of(self.shared["group_label"].lower())
-        return Terms(self.settings, self.display, names, group, "group" in self.everyone)
+        return self.terms.display
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -87,6 +95,11 @@ class Focus:
         """The one unit's row, or the best placed of the group."""
         return self.members.iloc[0]
 
+    @property
+    def position(self) -> int:
+        """That row's, in `table`."""
+        return int(self.members.index[0])
+
     @cached_property
     def halves(self) -> tuple[np.ndarray, np.ndarray]:
         """Which members' intervals lie wholly in the top half of the table, and in the bottom."""
@@ -102,27 +115,38 @@ class Focus:
     def name(self) -> str:
         """A bare code gets its noun: `clinic A`, `region 7`."""
         if self.by == "unit":
-            return self.name_of(self.unit)
+            return self.terms.name(self.position)
         is_code = len(self.value) < 2 or self.value.isdigit()
-        return f"{self.shared['group_label'].lower()} " * is_code + self.value
+        return f"{self.terms.group.one} {self.value}" if is_code else self.value
 
     @property
     def opening(self) -> str:
         """The name, to start a sentence. A real name keeps its own letter case."""
         return self.name if self.name in (self.value, self.unit["name"]) else capital(self.name)
 
-    def name_of(self, row: pd.Series) -> str:
-        return self.noun.called(row["name"])
+    def in_period(self, key: str) -> Any:
+        """A summary of the model, which a report of several periods gives for each."""
+        return self.shared[key][self.period] if self.periods else self.shared[key]
 
-    def in_period(self, key: str, otherwise: Any = None) -> Any:
-        """A summary that a report of several periods gives for each."""
-        value = self.shared.get(key, otherwise)
-        return value[self.period] if isinstance(value, dict) else value
+    @cached_property
+    def standouts(self) -> pd.Index:
+        """Positions in `table` of all the units that stand out."""
+        return self.table.index[self.table["unit"].isin(self.in_period("standouts"))]
 
-    @property
-    def support(self) -> str:
-        """How far the data bear a ranking: none, weak, partial or reasonable."""
-        return self.in_period("support", "reasonable")
+    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
+        """A passage, given these facts and those that every passage of this report has."""
+        subject = {
+            "subject": self.name,
+            "is_group": self.by == "group",
+            "members": len(self.members),
+            "units": len(self.table),
+            "period": self.period,
+            "support": self.in_period("support"),
+            "index": self.shared["index"],
+            "row": self.unit.to_dict(),
+            "position": self.position,
+        }
+        return self.terms.paragraphs(passage, **subject | facts)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -148,6 +172,11 @@ def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path.name} does not hold a report's ranks by {by}.") from None
+    if not shared.keys() >= _NEEDED:
+        raise InputError(
+            f"{path.name} lacks the summaries that reportkit.present.downloads saves. "
+            "Make the main report again, from a template that shows them."
+        )
     if not (ranks[by] == str(focus)).any():
         hint = did_you_mean(str(focus), ranks[by].dropna())
         raise InputError(f"No {by} in {path.name} is '{focus}'.{hint}")

@@ -1,0 +1,11 @@
+from .audit import as_saved as as_saved
+from .audit import checks as checks
+from .detail import downloads as downloads
+from .detail import overlap_exercise as overlap_exercise
+from .detail import tables as tables
+from .first_page import cautions as cautions
+from .first_page import finding as finding
+from .first_page import key_figures as key_figures
+from .first_page import title as title
+from .saved import Focus as Focus
+from .saved import read_focus as read_focus

@@ -1,0 +1,103 @@
+"""Which columns the league table of a main report has."""
+
+from collections.abc import Iterator
+
+from reportkit.blocks import Column, Table
+from reportkit.present.about import Result, ranking_of
+from reportkit.present.tables.columns import number_column, text_column
+from reportkit.present.tables.league_table import (
+    interval_column,
+    league_table,
+    outside_interval,
+    own_columns,
+    ranks_column,
+    within_group_column,
+)
+from reportkit.present.terms import Terms, on_its_side, terms_of
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.flags import Flags
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.ranking import Ranking
+from reportkit.ranks.sets import GuaranteedSets
+from reportkit.text.words import capital, chance, decimals_for, number
+
+
+def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
+    """Every unit's rank and rank interval, with whatever else this report knows of it."""
+    ranking, terms = ranking_of(result), terms_of(ranking_of(result))
+    table, columns, periods, outside = ranking.table, {}, ("", ""), False
+    if isinstance(result, RankChange):
+        periods = result.panel.compared
+        earlier = result.standings.of(periods[0])
+        label = f"Rank in {periods[0]}, of {len(earlier):,}"
+        earlier = earlier.set_index("unit").reindex(table["unit"])
+        columns["earlier"] = ranks_column(label, earlier)
+        outside = outside_interval(earlier, "rank").any()
+    elif isinstance(ranking, IndexRanking):
+        columns |= dict(_of_an_index(ranking, terms))
+    elif sets:
+        label = "Confidence set" if ranking.settings.smoothed else "Guaranteed set"
+        columns["set"] = interval_column(
+            label, sets.table["guaranteed_low"], sets.table["guaranteed_high"]
+        )
+    else:
+        decimals = 1 if len(table) < 200 else 0
+        columns["expected_rank"] = number_column(
+            "Expected rank", table["expected_rank"], lambda x: number(x, decimals)
+        )
+        columns["pcer"] = number_column("PCER", table["pcer"], number)
+    if terms.grouped and not periods[0]:
+        columns["group_rank"] = within_group_column(
+            table, terms, optional=not ranking.data.is_index
+        )
+        outside = outside_interval(table, "group_rank").any()
+    if not ranking.data.is_index:
+        columns |= dict(_own_figures(ranking, terms))
+    if flags:
+        label = "Against target" if flags.is_target else "Against average"
+        columns["flag"] = text_column(label, flags.table["flag"], filter=True)
+    caption, *notes = terms.paragraphs(
+        "league",
+        index=ranking.data.is_index,
+        units=len(table),
+        adjusted="adjusted" in table,
+        earlier=periods[0],
+        period=periods[1],
+        shown=list(columns),
+        is_target=flags and flags.is_target,
+        unjudged=flags and flags.count("withheld"),
+        blanks="observed" in columns and table["observed"].isna().any(),
+    )
+    shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
+    focus = ranking.data.highlighted.tolist()
+    return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
+
+
+def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
+    table = ranking.table
+    if terms.quarters:
+        yield "quartile", text_column("Quarter", table["quartile"], numeric=True, filter=True)
+        chances = table["p_quartile"].map(on_its_side)
+        yield "p_quartile", number_column("Chance of quarter", chances, chance)
+    if "official_rank" in table:
+        official = table["official_rank"].astype(float)
+        yield "official_rank", number_column("Official rank", official, number, "unranked")
+    if ranking.imputed.any() or not ranking.applies.all():
+        counts = zip(
+            ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
+        )
+        own = [f"{given} of {count}" if given else "none" for given, count in counts]
+        yield "own_data", text_column("Own data", own, filter=True, optional=True)
+
+
+def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:
+    """The units' own figures, and the size that lies behind them."""
+    table, evidence = ranking.table, ranking.evidence
+    yield from own_columns(table, terms).items()
+    if evidence.size_role:
+        sizes = table[evidence.size_role]
+        decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
+        label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
+        missing = terms.hidden if ranking.settings.small_count_rule > 1 else "n/a"
+        column = number_column(label, sizes, lambda size: number(size, decimals), missing)
+        yield "size", column.model_copy(update={"optional": terms.grouped and evidence.adjusted})
