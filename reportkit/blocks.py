@@ -4,13 +4,17 @@ A block displays in JupyterLab and carries its content as JSON, from which the r
 every file of the output folder. Each string in a block is plain text, never markup.
 """
 
+from collections.abc import Collection
 from html import escape
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from reportkit import preview
+from reportkit.analyst import is_live
+from reportkit.preview import tag
+
 MIME = "application/vnd.reportkit+json"
-PREVIEW_ROWS = 60
 
 Value = bool | int | float | str | None
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
@@ -47,10 +51,6 @@ class Block(Frozen):
         return f"<{type(self).__name__}>"
 
 
-def _tag(name: str, *texts: str) -> str:
-    return "".join(f"<{name}>{escape(text)}</{name}>" for text in texts if text)
-
-
 class Title(Block):
     kind: Literal["title"] = "title"
     title: str
@@ -59,7 +59,7 @@ class Title(Block):
     source: str = ""  # for the imprint, where the template knows it and the user gave none
 
     def preview(self) -> str:
-        return _tag("h1", self.title) + _tag("p", self.subtitle) + _tag("strong", self.notice)
+        return tag("h1", self.title) + tag("p", self.subtitle) + tag("strong", self.notice)
 
 
 class Heading(Block):
@@ -70,7 +70,7 @@ class Heading(Block):
     level: Literal[2, 3] = 2
 
     def preview(self) -> str:
-        return _tag(f"h{self.level}", self.text)
+        return tag(f"h{self.level}", self.text)
 
 
 class Prose(Block):
@@ -82,9 +82,9 @@ class Prose(Block):
     announce: bool = False  # the command prints it, as it does a caution
 
     def preview(self) -> str:
-        if self.style == "list":
-            return f"<ul>{_tag('li', *self.paragraphs)}</ul>"
-        return _tag("p", *self.paragraphs)
+        is_list = self.style == "list"
+        words = f"<ul>{tag('li', *self.paragraphs)}</ul>" if is_list else tag("p", *self.paragraphs)
+        return words + preview.where_files_are(self.paragraphs)
 
 
 class KeyFigures(Block):
@@ -94,7 +94,7 @@ class KeyFigures(Block):
     figures: list[tuple[str, str]]
 
     def preview(self) -> str:
-        items = (f"<li>{_tag('b', value)} {escape(words)}</li>" for value, words in self.figures)
+        items = (f"<li>{tag('b', value)} {escape(words)}</li>" for value, words in self.figures)
         return f"<ul>{''.join(items)}</ul>"
 
 
@@ -117,6 +117,13 @@ class Column(Frozen):
     names_row: bool = False  # the row's header
     optional: bool = False  # a PDF leaves it to the data files, if the table would not fit
 
+    def preview(self, highlight: Collection[int]) -> list[str]:
+        cells = [tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells)]
+        if not (bars := self.bars):
+            return cells
+        rows = zip(cells, bars.low, bars.point, bars.high, strict=True)
+        return [f"{cell}&nbsp;{preview.bar(*ends, bars.limit)}" for cell, *ends in rows]
+
 
 class Table(Block):
     kind: Literal["table"] = "table"
@@ -138,15 +145,10 @@ class Table(Block):
         return self
 
     def preview(self) -> str:
-        rows = list(zip(*(column.cells for column in self.columns), strict=True))
-        head = "".join(f"<th>{escape(column.label)}</th>" for column in self.columns)
-        body = "".join(
-            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
-            for row in rows[:PREVIEW_ROWS]
-        )
-        more = f"The first {PREVIEW_ROWS} of {len(rows):,} rows." * (len(rows) > PREVIEW_ROWS)
-        table = f"<table>{_tag('caption', self.caption)}<tr>{head}</tr>{body}</table>"
-        return table + _tag("p", more, *self.notes)
+        focus = set(self.highlight)
+        rows = list(zip(*(column.preview(focus) for column in self.columns), strict=True))
+        table = preview.table(self.caption, (column.label for column in self.columns), rows)
+        return table + tag("p", *self.notes) + preview.where_files_are(self.notes)
 
 
 class Figure(Block):
@@ -170,8 +172,8 @@ class Figure(Block):
 
     def preview(self) -> str:
         image = f'<img src="{self.address}" alt="{escape(self.description)}" width="680">'
-        words = _tag("b", self.headline) + _tag("p", self.subtitle)
-        return words + image + _tag("p", self.source)
+        words = tag("b", self.headline) + tag("p", self.subtitle)
+        return words + image + tag("p", self.source)
 
 
 class Dataset(Block):
@@ -185,8 +187,19 @@ class Dataset(Block):
     notes: list[str] = []
 
     def preview(self) -> str:
-        rows = len(next(iter(self.columns.values()), []))
-        return _tag("p", f"{self.name}.csv: {self.title} ({rows:,} rows)")
+        rows = list(zip(*self.columns.values(), strict=True))
+        words = f"{self.name}.csv: {self.title} ({len(rows):,} rows)"
+        if not is_live():
+            return tag("p", words)
+        cells = [[_as_cell(value) for value in row] for row in rows]
+        note = tag("p", "The command 'reportkit run' saves these rows as a file.")
+        return preview.folded(words, note + preview.table("", self.columns, cells))
+
+
+def _as_cell(value: Value) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "" if value is None else escape(str(value))
 
 
 class Results(Block):
@@ -196,9 +209,7 @@ class Results(Block):
     values: dict[str, Value]
 
     def preview(self) -> str:
-        return (
-            f"<ul>{_tag('li', *(f'{name}: {value}' for name, value in self.values.items()))}</ul>"
-        )
+        return f"<ul>{tag('li', *(f'{name}: {value}' for name, value in self.values.items()))}</ul>"
 
 
 class Comparison(Block):
@@ -216,6 +227,9 @@ class Comparison(Block):
     own_sds: list[float] | None = None
     shared_sds: list[float] | None = None
     groups: list[int] | None = None
+
+    def preview(self) -> str:
+        return tag("i", "This output shows only on the report's web page.")
 
 
 class Summaries(Block):

@@ -1,6 +1,7 @@
 """The templates as notebooks: their form, and running them with no help from the runner."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -23,6 +24,7 @@ def test_the_parameters_cell_names_what_the_schema_does(template):
     cells = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
     (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
     names = [statement.targets[0].id for statement in ast.parse(cell.source).body]
+    names += re.findall(r"^# (sum) = ", cell.source, re.MULTILINE)  # None would hide Python's own
     assert sorted(names) == sorted(names_for(template))
 
 

@@ -48,7 +48,7 @@ def deliver(
     else:
         built = make_each(for_each(job, each), folder, quiet=quiet)
     show_privately(built.private)
-    pages = [folder / page for page in job.pages + [INDEX] * (each is not None)]
+    pages = [folder / page for page in (job.pages if each is None else [*job.pages, INDEX])]
     manifest = built.manifest
     return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
 

@@ -60,10 +60,9 @@ def for_each(job: Job, column: str) -> Job:
         role = wanted  # the role's own name will do, where a publisher's layout hides the column's
     if role is None and (roles["group"] or "group" not in job.template.defaults()):
         known = ", ".join(f"'{name}'" for name in dict.fromkeys(named.values()) if name)
-        raise InputError(
-            f"--each takes the unit, name or group column{f' ({known})' * bool(known)}, "
-            f"not '{column}'."
-        )
+        if not known:
+            raise InputError(f"--each takes the unit, name or group column, not '{column}'.")
+        raise InputError(f"--each takes the unit, name or group column ({known}), not '{column}'.")
     values = job.given if role else job.given | {"group": column}
     origin = job.origin | {"each": role or "group"}
     job = make_job(job.template, values, job.formats, job.editions, origin)
@@ -182,7 +181,8 @@ def _subjects(ranks: Mapping[str, list[Any]], role: str) -> dict[str, Subject]:
         slug = slugs[value]
         if uses[slug] > 1 or _RESERVED.fullmatch(slug):
             slug = f"{slug or by}--{digest(value.encode())[:8]}"
-        label += f" ({value})" * (namesakes[label] > 1)
+        if namesakes[label] > 1:
+            label = f"{label} ({value})"
         subjects[f"{REPORTS}/{slug}"] = Subject(value, label)
     return subjects
 

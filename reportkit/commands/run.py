@@ -19,6 +19,7 @@ from reportkit.publish.plan import Choices
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.template import Template
 from reportkit.settings import find_input
+from reportkit.variables import FRAME_FILE, is_frame, write_frame
 
 
 def run(
@@ -71,13 +72,12 @@ def _as_file(data: Any) -> Iterator[str | None]:
     if data is None or isinstance(data, str | PathLike):
         yield None if data is None else str(data)
         return
-    if not hasattr(data, "to_csv"):
+    if not is_frame(data):
         raise InputError(f"data should be a file or a DataFrame, not a {type(data).__name__}.")
     with scratch_folder() as folder:
-        path = folder / "data.csv"
-        named_index = any(name is not None and name not in data for name in data.index.names)
+        path = folder / FRAME_FILE
         with explained("write", path):
-            data.to_csv(path, index=named_index, lineterminator="\n")
+            write_frame(data, path)
         yield str(path)
 
 

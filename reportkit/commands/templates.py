@@ -61,7 +61,8 @@ def _list_own_parameters(template: Template) -> None:
 def _described(name: str, template: str | None = None) -> str:
     field = Parameters.model_fields[name]
     default = default_of(name, field, template)
-    return str(field.description).replace("`", "") + f" Default: {default}." * bool(default)
+    description = str(field.description).replace("`", "")
+    return f"{description} Default: {default}." if default else description
 
 
 def _title(template: Template) -> str:

@@ -56,11 +56,12 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
                 from reportkit.publish.export import export
 
                 executed = running.result()
+            # Before the kernel goes, and with it any table that it saved.
+            watch.check_inputs()
+            recipe = Recipe.of(watch.job, withheld=watch.withheld)
         progress.step("Typesetting")
         job = watch.job
         files, findings = export(scrub(executed, job, watch.imprint), job)
-    watch.check_inputs()
-    recipe = Recipe.of(job, withheld=watch.withheld)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
     return Built(files, manifest, job, watch.private)
 

@@ -111,7 +111,7 @@ def _changed_cells(before: str, after: str) -> list[str]:
         return []
     if not old or not new:
         return []
-    changes = [f"rows: {_versus(len(old) - 1, len(new) - 1)}"] * (len(old) != len(new))
+    changes = [] if len(old) == len(new) else [f"rows: {_versus(len(old) - 1, len(new) - 1)}"]
     for number, (old_row, new_row) in enumerate(zip(old, new, strict=False), 1):
         if old_row != new_row:
             place = f"row {number}" + (f" ({old_row[0]})" if old_row else "")

@@ -194,7 +194,7 @@ def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Ti
             parts.remove(top)
     imprint = contents.imprint
     title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
-    notice = title.notice or SIMULATED * imprint.simulated
+    notice = title.notice or (SIMULATED if imprint.simulated else "")
     return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
 
 

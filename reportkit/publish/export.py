@@ -31,7 +31,7 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
         data = data_files(contents, shown)
         files = data | {NOTEBOOK: _notebook_bytes(notebook)}
         for page in pages:
-            page.beside = job.pages + [INDEX] * ("each" in job.origin)
+            page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}

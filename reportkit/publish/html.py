@@ -34,6 +34,7 @@ _FONT_FACES = {
 }
 _SCRIPTS = ("page.js", "table.js", "compare.js")
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
+_LINK_WORDS = {"html": "{}", "pdf": "{} as PDF"}
 
 
 class HtmlExporter(ReportExporter):
@@ -58,7 +59,7 @@ class HtmlExporter(ReportExporter):
 
     def _related(self) -> dict[str, str]:
         labels = {
-            page_name(edition, format): f"{label or 'Report'}{' as PDF' * (format == 'pdf')}"
+            page_name(edition, format): _LINK_WORDS[format].format(label or "Report")
             for edition, label in EDITION_LABELS.items()
             for format in FORMATS
         }

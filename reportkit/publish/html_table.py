@@ -15,7 +15,7 @@ def table_rows(table: Table) -> Markup:
     focus = set(table.highlight)
     columns = [_cells(column) for column in table.columns]
     rows = [
-        f"<tr{' class=focus' * (position in focus)}>{''.join(cells)}\n"
+        f"{'<tr class=focus>' if position in focus else '<tr>'}{''.join(cells)}\n"
         for position, cells in enumerate(zip(*columns, strict=True))
     ]
     cut = FIRST_ROWS if table.searchable and len(rows) > WHOLE_TABLE_ROWS else len(rows)

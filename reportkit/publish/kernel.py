@@ -21,7 +21,6 @@ _RESET = "get_ipython().reset(new_session=True)"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
     "PYTHONHASHSEED": "0",
-    LISTENING: "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
 }
 _OPTIONS = (
@@ -119,7 +118,9 @@ class Kernel:
             self.manager.start_kernel(
                 extra_arguments=list(_OPTIONS),
                 cwd=str(self.folder or self.scratch),
-                env=os.environ | _ENVIRONMENT | {"IPYTHONDIR": str(self.scratch)},
+                env=os.environ
+                | _ENVIRONMENT
+                | dict.fromkeys(("IPYTHONDIR", LISTENING), str(self.scratch)),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=self._lifeline[:1],

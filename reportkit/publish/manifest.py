@@ -180,7 +180,7 @@ def versions() -> dict[str, str]:
 
 def digest_of_code(package: Path) -> str:
     """The same for a checkout and a wheel, which keeps the examples in `_data`, on any system."""
-    kinds = (".py", ".typ", ".css", ".js", ".j2")
+    kinds = (".py", ".pyi", ".typ", ".css", ".js", ".j2")
     found = (path.relative_to(package).parts for path in package.rglob("*") if path.suffix in kinds)
     sources = (
         package.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n")

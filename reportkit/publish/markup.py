@@ -38,7 +38,7 @@ def _parser() -> MarkdownIt:
     parser.use(amsmath_plugin)
 
     def formula(_: Any, tokens: Any, index: int, *__: Any) -> str:
-        display = " display" * (tokens[index].type != "math_inline")
+        display = "" if tokens[index].type == "math_inline" else " display"
         return f"<x-formula{display}>{escape(tokens[index].content.strip())}</x-formula>"
 
     for rule in ("inline", "inline_double", "block", "block_label"):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from reportkit.settings import names_in
+from reportkit.session import names_in
 
 _LOCAL_PATH = re.compile(r"(?:[A-Za-z]:[\\/]|~[\\/]|\\{2,}\w|/[^/\s'\"][^/'\"\n]*/)[^'\"\n]*")
 _QUOTED_PATH = re.compile(rf"(?<=['\"]){_LOCAL_PATH.pattern}(?=['\"])")

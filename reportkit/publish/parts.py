@@ -12,7 +12,7 @@ from reportkit.blocks import MIME, AnyBlock, Column, Heading, Table, read_block
 from reportkit.publish.markup import HEADINGS, Node, from_html, from_markdown, plain_text
 from reportkit.publish.parameters_cell import without_folders
 from reportkit.publish.pictures import Picture, picture_from
-from reportkit.publish.template import INJECTED, Cell, source_of, tags_of
+from reportkit.publish.template import INJECTED, Cell, source_of, tags_of, without_mark
 
 SEARCHABLE_ROWS = 30
 MAX_PRINTED = 100_000  # characters from one cell
@@ -71,7 +71,7 @@ class ReadCell:
 
 
 def read_cell(cell: Cell) -> ReadCell:
-    tags, source = frozenset(tags_of(cell)), source_of(cell)
+    tags, source = frozenset(tags_of(cell)), without_mark(source_of(cell))
     if cell["cell_type"] == "markdown":
         return ReadCell(tags, None, list(_split(from_markdown(source, cell.get("attachments")))))
     if cell["cell_type"] != "code":
@@ -81,7 +81,8 @@ def read_cell(cell: Cell) -> ReadCell:
     lines = source.strip().splitlines()
     if "parameters" in tags:  # a list of names that are not set tells a reader nothing
         lines = [line for line in lines if not _UNSET.fullmatch(line)]
-        lines *= any(line.strip() and not line.startswith("#") for line in lines)
+        if all(line.startswith("#") for line in lines if line.strip()):
+            lines = []
     alt = cell["metadata"].get("alt", "")
     parts = [part for output in cell["outputs"] for part in _read_output(output, alt)]
     return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts)

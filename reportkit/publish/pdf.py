@@ -121,7 +121,7 @@ class _Layout:
             "edition": document.edition_label,
             "date": imprint.date,
             "logo": imprint.logo and self.part(imprint.logo),
-            "facts": _loosened(imprint.facts + [("Data files", files)] * bool(files)),
+            "facts": _loosened([*imprint.facts, ("Data files", files)] if files else imprint.facts),
             "paper": self.paper,
             "margin": MARGIN,
             "text_width": self.room,

@@ -66,12 +66,15 @@ def lay_out(table: Table, points: float) -> dict[str, Any]:
     notes = list(table.notes)
     if is_too_long(table):
         rows = sorted({*range(EXCERPT_ROWS), *table.highlight[:EXCERPT_ROWS]})
-        focus = ", and those in focus" * (len(rows) > EXCERPT_ROWS)
+        shown = f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows."
+        if len(rows) > EXCERPT_ROWS:
+            shown = (
+                f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows, and those in focus."
+            )
         notes.insert(
             0,
-            f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows{focus}. A PDF holds "
-            f"tables of up to {MAX_ROWS:,} rows and {MAX_CELLS:,} cells; the web page and the "
-            "data files hold them all.",
+            f"{shown} A PDF holds tables of up to {MAX_ROWS:,} rows and {MAX_CELLS:,} cells; "
+            "the web page and the data files hold them all.",
         )
     neighbours = zip(table.columns, [None, *table.columns], strict=False)
     columns = [_Measured.of(*pair, bold=bool(table.highlight)) for pair in neighbours]

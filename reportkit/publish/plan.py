@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from reportkit.analyst import as_plain
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters, files_named, map_files, names_for, validate
 from reportkit.publish.imprint import IMPRINT_NAMES
@@ -18,6 +17,7 @@ from reportkit.publish.job import FORMATS, Job
 from reportkit.publish.parameters_cell import Computed
 from reportkit.publish.template import EDITIONS, Template
 from reportkit.settings import find_input, misspelt, resolve
+from reportkit.variables import as_plain
 
 Choices = str | Iterable[str]
 
@@ -58,7 +58,7 @@ def as_run(job: Job, values: Mapping[str, Any], paths: Collection[str]) -> Job:
     if job.template.base and (odd := [name for name in _ours(declared) if name not in values]):
         raise InputError(
             f"In the parameters cell, {odd[0]} should be text, a number, a path, or a list or "
-            "dictionary of those. Save a DataFrame as a file, or pass it to reportkit.run()."
+            "dictionary of those. Only data may be a DataFrame."
         )
     # What a user's own parameter computes could be anything, such as a password: it stays unsaid.
     files = _own_files(_located(job, values), [job.template.path.parent])
@@ -117,8 +117,9 @@ def _check_names(template: Template, values: Mapping[str, Any]) -> None:
     for name in values:
         if name not in declared and name not in IMPRINT_NAMES:
             hint = did_you_mean(name, [*declared, *IMPRINT_NAMES])
-            takes = f" Its parameters cell sets {', '.join(declared)}." * (0 < len(declared) < 15)
-            raise InputError(f"{template.name} has no parameter '{name}'.{hint or takes}")
+            if not hint and 0 < len(declared) < 15:
+                hint = f" Its parameters cell sets {', '.join(declared)}."
+            raise InputError(f"{template.name} has no parameter '{name}'.{hint}")
 
 
 def _ours(values: Mapping[str, Any]) -> dict[str, Any]:

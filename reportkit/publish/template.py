@@ -24,11 +24,25 @@ MAX_BYTES = 200_000_000
 Cell = dict[str, Any]
 
 _PICTURE = re.compile(r"!\[[^\]]*\]\(([^\s():]+\.(?:png|jpe?g|gif|svg))[\s)]", re.IGNORECASE)
+_MARK = re.compile(r"^(# |<sub>)Shown only in the \w+ edition \(cell tag: \w+\)(</sub>)?\n*", re.M)
 _FIRST_STEP = re.compile(r"""^[^#\n]*\bfrom_notebook\(\s*["']([\w-]+)["']""", re.MULTILINE)
 
 
 def tags_of(cell: Cell) -> list[str]:
     return list(cell.get("metadata", {}).get("tags", []))
+
+
+def edition_mark(cell: Cell) -> str:
+    """The first line of a cell of ours that some editions leave out: JupyterLab hides tags."""
+    for tag, edition in (("audit", "audit"), ("teach", "teaching")):
+        if tag in tags_of(cell):
+            words = f"Shown only in the {edition} edition (cell tag: {tag})"
+            return f"# {words}\n" if cell["cell_type"] == "code" else f"<sub>{words}</sub>\n\n"
+    return ""
+
+
+def without_mark(source: str) -> str:
+    return _MARK.sub("", source)
 
 
 def source_of(cell: Cell) -> str:

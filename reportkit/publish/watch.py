@@ -19,11 +19,11 @@ from reportkit.publish.template import (
     source_of,
     tags_of,
 )
-from reportkit.settings import names_in
+from reportkit.session import names_in
 
 Evaluate = Callable[[str], Any]
 
-_IN_KERNEL = "__import__('importlib').import_module('reportkit.analyst').{}(globals(), {!r})"
+_IN_KERNEL = "__import__('importlib').import_module('reportkit.variables').{}(globals(), {!r})"
 
 
 class Watch:

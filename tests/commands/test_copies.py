@@ -11,10 +11,16 @@ from reportkit.commands.notebooks import find_template
 from reportkit.parameters import TEMPLATE_NAMES, names_for
 from reportkit.publish.folder import write_folder
 from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import Manifest, Recipe, read_manifest
+from reportkit.publish.manifest import Manifest, Recipe, digest, read_manifest
 from reportkit.publish.parameters_cell import Computed, assignments, public_source
 from reportkit.publish.plan import make_job
-from reportkit.publish.template import Template, is_parameters, source_of
+from reportkit.publish.template import (
+    Template,
+    edition_mark,
+    is_parameters,
+    source_of,
+    without_mark,
+)
 from reportkit.settings import from_notebook
 from tests.publish.samples import code, contents_of, save
 
@@ -177,3 +183,58 @@ def test_the_example_does_not_replace_a_report_on_the_user_s_data(here, cli):
     write_folder(here / "outputs/expected-rank", {}, Manifest(**Recipe.of(job).model_dump()))
     status, printed = cli("run", "expected-rank")
     assert status == 2 and "holds a report on towns.csv" in printed
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_each_cell_opens_with_the_edition_that_its_tag_gives_it(template):
+    for cell in find_template(template).cells:
+        assert source_of(cell) == edition_mark(cell) + without_mark(source_of(cell))
+
+
+def test_sum_is_a_parameter_and_a_function_and_data_may_be_a_frame(here, cli):
+    lines = 'import pandas as pd\ndata = pd.read_csv("towns.csv").head(2)'
+    own = code("assert sum([1, 2]) == 3 and len(data) == 2")
+    used = code("assert settings.sum and len(pd.read_csv(settings.data)) == 2")
+    short_copy(here / "mine.ipynb", lines, before=[own], after=[own, used])
+    status, printed = cli("run", "mine.ipynb", "-p", "sum", "yes", "--out", "out", *QUICK)
+    assert status == 0, printed
+    manifest = read_manifest(here / "out")
+    assert manifest.parameters["sum"] is True and manifest.parameters["data"] == "data.csv"
+    rows = "".join((here / "towns.csv").read_text("utf-8").splitlines(keepends=True)[:3])
+    assert manifest.inputs == {"data.csv": digest(rows.encode())}
+    assert b"reportkit-" not in (here / "out/report.ipynb").read_bytes()
+    (here / "data.csv").write_bytes(rows.encode())
+    status, printed = cli("verify", "out", "--template", "mine.ipynb", "-q")
+    assert status == 0, printed
+
+    for name, line in (("sum", "sum = True"), ("data", "data.loc[0, 'score'] = 9")):
+        short_copy(here / "again.ipynb", lines, before=[code(line)])
+        status, printed = cli("run", "again.ipynb", *QUICK)
+        assert status == 2 and f"{name} is set again in cell 2" in printed, printed
+
+
+def test_a_copy_with_its_own_model_has_a_whole_manifest_and_its_own_method(here, command):
+    path = copy_of("expected-rank", here, "draws = 300")
+    notebook = json.loads(path.read_bytes())
+    (cell,) = (cell for cell in notebook["cells"] if "= steps.true_levels(" in source_of(cell))
+    cell |= code("""
+        class Halved(models.Posterior):
+            name = "Halved"
+            assumptions = "Each clinic is moved half of the way to the mean."
+
+            def draws(self, count, seed):
+                rng = np.random.default_rng(seed)
+                yield rng.normal((theta + mu) / 2, s2**0.5, (count, len(s2)))
+
+        posterior = Halved(model)
+    """)
+    path.write_text(json.dumps(notebook))
+    done = command("run", path.name, "--out", "out", "--edition", "publish,teach", *QUICK, cwd=here)
+    assert done.returncode == 0, done.stderr
+    manifest = read_manifest(here / "out")
+    ours = Recipe.of(make_job(find_template("expected-rank"), {"draws": 300}))
+    assert (manifest.parameters, manifest.inputs) == (ours.parameters, ours.inputs)
+    assert manifest.seed == 2009 and manifest.results["units"] == 13
+    page = (here / "out/report.html").read_text("utf-8")
+    assert "moved half of the way to the mean" in page and "calibrated" not in page.lower()
+    assert "Shown only in" not in (here / "out/teach.html").read_text("utf-8")

@@ -169,3 +169,12 @@ def test_the_code_s_hash_is_the_same_in_a_checkout_and_a_wheel(tmp_path):
     assert digest_of_code(tmp_path) == checkout
     (tmp_path / "a.py").write_bytes(b"a = 2\n")
     assert digest_of_code(tmp_path) != checkout
+
+
+@pytest.mark.parametrize("name", ["text/passages/finding.j2", "present/__init__.pyi"])
+def test_the_code_s_hash_covers_the_passages_and_the_stubs(tmp_path, name):
+    (path := tmp_path / name).parent.mkdir(parents=True)
+    path.write_bytes((Path(reportkit.__file__).parent / name).read_bytes())
+    before = digest_of_code(tmp_path)
+    path.write_bytes(path.read_bytes() + b"x")
+    assert digest_of_code(tmp_path) != before

@@ -5,14 +5,14 @@ from typing import Any
 
 from reportkit.blocks import Prose
 from reportkit.present.terms import Terms
+from reportkit.preview import folded
 
 
 class Answer(Prose):
     """Closed in JupyterLab until the reader opens it."""
 
     def preview(self) -> str:
-        summary = '<summary style="cursor: pointer; display: list-item"><b>Answer</b></summary>'
-        return f"<details>{summary}{super().preview()}</details>"
+        return folded("Answer", super().preview())
 
 
 @dataclass(frozen=True)
