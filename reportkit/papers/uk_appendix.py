@@ -8,7 +8,7 @@ from reportkit.blocks import Figure, Table
 from reportkit.papers.claims import Claim, compare
 from reportkit.parameters import Parameters
 from reportkit.present.figure import finish, styled
-from reportkit.present.figures.methods import draw_plausible
+from reportkit.present.figures.distributions import draw_plausible
 from reportkit.present.tables.columns import number_column, text_column
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior import independent_posterior

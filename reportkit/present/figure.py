@@ -1,4 +1,9 @@
-"""The one look of every figure, and the wrapper that gives each its words and data."""
+"""The one look of every figure, and the wrapper that gives each its words and data.
+
+Figures are drawn with matplotlib itself. Seaborn has no mark for an interval that is already worked
+out, and importing it brings in scipy.stats, which adds about 0.6 s to a report. Only the heat map,
+which it does shorten, uses it.
+"""
 
 import base64
 import io
@@ -19,6 +24,7 @@ from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import plain_columns
+from reportkit.present.terms import Terms
 
 NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
@@ -115,6 +121,23 @@ def finish(
         height=height,
         data=plain_columns(data),
         stamped=settings.simulated,
+    )
+
+
+def captioned(
+    terms: Terms, name: str, figure: Canvas, data: pd.DataFrame, dense: bool = False, **facts: Any
+) -> Figure:
+    """`finish`, with the headline, subtitle and description of the passage `figure.NAME`."""
+    headline, subtitle, description = terms.paragraphs(f"figure.{name}", **facts)
+    return finish(
+        figure,
+        terms.settings,
+        name=name,
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
+        data=data,
+        dense=dense,
     )
 
 

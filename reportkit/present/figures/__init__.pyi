@@ -2,14 +2,13 @@ from . import focus as focus
 from .change import changes as changes
 from .change import histories as histories
 from .change import real_beside_chance as real_beside_chance
+from .distributions import plausible_values as plausible_values
+from .distributions import rank_distribution as rank_distribution
 from .index import clustering as clustering
-from .index import index_intervals as index_intervals
-from .index import rank_distribution as rank_distribution
 from .index import what_widens as what_widens
 from .index import within_group as within_group
 from .methods import case_mix as case_mix
 from .methods import choice_of_method as choice_of_method
-from .methods import plausible_values as plausible_values
 from .pairs import pairwise as pairwise
 from .ranks import rank_intervals as rank_intervals
 from .ranks import rankability as rankability

@@ -1,21 +1,23 @@
 """The figures of a report on one unit or group."""
 
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-
 from reportkit.blocks import Block, Figure
-from reportkit.present.figure import CONTEXT, ORANGE, RULE, canvas, finish, styled
+from reportkit.present.figure import ORANGE, RULE, canvas, captioned, styled
+from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.history import draw_histories
 from reportkit.present.figures.intervals import (
     MOST_AS_VECTORS,
-    MOST_LABELLED,
+    NEUTRAL,
+    Mark,
+    axis_heading,
+    draw_intervals,
     legend_above,
     rank_axis,
+    strays,
 )
 from reportkit.present.focus import Focus
-from reportkit.text.words import capital, places_in_words, shortened
+from reportkit.text.words import capital, shortened
 
+SUBJECT = Mark(ORANGE, "D")
 _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
 _RANKS = ["expected_rank", "rank_low", "rank_high"]
 
@@ -34,64 +36,54 @@ def charts(focus: Focus) -> list[Block]:
 @styled
 def among_all(focus: Focus) -> Figure:
     """The subject against all the rest, who go unnamed."""
-    table, members, display = focus.table, focus.members, focus.display
-    figure, (left, right) = canvas(2.7, ncols=2)
-    _caterpillar(left, table[_ESTIMATES] * display.multiplier, members.index, focus)
-    _caterpillar(right, table[_RANKS], members.index, focus)
+    terms, table, members = focus.terms, focus.table, focus.members
+    chosen, multiplier = table.index.isin(members.index), terms.display.multiplier
+    kinds = {
+        f"Other {terms.noun.many}": (NEUTRAL, ~chosen),
+        shortened([focus.opening])[0]: (SUBJECT, chosen),
+    }
+    figure, (left, right) = canvas(3.2, ncols=2, sharey=True)
+    point, low, high = table[_ESTIMATES].to_numpy(float).T * multiplier
+    keep = list(point[chosen]) if len(members) == 1 else []
     if (average := focus.in_period("average")) is not None:
-        left.axhline(average * display.multiplier, color=RULE, lw=0.8, ls="--", label="Average")
-    left.set_title(shortened([display.heading], 48)[0])
-    right.set_title("Rank (1 is best)")
-    rank_axis(right, len(table), "y")
-    figure.supxlabel(f"{capital(focus.noun.many)}, in the league table's order", size=9)
+        keep.append(average * multiplier)
+        left.axvline(average * multiplier, color=RULE, lw=0.8, ls="--", label="Average")
+    bulk = Bulk.of(low, high, point, keep=keep)
+    draw_intervals(left, (), low, point, high, kinds, bulk=bulk)
+    draw_intervals(right, (), table["rank_low"], table["expected_rank"], table["rank_high"], kinds)
+    rank_axis(right, len(table))
+    left.set_yticks([1, len(table)], ["First", "Last"])
+    left.set_title(f"{capital(terms.noun.many)}, in order of rank")
+    left.set_xlabel(shortened([axis_heading(terms, "adjusted" in table)], 48)[0])
+    left.locator_params("x", nbins=5)
+    right.set_xlabel("Rank (1 is best)")
     legend_above(left)
-    span = places_in_words(members["rank_low"].min(), members["rank_high"].max())
-    whose = "Its rank interval is" if len(members) == 1 else "Their rank intervals run"
-    return finish(
+    return captioned(
+        terms,
+        "among-all",
         figure,
-        focus.settings,
-        name="among-all",
-        headline=f"{focus.opening} among all {focus.noun.count(len(table))}"
-        + f" in {focus.period}" * bool(focus.period),
-        subtitle=f"Estimates and expected ranks, with their {focus.level} intervals.",
-        description=f"{focus.opening}, in orange, among {focus.noun.count(len(table))} in grey. "
-        f"{whose} {span}.",
-        data=members[["unit", "name", *_ESTIMATES, *_RANKS]],
+        members[["unit", "name", *_ESTIMATES, *_RANKS]],
         dense=len(table) > MOST_AS_VECTORS / 3,
+        subject=focus.opening,
+        units=len(table),
+        members=len(members),
+        period=focus.period,
+        first=members["rank_low"].min(),
+        last=members["rank_high"].max(),
+        dot_outside=strays(members, "expected_rank"),
+        off=bulk.count_off(low, point, high),
     )
-
-
-def _caterpillar(axes: Axes, values: pd.DataFrame, chosen: pd.Index, focus: Focus) -> None:
-    point, low, high = values.to_numpy(float).T
-    across, few = np.arange(1, len(point) + 1), len(chosen) <= MOST_LABELLED
-    width = float(np.clip(110 / len(point), 0.15, 2))
-    strokes = np.column_stack([low, high, np.full(len(low), np.nan)]).ravel()
-    axes.plot(np.repeat(across, 3), strokes, color=CONTEXT, lw=width, alpha=0.8)
-    rest = f"Other {focus.noun.many}"
-    axes.plot(across, point, "o", color="#8C8C8C", ms=max(1.2, 1.8 * width), mew=0, label=rest)
-    bold = 2.2 if len(chosen) == 1 else max(width, 0.8 if few else 0.4)
-    axes.vlines(across[chosen], low[chosen], high[chosen], ORANGE, lw=bold, zorder=3)
-    mark = {"color": ORANGE, "mec": "black", "mew": 0.5 * few, "ms": 2 + 1.6 * bold, "zorder": 4}
-    axes.plot(across[chosen], point[chosen], "D", label=shortened([focus.opening])[0], **mark)  # type: ignore[arg-type]
-    rank_axis(axes, len(point))
-    axes.set_xticks([1, len(point)], ["First", "Last"])
-    axes.grid(axis="y")
 
 
 @styled
 def over_time(focus: Focus) -> Figure:
     rows = focus.history
-    first, last = rows.iloc[0], rows.iloc[-1]
-    return finish(
+    data = rows[["period", "units_ranked", *_RANKS]]
+    return captioned(
+        focus.terms,
+        "over-time",
         draw_histories(rows, [focus.value], focus.periods),
-        focus.settings,
-        name="over-time",
-        headline=f"Its place in the table, {first['period']} to {last['period']}",
-        subtitle=f"Expected rank and {focus.level} rank interval, in each period's own table.",
-        description=" ".join(
-            f"In {row['period']} its rank interval is "
-            f"{places_in_words(row['rank_low'], row['rank_high'])} of {row['units_ranked']:,}."
-            for row in (first, last)
-        ),
-        data=rows[["period", "units_ranked", *_RANKS]],
+        data,
+        ends=data.iloc[[0, -1]].to_dict("records"),
+        dot_outside=strays(data, "expected_rank"),
     )

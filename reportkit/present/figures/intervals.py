@@ -1,27 +1,33 @@
-"""One interval a row: the drawing behind every ranked figure."""
+"""One interval a row, and axes of ranks: the drawing behind every ranked figure."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 
-from reportkit.present.figure import INK, NAVY, ORANGE, PLUM, RULE
+from reportkit.present.figure import NAVY, ORANGE, PLUM, RULE
+from reportkit.present.figures.bulk import WHOLE, Bulk
+from reportkit.present.figures.labels import call_out
+from reportkit.present.terms import Terms
 from reportkit.text.words import shortened
 
 MOST_LABELLED = 60  # rows that fit on a page with their names
-MOST_CALLED_OUT = 6
+FEW_AMONG_MANY = 30
 MOST_AS_VECTORS = 600
 
 
 class Mark(NamedTuple):
     colour: str
     marker: str
+    stands_out: bool = True
 
 
 # Shape repeats what colour says.
-BETTER, WORSE, NEUTRAL = Mark(NAVY, "^"), Mark(PLUM, "v"), Mark("#8C8C8C", "o")
+BETTER, WORSE, SURE = Mark(NAVY, "^"), Mark(PLUM, "v"), Mark(NAVY, "s")
+NEUTRAL = Mark("#8C8C8C", "o", stands_out=False)
 
 
 def height_for(rows: int) -> float:
@@ -36,29 +42,40 @@ def draw_intervals(
     high: Any,
     kinds: Mapping[str, tuple[Mark, Any]],
     focus: Collection[int] = (),
+    bulk: Bulk = WHOLE,
 ) -> None:
-    """Rows run from the top down. `kinds` gives each legend entry its mark and mask of rows."""
-    low, point, high = (np.asarray(values, dtype=float) for values in (low, point, high))
-    rows, labelled = np.arange(1, len(point) + 1), len(point) <= MOST_LABELLED
-    width = 1.2 if labelled else float(np.clip(200 / len(rows), 0.15, 1))
+    """Rows run from the top down. `kinds` gives each legend entry its mark and mask of rows.
+
+    Rows are named if there are `names` and they fit.
+    """
+    rows, roomy = np.arange(1, len(point) + 1), len(point) <= MOST_LABELLED
+    low, point, high = (bulk.held(axes, values, rows) for values in (low, point, high))
     for label, (mark, mask) in kinds.items():
-        if (mask := np.asarray(mask)).any():
-            layer = 2 if mark is NEUTRAL else 3
-            strokes = np.column_stack([low[mask], high[mask], np.full(mask.sum(), np.nan)])
-            heights, alpha = np.repeat(rows[mask], 3), 1 if labelled else 0.45
-            line: dict[str, Any] = {"color": mark.colour, "zorder": layer}
-            axes.plot(strokes.ravel(), heights, lw=width, alpha=alpha, **line)
-            size = 4.5 if labelled else 2.2
-            axes.plot(point[mask], rows[mask], mark.marker, ms=size, mew=0, label=label, **line)
-    axes.set_ylim(len(rows) + 0.7, 0.3)
+        if not (mask := np.broadcast_to(mask, len(rows))).any():
+            continue
+        # A few that matter would be lost among hundreds.
+        bold = roomy or (mark.stands_out and mask.sum() <= FEW_AMONG_MANY)
+        width, size = (1.2, 4.5) if bold else (float(np.clip(200 / len(rows), 0.15, 1)), 2.2)
+        line: dict[str, Any] = {"color": mark.colour, "zorder": 2 + mark.stands_out}
+        strokes = np.column_stack([low[mask], high[mask], np.full(mask.sum(), np.nan)]).ravel()
+        axes.plot(strokes, np.repeat(rows[mask], 3), lw=width, alpha=1 if bold else 0.45, **line)
+        line |= {"ms": size, "mew": 0, "label": label, "clip_on": False}
+        axes.plot(point[mask], rows[mask], mark.marker, **line)
     axes.grid(axis="x")
-    if labelled:
+    if roomy and len(names):
+        axes.set_ylim(len(rows) + 0.7, 0.3)
         label_rows(axes, names, focus)
     else:
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        rank_axis(axes, len(rows), "y")
         chosen = list(focus)
         axes.hlines(rows[chosen], low[chosen], high[chosen], ORANGE, lw=0.9, zorder=4)
         call_out(axes, [names[row] for row in chosen], point[chosen], rows[chosen])
+
+
+def strays(rows: pd.DataFrame, point: str, interval: str = "rank") -> bool:
+    """Whether any of these ranks would be seen to lie outside its own interval."""
+    low, high = rows[f"{interval}_low"] - 0.5, rows[f"{interval}_high"] + 0.5
+    return bool(((rows[point] < low) | (rows[point] > high)).any())
 
 
 def label_rows(axes: Axes, names: Sequence[str], focus: Collection[int] = ()) -> None:
@@ -72,40 +89,11 @@ def label_rows(axes: Axes, names: Sequence[str], focus: Collection[int] = ()) ->
         axes.axhspan(row + 0.5, row + 1.5, color=ORANGE, alpha=0.14, lw=0, zorder=0)
 
 
-def call_out(axes: Axes, names: Sequence[str], x: Any, y: Any) -> None:
-    """Ring some points among many, and name them if they are few."""
-    if not len(names):
-        return
-    axes.plot(x, y, "o", ms=6, mfc="none", mec=ORANGE, mew=1.2, zorder=5, clip_on=False)
-    if len(names) > MOST_CALLED_OUT:
-        return
-    axes.autoscale_view()
-    at = (axes.transData + axes.transAxes.inverted()).transform(np.column_stack([x, y]))
-    labels, ceiling = shortened(names, 40), 1.03
-    gap = 0.21 / axes.figure.bbox.height * axes.figure.dpi
-    for turn, index in enumerate(np.argsort(-at[:, 1], kind="stable")):
-        across, up = at[index]
-        # Each label sits below the last, and leaves room for those still to come.
-        ceiling = max(min(up + gap / 2, ceiling - gap), gap * (len(names) - turn - 0.4))
-        side = -1 if across > 0.6 else 1
-        axes.annotate(
-            labels[index],
-            (across, up),
-            (across + 0.035 * side, ceiling),
-            xycoords="axes fraction",
-            ha="left" if side > 0 else "right",
-            va="center",
-            size=8,
-            color=INK,
-            zorder=6,
-            bbox={"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1},
-            arrowprops={"arrowstyle": "-", "color": RULE, "lw": 0.6, "shrinkB": 3},
-        ).set_in_layout(False)
-
-
 def rank_axis(axes: Axes, units: int, which: str = "x", quarters: bool = False) -> None:
     """An axis of whole ranks that starts at 1. On a vertical one, 1 is at the top."""
-    steps = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, units)
+    narrow = which == "x" and axes.get_position().width < 0.5
+    most = 4 if narrow and units > 200 else 8
+    steps = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(1, units)
     ticks = range(1, units + 1) if units <= 15 else [1, *(t for t in steps if 1 < t <= units)]
     axis, pad = getattr(axes, f"{which}axis"), max(0.5, units / 100)
     axis.set_ticks(ticks, [f"{tick:,.0f}" for tick in ticks])
@@ -117,10 +105,24 @@ def rank_axis(axes: Axes, units: int, which: str = "x", quarters: bool = False) 
             axes.axvline(units * quarter / 4 + 0.5, color=RULE, lw=0.7, ls="--", zorder=1)
 
 
+def rank_against_rank(axes: Axes, across: Any, up: Any, areas: Any = None) -> None:
+    """A dot for each unit, and a dashed line where its two ranks would agree."""
+    units = len(across)
+    axes.plot([1, units], [1, units], "--", color=RULE, lw=0.8)
+    areas = np.clip(2000 / units, 1.5, 36) if areas is None else areas
+    axes.scatter(across, up, areas, NAVY, alpha=0.55 if units < 1000 else 0.3, lw=0)
+    for which in "xy":
+        rank_axis(axes, units, which)
+
+
+def axis_heading(terms: Terms, adjusted: bool) -> str:
+    display = terms.display
+    return f"Adjusted {display.label}{display.units}" if adjusted else display.heading
+
+
 def legend_above(axes: Axes, **options: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
     options = {"ncols": min(len(labels), 4), "handletextpad": 0.3, "columnspacing": 1.2} | options
     legend = axes.figure.legend(handles, labels, loc="outside upper center", **options)
-    for handle in legend.legend_handles:
-        if hasattr(handle, "set_markersize"):
-            handle.set_markersize(5.5)  # type: ignore[union-attr]
+    for key in legend.get_lines():
+        key.set(markersize=5.5, markeredgewidth=1, alpha=1)

@@ -6,11 +6,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import NAVY, PLUM, canvas, finish, styled
+from reportkit.present.figure import NAVY, PLUM, canvas, captioned, styled
 from reportkit.present.figures.intervals import MOST_LABELLED
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
-from reportkit.text.words import chance, chance_in_words, percent, shortened
+from reportkit.text.words import chance, shortened
 
 MOST_ANNOTATED = 20
 BANDS = 10
@@ -20,8 +20,7 @@ COLOURS = LinearSegmentedColormap.from_list("chance", [PLUM, "#F7F7F7", NAVY])
 
 @styled
 def pairwise(ranking: Ranking) -> Figure:
-    terms, units = terms_of(ranking.evidence), len(ranking.evidence)
-    one, many = terms.noun.one, terms.noun.many
+    terms, units = terms_of(ranking), len(ranking)
     better = ranking.pairwise.to_numpy().T.copy()
     np.fill_diagonal(better, np.nan)
     pairs = better[np.triu_indices(len(better), 1)]
@@ -29,40 +28,33 @@ def pairwise(ranking: Ranking) -> Figure:
     if units <= MOST_LABELLED:
         names = ranking.table.set_index("unit").loc[ranking.pairwise.index, "name"].tolist()
         grid, rows, columns = better, *_labels(names)
-        plotted = f"The chance that the row's {one} is truly better than the column's, best first."
-        plotted += " Columns are numbered as the rows are." * (rows != columns)
     else:
         grid = _by_band(better)
         names = rows = [
             f"{p[0] + 1:,} to {p[-1] + 1:,}" for p in np.array_split(range(units), BANDS)
         ]
         columns = [name.replace(" to ", "\nto ") for name in names]
-        plotted = (
-            f"The average chance that one of the {many} in the row's band of ranks is truly better "
-            "than one in the column's."
-        )
-        if len(better) < units:
-            plotted += f" From {len(better)} {many} spread evenly through the table."
-    about = "about " if len(better) < units else ""
-    return finish(
+    data = pd.DataFrame(
+        {
+            "row": np.repeat(names, len(names)),
+            "column": np.tile(names, len(names)),
+            "chance_row_is_better": grid.ravel(),
+        }
+    )
+    return captioned(
+        terms,
+        "pairwise",
         _heat_map(grid, rows, columns),
-        ranking.settings,
-        name="pairwise",
-        headline=f"The order is {CLEAR:.0%} certain for {about}{percent(clear)} of pairs"
-        if clear >= 0.005
-        else f"The order is {CLEAR:.0%} certain for {'almost ' * bool(clear or about)}no pair",
-        subtitle=plotted,
-        description=f"A grid of chances for {terms.noun.count(units)}. The chance that the first "
-        f"row is better than the last is {chance_in_words(grid[0, -1])}, and better than the "
-        f"second, {chance_in_words(grid[0, 1])}.",
-        data=pd.DataFrame(
-            {
-                "row": np.repeat(names, len(names)),
-                "column": np.tile(names, len(names)),
-                "chance_row_is_better": grid.ravel(),
-            }
-        ).dropna(),
+        data.dropna(),
         dense=len(grid) > MOST_ANNOTATED,
+        units=units,
+        paired=len(better),
+        banded=units > MOST_LABELLED,
+        numbered=rows != columns,
+        sure=CLEAR,
+        clear=clear,
+        over_second=grid[0, 1],
+        over_last=grid[0, -1],
     )
 
 
@@ -84,12 +76,16 @@ def _by_band(chances: np.ndarray) -> np.ndarray:
 
 
 def _heat_map(grid: np.ndarray, rows: list[str], columns: list[str]) -> Canvas:
-    import seaborn as sns
+    import seaborn as sns  # here, so that only a report with a heat map waits for it
 
     size, annotated = len(grid), len(grid) <= MOST_ANNOTATED
     figure, axes = canvas(1.1 + 0.27 * size if annotated else 2.2 + 0.085 * size)
+    cells = np.char.rstrip(np.vectorize(chance)(np.nan_to_num(grid)), "" if size <= 13 else "%")
     sns.heatmap(
         100 * grid,
+        annot=cells if annotated else False,
+        fmt="",
+        annot_kws={"size": 8 if size <= 13 else 6.5, "in_layout": False},
         vmin=0,
         vmax=100,
         cmap=COLOURS,
@@ -100,18 +96,8 @@ def _heat_map(grid: np.ndarray, rows: list[str], columns: list[str]) -> Canvas:
         cbar_kws={"location": "bottom", "shrink": 0.5, "aspect": 30, "format": "%d%%", "pad": 0.02},
         ax=axes,
     )
-    for (row, column), value in np.ndenumerate(grid) if annotated else ():
-        if np.isfinite(value):
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                chance(value) if size <= 13 else chance(value).rstrip("%"),
-                ha="center",
-                va="center",
-                size=8 if size <= 13 else 6.5,
-                color="white" if abs(value - 0.5) > 0.33 else "black",
-                in_layout=False,
-            )
+    for cell, value in zip(axes.texts, grid[np.isfinite(grid)], strict=False):
+        cell.set_color("white" if abs(value - 0.5) > 0.33 else "black")  # seaborn's is too faint
     middles, label_size = np.arange(size) + 0.5, 8.5 if size <= 25 else 6.5
     axes.set_yticks(middles, rows, size=label_size)
     axes.set_xticks(middles, columns, size=min(label_size, 8))

@@ -1,74 +1,76 @@
 """Figures of ranks."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from reportkit.blocks import Figure
-from reportkit.models.fitted import REASONABLE
-from reportkit.models.mixed import Model
-from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, RULE, canvas, finish, styled
+from reportkit.models.fitted import REASONABLE, Fitted
+from reportkit.present.figure import (
+    CONTEXT,
+    INK,
+    NAVY,
+    ORANGE,
+    canvas,
+    captioned,
+    styled,
+)
 from reportkit.present.figures.intervals import (
     BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
     NEUTRAL,
+    SURE,
     WORSE,
-    call_out,
     draw_intervals,
     height_for,
     label_rows,
     legend_above,
+    rank_against_rank,
     rank_axis,
+    strays,
 )
+from reportkit.present.figures.labels import call_out
 from reportkit.present.tables.league_table import sure_places
-from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, terms_of
+from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking, naive_ranks
-from reportkit.text.words import agree, capital, number, share_in_words
+from reportkit.text.words import capital
 
 
 @styled
 def three_rankings(ranking: Ranking) -> Figure:
     """The Dutch paper's Figure 1: rank by fixed effects, by random effects, and expected."""
-    terms, evidence = terms_of(ranking.evidence), ranking.evidence
+    terms, evidence, table = terms_of(ranking), ranking.evidence, ranking.table
     # Hidden units keep a place, by the middle of their range, so that all three count alike.
     figures = evidence.compared.fillna(pd.Series(evidence.scale.back(evidence.own.mean)))
     own_rank = naive_ranks(figures, evidence.higher_is_better).astype(float)
-    data = ranking.table[["unit", "name"]].assign(
+    data = table[["unit", "name"]].assign(
         own_rank=own_rank.mask(evidence.compared.isna()),
-        shrunken_rank=ranking.shrunken_rank,
-        expected_rank=ranking.ranks.expected_rank,
+        shrunken_rank=naive_ranks(table["estimate"], evidence.higher_is_better).astype(int),
+        expected_rank=table["expected_rank"],
     )
-    hidden = " Those with small counts have no rank on their own figure." * bool(
-        data["own_rank"].isna().any()
-    )
-    areas = 6 + 110 * evidence.size / evidence.size.max()
-    sized_by = terms.size_label or "precision"
-    if len(data) <= MOST_LABELLED:
+    areas, as_lines = 6 + 110 * evidence.size / evidence.size.max(), len(data) <= MOST_LABELLED
+    if as_lines:
         figure = _slopes(data, areas * min(1, 25 / len(data)), evidence.focus)
-        plotted = "Each line follows one {} from its rank on its own figure to its expected rank."
     else:
         figure = _against_naive(data, areas / 2, evidence.focus)
-        plotted = "Each dot is one {}. On the dashed line, allowing for chance changes nothing."
-    best, worst = data["expected_rank"].agg(["min", "max"])
-    moves = (data["expected_rank"] - data["own_rank"]).abs().fillna(0)
-    furthest = int(moves.to_numpy().argmax())
-    span = f"{number(best, 1)} to {number(worst, 1)}"
-    return finish(
+    moves = (data["expected_rank"] - data["own_rank"]).abs()
+    return captioned(
+        terms,
+        "expected-ranks",
         figure,
-        ranking.settings,
-        name="expected-ranks",
-        headline=f"Allowing for chance, ranks 1 to {len(data):,} become expected ranks of {span}"
-        if worst - best >= 0.05
-        else (
-            f"Allowing for chance, every {terms.noun.one} has an expected rank of {number(best, 1)}"
-        ),
-        subtitle=f"{plotted.format(terms.noun.one)} A dot's size shows {sized_by}.{hidden}",
-        description=f"Naive and expected ranks of {terms.noun.count(len(data))}. Expected ranks "
-        f"run from {span}. The largest move is {number(moves[furthest], 1)} places, by "
-        f"{terms.name(furthest)}.",
-        data=data,
+        data,
         dense=len(data) > MOST_AS_VECTORS,
+        units=len(data),
+        best=data["expected_rank"].min(),
+        worst=data["expected_rank"].max(),
+        as_lines=as_lines,
+        sized_by=terms.size_label,
+        unshown=moves.isna().sum(),
+        mover=moves.fillna(0).idxmax(),
+        move=moves.max(),
     )
 
 
@@ -110,11 +112,7 @@ def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
 
 def _against_naive(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
     figure, axes = canvas(4.6)
-    naive, expected = data["own_rank"], data["expected_rank"]
-    axes.plot([1, len(data)], [1, len(data)], "--", color=RULE, lw=0.8)
-    axes.scatter(naive, expected, areas, NAVY, alpha=0.45, lw=0)
-    for which in "xy":
-        rank_axis(axes, len(data), which)
+    rank_against_rank(axes, data["own_rank"], data["expected_rank"], areas)
     axes.set(xlabel="Rank on own figure (1 is best)", title="Expected rank")
     axes.grid()
     shown = data.iloc[focus].dropna()
@@ -122,50 +120,73 @@ def _against_naive(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> 
     return figure
 
 
+def best_first(ranking: Ranking) -> pd.DataFrame:
+    """The rows of `ranks.csv`, as a notebook may have changed them. The index gives positions."""
+    return ranking.table.sort_values(["rank", "expected_rank"], kind="stable")
+
+
+def halves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Whose intervals lie wholly in the top half of the table, and whose in the bottom."""
+    sure = sure_places(rows["rank_low"].to_numpy(), rows["rank_high"].to_numpy())
+    return sure["top half"], sure["bottom half"]
+
+
 @styled
 def rank_intervals(ranking: Ranking) -> Figure:
-    """The UK paper's Figure 2, but with rank 1 as the best."""
-    terms, order = terms_of(ranking.evidence), ranking.best_first
-    data = ranking.table.iloc[order][["unit", "name", "rank_median", "rank_low", "rank_high"]]
-    units, low, high = len(data), data["rank_low"].to_numpy(), data["rank_high"].to_numpy()
-    sure = sure_places(low, high)
-    top, bottom = sure["top half"], sure["bottom half"]
+    """The UK paper's Figure 2, but with rank 1 as the best.
+
+    A table that says who is certain of a quarter is marked by that, and any other by halves.
+    """
+    terms, rows = terms_of(ranking), best_first(ranking)
+    units, low, high = len(rows), rows["rank_low"], rows["rank_high"]
+    point = "expected_rank" if ranking.data.is_index else "rank_median"
+    top, bottom = halves(rows)
     kinds = {
         "Wholly in the top half": (BETTER, top),
         "Could be in either": (NEUTRAL, ~top & ~bottom),
         "Wholly in the bottom half": (WORSE, bottom),
     }
+    if by_quarter := terms.quarters and "certain" in rows:
+        certain = rows["certain"].to_numpy(bool)
+        kinds = {
+            "Quarter highly certain": (SURE, certain),
+            "Quarter uncertain": (NEUTRAL, ~certain),
+        }
     figure, axes = canvas(height_for(units))
-    quarters = units >= FEWEST_FOR_QUARTER_CLAIMS
-    rank_axis(axes, units)
-    focus = np.flatnonzero(np.isin(order, ranking.evidence.focus))
-    draw_intervals(axes, data["name"].tolist(), low, data["rank_median"], high, kinds, focus)
-    rank_axis(axes, units, quarters=quarters)
+    focus = np.flatnonzero(rows.index.isin(_pointed_out(ranking)))
+    draw_intervals(axes, rows["name"].tolist(), low, rows[point], high, kinds, focus)
+    rank_axis(axes, units, quarters=terms.quarters)
     axes.set_xlabel("Rank (1 is best)")
     if units > MOST_LABELLED:
-        axes.set_title(f"{capital(terms.noun.many)}, in the league table's order")
+        axes.set_title(f"{capital(terms.noun.many)}, in order of rank")
     legend_above(axes)
-    placed = int(top.sum() + bottom.sum())
-    return finish(
+    return captioned(
+        terms,
+        "rank-intervals",
         figure,
-        ranking.settings,
-        name="rank-intervals",
-        headline=f"Of {terms.noun.count(units)}, {placed:,} can be placed in one half of the table"
-        if placed
-        else f"No {terms.noun.one} can be placed in one half of the table",
-        subtitle=f"Median rank and {terms.level} rank interval."
-        + " Dashed lines divide the table into quarters." * quarters,
-        description=f"Rank intervals of {terms.noun.count(units)}. {top.sum():,} "
-        f"{agree(top.sum(), 'lies', 'lie')} wholly in the top half and {bottom.sum():,} in the "
-        f"bottom half. The widest covers {(high - low + 1).max():,} of the places.",
-        data=data,
+        rows[["unit", "name", point, "rank_low", "rank_high", *["p_quartile"] * by_quarter]],
         dense=units > MOST_AS_VECTORS,
+        units=units,
+        by_quarter=by_quarter,
+        medians=point == "rank_median",
+        top=top.sum(),
+        bottom=bottom.sum(),
+        widths=high - low,
+        ends=rows["name"].iloc[[0, -1]].tolist(),
+        dot_outside=strays(rows, point),
+        # Rows without names are numbered, and their numbers are their ranks.
+        rank_outside=units > MOST_LABELLED and strays(rows, "rank"),
     )
 
 
+def _pointed_out(ranking: Ranking) -> Any:
+    """A group in an index's focus has figures of its own, and would swamp this one."""
+    return ranking.data.focus.units if ranking.data.is_index else ranking.data.highlighted
+
+
 @styled
-def rankability(model: Model) -> Figure:
-    terms, share = terms_of(model.evidence), model.rankability
+def rankability(model: Fitted) -> Figure:
+    terms, share = terms_of(model), model.rankability
     figure, axes = canvas(1.15)
     axes.barh(0, [100 * share, 100 * (1 - share)], left=[0, 100 * share], color=[NAVY, CONTEXT])
     axes.plot([100 * REASONABLE] * 2, [-0.4, 0.55], color=ORANGE, lw=1.6)
@@ -179,15 +200,5 @@ def rankability(model: Model) -> Figure:
     axes.set(xlim=(0, 100), ylim=(-0.4, 1.1), yticks=[])
     axes.xaxis.set_major_formatter("{x:.0f}%")
     axes.spines["left"].set_visible(False)
-    return finish(
-        figure,
-        model.evidence.settings,
-        name="rankability",
-        headline=f"Rankability is {share_in_words(share)}",
-        subtitle=(
-            f"Variation between {terms.noun.many}, split into real differences (dark) and chance."
-        ),
-        description=f"A bar of which {share_in_words(share)} is real difference and the rest "
-        f"chance, with a mark at {REASONABLE:.0%}.",
-        data=pd.DataFrame({"part": ["real", "chance"], "share": [share, 1 - share]}),
-    )
+    data = pd.DataFrame({"part": ["real", "chance"], "share": [share, 1 - share]})
+    return captioned(terms, "rankability", figure, data, share=share, reasonable=REASONABLE)

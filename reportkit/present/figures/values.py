@@ -7,7 +7,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from reportkit.blocks import Figure, Prose
 from reportkit.models.mixed import ALARM
-from reportkit.present.figure import INK, RULE, canvas, finish, styled
+from reportkit.present.figure import INK, RULE, canvas, captioned, styled
+from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.intervals import (
     BETTER,
     MOST_AS_VECTORS,
@@ -15,14 +16,17 @@ from reportkit.present.figures.intervals import (
     NEUTRAL,
     WORSE,
     Mark,
-    call_out,
+    axis_heading,
     draw_intervals,
     height_for,
     legend_above,
 )
+from reportkit.present.figures.labels import call_out
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.flags import WARNING, Flags
-from reportkit.text.words import agree, capital, level_text, number
+from reportkit.text.words import capital, level_text
+
+MOST_NAMED = 3  # of those beyond a funnel's limits
 
 
 def _kinds(verdicts: pd.Series, line: str) -> dict[str, tuple[Mark, np.ndarray]]:
@@ -33,135 +37,96 @@ def _kinds(verdicts: pd.Series, line: str) -> dict[str, tuple[Mark, np.ndarray]]
     }
 
 
-def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, str]:
-    """Units whose own figure may be shown, on the display scale, and a note on the rest."""
-    evidence = flags.model.evidence
+def _line(flags: Flags) -> str:
+    return "target" if flags.is_target else "average"
+
+
+def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, Bulk]:
+    """Units whose own figure may be shown, on the display scale, and the axis that suits them."""
+    evidence, multiplier = flags.model.evidence, terms.display.multiplier
     data = evidence.figures[["unit", "name"]].assign(value=evidence.compared).join(flags.table)
-    data[["value", "own_low", "own_high"]] *= terms.display.multiplier
-    hidden = int(data["value"].isna().sum())
-    note = (
-        f" {capital(terms.noun.count(hidden))} with small counts {agree(hidden, 'is', 'are')} "
-        "not shown."
-    )
-    return data.dropna(subset="value"), note * bool(hidden)
-
-
-def _heading(flags: Flags, terms: Terms) -> str:
-    display = terms.display
-    adjusted = flags.model.evidence.adjusted
-    return f"Adjusted {display.label}{display.units}" if adjusted else display.heading
+    data[["value", "own_low", "own_high"]] *= multiplier
+    data = data.dropna(subset="value")
+    reference = flags.reference * multiplier
+    return data, Bulk.of(data["own_low"], data["own_high"], data["value"], keep=reference)
 
 
 @styled
 def against_average(flags: Flags) -> Figure | Prose:
     """The UK paper's Figure 1."""
-    evidence, terms = flags.model.evidence, terms_of(flags.model.evidence)
-    data, hidden = _plottable(flags, terms)
+    evidence, terms = flags.model.evidence, terms_of(flags.model)
+    data, bulk = _plottable(flags, terms)
     if data.empty:
-        return Prose(paragraphs=[hidden.strip()], style="note")
+        return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
     data = data.sort_values("value", ascending=not evidence.higher_is_better, kind="stable")
-    line, reference = (
-        "target" if flags.is_target else "average",
-        flags.reference * terms.display.multiplier,
-    )
+    line, reference = _line(flags), flags.reference * terms.display.multiplier
     figure, axes = canvas(height_for(len(data)))
-    named = (
-        evidence.focus if len(data) <= MOST_LABELLED else [*evidence.focus, *flags.model.standouts]
-    )
-    limits = data["own_low"], data["value"], data["own_high"]
-    axes.axvline(
-        reference,
-        color=INK,
-        lw=0.8,
-        ls="--",
-        label=f"{capital(line)}, {terms.display.text(flags.reference)}",
-    )
-    draw_intervals(
-        axes,
-        data["name"].tolist(),
-        *limits,
-        _kinds(data["flag"], line),
-        np.flatnonzero(data.index.isin(named)),
-    )
-    axes.set_xlabel(_heading(flags, terms), wrap=True)
+    label = f"{capital(line)}, {terms.display.text(flags.reference)}"
+    axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
+    named = data.index.isin(evidence.focus)
     if len(data) > MOST_LABELLED:
+        named |= data.index.isin(flags.model.standouts)
         axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures")
+    low, value, high = data["own_low"], data["value"], data["own_high"]
+    kinds, focus = _kinds(data["flag"], line), np.flatnonzero(named)
+    draw_intervals(axes, data["name"].tolist(), low, value, high, kinds, focus, bulk)
+    axes.set_xlabel(axis_heading(terms, evidence.adjusted), wrap=True)
     legend_above(axes)
-    differ = len(flags.flagged())
-    clears = (data["own_low"] > reference) | (data["own_high"] < reference)
-    exact = (
-        " An exact test decides the marks, and can differ from an interval that ends near the line."
-    )
-    whose = "published estimate" if evidence.settings.smoothed else "own figure, before shrinkage,"
-    return finish(
+    clears = (low > reference) | (high < reference)
+    return captioned(
+        terms,
+        "against-average",
         figure,
-        evidence.settings,
-        name="against-average",
-        headline=(
-            f"Taken one at a time, {differ:,} of {terms.noun.count(len(evidence))} "
-            f"{agree(differ, 'differs', 'differ')} from the {line}"
-        )
-        if differ
-        else f"No {terms.noun.one} shown differs clearly from the {line}",
-        subtitle=f"Each {terms.noun.one}'s {whose} with its {terms.level} interval.{hidden}"
-        + exact * bool((clears != (data["flag"] != "unclear")).any()),
-        description=f"Intervals for {terms.noun.count(len(data))}, whose figures run from "
-        f"{terms.display.span(*evidence.compared.agg(['min', 'max']))}. Better than the {line} of "
-        f"{terms.display.text(flags.reference)}: {flags.count('better'):,}. Worse: "
-        f"{flags.count('worse'):,}.",
-        data=data[["unit", "name", "value", "own_low", "own_high", "flag"]],
+        data[["unit", "name", "value", "own_low", "own_high", "flag"]],
         dense=len(data) > MOST_AS_VECTORS,
+        units=len(evidence),
+        unshown=len(evidence) - len(data),
+        line=line,
+        reference=flags.reference,
+        better=flags.count("better"),
+        worse=flags.count("worse"),
+        least=evidence.compared.min(),
+        most=evidence.compared.max(),
+        smoothed=evidence.settings.smoothed,
+        marks_differ=(clears != (data["flag"] != "unclear")).any(),
+        off=bulk.count_off(low, value, high),
     )
 
 
 @styled
 def funnel_plot(flags: Flags) -> Figure | Prose:
-    evidence, terms = flags.model.evidence, terms_of(flags.model.evidence)
+    evidence, terms = flags.model.evidence, terms_of(flags.model)
     if flags.spread is None:
-        why = (
-            "There is no funnel plot. It needs each unit's own result, and the publisher has "
-            "already pulled these estimates towards the average."
-        )
-        return Prose(paragraphs=[why], style="note")
-    data, hidden = _plottable(flags, terms)
+        return Prose(paragraphs=terms.paragraphs("funnel.none"), style="note")
+    data, bulk = _plottable(flags, terms)
     if data.empty:
-        return Prose(paragraphs=[hidden.strip()], style="note")
+        return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
     is_normal = evidence.family == "normal"
     sizes = flags.funnel.observations.size[data.index]
     data = data.assign(size=sizes**-0.5 if is_normal else sizes)
     figure, panels = canvas(3.7, ncols=2, sharex=True, sharey=True)
     columns = {"flag_998": "Chance alone", "flag_998_overdispersed": "Chance and the usual spread"}
     for axes, (column, heading) in zip(panels, columns.items(), strict=True):
-        _draw_funnel(axes, flags, data, column, terms)
+        _draw_funnel(axes, flags, data, column, terms, bulk)
         axes.set_title(heading)
-    for axes, column in zip(panels, columns, strict=True):
-        beyond = data[data[column] != "unclear"]
-        named = data[
-            data.index.isin([*evidence.focus, *(beyond.index if len(beyond) <= 3 else ())])
-        ]
-        call_out(axes, named["name"].tolist(), named["size"], named["value"])
     figure.supxlabel(_size_label(flags, terms), size=9)
     legend_above(panels[0], ncols=3)
-    outside, far = (len(flags.flagged(column)) for column in columns)
-    spread = "would be about 1 under chance alone"
-    if evidence.settings.method == "published":
-        spread = "would be 1 or less under chance alone"
-    return finish(
+    return captioned(
+        terms,
+        "funnel",
         figure,
-        evidence.settings,
-        name="funnel",
-        headline=f"Beyond the {level_text(ALARM)} limits: {terms.noun.count(outside)}"
-        + f", and {f'{far:,}' if far else 'none'} once the usual spread is allowed for"
-        * bool(outside),
-        subtitle=f"{_heading(flags, terms)} against {_size_label(flags, terms).lower()}. The "
-        "right-hand limits allow for overdispersion, which is "
-        f"{number(flags.spread.dispersion, 1)} "
-        f"here and {spread}.{hidden}",
-        description=f"Two funnel plots of {terms.noun.count(len(data))}. Outside the "
-        f"{level_text(ALARM)} limits: {outside:,} under chance alone, and {far:,} with "
-        "overdispersion.",
-        data=data[["unit", "name", "size", "value", *columns]],
+        data[["unit", "name", "size", "value", *columns]],
         dense=len(data) > MOST_AS_VECTORS,
+        shown=len(data),
+        unshown=len(evidence) - len(data),
+        alarm=ALARM,
+        outside=len(flags.flagged("flag_998")),
+        far=len(flags.flagged("flag_998_overdispersed")),
+        up=axis_heading(terms, evidence.adjusted),
+        across=_size_label(flags, terms),
+        dispersion=flags.spread.dispersion,
+        winsorised=evidence.settings.method == "published",
+        off=bulk.count_off(data["value"]),
     )
 
 
@@ -178,19 +143,22 @@ def _size_label(flags: Flags, terms: Terms) -> str:
     return capital(terms.size_label)
 
 
-def _draw_funnel(axes: Axes, flags: Flags, data: pd.DataFrame, column: str, terms: Terms) -> None:
+def _draw_funnel(
+    axes: Axes, flags: Flags, data: pd.DataFrame, column: str, terms: Terms, bulk: Bulk
+) -> None:
     multiplier, sizes = terms.display.multiplier, data["size"]
     across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
     is_normal = flags.model.evidence.family == "normal"
     reference = flags.reference * multiplier
-    line = "target" if flags.is_target else "average"
+    line = _line(flags)
     axes.axhline(reference, color=INK, lw=0.8, label=capital(line))
-    ends = [reference, data["value"].min(), data["value"].max()]
+    values = bulk.held(axes, data["value"], sizes, upright=True)
+    ends = [reference, values.min(), values.max()]
     for level, style in ((WARNING, ":"), (ALARM, "--")):
         curves = flags.limits(across**-2 if is_normal else across, level, column != "flag_998")
         for curve, label in zip(curves, (f"{level_text(level)} limits", None), strict=True):
             axes.plot(across, curve * multiplier, style, color=RULE, lw=0.9, label=label)
-            ends.append(curve[len(curve) * 2 // 3] * multiplier)
+            ends.append(np.clip(curve[len(curve) * 2 // 3] * multiplier, *bulk))
     for label, (mark, mask) in _kinds(data[column], line).items():
         if mask.any():
             size = (5 if len(data) <= MOST_LABELLED else 3) + (mark is not NEUTRAL)
@@ -198,7 +166,7 @@ def _draw_funnel(axes: Axes, flags: Flags, data: pd.DataFrame, column: str, term
             style = mark.marker
             axes.plot(
                 sizes[mask],
-                data["value"][mask],
+                values[mask],
                 style,
                 color=mark.colour,
                 ms=size,
@@ -206,6 +174,9 @@ def _draw_funnel(axes: Axes, flags: Flags, data: pd.DataFrame, column: str, term
                 alpha=0.8,
                 label=label,
             )
+    beyond = data[column].isin(["better", "worse"]).to_numpy()
+    named = data.index.isin(flags.model.evidence.focus) | (beyond & (beyond.sum() <= MOST_NAMED))
+    call_out(axes, data["name"][named].tolist(), sizes[named], values[named])
     # The limits flare without bound for the smallest units, and must not set the scale.
     pad = 0.08 * np.ptp(ends) or 1
     axes.set_ylim(min(ends) - pad, max(ends) + pad)

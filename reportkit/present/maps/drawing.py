@@ -16,11 +16,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 
 from reportkit.present.figure import INK, ORANGE, RULE, WIDTH, canvas, styled
-from reportkit.present.figures.intervals import MOST_CALLED_OUT, call_out
+from reportkit.present.figures.labels import MOST_CALLED_OUT, Label, call_out
 from reportkit.present.maps.geometry import Shapes, as_path, border, label_point
-from reportkit.text.words import capital, places
+from reportkit.text.words import capital, places, quarter_name, shortened
 
-QUARTERS = ("top quarter", "second quarter", "third quarter", "bottom quarter")
 SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
 ON_SHADE = (INK, INK, "white", "white")
 EMPTY, FAINT = "white", "#ECECEC"
@@ -96,9 +95,9 @@ def _label(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quarters: bool, inche
     for row in (rows if len(rows) <= MOST_NUMBERED else rows[~rows["own_data"]]).to_dict("records"):
         (x, y), room = label_point(shapes[row["unit"]])
         if not quarters:
-            text = f"{row['name']}\n{places(row['rank_low'], row['rank_high'])}"
-            box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 1.5}
-            axes.text(x, y, text, ha="center", va="center", bbox=box)
+            (name,) = shortened([row["name"]])
+            text = f"{name}\n{places(row['rank_low'], row['rank_high'])}"
+            axes.add_artist(Label(text, (x, y)))
         elif not row["own_data"]:
             axes.plot(
                 x, y, "X", ms=6 if len(rows) <= MOST_NUMBERED else 4, mfc="white", mec=INK, mew=0.4
@@ -118,7 +117,7 @@ def _one_quarter(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quartile: int) 
     members, certain = rows["quartile"] == quartile, rows["certain"]
     _fill(axes, shapes, rows["unit"], fc=FAINT, lw=0)
     _fill(axes, shapes, rows["unit"][members & certain], fc=INK, lw=0)
-    axes.set_title(f"Clearly in the\n{QUARTERS[quartile - 1]}", size=8, loc="center")
+    axes.set_title(f"Clearly in the\n{quarter_name(quartile)}", size=8, loc="center")
 
 
 def _point_out(axes: Axes, rows: pd.DataFrame, shapes: Shapes, named: bool) -> None:
@@ -145,7 +144,7 @@ def _key(rows: pd.DataFrame, has_unranked: bool) -> list[Patch | Line2D]:
         further.append(Patch(fc=EMPTY, ec="#BBBBBB", lw=0.5, label="No rank"))
     further += [Patch(visible=False, label=" ")] * (4 - len(further))
     shades = [
-        Patch(fc=shade, ec=RULE, lw=0.5, label=f"{q}: {capital(words)}")
-        for q, (shade, words) in enumerate(zip(SHADES, QUARTERS, strict=True), start=1)
+        Patch(fc=shade, ec=RULE, lw=0.5, label=f"{q}: {capital(quarter_name(q))}")
+        for q, shade in enumerate(SHADES, start=1)
     ]
     return [entry for pair in zip(shades, further, strict=True) for entry in pair]

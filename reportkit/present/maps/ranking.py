@@ -4,11 +4,8 @@ from typing import Any
 
 from reportkit.blocks import Block
 from reportkit.present.maps.atlas import Atlas
-from reportkit.present.terms import group_in_view, terms_of
+from reportkit.present.terms import group_in_view
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.ranking import HIGH_CERTAINTY
-
-CERTAIN = f"a chance of at least {HIGH_CERTAINTY:.0%}"
 
 
 def carried(ranking: IndexRanking) -> dict[str, Any] | None:
@@ -18,8 +15,8 @@ def carried(ranking: IndexRanking) -> dict[str, Any] | None:
 
 
 def atlas_of(ranking: IndexRanking) -> Atlas | None:
-    outlines, certainty = ranking.data.outlines, CERTAIN * terms_of(ranking).quarters
-    return Atlas(outlines, ranking.settings, len(ranking), certainty) if outlines else None
+    outlines = ranking.data.outlines
+    return Atlas(outlines, ranking.settings, len(ranking)) if outlines else None
 
 
 def quartile_map(ranking: IndexRanking, name: str = "map", lead: str = "") -> list[Block]:
