@@ -1,7 +1,6 @@
 from .change import change_model as change_model
 from .change import fits as fits
 from .change import lining_up as lining_up
-from .change import one_change as one_change
 from .change import own_changes as own_changes
 from .change import scatter as scatter
 from .index import first_rows as first_rows
@@ -19,4 +18,5 @@ from .steps import monte_carlo as monte_carlo
 from .steps import reading as reading
 from .worked import by_hand as by_hand
 from .worked import one_unit as one_unit
+from .worked_change import one_change as one_change
 from .worked_index import one_score as one_score

@@ -8,6 +8,7 @@ from reportkit.blocks import Table
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.plug_in import PlugIn
 from reportkit.models.posterior import Posterior
+from reportkit.present.audit.arithmetic import own_formulas
 from reportkit.present.audit.steps import example_unit, p_value, plain
 from reportkit.present.tables.columns import facts_table, number_column
 from reportkit.present.terms import on_its_side, terms_of
@@ -77,23 +78,9 @@ def _own(evidence: Likelihood, unit: int) -> Steps:
     yield "Own figure", terms.display.text(evidence.compared[unit])
     if (effect := evidence.design_effect[unit]) != 1:
         yield "Design effect, which divides its counts or multiplies its variance", plain(effect)
-    level, variance = _own_formulas(evidence, unit)
+    level, variance = own_formulas(evidence, unit)
     yield f"Own level θ̂, on the {evidence.scale.name} scale", level + plain(own.mean[unit])
     yield "Its variance s²", variance + plain(own.variance[unit])
-
-
-def _own_formulas(evidence: Likelihood, unit: int) -> tuple[str, str]:
-    """With this unit's numbers in them, each ending in an equals sign; or nothing."""
-    y, n, offset = (values[unit] for values in evidence.inputs)
-    if not evidence.by_formula[unit] or evidence.edited or evidence.family == "normal":
-        return "", ""
-    less = f" − ({plain(offset)})" if offset else ""
-    if evidence.family == "poisson":
-        events = plain(max(y, 0.5))
-        return f"log({events} / {plain(n)}){less} = ", f"1/{events} = "
-    half = max(0.5 - min(y, n - y), 0)
-    events, others = plain(y + half), plain(n - y + half)
-    return f"log({events} / {others}){less} = ", f"1/{events} + 1/{others} = "
 
 
 def _true_level(ranking: Ranking, unit: int) -> Steps:
