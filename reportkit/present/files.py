@@ -8,7 +8,7 @@ import pandas as pd
 from reportkit.blocks import Block, Dataset, Results, Summaries
 from reportkit.present import about, maps, summary
 from reportkit.present.about import Result, ranking_of
-from reportkit.present.change_terms import in_order_of_change
+from reportkit.present.change_terms import in_order_of_change, surely
 from reportkit.present.datasets import dataset, meanings_of
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
@@ -95,7 +95,7 @@ def _of_change(
     }
     return files, carried | {
         "periods": list(result.panel.periods),
-        "modelled": result.model is not None,
+        "surely": surely(result),
         "compared": [earlier, later],
         "change_notes": notes,
         "changes": plain_columns(result.changes),

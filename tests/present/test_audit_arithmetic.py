@@ -111,8 +111,8 @@ def test_one_units_score_can_be_repeated(better, method, tmp_path, monkeypatch):
     ranking = reportkit.rank_composite(
         frame, unit="id", measures=measures, method=method, draws=200
     )
-    by_age, to_score, draws, _ = audit.one_score(ranking)
-    assert [len(redo(each)) for each in (by_age, to_score, draws)] == [2, 12, 18]
+    by_age, to_score, draws, to_rank = audit.one_score(ranking)
+    assert [len(redo(each)) for each in (by_age, to_score, draws, to_rank)] == [2, 12, 18, 1]
 
     assert_gives(sum(map(calculate, results(by_age, 3))), results(to_score, 2)[-1])
     assert_gives(sum(map(calculate, results(to_score, 4))), re.search(NUMBER, to_score.notes[0])[0])

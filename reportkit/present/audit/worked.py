@@ -105,7 +105,7 @@ def _true_level(ranking: Ranking, unit: int) -> Steps:
 
 def _rank(ranking: Ranking, unit: int) -> Steps:
     terms, row, units = terms_of(ranking), ranking.table.iloc[unit], len(ranking)
-    expected, total = number(row["expected_rank"], 2), number(row["expected_rank"] - 1, 2)
+    expected, total = number(row["expected_rank"], 3), number(row["expected_rank"] - 1, 3)
     if units <= MOST_TERMS and not ranking.data.is_index:
         chances = ranking.pairwise.loc[row["unit"]].drop(row["unit"])
         total = f"{' + '.join(number(each, 3) for each in chances)} = {number(chances.sum(), 2)}"

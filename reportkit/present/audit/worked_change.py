@@ -48,12 +48,18 @@ def one_change(result: RankChange) -> Table:
         "audit.one-change",
         unit=unit,
         shown=naive.shown[unit],
+        padded=_is_padded(naive.pair.take(np.array([unit])).stacked),
         modelled=result.model is not None,
         regression=result.evidence.adjustment is not None,
         by_expected=result.evidence.adjusted,
         outside=outside_interval(ranks, "rank").any(),
     )
     return facts_table(caption, steps, notes)
+
+
+def _is_padded(rows: Observations) -> bool:
+    fewest = np.minimum(rows.y, rows.size - rows.y) if rows.family == "binomial" else rows.y
+    return rows.family != "normal" and bool((fewest < 0.5).any())
 
 
 def _in_one_period(result: RankChange, row: int, figures: Figures, unit: int) -> Steps:

@@ -62,7 +62,8 @@ def _rate(indicator: Indicator, row: int, weight: float = 1) -> str:
     """A count that may be shown, as a figure on the report's scale."""
     y, size = indicator.measure.observations.y[row], indicator.measure.observations.size[row]
     factors = (operand(x) for x in (indicator.multiplier, weight) if x != 1)
-    figure = display_of(indicator).cell(indicator.multiplier * weight * y / size)
+    decimals = display_of(indicator).decimals + 1  # so that the age groups add up
+    figure = number(indicator.multiplier * weight * y / size, decimals)
     return f"{' × '.join([*factors, operand(y)])} / {operand(size)} = {figure}"
 
 

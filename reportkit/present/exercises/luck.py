@@ -8,7 +8,6 @@ from reportkit.ranks.flags import Flags
 
 def false_alarms(tested: Flags | RankChange) -> Exercise:
     """Of tests against the average, or of tests of change."""
-    is_change = isinstance(tested, RankChange)
     if isinstance(tested, RankChange):
         terms, luck = terms_of(tested), tested.luck
         tests, found = len(tested.changes), tested.naive.significant
@@ -18,7 +17,7 @@ def false_alarms(tested: Flags | RankChange) -> Exercise:
     return set_exercise(
         terms,
         "exercise.false-alarms",
-        of_change=is_change,
+        of_change=isinstance(tested, RankChange),
         tests=tests,
         found=found,
         risk=round(1 - terms.settings.level, 9),

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.models.fitted import NEGLIGIBLE
 from reportkit.present.change_summary import of_group, of_unit
@@ -84,7 +82,7 @@ def _of_a_unit(focus: Focus) -> Iterator[str]:
 def _of_a_group(focus: Focus) -> Iterator[str]:
     members = focus.members
     if members["rank"].nunique() > 1:
-        ends: pd.DataFrame = members.iloc[[0, -1]].reset_index(names="position")
+        ends = members.iloc[[0, -1]].reset_index(names="position")
         yield from focus.paragraphs("focus.ends", ends=ends.to_dict("records"))
 
 
@@ -95,5 +93,4 @@ def _change(focus: Focus) -> list[str]:
         return focus.paragraphs("focus.no-change", compared=focus.shared["compared"])
     if focus.by == "unit":
         return [of_unit(focus.terms, focus.changes.iloc[0])]
-    surely = "clearly" if focus.shared["modelled"] else "significantly"
-    return [of_group(focus.terms, focus.changes, surely)]
+    return [of_group(focus.terms, focus.changes, focus.shared["surely"])]
