@@ -122,7 +122,7 @@ class Column(Frozen):
         if not (bars := self.bars):
             return cells
         rows = zip(cells, bars.low, bars.point, bars.high, strict=True)
-        return [f"{cell}&nbsp;{preview.bar(*ends, bars.limit)}" for cell, *ends in rows]
+        return [f"{cell}&nbsp;{preview.bar(ends, bars.limit)}" for cell, *ends in rows]
 
 
 class Table(Block):

@@ -21,11 +21,11 @@ def folded(summary: str, html: str) -> str:
     return f'<details><summary style="{style}">{tag("b", summary)}</summary>{html}</details>'
 
 
-def bar(low: float, point: float, high: float, limit: float) -> str:
+def bar(low_point_high: Iterable[float], limit: float) -> str:
     """In characters, which outlast the cleaning of a notebook that is not trusted."""
     first, mark, last = (
         min(max(round((BAR_STEPS - 1) * (value - 1) / max(limit - 1, 1)), 0), BAR_STEPS - 1)
-        for value in (low, point, high)
+        for value in low_point_high
     )
     steps = ["▒" if first <= step <= last else "·" for step in range(BAR_STEPS)]
     steps[mark] = "█"

@@ -88,7 +88,10 @@ def _typical_years(
     moves = np.abs(ranks[1] - ranks[0]).mean(axis=1)
     # Identical hospitals are shuffled afresh, for which the average is known exactly.
     average = round(float(moves.mean()) if spread else (hospitals**2 - 1) / (3 * hospitals), 1)
-    return average, ranks[:, np.abs(moves - average).argmin()]
+    # The picture marks the first and the last, so their moves should be typical too.
+    ends = np.take_along_axis(ranks[1], ranks[0].argsort()[:, [0, -1]], axis=1)
+    oddness = np.abs(ends - ends.mean(axis=0)).sum(axis=1)
+    return average, ranks[:, np.lexsort([oddness, np.abs(moves - average)])[0]]
 
 
 def year_on_year(hospitals: int, risk: float, seed: int, patients: int = 200) -> Explorer:
