@@ -12,7 +12,7 @@ TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Download:
+class SourceFile:
     sha256: str
     path: str  # pinned to a commit
 
@@ -22,26 +22,26 @@ class Download:
 
 
 SOURCES = {
-    "hfea_clinics_1995.RData": Download(
+    "hfea_clinics_1995.RData": SourceFile(
         "d144cde29154ca11109bf0d7630ea478923f74f19f28d0487b94acbdab61778a",
         "xijin-chen/19Bayesian_JournableClub/8d9c822744d19067b498057e72676409abbb0e1e/"
         "bayesianBiostatUZH/data/clinic.RData",
     ),
-    "chr_2010_national.xlsx": Download(
+    "chr_2010_national.xlsx": SourceFile(
         "f1321f6f4e3e9cf3ee58584a4ae24ea08a69f44cd5d4b4b8cc5e0f71e4a2c74b",
         "18kimn/ggdubois/43ce5e71e4a95aaff0d2da8707014a3769a6421e/"
         "data-raw/raw/2010%20County%20Health%20Rankings%20National%20Data.xlsx",
     ),
-    "chr_2011_demographics.csv": Download(
+    "chr_2011_demographics.csv": SourceFile(
         "ce8aca8d0ceaa1500299aabaf5b162fe43c071b1c5b704817a0a7eed4e878507",
         "cbuschnotes/practicum2/80c11c62549c9a1b78d679cc0a4a8d8249134c94/"
         "data/county/2011Additional%20Measure%20Data.csv",
     ),
-    "nchs_urban_rural.xlsx": Download(
+    "nchs_urban_rural.xlsx": SourceFile(
         "7aeb6ec304f3d4945caad2c8ac06f3e35b93a1ebcd5baa3050b79079c0aacdae",
         "aaronk4848/UrbanRural/3fe4f7eeb16d429def1eafa158f742908af08b84/NCHSURCodes2013.xlsx",
     ),
-    "wonder_deaths_by_age_1999_2010.txt": Download(
+    "wonder_deaths_by_age_1999_2010.txt": SourceFile(
         "fffa199e805cdfa351599c445caec339639dff51a39da51f3daeefaf859e0388",
         "ClimateImpactLab/acp-impacts/0af41cd4bf9d395cf3edad9366ef132e6696a483/"
         "mortality/cmf-age-1999-2010.txt",

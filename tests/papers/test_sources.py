@@ -20,7 +20,7 @@ def server(tmp_path, monkeypatch):
     (served / "remote.csv").write_bytes(CONTENT)
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    source = sources.Download(hashlib.sha256(CONTENT).hexdigest(), "remote.csv")
+    source = sources.SourceFile(hashlib.sha256(CONTENT).hexdigest(), "remote.csv")
     monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{server.server_port}/")
     monkeypatch.setattr(sources, "SOURCES", {"a.csv": source, "b.csv": source})
     monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
