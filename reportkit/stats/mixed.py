@@ -138,7 +138,7 @@ class _Search:
                 information = _secant(information, position - previous[0], previous[1] - gradient)
             step = self._direction(gradient, information)
             self.distance = float(np.sqrt(abs(step @ gradient)))
-            if self.distance < TOLERANCE or not self._advance(step):
+            if self.distance < TOLERANCE or not self._advance(step, gradient):
                 return
             previous = position, gradient
             self.iterations += 1
@@ -156,8 +156,8 @@ class _Search:
                 break
         return heading
 
-    def _advance(self, step: np.ndarray) -> bool:
-        """Move along the step, halving it until the likelihood does not fall."""
+    def _advance(self, step: np.ndarray, gradient: np.ndarray) -> bool:
+        """Move along the step, halving it until the likelihood rises enough."""
         point = self.point
         if self.model.observations.family != "normal":
             step = step / max(1, np.abs(step[:-2] @ self.model.design).max() / 4)
@@ -166,7 +166,10 @@ class _Search:
         for _ in range(30):
             variances = np.clip(point.variances + step[-2:], 0, self.ceiling)
             trial = Laplace(self.model, point.coefficients + step[:-2], variances, near=point)
-            if self._objective(trial) >= self._objective(point) - slack - 1e-9:
+            # Far off, a bare rise could be a jump across the maximum, and the next one a jump back.
+            moved = np.append(step[:-2], variances - point.variances)
+            wanted = 0.1 * max(gradient @ moved, 0) if self.distance > 1 else -slack - 1e-9
+            if self._objective(trial) >= self._objective(point) + wanted:
                 self.point = trial
                 return True
             step = step / 2

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from benchmarks import simulated_providers
 from reportkit.stats.families import Observations
 from reportkit.stats.laplace import Laplace, Nested
 from reportkit.stats.mixed import fit_mixed
@@ -180,3 +181,10 @@ def test_a_range_that_allows_every_count_says_nothing():
     without = fit_mixed(Observations("binomial", y[:3], size[:3]))
     assert fit.unit_variance == pytest.approx(without.unit_variance, rel=1e-3)
     assert fit.unit_modes[3] == 0
+
+
+def test_a_step_that_jumps_across_the_maximum_is_cut_short():
+    scenario = simulated_providers.Scenario(400, "rare events", 0.4, "unequal", "heavy-tailed")
+    table = simulated_providers.simulate(scenario, 1).frame
+    fit = fit_mixed(Observations("binomial", table["y"], table["size"]))
+    assert fit.converged and fit.iterations < 20

@@ -37,10 +37,18 @@ class SharedCoefficients:
         self.residual = effects + np.bincount(unit, score) / self.information
 
     def log_correction(self, sds: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """What integrating over the trend adds to the log likelihood, tabulated at these SDs."""
+        """What the trend adds to the SD's log posterior, tabulated at these SDs.
+
+        A trend is used only when it looks strong, so it tends to explain too much, and then the
+        ranks follow it too surely. So the prior is weighted by the square of the share that it
+        leaves unexplained.
+        """
         fits = (self._trend_fit(sd)[2:] for sd in sds)
         gains = [np.log(np.diag(root)).sum() + pull @ pull / 2 for root, pull in fits]
-        return lambda sd: np.interp(np.log(sd), np.log(sds), gains)
+        explained = np.var(self.trend @ self.slopes)
+        return lambda sd: (
+            np.interp(np.log(sd), np.log(sds), gains) - 2 * np.log1p(explained / sd**2)
+        )
 
     def effect(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean shift of each level, and its (units, terms) loading on standard normals."""
