@@ -52,9 +52,10 @@ def blocks_of(tmp_path, monkeypatch):
     """Run a template's cells in this process, on a DataFrame, and return the blocks it shows.
 
     It is much quicker than a kernel. With `draw=False` figures are built but not rendered.
+    `edits` replaces pieces of the cells' code, as a user might in a copy.
     """
 
-    def run(template, frame=None, *, draw=True, **parameters):
+    def run(template, frame=None, *, draw=True, edits=None, **parameters):
         shown = []
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")
@@ -67,6 +68,8 @@ def blocks_of(tmp_path, monkeypatch):
             for cell in nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells:
                 if cell.cell_type != "code":
                     continue
+                for old, new in (edits or {}).items():
+                    cell.source = cell.source.replace(old, new)
                 *steps, last = ast.parse(cell.source).body
                 exec(compile(ast.Module(steps, []), template, "exec"), namespace)
                 if isinstance(last, ast.Expr):
