@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, softmax
 
 from reportkit.stats.posterior.forms import outlier_cdf
-from reportkit.stats.posterior.grid import Grid
+from reportkit.stats.posterior.grid import LikelihoodGrid
 from reportkit.stats.posterior.importance import integrate
 from reportkit.stats.posterior.population import Scales
 
@@ -47,7 +47,7 @@ class Shape(NamedTuple):
 class ChangeEvidence:
     """Each unit's likelihood of change, and the classes that it may be in."""
 
-    grid: Grid
+    grid: LikelihoodGrid
     scales: Scales
     level_chances: np.ndarray  # (units, 3)
     size_class: np.ndarray  # (units,) from 0 to 2

@@ -79,7 +79,7 @@ _MISSING = _pattern(
 
 
 @dataclass(frozen=True)
-class Figure:
+class Numeral:
     """A number as written."""
 
     value: float  # where the separator could go either way, it is taken as a decimal mark
@@ -90,9 +90,9 @@ class Figure:
 @dataclass(frozen=True)
 class Cell:
     kind: Kind
-    figure: Figure | None = None
-    low: Figure | None = None  # a number's interval, or the bounds on a hidden one
-    high: Figure | None = None
+    figure: Numeral | None = None
+    low: Numeral | None = None  # a number's interval, or the bounds on a hidden one
+    high: Numeral | None = None
     strict: bool = False  # `<5` rules out 5
     percent: bool = False
     unit: str = ""  # words after the number
@@ -120,7 +120,7 @@ def read_cell(text: str) -> Cell:
     if not text:
         return Cell("blank")
     if text.isdigit() and text.isascii() and len(text) < 16:
-        return Cell("number", Figure(float(text)))
+        return Cell("number", Numeral(float(text)))
     if text in (UNCALCULATED, UNDECIDED):  # most likely a number, though of no known value
         return Cell("number")
     if _MISSING.fullmatch(fold(text)):
@@ -168,9 +168,9 @@ def _read_figures(text: str) -> Cell:
     return Cell("garbled")
 
 
-def _figure(written: str) -> Figure:
+def _figure(written: str) -> Numeral:
     if re.fullmatch(TWO_WAYS, written):
-        return Figure(float(written.replace(",", ".")), unsure=written[-4])
+        return Numeral(float(written.replace(",", ".")), unsure=written[-4])
     marks = [character for character in written if character in ".,"]
     mark = marks[-1] if marks else ""
     if marks.count(mark) > 1:  # only a thousands separator repeats
@@ -181,4 +181,4 @@ def _figure(written: str) -> Figure:
     value = float(re.sub(r"[ ,.']", "", whole) + (f".{fraction}" if fraction else ""))
     if not math.isfinite(value):
         raise ValueError(written)
-    return Figure(value, mark)
+    return Numeral(value, mark)

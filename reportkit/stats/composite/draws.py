@@ -32,7 +32,7 @@ class Chunk:
         self.fit, self.draws = fit, draws
         self.posterior = posterior = fit.posteriors[number % len(fit.posteriors)]
         self.rng = np.random.Generator(np.random.SFC64([seed, number]))
-        departures = posterior.departures(partial(_normals, self.rng), ceil(draws / 2))
+        departures = posterior.departures(partial(normals, self.rng), ceil(draws / 2))
         self.coefficients = self._mirror(posterior.mean.coefficients, departures.coefficients)
         # (parts, draws, units), on the parts' standard scales
         self.predictors = self._mirror(posterior.mean.predictors, departures.predictors)
@@ -65,7 +65,7 @@ def chunk_sizes(fit: CompositeFit, draws: int) -> list[int]:
     return np.diff(np.minimum(2 * (np.arange(chunks + 1) * pairs // chunks), draws)).tolist()
 
 
-def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Box and Muller's transform, which vectorises and so outruns the generator's own normals."""
     half = ceil(prod(shape) / 2)
     bits = rng.bit_generator.random_raw(half).view(np.int32).reshape(2, half)
@@ -82,21 +82,21 @@ def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return result.ravel()[: prod(shape)].reshape(shape)
 
 
-class Scale(NamedTuple):
+class ValueScale(NamedTuple):
     """A measure's value is origin + unit * what `to_values` gives. Each is (measures, 1)."""
 
     origin: np.ndarray
     unit: np.ndarray
 
 
-def value_scale(parts: Sequence[Part]) -> Scale:
+def value_scale(parts: Sequence[Part]) -> ValueScale:
     """Single precision holds values of order one, whatever the measure's magnitude."""
     origin, unit = np.zeros((2, parts[-1].measure + 1, 1))
     for part in parts:
         if part.link_family == "normal":
             origin[part.measure] += part.weight * part.centre
         unit[part.measure] += abs(_multiplier(part))
-    return Scale(origin, unit)
+    return ValueScale(origin, unit)
 
 
 def _multiplier(part: Part) -> float:

@@ -14,7 +14,7 @@ from reportkit.stats.mixed import MixedFit, fit_mixed
 from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_rows
 from reportkit.stats.pairwise import histogram_expected_ranks
 from reportkit.stats.posterior.coefficients import SharedCoefficients
-from reportkit.stats.posterior.grid import Grid, tabulate
+from reportkit.stats.posterior.grid import LikelihoodGrid, tabulate
 from reportkit.stats.posterior.population import (
     SD_PRIOR_SCALE,
     Population,
@@ -93,7 +93,7 @@ class CalibratedPosterior:
 
     def __init__(
         self,
-        grid: Grid,
+        grid: LikelihoodGrid,
         population: Population,
         shared: SharedCoefficients | None,
         known: np.ndarray,

@@ -21,7 +21,7 @@ OFFSET_RESOLUTION = 0.02  # rows of a unit whose offsets are this close are adde
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class LikelihoodGrid:
     """Likelihoods are scaled by a constant for each unit."""
 
     edges: np.ndarray  # (bins + 1,)
@@ -44,7 +44,7 @@ class Grid:
             total += np.log(marginal, out=marginal).sum(axis=0)
         return total
 
-    def sloped(self, prior: np.ndarray) -> "Grid":
+    def sloped(self, prior: np.ndarray) -> "LikelihoodGrid":
         """A grid in which every prior slopes inside each bin as this (bins,) one does.
 
         Otherwise a precise unit near the edge of a bin would be pulled across by the step.
@@ -68,7 +68,7 @@ def tabulate(
     centre: float,
     width: float,
     more_edges: ArrayLike = (),
-) -> Grid:
+) -> LikelihoodGrid:
     """Bins are at their finest within about `width` of `centre`."""
     cuts = own.mean[:, None] + np.sqrt(own.variance)[:, None] * OWN_CUTS
     ends = np.array([min(cuts.min(), centre - width), max(cuts.max(), centre + width)])
@@ -88,7 +88,7 @@ def tabulate(
     np.exp(np.maximum(cells, -300, out=cells), out=cells)
     cells *= np.diff(cell_edges, axis=1)
     cells /= np.diff(edges)[cell_bin]
-    return Grid(edges, _by_bin(cells, cell_bin, bins), cell_edges, cell_bin, cells)
+    return LikelihoodGrid(edges, _by_bin(cells, cell_bin, bins), cell_edges, cell_bin, cells)
 
 
 def _by_bin(cells: np.ndarray, cell_bin: np.ndarray, bins: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from reportkit.stats.posterior.forms import FORMS, NORMAL, Form, outlier_cdf, outlier_share
-from reportkit.stats.posterior.grid import Grid
+from reportkit.stats.posterior.grid import LikelihoodGrid
 from reportkit.stats.posterior.importance import integrate
 
 # The between-unit SD is half-Cauchy, with this scale in standard errors of a typical unit. With
@@ -93,7 +93,9 @@ class Population:
         )
 
 
-def learn_population(grid: Grid, scales: Scales, correction: Correction | None) -> Population:
+def learn_population(
+    grid: LikelihoodGrid, scales: Scales, correction: Correction | None
+) -> Population:
     """Average over every form that there are enough units to fit.
 
     `correction(sd)` is added to the log likelihood, to allow for fitted coefficients.
@@ -120,7 +122,7 @@ class _Model:
     form's parameters, and last any share of outliers."""
 
     def __init__(
-        self, form: Form, grid: Grid, scales: Scales, correction: Correction | None
+        self, form: Form, grid: LikelihoodGrid, scales: Scales, correction: Correction | None
     ) -> None:
         self.form, self.grid, self.scales, self.correction = form, grid, scales, correction
         self.origin = scales.centre if form is NORMAL else scales.robust_centre
