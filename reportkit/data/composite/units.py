@@ -158,9 +158,9 @@ def require_two(units: int, reason: pd.Series, file_name: str) -> None:
     if units < 2:
         reasons = reason[reason != ""].value_counts().items()
         why = listed(f"{words} ({counted(rows, 'row')})" for words, rows in reasons)
+        left_out = f" Left out: {why}." if why else ""
         raise InputError(
-            f"A ranking needs at least two units, and {file_name} gives {units}."
-            + f" Left out: {why}." * bool(why)
+            f"A ranking needs at least two units, and {file_name} gives {units}.{left_out}"
         )
 
 

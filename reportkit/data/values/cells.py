@@ -28,8 +28,8 @@ _NUMBER = (
     r"(?:e[-+]?\d{1,3})?) ?%?"
 )
 _RANGE = rf"{_NUMBER} ?(?:-|to|;|,) ?{_NUMBER}"
-# Eurostat's flags, which it joins in alphabetical order. `bn` is a billion.
-_LETTERS = r"(?!bn\b)(?=[a-z])a?b?c?d?e?f?i?n?p?r?s?u?v?z?\b"
+# Eurostat's flags, which it joins in alphabetical order. `bn` is a billion, `ci` an interval.
+_LETTERS = r"(?!(?:bn|ci)\b)(?=[a-z])a?b?c?d?e?f?i?n?p?r?s?u?v?z?\b"
 _FLAG = (
     r" ?\[(?:note )?\w{1,2}(?:, ?\w{1,2})*\]"
     rf"| ?\((?:[a-z]|{_LETTERS}|unreliable|provisional|estimated?)\)| {_LETTERS}"
