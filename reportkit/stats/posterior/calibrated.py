@@ -27,6 +27,7 @@ from reportkit.stats.trend import Curve
 
 PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
 MOST_DRAWS_A_PRIOR = 100
+FEWEST_BANDS, MOST_BANDS = 14, 60  # in one unit's worked example
 
 
 @one_thread()
@@ -133,12 +134,23 @@ class CalibratedPosterior:
             limits = np.vstack([limits, [self._rival()._generous().quantiles(shares)]])
         return np.array([limits[:, 0].min(axis=0), limits[:, 1].max(axis=0)])
 
-    def prior_for(self, unit: int, bands: int = 16) -> tuple[np.ndarray, np.ndarray, float]:
+    def prior_for(self, unit: int) -> tuple[np.ndarray, np.ndarray, float]:
         """What the other units say of this one: the middles of some bands of levels, its chance of
         lying in each before its own data are seen, and the shift that shared coefficients add."""
         grid, own = self._grid, slice(unit, unit + 1)
-        shares = ndtr(np.linspace(-3, 3, bands + 1))[None]
-        edges = inverse_cdf(grid.cell_edges[own], self._mass[own], shares)[0]
+        shares = ndtr(np.linspace(-3.2, 3.2, 200))
+        fine = inverse_cdf(grid.cell_edges[own], self._mass[own], shares[None])[0]
+        # A band is narrow wherever the posterior is dense or the likelihood steep.
+        cells, widths = grid.cell_edges[unit], np.diff(grid.cell_edges[unit])
+        heights = grid.cell_likelihood[unit] * np.diff(grid.edges)[grid.cell_bin[unit]]
+        middles, heights = (
+            (cells[1:] - widths / 2)[widths > 0],
+            heights[widths > 0] / widths[widths > 0],
+        )
+        steps = np.abs(np.diff(np.interp(fine, middles, np.log(heights + 1e-300))))
+        along = np.append(0, np.cumsum(steps + 6.4 / len(fine)))
+        bands = int(np.clip(along[-1], FEWEST_BANDS, MOST_BANDS))
+        edges = np.interp(np.linspace(0, along[-1], bands + 1), along, fine)
         prior = np.append(0, np.cumsum(self._average_bins(own)[0]))
         chances = np.diff(np.interp(edges, grid.edges, prior / prior[-1]))
         shift = self.mean[unit] - self._grid_mean[unit] - self._known[unit]
