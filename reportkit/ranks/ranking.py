@@ -93,7 +93,8 @@ class Ranking:
 
     def _further_columns(self) -> dict[str, Any]:
         ranks, columns = self.ranks, {}
-        if self.settings.smoothed and (printed := self.evidence.printed_limits) is not None:
+        as_printed = self.settings.smoothed and isinstance(self.posterior, models.Independent)
+        if as_printed and (printed := self.evidence.printed_limits) is not None:
             columns = {"estimate_low": printed[0], "estimate_high": printed[1]}
         columns |= {"p_best": ranks.p_best, "p_top": ranks.p_top}
         return columns | (rank_columns("group_rank", ranks.within) if ranks.within else {})
