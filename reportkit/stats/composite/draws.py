@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import ceil, prod
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,9 @@ class Chunk:
         self.fit, self.draws = fit, draws
         self.posterior = posterior = fit.posteriors[number % len(fit.posteriors)]
         self.rng = np.random.Generator(np.random.SFC64([seed, number]))
-        departures = posterior.departures(partial(normals, self.rng), ceil(draws / 2))
+        departures = posterior.departures(
+            partial(self.rng.standard_normal, dtype=np.float32), ceil(draws / 2)
+        )
         self.coefficients = self._mirror(posterior.mean.coefficients, departures.coefficients)
         # (parts, draws, units), on the parts' standard scales
         self.predictors = self._mirror(posterior.mean.predictors, departures.predictors)
@@ -63,23 +65,6 @@ def chunk_sizes(fit: CompositeFit, draws: int) -> list[int]:
     pairs = ceil(draws / 2)
     chunks = min(pairs, states * ceil(draws / size / states))
     return np.diff(np.minimum(2 * (np.arange(chunks + 1) * pairs // chunks), draws)).tolist()
-
-
-def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Box and Muller's transform, which vectorises and so outruns the generator's own normals."""
-    half = ceil(prod(shape) / 2)
-    bits = rng.bit_generator.random_raw(half).view(np.int32).reshape(2, half)
-    result = np.multiply(bits, np.float32(2.0**-31), dtype=np.float32)  # uniform on -1 to 1
-    radius = np.abs(result[0])
-    radius += np.float32(2.0**-32)
-    np.log(radius, out=radius)
-    radius *= -2
-    np.sqrt(radius, out=radius)
-    result[1] *= np.float32(np.pi)
-    np.cos(result[1], out=result[0])
-    np.sin(result[1], out=result[1])
-    result *= radius
-    return result.ravel()[: prod(shape)].reshape(shape)
 
 
 class ValueScale(NamedTuple):
