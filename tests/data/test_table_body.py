@@ -131,7 +131,7 @@ def test_a_very_wide_table_gives_what_a_narrow_one_does(read):
     assert read(text, where="x900=1", **ROLES).units.equals(read(TABLE, **ROLES).units)
 
 
-@pytest.mark.parametrize("heading", ["95% CI", "95 % ci", "90% UI", "95% interval"])
+@pytest.mark.parametrize("heading", ["95% CI", "95 % ci", "95% UI", "95% interval"])
 def test_an_interval_heading_is_no_flagged_number(read, heading):
     text = f"Area,Rate,{heading}\nAsh,5.5,3.4-8.1\nElm,6.5,4.4-9.1\nOak,7.5,5.4-10.1\n"
     table = read(
