@@ -153,5 +153,5 @@ def test_identical_units_move_as_a_shuffle_would():
     moved = chance.movement(replays.earlier, replays.later, True)
     assert moved.mean_move.mean() == pytest.approx((20**2 - 1) / (3 * 20), rel=0.02)
     assert moved.scatter.mean() == pytest.approx(19, rel=0.04)
-    false_alarms = chance.significant(replays.earlier, replays.unmoved, 0.95)
+    false_alarms = chance.significant(*chance.difference(replays.earlier, replays.unmoved), 0.95)
     assert false_alarms.mean() == pytest.approx(0.05, abs=0.006)

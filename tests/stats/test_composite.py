@@ -250,7 +250,7 @@ def test_the_predictive_check_hides_small_counts_in_its_simulations_too():
     ("measures", "units", "terms", "message"),
     [
         ([estimates([1.0], 1)], 1, 0, "at least two units"),
-        ([estimates([1.0, 2.0], 1), estimates([], 1)], 2, 0, "IndexMeasure 2 has no data"),
+        ([estimates([1.0, 2.0], 1), estimates([], 1)], 2, 0, "Measure 2 has no data"),
         ([estimates([1.0, 2.0], 1)] * 20, 100_000, 0, "at most 14 measures"),
         ([estimates([1.0, 2.0], 1)] * 20, 2, 200, "at most 124"),
     ],
