@@ -25,10 +25,6 @@ def change_terms(panel: Panel) -> Terms:
     return replace(terms_of(panel.evidence), names=ids.map(panel.names).tolist())
 
 
-def from_to(panel: Panel) -> str:
-    return "from {} to {}".format(*panel.compared)
-
-
 def surely(result: RankChange) -> str:
     """The paper's method tests each unit alone, which luck passes more often."""
     return "clearly" if result.model else "significantly"

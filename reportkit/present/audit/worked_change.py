@@ -92,7 +92,7 @@ def _in_one_period(result: RankChange, row: int, figures: Figures, unit: int) ->
 def _own_figure(evidence: Likelihood, row: int, figure: float) -> str:
     """The formula and its equals sign, where the figure is a multiple of one count over another."""
     counts = evidence.figures.iloc[row]
-    if evidence.adjustment or not counts.get("events"):
+    if evidence.adjustment or not evidence.size_role or not counts.get("events"):
         return ""
     size = counts["expected" if evidence.adjusted else evidence.size_role]
     factor = figure * size / counts["events"]

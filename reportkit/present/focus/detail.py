@@ -35,16 +35,16 @@ def tables(focus: Focus) -> list[Table]:
 
 
 def _figures(focus: Focus, rows: pd.DataFrame) -> list[Column]:
-    label = f"Estimate ({focus.level} interval)"
+    label = f"Estimate ({focus.terms.level} interval)"
     own = own_columns(rows, focus.terms).values()
-    return [*own, estimate_column(label, rows, focus.display.cell)]
+    return [*own, estimate_column(label, rows, focus.terms.display.cell)]
 
 
 def _members(focus: Focus) -> Table:
     members, columns, marked = focus.members, _figures(focus, focus.members), False
     if within := "group_rank" in members and len(members) > 1:
         columns.insert(0, within_group_column(members, focus.terms))
-        marked = outside_interval(members, "group_rank").any()
+        marked = any(outside_interval(members, "group_rank"))
     blanks = members["observed"].isna().any()
     caption, *notes = focus.paragraphs("focus.members", within=within, blanks=blanks)
     ranks, units = members.drop(columns="group"), len(focus.table)
@@ -55,7 +55,7 @@ def _by_period(focus: Focus) -> Table:
     rows = focus.history
     columns = [
         text_column("Period", rows["period"], names_row=True),
-        ranks_column(f"Rank ({focus.level} interval)", rows),
+        ranks_column(f"Rank ({focus.terms.level} interval)", rows),
         number_column("Out of", rows["units_ranked"], number),
         *_figures(focus, rows),
     ]
@@ -76,7 +76,7 @@ def _standings(focus: Focus) -> list[Table]:
     runs = pd.DataFrame({f"rank{end}": [row.get(name + end) for name in names] for end in ends})
     columns = [
         text_column("Ranking", map(labels.get, names), names_row=True),
-        *rank_and_interval(runs, f"{focus.level} interval"),
+        *rank_and_interval(runs, f"{focus.terms.level} interval"),
     ]
     outside = outside_interval(runs).any()
     return [captioned(focus.paragraphs("focus.standings", runs=names, outside=outside), columns)]

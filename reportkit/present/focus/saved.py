@@ -50,18 +50,6 @@ class Focus:
             hidden=NOT_AVAILABLE if shared["index"] else shared["hidden"],
         )
 
-    @property
-    def noun(self) -> Noun:
-        return self.terms.noun
-
-    @property
-    def level(self) -> str:
-        return self.terms.level
-
-    @property
-    def display(self) -> Display:
-        return self.terms.display
-
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The subject's rows, in every period."""

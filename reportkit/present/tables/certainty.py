@@ -1,6 +1,7 @@
 """What can be said for sure: halves, quarters, the top k, and what each interval promises."""
 
 import numpy as np
+import pandas as pd
 
 from reportkit import text
 from reportkit.blocks import Prose, Table
@@ -92,7 +93,7 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
     """Each kind of interval, by what it promises."""
     terms, table, smoothed = terms_of(ranking), sets.table, ranking.settings.smoothed
     marginal = "Confidence set, for itself" if smoothed else "Guaranteed set, for itself"
-    widths = {
+    widths: dict[str, np.ndarray | pd.Series] = {
         "Rank interval": ranking.widths,
         marginal: table["guaranteed_high"] - table["guaranteed_low"],
         "Set for all at once": table["simultaneous_high"] - table["simultaneous_low"],

@@ -90,7 +90,7 @@ def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
 
 def outside_interval(ranks: pd.DataFrame, *kinds: str) -> pd.Series:
     """The rows with a rank outside its own interval: one of these kinds, or else of any kind."""
-    names = list(kinds) or [n for n in ranks if str(n).endswith("rank") and f"{n}_low" in ranks]
+    names = list(kinds) or [n for n in ranks.columns if n.endswith("rank") and f"{n}_low" in ranks]
     rank, low, high = (
         ranks[[f"{name}{end}" for name in names]].astype(float).to_numpy()
         for end in ("", "_low", "_high")

@@ -32,7 +32,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         label = f"Rank in {periods[0]}, of {len(earlier):,}"
         earlier = earlier.set_index("unit").reindex(table["unit"])
         columns["earlier"] = ranks_column(label, earlier)
-        outside = outside_interval(earlier, "rank").any()
+        outside = any(outside_interval(earlier, "rank"))
     elif isinstance(ranking, IndexRanking):
         columns |= dict(_of_an_index(ranking, terms))
     elif sets:
@@ -50,7 +50,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         columns["group_rank"] = within_group_column(
             table, terms, optional=not ranking.data.is_index
         )
-        outside = outside_interval(table, "group_rank").any()
+        outside = any(outside_interval(table, "group_rank"))
     if not ranking.data.is_index:
         columns |= dict(_own_figures(ranking, terms))
     if flags:
