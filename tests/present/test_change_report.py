@@ -166,7 +166,7 @@ def test_the_report_says_when_it_allowed_for_size_and_dependence(blocks_of):
 
 def test_the_panels_of_a_long_table_fill_the_figure(blocks_of, monkeypatch):
     drawn = []
-    monkeypatch.setattr(charts, "finish", lambda figure, *_, **__: drawn.append(figure))
+    monkeypatch.setattr(charts, "captioned", lambda *given, **_: drawn.append(given[2]))
     blocks_of("rank-change", table(70, drift=0), **COUNTS)
     drawn[0].draw_without_rendering()
     assert sum(axes.get_position().width for axes in drawn[0].axes) > 0.8
