@@ -31,6 +31,7 @@ ADJUSTED = COUNTS | {"expected_rate": "risk"}
 INDEX = {"unit": "id", "draws": 400, "method": "published"} | {
     "measures": {"deaths": {"events": "y", "trials": "n", "better": "lower"}}
 }
+KINDS = ("Better than average", "Unclear", "Worse than average")
 CUT = "An arrow marks what runs off it"
 
 
@@ -138,6 +139,10 @@ def test_every_figure_of_values_has_an_axis_for_the_bulk(drawn, units):
         axes = drawn[name].axes[0]
         assert getattr(axes, f"get_{axis}lim")()[1] < 30 and arrows(axes), name
         assert CUT in blocks[name].subtitle
+    axes = drawn["against-average"].axes[0]
+    dots = [line.get_xdata() for line in axes.lines if line.get_label() in KINDS]
+    true = set(blocks["against-average"].data["value"])
+    assert {x for x in np.concatenate(dots) if np.isfinite(x)} < true, "no dot at a false value"
     assert max(blocks["funnel"].data["value"]) > 90, "the data keep the whole value"
     values = blocks["plausible-values"]
     assert CUT in values.subtitle and arrows(drawn[values.name].axes[0])

@@ -49,7 +49,10 @@ def draw_intervals(
     Rows are named if there are `names` and they fit.
     """
     rows, roomy = np.arange(1, len(point) + 1), len(point) <= MOST_LABELLED
+    off = np.clip(point, *bulk) != np.asarray(point)
     low, point, high = (bulk.held(axes, values, rows) for values in (low, point, high))
+    # A dot at the end of a line that is cut would be read as the unit's figure.
+    dots = np.where(off & (low < high), np.nan, point)
     for label, (mark, mask) in kinds.items():
         if not (mask := np.broadcast_to(mask, len(rows))).any():
             continue
@@ -60,7 +63,7 @@ def draw_intervals(
         strokes = np.column_stack([low[mask], high[mask], np.full(mask.sum(), np.nan)]).ravel()
         axes.plot(strokes, np.repeat(rows[mask], 3), lw=width, alpha=1 if bold else 0.45, **line)
         line |= {"ms": size, "mew": 0, "label": label, "clip_on": False}
-        axes.plot(point[mask], rows[mask], mark.marker, **line)
+        axes.plot(dots[mask], rows[mask], mark.marker, **line)
     axes.grid(axis="x")
     if roomy and len(names):
         axes.set_ylim(len(rows) + 0.7, 0.3)

@@ -16,6 +16,7 @@ from reportkit.text.words import shortened
 MOST_CALLED_OUT = 6
 CLEARANCE = 6  # printer's points from a label to the middle of a dot
 PLACES_TRIED = 50  # each way
+MOST_PASSED_OVER = 150  # free places, after which a crossed leader is better than a longer one
 
 
 def call_out(axes: Axes, names: Sequence[str], x: Any, y: Any) -> None:
@@ -61,8 +62,8 @@ class Label(Annotation):
         super().draw(renderer)
 
     def _free_place(self, renderer: RendererBase) -> np.ndarray | None:
-        """One whose leader crosses no other label, nor another's leader it, if there is one."""
-        axes, clearance = self.axes, renderer.points_to_pixels(CLEARANCE)
+        """By preference, one where no leader runs through a label."""
+        axes, clearance = self.axes, CLEARANCE * self.axes.figure.dpi / 72
         labels = [text for text in axes.texts if isinstance(text, Label)]
         placed = [label for label in labels[: labels.index(self)] if label.get_visible()]
         others = [c for c in axes.get_children() if isinstance(c, Text) and c not in labels]
@@ -72,7 +73,8 @@ class Label(Annotation):
         leaders = [
             p._leader(box.get_points().mean(0)) for p, box in zip(placed, boxes, strict=True)
         ]
-        half, dots, crossed = Text.get_window_extent(self, renderer).size / 2, _dots(axes), None
+        half = np.array(Text.get_window_extent(self, renderer).size) / 2
+        dots, free = _dots(axes), []
         for middle in self._places(half, clearance):
             box, leader = Bbox([middle - half, middle + half]), self._leader(middle)
             if box.padded(clearance).count_contains(dots) or box.padded(2).count_overlaps(taken):
@@ -80,8 +82,10 @@ class Label(Annotation):
             pairs = [*((leader, other) for other in boxes), *((other, box) for other in leaders)]
             if not any(line.intersects_bbox(words, filled=False) for line, words in pairs):
                 return middle
-            crossed = middle if crossed is None else crossed
-        return crossed
+            free.append(middle)
+            if len(free) == MOST_PASSED_OVER:
+                break
+        return free[0] if free else None
 
     def _leader(self, middle: np.ndarray) -> Path:
         return Path([self.axes.transData.transform(self.xy), middle])

@@ -56,7 +56,7 @@ class Atlas:
                 parts=[_of_quarter(rows, quartile) for quartile in (1, 2, 3, 4) if quarters],
                 hatched=len(drawn) <= MOST_HATCHED,
             )
-            blocks.append(Figure(**dict(figure) | {"name": name}))
+            blocks.append(Figure.model_validate(dict(figure, name=name)))
         if len(lacking := rows.drop(drawn.index)):
             pairs = zip(lacking["name"], lacking["unit"], strict=True)
             names = [called if called == code else f"{called} ({code})" for called, code in pairs]

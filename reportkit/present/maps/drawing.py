@@ -97,7 +97,9 @@ def _label(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quarters: bool, inche
         if not quarters:
             (name,) = shortened([row["name"]])
             text = f"{name}\n{places(row['rank_low'], row['rank_high'])}"
-            axes.add_artist(Label(text, (x, y)))
+            if small := room * inches < LETTER_ROOM * len(name):
+                axes.plot(x, y, "o", color=INK, ms=2)
+            axes.add_artist(Label(text, (x, y), beside=small))
         elif not row["own_data"]:
             axes.plot(
                 x, y, "X", ms=6 if len(rows) <= MOST_NUMBERED else 4, mfc="white", mec=INK, mew=0.4
