@@ -97,7 +97,7 @@ def documented_names():
                 names.update(owners)
             if module == "reportkit.present":
                 names.update(f"{owners[0]}.{name}" for name in rest[-1])
-    return names
+    return names | {name.rpartition(".")[0] for name in names}
 
 
 def names_used(template):
@@ -109,15 +109,12 @@ def names_used(template):
         if isinstance(n, ast.Import | ast.ImportFrom)
         for alias in n.names
     }
-    reached = (
-        f"{imported[n.value.id]}.{n.attr}"
-        for n in nodes
-        if isinstance(n, ast.Attribute) and getattr(n.value, "id", None) in imported
-    )
+    paths = (ast.unparse(n).partition(".") for n in nodes if isinstance(n, ast.Attribute))
+    reached = (f"{imported[root]}.{rest}" for root, _, rest in paths if root in imported)
     return {name for name in (*imported.values(), *reached) if name.startswith("reportkit")}
 
 
-@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+@pytest.mark.parametrize("template", [*TEMPLATE_NAMES, "focus"])
 def test_a_template_uses_only_documented_names(template):
     used = names_used(template)
     assert used and used - documented_names() == set()

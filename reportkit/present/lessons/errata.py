@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from reportkit.present.exercises.exercise import Answer
-from reportkit.present.lessons.widgets import answer
+from reportkit.present.lessons.widgets import answer_from as answer
 
 ROUNDING = 0.1  # the gap that it could leave between a printed rank and its column's sum
 

@@ -8,7 +8,8 @@ import pandas as pd
 from reportkit.blocks import Figure
 from reportkit.present.exercises.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, RULE, canvas, styled
-from reportkit.present.lessons.widgets import Explorer, answer, picture, slider
+from reportkit.present.lessons.widgets import Explorer, picture, slider
+from reportkit.present.lessons.widgets import answer_from as answer
 from reportkit.stats.pairwise import normal_expected_ranks
 
 REPEATS = 300

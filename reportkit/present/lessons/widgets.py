@@ -16,7 +16,11 @@ from reportkit.text import paragraphs
 SIMULATED = Parameters(simulated=True)
 
 
-def answer(passage: str, /, **facts: Any) -> Answer:
+def answer(*sentences: str) -> Answer:
+    return Answer(paragraphs=list(sentences))
+
+
+def answer_from(passage: str, /, **facts: Any) -> Answer:
     return Answer(paragraphs=paragraphs(passage, **facts))
 
 

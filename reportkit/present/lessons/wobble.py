@@ -10,7 +10,8 @@ from reportkit.blocks import Figure
 from reportkit.present.exercises.exercise import Answer
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, styled
 from reportkit.present.figures.intervals import rank_axis
-from reportkit.present.lessons.widgets import Explorer, answer, picture, slider
+from reportkit.present.lessons.widgets import Explorer, picture, slider
+from reportkit.present.lessons.widgets import answer_from as answer
 from reportkit.text.words import agree, ordinal, percent
 
 REPEATS = 2000
