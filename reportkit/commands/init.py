@@ -36,7 +36,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> None:
-    from reportkit.data.wording import listed
+    from reportkit.text.words import listed
 
     data = Path(options.data)
     target = Path(options.out or f"{data.stem}.yaml")
@@ -81,7 +81,7 @@ def _say(text: str) -> None:
 def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     from reportkit.data.units.roles import FIGURE_ROLES
     from reportkit.data.values.ids import split_list
-    from reportkit.data.wording import counted
+    from reportkit.text.words import count_of
 
     named = ("unit", "name", "group", "period", "outcome", *FIGURE_ROLES)
     roles = {
@@ -92,7 +92,7 @@ def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     }
     shown = sorted({*sheet.columns[:_MOST_COLUMNS], *roles})
     print(
-        wrapped(" ".join([*sheet.notes, f"The table has {counted(len(sheet), 'row')}."])),
+        wrapped(" ".join([*sheet.notes, f"The table has {count_of(len(sheet), 'row')}."])),
         end="\n\n",
     )
     for column in shown:
@@ -136,8 +136,8 @@ def _ask(question: "Question") -> dict[str, str] | None:
 def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
     """What the proposal would read. Neither `better` nor `smoothed` changes that."""
     from reportkit.data.units import read_units
-    from reportkit.data.wording import counted
     from reportkit.parameters import QUARTILE_CERTAINTY, validate
+    from reportkit.text.words import count_of
 
     if proposal.template == QUARTILE_CERTAINTY:
         return "This is a County Health Rankings file, so its measures need not be listed."
@@ -151,10 +151,10 @@ def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
         table = read_units(validate(proposal.template, stand_ins | values | {"data": str(data)}))
     except InputError as error:
         return f"As it stands, this would not run. {error}"
-    periods = f" over {counted(len(table.periods), 'period')}" if table.periods else ""
-    ranked = f"This would rank {counted(table.units['unit'].nunique(), 'unit')}{periods}."
+    periods = f" over {count_of(len(table.periods), 'period')}" if table.periods else ""
+    ranked = f"This would rank {count_of(table.units['unit'].nunique(), 'unit')}{periods}."
     if len(table.excluded):
-        ranked += f" It would list {counted(len(table.excluded), 'row')} as excluded."
+        ranked += f" It would list {count_of(len(table.excluded), 'row')} as excluded."
     return " ".join([ranked, *table.cautions])
 
 

@@ -135,11 +135,12 @@ class _Client(PapermillNotebookClient):
         return f"{cell.id.replace('-', ' ')} of {self.watch.job.template.path.name}{under}"
 
     def _failure(self, cell: NotebookNode, error: Any) -> Exception:
-        if error.ename == "InputError":
+        traces = [output.traceback for output in cell.outputs if output.output_type == "error"]
+        # A subclass has a name of its own, but shows itself as its parent does.
+        if traces and traces[-1] == InputError(error.evalue)._render_traceback_():
             return InputError(error.evalue)
         if error.ename == "SystemExit":
             return RunError(f"The notebook called exit in {self._place(cell)}, before its end.")
-        traces = [output.traceback for output in cell.outputs if output.output_type == "error"]
         trace = "\n".join(traces[-1]) if traces else f"{error.ename}: {error.evalue}"
         return RunError(
             f"The notebook failed in {self._place(cell)}.\n{_COLOUR_CODE.sub('', trace)}"

@@ -15,6 +15,7 @@ __all__ = [
     "capital",
     "chance",
     "chance_in_words",
+    "count_of",
     "level_text",
     "listed",
     "number",
@@ -24,7 +25,9 @@ __all__ = [
     "places_in_words",
     "places_text",
     "quarter_name",
+    "quoted",
     "roughly",
+    "scale_words",
     "share_in_words",
     "significant",
     "some_or_none",
@@ -129,16 +132,30 @@ def roughly(value: float) -> str:
     return number(value, 1 if value < 9.95 else 0)
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def scale_words(scale: float) -> str:
+    return {1: "proportions", 100: "percentages"}.get(int(scale), f"rates per {scale:,g}")
+
+
+def quoted(text: object) -> str:
+    """The user's text in quotes, cut short where it would swamp a message."""
+    text = str(text)
+    return f"'{text}'" if len(text) <= 130 else f"'{text[:60]}…{text[-60:]}'"
+
+
+def listed(names: Iterable[object], most: int = 5, last: str = "and") -> str:
     """`A, B and C`; past `most` names, `A, B and 7 others`."""
-    items = list(names)
+    items = [str(name) for name in names]
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} others"]
     # Semicolons keep apart names such as "Kent, Delaware".
     comma = "; " if any("," in item for item in items[:-1]) else ", "
     if len(items) < 2:
         return "".join(items)
-    return comma.join(items[:-1]) + ("; and " if comma == "; " else " and ") + items[-1]
+    return comma.join(items[:-1]) + f"{';' if comma == '; ' else ''} {last} {items[-1]}"
 
 
 def number(value: float, decimals: int = 0) -> str:

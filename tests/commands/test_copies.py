@@ -238,3 +238,10 @@ def test_a_copy_with_its_own_model_has_a_whole_manifest_and_its_own_method(here,
     page = (here / "out/report.html").read_text("utf-8")
     assert "moved half of the way to the mean" in page and "calibrated" not in page.lower()
     assert "Shown only in" not in (here / "out/teach.html").read_text("utf-8")
+
+
+def test_every_kind_of_input_error_leaves_the_kernel_as_one(here, cli):
+    limit = "from reportkit.data.limits import check_limit\ncheck_limit('big.csv', 2, 1, 'rows')"
+    save(here / "big.ipynb", code("size = 1", "parameters"), code(limit))
+    status, printed = cli("run", "big.ipynb", *QUICK)
+    assert status == 2 and "big.csv has more than 1 rows" in printed and "failed" not in printed

@@ -117,3 +117,10 @@ def test_a_passage_keeps_a_names_own_spacing_and_braces():
     assert text.paragraphs("columns-taken", roles={"unit": name}) == [
         f"Columns were chosen by their names: “{name}” as unit."
     ]
+
+
+def test_a_place_that_no_draw_takes_fails_no_check(blocks_of):
+    frame = pd.DataFrame({"id": list("abc"), "y": [10, 25, 40], "n": 100})
+    roles = {"unit": "id", "events": "y", "trials": "n", "better": "lower"}
+    found = ranks(blocks_of("expected-rank", frame, draw=False, draws=200, **roles))
+    assert list(found["unit"]) == list("abc")

@@ -11,9 +11,9 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import CovariateColumn
 from reportkit.data.values.ids import read_ids, sort_key
 from reportkit.data.values.numbers import read_numbers
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Covariate
+from reportkit.text.words import quoted
 
 NOT_KNOWN = "Not known"
 MAX_CATEGORIES = 60

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.table import MeasureTable
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.words import quoted
 
 LEAST_WEIGHT = 0.5  # under this share, a rank would say more of other units than of the unit
 

@@ -13,8 +13,8 @@ from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
-from reportkit.data.wording import counted
 from reportkit.parameters import Measure
+from reportkit.text import say
 
 HIGHEST_THRESHOLD = 50
 
@@ -48,10 +48,13 @@ def bound_suppressed(sheet: Sheet, roles: Measure, below: int) -> tuple[Sheet, l
         return sheet, []
     cells = sheet.cells.copy()
     cells.loc[hidden, column] = f"<{threshold:.0f}"
-    why = "" if is_wonder(sheet) or threshold == below else ", which is the smallest count shown"
-    note = (
-        f"In {sheet.named([column])} of {sheet.file_name}, each of "
-        f"{counted(hidden.sum(), 'suppressed count')} was read as under {threshold:.0f}{why}."
+    note = say(
+        "read.suppressed_under",
+        column=sheet.named([column]),
+        file=sheet.file_name,
+        cells=hidden.sum(),
+        threshold=threshold,
+        inferred=not is_wonder(sheet) and threshold != below,
     )
     return replace(sheet, cells=cells), [note]
 
@@ -85,11 +88,5 @@ def add_absent_cells(
     if cells.empty:
         return figures, []
     cells = cells.assign(age=[ages[a] for a in cells["age"]], events=0, events_max=FEWEST_SHOWN - 1)
-    note = (
-        f"{file_name} leaves out rows with fewer than {FEWEST_SHOWN} deaths, and their "
-        f"populations with them. {len(cells):,} such rows were restored as 0 to "
-        f"{FEWEST_SHOWN - 1} deaths. Each population was estimated from the unit's nearest age "
-        "group that is shown, or else its total population, by the median ratio of the two in the "
-        "smallest third of the units that show both."
-    )
+    note = say("read.restored", file=file_name, fewest=FEWEST_SHOWN, rows=len(cells))
     return pd.concat([figures, cells], ignore_index=True), [note]

@@ -10,9 +10,10 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.ids import id_key, read_ids, split_list
 from reportkit.data.values.numbers import read_numbers, require_numbers
 from reportkit.data.values.row_filter import apply_where
-from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Names
+from reportkit.text import say
+from reportkit.text.words import listed, quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,9 +70,9 @@ def link(sheet: Sheet, main: Linked, unit: Names | None = None) -> Linked:
             f"No id in {sheet.named(list(found.unit_columns))} of {sheet.file_name} is among "
             f"those of {main.sheet.file_name}."
         )
-    note = (
-        f"{sheet.file_name} was matched on {sheet.named(list(found.unit_columns))}, and has "
-        f"{matched(found):,} of the {counted(len(known), 'id')} in the main table."
+    column = sheet.named(list(found.unit_columns))
+    note = say(
+        "read.joined", file=sheet.file_name, column=column, found=matched(found), ids=len(known)
     )
     return replace(found, sheet=sheet.noting(note))
 

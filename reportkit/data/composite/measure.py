@@ -15,7 +15,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import wonder, wonder_notes
 from reportkit.data.publishers.preset import position
 from reportkit.data.table import MeasureTable
-from reportkit.data.units.measure import MeasureRows, read_measure, what_is_needed
+from reportkit.data.units.measure import MeasureRows, RolesMissing, read_measure
 from reportkit.data.units.repeats import telling_columns
 from reportkit.data.units.roles import (
     DENOMINATORS,
@@ -28,9 +28,10 @@ from reportkit.data.units.roles import (
 from reportkit.data.units.shares import scale_of_shares
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
-from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
+from reportkit.text import say
+from reportkit.text.words import count_of, listed, quoted
 
 # "n/a" may as well mean "not available", so it is not among these.
 DOES_NOT_APPLY = re.compile(
@@ -70,21 +71,18 @@ def read_one_measure(
         notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
     groups: tuple[AgeGroup, ...] = ()
-    cautions = [*sheet.cautions, *read.cautions]
+    cautions = [*sheet.cautions, *sheet.on_absent_rows, *read.cautions]
     if spec.age:
         figures, groups = _by_modelled_age(figures, sheet.file_name)
-        notes.append(
-            f"For {quoted(name)}, the age groups are {listed((g.label for g in groups), 20)}. "
-            f"Deaths at {AGE_LIMIT} or over, or at an unknown age, lose no years."
-        )
-        if (covered := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
+        labels = [group.label for group in groups]
+        notes.append(say("read.age_groups", measure=name, groups=labels, limit=AGE_LIMIT))
+        if (years := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
             cautions.append(
-                f"{sheet.file_name} covers {covered} of the {AGE_LIMIT} years of age that years "
-                "of life lost should count."
+                say("caution.ages_short", file=sheet.file_name, covered=years, limit=AGE_LIMIT)
             )
     _require_figures(name, figures, read, sheet.file_name)
     if (read.reason != "").any():
-        notes.append(f"For {quoted(name)}, some rows give no figure: {_why_unusable(read)}.")
+        notes.append(say("read.no_figure", measure=name, reasons=_why_unusable(read)))
     columns = role_headings(sheet, read.columns)
     blank = too_few_cases(figures, spec, columns, settings)
     if read.shape == "proportion" and not spec.age:
@@ -124,14 +122,12 @@ def _does_not_apply(sheet: Sheet, read: MeasureRows) -> pd.Series:
 def _read(name: str, sheet: Sheet, roles: Measure) -> MeasureRows:
     try:
         return read_measure(sheet, roles)
-    except InputError as error:
-        if str(error) != what_is_needed(sheet):
-            raise
-    raise InputError(
-        f"measures.{name} needs a denominator or an error, or chance cannot be told from a real "
-        "difference. Give events with trials, exposure or expected; or estimate with se, with "
-        "margin, with ci_low and ci_high, or with trials."
-    )
+    except RolesMissing:
+        raise InputError(
+            f"measures.{name} needs a denominator or an error, or chance cannot be told from a "
+            "real difference. Give events with trials, exposure or expected; or estimate with se, "
+            "with margin, with ci_low and ci_high, or with trials."
+        ) from None
 
 
 def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple[Linked, Measure]:
@@ -214,7 +210,7 @@ def _by_modelled_age(
 
 def _why_unusable(read: MeasureRows) -> str:
     reasons = read.reason[read.reason != ""].value_counts().items()
-    return listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons)
+    return listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons)
 
 
 def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:

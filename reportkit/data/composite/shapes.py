@@ -12,8 +12,8 @@ import pandas as pd
 from reportkit.data.limits import check_limit
 from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons
 from reportkit.data.values.ids import id_key
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
+from reportkit.text.words import listed, quoted
 
 MAX_BYTES = 100_000_000
 FEATURE_ID = "the feature's id"

@@ -17,9 +17,9 @@ from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, se
 from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, read_ids, split_list
 from reportkit.data.values.row_filter import apply_where, read_where
-from reportkit.data.wording import counted, listed
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.words import count_of, listed
 
 NO_GROUP = "(none)"
 
@@ -157,7 +157,7 @@ def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]],
 def require_two(units: int, reason: pd.Series, file_name: str) -> None:
     if units < 2:
         reasons = reason[reason != ""].value_counts().items()
-        why = listed(f"{words} ({counted(rows, 'row')})" for words, rows in reasons)
+        why = listed(f"{words} ({count_of(rows, 'row')})" for words, rows in reasons)
         left_out = f" Left out: {why}." if why else ""
         raise InputError(
             f"A ranking needs at least two units, and {file_name} gives {units}.{left_out}"

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from reportkit.data import limits
 from reportkit.data.files.columnar import open_parquet, open_stata
-from reportkit.data.files.grid import EVERYTHING, Grid, Needs, Sheets
+from reportkit.data.files.grid import EVERYTHING, Grid, Needs, NoTable, Sheets
 from reportkit.data.files.r_data import open_r_data
 from reportkit.data.files.text import open_text
 from reportkit.data.files.workbook.read import open_workbook
 from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import fold
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
+from reportkit.text import say
+from reportkit.text.words import listed, quoted
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BY_SUFFIX = {
@@ -41,7 +42,7 @@ def open_file(path: str | Path, needs: Needs | None = None, encoding: str | None
         else:
             sheets = open_text(path, needs, encoding)
     if not sheets:
-        raise InputError(f"{path.name} holds no table.")
+        raise NoTable(f"{path.name} holds no table.")
     return {name: partial(_read_sheet, path, name, read) for name, read in sheets.items()}
 
 
@@ -61,7 +62,7 @@ def find_sheet(file_name: str, sheets: Sheets, typed: str) -> str:
 def _read_sheet(path: Path, name: str, read: Callable[[], Grid]) -> Grid:
     with _readable(path):
         grid = read()
-    notes = (f"The table is {quoted(name)} in {path.name}.",) if name else ()
+    notes = (say("read.sheet", sheet=name, file=path.name),) if name else ()
     return replace(grid, sheet_name=name or None, notes=notes + grid.notes)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from reportkit.data import limits
 from reportkit.data.limits import check_limit, check_size
 from reportkit.data.values.cells import TWO_WAYS, tidy
+from reportkit.errors import InputError
 
 _HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
@@ -20,6 +21,10 @@ _BATCH_CELLS = 1_000_000
 _NOT_UNITS = 1_000  # titles, totals and notes that may stand among the ids
 _ROWS = pa.list_(pa.large_string())
 _TEXT = pd.StringDtype(na_value=np.nan)
+
+
+class NoTable(InputError):
+    """Among the faults of several sheets, any other says more."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,6 +13,7 @@ from reportkit.data import limits
 from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_rows
 from reportkit.data.limits import check_limit
 from reportkit.errors import InputError
+from reportkit.text import say
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 _USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -65,8 +66,8 @@ def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
         if survey.has_long_line:
             file.seek(0)
             _check_long_lines(path.name, file, delimiter)
-    kind = "plain" if survey.sample.isascii() and b"\0" not in survey.sample else encoding
-    note = f"{path.name} was read as {kind} text, separated by {_DELIMITERS[delimiter]}."
+    kind = "" if survey.sample.isascii() and b"\0" not in survey.sample else encoding
+    note = say("read.text", file=path.name, encoding=kind, separator=_DELIMITERS[delimiter])
 
     def read() -> Grid:
         with path.open(encoding=encoding, newline="") as file:

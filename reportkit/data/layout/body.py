@@ -19,8 +19,8 @@ from reportkit.data.layout.headings import (
 )
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import read_cell, tidy
-from reportkit.data.wording import counted
 from reportkit.errors import InputError
+from reportkit.text import say
 
 _LONGEST_NAME = 100
 _MOST_ROWS_JUDGED = 1000
@@ -32,8 +32,8 @@ def trim(sheet: Sheet, head: Head, heading_rows: list[Row]) -> Sheet:
     keep = (filled > 0) & ~_decorations(sheet, head, heading_rows)
     end = _second_table(sheet, head, filled, keep)
     if end < len(sheet):
-        second = f"{sheet.file_name} holds a second table, from row {sheet.cells.index[end]}."
-        sheet = replace(sheet, cautions=(f"{second} It was not read.",))
+        second = say("caution.second_table", file=sheet.file_name, row=sheet.cells.index[end])
+        sheet = replace(sheet, cautions=(second,))
     kept = np.flatnonzero(keep[:end])
     last = kept[-_MOST_ROWS_JUDGED:].tolist()
     start = _footer_start(sheet, head, kept, end)
@@ -42,7 +42,7 @@ def trim(sheet: Sheet, head: Head, heading_rows: list[Row]) -> Sheet:
     if not footer:
         return sheet.take(keep)
     lines = tuple(" ".join(filter(None, row)) for row in _rows(sheet, footer))
-    note = f"The notes below the table, from row {sheet.cells.index[start]}, were set aside."
+    note = say("read.footer", row=sheet.cells.index[start])
     return replace(sheet.take(keep), footer=lines).noting(note)
 
 
@@ -194,8 +194,7 @@ def check_lengths(sheet: Sheet, head: Head, lengths: pd.Series, expected: int) -
                 f"{sheet.file_name}, row {sheet.cells.index[at]}, has {found[at]} cells where the "
                 f"headings have {expected}. {advice}"
             )
-    note = f"The last cells are absent from {counted(short.sum(), 'row')}, and were read as empty."
-    return sheet.noting(note) if short.any() else sheet
+    return sheet.noting(say("read.short_rows", rows=short.sum())) if short.any() else sheet
 
 
 def _is_value(text: str) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportkit.data.files.grid import Grid
+from reportkit.data.files.grid import Grid, NoTable
 from reportkit.data.layout.body import check_lengths, filled_counts, trim
 from reportkit.data.layout.headings import Head, find_heading_rows, heading_parts
 from reportkit.data.layout.sheet import Sheet, Unread
 from reportkit.data.values.cells import read_cell
-from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
+from reportkit.text import say
 
 # `Schools with fewer than 10 pupils are not shown`, but not `Rates based on ...`.
 _SAYS_ROWS_ARE_ABSENT = re.compile(
@@ -32,7 +32,7 @@ def find_table(grid: Grid) -> Sheet:
         return sheet.take(filled_counts(grid.cells) > 0).noting(*grid.notes)
     head = Head(grid)
     if not head.used:
-        raise InputError(
+        raise NoTable(
             f"{grid.file_name} holds no table: no row has two or more cells. Columns of text "
             "must be separated by commas, semicolons, tabs or vertical bars."
         )
@@ -42,7 +42,6 @@ def find_table(grid: Grid) -> Sheet:
     top, bottom = find_heading_rows(head, main)
     heading_rows = [head.whole(position) for position in range(top, bottom + 1)]
     parts = heading_parts(heading_rows)
-    place = f"row {top + 1}" if top == bottom else f"rows {top + 1} to {bottom + 1}"
     sheet = Sheet(
         grid.file_name,
         grid.cells.iloc[bottom + 1 :],
@@ -51,7 +50,7 @@ def find_table(grid: Grid) -> Sheet:
         grid.sheet_name,
         grid.delimiter,
         merged=grid.merged,
-        notes=(*grid.notes, f"The headings are in {place}."),
+        notes=(*grid.notes, say("read.headings", top=top + 1, bottom=bottom + 1)),
         is_hidden=grid.is_hidden,
     )
     sheet = trim(sheet, head, heading_rows)
@@ -65,7 +64,7 @@ def find_table(grid: Grid) -> Sheet:
     return replace(
         sheet,
         hidden_columns=frozenset(c for c in grid.hidden_columns if c < len(parts) and parts[c]),
-        cautions=(*sheet.cautions, *_said_to_be_absent(sheet, [*titles, *sheet.footer])),
+        on_absent_rows=_said_to_be_absent(sheet, [*titles, *sheet.footer]),
     )
 
 
@@ -74,17 +73,14 @@ def _without_hidden_rows(sheet: Sheet, rows: tuple[int, ...]) -> Sheet:
     if not hidden.any():
         return sheet
     numbers = sheet.cells.index[hidden].tolist()
-    caution = (
-        f"{sheet.file_name} hides or filters out {counted(len(numbers), 'row')} of its table "
-        f"({listed(numbers)}). Hidden rows were not read."
-    )
+    caution = say("caution.hidden_rows", file=sheet.file_name, rows=numbers)
     unread = tuple(Unread("it is hidden in the workbook", row) for row in numbers)
     return replace(sheet.take(~hidden), unread=unread, cautions=(*sheet.cautions, caution))
 
 
-def _said_to_be_absent(sheet: Sheet, lines: Iterable[str]) -> list[str]:
+def _said_to_be_absent(sheet: Sheet, lines: Iterable[str]) -> tuple[str, ...]:
     found = [line for line in lines if _SAYS_ROWS_ARE_ABSENT.search(line[:1000])]
-    return [f"{sheet.file_name} says that it leaves some out: {quoted(t)}" for t in found[:2]]
+    return tuple(say("caution.said_absent", file=sheet.file_name, line=line) for line in found[:2])
 
 
 def _fill_down(sheet: Sheet, used: list[int]) -> Sheet:
@@ -100,6 +96,6 @@ def _fill_down(sheet: Sheet, used: list[int]) -> Sheet:
             break
         cells = sheet.cells.copy(deep=False)
         cells[column] = text.mask(empty).ffill()
-        note = f"Each label in {sheet.named([column])} applies to the empty cells below it."
+        note = say("read.filled_down", column=sheet.named([column]))
         sheet = replace(sheet, cells=cells).noting(note)
     return sheet

@@ -9,15 +9,16 @@ from pathlib import Path
 import pandas as pd
 
 from reportkit.data.files.formats import find_sheet, open_file
-from reportkit.data.files.grid import Grid, Keep, Needs, Sheets, grid_of_frame
+from reportkit.data.files.grid import Grid, Keep, Needs, NoTable, Sheets, grid_of_frame
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.sheet import Sheet, heading_key
 from reportkit.data.limits import TooLarge
 from reportkit.data.publishers.wonder_notes import with_absent_rows
 from reportkit.data.values.ids import split_list
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source
+from reportkit.text import say
+from reportkit.text.words import listed, quoted
 
 FRAME_NAME = "the table"
 _WIDE, _HELD_OF_WIDE = 1000, 100
@@ -100,15 +101,15 @@ def _as_shown(sheet: Sheet, names: Sequence[str]) -> Sheet:
     """What a workbook hides is read only where it is named, and the report says so."""
     cautions, notes = [], []
     if sheet.is_hidden:
-        cautions.append(f"The sheet {quoted(sheet.sheet_name)} is hidden in {sheet.file_name}.")
+        cautions.append(say("caution.hidden_sheet", sheet=sheet.sheet_name, file=sheet.file_name))
     if hidden := sheet.hidden_columns:
         meant = (found for name in names if (found := set(sheet.matches(name))) <= hidden)
         used = set().union(*meant)
         if used:
             columns = sheet.named(sorted(used))
-            cautions.append(f"{sheet.file_name} hides a column that was read: {columns}.")
+            cautions.append(say("caution.hidden_column", file=sheet.file_name, columns=columns))
         if unused := sorted(hidden - used):
-            notes.append(f"Hidden columns were not read: {sheet.named(unused)}.")
+            notes.append(say("read.hidden_columns", columns=sheet.named(unused)))
             sheet = replace(sheet, cells=sheet.cells.drop(columns=unused, errors="ignore"))
     return replace(sheet, cautions=(*sheet.cautions, *cautions)).noting(*notes)
 
@@ -131,7 +132,7 @@ def _tables(sheets: Sheets) -> list[Sheet]:
         except InputError as fault:
             faults.append(fault)
     if not tables:
-        raise max(faults, key=lambda fault: "holds no table" not in str(fault))
+        raise max(faults, key=lambda fault: not isinstance(fault, NoTable))
     return tables
 
 
@@ -148,5 +149,5 @@ def _only_fitting(file_name: str, tables: list[Sheet], wanted: Sequence[str]) ->
         raise InputError(
             f"{file_name} has {len(best)} tables that could be meant. Set sheet to {names}."
         )
-    hidden = listed(quoted(table.sheet_name) for table in tables if table.is_hidden)
-    return best[0].noting(f"Hidden sheets were not read: {hidden}.") if hidden else best[0]
+    hidden = [quoted(table.sheet_name) for table in tables if table.is_hidden]
+    return best[0].noting(say("read.hidden_sheets", sheets=hidden)) if hidden else best[0]

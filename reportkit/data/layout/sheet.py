@@ -20,8 +20,8 @@ from reportkit.data.values.cells import (
     read_cell,
     tidy,
 )
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
+from reportkit.text.words import listed, quoted
 
 SAMPLE_ROWS = 60
 _MOST_CATEGORIES = 50
@@ -73,6 +73,7 @@ class Sheet:
     footer: tuple[str, ...] = ()  # the lines below the table
     notes: tuple[str, ...] = ()  # how it was read
     cautions: tuple[str, ...] = ()
+    on_absent_rows: tuple[str, ...] = ()  # more cautions, which a publisher's reader may better
     unread: tuple[Unread, ...] = ()
     is_hidden: bool = False  # the whole sheet, in its workbook
     hidden_columns: frozenset[int] = frozenset()
@@ -160,7 +161,7 @@ class Sheet:
             f"Its columns are {self.named(shown, 15)}."
         )
 
-    def named(self, columns: list[int], most: int = 6, last: str = "and") -> str:
+    def named(self, columns: list[int], most: int = 7, last: str = "and") -> str:
         return listed((quoted(self.headings[column]) for column in columns), most, last)
 
     def distinct(self, column: int) -> tuple[NDArray[np.intp], pd.Series]:

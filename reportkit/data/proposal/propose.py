@@ -10,7 +10,7 @@ from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, r
 from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.data.units.error_headings import CENSUS_LEVEL, may_be_census, stated_level
 from reportkit.data.units.labels import PERIOD, fits_a_column, side_by_side
-from reportkit.data.units.measure import what_is_needed
+from reportkit.data.units.measure import RolesMissing
 from reportkit.data.units.repeats import find_copies, telling_columns
 from reportkit.data.units.roles import ERRORS, by_role, role_names
 from reportkit.data.units.roles_by_name import has_intervals, plainly_named
@@ -27,9 +27,8 @@ from reportkit.data.units.unit_column import (
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.periods import periods_overlap
-from reportkit.data.values.rate_scale import SCALES, scale_words, settle_scale
+from reportkit.data.values.rate_scale import SCALES, settle_scale
 from reportkit.data.values.row_filter import apply_where
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import (
     EXPECTED_RANK,
@@ -38,6 +37,7 @@ from reportkit.parameters import (
     RANK_INTERVALS,
     Parameters,
 )
+from reportkit.text.words import quoted, scale_words
 
 _MOST_CHOICES = 60  # a column of more numbers than this holds figures, not categories
 
@@ -77,7 +77,7 @@ def propose(given: Parameters) -> Proposal:
         proposal, sheet, given, bool(named) or any(c.is_sure for c in candidates)
     ):
         if not candidates:
-            raise InputError(what_is_needed(sheet))
+            raise RolesMissing(sheet)
         _propose_units(proposal, sheet, given, candidates)
     chosen = {**given.model_dump(), **proposal.values}
     if chosen["period"] or PERIOD in str([chosen["events"], chosen["estimate"]]):

@@ -27,6 +27,7 @@ from reportkit.data.table import OfficialInputs, SurveyCheck
 from reportkit.data.values.cells import fold
 from reportkit.errors import InputError
 from reportkit.parameters import Measure
+from reportkit.text import say
 
 PUBLISHER = "University of Wisconsin Population Health Institute"
 SMALL_POPULATION = 20_000
@@ -67,7 +68,7 @@ def recognise(sheet: Sheet, sheets: Sheets) -> Preset | None:
         sheet = with_column(sheet, "State name", state_of(codes).fillna(""))
         group = sheet.columns[-1]
     return Preset(
-        sheet.noting(f"It has the layout of County Health Rankings{year}."),
+        sheet.noting(say("read.publisher", publisher="County Health Rankings", year=release.year)),
         defaults={
             "unit": position(release.unit),
             "name": position(release.county),

@@ -12,6 +12,7 @@ from reportkit.data.publishers.us_census import state_of
 from reportkit.data.publishers.wonder_notes import filters_of, is_wonder, place_heading
 from reportkit.data.values.ids import read_ids
 from reportkit.parameters import Measure
+from reportkit.text import say
 
 FEWEST_FOR_RATIO = 5
 
@@ -28,7 +29,9 @@ def recognise(sheet: Sheet) -> Preset | None:
     if not county or not all(map(sheet.has, (county, "Deaths"))):
         return None
     states = state_of(read_ids(sheet, [sheet.find(f"{county} Code")])).fillna("")
-    sheet = with_column(sheet, "State", states).noting("It has the layout of CDC WONDER.")
+    sheet = with_column(sheet, "State", states).noting(
+        say("read.publisher", publisher="CDC WONDER", year=None)
+    )
     age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)
     label = "years of life lost before 75" if age else "crude death rate"
     causes = [

@@ -9,7 +9,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet, Unread
 from reportkit.data.publishers.us_census import FORMER_CODES, names_by_code
 from reportkit.data.values.ids import read_ids
-from reportkit.data.wording import counted, listed
+from reportkit.text import say
 
 FEWEST_SHOWN = 10
 LAST_STATE = "56"  # territories have higher codes, and are not in WONDER's tables of deaths
@@ -60,38 +60,27 @@ def with_absent_rows(sheet: Sheet) -> Sheet:
     query = query_of(sheet)
     # With its notes cut off, only a marked cell shows that an export kept its suppressed rows.
     kept = query.get("Show Suppressed") or str(bool((sheet.cells == "Suppressed").any(axis=None)))
-    if kept == "False":
-        why = f"its suppressed rows, which have fewer than {FEWEST_SHOWN} deaths"
-        why = why if sheet.has("Deaths") else "its suppressed rows"
-    elif query.get("Show Zero Values") == "False":
-        why = "the rows whose count is zero"
-    else:
+    if "False" not in (kept, query.get("Show Zero Values")):
         return sheet
     places, absent = _absent_places(sheet, query)
-    opening = f"{sheet.file_name} was exported from CDC WONDER without {why}."
-    advice = "To include them, export it again with suppressed and zero values shown."
     is_split = bool(re.search("[,;]", query.get("Group By", "").replace("State; ", "")))
-    if absent:
-        noun = "counties" if len(next(iter(absent))) == 5 else "states"
-        states = sorted({names_by_code("states")[code[:2]] for code in places})
-        region = listed(states) if len(states) <= 3 else counted(len(states), "state")
-        region = "the United States" if len(states) > 50 else region
-        count = "1 is" if len(absent) == 1 else f"{len(absent):,} are"
-        extent = (
-            f"Of the {len(places):,} {noun} in {region}, {count} absent from it. Such "
-            "places tend to be small or to have low rates."
-        )
-        if is_split:
-            extent += " Others may lack some of their rows."
-    elif places and not is_split:
+    if places and not absent and not is_split:
         return sheet
-    else:
-        extent = "It does not say how many there are."
-    cautions = [text for text in sheet.cautions if "are hidden" not in text]  # said better here
+    caution = say(
+        "caution.wonder_absent",
+        file=sheet.file_name,
+        suppressed=kept == "False",
+        fewest=FEWEST_SHOWN if sheet.has("Deaths") else None,
+        absent=len(absent),
+        places=len(places),
+        counties=any(len(code) == 5 for code in absent),
+        states=sorted({names_by_code("states")[code[:2]] for code in places}),
+        split=is_split,
+    )
     reason = "the export leaves it out, as suppressed or zero"
     return replace(
         sheet,
-        cautions=(*cautions, f"{opening} {extent} {advice}"),
+        on_absent_rows=(caution,),
         unread=(*sheet.unread, *(Unread(reason, None, *place) for place in absent.items())),
     )
 

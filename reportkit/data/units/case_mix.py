@@ -14,9 +14,9 @@ from reportkit.data.values.cells import fold, read_cell
 from reportkit.data.values.ids import id_key, split_list
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.row_filter import Condition, rows_meeting
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.words import listed, quoted
 
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
@@ -142,10 +142,10 @@ def gather_people(
     terms: dict[str, np.ndarray] = {}
     notes = []
     for column in covariates:
-        new, how = _terms(sheet, column, pooled[str(column)], say)
+        new, categories = _terms(sheet, column, pooled[str(column)], say)
         _check_varies_within_units(sheet, column, new.values(), owner, say)
         terms |= new
-        notes.append(f"Case mix: {sheet.named([column])} {how}.")
+        notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
@@ -159,17 +159,18 @@ def gather_people(
 
 def _terms(
     sheet: Sheet, column: int, values: pd.Series, weight: np.ndarray
-) -> tuple[dict[str, np.ndarray], str]:
+) -> tuple[dict[str, np.ndarray], int | None]:
+    """The column's terms, and its number of categories if it is not taken as a number."""
     heading = sheet.headings[column]
     codes, levels = pd.factorize(values, sort=True)
     people = np.bincount(codes, weights=weight)
     seen = np.flatnonzero(people)
     if len(seen) <= 1:
-        return {}, "is the same for everyone, so it adjusts nothing"
+        return {}, len(seen)
     names = levels[seen]
     if values.dtype.kind == "f":
         if not (2 < len(seen) <= _MOST_CODES and (names.to_numpy() % 1 == 0).all()):
-            return {heading: values.to_numpy()}, "was taken as a number"
+            return {heading: values.to_numpy()}, None
         names = names.astype(int)
     check_limit(sheet.file_name, len(seen), MAX_TERMS, f"categories in {sheet.named([column])}")
     terms = {
@@ -177,7 +178,7 @@ def _terms(
         for code, name in zip(seen, names, strict=True)
         if code != people.argmax()
     }
-    return terms, f"was taken as {len(seen)} categories, each set against the commonest"
+    return terms, len(seen)
 
 
 def _check_varies_within_units(

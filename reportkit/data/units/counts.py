@@ -10,9 +10,9 @@ from reportkit.data.layout.sheet import Sheet, heading_words
 from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.units.roles import PUBLISHED_RATES
 from reportkit.data.values.numbers import Numbers
-from reportkit.data.values.rate_scale import scale_against_counts, scale_words, stated_scale
-from reportkit.data.wording import counted
+from reportkit.data.values.rate_scale import scale_against_counts, stated_scale
 from reportkit.errors import InputError
+from reportkit.text import say
 
 _MOST_FOR_NONE = 10  # where more events than this are due, a count is not zero
 
@@ -115,7 +115,7 @@ class CountReader(RoleReader):
                 f"In {self.sheet.file_name}, {self.name(role)} does not agree with the overall "
                 f"rate of {self.name('events')} on any scale, so it cannot be the {role}."
             )
-        self.notes.append(f"Set against the counts, {self.name(role)} holds {scale_words(scale)}.")
+        self.notes.append(say("read.scale", column=self.name(role), scale=scale, evidence="counts"))
         rates = rates / scale
         if role == "expected_rate":
             self.require(usable & (rates >= 1), role, "leaves no room for any other outcome.")
@@ -128,10 +128,7 @@ class CountReader(RoleReader):
         overall = events[usable].sum() / trials[usable].sum()
         unknown = usable & ((least == 0) | (most > least))
         if unknown.any():
-            self.cautions.append(
-                "An adjusted rate does not show the case mix of a unit with no events or a hidden "
-                f"count. The average case mix was assumed in {counted(unknown.sum(), 'such row')}."
-            )
+            self.cautions.append(say("caution.assumed_case_mix", rows=unknown.sum()))
         return (events * overall / rates).mask(unknown, overall * trials).clip(upper=0.99 * trials)
 
 

@@ -8,13 +8,12 @@ from reportkit.data.layout.sheet import SAMPLE_ROWS, Sheet
 from reportkit.data.units.column_evidence import crude_fit, disagrees
 from reportkit.data.units.measure import MeasureRows
 from reportkit.data.values.numbers import read_numbers
-from reportkit.data.values.rate_scale import rounding_step, scale_words
-from reportkit.data.wording import counted, listed
+from reportkit.data.values.rate_scale import rounding_step
 from reportkit.errors import InputError
+from reportkit.text import say
 
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
 _MOST_AGREE = 0.7
-_MOST_NAMED = 5
 
 
 def check_crude_rate(
@@ -36,28 +35,14 @@ def check_crude_rate(
     printed = read_numbers(sheet, column, strict=False).value
     wrong = disagrees(printed, rate * scale)
     heading, checked = sheet.named([column]), (printed.notna() & rate.notna()).sum()
-    verdict = (
-        f"{wrong.sum():,} of {counted(checked, 'row')} disagree" if wrong.any() else "they agree"
-    )
-    note = f"{heading} ({scale_words(scale)}) was checked against the counts: {verdict}."
+    note = say("read.crude_rate", column=heading, scale=scale, wrong=wrong.sum(), checked=checked)
     if not wrong.any():
         return [note], []
-
-    def describe(row: int) -> str:
-        ours = round(rate[row] * scale / rounding_step(printed)) * rounding_step(printed)
-        return (
-            f"{names[row]} ({events[row]:,.0f} of {size[row]:,.10g} gives {ours:,.6g}, "
-            f"but the file has {printed[row]:,.6g})"
-        )
-
-    worst = names[wrong].sort_values().index
-    shown = [describe(row) for row in worst[:_MOST_NAMED]]
-    more = [f"{len(worst) - len(shown):,} more"] * (len(worst) > len(shown))
-    caution = (
-        f"The counts disagree with the rate printed in {heading} for {listed([*shown, *more])}. "
-        "One of the figures may be a misprint. The counts were used."
-    )
-    return [note], [caution]
+    step = rounding_step(printed)
+    facts = {"name": names, "events": events, "size": size, "printed": printed}
+    rows = pd.DataFrame(facts | {"ours": (rate * scale / step).round() * step})[wrong]
+    described = [say("caution.misprint", **row._asdict()) for row in rows.itertuples(index=False)]
+    return [note], [say("caution.misprints", column=heading, rows=sorted(described))]
 
 
 def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:

@@ -11,8 +11,8 @@ from reportkit.data.units.sums import CLOSE
 from reportkit.data.units.totals import is_total_label
 from reportkit.data.values.cells import fold
 from reportkit.data.values.periods import Span, one_spelling_each, period_spans
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
+from reportkit.text.words import quoted
 
 _EVERYONE = {"all", "all ages", "all persons", "persons", "both", "both sexes", "combined"}
 _PERHAPS_WHOLE = re.compile(r"^(all|any|total)\b|\b(annual|(full|whole) year|total)$|^year$")

@@ -13,8 +13,10 @@ from reportkit.data.units.error_headings import (
 )
 from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.values.numbers import Numbers
-from reportkit.data.values.rate_scale import check_scale, scale_words, settle_scale, stated_scale
+from reportkit.data.values.rate_scale import check_scale, settle_scale, stated_scale
 from reportkit.errors import InputError
+from reportkit.text import say
+from reportkit.text.words import scale_words
 
 _MOST_CASES = 200_000  # that an error in percentage points is believed to stand for
 _NOT_ERRORS = {
@@ -40,9 +42,9 @@ class EstimateReader(RoleReader):
         if rates.percent or self.roles.per is None:
             scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
         else:
-            scale, why = self.roles.per, "per says so"
+            scale, why = self.roles.per, "per"
             check_scale(self.sheet, self.columns["estimate"], rates, size, scale)
-        self.notes.append(f"{name} holds {scale_words(scale)}: {why}.")
+        self.notes.append(say("read.scale", column=name, scale=scale, evidence=why))
         if bounded:
             problem = f"is too high for {scale_words(scale)}. Set per to the file's scale."
             self.require(values > scale, "estimate", problem)
@@ -65,8 +67,7 @@ class EstimateReader(RoleReader):
             figures["ci_low"] = (estimate.value - margin).round(12)
             figures["ci_high"] = (estimate.value + margin).round(12)
             self.notes.append(
-                f"Each {100 * self.roles.ci_level:g}% interval is the estimate minus and plus "
-                f"{self.name('margin')}."
+                say("read.margin", level=self.roles.ci_level, column=self.name("margin"))
             )
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
@@ -124,7 +125,7 @@ class EstimateReader(RoleReader):
             both = estimate if role == "estimate" else self.numbers(role)
             low, high = both.low, both.high
             self.leave_out(low.isna() | high.isna(), f"{self.name(role)} gives no interval")
-            self.notes.append(f"Both ends of each interval were read from {self.name(role)}.")
+            self.notes.append(say("read.both_ends", column=self.name(role)))
         usable = self.reason == ""
         self.require(usable & (low > high), role, "gives a lower limit above the upper limit.")
         outside = usable & ((estimate.value < low) | (estimate.value > high))

@@ -4,9 +4,9 @@ import pandas as pd
 
 from reportkit.data.table import Chosen
 from reportkit.data.values.ids import id_key, match_units, split_list
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.words import quoted
 
 NOBODY = pd.DataFrame(columns=["unit", "name", "reason"])
 

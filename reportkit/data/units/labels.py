@@ -19,9 +19,9 @@ from reportkit.data.values.periods import (
     match_periods,
     one_spelling_each,
 )
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
+from reportkit.text.words import listed, quoted
 
 PERIOD = "{period}"
 

@@ -48,7 +48,7 @@ def read_measure(sheet: Sheet, roles: Roles) -> MeasureRows:
         counts = CountReader(sheet, roles, columns)
         return _rows(counts, _SHAPES[denominator], counts.read(denominator))
     if "estimate" not in columns:
-        raise InputError(what_is_needed(sheet))
+        raise RolesMissing(sheet)
     if columns.keys() & {"events", *PUBLISHED_RATES}:
         raise InputError(
             "Give events with their denominator, or an estimate with its error: not both. "
@@ -59,7 +59,7 @@ def read_measure(sheet: Sheet, roles: Roles) -> MeasureRows:
     if has_error or (estimate.value.notna() & estimate.low.notna()).any():
         return _rows(reader, "estimate", reader.estimate_with_error(estimate))
     if denominator is None:
-        raise InputError(what_is_needed(sheet))
+        raise RolesMissing(sheet)
     return _rows(reader, _SHAPES[denominator], reader.rate_with_denominator(estimate, denominator))
 
 
@@ -88,13 +88,14 @@ def _check_distinct(sheet: Sheet, columns: dict[str, int]) -> None:
         roles[column] = role
 
 
-def what_is_needed(sheet: Sheet) -> str:
-    found = f"Its columns of numbers are {sheet.named(sheet.numeric, 12)}."
-    return (
-        f"To rank the units in {sheet.file_name}, their figures need denominators or errors: "
-        "without them, chance cannot be told from a real difference. Name one of these:\n"
-        "  events, with trials, exposure or expected\n"
-        "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
-        "  outcome, where each row is a person\n"
-        + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
-    )
+class RolesMissing(InputError):
+    def __init__(self, sheet: Sheet) -> None:
+        found = f"Its columns of numbers are {sheet.named(sheet.numeric, 12)}."
+        super().__init__(
+            f"To rank the units in {sheet.file_name}, their figures need denominators or errors: "
+            "without them, chance cannot be told from a real difference. Name one of these:\n"
+            "  events, with trials, exposure or expected\n"
+            "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
+            "  outcome, where each row is a person\n"
+            + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
+        )

@@ -22,6 +22,7 @@ from reportkit.data.values.ids import split_list
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text import say
 
 
 def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
@@ -97,13 +98,8 @@ def read_person_rows(
     )
     units["events"] = np.bincount(people.unit, people.events)
     units["trials"] = np.bincount(people.unit, people.trials)
-    cautions = []
-    if (~complete).mean() > 0.05:
-        cautions.append(
-            "More than one person in twenty lacks an outcome or a case-mix value and was left "
-            "out. If that happens more in some units than in others, it may bias their ranks."
-        )
-    notes = ["Each row is one person.", *notes]
+    cautions = [say("caution.incomplete_people")] if (~complete).mean() > 0.05 else []
+    notes = [say("read.people"), *notes]
     return Found("proportion", units, excluded, notes, cautions, people=people)
 
 

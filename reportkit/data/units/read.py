@@ -22,7 +22,7 @@ from reportkit.data.units.labels import (
     read_labels,
     side_by_side,
 )
-from reportkit.data.units.measure import what_is_needed
+from reportkit.data.units.measure import RolesMissing
 from reportkit.data.units.nouns import with_noun
 from reportkit.data.units.person_rows import columns_used, read_person_rows
 from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
@@ -31,9 +31,10 @@ from reportkit.data.units.shares import scale_of_shares
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
 from reportkit.data.values.row_filter import apply_where
-from reportkit.data.wording import counted, listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Roles
+from reportkit.text import say
+from reportkit.text.words import count_of, listed, quoted
 
 
 def read_units(
@@ -56,7 +57,7 @@ def read_units(
     if settings.rename:
         labels = renamed(labels, settings.rename)
         changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())
-        sheet = sheet.noting(f"Renamed: {listed(changes, 30)}.")
+        sheet = sheet.noting(say("read.renamed", changes=changes))
     if settings.outcome:
         found = read_person_rows(sheet, labels, columns, settings)
     else:
@@ -112,7 +113,7 @@ def _infer(
         return {}
     figures = infer_figures(sheet, settings)
     if not (settings.events or settings.estimate or figures):
-        raise InputError(what_is_needed(sheet))
+        raise RolesMissing(sheet)
     taken = {
         c for roles in blocks.values() or [settings] for c in role_columns(sheet, roles).values()
     }
@@ -145,7 +146,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         excluded = pd.concat([excluded, sheet.unread_rows()], ignore_index=True)
     if found.units.empty:
         reasons = excluded["reason"].value_counts()
-        why = listed(f"{reason} ({counted(rows, 'row')})" for reason, rows in reasons.items())
+        why = listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons.items())
         raise InputError(f"No row of {sheet.file_name} can be ranked: {why}.")
     check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
     units = in_order(found.units, settings)
@@ -154,7 +155,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     names = distinguish_names(units)
     notes = [*sheet.notes, *found.notes]
     if (names != units["name"]).any():
-        notes.append("Where different units share a name, their group or id was added to it.")
+        notes.append(say("read.shared_names"))
     labels = units.assign(name=names).filter(["unit", "name", "group", "period"])
     rows = units.drop(columns=labels.columns).assign(unit=np.arange(len(units)))
     spec = Measure.model_construct(**{role: getattr(settings, role) for role in Roles.model_fields})
@@ -181,7 +182,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         file_name=sheet.file_name,
         group_label=columns.get("group", "group"),
         reading=tuple(dict.fromkeys(notes)),
-        cautions=tuple(dict.fromkeys([*sheet.cautions, *found.cautions])),
+        cautions=tuple(dict.fromkeys([*sheet.cautions, *sheet.on_absent_rows, *found.cautions])),
         focus=find_focus(settings, labels),
         periods=tuple(units["period"].unique()) if "period" in units else (),
     )

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
+from reportkit.text.words import listed, quoted
 
 
 def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:

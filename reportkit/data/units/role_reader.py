@@ -12,6 +12,7 @@ from reportkit.data.values.numbers import Numbers, read_numbers, require_numbers
 from reportkit.data.values.rate_scale import stated_multiple
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
+from reportkit.text import say
 
 _LARGEST = 1e15
 _CENSUS_CODES = [-111_111_111 * digit for digit in range(2, 10)]  # each is a kind of gap
@@ -70,7 +71,7 @@ class RoleReader:
         problem = "is not out of the row's denominator. Name the column that it is out of."
         self.require((numbers.out_of - size).abs() > 0, role, problem)
         if numbers.events.notna().any():
-            self.notes.append(f"Each fraction in {self.name(role)} was read as events in cases.")
+            self.notes.append(say("read.fractions", column=self.name(role)))
         return numbers.events
 
     def leave_out(self, rows: pd.Series, reason: str | pd.Series) -> None:
@@ -114,7 +115,7 @@ class RoleReader:
                 "is judged from the exact number of events, so give a column that holds it."
             )
         numbers = self.numbers(role)
-        self.notes.append(f"As its heading says, {self.name(role)} was multiplied by {multiple:,}.")
+        self.notes.append(say("read.multiplied", column=self.name(role), multiple=multiple))
         return replace(numbers, value=(numbers.value * multiple).round(6))
 
     def is_in_thousands(self, role: str) -> bool:
@@ -136,6 +137,6 @@ class RoleReader:
         if len(parts) > 1:
             require_separate_columns(self.sheet, role, parts)
             self.lacks_count = size.isna() & pd.DataFrame(parts).notna().any(axis=1)
-            self.notes.append(f"{self.whole_name(role)} was added up for each row.")
+            self.notes.append(say("read.columns_added", columns=self.whole_name(role)))
         self.leave_out(size == 0, f"{self.whole_name(role)} is zero")
         return size

@@ -21,9 +21,9 @@ from reportkit.data.units.area_codes import (
 from reportkit.data.units.sums import CLOSE, add_columns, group_sums, pooled_estimate, table_sums
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, match_units
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.words import listed, quoted
 
 _TOTAL = (
     r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|totalt|totaux)|gesamt|insgesamt|summe|ogółem"

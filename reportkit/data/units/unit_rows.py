@@ -23,9 +23,9 @@ from reportkit.data.units.totals import (
 )
 from reportkit.data.values.ids import match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
-from reportkit.data.wording import counted
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text import say
 
 
 @dataclass(repr=False)
@@ -95,7 +95,7 @@ def read_unit_rows(
     if settings.sum:
         cautions += _partial_sums(units, rows[unusable])
         units = _add_up(units, measures[0].shape, sheet.file_name)
-        notes.append("Each unit's rows were added up.")
+        notes.append(say("read.rows_added"))
     return Found(measures[0].shape, units, excluded, notes, cautions, measures[0].file_scale)
 
 
@@ -165,21 +165,11 @@ def _add_up(rows: pd.DataFrame, shape: Shape, file_name: str) -> pd.DataFrame:
 def _partial_sums(used: pd.DataFrame, unused: pd.DataFrame) -> list[str]:
     keys = key_names(used)
     partial = used[keys].drop_duplicates().merge(unused[keys].drop_duplicates())["unit"].nunique()
-    text = f"For {counted(partial, 'unit')}, the sum leaves out rows that have no usable figures."
-    return [text] if partial else []
+    return [say("caution.partial_sums", units=partial)] if partial else []
 
 
 def _suppression_cautions(units: pd.DataFrame, left_out: int) -> list[str]:
-    cautions = []
-    if left_out:
-        cautions.append(
-            f"The publisher suppressed the figures in {counted(left_out, 'row')}, which could not "
-            "be ranked. Figures are mostly suppressed where counts are small, so leaving them out "
-            "may favour or harm small units."
-        )
+    cautions = [say("caution.suppressed_rows", rows=left_out)] if left_out else []
     if "events_max" in units and (bounded := (units["events_max"] > units["events"]).sum()):
-        cautions.append(
-            f"In {counted(bounded, 'row')} the file gives only a range for the count. "
-            "The range was used, not a guess within it."
-        )
+        cautions.append(say("caution.count_ranges", rows=bounded))
     return cautions

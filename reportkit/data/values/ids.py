@@ -8,8 +8,8 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
+from reportkit.text.words import listed, quoted
 
 JOINER = " / "  # between the parts of a compound id
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import TWO_WAYS, Cell, Kind, read_cell
-from reportkit.data.wording import quoted
 from reportkit.errors import InputError
+from reportkit.text import say
+from reportkit.text.words import quoted
 
 _PLAIN = r"-?[0-9]{1,15}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
 _MULTIPLIERS = {"k", "m", "bn", "mn", "thousand", "million", "billion"}
@@ -88,12 +89,7 @@ def read_numbers(
     name = quoted(sheet.headings[column])
     notes = []
     if thousands.any() or (mark == "," and (marks == ",").any()):
-        other = "point" if mark == "," else "comma"
-        notes.append(
-            f"In {name}, a {other} separates thousands."
-            if thousands.any()
-            else f"In {name}, a comma is the decimal mark."
-        )
+        notes.append(say("read.separator", column=name, mark=mark, thousands=thousands.any()))
     value = by_row(figures[0])
     empty = pd.Series(np.broadcast_to(np.nan, len(codes)), sheet.cells.index, copy=False)
     low, high, events, out_of = (

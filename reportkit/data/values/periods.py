@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import split_list
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
+from reportkit.text.words import listed, quoted
 
 # From and until, in months since the year 0. The end is not part of the span.
 Span = tuple[float, float]

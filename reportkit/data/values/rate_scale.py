@@ -8,6 +8,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.numbers import Numbers
 from reportkit.errors import InputError
+from reportkit.text.words import scale_words
 
 SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
 
@@ -17,10 +18,6 @@ _MULTIPLE = re.compile(
     r"(?:[(\[,] ?|\bin )(?:in |[x×] ?)?(?:(thousands?|['’]?000['’]?s?|1[, ]?000['’]?s?)|millions?)"
     r"(?: of [a-z ]+)?[)\]]?$|\b(thousands|000s)$|\bmillions$"
 )
-
-
-def scale_words(scale: float) -> str:
-    return {1: "proportions", 100: "percentages"}.get(int(scale), f"rates per {scale:,g}")
 
 
 def rounding_step(values: pd.Series, share: float = 1) -> float:
@@ -50,33 +47,33 @@ def stated_multiple(words: str) -> int:
 def settle_scale(
     sheet: Sheet, column: int, rates: Numbers, size: pd.Series, bounded: bool
 ) -> tuple[float, str]:
-    """The scale of rates given with their denominators, and what showed it.
+    """The scale of rates given with their denominators, and the evidence for `read.scale`.
 
     `bounded` says that the denominators are trials, so that no rate can pass its scale.
     """
     if rates.percent:
-        return 100, "its cells have percent signs"
+        return 100, "signs"
     if rates.value.isna().all():  # every row is left out, and says why
-        return 100, "it holds no number"
+        return 100, "empty"
     usable = (rates.value > 0) & (size > 0)
     values, size = rates.value[usable], size[usable]
     largest = values.max() if len(values) else 0
     stated = stated_scale(sheet.words(column))
     # Proportions often stand under a heading of "%", so it cannot vouch for values that are small.
     if stated and (stated != 100 or largest > 1):
-        return stated, "its heading says so"
+        return stated, "heading"
     possible = [scale for scale in SCALES if not bounded or largest <= scale]
     for odds in (1000, 20):  # whole counts per 1,000 are whole per 100 too
         for scale in reversed(possible):
             if _gives_whole_counts(values, size, scale, odds):
-                return scale, "only then do they give whole counts"
+                return scale, "whole"
     if largest <= 1 and bounded:
         if _too_few_events(values, size, 100):
-            return 1, "as percentages they would stand for less than one event"
+            return 1, "not_percent"
         if re.search(r"\b(proportion|prop|fraction)\b", sheet.words(column)):
-            return 1, "its heading says so"
+            return 1, "heading"
     elif bounded and np.median(values) <= 100 and _too_few_events(values, size, 1000):
-        return 100, "per 1,000 they would stand for less than one event"
+        return 100, "not_per_1000"
     options = "1 (proportions) or 100 (percentages)" if largest <= 1 else "1000 or 100000, say"
     if 1 < largest <= 100:
         options = "100 for percentages, or 1000 or 100000, say"

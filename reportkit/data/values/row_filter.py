@@ -10,8 +10,9 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import FOOTNOTE_SIGNS, fold, read_cell
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.periods import period_spans
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError, did_you_mean
+from reportkit.text import say
+from reportkit.text.words import listed, quoted
 
 _OPERATOR = re.compile(r"!=|<>|>=|<=|==|[=<>≥≤≠]")
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≥": ">=", "≤": "<="}
@@ -41,7 +42,7 @@ def apply_where(sheet: Sheet, where: str | None) -> Sheet:
                 f"{_values(sheet.take(passed), condition.column)}."
             )
         passed &= meets
-    return sheet.take(passed).noting(f"Only rows where {where} were read.")
+    return sheet.take(passed).noting(say("read.where", where=where))
 
 
 def read_where(sheet: Sheet, where: str | None) -> list[Condition]:

@@ -96,7 +96,9 @@ def _of_draws(ranking: Ranking) -> Checks:
     ranks, units, paired = ranking.ranks, len(ranking), ranking.paired
     tallied = np.array([ranks.distribution(unit) @ np.arange(1, units + 1) for unit in paired])
     gaps = np.abs(tallied - ranks.expected_rank[paired])
-    allowed = 5 * ranks.expected_rank_error[paired] + 0.005 * units
+    # A rare place may turn up in no draw, and then the estimated error knows nothing of it.
+    unseen = 12 / ranks.draws
+    allowed = 5 * ranks.expected_rank_error[paired] + (0.005 + unseen) * units
     found: Checks = {
         "The draws' average ranks agree with the expected ranks": (
             f"largest gap {significant(gaps.max(), 2)}",

@@ -10,7 +10,6 @@ import pandas as pd
 
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import match_periods, periods_overlap
-from reportkit.data.wording import listed, quoted
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood, Rows, Settled
 from reportkit.likelihoods.weigh import weigh_evidence, why_unrankable
@@ -21,6 +20,7 @@ from reportkit.parameters import Parameters
 from reportkit.ranks.ranking import Ranking, rank_units
 from reportkit.stats.families import link
 from reportkit.stats.own import shifted
+from reportkit.text.words import listed, quoted
 
 FEWEST_COMPARED = 2
 # A re-based expected total misses the observed one by rounding alone: by this many of its

@@ -18,8 +18,8 @@ from reportkit.data.files.workbook.xlsx import XlsxLooks
 from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import fold
 from reportkit.data.values.rate_scale import stated_multiple
-from reportkit.data.wording import listed
 from reportkit.errors import InputError
+from reportkit.text.words import listed
 
 
 def open_workbook(path: Path, needs: Needs) -> Sheets:
