@@ -138,12 +138,12 @@ def gather_people(
     _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
     owner = pooled["unit"].to_numpy(np.intp)
-    say = trials * (np.bincount(owner, trials) >= fewest)[owner]
+    weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
     terms: dict[str, np.ndarray] = {}
     notes = []
     for column in covariates:
-        new, categories = _terms(sheet, column, pooled[str(column)], say)
-        _check_varies_within_units(sheet, column, new.values(), owner, say)
+        new, categories = _terms(sheet, column, pooled[str(column)], weight)
+        _check_varies_within_units(sheet, column, new.values(), owner, weight)
         terms |= new
         notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")

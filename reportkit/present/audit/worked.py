@@ -105,12 +105,14 @@ def _true_level(ranking: Ranking, unit: int) -> Steps:
 
 def _rank(ranking: Ranking, unit: int) -> Steps:
     terms, row, units = terms_of(ranking), ranking.table.iloc[unit], len(ranking)
-    expected, total = number(row["expected_rank"], 3), number(row["expected_rank"] - 1, 3)
+    expected = number(row["expected_rank"], 3)
     if units <= MOST_TERMS and not ranking.data.is_index:
         chances = ranking.pairwise.loc[row["unit"]].drop(row["unit"])
         total = f"{' + '.join(number(each, 3) for each in chances)} = {number(chances.sum(), 2)}"
-    yield f"Sum of its chances of being worse than the other {units - 1:,}", total
-    yield "Expected rank, 1 + that sum", expected
+        yield f"Sum of its chances of being worse than the other {units - 1:,}", total
+        yield "Expected rank, 1 + that sum", expected
+    else:
+        yield "Expected rank, its average place in the plausible tables", expected
     yield "PCER", f"100 × ({expected} − 0.5) / {units:,} = {number(row['pcer'], 1)}"
     yield "Rank, 1 + the units with a lower expected rank", number(row["rank"])
     yield (
