@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.stats.own import offset_of
 from reportkit.stats.threads import one_thread
-from reportkit.stats.trend import Curve, Trend, line_through
+from reportkit.stats.trend import Curve, Trend, informed, line_through
 
 FEWEST_FOR_TREND = 10
 IN_DOUBT = range(5, 200)  # so many units can fail to show a trend that matters
@@ -36,7 +36,9 @@ class Trends:
 def find_trends(evidence: Likelihood, sd: float) -> Trends:
     """`sd` is that between the units' true levels."""
     settings, data, curve = evidence.settings, evidence.per_unit, Curve.flat(len(evidence))
-    log_size, *other_sizes = _measures_of_size(evidence)
+    average = evidence.scale.forward(np.array(evidence.pooled))
+    information = data.derivatives(average)[1] * data.link_scale**2
+    log_size, *other_sizes = (informed(each, information) for each in _measures_of_size(evidence))
     size = risk = None
     bends = False
     if not settings.smoothed and len(evidence) >= FEWEST_FOR_TREND:

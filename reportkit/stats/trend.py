@@ -57,6 +57,17 @@ class Curve:
         return Curve(np.column_stack([self.columns, columns]))
 
 
+def informed(sizes: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """`sizes`, with the smallest raised to where the data could first bear a trend out.
+
+    That is where the `information` of units so small adds up to 1: for counts, about one event.
+    Otherwise a hospital with one case would be ranked by a line drawn far beyond the others.
+    """
+    order = np.argsort(sizes)
+    enough = np.searchsorted(np.cumsum(information[order]), 1)
+    return np.maximum(sizes, sizes[order[min(enough, len(sizes) - 1)]])
+
+
 def line_through(observations: Observations, values: np.ndarray, *others: np.ndarray) -> Trend:
     """Whether levels go with `values`, allowing for real differences and for lines in `others`."""
     units, freedom = len(values), len(values) - 2 - len(others)

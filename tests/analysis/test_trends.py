@@ -52,3 +52,28 @@ def test_a_real_trend_shows_through_precision_alone():
     table, _ = hospitals(lambda x: -0.3 * x)
     table = table[table.y > 0].assign(rate=lambda t: t.y / t.n, se=lambda t: t.y**0.5 / t.n)
     assert reportkit.rank(table, se="se", **RATES).posterior.leans_on == ("size",)
+
+
+def with_one_case(seed):
+    rng = np.random.default_rng(seed)
+    size = np.append(1, np.geomspace(200, 5000, 39)).round()
+    chance = expit(rng.normal(-2.5, 0.1, (2, 40)) - 0.4 * np.log(np.maximum(size, 200) / 1000))
+    y, z = rng.binomial(size.astype(int), chance) * (size > 1)
+    return pd.DataFrame(
+        {"id": [f"u{number:02}" for number in range(40)], "y": y, "z": z, "n": size}
+    )
+
+
+def test_a_trend_is_not_carried_on_to_a_unit_with_one_case():
+    ranking = reportkit.rank(with_one_case(0), **COUNTS)
+    estimates = ranking.table["estimate"]
+    assert "size" in ranking.posterior.leans_on
+    assert estimates[0] == pytest.approx(estimates[1:5].mean(), rel=0.25)
+
+
+def test_nor_is_an_index_s_trend():
+    measures = {name: {"events": name, "trials": "n", "better": "lower"} for name in "yz"}
+    table = reportkit.rank_composite(
+        with_one_case(0), unit="id", measures=measures, draws=500
+    ).table
+    assert table["estimate"][0] == pytest.approx(table["estimate"][1:5].mean(), abs=0.6)

@@ -16,6 +16,7 @@ from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text import say
 from reportkit.text.words import listed, quoted
 
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}

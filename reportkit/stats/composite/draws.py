@@ -1,7 +1,6 @@
 """Plausible tables: linear predictors, then each measure's values, z-scores and the index."""
 
 from collections.abc import Sequence
-from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -33,7 +32,7 @@ class Chunk:
         self.posterior = posterior = fit.posteriors[number % len(fit.posteriors)]
         self.rng = np.random.Generator(np.random.SFC64([seed, number]))
         departures = posterior.departures(
-            partial(self.rng.standard_normal, dtype=np.float32), ceil(draws / 2)
+            lambda shape: self.rng.standard_normal(shape, np.float32), ceil(draws / 2)
         )
         self.coefficients = self._mirror(posterior.mean.coefficients, departures.coefficients)
         # (parts, draws, units), on the parts' standard scales

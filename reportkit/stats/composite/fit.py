@@ -19,6 +19,7 @@ from reportkit.stats.families import inverse_link
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
+from reportkit.stats.trend import informed
 
 Method = Literal["calibrated", "published"]
 Progress = Callable[[int, int], None]  # steps done, steps in all
@@ -102,7 +103,8 @@ def fit_composite(
             evidence = gather(separate.sites, independent)
             learned = Learned(evidence, (separate.covariances,), independent, sweeps=0)
         else:
-            size = log_sizes(measures, units, population)
+            information = separate.sites.precision.sum(axis=1)
+            size = informed(log_sizes(measures, units, population), information)
             if shows_trend(_part_weights(measures, parts), layout, separate, size):
                 layout, separate = with_size(layout, separate, size)
                 columns = size[:, None] if design is None else np.column_stack([design, size])
