@@ -56,6 +56,14 @@ class Model(Fitted):
         return replace(self, given=(float(variance), float(rankability)))
 
     @property
+    def edited(self) -> bool:
+        """Whether a notebook's τ² or ρ is not the usual one."""
+        usual = replace(self, given=None)
+        return not np.allclose(
+            [self.variance, self.rankability], [usual.variance, usual.rankability], 1e-3, 1e-6
+        )
+
+    @property
     def variance(self) -> float:
         own = self.evidence.own
         if self.given:

@@ -116,6 +116,7 @@ def method(result: Result) -> Prose:
         by_period=isinstance(result, RankChange),
         assumptions=terms.quote(ranking.posterior.assumptions),
         edited=not result.data.is_index and result.evidence.edited,
+        own_spread=not result.data.is_index and ranking.model.edited,
         draws=ranking.ranks.draws,
         seed=settings.seed,
         widened=ranking.posterior.approach == "joint",

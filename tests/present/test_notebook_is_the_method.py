@@ -41,6 +41,7 @@ def test_edited_rankability_and_pcer_are_what_is_printed(blocks_of):
     edits = {"tau2 / (tau2 + noise)": "0.25", "pcer=100 * (ER - 0.5) / N": "pcer=ER / N"}
     blocks = blocks_of("expected-rank", edits=edits, **PUBLISHED)
     assert "is mostly chance. About 25% of the variation" in prose(blocks)
+    assert "is real is judged by this notebook's own formulas" in prose(blocks)
     assert ranks(blocks)["pcer"].max() < 1
 
 
