@@ -181,7 +181,7 @@ def _default_label(evidence: Likelihood) -> str:
         value = (evidence.settings.outcome or "").partition("=")[2].strip()
         outcome = _in_words(columns["outcome"] if value in columns["outcome"] else value)
         return text.say("label.outcome", outcome=outcome)
-    events = _COUNT_WORDS.sub("", _in_words(columns["events"])).strip() or "events"
+    events = _in_words(_COUNT_WORDS.sub("", _in_words(columns["events"]))) or "events"
     return text.say("label.events", events=events, ratio=evidence.measure.shape == "ratio")
 
 

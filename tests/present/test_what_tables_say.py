@@ -10,6 +10,7 @@ import pytest
 import reportkit
 from reportkit.present import tables
 from reportkit.present.tables.league_table import ranks_column
+from reportkit.present.terms import terms_of
 from reportkit.ranks.sets import guaranteed_sets
 
 COUNTS = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 400}
@@ -64,3 +65,12 @@ def test_no_unit_is_called_the_likeliest_best_if_its_set_rules_that_out(close_at
     lows = sets.table["simultaneous_low"].mask(sets.table.index == 0, 2)
     sets = replace(sets, table=sets.table.assign(simultaneous_low=lows))
     assert "Unit A" not in tables.contenders(ranking, sets).paragraphs[0]
+
+
+@pytest.mark.parametrize(
+    ("heading", "label"),
+    [("Number of Deaths", "rate of deaths"), ("No. of MRSA cases", "rate of MRSA cases")],
+)
+def test_without_a_label_the_heading_becomes_plain_words(heading, label):
+    frame = pd.DataFrame({"id": list("abc"), heading: [5, 9, 20], "n": 100})
+    assert terms_of(reportkit.rank(frame, **COUNTS | {"events": heading})).display.label == label
