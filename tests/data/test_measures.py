@@ -97,8 +97,8 @@ def test_a_misprint_is_caught_by_the_printed_rate(read):
     assert not read(DUTCH, trials="cycles").cautions
     (caution,) = read(DUTCH, trials="cycles_as_printed").cautions
     assert "G (177 of 539 gives 32.8, but the file has 27.7)" in caution
-    (caution,) = read(DUTCH, trials="cycles_as_printed", suppress_below=200).cautions
-    assert "for G." in caution
+    # G's count is now withheld, so nothing that is published may depend on it.
+    assert not read(DUTCH, trials="cycles_as_printed", suppress_below=200).cautions
 
 
 def test_expected_counts_must_be_near_the_observed(read):
