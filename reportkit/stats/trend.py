@@ -64,7 +64,7 @@ def informed(sizes: np.ndarray, information: np.ndarray) -> np.ndarray:
     Otherwise a hospital with one case would be ranked by a line drawn far beyond the others.
     """
     order = np.argsort(sizes)
-    enough = np.searchsorted(np.cumsum(information[order]), 1)
+    enough = int(np.searchsorted(np.cumsum(information[order]), 1))
     return np.maximum(sizes, sizes[order[min(enough, len(sizes) - 1)]])
 
 

@@ -41,7 +41,7 @@ def check_crude_rate(
     step = rounding_step(printed)
     facts = {"name": names, "events": events, "size": size, "printed": printed}
     rows = pd.DataFrame(facts | {"ours": (rate * scale / step).round() * step})[wrong]
-    described = [say("caution.misprint", **row._asdict()) for row in rows.itertuples(index=False)]
+    described = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
     return [note], [say("caution.misprints", column=heading, rows=sorted(described))]
 
 
