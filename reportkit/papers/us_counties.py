@@ -95,7 +95,7 @@ def fit_claims(ranking: IndexRanking) -> list[Claim]:
             check(
                 f"Predictive check of {indicator.label}",
                 "fits" if fits else "fits poorly",
-                f"p = {chance(found.p_value)}",
+                f"p: {chance(found.p_value)}",
                 (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits,
                 say("us.note.fit", poor=POOR_FIT),
             )
