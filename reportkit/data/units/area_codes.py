@@ -50,6 +50,8 @@ def contains_others(sheet: Sheet, column: int) -> pd.Series:
 
 def _are_fips(sheet: Sheet, column: int, codes: pd.Series) -> bool:
     distinct = codes.drop_duplicates()
+    if not distinct.str.isdigit().any():  # the list of counties is slow to load
+        return False
     known = distinct.str.zfill(5).isin(names_by_code("counties").keys())
     return are_counties(sheet, column, distinct) or (known.sum() > 4 and known.mean() > 0.8)
 
