@@ -1,3 +1,3 @@
-from reportkit.commands.main import main
+from reportkit.commands.main import command
 
-raise SystemExit(main())
+raise SystemExit(command())

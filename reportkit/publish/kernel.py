@@ -31,6 +31,8 @@ _OPTIONS = (
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
     # Imports and long tables make many objects and little garbage, so collect it less often.
     "--IPKernelApp.exec_lines=__import__('gc').set_threshold(50_000)",
+    # Every report needs these, and the kernel would idle while the command loads papermill.
+    "--IPKernelApp.exec_lines=__import__('pandas') and None",
 )
 
 

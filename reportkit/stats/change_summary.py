@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from reportkit.stats.predictive import sides
 from reportkit.stats.ranks import ascending_order
+from reportkit.stats.tally import tally_all
 
 Back = Callable[[np.ndarray], np.ndarray]  # from the link scale to the measure's own
 Draws = Iterable[tuple[np.ndarray, np.ndarray]]  # (draws, units) earlier levels, and changes
@@ -71,30 +72,41 @@ def clear_side(chances: np.ndarray, level: float) -> np.ndarray:
     return sides(1 - chances - 1e-9, chances - 1e-9, level)
 
 
+class ChangeTally:
+    """Keeps each unit's changes, because their limits are counted. `size` is (units, draws)."""
+
+    def __init__(self, size: tuple[int, int], back: Back, higher_is_better: bool) -> None:
+        (units, self.draws), self.done = size, 0
+        self.back, self.sign = back, 1 if higher_is_better else -1
+        self.differences, self.gains = np.empty(size, np.float32), np.empty(size, np.int32)
+        self.improved, self.ahead = np.zeros(units), np.zeros(units)
+        self.overall = np.empty((3, self.draws))  # each draw's `trend`, `average` and `typical`
+
+    def add(self, chunk: tuple[np.ndarray, np.ndarray]) -> None:
+        (earlier, changes), back, sign = chunk, self.back, self.sign
+        block, later = slice(self.done, self.done + len(changes)), earlier + changes
+        self.differences[:, block] = (back(later) - back(earlier)).T
+        self.gains[:, block] = sign * (_places_up(later) - _places_up(earlier)).T
+        start, typical = np.median(earlier, axis=1), np.median(changes, axis=1)
+        moved = (back(start + by) - back(start) for by in (typical, changes.mean(axis=1)))
+        self.overall[:, block] = [*moved, typical]
+        self.improved += (sign * changes > 0).sum(axis=0)
+        self.ahead += (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
+        self.done = block.stop
+
+    def summary(self, level: float) -> ChangeSummary:
+        change, gained = _middle(self.differences, level).astype(float), _middle(self.gains, level)
+        chances = self.improved / self.draws, self.ahead / self.draws
+        return ChangeSummary(change, gained, *chances, *_overall([self.overall], level), self.draws)
+
+
 def summarise_draws(
     draws: Draws, size: tuple[int, int], back: Back, higher_is_better: bool, level: float
 ) -> tuple[ChangeSummary, np.ndarray]:
-    """The summary under one distribution, and each draw's `trend`, `average` and `typical`.
-
-    `size` is the number of units and of draws.
-    """
-    (units, count), sign, done = size, 1 if higher_is_better else -1, 0
-    differences, gains = np.empty(size, np.float32), np.empty(size, np.int32)
-    improved, ahead, overall = np.zeros(units), np.zeros(units), np.empty((3, count))
-    for earlier, changes in draws:
-        block, later = slice(done, done := done + len(changes)), earlier + changes
-        differences[:, block] = (back(later) - back(earlier)).T
-        gains[:, block] = sign * (_places_up(later) - _places_up(earlier)).T
-        start, typical = np.median(earlier, axis=1), np.median(changes, axis=1)
-        moved = (back(start + by) - back(start) for by in (typical, changes.mean(axis=1)))
-        overall[:, block] = [*moved, typical]
-        improved += (sign * changes > 0).sum(axis=0)
-        ahead += (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
-    change, gained = _middle(differences, level).astype(float), _middle(gains, level)
-    summary = ChangeSummary(
-        change, gained, improved / count, ahead / count, *_overall([overall], level), count
-    )
-    return summary, overall
+    """The summary under one distribution, and each draw's `trend`, `average` and `typical`."""
+    tally = ChangeTally(size, back, higher_is_better)
+    tally_all(draws, {"change": tally})
+    return tally.summary(level), tally.overall
 
 
 def summarise_cautiously(

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from reportkit.stats.tally import tally_all
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
@@ -152,8 +154,7 @@ def summarise_ranks(
 ) -> RankSummary:
     """Tally (draws, units) chunks of scores and summarise them: see `RankTally`."""
     tally = RankTally(units, top, groups, twins)
-    for chunk in chunks:
-        tally.add(chunk)
+    tally_all(chunks, {"ranks": tally})
     return tally.summary(level)
 
 

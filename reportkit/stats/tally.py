@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sized
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ Sums = dict[str, np.ndarray]
 
 
 class Tally(Protocol):
-    def add(self, chunk: np.ndarray) -> None: ...
+    def add(self, chunk: Any) -> None: ...
 
 
 @one_thread()
@@ -48,3 +48,14 @@ def run_tallies(
     finally:
         pool.shutdown(cancel_futures=True)
     return totals
+
+
+def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
+    """The simplest pass: every tally counts every chunk."""
+
+    def work(chunk: Any, count: Count) -> Sums:
+        for name in tallies:
+            count(name, chunk)
+        return {}
+
+    run_tallies(work, chunks, tallies)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.stats.pairwise import PairwiseTally
 from reportkit.stats.ranks import RankSummary, RankTally
-from reportkit.stats.tally import Count, Sums, Tally, run_tallies
+from reportkit.stats.tally import Tally, tally_all
 from reportkit.stats.threads import one_thread
 
 
@@ -69,14 +69,8 @@ def summarise_posterior(
     tally = RankTally(units, top, groups, twins)
     pairs = None if chosen is None else PairwiseTally(chosen, twins)
     tallies: dict[str, Tally] = {"ranks": tally} | ({"pairs": pairs} if pairs else {})
-
-    def scored(chunk: np.ndarray, count: Count) -> Sums:
-        scores = chunk if higher_is_better else -chunk
-        for name in tallies:
-            count(name, scores)
-        return {}
-
-    run_tallies(scored, posterior.draws(draws, seed), tallies)
+    chunks = posterior.draws(draws, seed)
+    tally_all(chunks if higher_is_better else map(np.negative, chunks), tallies)
 
     first_twin = np.unique(twins, return_index=True)[1][twins]
     exact = expected_rank
