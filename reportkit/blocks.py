@@ -132,6 +132,7 @@ class Table(Block):
     notes: list[str] = []
     highlight: list[int] = []  # positions of the rows in focus
     searchable: bool = False  # HTML adds search, sort and filter
+    units: list[str] | None = None  # each row's id, where a row stands for a unit
 
     @property
     def rows(self) -> int:

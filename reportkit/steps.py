@@ -4,6 +4,7 @@ from reportkit.analyst import tell_analyst
 from reportkit.data.composite.read import read_composite
 from reportkit.data.units import read_units
 from reportkit.likelihoods.indicator import prepare_indicators
+from reportkit.likelihoods.periods import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.choice import true_levels
 from reportkit.models.index import fit_index
@@ -28,6 +29,7 @@ __all__ = [
     "flag_outliers",
     "from_notebook",
     "guaranteed_sets",
+    "latest_period",
     "line_up",
     "model_change",
     "play_of_chance",

@@ -20,7 +20,7 @@ COUNTS = {"events": "y", "trials": "n", "better": "lower"}
         (COUNTS | {"exposure": "t"}, "only one of trials and exposure"),
         (COUNTS | {"smoothed": "yes"}, "smoothed needs an estimate"),
         (COUNTS | {"adjust": "age"}, "one row per person"),
-        (COUNTS | {"period": "year"}, "belongs to rank-change"),
+        (COUNTS | {"period": "year"}, "belongs to rank-intervals, rank-change"),
         (COUNTS | {"size_trend": "yes", "method": "published"}, "size_trend needs"),
         ({"events": "y", "trials": "n"}, "set better to higher or lower"),
         ({"estimate": "m", "se": "s", "better": "lower"}, "set smoothed to yes or no"),

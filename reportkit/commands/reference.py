@@ -43,16 +43,22 @@ separate the values of a list with commas; a value that is a column's whole name
 
 def topics() -> dict[str, list[str]]:
     """Every parameter, under a heading."""
-    rows = [*Source.model_fields, "name", "group", "period", "sum", "exclude", "keep"]
+    rows = [*Source.model_fields, "name", "group", "period", "note", "sum", "exclude", "keep"]
+    rows.append("shapes")
     measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust"]
-    report = ["focus", "order", "noun", *IMPRINT_NAMES]
-    rest = [name for name in Parameters.model_fields if name not in (*rows, *measure, *report)]
+    measure += ["score", "age", "standard"]
+    report = ["focus", "order", "noun", *IMPRINT_NAMES, "text", "omit", "status", "style"]
+    policy = ["benchmark", "target", "alert", "alarm", "overdispersion", "min_cases", "show_ranks"]
+    rest = [
+        name for name in Parameters.model_fields if name not in (*rows, *measure, *report, *policy)
+    ]
     composite = [name for name in rest if _takers(name) == [QUARTILE_CERTAINTY]]
     return {
         "The table and its units": rows,
         "What is measured": measure,
         "A composite index": composite,
         "The method": [name for name in rest if name not in composite],
+        "The outlier policy": policy,
         "The report": report,
     }
 

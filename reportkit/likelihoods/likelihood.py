@@ -56,6 +56,7 @@ class Likelihood:
     private: UnitTable | None  # before withholding: for the analyst's terminal, and no file
     settled: Settled | None = None
     edited: bool = False  # a notebook's own estimates are not the usual ones
+    past: "tuple[Likelihood, ...]" = ()  # earlier periods, earliest first: see `latest_period`
 
     def __len__(self) -> int:
         return len(self.measure.rows)
@@ -67,6 +68,11 @@ class Likelihood:
     @property
     def measure(self) -> MeasureTable:
         return self.data.measures[0]
+
+    @property
+    def period(self) -> str:
+        """Of one period's evidence. Empty where the table has none."""
+        return self.data.units["period"].iloc[-1] if self.data.periods else ""
 
     @property
     def family(self) -> Family:

@@ -152,6 +152,8 @@ class Covariate(Strict):
 
 
 _COMPOSITE = (QUARTILE_CERTAINTY,)
+_JUDGING = (RANK_INTERVALS,)  # the templates with an outlier policy
+_BORROWING = (RANK_INTERVALS, QUARTILE_CERTAINTY)
 
 
 class Parameters(Roles, Source):
@@ -163,9 +165,11 @@ class Parameters(Roles, Source):
         "elsewhere a label for ordering and for ranks within it."
     )
     period: Text | None = _field(
-        "Column of periods. Where periods stand side by side, put `{period}` in column names.",
-        only=(RANK_CHANGE,),
+        "Column of periods. Where periods stand side by side, put `{period}` in column names. "
+        "Outside `rank-change`, the latest is ranked and the rest are its history.",
+        only=(RANK_CHANGE, *_BORROWING),
     )
+    note: Text | None = _field("Column of notes on a unit's value, or its reply.")
     sum: bool = _role("Add up the counts in a unit's several rows.", False)
     exclude: Names | None = _field("Ids of units to leave out.")
     keep: Names | None = _field(
@@ -185,6 +189,11 @@ class Parameters(Roles, Source):
         "`Status=Dead` names the value that is the event."
     )
     adjust: Names | None = _role("With one row per person: the case-mix columns.")
+    score: Text | None = _role("With one row per person: the column of a numeric outcome.")
+    age: Text | None = _role("Column of age groups, for a rate standardised by `standard`.")
+    standard: Text | None = _role(
+        "The standard population: `esp2013`, `us2000`, `who2000`, or a column of weights."
+    )
 
     join: Annotated[tuple[Text, ...], Listed] = _field(
         "Further tables, matched on the unit.", (), only=_COMPOSITE
@@ -198,9 +207,7 @@ class Parameters(Roles, Source):
         "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
     )
     population: Text | None = _field("Column of each unit's population.", only=_COMPOSITE)
-    shapes: Text | None = _field(
-        "A GeoJSON file of the units' outlines. US counties need none.", only=_COMPOSITE
-    )
+    shapes: Text | None = _field("A GeoJSON file of the units' outlines. US counties need none.")
 
     method: Annotated[Literal["calibrated", "published"], Choice] = _field(
         "`calibrated`, or `published` for the paper's method as the paper describes it.",
@@ -225,12 +232,43 @@ class Parameters(Roles, Source):
         "With one row per person or episode: the column, such as the patient, whose rows are "
         "alike. Each unit's design effect is estimated from it."
     )
+    borrow: Annotated[tuple[Annotated[Literal["years", "neighbours"], Choice], ...], Listed] = (
+        _field(
+            "Rank each unit in the light of its earlier `years` (needs `period`), its `neighbours` "
+            "(needs `shapes`, or US counties), or both.",
+            (),
+            only=_BORROWING,
+        )
+    )
+    benchmark: Text | None = _field(
+        "Id of the row, such as the nation's, that units are compared with. It is not ranked.",
+        only=_JUDGING,
+    )
+    alert: float = _field(
+        "The two-sided level of the limits beyond which a unit is an alert.",
+        0.95,
+        only=_JUDGING,
+        ge=0.5,
+        lt=1,
+    )
+    alarm: float = _field("The same, for an alarm.", 0.998, only=_JUDGING, ge=0.5, lt=1)
+    overdispersion: bool = _field(
+        "`yes` or `no`: do those limits allow for the ordinary spread between units?",
+        False,
+        only=_JUDGING,
+    )
+    min_cases: float | None = _field(
+        "Units with a smaller denominator are listed, and neither ranked nor judged.",
+        only=_JUDGING,
+        ge=0,
+    )
+    show_ranks: bool = _field("`no` leaves ranks out of every file.", True, only=_JUDGING)
     target: float | None = _field(
         "Compare units with this value, on the display scale, in place of the average.",
         only=(RANK_INTERVALS,),
     )
     top: int | None = _field(
-        "The k of 'top k'. By default 5, or fewer in a small table.", only=(RANK_INTERVALS,), ge=1
+        "The k of 'top k' and 'bottom k'. By default 5, or fewer in a small table.", ge=1
     )
     compare: Names | None = _field(
         "The two periods to compare. By default the last, and the latest before it that does "
@@ -248,6 +286,12 @@ class Parameters(Roles, Source):
         "The league table's order: `rank`, `name` or `group`.", "rank"
     )
     title: Text | None = _field("The report's title.")
+    text: Text | None = _field("A Markdown file of your own sections and wording.")
+    omit: Annotated[tuple[Text, ...], Listed] = _field("Sections to leave out, by name.", ())
+    status: Text | None = _field(
+        "Words for every page and figure, such as `Draft: not for publication`."
+    )
+    style: Text | None = _field("A Word file whose styles, header and footer `report.docx` takes.")
     noun: Text = _field(
         "What a unit is called, such as `clinic`; a heading such as `Hospital` supplies it. "
         "Give an irregular plural as `person/people`.",

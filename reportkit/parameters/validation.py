@@ -23,7 +23,7 @@ def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
     allowed = names_for(template) if template else list(Parameters.model_fields)
     for name in given:
         if name in Parameters.model_fields and name not in allowed:
-            takers = " and ".join(t for t in TEMPLATE_NAMES if name in names_for(t))
+            takers = ", ".join(t for t in TEMPLATE_NAMES if name in names_for(t))
             raise InputError(f"{template} does not use '{name}'. It belongs to {takers}.")
         if name not in allowed:
             raise InputError(f"There is no parameter '{name}'.{did_you_mean(str(name), allowed)}")

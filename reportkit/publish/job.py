@@ -79,7 +79,9 @@ class Job:
     @property
     def tables(self) -> list[str]:
         """The inputs that could hold counts."""
-        return [f for f in self.files if f not in (self.settings.logo, self.settings.shapes)]
+        settings = self.settings
+        others = settings.logo, settings.shapes, settings.text, settings.style
+        return [file for file in self.files if file not in others]
 
     @property
     def injected(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.periods import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
 from reportkit.stats.families import Observations, link
@@ -72,7 +73,7 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
     if public.private is None:
         return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
     settings = public.settings.model_copy(update={"suppress_below": 0})
-    whole = weigh_evidence(replace(public.private, settings=settings))
+    whole = latest_period(weigh_evidence(replace(public.private, settings=settings)))
     average = fit_model(whole).average if whole.family == "normal" else whole.pooled
     true = _judge(whole, average if target is None else target)[1]
     wanted = public.units["withheld"] & true["flag"].isin(["better", "worse"])

@@ -15,6 +15,7 @@ from reportkit.data.table import UnitTable
 from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.periods import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import fit_model
 from reportkit.models.posterior import Posterior
@@ -206,7 +207,8 @@ def rank(
     """Rank a DataFrame or a file with no notebook. The parameters are the template's."""
     if template not in (EXPECTED_RANK, RANK_INTERVALS):
         raise InputError(f"rank() takes the template {EXPECTED_RANK} or {RANK_INTERVALS}.")
-    model = fit_model(weigh_evidence(read_units(*settings_for(template, data, parameters))))
+    table = read_units(*settings_for(template, data, parameters))
+    model = fit_model(latest_period(weigh_evidence(table)))
     published = models.PlugIn(model) if template == EXPECTED_RANK else None
     return rank_units(models.true_levels(model, published))
 

@@ -12,6 +12,7 @@ from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import match_periods, periods_overlap
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood, Rows, Settled
+from reportkit.likelihoods.periods import one_period
 from reportkit.likelihoods.weigh import weigh_evidence, why_unrankable
 from reportkit.models.choice import true_levels
 from reportkit.models.mixed import Model, fit_model
@@ -167,10 +168,6 @@ def _latest_clear_of(period: str, periods: tuple[str, ...]) -> str | None:
     return next((other for other in earlier if not periods_overlap(other, period)), None)
 
 
-def one_period(panel: Panel, period: str) -> Likelihood:
-    return panel.evidence.take((panel.evidence.units["period"] == period).to_numpy(), panel.names)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Standings:
     """Each period's league table, made from that period's data."""
@@ -193,7 +190,7 @@ def rank_periods(
 ) -> Standings:
     models, tables = {}, []
     for period in panel.periods:
-        models[period] = fit_model(one_period(panel, period))
+        models[period] = fit_model(one_period(panel.evidence, period))
         ranking = rank_units(posterior_of(models[period]))
         tables.append(ranking.table.drop(columns="p_top").assign(units_ranked=len(ranking.table)))
         if period == panel.compared[1]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from reportkit.errors import InputError
+from reportkit.likelihoods.periods import one_period
 from reportkit.models.mixed import fit_model
 from reportkit.ranks.change.naive import compare_naively
-from reportkit.ranks.change.periods import Panel, line_up, one_period
+from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.result import draw_changes, model_change, verdicts
 from reportkit.ranks.flags import flag_outliers
 
@@ -26,7 +27,7 @@ def hidden_findings(panel: Panel) -> pd.DataFrame:
     unhidden = {"suppress_below": 0, "compare": list(panel.compared)}
     try:
         whole = line_up(replace(private, settings=panel.settings.model_copy(update=unhidden)))
-        models = [fit_model(one_period(whole, period)) for period in panel.compared]
+        models = [fit_model(one_period(whole.evidence, period)) for period in panel.compared]
     except InputError:  # the report must not fail, or not, by what is withheld
         return nothing
     naive = compare_naively(whole)
