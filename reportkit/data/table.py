@@ -11,7 +11,7 @@ from reportkit.parameters import Measure, Parameters
 
 if TYPE_CHECKING:
     from reportkit.data.composite.ages import AgeGroup
-    from reportkit.data.composite.shapes import Outlines
+    from reportkit.data.shapes import Outlines
 
 Shape = Literal["proportion", "rate", "ratio", "estimate"]
 

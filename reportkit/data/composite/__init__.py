@@ -1,1 +1,1 @@
-"""The tables of a composite index: its units, measures, covariates and outlines."""
+"""The tables of a composite index: its units, measures and covariates."""

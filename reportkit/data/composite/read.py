@@ -10,7 +10,6 @@ from reportkit.data.composite.covariates import read_covariate
 from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, read_one_measure
-from reportkit.data.composite.shapes import Outlines, read_outlines, us_county_outlines
 from reportkit.data.composite.small_counts import withheld_in
 from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
@@ -19,6 +18,7 @@ from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import health_rankings, us_census, wonder
 from reportkit.data.publishers.preset import PLACE, Preset
+from reportkit.data.shapes import find_outlines
 from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
 from reportkit.data.units.focus import find_focus
 from reportkit.data.values.ids import read_ids, split_list
@@ -74,7 +74,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
         reading=tuple(dict.fromkeys(note for source in read for note in source.notes)),
         cautions=tuple(dict.fromkeys(words for source in read for words in source.cautions)),
         focus=find_focus(settings, units, unranked),
-        outlines=_outlines(units, roster.are_us_counties, settings),
+        outlines=find_outlines(settings.shapes, units, roster.are_us_counties),
         official=preset.official,
         survey_checks=tuple(
             check
@@ -214,13 +214,6 @@ def _with_setting(
     if preset.rural is not None:
         return units.assign(rural=preset.rural.reindex(units["unit"], fill_value=False).to_numpy())
     return units
-
-
-def _outlines(units: pd.DataFrame, us_counties: bool, settings: Parameters) -> Outlines | None:
-    if settings.shapes:
-        return read_outlines(settings.shapes, units)
-    outlines = us_county_outlines(units["unit"]) if us_counties else None
-    return outlines if outlines and outlines.units else None
 
 
 def _excluded(

@@ -11,6 +11,8 @@ from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
+from reportkit.data.publishers.us_census import are_county_codes
+from reportkit.data.shapes import find_outlines
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.data.units.case_mix import adjust_columns, outcome_column
 from reportkit.data.units.focus import find_focus
@@ -174,6 +176,9 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         whole=scale_of_shares(rows, spec, columns.get("estimate", "")),
         people=found.people,
     )
+    each = labels.drop_duplicates("unit", keep="last")
+    called = each["name"] if "name" in columns else None
+    counties = not settings.shapes and are_county_codes(each["unit"], called, columns["unit"])
     return UnitTable(
         settings=settings,
         units=labels,
@@ -185,6 +190,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         cautions=tuple(dict.fromkeys([*sheet.cautions, *sheet.on_absent_rows, *found.cautions])),
         focus=find_focus(settings, labels),
         periods=tuple(units["period"].unique()) if "period" in units else (),
+        outlines=find_outlines(settings.shapes, each, counties),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Figure, Prose
-from reportkit.data.composite.shapes import Outlines, us_county_outlines
+from reportkit.data.shapes import Outlines, us_county_outlines
 from reportkit.parameters import Parameters
 from reportkit.present.figure import captioned, styled
 from reportkit.present.maps.drawing import MOST_HATCHED, draw_map

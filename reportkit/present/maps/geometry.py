@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib.path import Path
 
-from reportkit.data.composite.shapes import Rings, signed_area
+from reportkit.data.shapes import Rings, signed_area
 
 Shapes = dict[str, Rings]
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from reportkit.data.composite.shapes import read_outlines, signed_area, us_county_outlines
 from reportkit.data.publishers.us_census import are_county_codes
+from reportkit.data.shapes import read_outlines, signed_area, us_county_outlines
 from reportkit.errors import InputError
 
 UNITS = pd.DataFrame({"unit": ["001", "002", "003"], "name": ["Ash", "Beech", "Cherry"]})

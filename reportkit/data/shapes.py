@@ -30,20 +30,29 @@ class Outlines:
     credit: str = ""
 
 
+def find_outlines(shapes: str | None, units: pd.DataFrame, us_counties: bool) -> Outlines | None:
+    """From the file `shapes`, if there is one. `units` has one row for each."""
+    if shapes:
+        return read_outlines(shapes, units)
+    outlines = us_county_outlines(units["unit"]) if us_counties else None
+    return outlines if outlines and outlines.units else None
+
+
 def us_county_outlines(ids: pd.Series) -> Outlines:
-    """Every county of the states in which these counties lie."""
-    states = set(ids.str[:2])
+    """Every county of the states in which these counties lie. An id may lack its leading zero."""
+    padded = dict(zip(ids, ids.str.zfill(5), strict=True))
+    states = {code[:2] for code in padded.values()}
     shapes = {
         code: _oriented(polygons)
         for code, polygons in county_polygons().items()
         if code[:2] in states
     }
-    own = set(ids)
-    codes = {unit: FORMER_CODES.get(unit) if unit not in shapes else unit for unit in ids}
+    own = set(padded.values())
+    codes = {unit: FORMER_CODES.get(code, code) for unit, code in padded.items()}
     found = {
         unit: shapes.pop(code)
         for unit, code in codes.items()
-        if code in shapes and (code == unit or code not in own)
+        if code in shapes and (code == padded[unit] or code not in own)
     }
     return Outlines(found, shapes, True, "Boundaries: US Census Bureau, 2017")
 
@@ -143,8 +152,15 @@ def _oriented(polygons: list[Any]) -> Rings:
                 raise ValueError("a coordinate is not a number")
             if (ring[0] != ring[-1]).any():
                 ring = np.vstack([ring, ring[:1]])
+            if len(ring) < 4:  # there and back again
+                ring = np.vstack([ring, ring[:1]])
             rings.append(ring if (signed_area(ring) > 0) == (position == 0) else ring[::-1])
     return rings
+
+
+def are_degrees(points: np.ndarray) -> bool:
+    """Whether these may be longitudes and latitudes, and are not already projected."""
+    return bool((np.abs(points).max(axis=0) <= (360, 90)).all())
 
 
 def signed_area(ring: np.ndarray) -> float:
