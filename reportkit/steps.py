@@ -15,12 +15,14 @@ from reportkit.ranks.change.periods import line_up, rank_periods
 from reportkit.ranks.change.result import RankChange, draw_changes, model_change
 from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.index import rank_index, rank_without_covariates
+from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import by_other_method, rank_units
 from reportkit.ranks.sets import guaranteed_sets
 from reportkit.settings import from_notebook
 
 __all__ = [
     "RankChange",
+    "apply_policy",
     "by_other_method",
     "compare_naively",
     "draw_changes",

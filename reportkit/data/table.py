@@ -100,6 +100,18 @@ class OfficialInputs:
     counties: pd.DataFrame
 
 
+@dataclass(frozen=True, repr=False)
+class Benchmark:
+    """The row that units are compared with. Only a Likelihood's may be published."""
+
+    unit: str
+    name: str
+    values: dict[str, float]  # by period, or "" with none; a Likelihood's are as in `ranks.csv`
+    sizes: dict[str, float]  # NaN where the file gives none
+    parts: pd.DataFrame | None = None  # every unit's true figures, which it may be the total of
+    approximate: tuple[str, ...] = ()  # periods in which it would give a withheld count away
+
+
 class Chosen(NamedTuple):
     """What `focus` names."""
 
@@ -130,6 +142,7 @@ class UnitTable:
     periods: tuple[str, ...] = ()  # earliest first
     inferred: tuple[str, ...] = ()  # the roles that the user did not name
     unranked: pd.DataFrame = field(default_factory=pd.DataFrame)  # excluded for too little data
+    benchmark: Benchmark | None = None
     covariates: tuple[CovariateColumn, ...] = ()
     outlines: "Outlines | None" = None
     official: OfficialInputs | None = None

@@ -75,6 +75,11 @@ class Likelihood:
         return self.data.units["period"].iloc[-1] if self.data.periods else ""
 
     @property
+    def benchmark(self) -> float | None:
+        """Its value in this period, in the units of `ranks.csv`, if the table has one."""
+        return self.data.benchmark.values.get(self.period) if self.data.benchmark else None
+
+    @property
     def family(self) -> Family:
         return self.rows.observations.family
 

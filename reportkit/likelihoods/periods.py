@@ -14,7 +14,10 @@ from reportkit.text.words import quoted
 def one_period(evidence: Likelihood, period: str) -> Likelihood:
     """On the scale of all the periods, and under each unit's latest name."""
     names = evidence.units.groupby("unit")["name"].last()
-    return evidence.take((evidence.units["period"] == period).to_numpy(), names)
+    part = evidence.take((evidence.units["period"] == period).to_numpy(), names)
+    if "period" not in (unranked := part.data.unranked):
+        return part
+    return replace(part, data=replace(part.data, unranked=unranked[unranked["period"] == period]))
 
 
 def latest_period(evidence: Likelihood) -> Likelihood:

@@ -9,6 +9,7 @@ import pandas as pd
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.errors import InputError
 from reportkit.likelihoods import counts, estimates, survey
+from reportkit.likelihoods.benchmark import public_benchmark
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
@@ -49,7 +50,11 @@ def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Lik
         rows = Rows(adjustment.observations, adjustment.unit, adjustment.design)
         scale = adjustment.scale
     return Likelihood(
-        replace(withhold_exclusions(table), measures=(public,)),
+        replace(
+            withhold_exclusions(table),
+            measures=(public,),
+            benchmark=public_benchmark(table, public),
+        ),
         rows,
         scale,
         adjustment,

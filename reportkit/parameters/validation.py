@@ -75,6 +75,21 @@ def _check_one_measure(parameters: Parameters) -> None:
         )
     if parameters.cluster and parameters.design_effect:
         raise ValueError("Give only one of cluster and design_effect.")
+    _check_policy(parameters)
+
+
+def _check_policy(parameters: Parameters) -> None:
+    if parameters.alarm <= parameters.alert:
+        raise ValueError(
+            f"alarm ({parameters.alarm:g}) must be a higher level than alert ({parameters.alert:g})."
+        )
+    if parameters.benchmark and parameters.target is not None:
+        raise ValueError("Give only one of benchmark and target: units are compared with one line.")
+    if parameters.benchmark and (parameters.outcome or parameters.score):
+        raise ValueError(
+            f"benchmark names a row, '{parameters.benchmark}', but each row here is a person. "
+            "Leave it out to compare units with everyone in the file, or give a figure as target."
+        )
 
 
 def _explain(problem: Any) -> str:

@@ -1,6 +1,7 @@
-"""Who differs from the average or a target. Flags come from each unit's own, unshrunk data."""
+"""Who differs from the average, a benchmark or a target, going by each unit's own data."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -27,11 +28,16 @@ class Flags:
 
     model: Model
     reference: float
-    is_target: bool
+    against: Literal["average", "benchmark", "target"]
     funnel: Funnel
     spread: Overdispersion | None  # smoothed estimates vary less than chance, whatever the truth
     table: pd.DataFrame
     p_values: np.ndarray  # two-sided, by the test behind `flag`
+
+    @property
+    def is_target(self) -> bool:
+        """Whether the line is given, and not worked out from the units."""
+        return self.against != "average"
 
     def limits(self, sizes: np.ndarray, level: float, overdispersed: bool) -> list[np.ndarray]:
         """The funnel's two curves at sizes like those of `funnel.observations`."""
@@ -54,13 +60,19 @@ class Flags:
 
 @one_thread()
 def flag_outliers(model: Model, target: float | None = None) -> Flags:
-    evidence, reference = model.evidence, model.average if target is None else target
+    """Against `target`, or else the table's benchmark, or else the average."""
+    evidence = model.evidence
+    given = evidence.benchmark if target is None else target
+    reference = model.average if given is None else given
     limits, table, p_values = _judge(evidence, reference)
     spread = None
     if not evidence.settings.smoothed:
-        spread = _usual_spread(model, limits.centre, target is not None)
+        spread = usual_spread(evidence, limits.centre, given is not None)
         table["flag_998_overdispersed"] = _verdicts(evidence, limits.flags(ALARM, spread))
-    return Flags(model, reference, target is not None, limits, spread, table, p_values)
+    if given is None:
+        return Flags(model, reference, "average", limits, spread, table, p_values)
+    against: Literal["benchmark", "target"] = "benchmark" if target is None else "target"
+    return Flags(model, reference, against, limits, spread, table, p_values)
 
 
 @one_thread()
@@ -74,19 +86,49 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
         return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
     settings = public.settings.model_copy(update={"suppress_below": 0})
     whole = latest_period(weigh_evidence(replace(public.private, settings=settings)))
-    average = fit_model(whole).average if whole.family == "normal" else whole.pooled
-    true = _judge(whole, average if target is None else target)[1]
+    given = whole.benchmark if target is None else target
+    true = _judge(whole, average_of(whole) if given is None else given)[1]
     wanted = public.units["withheld"] & true["flag"].isin(["better", "worse"])
     return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
 
 
-def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame, np.ndarray]:
-    settings, centre = evidence.settings, evidence.to_natural(reference)
-    if np.isnan(centre):
+def average_of(evidence: Likelihood) -> float:
+    return fit_model(evidence).average if evidence.family == "normal" else evidence.pooled
+
+
+def own_test(evidence: Likelihood, reference: float) -> Funnel:
+    """Exact for counts. A printed interval gives the error on the side that faces the line."""
+    data, centre = evidence.per_unit, _centre(evidence, reference)
+    if "ci_low" in evidence.units and evidence.family == "normal":
+        below, above = _errors_each_side(evidence)
+        data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
+    return funnel(data, centre)
+
+
+def printed_sides(evidence: Likelihood, reference: float, level: float) -> np.ndarray | None:
+    """Which side of the line each interval in the file lies on, if they are at this level."""
+    settings, units = evidence.settings, evidence.units
+    if "ci_low" not in units or level != settings.ci_level or (settings.design_effect or 1) != 1:
+        return None
+    return ((units["ci_low"] > reference).astype(int) - (units["ci_high"] < reference)).to_numpy()
+
+
+def _centre(evidence: Likelihood, reference: float) -> float:
+    if not np.isnan(centre := evidence.to_natural(reference)):
+        return centre
+    if (benchmark := evidence.data.benchmark) and reference == evidence.benchmark:
         raise InputError(
-            "target is not a value that this measure can take. Give it on the scale that the "
-            "report shows, such as 14 for 14%, and strictly inside the measure's range."
+            f"benchmark: '{benchmark.name}' has the value {reference:g}, which is at or beyond "
+            "the end of this measure's range, so nothing can be compared with it."
         )
+    raise InputError(
+        "target is not a value that this measure can take. Give it on the scale that the "
+        "report shows, such as 14 for 14%, and strictly inside the measure's range."
+    )
+
+
+def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame, np.ndarray]:
+    settings, centre = evidence.settings, _centre(evidence, reference)
     data, own, hidden = evidence.per_unit, evidence.own, evidence.hidden
     reach = ndtri((1 + settings.level) / 2)
     if settings.method == "published":  # the UK paper: does a normal interval clear the line?
@@ -98,10 +140,9 @@ def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame
         if "ci_low" in evidence.units and evidence.family == "normal":
             below, above = _errors_each_side(evidence)
             low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
-            data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
         else:
             low, high = map(evidence.from_natural, own_interval(data, settings.level))
-        limits = funnel(data, centre)
+        limits = own_test(evidence, reference)
         tails = np.array([limits.p_above, limits.p_below])
     side = sides(tails[0], tails[1], settings.level)
     if (printed := evidence.printed_limits) is not None:
@@ -129,18 +170,22 @@ def _errors_each_side(evidence: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     return below, above
 
 
-def _usual_spread(model: Model, centre: float, is_target: bool) -> Overdispersion:
-    evidence = model.evidence
+def usual_spread(evidence: Likelihood, centre: float, is_target: bool) -> Overdispersion:
     data = evidence.per_unit.take(evidence.with_data)
     if evidence.settings.method == "published":
         return winsorised_spread(data, centre)
-    spread = fitted_spread(data, evidence.to_natural(model.average))
+    spread = fitted_spread(data, evidence.to_natural(average_of(evidence)) if is_target else centre)
     return replace(spread, centre=float(link(data.family, centre))) if is_target else spread
 
 
-def _verdicts(evidence: Likelihood, side: np.ndarray) -> np.ndarray:
+def towards_better(evidence: Likelihood, side: np.ndarray) -> np.ndarray:
+    """From above or below the line to better or worse than it."""
     if "adjusted_rate" in evidence.measure.columns:  # then a hidden count hides its case mix too
         side = side * ~evidence.hidden
-    verdicts = np.array(["worse", "unclear", "better"], object)
-    verdicts = verdicts[1 + (side if evidence.higher_is_better else -side)]
+    return side if evidence.higher_is_better else -side
+
+
+def _verdicts(evidence: Likelihood, side: np.ndarray) -> np.ndarray:
+    side = towards_better(evidence, side)
+    verdicts = np.array(["worse", "unclear", "better"], object)[1 + side]
     return np.where(evidence.hidden & (side == 0), "withheld", verdicts)

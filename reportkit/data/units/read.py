@@ -14,6 +14,7 @@ from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import MeasureTable, UnitTable
+from reportkit.data.units.benchmark import with_parts
 from reportkit.data.units.case_mix import adjust_columns, outcome_column
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import (
@@ -30,6 +31,7 @@ from reportkit.data.units.person_rows import columns_used, read_person_rows
 from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.units.roles_by_name import infer_figures, infer_labels
 from reportkit.data.units.shares import scale_of_shares
+from reportkit.data.units.too_few import set_aside_small
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
 from reportkit.data.values.row_filter import apply_where
@@ -151,6 +153,13 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         why = listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons.items())
         raise InputError(f"No row of {sheet.file_name} can be ranked: {why}.")
     check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
+    benchmark = found.benchmark and with_parts(
+        found.benchmark, in_order(found.units, settings), sheet.file_name
+    )
+    found, too_few = set_aside_small(found, settings)
+    if len(too_few):
+        too_few = in_order(too_few, settings)
+        excluded = pd.concat([excluded, too_few.filter(excluded.columns)], ignore_index=True)
     units = in_order(found.units, settings)
     if "group" in units:
         units["group"] = units["group"].replace("", "(none)")
@@ -188,8 +197,10 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         group_label=columns.get("group", "group"),
         reading=tuple(dict.fromkeys(notes)),
         cautions=tuple(dict.fromkeys([*sheet.cautions, *sheet.on_absent_rows, *found.cautions])),
-        focus=find_focus(settings, labels),
+        focus=find_focus(settings, labels, too_few[~too_few["unit"].isin(labels["unit"])]),
         periods=tuple(units["period"].unique()) if "period" in units else (),
+        unranked=too_few,
+        benchmark=benchmark,
         outlines=find_outlines(settings.shapes, each, counties),
     )
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.table import People, Shape
+from reportkit.data.table import Benchmark, People, Shape
+from reportkit.data.units.benchmark import benchmark_rows, read_benchmark
 from reportkit.data.units.crosscheck import check_crude_rate
 from reportkit.data.units.double_counting import require_separate_parts
 from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
@@ -39,6 +40,7 @@ class Found:
     cautions: list[str] = field(default_factory=list)
     file_scale: float | None = None
     people: People | None = None
+    benchmark: Benchmark | None = None
 
 
 def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
@@ -63,6 +65,8 @@ def read_unit_rows(
     blocks: dict[str, Parameters],
 ) -> Found:
     """`sheet` is `whole` after `where`. `blocks` has the settings of periods side by side."""
+    compared_with = benchmark_rows(whole, everyone, settings)
+    sheet = sheet.take(~everyone["unit"].isin(compared_with["unit"]).loc[sheet.cells.index])
     labels = everyone.loc[sheet.cells.index]
     figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
     reason = _not_units(whole, sheet, everyone, columns, settings, figures)
@@ -89,6 +93,7 @@ def read_unit_rows(
     unusable = rows["reason"] != ""
     excluded = pd.concat([labels.assign(reason=reason)[reason != ""], rows[unusable]])
     units = rows[~unusable].drop(columns="reason")
+    benchmark = read_benchmark(whole, compared_with, units, settings, blocks)
     if "events_max" in units:
         units["events_max"] = units["events_max"].fillna(units["events"])
     cautions += _suppression_cautions(units, sum(m.suppressed.sum() for m in measures))
@@ -96,7 +101,8 @@ def read_unit_rows(
         cautions += _partial_sums(units, rows[unusable])
         units = _add_up(units, measures[0].shape, sheet.file_name)
         notes.append(say("read.rows_added"))
-    return Found(measures[0].shape, units, excluded, notes, cautions, measures[0].file_scale)
+    shape, file_scale = measures[0].shape, measures[0].file_scale
+    return Found(shape, units, excluded, notes, cautions, file_scale, benchmark=benchmark)
 
 
 def _not_units(

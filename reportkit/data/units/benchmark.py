@@ -1,0 +1,106 @@
+"""The row, such as the nation's, that units are compared with. It needs a value and no more."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.table import Benchmark
+from reportkit.data.units.role_reader import RoleReader
+from reportkit.data.units.roles import DENOMINATORS, role_columns
+from reportkit.data.values.ids import match_units
+from reportkit.data.values.rate_scale import scale_against_counts
+from reportkit.data.values.row_filter import read_where, rows_meeting
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+from reportkit.text.words import listed, quoted
+
+
+def benchmark_rows(whole: Sheet, everyone: pd.DataFrame, settings: Parameters) -> pd.DataFrame:
+    """The labels of its rows. `where` applies to them, but not where it only chooses units, as
+    `Area type=District` does."""
+    if not settings.benchmark:
+        return everyone.iloc[:0]
+    known = everyone[["unit", "name"]].drop_duplicates()
+    (unit,) = match_units([settings.benchmark], known[known["unit"] != ""], "benchmark")
+    wanted = (everyone["unit"] == unit).to_numpy()
+    for condition in read_where(whole, settings.where):
+        meets = wanted & rows_meeting(whole, condition)
+        if (
+            meets.any()
+            or whole.text(condition.column).groupby(everyone["unit"]).nunique().max() > 1
+        ):
+            wanted = meets
+    if not wanted.any():
+        raise InputError(
+            f"benchmark: no row of {quoted(settings.benchmark)} in {whole.file_name} passes "
+            f"where {quoted(settings.where)}."
+        )
+    return everyone[wanted]
+
+
+def read_benchmark(
+    whole: Sheet,
+    labels: pd.DataFrame,
+    units: pd.DataFrame,
+    settings: Parameters,
+    blocks: dict[str, Parameters],
+) -> Benchmark | None:
+    """`units` has the usable rows of the others, which show how the file writes its numbers."""
+    if labels.empty:
+        return None
+    sheet = whole.take(whole.cells.index.isin([*labels.index, *units.index]))
+    rows = pd.concat(
+        _figures(sheet, roles).loc[labels.index].assign(period=period or labels.get("period", ""))
+        for period, roles in (blocks or {"": settings}).items()
+    )
+    name = labels["name"].iloc[-1]
+    if settings.sum:
+        rows = rows.assign(total=rows["value"] * rows["weight"]).groupby("period")
+        rows = rows.agg(lambda column: column.sum(skipna=False))
+        rows["value"] = rows["total"] / rows["weight"]
+    else:
+        rows = rows.dropna(subset="value").drop_duplicates(["period", "value"]).set_index("period")
+    for period in rows.index[rows.index.duplicated()]:
+        raise InputError(
+            f"benchmark: {quoted(name)} has several values in {whole.file_name}"
+            f"{f' for {period}' if period else ''}: "
+            f"{listed(f'{value:.6g}' for value in rows['value'][period])}. Choose one with where."
+        )
+    rows = rows[np.isfinite(rows["value"])]
+    return Benchmark(labels["unit"].iloc[0], name, rows["value"].to_dict(), rows["size"].to_dict())
+
+
+def _figures(sheet: Sheet, roles: Parameters) -> pd.DataFrame:
+    """Each row's `value`, its `size` if known, and the `weight` by which rows would be pooled."""
+    columns = role_columns(sheet, roles)
+    reader = RoleReader(sheet, roles, columns)
+    role = next((role for role in DENOMINATORS if role in columns), None)
+    size = weight = reader.size(role, False) if role else pd.Series(np.nan, sheet.cells.index)
+    if "events" not in columns:
+        value = reader.numbers("estimate").value
+    else:
+        events = reader.count("events", whole=True).value
+        value = events / size
+        for published in columns.keys() & {"expected_rate", "adjusted_rate"}:
+            rates = reader.numbers(published).value
+            rates = rates / (scale_against_counts(rates, events, size) or 1)
+            if published == "adjusted_rate":
+                value = rates.fillna(value)
+            else:  # a whole with no expected rate is what sets the expectation
+                weight = size * rates.fillna(value)
+                value = events / weight
+    return pd.DataFrame({"value": value, "size": size, "weight": weight})
+
+
+def with_parts(benchmark: Benchmark, units: pd.DataFrame, file_name: str) -> Benchmark:
+    """Checked against `units`, which are in order of period and still have the smallest."""
+    period = units["period"].iloc[-1] if "period" in units else ""
+    if period not in benchmark.values:
+        raise InputError(
+            f"benchmark: {quoted(benchmark.name)} has no value in {file_name}"
+            f"{f' for {period}, the latest period' if period else ''}. Fill in its figures, or "
+            "leave benchmark out to compare with the average."
+        )
+    return replace(benchmark, parts=units)
