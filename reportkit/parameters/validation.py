@@ -80,9 +80,7 @@ def _check_one_measure(parameters: Parameters) -> None:
 
 def _check_policy(parameters: Parameters) -> None:
     if parameters.alarm <= parameters.alert:
-        raise ValueError(
-            f"alarm ({parameters.alarm:g}) must be a higher level than alert ({parameters.alert:g})."
-        )
+        raise ValueError(f"alarm must be a higher level than alert, which is {parameters.alert:g}.")
     if parameters.benchmark and parameters.target is not None:
         raise ValueError("Give only one of benchmark and target: units are compared with one line.")
     if parameters.benchmark and (parameters.outcome or parameters.score):
