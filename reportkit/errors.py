@@ -1,7 +1,8 @@
 """The one error that is the user's to fix."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher, get_close_matches
 
 
@@ -11,6 +12,25 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback.
         return [f"InputError: {self}"]
+
+
+class Unrankable(InputError):
+    """The parameters are sound, but the data hold no ranking. A scorecard says why, and goes on."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason  # for a reader, who can act on none of the message's advice
+
+
+@contextmanager
+def naming(indicator: str) -> Iterator[None]:
+    """Say which of a scorecard's indicators is at fault."""
+    try:
+        yield
+    except Unrankable:
+        raise
+    except InputError as error:
+        raise InputError(f"Indicator '{indicator}': {error}") from None
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from reportkit.analyst import is_live
 from reportkit.bundled import INPUTS
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters, map_files, names_for, validate
+from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.parameters.report_file import read_report_file
 from reportkit.session import session_of
 from reportkit.variables import restore_sum, value_of
@@ -18,11 +18,16 @@ from reportkit.variables import restore_sum, value_of
 def resolve(template: str, given: Mapping[str, Any]) -> Parameters:
     """Validate values for a built-in template. Without data, its example fills what is unset."""
     values = {name: value for name, value in given.items() if value is not None}
-    if "data" not in values:
+    # Each of a scorecard's indicators may have a file of its own.
+    if not ("data" in values or (template == SCORECARD and _entries_name_data(values))):
         example = read_report_file(INPUTS / f"{template}.yaml")
         del example["template"]
         values = example | values
     return validate(template, values)
+
+
+def _entries_name_data(values: Mapping[str, Any]) -> bool:
+    return bool(files_named({"measures": values.get("measures")}))
 
 
 def from_notebook(template: str, namespace: MutableMapping[str, Any]) -> Parameters:

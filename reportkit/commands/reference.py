@@ -9,6 +9,7 @@ from reportkit.parameters import (
     QUARTILE_CERTAINTY,
     RANK_CHANGE,
     RANK_INTERVALS,
+    SCORECARD,
     TEMPLATE_NAMES,
     Covariate,
     Measure,
@@ -18,6 +19,7 @@ from reportkit.parameters import (
     names_for,
     validate,
 )
+from reportkit.parameters.indicators import OWN_NAMES
 from reportkit.publish.imprint import IMPRINT_NAMES
 
 PURPOSES = {
@@ -25,6 +27,7 @@ PURPOSES = {
     RANK_INTERVALS: "The range of ranks that each unit could hold, and who is really an outlier.",
     RANK_CHANGE: "Whether units really moved between two periods.",
     QUARTILE_CERTAINTY: "An index of several measures, and how sure each unit's quartile is.",
+    SCORECARD: "Several indicators side by side, against a benchmark, with no overall rank.",
 }
 
 _INTRODUCTION = """\
@@ -44,7 +47,7 @@ separate the values of a list with commas; a value that is a column's whole name
 def topics() -> dict[str, list[str]]:
     """Every parameter, under a heading."""
     rows = [*Source.model_fields, "name", "group", "period", "note", "sum", "exclude", "keep"]
-    rows.append("shapes")
+    rows += ["shapes", "indicator", "measures"]
     measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust"]
     measure += ["score", "age", "standard"]
     report = ["focus", "order", "noun", *IMPRINT_NAMES, "text", "omit", "status", "style"]
@@ -82,10 +85,17 @@ def reference_page() -> str:
         )
     shared = {**Source.model_fields, **Roles.model_fields}
     own = {name: field for name, field in Measure.model_fields.items() if name not in shared}
-    takes = f"Each takes {', '.join(f'`{name}`' for name in shared)} as above, and these."
+    takes = (
+        f"Each takes {_quoted(shared)} as above. In a scorecard it also takes "
+        f"{_quoted(sorted(OWN_NAMES - {*shared}))}. In an index it takes these."
+    )
     sections.append(f"## An entry of `measures`\n\n{takes}\n\n{_fields(own)}")
     sections.append(f"## An entry of `covariates`\n\n{_fields(Covariate.model_fields)}")
     return "\n".join(sections)
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _takers(name: str) -> list[str]:

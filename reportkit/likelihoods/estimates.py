@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportkit.data.table import MeasureTable
-from reportkit.errors import InputError
+from reportkit.errors import Unrankable
 from reportkit.likelihoods.scale import NATURAL, Scale, errors_from_intervals, symmetric_scale
 from reportkit.parameters import Parameters
 from reportkit.stats.families import Observations
@@ -28,8 +28,9 @@ def errors_on(scale: Scale, measure: MeasureTable) -> np.ndarray:
         estimate, low, high = map(scale.forward, limits_of(measure))
         errors = errors_from_intervals(estimate, low, high, measure.spec.ci_level)
     if not errors.any():
-        raise InputError(
-            f"Every error in {measure.file_name} is zero, so chance cannot be weighed."
+        raise Unrankable(
+            f"Every error in {measure.file_name} is zero, so chance cannot be weighed.",
+            "every error is zero, so chance cannot be weighed",
         )
     # An error that was rounded to zero is small, not absent.
     return np.maximum(errors, errors[errors > 0].min(initial=np.inf) / 2)

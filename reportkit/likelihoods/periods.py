@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportkit.errors import InputError
+from reportkit.errors import Unrankable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import why_unrankable
 from reportkit.text import say
@@ -27,9 +27,10 @@ def latest_period(evidence: Likelihood) -> Likelihood:
         return evidence
     *past, latest = (one_period(evidence, period) for period in table.periods)
     if problem := why_unrankable(latest.units, latest.data):
-        raise InputError(
+        raise Unrankable(
             f"The latest period of {table.file_name}, {quoted(table.periods[-1])}, cannot be "
-            f"ranked: {problem}. To rank an earlier one, leave it out with where."
+            f"ranked: {problem}. To rank an earlier one, leave it out with where.",
+            f"in {table.periods[-1]}, {problem}",
         )
     data = replace(latest.data, excluded=_excluded(evidence))
     return replace(latest, data=data, past=tuple(past), private=evidence.private)

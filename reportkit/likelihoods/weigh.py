@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.table import MeasureTable, UnitTable
-from reportkit.errors import InputError
+from reportkit.errors import Unrankable
 from reportkit.likelihoods import counts, estimates, survey
 from reportkit.likelihoods.benchmark import public_benchmark
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
@@ -38,7 +38,7 @@ def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Lik
     settings, given = table.settings, measure or table.measures[0]
     public = withhold_small_counts(given, settings)
     if not table.is_index and (problem := why_unrankable(public.rows, table)):
-        raise InputError(f"Nothing in {table.file_name} can be ranked: {problem}.")
+        raise Unrankable(f"Nothing in {table.file_name} can be ranked: {problem}.", problem)
     observations, scale = kind_of(public, table)(public, settings)
     design_effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
     if public.people and settings.cluster:

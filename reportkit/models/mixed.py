@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc, stdtrit
 
 from reportkit.data.table import UnitTable
-from reportkit.errors import InputError
+from reportkit.errors import Unrankable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.trends import Trends, find_trends
@@ -189,9 +189,10 @@ def fit_model(evidence: Likelihood) -> Model:
     observations, unit, design = evidence.rows
     fit = fit_mixed(observations, unit, design if evidence.settings.method == "published" else None)
     if not fit.converged:
-        raise InputError(
+        raise Unrankable(
             f"The model of {evidence.data.file_name} did not converge, so its ranks could be "
-            "wrong. Look for a figure that is far out of scale with the rest."
+            "wrong. Look for a figure that is far out of scale with the rest.",
+            "its model did not converge",
         )
     return Model(evidence, fit)
 

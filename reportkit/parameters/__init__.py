@@ -9,6 +9,7 @@ from reportkit.parameters.schema import (
     QUARTILE_CERTAINTY,
     RANK_CHANGE,
     RANK_INTERVALS,
+    SCORECARD,
     TEMPLATE_NAMES,
     Covariate,
     Measure,
@@ -17,7 +18,7 @@ from reportkit.parameters.schema import (
     Source,
     names_for,
 )
-from reportkit.parameters.validation import require_filled, validate
+from reportkit.parameters.validation import indicator_settings, require_filled, validate
 
 __all__ = [
     "EXPECTED_RANK",
@@ -26,6 +27,7 @@ __all__ = [
     "QUARTILE_CERTAINTY",
     "RANK_CHANGE",
     "RANK_INTERVALS",
+    "SCORECARD",
     "TEMPLATE_NAMES",
     "Covariate",
     "Measure",
@@ -34,6 +36,7 @@ __all__ = [
     "Roles",
     "Source",
     "files_named",
+    "indicator_settings",
     "map_files",
     "names_for",
     "require_filled",

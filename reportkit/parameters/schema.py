@@ -1,15 +1,16 @@
 """The one schema. Validation, help, `init` and the reference page all come from it."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Listed, Names, Text
 from reportkit.parameters.paths import files_named
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
 RANK_CHANGE, QUARTILE_CERTAINTY = "rank-change", "quartile-certainty"
+SCORECARD = "scorecard"
 ONE_MEASURE = (EXPECTED_RANK, RANK_INTERVALS, RANK_CHANGE)
 TEMPLATE_NAMES = (*ONE_MEASURE, QUARTILE_CERTAINTY)
 
@@ -25,7 +26,7 @@ def _field(
 
 
 def _role(description: str, default: Any = None, **limits: Any) -> Any:
-    return _field(description, default, only=ONE_MEASURE, **limits)
+    return _field(description, default, only=(*ONE_MEASURE, SCORECARD), **limits)
 
 
 class Strict(BaseModel):
@@ -114,7 +115,10 @@ class Roles(Strict):
 
 
 class Measure(Roles, Source):
-    """One part of a composite. It is read from the main table unless it names its own `data`."""
+    """One part of a composite or a scorecard, from the main table unless it names its `data`."""
+
+    # An indicator may set most of the parameters too. `validate` checks which, and their values.
+    model_config = ConfigDict(extra="allow")
 
     weight: float = Field(1, gt=0, description="Its share of the composite, on any scale.")
     domain: Text | None = Field(None, description="A part of the index, ranked on its own too.")
@@ -133,10 +137,9 @@ class Measure(Roles, Source):
     )
     source: Text | None = Field(None, description="Where the measure comes from, in words.")
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        self.check_roles()
-        return self
+    @property
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
 
 
 class Covariate(Strict):
@@ -152,8 +155,8 @@ class Covariate(Strict):
 
 
 _COMPOSITE = (QUARTILE_CERTAINTY,)
-_JUDGING = (RANK_INTERVALS,)  # the templates with an outlier policy
-_BORROWING = (RANK_INTERVALS, QUARTILE_CERTAINTY)
+_JUDGING = (RANK_INTERVALS, SCORECARD)  # the templates with an outlier policy
+_BORROWING = (*_JUDGING, QUARTILE_CERTAINTY)
 
 
 class Parameters(Roles, Source):
@@ -198,10 +201,14 @@ class Parameters(Roles, Source):
     join: Annotated[tuple[Text, ...], Listed] = _field(
         "Further tables, matched on the unit.", (), only=_COMPOSITE
     )
-    measures: dict[Text, Measure] = _field(
-        "The measures of the index, by name. Not needed for a County Health Rankings file.",
+    indicator: Text | None = _field(
+        "In a long table, the column that names each row's indicator.", only=(SCORECARD,)
+    )
+    measures: Annotated[dict[Text, Measure], Entries] = _field(
+        "The measures of an index, or the indicators of a scorecard, by name, each with its own "
+        "roles. Not needed for a County Health Rankings file, nor where `indicator` says it all.",
         {},
-        only=_COMPOSITE,
+        only=(*_COMPOSITE, SCORECARD),
     )
     covariates: Annotated[dict[Text, Covariate], Entries] = _field(
         "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
@@ -265,7 +272,7 @@ class Parameters(Roles, Source):
     show_ranks: bool = _field("`no` leaves ranks out of every file.", True, only=_JUDGING)
     target: float | None = _field(
         "Compare units with this value, on the display scale, in place of the average.",
-        only=(RANK_INTERVALS,),
+        only=_JUDGING,
     )
     top: int | None = _field(
         "The k of 'top k' and 'bottom k'. By default 5, or fewer in a small table.", ge=1

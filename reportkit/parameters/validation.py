@@ -5,10 +5,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reportkit.errors import InputError, did_you_mean
+from reportkit.errors import InputError, did_you_mean, naming
+from reportkit.parameters.indicators import OWN_NAMES, check_count, values_for
 from reportkit.parameters.schema import (
     ONE_MEASURE,
     QUARTILE_CERTAINTY,
+    RANK_INTERVALS,
+    SCORECARD,
     TEMPLATE_NAMES,
     Covariate,
     Measure,
@@ -33,12 +36,54 @@ def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
         parameters = Parameters(**given)
     except ValidationError as error:
         raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+    for name, measure in parameters.measures.items():
+        _check_entry(template, f"measures.{name}", measure)
+    if template == SCORECARD:
+        _check_scorecard(parameters)
     if template in ONE_MEASURE:
         try:
             _check_one_measure(parameters)
         except ValueError as error:
             raise InputError(str(error)) from None
     return parameters
+
+
+def indicator_settings(scorecard: Parameters, name: str) -> Parameters:
+    """One indicator's, as if it were the one measure of a report."""
+    with naming(name):
+        return validate(RANK_INTERVALS, values_for(scorecard, name))
+
+
+def _check_scorecard(parameters: Parameters) -> None:
+    if not (parameters.indicator or parameters.measures):
+        raise InputError(
+            "A scorecard needs its indicators. For a long table, set indicator to the column that "
+            "names them. For a wide one, list them under measures, each with its own columns."
+        )
+    check_count(len(parameters.measures))
+    for name in parameters.measures:
+        indicator_settings(parameters, name)
+
+
+def _check_entry(template: str | None, place: str, measure: Measure) -> None:
+    takers = {QUARTILE_CERTAINTY: {*Measure.model_fields}, SCORECARD: OWN_NAMES}
+    allowed = takers.get(template or "", OWN_NAMES | {*Measure.model_fields})
+    for name in (name for name in measure.given if name not in allowed):
+        if name in ("expected_rate", "adjusted_rate"):
+            problem = "a composite cannot use this. Give events with a column of expected counts."
+        elif name in Measure.model_fields:
+            problem = "this belongs to a composite index. A scorecard adds nothing up."
+        elif template and name in names_for(template):
+            problem = "this is the same for every measure, so set it at the top level."
+        else:
+            hint = did_you_mean(name, sorted(allowed))
+            raise InputError(f"There is no parameter '{place}.{name}'.{hint}")
+        raise InputError(f"{place}.{name}: {problem}")
+    if template == QUARTILE_CERTAINTY:
+        try:
+            measure.check_roles()
+        except ValueError as error:
+            raise InputError(f"{place}: {error}") from None
 
 
 def require_filled(values: Mapping[str, Any], file_name: str) -> None:
@@ -93,13 +138,8 @@ def _check_policy(parameters: Parameters) -> None:
 def _explain(problem: Any) -> str:
     steps = [str(step) for step in problem["loc"]]
     place = ".".join(steps if steps[0] in ("measures", "covariates") else steps[:1])
-    if steps[0] == "measures" and steps[-1] in ("expected_rate", "adjusted_rate"):
-        return (
-            f"{place}: a composite cannot use this. Give events with a column of expected counts."
-        )
     if problem["type"] == "extra_forbidden":
-        known = Measure.model_fields if steps[0] == "measures" else Covariate.model_fields
-        return f"There is no parameter '{place}'.{did_you_mean(steps[-1], known)}"
+        return f"There is no parameter '{place}'.{did_you_mean(steps[-1], Covariate.model_fields)}"
     if problem["type"] == "value_error":
         return f"{place}: {problem['ctx']['error']}"
     reason = problem["msg"].replace("Input should", "It should")

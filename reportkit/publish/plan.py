@@ -11,7 +11,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from reportkit.errors import InputError, did_you_mean
-from reportkit.parameters import Parameters, files_named, map_files, names_for, validate
+from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.publish.imprint import IMPRINT_NAMES
 from reportkit.publish.job import FORMATS, Job
 from reportkit.publish.parameters_cell import Computed
@@ -79,6 +79,8 @@ def _with_cell(job: Job, cell: Mapping[str, Any]) -> Job:
         usable = map_files(_ours(located), lambda name: find_input(name, template.path.parent))
         settings = resolve(base, usable | _ours(job.given))
         in_effect = settings.model_dump(mode="json", include=set(names_for(base)))
+        if base == SCORECARD:  # what an entry leaves unset comes from the top level, not a default
+            in_effect |= _validated(settings, ["measures"])
     else:
         usable = _usable(_ours(located), template.path.parent)
         settings = validate(None, usable | _ours(job.given))

@@ -31,9 +31,13 @@ def open_sheet(
     wanted: Sequence[str] = (),
     keep: Keep | None = None,
     ids: Keep | None = None,
+    others: Sequence[Source] = (),
 ) -> Sheet:
-    """The whole table, before `where`. Among several sheets, the one with the `wanted` columns."""
-    names = [*wanted, *_names_in(source.model_dump(exclude_defaults=True))]
+    """The whole table, before `where`. Among several sheets, the one with the `wanted` columns.
+
+    `others` will read the same table, so the columns that they name are held too.
+    """
+    names = [*wanted, *_names_in([s.model_dump(exclude_defaults=True) for s in (source, *others)])]
     if keep is None and isinstance(source, Parameters):  # which then name every column in use
         keep = partial(_columns_worth_holding, names)
     needs = Needs(keep, ids or partial(_id_columns, source))

@@ -78,6 +78,9 @@ class Sheet:
     is_hidden: bool = False  # the whole sheet, in its workbook
     hidden_columns: frozenset[int] = frozenset()
     holds_people: bool = False  # so no message may quote a cell
+    is_part: bool = (
+        False  # one indicator's rows, which need not have every value that `where` names
+    )
 
     def __len__(self) -> int:
         return len(self.cells)

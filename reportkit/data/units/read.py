@@ -1,5 +1,6 @@
 """A file, or a DataFrame, becomes one validated table of units."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -35,7 +36,7 @@ from reportkit.data.units.too_few import set_aside_small
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
 from reportkit.data.values.row_filter import apply_where
-from reportkit.errors import InputError
+from reportkit.errors import InputError, Unrankable
 from reportkit.parameters import Measure, Parameters, Roles
 from reportkit.text import say
 from reportkit.text.words import count_of, listed, quoted
@@ -45,9 +46,29 @@ def read_units(
     settings: Parameters, frame: pd.DataFrame | None = None, *, periods: bool = False
 ) -> UnitTable:
     """Read `frame`, or else `settings.data`. With `periods`, the table must have two or more."""
-    keep = partial(_person_columns, settings) if settings.outcome and settings.unit else None
-    ids = None if settings.unit else partial(_likely_ids, settings)
-    whole = open_sheet(settings, frame, _names_given(settings), keep, ids)
+    whole = open_for([settings], frame)
+    return units_of(whole, settings, partial(read_labels, whole), periods=periods)
+
+
+def open_for(readers: Sequence[Parameters], frame: pd.DataFrame | None = None) -> Sheet:
+    """One file, opened once for all the measures that are read from it."""
+    people = [settings for settings in readers if settings.outcome]
+    first, keep = (people or readers)[0], None
+    if len(people) == len(readers) and all(settings.unit for settings in people):
+        keep = partial(_person_columns, people)
+    ids = None if first.unit else partial(_likely_ids, first)
+    wanted = dict.fromkeys(name for settings in readers for name in _names_given(settings))
+    return open_sheet(first, frame, list(wanted), keep, ids, readers)
+
+
+def units_of(
+    whole: Sheet,
+    settings: Parameters,
+    labels_of: Callable[[LabelColumns], pd.DataFrame],
+    *,
+    periods: bool = False,
+) -> UnitTable:
+    """`labels_of` labels the rows of `whole`, and any others of its file."""
     sheet = apply_where(whole, settings.where)
     blocks = side_by_side(sheet, settings)
     inferred = _infer(sheet, settings, blocks, periods)
@@ -57,7 +78,7 @@ def read_units(
     given, settings = settings, settings.model_copy(update=named)
     columns = LabelColumns.find(sheet, settings)
     # Spellings are settled on the whole file, so that `where` does not change an id.
-    labels = read_labels(whole, columns)
+    labels = labels_of(columns)
     if settings.rename:
         labels = renamed(labels, settings.rename)
         changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())
@@ -80,9 +101,13 @@ def read_units(
     return replace(table, inferred=tuple(inferred), reading=(*table.reading, note))
 
 
-def _person_columns(settings: Parameters, head: Grid) -> list[int]:
+def _person_columns(readers: Sequence[Parameters], head: Grid) -> list[int]:
     try:
-        used = columns_used(find_table(head), settings)
+        sheet = find_table(head)
+        used = [column for settings in readers for column in columns_used(sheet, settings)]
+        used += [
+            column for settings in readers for column in sheet.matches(settings.indicator or "")
+        ]
     except InputError:  # raised again, if this proves to be the sheet that is meant
         used = []
     return sorted(set(used)) or list(range(head.head.shape[1]))
@@ -151,7 +176,9 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     if found.units.empty:
         reasons = excluded["reason"].value_counts()
         why = listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons.items())
-        raise InputError(f"No row of {sheet.file_name} can be ranked: {why}.")
+        raise Unrankable(
+            f"No row of {sheet.file_name} can be ranked: {why}.", say("read.no_usable_row", why=why)
+        )
     check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
     benchmark = found.benchmark and with_parts(
         found.benchmark, in_order(found.units, settings), sheet.file_name

@@ -46,13 +46,17 @@ def apply_where(sheet: Sheet, where: str | None) -> Sheet:
 
 
 def read_where(sheet: Sheet, where: str | None) -> list[Condition]:
+    return [_condition(sheet, clause) for clause in clauses_of(where)]
+
+
+def clauses_of(where: str | None) -> list[str]:
     clauses: list[str] = []
     for piece in filter(str.strip, (where or "").split(";")):
         if clauses and not _OPERATOR.search(piece):  # the semicolon was part of a value
             clauses[-1] += f";{piece}"
         else:
             clauses.append(piece)
-    return [_condition(sheet, clause) for clause in clauses]
+    return clauses
 
 
 def _condition(sheet: Sheet, clause: str) -> Condition:
@@ -81,7 +85,7 @@ def rows_meeting(sheet: Sheet, condition: Condition) -> np.ndarray:
     known, whole = set(keys), condition.value
     values = [whole] if _key(whole) in known else [_unquoted(v) for v in whole.split("|")]
     for value in values:
-        if value and _key(value) not in known:
+        if value and _key(value) not in known and not sheet.is_part:
             hint = did_you_mean(value, sheet.quotable(condition.column))
             raise InputError(
                 f"where: no row of {sheet.file_name} has {quoted(value)} in "
