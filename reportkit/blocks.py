@@ -159,7 +159,7 @@ class Figure(Block):
     subtitle: str  # what is plotted
     description: str  # alt text, computed from the data
     source: str = ""
-    stamped: bool = False  # the image itself carries the report's notice
+    stamped: str | bool = False  # the notice that the image itself carries; True for the report's
     format: Literal["svg", "png"]
     image: str  # base64
     width: float  # inches

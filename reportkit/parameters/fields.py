@@ -13,6 +13,11 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | Date | PathLike) else value
 
 
+def _as_line(value: Any) -> Any:
+    value = _as_text(value)
+    return " ".join(value.split()) if isinstance(value, str) else value
+
+
 def _as_choice(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -48,6 +53,7 @@ def _as_entries(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]
+Line = Annotated[str, BeforeValidator(_as_line), Field(min_length=1, max_length=160)]
 # One string stays whole until the table shows whether its commas belong to a name.
 Names = Annotated[str | tuple[str, ...], BeforeValidator(_as_names)]
 Choice = BeforeValidator(_as_choice)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Listed, Names, Text
+from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Line, Listed, Names, Text
 from reportkit.parameters.paths import files_named
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
@@ -295,7 +295,7 @@ class Parameters(Roles, Source):
     title: Text | None = _field("The report's title.")
     text: Text | None = _field("A Markdown file of your own sections and wording.")
     omit: Annotated[tuple[Text, ...], Listed] = _field("Sections to leave out, by name.", ())
-    status: Text | None = _field(
+    status: Line | None = _field(
         "Words for every page and figure, such as `Draft: not for publication`."
     )
     style: Text | None = _field("A Word file whose styles, header and footer `report.docx` takes.")
@@ -316,6 +316,11 @@ class Parameters(Roles, Source):
     paper: Annotated[Literal["a4", "letter"], Choice] = _field("`a4` or `letter`.", "a4")
 
     @property
+    def notice(self) -> str:
+        """What every page and figure must say."""
+        return notice_of(self.status, self.simulated)
+
+    @property
     def small_count_rule(self) -> int:
         """Counts from 1 up to but not including this are withheld."""
         if self.suppress_below is not None:
@@ -325,6 +330,16 @@ class Parameters(Roles, Source):
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""
         return files_named(self.model_dump())
+
+
+def notice_of(status: str | None, simulated: bool, own: str = "") -> str:
+    """The status, any notice of a template's own, and whether the data are simulated, once each."""
+    pieces = [
+        *(status or "").split(" · "),
+        *own.split(" · "),
+        "Simulated data" if simulated else "",
+    ]
+    return " · ".join(dict.fromkeys(filter(None, pieces)))
 
 
 def names_for(template: str) -> list[str]:

@@ -7,9 +7,11 @@ which it does shorten, uses it.
 
 import base64
 import io
+import textwrap
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
+from unicodedata import east_asian_width
 
 import matplotlib.style
 import pandas as pd
@@ -95,8 +97,8 @@ def finish(
     dense: bool = False,
 ) -> Figure:
     """Wrap a drawing. A `dense` one, of thousands of marks, is smaller and quicker as PNG."""
-    if settings.simulated:
-        _stamp_simulated(figure)
+    if settings.notice:
+        _stamp(figure, settings.notice)
     _cover_scripts(figure)
     _keep_dollars(figure)
     image = io.BytesIO()
@@ -120,7 +122,7 @@ def finish(
         width=width,
         height=height,
         data=plain_columns(data),
-        stamped=settings.simulated,
+        stamped=settings.notice,
     )
 
 
@@ -141,12 +143,14 @@ def captioned(
     )
 
 
-def _stamp_simulated(figure: Canvas) -> None:
+def _stamp(figure: Canvas, notice: str) -> None:
     """In a strip of its own at the foot, so that it runs into no legend."""
-    strip = 0.17 / figure.get_figheight()
+    is_wide = any(east_asian_width(letter) in "WF" for letter in notice)
+    lines = textwrap.wrap(notice, 50 if is_wide else 70)
+    strip = 0.17 * len(lines) / figure.get_figheight()
     if layout := figure.get_layout_engine():
         layout.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]
-    figure.text(0.995, 0, "Simulated data", ha="right", va="bottom", color=PLUM, weight="bold")
+    figure.text(0.995, 0, "\n".join(lines), ha="right", va="bottom", color=PLUM, weight="bold")
 
 
 def _keep_dollars(figure: Canvas) -> None:

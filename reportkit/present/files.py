@@ -17,7 +17,17 @@ from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.sets import top_count
 
-_CARRIED = {"noun", "better", "level", "order", "simulated", "source", "estimate", "smoothed"}
+_CARRIED = {
+    "noun",
+    "better",
+    "level",
+    "order",
+    "simulated",
+    "status",
+    "source",
+    "estimate",
+    "smoothed",
+}
 
 
 def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:

@@ -33,7 +33,7 @@ def title(result: Result, subject: str = "Ranks and their uncertainty") -> Title
         title=settings.title or usual,
         subtitle=subtitle,
         source=settings.source or "",
-        notice=terms.say("simulated") if settings.simulated else "",
+        notice=settings.notice,
     )
 
 

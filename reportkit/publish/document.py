@@ -19,13 +19,13 @@ from reportkit.blocks import (
     Title,
     Value,
 )
+from reportkit.parameters.schema import notice_of
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.parts import AnswerSection, Markup, Part, ReadCell, Section, read_cell
 from reportkit.publish.pictures import Picture
 from reportkit.publish.template import EDITIONS, INJECTED
 
 EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
-SIMULATED = "Simulated data"
 
 P = TypeVar("P")
 
@@ -194,7 +194,7 @@ def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Ti
             parts.remove(top)
     imprint = contents.imprint
     title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
-    notice = title.notice or (SIMULATED if imprint.simulated else "")
+    notice = notice_of(imprint.status, imprint.simulated, title.notice)
     return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
 
 

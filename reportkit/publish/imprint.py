@@ -10,7 +10,7 @@ from reportkit.publish.pictures import Picture, picture_from
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
-    *("source", "contact", "paper", "simulated"),
+    *("source", "contact", "paper", "simulated", "status"),
 )
 MAX_LOGO_BYTES = 10_000_000
 LOGO_PIXELS = 800
@@ -27,6 +27,7 @@ class Imprint(Frozen):
     contact: str = ""
     paper: str = "a4"
     simulated: bool = False
+    status: str = ""
 
     @classmethod
     def from_settings(cls, settings: Parameters) -> Self:

@@ -44,7 +44,7 @@ class PdfExporter(ReportExporter):
 
 def _notice_lacking(figure: Figure, document: Document) -> str:
     notice = document.title.notice
-    return "" if figure.stamped or notice in figure.source else notice
+    return "" if figure.stamped in (True, notice) or notice in figure.source else notice
 
 
 def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:

@@ -40,6 +40,8 @@ def to_workbook(dataset: Dataset, title: Title, imprint: Imprint) -> bytes:
         header = book.add_format({"bold": True, "font_color": "white", "bg_color": imprint.ink})
         _write_data(book, dataset, header)
         _write_notes(book, dataset, title, imprint, header)
+        for sheet in book.worksheets() if title.notice else ():
+            sheet.set_header("&R&B" + title.notice.replace("&", "&&")[:250])  # Excel's limit
     return saved.getvalue()
 
 

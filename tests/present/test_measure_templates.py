@@ -169,7 +169,7 @@ CHANGES = {
     "expected_rate": "risk", "level": 0.8, "draws": 500, "seed": 1, "size_trend": True,
     "design_effect": 2,
     "target": 20, "top": 3, "suppress_below": 6, "focus": "Unit 2", "order": "name",
-    "title": "Mine", "noun": "ward", "simulated": True, "source": "Ours",
+    "title": "Mine", "noun": "ward", "simulated": True, "source": "Ours", "status": "Draft",
 }  # fmt: skip
 
 

@@ -10,8 +10,7 @@ from reportkit.present.terms import known, on_its_side
 
 
 def title(focus: Focus) -> Title:
-    notice = focus.terms.say("simulated") if focus.settings.simulated else ""
-    return Title(title=focus.opening, subtitle=focus.shared["title"], notice=notice)
+    return Title(title=focus.opening, subtitle=focus.shared["title"], notice=focus.settings.notice)
 
 
 def finding(focus: Focus) -> Prose:

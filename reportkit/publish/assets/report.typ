@@ -17,7 +17,7 @@
   background: place(top, rect(width: 100%, height: 9pt, fill: brand)),
   header: context {
     set text(8pt, fill: muted)
-    let running = if here().page() > 1 { data.short_title }
+    let running = if here().page() > 1 and data.notice.len() < 60 { data.short_title }
     grid(columns: (1fr, auto), gutter: 12pt, running, text(9pt, weight: "bold", fill: warn, data.notice))
   },
   footer: context {
