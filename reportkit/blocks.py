@@ -142,7 +142,9 @@ class Table(Block):
     def _aligned(self) -> Self:
         bars = [column.bars for column in self.columns if column.bars]
         ends = [end for bar in bars for end in (bar.low, bar.point, bar.high)]
-        _check_lengths(*ends, *(v for c in self.columns for v in (c.cells, c.sort_by or None)))
+        _check_lengths(
+            self.units, *ends, *(v for c in self.columns for v in (c.cells, c.sort_by or None))
+        )
         return self
 
     def preview(self) -> str:
@@ -233,6 +235,37 @@ class Comparison(Block):
         return tag("i", "This output shows only on the report's web page.")
 
 
+class Cards(Block):
+    """What a reader of the page sees on choosing a unit. The other formats leave it out.
+
+    A card has the unit's sentence and note, its cell of each of the `facts`, and its rows of each
+    of the `tables`, which say by their `units` whose each row is. An empty cell is not shown.
+    """
+
+    kind: Literal["cards"] = "cards"
+    noun: str
+    units: list[str]  # ids
+    names: list[str]
+    groups: list[str]
+    sentences: list[str]
+    notes: list[str]
+    left_out: int = 0  # so many units, at the end, are in no table and have no facts
+    facts: list[Column] = []
+    tables: list[Table] = []
+
+    @model_validator(mode="after")
+    def _aligned(self) -> Self:
+        _check_lengths(self.units, self.names, self.groups, self.sentences, self.notes)
+        shown = self.units[: len(self.units) - self.left_out]
+        _check_lengths(shown, *(fact.cells for fact in self.facts))
+        if any(table.units is None for table in self.tables):
+            raise ValueError("A table for cards needs `units`, to say whose each row is.")
+        return self
+
+    def preview(self) -> str:
+        return tag("i", "Cards show only on the report's web page.")
+
+
 class Summaries(Block):
     """What a batch's focus template needs beyond `ranks`. No edition shows it."""
 
@@ -250,6 +283,7 @@ AnyBlock = (
     | Dataset
     | Results
     | Comparison
+    | Cards
     | Summaries
 )
 _READER: TypeAdapter[AnyBlock] = TypeAdapter(Annotated[AnyBlock, Field(discriminator="kind")])

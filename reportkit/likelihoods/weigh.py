@@ -13,7 +13,11 @@ from reportkit.likelihoods.benchmark import public_benchmark
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
-from reportkit.likelihoods.withheld import withhold_exclusions, withhold_small_counts
+from reportkit.likelihoods.withheld import (
+    withhold_exclusions,
+    withhold_small_counts,
+    without_telling_notes,
+)
 from reportkit.parameters import Parameters
 from reportkit.stats.clusters import deflated
 from reportkit.stats.families import Observations
@@ -51,7 +55,7 @@ def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Lik
         scale = adjustment.scale
     return Likelihood(
         replace(
-            withhold_exclusions(table),
+            withhold_exclusions(without_telling_notes(table, public)),
             measures=(public,),
             benchmark=public_benchmark(table, public),
         ),

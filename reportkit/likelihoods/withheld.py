@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportkit.analyst import note_withholding
 from reportkit.data.table import MeasureTable, People, UnitTable
+from reportkit.data.units.notes import withhold_notes
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
@@ -51,6 +52,14 @@ def withhold_exclusions(table: UnitTable) -> UnitTable:
         return table
     people = excluded["people"].mask(excluded["people"] < table.settings.small_count_rule)
     return replace(table, excluded=excluded.assign(people=people))
+
+
+def without_telling_notes(table: UnitTable, public: MeasureTable) -> UnitTable:
+    rows = public.rows
+    hidden = rows["withheld"] | rows["size_withheld"]
+    if "events_max" in rows:
+        hidden |= rows["events_max"] > rows["events"]
+    return withhold_notes(table, rows["unit"][hidden].to_numpy())
 
 
 def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:

@@ -8,8 +8,10 @@ import pandas as pd
 from reportkit.blocks import Block, Dataset, Results, Summaries
 from reportkit.present import about, maps, summary
 from reportkit.present.about import Result, ranking_of
+from reportkit.present.cards import cards
 from reportkit.present.change_terms import in_order_of_change, surely
 from reportkit.present.datasets import dataset, meanings_of
+from reportkit.present.sentences import standing_rows, unit_sentences
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import Terms, terms_of
@@ -69,10 +71,14 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
         "cautions": notes,
         "display": asdict(terms.display),
     }
+    sentences = unit_sentences(result, ranks)
+    said = standing_rows(result, ordered)[["unit", "name"]]
     return [
         dataset(terms, "ranks", ordered, [*opening, *notes, *scale], meanings),
         *others,
+        dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
         dataset(terms, "excluded", about.excluded_from(result)),
+        cards(result, ranks, sentences),
         Results(values=result.results),
         Summaries(values=shared | carried),
     ]

@@ -9,7 +9,8 @@ from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.models.fitted import NEGLIGIBLE
 from reportkit.present import about, change_summary
 from reportkit.present.about import Result, cautions
-from reportkit.present.terms import Terms, known, on_its_side, terms_of
+from reportkit.present.sentences import unit_sentences
+from reportkit.present.terms import Terms, known, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
@@ -192,11 +193,7 @@ def _in_focus(ranking: Ranking, terms: Terms, by_quarter: bool) -> Iterator[str]
         yield terms.say(
             "group-in-focus", name=name, members=len(ranks), better_half=better_half, **facts
         )
-    for unit in dict.fromkeys(units):
-        row = table.iloc[unit].to_dict()
-        chance = on_its_side(row["p_quartile"]) if by_quarter else None
-        yield terms.say(
-            "unit-in-focus", name=terms.opening([unit]), row=row, chance_of_quarter=chance
-        )
+    ids = table["unit"].iloc[list(dict.fromkeys(units))]
+    yield from unit_sentences(ranking, table, ids)[ids]
     if len(groups) > MOST_IN_FOCUS:
         yield terms.say("more-in-focus")

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any, Self, TypeVar
 
 from reportkit.blocks import (
+    Cards,
     Column,
     Comparison,
     Dataset,
@@ -66,6 +67,7 @@ class Document:
     summary: list[Part]
     body: list[Part]
     datasets: list[Dataset]
+    cards: Cards | None = None
 
     @property
     def edition_label(self) -> str:
@@ -120,7 +122,8 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     anchors: Counter[str] = Counter()
     summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))
     datasets = list(contents.datasets.values())
-    return Document(edition, title, contents.imprint, summary, body, datasets)
+    cards = [None, *contents.all(Cards)][-1]
+    return Document(edition, title, contents.imprint, summary, body, datasets, cards)
 
 
 def _belongs(tags: frozenset[str], edition: str) -> bool:
@@ -154,7 +157,7 @@ def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:
     elif isinstance(part, Table):
         if part.columns:
             yield part
-    elif not isinstance(part, Title | Dataset | Summaries):
+    elif not isinstance(part, Title | Dataset | Summaries | Cards):
         yield part
 
 

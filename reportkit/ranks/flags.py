@@ -161,6 +161,11 @@ def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame
     return limits, table, np.minimum(2 * tails.min(axis=0), 1)
 
 
+def own_limits(evidence: Likelihood, reference: float) -> pd.DataFrame:
+    """`own_low` and `own_high`. Any figure that the measure can take serves as the reference."""
+    return _judge(evidence, reference)[1][["own_low", "own_high"]]
+
+
 def _errors_each_side(evidence: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     """The standard errors that a printed interval implies below its estimate, and above it."""
     data, units, forward = evidence.per_unit, evidence.units, evidence.scale.forward

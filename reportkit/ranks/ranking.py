@@ -90,7 +90,8 @@ class Ranking:
             observed_rank=naive_ranks(model.compared, model.higher_is_better),
             rank_median=ranks.median,
         )
-        return table.assign(**self._further_columns() | dict(self.computed))
+        table = table.assign(**self._further_columns() | dict(self.computed))
+        return table.join(self.data.units.filter(["note"]))
 
     def _further_columns(self) -> dict[str, Any]:
         ranks, columns = self.ranks, {}

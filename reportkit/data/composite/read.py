@@ -10,7 +10,7 @@ from reportkit.data.composite.covariates import read_covariate
 from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, read_one_measure
-from reportkit.data.composite.small_counts import withheld_in
+from reportkit.data.composite.small_counts import hidden_units, withheld_in
 from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
@@ -21,6 +21,7 @@ from reportkit.data.publishers.preset import PLACE, Preset
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
 from reportkit.data.units.focus import find_focus
+from reportkit.data.units.notes import noted, read_notes, withhold_notes
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
@@ -62,7 +63,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
     covariates = _covariates(roster, people, measures, settings)
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
     read: list[Sheet | FoundMeasure] = [*(table.sheet for table in roster.tables), *found]
-    return UnitTable(
+    table = UnitTable(
         settings=_with_place(settings, units),
         units=units,
         measures=measures,
@@ -82,6 +83,15 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
             if settings.measures.get(check.measure) is preset.measures[check.measure]
         ),
     )
+    return _with_notes(table, roster, settings.note) if settings.note else table
+
+
+def _with_notes(table: UnitTable, roster: Roster, name: str) -> UnitTable:
+    source, column = find_among(roster.tables, name, "note")
+    ids = source.keys.map(roster.units["unit"]).astype("str")
+    table = noted(table, pd.DataFrame({"unit": ids, "note": read_notes(source.sheet, column)}))
+    hidden = [hidden_units(measure, table.settings.small_count_rule) for measure in table.measures]
+    return withhold_notes(table, np.flatnonzero(np.any(hidden, axis=0)))
 
 
 def _figure_names(settings: Parameters) -> list[str]:

@@ -40,7 +40,6 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
     """The units whose cell under this heading is a withheld count, or would give one away."""
     units = np.zeros(len(measures[0].blanked), bool)
     for measure in measures:
-        rows = measure.rows
         headings = {r: re.sub(r" \(from [^+]*\)", "", h) for r, h in measure.columns.items()}
         roles = [
             role for role, whole in headings.items() if heading in (whole, *whole.split(" + "))
@@ -48,10 +47,23 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
         if below <= 1 or not roles:
             continue
         units |= measure.blanked
-        events = rows["estimate"] / measure.whole * rows["trials"] if measure.whole else None
-        events = rows.get("events", events)
         # A denominator gives no count away, but one of its parts may be the count's complement.
-        is_size = all(role in DENOMINATORS and headings[role] == heading for role in roles)
-        if events is not None and not is_size:
-            units[rows["unit"][is_small(events, rows.get("trials", np.inf), below)]] = True
+        if not all(role in DENOMINATORS and headings[role] == heading for role in roles):
+            units |= _with_small_counts(measure, below)
+    return units
+
+
+def hidden_units(measure: MeasureTable, below: int) -> np.ndarray:
+    """The units with a count that the rule or the file hides."""
+    rows, units = measure.rows, measure.blanked | _with_small_counts(measure, below)
+    if "events_max" in rows:
+        units[rows["unit"][rows["events_max"] > rows["events"]]] = True
+    return units
+
+
+def _with_small_counts(measure: MeasureTable, below: int) -> np.ndarray:
+    rows, units = measure.rows, np.zeros(len(measure.blanked), bool)
+    events = rows["estimate"] / measure.whole * rows["trials"] if measure.whole else None
+    if (events := rows.get("events", events)) is not None:
+        units[rows["unit"][is_small(events, rows.get("trials", np.inf), below)]] = True
     return units

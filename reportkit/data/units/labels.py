@@ -115,7 +115,7 @@ def side_by_side(sheet: Sheet, settings: Parameters) -> dict[str, Parameters]:
     """For names that hold `{period}`: each period, with the settings that read its columns."""
     named = role_names(settings, partial(fits_a_column, sheet))
     patterns = {role: name for role, name in named.items() if PERIOD in name}
-    found = {role: _period_columns(sheet, name, role) for role, name in patterns.items()}
+    found = {role: period_columns(sheet, name, role) for role, name in patterns.items()}
     if found and settings.period and sheet.has(settings.period):
         raise InputError("Give period for a column of periods, or {period} in names: not both.")
     periods = list(dict.fromkeys(period for columns in found.values() for period in columns))
@@ -153,7 +153,7 @@ def _fitting(sheet: Sheet, name: str) -> dict[str, list[int]]:
     return found
 
 
-def _period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
+def period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
     if not (found := _fitting(sheet, name)):
         near = did_you_mean(name.replace(PERIOD, "2020"), sheet.headings)
         raise InputError(f"No column of {sheet.file_name} fits {quoted(name)} (for {role}).{near}")

@@ -27,6 +27,7 @@ from reportkit.data.units.labels import (
     side_by_side,
 )
 from reportkit.data.units.measure import RolesMissing
+from reportkit.data.units.notes import with_notes
 from reportkit.data.units.nouns import with_noun
 from reportkit.data.units.person_rows import columns_used, read_person_rows
 from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
@@ -88,7 +89,7 @@ def units_of(
     else:
         found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
     headings = _headings(sheet, settings, columns, blocks)
-    table = _finish(found, sheet, with_noun(given, headings), headings)
+    table = with_notes(_finish(found, sheet, with_noun(given, headings), headings), sheet, labels)
     if periods and len(table.periods) < 2:
         raise InputError(
             f"A change needs two periods, and {sheet.file_name} gives only "

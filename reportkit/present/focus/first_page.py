@@ -64,7 +64,7 @@ def _how_far_ranked(focus: Focus) -> str:
 def _of_a_unit(focus: Focus) -> Iterator[str]:
     row, table = focus.unit, focus.table
     yield from focus.paragraphs(
-        "focus.own-figure",
+        "own-figure",
         observed=known(row["observed"]),
         adjusted=known(row.get("adjusted")),
         average=focus.in_period("average"),

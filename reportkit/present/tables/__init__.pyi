@@ -24,3 +24,4 @@ from .index_measures import predictive_checks as predictive_checks
 from .index_measures import survey_check as survey_check
 from .main_league import league as league
 from .roster import comings_and_goings as comings_and_goings
+from .unit_notes import notes as notes

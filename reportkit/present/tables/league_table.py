@@ -56,6 +56,8 @@ def league_table(
         names = pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], ranks.index)
     for mark, units in marks.items():
         names = names.mask(units, names + f" {mark}")
+    if "note" in ranks:
+        names = names.mask(ranks["note"].fillna("") != "", names + " (see note)")
     tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks, "rank")
     columns = [
         text_column(terms.heading, names, names_row=True),
@@ -159,6 +161,7 @@ def ordered_table(
         notes=list(notes),
         highlight=np.flatnonzero(np.isin(order, list(focus))).tolist(),
         searchable=True,
+        units=ranks["unit"].iloc[order].tolist(),
     )
 
 

@@ -1,0 +1,113 @@
+"""Each unit's sentence and card, in every template."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reportkit
+from reportkit.blocks import Cards, Dataset, Prose, Table
+from reportkit.present import downloads, tables
+from reportkit.text.words import ordinal
+
+ROLES = {"unit": "id", "name": "ward", "note": "said", "draws": 300, "noun": "ward"}
+COUNTS = {"events": "falls", "trials": "beds", "better": "lower"}
+NAMES = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Hazel", "Larch", "Oak", "Pine", "Yew"]
+
+
+def wards(small=3, year=2020):
+    falls = [small, *np.linspace(20, 110, 8).astype(int) + year % 7, None]
+    frame = pd.DataFrame({"id": [f"W{n}" for n in range(10)], "ward": NAMES, "falls": falls})
+    said = [f"All {small} were minor", "Rebuilt in 2019", *[""] * 7, "No return"]
+    return frame.assign(beds=400, site=["North", "South"] * 5, said=said, year=year)
+
+
+def years(small=3):
+    earlier = wards(small, 2019).replace({"Oak": "Old Oak"})
+    return pd.concat([earlier[earlier["ward"] != "Elm"], wards(small).query("ward != 'Fir'")])
+
+
+def report(template, small=3, **more):
+    given = ROLES | {"group": "site", "suppress_below": 6} | more
+    if template == "quartile-certainty":
+        frame = wards(small).assign(sores=[30, 40, None, *range(50, 110, 10), None])
+        measures = {"falls": COUNTS, "sores": COUNTS | {"events": "sores"}}
+        result = reportkit.rank_composite(frame, measures=measures, **given)
+    elif template == "rank-change":
+        result = reportkit.rank_change(years(small), period="year", **given | COUNTS)
+    elif template == "rank-intervals":
+        result = reportkit.rank(years(small), period="year", **given | COUNTS)
+    else:
+        result = reportkit.rank(wards(small), template, **given | COUNTS)
+    return [tables.league(result), *tables.notes(result), *downloads(result)]
+
+
+def saved(blocks, name):
+    return pd.DataFrame(
+        next(b for b in blocks if isinstance(b, Dataset) and b.name == name).columns
+    )
+
+
+def card(blocks, name):
+    cards = next(block for block in blocks if isinstance(block, Cards))
+    at = cards.names.index(name)
+    facts = {fact.label: fact.cells[at] for fact in cards.facts if at < len(fact.cells)}
+    rows = [
+        [column.cells[row] for column in table.columns]
+        for table in cards.tables
+        for row, unit in enumerate(table.units)
+        if unit == cards.units[at]
+    ]
+    return cards.sentences[at], cards.notes[at], facts, rows
+
+
+@pytest.mark.parametrize(
+    "template", ["expected-rank", "rank-intervals", "quartile-certainty", "rank-change"]
+)
+def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(template):
+    blocks = report(template)
+    ranks = saved(blocks, "ranks").drop_duplicates("unit", keep="last").set_index("name")
+    sentences = saved(blocks, "sentences")
+    assert list(sentences) == ["unit", "name", "sentence"]
+    assert sorted(sentences["unit"]) == sorted(ranks["unit"])
+    for name, said in zip(sentences["name"], sentences["sentence"], strict=True):
+        row, (sentence, note, facts, _) = ranks.loc[name], card(blocks, name)
+        assert sentence == said and note == row["note"]
+        first = said.partition(". ")[0]
+        assert first.startswith(name) and "rank interval" in first
+        assert all(ordinal(row[place]) in first for place in ("rank", "rank_low", "rank_high"))
+        assert any(cell.startswith(f"{row['rank']} of ") for cell in facts.values())
+    assert "withheld" in card(blocks, "Ash")[0]
+    assert card(blocks, "Birch")[1] == "Rebuilt in 2019"
+    league = next(b for b in blocks if isinstance(b, Table) and any(c.bars for c in b.columns))
+    assert league.columns[0].cells[league.units.index("W1")] == "Birch (see note)"
+    assert any(isinstance(b, Table) and "Rebuilt in 2019" in b.columns[-1].cells for b in blocks)
+    assert blocks == report(template, small=5)
+
+    if template == "quartile-certainty":
+        assert "filled in 1 of its measures" in card(blocks, "Cedar")[0]
+        assert [row[1] for row in card(blocks, "Cedar")[3]] == ["9.0", "missing"]
+        assert card(blocks, "Ash")[3][0][1] == "withheld"
+    else:
+        assert card(blocks, "Yew")[:2] == (
+            "Yew is not in the table. The reason: 'falls' is empty.",
+            "No return",
+        )
+    if template in ("rank-intervals", "rank-change"):
+        history = [(row[0], row[1].split()[0]) for row in card(blocks, "Birch")[3]]
+        assert history == [("2019", "5.8"), ("2020", "6.0")]
+    if template == "rank-change":
+        assert "From 2019 to 2020, the true change" in card(blocks, "Birch")[0]
+        assert re.search("in 2019, .* no change is given", card(blocks, "Fir")[0])
+        assert card(blocks, "Oak")[2]["Formerly"] == "Old Oak"
+
+
+def test_where_the_data_support_no_ranking_no_sentence_gives_a_place(blocks_of):
+    frame = wards().assign(falls=[40, 41] * 5)
+    blocks = blocks_of("expected-rank", frame, draw=False, focus="Oak", **ROLES | COUNTS)
+    sentences = saved(blocks, "sentences").set_index("name")["sentence"]
+    assert sentences.str.startswith("These data cannot rank").all()
+    assert not sentences.str.contains("placed").any()
+    finding = next(b for b in blocks if isinstance(b, Prose) and b.style == "finding")
+    assert sentences["Oak"] in finding.paragraphs
