@@ -83,7 +83,7 @@ def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     from reportkit.data.values.ids import split_list
     from reportkit.text.words import count_of
 
-    named = ("unit", "name", "group", "period", "outcome", *FIGURE_ROLES)
+    named = ("unit", "name", "group", "period", "outcome", "score", "age", *FIGURE_ROLES)
     roles = {
         column: role
         for role in named[::-1]

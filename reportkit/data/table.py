@@ -12,6 +12,7 @@ from reportkit.parameters import Measure, Parameters
 if TYPE_CHECKING:
     from reportkit.data.composite.ages import AgeGroup
     from reportkit.data.shapes import Outlines
+    from reportkit.data.standards import Standard
 
 Shape = Literal["proportion", "rate", "ratio", "estimate"]
 
@@ -30,12 +31,13 @@ class People:
     design: NDArray[np.float64]  # (rows, terms) case mix, without an intercept
     terms: tuple[str, ...]
     cluster: np.ndarray | None = None  # (rows,) a number that only a cluster's rows share
+    score: np.ndarray | None = None  # (rows,) a numeric outcome, which a row's people share too
 
     def take(self, rows: np.ndarray) -> "People":
-        cluster = None if self.cluster is None else self.cluster[rows]
+        cluster, score = (None if v is None else v[rows] for v in (self.cluster, self.score))
         columns = self.unit, self.events, self.trials, self.design
         unit, events, trials, design = (column[rows] for column in columns)
-        return People(unit, events, trials, design, self.terms, cluster)
+        return People(unit, events, trials, design, self.terms, cluster, score)
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,7 +69,8 @@ class MeasureTable:
     file_scale: float | None = None  # for a rate given with its denominator: 100 for percent
     fewest_shown: int = 0  # its publisher forbids showing a smaller count
     whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
-    people: People | None = None  # then the shape is proportion, and `rows` has the totals
+    people: People | None = None  # `rows` has their totals: a proportion, or a mean as an estimate
+    standard: "Standard | None" = None  # for a rate that is standardised by age
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,6 +113,7 @@ class Benchmark:
     sizes: dict[str, float]  # NaN where the file gives none
     parts: pd.DataFrame | None = None  # every unit's true figures, which it may be the total of
     approximate: tuple[str, ...] = ()  # periods in which it would give a withheld count away
+    by_age: pd.DataFrame | None = None  # for a standardised rate: its own rows, by period
 
 
 class Chosen(NamedTuple):

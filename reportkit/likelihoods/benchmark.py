@@ -13,6 +13,7 @@ from reportkit.data.table import Benchmark, MeasureTable, UnitTable
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.errors import InputError
 from reportkit.likelihoods.counts import totals
+from reportkit.likelihoods.standardised import pooled_rate, with_rates
 from reportkit.likelihoods.withheld import withhold_small_counts
 from reportkit.stats.funnel import pooled_level
 from reportkit.text.words import quoted
@@ -24,6 +25,8 @@ _MOST_ABOVE = 1.25  # or be so much larger, if what it adds has hardly any event
 def public_benchmark(table: UnitTable, public: MeasureTable) -> Benchmark | None:
     if (given := table.benchmark) is None or given.parts is None:
         return given
+    if public.standard:
+        return _standardised(table, public)
     values, redone = dict(given.values), []
     role = next((role for role in DENOMINATORS if role in given.parts), None)
     has_counts = "events" in given.parts or public.whole
@@ -38,6 +41,26 @@ def public_benchmark(table: UnitTable, public: MeasureTable) -> Benchmark | None
     if "expected_rate" in public.columns:  # its value is observed over expected, so far
         average = pooled_level(totals(public.rows, "trials"))
         values = {period: average * ratio for period, ratio in values.items()}
+    return Benchmark(given.unit, given.name, values, {}, approximate=tuple(redone))
+
+
+def _standardised(table: UnitTable, public: MeasureTable) -> Benchmark:
+    """Its age groups have small counts of their own, as well as being totals."""
+    given, below = table.benchmark, table.settings.small_count_rule
+    assert given and given.by_age is not None and given.parts is not None and public.standard
+    values, redone = {}, []
+    for period in given.values:
+        rows = given.by_age.loc[[period]]
+        parts = given.parts[given.parts.get("period", "") == pd.Series(period, given.parts.index)]
+        own = rows["events"].sum()
+        is_total = abs(own - parts["events"].sum()) < max(below, _CLOSE * own)
+        shown = withhold_small_counts(replace(public, rows=rows), table.settings)
+        if is_total and below > 1 and len(parts):
+            together = withhold_small_counts(replace(public, rows=parts), table.settings)
+            if together.rows["withheld"].any():
+                shown = together
+                redone.append(period)
+        values[period] = pooled_rate(with_rates(shown))
     return Benchmark(given.unit, given.name, values, {}, approximate=tuple(redone))
 
 

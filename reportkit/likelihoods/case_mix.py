@@ -17,12 +17,16 @@ from reportkit.stats.own import count_range, level_expecting, shifted, unit_mean
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Adjustment:
-    """Case-mix coefficients, and the rows that they adjust."""
-
+class CaseMix:
     terms: tuple[str, ...]
     slopes: Slopes
     reportable: np.ndarray  # whether each term splits people into parts with no small count
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Adjustment(CaseMix):
+    """Case-mix coefficients, and the rows that they adjust."""
+
     observations: Observations  # with each row's case mix as its offset
     unit: np.ndarray
     design: np.ndarray  # how each offset moves with standard normal errors in the coefficients

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportkit.data.table import Chosen, MeasureTable, UnitTable
-from reportkit.likelihoods.case_mix import Adjustment
+from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.counts import totals
 from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
@@ -50,7 +50,7 @@ class Likelihood:
     data: UnitTable  # with this measure alone, as it may be published
     rows: Rows
     scale: Scale  # between the model's link scale and the units of `ranks.csv`
-    adjustment: Adjustment | None  # for case mix, from people's rows
+    adjustment: CaseMix | None  # for case mix, from people's rows
     design_effect: np.ndarray  # by which the counts in `rows` have been divided
     cluster_correlation: float | None
     private: UnitTable | None  # before withholding: for the analyst's terminal, and no file
@@ -156,7 +156,7 @@ class Likelihood:
         chosen = Chosen(np.flatnonzero(labels["unit"].isin(focus)).tolist(), self.data.focus.groups)
         measure = replace(self.measure, rows=rows.assign(unit=rows.index))
         (observations, unit, design), per_unit = self.rows, self.per_unit.take(wanted)
-        part = Rows(per_unit)
+        part = Rows(observations.take(wanted) if unit is None else per_unit)
         if unit is not None and design is not None:
             kept = wanted[unit]
             part = Rows(observations.take(kept), np.cumsum(wanted)[unit[kept]] - 1, design[kept])

@@ -8,11 +8,12 @@ import pandas as pd
 
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.errors import Unrankable
-from reportkit.likelihoods import counts, estimates, survey
+from reportkit.likelihoods import counts, estimates, standardised, survey
 from reportkit.likelihoods.benchmark import public_benchmark
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
+from reportkit.likelihoods.scores import weigh_scores
 from reportkit.likelihoods.withheld import (
     withhold_exclusions,
     withhold_small_counts,
@@ -29,6 +30,8 @@ Kind = Callable[[MeasureTable, Parameters], tuple[Observations, Scale]]
 
 def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
     """A new kind of evidence is a file with an `observe`, and a line here."""
+    if measure.standard:
+        return standardised.observe
     if measure.shape != "estimate":
         return counts.observe
     if table.is_index or measure.rows["withheld"].any():
@@ -43,6 +46,11 @@ def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Lik
     public = withhold_small_counts(given, settings)
     if not table.is_index and (problem := why_unrankable(public.rows, table)):
         raise Unrankable(f"Nothing in {table.file_name} can be ranked: {problem}.", problem)
+    data = withhold_exclusions(without_telling_notes(table, public))
+    if settings.score:
+        return weigh_scores(data, public)
+    if public.standard:
+        public = standardised.with_rates(public)
     observations, scale = kind_of(public, table)(public, settings)
     design_effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
     if public.people and settings.cluster:
@@ -53,12 +61,8 @@ def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Lik
         adjustment = adjust(public.people, observations, design_effect, average, settings)
         rows = Rows(adjustment.observations, adjustment.unit, adjustment.design)
         scale = adjustment.scale
-    return Likelihood(
-        replace(
-            withhold_exclusions(without_telling_notes(table, public)),
-            measures=(public,),
-            benchmark=public_benchmark(table, public),
-        ),
+    return (standardised.StandardisedRates if public.standard else Likelihood)(
+        replace(data, measures=(public,), benchmark=public_benchmark(table, public)),
         rows,
         scale,
         adjustment,

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.analyst import note_withholding
+from reportkit.data.standards import Standard
 from reportkit.data.table import MeasureTable, People, UnitTable
 from reportkit.data.units.notes import withhold_notes
 from reportkit.errors import InputError
@@ -26,6 +27,10 @@ def withhold_small_counts(measure: MeasureTable, settings: Parameters) -> Measur
     note_withholding()
     if below == 2:
         raise InputError("suppress_below 2 would hide nothing: a withheld count could only be 1.")
+    if settings.score:  # its reader has left out the smallest units
+        return replace(measure, rows=rows)
+    if measure.standard:
+        return replace(measure, rows=_ages_as_ranges(rows, measure.standard, below - 1))
     if "trials" in rows:
         rows["size_withheld"] = rows["trials"] < below
     if measure.whole:  # an estimate that its trials would turn into a count
@@ -92,6 +97,15 @@ def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:
             usual = units["expected"][~tiny].sum() / max(trials[~tiny].sum(), 1)
             units["expected"] = units["expected"].mask(tiny, largest * usual)
     return units
+
+
+def _ages_as_ranges(units: pd.DataFrame, standard: Standard, largest: int) -> pd.DataFrame:
+    """Each age group's count is judged alone: a rate's digits could be solved for all of them."""
+    counts = {role: standard.by_age(units, role).ravel() for role in ("events", "events_max")}
+    cells = _as_ranges(pd.DataFrame(counts).assign(size_withheld=False), largest)
+    by_age = {name: cells[name].to_numpy().reshape(len(units), -1) for name in cells}
+    units = standard.with_cells(units, **{role: by_age[role] for role in counts})
+    return units.assign(withheld=by_age["withheld"].any(axis=1))
 
 
 def _expected_without_counts(public: pd.DataFrame, private: pd.DataFrame) -> pd.Series:

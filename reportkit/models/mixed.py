@@ -122,7 +122,7 @@ class Model(Fitted):
     @property
     def average(self) -> float:
         """All cases pooled. Estimates have no cases to pool, so theirs is the typical unit's."""
-        if self.evidence.family == "normal":
+        if self.evidence.family == "normal" and not self.settings.score:
             return float(self.evidence.scale.back(np.array(self.centre)))
         return self.evidence.pooled
 

@@ -193,7 +193,9 @@ class Parameters(Roles, Source):
     )
     adjust: Names | None = _role("With one row per person: the case-mix columns.")
     score: Text | None = _role("With one row per person: the column of a numeric outcome.")
-    age: Text | None = _role("Column of age groups, for a rate standardised by `standard`.")
+    age: Text | None = _role(
+        "Column of age groups: `events` over `exposure` is standardised to `standard`."
+    )
     standard: Text | None = _role(
         "The standard population: `esp2013`, `us2000`, `who2000`, or a column of weights."
     )
@@ -321,11 +323,16 @@ class Parameters(Roles, Source):
         return notice_of(self.status, self.simulated)
 
     @property
+    def by_person(self) -> bool:
+        """Whether each row of the file is a person."""
+        return bool(self.outcome or self.score)
+
+    @property
     def small_count_rule(self) -> int:
         """Counts from 1 up to but not including this are withheld."""
         if self.suppress_below is not None:
             return self.suppress_below
-        return PERSON_LEVEL_RULE if self.outcome else 0
+        return PERSON_LEVEL_RULE if self.by_person else 0
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""

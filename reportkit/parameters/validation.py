@@ -93,8 +93,9 @@ def require_filled(values: Mapping[str, Any], file_name: str) -> None:
     needed = {"unit"}
     if "estimate" in given:
         needed |= set() if given & (sizes | errors) else sizes | errors
-    elif "outcome" not in given and not ("events" in given and given & sizes):
-        needed |= {"events", "estimate", "outcome"} | (set() if given & sizes else sizes | errors)
+    elif not given & {"outcome", "score"} and not ("events" in given and given & sizes):
+        needed |= {"events", "estimate", "outcome", "score"}
+        needed |= set() if given & sizes else sizes | errors
     if blank := [name for name in values if name in needed - given]:
         raise InputError(
             f"{file_name} leaves {' and '.join(blank)} blank. Fill in each with a column's name; "
@@ -104,18 +105,22 @@ def require_filled(values: Mapping[str, Any], file_name: str) -> None:
 
 def _check_one_measure(parameters: Parameters) -> None:
     parameters.check_roles()
-    if parameters.adjust and not parameters.outcome:
-        raise ValueError("adjust needs one row per person: name the outcome column too.")
-    if parameters.outcome and (parameters.events or parameters.estimate):
-        raise ValueError("Give outcome for one row per person, or events or estimate: not both.")
+    if parameters.adjust and not parameters.by_person:
+        raise ValueError("adjust needs one row per person: name the outcome or score column too.")
+    if parameters.outcome and parameters.score:
+        raise ValueError("Give only one of outcome, which is yes or no, and score, a number.")
+    if parameters.by_person and (parameters.events or parameters.estimate):
+        role = "score" if parameters.score else "outcome"
+        raise ValueError(f"Give {role} for one row per person, or events or estimate: not both.")
+    _check_ages(parameters)
     if parameters.expected_rate and parameters.adjusted_rate:
         raise ValueError("Give only one of expected_rate and adjusted_rate.")
     shrunk_here = parameters.method == "calibrated" and not parameters.smoothed
     if parameters.size_trend == "yes" and not shrunk_here:
         raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
-    if parameters.cluster and not parameters.outcome:
+    if parameters.cluster and not parameters.by_person:
         raise ValueError(
-            "cluster needs one row per person: name the outcome column too. "
+            "cluster needs one row per person: name the outcome or score column too. "
             "For a table of totals, give design_effect."
         )
     if parameters.cluster and parameters.design_effect:
@@ -132,6 +137,25 @@ def _check_policy(parameters: Parameters) -> None:
         raise ValueError(
             f"benchmark names a row, '{parameters.benchmark}', but each row here is a person. "
             "Leave it out to compare units with everyone in the file, or give a figure as target."
+        )
+
+
+def _check_ages(parameters: Parameters) -> None:
+    if parameters.standard and not parameters.age:
+        raise ValueError("standard needs a row for each age group: set age to their column.")
+    if not parameters.age:
+        return
+    if parameters.by_person:
+        raise ValueError("With one row per person, put the column of ages in adjust, not in age.")
+    if not parameters.standard:
+        raise ValueError(
+            "age needs a standard population: set standard to esp2013, us2000, who2000 or a "
+            "column of weights. Rates on different standards cannot be compared."
+        )
+    if parameters.trials or parameters.expected or parameters.estimate:
+        raise ValueError(
+            "A standardised rate is made from counts: give events, and each age group's "
+            "population as exposure."
         )
 
 

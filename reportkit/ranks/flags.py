@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.periods import latest_period
+from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
 from reportkit.stats.families import Observations, link
@@ -88,7 +89,7 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
     whole = latest_period(weigh_evidence(replace(public.private, settings=settings)))
     given = whole.benchmark if target is None else target
     true = _judge(whole, average_of(whole) if given is None else given)[1]
-    wanted = public.units["withheld"] & true["flag"].isin(["better", "worse"])
+    wanted = public.units["withheld"] & public.hidden & true["flag"].isin(["better", "worse"])
     return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
 
 
@@ -102,6 +103,8 @@ def own_test(evidence: Likelihood, reference: float) -> Funnel:
     if "ci_low" in evidence.units and evidence.family == "normal":
         below, above = _errors_each_side(evidence)
         data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
+    if isinstance(evidence, StandardisedRates):
+        return evidence.dobson_test(centre)
     return funnel(data, centre)
 
 
@@ -131,7 +134,10 @@ def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame
     settings, centre = evidence.settings, _centre(evidence, reference)
     data, own, hidden = evidence.per_unit, evidence.own, evidence.hidden
     reach = ndtri((1 + settings.level) / 2)
-    if settings.method == "published":  # the UK paper: does a normal interval clear the line?
+    if isinstance(evidence, StandardisedRates):
+        limits, (low, high) = own_test(evidence, reference), evidence.dobson.limits(settings.level)
+        tails = np.array([limits.p_above, limits.p_below])
+    elif settings.method == "published":  # the UK paper: does a normal interval clear the line?
         limits, errors = funnel(data, centre), np.sqrt(own.variance)
         low, high = (evidence.scale.back(own.mean + r * errors) for r in (-reach, reach))
         z = (own.mean - link(data.family, centre)) / errors

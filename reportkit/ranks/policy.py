@@ -71,7 +71,8 @@ class Outliers:
         evidence = self.evidence
         rows = pd.concat(map(_rows, self.periods), ignore_index=True)
         columns = evidence.measure.columns
-        heading = next((columns[r] for r in ("estimate", "events", "outcome") if r in columns), "")
+        roles = ("estimate", "events", "outcome", "score")
+        heading = next((columns[role] for role in roles if role in columns), "")
         rows.insert(2, "measure", evidence.settings.label or heading)
         return rows.assign(periods_running=periods_running(rows, evidence.data.periods or ("",)))
 

@@ -18,17 +18,24 @@ def deflated(observations: Observations, design_effect: np.ndarray | float) -> O
     return replace(observations, y=y, size=size, y_max=y_max)
 
 
-def cluster_correlation(observations: Observations, unit: np.ndarray, cluster: np.ndarray) -> float:
+def cluster_correlation(
+    observations: Observations,
+    unit: np.ndarray,
+    cluster: np.ndarray,
+    cases: np.ndarray | None = None,
+) -> float:
     """How alike two outcomes in one cluster are, beyond their unit and their case mix.
 
     It is the correlation that makes the units' variances add up to their cluster-robust ones.
     With nothing to estimate it from it is 1, which counts each cluster as a single case.
+    `cases` is how many each row stands for, where that is not its size.
     """
+    cases = observations.size if cases is None else cases
     owner = np.zeros(cluster.max() + 1, np.intp)
     owner[cluster] = unit
     score, weight, _ = observations.derivatives(levels_of(observations, unit)[0][unit])
     residual, apart = np.bincount(cluster, score), np.bincount(cluster, weight)
-    together = np.bincount(cluster, np.sqrt(weight * observations.size)) ** 2
+    together = np.bincount(cluster, np.sqrt(weight * cases)) ** 2
     # A cluster draws its unit's level towards itself, which hides part of its residual.
     leverage = apart / np.maximum(np.bincount(unit, weight)[owner], 1e-300)
     usable = (np.bincount(cluster, informative(observations, unit)) > 0) & (leverage < 0.999)

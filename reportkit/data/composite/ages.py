@@ -1,7 +1,7 @@
 """Age groups, and the weights that turn their death rates into years of life lost before 75."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,16 +14,35 @@ from reportkit.errors import InputError
 AGE_LIMIT = 75
 OPEN_END = 200
 MODELLED_CUTS = (0, 1, 5, 15, 25, 35, 45, 55, 65, AGE_LIMIT)
+OLDEST = 110  # a group that reaches this age, such as 85-120, has no end
 
-# The US standard million of 2000: under 1, 1 to 4, then five-year groups up to 74.
-_STANDARD_GROUPS = np.array([
-    13_818, 55_317, 72_533, 73_032, 72_169, 66_478, 64_529, 71_044,
-    80_762, 81_851, 72_118, 62_716, 48_454, 38_793, 34_264, 31_773,
-])  # fmt: skip
+# The US standard million of 2000, by the age at which each group starts.
+US_2000 = dict(zip([0, 1, *range(5, 90, 5)], [
+    13_818, 55_317, 72_533, 73_032, 72_169, 66_478, 64_529, 71_044, 80_762, 81_851,
+    72_118, 62_716, 48_454, 38_793, 34_264, 31_773, 26_999, 17_842, 15_508,
+], strict=True))  # fmt: skip
+_STANDARD_GROUPS = np.array([people for age, people in US_2000.items() if age < AGE_LIMIT])
 _WIDTHS = np.array([1, 4, *[5] * 14])
 _STANDARD_BY_YEAR = np.repeat(_STANDARD_GROUPS / _WIDTHS, _WIDTHS) / _STANDARD_GROUPS.sum()
 
-_NOT_AN_AGE = re.compile(r"not stated|unknown|not known|missing|all( ages)?|total|ns")
+_NOT_AN_AGE = re.compile(
+    r"(age )?(not (stated|known|recorded|specified)|unknown|unk|missing|unspecified)( age)?|ns"
+    r"|(total[ ,:(]*)?all([ _-]?ages?( groups)?)?( combined)?\)?|total"
+)
+
+# Each way to write a group, with `#` for a number, and the birthdays that bound it.
+_SPELLINGS: dict[str, Callable[..., tuple[int, int]]] = {
+    r"(?:<|under|less than|lt)\s*#": lambda end: (0, end),
+    r"(?:<=|≤)\s*#|#\s*(?:and|or|&) (?:under|younger|less)": lambda last: (0, last + 1),
+    r"#\s*(?:\+|plus|(?:and|or|&) ?(?:over|older|above|more|up))|(?:>=|≥|ge)\s*#": lambda start: (
+        start,
+        OPEN_END,
+    ),
+    r"#\s*(?:[-‐‑–—− ]|to)\s*#|\[#, ?#\]": lambda start, last: (start, last + 1),
+    r"\[#, ?#\)|#\s*(?:-|to)\s*(?:<|under)\s*#": lambda start, end: (start, end),
+    r"\[#, ?inf[\])]": lambda start: (start, OPEN_END),
+    r"#": lambda age: (age, age + 1),
+}
 
 
 class AgeGroup(NamedTuple):
@@ -34,6 +53,8 @@ class AgeGroup(NamedTuple):
 
     @property
     def label(self) -> str:
+        if self.end == OPEN_END:
+            return f"{self.start} and over"
         if self.start == 0:
             return f"under {self.end}"
         return f"{self.start} to {self.end - 1}" if self.end > self.start + 1 else str(self.start)
@@ -69,14 +90,14 @@ def read_age_group(label: str) -> AgeGroup | None:
     text = label.strip().casefold()
     if not text or _NOT_AN_AGE.fullmatch(text):
         return None
-    plain = re.sub(r"\b(aged?s?|years?|yrs?|old)\b|(?<=\d)(y|yrs?)\b", "", text).strip()
-    if found := re.fullmatch(r"(?:<|under|less than)\s*(\d{1,3})", plain):
-        return AgeGroup(0, int(found[1]))
-    if found := re.fullmatch(r"(\d{1,3})\s*(?:\+|plus|(?:and|or) (?:over|older|above))", plain):
-        return AgeGroup(int(found[1]), OPEN_END)
-    found = re.fullmatch(r"(\d{1,3})(?:\s*(?:[-–—]|to)\s*(\d{1,3}))?", plain)
-    if found and int(found[1]) <= (last := int(found[2] or found[1])):
-        return AgeGroup(int(found[1]), last + 1)
+    text = re.sub(r"^y_?(?=\d|lt|ge)", "", text).replace("_", " ")  # Eurostat's `Y_LT5`
+    plain = re.sub(r"\b(aged?s?|years?|yrs?|old|of)\b|(?<=\d)(y|yrs?|years?)\b", "", text).strip()
+    for pattern, bounds in _SPELLINGS.items():
+        if found := re.fullmatch(pattern.replace("#", r"(\d{1,3})"), plain):
+            start, end = bounds(*map(int, filter(None, found.groups())))
+            group = AgeGroup(start, OPEN_END if end > OLDEST and end > start + 1 else end)
+            if group.start < group.end <= OPEN_END:
+                return None if group == (0, OPEN_END) else group
     raise ValueError(label)
 
 

@@ -13,7 +13,7 @@ from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
-from reportkit.parameters import Measure
+from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
 
 HIGHEST_THRESHOLD = 50
@@ -24,7 +24,9 @@ def could_be_below(threshold: float, expected: pd.Series) -> pd.Series:
     return pd.Series(pdtr(threshold - 1, expected / 3) > 0.001, expected.index)
 
 
-def bound_suppressed(sheet: Sheet, roles: Measure, below: int) -> tuple[Sheet, list[str]]:
+def bound_suppressed(
+    sheet: Sheet, roles: Measure | Parameters, below: int
+) -> tuple[Sheet, list[str]]:
     """Rewrite marks such as `Suppressed` as `<10`: the publisher's rule, or the least count shown.
 
     Where the rule is not known, a mark on a large unit must have another cause and stays a gap.

@@ -59,7 +59,7 @@ def open_sheet(
             )
         )
     sheet = _as_shown(sheet, names)
-    holds_people = bool(getattr(source, "outcome", None))
+    holds_people = isinstance(source, Parameters) and source.by_person
     return with_absent_rows(replace(sheet, decimal=source.decimal, holds_people=holds_people))
 
 

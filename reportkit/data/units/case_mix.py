@@ -10,6 +10,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
 from reportkit.data.table import People
+from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.values.cells import fold, read_cell
 from reportkit.data.values.ids import id_key, split_list
 from reportkit.data.values.numbers import read_numbers
@@ -32,6 +33,12 @@ def outcome_column(sheet: Sheet, outcome: str) -> tuple[int, str | None]:
     if sheet.has(outcome) or not equals:
         return sheet.find(outcome, "outcome"), None
     return sheet.find(name.strip(), "outcome"), value.strip()
+
+
+def measured_column(sheet: Sheet, settings: Parameters) -> int:
+    if settings.score:
+        return sheet.find(settings.score, "score")
+    return outcome_column(sheet, settings.outcome or "")[0]
 
 
 def adjust_columns(sheet: Sheet, settings: Parameters) -> list[int]:
@@ -70,6 +77,17 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
                 f"{listed(map(quoted, sheet.quotable(column)), 4, 'or') or 'that value'}.",
             )
     return values[codes]
+
+
+def read_scores(sheet: Sheet, column: int, settings: Parameters) -> tuple[np.ndarray, list[str]]:
+    """NaN where a person has none. With notes on how they were read."""
+    reader = RoleReader(sheet, settings, {"score": column})
+    numbers = reader.numbers("score")
+    # To leave out a `>100` or an `A*` would be to leave out the very highest.
+    inexact = numbers.kind.isin(["bounded", "word"])
+    problem = "is not an exact number. If it stands for no score, empty it or use where."
+    sheet.require(~inexact, column, problem)
+    return numbers.value.to_numpy(float), reader.notes
 
 
 def _is_absent(text: str) -> bool:
@@ -119,6 +137,7 @@ def gather_people(
     covariates: dict[int, pd.Series],
     cluster: np.ndarray | None,
     fewest: int,
+    is_score: bool = False,
 ) -> tuple[People, list[str]]:
     """Pool people of one unit and case mix, and turn the case mix into a design. With notes.
 
@@ -127,7 +146,8 @@ def gather_people(
     keys = pd.DataFrame(
         {"unit": unit}
         | ({} if cluster is None else {"cluster": cluster})
-        | {str(column): values.array for column, values in covariates.items()},
+        | {str(column): values.array for column, values in covariates.items()}
+        | ({"score": outcome} if is_score else {}),
         copy=False,
     )
     pattern = np.zeros(len(keys), np.int64)
@@ -144,18 +164,27 @@ def gather_people(
     notes = []
     for column in covariates:
         new, categories = _terms(sheet, column, pooled[str(column)], weight)
+        notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
+        if is_score and (rare := [t for t in new if _singles_out(new[t], trials, fewest)]):
+            new = {name: term for name, term in new.items() if name not in rare}
+            notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
         _check_varies_within_units(sheet, column, new.values(), owner, weight)
         terms |= new
-        notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
     for position, term in enumerate(terms.values()):
         design[:, position] = term
-    events = np.bincount(pattern, weights=outcome).astype(float)
+    score = outcome[first] if is_score else None
+    events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
     if cluster is not None:
         cluster = pooled.groupby(["unit", "cluster"]).ngroup().to_numpy(np.intp)
-    return People(owner, events, trials, design, tuple(terms), cluster), notes
+    return People(owner, events, trials, design, tuple(terms), cluster, score), notes
+
+
+def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
+    """Whether all but a few people share one value, so that its coefficient is their scores."""
+    return people.sum() - np.bincount(pd.factorize(term)[0], people).max() < fewest
 
 
 def _terms(

@@ -72,8 +72,8 @@ def read_labels(sheet: Sheet, columns: LabelColumns) -> pd.DataFrame:
 
 
 def key_names(labels: pd.DataFrame) -> list[str]:
-    """The columns that identify a row of the finished table."""
-    return [key for key in ("unit", "period") if key in labels]
+    """The columns that identify a row of the finished table, or one of its age groups."""
+    return [key for key in ("unit", "period", "age") if key in labels]
 
 
 def one_label_each(labels: pd.DataFrame, file_name: str, weights: ArrayLike = 1) -> pd.DataFrame:

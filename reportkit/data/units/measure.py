@@ -96,6 +96,6 @@ class RolesMissing(InputError):
             "without them, chance cannot be told from a real difference. Name one of these:\n"
             "  events, with trials, exposure or expected\n"
             "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
-            "  outcome, where each row is a person\n"
+            "  outcome or score, where each row is a person\n"
             + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
         )

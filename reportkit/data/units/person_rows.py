@@ -1,19 +1,22 @@
 """A table with one row per person. Rows that are left out are counted, never listed."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.table import Shape
 from reportkit.data.units.case_mix import (
     adjust_columns,
     check_roles_apart,
     gather_people,
-    outcome_column,
+    measured_column,
     read_clusters,
     read_covariate,
     read_outcome,
+    read_scores,
 )
 from reportkit.data.units.labels import LabelColumns, in_order, key_names, one_label_each
 from reportkit.data.units.totals import find_totals_of_people, settle_totals
@@ -24,11 +27,16 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import say
 
+_FEWEST_IN_GROUP = 10  # rows in a typical cluster, for it to be a class or a ward and not a person
+_PERSON = re.compile(
+    r"patient|person|pupil|student|child|client|subject|participant|resident|respondent|^id$|mrn"
+)
+
 
 def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
     """Only these are held in memory. A name that is not found is reported later."""
     names = [settings.name, settings.group, settings.period, settings.outcome, settings.cluster]
-    names += [(settings.outcome or "").partition("=")[0], settings.note]
+    names += [(settings.outcome or "").partition("=")[0], settings.score, settings.note]
     names += [*split_list(settings.unit, sheet.has), *split_list(settings.adjust, sheet.has)]
     used = [column for name in filter(None, names) for column in sheet.matches(name)]
     return [*used, *(condition.column for condition in read_where(sheet, settings.where))]
@@ -43,9 +51,11 @@ def read_person_rows(
         if getattr(settings, r)
     ]:
         raise InputError(f"With one row per person, each row is one trial: leave out {others[0]}.")
-    outcome_name, adjust = settings.outcome or "", adjust_columns(sheet, settings)
-    outcome_at = outcome_column(sheet, outcome_name)[0]
-    check_roles_apart(sheet, adjust, {"unit": columns.unit[-1:], "outcome": [outcome_at]})
+    outcome_at, adjust = measured_column(sheet, settings), adjust_columns(sheet, settings)
+    role = "score" if settings.score else "outcome"
+    check_roles_apart(sheet, adjust, {"unit": columns.unit[-1:], role: [outcome_at]})
+    if settings.score and outcome_at in columns.all():  # a label is published
+        raise InputError(f"{sheet.named([outcome_at])} is the score, so it cannot be a label too.")
     labels = everyone if len(everyone) == len(sheet) else everyone.loc[sheet.cells.index]
     # Work on the few distinct labels, not on millions of people.
     kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
@@ -61,17 +71,27 @@ def read_person_rows(
     left_out = [kinds.assign(reason=why, people=np.bincount(kind))[why != ""]]
     sheet, kind = sheet.take(wanted), kind[wanted]
 
-    outcome = read_outcome(sheet, outcome_name)
+    if settings.score:
+        outcome, notes = read_scores(sheet, outcome_at, settings)
+    else:
+        outcome, notes = read_outcome(sheet, settings.outcome or ""), []
     covariates = {column: read_covariate(sheet, column) for column in adjust}
     complete, gaps = np.ones(len(sheet), bool), {}
     for column, values in {outcome_at: outcome, **covariates}.items():
         absent = np.asarray(pd.isna(values)) & complete
         gaps[f"people with no value in {sheet.named([column])}"] = absent.sum()
         complete &= ~absent
+    cautions = [say("caution.incomplete_people")] if (~complete).mean() > 0.05 else []
     counts = np.bincount(kind[complete], minlength=len(kinds))
-    keys = key_names(kinds)
+    keys, cluster = key_names(kinds), None
+    if settings.cluster:
+        cluster = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))
     nobody = pd.Series(counts).groupby([kinds[key] for key in keys]).transform("sum") == 0
     left_out.append(kinds[nobody & (why == "")].assign(reason="nobody in it has a full record"))
+    if settings.score and complete.any():
+        few, reason = _too_few(sheet, kinds, kind, complete, cluster, settings)
+        left_out.append(kinds.assign(reason=reason, people=counts)[few])
+        complete, counts = complete & ~few[kind], counts * ~few
     left_out.append(pd.DataFrame({"reason": list(gaps), "people": list(gaps.values())}))
     excluded = _pooled(pd.concat(left_out), keys)
     if not complete.any():
@@ -85,22 +105,45 @@ def read_person_rows(
     )
     if not complete.all():
         covariates = {column: values[complete] for column, values in covariates.items()}
-    cluster = None
-    if settings.cluster:
-        cluster = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))[complete]
-    people, notes = gather_people(
+    people, on_case_mix = gather_people(
         sheet,
         position[kind[complete]],
         outcome[complete],
         covariates,
-        cluster,
+        None if cluster is None else cluster[complete],
         settings.small_count_rule,
+        is_score=bool(settings.score),
     )
     units["events"] = np.bincount(people.unit, people.events)
     units["trials"] = np.bincount(people.unit, people.trials)
-    cautions = [say("caution.incomplete_people")] if (~complete).mean() > 0.05 else []
-    notes = [say("read.people"), *notes]
-    return Found("proportion", units, excluded, notes, cautions, people=people)
+    if settings.score:
+        units["estimate"] = units.pop("events") / units["trials"]
+    notes = [say("read.people"), *notes, *on_case_mix]
+    shape: Shape = "estimate" if settings.score else "proportion"
+    return Found(shape, units, excluded, notes, cautions, people=people)
+
+
+def _too_few(
+    sheet: Sheet,
+    kinds: pd.DataFrame,
+    kind: np.ndarray,
+    complete: np.ndarray,
+    cluster: np.ndarray | None,
+    settings: Parameters,
+) -> tuple[np.ndarray, str]:
+    """Which `kinds` are in a unit so small that its mean would tell of a person, and the reason.
+
+    A mean has no range to hide in, so such a unit is left out. A patient's many rows count once.
+    """
+    unit = kinds.groupby(key_names(kinds), sort=False).ngroup().to_numpy()
+    counted, rule = unit[kind[complete]], settings.small_count_rule
+    reason = f"it has under {rule} people with a score"
+    if cluster is not None:
+        column, span = sheet.find(settings.cluster or ""), cluster.max() + 1
+        pairs, rows = np.unique(counted * span + cluster[complete], return_counts=True)
+        if np.median(rows) < _FEWEST_IN_GROUP or _PERSON.search(sheet.words(column)):
+            counted, reason = pairs // span, f"{reason}, counted by {sheet.named([column])}"
+    return (np.bincount(counted, minlength=unit.max() + 1) < rule)[unit], reason
 
 
 def _check_not_people(

@@ -16,7 +16,7 @@ from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.data.units.benchmark import with_parts
-from reportkit.data.units.case_mix import adjust_columns, outcome_column
+from reportkit.data.units.case_mix import adjust_columns, measured_column
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import (
     PERIOD,
@@ -53,7 +53,7 @@ def read_units(
 
 def open_for(readers: Sequence[Parameters], frame: pd.DataFrame | None = None) -> Sheet:
     """One file, opened once for all the measures that are read from it."""
-    people = [settings for settings in readers if settings.outcome]
+    people = [settings for settings in readers if settings.by_person]
     first, keep = (people or readers)[0], None
     if len(people) == len(readers) and all(settings.unit for settings in people):
         keep = partial(_person_columns, people)
@@ -84,8 +84,12 @@ def units_of(
         labels = renamed(labels, settings.rename)
         changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())
         sheet = sheet.noting(say("read.renamed", changes=changes))
-    if settings.outcome:
+    if settings.by_person:
         found = read_person_rows(sheet, labels, columns, settings)
+    elif settings.age:
+        from reportkit.data.units.age_rows import read_age_rows  # which needs this package
+
+        found = read_age_rows(whole, sheet, labels, columns, settings, blocks)
     else:
         found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
     headings = _headings(sheet, settings, columns, blocks)
@@ -124,9 +128,8 @@ def _likely_ids(settings: Parameters, head: Grid) -> list[int]:
 
 
 def _names_given(settings: Parameters) -> list[str]:
-    names = [
-        name for role in ("name", "group", "period", "outcome") if (name := getattr(settings, role))
-    ]
+    roles = ("name", "group", "period", "outcome", "score", "age")
+    names = [name for role in roles if (name := getattr(settings, role))]
     names += role_names(settings, lambda _: False).values()
     return names + split_list(settings.unit, lambda _: False)
 
@@ -134,13 +137,17 @@ def _names_given(settings: Parameters) -> list[str]:
 def _infer(
     sheet: Sheet, settings: Parameters, blocks: dict[str, Parameters], periods: bool
 ) -> dict[str, int]:
-    if settings.outcome and not settings.unit:
+    if settings.by_person and not settings.unit:
         # A guess could make each person a unit, and publish them.
         raise InputError("With one row per person, name the column of their unit: set unit.")
-    if settings.outcome:
+    if settings.by_person:
         if periods and not settings.period:
             raise InputError("Name the column that holds the periods: set period.")
         return {}
+    if settings.age and not (settings.events and settings.exposure):
+        raise InputError(
+            "With age, name the counts and their populations: set events and exposure."
+        )
     figures = infer_figures(sheet, settings)
     if not (settings.events or settings.estimate or figures):
         raise RolesMissing(sheet)
@@ -148,7 +155,8 @@ def _infer(
         c for roles in blocks.values() or [settings] for c in role_columns(sheet, roles).values()
     }
     taken |= {*figures.values(), *sheet.matches(settings.group or "")}
-    taken |= set(sheet.matches(settings.period or ""))
+    for name in filter(None, (settings.period, settings.age, settings.standard)):
+        taken |= set(sheet.matches(name))
     return infer_labels(sheet, settings, taken, periods and not blocks) | figures
 
 
@@ -156,12 +164,15 @@ def _headings(
     sheet: Sheet, settings: Parameters, labels: LabelColumns, blocks: dict[str, Parameters]
 ) -> dict[str, str]:
     columns = labels.by_role()
-    if settings.outcome:
-        columns["outcome"] = [outcome_column(sheet, settings.outcome)[0]]
+    if settings.age:
+        columns["age"] = [sheet.find(settings.age, "age")]
+        columns["standard"] = sheet.matches(settings.standard or "")
+    if settings.by_person:
+        columns["score" if settings.score else "outcome"] = [measured_column(sheet, settings)]
         columns["adjust"] = adjust_columns(sheet, settings)
         columns["cluster"] = [sheet.find(settings.cluster, "cluster")] if settings.cluster else []
     headings = {r: ", ".join(sheet.headings[c] for c in cs) for r, cs in columns.items() if cs}
-    if settings.outcome:
+    if settings.by_person:
         return headings
     headings |= role_headings(sheet, role_columns(sheet, next(iter(blocks.values()), settings)))
     given = by_role(role_names(settings, partial(fits_a_column, sheet)))
@@ -171,7 +182,7 @@ def _headings(
 
 
 def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str, str]) -> UnitTable:
-    excluded = _excluded(found, by_row=not settings.outcome)
+    excluded = _excluded(found, by_row=not settings.by_person)
     if sheet.unread:
         excluded = pd.concat([excluded, sheet.unread_rows()], ignore_index=True)
     if found.units.empty:
@@ -210,8 +221,9 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         exempt=nobody,
         blanked=nobody,
         file_scale=found.file_scale,
-        whole=scale_of_shares(rows, spec, columns.get("estimate", "")),
+        whole=None if found.people else scale_of_shares(rows, spec, columns.get("estimate", "")),
         people=found.people,
+        standard=found.standard,
     )
     each = labels.drop_duplicates("unit", keep="last")
     called = each["name"] if "name" in columns else None

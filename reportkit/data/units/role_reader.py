@@ -32,6 +32,8 @@ class RoleReader:
         self.notes: list[str] = []
         self.cautions: list[str] = []
         self.file_scale: float | None = None
+        # An age group with nobody in it may yet be added to another that has people.
+        self.may_be_empty = bool(getattr(roles, "standard", None))
 
     def name(self, role: str) -> str:
         return self.sheet.named([self.columns[role]])
@@ -138,5 +140,6 @@ class RoleReader:
             require_separate_columns(self.sheet, role, parts)
             self.lacks_count = size.isna() & pd.DataFrame(parts).notna().any(axis=1)
             self.notes.append(say("read.columns_added", columns=self.whole_name(role)))
-        self.leave_out(size == 0, f"{self.whole_name(role)} is zero")
+        if not self.may_be_empty:
+            self.leave_out(size == 0, f"{self.whole_name(role)} is zero")
         return size

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.standards import Standard
 from reportkit.data.table import Benchmark, People, Shape
 from reportkit.data.units.benchmark import benchmark_rows, read_benchmark
 from reportkit.data.units.crosscheck import check_crude_rate
@@ -40,6 +41,7 @@ class Found:
     cautions: list[str] = field(default_factory=list)
     file_scale: float | None = None
     people: People | None = None
+    standard: Standard | None = None
     benchmark: Benchmark | None = None
 
 

@@ -1,0 +1,109 @@
+"""A directly standardised rate, as a Poisson count in its effective population."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.standards import Standard
+from reportkit.data.table import MeasureTable
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.scale import Scale, log_scale
+from reportkit.parameters import Parameters
+from reportkit.stats.clusters import deflated
+from reportkit.stats.families import Observations
+from reportkit.stats.funnel import Funnel, funnel
+from reportkit.stats.standardised import Dobson, effective_population, fill_ranges
+
+FEWEST_EVENTS = 10  # for a rate to be printed, as in England's public health statistics
+LEAST_CERTAIN = 0.5  # the share of a printed rate that its ranges' lower ends must account for
+
+
+def with_rates(measure: MeasureTable) -> MeasureTable:
+    """With each unit's `rate` and its `variance`, from counts whose ranges have been `filled`."""
+    standard = measure.standard
+    assert standard
+    least, most, people = (
+        standard.by_age(measure.rows, role) for role in ("events", "events_max", "exposure")
+    )
+    filled, doubt = fill_ranges(least, most, people)
+    each = standard.weights / people  # what one event adds to the rate
+    lowest, rate, highest = (np.sum(each * count, axis=1) for count in (least, filled, most))
+    variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, doubt))
+    widened = 1 + added / np.maximum(variance, 1e-300)
+    rows = measure.rows.assign(
+        rate=rate,
+        lowest=lowest,
+        highest=highest,
+        variance=variance + added,
+        effective=effective_population(standard.weights, people, filled) / widened,
+        printed=(least.sum(axis=1) >= FEWEST_EVENTS - 1e-6) & (lowest >= LEAST_CERTAIN * rate),
+    )
+    return replace(measure, rows=standard.with_cells(rows, filled=filled, doubt=doubt))
+
+
+def pooled_rate(measure: MeasureTable) -> float:
+    """The standardised rate of all the units taken as one."""
+    standard = measure.standard
+    assert standard
+    events, people = (standard.by_age(measure.rows, r).sum(axis=0) for r in ("filled", "exposure"))
+    return float(standard.weights @ (events / people))
+
+
+def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
+    """A rate that is mostly ranges stays a range."""
+    rows = measure.rows
+    size = rows["effective"].to_numpy()
+    least, most = (
+        size * rows["rate"].where(rows["printed"], rows[end]) for end in ("lowest", "highest")
+    )
+    return Observations("poisson", least, size, y_max=most), log_scale()
+
+
+class StandardisedRates(Likelihood):
+    @property
+    def standard(self) -> Standard:
+        assert self.measure.standard
+        return self.measure.standard
+
+    @property
+    def by_age(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(units, groups): events, with any range filled; the variance of that; populations."""
+        events, doubt, people = (
+            self.standard.by_age(self.units, role) for role in ("filled", "doubt", "exposure")
+        )
+        return events, doubt, people
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        units = self.units
+        return units.filter(["unit", "name", "group", "period"]).assign(
+            observed=units["rate"].where(units["printed"]),
+            crude=(units["filled"] / units["exposure"]).mask(self.hidden),
+            events=units["events"].mask(units["events_max"] > units["events"]),
+            exposure=units["exposure"],
+        )
+
+    @cached_property
+    def pooled(self) -> float:
+        return pooled_rate(self.measure)
+
+    @cached_property
+    def dobson(self) -> Dobson:
+        """NaN where no rate is printed."""
+        units, effect = self.units, self.design_effect
+        rate, variance, events = (
+            units[["rate", "variance", "filled"]].where(units["printed"], axis=0).to_numpy().T
+        )
+        return Dobson(rate, variance * effect, events / effect)
+
+    def dobson_test(self, centre: float) -> Funnel:
+        """It agrees with Dobson's limits, and places each unit at the size that their width implies.
+        A unit with no printed rate has the exact test of its effective count."""
+        (rate, variance, _), data = self.dobson, self.per_unit
+        test = funnel(deflated(data, np.nan_to_num(data.size * variance / rate, nan=1)), centre)
+        above, below = np.where(
+            np.isnan(rate), [test.p_above, test.p_below], self.dobson.tails(centre)
+        )
+        return replace(test, p_above=above, p_below=below)
