@@ -99,7 +99,7 @@ class StandardisedRates(Likelihood):
         return Dobson(rate, variance * effect, events / effect)
 
     def dobson_test(self, centre: float) -> Funnel:
-        """It agrees with Dobson's limits, and places each unit at the size that their width implies.
+        """It agrees with Dobson's limits, and puts each unit at the size that their width implies.
         A unit with no printed rate has the exact test of its effective count."""
         (rate, variance, _), data = self.dobson, self.per_unit
         test = funnel(deflated(data, np.nan_to_num(data.size * variance / rate, nan=1)), centre)
