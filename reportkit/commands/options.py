@@ -23,7 +23,10 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     add_parameter_option(parser, "set a parameter; 'reportkit templates TEMPLATE' lists them")
     parser.add_argument("--out", metavar="DIR", help="the output folder (default: outputs/NAME)")
     parser.add_argument(
-        "--format", action="append", metavar="LIST", help="html, pdf or both (default: html,pdf)"
+        "--format",
+        action="append",
+        metavar="LIST",
+        help="any of html, pdf and docx (default: html,pdf)",
     )
     parser.add_argument(
         "--edition",

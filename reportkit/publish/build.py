@@ -53,8 +53,9 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
             from reportkit.publish.execute import executing
 
             with executing(watch, kernel, progress) as running:
-                from reportkit.publish.export import export
+                from reportkit.publish.export import export, word_exporter
 
+                word_exporter(job)  # a faulty house style should not wait for the analysis
                 executed = running.result()
             # Before the kernel goes, and with it any table that it saved.
             watch.check_inputs()

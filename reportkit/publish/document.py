@@ -84,6 +84,18 @@ class Document:
     def headline(self) -> str:
         return next(iter(self.prose("finding")), "")
 
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """The imprint of a printed report, which has no links to its data."""
+        files = ", ".join(f"{dataset.name}.csv" for dataset in self.datasets)
+        return [*self.imprint.facts, ("Data files", files)] if files else self.imprint.facts
+
+    @property
+    def contents_depth(self) -> int:
+        """How many levels of heading a printed report lists."""
+        levels = [section.level for section in self.all(Section)]
+        return 0 if levels.count(2) < 3 else 1 if levels.count(3) < 3 else 2
+
     def labels(self) -> dict[int, str]:
         """'Figure 2' and the like, by the identity of the part. Answers are not numbered."""
         counts: Counter[str] = Counter()

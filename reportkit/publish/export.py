@@ -9,8 +9,9 @@ from typing import Any
 from reportkit.blocks import Prose
 from reportkit.publish.data_files import data_files, figures_of
 from reportkit.publish.document import Contents
+from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html import HtmlExporter
-from reportkit.publish.job import INDEX, NOTEBOOK, Job, page_name
+from reportkit.publish.job import INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.pdf import PdfExporter, figure_files
 from reportkit.publish.scrub import Notebook
 
@@ -20,7 +21,9 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
     contents = Contents.read(notebook)
     pages = [HtmlExporter(edition=edition) for edition in job.editions if "html" in job.formats]
     pdfs = [PdfExporter(edition=edition) for edition in job.editions if "pdf" in job.formats]
-    documents = {exporter: exporter.compose(contents) for exporter in (*pages, *pdfs)}
+    word = word_exporter(job)
+    exporters = filter(None, (*pages, *pdfs, word))
+    documents = {exporter: exporter.compose(contents) for exporter in exporters}
     shown = list(documents.values())
     first = shown[0]
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
@@ -34,11 +37,22 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
             page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
+        if word:
+            files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
         files |= pictures.result()
     announced = [text for prose in first.all(Prose) if prose.announce for text in prose.paragraphs]
     cautions = list(dict.fromkeys(first.prose("caution") + announced))
     return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
+
+
+def word_exporter(job: Job) -> ReportExporter | None:
+    """Only a run that asks for a Word file pays for importing python-docx."""
+    if WORD not in job.formats:
+        return None
+    from reportkit.publish.word.exporter import WordExporter
+
+    return WordExporter(style=job.settings.style or "")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What the two nbconvert exporters share."""
+"""What our nbconvert exporters share."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar

@@ -22,7 +22,7 @@ from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html_table import sort_keys, table_rows
-from reportkit.publish.job import FIGURES, FORMATS, INDEX, page_name
+from reportkit.publish.job import FIGURES, INDEX, page_name
 from reportkit.publish.maths import to_mathml
 from reportkit.publish.parts import Section
 
@@ -34,7 +34,7 @@ _FONT_FACES = {
 }
 _SCRIPTS = ("page.js", "table.js", "compare.js")
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
-_LINK_WORDS = {"html": "{}", "pdf": "{} as PDF"}
+_LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
 
 
 class HtmlExporter(ReportExporter):
@@ -61,7 +61,7 @@ class HtmlExporter(ReportExporter):
         labels = {
             page_name(edition, format): _LINK_WORDS[format].format(label or "Report")
             for edition, label in EDITION_LABELS.items()
-            for format in FORMATS
+            for format in _LINK_WORDS
         }
         labels[INDEX] = "The separate reports"
         own = page_name(self.edition, "html")

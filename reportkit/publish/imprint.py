@@ -10,7 +10,7 @@ from reportkit.publish.pictures import Picture, picture_from
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
-    *("source", "contact", "paper", "simulated", "status"),
+    *("source", "contact", "paper", "simulated", "status", "style"),
 )
 MAX_LOGO_BYTES = 10_000_000
 LOGO_PIXELS = 800
@@ -31,7 +31,7 @@ class Imprint(Frozen):
 
     @classmethod
     def from_settings(cls, settings: Parameters) -> Self:
-        values = settings.model_dump(include=set(IMPRINT_NAMES), exclude_none=True)
+        values = settings.model_dump(include=set(cls.model_fields), exclude_none=True)
         if settings.logo:
             values["logo"] = _read_logo(Path(settings.logo), settings.publisher)
         return cls(**values)

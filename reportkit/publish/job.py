@@ -7,11 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from reportkit.errors import InputError
 from reportkit.parameters import Parameters, map_files, names_for
 from reportkit.publish.parameters_cell import public_source, without_folder
 from reportkit.publish.template import Cell, Template, is_parameters, source_of
 
-FORMATS = ("html", "pdf")
+FORMATS = ("html", "pdf")  # unless others are asked for
+WORD = "docx"  # of the publish edition alone
+KNOWN_FORMATS = (*FORMATS, WORD)
 NOTEBOOK = "report.ipynb"
 FIGURES = "figures"
 INDEX = "index.html"  # of a batch
@@ -36,6 +39,19 @@ class Job:
     cell_paths: tuple[str, ...] = ()  # the parameters that are Path objects
     # For `verify`: a file to read in place of each that the parameters cell names, by public name.
     stand_ins: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        others = ",".join(edition for edition in self.editions if edition != "publish")
+        if WORD in self.formats and "publish" not in self.editions:
+            raise InputError(
+                "Only the publish edition comes as a Word file. Add it, with --edition "
+                f"publish,{others}, or leave docx out of --format."
+            )
+        if others and self.formats == (WORD,):
+            raise InputError(
+                f"Only the publish edition comes as a Word file. For {others}, add another "
+                "format, as in --format docx,pdf."
+            )
 
     @cached_property
     def public_names(self) -> dict[str, str]:
@@ -94,7 +110,12 @@ class Job:
 
     @property
     def pages(self) -> list[str]:
-        return [page_name(edition, format) for edition in self.editions for format in self.formats]
+        return [
+            page_name(edition, format)
+            for edition in self.editions
+            for format in self.formats
+            if format != WORD or edition == "publish"
+        ]
 
     @property
     def protected(self) -> list[Path]:

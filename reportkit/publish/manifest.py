@@ -21,7 +21,7 @@ MANIFEST = "manifest.json"
 MAX_BYTES = 20_000_000
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "matplotlib", "seaborn"),
-    *("papermill", "nbconvert", "typst", "xlsxwriter"),
+    *("papermill", "nbconvert", "typst", "python-docx", "xlsxwriter"),
 )
 
 

@@ -11,8 +11,9 @@ from reportkit.publish.job import FIGURES
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import AnswerSection, Code, Markup, Part, Printed, Section
-from reportkit.publish.pdf_table import is_too_long, lay_out
+from reportkit.publish.pdf_table import lay_out
 from reportkit.publish.pictures import Picture
+from reportkit.publish.table_layout import APPENDIX_ROWS, rows_shown
 from reportkit.publish.text_width import breakable
 from reportkit.publish.typesetter import Typesetter
 
@@ -21,7 +22,6 @@ MARGIN = 60.0  # points
 MONO_WIDTH = 0.61  # of a letter, in ems
 TITLE_EMS, LINE_EMS = 19, 34  # what fits on a line of the title, and of the largest other text
 FIGURE_PPI = 200
-APPENDIX_ROWS = 120  # a longer table would bury what follows it
 SHORT_CODE_LINES = 6
 
 _EXHIBITS = ("figure", "table", "picture")
@@ -111,8 +111,6 @@ class _Layout:
 
     def report(self) -> dict[str, Any]:
         document, imprint = self.document, self.document.imprint
-        levels = [section.level for section in document.all(Section)]
-        files = ", ".join(f"{dataset.name}.csv" for dataset in document.datasets)
         return self.style() | {
             "title": breakable(document.title.title, TITLE_EMS),
             "short_title": shorten(document.title.title, 90, placeholder="…"),
@@ -121,11 +119,11 @@ class _Layout:
             "edition": document.edition_label,
             "date": imprint.date,
             "logo": imprint.logo and self.part(imprint.logo),
-            "facts": _loosened([*imprint.facts, ("Data files", files)] if files else imprint.facts),
+            "facts": _loosened(document.facts),
             "paper": self.paper,
             "margin": MARGIN,
             "text_width": self.room,
-            "contents_depth": 0 if levels.count(2) < 3 else 1 if levels.count(3) < 3 else 2,
+            "contents_depth": document.contents_depth,
             "summary": self._flow(document.summary),
             "body": self._flow(document.body),
             "answers": [
@@ -145,11 +143,7 @@ class _Layout:
             if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
                 self.appendix.append(flow[position] | {"anchor": f"long-{len(self.appendix)}"})
                 pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
-                shown = "The first of its" if is_too_long(part) else "Its"
-                flow[position] = pointer | {
-                    "kind": "pointer",
-                    "rows": f"{shown} {part.rows:,} rows",
-                }
+                flow[position] = pointer | {"kind": "pointer", "rows": rows_shown(part)}
         for position, drawn in enumerate(flow[:-1]):
             drawn["sticky"] = _leads_in(flow, position)
         return flow

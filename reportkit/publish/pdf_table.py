@@ -1,158 +1,45 @@
-"""Fitting a table to the page: the size of its type, its columns' widths, and where it splits.
+"""A fitted table as the JSON that `assets/parts.typ` draws. Its lengths are in points."""
 
-Typst can measure columns itself, but that is slow for thousands of rows and lets a wide table
-run off the page. Widths here are in ems unless they are said to be in points.
-"""
+from collections.abc import Sequence
+from typing import Any
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from heapq import nlargest
-from math import ceil
-from typing import Any, Self
-
-from reportkit.blocks import Column, Table
+from reportkit.blocks import Table
 from reportkit.publish.html_table import bar_positions
-from reportkit.publish.text_width import breakable, width_of
-
-# Typst takes about a second and 100 MB for each 7,000 cells.
-MAX_ROWS, MAX_CELLS = 5_000, 60_000
-EXCERPT_ROWS = 200
-UNBROKEN_LINES = 26  # a table up to this tall is kept on one page
-SIZES = (8.5, 8.0, 7.5, 7.0)  # points
-PADDING = 0.45  # on each side of a cell
-GUTTER = 1.3  # before words that follow numbers, which would otherwise nearly touch
-BAR_GAP = 1.2
-BAR_WIDTHS = (7.0, 13.0)
-WORDS_WIDTH = 13.0  # the least for a column of long names
-LONGEST_WORD = 16.0
-
-
-@dataclass(frozen=True)
-class _Measured:
-    column: Column
-    least: float
-    ample: float
-    indent: float
-
-    @classmethod
-    def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
-        widest = _widest(column.cells, bold)
-        word = _widest(" ".join(column.cells).split(), bold)
-        least = min(widest, max(WORDS_WIDTH, min(word, LONGEST_WORD)))
-        if column.numeric and widest < LONGEST_WORD:
-            least = widest
-        if column.bars:
-            least, widest = (widest + BAR_GAP + bar for bar in BAR_WIDTHS)
-        label, label_word = width_of(column.label, True), _widest(column.label.split(), True)
-        least = max(least, min(label_word, LONGEST_WORD), min(label / 3.2, 9))
-        ample = max(least, widest, min(label, 9))
-        indent = GUTTER if before and before.numeric and not column.numeric else PADDING
-        return cls(column, least + indent + PADDING, ample + indent + PADDING, indent)
-
-
-def _widest(texts: Iterable[str], bold: bool) -> float:
-    longest = nlargest(200, set(texts), key=lambda text: (len(text), text))
-    return max((width_of(text, bold) for text in longest), default=0)
-
-
-def is_too_long(table: Table) -> bool:
-    cells = table.rows * len(table.columns)
-    return table.rows > MAX_ROWS or (cells > MAX_CELLS and table.rows > EXCERPT_ROWS)
+from reportkit.publish.table_layout import PADDING, SheetColumn, TableSheet, fit_table
+from reportkit.publish.text_width import breakable
 
 
 def lay_out(table: Table, points: float) -> dict[str, Any]:
-    """The table as one or more sheets of that width, each with the rows' names."""
-    rows: Sequence[int] = range(table.rows)
-    notes = list(table.notes)
-    if is_too_long(table):
-        rows = sorted({*range(EXCERPT_ROWS), *table.highlight[:EXCERPT_ROWS]})
-        shown = f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows."
-        if len(rows) > EXCERPT_ROWS:
-            shown = (
-                f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows, and those in focus."
-            )
-        notes.insert(
-            0,
-            f"{shown} A PDF holds tables of up to {MAX_ROWS:,} rows and {MAX_CELLS:,} cells; "
-            "the web page and the data files hold them all.",
-        )
-    neighbours = zip(table.columns, [None, *table.columns], strict=False)
-    columns = [_Measured.of(*pair, bold=bool(table.highlight)) for pair in neighbours]
-    if dropped := _drop_optional(columns, points / SIZES[-2]):
-        notes.append(f"Left out for want of room, but in the data files: {'; '.join(dropped)}.")
-    groups = _column_groups(columns, points / SIZES[-1])
-    sheets = [_sheet(group, rows, set(table.highlight), points) for group in groups]
-    return {"caption": table.caption, "notes": notes, "sheets": sheets}
+    sheets, notes = fit_table(table, points)
+    drawn = [_sheet(sheet, set(table.highlight)) for sheet in sheets]
+    return {"caption": table.caption, "notes": notes, "sheets": drawn}
 
 
-def _least(columns: Iterable[_Measured]) -> float:
-    return sum(measured.least for measured in columns)
-
-
-def _drop_optional(columns: list[_Measured], room: float) -> list[str]:
-    """Remove optional columns, rightmost first, until the rest fit. Returns their labels."""
-    dropped: list[str] = []
-    for position in reversed(range(1, len(columns))):
-        if columns[position].column.optional and _least(columns) > room:
-            dropped.insert(0, columns.pop(position).column.label)
-    return dropped
-
-
-def _column_groups(columns: list[_Measured], room: float) -> list[list[_Measured]]:
-    if _least(columns) <= room:
-        return [columns]
-    names = next((measured for measured in columns if measured.column.names_row), columns[0])
-    groups = [[names]]
-    for measured in (measured for measured in columns if measured is not names):
-        if _least([*groups[-1], measured]) > room and len(groups[-1]) > 1:
-            groups.append([names])
-        groups[-1].append(measured)
-    return groups
-
-
-def _sheet(
-    columns: list[_Measured], rows: Sequence[int], focus: set[int], points: float
-) -> dict[str, Any]:
-    least, ample = _least(columns), sum(measured.ample for measured in columns)
-    size = next((size for size in SIZES if least * size <= points), SIZES[-1])
-    share = min((points / size - least) / (ample - least), 1) if ample > least else 1
-    widths = [measured.least + share * (measured.ample - measured.least) for measured in columns]
-    # A table that nearly fills the line looks better filling it.
-    used = sum(widths) * size
-    stretch = points / used if used > 0.6 * points else 1.15
-    widths = [width * stretch for width in widths]
-    rooms = [width - m.indent - PADDING for m, width in zip(columns, widths, strict=True)]
-    cells = [_cells(m.column, rows, room) for m, room in zip(columns, rooms, strict=True)]
+def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
+    size = sheet.size
     return {
         "size": size,
         "padding": PADDING * size,
-        "bar_width": size * stretch * (BAR_WIDTHS[0] + share * (BAR_WIDTHS[1] - BAR_WIDTHS[0])),
+        "bar_width": sheet.bar_width * size,
         "columns": [
             {
-                "label": breakable(measured.column.label, room),
-                "width": width * size,
-                "indent": measured.indent * size,
-                "numeric": measured.column.numeric,
-                "limit": measured.column.bars and f"{measured.column.bars.limit:,.0f}",
+                "label": breakable(fitted.column.label, fitted.room),
+                "width": fitted.width * size,
+                "indent": fitted.indent * size,
+                "numeric": fitted.column.numeric,
+                "limit": fitted.column.bars and f"{fitted.column.bars.limit:,.0f}",
             }
-            for measured, width, room in zip(columns, widths, rooms, strict=True)
+            for fitted in sheet.columns
         ],
-        "rows": list(zip(*cells, strict=True)),
-        "highlight": [place for place, row in enumerate(rows) if row in focus],
-        "unbroken": len(rows) <= UNBROKEN_LINES and _lines(columns, rooms) <= UNBROKEN_LINES,
+        "rows": list(zip(*(_cells(fitted, sheet.rows) for fitted in sheet.columns), strict=True)),
+        "highlight": [place for place, row in enumerate(sheet.rows) if row in focus],
+        "unbroken": sheet.is_short,
     }
 
 
-def _cells(column: Column, rows: Sequence[int], room: float) -> list[Any]:
+def _cells(fitted: SheetColumn, rows: Sequence[int]) -> list[Any]:
+    column, room = fitted.column, fitted.room
     if column.bars:
         bars = bar_positions(column.bars)
         return [(column.cells[row], bars[row]) for row in rows]
     return [breakable(column.cells[row], room) for row in rows]
-
-
-def _lines(columns: list[_Measured], rooms: list[float]) -> int:
-    counts = (
-        [ceil(width_of(cell) / max(room, 1)) + cell.count("\n") for cell in measured.column.cells]
-        for measured, room in zip(columns, rooms, strict=True)
-    )
-    return sum(map(max, zip(*counts, strict=True)))

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.publish.imprint import IMPRINT_NAMES
-from reportkit.publish.job import FORMATS, Job
+from reportkit.publish.job import FORMATS, KNOWN_FORMATS, Job
 from reportkit.publish.parameters_cell import Computed
 from reportkit.publish.template import EDITIONS, Template
 from reportkit.settings import find_input, misspelt, resolve
@@ -44,7 +44,7 @@ def make_job(
         {},
         settings,
         (),
-        _chosen("format", formats, FORMATS),
+        _chosen("format", formats, KNOWN_FORMATS),
         _chosen("edition", editions, EDITIONS),
         dict(origin or {}),
         stand_ins=dict(stand_ins or {}),

@@ -27,6 +27,8 @@ def breakable(text: str, room: float) -> str:
 
 @cache
 def _letter_width(letter: str, bold: bool) -> float:
+    if not letter.isprintable():  # Pillow fails on some, such as a carriage return
+        letter = " "
     if east_asian_width(letter) in "WF":
         return 1.0
     if letter > "\u052f" and letter.isalpha():

@@ -39,7 +39,7 @@ class Typesetter:
         return name
 
     def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:
-        content = json.dumps(_printable(document), ensure_ascii=False)
+        content = json.dumps(printable(document), ensure_ascii=False)
         with scratch_folder() as root, explained("typeset in", root):
             for source in ASSETS.glob("*.typ"):
                 shutil.copyfile(source, root / source.name)
@@ -63,12 +63,12 @@ def _flush_cache(root: Path) -> None:
         empty.compile(format="svg")
 
 
-def _printable(value: Any) -> Any:
+def printable(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.isprintable() else _UNPRINTABLE.sub(" ", value)
     if isinstance(value, dict):
-        return {key: _printable(item) for key, item in value.items()}
-    return [_printable(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: printable(item) for key, item in value.items()}
+    return [printable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _needs_more_fonts(content: str) -> bool:

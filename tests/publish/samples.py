@@ -6,6 +6,7 @@ from io import BytesIO
 from textwrap import dedent
 
 from nbconvert import get_exporter
+from PIL import Image
 from pypdf import PdfReader
 
 from reportkit import blocks
@@ -20,6 +21,15 @@ HOSTILE = [
     "*a* _b_ `c` [d](e) @f \\g",
     "<!--download ranks.csv-->",
     "τ² ρ ≥ Doña Ana Ynys Môn",
+]
+FORMULAS = [
+    r"\frac1n \sum_{j \ne i} \Phi\left(\frac{\hat\theta_j - \bar y}{\sqrt{s_i^2}}\right)",
+    r"\begin{aligned} a &= 10{,}000 \\ b &\sim \mathcal{N}(0, \tau^2) \end{aligned}",
+    r"\begin{cases} 1 & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}",
+    r"\operatorname{logit} p_i \approx \mathbf{x}^\top \beta, \quad \Pr(a \mid b) \le 5\%",
+    r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \int_0^\infty f(x)\,dx",
+    r"\textrm{ER}_i \left| \frac{a}{b} \right| \Bigl[ y \Bigr] \sqrt[3]{z}",
+    r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
 ]
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 65 20"><path d="M0 0L65 20H0z"/></svg>'
 
@@ -133,4 +143,27 @@ def full_report(units=13, **imprint):
             tags=["summary"],
         ),
         **imprint,
+    )
+
+
+def oddities():
+    """What a user's own notebook may hold, and none of ours does."""
+    Image.new("RGB", (300, 6000), "grey").save(tall := BytesIO(), "PNG")
+    shown = [
+        {"image/png": b64encode(tall.getvalue()).decode()},
+        {"text/latex": r"$\displaystyle x^2$"},
+        {"text/html": "<table><tr><td><b>a</b><td></table><li>b</li><ul></ul><h3></h3>loose"},
+        {"text/html": "<div>" * 300 + "deep"},
+        {"text/plain": "x" * 200_000},
+        {"text/plain": " \n"},
+    ]
+    return notebook(
+        text("## A [link](https://example.org), `code` and $x$\n> # Quoted\n\n## Two\n- a\n\n---"),
+        text("## ▲ مستشفى בית\n|  | b |\n|-|-|\n\n|  | *b* |\n|-|-|\n| 1 |\n\n```\n\n```\n0. z"),
+        code("", outputs=map(output, shown)),
+        shows(
+            blocks.KeyFigures(figures=[]), Table(caption="", columns=[Column(label="", cells=[])])
+        ),
+        shows(league(["Only"]), Title(title="T" * 300, notice="N " * 40)),
+        publisher="P" * 200,
     )

@@ -2,7 +2,6 @@ import os
 import re
 import shutil
 import subprocess
-from base64 import b64encode
 from collections import Counter
 from io import BytesIO
 from unicodedata import normalize
@@ -11,21 +10,21 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from reportkit.blocks import Column, KeyFigures, Prose, Table, Title
+from reportkit.blocks import Column, Prose, Table
 from reportkit.errors import InputError
-from reportkit.publish import pdf_table
+from reportkit.publish import pdf_table, table_layout
 from reportkit.publish.document import Contents, compose
 from reportkit.publish.maths import to_mathml
 from reportkit.publish.pdf import figure_files
 from tests.publish.samples import (
+    FORMULAS,
     HOSTILE,
-    code,
     figure,
     full_report,
     html,
     league,
     notebook,
-    output,
+    oddities,
     pages,
     pdf,
     shows,
@@ -116,24 +115,15 @@ def test_optional_columns_make_way_before_a_table_is_split():
 
 
 def test_a_table_past_the_limit_refers_to_the_data_files():
-    names = [f"Area {number}." for number in range(pdf_table.MAX_ROWS + 1)]
+    names = [f"Area {number}." for number in range(table_layout.MAX_ROWS + 1)]
     whole = " ".join(pages(pdf(notebook(shows(league(names, highlight=[4321]))))))
     assert "first 200 of 5,001 rows, and those in focus" in whole
     assert "Area 199." in whole and "Area 4321." in whole and "Area 200." not in whole
 
 
 def test_the_formulas_of_statistics_are_typeset():
-    formulas = [
-        r"\frac1n \sum_{j \ne i} \Phi\left(\frac{\hat\theta_j - \bar y}{\sqrt{s_i^2}}\right)",
-        r"\begin{aligned} a &= 10{,}000 \\ b &\sim \mathcal{N}(0, \tau^2) \end{aligned}",
-        r"\begin{cases} 1 & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}",
-        r"\operatorname{logit} p_i \approx \mathbf{x}^\top \beta, \quad \Pr(a \mid b) \le 5\%",
-        r"\begin{pmatrix} a & b \\ c & d \end{pmatrix} \binom{n}{k} \int_0^\infty f(x)\,dx",
-        r"\textrm{ER}_i \left| \frac{a}{b} \right| \Bigl[ y \Bigr] \sqrt[3]{z}",
-        r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
-    ]
-    page = pages(pdf(notebook(*(text(f"$${formula}$$") for formula in formulas))))[0]
-    meant = "".join(re.sub("<.*?>|&.*?;", "", to_mathml(formula, True)) for formula in formulas)
+    page = pages(pdf(notebook(*(text(f"$${formula}$$") for formula in FORMULAS))))[0]
+    meant = "".join(re.sub("<.*?>|&.*?;", "", to_mathml(formula, True)) for formula in FORMULAS)
     letters = [
         Counter(filter(lambda c: c.isalnum() and c != "ˆ", normalize("NFKD", words)))
         for words in (meant, page)
@@ -145,27 +135,6 @@ def test_the_formulas_of_statistics_are_typeset():
 def test_words_in_a_formula_are_never_code():
     latex = r"\text{\#panic(1)] \$}"
     assert "#panic(1)] $" in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
-
-
-def oddities():
-    """What a user's own notebook may hold, and none of ours does."""
-    Image.new("RGB", (300, 6000), "grey").save(tall := BytesIO(), "PNG")
-    shown = [
-        {"image/png": b64encode(tall.getvalue()).decode()},
-        {"text/latex": r"$\displaystyle x^2$"},
-        {"text/html": "<table><tr><td><b>a</b><td></table><li>b</li><ul></ul><h3></h3>loose"},
-        {"text/html": "<div>" * 300 + "deep"},
-        {"text/plain": "x" * 200_000},
-        {"text/plain": " \n"},
-    ]
-    return notebook(
-        text("## A [link](https://example.org), `code` and $x$\n> # Quoted\n\n## Two\n- a\n\n---"),
-        text("## ▲ مستشفى בית\n|  | b |\n|-|-|\n\n|  | *b* |\n|-|-|\n| 1 |\n\n```\n\n```\n0. z"),
-        code("", outputs=map(output, shown)),
-        shows(KeyFigures(figures=[]), Table(caption="", columns=[Column(label="", cells=[])])),
-        shows(league(["Only"]), Title(title="T" * 300, notice="N " * 40)),
-        publisher="P" * 200,
-    )
 
 
 def test_odd_content_is_set_in_both_formats():

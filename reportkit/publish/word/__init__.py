@@ -1,0 +1,1 @@
+"""The publish edition as a Word file."""

@@ -1,0 +1,180 @@
+"""A report's parts as the body of a Word file, in the PDF's order."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from traitlets import Enum, Unicode
+
+from reportkit.blocks import Figure, KeyFigures, Prose, Table
+from reportkit.publish.document import Document
+from reportkit.publish.exporter import ReportExporter
+from reportkit.publish.parts import Markup, Part, Printed, Section
+from reportkit.publish.pictures import Picture
+from reportkit.publish.table_layout import APPENDIX_ROWS, fit_table, rows_shown
+from reportkit.publish.word.house import HouseStyle, read_house_style
+from reportkit.publish.word.markup import MarkupWriter
+from reportkit.publish.word.package import WordPackage
+from reportkit.publish.word.table import SheetWriter
+from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run
+
+APPENDIX = "Appendix: the long tables"
+LOGO_SIZE = 220, 34  # points, at most
+FIGURE_WORDS = 110  # points, for what stands above and below a figure
+
+_NEW_PAGE = "<w:pageBreakBefore/>"
+
+
+class WordExporter(ReportExporter):
+    export_from_notebook = "reportkit Word file"
+    output_mimetype = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+    interactive = False
+    edition = Enum(["publish"], "publish", help="Word has the publish edition alone.")
+    style = Unicode("", help="A Word file whose styles, header and footer to take.").tag(
+        config=True
+    )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._house()  # to refuse a faulty one at once
+
+    def _file_extension_default(self) -> str:
+        return ".docx"
+
+    def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
+        package = WordPackage(document, self._house())
+        return package.save("".join(_Body(document, package).write()))
+
+    def _house(self) -> HouseStyle:
+        return read_house_style(Path(self.style)) if self.style else HouseStyle()
+
+
+class _Body:
+    def __init__(self, document: Document, package: WordPackage) -> None:
+        self.document, self.package = document, package
+        self.paragraph = package.paragraph
+        self.markup = MarkupWriter(package)
+        self.labels = document.labels()
+        self.sections = document.all(Section)
+        self.long = [table for table in document.all(Table) if table.rows > APPENDIX_ROWS]
+        self.places = {id(part): f"_Toc{n:09}" for n, part in enumerate(self.sections + self.long)}
+
+    def write(self) -> Iterator[str]:
+        document = self.document
+        yield from self._title()
+        yield from (xml for part in document.summary for xml in self._part(part))
+        yield from self._contents()
+        yield from (xml for part in document.body for xml in self._part(part))
+        for name, value in document.facts:
+            yield self.paragraph("Imprint", run(name, "<w:b/>") + TAB + run(value), KEEP_WITH_NEXT)
+        yield self.paragraph("Imprint", run("Made with reportkit."))
+        if self.long:
+            heading = self.package.bookmark("_TocAppendix", run(APPENDIX))
+            yield self.paragraph("Heading1", heading, _NEW_PAGE)
+        for table in self.long:
+            yield from self._table(table, in_appendix=True)
+
+    def _title(self) -> Iterator[str]:
+        title, imprint = self.document.title, self.document.imprint
+        if imprint.logo:
+            yield self.paragraph("Publisher", self.markup.picture(imprint.logo, *LOGO_SIZE, True))
+        if imprint.publisher:
+            yield self.paragraph("Publisher", run(imprint.publisher))
+        yield self.paragraph("Title", run(title.title))
+        if title.subtitle:
+            yield self.paragraph("Subtitle", run(title.subtitle))
+        if imprint.date:
+            yield self.paragraph("Date", run(f"Published {imprint.date}"))
+
+    def _contents(self) -> Iterator[str]:
+        """Links, with no page numbers: only the program that lays out the pages knows them."""
+        if not (depth := self.document.contents_depth):
+            return
+        listed = [section for section in self.sections if section.level - 1 <= depth]
+        entries = [(s.level - 1, self.places[id(s)], s.text) for s in listed]
+        entries += [(1, "_TocAppendix", APPENDIX)] if self.long else []
+        lines = [_link_to(place, run(text)) for _, place, text in entries]
+        lines[0] = field_start(rf'TOC \o "1-{depth}" \n \h') + lines[0]
+        lines[-1] += FIELD_END
+        yield self.paragraph("TOCHeading", run("Contents"))
+        for (level, *_), line in zip(entries, lines, strict=True):
+            yield self.paragraph(f"TOC{level}", line)
+
+    def _part(self, part: Part) -> Iterator[str]:
+        width, height = self.package.width, self.package.height
+        match part:
+            case Section():
+                words = self.markup.inline(part.nodes, width)
+                heading = self.package.bookmark(self.places[id(part)], words)
+                yield self.paragraph(f"Heading{part.level - 1}", heading)
+            case Markup():
+                yield from self.markup.blocks(part.nodes, "BodyText", width)
+            case Prose():
+                yield from self._prose(part)
+            case KeyFigures():
+                for value, words in part.figures:
+                    large = run(value, f'<w:rStyle w:val="{self.package.ids["KeyNumber"]}"/>')
+                    yield self.paragraph("KeyFigure", large + run(f" {words}"))
+            case Table() if part.rows > APPENDIX_ROWS:
+                name = ". ".join(filter(None, [self.labels.get(id(part)), part.caption]))
+                look = f'<w:rStyle w:val="{self.package.ids["Hyperlink"]}"/>'
+                link = _link_to(self.places[id(part)], run("the appendix", look))
+                words = run(f"{rows_shown(part)} are in ") + link + run(".")
+                yield self.paragraph("Pointer", run(name and f"{name}\n", "<w:b/>") + words)
+            case Table():
+                yield from self._table(part)
+            case Figure():
+                yield self.paragraph(
+                    "Caption", self._label(part) + run(part.headline), KEEP_WITH_NEXT
+                )
+                yield self.paragraph("FigureSubtitle", run(part.subtitle))
+                picture = self.markup.picture(part, width, height - FIGURE_WORDS)
+                yield self.paragraph("Figure", picture, KEEP_WITH_NEXT if part.source else "")
+                if part.source:
+                    yield self.paragraph("Note", run(f"Source: {part.source}"))
+            case Picture():
+                yield self.paragraph("Figure", self.markup.picture(part, width, 0.9 * height))
+            case Printed():
+                yield self.paragraph("CodeBlock", run(part.text))
+            case _:
+                raise TypeError(f"A Word file cannot show a {part.kind} block.")
+
+    def _prose(self, prose: Prose) -> Iterator[str]:
+        paragraphs, layout = prose.paragraphs, ""
+        if prose.style == "finding":
+            headline, *paragraphs = paragraphs
+            yield self.paragraph("FindingHeadline", run(headline))
+        elif prose.style == "caution":
+            yield self.paragraph("CautionLabel", run("Take care"))
+        elif prose.style == "list":
+            layout = self.package.new_list(0, None)
+        style = {"body": "BodyText", "list": "ListBullet"}.get(prose.style, prose.style.title())
+        yield from (self.paragraph(style, run(text), layout) for text in paragraphs)
+
+    def _table(self, table: Table, in_appendix: bool = False) -> Iterator[str]:
+        sheets, notes = fit_table(table, self.package.width)
+        noted = [self.paragraph("Note", run(note)) for note in notes]
+        for sheet in sheets:
+            is_first = sheet is sheets[0]
+            label = self.labels.get(id(table), "")
+            caption = self._label(table) + run(table.caption)
+            if not is_first:
+                caption = run(f"{label and f'{label}. '}{table.caption} (further columns)".strip())
+            elif in_appendix:
+                caption = self.package.bookmark(self.places[id(table)], caption)
+            if caption:
+                yield self.paragraph("Caption", caption, KEEP_WITH_NEXT)
+            if in_appendix and is_first:  # the end is pages away
+                yield from noted
+            after = noted if sheet is sheets[-1] and not in_appendix else []
+            yield SheetWriter(self.package, table, sheet, noted=bool(after)).write()
+            yield from after or [self.paragraph("AfterTable", "")]
+
+    def _label(self, part: Part) -> str:
+        """Numbered by Word, so that a figure which an editor adds takes its turn."""
+        kind, _, number = self.labels.get(id(part), "").partition(" ")
+        return kind and run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number) + run(". ")
+
+
+def _link_to(bookmark: str, content: str) -> str:
+    return f'<w:hyperlink w:anchor="{bookmark}">{content}</w:hyperlink>'

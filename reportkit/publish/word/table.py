@@ -1,0 +1,117 @@
+"""A table in Word: one header row that repeats, no merged cell, and a bar beside each interval."""
+
+from collections.abc import Iterable, Sequence
+
+from reportkit.blocks import Bars, Table
+from reportkit.publish.html_table import bar_positions
+from reportkit.publish.table_layout import BAR_GAP, PADDING, SIZES, SheetColumn, TableSheet
+from reportkit.publish.word.package import WordPackage
+from reportkit.publish.word.xml import (
+    KEEP_WITH_NEXT,
+    TAB,
+    TWIPS,
+    escaped,
+    indent,
+    run,
+    shading,
+    tab_stops,
+)
+
+KEPT_ROWS = 3  # at each end of a table that may break
+MARK_WIDTH = 1.5  # points
+BAR_INSETS = 4, 8  # points: before a bar, and for its cell's margins
+
+_FOCUS = shading("FDEBDF")
+_MARK = "1D2125"
+
+
+def table_of(
+    package: WordPackage, caption: str, widths: Sequence[float], rows: Iterable[Iterable[str]]
+) -> str:
+    """The first row is the header. Each cell is whole, as `cell` makes it."""
+    header, *body = ("".join(cells) for cells in rows)
+    twips = [round(width * TWIPS) for width in widths]
+    grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in twips)
+    name = caption and f'<w:tblCaption w:val="{escaped(caption[:255])}"/>'
+    return (
+        f'<w:tbl><w:tblPr><w:tblStyle w:val="{package.ids["ReportTable"]}"/>'
+        f'<w:tblW w:w="{sum(twips)}" w:type="dxa"/><w:tblLayout w:type="fixed"/>'
+        f'<w:tblLook w:val="0420"/>{name}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>'
+        f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{header}</w:tr>"
+        + "".join(f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>" for cells in body)
+        + "</w:tbl>"
+    )
+
+
+def cell(width: float, content: str, look: str = "") -> str:
+    size = f'<w:tcW w:w="{round(width * TWIPS)}" w:type="dxa"/>'
+    return f"<w:tc><w:tcPr>{size}{look}</w:tcPr>{content}</w:tc>"
+
+
+def heading_cell(width: float, content: str) -> str:
+    return cell(width, content, '<w:vAlign w:val="bottom"/>')
+
+
+class SheetWriter:
+    def __init__(self, package: WordPackage, table: Table, sheet: TableSheet, noted: bool) -> None:
+        """A sheet that is `noted` keeps its last row with the notes that follow."""
+        self.package, self.table, self.sheet = package, table, sheet
+        self.focus = set(table.highlight)
+        rows = sheet.rows
+        kept = rows if sheet.is_short else [*rows[: KEPT_ROWS - 1], *rows[-KEPT_ROWS:]]
+        self.kept = set(kept) - set(() if noted else rows[-1:])
+        # Only a table that had to shrink overrules its style.
+        self.size = f'<w:sz w:val="{round(2 * sheet.size)}"/>' if sheet.size < SIZES[0] else ""
+
+    def write(self) -> str:
+        sheet = self.sheet
+        widths, columns = [], []
+        for fitted in sheet.columns:
+            bars = fitted.column.bars
+            bar_width = (sheet.bar_width + BAR_GAP - PADDING) * sheet.size if bars else 0
+            widths.append(fitted.width * sheet.size - bar_width)
+            columns.append(self._words(fitted, widths[-1]))
+            if bars:
+                widths.append(bar_width)
+                columns.append(self._bars(bars, bar_width))
+        return table_of(self.package, self.table.caption, widths, zip(*columns, strict=True))
+
+    def _words(self, fitted: SheetColumn, width: float) -> list[str]:
+        column, paragraph = fitted.column, self.package.paragraph
+        layout = indent((fitted.indent - PADDING) * self.sheet.size)
+        layout += '<w:jc w:val="right"/>' if column.numeric else ""
+        cells = [
+            heading_cell(width, paragraph("TableHeading", run(column.label, self.size), layout))
+        ]
+        for row in self.sheet.rows:
+            look = f"<w:b/>{self.size}" if row in self.focus else self.size
+            content = paragraph("TableText", run(column.cells[row], look), self._keep(row) + layout)
+            cells.append(cell(width, content, _FOCUS if row in self.focus else ""))
+        return cells
+
+    def _bars(self, bars: Bars, width: float) -> list[str]:
+        """A bar is three shaded tabs, which weigh far less than a drawing in each row."""
+        paragraph = self.package.paragraph
+        start, end = BAR_INSETS
+        room = width - start - end
+        axis = tab_stops(start + room, align="right") + indent(start)
+        ends = run("1", self.size) + TAB + run(f"{bars.limit:,.0f}", self.size)
+        cells = [heading_cell(width, paragraph("TableHeading", ends, axis))]
+        ink = bytes.fromhex(self.package.document.imprint.ink[1:])
+        colour = bytes(round(level + 0.42 * (255 - level)) for level in ink).hex()
+        pieces = "".join(
+            f"<w:r><w:rPr>{shading(fill)}</w:rPr><w:tab/></w:r>" for fill in (colour, _MARK, colour)
+        )
+        positions, scale = bar_positions(bars), (room - 2 * MARK_WIDTH) / 100
+        for row in self.sheet.rows:
+            low, point, high = (start + scale * place for place in positions[row])
+            low, high = min(low, point), max(high, point)
+            # Each tab needs some width, or it would run on to the next stop.
+            stops = point + MARK_WIDTH / 2, point + 1.5 * MARK_WIDTH, high + 2 * MARK_WIDTH
+            layout = self._keep(row) + tab_stops(*stops) + indent(low)
+            content = paragraph("IntervalBar", pieces, layout)
+            cells.append(cell(width, content, _FOCUS if row in self.focus else ""))
+        return cells
+
+    def _keep(self, row: int) -> str:
+        return KEEP_WITH_NEXT if row in self.kept else ""

@@ -1,0 +1,315 @@
+import re
+import tomllib
+from base64 import b64encode
+from collections import Counter
+from io import BytesIO
+from pathlib import Path
+from unicodedata import normalize
+from zipfile import ZipFile
+
+import docx
+import pandas as pd
+import pytest
+from docx.enum.section import WD_ORIENT
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from nbconvert import get_exporter
+from PIL import Image
+
+from reportkit.blocks import Column, Prose, Table, Title
+from reportkit.errors import InputError
+from reportkit.publish.maths import to_mathml
+from reportkit.publish.pictures import picture_from
+from reportkit.publish.word import house
+from reportkit.publish.word.exporter import WordExporter
+from tests.publish.samples import (
+    FORMULAS,
+    HOSTILE,
+    SVG,
+    full_report,
+    league,
+    notebook,
+    oddities,
+    shows,
+    text,
+)
+
+LIBREOFFICE = Path(__file__).parent / "fixtures" / "saved-by-libreoffice.docx"
+
+
+def word(executed, style=""):
+    return WordExporter(style=str(style)).from_notebook_node(executed)[0]
+
+
+def opened(executed, style=""):
+    """The file as python-docx reads it, once everything that it refers to is known to be there."""
+    content = word(executed, style)
+    names = ZipFile(BytesIO(content)).namelist()
+    assert len(set(names)) == len(names)
+    document = docx.Document(BytesIO(content))
+    styles = document.styles.element.xpath("./w:style/@w:styleId")
+    assert len(set(styles)) == len(styles)
+    for part in document.part.package.iter_parts():
+        if hasattr(part, "element"):
+            used = "//w:pStyle | //w:rStyle | //w:tblStyle | //w:basedOn"
+            assert {use.get(qn("w:val")) for use in part.element.xpath(used)} <= set(styles)
+            assert set(part.element.xpath("//@r:*")) <= set(part.rels)
+    body = document.element
+    assert set(body.xpath("//@w:anchor")) <= set(body.xpath("//w:bookmarkStart/@w:name"))
+    return document
+
+
+def styled(document, name):
+    return [p.text for p in document.paragraphs if p.style.name.lower() == name.lower()]
+
+
+def words_in(edge):
+    return " ".join(paragraph.text for paragraph in edge.paragraphs)
+
+
+def unpacked(content):
+    archive = ZipFile(BytesIO(content))
+    return b"".join(map(archive.read, archive.namelist()))
+
+
+def png(colour):
+    Image.new("RGB", (90, 30), colour).save(saved := BytesIO(), "PNG")
+    return saved.getvalue()
+
+
+@pytest.fixture(scope="module")
+def report():
+    logo = picture_from(SVG.encode(), "Logo of The Regulator").model_dump()
+    imprint = {"publisher": "The Regulator", "contact": "a@example.org", "colour": "#00594C"}
+    return opened(full_report(200, simulated=True, paper="letter", logo=logo, **imprint))
+
+
+def test_it_is_registered_with_nbconvert():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    entry = project["entry-points"]["nbconvert.exporters"]["reportkit-docx"]
+    assert get_exporter(entry.replace(":", "."))().file_extension == ".docx"
+
+
+def test_headings_captions_and_the_finding_have_their_styles(report):
+    assert styled(report, "Title") == [f"Rates at {HOSTILE[0]}"] == [report.core_properties.title]
+    headings = ["Method", "League table", "Trend", "Appendix: the long tables"]
+    assert styled(report, "Heading 1") == styled(report, "toc 1") == headings
+    assert styled(report, "Caption") == ["Figure 1. It falls", "Table 1. Every rank"]
+    assert styled(report, "Finding Headline") == ["Hospitals differ a little."]
+    assert styled(report, "Caution") == ["Case mix was not adjusted."]
+    assert styled(report, "Key Figure") == ["13 hospitals", "9% of variation is real"]
+    assert styled(report, "Note") == ["Source: A registry", "A note."]
+    assert "Its 200 rows are in the appendix." in styled(report, "Pointer")[0]
+    assert "forty-two" not in report.element.xml
+
+
+def test_it_has_the_imprint_and_every_page_its_notice_and_number(report):
+    (section,) = report.sections
+    assert (section.page_width.inches, section.page_height.inches) == (8.5, 11)
+    assert "Simulated data" in words_in(section.header)
+    assert section.footer._element.xpath(".//w:instrText/text()") == [" PAGE ", " NUMPAGES "]
+    assert "Contact\ta@example.org" in styled(report, "Imprint")
+    assert str(report.styles["Heading 1"].font.color.rgb) == "00594C"
+    described = report.element.xpath("//wp:docPr/@descr")
+    assert described == ["Logo of The Regulator", "A line that falls from left to right."]
+
+
+def test_a_long_table_is_whole_and_its_header_repeats():
+    names = [f"Area {number}" for number in range(1000)]
+    (table,) = opened(notebook(shows(league(names, highlight=[7])))).tables
+    header, *rows = table._tbl.tr_lst
+    assert table._tbl.xpath("./w:tr[w:trPr/w:tblHeader]") == [header]
+    assert [row.xpath("string(./w:tc[1])") for row in rows] == names
+    assert table._tbl.xpath("./w:tr[.//w:b]") == [rows[7]]
+    assert rows[499].xpath("string(./w:tc[4])") == "498 to 503"
+    axis = int(header.xpath(".//w:tab/@w:pos")[0])
+    marks = [int(row.xpath(".//w:tab/@w:pos")[1]) / axis for row in rows]
+    assert marks == sorted(marks) and [round(marks[n], 1) for n in (0, 499, 999)] == [0, 0.5, 1]
+
+
+def test_a_wide_table_is_split_within_the_margins():
+    pairs = [Column(label=f"C{n}", cells=[f"0.{n:03}1"], numeric=True) for n in range(52)]
+    columns = [Column(label="Name", cells=["W" * 80], names_row=True), *pairs]
+    document = opened(notebook(shows(Table(caption="Pairs", columns=columns))))
+    section = document.sections[0]
+    room = section.page_width - section.left_margin - section.right_margin
+    assert all(sum(c.width for c in table.columns) < 1.001 * room for table in document.tables)
+    cells = [cell.text for table in document.tables for cell in table.rows[1].cells]
+    assert cells.count("W" * 80) == len(document.tables) == len(cells) - 52
+
+
+def test_text_stays_text():
+    fields = ['{ INCLUDETEXT "x" }', "\x13 DDE x \x14 \x15", "</w:t><w:fldSimple/>"]
+    names = [*HOSTILE, *fields, "a\x00b\x0bc\ufffed\r\ne\tf"]
+    shown = Title(title=names[-1] * 99, notice=fields[2]), league(names), Prose(paragraphs=names)
+    document = opened(notebook(shows(*shown), publisher=fields[1]))
+    meant = [*names[:-3], "  DDE x    ", fields[2], "a b c d\ne\tf"]
+    assert [cell.text for cell in document.tables[0].columns[0].cells[1:]] == meant
+    assert styled(document, "Body Text") == meant
+    assert document.element.xpath("//w:instrText/text() | //w:fldSimple") == [
+        r" SEQ Table \* ARABIC "
+    ]
+
+
+def test_markdown_keeps_its_lists_links_emphasis_tables_and_pictures():
+    source = f"""
+        Both ***strong*** and [linked](https://example.org/a?b=1&c=é).
+
+        3. three
+           - inner
+
+           more
+        4. four
+
+        Between.
+
+        1. one
+
+        | Sign | Is |
+        |-|-|
+        | *rho* | |
+
+        ![A red box](data:image/png;base64,{b64encode(png("red")).decode()})
+    """
+    document = opened(notebook(text(source)))
+    first = document.paragraphs[1]
+    assert [run.text for run in first.runs if run.bold and run.italic] == ["strong"]
+    assert [link.url for link in first.hyperlinks] == ["https://example.org/a?b=1&c=%C3%A9"]
+    numbering = document.part.numbering_part.element
+
+    def marker(paragraph):
+        item = paragraph._p.pPr.numPr
+        shape = numbering.num_having_numId(item.numId.val).abstractNumId.val
+        level = f"./w:abstractNum[@w:abstractNumId={shape}]/w:lvl[@w:ilvl={item.ilvl.val}]"
+        return item.numId.val, *numbering.xpath(f"{level}/*[position() < 3]/@w:val")
+
+    items = {p.text: marker(p) for p in document.paragraphs if p.style.name.startswith("List")}
+    assert items == {
+        "three": (1, "3", "decimal"),
+        "inner": (2, "1", "bullet"),
+        "four": (1, "3", "decimal"),
+        "one": (3, "1", "decimal"),
+    }
+    assert "more" in styled(document, "Body Text")
+    assert document.tables[0].cell(1, 0).paragraphs[0].runs[0].italic
+    assert document.element.xpath("//wp:docPr/@descr") == ["A red box"]
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_a_formula_is_an_equation_with_all_its_letters(formula):
+    body = opened(notebook(text(f"$${formula}$$"))).element
+    meant = re.sub("<.*?>|&.*?;", "", to_mathml(formula, True))
+    letters = [
+        Counter(c for c in normalize("NFKD", words) if c.isalnum() and c != "ˆ")
+        for words in (meant, "".join(body.xpath("//m:oMathPara//m:t/text()")))
+    ]
+    assert letters[0] == letters[1]
+    assert len(body.xpath("//m:f")) == len(re.findall(r"\\frac|\\binom", formula))
+    assert len(body.xpath("//m:nary[m:e/*]")) == len(re.findall(r"\\sum|\\int", formula))
+
+
+def test_odd_content_is_shown():
+    document = opened(oddities())
+    whole = "".join(document.element.xpath("//w:t/text()"))
+    for words in ("Quoted", "loose", "deep", "100,000 more characters", "Only"):
+        assert words in whole
+    assert document.inline_shapes[0].height < document.sections[0].page_height
+
+
+def test_the_same_report_gives_the_same_bytes_whenever_it_is_made():
+    content = word(full_report(), LIBREOFFICE)
+    assert content == word(full_report(), LIBREOFFICE)
+    assert {entry.date_time[0] for entry in ZipFile(BytesIO(content)).filelist} == {1980}
+    assert docx.Document(BytesIO(content)).core_properties.modified is None
+
+
+def test_a_house_file_from_libreoffice_gives_its_look_and_nothing_private():
+    assert unpacked(LIBREOFFICE.read_bytes()).count(b"PRIVATE") >= 8
+    assert b"PRIVATE" not in unpacked(word(full_report(), LIBREOFFICE))
+    document = opened(full_report(simulated=True), LIBREOFFICE)
+    (section,) = document.sections
+    assert words_in(section.header).split() == ["Gesundheitsamt", "Simulated", "data"]
+    assert words_in(section.footer).startswith("Seite") and "Page" not in words_in(section.footer)
+    assert round(section.left_margin.cm, 1) == 2.5
+    heading = next(
+        p for p in document.paragraphs if p.text == "Method" and "toc" not in p.style.name
+    )
+    assert str(heading.style.font.color.rgb) == "B00020"
+    assert document.tables[0].style.name == "Report Table"
+    assert set(document.styles.element.xpath("//w:lang/@w:val")) == {"en-GB"}
+
+
+def test_styles_are_found_in_another_language_and_missing_ones_are_added(tmp_path):
+    theirs = docx.Document()
+    kept = {"Normal": "Standaard", "heading 1": "Kop1", "macro": "Caption"}
+    for style in theirs.styles.element.style_lst:
+        if style.name_val not in kept:
+            style.delete()
+        style.styleId = kept.get(style.name_val)
+        style.basedOn_val = None
+    numbering = theirs.part.numbering_part.element
+    for link in numbering.xpath("//w:pStyle"):
+        link.getparent().remove(link)
+    theirs.save(tmp_path / "huis.docx")
+    document = opened(full_report(), tmp_path / "huis.docx")
+    assert len(document.element.xpath("//w:pStyle[@w:val='Kop1']")) == 3
+    assert styled(document, "Caption") == ["Table 1. Every rank", "Figure 1. It falls"]
+    assert document.styles["Body Text"].base_style.style_id == "Standaard"
+
+
+def test_the_notice_is_on_first_and_even_pages_and_a_header_keeps_only_what_shows(tmp_path):
+    theirs = docx.Document()
+    theirs.settings.odd_and_even_pages_header_footer = True
+    cover = theirs.sections[0]
+    header = cover.header.paragraphs[0]
+    header.add_run("The Trust").add_picture(BytesIO(png("blue")))
+    header.add_run("PRIVATE").font.hidden = True
+    for change, content in (("del", "<w:delText>PRIVATE</w:delText>"), ("ins", "<w:t>!</w:t>")):
+        xml = f'<w:{change} {nsdecls("w")} w:author="PRIVATE"><w:r>{content}</w:r></w:{change}>'
+        header._p.append(parse_xml(xml))
+    link = header.part.relate_to("file:///C:/PRIVATE/logo.png", RELATIONSHIP_TYPE.IMAGE, True)
+    header._p.xpath(".//a:blip")[0].set(qn("r:link"), link)
+    cover.first_page_header.paragraphs[0].text = "Letterhead"
+    theirs.add_picture(BytesIO(png("green")))
+    theirs.add_section().different_first_page_header_footer = True
+    theirs.add_section().orientation = WD_ORIENT.LANDSCAPE
+    theirs.save(path := tmp_path / "house.docx")
+
+    document = opened(full_report(simulated=True), path)
+    (section,) = document.sections
+    assert section.orientation == WD_ORIENT.PORTRAIT and section.different_first_page_header_footer
+    assert document.settings.odd_and_even_pages_header_footer
+    assert words_in(section.header) == "The Trust! Simulated data"
+    assert words_in(section.first_page_header) == "Letterhead Simulated data"
+    assert words_in(section.even_page_header) == "Simulated data"
+    assert "Page" in words_in(section.footer) and "Page" in words_in(section.even_page_footer)
+    whole = unpacked(word(full_report(), path))
+    assert png("blue") in whole and png("green") not in whole and b"PRIVATE" not in whole
+
+
+def rewritten(path, old, new):
+    with ZipFile(LIBREOFFICE) as source, ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(old, new))
+    return path
+
+
+def test_a_word_template_serves_as_well(tmp_path):
+    template = rewritten(tmp_path / "house.dotx", b"document.main+xml", b"template.main+xml")
+    assert word(full_report(), template) == word(full_report(), LIBREOFFICE)
+
+
+def test_a_file_that_is_no_word_file_is_refused(tmp_path, monkeypatch):
+    pd.DataFrame({"a": [1]}).to_excel(tmp_path / "book.xlsx")
+    (tmp_path / "empty.docx").touch()
+    (tmp_path / "old.doc").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600))
+    (tmp_path / "cut.docx").write_bytes(LIBREOFFICE.read_bytes()[:3000])
+    ZipFile(tmp_path / "text.odt", "w").close()
+    rewritten(tmp_path / "broken.docx", b"</w:styles>", b"")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=f"{path.name} cannot be read as a Word file"):
+            WordExporter(style=str(path))
+    monkeypatch.setattr(house, "MAX_BYTES", 12_000)
+    with pytest.raises(InputError, match="unpacks to over 12,000 bytes"):
+        WordExporter(style=str(LIBREOFFICE))
