@@ -47,6 +47,11 @@ class Fitted(ABC):
 
     @property
     @abstractmethod
+    def reliability(self) -> np.ndarray:
+        """Rankability, with each unit's own noise in place of the typical one."""
+
+    @property
+    @abstractmethod
     def real_share(self) -> float:
         """The rankability of all but the standouts."""
 

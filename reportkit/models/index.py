@@ -72,6 +72,10 @@ class IndexModel(Fitted):
     def rankability(self) -> float:
         return self._spread.share
 
+    @property
+    def reliability(self) -> np.ndarray:
+        return self._spread.by_unit
+
     @cached_property
     def _alone(self) -> Model | None:
         """An index of one whole measure is that measure, and is judged as it would be."""

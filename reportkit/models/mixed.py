@@ -86,6 +86,12 @@ class Model(Fitted):
             return max(0.0, 1 - self.noise / self.variance)
         return self.variance / (self.variance + self.noise)
 
+    @property
+    def reliability(self) -> np.ndarray:
+        if self.settings.smoothed:
+            return np.maximum(0, 1 - self.evidence.noise / self.variance)
+        return self.variance / (self.variance + self.evidence.noise)
+
     @cached_property
     def working(self) -> OwnEstimates:
         """Own estimates as the fit sees them: each likelihood as a normal, taken at its mode."""

@@ -65,6 +65,7 @@ class WeightedIndex(Posterior[IndexModel]):
                 progress,
                 self.overall_only,
                 score=self.score,
+                top=top,
             )
         return IndexSummary(
             index.overall, index.score.low, index.score.mean, index.score.high, None, False, index

@@ -36,6 +36,9 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
     """`further` frames add their columns to `ranks.csv`."""
     terms, ranking = terms_of(result), ranking_of(result)
     ranks = pd.concat([result.table, *further], axis=1)
+    by_sets = any("may_be_top" in frame for frame in further)
+    if "may_be_top" not in ranks:
+        ranks = ranks.assign(**ranking.possible_ends)
     note = terms.say(
         "downloads.interval", index=about.index_name(result), promise=about.promise(ranking)
     )
@@ -48,7 +51,9 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
     opening = terms.paragraphs(
         "downloads.ranks",
         note=note,
-        top="p_top" in ranks and top_count(ranking.data),
+        top=top_count(ranking.data),
+        by_sets=by_sets,
+        k_varies=isinstance(result, RankChange) and not result.settings.top,
         outside=outside_interval(ranks).any(),
     )
     meanings, others = meanings_of(terms, "ranks"), []

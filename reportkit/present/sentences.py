@@ -53,6 +53,7 @@ def _of_one_table(
     if ranked:
         tied = set(table["rank"][table["rank"].duplicated()])
     facts = facts | {"ranked": ranked, "support": support, "units": len(table)}
+    facts["tiers"] = table["tier"].max() if ranked else None
     facts["average"] = None if is_index else model.average
     positions = table.index.get_indexer(rows.index).tolist()
     sentences = [

@@ -104,6 +104,10 @@ def _of_a_ranking(ranking: Ranking, flags: Flags | None, terms: Terms) -> Iterat
         best, worst = _sure_of_an_end(ranking, np.ones(units, bool))
         yield terms.say("quarters", best=best, worst=worst, width=ranking.widths.mean())
     yield terms.say("ends", units=units, support=support, ends=_ends(ranking))
+    tier = ranking.tiers.tier
+    sizes = {"first": np.sum(tier == 1), "last": np.sum(tier == tier.max())}
+    if support != "none" and not by_quarter:
+        yield terms.say("tiers-in-brief", count=tier.max(), units=units, **sizes)
     if flags:
         yield _against_the_line(flags, terms)
     yield _gaps(ranking, flags, terms)

@@ -20,12 +20,22 @@ from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import fit_model
 from reportkit.models.posterior import Posterior
 from reportkit.parameters import EXPECTED_RANK, RANK_INTERVALS, Parameters, validate
+from reportkit.ranks.decisions import (
+    End,
+    PeriodsNeeded,
+    Side,
+    Tiers,
+    end_of,
+    find_tiers,
+    periods_needed,
+)
 from reportkit.ranks.flags import Flags, flag_outliers
 from reportkit.ranks.sets import guaranteed_sets, top_count
-from reportkit.stats.pairwise import normal_pairwise
+from reportkit.stats.pairwise import PairwiseTally, normal_pairwise
 from reportkit.stats.posterior import PosteriorSummary
 from reportkit.stats.ranks import HIGH_CERTAINTY as HIGH_CERTAINTY
 from reportkit.stats.ranks import RankSummary, places
+from reportkit.stats.tiers import worse_by_distribution
 
 FEWEST_FOR_QUARTILES = 4
 MOST_PAIRED = 200
@@ -90,16 +100,41 @@ class Ranking:
             observed_rank=naive_ranks(model.compared, model.higher_is_better),
             rank_median=ranks.median,
         )
-        table = table.assign(**self._further_columns() | dict(self.computed))
-        return table.join(self.data.units.filter(["note"]))
+        further = self._decision_columns() | self._further_columns() | dict(self.computed)
+        return table.assign(**further).join(self.data.units.filter(["note"]))
 
     def _further_columns(self) -> dict[str, Any]:
         ranks, columns = self.ranks, {}
         as_printed = self.settings.smoothed and isinstance(self.posterior, models.Independent)
         if as_printed and (printed := self.evidence.printed_limits) is not None:
             columns = {"estimate_low": printed[0], "estimate_high": printed[1]}
-        columns |= {"p_best": ranks.p_best, "p_top": ranks.p_top}
         return columns | (rank_columns("group_rank", ranks.within) if ranks.within else {})
+
+    def _decision_columns(self) -> dict[str, np.ndarray]:
+        chances = {n: getattr(self.ranks, n) for n in ("p_best", "p_top", "p_worst", "p_bottom")}
+        return chances | {"tier": self.tiers.tier, "reliability": self.model.reliability}
+
+    @cached_property
+    def tiers(self) -> Tiers:
+        every_pair = self._worse if len(self.paired) == len(self) else None
+        return find_tiers(self.ranks, every_pair, self.model)
+
+    def end(self, side: Side) -> End:
+        """The top k, or the bottom k."""
+        return end_of(self.ranks, side, top_count(self.data))
+
+    @property
+    def ends(self) -> tuple[End, End]:
+        return self.end("top"), self.end("bottom")
+
+    @property
+    def possible_ends(self) -> dict[str, np.ndarray]:
+        """By the model, for a report that has no confidence sets to give these columns."""
+        return {f"may_be_{end.side}": end.could_belong(self.settings.level) for end in self.ends}
+
+    @cached_property
+    def periods_needed(self) -> PeriodsNeeded:
+        return periods_needed(self.model)
 
     @property
     def has_quartiles(self) -> bool:
@@ -121,6 +156,9 @@ class Ranking:
             "between_unit_variance": self.model.variance,
             "rankability": self.model.rankability,
             **self.precision,
+            "tiers": self.tiers.count,
+            **{f"expected_wrong_{end.side}": end.expected_wrong for end in self.ends},
+            "periods_needed": self.periods_needed.estimate,
         }
 
     @property
@@ -146,21 +184,28 @@ class Ranking:
 
         Past 200 units it holds a sample of 200, evenly spread through the table.
         """
-        chances, posterior, paired = self.summary.pairwise, self.posterior, self.paired
+        order = np.argsort(self.ranks.expected_rank[self.paired], kind="stable")
+        ids = self.table["unit"].to_numpy()[self.paired[order]]
+        return pd.DataFrame(self._worse[np.ix_(order, order)], ids, ids)
+
+    def chance_worse(self, unit: int, other: int) -> float:
+        """For any two positions. In a long table it comes from their chances of each rank."""
+        if len(self.paired) == len(self):
+            return float(self._worse[unit, other])
+        distributions = np.array([self.ranks.distribution(at) for at in (unit, other)])
+        return float(worse_by_distribution(distributions)[0, 1])
+
+    @cached_property
+    def _worse(self) -> np.ndarray:
+        """`pairwise`, in order of id."""
+        posterior, paired = self.posterior, self.paired
         if isinstance(posterior, models.PlugIn):  # the paper's formula needs no draws
-            chances = normal_pairwise(
-                self._sign * posterior.mean[paired], posterior.sd[paired] ** 2
-            )
-        elif chances is None:
-            scores = (
-                self._sign * posterior.sample(min(self.settings.draws, PAIRWISE_DRAWS))[:, paired]
-            )
-            chances = np.array(
-                [np.mean(np.sign(scores.T - own) + 1, axis=1) / 2 for own in scores.T]
-            )
-        order = np.argsort(self.ranks.expected_rank[paired], kind="stable")
-        ids = self.table["unit"].to_numpy()[paired[order]]
-        return pd.DataFrame(chances[np.ix_(order, order)], ids, ids)
+            return normal_pairwise(self._sign * posterior.mean[paired], posterior.sd[paired] ** 2)
+        if self.summary.pairwise is not None:
+            return self.summary.pairwise
+        tally = PairwiseTally(paired, self.model.twins)
+        tally.add(self._sign * posterior.sample(min(self.settings.draws, PAIRWISE_DRAWS)))
+        return tally.chances()
 
     @property
     def _sign(self) -> int:

@@ -22,7 +22,7 @@ class GuaranteedSets:
 
 
 def top_count(data: UnitTable) -> int:
-    """The k of "top k"."""
+    """The k of "top k" and "bottom k"."""
     return _top(data.settings.top, len(data))
 
 
@@ -87,6 +87,7 @@ def _labelled(sets: RankSets, index: pd.Index) -> pd.DataFrame:
             "simultaneous_low": sets.simultaneous_low,
             "simultaneous_high": sets.simultaneous_high,
             "may_be_top": sets.may_be_top,
+            "may_be_bottom": sets.may_be_bottom,
         },
         index,
     )

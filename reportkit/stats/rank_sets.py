@@ -40,6 +40,7 @@ class RankSets:
     simultaneous_low: np.ndarray
     simultaneous_high: np.ndarray
     may_be_top: np.ndarray  # these units include all of the true top k, at the stated level
+    may_be_bottom: np.ndarray
     construction: Construction
 
 
@@ -206,4 +207,5 @@ def _from_intervals(
 
 
 def _assemble(marginal: Limits, joint: Limits, top: int | None, name: Construction) -> RankSets:
-    return RankSets(*marginal, *joint, joint[0] <= (top or 1), name)
+    k, (low, high) = top or 1, joint
+    return RankSets(*marginal, *joint, low <= k, high > len(high) - k, name)

@@ -40,6 +40,8 @@ class RankSummary:
     quartile_probabilities: Floats  # (units, 4)
     p_best: Floats
     p_top: Floats
+    p_worst: Floats
+    p_bottom: Floats
     p_top_half: Floats
     draws: int
     within: "RankSummary | None"
@@ -48,6 +50,11 @@ class RankSummary:
     def distribution(self, unit: int) -> Floats:
         """The chance of each rank, from 1 to `out_of[unit]`."""
         return next(h for h in self._histograms if h.size == self.out_of[unit]).distribution(unit)
+
+    def distribution_by(self, labels: Integers) -> Floats:
+        """(labels, ranks): the sum of `distribution` over the units with each label, from 0."""
+        (whole,) = self._histograms
+        return whole.distribution_by(labels)
 
 
 def quartile_of(rank: ArrayLike, out_of: ArrayLike) -> Integers:
@@ -90,8 +97,8 @@ def ascending_order(scores: NDArray[np.floating]) -> Integers:
 class RankTally:
     """Counts ranks chunk by chunk.
 
-    `top` is the k of `p_top`. `groups` (units,) adds ranks inside each group. `twins` (units,)
-    is a label shared by units with identical data, which are pooled and so get identical results.
+    `top` is the k of `p_top` and `p_bottom`. `groups` (units,) adds ranks inside each group.
+    `twins` (units,) labels units with identical data, which are pooled and so get equal results.
     """
 
     def __init__(
@@ -223,6 +230,12 @@ class _Histogram:
         widths = np.diff(self.edges)
         return np.repeat(counts / counts.sum() / widths, widths)
 
+    def distribution_by(self, labels: Integers) -> Floats:
+        shares, widths = 1 / self.counts.sum(axis=0), np.diff(self.edges)
+        columns = (self.column[labels == label] for label in range(labels.max() + 1))
+        by_bin = [self.counts.take(some, axis=1) @ shares[some] for some in columns]
+        return np.repeat(by_bin / widths, widths, axis=1)
+
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
         step = max(1, _CELLS_AT_ONCE // len(self.counts))
         starts = range(0, self.counts.shape[1], step)
@@ -268,4 +281,6 @@ class _Histogram:
             "quartile_probabilities": np.diff(chance_up_to(quarters), axis=1),
             "p_best": chance_up_to([1])[:, 0],
             "p_top": chance_up_to([self.top])[:, 0],
+            "p_worst": 1 - chance_up_to([self.size - 1])[:, 0],
+            "p_bottom": 1 - chance_up_to([self.size - self.top])[:, 0],
         }

@@ -9,8 +9,9 @@ from reportkit.present import about
 from reportkit.present.tables.columns import captioned, estimate_column, number_column, text_column
 from reportkit.present.tables.league_table import interval_column, sure_places
 from reportkit.present.terms import terms_of
+from reportkit.ranks.decisions import Side
 from reportkit.ranks.ranking import Ranking
-from reportkit.ranks.sets import GuaranteedSets, top_count
+from reportkit.ranks.sets import GuaranteedSets
 from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS
 from reportkit.text.words import capital, chance, number
 
@@ -39,44 +40,47 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
     return captioned(terms.paragraphs("table.halves"), columns)
 
 
-def contenders(ranking: Ranking, sets: GuaranteedSets) -> Prose:
-    """Who may be the best. The model names no favourite that the confidence sets rule out."""
-    chances, may_be_best = ranking.ranks.p_best, sets.table["simultaneous_low"].to_numpy() == 1
-    likeliest = np.flatnonzero(chances == chances.max())
+def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Prose:
+    """Who may be the best, or worst. The model names nobody whom the confidence sets rule out."""
+    end, limits = ranking.end(side), sets.table[["simultaneous_low", "simultaneous_high"]]
+    may_be_last = (limits == (1 if side == "top" else len(ranking))).any(axis=1).to_numpy()
+    likeliest = np.flatnonzero(end.p_outermost == end.p_outermost.max())
     is_apart = np.isin(likeliest, ranking.model.standouts).all()
     paragraphs = terms_of(ranking).paragraphs(
         "contenders",
+        side=side,
         likeliest=likeliest.tolist(),
-        highest=chances.max(),
+        highest=end.p_outermost.max(),
         supported=ranking.model.support != "none" or is_apart,
-        ruled_out=not may_be_best[likeliest].all(),
-        may_be_best=may_be_best.sum(),
-        may_be_top=sets.table["may_be_top"].sum(),
-        top=top_count(ranking.data),
+        ruled_out=not may_be_last[likeliest].all(),
+        may_be_last=may_be_last.sum(),
+        may_be_inside=sets.table[f"may_be_{side}"].sum(),
+        k=end.k,
         units=len(ranking),
     )
     return Prose(paragraphs=paragraphs)
 
 
-def chances_and_sets(ranking: Ranking, sets: GuaranteedSets) -> Table:
-    """Every unit of a small table; the contenders and the focus of a large one."""
-    terms, top = terms_of(ranking), top_count(ranking.data)
-    shown, focus = ranking.best_first, ranking.data.highlighted
-    if is_long := len(shown) > MOST_LISTED:
-        likeliest = np.argsort(-ranking.ranks.p_top, kind="stable")[:CONTENDERS_SHOWN]
+def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Table:
+    """The contenders for one end and the units in focus, or from the top all of a short table."""
+    terms, end = terms_of(ranking), ranking.end(side)
+    shown, focus, k = end.order, ranking.data.highlighted, end.k
+    if is_part := len(shown) > (MOST_LISTED if side == "top" else CONTENDERS_SHOWN):
+        likeliest = shown[np.argsort(-end.p_inside[shown], kind="stable")][:CONTENDERS_SHOWN]
         shown = np.array(list(dict.fromkeys([*likeliest, *focus[:CONTENDERS_SHOWN]])))
     table, display = ranking.table.join(sets.table).iloc[shown], terms.display
+    extreme = "best" if side == "top" else "worst"
     columns = [
         text_column(terms.heading, table["name"], names_row=True),
         estimate_column(f"Estimate{display.units} and interval", table, display.cell),
-        number_column("Chance of best", table["p_best"], chance),
+        number_column(f"Chance of {extreme}", end.p_outermost[shown], chance),
     ]
-    if top > 1:
-        columns.append(number_column(f"Chance of top {top:,}", table["p_top"], chance))
+    if k > 1:
+        columns.append(number_column(f"Chance of {side} {k:,}", end.p_inside[shown], chance))
     columns += [
         text_column(
-            "May be best" if top == 1 else f"May be top {top:,}",
-            np.where(table["may_be_top"], "yes", "no"),
+            f"May be {extreme}" if k == 1 else f"May be {side} {k:,}",
+            np.where(table[f"may_be_{side}"], "yes", "no"),
         ),
         interval_column("Set for itself", table["guaranteed_low"], table["guaranteed_high"]),
         interval_column(
@@ -84,7 +88,11 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets) -> Table:
         ),
     ]
     passage = terms.paragraphs(
-        "table.chances-and-sets", only=is_long and CONTENDERS_SHOWN, top=top, focus=len(focus)
+        "table.chances-and-sets",
+        side=side,
+        only=is_part and CONTENDERS_SHOWN,
+        k=k,
+        focus=len(focus),
     )
     return captioned(passage, columns, highlight=np.flatnonzero(np.isin(shown, focus)).tolist())
 

@@ -46,6 +46,9 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
             "Expected rank", table["expected_rank"], lambda x: number(x, decimals)
         )
         columns["pcer"] = number_column("PCER", table["pcer"], number)
+    if 1 < ranking.tiers.count < len(table):
+        tier = text_column("Tier", table["tier"], numeric=True, filter=True)
+        columns = {"tier": tier, **columns}
     if terms.grouped and not periods[0]:
         columns["group_rank"] = within_group_column(
             table, terms, optional=not ranking.data.is_index

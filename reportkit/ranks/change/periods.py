@@ -192,7 +192,7 @@ def rank_periods(
     for period in panel.periods:
         models[period] = fit_model(one_period(panel.evidence, period))
         ranking = rank_units(posterior_of(models[period]))
-        tables.append(ranking.table.drop(columns="p_top").assign(units_ranked=len(ranking.table)))
+        tables.append(ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking)))
         if period == panel.compared[1]:
             later = ranking
     return Standings(panel, models, pd.concat(tables, ignore_index=True), later)

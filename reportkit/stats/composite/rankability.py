@@ -21,6 +21,7 @@ SEED = 2009  # they are a function of the data alone
 class Rankability(NamedTuple):
     variance: float  # of the true scores
     share: float
+    by_unit: np.ndarray
 
 
 def rankability(fit: CompositeFit) -> Rankability:
@@ -39,7 +40,8 @@ def rankability(fit: CompositeFit) -> Rankability:
     mean, sd = mean_and_sd(pool_twins(sums / draws, fit.twins))
     doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
     variance = float(np.var(mean, ddof=1) + doubt.mean())
-    return Rankability(variance, max(0.0, 1 - float(np.median(doubt)) / variance))
+    shares = 1 - doubt / variance
+    return Rankability(variance, max(0.0, float(np.median(shares))), np.maximum(shares, 0))
 
 
 def equality_p_value(fit: CompositeFit) -> float:

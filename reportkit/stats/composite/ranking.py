@@ -67,6 +67,7 @@ def rank_composite(
     overall_only: bool = False,
     threads: int | None = None,
     score: Score | None = None,
+    top: int | None = None,
 ) -> CompositeRanks:
     """Draw, rank and summarise. The result does not depend on the number of threads.
 
@@ -74,7 +75,7 @@ def rank_composite(
     takes the place of the weighted mean.
     """
     sizes = chunk_sizes(fit, draws)
-    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit))
+    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit), top)
     threads = threads or min(MAX_THREADS, cpu_count() or 1)
     totals = run_tallies(work.add, range(len(sizes)), work.tallies, threads, progress)
     means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
@@ -115,7 +116,13 @@ class _Pass:
     """The tallies: of the index, then of each domain, then of the adjusted index."""
 
     def __init__(
-        self, fit: CompositeFit, seed: int, overall_only: bool, sizes: list[int], score: Score
+        self,
+        fit: CompositeFit,
+        seed: int,
+        overall_only: bool,
+        sizes: list[int],
+        score: Score,
+        top: int | None,
     ) -> None:
         self.fit, self.seed, self.sizes, self.score = fit, seed, sizes, score
         self.keep_every = ceil(sum(sizes) / MOST_DRAWS_KEPT)
@@ -126,7 +133,7 @@ class _Pass:
         self.adjusts = not overall_only and fit.layout.covariates.stop > 1
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
-        self.tallies = {"index": RankTally(units, groups=groups, twins=fit.twins)}
+        self.tallies = {"index": RankTally(units, top, groups, fit.twins)}
         for domain in self.domains:
             members = fit.members(domain)
             apart = None if members.all() else members
