@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-from reportkit import preview
+from reportkit import preview, said
 from reportkit.analyst import is_live
 from reportkit.preview import tag
 
 MIME = "application/vnd.reportkit+json"
+
+# What an author's `text` can print in each of a batch's reports, besides the results.
+OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
 Value = bool | int | float | str | None
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
@@ -45,7 +48,8 @@ class Block(Frozen):
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         # The classes stop JupyterLab from reading dollar signs in names as maths.
         html = f'<div class="tex2jax_ignore mathjax_ignore">{self.preview()}</div>'
-        return {MIME: self.model_dump(mode="json"), "text/html": html}
+        bundle = {MIME: self.model_dump(mode="json"), "text/html": html}
+        return bundle | ({said.MIME: passages} if (passages := said.in_block(self)) else {})
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -210,6 +214,7 @@ class Results(Block):
 
     kind: Literal["results"] = "results"
     values: dict[str, Value]
+    printed: dict[str, Value] = {}  # for an author's `text`: a value in words, or a further name
 
     def preview(self) -> str:
         return f"<ul>{tag('li', *(f'{name}: {value}' for name, value in self.values.items()))}</ul>"

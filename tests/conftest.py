@@ -60,10 +60,11 @@ def blocks_of(tmp_path, monkeypatch):
 
     It is much quicker than a kernel. With `draw=False` figures are built but not rendered.
     `edits` replaces pieces of the cells' code, as a user might in a copy.
+    `by_cell` gives a list for each code cell.
     """
 
-    def run(template, frame=None, *, draw=True, edits=None, **parameters):
-        shown = []
+    def run(template, frame=None, *, draw=True, edits=None, by_cell=False, **parameters):
+        shown, cells = [], []
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")
             frame.to_csv(parameters["data"], index=False)
@@ -85,6 +86,8 @@ def blocks_of(tmp_path, monkeypatch):
                     exec(ast.unparse(last), namespace)
                 if "parameters" in cell.metadata.get("tags", []):
                     namespace.update(parameters)
-        return [block for block in shown if block is not None]
+                cells.append([block for block in shown if block is not None])
+                shown.clear()
+        return cells if by_cell else [block for blocks in cells for block in blocks]
 
     return run

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from reportkit import said
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
@@ -160,6 +161,10 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     table = ranks[-1]
     summaries = {"ranks": table["columns"], "meanings": table["meanings"], "notes": table["notes"]}
     summaries |= {name: value for values in shared for name, value in values.items()}
+    # So that an author's `text` finds the main report's results and passages in the others.
+    results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
+    summaries["printable"] = {name: value for values in results for name, value in values.items()}
+    summaries["passages"] = [output[said.MIME] for output in outputs if said.MIME in output]
     subjects = _subjects(table["columns"], job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: json.dumps(summaries).encode()}

@@ -39,11 +39,11 @@ def run(
     A fault in the data or the parameters raises `InputError`.
     """
     with _as_file(data) as file:
-        name, notebook, values = _request(str(template), file, parameters)
+        name, notebook, values = read_request(str(template), file, parameters)
         return deliver(name, notebook, values, out, each, quiet, formats=formats, editions=editions)
 
 
-def _request(
+def read_request(
     target: str, data: str | None, parameters: Mapping[str, Any]
 ) -> tuple[str, Template, dict[str, Any]]:
     """The report's name, its template and its raw values. Arguments outrank a report file."""
@@ -100,5 +100,5 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> None:
-    request = _request(options.template, options.data, parameters_of(options))
+    request = read_request(options.template, options.data, parameters_of(options))
     announce(deliver(*request, options.out, options.each, options.quiet, **choices_of(options)))

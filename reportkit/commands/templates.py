@@ -2,10 +2,12 @@
 
 import argparse
 import re
+import sys
 from typing import Any
 
 from reportkit.commands.notebooks import find_template, lessons
 from reportkit.commands.reference import PURPOSES, default_of, topics
+from reportkit.errors import InputError
 from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
 from reportkit.publish.imprint import IMPRINT_NAMES
 from reportkit.publish.template import Template, source_of
@@ -19,11 +21,25 @@ def add_parser(subparsers: Any) -> None:
         description="List the templates and lessons, or the parameters of one of them.",
     )
     parser.add_argument("template", metavar="TEMPLATE", nargs="?", help="a name or a notebook")
+    parser.add_argument(
+        "--text",
+        action="store_true",
+        help="run TEMPLATE, which may be a report file, and print a text file to start from",
+    )
     parser.set_defaults(handler=_handle)
 
 
 def _handle(options: argparse.Namespace) -> None:
-    if options.template is None:
+    if options.text:
+        if options.template is None:
+            raise InputError(
+                "--text needs a template, as in: reportkit templates expected-rank --text"
+            )
+        from reportkit.commands.starter import starter
+
+        # As UTF-8 whatever the terminal's encoding, since it is meant for a file.
+        sys.stdout.buffer.write(starter(options.template).encode(errors="replace"))
+    elif options.template is None:
         _list_templates()
     elif options.template in TEMPLATE_NAMES:
         _list_parameters(options.template)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from reportkit.blocks import Block, Dataset, Results, Summaries
-from reportkit.present import about, maps, summary
+from reportkit.blocks import Block, Dataset, Summaries
+from reportkit.present import about, maps, printed, summary
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.cards import cards
 from reportkit.present.change_terms import in_order_of_change, surely
@@ -84,7 +84,7 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
         dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
         dataset(terms, "excluded", about.excluded_from(result)),
         cards(result, ranks, sentences),
-        Results(values=result.results),
+        printed.results(result.results, terms),
         Summaries(values=shared | carried),
     ]
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, Self, TypeVar
 
@@ -22,7 +22,16 @@ from reportkit.blocks import (
 )
 from reportkit.parameters.schema import notice_of
 from reportkit.publish.imprint import Imprint
-from reportkit.publish.parts import AnswerSection, Markup, Part, ReadCell, Section, read_cell
+from reportkit.publish.markup import Node
+from reportkit.publish.parts import (
+    AnswerSection,
+    Computed,
+    Markup,
+    Part,
+    ReadCell,
+    Section,
+    read_cell,
+)
 from reportkit.publish.pictures import Picture
 from reportkit.publish.template import EDITIONS, INJECTED
 
@@ -37,13 +46,30 @@ class Contents:
 
     cells: list[ReadCell]
     imprint: Imprint
+    omitted: frozenset[str] = frozenset()  # sections, by name
+    sections: dict[str, list[Node]] = field(default_factory=dict)  # the author's own
+    remarks: list[str] = field(default_factory=list)  # for the command to print
 
     @classmethod
     def read(cls, notebook: dict[str, Any]) -> Self:
         cells = [read_cell(cell) for cell in notebook["cells"]]
         titles = [part for cell in cells for part in cell.parts if isinstance(part, Title)]
         known = {"source": titles[-1].source if titles else ""}
-        return cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
+        contents = cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
+        return contents._edited() if contents.imprint.text or contents.imprint.omit else contents
+
+    def _edited(self) -> Self:
+        """As `text` and `omit` would have it. They load the passages, which is slow."""
+        from reportkit.publish.rewording import reword
+        from reportkit.publish.sections import omitted_by
+
+        omitted = omitted_by(self.imprint, self.cells)
+        new = reword(self.cells, self.imprint, self.printable)
+        sections = {name: nodes for name, nodes in new.sections.items() if name not in omitted}
+        edited = replace(self, cells=new.cells, omitted=omitted, sections=sections)
+        # The analyst must see these, even if the reader does not.
+        announced = [text for p in edited.all(Prose) if p.announce for text in p.paragraphs]
+        return replace(edited, remarks=announced + new.remarks)
 
     def all(self, kind: type[P]) -> list[P]:
         return [part for cell in self.cells for part in cell.parts if isinstance(part, kind)]
@@ -57,6 +83,12 @@ class Contents:
     @property
     def results(self) -> dict[str, Value]:
         return {name: value for block in self.all(Results) for name, value in block.values.items()}
+
+    @property
+    def printable(self) -> dict[str, Value]:
+        """What an author's `text` can print, by name."""
+        shown = (block.values | block.printed for block in self.all(Results))
+        return {name: value for values in shown for name, value in values.items()}
 
 
 @dataclass(frozen=True)
@@ -111,9 +143,12 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     summary: list[Part] = []
     body: list[Part] = []
     answers = 0
-    for cell in contents.cells:
-        if not _belongs(cell.tags, edition):
-            continue
+    cells = [cell for cell in contents.cells if _belongs(cell.tags, edition)]
+    if contents.omitted or contents.sections:
+        from reportkit.publish.sections import with_own, without
+
+        cells = without(contents.omitted, cells)
+    for cell in cells:
         code = _code(cell, edition)
         parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
         if not parts:  # folded code is there to explain an output
@@ -131,6 +166,8 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
             opening = list(takewhile(lambda part: isinstance(part, Section), parts))
             body += opening + code + parts[len(opening) :]  # code belongs under its own heading
     title = _take_title(contents, summary, body)
+    if contents.sections:
+        body = with_own(contents.sections, body)
     anchors: Counter[str] = Counter()
     summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))
     datasets = list(contents.datasets.values())
@@ -160,6 +197,9 @@ def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:
     if isinstance(part, Results):
         if edition == "audit" and part.values:
             yield _results_table(part)
+    elif isinstance(part, Computed):
+        if edition == "audit":
+            yield part
     elif isinstance(part, Comparison):
         if interactive and len(part.names) > 1:
             yield part

@@ -42,7 +42,7 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
         files |= pictures.result()
     announced = [text for prose in first.all(Prose) if prose.announce for text in prose.paragraphs]
-    cautions = list(dict.fromkeys(first.prose("caution") + announced))
+    cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
     return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
 
 

@@ -1,7 +1,7 @@
 """Who publishes a report, and how it should look. It travels in the notebook's metadata."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from reportkit.blocks import Frozen
 from reportkit.errors import InputError
@@ -10,7 +10,7 @@ from reportkit.publish.pictures import Picture, picture_from
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
-    *("source", "contact", "paper", "simulated", "status", "style"),
+    *("source", "contact", "paper", "simulated", "status", "style", "text", "omit"),
 )
 MAX_LOGO_BYTES = 10_000_000
 LOGO_PIXELS = 800
@@ -28,12 +28,21 @@ class Imprint(Frozen):
     paper: str = "a4"
     simulated: bool = False
     status: str = ""
+    text: str = ""  # the author's Markdown itself
+    omit: tuple[str, ...] = ()
+    batch: Literal["", "main", "each"] = ""  # its part in a batch, where `text` or `omit` must know
 
     @classmethod
-    def from_settings(cls, settings: Parameters) -> Self:
+    def from_settings(cls, settings: Parameters, batch: str = "") -> Self:
         values = settings.model_dump(include=set(cls.model_fields), exclude_none=True)
         if settings.logo:
             values["logo"] = _read_logo(Path(settings.logo), settings.publisher)
+        if settings.text:
+            from reportkit.publish.author_file import read_text  # its parsers are slow to load
+
+            values["text"] = read_text(Path(settings.text))
+        if values.get("text") or settings.omit:
+            values["batch"] = batch
         return cls(**values)
 
     @property

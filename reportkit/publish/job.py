@@ -109,6 +109,12 @@ class Job:
         return {name: value for name, value in self.given.items() if name in taken}
 
     @property
+    def part_in_batch(self) -> str:
+        if self.template.built_in and self.template.name == "focus":
+            return "each"
+        return "main" if "each" in self.origin else ""
+
+    @property
     def pages(self) -> list[str]:
         return [
             page_name(edition, format)

@@ -3,11 +3,12 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 from nbconvert.filters import strip_ansi
 
+from reportkit import said
 from reportkit.blocks import MIME, AnyBlock, Column, Heading, Table, read_block
 from reportkit.publish.markup import HEADINGS, Node, from_html, from_markdown, plain_text
 from reportkit.publish.parameters_cell import without_folders
@@ -28,6 +29,7 @@ class Section:
     level: int
     nodes: list[Node]
     anchor: str = ""
+    passage: str = ""  # the one that gave its words, if they depend on the data
 
     @property
     def text(self) -> str:
@@ -38,6 +40,17 @@ class Section:
 class Markup:
     kind: ClassVar[str] = "markup"
     nodes: list[Node]
+
+
+class Computed(Markup):
+    """The wording that an author replaced, for the audit edition."""
+
+    @classmethod
+    def of(cls, passage: str, paragraphs: list[str]) -> Self:
+        label = f"The author replaced the passage “{passage}”. Its computed wording is:"
+        lines: list[Node] = [{"tag": "strong", "children": [label]}, *paragraphs]
+        quoted = [{"tag": "p", "children": [line]} for line in lines]
+        return cls([{"tag": "blockquote", "children": quoted}])
 
 
 @dataclass(frozen=True)
@@ -68,12 +81,13 @@ class ReadCell:
     tags: frozenset[str]
     code: Code | None
     parts: list[Part]
+    passages: dict[int, said.Said] = field(default_factory=dict)  # by the identity of the block
 
 
 def read_cell(cell: Cell) -> ReadCell:
     tags, source = frozenset(tags_of(cell)), without_mark(source_of(cell))
     if cell["cell_type"] == "markdown":
-        return ReadCell(tags, None, list(_split(from_markdown(source, cell.get("attachments")))))
+        return ReadCell(tags, None, list(split(from_markdown(source, cell.get("attachments")))))
     if cell["cell_type"] != "code":
         return ReadCell(tags, None, [])
     if tags & {"parameters", INJECTED}:  # papermill or JupyterLab may have run it, and not we
@@ -84,8 +98,12 @@ def read_cell(cell: Cell) -> ReadCell:
         if all(line.startswith("#") for line in lines if line.strip()):
             lines = []
     alt = cell["metadata"].get("alt", "")
-    parts = [part for output in cell["outputs"] for part in _read_output(output, alt)]
-    return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts)
+    parts, passages = [], {}
+    for output in cell["outputs"]:
+        for part in _read_output(output, alt):
+            parts.append(part)
+            passages[id(part)] = output.get("data", {}).get(said.MIME, {})
+    return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts, passages)
 
 
 def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
@@ -94,15 +112,18 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
         yield from _printed("".join(output["text"]))
     elif MIME in data:
         block = read_block(data[MIME])
-        yield Section(block.level, [block.text]) if isinstance(block, Heading) else block
+        if isinstance(block, Heading):
+            yield Section(block.level, [block.text], passage=min(data.get(said.MIME, [""])))
+        else:
+            yield block
     elif picture := _picture(output, alt):
         yield picture
     elif "text/markdown" in data:
-        yield from _split(from_markdown("".join(data["text/markdown"])))
+        yield from split(from_markdown("".join(data["text/markdown"])))
     elif "text/html" in data:
-        yield from _split(from_html("".join(data["text/html"])))
+        yield from split(from_html("".join(data["text/html"])))
     elif "text/latex" in data:
-        yield from _split(from_markdown("".join(data["text/latex"])))
+        yield from split(from_markdown("".join(data["text/latex"])))
     elif not _BARE_OBJECT.fullmatch(text := "".join(data.get("text/plain", ""))):
         yield from _printed(text)
 
@@ -129,7 +150,7 @@ def _picture(output: dict[str, Any], alt: str) -> Picture | None:
     return None
 
 
-def _split(nodes: list[Node]) -> Iterator[Part]:
+def split(nodes: list[Node]) -> Iterator[Part]:
     """Headings and plain tables become parts of their own, to be listed and laid out."""
     for node in nodes:
         assert isinstance(node, dict)

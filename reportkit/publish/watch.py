@@ -64,7 +64,7 @@ class Watch:
     def _adopt(self, job: Job) -> None:
         self.job = job
         self._digests = {file: input_digest(file) for file in job.files} | self._digests
-        self.imprint = Imprint.from_settings(job.settings)
+        self.imprint = Imprint.from_settings(job.settings, job.part_in_batch)
 
     def _check_kept(
         self, before: dict[str, Any], after: dict[str, Any], cell: Cell, place: str

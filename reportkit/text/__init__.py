@@ -5,15 +5,17 @@ Other line breaks and indents count as one space. What a fact holds is printed a
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined, Template
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
+from jinja2.runtime import Context
 
+from reportkit import said
 from reportkit.text import words
 
 FOLDER = Path(__file__).parent / "passages"
@@ -30,8 +32,11 @@ class Passage(NamedTuple):
 
 def paragraphs(passage: str, /, **facts: Any) -> list[str]:
     """The passage's paragraphs, without any that come to nothing."""
-    parts = _environment().get_template(passage).render(facts).split(_BREAK)
-    spaced = (" ".join(filter(None, part.split(_SPACE))) for part in parts)
+    return _tidied(_environment().get_template(passage).render(facts))
+
+
+def _tidied(rendered: str) -> list[str]:
+    spaced = (" ".join(filter(None, part.split(_SPACE))) for part in rendered.split(_BREAK))
     return [text for text in spaced if text]
 
 
@@ -62,11 +67,27 @@ class _Spacing(Extension):
             yield token
 
 
+class _Noting(DictLoader):
+    """Its passages note what they say, even when another includes them."""
+
+    def load(self, environment: Environment, name: str, *rest: Any, **more: Any) -> Template:
+        template = super().load(environment, name, *rest, **more)
+        render = template.root_render_func
+
+        def noted(context: Context) -> Iterator[str]:
+            rendered = "".join(render(context))
+            said.note(name, _tidied(rendered))
+            yield rendered
+
+        template.root_render_func = noted
+        return template
+
+
 @cache
 def _environment() -> Environment:
     # Nothing is escaped here: a block's strings are plain text, and only exporters make markup.
     environment = Environment(
-        loader=DictLoader(sources()), undefined=StrictUndefined, extensions=[_Spacing]
+        loader=_Noting(sources()), undefined=StrictUndefined, extensions=[_Spacing]
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
     return environment

@@ -15,8 +15,8 @@ import pandas as pd
 from reportkit.data import limits
 from reportkit.data.files.columnar import with_labels
 from reportkit.data.files.grid import Needs, Sheets, grid_of_frame
-from reportkit.data.files.text import encoding_of
 from reportkit.data.limits import check_limit
+from reportkit.text.encoding import encoding_of
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _BLOCK = 1 << 22

@@ -14,16 +14,9 @@ from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_rows
 from reportkit.data.limits import check_limit
 from reportkit.errors import InputError
 from reportkit.text import say
+from reportkit.text.encoding import ENCODING_SAMPLE, encoding_of
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
-_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_RARER_ENCODINGS = (
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
-    *("cp932", "cp949", "gb18030", "big5"),
-)
-_FEWEST_TELLING_BYTES = 16  # fewer accented letters than this fit almost any encoding
-_ASCII = bytes(range(128))
-_ENCODING_SAMPLE = 1_000_000
 _DIALECT_SAMPLE = 10_000
 _BLOCK = limits.MAX_COLUMNS // 2  # so that a line with too many columns fills a whole block
 _BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
@@ -36,15 +29,6 @@ class _Survey(NamedTuple):
     lines: int
     has_long_line: bool
     sample: bytes  # the start of the file, and then the parts that are not ASCII
-
-
-def encoding_of(content: bytes) -> str | None:
-    import chardet
-
-    is_telling = len(content.translate(None, _ASCII)) >= _FEWEST_TELLING_BYTES
-    is_telling |= b"\r" in content and b"\n" not in content  # the line ends of an older Mac
-    among = _USUAL_ENCODINGS + _RARER_ENCODINGS if is_telling else _USUAL_ENCODINGS
-    return chardet.detect(content, max_bytes=_ENCODING_SAMPLE, include_encodings=among)["encoding"]
 
 
 def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
@@ -87,7 +71,7 @@ def _survey(path: Path) -> _Survey:
             ends = block.count(b"\n"), block.count(b"\r") if b"\r" in block else 0
             feeds, returns = feeds + ends[0], returns + ends[1]
             has_long_line |= not any(ends)
-            if not sample or (len(sample) <= _ENCODING_SAMPLE and not block.isascii()):
+            if not sample or (len(sample) <= ENCODING_SAMPLE and not block.isascii()):
                 sample += block
     check_limit(path.name, max(feeds, returns), limits.MAX_ROWS, "rows")
     return _Survey(max(feeds, returns), has_long_line, bytes(sample))

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from reportkit.blocks import Block, Column, Results, Table
+from reportkit.blocks import Block, Column, Results, Table, Value
 from reportkit.present.datasets import dataset
 from reportkit.present.exercises.exercise import Exercise
 from reportkit.present.focus.saved import Focus
+from reportkit.present.printed import own_names
 from reportkit.present.tables.columns import captioned, estimate_column, number_column, text_column
 from reportkit.present.tables.league_table import (
     league_table,
@@ -88,6 +89,12 @@ def overlap_exercise(focus: Focus) -> Exercise:
     return Exercise(*focus.paragraphs("focus.exercise", others=within))
 
 
+def _results(focus: Focus) -> Results:
+    values: dict[str, Value] = {"units": len(focus.table), "units_in_focus": len(focus.members)}
+    own = own_names(focus.opening, focus.unit.to_dict() if focus.by == "unit" else {}, focus.terms)
+    return Results(values=values, printed=focus.shared.get("printable", {}) | values | own)
+
+
 def downloads(focus: Focus) -> list[Block]:
     """The subject's rows, exactly as the main report saved them."""
     terms, shared = focus.terms, focus.shared
@@ -96,7 +103,7 @@ def downloads(focus: Focus) -> list[Block]:
     notes, meanings = shared.get("notes", ()), shared.get("meanings")
     blocks: list[Block] = [
         dataset(terms, "ranks", ranks, notes, meanings, whose=focus.name),
-        Results(values={"units": len(focus.table), "units_in_focus": len(focus.members)}),
+        _results(focus),
     ]
     if not focus.changes.empty:
         changes = pd.DataFrame(shared["changes"], dtype=object).loc[focus.changes.index]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportkit import said
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
@@ -168,4 +169,5 @@ def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
     if not (ranks[by] == str(focus)).any():
         hint = did_you_mean(str(focus), ranks[by].dropna())
         raise InputError(f"No {by} in {path.name} is '{focus}'.{hint}")
+    said.start_from(shared.get("passages", ()))
     return Focus(shared, ranks, by, str(focus))

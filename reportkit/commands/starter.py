@@ -1,0 +1,58 @@
+"""`reportkit templates TEMPLATE --text`: a `text` file to start from, with the places of a run."""
+
+import json
+from collections.abc import Iterator
+from textwrap import fill
+
+from reportkit.blocks import OWN_NAMES, Summaries
+from reportkit.commands.run import read_request
+from reportkit.publish.author_file import SECTIONS, replaceable
+from reportkit.publish.build import build
+from reportkit.publish.document import Contents
+from reportkit.publish.job import NOTEBOOK
+from reportkit.publish.plan import make_job
+from reportkit.publish.rewording import as_text, passages_of
+from reportkit.publish.sections import section_names
+from reportkit.text import paragraphs
+
+
+def starter(target: str) -> str:
+    _, template, values = read_request(target, None, {})
+    built = build(make_job(template, values | {"text": None, "omit": None}, "html"), quiet=True)
+    return starter_for(Contents.read(json.loads(built.files[NOTEBOOK])), template.name)
+
+
+def starter_for(contents: Contents, template: str) -> str:
+    return "\n\n".join(_pieces(contents, template)) + "\n"
+
+
+def _pieces(contents: Contents, template: str) -> Iterator[str]:
+    known = {name: value for name, value in contents.printable.items() if value is not None}
+    names = "\n".join(f"  {{{{ {name} }}}}  {as_text(value)}" for name, value in known.items())
+    *opening, on_omit = paragraphs(
+        "starter.opening", template=template, sections=section_names(contents.cells)
+    )
+    yield _comment(*map(_filled, opening), names, _filled(on_omit))
+    yield from (f"# {name}" for name in SECTIONS)
+    free, shown = replaceable(), set()
+    for cell in sorted(
+        contents.cells, key=lambda cell: ("summary" not in cell.tags, len(cell.tags))
+    ):
+        for part in cell.parts:
+            for name, words in passages_of(part, cell).items():
+                if name in free and name not in shown:
+                    shown.add(name)
+                    yield f"# {name}\n{_comment(*map(_filled, words))}"
+    if contents.all(Summaries):
+        own = [name for name in free if name.startswith("focus.")]
+        each = paragraphs("starter.each", names=OWN_NAMES, passages=own)
+        yield _comment(*map(_filled, each))
+
+
+def _filled(paragraph: str) -> str:
+    return fill(paragraph, 92, break_long_words=False, break_on_hyphens=False)
+
+
+def _comment(*pieces: str) -> str:
+    words = "\n\n".join(filter(None, pieces)).replace("-->", "-- >")  # as a unit's name may have
+    return f"<!-- {words} -->"

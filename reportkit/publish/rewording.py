@@ -1,0 +1,198 @@
+"""An author's words in the place of a report's own, with the run's numbers in them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reportkit import said
+from reportkit.blocks import OWN_NAMES, Block, KeyFigures, Prose, Title, Value
+from reportkit.errors import InputError, did_you_mean
+from reportkit.publish.author_file import KEPT, SECTIONS, Place, is_among, paragraphs_of, places_in
+from reportkit.publish.imprint import Imprint
+from reportkit.publish.markup import Node
+from reportkit.publish.parts import Computed, Part, ReadCell, Section
+from reportkit.text.words import listed, number, significant
+
+
+@dataclass(frozen=True)
+class Reworded:
+    cells: list[ReadCell]
+    sections: dict[str, list[Node]]  # the author's own, by place
+    remarks: list[str]  # on words that this report does not show
+
+
+def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value]) -> Reworded:
+    places, remarks = _for_this_report(imprint, values)
+    filled = {name: p.filled(lambda name: as_text(values[name])) for name, p in places.items()}
+    words = {name: list(paragraphs_of(filled[name])) for name in filled if name not in SECTIONS}
+    # The title of a batch's report is its unit, and the main report's title stands under that.
+    is_subtitle = imprint.batch == "each" and "title" in places and not places["title"].only
+    editor = _Editor(words, is_subtitle)
+    cells = [
+        replace(cell, parts=[new for part in cell.parts for new in editor.edit(part, cell)])
+        for cell in cells
+    ]
+    unused = [name for name in words if name not in editor.used]
+    if imprint.batch:  # the others may show them
+        unused = [n for n in unused if imprint.batch == "main" and not n.startswith("focus.")]
+    if unused:
+        remarks.append(
+            f"Your words under {listed(unused, 20)} are not shown in "
+            f"{'the main' if imprint.batch else 'this'} report: it has no such passage, or you "
+            "replaced one that holds it."
+        )
+    return Reworded(cells, {name: filled[name] for name in SECTIONS if name in filled}, remarks)
+
+
+def as_text(value: Value) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return number(value) if value % 1 == 0 else significant(value)
+    return str(value)
+
+
+def _for_this_report(
+    imprint: Imprint, values: Mapping[str, Value]
+) -> tuple[dict[str, Place], list[str]]:
+    """A place that is marked for this kind of report outranks one for all."""
+    here, places, remarks = imprint.batch or "main", {}, []
+    for place in sorted(places_in(imprint.text), key=lambda place: bool(place.only)):
+        own = [name for name in place.names if name in OWN_NAMES and name not in values]
+        is_for_each = place.only == "each" or place.name.startswith("focus.")
+        if here == "main" and (is_for_each or (own and imprint.batch and not place.only)):
+            _check_known(place, {**values, **dict.fromkeys((*OWN_NAMES, "units_in_focus"), "")})
+            if not is_for_each:
+                remarks.append(
+                    f"Your words under {place.name} print {{{{ {own[0]} }}}}, so they are in each "
+                    "separate report and not in the main one."
+                )
+        elif place.only in ("", here):
+            _check_known(place, values)
+            places[place.name] = place
+    return places, remarks
+
+
+def _check_known(place: Place, values: Mapping[str, Value]) -> None:
+    for name in place.names:
+        if values.get(name) is not None:
+            continue
+        opening = f"The text file prints {{{{ {name[:80]} }}}} under '{place.name}'"
+        if name in values:
+            raise InputError(f"{opening}, but that has no value in this report.")
+        if name in OWN_NAMES:
+            raise InputError(f"{opening}, but only the separate reports of --each have that name.")
+        known = [name for name, value in values.items() if value is not None]
+        hint = did_you_mean(name[:100], known) or f" It has: {', '.join(known) or 'none'}."
+        raise InputError(f"{opening}, but this report has no such result.{hint}")
+
+
+class _Editor:
+    def __init__(self, words: Mapping[str, list[str]], title_is_subtitle: bool) -> None:
+        self.words = words
+        self.title_is_subtitle = title_is_subtitle
+        self.used: set[str] = set()
+        self._noted: set[tuple[str, ...]] = set()
+
+    def edit(self, part: Part, cell: ReadCell) -> Iterator[Part]:
+        """The part as the author would have it, and then the wording that it had."""
+        passages = passages_of(part, cell)
+        kept = [text for name in passages if is_among(name, KEPT) for text in passages[name]]
+        notes = []
+        # The longest first, since one passage may hold another.
+        for name in sorted(passages.keys() & self.words, key=lambda n: (-_size(passages[n]), n)):
+            part, gone = self._replace(part, name, passages[name], kept)
+            if gone:
+                self.used.add(name)
+                if (name, *gone) not in self._noted:  # the workbook's notes repeat the page's
+                    self._noted.add((name, *gone))
+                    notes.append(Computed.of(name, gone))
+        yield part
+        yield from notes
+
+    def _replace(self, part: Any, name: str, old: Any, kept: list[str]) -> tuple[Part, list[str]]:
+        new = self.words[name]
+        if isinstance(part, Section):
+            _check_room(name, new, 1)
+            return replace(part, nodes=[*new]), [part.text]
+        if isinstance(part, KeyFigures):
+            if len(new) % 2 or len(new) > 8:
+                raise InputError(
+                    f"Under '{name}', the text file needs up to four pairs of paragraphs: a "
+                    "number, and then what it is."
+                )
+            pairs = list(zip(new[::2], new[1::2], strict=True))
+            return KeyFigures(figures=pairs), [" ".join(pair) for pair in part.figures]
+        if isinstance(part, Title):
+            if self.title_is_subtitle:
+                return part.model_copy(update={"subtitle": new[0]}), [part.subtitle]
+            _check_room(name, new, 2)
+            lines = dict(zip(("title", "subtitle"), new, strict=False))
+            return part.model_copy(update=lines), [getattr(part, field) for field in lines]
+        return _in_block(part, name, old, new, kept)
+
+
+def passages_of(part: Part, cell: ReadCell) -> said.Said:
+    """A finding and a title have their names in any template, whatever made their words."""
+    if isinstance(part, Title):
+        return {"title": said.words_of(part)}
+    if isinstance(part, Section):
+        return {part.passage: [part.text]} if part.passage else {}
+    passages = cell.passages.get(id(part), {})
+    if isinstance(part, Prose) and part.style == "finding" and part.paragraphs:
+        return {"finding": part.paragraphs, **passages}
+    return passages
+
+
+def _size(paragraphs: Any) -> int:
+    return sum(map(len, paragraphs))
+
+
+def _check_room(name: str, new: list[str], most: int) -> None:
+    if len(new) > most:
+        raise InputError(
+            f"Under '{name}', the text file has {len(new)} paragraphs. There is room for {most}."
+        )
+
+
+def _in_block(
+    block: Block, name: str, old: list[str], new: list[str], kept: list[str]
+) -> tuple[Any, list[str]]:
+    """A caption, headline, subtitle or description takes one paragraph, or stays if none is left.
+
+    Any further paragraphs take the place of all the rest of the passage.
+    """
+    left, gone, changes = list(new), [], dict[str, Any]()
+
+    def held_in(text: str) -> list[str]:
+        held = [words for words in dict.fromkeys(kept) if words in text]
+        return [words for words in held if not any(words in o and words != o for o in held)]
+
+    def rewritten(text: str) -> list[str]:
+        for words in old:
+            if span := said.span_of(words, text):
+                gone.append(words)
+                put = left.copy()
+                left.clear()
+                if words == text:
+                    return put + held_in(words)
+                pieces = [text[: span[0]].rstrip(), *put, *held_in(words), text[span[1] :].lstrip()]
+                text = " ".join(filter(None, pieces))
+        return [text]
+
+    lines = {field: getattr(block, field) for field in said.LINES if hasattr(block, field)}
+    whole = [field for field in lines if lines[field] in old] if old[0] in lines.values() else []
+    for field in whole[: len(left)]:
+        gone.append(lines[field])
+        changes[field] = " ".join([left.pop(0), *held_in(lines[field])])
+    if not whole:
+        changes = {field: " ".join(rewritten(text)) for field, text in lines.items()}
+    if left or not whole:
+        for field in (field for field in said.LISTS if hasattr(block, field)):
+            changes[field] = [now for text in getattr(block, field) for now in rewritten(text)]
+            if whole:  # a table that had no notes
+                changes[field] += left
+                left.clear()
+    if whole and left:
+        _check_room(name, new, len(whole))
+    return block.model_copy(update=changes), gone

@@ -1,0 +1,138 @@
+"""The sections that an author leaves out by name, and those that an author adds."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from reportkit.blocks import Table
+from reportkit.bundled import TEMPLATES
+from reportkit.errors import InputError, did_you_mean
+from reportkit.publish.author_file import SECTIONS, slug
+from reportkit.publish.imprint import Imprint
+from reportkit.publish.markup import Node
+from reportkit.publish.parts import Code, Part, ReadCell, Section, read_cell, split
+from reportkit.publish.template import EDITIONS
+from reportkit.text import sources
+
+_OPENING = ("foreword", "commentary")
+_METHOD = "about-the-data-and-the-method"
+_CALLED_FOR = re.compile(r"""\bsection\(\s*(["'])(.+?)\1""")
+
+
+def name_of(heading: str) -> str:
+    return slug(heading).removeprefix("the-")
+
+
+def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
+    """Those that can be left out: not the title, an audit's steps, or one exercise of several."""
+    uses = Counter(p.passage for cell in cells for p in cell.parts if isinstance(p, Section))
+    is_first = True
+    for cell in cells:
+        for part in cell.parts:
+            if isinstance(part, Section):
+                is_title, is_first = is_first and part.level == 1, False
+                is_general = "publish" in cell.tags or cell.tags.isdisjoint(EDITIONS)
+                is_lesson = "teach" in cell.tags and part.level <= 2
+                if (is_general or is_lesson) and not (
+                    is_title or cell.tags & {"summary", "answer"}
+                ):
+                    # A heading that depends on the data has its passage's name, if that is its own.
+                    is_own = part.passage and uses[part.passage] == 1
+                    yield part, _of_passage(part.passage) if is_own else name_of(part.text)
+
+
+def _of_passage(name: str) -> str:
+    return slug(name).removesuffix("-heading")
+
+
+def section_names(cells: list[ReadCell]) -> list[str]:
+    """In order, with those that other data would call for."""
+    names = [name for _, name in _named(cells)]
+    code = "\n".join(cell.code.text for cell in cells if cell.code)
+    names += [name_of(heading) for _, heading in _CALLED_FOR.findall(code)]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
+    """The names of the sections that `omit` means. A heading's own words will do for its name."""
+    listed = section_names(cells)
+    if imprint.batch == "main":
+        focus = json.loads((TEMPLATES / "focus.ipynb").read_bytes())["cells"]
+        listed += section_names(list(map(read_cell, focus)))
+    unlisted = [*SECTIONS, *(_of_passage(name) for name in sources() if name.endswith("heading"))]
+    known = {name_of(part.text): name for part, name in _named(cells)}
+    known |= {name: name for name in listed + unlisted}
+    omitted, asked = set(), list(imprint.omit)
+    while asked:
+        # A list is split at its commas, and so is any heading in it that has one.
+        count = next((n for n in (3, 2) if name_of(" ".join(asked[:n])) in known), 1)
+        words, asked = " ".join(asked[:count]), asked[count:]
+        if name_of(words) in known:
+            omitted.add(known[name_of(words)])
+        elif imprint.batch != "each":  # whose main report has checked it
+            hint = did_you_mean(name_of(words[:100]), listed)
+            raise InputError(
+                f"omit: there is no section '{words[:80]}'.{hint} This report's are: "
+                f"{', '.join(dict.fromkeys(listed)) or 'none'}."
+            )
+    return frozenset(omitted)
+
+
+def without(omitted: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
+    """What is left of one edition's cells."""
+    names = {id(part): name for part, name in _named(cells) if name in omitted}
+    kept: list[ReadCell] = []
+    lost: list[Section] = []  # those that held rank intervals
+    under, its_tags = None, frozenset[str]()
+    for cell in cells:
+        if "summary" in cell.tags:
+            kept.append(cell)
+            continue
+        if not its_tags <= cell.tags:  # a lesson's heading is not over what every edition has
+            under = None
+        parts = []
+        for part in cell.parts:
+            if isinstance(part, Section) and (under is None or part.level <= under.level):
+                under = part if id(part) in names else None
+                its_tags = cell.tags & {"teach"}
+            if under is None:
+                parts.append(part)
+            elif _has_intervals(part):
+                lost.append(under)
+        if parts or under is None:
+            kept.append(replace(cell, parts=parts))
+    remain = any(_has_intervals(part) for cell in kept for part in cell.parts)
+    # Of several league tables, one may go, with the whole section that shows its ranks.
+    if needed := [section for section in lost if section.level > 2 or not remain]:
+        raise InputError(
+            f"omit cannot leave out '{names[id(needed[0])]}'. It gives each rank's interval, and "
+            "the rest of the report would show ranks without them."
+        )
+    return kept
+
+
+def _has_intervals(part: Part) -> bool:
+    return isinstance(part, Table) and any(column.bars for column in part.columns)
+
+
+def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]:
+    """A foreword and commentary open the body. The others close it, before the method."""
+    level = min((part.level for part in body if isinstance(part, Section)), default=2)
+    opening: list[Part] = []
+    closing: list[Part] = []
+    for name, nodes in sections.items():
+        parts = opening if name in _OPENING else closing
+        parts.append(Section(level, [name.capitalize()]))
+        for part in split(nodes):
+            if isinstance(part, Section):
+                part = replace(part, level=level + part.level)
+            parts.append(part)
+    start = next((n for n, part in enumerate(body) if not isinstance(part, Code)), len(body))
+    if opening and start < len(body) and not isinstance(body[start], Section):
+        start = 0
+        opening.append(Section(level, ["The results"]))  # which would else seem the author's
+    headings = {name_of(p.text): n for n, p in enumerate(body) if isinstance(p, Section)}
+    end = headings.get(_METHOD, len(body))
+    return [*body[:start], *opening, *body[start:end], *closing, *body[end:]]

@@ -1,0 +1,225 @@
+"""An author's `text` and `omit`, on notebooks that have already run."""
+
+import re
+
+import nbformat
+import pytest
+
+from reportkit import said
+from reportkit.blocks import Figure, Heading, KeyFigures, Prose, Results, Table, Title
+from reportkit.bundled import TEMPLATES
+from reportkit.commands.starter import starter_for
+from reportkit.errors import InputError
+from reportkit.publish.author_file import MAX_BYTES, places_in, read_text
+from reportkit.publish.data_files import figures_of
+from reportkit.publish.document import Contents, compose
+from reportkit.publish.parts import Section
+from reportkit.publish.sections import section_names
+from reportkit.publish.template import EDITIONS
+from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
+
+FOREWORD = "# Foreword\n\nThe café’s “{{ units }}” clinics – all of them.\n"
+
+
+@pytest.fixture
+def cells(blocks_of, _ran={}):  # noqa: B006 - one run serves every test
+    """The example of rank-intervals: its blocks, under the headings of its Markdown."""
+    if not _ran:
+        source = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4).cells
+        blocks = blocks_of("rank-intervals", draw=False, draws=500, by_cell=True)
+        _ran["cells"] = [
+            shows(*blocks.pop(0), tags=cell.metadata.get("tags", ()), source=cell.source)
+            if cell.cell_type == "code"
+            else cell
+            for cell in source
+        ]
+    return _ran["cells"]
+
+
+def edition(cells, name="publish", **imprint):
+    return compose(Contents.read(notebook(*cells, **imprint)), name, interactive=True)
+
+
+def headings(document):
+    return [section.text for section in document.all(Section)]
+
+
+def saved(tmp_path, content):
+    (tmp_path / "words.md").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_text(tmp_path / "words.md")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
+    assert saved(tmp_path, FOREWORD.replace("\n", ending).encode(encoding)) == FOREWORD
+
+
+def test_headings_in_any_style_name_places_and_code_names_none():
+    markdown = "FINDING\n===\nA\n\n# **Table Halves:** #\nB\n# commentary\n```\n# x {{ y }}\n```"
+    places = places_in(markdown)
+    assert [place.name for place in places] == ["finding", "table.halves", "commentary"]
+    assert not any(place.names for place in places)
+
+
+def test_comments_are_never_published(tmp_path):
+    kept = saved(
+        tmp_path,
+        "<!-- a\n# secret -->\n# foreword\n```x``` Hi <!-- secret -->\n~~~\n<!-- b -->\n~~~",
+    )
+    assert "secret" not in kept and "<!-- b -->" in kept
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("# forword\nHi", "Did you mean 'foreword'"),
+        ("# Our view\nHi", "For a heading of your own inside one, use ##"),
+        ("Hi\n# foreword", "starts with 'Hi', which is in no place"),
+        ("# foreword\nHi\n\n#finding\nHo", "a space after the # of #finding"),
+        ("# finding\nA\n# Finding\nB", "two headings 'Finding'"),
+        ("# finding\n{{ 7*7 }}", "name in braces"),
+        ("# finding\n{{ units.__class__ }}", "name in braces"),
+        ("# finding\n|a|\n|-|\n|1|", "takes only words"),
+        ("# finding\nA <!-- B", "no closing -->"),
+        ("# simulated\nReal data", "cannot replace 'simulated'"),
+        ("# promise.calibrated\nExact.", "how sure a rank"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00\xdf\xa4\xd2lZ\x01", "not plain text"),
+        pytest.param("#" * (MAX_BYTES + 1), "over 200,000 bytes", id="large"),
+    ],
+)
+def test_a_fault_in_the_file_is_named_before_anything_runs(tmp_path, content, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        saved(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "message"),
+    [
+        ("# foreword\n{{ unitz }}", "Did you mean 'units'"),
+        ("# foreword\n{{ config }}", "It has: units, "),
+        ("# foreword\n{{ name }}", "only the separate reports"),
+        ("# figure.funnel\na\n\nb\n\nc\n\nd", "room for 3"),
+        ("# key-figures.measure\n13", "pairs of paragraphs"),
+    ],
+)
+def test_a_fault_that_only_the_run_shows_is_named(cells, markdown, message):
+    with pytest.raises(InputError, match=message):
+        edition(cells, text=markdown)
+
+
+def test_sections_stand_in_their_places_whatever_their_order_in_the_file(cells):
+    markdown = "# recommendations\nR\n## Soon\nS\n# limitations\nL\n# commentary\nC\n" + FOREWORD
+    for name in EDITIONS:
+        found = headings(edition(cells, name, text=markdown))
+        assert found[:2] == ["Foreword", "Commentary"]
+        assert found[-4:-1] == ["Limitations", "Recommendations", "Soon"]
+    assert edition(cells, text=markdown).all(Section)[-2].level == 3
+
+
+def test_the_finding_is_replaced_and_only_the_audit_shows_what_it_was(cells):
+    executed = notebook(*cells, text="# finding\n{{ rankability }} of *{{units}}*.\n\n- Two")
+    usual = edition(cells).prose("finding")
+    for name in EDITIONS:
+        page = html(executed, name)
+        assert "<p>91% of 13.</p><p>• Two</p>" in page
+        assert [words in page for words in usual] == [name == "audit"] * len(usual)
+    assert compose(Contents.read(executed), "audit", interactive=False).headline == "91% of 13."
+
+
+def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_path):
+    start = starter_for(Contents.read(notebook(*cells)), "rank-intervals")
+    assert saved(tmp_path, start) == ""
+    places = re.findall(r"^# (.+)", start, re.MULTILINE)
+    assert {"foreword", "finding", "league", "figure.funnel", "method.calibrated"} < set(places)
+    names = " ".join(re.findall(r"^  (\{\{ \w+ \}\})", start, re.MULTILINE))
+    for place in places:
+        contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * 2))
+        shown = [compose(contents, name, interactive=False) for name in EDITIONS]
+        assert "Mine 13 " in str(
+            [said.words_of(p) or p for d in shown for p in (d.title, *d.summary, *d.body)]
+        ), place
+        assert not contents.remarks
+
+
+def test_one_paragraph_replaces_a_caption_or_headline_and_more_replace_the_rest(cells):
+    usual = edition(cells)
+    short = edition(cells, text="# league\nOurs\n# figure.against-average\nLook")
+    (table, *_), (chart, *_) = usual.all(Table), usual.all(Figure)
+    assert short.all(Table)[0] == table.model_copy(update={"caption": "Ours"})
+    assert short.all(Figure)[0] == chart.model_copy(update={"headline": "Look"})
+    key, *notes = edition(cells, text="# league\nOurs\n\nA\n\nB").all(Table)[0].notes
+    assert key == table.notes[0] and notes == ["A", "B"]
+
+
+def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_passage(cells):
+    inner = edition(cells, text="# method.calibrated\nWe shrink.").prose("body")
+    assert any(words.startswith("We shrink. From this we draw 500") for words in inner)
+    *_, ours, promise = edition(cells, text="# method.ranks\nWe rank.").prose("body")
+    assert ours == "We rank." and promise.startswith("Across all clinics, about 95%")
+
+
+def test_words_with_nowhere_to_go_are_reported(cells):
+    contents = Contents.read(notebook(*cells, text="# figure.map\nA\n# headline\nB\n# finding\nC"))
+    assert "under figure.map and headline are not shown" in contents.remarks[-1]
+
+
+def test_a_template_of_ones_own_takes_words_which_stay_text(tmp_path):
+    (tmp_path / "secret.txt").write_text("hidden away")
+    values = {f"v{n}": value for n, value in enumerate([*HOSTILE, 12345, 0.012345, True])}
+    names = " ".join(f"{{{{ {name} }}}}" for name in values)
+    markdown = (
+        f"# foreword\n{names}\n\n<script>alert(2)</script> {{% include 'x' %}} "
+        f"![a picture]({tmp_path}/secret.txt) [b](javascript:alert(3))\n# finding\nMine\n# title\nT"
+    )
+    blocks = Title(title="Old"), Prose(style="finding", paragraphs=["Old"]), Results(values=values)
+    executed = notebook(shows(*blocks, tags=["summary"]), shows(figure()), text=markdown)
+    page, (printed,) = html(executed), pages(pdf(executed))
+    assert not re.search("<script>alert|<img src=x|href=.javascript|hidden away|Old", page)
+    for words in (*HOSTILE, "12,345 0.0123 yes", "{% include 'x' %}", "Mine", "The results"):
+        assert words in printed
+
+
+def test_private_words_never_travel_with_a_block():
+    said.note("private", ["Ward 9 had 2.", "Shown."])
+    said.note("public", ["Shown.", "Ward 9 had 2."])
+    assert said.in_block(Prose(paragraphs=["It is. Shown."])) == {"public": ["Shown."]}
+    assert said.in_block(KeyFigures(figures=[("1", "Not Shown.")])) == {}
+
+
+def test_any_section_can_go_but_the_one_with_the_intervals(cells):
+    usual = edition(cells, "teach")
+    for name in section_names(Contents.read(notebook(*cells)).cells):
+        if name == "league-table":
+            with pytest.raises(InputError, match="gives each rank's interval"):
+                edition(cells, omit=[name])
+            continue
+        document = edition(cells, "teach", omit=[name.upper()])
+        assert len(headings(document)) < len(headings(usual))
+        assert document.summary == usual.summary and document.all(Table)[0] == usual.all(Table)[0]
+
+
+def test_an_omitted_section_takes_its_figures_and_its_entry_with_it(cells):
+    executed = notebook(*cells, omit=["Who differs from the average?"])
+    contents = Contents.read(executed)
+    documents = [compose(contents, name, interactive=True) for name in EDITIONS]
+    assert not {"funnel", "against-average"} & {chart.name for chart in figures_of(documents)}
+    page = html(executed)
+    assert "Who differs" not in page and "Figure 1." in page
+    assert all(f'id="{anchor}"' in page for anchor in re.findall(r'href="#([\w-]+)"', page))
+
+
+def test_an_unknown_section_is_refused_with_the_list(cells):
+    with pytest.raises(InputError, match=r"Did you mean 'exercises'.* league-table, who-differs"):
+        edition(cells, omit=["excercises"])
+
+
+def test_sections_with_commas_or_for_other_data_can_be_named():
+    own = [
+        text("# Title\n## Joined, left\nA\n### Inner\nB\n## Kept\nC"),
+        shows(source="section('On the map')"),
+        shows(Heading(text="North", level=2), league(["a", "b"])),
+        shows(Heading(text="South", level=2), league(["a", "b"])),
+    ]
+    omit = ["Joined", "left", "on-the-map", "north"]
+    assert headings(edition(own, omit=omit)) == ["Kept", "South"]
