@@ -74,7 +74,7 @@ def test_us_counties_are_neighbours_where_the_census_gives_them_one_line():
     real = [codes for arc, codes in users.items() if np.any(_topology()["arcs"][arc][1:])]
     lines = {"".join(sorted(codes)) for codes in real if len(codes) == 2 and codes <= set(ids)}
     found = pairs(us_county_outlines(pd.Series(ids)).units, ids)
-    assert lines <= found and len(found - lines) < 5  # Alaska has narrow straits
+    assert found == lines
     assert "0400108083" not in found  # they meet at the Four Corners
     assert all(p[:2] == p[5:7] for p in found if {p[:2], p[5:7]} & {"02", "15"})
 
