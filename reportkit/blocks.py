@@ -158,6 +158,39 @@ class Table(Block):
         return table + tag("p", *self.notes) + preview.where_files_are(self.notes)
 
 
+class Category(Frozen):
+    """A shade on a map. Its symbol says the same to a reader who cannot tell shades apart."""
+
+    label: str
+    shade: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+    symbol: str = ""
+
+    @property
+    def ink(self) -> str:
+        """For what is written on the shade."""
+        red, green, blue = ((part / 255) ** 2.2 for part in bytes.fromhex(self.shade[1:]))
+        return "#222222" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.23 else "#ffffff"
+
+
+class Areas(Frozen):
+    """A map as a page draws it. The units' shapes come first, and then those with no figure."""
+
+    frame: tuple[float, float, float, float]  # left, top, width and height
+    paths: list[str]  # SVG, in whole numbers
+    names: list[str]
+    borders: list[str]  # SVG: lines around the groups
+    units: list[str]
+    groups: list[str]
+    group_label: str
+    details: list[str]
+    category: list[int]  # each unit's position in `categories`, if there are any
+    categories: list[Category]
+    doubt: str  # what hatching means
+    doubtful: list[int]  # positions of the units that are hatched,
+    crossed: list[int]  # that have no data of their own,
+    highlight: list[int]  # and that are in focus
+
+
 class Figure(Block):
     kind: Literal["figure"] = "figure"
     name: FileStem
@@ -171,6 +204,7 @@ class Figure(Block):
     width: float  # inches
     height: float
     data: Columns
+    areas: Areas | None = None  # of a map
 
     @property
     def address(self) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.limits import check_limit
-from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons
+from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons, names_by_code
 from reportkit.data.values.ids import id_key
 from reportkit.errors import InputError
 from reportkit.text.words import listed, quoted
@@ -22,12 +22,13 @@ FEATURE_ID = "the feature's id"
 Rings = list[np.ndarray]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Outlines:
     units: dict[str, Rings]  # by unit id; a unit may have none
     unranked: dict[str, Rings]  # the other shapes, which are drawn empty
     us_counties: bool = False
     credit: str = ""
+    names: dict[str, str] = field(default_factory=dict)  # of all the shapes, where they are known
 
 
 def find_outlines(shapes: str | None, units: pd.DataFrame, us_counties: bool) -> Outlines | None:
@@ -54,7 +55,9 @@ def us_county_outlines(ids: pd.Series) -> Outlines:
         for unit, code in codes.items()
         if code in shapes and (code == padded[unit] or code not in own)
     }
-    return Outlines(found, shapes, True, "Boundaries: US Census Bureau, 2017")
+    called = names_by_code("counties")
+    names = {code: called[code] for code in shapes} | {u: called[codes[u]] for u in found}
+    return Outlines(found, shapes, True, "Boundaries: US Census Bureau, 2017", names)
 
 
 def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
@@ -70,7 +73,12 @@ def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
     for position, unit in best.items():
         found[unit] += features[position][1]
     others = {f"#{i}": rings for i, (_, rings) in enumerate(features) if i not in best}
-    return Outlines(dict(found), others)
+    names = dict(zip(units["unit"], units["name"], strict=True))
+    # The other shapes are named by the property that has the units' own names, if any does.
+    for name, keys in labels.items():
+        if 2 * sum(keys.get(at) == id_key(names[unit]) for at, unit in best.items()) > len(best):
+            names |= {f"#{at}": str(features[at][0][name]) for at in keys if at not in best}
+    return Outlines(dict(found), others, names=names)
 
 
 def _best_match(

@@ -58,11 +58,12 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
     )
     meanings, others = meanings_of(terms, "ranks"), []
     carried: dict[str, Any] = _of_model(ranking.model)
+    if result.data.outlines:  # the others need not load the maps
+        carried["map"] = maps.carried(ranking)
     if isinstance(result, IndexRanking):
         domains = {name: domain for domain, name in result.domain_columns.items()}
         meanings |= meanings_of(terms, "index", domains=domains)
         others = [dataset(terms, "measures", result.measures)]
-        carried["map"] = maps.carried(result)
     elif isinstance(result, RankChange):
         others, carried = _of_change(result, terms, [*notes, *scale])
     ordered = ranks.iloc[row_order(ranks, terms.settings.order)]

@@ -23,6 +23,7 @@ from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html_table import sort_keys, table_rows
 from reportkit.publish.job import FIGURES, INDEX, page_name
+from reportkit.publish.maps import map_data
 from reportkit.publish.maths import to_mathml
 from reportkit.publish.parts import Section
 
@@ -32,7 +33,8 @@ _FONT_FACES = {
     "ReportkitSans-Italic": ("<em>", 'font-family:"Reportkit Sans";font-style:italic'),
     "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
 }
-_SCRIPTS = ("page.js", "table.js", "compare.js")
+_SCRIPTS = ("page.js", "table.js", "compare.js", "map.js")
+_STYLES = ("page.css", "map.css")
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
 _LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
 
@@ -83,7 +85,9 @@ def _page(document: Document, content: str) -> str:
         "page.html.j2",
         document,
         content=Markup(content),
-        style=Markup("".join(faces) + (ASSETS / "page.css").read_text("utf-8")),
+        style=Markup(
+            "".join(faces) + "".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
+        ),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -120,6 +124,7 @@ def _environment() -> Environment:
         "highlighted": _highlighted,
         "rows": table_rows,
         "sort_keys": sort_keys,
+        "map_data": map_data,
         "data_name": figure_data_name,
         "comparison_data": _comparison_data,
         "css_text": lambda text: Markup("".join(f"\\{ord(letter):06x}" for letter in text)),

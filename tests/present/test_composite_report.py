@@ -17,8 +17,9 @@ from reportkit.blocks import Comparison, Dataset, Figure, KeyFigures, Prose, Sum
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.parameters import Parameters, names_for
 from reportkit.present.maps.atlas import saved_map
-from reportkit.present.maps.drawing import SHADES
 from reportkit.present.maps.geometry import border, lay_flat
+from reportkit.present.maps.shading import SHADES
+from reportkit.present.terms import SCORE, Terms
 
 NAME = "quartile-certainty"
 CELLS = [c for c in nbformat.read(TEMPLATES / f"{NAME}.ipynb", 4).cells if c.cell_type == "code"]
@@ -93,7 +94,7 @@ def test_a_group_in_focus_gets_a_map_a_chart_and_a_sentence(report):
     assert len(figure(example, "within-group").data["unit"]) == len(north)
     assert f"The {len(north)} districts in North" in words(example)
     carried = json.loads(json.dumps(of_kind(example, Summaries)[0].values))
-    (again,) = saved_map(carried["map"], north, Parameters(**carried["settings"]))
+    (again,) = saved_map(carried["map"], north, Terms(Parameters(**carried["settings"]), SCORE))
     assert again.description == figure(example, "group-map").description
 
 
@@ -186,7 +187,7 @@ def test_the_projection_keeps_areas_and_crosses_the_date_line():
     areas = (x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1]).sum(axis=1)
     assert areas[1] / areas[0] == pytest.approx(0.5, rel=0.01)
     assert np.ptp(x) < 0.1
-    assert len(border(cell(0, 0) + cell(1, 0))) == 6
+    assert sum(len(line) - 1 for line in border(cell(0, 0) + cell(1, 0))) == 6
 
 
 def test_the_monte_carlo_error_of_a_chance_counts_pairs_of_draws(report):

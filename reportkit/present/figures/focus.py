@@ -27,7 +27,7 @@ def charts(focus: Focus) -> list[Block]:
     if focus.by == "group" and focus.shared.get("map"):
         from reportkit.present.maps.atlas import saved_map
 
-        figures += saved_map(focus.shared["map"], focus.members, focus.settings)
+        figures += saved_map(focus.shared["map"], focus.members, focus.terms)
     if focus.by == "unit" and len(focus.rows) > 1:
         figures.append(over_time(focus))
     return figures

@@ -1,3 +1,6 @@
 from .ranking import carried as carried
+from .ranking import change_map as change_map
 from .ranking import group_map as group_map
 from .ranking import quartile_map as quartile_map
+from .ranking import status_map as status_map
+from .ranking import tier_map as tier_map

@@ -1,108 +1,117 @@
-"""A map with its words, from rows of `ranks.csv`. A batch's reports use it with no model."""
+"""A map with its words, whatever it shows. A batch's reports draw theirs with no model."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Block, Figure, Prose
+from reportkit.blocks import Areas, Block, Figure, Prose
 from reportkit.data.shapes import Outlines, us_county_outlines
-from reportkit.parameters import Parameters
 from reportkit.present.figure import captioned, styled
-from reportkit.present.maps.drawing import MOST_HATCHED, draw_map
-from reportkit.present.maps.geometry import Shapes, lay_flat
-from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, SCORE, Terms
+from reportkit.present.maps.drawing import MOST_HATCHED, MOST_NUMBERED, draw_map
+from reportkit.present.maps.geometry import (
+    Shapes,
+    frame_of,
+    outside,
+    ready_to_draw,
+    svg_lines,
+    svg_path,
+)
+from reportkit.present.maps.shading import Shading, by_quarter, by_tier
+from reportkit.present.terms import Terms
 
-MOST_POINTS_CARRIED = 200_000
+MOST_POINTS_AS_VECTORS = 8000
 
 
-@dataclass(frozen=True, repr=False)
-class Atlas:
-    """What all the maps of one ranking share."""
+@styled
+def shaded_map(
+    terms: Terms,
+    outlines: Outlines,
+    shading: Shading,
+    name: str,
+    *,
+    focus: Collection[str] = (),
+    lead: str = "",
+    group: str = "",
+    among: Collection[str] = (),
+) -> list[Block]:
+    """The map, then any units that have no outline. `lead` opens the subtitle.
 
-    outlines: Outlines
-    settings: Parameters
-    units: int  # in the whole ranking
+    The map of one `group` shares the page's outlines with that of the units it is `among`.
+    """
+    rows = shading.rows
+    shapes = ready_to_draw(outlines, frozenset(rows["unit"]))
+    drawn = rows[rows["unit"].isin(shapes)]
+    blocks: list[Block] = []
+    if len(drawn):
+        source = filter(None, [(terms.settings.source or "").rstrip("."), outlines.credit])
+        settings = terms.settings.model_copy(update={"source": ". ".join(source)})
+        points = sum(len(ring) for rings in shapes.values() for ring in rings)
+        counts = np.bincount(rows["category"], minlength=len(shading.categories))
+        figure = captioned(
+            replace(terms, settings=settings),
+            shading.passage,
+            draw_map(replace(shading, rows=drawn), shapes, focus),
+            drawn[shading.columns],
+            dense=points > MOST_POINTS_AS_VECTORS or len(drawn) > MOST_NUMBERED,
+            lead=lead,
+            within=group,
+            mapped=len(rows),
+            counts=counts.tolist(),
+            hatched=len(drawn) <= MOST_HATCHED,
+            **shading.facts,
+        )
+        whole = ready_to_draw(outlines, frozenset(among)) if group and len(among) else shapes
+        on_page = {code: whole[code] for code in shapes if code in whole}
+        areas = _areas(terms, shading, on_page, outlines.names, focus)
+        blocks.append(Figure.model_validate(dict(figure, name=name, areas=areas)))
+    if len(lacking := rows.drop(drawn.index)):
+        pairs = zip(lacking["name"], lacking["unit"], strict=True)
+        names = [called if called == code else f"{called} ({code})" for called, code in pairs]
+        blocks.append(
+            Prose(paragraphs=terms.paragraphs("map.no-outline", names=names), style="note")
+        )
+    return blocks
 
-    @styled
-    def map(
-        self,
-        rows: pd.DataFrame,
-        name: str,
-        group: str = "",
-        focus: Collection[str] = (),
-        lead: str = "",
-    ) -> list[Block]:
-        """The map of all the units or of one `group`, then any that have no outline."""
-        shapes = self._shapes(rows["unit"], whole=not group)
-        source = filter(None, [(self.settings.source or "").rstrip("."), self.outlines.credit])
-        terms = Terms(self.settings.model_copy(update={"source": ". ".join(source)}), SCORE)
-        drawn, quarters = rows[rows["unit"].isin(shapes)], self.units >= FEWEST_FOR_QUARTER_CLAIMS
-        blocks: list[Block] = []
-        if len(drawn):
-            figure = captioned(
-                terms,
-                "map",
-                draw_map(drawn, shapes, quarters, focus),
-                drawn.filter(regex="^(unit|name|rank(_low|_high)?|(p_)?quartile)$"),
-                dense=True,
-                lead=lead,
-                within=group,
-                units=self.units,
-                mapped=len(rows),
-                rows=[] if quarters else rows.to_dict("records"),
-                parts=[_of_quarter(rows, quartile) for quartile in (1, 2, 3, 4) if quarters],
-                hatched=len(drawn) <= MOST_HATCHED,
-            )
-            blocks.append(Figure.model_validate(dict(figure, name=name)))
-        if len(lacking := rows.drop(drawn.index)):
-            pairs = zip(lacking["name"], lacking["unit"], strict=True)
-            names = [called if called == code else f"{called} ({code})" for called, code in pairs]
-            note = terms.paragraphs("map.no-outline", names=names)
-            blocks.append(Prose(paragraphs=note, style="note"))
-        return blocks
 
-    def _shapes(self, ids: pd.Series, whole: bool) -> Shapes:
-        """These units' shapes, and the unranked ones that belong beside them."""
-        outlines, states = self.outlines, set(ids.str[:2])
-        shapes = {
-            code: rings
-            for code, rings in outlines.unranked.items()
-            if (code[:2] in states if outlines.us_counties else whole)
-        }
-        shapes |= {code: outlines.units[code] for code in ids if code in outlines.units}
-        return lay_flat(shapes, outlines.us_counties)
-
-    def carried(self) -> dict[str, Any] | None:
-        """As plain values, for `saved_map`. Very detailed outlines are not passed on."""
-        shapes = {} if self.outlines.us_counties else self.outlines.units
-        if sum(len(ring) for rings in shapes.values() for ring in rings) > MOST_POINTS_CARRIED:
-            return None
-        outlines = {code: [ring.tolist() for ring in rings] for code, rings in shapes.items()}
-        return {"units": self.units, "outlines": outlines}
+def _areas(
+    terms: Terms, shading: Shading, shapes: Shapes, names: dict[str, str], focus: Collection[str]
+) -> Areas | None:
+    rows = shading.rows[shading.rows["unit"].isin(shapes)]
+    if rows.empty:
+        return None
+    others = sorted(shapes.keys() - set(rows["unit"]))
+    groups = rows["group"].tolist() if terms.grouped and "group" in rows else [""] * len(rows)
+    (left, bottom), (right, top) = frame_of(shapes, rows["unit"])
+    return Areas(
+        frame=(left, -top, right - left, top - bottom),
+        paths=[svg_path(shapes[code]) for code in [*rows["unit"], *others]],
+        borders=[svg_lines(outside(shapes, rows))] if len(set(groups)) > 1 else [],
+        names=[*rows["name"], *(names.get(code, "") for code in others)],
+        units=rows["unit"].tolist(),
+        groups=groups,
+        group_label=terms.group_label,
+        details=rows["detail"].tolist(),
+        category=rows["category"].tolist(),
+        categories=shading.categories,
+        doubtful=np.flatnonzero(rows["doubtful"]).tolist(),
+        doubt=shading.doubt,
+        crossed=np.flatnonzero(~rows["own_data"]).tolist() if "own_data" in rows else [],
+        highlight=np.flatnonzero(rows["unit"].isin(focus)).tolist(),
+    )
 
 
 def saved_map(
-    carried: Mapping[str, Any] | None,
-    rows: pd.DataFrame,
-    settings: Parameters,
-    focus: Collection[str] = (),
+    carried: Mapping[str, Any], rows: pd.DataFrame, terms: Terms, focus: Collection[str] = ()
 ) -> list[Block]:
-    """The map of one group's `rows`, from what `Atlas.carried` saved."""
-    if not carried or "group" not in rows:
-        return []
+    """The map of one group's rows of `ranks.csv`, from what `maps.carried` saved."""
     shapes = {code: list(map(np.array, rings)) for code, rings in carried["outlines"].items()}
-    outlines = Outlines(shapes, {}) if shapes else us_county_outlines(rows["unit"])
-    atlas = Atlas(outlines, settings, carried["units"])
-    return atlas.map(rows, "map", rows["group"].iloc[0], focus)
-
-
-def _of_quarter(rows: pd.DataFrame, quartile: int) -> dict[str, Any]:
-    """How many are placed in it, how many surely, and the groups that have most of those."""
-    placed = rows[rows["quartile"] == quartile]
-    sure = placed[placed["certain"]]
-    several = "group" in rows and rows["group"].nunique() > 1
-    groups = sure["group"].value_counts().index[:3].astype(str).tolist() if several else []
-    return {"quartile": quartile, "placed": len(placed), "sure": len(sure), "groups": groups}
+    own = {code: shapes[code] for code in rows["unit"] if code in shapes}
+    outlines = Outlines(own, {}) if shapes else us_county_outlines(rows["unit"])
+    if "certain" in rows:
+        shading = by_quarter(terms, rows, carried["units"])
+    else:
+        shading = by_tier(terms, rows, carried["units"], carried["tiers"])
+    return shaded_map(terms, outlines, shading, "map", focus=focus, group=rows["group"].iloc[0])

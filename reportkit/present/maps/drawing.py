@@ -1,7 +1,7 @@
-"""How a map of quartile and certainty is drawn.
+"""How a map is drawn as a still picture.
 
-Shades step from light to dark and hatching marks doubt. A quartile is also printed in its shape
-or, where shapes are too small, given a small map of its own, so no meaning rests on colour.
+Shades differ in lightness and hatching marks doubt. A category is also printed in its shape or,
+where shapes are too small, given a small map of its own, so no meaning rests on colour.
 """
 
 from collections.abc import Collection
@@ -15,57 +15,61 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 
+from reportkit.blocks import Category
 from reportkit.present.figure import INK, ORANGE, RULE, WIDTH, canvas, styled
 from reportkit.present.figures.labels import MOST_CALLED_OUT, Label, call_out
-from reportkit.present.maps.geometry import Shapes, as_path, border, label_point
-from reportkit.text.words import capital, places, quarter_name, shortened
+from reportkit.present.maps.geometry import Shapes, as_path, frame_of, label_point, outside
+from reportkit.present.maps.shading import Shading
 
-SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
-ON_SHADE = (INK, INK, "white", "white")
 EMPTY, FAINT = "white", "#ECECEC"
 MOST_NUMBERED = 260
+MOST_NAMED = 40
 MOST_HATCHED = 10_000  # past it, a shape is narrower than the gap between two strokes
+MOST_IN_KEY = 12
 DIGIT_ROOM = 0.05  # inches from a digit's centre to its shape's edge
 LETTER_ROOM = 0.028  # the same, for each letter of a name
 
 
 @styled
-def draw_map(
-    rows: pd.DataFrame, shapes: Shapes, quarters: bool = True, focus: Collection[str] = ()
-) -> Canvas:
-    """`rows` has the columns of `ranks.csv`. Shapes without a row are drawn empty."""
-    points = np.concatenate([ring for rings in shapes.values() for ring in rings])
-    span = np.maximum(np.ptp(points, axis=0), 1e-12)
-    limits = points.min(axis=0) - span / 100, points.max(axis=0) + span / 100
+def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str] = ()) -> Canvas:
+    """Shapes without a row are drawn empty, as far as they lie in view."""
+    rows = shading.rows
+    limits = frame_of(shapes, rows["unit"])
+    span = limits[1] - limits[0]
     inches = min(WIDTH / span[0], (4.6 if len(rows) > 20 else 3) / span[1]) * 0.96
-    panels = quarters and len(rows) > MOST_NUMBERED
-    heights = [inches * span[1], *[min(1.5 * span[1] / span[0], 1.5)] * panels]
-    figure, first = canvas(sum(heights) + 0.25 + 0.55 * quarters + 0.3 * panels)
+    panels = shading.panels if len(rows) > MOST_NUMBERED else {}
+    unranked = sorted(shapes.keys() - set(rows["unit"]))
+    key = _key(shading, bool(unranked))
+    lines = -(-len(key) // 4)
+    heights = [inches * span[1], *[min(1.5 * span[1] / span[0], 1.5)] * bool(panels)]
+    figure, first = canvas(sum(heights) + 0.4 + 0.2 * lines + 0.3 * bool(panels))
     first.remove()
-    grid = figure.add_gridspec(len(heights), 4, height_ratios=heights)
+    grid = figure.add_gridspec(len(heights), len(panels) or 1, height_ratios=heights)
     axes = _blank(figure.add_subplot(grid[0, :]), limits)
-    groups = rows["unit"].groupby(rows["group"] if "group" in rows else np.zeros(len(rows)))
-    borders = np.concatenate([border([r for c in ids for r in shapes[c]]) for _, ids in groups])
-    unranked = list(shapes.keys() - set(rows["unit"]))
-    _fill(axes, shapes, sorted(unranked), fc=EMPTY, ec="#BBBBBB", lw=0.3)
-    if quarters:
-        _shade(axes, rows, shapes)
-        figure.legend(handles=_key(rows, bool(unranked)), loc="outside lower center", ncols=4)
+    _fill(axes, shapes, unranked, fc=EMPTY, ec="#BBBBBB", lw=0.3)
+    if shading.categories:
+        _shade(axes, shading, shapes)
+        in_rows = [entry for column in range(4) for entry in key[column::4]]
+        figure.legend(handles=in_rows, loc="outside lower center", ncols=4)
     else:
         _fill(axes, shapes, rows["unit"], fc=FAINT, ec=RULE, lw=0.6)
-    weight = 0.5 if panels or groups.ngroups == 1 else 1.1
-    if len(borders):
-        lines = PathPatch(as_path(borders), fill=False, ec=INK, lw=weight, capstyle="round")
-        axes.add_artist(lines).set_in_layout(False)
-    _label(axes, rows, shapes, quarters, inches)
-    for quartile in range(1, 5) if panels else ():
-        panel = _blank(figure.add_subplot(grid[1, quartile - 1]), limits)
-        _one_quarter(panel, rows, shapes, quartile)
-    _point_out(axes, rows[rows["unit"].isin(focus)], shapes, named=quarters)
+    if borders := outside(shapes, rows):
+        few_in_groups = (
+            len(rows) <= MOST_NUMBERED and "group" in rows and rows["group"].nunique() > 1
+        )
+        look: dict[str, Any] = {"ec": INK, "lw": 1.1 if few_in_groups else 0.5, "capstyle": "round"}
+        axes.add_artist(PathPatch(as_path(borders), fill=False, **look)).set_in_layout(False)
+    _label(axes, shading, shapes, inches)
+    for column, (title, members) in enumerate(panels.items()):
+        panel = _blank(figure.add_subplot(grid[1, column]), limits)
+        _fill(panel, shapes, rows["unit"], fc=FAINT, lw=0)
+        _fill(panel, shapes, rows["unit"][members[rows.index]], fc=INK, lw=0)
+        panel.set_title(title, size=8, loc="center")
+    _point_out(axes, rows[rows["unit"].isin(focus)], shapes, named=bool(shading.categories))
     return figure
 
 
-def _blank(axes: Axes, limits: tuple[np.ndarray, np.ndarray]) -> Axes:
+def _blank(axes: Axes, limits: np.ndarray) -> Axes:
     (left, bottom), (right, top) = limits
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()
@@ -79,47 +83,40 @@ def _fill(axes: Axes, shapes: Shapes, ids: Collection[str], **style: Any) -> Non
         axes.add_artist(PathPatch(path, **style)).set_in_layout(False)
 
 
-def _shade(axes: Axes, rows: pd.DataFrame, shapes: Shapes) -> None:
+def _shade(axes: Axes, shading: Shading, shapes: Shapes) -> None:
+    rows = shading.rows
     few, hatched = len(rows) <= MOST_NUMBERED, len(rows) <= MOST_HATCHED
-    doubtful = ~rows["certain"] & hatched
-    for quartile, (shade, ink) in enumerate(zip(SHADES, ON_SHADE, strict=True), start=1):
-        members = rows["quartile"] == quartile
-        _fill(axes, shapes, rows["unit"][members], fc=shade, lw=0)
-        hatch = {"hatch": "/" * (5 if few else 9), "hatch_linewidth": 0.35 if few else 0.3}
-        _fill(axes, shapes, rows["unit"][members & doubtful], fill=False, ec=ink, lw=0, **hatch)
-    width = 0.4 if few else 0.08 * hatched
+    hatch = {"hatch": "/" * (5 if few else 9), "hatch_linewidth": 0.35 if few else 0.3}
+    for position, category in enumerate(shading.categories):
+        members = rows[rows["category"] == position]
+        _fill(axes, shapes, members["unit"], fc=category.shade, lw=0)
+        doubtful = members["unit"][members["doubtful"] & hatched]
+        _fill(axes, shapes, doubtful, fill=False, ec=category.ink, lw=0, **hatch)
+    width = 0.4 if few else 0.15 if len(rows) < 1000 else 0.08 * hatched
     _fill(axes, shapes, rows["unit"], fill=False, ec="#777777", lw=width)
 
 
-def _label(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quarters: bool, inches: float) -> None:
-    for row in (rows if len(rows) <= MOST_NUMBERED else rows[~rows["own_data"]]).to_dict("records"):
+def _label(axes: Axes, shading: Shading, shapes: Shapes, inches: float) -> None:
+    rows, few = shading.rows, len(shading.rows) <= MOST_NUMBERED
+    rows = rows.assign(own_data=rows.get("own_data", True))
+    for row in (rows if few else rows[~rows["own_data"]]).to_dict("records"):
         (x, y), room = label_point(shapes[row["unit"]])
-        if not quarters:
-            (name,) = shortened([row["name"]])
-            text = f"{name}\n{places(row['rank_low'], row['rank_high'])}"
-            if small := room * inches < LETTER_ROOM * len(name):
+        if not shading.categories:
+            if small := room * inches < LETTER_ROOM * row["label"].index("\n"):
                 axes.plot(x, y, "o", color=INK, ms=2)
-            axes.add_artist(Label(text, (x, y), beside=small))
+            axes.add_artist(Label(row["label"], (x, y), beside=small))
         elif not row["own_data"]:
-            axes.plot(
-                x, y, "X", ms=6 if len(rows) <= MOST_NUMBERED else 4, mfc="white", mec=INK, mew=0.4
-            )
-        elif room * inches >= DIGIT_ROOM:
-            quartile = int(row["quartile"])
-            shade, ink = SHADES[quartile - 1], ON_SHADE[quartile - 1]
-            box = {"boxstyle": "round,pad=0.08", "fc": shade, "ec": "none"}
-            size = 6.5 if len(rows) > 40 else 8
-            named = len(rows) <= 40 and room * inches >= LETTER_ROOM * max(len(row["name"]), 5)
-            text = f"{row['name']}\n{quartile}" if named else str(quartile)
-            axes.text(x, y, text, c=ink, size=size, ha="center", va="center", bbox=box)
-
-
-def _one_quarter(axes: Axes, rows: pd.DataFrame, shapes: Shapes, quartile: int) -> None:
-    """Where one quarter's units are: dark where that is certain."""
-    members, certain = rows["quartile"] == quartile, rows["certain"]
-    _fill(axes, shapes, rows["unit"], fc=FAINT, lw=0)
-    _fill(axes, shapes, rows["unit"][members & certain], fc=INK, lw=0)
-    axes.set_title(f"Clearly in the\n{quarter_name(quartile)}", size=8, loc="center")
+            axes.plot(x, y, "X", ms=6 if few else 4, mfc="white", mec=INK, mew=0.4)
+        else:
+            category = shading.categories[row["category"]]
+            named = len(rows) <= MOST_NAMED
+            named &= room * inches >= LETTER_ROOM * max(len(row["name"]), 5)
+            text = f"{row['name']}\n{category.symbol}".strip() if named else category.symbol
+            size = 8 if len(rows) <= MOST_NAMED else 6.5
+            if room * inches < DIGIT_ROOM:  # better that it spills over than is left to colour
+                size = 5
+            box = {"boxstyle": "round,pad=0.08", "fc": category.shade, "ec": "none"}
+            axes.text(x, y, text, c=category.ink, size=size, ha="center", va="center", bbox=box)
 
 
 def _point_out(axes: Axes, rows: pd.DataFrame, shapes: Shapes, named: bool) -> None:
@@ -130,23 +127,25 @@ def _point_out(axes: Axes, rows: pd.DataFrame, shapes: Shapes, named: bool) -> N
         call_out(axes, rows["name"].tolist(), x, y)
 
 
-def _key(rows: pd.DataFrame, has_unranked: bool) -> list[Patch | Line2D]:
-    """A legend fills column by column, so each quarter is followed by what stands under it."""
-    further: list[Patch | Line2D] = []
-    if len(rows) <= MOST_HATCHED:
-        further.append(
-            Patch(
-                fc="white", ec=INK, lw=0.5, hatch="//////", hatch_linewidth=0.35, label="Uncertain"
-            )
-        )
-    if not rows["own_data"].all():
-        mark = {"marker": "X", "mfc": "white", "mec": INK, "mew": 0.5, "ls": ""}
-        further.append(Line2D([], [], label="No data of its own", **mark))  # type: ignore[arg-type]
-    if has_unranked:
-        further.append(Patch(fc=EMPTY, ec="#BBBBBB", lw=0.5, label="No rank"))
-    further += [Patch(visible=False, label=" ")] * (4 - len(further))
-    shades = [
-        Patch(fc=shade, ec=RULE, lw=0.5, label=f"{q}: {capital(quarter_name(q))}")
-        for q, shade in enumerate(SHADES, start=1)
+def _key(shading: Shading, has_unranked: bool) -> list[Patch | Line2D]:
+    """Of very many steps in one ramp, an even sample."""
+    rows, categories = shading.rows, shading.categories
+    shown = np.linspace(0, len(categories) - 1, min(len(categories), MOST_IN_KEY)).round()
+    key: list[Patch | Line2D] = [
+        Patch(fc=categories[at].shade, ec=RULE, lw=0.5, label=_in_key(categories[at], len(rows)))
+        for at in shown.astype(int)
     ]
-    return [entry for pair in zip(shades, further, strict=True) for entry in pair]
+    if rows["doubtful"].any() and len(rows) <= MOST_HATCHED:
+        hatch: dict[str, Any] = {"hatch": "//////", "hatch_linewidth": 0.35}
+        key.append(Patch(fc="white", ec=INK, lw=0.5, label=shading.doubt, **hatch))
+    if "own_data" in rows and not rows["own_data"].all():
+        mark: dict[str, Any] = {"marker": "X", "mfc": "white", "mec": INK, "mew": 0.5, "ls": ""}
+        key.append(Line2D([], [], label="No data of its own", **mark))
+    if has_unranked:
+        key.append(Patch(fc=EMPTY, ec="#BBBBBB", lw=0.5, label="Not included"))
+    return key
+
+
+def _in_key(category: Category, units: int) -> str:
+    is_printed = units <= MOST_NUMBERED and category.symbol not in category.label
+    return f"{category.label} ({category.symbol})" if is_printed else category.label

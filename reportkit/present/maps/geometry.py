@@ -1,13 +1,18 @@
 """Outlines laid flat for a map, and the lines and points that are drawn over them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from matplotlib.path import Path
 
-from reportkit.data.shapes import Rings, signed_area
+from reportkit.data.shapes import Outlines, Rings, are_degrees, signed_area
+from reportkit.present.maps.simplify import simplified
 
 Shapes = dict[str, Rings]
+
+MARGIN = 0.02  # of the data's extent
 
 # By state code: the scale, and where the middle goes, in Earth radii from the mainland's middle.
 US_INSETS = {"02": (0.35, -0.275, -0.2), "15": (1.0, -0.135, -0.205), "72": (1.5, 0.3, -0.215)}
@@ -15,16 +20,59 @@ US_INSETS = {"02": (0.35, -0.275, -0.2), "15": (1.0, -0.135, -0.205), "72": (1.5
 US_TOO_DISTANT = ("60", "66", "69", "78")
 
 
+@lru_cache(maxsize=4)
+def ready_to_draw(outlines: Outlines, ids: frozenset[str]) -> Shapes:
+    """These units' shapes and the others in view: flat, simplified, and in whole numbers.
+
+    Maps of nearly the same units get the very same shapes, which a page then carries once.
+    """
+    shapes = outlines.unranked | outlines.units
+    own = [unit for unit in outlines.units if unit in ids]
+    if not own:
+        return {}
+    if outlines.us_counties:
+        states = set(map(_state, own))
+        shapes = {code: rings for code, rings in shapes.items() if _state(code) in states}
+    elif (
+        np.ptp(frame_of(shapes, own), axis=0).max()
+        < np.ptp(frame_of(shapes, shapes), axis=0).max() / 3
+    ):
+        shapes = _in_view(shapes, own)  # a nation's detail would crowd out a city's
+    flat = simplified(lay_flat(shapes, outlines.us_counties))
+    return _in_view(flat, own) if flat.keys() & ids else {}
+
+
+def frame_of(shapes: Shapes, ids: Iterable[str]) -> np.ndarray:
+    """The lower left and upper right corners of a view of these shapes."""
+    points = np.concatenate([ring for code in ids for ring in shapes.get(code, [])])
+    margin = MARGIN * np.ptp(points, axis=0).max() or 1
+    return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
+def _in_view(shapes: Shapes, ids: list[str]) -> Shapes:
+    (low, high), wanted = frame_of(shapes, ids), set(ids)
+    return {
+        code: rings
+        for code, rings in shapes.items()
+        if code in wanted
+        or any((r.max(axis=0) > low).all() and (r.min(axis=0) < high).all() for r in rings)
+    }
+
+
+def _state(county: str) -> str:
+    return county.zfill(5)[:2]
+
+
 def lay_flat(shapes: Shapes, us_counties: bool) -> Shapes:
     """An equal-area projection. Beside the US mainland, distant states become insets."""
-    states = {code[:2] for code in shapes}
+    states = set(map(_state, shapes))
     if not us_counties or len(states) == 1:
         return _project(shapes)
     away = (*US_INSETS, *US_TOO_DISTANT)
-    mainland = {code: rings for code, rings in shapes.items() if not code.startswith(away)}
+    mainland = {code: rings for code, rings in shapes.items() if _state(code) not in away}
     flat = _project(mainland, (-125, -67, 24.5, 49.4) if states & set(US_INSETS) else None)
     for state, (scale, *place) in US_INSETS.items():
-        inset = _project({code: rings for code, rings in shapes.items() if code[:2] == state})
+        inset = _project({code: rings for code, rings in shapes.items() if _state(code) == state})
         flat |= {code: [ring * scale + place for ring in rings] for code, rings in inset.items()}
     return flat
 
@@ -33,9 +81,10 @@ def _project(shapes: Shapes, bounds: tuple[float, ...] | None = None) -> Shapes:
     """Albers' conic projection, fitted to the shapes. Other than degrees are left as they are."""
     if not shapes:
         return {}
-    longitude, latitude = np.concatenate([r for rings in shapes.values() for r in rings]).T
-    if np.abs(longitude).max() > 360 or np.abs(latitude).max() > 90:
+    points = np.concatenate([ring for rings in shapes.values() for ring in rings])
+    if not are_degrees(points):
         return shapes
+    longitude, latitude = points.T
     crosses_date_line = np.ptp(longitude % 360) < np.ptp(longitude) - 90
     if crosses_date_line:
         longitude = longitude % 360
@@ -66,16 +115,36 @@ def as_path(rings: Iterable[np.ndarray]) -> Path:
     return Path(np.concatenate(rings), codes)
 
 
-def border(rings: Rings) -> np.ndarray:
-    """The (edges, 2, 2) outside of an area: the edges that only one of its rings has."""
-    points = np.concatenate(rings) @ [1, 1j]
-    within_ring = np.ones(len(points) - 1, bool)
-    within_ring[np.cumsum([len(ring) for ring in rings[:-1]], dtype=int) - 1] = False
-    edges = np.sort(np.column_stack([points[:-1], points[1:]])[within_ring], axis=1)
-    edges = edges[np.lexsort(edges.T)]
-    same = (edges[1:] == edges[:-1]).all(axis=1)
-    outside = edges[~(np.r_[same, False] | np.r_[False, same])]
-    return np.stack([outside.real, outside.imag], axis=-1)
+def svg_path(rings: Rings) -> str:
+    return "".join(svg_lines([ring[:-1]]) + "z" for ring in rings)
+
+
+def svg_lines(lines: list[np.ndarray]) -> str:
+    """For points in whole numbers. On a page, y runs downwards."""
+    parts = []
+    for line in lines:
+        steps = line * (1, -1)
+        steps[1:] -= steps[:-1].copy()
+        x, y, *rest = steps.ravel().tolist()
+        parts.append(f"M{x} {y}l{' '.join(map(str, rest))}")
+    return "".join(parts).replace(" -", "-")
+
+
+def outside(shapes: Shapes, rows: pd.DataFrame) -> list[np.ndarray]:
+    """The lines around each group of these units, or around them all."""
+    groups = rows["unit"].groupby(rows["group"] if "group" in rows else np.zeros(len(rows)))
+    return [line for _, ids in groups for line in border([r for c in ids for r in shapes[c]])]
+
+
+def border(rings: Rings) -> list[np.ndarray]:
+    """The lines around an area: the runs of edges that only one of its rings has."""
+    points = np.concatenate(rings)
+    places = points @ [1, 1j]
+    starts = np.delete(np.arange(len(points)), np.cumsum(list(map(len, rings))) - 1)
+    edges = np.sort(np.column_stack([places[starts], places[starts + 1]]), axis=1)
+    starts = starts[~pd.DataFrame(edges.view(float)).duplicated(keep=False).to_numpy()]
+    runs = np.split(starts, np.flatnonzero(np.diff(starts) > 1) + 1)
+    return [points[run[0] : run[-1] + 2] for run in runs if len(run)]
 
 
 def label_point(rings: Rings) -> tuple[np.ndarray, float]:

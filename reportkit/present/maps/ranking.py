@@ -1,36 +1,70 @@
-"""The maps of a ranking. Without outlines there are none."""
+"""The maps that templates show. Without outlines there are none, and nothing is drawn."""
 
+from collections.abc import Callable
 from typing import Any
 
 from reportkit.blocks import Block
-from reportkit.present.maps.atlas import Atlas
-from reportkit.present.terms import group_in_view
-from reportkit.ranks.index import IndexRanking
+from reportkit.present.maps.atlas import shaded_map
+from reportkit.present.maps.geometry import ready_to_draw
+from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
+from reportkit.present.terms import Terms, group_in_view, terms_of
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.policy import Outliers
+from reportkit.ranks.ranking import Ranking
 
 
-def carried(ranking: IndexRanking) -> dict[str, Any] | None:
-    """What the reports of a batch need to draw their own maps."""
-    atlas = atlas_of(ranking)
-    return atlas.carried() if atlas else None
-
-
-def atlas_of(ranking: IndexRanking) -> Atlas | None:
-    outlines = ranking.data.outlines
-    return Atlas(outlines, ranking.settings, len(ranking)) if outlines else None
-
-
-def quartile_map(ranking: IndexRanking, name: str = "map", lead: str = "") -> list[Block]:
-    """All the units. `lead` opens the subtitle, where a report maps two models."""
-    atlas = atlas_of(ranking)
-    return atlas.map(ranking.table, name, focus=_in_focus(ranking), lead=lead) if atlas else []
-
-
-def group_map(ranking: IndexRanking) -> list[Block]:
-    atlas, group, table = atlas_of(ranking), group_in_view(ranking.data), ranking.table
-    if atlas is None or group is None:
+def _map(source: Any, shade: Callable[[Terms], Shading], name: str, **options: Any) -> list[Block]:
+    data = source.data
+    if not data.outlines:
         return []
-    return atlas.map(table[table["group"] == group], "group-map", group, _in_focus(ranking))
+    terms, focus = terms_of(source), data.units["unit"].iloc[data.focus.units].tolist()
+    return shaded_map(terms, data.outlines, shade(terms), name, focus=focus, **options)
 
 
-def _in_focus(ranking: IndexRanking) -> list[str]:
-    return ranking.units["unit"].iloc[ranking.data.focus.units].tolist()
+def tier_map(ranking: Ranking, name: str = "tier-map", lead: str = "") -> list[Block]:
+    """`lead` opens the subtitle, where a report has several. No ranks mean no tiers, and no map."""
+    if not ranking.settings.show_ranks:
+        return []
+    table = ranking.table
+    return _map(
+        ranking, lambda t: by_tier(t, table, len(table), ranking.tiers.count), name, lead=lead
+    )
+
+
+def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Block]:
+    table = ranking.table.assign(certain=ranking.certain)
+    return _map(ranking, lambda terms: by_quarter(terms, table, len(table)), name, lead=lead)
+
+
+def group_map(ranking: Ranking) -> list[Block]:
+    """The quarters in the group that is in focus."""
+    if (group := group_in_view(ranking.data)) is None:
+        return []
+    table = ranking.table.assign(certain=ranking.certain)
+    rows, where = table[table["group"] == group], {"group": group, "among": table["unit"]}
+    return _map(ranking, lambda terms: by_quarter(terms, rows, len(table)), "group-map", **where)
+
+
+def status_map(outliers: Outliers, name: str = "status-map", lead: str = "") -> list[Block]:
+    groups = outliers.evidence.units.filter(["unit", "group"])
+    rows = outliers.table.merge(groups, "left", "unit").fillna({"group": ""})
+    return _map(outliers.evidence, lambda _: by_status(rows), name, lead=lead)
+
+
+def change_map(result: RankChange) -> list[Block]:
+    earlier, later = result.panel.compared
+    facts = {"earlier": earlier, "later": later, "step": ""}
+    return _map(result, lambda t: by_verdict(t, result.changes, "change", **facts), "change-map")
+
+
+def carried(ranking: Ranking) -> dict[str, Any] | None:
+    """What the groups' reports in a batch need to draw their own maps, as plain values."""
+    outlines, table = ranking.data.outlines, ranking.table
+    if not (outlines and "group" in table and ranking.settings.show_ranks):
+        return None
+    shapes = {} if outlines.us_counties else ready_to_draw(outlines, frozenset(table["unit"]))
+    return {
+        "units": len(table),
+        "tiers": ranking.tiers.count,
+        "outlines": {u: [r.tolist() for r in shapes[u]] for u in table["unit"] if u in shapes},
+    }

@@ -1,0 +1,143 @@
+"""What a map says of each unit: its category, and whether that is in doubt."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap, to_hex
+
+from reportkit.blocks import Category
+from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms, on_its_side
+from reportkit.text.words import capital, places, quarter_name, shortened
+
+SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
+BEST, BETTER, NEITHER, WORSE, WORST = "#2B86B0", "#B3DDEE", "#F0F0F0", "#EE8A45", "#6B1240"
+UNJUDGED, UNTOLD = "#BDBDBD", "#8F8F8F"
+STATUSES = {
+    "much better": (BEST, "++"),
+    "better": (BETTER, "+"),
+    "as expected": (NEITHER, ""),
+    "alert": (WORSE, "!"),
+    "alarm": (WORST, "!!"),
+    "too few cases": (UNJUDGED, "?"),
+    "withheld": (UNTOLD, "×"),
+}
+VERDICTS = {
+    "improved": (BETTER, "+"),
+    "unclear": (NEITHER, ""),
+    "worsened": (WORST, "!"),
+    "too few periods": (UNJUDGED, "?"),
+    "withheld": (UNTOLD, "×"),
+}
+_RANKS = ["unit", "name", "rank", "rank_low", "rank_high"]
+
+
+@dataclass(frozen=True, repr=False)
+class Shading:
+    """`rows` has a row for each unit, with `unit`, `name`, any `group`, and these:
+
+    - `category`: a position in `categories`. With no categories, `label` is written on the map
+    - `doubtful`: it is hatched
+    - `detail`: what a reader who points at it is told
+    - `own_data`: where it is there and false, the unit is crossed
+    """
+
+    passage: str  # `figure.PASSAGE` has the headline, subtitle and description
+    rows: pd.DataFrame
+    categories: list[Category]
+    columns: list[str]  # of `rows`, for the figure's data
+    doubt: str = ""  # what hatching means
+    # Where shapes are too small for a symbol, small maps show these units, under these titles.
+    panels: dict[str, pd.Series] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+def by_quarter(terms: Terms, rows: pd.DataFrame, units: int) -> Shading:
+    """`rows` are some or all of a ranking of this many `units`, as in `ranks.csv`."""
+    columns, records = [*_RANKS, "quartile", "p_quartile"], rows.to_dict("records")
+    if units < FEWEST_FOR_QUARTER_CLAIMS:
+        labels = [
+            f"{shortened([row['name']])[0]}\n{places(row['rank_low'], row['rank_high'])}"
+            for row in records
+        ]
+        rows = rows.assign(category=0, doubtful=False, label=labels, detail=_ranks(terms, rows))
+        return Shading(
+            "map", rows, [], columns, facts={"units": units, "rows": records, "parts": []}
+        )
+    detail = _ranks(terms, rows, chances=rows["p_quartile"].map(on_its_side).tolist())
+    quarter = rows["quartile"].astype(int)
+    names = {q: quarter_name(q) for q in (1, 2, 3, 4)}
+    return Shading(
+        "map",
+        rows.assign(category=quarter - 1, doubtful=~rows["certain"], detail=detail),
+        [Category(label=capital(names[q]), shade=SHADES[q - 1], symbol=str(q)) for q in names],
+        columns,
+        "Uncertain",
+        {f"Clearly in the\n{names[q]}": (quarter == q) & rows["certain"] for q in names},
+        {"units": units, "parts": [_of_quarter(rows, q) for q in names]},
+    )
+
+
+def _of_quarter(rows: pd.DataFrame, quartile: int) -> dict[str, Any]:
+    """How many are placed in it, how many surely, and the groups that have most of those."""
+    placed = rows[rows["quartile"] == quartile]
+    sure = placed[placed["certain"]]
+    several = "group" in rows and rows["group"].nunique() > 1
+    groups = sure["group"].value_counts().index[:3].astype(str).tolist() if several else []
+    return {"quartile": quartile, "placed": len(placed), "sure": len(sure), "groups": groups}
+
+
+def by_tier(terms: Terms, rows: pd.DataFrame, units: int, tiers: int) -> Shading:
+    """A unit is in doubt if its rank interval takes in more than half of the table."""
+    ramp = LinearSegmentedColormap.from_list("tiers", SHADES)(np.linspace(0, 1, tiers))
+    shades = list(map(to_hex, ramp)) if tiers > 1 else [NEITHER]
+    tier, wide = rows["tier"].astype(int), rows["rank_high"] - rows["rank_low"] >= units / 2
+    bands = np.array_split(np.arange(1, tiers + 1), min(tiers, 4))
+    return Shading(
+        "tier-map",
+        rows.assign(category=tier - 1, doubtful=wide, detail=_ranks(terms, rows)),
+        [Category(label=f"Tier {t}", shade=s, symbol=str(t)) for t, s in enumerate(shades, 1)],
+        [*_RANKS, "tier"],
+        "Rank very uncertain",
+        {terms.say("map.tiers", first=b[0], last=b[-1]): tier.isin(b) for b in bands if tiers > 1},
+        {"units": units, "tiers": tiers, "wide": int(wide.sum())},
+    )
+
+
+def _ranks(terms: Terms, rows: pd.DataFrame, chances: list[float] | None = None) -> list[str]:
+    return terms.paragraphs("map.ranks", rows=rows[_RANKS].to_dict("records"), chances=chances)
+
+
+def by_status(rows: pd.DataFrame) -> Shading:
+    """`rows` are those of `outliers.csv` for one measure and period."""
+    return _by_word("status-map", rows.assign(detail=""), "status", STATUSES, [], {})
+
+
+def by_verdict(terms: Terms, rows: pd.DataFrame, value: str, **facts: Any) -> Shading:
+    """`rows` have a `verdict` on the change in the column `value`, and its interval."""
+    columns = [value, f"{value}_low", f"{value}_high"]
+    changes = [None if np.isnan(row).any() else list(row) for row in rows[columns].to_numpy(float)]
+    rows = rows.assign(detail=terms.paragraphs("map.changes", changes=changes, **facts))
+    return _by_word("change-map", rows, "verdict", VERDICTS, columns, facts)
+
+
+def _by_word(
+    passage: str,
+    rows: pd.DataFrame,
+    column: str,
+    looks: dict[str, tuple[str, str]],
+    further: list[str],
+    facts: dict[str, Any],
+) -> Shading:
+    """The key lists only the words that occur. The one with no symbol is the usual one."""
+    said = rows[column]
+    words = [word for word in looks if (said == word).any()]
+    return Shading(
+        passage,
+        rows.assign(category=said.map(words.index), doubtful=False),
+        [Category(label=capital(w), shade=looks[w][0], symbol=looks[w][1]) for w in words],
+        ["unit", "name", column, *further],
+        panels={capital(word): said == word for word in words if looks[word][1]},
+        facts=facts | {"named": {word: rows["name"][said == word].tolist() for word in looks}},
+    )
