@@ -109,7 +109,7 @@ def finish(
         drawn = Image.frombytes("RGBA", size, pixels).convert("RGB")
         drawn.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(image, "png")
     else:
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(image, format="svg", backend="module://reportkit.present.svg_backend")
     width, height = figure.get_size_inches()
     return Figure(
         name=name,

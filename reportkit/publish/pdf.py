@@ -13,6 +13,7 @@ from reportkit.publish.maths import to_tree
 from reportkit.publish.parts import AnswerSection, Code, Markup, Part, Printed, Section
 from reportkit.publish.pdf_table import lay_out
 from reportkit.publish.pictures import Picture
+from reportkit.publish.svg_figure import editable_svg
 from reportkit.publish.table_layout import APPENDIX_ROWS, rows_shown
 from reportkit.publish.text_width import breakable
 from reportkit.publish.typesetter import Typesetter
@@ -49,20 +50,23 @@ def _notice_lacking(figure: Figure, document: Document) -> str:
 
 def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     """Each figure with its headline, source and notice, as PNG and, if it is a drawing, as SVG."""
-    files = {}
-    for format, chosen in (("png", figures), ("svg", [f for f in figures if f.format == "svg"])):
-        if not chosen:
-            continue
-        layout = _Layout(document)
-        pages = [
-            layout.part(figure) | {"label": "", "notice": _notice_lacking(figure, document)}
-            for figure in chosen
-        ]
-        drawn = layout.typesetter.compile(
-            "figures.typ", layout.style() | {"figures": pages}, format=format, ppi=FIGURE_PPI
-        )
-        for figure, content in zip(chosen, drawn if len(chosen) > 1 else [drawn], strict=True):
-            files[f"{FIGURES}/{figure.name}.{format}"] = content
+    if not figures:
+        return {}
+    layout, files = _Layout(document), {}
+    notices = [_notice_lacking(figure, document) for figure in figures]
+    pages = [
+        layout.part(figure) | {"label": "", "notice": notice}
+        for figure, notice in zip(figures, notices, strict=True)
+    ]
+    drawn = layout.typesetter.compile(
+        "figures.typ", layout.style() | {"figures": pages}, format="png", ppi=FIGURE_PPI
+    )
+    pictures = drawn if len(figures) > 1 else [drawn]
+    for figure, notice, picture in zip(figures, notices, pictures, strict=True):
+        files[f"{FIGURES}/{figure.name}.png"] = picture
+        if figure.format == "svg":
+            credit = ". ".join(filter(None, [notice, document.imprint.publisher]))
+            files[f"{FIGURES}/{figure.name}.svg"] = editable_svg(figure, credit)
     return files
 
 
