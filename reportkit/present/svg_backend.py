@@ -6,6 +6,7 @@ one pass saves drawing the figure again.
 """
 
 import io
+import re
 from typing import Any, BinaryIO
 
 from matplotlib import rcParams
@@ -13,6 +14,7 @@ from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 
 _GROUPS = {"path": {"class": "as-outlines"}, "none": {"class": "as-text", "display": "none"}}
+_PATH, _FINE_DIGITS = re.compile(r'<path d="[^"]*"'), re.compile(r"(?<=\.\d\d)\d+| (?=\n)")
 
 
 class _TwoTexts(RendererSVG):
@@ -36,4 +38,5 @@ class FigureCanvas(FigureCanvasSVG):
         renderer = MixedModeRenderer(figure, width, height, dpi, vectors)
         figure.draw(renderer)  # type: ignore[arg-type]
         renderer.finalize()
-        file.write(text.getvalue().encode())
+        # Nobody can see a thousandth of a point, and a map has thousands of coordinates.
+        file.write(_PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), text.getvalue()).encode())

@@ -87,13 +87,12 @@ def _shade(axes: Axes, shading: Shading, shapes: Shapes) -> None:
     rows = shading.rows
     few, hatched = len(rows) <= MOST_NUMBERED, len(rows) <= MOST_HATCHED
     hatch = {"hatch": "/" * (5 if few else 9), "hatch_linewidth": 0.35 if few else 0.3}
+    width = 0.4 if few else 0.15 if len(rows) < 1000 else 0.1 * hatched
     for position, category in enumerate(shading.categories):
         members = rows[rows["category"] == position]
-        _fill(axes, shapes, members["unit"], fc=category.shade, lw=0)
+        _fill(axes, shapes, members["unit"], fc=category.shade, ec="#777777", lw=width)
         doubtful = members["unit"][members["doubtful"] & hatched]
         _fill(axes, shapes, doubtful, fill=False, ec=category.ink, lw=0, **hatch)
-    width = 0.4 if few else 0.15 if len(rows) < 1000 else 0.08 * hatched
-    _fill(axes, shapes, rows["unit"], fill=False, ec="#777777", lw=width)
 
 
 def _label(axes: Axes, shading: Shading, shapes: Shapes, inches: float) -> None:

@@ -24,7 +24,7 @@ STATUSES = {
     "withheld": (UNTOLD, "×"),
 }
 VERDICTS = {
-    "improved": (BETTER, "+"),
+    "improved": (BEST, "+"),
     "unclear": (NEITHER, ""),
     "worsened": (WORST, "!"),
     "too few periods": (UNJUDGED, "?"),
