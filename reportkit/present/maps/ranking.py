@@ -65,6 +65,6 @@ def carried(ranking: Ranking) -> dict[str, Any] | None:
     shapes = {} if outlines.us_counties else ready_to_draw(outlines, frozenset(table["unit"]))
     return {
         "units": len(table),
-        "tiers": int(table["tier"].max()) if "tier" in table else 1,
+        "tiers": ranking.tiers.count,
         "outlines": {u: [r.tolist() for r in shapes[u]] for u in table["unit"] if u in shapes},
     }
