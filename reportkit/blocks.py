@@ -264,6 +264,8 @@ class Comparison(Block):
 
     kind: Literal["comparison"] = "comparison"
     names: list[str]
+    units: list[str] = []  # ids, by which a reader may search too
+    level: float = 0.95
     chances: list[list[float]] | None = None
     means: list[float] | None = None
     own_sds: list[float] | None = None
@@ -291,6 +293,7 @@ class Cards(Block):
     left_out: int = 0  # so many units, at the end, are in no table and have no facts
     facts: list[Column] = []
     tables: list[Table] = []
+    caveats: list[str] = []  # how to read a card, or a table that stands without its report
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:

@@ -29,7 +29,7 @@ from reportkit.ranks.index import IndexRanking
 from reportkit.text.words import capital, number, places
 
 
-def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series) -> Cards:
+def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series, caveats: list[str]) -> Cards:
     """From the rows of `ranks.csv`, and each unit's sentence by id."""
     terms, rows = terms_of(result), standing_rows(result, ranks)
     facts = list(_standings(result, ranks, rows, terms)) if terms.settings.show_ranks else []
@@ -43,7 +43,7 @@ def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series) -> Cards:
             facts.append(_former_names(result, rows))
         elif result.evidence.past:
             tables.append(own_history(result.evidence))
-    return cards_of(terms, rows, sentences, facts, tables, excluded_from(result))
+    return cards_of(terms, rows, sentences, facts, tables, excluded_from(result), caveats)
 
 
 def cards_of(
@@ -53,6 +53,7 @@ def cards_of(
     facts: Iterable[Column],
     tables: Iterable[Table],
     excluded: pd.DataFrame,
+    caveats: Iterable[str] = (),
 ) -> Cards:
     """A card for each of `units`, whose rows `facts` follow; then one for each unit left out."""
     others = _left_out(excluded, units["unit"])
@@ -74,6 +75,7 @@ def cards_of(
         left_out=len(others),
         facts=list(facts),
         tables=list(tables),
+        caveats=list(caveats),
     )
 
 

@@ -84,7 +84,7 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
         *others,
         dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
         dataset(terms, "excluded", about.excluded_from(result)),
-        cards(result, ranks, sentences),
+        cards(result, ranks, sentences, [note, about.case_mix(result)]),
         printed.results(result.results, terms),
         Summaries(values=shared | carried),
     ]

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-PAGE_BYTES = 4_900_000
+PAGE_BYTES = 5_900_000
 PLAIN_BYTES = 150_000  # up to here a file is a plain link, which needs no script
 
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -52,8 +52,12 @@ def _inside(beside: Download, content: bytes) -> Download:
         media = _XLSX if is_workbook else "text/csv;charset=utf-8"
         address = f"data:{media};base64,{b64encode(content).decode()}"
         return Download(beside.name, beside.size, address)
-    packed = b64encode(gzip.compress(content, compresslevel=5, mtime=0)).decode()
-    return Download(beside.name, beside.size, beside.address, packed)
+    return Download(beside.name, beside.size, beside.address, pack(content))
+
+
+def pack(content: bytes) -> str:
+    """As the page's script unpacks it."""
+    return b64encode(gzip.compress(content, compresslevel=5, mtime=0)).decode()
 
 
 def _size(count: int) -> str:

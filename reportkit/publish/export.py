@@ -10,8 +10,8 @@ from reportkit.blocks import Prose
 from reportkit.publish.data_files import data_files, figures_of
 from reportkit.publish.document import Contents
 from reportkit.publish.exporter import ReportExporter
-from reportkit.publish.html import HtmlExporter
-from reportkit.publish.job import INDEX, NOTEBOOK, WORD, Job, page_name
+from reportkit.publish.html import HtmlExporter, embed_page
+from reportkit.publish.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.pdf import PdfExporter, figure_files
 from reportkit.publish.scrub import Notebook
 
@@ -37,6 +37,8 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
             page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
+            if page.edition == "publish" and (embed := embed_page(documents[page], data)):
+                files[EMBED] = embed.encode(errors="replace")
         if word:
             files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from itertools import count
@@ -14,13 +15,14 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from reportkit.blocks import Comparison, Figure
+from reportkit.blocks import Comparison, Figure, Prose, Table
 from reportkit.bundled import FONTS
 from reportkit.publish.assets import ASSETS
 from reportkit.publish.data_files import figure_data_name
 from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
+from reportkit.publish.html_cards import packed_cards
 from reportkit.publish.html_table import sort_keys, table_rows
 from reportkit.publish.job import FIGURES, INDEX, page_name
 from reportkit.publish.maps import map_data
@@ -33,8 +35,9 @@ _FONT_FACES = {
     "ReportkitSans-Italic": ("<em>", 'font-family:"Reportkit Sans";font-style:italic'),
     "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
 }
-_SCRIPTS = ("page.js", "table.js", "compare.js", "map.js")
 _STYLES = ("page.css", "map.css")
+_SCRIPTS = ("page.js", "address.js", "search.js", "card.js", "table.js", "compare.js", "map.js")
+_EMBED = "embed.html.j2"
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
 _LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
 
@@ -49,15 +52,7 @@ class HtmlExporter(ReportExporter):
         return ".html"
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
-        ours = {figure_data_name(figure) for figure in document.all(Figure)}
-        files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
-        # What the downloads may weigh depends on the rest, so they are filled in afterwards.
-        slots = {name: Markup(f"<!--download {name}-->") for name in files}
-        content = _render("report.html.j2", document, slots=slots, related=self._related())
-        carried = downloads(files, PAGE_BYTES - _ALLOWANCE - len(content.encode(errors="replace")))
-        link = _environment().get_template("parts.html.j2").module.download  # type: ignore[attr-defined]
-        content = re.sub(r"<!--download (\S+)-->", lambda slot: link(carried[slot[1]]), content)
-        return _page(document, content)
+        return _with_downloads("report.html.j2", document, files, related=self._related())
 
     def _related(self) -> dict[str, str]:
         labels = {
@@ -72,13 +67,42 @@ class HtmlExporter(ReportExporter):
         }
 
 
+def embed_page(document: Document, files: Mapping[str, bytes]) -> str | None:
+    """The first table of most of the units, and the first map. None if there is no such table."""
+    if not (cards := document.cards):
+        return None
+    most = (len(cards.units) - cards.left_out) / 2
+    tables = [t for t in document.all(Table) if t.searchable and len(t.units or ()) >= most]
+    if not tables:
+        return None
+    maps = [figure for figure in document.all(Figure) if figure.areas]
+    cautions = [prose for prose in document.all(Prose) if prose.style == "caution"]
+    alone = replace(document, summary=[], body=[*cautions[:1], *maps[:1], tables[0]], datasets=[])
+    pictured = {name: data for name, data in files.items() if name.startswith(f"{FIGURES}/")}
+    return _with_downloads(_EMBED, alone, pictured, headline=document.headline)
+
+
+def _with_downloads(
+    template: str, document: Document, files: Mapping[str, bytes], **values: Any
+) -> str:
+    ours = {figure_data_name(figure) for figure in document.all(Figure)}
+    files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
+    # What the downloads may weigh depends on the rest, so they are filled in afterwards.
+    slots = {name: Markup(f"<!--download {name}-->") for name in files}
+    content = _render(template, document, slots=slots, **values)
+    carried = downloads(files, PAGE_BYTES - _ALLOWANCE - len(content.encode(errors="replace")))
+    link = _environment().get_template("parts.html.j2").module.download  # type: ignore[attr-defined]
+    content = re.sub(r"<!--download (\S+)-->", lambda slot: link(carried[slot[1]]), content)
+    return _page(document, content, embedded=template == _EMBED)
+
+
 def index_page(notebook: dict[str, Any], entries: list[dict[str, Any]], **words: str) -> str:
     """The page that lists a batch's reports, under the main report's title and imprint."""
     document = HtmlExporter().compose(Contents.read(notebook))
     return _page(document, _render("index.html.j2", document, entries=entries, **words))
 
 
-def _page(document: Document, content: str) -> str:
+def _page(document: Document, content: str, embedded: bool = False) -> str:
     script = "".join((ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     faces = (_font_face(name) for name, (sign, _) in _FONT_FACES.items() if sign in content)
     return _render(
@@ -88,13 +112,14 @@ def _page(document: Document, content: str) -> str:
         style=Markup(
             "".join(faces) + "".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
         ),
+        embedded=embedded,
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
 def _render(template: str, document: Document, **values: Any) -> str:
-    labels, serial = document.labels(), count(1)
+    labels, serial = {} if template == _EMBED else document.labels(), count(1)
     return (
         _environment()
         .get_template(template)
@@ -125,6 +150,7 @@ def _environment() -> Environment:
         "rows": table_rows,
         "sort_keys": sort_keys,
         "map_data": map_data,
+        "packed_cards": packed_cards,
         "data_name": figure_data_name,
         "comparison_data": _comparison_data,
         "css_text": lambda text: Markup("".join(f"\\{ord(letter):06x}" for letter in text)),

@@ -17,6 +17,7 @@ WORD = "docx"  # of the publish edition alone
 KNOWN_FORMATS = (*FORMATS, WORD)
 NOTEBOOK = "report.ipynb"
 FIGURES = "figures"
+EMBED = "embed.html"
 INDEX = "index.html"  # of a batch
 
 

@@ -1,10 +1,13 @@
 """Small notebooks and blocks for the tests of publishing and of the commands."""
 
 import json
+import os
 from base64 import b64encode
 from io import BytesIO
+from pathlib import Path
 from textwrap import dedent
 
+import pytest
 from nbconvert import get_exporter
 from PIL import Image
 from pypdf import PdfReader
@@ -167,3 +170,14 @@ def oddities():
         shows(league(["Only"]), Title(title="T" * 300, notice="N " * 40)),
         publisher="P" * 200,
     )
+
+
+def axe_findings(page):
+    """With every fold of the page open."""
+    axe = Path(os.environ.get("AXE_CORE", "node_modules/axe-core/axe.min.js"))
+    if not axe.is_file():
+        pytest.skip("needs axe-core: npm install axe-core, or name axe.min.js in AXE_CORE")
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    page.evaluate(axe.read_text("utf-8"))
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
+    return [(found["id"], found["nodes"][0]["html"][:200]) for found in violations]

@@ -1,58 +1,31 @@
 """The page as a reader meets it, in headless Chromium."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 
-from reportkit.blocks import Comparison
+from reportkit.blocks import Column, Comparison, Table
 from reportkit.publish.document import Contents
 from reportkit.publish.html import index_page
 from reportkit.publish.spreadsheets import to_csv
-from tests.publish.samples import HOSTILE, full_report, html, notebook, pages, shows, text
+from tests.publish.samples import (
+    HOSTILE,
+    axe_findings,
+    full_report,
+    html,
+    notebook,
+    pages,
+    shows,
+    text,
+)
 
 UNITS = 4000
 ROWS = "[data-keys] tbody tr:visible"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not chromium:
-        pytest.skip("needs chromium on the PATH, or named by CHROMIUM")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
 def large():
     return html(full_report(UNITS))
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a page that has been sent alone. It may ask for nothing and complain of nothing."""
-    complaints, opened = [], []
-
-    def open_page(content, width=1280, **options):
-        (path := tmp_path / "page.html").write_text(content, "utf-8")
-        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("dialog", lambda dialog: complaints.append(dialog.message))
-        page.on("console", lambda note: note.type == "error" and complaints.append(note.text))
-        local = (path.as_uri(), "data:", "blob:")
-        page.on("request", lambda r: r.url.startswith(local) or complaints.append(r.url))
-        page.goto(path.as_uri())
-        opened.append(page)
-        return page
-
-    yield open_page
-    for page in opened:
-        page.close()
-    assert not complaints
 
 
 def names(page):
@@ -70,7 +43,7 @@ def test_a_reader_finds_one_hospital_among_thousands(visit, large):
     page.get_by_label("Region").select_option("West")
     assert names(page) == [f"Hospital {n}" for n in range(0, UNITS, 2) if "123" in str(n)]
     search.fill("nowhere")
-    assert "No row matches" in page.locator("[data-keys] [role=status]").inner_text()
+    assert "Nothing matches" in page.locator("[data-keys] [role=status]").inner_text()
 
 
 def test_columns_sort_by_value_and_more_rows_are_a_click_away(visit, large):
@@ -160,26 +133,20 @@ def test_brackets_stretch_with_the_embedded_font(visit):
     ],
 )
 def test_axe_finds_nothing(visit, edition, width, colour):
-    axe = Path(os.environ.get("AXE_CORE", "node_modules/axe-core/axe.min.js"))
-    if not axe.is_file():
-        pytest.skip("needs axe-core: npm install axe-core, or name axe.min.js in AXE_CORE")
     report = full_report(130, colour=colour, simulated=True, publisher="Us", contact="a@b.example")
     if edition == "index":
         entry = {"folder": "reports/a", "label": "A", "pages": ["report.html"], "headline": "Hi."}
         content = index_page(report, [entry] * 20, noun="clinic", main_page="report.html")
     else:
         content = html(report, edition)
-    page = visit(content, width)
-    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    page.evaluate(axe.read_text("utf-8"))
-    violations = page.evaluate("axe.run().then(found => found.violations)")
-    assert not [(found["id"], found["nodes"][0]["html"][:200]) for found in violations]
+    assert not axe_findings(visit(content, width))
 
 
 def test_a_table_says_so_only_when_it_scrolls_sideways(visit):
-    page = visit(html(full_report(20)), width=240)
-    hint = page.locator("[data-keys] .sideways")
+    wide = [Column(label=f"Month {n}", cells=["1"], names_row=not n) for n in range(13)]
+    page = visit(html(notebook(shows(Table(caption="Wide", columns=wide)))), width=240)
+    hint = page.locator(".sideways")
     hint.wait_for(state="visible", timeout=5000)
     page.set_viewport_size({"width": 1280, "height": 800})
     hint.wait_for(state="hidden", timeout=5000)
-    assert page.locator("[data-keys] .scroll.fits").count() == 1
+    assert page.locator(".scroll.fits").count() == 1

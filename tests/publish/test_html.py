@@ -57,13 +57,13 @@ def test_a_bad_formula_is_named():
 
 def test_a_download_that_would_pass_the_size_limit_is_left_beside_the_page():
     noise = Random(1)
-    large = {"x": [noise.randbytes(30).hex() for _ in range(130_000)]}
+    large = {"x": [noise.randbytes(30).hex() for _ in range(150_000)]}
     datasets = [
         Dataset(name="large", title="Large", columns=large),
         Dataset(name="small", title="Small", columns={"name": HOSTILE}),
     ]
     page = html(notebook(shows(*datasets)))
-    assert len(page.encode()) < 5_000_000
+    assert len(page.encode()) < 6_000_000
     beside, inside = BeautifulSoup(page, "html.parser").select("a[download]")
     assert (beside["href"], "beside this page" in beside.text) == ("large.csv", True)
     assert HOSTILE[0] in b64decode(inside["href"].partition(",")[2]).decode()

@@ -5,9 +5,9 @@ const onReady = (act) => document.addEventListener("DOMContentLoaded", act);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const count = (number) => number.toLocaleString("en-GB");
 
-/** Text as a search compares it: "Doña Ana" is found by "dona", and "St. Mary's" by "st marys". */
-const folded = (text) =>
-  text.normalize("NFKD").replace(/[\p{M}'’.]/gu, "").toLowerCase().replace(/\s+/g, " ").trim();
+const NOTHING_FOUND = "Nothing matches. Check the spelling, or try part of the name.";
+const NARROW_PIXELS = 720;
+const MOST_STACKED_COLUMNS = 12;
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -19,13 +19,40 @@ const field = (label, control) => make("label", {}, make("span", {}, label), con
 const button = (label, onclick, className = "button") =>
   make("button", { type: "button", className, onclick }, label);
 
+function unpacked(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+}
+
 async function savePacked(event) {
   event.preventDefault();
   const link = event.currentTarget;
-  const bytes = Uint8Array.from(atob(link.dataset.packed), (letter) => letter.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const file = new Blob([await new Response(unpacked).blob()], { type: "text/csv" });
+  const file = new Blob([await unpacked(link.dataset.packed).blob()], { type: "text/csv" });
   make("a", { href: URL.createObjectURL(file), download: link.download }).click();
+}
+
+/** True, false, or undefined if there is no quick answer. A page on disk may not use `fetch`. */
+const isThere = (href) =>
+  new Promise((answer) => {
+    document.head.append(make("link", { rel: "preload", as: "track", href, onload: () => answer(true), onerror: () => answer(false) }));
+    setTimeout(answer, 1500);
+  });
+
+/** A page may be sent on alone, so a link to another file of its folder looks before it leaps. */
+async function followIfThere(event) {
+  const link = event.target.closest("a[data-beside]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  // Where the browser cannot find even this page, its word is worth nothing.
+  const isMissing = (await isThere(link.href)) === false && (await isThere(location.href.split("#")[0]));
+  if (!isMissing) {
+    delete link.dataset.beside;
+    return link.click();
+  }
+  const words = make("span", { className: "missing", role: "alert", tabIndex: -1 },
+    `${link.getAttribute("href")} did not come with this page. Ask whoever sent it for the report's whole folder.`);
+  link.replaceWith(words);
+  words.focus();
 }
 
 function offerToEnlarge(drawing) {
@@ -46,17 +73,31 @@ function followInContents() {
   }, { passive: true });
 }
 
-/** A header can stick to the top of the screen only while its table needs no scrolling sideways. */
+/** Each cell of a stacked table stands after its column's heading. */
+function stack(table) {
+  all("thead th", table).forEach((header, column) =>
+    table.style.setProperty(`--label-${column + 1}`, `"${CSS.escape(header.firstChild?.textContent ?? "")}"`));
+  table.classList.add("stacked");
+}
+
+/** On a narrow screen, a table that is too wide runs each row over several lines. Otherwise it
+    scrolls sideways, and its header cannot stick to the top of the screen. */
 function watchWidth(scroller) {
   const table = scroller.firstElementChild;
   const hint = make("p", { className: "note screen sideways", hidden: true }, "Scroll sideways for more columns →");
   scroller.before(hint);
-  const observer = new ResizeObserver(() => {
-    const fits = table.offsetWidth <= scroller.clientWidth + 1;
-    scroller.classList.toggle("fits", fits);
-    scroller.tabIndex = fits ? -1 : 0;
-    hint.hidden = fits;
-  });
+  const canStack = table.querySelector("tbody th:first-child") && all("thead th", table).length <= MOST_STACKED_COLUMNS;
+  const fits = () => table.offsetWidth <= scroller.clientWidth + 1;
+  let width;
+  function arrange() {
+    if (!table.isConnected) return observer.disconnect();
+    if (width !== (width = scroller.clientWidth)) table.classList.remove("stacked");
+    if (canStack && width < NARROW_PIXELS && !fits()) stack(table);
+    hint.hidden = fits();
+    scroller.classList.toggle("fits", hint.hidden);
+    scroller.tabIndex = hint.hidden ? -1 : 0;
+  }
+  const observer = new ResizeObserver(() => requestAnimationFrame(arrange));
   [scroller, table].forEach((element) => observer.observe(element));
 }
 
@@ -65,4 +106,5 @@ onReady(() => {
   all(".drawing").forEach(offerToEnlarge);
   all(".scroll").forEach(watchWidth);
   followInContents();
+  addEventListener("click", followIfThere);
 });
