@@ -40,6 +40,8 @@ def words_of(block: object) -> list[str]:
 
 def in_block(block: object) -> Said:
     """Only words that the block shows are given, so nothing private can get out this way."""
+    if getattr(block, "kind", "") == "cards":  # its notes are the units' own
+        return {}
     texts = words_of(block)
     found: dict[str, dict[str, None]] = {}
     for sentence in dict.fromkeys(sentence for text in texts for sentence in _sentences(text)):

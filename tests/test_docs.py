@@ -18,7 +18,7 @@ from reportkit.parameters import TEMPLATE_NAMES
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SAVED_AS = re.compile(r"# ([\w-]+\.\w+)\n")
+SAVED_AS = re.compile(r"(?:#|<!--) ([\w-]+\.\w+)(?: -->)?\n")
 ON_TEMPLATES = (ROOT / "docs" / "templates.md").read_text(encoding="utf-8")
 IN_A_COPY = "# In a copy of rank-intervals"
 

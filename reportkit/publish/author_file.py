@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ SECTIONS = ("foreword", "commentary", "limitations", "recommendations")
 # What a rank's interval means, and what the marks beside a rank or a count mean. These stay even
 # where a passage that holds them is replaced.
 KEPT = ("promise.*", "*-outside", "outside-its-interval", "league.key", "blank-cells")
+_NOTICES = ("simulated", "notice", "status")
 _FIXED = {
     "it says how sure a rank or a figure is": (
         *KEPT,
@@ -32,9 +33,12 @@ _FIXED = {
     "it is part of the record of the analysis": (
         *("audit.*", "read.*", "table.checks", "focus.as-saved", "for-the-analyst", "starter.*"),
     ),
+    "it is said of each unit in turn": (
+        *("unit-sentence", "unit-place", "unit-left-out", "card.*", "note.withheld"),
+    ),
     "it describes the data files": ("downloads.*", "columns.*"),
     "the parameter label sets it": ("label.*", "index-name"),
-    "the parameters status and simulated set it": ("simulated", "notice", "status"),
+    "the parameters status and simulated set it": _NOTICES,
 }
 _NAME = re.compile(r"\{\{([^{}]*)\}\}|\{\{")
 _CODE_OR_COMMENT = re.compile(
@@ -118,7 +122,11 @@ def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
         words = plain_text([node]).strip()
         if node["tag"] == "h1":
             found.append((words, []))
-        elif node["tag"] == "p" and (tight := re.match(r"#([\w.-]+)", words)) and _known(tight[1]):
+        elif (
+            node["tag"] == "p"
+            and (tight := re.match(r"#([\w.-]+)", words))
+            and slug(tight[1]) in _by_slug()
+        ):
             raise InputError(f"In the text file, put a space after the # of {tight[0]}.")
         elif found:
             found[-1][1].append(node)
@@ -130,16 +138,16 @@ def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
     return found
 
 
-def _known(words: str) -> str | None:
-    names = (*SECTIONS, "finding", "simulated", "notice", "status", *sources())
-    return next((name for name in names if slug(name) == slug(words)), None)
+@cache
+def _by_slug() -> dict[str, str]:
+    return {slug(name): name for name in (*sources(), *SECTIONS, "finding", *_NOTICES)}
 
 
 def _place_named(heading: str) -> tuple[str, str]:
     only, colon, words = heading.partition(":")
     if not (colon and slug(only) in ("main", "each")):
         only, words = "", heading
-    name = _known(words)
+    name = _by_slug().get(slug(words))
     if name is None:
         hint = did_you_mean(words[:100], [*SECTIONS, *replaceable()]) or (
             f" The places are {', '.join(SECTIONS)}, finding and the other passages. For a "
@@ -194,6 +202,16 @@ def paragraphs_of(nodes: list[Node], bullet: str = "") -> Iterator[str]:
             yield from paragraphs_of([n for n in node["children"] if isinstance(n, dict)])
         elif words := " ".join(_spelt_out(node).split()):
             yield bullet + words
+
+
+def marked_in(nodes: list[Any]) -> dict[str, list[Node]]:
+    """The paragraphs that have emphasis or links and nothing larger, by their plain words."""
+    marked = {}
+    for node in (node for node in nodes if node["tag"] == "p"):
+        tags = {inner["tag"] for inner in node["children"] if isinstance(inner, dict)}
+        if tags and tags <= {"strong", "em", "a", "code", "s", "br"}:
+            marked["".join(paragraphs_of([node]))] = node["children"]
+    return marked
 
 
 def _spelt_out(node: Node) -> str:

@@ -27,7 +27,7 @@ from reportkit.publish.html_table import sort_keys, table_rows
 from reportkit.publish.job import FIGURES, INDEX, page_name
 from reportkit.publish.maps import map_data
 from reportkit.publish.maths import to_mathml
-from reportkit.publish.parts import Section
+from reportkit.publish.parts import Section, paragraph_nodes
 
 _FONT_FACES = {
     "ReportkitSans-Regular": ("", 'font-family:"Reportkit Sans"'),
@@ -148,6 +148,7 @@ def _environment() -> Environment:
         "mathml": lambda node: Markup(to_mathml(node["latex"], node["display"])),
         "highlighted": _highlighted,
         "rows": table_rows,
+        "paragraph_nodes": paragraph_nodes,
         "sort_keys": sort_keys,
         "map_data": map_data,
         "packed_cards": packed_cards,

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from nbconvert.filters import strip_ansi
 
 from reportkit import said
-from reportkit.blocks import MIME, AnyBlock, Column, Heading, Table, read_block
+from reportkit.blocks import MIME, AnyBlock, Column, Heading, Prose, Table, read_block
 from reportkit.publish.markup import HEADINGS, Node, from_html, from_markdown, plain_text
 from reportkit.publish.parameters_cell import without_folders
 from reportkit.publish.pictures import Picture, picture_from
@@ -51,6 +51,17 @@ class Computed(Markup):
         lines: list[Node] = [{"tag": "strong", "children": [label]}, *paragraphs]
         quoted = [{"tag": "p", "children": [line]} for line in lines]
         return cls([{"tag": "blockquote", "children": quoted}])
+
+
+class Authored(Prose):
+    """Prose in which an author's paragraphs have emphasis or links."""
+
+    marked: dict[str, list[Node]]  # by their plain words
+
+
+def paragraph_nodes(prose: Prose) -> list[list[Node]]:
+    marked = prose.marked if isinstance(prose, Authored) else {}
+    return [marked.get(paragraph, [paragraph]) for paragraph in prose.paragraphs]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,21 @@ from collections.abc import Mapping
 from textwrap import shorten
 from typing import Any
 
-from reportkit.blocks import Figure, Table
+from reportkit.blocks import Figure, Prose, Table
 from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.job import FIGURES
 from reportkit.publish.markup import Node
 from reportkit.publish.maths import to_tree
-from reportkit.publish.parts import AnswerSection, Code, Markup, Part, Printed, Section
+from reportkit.publish.parts import (
+    AnswerSection,
+    Code,
+    Markup,
+    Part,
+    Printed,
+    Section,
+    paragraph_nodes,
+)
 from reportkit.publish.pdf_table import lay_out
 from reportkit.publish.pictures import Picture
 from reportkit.publish.svg_figure import editable_svg
@@ -158,6 +166,9 @@ class _Layout:
                 return {"level": part.level, "nodes": self._nodes(part.nodes)}
             case Markup():
                 return {"nodes": self._nodes(part.nodes)}
+            case Prose():
+                paragraphs = list(map(self._nodes, paragraph_nodes(part)))
+                return {"style": part.style, "paragraphs": paragraphs}
             case Code():
                 return {"text": breakable(part.text, 50)}
             case Printed():  # its columns line up only if its lines do not wrap

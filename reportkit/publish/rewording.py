@@ -7,10 +7,18 @@ from typing import Any
 from reportkit import said
 from reportkit.blocks import OWN_NAMES, Block, KeyFigures, Prose, Title, Value
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.author_file import KEPT, SECTIONS, Place, is_among, paragraphs_of, places_in
+from reportkit.publish.author_file import (
+    KEPT,
+    SECTIONS,
+    Place,
+    is_among,
+    marked_in,
+    paragraphs_of,
+    places_in,
+)
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
-from reportkit.publish.parts import Computed, Part, ReadCell, Section
+from reportkit.publish.parts import Authored, Computed, Part, ReadCell, Section
 from reportkit.text.words import listed, number, significant
 
 
@@ -27,7 +35,8 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
     words = {name: list(paragraphs_of(filled[name])) for name in filled if name not in SECTIONS}
     # The title of a batch's report is its unit, and the main report's title stands under that.
     is_subtitle = imprint.batch == "each" and "title" in places and not places["title"].only
-    editor = _Editor(words, is_subtitle)
+    marked = marked_in([node for name in words for node in filled[name]])
+    editor = _Editor(words, marked, is_subtitle)
     cells = [
         replace(cell, parts=[new for part in cell.parts for new in editor.edit(part, cell)])
         for cell in cells
@@ -88,7 +97,10 @@ def _check_known(place: Place, values: Mapping[str, Value]) -> None:
 
 
 class _Editor:
-    def __init__(self, words: Mapping[str, list[str]], title_is_subtitle: bool) -> None:
+    def __init__(
+        self, words: Mapping[str, list[str]], marked: dict[str, list[Node]], title_is_subtitle: bool
+    ) -> None:
+        self.marked = marked
         self.words = words
         self.title_is_subtitle = title_is_subtitle
         self.used: set[str] = set()
@@ -98,7 +110,7 @@ class _Editor:
         """The part as the author would have it, and then the wording that it had."""
         passages = passages_of(part, cell)
         kept = [text for name in passages if is_among(name, KEPT) for text in passages[name]]
-        notes = []
+        notes = {}
         # The longest first, since one passage may hold another.
         for name in sorted(passages.keys() & self.words, key=lambda n: (-_size(passages[n]), n)):
             part, gone = self._replace(part, name, passages[name], kept)
@@ -106,9 +118,11 @@ class _Editor:
                 self.used.add(name)
                 if (name, *gone) not in self._noted:  # the workbook's notes repeat the page's
                     self._noted.add((name, *gone))
-                    notes.append(Computed.of(name, gone))
+                    notes[name] = Computed.of(name, gone)
+        if isinstance(part, Prose) and self.marked.keys() & part.paragraphs:
+            part = Authored(**part.model_dump(), marked=self.marked)
         yield part
-        yield from notes
+        yield from (notes[name] for name in passages if name in notes)
 
     def _replace(self, part: Any, name: str, old: Any, kept: list[str]) -> tuple[Part, list[str]]:
         new = self.words[name]

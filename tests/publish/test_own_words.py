@@ -1,6 +1,7 @@
 """An author's `text` and `omit`, on notebooks that have already run."""
 
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -10,10 +11,11 @@ from reportkit.blocks import Figure, Heading, KeyFigures, Prose, Results, Table,
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.starter import starter_for
 from reportkit.errors import InputError
+from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.publish.author_file import MAX_BYTES, places_in, read_text
 from reportkit.publish.data_files import figures_of
 from reportkit.publish.document import Contents, compose
-from reportkit.publish.parts import Section
+from reportkit.publish.parts import Section, read_cell
 from reportkit.publish.sections import section_names
 from reportkit.publish.template import EDITIONS
 from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
@@ -122,7 +124,7 @@ def test_the_finding_is_replaced_and_only_the_audit_shows_what_it_was(cells):
     usual = edition(cells).prose("finding")
     for name in EDITIONS:
         page = html(executed, name)
-        assert "<p>91% of 13.</p><p>• Two</p>" in page
+        assert "<p>91% of <em>13</em>.</p><p>• Two</p>" in page
         assert [words in page for words in usual] == [name == "audit"] * len(usual)
     assert compose(Contents.read(executed), "audit", interactive=False).headline == "91% of 13."
 
@@ -170,7 +172,8 @@ def test_a_template_of_ones_own_takes_words_which_stay_text(tmp_path):
     names = " ".join(f"{{{{ {name} }}}}" for name in values)
     markdown = (
         f"# foreword\n{names}\n\n<script>alert(2)</script> {{% include 'x' %}} "
-        f"![a picture]({tmp_path}/secret.txt) [b](javascript:alert(3))\n# finding\nMine\n# title\nT"
+        f"![a picture]({tmp_path}/secret.txt) [b](javascript:alert(3))\n"
+        "# finding\n[Mine](https://example.org)\n# title\nT"
     )
     blocks = Title(title="Old"), Prose(style="finding", paragraphs=["Old"]), Results(values=values)
     executed = notebook(shows(*blocks, tags=["summary"]), shows(figure()), text=markdown)
@@ -223,3 +226,12 @@ def test_sections_with_commas_or_for_other_data_can_be_named():
     ]
     omit = ["Joined", "left", "on-the-map", "north"]
     assert headings(edition(own, omit=omit)) == ["Kept", "South"]
+
+
+def test_the_manual_names_sections_that_the_templates_have():
+    manual = (Path(__file__).parents[2] / "docs" / "your-own-report.md").read_text("utf-8")
+    rows = dict(re.findall(r"^\| `?([\w-]+)`? \| (`.+) \|$", manual.split("## Leaving")[1], re.M))
+    for template in TEMPLATE_NAMES:
+        source = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
+        documented = re.findall(r"`([\w-]+)`", rows[template] + rows["All"])
+        assert set(documented) <= set(section_names(list(map(read_cell, source))))

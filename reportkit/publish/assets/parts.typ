@@ -59,6 +59,7 @@
 )
 
 #let prose(part) = {
+  part.paragraphs = part.paragraphs.map(nodes)
   let (first, ..rest) = part.paragraphs
   if part.style == "list" { list(..part.paragraphs) }
   else if part.style == "note" { part.paragraphs.map(note).join() }

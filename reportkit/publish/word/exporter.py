@@ -9,7 +9,7 @@ from traitlets import Enum, Unicode
 from reportkit.blocks import Figure, KeyFigures, Prose, Table
 from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
-from reportkit.publish.parts import Markup, Part, Printed, Section
+from reportkit.publish.parts import Markup, Part, Printed, Section, paragraph_nodes
 from reportkit.publish.pictures import Picture
 from reportkit.publish.table_layout import APPENDIX_ROWS, fit_table, rows_shown
 from reportkit.publish.word.house import HouseStyle, read_house_style
@@ -140,16 +140,17 @@ class _Body:
                 raise TypeError(f"A Word file cannot show a {part.kind} block.")
 
     def _prose(self, prose: Prose) -> Iterator[str]:
-        paragraphs, layout = prose.paragraphs, ""
+        paragraphs = [self.markup.inline(n, self.package.width) for n in paragraph_nodes(prose)]
+        layout = ""
         if prose.style == "finding":
             headline, *paragraphs = paragraphs
-            yield self.paragraph("FindingHeadline", run(headline))
+            yield self.paragraph("FindingHeadline", headline)
         elif prose.style == "caution":
             yield self.paragraph("CautionLabel", run("Take care"))
         elif prose.style == "list":
             layout = self.package.new_list(0, None)
         style = {"body": "BodyText", "list": "ListBullet"}.get(prose.style, prose.style.title())
-        yield from (self.paragraph(style, run(text), layout) for text in paragraphs)
+        yield from (self.paragraph(style, text, layout) for text in paragraphs)
 
     def _table(self, table: Table, in_appendix: bool = False) -> Iterator[str]:
         sheets, notes = fit_table(table, self.package.width)
