@@ -27,7 +27,8 @@ def results(values: Mapping[str, Any], terms: Terms) -> Results:
 def own_names(name: str, row: Mapping[str, Any], terms: Terms) -> dict[str, Value]:
     """For a batch's report. A group has no `row`. A rank never comes without its interval."""
     names: dict[str, Value] = dict.fromkeys(OWN_NAMES)
-    names |= {"name": name, "unit": row.get("unit"), "group": row.get("group") if row else name}
+    names |= {key: row[key] for key in ("unit", "group") if isinstance(row.get(key), str)}
+    names |= {"name": name} if row else {"name": name, "group": name}
     display, level = terms.display, terms.level
     if known(row.get("rank")) is not None:
         interval = places(row["rank_low"], row["rank_high"])

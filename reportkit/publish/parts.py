@@ -124,7 +124,8 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
     elif MIME in data:
         block = read_block(data[MIME])
         if isinstance(block, Heading):
-            yield Section(block.level, [block.text], passage=min(data.get(said.MIME, [""])))
+            named = (name for name in data.get(said.MIME, ()) if name.endswith("heading"))
+            yield Section(block.level, [block.text], passage=next(named, ""))
         else:
             yield block
     elif picture := _picture(output, alt):

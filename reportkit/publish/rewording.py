@@ -76,6 +76,12 @@ def _for_this_report(
                     f"Your words under {place.name} print {{{{ {own[0]} }}}}, so they are in each "
                     "separate report and not in the main one."
                 )
+        elif (
+            here == "each"
+            and place.name == "headline"
+            and not (place.only or set(place.names) & set(OWN_NAMES))
+        ):
+            continue  # it is about the whole table, and this report's is about its unit
         elif place.only in ("", here):
             _check_known(place, values)
             places[place.name] = place
@@ -147,14 +153,14 @@ class _Editor:
 
 
 def passages_of(part: Part, cell: ReadCell) -> said.Said:
-    """A finding and a title have their names in any template, whatever made their words."""
+    """A finding, its headline and a title have their names in any template, whatever made their words."""
     if isinstance(part, Title):
         return {"title": said.words_of(part)}
     if isinstance(part, Section):
         return {part.passage: [part.text]} if part.passage else {}
     passages = cell.passages.get(id(part), {})
     if isinstance(part, Prose) and part.style == "finding" and part.paragraphs:
-        return {"finding": part.paragraphs, **passages}
+        return {"finding": part.paragraphs, "headline": part.paragraphs[:1], **passages}
     return passages
 
 

@@ -69,10 +69,12 @@ def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
         # A list is split at its commas, and so is any heading in it that has one.
         count = next((n for n in (3, 2) if name_of(" ".join(asked[:n])) in known), 1)
         words, asked = " ".join(asked[:count]), asked[count:]
-        if name_of(words) in known:
-            omitted.add(known[name_of(words)])
+        name = name_of(words)
+        meant = {known[name]} if name in known else {n for n in listed if n.startswith(f"{name}-")}
+        if len(meant) == 1:
+            omitted |= meant
         elif imprint.batch != "each":  # whose main report has checked it
-            hint = did_you_mean(name_of(words[:100]), listed)
+            hint = did_you_mean(name[:100], listed)
             raise InputError(
                 f"omit: there is no section '{words[:80]}'.{hint} This report's are: "
                 f"{', '.join(dict.fromkeys(listed)) or 'none'}."

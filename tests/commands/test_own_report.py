@@ -21,7 +21,7 @@ Falls
 
 
 def test_a_batch_takes_the_words_and_verifies(command, tmp_path):
-    (tmp_path / "falls.csv").write_text("ward,falls,stays\n*Ash*,10,400\nElm,60,400\n")
+    (tmp_path / "falls.csv").write_text("ward,falls,stays\n*Ash* Ward,10,400\nElm,60,400\n")
     (tmp_path / "words.md").write_text(WORDS)
     (tmp_path / "falls.yaml").write_text(
         "{template: expected-rank, data: falls.csv, unit: ward, events: falls, trials: stays, "
@@ -35,19 +35,24 @@ def test_a_batch_takes_the_words_and_verifies(command, tmp_path):
     folder = tmp_path / "out"
     main, index, ash = (
         (folder / name).read_text("utf-8")
-        for name in ("report.html", "index.html", "reports/ash/report.html")
+        for name in ("report.html", "index.html", "reports/ash-ward/report.html")
     )
     assert all('aria-label="Notice">Embargoed' in page for page in (main, index, ash))
     assert "Dear" not in main and "Comparing any two" not in main and "<h1>Falls</h1>" in main
     assert not list(folder.glob("figures/pairwise.*"))
-    for words in ("All 2 wards, with 9", "Dear *Ash*.", "Age was not allowed for.", ">Falls</p>"):
+    for words in (
+        "All 2 wards, with 9",
+        "Dear *Ash* Ward.",
+        "Age was not allowed for.",
+        ">Falls</p>",
+    ):
         assert words in ash
-    assert "*Ash* is 1st (95% rank interval 1)." in index
+    assert "*Ash* Ward is 1st (95% rank interval 1)." in index
     manifest = json.loads((folder / "manifest.json").read_text())
     assert manifest["headline"] == "Our own finding." and len(manifest["inputs"]["words.md"]) == 64
 
     (tmp_path / "words.md").write_text(WORDS.replace("Dear", "To"))
-    done = command("verify", "out/reports/ash", cwd=tmp_path)
+    done = command("verify", "out/reports/ash-ward", cwd=tmp_path)
     assert done.returncode == 1 and "The input words.md differs" in done.stdout
     (tmp_path / "words.md").write_text(WORDS)
     # In a kernel of its own, with no other report before it.

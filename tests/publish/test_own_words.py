@@ -161,6 +161,13 @@ def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_
     assert ours == "We rank." and promise.startswith("Across all clinics, about 95%")
 
 
+def test_any_finding_has_a_headline_and_a_units_report_keeps_its_own():
+    own = [shows(Prose(style="finding", paragraphs=["Old", "Rest"]))]
+    assert edition(own, text="# headline\nNew").prose("finding") == ["New", "Rest"]
+    assert edition(own, text="# headline\nNew", batch="each").headline == "Old"
+    assert edition(own, text="# each: headline\nNew", batch="each").headline == "New"
+
+
 def test_words_with_nowhere_to_go_are_reported(cells):
     contents = Contents.read(notebook(*cells, text="# figure.map\nA\n# headline\nB\n# finding\nC"))
     assert "under figure.map and headline are not shown" in contents.remarks[-1]
@@ -224,7 +231,7 @@ def test_sections_with_commas_or_for_other_data_can_be_named():
         shows(Heading(text="North", level=2), league(["a", "b"])),
         shows(Heading(text="South", level=2), league(["a", "b"])),
     ]
-    omit = ["Joined", "left", "on-the-map", "north"]
+    omit = ["Joined", "left", "on-the", "north"]
     assert headings(edition(own, omit=omit)) == ["Kept", "South"]
 
 
