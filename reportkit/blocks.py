@@ -4,6 +4,7 @@ A block displays in JupyterLab and carries its content as JSON, from which the r
 every file of the output folder. Each string in a block is plain text, never markup.
 """
 
+import re
 from collections.abc import Collection
 from html import escape
 from typing import Annotated, Any, Literal, Self
@@ -21,6 +22,17 @@ OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
 Value = bool | int | float | str | None
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
+
+
+_ABOUT_RANK = re.compile(
+    r"(^|_)(ranks?|ranked|tiers?|quartile|pcer|best|worst|top|bottom|certain|guaranteed"
+    r"|simultaneous|places?)(_|$)"
+)
+
+
+def is_about_rank(name: str) -> bool:
+    """Whether a column of data, or a result, is one that `show_ranks: no` leaves out."""
+    return bool(_ABOUT_RANK.search(name))
 
 
 def _check_lengths(*columns: list[Any] | None) -> None:
@@ -61,6 +73,7 @@ class Title(Block):
     subtitle: str = ""
     notice: str = ""  # repeated on every page, as "Simulated data" must be
     source: str = ""  # for the imprint, where the template knows it and the user gave none
+    ranked: bool = True  # if not, every edition leaves out the cells tagged `ranks`
 
     def preview(self) -> str:
         return tag("h1", self.title) + tag("p", self.subtitle) + tag("strong", self.notice)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Line, Listed, Names, Text
 from reportkit.parameters.paths import files_named
@@ -292,7 +292,7 @@ class Parameters(Roles, Source):
 
     focus: Names | None = _field("Units, or a group, to highlight.")
     order: Annotated[Literal["rank", "name", "group"], Choice] = _field(
-        "The league table's order: `rank`, `name` or `group`.", "rank"
+        "The league table's order: `rank`, `name` or `group`.", "rank", validate_default=True
     )
     title: Text | None = _field("The report's title.")
     text: Text | None = _field("A Markdown file of your own sections and wording.")
@@ -322,6 +322,11 @@ class Parameters(Roles, Source):
         """What every page and figure must say."""
         return notice_of(self.status, self.simulated)
 
+    @field_validator("order")
+    @classmethod
+    def _no_hidden_ranking(cls, order: str, info: ValidationInfo) -> str:
+        return "name" if order == "rank" and not info.data.get("show_ranks", True) else order
+
     @property
     def by_person(self) -> bool:
         """Whether each row of the file is a person."""
@@ -333,6 +338,13 @@ class Parameters(Roles, Source):
         if self.suppress_below is not None:
             return self.suppress_below
         return PERSON_LEVEL_RULE if self.by_person else 0
+
+    @property
+    def has_policy(self) -> bool:
+        """Whether the publisher has said how units are to be judged."""
+        levels = {"alert", "alarm"} & self.model_fields_set
+        chosen = self.benchmark or self.min_cases or self.overdispersion or levels
+        return bool(chosen) or not self.show_ranks
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""

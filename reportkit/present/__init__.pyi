@@ -5,6 +5,7 @@ from . import exercises as exercises
 from . import figures as figures
 from . import focus as focus
 from . import maps as maps
+from . import policy as policy
 from . import summary as summary
 from . import tables as tables
 from .files import downloads as downloads

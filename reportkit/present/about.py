@@ -112,7 +112,7 @@ def promise(ranking: Ranking) -> str:
 def method(result: Result) -> Prose:
     ranking, terms, settings = ranking_of(result), terms_of(result), result.settings
     paragraphs = terms.paragraphs(
-        "method.ranks",
+        "method.ranks" if settings.show_ranks else "method.unranked",
         by_period=isinstance(result, RankChange),
         assumptions=terms.quote(ranking.posterior.assumptions),
         edited=not result.data.is_index and result.evidence.edited,
@@ -208,16 +208,17 @@ def columns_taken(table: UnitTable) -> Prose:
 def for_the_analyst(source: Model | Panel) -> list[str]:
     """Whom the small-count rule keeps from being flagged. No file may hold this."""
     terms, (earlier, later) = terms_of(source.evidence), ("", "")
+    benchmark, target = source.evidence.data.benchmark, target_of(source.evidence)
     if isinstance(source, Panel):
         found, (earlier, later) = hidden_findings(source), source.compared
         found["name"] = found["unit"].map(source.names)
     else:
-        found = hidden_outliers(source, target_of(source.evidence))
+        found = hidden_outliers(source, target)
         found = found.rename(columns={"flag": "verdict"})
     return terms.paragraphs(
         "for-the-analyst",
         found=found.assign(name=found["name"].map(terms.noun.called)).to_dict("records"),
-        is_target=terms.settings.target is not None,
+        line=benchmark.name if benchmark else "the average" if target is None else "the target",
         earlier=earlier,
         later=later,
     )

@@ -33,6 +33,8 @@ def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series, caveats: li
     """From the rows of `ranks.csv`, and each unit's sentence by id."""
     terms, rows = terms_of(result), standing_rows(result, ranks)
     facts = list(_standings(result, ranks, rows, terms)) if terms.settings.show_ranks else []
+    if "status" in rows:
+        facts.insert(0, text_column("Status", rows["status"]))
     tables = []
     if isinstance(result, IndexRanking):
         tables.append(_measures(result, terms))

@@ -1,11 +1,12 @@
 """A frame as a file of the output folder, with what its columns mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from reportkit.blocks import Dataset
+from reportkit.blocks import Dataset, is_about_rank
+from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.terms import Terms
 
@@ -18,6 +19,7 @@ def dataset(
     meanings: dict[str, str] | None = None,
     **facts: Any,
 ) -> Dataset:
+    frame = frame[list(publishable(dict.fromkeys(frame), terms.settings))]
     counts = frame.columns.intersection(["events", "trials", "exposure"])
     frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
     if terms.settings.simulated and name not in ("excluded", "roster"):
@@ -30,6 +32,11 @@ def dataset(
         meanings={column: known[column] for column in map(str, frame) if column in known},
         notes=list(notes),
     )
+
+
+def publishable(named: Mapping[Any, Any], settings: Parameters) -> dict[Any, Any]:
+    """Without what `show_ranks: no` leaves out."""
+    return {n: v for n, v in named.items() if settings.show_ranks or not is_about_rank(str(n))}
 
 
 def meanings_of(terms: Terms, name: str, **facts: Any) -> dict[str, str]:

@@ -6,17 +6,18 @@ from typing import Any
 import pandas as pd
 
 from reportkit.blocks import Block, Dataset, Summaries
-from reportkit.present import about, maps, printed, summary
+from reportkit.present import about, maps, policy, printed, summary
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.cards import cards
 from reportkit.present.change_terms import in_order_of_change, surely
-from reportkit.present.datasets import dataset, meanings_of
+from reportkit.present.datasets import dataset, meanings_of, publishable
 from reportkit.present.sentences import standing_rows, unit_sentences
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers
 from reportkit.ranks.sets import top_count
 
 _CARRIED = {
@@ -32,13 +33,18 @@ _CARRIED = {
 }
 
 
-def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
-    """`further` frames add their columns to `ranks.csv`."""
+def downloads(
+    result: Result, *further: pd.DataFrame, outliers: Outliers | None = None
+) -> list[Block]:
+    """`further` frames add their columns to `ranks.csv`, and `outliers` adds `outliers.csv`."""
     terms, ranking = terms_of(result), ranking_of(result)
     ranks = pd.concat([result.table, *further], axis=1)
     by_sets = any("may_be_top" in frame for frame in further)
     if "may_be_top" not in ranks:
         ranks = ranks.assign(**ranking.possible_ends)
+    stated = outliers if terms.settings.has_policy else None
+    if stated:
+        ranks = ranks.join(stated.table["status"])
     note = terms.say(
         "downloads.interval", index=about.index_name(result), promise=about.promise(ranking)
     )
@@ -77,15 +83,16 @@ def downloads(result: Result, *further: pd.DataFrame) -> list[Block]:
         "cautions": notes,
         "display": asdict(terms.display),
     }
-    sentences = unit_sentences(result, ranks)
+    sentences = unit_sentences(result, ranks, outliers=stated)
     said = standing_rows(result, ordered)[["unit", "name"]]
     return [
         dataset(terms, "ranks", ordered, [*opening, *notes, *scale], meanings),
         *others,
+        *([policy.download(outliers)] if outliers else []),
         dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
         dataset(terms, "excluded", about.excluded_from(result)),
         cards(result, ranks, sentences, [note, about.case_mix(result)]),
-        printed.results(result.results, terms),
+        printed.results(publishable(result.results, terms.settings), terms),
         Summaries(values=shared | carried),
     ]
 

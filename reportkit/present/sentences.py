@@ -6,20 +6,32 @@ from typing import Any
 
 import pandas as pd
 
+from reportkit.present import policy
 from reportkit.present.about import Result, index_name
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.terms import Terms, on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.policy import Outliers
 
 
 def unit_sentences(
-    result: Result, ranks: pd.DataFrame, wanted: Iterable[str] | None = None
+    result: Result,
+    ranks: pd.DataFrame,
+    wanted: Iterable[str] | None = None,
+    outliers: Outliers | None = None,
 ) -> pd.Series:
-    """By id, for the units `wanted` or else all. `ranks` holds the rows of `ranks.csv`."""
+    """By id, for the units `wanted` or else all. `ranks` holds the rows of `ranks.csv`.
+
+    With `outliers`, each sentence gives the unit's status.
+    """
     terms, rows = terms_of(result), standing_rows(result, ranks)
     if wanted is not None:
         rows = rows[rows["unit"].isin(list(wanted))]
-    facts: dict[str, Any] = {"index": index_name(result), "compared": None}
+    facts: dict[str, Any] = {"index": index_name(result), "compared": None, "against": None}
+    if outliers:
+        rows = rows.assign(verdict=rows["unit"].map(policy.verdicts(outliers)))
+        if (flags := outliers.flags).is_target:
+            facts |= {"against": flags.against, "reference": flags.reference}
     if not isinstance(result, RankChange):
         return _of_one_table(terms, result.model, ranks, rows, {}, facts)
     changes = {row["unit"]: row for row in _records(result.changes)}
@@ -54,7 +66,7 @@ def _of_one_table(
         tied = set(table["rank"][table["rank"].duplicated()])
     facts = facts | {"ranked": ranked, "support": support, "units": len(table)}
     facts["tiers"] = table["tier"].max() if ranked else None
-    facts["average"] = None if is_index else model.average
+    facts["average"] = None if is_index or facts["against"] else model.average
     positions = table.index.get_indexer(rows.index).tolist()
     sentences = [
         terms.say(
@@ -62,6 +74,7 @@ def _of_one_table(
             row=row,
             position=position,
             period=row.get("period"),
+            verdict=row.get("verdict"),
             apart=position in standouts,
             better_half=ranked and row["expected_rank"] <= (len(table) + 1) / 2,
             jointly=row.get("rank") in tied,

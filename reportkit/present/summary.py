@@ -7,13 +7,14 @@ import numpy as np
 
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.models.fitted import NEGLIGIBLE
-from reportkit.present import about, change_summary
+from reportkit.present import about, change_summary, policy
 from reportkit.present.about import Result, cautions
 from reportkit.present.sentences import unit_sentences
-from reportkit.present.terms import Terms, known, terms_of
+from reportkit.present.terms import Terms, known, target_of, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers, apply_policy, policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.text.words import percent
 
@@ -35,6 +36,7 @@ def title(result: Result, subject: str = "Ranks and their uncertainty") -> Title
         subtitle=subtitle,
         source=settings.source or "",
         notice=settings.notice,
+        ranked=settings.show_ranks,
     )
 
 
@@ -42,14 +44,32 @@ def finding(result: Result, flags: Flags | None = None) -> Prose:
     """The headline, then what a reader who quotes only this page must know."""
     if isinstance(result, RankChange):
         paragraphs = change_summary.finding(result)
+    elif not result.settings.show_ranks:
+        return _without_ranks(
+            result, apply_policy(flags or result.flags(target_of(result.evidence)))
+        )
     else:
         paragraphs = list(_of_a_ranking(result, flags, terms_of(result)))
     paragraphs += [about.trends(result), about.case_mix(result)]
     return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
 
 
-def key_figures(result: Result) -> KeyFigures:
+def _without_ranks(ranking: Ranking, outliers: Outliers) -> Prose:
+    ids = ranking.table["unit"].iloc[ranking.data.focus.units[:MOST_IN_FOCUS]]
+    paragraphs = [
+        *policy.words(outliers, "headline"),
+        *policy.words(outliers, "finding"),
+        _gaps(ranking, outliers.flags, terms_of(ranking)),
+        *unit_sentences(ranking, ranking.table, ids, outliers)[ids],
+        about.case_mix(ranking),
+    ]
+    return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
+
+
+def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
     terms = terms_of(result)
+    if outliers := policy_set(flags):
+        return policy.key_figures(outliers)
     if isinstance(result, RankChange):
         words = change_summary.key_figures(result)
     elif isinstance(result, IndexRanking):
@@ -108,10 +128,12 @@ def _of_a_ranking(ranking: Ranking, flags: Flags | None, terms: Terms) -> Iterat
     sizes = {"first": np.sum(tier == 1), "last": np.sum(tier == tier.max())}
     if support != "none" and not by_quarter:
         yield terms.say("tiers-in-brief", count=tier.max(), units=units, **sizes)
-    if flags:
+    if outliers := policy_set(flags):
+        yield from policy.words(outliers, "finding")
+    elif flags:
         yield _against_the_line(flags, terms)
     yield _gaps(ranking, flags, terms)
-    yield from _in_focus(ranking, terms, by_quarter)
+    yield from _in_focus(ranking, terms, by_quarter, outliers)
 
 
 def _own_figure(ranking: Ranking, unit: int) -> float | None:
@@ -178,10 +200,19 @@ def _gaps(ranking: Ranking, flags: Flags | None, terms: Terms) -> str:
         ranges, exempt = ranking.evidence.hidden.sum(), 0
         unjudged = flags.count("withheld") if flags else ranges
     unranked = len(ranking.data.unranked)
-    return terms.say("gaps", unranked=unranked, exempt=exempt, ranges=ranges, unjudged=unjudged)
+    return terms.say(
+        "gaps",
+        unranked=unranked,
+        too_few=not ranking.data.is_index,
+        exempt=exempt,
+        ranges=ranges,
+        unjudged=unjudged,
+    )
 
 
-def _in_focus(ranking: Ranking, terms: Terms, by_quarter: bool) -> Iterator[str]:
+def _in_focus(
+    ranking: Ranking, terms: Terms, by_quarter: bool, outliers: Outliers | None
+) -> Iterator[str]:
     table, (units, groups) = ranking.table, ranking.data.focus
     sets = {group: (table["group"] == group).to_numpy() for group in groups[:MOST_IN_FOCUS]}
     if len(units) > MOST_IN_FOCUS:
@@ -198,6 +229,6 @@ def _in_focus(ranking: Ranking, terms: Terms, by_quarter: bool) -> Iterator[str]
             "group-in-focus", name=name, members=len(ranks), better_half=better_half, **facts
         )
     ids = table["unit"].iloc[list(dict.fromkeys(units))]
-    yield from unit_sentences(ranking, table, ids)[ids]
+    yield from unit_sentences(ranking, table, ids, outliers)[ids]
     if len(groups) > MOST_IN_FOCUS:
         yield terms.say("more-in-focus")

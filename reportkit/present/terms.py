@@ -86,6 +86,7 @@ class Terms:
             "grouped": self.grouped,
             "quarters": self.quarters,
             "level": self.level,
+            "ranked": self.settings.show_ranks,
             "high_certainty": HIGH_CERTAINTY,
             "label": self.display.label,
             "display": self.display,

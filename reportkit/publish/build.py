@@ -62,6 +62,10 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
             recipe = Recipe.of(watch.job, withheld=watch.withheld)
         progress.step("Typesetting")
         job = watch.job
+        if not job.settings.show_ranks:
+            from reportkit.publish.unranked import refuse_ranks
+
+            refuse_ranks(executed)
         files, findings = export(scrub(executed, job, watch.imprint), job)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
     return Built(files, manifest, job, watch.private)

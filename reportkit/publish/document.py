@@ -54,6 +54,8 @@ class Contents:
     def read(cls, notebook: dict[str, Any]) -> Self:
         cells = [read_cell(cell) for cell in notebook["cells"]]
         titles = [part for cell in cells for part in cell.parts if isinstance(part, Title)]
+        if not all(title.ranked for title in titles):
+            cells = [cell for cell in cells if "ranks" not in cell.tags]
         known = {"source": titles[-1].source if titles else ""}
         contents = cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
         return contents._edited() if contents.imprint.text or contents.imprint.omit else contents

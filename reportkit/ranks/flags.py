@@ -19,8 +19,6 @@ from reportkit.stats.overdispersion import Overdispersion, fitted_spread, winsor
 from reportkit.stats.predictive import sides
 from reportkit.stats.threads import one_thread
 
-WARNING = 0.95
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Flags:

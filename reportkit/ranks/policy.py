@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from reportkit.data.values.periods import period_spans
+from reportkit.data.values.periods import period_spans, periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import why_unrankable
 from reportkit.ranks.flags import (
@@ -80,6 +81,10 @@ class Outliers:
     def table(self) -> pd.DataFrame:
         return self.history[self.history["period"] == self.evidence.period].reset_index(drop=True)
 
+    @property
+    def overlap(self) -> bool:
+        return any(periods_overlap(*pair) for pair in pairwise(self.evidence.data.periods))
+
     def having(self, *statuses: str) -> np.ndarray:
         """Positions of the ranked units with these statuses, the surest first."""
         funnel = self.latest.funnel
@@ -94,6 +99,7 @@ class Outliers:
         return self.count(*GRADED) * (1 - level) / 2
 
 
+@lru_cache(maxsize=1)  # the finding, the league table and the funnel all ask
 @one_thread()
 def apply_policy(flags: Flags) -> Outliers:
     """Judge every period by `alert`, `alarm` and `overdispersion`, against the flags' line."""
@@ -101,6 +107,11 @@ def apply_policy(flags: Flags) -> Outliers:
     lines = ((past, _line(past, flags)) for past in evidence.past)
     earlier = [judge(past, line, flags) for past, line in lines if line is not None]
     return Outliers(flags, (*earlier, judge(evidence, flags.reference, flags)))
+
+
+def policy_set(flags: Flags | None) -> Outliers | None:
+    """Where the publisher has set a policy, statuses take the place of flags in the report."""
+    return apply_policy(flags) if flags and flags.model.settings.has_policy else None
 
 
 def judge(evidence: Likelihood, reference: float, flags: Flags) -> Judged:

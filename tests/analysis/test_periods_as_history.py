@@ -28,7 +28,7 @@ def test_a_unit_that_has_left_is_listed(years):
     ranking = reportkit.rank(years.iloc[1:], period="year", **ROLES)
     assert len(ranking) == 8
     assert ranking.data.excluded[["unit", "reason"]].to_numpy().tolist() == [
-        ["U0", "it has no figure for 2022, the period ranked"]
+        ["U0", "it has no figure for 2022, the latest period"]
     ]
 
 

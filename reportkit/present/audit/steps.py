@@ -148,7 +148,8 @@ def example_unit(ranking: Ranking) -> int:
     """The first in focus; or else one from the upper middle of the table with nothing hidden."""
     if ranking.data.focus.units:
         return ranking.data.focus.units[0]
-    order, shown = ranking.best_first, [ranking.model.compared.notna().to_numpy()]
+    order = ranking.best_first if ranking.settings.show_ranks else np.arange(len(ranking))
+    shown = [ranking.model.compared.notna().to_numpy()]
     if isinstance(ranking, IndexRanking):
         complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
         shown = [complete & ~ranking.hidden.any(axis=0), complete]

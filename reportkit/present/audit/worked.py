@@ -13,6 +13,7 @@ from reportkit.present.audit.steps import example_unit, p_value, plain
 from reportkit.present.tables.columns import facts_table, number_column
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.flags import Flags
+from reportkit.ranks.policy import policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.stats.families import link
@@ -29,13 +30,16 @@ def one_unit(
     steps: dict[str, str] = {}
     if not ranking.data.is_index:
         steps |= dict(_own(ranking.evidence, unit)) | dict(_true_level(ranking, unit))
-    steps |= dict(_rank(ranking, unit))
-    if sets:
+    if ranked := ranking.settings.show_ranks:
+        steps |= dict(_rank(ranking, unit))
+    if sets and ranked:
         low, high = sets.table.iloc[unit][["guaranteed_low", "guaranteed_high"]]
         steps["Units surely better, and surely worse"] = f"{low - 1:,} and {len(ranking) - high:,}"
         steps["So its marginal set is"] = places(low, high)
     if flags:
         steps |= dict(_flag(flags, unit))
+        if outliers := policy_set(flags):
+            steps["And by the policy's limits, its status is"] = outliers.latest.status[unit]
     caption = terms.say("audit.one-unit", name=terms.opening([unit]), index=ranking.data.is_index)
     return facts_table(caption, steps)
 

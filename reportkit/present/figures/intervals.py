@@ -23,11 +23,25 @@ class Mark(NamedTuple):
     colour: str
     marker: str
     stands_out: bool = True
+    hollow: bool = False
+
+    @property
+    def style(self) -> dict[str, Any]:
+        """For `plot`."""
+        face = {"mfc": "white", "mew": 0.9} if self.hollow else {"mew": 0}
+        return {"marker": self.marker, "ls": "none", "color": self.colour, **face}
 
 
 # Shape repeats what colour says.
 BETTER, WORSE, SURE = Mark(NAVY, "^"), Mark(PLUM, "v"), Mark(NAVY, "s")
 NEUTRAL = Mark("#8C8C8C", "o", stands_out=False)
+STATUS_MARKS = {
+    "alarm": WORSE,
+    "alert": WORSE._replace(hollow=True),
+    "as expected": NEUTRAL,
+    "better": BETTER._replace(hollow=True),
+    "much better": BETTER,
+}
 
 
 def height_for(rows: int) -> float:
@@ -62,8 +76,8 @@ def draw_intervals(
         line: dict[str, Any] = {"color": mark.colour, "zorder": 2 + mark.stands_out}
         strokes = np.column_stack([low[mask], high[mask], np.full(mask.sum(), np.nan)]).ravel()
         axes.plot(strokes, np.repeat(rows[mask], 3), lw=width, alpha=1 if bold else 0.45, **line)
-        line |= {"ms": size, "mew": 0, "label": label, "clip_on": False}
-        axes.plot(dots[mask], rows[mask], mark.marker, **line)
+        line |= {"ms": size, "label": label, "clip_on": False}
+        axes.plot(dots[mask], rows[mask], **line | mark.style)
     axes.grid(axis="x")
     if roomy and len(names):
         axes.set_ylim(len(rows) + 0.7, 0.3)

@@ -1,5 +1,8 @@
 """Figures of the measure itself: each unit against the average, and the funnel plot."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,6 +17,7 @@ from reportkit.present.figures.intervals import (
     MOST_AS_VECTORS,
     MOST_LABELLED,
     NEUTRAL,
+    STATUS_MARKS,
     WORSE,
     Mark,
     axis_heading,
@@ -22,23 +26,36 @@ from reportkit.present.figures.intervals import (
     legend_above,
 )
 from reportkit.present.figures.labels import call_out
+from reportkit.present.policy import line_of
+from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import Terms, terms_of
-from reportkit.ranks.flags import WARNING, Flags
-from reportkit.text.words import capital, level_text
+from reportkit.ranks import policy
+from reportkit.ranks.flags import Flags
+from reportkit.ranks.policy import Outliers, policy_set
+from reportkit.stats.funnel import Funnel
+from reportkit.text.words import capital, level_text, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
 
 
-def _kinds(verdicts: pd.Series, line: str) -> dict[str, tuple[Mark, np.ndarray]]:
-    labels = {"better": f"Better than {line}", "unclear": "Unclear", "worse": f"Worse than {line}"}
+Kinds = dict[str, tuple[Mark, np.ndarray]]
+
+
+def _kinds(verdicts: pd.Series, line: str, neutral: str = "Unclear") -> Kinds:
+    labels = {"better": f"Better than {line}", "unclear": neutral, "worse": f"Worse than {line}"}
     return {
         label: (mark, (verdicts == verdict).to_numpy())
         for (verdict, label), mark in zip(labels.items(), (BETTER, NEUTRAL, WORSE), strict=True)
     }
 
 
-def _line(flags: Flags) -> str:
-    return "target" if flags.is_target else "average"
+def _statuses(status: pd.Series) -> Kinds:
+    return {capital(s): (mark, (status == s).to_numpy()) for s, mark in STATUS_MARKS.items()}
+
+
+def _line_label(flags: Flags) -> str:
+    named = flags.against == "benchmark"
+    return shortened([line_of(flags)])[0] if named else capital(flags.against)
 
 
 def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, Bulk]:
@@ -58,58 +75,74 @@ def against_average(flags: Flags) -> Figure | Prose:
     data, bulk = _plottable(flags, terms)
     if data.empty:
         return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
-    data = data.sort_values("value", ascending=not evidence.higher_is_better, kind="stable")
-    line, reference = _line(flags), flags.reference * terms.display.multiplier
+    if terms.settings.show_ranks:
+        data = data.sort_values("value", ascending=not evidence.higher_is_better, kind="stable")
+    elif len(data) > MOST_LABELLED:  # with neither names nor an order it would say nothing
+        return Prose(paragraphs=[])
+    else:
+        data = data.iloc[row_order(data, "name")]
+    reference, column = flags.reference * terms.display.multiplier, "flag"
+    kinds = _kinds(data["flag"], flags.against)
+    better, worse = flags.count("better"), flags.count("worse")
+    if outliers := policy_set(flags):
+        data, column = data.join(outliers.table["status"]), "status"
+        kinds, better, worse = _statuses(data["status"]), *_out(outliers)
     figure, axes = canvas(height_for(len(data)))
-    label = f"{capital(line)}, {terms.display.text(flags.reference)}"
+    label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
     named = data.index.isin(evidence.focus)
     if len(data) > MOST_LABELLED:
         named |= data.index.isin(flags.model.standouts)
         axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures")
     low, value, high = data["own_low"], data["value"], data["own_high"]
-    kinds, focus = _kinds(data["flag"], line), np.flatnonzero(named)
+    focus = np.flatnonzero(named)
     draw_intervals(axes, data["name"].tolist(), low, value, high, kinds, focus, bulk)
     axes.set_xlabel(axis_heading(terms, evidence.adjusted), wrap=True)
-    legend_above(axes)
+    legend_above(axes, **{"ncols": 3} if outliers else {})
     clears = (low > reference) | (high < reference)
     return captioned(
         terms,
         "against-average",
         figure,
-        data[["unit", "name", "value", "own_low", "own_high", "flag"]],
+        data[["unit", "name", "value", "own_low", "own_high", column]],
         dense=len(data) > MOST_AS_VECTORS,
         units=len(evidence),
         unshown=len(evidence) - len(data),
-        line=line,
+        line=line_of(flags),
         reference=flags.reference,
-        better=flags.count("better"),
-        worse=flags.count("worse"),
+        better=better,
+        worse=worse,
         least=evidence.compared.min(),
         most=evidence.compared.max(),
         smoothed=evidence.settings.smoothed,
-        marks_differ=(clears != (data["flag"] != "unclear")).any(),
+        marks_differ=(clears == data[column].isin(["unclear", "as expected"])).any(),
+        by_policy=bool(outliers),
         off=bulk.count_off(low, value, high),
     )
 
 
 @styled
-def funnel_plot(flags: Flags) -> Figure | Prose:
+def funnel_plot(tested: Flags | Outliers) -> Figure | Prose:
+    """With the limits of the outlier policy, if it is given or set."""
+    flags = tested.flags if isinstance(tested, Outliers) else tested
+    outliers = tested if isinstance(tested, Outliers) else policy_set(flags)
     evidence, terms = flags.model.evidence, terms_of(flags.model)
     if flags.spread is None:
         return Prose(paragraphs=terms.paragraphs("funnel.none"), style="note")
     data, bulk = _plottable(flags, terms)
     if data.empty:
         return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
-    is_normal = evidence.family == "normal"
-    sizes = flags.funnel.observations.size[data.index]
-    data = data.assign(size=sizes**-0.5 if is_normal else sizes)
+    data = data.assign(size=sizes_of((outliers.latest if outliers else flags).funnel)[data.index])
+    if outliers:
+        return _policy_funnel(outliers, data.join(outliers.table["status"]), bulk)
     figure, panels = canvas(3.7, ncols=2, sharex=True, sharey=True)
     columns = {"flag_998": "Chance alone", "flag_998_overdispersed": "Chance and the usual spread"}
     for axes, (column, heading) in zip(panels, columns.items(), strict=True):
-        _draw_funnel(axes, flags, data, column, terms, bulk)
+        limits = partial(flags.limits, overdispersed=column != "flag_998")
+        kinds = _kinds(data[column], flags.against, "Within the outer limits")
+        _draw_funnel(axes, flags, data, kinds, funnel_curves(flags, data["size"], limits), bulk)
         axes.set_title(heading)
-    figure.supxlabel(_size_label(flags, terms), size=9)
+    figure.supxlabel(size_label(flags, terms), size=9)
     legend_above(panels[0], ncols=3)
     return captioned(
         terms,
@@ -123,14 +156,66 @@ def funnel_plot(flags: Flags) -> Figure | Prose:
         outside=len(flags.flagged("flag_998")),
         far=len(flags.flagged("flag_998_overdispersed")),
         up=axis_heading(terms, evidence.adjusted),
-        across=_size_label(flags, terms),
+        across=size_label(flags, terms),
         dispersion=flags.spread.dispersion,
         winsorised=evidence.settings.method == "published",
         off=bulk.count_off(data["value"]),
     )
 
 
-def _size_label(flags: Flags, terms: Terms) -> str:
+def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure:
+    flags, judged, evidence = outliers.flags, outliers.latest, outliers.evidence
+    terms, (better, worse) = terms_of(evidence), _out(outliers)
+    figure, axes = canvas(3.9)
+    curves = funnel_curves(flags, data["size"], judged.limits)
+    _draw_funnel(axes, flags, data, _statuses(data["status"]), curves, bulk)
+    axes.set_xlabel(size_label(flags, terms))
+    axes.set_ylabel(shortened([axis_heading(terms, evidence.adjusted)], 52)[0])
+    legend_above(axes)
+    drawn = captioned(
+        terms,
+        "policy-funnel",
+        figure,
+        data[["unit", "name", "size", "value", "status"]],
+        dense=len(data) > MOST_AS_VECTORS,
+        shown=len(data),
+        unshown=len(evidence) - len(data),
+        line=line_of(flags),
+        reference=flags.reference,
+        alert=evidence.settings.alert,
+        alarm=evidence.settings.alarm,
+        better=better,
+        worse=worse,
+        up=axis_heading(terms, evidence.adjusted),
+        across=size_label(flags, terms),
+        dispersion=judged.spread.dispersion if judged.spread else None,
+        approximate=evidence.family == "binomial" and evidence.inputs[2].any(),
+        off=bulk.count_off(data["value"]),
+    )
+    return drawn.model_copy(update={"name": "funnel"})
+
+
+def _out(outliers: Outliers) -> tuple[int, int]:
+    return outliers.count(*policy.BETTER), outliers.count(*policy.WORSE)
+
+
+def sizes_of(funnel: Funnel) -> np.ndarray:
+    """Where each unit stands along the funnel."""
+    data = funnel.observations
+    return data.size**-0.5 if data.family == "normal" else data.size
+
+
+def funnel_curves(
+    flags: Flags, sizes: pd.Series, limits: Callable[[np.ndarray, float], list[np.ndarray]]
+) -> tuple[np.ndarray, list[list[np.ndarray]]]:
+    """Sizes, and at each the lower and upper limits for an alert and for an alarm."""
+    evidence = flags.model.evidence
+    across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
+    at = across**-2 if evidence.family == "normal" else across
+    return across, [limits(at, evidence.settings.alert), limits(at, evidence.settings.alarm)]
+
+
+def size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
     if evidence.family == "normal":
         return "Precision (1 / standard error)"
@@ -144,37 +229,28 @@ def _size_label(flags: Flags, terms: Terms) -> str:
 
 
 def _draw_funnel(
-    axes: Axes, flags: Flags, data: pd.DataFrame, column: str, terms: Terms, bulk: Bulk
+    axes: Axes,
+    flags: Flags,
+    data: pd.DataFrame,
+    kinds: Kinds,
+    limits: tuple[np.ndarray, list[list[np.ndarray]]],
+    bulk: Bulk,
 ) -> None:
+    terms, (across, by_level) = terms_of(flags.model), limits
     multiplier, sizes = terms.display.multiplier, data["size"]
-    across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
-    is_normal = flags.model.evidence.family == "normal"
-    reference = flags.reference * multiplier
-    line = _line(flags)
-    axes.axhline(reference, color=INK, lw=0.8, label=capital(line))
+    reference, levels = flags.reference * multiplier, (terms.settings.alert, terms.settings.alarm)
+    axes.axhline(reference, color=INK, lw=0.8, label=_line_label(flags))
     values = bulk.held(axes, data["value"], sizes, upright=True)
     ends = [reference, values.min(), values.max()]
-    for level, style in ((WARNING, ":"), (ALARM, "--")):
-        curves = flags.limits(across**-2 if is_normal else across, level, column != "flag_998")
+    for level, style, curves in zip(levels, (":", "--"), by_level, strict=True):
         for curve, label in zip(curves, (f"{level_text(level)} limits", None), strict=True):
             axes.plot(across, curve * multiplier, style, color=RULE, lw=0.9, label=label)
             ends.append(np.clip(curve[len(curve) * 2 // 3] * multiplier, *bulk))
-    for label, (mark, mask) in _kinds(data[column], line).items():
+    for label, (mark, mask) in kinds.items():
         if mask.any():
             size = (5 if len(data) <= MOST_LABELLED else 3) + (mark is not NEUTRAL)
-            label = "Within the outer limits" if mark is NEUTRAL else label
-            style = mark.marker
-            axes.plot(
-                sizes[mask],
-                values[mask],
-                style,
-                color=mark.colour,
-                ms=size,
-                mew=0,
-                alpha=0.8,
-                label=label,
-            )
-    beyond = data[column].isin(["better", "worse"]).to_numpy()
+            axes.plot(sizes[mask], values[mask], ms=size, alpha=0.8, label=label, **mark.style)
+    beyond = np.any([mask for mark, mask in kinds.values() if mark.stands_out], axis=0)
     named = data.index.isin(flags.model.evidence.focus) | (beyond & (beyond.sum() <= MOST_NAMED))
     call_out(axes, data["name"][named].tolist(), sizes[named], values[named])
     # The limits flare without bound for the smallest units, and must not set the scale.

@@ -10,7 +10,7 @@ from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import number_column, text_column
 from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
-from reportkit.text.words import number, places
+from reportkit.text.words import capital, decimals_for, number, places
 
 ABSENT = "not ranked"
 
@@ -32,6 +32,13 @@ def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
         name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
         for name, heading in headings.items()
     }
+
+
+def size_column(sizes: pd.Series, terms: Terms) -> Column:
+    decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
+    label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
+    missing = terms.hidden if terms.settings.small_count_rule > 1 else "n/a"
+    return number_column(label, sizes, lambda size: number(size, decimals), missing)
 
 
 def league_table(
@@ -56,8 +63,7 @@ def league_table(
         names = pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], ranks.index)
     for mark, units in marks.items():
         names = names.mask(units, names + f" {mark}")
-    if "note" in ranks:
-        names = names.mask(ranks["note"].fillna("") != "", names + " (see note)")
+    names = noted(names, ranks)
     tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks, "rank")
     columns = [
         text_column(terms.heading, names, names_row=True),
@@ -74,6 +80,12 @@ def league_table(
         "league.key", tied=tied.any(), marks=used, outside=marked or outside.any()
     )
     return ordered_table(ranks, terms.settings, columns, caption, [key, *notes, *meanings], focus)
+
+
+def noted(names: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    if "note" not in rows:
+        return names
+    return names.mask(rows["note"].fillna("") != "", names + " (see note)")
 
 
 def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reportkit.blocks import Column, Table
+from reportkit.present import policy
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.tables.columns import number_column, text_column
 from reportkit.present.tables.league_table import (
@@ -11,20 +12,24 @@ from reportkit.present.tables.league_table import (
     outside_interval,
     own_columns,
     ranks_column,
+    size_column,
     within_group_column,
 )
 from reportkit.present.terms import Terms, on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
-from reportkit.text.words import capital, chance, decimals_for, number
+from reportkit.text.words import chance, number
 
 
 def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
     """Every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
+    if (outliers := policy_set(flags)) and not terms.settings.show_ranks:
+        return policy.every_unit(outliers)
     table, columns, periods, outside = ranking.table, {}, ("", ""), False
     if isinstance(result, RankChange):
         periods = result.panel.compared
@@ -56,7 +61,9 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         outside = any(outside_interval(table, "group_rank"))
     if not ranking.data.is_index:
         columns |= dict(_own_figures(ranking, terms))
-    if flags:
+    if outliers:
+        columns["status"] = policy.status_columns(outliers.table[: len(table)], outliers)["status"]
+    elif flags:
         label = "Against target" if flags.is_target else "Against average"
         columns["flag"] = text_column(label, flags.table["flag"], filter=True)
     caption, *notes = terms.paragraphs(
@@ -71,6 +78,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         unjudged=flags and flags.count("withheld"),
         blanks="observed" in columns and table["observed"].isna().any(),
     )
+    notes += policy.words(outliers, "key") if outliers else []
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
     return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
@@ -98,9 +106,5 @@ def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]
     table, evidence = ranking.table, ranking.evidence
     yield from own_columns(table, terms).items()
     if evidence.size_role:
-        sizes = table[evidence.size_role]
-        decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
-        label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
-        missing = terms.hidden if ranking.settings.small_count_rule > 1 else "n/a"
-        column = number_column(label, sizes, lambda size: number(size, decimals), missing)
+        column = size_column(table[evidence.size_role], terms)
         yield "size", column.model_copy(update={"optional": terms.grouped and evidence.adjusted})

@@ -1,0 +1,205 @@
+"""The outlier policy in words, who is out, and `outliers.csv`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.blocks import Block, Column, Dataset, Heading, KeyFigures, Prose, Table
+from reportkit.data.units.too_few import fewest_cases
+from reportkit.present.datasets import dataset
+from reportkit.present.exercises.exercise import Exercise, set_exercise
+from reportkit.present.tables.columns import captioned, number_column, text_column
+from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
+from reportkit.present.terms import Terms, terms_of
+from reportkit.ranks.flags import Flags, printed_sides
+from reportkit.ranks.policy import BETTER, GRADED, STATUSES, TOO_FEW, WITHHELD, WORSE, Outliers
+from reportkit.text.words import capital, number
+
+__all__ = [
+    "download",
+    "every_unit",
+    "exercise",
+    "heading",
+    "statement",
+    "status_counts",
+    "who_is_out",
+]
+
+MOST_NAMED = 8  # in a sentence
+MOST_LISTED = 100  # in the table of alarms and alerts
+
+
+def line_of(flags: Flags) -> str:
+    """What units are compared with, for a sentence: `the average`, or `England`."""
+    benchmark = flags.model.data.benchmark
+    return benchmark.name if benchmark and flags.against == "benchmark" else f"the {flags.against}"
+
+
+def _by_name(outliers: Outliers, positions: np.ndarray) -> list[int]:
+    """Any other order would be a ranking."""
+    return positions[row_order(outliers.table.iloc[positions], "name")].tolist()
+
+
+def _facts(outliers: Outliers) -> dict[str, Any]:
+    evidence, flags, table = outliers.evidence, outliers.flags, outliers.table
+    settings, benchmark = evidence.settings, evidence.data.benchmark
+    printed = (
+        printed_sides(evidence, flags.reference, level) is not None
+        for level in (settings.alert, settings.alarm)
+    )
+    runs = table["periods_running"].to_numpy()
+    repeated = [unit for unit in _by_name(outliers, outliers.having(*WORSE)) if runs[unit] > 1]
+    terms = terms_of(evidence)
+    return {
+        "line": line_of(flags),
+        "against": flags.against,
+        "reference": flags.reference,
+        "period": evidence.period,
+        "alert": settings.alert,
+        "alarm": settings.alarm,
+        "judged": outliers.count(*GRADED),
+        "alarms": _by_name(outliers, outliers.having("alarm")),
+        "alerts": _by_name(outliers, outliers.having("alert")),
+        "better": _by_name(outliers, outliers.having(*BETTER)),
+        "repeated": [f"{terms.name(unit)} ({runs[unit]})" for unit in repeated],
+        "periods": len(outliers.periods),
+        "unlined": len(evidence.past) + 1 - len(outliers.periods),
+        "overlap": outliers.overlap,
+        "most": MOST_NAMED,
+        "lucky_alerts": outliers.by_luck(settings.alert),
+        "lucky_alarms": outliers.by_luck(settings.alarm),
+        "test": "interval" if any(printed) else evidence.family,
+        "smoothed": bool(settings.smoothed),
+        "overdispersion": settings.overdispersion,
+        "conventional": settings.overdispersion and settings.method == "published",
+        "fewest": fewest_cases(settings, evidence.size_role),
+        "role": evidence.size_role,
+        "too_few": table["name"][table["status"] == TOO_FEW].map(terms.noun.called).tolist(),
+        "withheld": outliers.count(WITHHELD),
+        "approximate": bool(benchmark and benchmark.approximate),
+        "rescaled": flags.against == "benchmark" and "expected_rate" in evidence.measure.columns,
+    }
+
+
+def words(outliers: Outliers, passage: str) -> list[str]:
+    return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **_facts(outliers))
+
+
+def key_figures(outliers: Outliers) -> KeyFigures:
+    found = words(outliers, "key-figures")
+    return KeyFigures(figures=list(zip(found[::2], found[1::2], strict=True)))
+
+
+def statement(outliers: Outliers) -> Prose:
+    """Where the publisher set no policy, the finding leaves the names to this too."""
+    is_set = outliers.evidence.settings.has_policy
+    return Prose(paragraphs=words(outliers, "statement" if is_set else "in-brief"))
+
+
+def verdicts(outliers: Outliers) -> pd.Series:
+    """By id, each unit's status in words that follow its name."""
+    terms, table = terms_of(outliers.evidence), outliers.table
+    facts = {
+        "line": line_of(outliers.flags),
+        **terms.settings.model_dump(include={"alert", "alarm"}),
+    }
+    kinds = list(zip(table["status"], table["periods_running"], strict=True))
+    said = {
+        (s, run): terms.say("policy.verdict", status=s, run=run, **facts) for s, run in set(kinds)
+    }
+    return pd.Series([said[kind] for kind in kinds], table["unit"].to_numpy())
+
+
+def results(outliers: Outliers) -> pd.DataFrame:
+    """`outliers.table`, with each unit's own figures. One with too few cases has none."""
+    evidence, own = outliers.evidence, outliers.flags.table[["own_low", "own_high"]]
+    figures = evidence.figures.assign(value=evidence.compared).join(own)
+    figures = figures.join(evidence.data.units.filter(["note"]))
+    if len(unranked := evidence.data.unranked):
+        figures = pd.concat([figures, unranked.filter(["group"])], ignore_index=True)
+    return outliers.table.join(figures.drop(columns=outliers.table.columns, errors="ignore"))
+
+
+def status_columns(rows: pd.DataFrame, outliers: Outliers) -> dict[str, Column]:
+    order = [float(STATUSES.index(status)) for status in rows["status"]]
+    columns = {"status": text_column("Status", rows["status"], filter=True, sort_by=order)}
+    if len(outliers.periods) > 1:
+        columns["periods_running"] = number_column(
+            "Periods running", rows["periods_running"], lambda run: number(run) if run else "none"
+        )
+    return columns
+
+
+def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Column]:
+    evidence, display = outliers.evidence, terms.display
+    blank = np.where(rows["status"] == TOO_FEW, "not shown", terms.hidden)
+
+    def shown(column: Column, name: str) -> Column:
+        cells = np.where(rows[name].isna(), blank, column.cells).tolist()
+        return column.model_copy(update={"cells": cells})
+
+    spans = [
+        f"{display.cell(low)} to {display.cell(high)}" if pd.notna(low) else ""
+        for low, high in zip(rows["own_low"], rows["own_high"], strict=True)
+    ]
+    heading = ("Adjusted" if evidence.adjusted else "Own figure") + display.units
+    columns = [text_column(terms.heading, noted(rows["name"], rows), names_row=True)]
+    if terms.grouped:
+        columns.append(text_column(terms.group_label, rows["group"], filter=True))
+    columns += [
+        shown(number_column(heading, rows["value"], display.cell), "value"),
+        shown(text_column(f"{terms.level} interval", spans, numeric=True), "own_low"),
+    ]
+    if role := evidence.size_role:
+        columns.append(shown(size_column(rows[role], terms), role))
+    return [*columns, *status_columns(rows, outliers).values()]
+
+
+def heading(outliers: Outliers) -> Heading:
+    return Heading(text=terms_of(outliers.evidence).say("policy.heading"))
+
+
+def every_unit(outliers: Outliers) -> Table:
+    """In place of a league table, for a report without ranks."""
+    rows, terms = results(outliers), terms_of(outliers.evidence)
+    caption, *notes = words(outliers, "every-unit")
+    columns, focus = _columns(rows, outliers, terms), outliers.evidence.focus.tolist()
+    return ordered_table(rows, terms.settings, columns, caption, notes, focus)
+
+
+def who_is_out(outliers: Outliers) -> list[Block]:
+    """The alarms and alerts, where there are too many for a sentence to name."""
+    alarms, alerts = (_by_name(outliers, outliers.having(status)) for status in WORSE)
+    if max(len(alarms), len(alerts)) <= MOST_NAMED:
+        return []
+    terms, rows = terms_of(outliers.evidence), results(outliers).iloc[alarms + alerts]
+    if len(rows) > MOST_LISTED:
+        rows = rows.iloc[: len(alarms) * (len(alarms) <= MOST_LISTED)]
+    passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows), **_facts(outliers))
+    if rows.empty:
+        return [Prose(paragraphs=passage[1:], style="note")]
+    return [captioned(passage, _columns(rows, outliers, terms))]
+
+
+def status_counts(outliers: Outliers) -> Table:
+    """For a reviewer: each period's line, and how many units have each status."""
+    terms, history = terms_of(outliers.evidence), outliers.history
+    counts = pd.crosstab(history["period"], history["status"])
+    periods = [judged.evidence.period for judged in outliers.periods]
+    lines = [judged.reference for judged in outliers.periods]
+    columns = [
+        text_column("Period", (period or "All" for period in periods), names_row=True),
+        number_column("Line", lines, terms.display.text),
+        *(number_column(capital(s), counts[s][periods], number) for s in STATUSES if s in counts),
+    ]
+    return captioned(words(outliers, "counts"), columns)
+
+
+def exercise(outliers: Outliers) -> Exercise:
+    return set_exercise(terms_of(outliers.evidence), "exercise.policy", **_facts(outliers))
+
+
+def download(outliers: Outliers) -> Dataset:
+    rows = outliers.table.iloc[row_order(outliers.table, "name")]
+    return dataset(terms_of(outliers.evidence), "outliers", rows, words(outliers, "statement"))

@@ -1,0 +1,102 @@
+"""`show_ranks: no`, by a search of every file that a run writes."""
+
+import json
+import re
+import zipfile
+
+import nbformat
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+import reportkit
+from reportkit.blocks import MIME, is_about_rank
+from reportkit.bundled import TEMPLATES
+
+RANKS = re.compile(
+    r"\b(\d+(st|nd|rd|th)|tiers?|quartiles?|(top|bottom) (quarter|half|\d+)|placed|league table"
+    r"|rank intervals?|(its|expected|naive|true|mean) (rank|place)s?|ranked|p_top|p_best|pcer"
+    r"|rank_(low|high|median)|\w+_rank|(guaranteed|confidence) sets?)\b",
+    re.IGNORECASE,
+)
+NAMES = ["Elm", "Ash", "Yew", "Oak", "Fir", "Box"]
+ROLES = {"unit": "ward", "events": "y", "trials": "n", "better": "lower", "draws": 200}
+
+
+def wards():
+    rows = pd.DataFrame({"ward": NAMES, "area": [*"NNNSSS"], "n": [900] * 5 + [20]})
+    counts = {2021: [130, 90, 3, 60, 95, 9], 2022: [140, 85, 4, 55, 118, 8]}
+    return pd.concat(rows.assign(year=year, y=y) for year, y in counts.items())
+
+
+def words_in(path):
+    """What a file says, apart from the notebook's fixed text and code."""
+    if path.suffix in (".xlsx", ".docx"):
+        with zipfile.ZipFile(path) as book:
+            parts = [n for n in book.namelist() if re.search("sharedStrings|/document.xml$", n)]
+            return " ".join(re.sub("<[^>]+>", " ", book.read(n).decode()) for n in parts)
+    if path.suffix in (".html", ".svg"):
+        page = BeautifulSoup(path.read_bytes(), "html.parser")
+        data = [script.text for script in page.select("script[type='application/json']")]
+        for code in page.select("script, style, pre, code"):
+            code.decompose()
+        return " ".join([page.get_text(" "), *data, *(i.get("alt", "") for i in page("img"))])
+    if path.suffix == ".ipynb":
+        cells = json.loads(path.read_bytes())["cells"]
+        blocks = [o["data"][MIME] for cell in cells for o in cell.get("outputs", ())]
+        return json.dumps([block | {"image": "", "ranked": ""} for block in blocks]).replace(
+            '"ranked": ""', ""
+        )
+    return "" if path.suffix == ".png" else path.read_text("utf-8")
+
+
+def assert_no_ranks(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    found = {
+        str(path.relative_to(folder)): text[max(0, match.start() - 60) : match.end() + 40]
+        for path in files
+        if (match := RANKS.search(text := words_in(path)))
+    }
+    assert not found
+    for path in (path for path in files if path.suffix == ".csv"):
+        rows = pd.read_csv(path)
+        assert not list(filter(is_about_rank, rows)), path
+        if "name" in rows and path.stem != "excluded":
+            order = rows["name"].drop_duplicates().tolist()
+            assert order in (sorted(order), [name for name in NAMES if name in order]), path
+    return files
+
+
+def test_no_file_of_any_edition_has_a_rank(tmp_path):
+    more = {"period": "year", "group": "area", "min_cases": 30, "suppress_below": 6, "focus": "Oak"}
+    editions, out = ("publish", "audit", "teach"), tmp_path / "out"
+    report = reportkit.run(
+        "rank-intervals",
+        wards(),
+        out=out,
+        formats="html",
+        editions=editions,
+        quiet=True,
+        show_ranks="no",
+        **ROLES | more,
+    )
+    assert len(assert_no_ranks(out)) > 12
+    assert report.headline.startswith("2 of the 5 wards judged are worse than the average in 2022")
+    page = BeautifulSoup((out / "report.html").read_bytes(), "html.parser")
+    assert "Every ward" in [heading.text for heading in page("h2")]
+    assert pd.read_csv(out / "outliers.csv")["name"].tolist() == sorted(NAMES)
+
+
+def test_the_search_finds_ranks_where_they_are(blocks_of):
+    blocks = blocks_of("rank-intervals", wards(), draw=False, period="year", **ROLES)
+    assert sum(bool(RANKS.search(block.model_dump_json())) for block in blocks) > 10
+
+
+def test_a_copy_that_shows_a_rank_regardless_is_stopped(tmp_path):
+    notebook = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4)
+    last = next(n for n, cell in enumerate(notebook.cells) if "rank_units" in cell.source)
+    notebook.cells[last + 1 :] = [nbformat.v4.new_code_cell("tables.comparison(ranking)")]
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    with pytest.raises(reportkit.InputError, match=f"cell {last + 2} shows the chance"):
+        reportkit.run(tmp_path / "mine.ipynb", out=tmp_path / "out", show_ranks=False, quiet=True)
+    assert not (tmp_path / "out").exists()
