@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 MIME = "application/vnd.reportkit.passages+json"
 # The fields of a block that hold words: one paragraph each, and then any number.
 LINES = ("title", "text", "caption", "headline", "subtitle", "description")
-LISTS = ("paragraphs", "notes")
+LISTS = ("paragraphs", "notes", "caveats")
 
 Said = Mapping[str, Sequence[str]]  # by passage, the paragraphs of it that a block shows
 

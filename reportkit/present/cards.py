@@ -60,7 +60,9 @@ def cards_of(
     """A card for each of `units`, whose rows `facts` follow; then one for each unit left out."""
     others = _left_out(excluded, units["unit"])
     reasons = [
-        terms.say("unit-left-out", name=name if name == called else capital(called), reason=why)
+        terms.say_in_bulk(
+            "unit-left-out", name=name if name == called else capital(called), reason=why
+        )
         for name, why in zip(others["name"], others["reason"], strict=True)
         for called in [terms.noun.called(name)]
     ]

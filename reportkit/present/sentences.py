@@ -13,6 +13,8 @@ from reportkit.present.terms import Terms, on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.policy import Outliers
 
+MOST_QUOTED = 8  # a finding quotes no more, and an author may reword those
+
 
 def unit_sentences(
     result: Result,
@@ -68,8 +70,9 @@ def _of_one_table(
     facts["tiers"] = table["tier"].max() if ranked else None
     facts["average"] = None if is_index or facts["against"] else model.average
     positions = table.index.get_indexer(rows.index).tolist()
+    say = terms.say_in_bulk if len(rows) > MOST_QUOTED else terms.say
     sentences = [
-        terms.say(
+        say(
             "unit-sentence",
             row=row,
             position=position,

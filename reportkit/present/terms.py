@@ -76,9 +76,10 @@ class Terms:
         words = self.some(positions, most)
         return words if words.startswith(self.names[positions[0]]) else capital(words)
 
-    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
-        """A passage, given these facts and the words that every passage has."""
-        shared = {
+    @cached_property
+    def shared(self) -> dict[str, Any]:
+        """The words that every passage has."""
+        return {
             "one": self.noun.one,
             "many": self.noun.many,
             "counted": self.noun.count,
@@ -95,7 +96,12 @@ class Terms:
             "some": self.some,
             "opening": self.opening,
         }
-        return text.paragraphs(passage, **shared | facts)
+
+    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
+        return text.paragraphs(passage, **self.shared | facts)
+
+    def say_in_bulk(self, passage: str, /, **facts: Any) -> str:
+        return text.say_in_bulk(passage, **self.shared | facts)
 
     def say(self, passage: str, /, **facts: Any) -> str:
         return " ".join(self.paragraphs(passage, **facts))

@@ -21,6 +21,7 @@ from reportkit.text import words
 FOLDER = Path(__file__).parent / "passages"
 # Unicode keeps these for a program's own use, so they tell our spacing from any in a name.
 _SPACE, _BREAK = "\ufdd0", "\ufdd1"
+_INCLUDE = re.compile(r'{%(-?) include "([^"]+)" (-?)%}')
 
 
 class Passage(NamedTuple):
@@ -43,6 +44,25 @@ def _tidied(rendered: str) -> list[str]:
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
     return " ".join(paragraphs(passage, **facts))
+
+
+def say_in_bulk(passage: str, /, **facts: Any) -> str:
+    """`say`, for a passage that is said of every unit. An author cannot replace these words."""
+    return " ".join(_tidied(_in_one_piece(passage).render(facts)))
+
+
+@cache
+def _in_one_piece(passage: str) -> Template:
+    """With the passages that it includes written in, since an include costs more than its words."""
+
+    def whole(name: str) -> str:
+        return _INCLUDE.sub(
+            lambda m: f"{{%{m[1]} with %}}{whole(m[2])}{{% endwith {m[3]}%}}", sources()[name]
+        )
+
+    template = _environment().from_string(whole(passage))
+    template.globals = dict(template.globals)  # Jinja's chain of maps is slow to copy
+    return template
 
 
 @cache

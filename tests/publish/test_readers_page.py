@@ -106,7 +106,7 @@ def test_a_place_is_found_as_people_type_it(visit, report):
         "St Marys": ["Saint Mary's"],
         "DeKalb": ["De Kalb"],
         "Scioto Texas": [],
-        "Loving County": [],
+        "Loving County, Texas": [],
     }.items():
         search.fill(typed)
         assert shown(page) == found, typed

@@ -94,8 +94,9 @@ function cellOf({ cells, bars }, row) {
 function tableOf({ caption, columns, notes, units }, id) {
   const rows = [...units.keys()].filter((row) => units[row] === id);
   if (!rows.length) return null;
+  const classOf = ({ numeric, cells }) => (numeric ? "number" : rows.some((row) => cells[row].length > 24) ? "wordy" : "");
   const cell = (column, scope, ...content) =>
-    make(scope ? "th" : "td", { className: column.numeric ? "number" : "", ...(scope && { scope }) }, ...content);
+    make(scope ? "th" : "td", { className: classOf(column), ...(scope && { scope }) }, ...content);
   const line = (row) =>
     make("tr", {}, ...columns.map((column) => cell(column, column.names_row && "row", ...cellOf(column, row))));
   const head = make("tr", {}, ...columns.map((column) => cell(column, "col", column.label)));

@@ -20,6 +20,7 @@ class Search {
         whole: words.map(spelt).join(""),
         text: [...words, ...words.map(spelt)].join(" "),
         id: bareId(ids[at] ?? ""),
+        context,
       };
     });
   }
@@ -34,7 +35,10 @@ class Search {
         (words.length && (entry.name.startsWith(joined) || forms.every(([word, full]) => entry.text.includes(word) || entry.text.includes(full)))));
       if (found.length) return found;
     }
-    return [];
+    // A unit that was left out may have lost its state, and "Loving, Texas" should still find it.
+    const contexts = new Set(this.entries.flatMap((entry) => entry.context));
+    const joined = this.readings(query)[1].filter((word, at) => !at || !contexts.has(word)).map(spelt).join("");
+    return this.where((entry) => joined && !entry.context.length && entry.name === joined);
   }
 
   /** Positions of those that it names in full. */
