@@ -1,4 +1,4 @@
-"""How quickly a report's page answers a reader: python benchmarks/page_speed.py report.html
+"""How quickly a report's page answers a reader: python -m benchmarks.page_speed report.html
 
 Each time is taken inside headless Chromium, from the event until the page has been laid out again.
 """
@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
-from timing import hardware, print_table
+
+from benchmarks.timing import hardware, print_table
 
 QUERIES = ["s", "sc", "scioto county", "saint", "39145", "lake ohio", "loving", "no such place"]
 _TYPE = """async ([selector, query]) => {
