@@ -1,6 +1,7 @@
 """Do ranks, estimates and flags hold when case mix, withholding, size and clusters are crossed?
 
-Every table is simulated people's rows, and coverage is counted against its one truth.
+Every table is simulated: people's outcomes or scores, or deaths by age. Coverage is counted against
+its one truth.
 """
 
 import argparse
@@ -12,10 +13,12 @@ from tqdm import tqdm
 
 import reportkit
 from benchmarks.calibration import rank_with
+from benchmarks.simulated_evidence import SCENARIOS, EvidenceCell
 from benchmarks.simulated_patients import Cell, Patients, cells, simulate_patients
 from benchmarks.timing import hardware, print_table
 from reportkit.data.table import People
 from reportkit.models import Calibrated
+from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.ranking import Ranking, rank_units
 
 REPLICATES = {13: 48, 52: 18, 400: 6}
@@ -78,6 +81,24 @@ def run(cell: Cell, replicates: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def run_evidence(cell: EvidenceCell, replicates: int) -> pd.DataFrame:
+    """The same for standardised rates and scores. Units too small to rank have no true rank."""
+    rows = []
+    for number in range(replicates):
+        whole = cell.simulate(number)
+        ranking = reportkit.rank(whole.rows, draws=DRAWS, **cell.parameters)
+        kept = ranking.table["unit"].str[1:].astype(int).to_numpy()
+        truth = Patients(whole.rows, whole.true_rate[kept], whole.size[kept], whole.severity[kept])
+        own = flag_outliers(ranking.model).table.assign(true=truth.true_rate).dropna()
+        sets = ranking.sets().assign(true=truth.true_rank)
+        promises = {
+            "own": own["true"].between(own["own_low"], own["own_high"]).mean(),
+            "sets": sets["true"].between(sets["guaranteed_low"], sets["guaranteed_high"]).mean(),
+        }
+        rows.append(vars(cell) | measure(ranking, truth) | promises)
+    return pd.DataFrame(rows)
+
+
 def _with_error(values: pd.Series, factor: float = 100) -> str:
     if values.isna().all():
         return "none"
@@ -128,6 +149,20 @@ def report(tables: pd.DataFrame) -> None:
         )
 
 
+def report_evidence(tables: pd.DataFrame) -> None:
+    shares = {"estimates": "Estimates", "own": "Own intervals", "sets": "Guaranteed sets"}
+    print("\n### Standardised rates and scores: coverage, %\n")
+    print_table(
+        ["Scenario", *(f"Ranks of {n}" for n in tables["units"].unique()), *shares.values()],
+        (
+            [name]
+            + [_with_error(rows["ranks"]) for _, rows in part.groupby("units", sort=False)]
+            + [_with_error(part[column]) for column in shares]
+            for name, part in tables.groupby("scenario", sort=False)
+        ),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, nargs="+", choices=REPLICATES, default=REPLICATES)
@@ -135,15 +170,24 @@ def main() -> None:
     parser.add_argument("--effort", type=float, default=1, help="multiplies the number of tables")
     parser.add_argument("--save", help="a CSV file for every table's results")
     options = parser.parse_args()
-    chosen = [c for units in options.units for c in cells(units) if options.only in str(c)]
+    every = [[*cells(n), *(EvidenceCell(n, name) for name in SCENARIOS)] for n in options.units]
+    chosen = [cell for some in every for cell in some if options.only in str(cell)]
     if not chosen:
-        parser.error(f"Cells have names like '{cells(13)[-1]}'.")
-    runs = (run(c, round(options.effort * REPLICATES[c.units])) for c in tqdm(chosen, disable=None))
-    tables = pd.concat(runs, ignore_index=True)
+        parser.error(f"Cells have names like '{cells(13)[-1]}' and '{every[0][-1]}'.")
+    crossed, others = [], []
+    for cell in tqdm(chosen, disable=None):
+        replicates = round(options.effort * REPLICATES[cell.units])
+        if isinstance(cell, Cell):
+            crossed.append(run(cell, replicates))
+        else:
+            others.append(run_evidence(cell, replicates))
+    tables = pd.concat(crossed + others, ignore_index=True)
     if options.save:
         tables.to_csv(options.save, index=False)
     print(f"Simulated data: {len(tables):,} tables in {len(chosen)} cells. {hardware()}.")
-    report(tables)
+    for parts, show in ((crossed, report), (others, report_evidence)):
+        if parts:
+            show(pd.concat(parts, ignore_index=True))
 
 
 if __name__ == "__main__":

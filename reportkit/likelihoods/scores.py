@@ -1,6 +1,6 @@
 """People's scores, as each unit's mean: normal, with a variance learnt from the scores."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,45 +10,44 @@ from reportkit.data.table import MeasureTable, People, UnitTable
 from reportkit.errors import InputError
 from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.likelihood import Likelihood, Rows
-from reportkit.likelihoods.scale import NATURAL
+from reportkit.likelihoods.scale import NATURAL, Scale
 from reportkit.stats.case_mix import Slopes, within_slopes
 from reportkit.stats.clusters import cluster_correlation, design_effects
 from reportkit.stats.families import Observations
 from reportkit.stats.own import effective_counts, unit_means
-from reportkit.stats.scores import Spreads, fit_scores, spreads
+from reportkit.stats.scores import Scatter, Unskewed, fit_scores
 
 _ROUNDS = 4  # the spread and the correlation within clusters each need the other
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MeanScores(Likelihood):
-    """It holds no person's row. `units` has the mean `estimate`, what case `mix` adds to it, the
-    unit's own `sd`, the `spread` that the model takes for that, and the mean's `se`."""
+    """It holds no person's row. `units` has the mean `estimate`, what case `mix` adds to it, and
+    the unit's own `sd`, with its degrees of `freedom` and the scale's `slope` there."""
+
+    scatter: Scatter
+    usual_variance: float  # of one score, on the model's scale
+    curve: Unskewed | None
 
     @property
-    def by_formula(self) -> np.ndarray:
-        return np.full(len(self), self.adjustment is None)
-
-    @property
-    def usual_sd(self) -> float:
-        return float(self.units["usual_sd"].iloc[0])
-
-    @cached_property
-    def for_tests(self) -> np.ndarray:
-        """The variance that each test adds to the model's."""
+    def summaries(self) -> tuple[np.ndarray, ...]:
+        """Each unit's mean less its case mix, its SD, its effective number of people, and the
+        degrees of freedom of that SD."""
         units = self.units
-        if self.settings.method == "published":
-            return np.zeros(len(self))
-        excess = np.maximum(units["sd"] ** 2 - units["spread"] ** 2, 0)
-        return (excess * self.design_effect / units["trials"]).to_numpy()
+        columns = self.compared, units["sd"], units["trials"] / self.design_effect, units["freedom"]
+        return tuple(column.to_numpy() for column in columns)
 
     @cached_property
     def per_unit(self) -> Observations:
-        """One extreme score moves a small unit's mean. It widens the unit's own spread too, so a
-        test takes that where it is the wider."""
+        """A unit whose scores truly vary more than usual would be flagged too often. So a test
+        takes its own variance, where that is the larger."""
         if self.settled:
             return self.settled.per_unit
-        data = effective_counts(*self.rows)
-        return replace(data, size=data.size + self.for_tests)
+        data, units = effective_counts(*self.rows), self.units
+        if self.settings.method == "published":
+            return data
+        own = (units["sd"] * units["slope"]) ** 2 * self.design_effect / units["trials"]
+        return replace(data, size=data.size + np.maximum(own - self.rows.observations.size, 0))
 
     @property
     def inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -86,28 +85,43 @@ def weigh_scores(table: UnitTable, measure: MeasureTable) -> MeanScores:
         inside = inside - people.design @ slopes.values + (mixes @ slopes.values)[people.unit]
         mixes -= size @ mixes / size.sum()
         _variance(inside, people, table, 1e6 * crude**0.5)
-    found, effect, correlation = _within_units(inside, people, settings.design_effect or 1.0)
-    # The slopes have used up some of the freedom that the scores had.
-    unseen = 1 + len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1)
-    own, usual, spread = (unseen * variance for variance in found)
-    design = None
+    own, freedom, effect, correlation = _within_units(inside, people)
+    effect, mix = effect * (settings.design_effect or 1), mixes @ slopes.values
+    scatter = Scatter.of(inside, people.trials)
+    level, slope, scale, curve, design = mean - mix, np.ones(len(size)), NATURAL, None, None
     if settings.method == "published":
-        usual, spread = residual, np.full(len(size), residual)
-    elif people.terms:
-        noise = np.average(spread * effect, weights=size)
+        spread, usual = np.full(len(size), residual), residual
+    else:
+        if curve := scatter.curve(float(size @ mean / size.sum())):
+            level, slope = curve.forward(level), curve.slope(level)
+            scale = Scale("shifted log", curve.forward, curve.back)
+        spread, usual = scatter.blended(own * slope**2, freedom)
+        noise = np.average(own * effect, weights=size)
         slopes = replace(slopes, root=slopes.root * np.sqrt(noise / crude))
-        design = mixes @ slopes.root
-    mix, variance = mixes @ slopes.values, spread * effect / size
-    data = Rows(Observations("normal", mean, variance))
-    adjustment = None
+        design = slope[:, None] * mixes @ slopes.root
+    variance = spread * effect / size
+    if curve:  # the log of a mean falls short of the log of its true value
+        level = level + variance / (2 * curve.reach)
+    data, adjustment = Rows(Observations("normal", level, variance)), None
     if people.terms:
-        data = Rows(replace(data.observations, offset=mix), np.arange(len(size)), design)
+        data = Rows(
+            Observations("normal", level + mix, variance, mix), np.arange(len(size)), design
+        )
         adjustment = CaseMix(people.terms, slopes, np.ones(len(people.terms), bool))
-    rows = rows.assign(
-        mix=mix, sd=own**0.5, usual_sd=usual**0.5, spread=spread**0.5, se=(spread / size) ** 0.5
-    )
+    rows = rows.assign(mix=mix, sd=own**0.5, freedom=freedom, slope=slope)
     public = replace(table, measures=(replace(measure, rows=rows, people=None),))
-    return MeanScores(public, data, NATURAL, adjustment, effect, correlation, private=None)
+    return MeanScores(
+        public,
+        data,
+        scale,
+        adjustment,
+        effect,
+        correlation,
+        None,
+        scatter=scatter,
+        usual_variance=usual,
+        curve=curve,
+    )
 
 
 def _variance(residuals: np.ndarray, people: People, table: UnitTable, scale: float) -> float:
@@ -122,20 +136,22 @@ def _variance(residuals: np.ndarray, people: People, table: UnitTable, scale: fl
 
 
 def _within_units(
-    residuals: np.ndarray, people: People, given: float
-) -> tuple[Spreads, np.ndarray, float | None]:
-    """The spreads, each unit's design effect, and any correlation within clusters."""
+    residuals: np.ndarray, people: People
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float | None]:
+    """Each unit's variance, its degrees of freedom and design effect; and the correlation within
+    any clusters."""
     size = np.bincount(people.unit, people.trials)
     squares = np.bincount(people.unit, people.trials * residuals**2)
+    # The slopes have been fitted to these very scores.
+    squares *= 1 + len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1)
     effect, correlation = np.ones(len(size)), None
-    found = spreads(squares, size, effect)
-    if people.cluster is None:
-        return found, given * effect, None
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if people.cluster is not None else 0):
+        assert people.cluster is not None
         pooled = squares.sum() / max(np.sum(size - effect), 1)
         rows = Observations("normal", residuals, pooled / people.trials)
         correlation = cluster_correlation(rows, people.unit, people.cluster, people.trials)
         effect = design_effects(people.trials, people.unit, people.cluster, correlation)
-    clustered = spreads(squares, size, effect)
     # Where each unit is a single cluster, only the spread inside clusters can be seen.
-    return clustered if clustered.usual else found, effect, correlation
+    lost = effect if (size - effect > 1e-6).any() else np.ones(len(size))
+    own = np.divide(squares, size - lost, out=np.zeros(len(size)), where=size - lost > 1e-6)
+    return own, np.maximum(size / lost - 1, 0), effect, correlation

@@ -31,14 +31,17 @@ def with_rates(measure: MeasureTable) -> MeasureTable:
     each = standard.weights / people  # what one event adds to the rate
     lowest, rate, highest = (np.sum(each * count, axis=1) for count in (least, filled, most))
     variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, doubt))
-    widened = 1 + added / np.maximum(variance, 1e-300)
+    printed = (least.sum(axis=1) >= FEWEST_EVENTS - 1e-6) & (lowest >= LEAST_CERTAIN * rate)
+    # The doubt that ranges add makes a printed rate less precise, and any other a range itself.
+    widened = 1 + printed * added / np.maximum(variance, 1e-300)
+    reach = ~printed * np.sqrt(3 * added)
     rows = measure.rows.assign(
         rate=rate,
-        lowest=lowest,
-        highest=highest,
+        lowest=np.clip(rate - reach, lowest, rate),
+        highest=np.clip(rate + reach, rate, highest),
         variance=variance + added,
         effective=effective_population(standard.weights, people, filled) / widened,
-        printed=(least.sum(axis=1) >= FEWEST_EVENTS - 1e-6) & (lowest >= LEAST_CERTAIN * rate),
+        printed=printed,
     )
     return replace(measure, rows=standard.with_cells(rows, filled=filled, doubt=doubt))
 
@@ -52,13 +55,8 @@ def pooled_rate(measure: MeasureTable) -> float:
 
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
-    """A rate that is mostly ranges stays a range."""
-    rows = measure.rows
-    size = rows["effective"].to_numpy()
-    least, most = (
-        size * rows["rate"].where(rows["printed"], rows[end]) for end in ("lowest", "highest")
-    )
-    return Observations("poisson", least, size, y_max=most), log_scale()
+    size, low, high = measure.rows[["effective", "lowest", "highest"]].to_numpy().T
+    return Observations("poisson", size * low, size, y_max=size * high), log_scale()
 
 
 class StandardisedRates(Likelihood):
@@ -68,12 +66,9 @@ class StandardisedRates(Likelihood):
         return self.measure.standard
 
     @property
-    def by_age(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def by_age(self) -> tuple[np.ndarray, ...]:
         """(units, groups): events, with any range filled; the variance of that; populations."""
-        events, doubt, people = (
-            self.standard.by_age(self.units, role) for role in ("filled", "doubt", "exposure")
-        )
-        return events, doubt, people
+        return tuple(self.standard.by_age(self.units, r) for r in ("filled", "doubt", "exposure"))
 
     @cached_property
     def figures(self) -> pd.DataFrame:

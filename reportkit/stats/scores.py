@@ -7,26 +7,64 @@ import numpy as np
 from reportkit.stats.case_mix import Slopes
 from reportkit.stats.own import unit_means
 
-# Each unit's own variance is blended with the usual one, which counts for so many people.
-PRIOR_PEOPLE = 10
+PRIOR_PEOPLE = 10  # that the usual variance counts for, beside a unit's own
+SKEWED = 0.5  # scores with less skewness than this are modelled as they are
+MOST_SKEWED = 3  # any more comes from scores too rare to shape most units' errors
+STEEPEST = 3  # the slope at which a log goes on as a straight line, so that every mean has a level
 
 
-class Spreads(NamedTuple):
-    """Variances of one person's score about their unit's mean."""
+class Unskewed(NamedTuple):
+    """A shifted log, m + c log(1 + (x - m)/c), on which the error of a mean is symmetric.
 
-    own: np.ndarray  # (units,)
-    usual: float
-    blended: np.ndarray  # (units,)
+    To first order that takes c to be three SDs over the skewness, for any number of people.
+    """
+
+    middle: float
+    reach: float
+
+    def slope(self, x: np.ndarray) -> np.ndarray:
+        return 1 / np.maximum(1 + (x - self.middle) / self.reach, 1 / STEEPEST)
+
+    def forward(self, x: np.ndarray) -> np.ndarray:
+        slope = self.slope(x)
+        beyond = x - self.middle - self.reach * (1 / slope - 1)
+        return self.middle - self.reach * np.log(slope) + STEEPEST * beyond
+
+    def back(self, level: np.ndarray) -> np.ndarray:
+        steps = (level - self.middle) / self.reach
+        curved = np.clip(steps, -np.log(STEEPEST), 50)
+        return self.middle + self.reach * (np.expm1(curved) + (steps - curved) / STEEPEST)
 
 
-def spreads(squares: np.ndarray, people: np.ndarray, design_effect: np.ndarray) -> Spreads:
-    """From each unit's sum of squared residuals. A few scores say little of their own spread."""
-    freedom = people / design_effect - 1
-    known = freedom > 1e-6
-    own = np.divide(squares, people - design_effect, out=np.zeros(len(people)), where=known)
-    trust = known * freedom / (freedom + PRIOR_PEOPLE)
-    usual = float(trust @ own / max(trust.sum(), 1e-300))
-    return Spreads(own, usual, trust * own + (1 - trust) * usual)
+class Scatter(NamedTuple):
+    """How people's scores lie about their units' means."""
+
+    sd: float
+    skewness: float
+    doubt: float  # the standard error of their variance, as a share of it
+
+    @classmethod
+    def of(cls, residuals: np.ndarray, people: np.ndarray) -> "Scatter":
+        sd = float(np.sqrt(np.average(residuals**2, weights=people)))
+        third, fourth = (np.average((residuals / sd) ** n, weights=people) for n in (3, 4))
+        return cls(sd, float(third), float(np.sqrt(max(fourth - 1, 0) / people.sum())))
+
+    @property
+    def prior_people(self) -> float:
+        """Skewed scores say less of their own spread, since most samples miss the long tail."""
+        return PRIOR_PEOPLE * (1 + self.skewness**2)
+
+    def curve(self, middle: float) -> Unskewed | None:
+        if abs(self.skewness) < SKEWED:
+            return None
+        return Unskewed(middle, 3 * self.sd / max(-MOST_SKEWED, min(self.skewness, MOST_SKEWED)))
+
+    def blended(self, own: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each unit's variance drawn towards the usual one; and that, which is taken one standard
+        error high, because too low a guess does more harm."""
+        trust = freedom / (freedom + self.prior_people)
+        usual = (1 + self.doubt) * float(freedom @ own / freedom.sum())
+        return trust * own + (1 - trust) * usual, usual
 
 
 def fit_scores(
