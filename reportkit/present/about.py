@@ -11,6 +11,7 @@ from reportkit.blocks import Prose
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
 from reportkit.present.terms import target_of, terms_of
@@ -100,7 +101,8 @@ def case_mix(result: Result) -> str:
         better=measure.spec.better,
         columns=evidence.adjustment and measure.columns["adjust"],
         expected="expected" in evidence.units,
-        published=measure.shape == "estimate" or measure.file_scale,
+        standard=measure.standard,
+        published=(measure.shape == "estimate" or measure.file_scale) and not result.settings.score,
     )
 
 
@@ -184,7 +186,16 @@ def small_counts(source: Result | Likelihood) -> str:
         by_period=data.units["unit"].duplicated().any(),
         adjusted_rate="adjusted_rate" in measures[0].measure.columns,
         bare=bare,
+        **_ranges_by_age(measures[0]),
     )
+
+
+def _ranges_by_age(evidence: Likelihood) -> dict[str, int]:
+    if not evidence.measure.standard:
+        return {}
+    units = evidence.units
+    filled = (units["events_max"] > units["events"]) & units["printed"]
+    return {"filled": filled.sum(), "unprinted": (~units["printed"]).sum(), "fewest": FEWEST_EVENTS}
 
 
 def dependence(evidence: Likelihood) -> str:

@@ -22,6 +22,8 @@ from reportkit.ranks.sets import top_count
 
 _CARRIED = {
     "noun",
+    "age",
+    "score",
     "better",
     "level",
     "order",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without Sci
     from reportkit.likelihoods.likelihood import Likelihood
 
 FEWEST_FOR_QUARTER_CLAIMS = 8
+STANDARDISED_PER = 100_000
 SCORE = Display("score (higher is better)", 1, 2, "")
 # What a heading says only to show that it holds counts.
 _COUNT_WORDS = re.compile(
@@ -93,6 +94,8 @@ class Terms:
             "display": self.display,
             "figure": self.display.text,
             "hidden": self.hidden,
+            "standardised": bool(self.settings.age),
+            "scored": bool(self.settings.score),
             "some": self.some,
             "opening": self.opening,
         }
@@ -131,8 +134,14 @@ def _of_one_measure(evidence: Likelihood) -> Terms:
         units["name"].tolist(),
         *_groups(evidence.data),
         size_label=size if role else "",
-        hidden="withheld" if (units["withheld"] | units["size_withheld"]).any() else "hidden",
+        hidden=_word_for_blanks(evidence),
     )
+
+
+def _word_for_blanks(evidence: Likelihood) -> str:
+    if (evidence.units["withheld"] | evidence.units["size_withheld"]).any():
+        return "withheld"
+    return "not given" if evidence.measure.standard and not evidence.hidden.any() else "hidden"
 
 
 def _groups(data: UnitTable) -> tuple[Noun, bool]:
@@ -156,7 +165,7 @@ def _in_words(heading: str) -> str:
 
 def _display(evidence: Likelihood) -> Display:
     measure, settings, own = evidence.measure, evidence.settings, evidence.own
-    per = settings.per or measure.file_scale
+    per = settings.per or (STANDARDISED_PER if measure.standard else measure.file_scale)
     if measure.shape in ("estimate", "ratio") or measure.file_scale:
         multiplier = (per or 1) if measure.shape == "ratio" else 1
     else:
@@ -184,11 +193,15 @@ def _default_label(evidence: Likelihood) -> str:
     columns = evidence.measure.columns
     if "estimate" in columns:
         return _in_words(columns["estimate"])
+    if "score" in columns:
+        return text.say("label.score", score=_in_words(columns["score"]))
     if "outcome" in columns:
         value = (evidence.settings.outcome or "").partition("=")[2].strip()
         outcome = _in_words(columns["outcome"] if value in columns["outcome"] else value)
         return text.say("label.outcome", outcome=outcome)
     events = _in_words(_COUNT_WORDS.sub("", _in_words(columns["events"]))) or "events"
+    if standard := evidence.measure.standard:
+        return text.say("label.standardised", events=events, standard=standard)
     return text.say("label.events", events=events, ratio=evidence.measure.shape == "ratio")
 
 

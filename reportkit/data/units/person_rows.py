@@ -91,6 +91,9 @@ def read_person_rows(
     if settings.score and complete.any():
         few, reason = _too_few(sheet, kinds, kind, complete, cluster, settings)
         left_out.append(kinds.assign(reason=reason, people=counts)[few])
+        if names := sorted(set(kinds["name"][few & (counts > 0)])):
+            facts = {"fewest": settings.small_count_rule, "by_period": "period" in kinds}
+            cautions.append(say("caution.too_few_scores", names=names, **facts))
         complete, counts = complete & ~few[kind], counts * ~few
     left_out.append(pd.DataFrame({"reason": list(gaps), "people": list(gaps.values())}))
     excluded = _pooled(pd.concat(left_out), keys)

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from reportkit.blocks import Block, Table
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.scores import MeanScores
 from reportkit.models.calibrated import Calibrated
 from reportkit.models.fitted import UNEQUAL
 from reportkit.models.mixed import ALARM, Model
@@ -66,6 +67,9 @@ def fit(model: Model) -> list[Block]:
         "p that all are alike, by likelihood ratio": p_value(model.others.likelihood_ratio_p),
         "p that all are alike, by Cochran's Q": p_value(model.others.cochran_p),
     }
+    if isinstance(evidence := model.evidence, MeanScores):
+        facts["Variance of one score within a unit"] = significant(evidence.usual_variance, 4)
+        facts["Skewness of those scores"] = number(evidence.scatter.skewness, 2)
     for name, trend in {"log size": model.trends.size, "mean risk": model.trends.risk}.items():
         if trend:
             facts[f"Slope on {name}"] = f"{significant(trend.slope)} (p {p_value(trend.p_value)})"
@@ -87,10 +91,14 @@ def _coefficients(model: Model) -> list[Block]:
     # A coefficient for a rare category would tell what became of its few people.
     shown = adjustment.reportable
     slopes, errors = np.where(shown, [values, np.sqrt(np.diag(covariance))], np.nan)
-    caption, *notes = terms_of(model).paragraphs("audit.coefficients", refitted=refitted)
+    caption, *notes = terms_of(model).paragraphs(
+        "audit.coefficients", refitted=model.settings.method == "published"
+    )
     columns = [
         text_column("Term", np.where(shown, adjustment.terms, "A rare category"), names_row=True),
-        number_column("Log odds", slopes, significant, "withheld"),
+        number_column(
+            "Effect" if model.settings.score else "Log odds", slopes, significant, "withheld"
+        ),
         number_column("Standard error", errors, significant, "withheld"),
     ]
     return [Table(caption=caption, columns=columns, notes=notes)]

@@ -1,7 +1,5 @@
 """One unit followed through the whole calculation, with arithmetic that a reviewer can repeat."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from reportkit.blocks import Table
@@ -10,6 +8,7 @@ from reportkit.models.plug_in import PlugIn
 from reportkit.models.posterior import Posterior
 from reportkit.present.audit.arithmetic import own_formulas
 from reportkit.present.audit.steps import example_unit, p_value, plain
+from reportkit.present.audit.worked_evidence import Steps, behind_the_figure
 from reportkit.present.tables.columns import facts_table, number_column
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.flags import Flags
@@ -20,7 +19,6 @@ from reportkit.stats.families import link
 from reportkit.text.words import chance, listed, number, places, quarter_name, significant
 
 MOST_TERMS = 15  # of a sum that is written out
-Steps = Iterator[tuple[str, str]]
 
 
 def one_unit(
@@ -75,11 +73,10 @@ def _own(evidence: Likelihood, unit: int) -> Steps:
     given = evidence.units.iloc[unit].filter(
         ["events", "trials", "exposure", "expected", "estimate", "se", "ci_low", "ci_high"]
     )
-    yield (
-        "From the file",
-        ", ".join(f"{name} {value:,.6g}" for name, value in given.dropna().items()),
-    )
-    yield "Own figure", terms.display.text(evidence.compared[unit])
+    from_file = ", ".join(f"{name} {value:,.6g}" for name, value in given.dropna().items())
+    yield from list(behind_the_figure(evidence, unit)) or [("From the file", from_file)]
+    figure = evidence.compared[unit]
+    yield "Own figure", terms.hidden if np.isnan(figure) else terms.display.text(figure)
     if (effect := evidence.design_effect[unit]) != 1:
         yield "Design effect, which divides its counts or multiplies its variance", plain(effect)
     level, variance = own_formulas(evidence, unit)
@@ -147,6 +144,7 @@ def _average(evidence: Likelihood) -> str:
     figures, role = evidence.figures, evidence.size_role
     if (
         "events" not in figures
+        or evidence.measure.standard
         or figures["events"].isna().any()
         or (evidence.adjusted and not evidence.adjustment)
     ):

@@ -14,6 +14,7 @@ from reportkit.present.audit.arithmetic import (
     own_formulas,
 )
 from reportkit.present.audit.steps import plain
+from reportkit.present.audit.worked_evidence import behind_the_figure
 from reportkit.present.change_terms import biggest_mover, change_terms, focus_positions
 from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.tables.league_table import outside_interval, ranks_column
@@ -69,13 +70,15 @@ def _in_one_period(result: RankChange, row: int, figures: Figures, unit: int) ->
         return
     times, given = terms.display.multiplier, evidence.units.iloc[row].filter(GIVEN).dropna()
     level, variance = figures.link.mean[unit], figures.link.variance[unit]
-    yield "from the file", "; ".join(f"{name} {operand(value)}" for name, value in given.items())
+    from_file = "; ".join(f"{name} {operand(value)}" for name, value in given.items())
+    steps = [(step[0].lower() + step[1:], how) for step, how in behind_the_figure(evidence, row)]
+    yield from steps or [("from the file", from_file)]
     figure = times * figures.value[unit]
     yield f"own figure x{terms.display.units}", _own_figure(evidence, row, figure) + plain(figure)
     if (effect := evidence.design_effect[row]) != 1:
         yield "design effect", operand(effect)
     for_level, for_variance = own_formulas(evidence, row)
-    if evidence.family == "normal":
+    if evidence.family == "normal" and not steps:
         formula, error = given_error(evidence.measure, row, evidence.scale)
         if np.isclose(effect * error**2, variance, 1e-6, 0):  # an error of zero is replaced
             for_variance = (
@@ -93,6 +96,8 @@ def _own_figure(evidence: Likelihood, row: int, figure: float) -> str:
     """The formula and its equals sign, where the figure is a multiple of one count over another."""
     counts = evidence.figures.iloc[row]
     if evidence.adjustment or not evidence.size_role or not counts.get("events"):
+        return ""
+    if evidence.measure.standard:
         return ""
     size = counts["expected" if evidence.adjusted else evidence.size_role]
     factor = figure * size / counts["events"]

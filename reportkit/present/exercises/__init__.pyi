@@ -1,6 +1,7 @@
 from .change import back_to_the_middle as back_to_the_middle
 from .change import biggest_move as biggest_move
 from .decisions import acting_on_it as acting_on_it
+from .evidence import own_figure as own_figure
 from .exercise import Exercise as Exercise
 from .index import build_a_score as build_a_score
 from .index import misplaced as misplaced

@@ -219,6 +219,8 @@ def size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
     if evidence.family == "normal":
         return "Precision (1 / standard error)"
+    if evidence.measure.standard:
+        return "Effective population"
     if evidence.adjustment or evidence.settings.cluster:
         return "Effective number of people"
     if evidence.settings.design_effect:

@@ -27,7 +27,8 @@ def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
     """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
     headings, display = {"observed": "Crude", "adjusted": "Adjusted"}, terms.display
     if "adjusted" not in rows:
-        headings = {"observed": "Published" if terms.settings.estimate else "Observed"}
+        plain = "Published" if terms.settings.estimate else "Observed"
+        headings = {"observed": "Standardised" if terms.settings.age else plain}
     return {
         name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
         for name, heading in headings.items()
