@@ -1,0 +1,153 @@
+"""Numeric outcomes from people's rows. Every table that is not from ../shared is simulated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reportkit
+from benchmarks.simulated_evidence import EvidenceCell
+from reportkit import InputError, steps
+from reportkit.parameters import validate
+from reportkit.present import audit
+from reportkit.stats.scores import Unskewed
+from tests.present.test_audit_arithmetic import redo
+
+ROLES = {"unit": "unit", "score": "score", "better": "lower"}
+HARDEST = "scores, all of those with repeats"
+
+
+def pupils(scenario="scores, confounded case mix", units=12, replicate=0):
+    return EvidenceCell(units, scenario).simulate(replicate).rows
+
+
+def weigh(frame, **given):
+    settings = validate("rank-intervals", ROLES | given)
+    return steps.latest_period(steps.weigh_evidence(steps.read_units(settings, frame)))
+
+
+def test_the_published_fit_is_lme4s(shared):
+    frame = pd.read_csv(shared / "data/providers/london_exam_pupils.csv")
+    fit = pd.read_csv(shared / "reference/london_exam_fit.csv")["value"]
+    effects = pd.read_csv(shared / "reference/london_exam_effects.csv")
+    roles = {"unit": "school", "score": "exam", "adjust": "reading_at_11,sex"}
+    evidence = weigh(frame, **roles, method="published", suppress_below=0)
+    model, slopes = steps.fit_model(evidence), evidence.adjustment.slopes.values
+    intercept = model.centre - slopes @ [
+        frame["reading_at_11"].mean(),
+        (frame["sex"] == "M").mean(),
+    ]
+    ours = [intercept, *slopes, model.variance, evidence.usual_variance]
+    np.testing.assert_allclose(ours, fit, 1e-4)
+    np.testing.assert_allclose(model.fit.unit_modes, effects["mode"], 1e-3)
+    np.testing.assert_allclose(model.fit.unit_sds, effects["sd"], 1e-4)
+
+
+def test_case_mix_that_goes_with_quality_is_not_mistaken_for_it():
+    rng = np.random.default_rng(3)
+    unit = np.repeat(np.arange(150), 8)
+    intake = rng.normal(size=len(unit)) + (quality := rng.normal(size=150))[unit]
+    frame = pd.DataFrame({"unit": unit, "intake": intake})
+    frame["score"] = intake + quality[unit] + 2 * rng.normal(size=len(unit))
+    ours, papers = (
+        weigh(frame, adjust="intake", method=method).adjustment.slopes.values[0]
+        for method in ("calibrated", "published")
+    )
+    assert abs(ours - 1) < 0.13 < 0.3 < papers - 1
+
+
+def test_ranks_owe_nothing_to_the_scale_or_the_order():
+    frame, roles = pupils(HARDEST), ROLES | {"adjust": "intake", "cluster": "person", "draws": 200}
+    other = frame.assign(score=7e4 - 1000 * frame["score"]).sample(frac=1, random_state=0)
+    first, second = (
+        reportkit.rank(frame, **roles),
+        reportkit.rank(other, **roles | {"better": "higher"}),
+    )
+    assert first.evidence.curve
+    np.testing.assert_allclose(first.table["estimate"], 70 - second.table["estimate"] / 1000, 0.005)
+    np.testing.assert_allclose(first.evidence.own.variance, second.evidence.own.variance / 1e6)
+
+
+@pytest.mark.parametrize("reach", [4.0, -4.0])
+def test_the_shifted_log_rises_and_can_be_undone_everywhere(reach):
+    curve, x = Unskewed(10, reach), np.linspace(-30, 50, 801)
+    np.testing.assert_allclose(curve.back(curve.forward(x)), x, atol=1e-9)
+    np.testing.assert_allclose(np.gradient(curve.forward(x), x), curve.slope(x), 0.03)
+
+
+def test_a_copy_of_each_row_adds_nothing_once_it_is_a_cluster():
+    frame = pupils()
+    twice = weigh(pd.concat([frame, frame]), cluster="person")
+    assert twice.cluster_correlation > 0.97
+    np.testing.assert_allclose(twice.own.variance, weigh(frame).own.variance, 0.04)
+
+
+@pytest.mark.parametrize("template", ["rank-intervals", "rank-change"])
+def test_no_output_depends_on_a_tiny_units_scores(blocks_of, template):
+    def report(scores):
+        frame = pupils(units=6)
+        tiny = pd.DataFrame({"unit": "Tiny", "score": scores, "intake": scores[::-1]})
+        frame = pd.concat(
+            [frame.assign(year=2020), frame.assign(year=2021), tiny.assign(year=2021)]
+        )
+        given = ROLES | {"adjust": "intake", "period": "year", "draws": 200}
+        return [b.model_dump_json() for b in blocks_of(template, frame, draw=False, **given)]
+
+    first = report([1.25, 2.5, 3.75])
+    assert first == report([40.25, 9.5, 12.25, 0.5, 3.25])
+    assert "could give their scores away: Tiny" in "".join(first)
+
+
+def test_one_patients_many_rows_are_one_person_but_a_class_is_not():
+    frame = pupils().assign(group=lambda f: f["unit"] + (f["person"] % 2).astype(str))
+    lone = pd.DataFrame({"unit": "Lone", "person": -1, "group": "x", "score": np.arange(20.0)})
+    frame = pd.concat([frame, frame, lone])
+    assert "Lone" not in set(weigh(frame, cluster="person").units["unit"])
+    assert "Lone" in set(weigh(frame, cluster="group").units["unit"])
+
+
+def test_a_rare_category_gets_no_coefficient():
+    frame = pupils().assign(kind=lambda f: np.where(f.index % 3, "usual", "other"))
+    frame.loc[frame["unit"] == frame["unit"].mode()[0], "kind"] = "usual"
+    frame.loc[frame.index[frame["unit"] == frame["unit"].mode()[0]][:2], "kind"] = "rare"
+    assert weigh(frame, adjust="kind").adjustment.terms == ("kind: other",)
+
+
+def test_missing_and_odd_scores():
+    frame = pupils()
+    texts = frame["score"].map("{:.2f}".format).str.replace(".", ",")
+    texts[[0, 30, 60, 90]] = ["", "NA", "n/a", "-"]
+    evidence = weigh(frame.assign(score=texts), suppress_below=0)
+    means = frame.drop([0, 30, 60, 90]).groupby("unit")["score"].mean()
+    np.testing.assert_allclose(evidence.compared, means)
+    assert evidence.data.excluded["people"].tolist() == [4]
+    for odd, message in {"9999": "code for a missing", ">100": "exact", "Smith": "exact"}.items():
+        with pytest.raises(InputError, match=f"row .*{message}") as error:
+            weigh(frame.assign(score=texts.mask(texts.index == 5, odd)))
+        assert odd not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("columns", "given", "message"),
+    [
+        ({"score": lambda f: f["unit"].str[1:].astype(int)}, {}, "do not differ within a unit"),
+        ({"twice": lambda f: 2 * f["score"]}, {"adjust": "twice"}, "worked out from it"),
+        ({}, {"adjust": "score"}, "is the score, so it cannot be in adjust"),
+        ({}, {"group": "score"}, "cannot be a label"),
+        ({}, {"unit": "person"}, "identifies people"),
+        ({}, {"outcome": "intake"}, "only one of outcome"),
+        ({}, {"suppress_below": 5000}, "under 5000 people"),
+    ],
+)
+def test_what_cannot_be_ranked_says_why(columns, given, message):
+    with pytest.raises(InputError, match=message):
+        weigh(pupils().assign(**columns), **given)
+
+
+@pytest.mark.parametrize("method", ["calibrated", "published"])
+def test_a_reviewer_can_repeat_a_mean_and_its_variance(method):
+    frame = pd.concat([pupils(HARDEST, replicate=n).assign(year=2020 + n) for n in (0, 1)])
+    roles = ROLES | {"adjust": "intake", "cluster": "person", "period": "year", "draws": 200}
+    result = reportkit.rank_change(frame, **roles, method=method)
+    assert "2020: variance v of its mean" in redo(audit.one_change(result))
+    steps = redo(audit.one_unit(result.standings.later))
+    assert ("Its mean on that scale" in steps) == (method == "calibrated")
