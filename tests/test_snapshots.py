@@ -45,7 +45,16 @@ def people():
     )
     died = rng.random(len(unit)) < expit(-1 + rng.normal(0, 0.4, 12)[unit] + 0.6 * age)
     columns = {"id": [f"P{n:02}" for n in unit], "year": year, "age": age, "died": died * 1}
-    return pd.DataFrame(columns).assign(patient=np.arange(len(unit)) // 2)
+    stay = np.exp(rng.normal(1 + rng.normal(0, 0.3, 12)[unit] + 0.2 * age, 0.5)).round(1)
+    return pd.DataFrame(columns).assign(patient=np.arange(len(unit)) // 2, stay=stay)
+
+
+def deaths_by_age():
+    rng, ages = np.random.default_rng(3), ["0-44", "45-64", "65-74", "75+"]
+    table = providers()[["id", "year", "n", "risk"]].merge(pd.DataFrame({"age": ages}), how="cross")
+    table["people"] = (table["n"] * rng.uniform(5, 15, len(table))).round()
+    rates = np.resize([0.001, 0.006, 0.02, 0.07], len(table)) * table["risk"] / 19
+    return table.assign(deaths=rng.poisson(table["people"] * rates))
 
 
 COUNTS = {"events": "y", "trials": "n"}
@@ -61,6 +70,9 @@ INPUTS = {
     "interval": INTERVALS | {"smoothed": False},
     "smoothed": INTERVALS | {"smoothed": True},
     "people": {"outcome": "died", "adjust": "age", "cluster": "patient"},
+    "scores": {"score": "stay", "adjust": "age", "cluster": "patient"},
+    "standardised": {"events": "deaths", "exposure": "people", "age": "age", "standard": "esp2013"}
+    | {"suppress_below": 3},
 }
 MEASURES = {
     "share": COUNTS | {"better": "lower", "weight": 2, "domain": "counts"},
@@ -78,6 +90,8 @@ RUNS = {
     for name, roles in INPUTS.items()
     if template != "rank-change" or name in ("withheld", "expected-rate", "smoothed", "people")
 }
+for name in ("scores", "standardised"):
+    RUNS[f"rank-change-calibrated-{name}"] = "rank-change", {"better": "lower"} | INPUTS[name]
 RUNS["expected-rank-calibrated-example"] = "expected-rank", None
 for method in ("calibrated", "published"):
     index = {"method": method, "measures": MEASURES, "group": "region", "covariates": "risk"}
@@ -90,7 +104,8 @@ def test_the_numbers_hold(blocks_of, run):
     template, parameters = RUNS[run]
     table = None
     if parameters:
-        table = people() if "outcome" in parameters else providers()
+        make = deaths_by_age if "standard" in parameters else providers
+        table = people() if "adjust" in parameters else make()
         parameters = parameters | {"unit": "id", "period": "year"}
         if template != "rank-change":
             table, parameters["period"] = table[table["year"] == 2022], None

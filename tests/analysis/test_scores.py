@@ -7,7 +7,8 @@ import pytest
 import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
-from reportkit.parameters import validate
+from reportkit.data.proposal.propose import propose
+from reportkit.parameters import Parameters, validate
 from reportkit.present import audit
 from reportkit.stats.scores import Unskewed
 from tests.present.test_audit_arithmetic import redo
@@ -55,16 +56,14 @@ def test_case_mix_that_goes_with_quality_is_not_mistaken_for_it():
     assert abs(ours - 1) < 0.13 < 0.3 < papers - 1
 
 
-def test_ranks_owe_nothing_to_the_scale_or_the_order():
-    frame, roles = pupils(HARDEST), ROLES | {"adjust": "intake", "cluster": "person", "draws": 200}
-    other = frame.assign(score=7e4 - 1000 * frame["score"]).sample(frac=1, random_state=0)
-    first, second = (
-        reportkit.rank(frame, **roles),
-        reportkit.rank(other, **roles | {"better": "higher"}),
-    )
+def test_estimates_owe_nothing_to_the_scale_or_the_order():
+    frame, roles = pupils(HARDEST), {"adjust": "intake", "cluster": "person", "draws": 200}
+    other = frame.assign(score=7e4 + 1000 * frame["score"]).sample(frac=1, random_state=0)
+    first, second = (reportkit.rank(each, **ROLES, **roles) for each in (frame, other))
     assert first.evidence.curve
-    np.testing.assert_allclose(first.table["estimate"], 70 - second.table["estimate"] / 1000, 0.005)
-    np.testing.assert_allclose(first.evidence.own.variance, second.evidence.own.variance / 1e6)
+    np.testing.assert_allclose(first.table["estimate"], second.table["estimate"] / 1000 - 70, 0.005)
+    mirrored = weigh(frame.assign(score=-frame["score"]), **roles)
+    np.testing.assert_allclose(mirrored.own.mean, -first.evidence.own.mean)
 
 
 @pytest.mark.parametrize("reach", [4.0, -4.0])
@@ -151,3 +150,8 @@ def test_a_reviewer_can_repeat_a_mean_and_its_variance(method):
     assert "2020: variance v of its mean" in redo(audit.one_change(result))
     steps = redo(audit.one_unit(result.standings.later))
     assert ("Its mean on that scale" in steps) == (method == "calibrated")
+
+
+def test_init_proposes_the_score(shared):
+    found = propose(Parameters(data=str(shared / "data/providers/london_exam_pupils.csv")))
+    assert found.values == {"unit": "school", "score": "exam"}

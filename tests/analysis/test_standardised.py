@@ -8,8 +8,9 @@ import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
 from reportkit.data.composite.ages import OPEN_END, read_age_group
+from reportkit.data.proposal.propose import propose
 from reportkit.data.standards import STANDARDS
-from reportkit.parameters import validate
+from reportkit.parameters import Parameters, validate
 from reportkit.present import about, audit, terms
 from tests.present.test_audit_arithmetic import redo
 
@@ -51,7 +52,7 @@ def test_rates_and_limits_are_the_agencys(shared, level, suffix, method):
     own = steps.flag_outliers(steps.fit_model(evidence)).table
     ours = 1e5 * np.transpose([evidence.compared, own["own_low"], own["own_high"]])
     np.testing.assert_allclose(ours, theirs[["rate", f"low_{suffix}", f"high_{suffix}"]], 1e-9)
-    assert "No rate is given for 1 unit with under 10 events" in about.small_counts(evidence)
+    assert "No rate is given for 1 area with under 10 events" in about.small_counts(evidence)
 
 
 def test_a_flag_is_given_exactly_where_dobsons_limits_clear_the_line():
@@ -181,7 +182,7 @@ def test_a_benchmark_is_standardised_too_in_each_period():
     found = [each.benchmark for each in (*evidence.past, evidence)]
     assert found == pytest.approx([by_hand(year)[0] for year in years])
     assert evidence.pooled == pytest.approx(found[1] / 2)
-    with pytest.raises(InputError, match="benchmark: 'England'.*ages 5 to 9"):
+    with pytest.raises(InputError, match=r"benchmark: 'England'.*ages 5 to 9"):
         weigh(years[0].drop(1), benchmark="England")
 
 
@@ -214,9 +215,9 @@ def test_no_output_depends_on_an_age_groups_small_count(blocks_of):
 def test_a_reviewer_can_repeat_a_rate_and_its_limits(given):
     frame = pd.concat([areas(n).assign(year=2020 + n) for n in (0, 1)])
     result = reportkit.rank_change(frame, **ROLES, period="year", draws=200, **given)
-    assert "2020: Dobson's lower 95% limit" in redo(audit.one_change(result))
+    assert "2020: its lower 95% limit, by Dobson's method" in redo(audit.one_change(result))
     worked = audit.one_unit(result.standings.later)
-    assert {"Dobson's upper 95% limit", "Effective count y"} <= set(redo(worked))
+    assert {"Its upper 95% limit, by Dobson's method", "Effective count y"} <= set(redo(worked))
     steps = dict(zip(*(column.cells for column in worked.columns), strict=True))
     shares = [how.split("; ")[0].split(" = ")[1] for s, how in steps.items() if s[:4] == "Ages"]
     total = sum(float(share.replace(",", "")) for share in shares)
@@ -235,3 +236,10 @@ def test_wonders_absent_rows_are_ranges(shared):
     assert len(rates) > 3100 and rates.max() < 2000
     assert "15005" in set(evidence.data.excluded["unit"])  # Kalawao shows only those over 85
     assert "its population was estimated" in evidence.data.cautions[1]
+
+
+def test_init_proposes_the_ages_and_asks_for_the_standard(shared):
+    found = propose(Parameters(data=str(shared / "reference/standardised_rates_input.csv")))
+    roles = {"unit": "area", "age": "age", "events": "events", "exposure": "population"}
+    assert found.values == roles
+    assert [question.blanks for question in found.questions] == [("standard",), ("better",)]

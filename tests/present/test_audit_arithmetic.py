@@ -17,7 +17,7 @@ NUMBER = r"−?\d[\d,]*(?:\.\d+)?"
 
 def calculate(formula):
     python = formula.translate(str.maketrans({"−": "-", "×": "*", ",": "", "²": "**2", "Φ": "Phi"}))
-    python = re.sub(r"√([\d.]+)", r"√(\1)", python).replace("√", "sqrt")
+    python = re.sub(r"√([\d.]+)", r"√(\1)", python).replace("√", "sqrt").replace("³", "**3")
     return eval(python, {"sqrt": math.sqrt, "log": math.log, "Phi": ndtr})
 
 

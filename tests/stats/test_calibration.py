@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks import crossed_calibration, split_half
 from benchmarks.calibration import COVERAGE_TARGET, by_scenario, rank, rank_like, run
+from benchmarks.simulated_evidence import EvidenceCell
 from benchmarks.simulated_patients import Cell
 from benchmarks.simulated_providers import KINDS, Scenario, simulate
 
@@ -63,3 +64,9 @@ def test_intervals_hold_when_features_are_crossed(cell, tables):
     found = crossed_calibration.run(cell, tables)
     assert found[["ranks", "estimates"]].mean().min() >= 0.92  # the target, less one error
     assert abs(found["smallest"].mean()) < 20
+
+
+@pytest.mark.parametrize("scenario", ["scores, skewed", "standardised, uneven ages, withheld"])
+def test_intervals_hold_for_scores_and_standardised_rates(scenario):
+    found = crossed_calibration.run_evidence(EvidenceCell(400, scenario), 3)
+    assert found[["ranks", "estimates", "own", "sets"]].mean().min() >= 0.92  # less one error

@@ -45,6 +45,8 @@ def bound_suppressed(
         strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
         withheld = is_small(events.value, size if roles.trials else np.inf, below) | (size < below)
         rate = (events.value.mask(withheld) / size).groupby(strata).transform("median")
+        if getattr(roles, "standard", None):  # events may be so rare at an age that all are hidden
+            rate = rate.fillna(0)
         hidden &= could_be_below(threshold, rate * size) & (1 < threshold <= HIGHEST_THRESHOLD)
     if not hidden.any():
         return sheet, []

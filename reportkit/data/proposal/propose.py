@@ -1,13 +1,16 @@
 """What `init` proposes for a table: the roles that it supports, and questions about the rest."""
 
+import re
 from dataclasses import dataclass, field
 
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.proposal.evidence import find_ages, find_scores
 from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
 from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
 from reportkit.data.publishers.health_rankings import is_health_rankings
+from reportkit.data.standards import STANDARDS
 from reportkit.data.units.error_headings import CENSUS_LEVEL, may_be_census, stated_level
 from reportkit.data.units.labels import PERIOD, fits_a_column, side_by_side
 from reportkit.data.units.measure import RolesMissing
@@ -67,15 +70,13 @@ def propose(given: Parameters) -> Proposal:
     """Complete what the user has `given`. Call it again with each answer."""
     proposal = _with_sheet(given)
     named = role_names(given, lambda name: fits_a_column(proposal.sheet, name))
-    if not (named or given.outcome) and is_health_rankings(given.data or ""):
+    if not (named or given.by_person) and is_health_rankings(given.data or ""):
         return Proposal(proposal.sheet, QUARTILE_CERTAINTY)
     if any("unit" in question.blanks for question in proposal.questions):
         return proposal
     sheet = apply_where(proposal.sheet, given.where)
-    candidates = [] if given.outcome else _completing(sheet, named)
-    if not _propose_people(
-        proposal, sheet, given, bool(named) or any(c.is_sure for c in candidates)
-    ):
+    candidates = [] if given.by_person else _completing(sheet, named)
+    if not _propose_people(proposal, sheet, given, candidates, named):
         if not candidates:
             raise RolesMissing(sheet)
         _propose_units(proposal, sheet, given, candidates)
@@ -89,7 +90,10 @@ def propose(given: Parameters) -> Proposal:
 
 
 def _with_sheet(given: Parameters) -> Proposal:
-    wanted = [*role_names(given, lambda _: False).values(), *filter(None, [given.outcome])]
+    wanted = [
+        *role_names(given, lambda _: False).values(),
+        *filter(None, [given.outcome, given.score]),
+    ]
     sheets = {} if given.sheet or wanted else open_file(given.data or "", encoding=given.encoding)
     if len(sheets) < 2:
         return Proposal(open_sheet(given, wanted=wanted))
@@ -121,21 +125,29 @@ def _completing(sheet: Sheet, named: Values) -> list[Candidate]:
     return fitting or ([Candidate(columns)] if named else [])
 
 
-def _propose_people(proposal: Proposal, sheet: Sheet, given: Parameters, has_measure: bool) -> bool:
+def _propose_people(
+    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate], named: Values
+) -> bool:
     """Whether each row may be a person."""
-    outcomes, is_plain = ([given.outcome], True) if given.outcome else find_outcomes(sheet)
-    if not outcomes or (has_measure and not given.outcome):
+    if (named or any(c.is_sure for c in candidates)) and not given.by_person:
+        return False
+    role, (outcomes, is_plain) = "outcome", find_outcomes(sheet)
+    if given.by_person:
+        role, outcomes = "score" if given.score else role, [given.score or given.outcome or ""]
+    elif not outcomes and not candidates:
+        role, (outcomes, is_plain) = "score", find_scores(sheet)
+    if not outcomes:
         return False
     unit = find_unit_of_people(sheet, outcomes)
-    if not (unit.candidates or given.outcome):
+    if not (unit.candidates or given.by_person):
         return False
     proposal.template, proposal.spare["adjust"] = RANK_INTERVALS, ""
     if not given.unit:
         _settle_unit(proposal, sheet, unit)
-    if not given.outcome and not (is_plain and rows_are_people(sheet, unit)):
-        proposal.ask("If each row is one person, which is the outcome?", "outcome", outcomes)
-    elif not given.outcome:
-        proposal.values["outcome"] = outcomes[0]
+    if not given.by_person and not (is_plain and rows_are_people(sheet, unit)):
+        proposal.ask(f"If each row is one person, which is the {role}?", role, outcomes)
+    elif not given.by_person:
+        proposal.values[role] = outcomes[0]
     return True
 
 
@@ -157,9 +169,33 @@ def _propose_units(
     unit = unit or _settle_unit(proposal, sheet, find_unit(sheet, taken))
     if unit and not given.name and (name := find_name(sheet, unit[-1], taken)) is not None:
         proposal.values["name"] = sheet.headings[name]
+    if unit and (counts := _by_age(proposal, sheet, given, unit, candidates)):
+        given, candidates = (
+            given.model_copy(update={"age": given.age or proposal.values["age"]}),
+            counts,
+        )
     if unit:
         _propose_rows(proposal, sheet, given, unit, figures)
     _propose_measure(proposal, sheet, given, candidates)
+
+
+def _by_age(
+    proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], found: list[Candidate]
+) -> list[Candidate]:
+    """Where each unit has counts and populations at several ages, those measures."""
+    ages = sheet.find(given.age, "age") if given.age else find_ages(sheet)
+    counts = [each for each in found if each.columns.keys() == {"events", "exposure"}]
+    is_pooled = given.sum and not given.age
+    if ages is None or not counts or is_pooled or not sheet.cells[unit].duplicated().any():
+        return []
+    proposal.template = RANK_INTERVALS
+    if not given.age:
+        proposal.values["age"] = sheet.headings[ages]
+    if not given.standard:
+        weights = [h for h in sheet.headings if re.search("(?i)standard pop|weight", h)]
+        text = "To which population should the rates be standardised by age?"
+        proposal.ask(text, "standard", [*weights, *STANDARDS])
+    return counts
 
 
 def _propose_measure(
@@ -271,6 +307,8 @@ def _propose_rows(
     )
     if given.period:
         keys["period"] = sheet.text(sheet.find(given.period, "period"))
+    if given.age:
+        keys["age"] = sheet.text(sheet.find(given.age, "age"))
     is_unit &= find_copies(sheet, keys, unit) == ""
     sheet, keys = sheet.take(is_unit), keys[is_unit]
     if given.sum or not keys.duplicated().any():

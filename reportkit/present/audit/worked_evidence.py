@@ -9,6 +9,8 @@ from reportkit.likelihoods.scores import MeanScores
 from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.terms import terms_of
+from reportkit.stats.scores import STEEPEST
+from reportkit.text.words import decimals_for, number, significant
 
 Steps = Iterator[tuple[str, str]]
 
@@ -31,8 +33,8 @@ def _rate(evidence: StandardisedRates, row: int) -> Steps:
         each = times * w / n
         yield (
             terms.say("audit.age-group", ages=group.label, is_range=bool(added or d % 1)),
-            f"{per} × {operand(w)} × {operand(d)} / {operand(n)} = {operand(each * d)}; "
-            f"{operand(each)}² × {operand(d + added)} = {operand(each**2 * (d + added))}",
+            f"{per} × {operand(w)} × {operand(d)} / {operand(n)} = {_result(each * d)}; "
+            f"{operand(each)}² × {operand(d + added)} = {_result(each**2 * (d + added))}",
         )
     given, effect = evidence.units.iloc[row], evidence.design_effect[row]
     rate, variance = operand(times * given["rate"]), operand(times**2 * given["variance"] * effect)
@@ -46,34 +48,42 @@ def _rate(evidence: StandardisedRates, row: int) -> Steps:
     ):
         byar = f"{operand(at)} × (1 − 1/(9 × {operand(at)}) {sign} {z}/(3 × √{operand(at)}))³"
         scaled = f"{rate} + √({variance} / {operand(count)}) × ({byar} − {operand(count)})"
-        yield f"Dobson's {end} {terms.level} limit", f"{scaled} = {operand(limit)}"
+        yield f"Its {end} {terms.level} limit, by Dobson's method", f"{scaled} = {_result(limit)}"
     y, size, _ = (values[row] for values in evidence.inputs)
     yield "Effective population n", operand(size)
-    yield "Effective count y", f"{rate} × {operand(size)} / {per} = {operand(y)}"
+    yield "Effective count y", f"{rate} × {operand(size)} / {per} = {_result(y)}"
 
 
 def _mean(evidence: MeanScores, row: int) -> Steps:
-    x, sd, people, freedom = (operand(values[row]) for values in evidence.summaries)
-    given, curve, usual = evidence.units.iloc[row], evidence.curve, operand(evidence.usual_variance)
-    mean, variance = operand(given["estimate"]), operand(evidence.inputs[1][row])
+    adjusted, *others = (values[row] for values in evidence.summaries)
+    given, curve, v = evidence.units.iloc[row], evidence.curve, evidence.inputs[1][row]
+    sd, people, freedom, usual = map(operand, (*others, evidence.usual_variance))
+    decimals = decimals_for([v**0.5]) + 1  # scores may differ little beside their size
+    mean, mix, x = (operand(s, decimals + 3) for s in (given["estimate"], given["mix"], adjusted))
     yield "People, and their mean score", f"{operand(given['trials'])} and {mean}"
     if evidence.adjusted:
-        yield "That mean less what its case mix adds", f"{mean} − {operand(given['mix'])} = {x}"
+        less = f"{mean} − {mix} = {number(adjusted, decimals)}"
+        yield "That mean less what its case mix adds", less
     if evidence.settings.method == "published":
-        yield "Variance v of its mean", f"{usual} / {people} = {variance}"
+        yield "Variance v of its mean", f"{usual} / {people} = {_result(v)}"
         return
     yield "SD of their scores, and its degrees of freedom f", f"{sd} and {freedom}"
     if curve:
-        middle, reach, slope = map(operand, (*curve, given["slope"]))
-        bend = f"1 + ({x} − {middle}) / {reach}"
-        yield "Slope of the shifted log there", f"1 / max({bend}, 1/3) = {slope}"
-        sd = f"({sd} × {slope})"
+        middle, reach = (operand(value, decimals + 3) for value in curve)
+        slope, is_straight = operand(given["slope"]), given["slope"] >= STEEPEST
+        bend = "" if is_straight else f"1 / (1 + ({x} − {middle}) / {reach}) = "
+        yield "Slope g of the shifted log there", bend + _result(given["slope"])
+        sd = f"({slope} × {sd})"
     k = operand(evidence.scatter.prior_people)
     blend = f"({freedom} × {sd}² + {k} × {usual}) / ({freedom} + {k})"
-    yield "Variance v of its mean", f"{blend} / {people} = {variance}"
+    yield "Variance v of its mean", f"{blend} / {people} = {_result(v)}"
     if curve:
         log = f"{middle} − {reach} × log({slope})"
-        if given["slope"] >= 3:
-            log += f" + 3 × ({x} − {middle}) + 2 × {reach}"
-        level = operand(evidence.own.mean[row])
-        yield "Its mean on that scale", f"{log} + {variance} / (2 × {reach}) = {level}"
+        if is_straight:
+            log += f" + {STEEPEST} × ({x} − {middle}) + {STEEPEST - 1} × {reach}"
+        level = number(evidence.own.mean[row], decimals)
+        yield "Its mean on that scale", f"{log} + {operand(v)} / (2 × {reach}) = {level}"
+
+
+def _result(value: float) -> str:
+    return significant(value, 5) if value else "0"
