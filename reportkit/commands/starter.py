@@ -19,7 +19,9 @@ from reportkit.text import paragraphs
 def starter(target: str) -> str:
     _, template, values = read_request(target, None, {})
     built = build(make_job(template, values | {"text": None, "omit": None}, "html"), quiet=True)
-    return starter_for(Contents.read(json.loads(built.files[NOTEBOOK])), template.name)
+    notebook = json.loads(built.files[NOTEBOOK])
+    notebook["metadata"]["reportkit"] = {}  # its parameters cell may have set text or omit
+    return starter_for(Contents.read(notebook), template.name)
 
 
 def starter_for(contents: Contents, template: str) -> str:

@@ -74,7 +74,9 @@ def read_text(path: Path) -> str:
         raise InputError(
             f"{path.name} is not plain text. Save it as Markdown (.md) or text (.txt)."
         )
-    markdown = _CODE_OR_COMMENT.sub(_unless_comment, re.sub(r"\r\n?", "\n", markdown))
+    # Some keyboards give a no-break space after a #, and Markdown would see no heading.
+    markdown = re.sub(r"\r\n?", "\n", markdown).replace("#\u00a0", "# ")
+    markdown = _CODE_OR_COMMENT.sub(_unless_comment, markdown)
     return markdown if places_in(markdown) else ""
 
 

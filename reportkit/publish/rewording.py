@@ -153,7 +153,7 @@ class _Editor:
 
 
 def passages_of(part: Part, cell: ReadCell) -> said.Said:
-    """A finding, its headline and a title have their names in any template, whatever made their words."""
+    """A finding, its headline and a title have these names whatever made their words."""
     if isinstance(part, Title):
         return {"title": said.words_of(part)}
     if isinstance(part, Section):

@@ -64,6 +64,10 @@ def test_headings_in_any_style_name_places_and_code_names_none():
     assert not any(place.names for place in places)
 
 
+def test_a_no_break_space_still_makes_a_heading(tmp_path):
+    assert len(places_in(saved(tmp_path, "# foreword\nA\n#\u00a0finding\nB"))) == 2
+
+
 def test_comments_are_never_published(tmp_path):
     kept = saved(
         tmp_path,
