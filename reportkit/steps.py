@@ -6,7 +6,7 @@ from reportkit.data.units import read_units
 from reportkit.likelihoods.indicator import prepare_indicators
 from reportkit.likelihoods.periods import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
-from reportkit.models.choice import true_levels
+from reportkit.models.choice import true_levels, true_measures
 from reportkit.models.index import fit_index
 from reportkit.models.mixed import fit_model
 from reportkit.present.terms import target_of
@@ -45,5 +45,6 @@ __all__ = [
     "target_of",
     "tell_analyst",
     "true_levels",
+    "true_measures",
     "weigh_evidence",
 ]

@@ -69,6 +69,7 @@ class MeasureTable:
     file_scale: float | None = None  # for a rate given with its denominator: 100 for percent
     fewest_shown: int = 0  # its publisher forbids showing a smaller count
     whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
+    past: "dict[str, MeasureTable]" = field(default_factory=dict)  # by period, if an index borrows
     people: People | None = None  # `rows` has their totals: a proportion, or a mean as an estimate
     standard: "Standard | None" = None  # for a rate that is standardised by age
 

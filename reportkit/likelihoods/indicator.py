@@ -1,6 +1,6 @@
 """A measure of an index: its likelihood and its weight, and its figures as a reader sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -46,6 +46,20 @@ def prepare_indicators(table: UnitTable) -> tuple[Indicator, ...]:
     return tuple(
         _indicator(weigh_evidence(table, m), m.spec.weight / total) for m in table.measures
     )
+
+
+def earlier_indicators(table: UnitTable, latest: Indicator) -> dict[str, Indicator]:
+    """The same measure in each earlier period, with the same kind of likelihood."""
+    measure, found = next(m for m in table.measures if m.name == latest.name), {}
+    for period, past in measure.past.items():
+        if past.shape == "estimate":
+            usable = (past.rows["estimate"] > 0) | (latest.family != "lognormal")
+            spec = past.spec.model_copy(update={"family": latest.family})
+            past = replace(past, spec=spec, rows=past.rows[usable].reset_index(drop=True))
+        # Under one seed, every period would be thinned alike.
+        settings = table.settings.model_copy(update={"seed": table.settings.seed + len(found) + 1})
+        found[period] = _indicator(weigh_evidence(replace(table, settings=settings), past), 0)
+    return {period: each for period, each in found.items() if each.family == latest.family}
 
 
 def _indicator(evidence: Likelihood, share: float) -> Indicator:

@@ -42,6 +42,8 @@ class IndexModel(Fitted):
     indicators: tuple[Indicator, ...]
     terms: tuple[Term, ...]
     fit: CompositeFit
+    alone: "IndexModel | None" = None  # the nested model, where another gives the draws
+    shown_to_differ: bool = False  # by more data than that has
 
     @property
     def data(self) -> UnitTable:
@@ -77,10 +79,10 @@ class IndexModel(Fitted):
         return self._spread.by_unit
 
     @cached_property
-    def _alone(self) -> Model | None:
+    def _one_measure(self) -> Model | None:
         """An index of one whole measure is that measure, and is judged as it would be."""
         first, *others = self.indicators
-        is_whole = len(first.evidence) == len(self.data) and not first.table.ages
+        is_whole = not self.alone and len(first.evidence) == len(self.data) and not first.table.ages
         return (
             fit_model(first.evidence)
             if is_whole and not (others or first.measure.smoothed)
@@ -89,15 +91,19 @@ class IndexModel(Fitted):
 
     @cached_property
     def differ(self) -> bool:
-        return self._alone.differ if self._alone else equality_p_value(self.fit) < UNEQUAL
+        if self.alone:
+            return self.shown_to_differ or self.alone.differ
+        return (
+            self._one_measure.differ if self._one_measure else equality_p_value(self.fit) < UNEQUAL
+        )
 
     @property
     def real_share(self) -> float:
-        return self._alone.real_share if self._alone else self.rankability
+        return self._one_measure.real_share if self._one_measure else self.rankability
 
     @property
     def standouts(self) -> np.ndarray:
-        return self._alone.standouts if self._alone else super().standouts
+        return self._one_measure.standouts if self._one_measure else super().standouts
 
     @property
     def part_labels(self) -> list[str]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from reportkit.models.fitted import Fitted
 from reportkit.stats.posterior import Levels, PosteriorSummary, summarise_posterior
 from reportkit.text import Passage
+
+if TYPE_CHECKING:
+    from reportkit.models.borrowing import Borrowing
 
 AnyModel = TypeVar("AnyModel", bound=Fitted)
 SAMPLE_CELLS, FEWEST_SAMPLED = 8_000_000, 400  # for summaries that a model has no formula for
@@ -28,6 +31,7 @@ class Posterior(ABC, Generic[AnyModel]):
     assumptions: str | Passage = Passage("method.own", {})
     promise: str | Passage = Passage("promise.own", {})
     leans_on: tuple[str, ...] = ()  # `size` or `risk`, where estimates are pulled towards a trend
+    borrowing: "Borrowing | None" = None  # where they also rest on the past or on neighbours
 
     def __init__(self, model: AnyModel) -> None:
         self.model = model

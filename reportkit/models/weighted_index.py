@@ -1,11 +1,12 @@
 """An index: draws of every measure, as z-scores, weighted and added."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportkit.models.index import IndexModel, progress_bar
+from reportkit.models.measure_model import MeasureModel
 from reportkit.models.posterior import Posterior
 from reportkit.stats.composite import CompositeRanks, Draws, rank_composite, sample_composite
 from reportkit.stats.composite.ranking import Score
@@ -20,11 +21,22 @@ class IndexSummary(PosteriorSummary):
 
 class WeightedIndex(Posterior[IndexModel]):
     """A notebook may give the `score` that adds up z-scores: if that is not their weighted mean,
-    the report says so. `overall_only` leaves out ranks within groups, by domain and adjusted."""
+    the report says so. `overall_only` leaves out ranks within groups, by domain and adjusted.
+    The draws come from `measures`, or else from the model itself."""
 
     def __init__(
-        self, model: IndexModel, score: Score | None = None, overall_only: bool = False
+        self,
+        model: IndexModel,
+        score: Score | None = None,
+        overall_only: bool = False,
+        measures: MeasureModel | None = None,
     ) -> None:
+        if measures:
+            self.borrowing = borrowing = measures.borrowing
+            differ = bool(borrowing and borrowing.differ)
+            model = replace(
+                model, fit=measures.serving(model.fit), alone=model, shown_to_differ=differ
+            )
         super().__init__(model)
         self.score, self.overall_only = score, overall_only
         method, layout = model.fit.method, model.fit.layout
@@ -41,6 +53,14 @@ class WeightedIndex(Posterior[IndexModel]):
         }
         self.assumptions = Passage("method.index", facts)
         self.promise = Passage(f"promise.{self.approach}", {})
+        if measures:
+            self.approach, self.name, self.promise = (
+                measures.approach,
+                measures.name,
+                measures.promise,
+            )
+            self.assumptions = Passage("method.index", facts | {"source": measures.assumptions})
+            self.leans_on = self.leans_on if self.borrowing else ()
 
     def tables(self, count: int, seed: int | None = None) -> Draws:
         """Whole plausible tables: each measure's values, their z-scores, and the score."""

@@ -38,6 +38,11 @@ def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
         raise InputError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
     for name, measure in parameters.measures.items():
         _check_entry(template, f"measures.{name}", measure)
+    if parameters.borrow and parameters.method == "published":
+        raise InputError(
+            "borrow needs method calibrated: none of the published methods borrows. Leave out "
+            "one of the two."
+        )
     if template == SCORECARD:
         _check_scorecard(parameters)
     if template in ONE_MEASURE:

@@ -1,5 +1,6 @@
 from . import about as about
 from . import audit as audit
+from . import borrowing as borrowing
 from . import decisions as decisions
 from . import exercises as exercises
 from . import figures as figures

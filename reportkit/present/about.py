@@ -86,6 +86,19 @@ def trends(result: Result) -> str:
     )
 
 
+def borrowed(result: Result) -> str:
+    """That ranks rest on more than each unit's latest figures, where they do."""
+    if not (borrowing := ranking_of(result).posterior.borrowing):
+        return ""
+    return terms_of(result).say(
+        "borrowing",
+        **borrowing.facts,
+        latest=next(reversed(result.data.periods), ""),
+        ranked=result.settings.show_ranks,
+        index=result.data.is_index,
+    )
+
+
 def _is_upward(trend: Trend | None, ranking: Ranking) -> bool | None:
     return None if trend is None else (trend.slope > 0) == ranking.model.higher_is_better
 
@@ -121,7 +134,7 @@ def method(result: Result) -> Prose:
         own_spread=not result.data.is_index and ranking.model.edited,
         draws=ranking.ranks.draws,
         seed=settings.seed,
-        widened=ranking.posterior.approach == "joint",
+        widened=result.data.is_index and ranking.model.fit.leeway is not None,
         promise=promise(ranking),
     )
     if isinstance(result, RankChange):

@@ -100,6 +100,7 @@ def what_it_would_take(result: Result) -> Prose:
     model = ranking.model
     paragraphs = terms_of(ranking).paragraphs(
         "what-it-would-take",
+        borrowed=bool(ranking.posterior.borrowing),
         reasonable=REASONABLE,
         needed=ranking.periods_needed,
         apart=model.standouts.tolist(),

@@ -15,9 +15,11 @@ from reportkit.present.sentences import standing_rows, unit_sentences
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import Terms, terms_of
+from reportkit.ranks.borrowed import rank_alone
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers
+from reportkit.ranks.ranking import rank_columns
 from reportkit.ranks.sets import top_count
 
 _CARRIED = {
@@ -41,6 +43,8 @@ def downloads(
     """`further` frames add their columns to `ranks.csv`, and `outliers` adds `outliers.csv`."""
     terms, ranking = terms_of(result), ranking_of(result)
     ranks = pd.concat([result.table, *further], axis=1)
+    if ranking.posterior.borrowing and terms.settings.show_ranks:
+        ranks = ranks.assign(**rank_columns("rank_alone", rank_alone(ranking).ranks))
     by_sets = any("may_be_top" in frame for frame in further)
     if "may_be_top" not in ranks:
         ranks = ranks.assign(**ranking.possible_ends)
@@ -54,7 +58,7 @@ def downloads(
     assumed = [about.trends(result), about.small_counts(result)]
     if not result.data.is_index:
         assumed.insert(1, about.dependence(result.evidence))
-    notes = [*cautions, *filter(None, assumed)]
+    notes = [*cautions, *filter(None, [about.borrowed(result), *assumed])]
     scale = terms.paragraphs("downloads.multiplier")
     opening = terms.paragraphs(
         "downloads.ranks",

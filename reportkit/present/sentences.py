@@ -35,6 +35,7 @@ def unit_sentences(
         if (flags := outliers.flags).is_target:
             facts |= {"against": flags.against, "reference": flags.reference}
     if not isinstance(result, RankChange):
+        facts |= result.posterior.borrowing.facts if result.posterior.borrowing else {}
         return _of_one_table(terms, result.model, ranks, rows, {}, facts)
     changes = {row["unit"]: row for row in _records(result.changes)}
     facts["compared"], parts = result.panel.compared, [pd.Series(dtype="str")]

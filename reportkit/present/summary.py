@@ -50,7 +50,7 @@ def finding(result: Result, flags: Flags | None = None) -> Prose:
         )
     else:
         paragraphs = list(_of_a_ranking(result, flags, terms_of(result)))
-    paragraphs += [about.trends(result), about.case_mix(result)]
+    paragraphs += [about.borrowed(result), about.trends(result), about.case_mix(result)]
     return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
 
 

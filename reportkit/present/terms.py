@@ -111,7 +111,9 @@ class Terms:
 
     def quote(self, words: str | text.Passage) -> str:
         """What a posterior says of itself."""
-        return words if isinstance(words, str) else self.say(words.name, **words.facts)
+        if isinstance(words, str):
+            return words
+        return self.say(words.name, quote=self.quote, **words.facts)
 
 
 def terms_of(source: Any) -> Terms:

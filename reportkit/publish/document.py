@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import Any, Self, TypeVar
 
 from reportkit.blocks import (
@@ -145,7 +145,7 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     summary: list[Part] = []
     body: list[Part] = []
     answers = 0
-    cells = [cell for cell in contents.cells if _belongs(cell.tags, edition)]
+    cells = [cell for cell in _called_for(contents.cells) if _belongs(cell.tags, edition)]
     if contents.omitted or contents.sections:
         from reportkit.publish.sections import with_own, without
 
@@ -175,6 +175,16 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     datasets = list(contents.datasets.values())
     cards = [None, *contents.all(Cards)][-1]
     return Document(edition, title, contents.imprint, summary, body, datasets, cards)
+
+
+def _called_for(cells: list[ReadCell]) -> list[ReadCell]:
+    """Without any run of cells tagged `optional` whose code shows nothing."""
+    kept = []
+    for optional, members in groupby(cells, lambda cell: "optional" in cell.tags):
+        run = list(members)
+        if not optional or any(cell.code and cell.parts for cell in run):
+            kept += run
+    return kept
 
 
 def _belongs(tags: frozenset[str], edition: str) -> bool:

@@ -17,7 +17,7 @@ from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.publish.parameters_cell import Computed, assignments
 
 EDITIONS = ("publish", "audit", "teach")
-TAGS = (*EDITIONS, "summary", "answer", "hide-code", "parameters", "ranks")
+TAGS = (*EDITIONS, "summary", "answer", "hide-code", "optional", "parameters", "ranks")
 INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from reportkit.data.composite.read import read_composite
 from reportkit.likelihoods.indicator import Indicator, prepare_indicators
+from reportkit.models.choice import true_measures
 from reportkit.models.index import fit_index
 from reportkit.models.naive_index import publishers_ranks
 from reportkit.models.weighted_index import IndexSummary, WeightedIndex
@@ -159,9 +160,10 @@ def rank_index(
 
 
 def rank_without_covariates(posterior: WeightedIndex) -> IndexRanking | None:
-    """The paper's empty model, to show what the covariates gain. None where there are none."""
+    """The paper's empty model, to show what the covariates gain. None where there are none,
+    or where the draws are another model's."""
     model = posterior.model
-    if not model.data.covariates:
+    if not model.data.covariates or model.alone:
         return None
     empty = fit_index(model.data, model.indicators, covariates=False)
     return rank_index(WeightedIndex(empty, posterior.score, overall_only=True))
@@ -170,5 +172,6 @@ def rank_without_covariates(posterior: WeightedIndex) -> IndexRanking | None:
 def rank_composite(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> IndexRanking:
     """Rank a DataFrame or a file with no notebook. The parameters are `quartile-certainty`'s."""
     table = read_composite(*settings_for(QUARTILE_CERTAINTY, data, parameters))
-    posterior = WeightedIndex(fit_index(table, prepare_indicators(table)))
+    model = fit_index(table, prepare_indicators(table))
+    posterior = WeightedIndex(model, measures=true_measures(model))
     return rank_index(posterior, rank_without_covariates(posterior))

@@ -243,7 +243,8 @@ def by_other_method(ranking: Ranking) -> Ranking | None:
     """The same data by the UK paper's method, or by the default if that was not used."""
     if ranking.settings.smoothed:
         return None
-    other = models.Independent if ranking.posterior.approach == "calibrated" else models.Calibrated
+    is_ours = ranking.posterior.approach in ("calibrated", "borrowed")
+    other = models.Independent if is_ours else models.Calibrated
     return rank_units(other(ranking.model), draws=min(ranking.settings.draws, COMPARISON_DRAWS))
 
 

@@ -39,6 +39,10 @@ DOES_NOT_APPLY = re.compile(
 )
 
 
+class NoFigures(InputError):
+    """A measure says nothing of any unit. In an earlier period, that is only a gap."""
+
+
 @dataclass(frozen=True, repr=False)
 class FoundMeasure:
     table: MeasureTable
@@ -59,7 +63,7 @@ def read_one_measure(
     cells = pd.DataFrame({"unit": place, "age": 0 if ages is None else ages}).dropna()
     cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
     if cells.empty:
-        raise InputError(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
+        raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
     sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles, below)
     read = _read(name, sheet, roles)
     _check_model(name, spec, sheet, read)
@@ -88,7 +92,7 @@ def read_one_measure(
     if read.shape == "proportion" and not spec.age:
         blank |= (figures["events"] == 0) & (figures["events_max"] >= figures["trials"])
     if blank.all():
-        raise InputError(f"Every count of {quoted(name)} is suppressed. Leave that measure out.")
+        raise NoFigures(f"Every count of {quoted(name)} is suppressed. Leave that measure out.")
     blanked, figures = np.isin(np.arange(len(units)), figures["unit"][blank]), figures[~blank]
     exempt = _does_not_apply(sheet, read).groupby(cells["unit"]).all()
     exempt &= ~exempt.index.isin(figures["unit"])
@@ -216,9 +220,9 @@ def _why_unusable(read: MeasureRows) -> str:
 def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:
     if figures.empty:
         why = _why_unusable(read)
-        raise InputError(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")
+        raise NoFigures(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")
     if "events" in figures and not figures["events"].any():
-        raise InputError(
+        raise NoFigures(
             f"{file_name} shows no events of {quoted(name)} in any unit, so that measure cannot "
             "tell units apart. Leave it out."
         )

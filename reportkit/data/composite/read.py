@@ -1,7 +1,9 @@
 """Files, or a DataFrame, become the units, measures and covariates of a composite index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,8 @@ import pandas as pd
 from reportkit.data.composite.covariates import read_covariate
 from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
-from reportkit.data.composite.measure import FoundMeasure, read_one_measure
+from reportkit.data.composite.measure import FoundMeasure, NoFigures, read_one_measure
+from reportkit.data.composite.periods import Period, find_periods, not_in_latest, tables_in
 from reportkit.data.composite.small_counts import hidden_units, withheld_in
 from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
@@ -42,12 +45,21 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
         )
         for path in settings.join
     ]
-    roster = read_roster(preset, [*preset.further, *joined], settings)
+    whole, further = preset.sheet, [*preset.further, *joined]
+    *earlier, latest = periods = find_periods(whole, settings)
+    preset = replace(preset, sheet=latest.of_sheet(whole))
+    settings = settings.model_copy(update={"measures": latest.measures})
+    roster = read_roster(preset, list(map(latest.of_sheet, further)), settings)
     people = _population(roster, preset, settings)
     shown = (people > 0) & (people >= settings.small_count_rule)
     units = roster.units.assign(population=people.where(shown)) if shown.any() else roster.units
+    own_tables = {
+        name: _own_table(spec, roster, settings) for name, spec in settings.measures.items()
+    }
     found = [
-        read_one_measure(name, spec, _tables_for(spec, roster, settings), units, settings)
+        read_one_measure(
+            name, spec, [*map(latest.of_table, own_tables[name]), *roster.tables], units, settings
+        )
         for name, spec in settings.measures.items()
     ]
     # A publisher's own file may put zero for a population that it does not know.
@@ -60,15 +72,25 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
     unranked = _unranked(roster, reason)
     measures = tuple(among(table, ranked) for table in tables)
     units, people = units[ranked], people[ranked]
+    left = pd.DataFrame()
+    if latest.heading:
+        left = not_in_latest(whole, latest, roster, settings)
+    if "years" in settings.borrow:
+        tables_of = partial(
+            tables_in, whole=whole, further=further, roster=roster, settings=settings
+        )
+        pasts = _pasts(earlier, tables_of, own_tables, units, settings)
+        measures = tuple(replace(measure, past=pasts[measure.name]) for measure in measures)
     covariates = _covariates(roster, people, measures, settings)
     units = _with_setting(units.reset_index(drop=True), roster.are_us_counties, covariates, preset)
     read: list[Sheet | FoundMeasure] = [*(table.sheet for table in roster.tables), *found]
     table = UnitTable(
         settings=_with_place(settings, units),
-        units=units,
+        units=units.assign(period=latest.label) if latest.label else units,
+        periods=tuple(period.label for period in periods if period.label),
         measures=measures,
         covariates=covariates,
-        excluded=_excluded(roster, unranked, found),
+        excluded=_excluded(roster, pd.concat([unranked, left]), found),
         unranked=unranked,
         file_name=preset.sheet.file_name,
         group_label=roster.group_label,
@@ -156,9 +178,30 @@ def _combine_measures(own: dict[str, Measure], preset: dict[str, Measure]) -> di
     return measures
 
 
-def _tables_for(spec: Measure, roster: Roster, settings: Parameters) -> list[Linked]:
+def _pasts(
+    earlier: Sequence[Period],
+    tables_of: Callable[[Period], list[Linked]],
+    own_tables: Mapping[str, list[Linked]],
+    units: pd.DataFrame,
+    settings: Parameters,
+) -> dict[str, dict[str, MeasureTable]]:
+    """By measure and period. Figures in a table with no periods are the latest's alone."""
+    pasts: dict[str, dict[str, MeasureTable]] = {name: {} for name in settings.measures}
+    for period in earlier:
+        shared = tables_of(period)
+        for name, spec in period.measures.items():
+            with suppress(NoFigures):
+                tables = [*map(period.of_table, own_tables[name]), *shared]
+                found = read_one_measure(name, spec, tables, units, settings)
+                if not period.heading or period.is_in(found.source.sheet):
+                    pasts[name][period.label] = found.table
+    return pasts
+
+
+def _own_table(spec: Measure, roster: Roster, settings: Parameters) -> list[Linked]:
+    """If the measure names one."""
     if not spec.data and not spec.sheet:
-        return roster.tables
+        return []
     source = Source(
         data=spec.data or settings.data,
         sheet=spec.sheet,
@@ -166,7 +209,7 @@ def _tables_for(spec: Measure, roster: Roster, settings: Parameters) -> list[Lin
         encoding=spec.encoding or settings.encoding,
     )
     sheet = open_sheet(source, wanted=[spec.events or spec.estimate or ""])
-    return [link(sheet, roster.everyone, spec.unit), *roster.tables]
+    return [link(sheet, roster.everyone, spec.unit)]
 
 
 def _population(roster: Roster, preset: Preset, settings: Parameters) -> pd.Series:

@@ -43,7 +43,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
         )
     unit = tuple(whole.find(name, "unit") for name in split_list(settings.unit, whole.has))
     everyone = Linked(whole, keys_of(read_ids(whole, unit)), unit)
-    joined = [_narrowed(link(sheet, everyone), whole, settings.where) for sheet in further]
+    joined = [narrowed(link(sheet, everyone), whole, settings.where) for sheet in further]
     whole, settings = _borrow_labels(everyone, joined, settings)
     columns = LabelColumns.find(whole, settings)
     labels = read_labels(whole, columns)
@@ -73,7 +73,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     )
 
 
-def _narrowed(table: Linked, main: Sheet, where: str | None) -> Linked:
+def narrowed(table: Linked, main: Sheet, where: str | None) -> Linked:
     """A joined table with several rows a unit obeys the conditions on columns that it has."""
     for condition in read_where(main, where):
         found = table.sheet.matches(main.own[condition.column])

@@ -64,11 +64,14 @@ def read_labels(sheet: Sheet, columns: LabelColumns) -> pd.DataFrame:
     if columns.group is not None:
         labels["group"] = read_ids(sheet, [columns.group])
     if columns.period is not None:
-        count = sheet.cells[columns.period].nunique()
-        check_limit(sheet.file_name, count, MAX_PERIODS, "periods")
-        periods, heading = read_ids(sheet, [columns.period]), sheet.words(columns.period)
-        labels["period"] = periods.map(one_spelling_each(periods.unique(), heading)).astype("str")
+        labels["period"] = read_periods(sheet, columns.period)
     return pd.DataFrame(labels, copy=False)
+
+
+def read_periods(sheet: Sheet, column: int) -> pd.Series:
+    check_limit(sheet.file_name, sheet.cells[column].nunique(), MAX_PERIODS, "periods")
+    periods = read_ids(sheet, [column])
+    return periods.map(one_spelling_each(periods.unique(), sheet.words(column))).astype("str")
 
 
 def key_names(labels: pd.DataFrame) -> list[str]:

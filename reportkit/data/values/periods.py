@@ -54,26 +54,33 @@ def in_time_order(labels: Iterable[str], stated: Sequence[str] = ()) -> tuple[st
     )
 
 
+def times_of(periods: Sequence[str]) -> dict[str, float]:
+    """The middle of each, or its number. Where labels show neither, they are evenly spaced."""
+    spans = period_spans(periods)
+    times = [sum(span) / 2 for span in spans] if spans else _numbered(list(periods))
+    return dict(zip(periods, times or range(len(periods)), strict=True))
+
+
 def match_periods(typed: str | Sequence[str] | None, periods: Sequence[str]) -> list[str]:
     """The periods that a user named, whatever their punctuation."""
-    by_key = {_key(period): period for period in periods}
-    names = split_list(typed, lambda name: _key(name) in by_key)
+    by_key = {period_key(period): period for period in periods}
+    names = split_list(typed, lambda name: period_key(name) in by_key)
     for name in names:
-        if _key(name) not in by_key:
+        if period_key(name) not in by_key:
             known = listed(map(quoted, periods), 12)
             raise InputError(f"There is no period {quoted(name)}. The periods are {known}.")
-    return [name if name in periods else by_key[_key(name)] for name in names]
+    return [name if name in periods else by_key[period_key(name)] for name in names]
 
 
-def _key(label: str) -> str:
+def period_key(label: str) -> str:
     return " ".join(re.findall(r"\d+|[^\W\d_]+", fold(label)))
 
 
 def one_spelling_each(labels: Iterable[str], heading: str) -> dict[str, str]:
     """`2019/20` and `2019-20` in one column are one period."""
     labels = sorted(labels)
-    chosen = {_key(label): as_split_year(label, heading) for label in labels}
-    return {label: chosen[_key(label)] for label in labels}
+    chosen = {period_key(label): as_split_year(label, heading) for label in labels}
+    return {label: chosen[period_key(label)] for label in labels}
 
 
 def as_split_year(label: str, heading: str) -> str:

@@ -43,7 +43,8 @@ def reading(table: UnitTable) -> list[Block]:
 def monte_carlo(result: Result) -> Prose:
     """The error that comes from using draws, and the digits that it leaves."""
     ranking, change = ranking_of(result), result.summary if isinstance(result, RankChange) else None
-    terms, ranks, mirrored = terms_of(ranking), ranking.ranks, ranking.data.is_index
+    terms, ranks = terms_of(ranking), ranking.ranks
+    mirrored = ranking.data.is_index and not ranking.model.fit.source
     # A draw and its mirror image may fall in the same quarter together, and then count as one.
     independent = ranks.draws / 2 if mirrored else ranks.draws
     reach = 2 * np.sqrt(HIGH_CERTAINTY * (1 - HIGH_CERTAINTY) / independent)

@@ -56,6 +56,17 @@ class Chunk:
         return np.subtract(self.predictors, explained, out=explained)
 
 
+def draw_values(
+    fit: CompositeFit, seed: int, number: int, draws: int, adjusted: bool = False
+) -> list[np.ndarray]:
+    """One chunk of the measures' values, as `Source.tables` gives them, wherever they come from."""
+    if fit.source:
+        return fit.source.tables(draws, np.random.default_rng([seed, number]), adjusted)
+    chunk = Chunk(fit, seed, number, draws)
+    wanted = [chunk.predictors, chunk.adjusted_predictors()] if adjusted else [chunk.predictors]
+    return [to_values(fit.inputs, predictors) for predictors in wanted]
+
+
 def chunk_sizes(fit: CompositeFit, draws: int) -> list[int]:
     """Split the draws so that each of the fit's posteriors has the same share."""
     size = DRAWS_STEP * max(1, CELLS_PER_CHUNK // DRAWS_STEP // len(fit.twins))
@@ -139,8 +150,7 @@ def sample_composite(fit: CompositeFit, draws: int, seed: int) -> Draws:
     """A few whole tables, to look at. `rank_composite` summarises many without keeping them."""
     with one_thread():
         # One of each mirrored pair, so that the draws are independent.
-        chunks = [Chunk(fit, seed, number, 1).predictors for number in range(draws)]
-        values = to_values(fit.inputs, np.concatenate(chunks, axis=1))
+        values = np.hstack([draw_values(fit, seed, number, 1)[0] for number in range(draws)])
         origin, unit = value_scale(fit.inputs)
         own_scale = origin[..., None] + unit[..., None] * values
         z = to_z(fit, values)

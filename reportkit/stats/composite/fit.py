@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -27,6 +27,16 @@ Progress = Callable[[int, int], None]  # steps done, steps in all
 # Each unit holds several parts-by-parts matrices, and the coefficients one large one.
 MAX_UNIT_CELLS = 20_000_000
 MAX_COEFFICIENTS = 2_500
+
+
+class Source(Protocol):
+    """Another model of the measures, whose draws take the place of a fit's own."""
+
+    adjusts: bool
+
+    def tables(self, count: int, rng: np.random.Generator, adjusted: bool) -> list[np.ndarray]:
+        """(measures, draws, units) on the scale of `value_scale`. If `adjusted`, a second has the
+        same draws with every unit given the average covariates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,7 @@ class CompositeFit:
     inputs: tuple[Part, ...] = field(repr=False)
     separate: tuple[MixedFit, ...] = field(repr=False)  # each input by maximum likelihood
     posteriors: tuple[Conditional, ...] = field(repr=False)  # draws come from their equal mixture
+    source: Source | None = field(default=None, repr=False)  # unless they come from this
 
     @property
     def layout(self) -> Layout:
@@ -105,7 +116,7 @@ def fit_composite(
         else:
             information = separate.sites.precision.sum(axis=1)
             size = informed(log_sizes(measures, units, population), information)
-            if shows_trend(_part_weights(measures, parts), layout, separate, size):
+            if shows_trend(part_weights(measures, parts), layout, separate, size):
                 layout, separate = with_size(layout, separate, size)
                 columns = size[:, None] if design is None else np.column_stack([design, size])
                 to_original = standardise(columns, units)[1]
@@ -117,7 +128,7 @@ def fit_composite(
         leeway, skew = None, 0.0
         if method == "calibrated":
             leeway = find_leeway(measures, _pooling(parts), learned)
-            skew = clear_skew(posteriors[-1], _part_weights(measures, parts))
+            skew = clear_skew(posteriors[-1], part_weights(measures, parts))
     between = between * is_nested(codes)
     has_data = np.zeros((len(measures), units), bool)
     for part in parts:
@@ -181,7 +192,7 @@ def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
     return lambda: progress(next(done), steps) if progress else None
 
 
-def _part_weights(measures: Sequence[IndexMeasure], parts: Sequence[Part]) -> np.ndarray:
+def part_weights(measures: Sequence[IndexMeasure], parts: Sequence[Part]) -> np.ndarray:
     """Each part's weight in the index, negative where lower is better."""
     pooling = _pooling(parts)
     return np.array([m.sign * m.weight for m in measures]) @ (

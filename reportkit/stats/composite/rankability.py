@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from reportkit.stats.composite.draws import Chunk, chunk_sizes, to_score, to_values, to_z
+from reportkit.stats.composite.draws import chunk_sizes, draw_values, to_score, to_z
 from reportkit.stats.composite.fit import CompositeFit, by_likelihood
 from reportkit.stats.composite.moments import mean_and_sd, pool_twins, power_sums
 from reportkit.stats.families import link
@@ -33,12 +33,17 @@ def rankability(fit: CompositeFit) -> Rankability:
     draws = 2 * int(np.clip(UNIT_DRAWS // units, FEWEST_DRAWS, MOST_DRAWS) // 2)
     sums = np.zeros((2, units))
     with one_thread():
-        fit = by_likelihood(fit) if fit.method == "published" else fit
+        fit = by_likelihood(fit) if fit.method == "published" and not fit.source else fit
         for number, size in enumerate(chunk_sizes(fit, draws)):
-            values = to_values(fit.inputs, Chunk(fit, SEED, number, size).predictors)
+            (values,) = draw_values(fit, SEED, number, size)
             sums += power_sums(to_score(fit, to_z(fit, values)), 2)
     mean, sd = mean_and_sd(pool_twins(sums / draws, fit.twins))
     doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
+    return share_recovered(mean, doubt)
+
+
+def share_recovered(mean: np.ndarray, doubt: np.ndarray) -> Rankability:
+    """From each unit's posterior mean and variance."""
     variance = float(np.var(mean, ddof=1) + doubt.mean())
     shares = 1 - doubt / variance
     return Rankability(variance, max(0.0, float(np.median(shares))), np.maximum(shares, 0))

@@ -10,10 +10,9 @@ from os import cpu_count
 import numpy as np
 
 from reportkit.stats.composite.draws import (
-    Chunk,
     chunk_sizes,
+    draw_values,
     to_score,
-    to_values,
     to_z,
     value_scale,
 )
@@ -131,6 +130,7 @@ class _Pass:
         names = dict.fromkeys(measure.domain for measure in fit.measures)
         self.domains = [] if overall_only or len(names) < 2 else [name for name in names if name]
         self.adjusts = not overall_only and fit.layout.covariates.stop > 1
+        self.adjusts &= fit.source is None or fit.source.adjusts
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
         self.tallies = {"index": RankTally(units, top, groups, fit.twins)}
@@ -144,12 +144,9 @@ class _Pass:
     def add(self, number: int, count: Count) -> Sums:
         """Tally one chunk, and return its sums over the draws."""
         fit, draws = self.fit, self.sizes[number]
-        chunk = Chunk(fit, self.seed, number, draws)
-        if self.adjusts:
-            adjusted = to_z(fit, to_values(fit.inputs, chunk.adjusted_predictors()))
-            count("adjusted", self.score(adjusted))
-            del adjusted
-        values = to_values(fit.inputs, chunk.predictors)
+        values, *adjusted = draw_values(fit, self.seed, number, draws, self.adjusts)
+        if adjusted:
+            count("adjusted", self.score(to_z(fit, adjusted.pop())))
         sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
         kept = values[:, :: self.keep_every].copy() if self.keeps else None
         z = to_z(fit, values)

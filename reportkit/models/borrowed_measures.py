@@ -1,0 +1,110 @@
+"""An index's measures in the latest period, in the light of their past and of neighbours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportkit.errors import InputError
+from reportkit.likelihoods.indicator import earlier_indicators
+from reportkit.models.borrowing import Borrowing, refuse_smoothed
+from reportkit.models.index import IndexModel, progress_bar
+from reportkit.models.measure_model import MeasureModel
+from reportkit.stats.borrowing.coupling import Coupled
+from reportkit.stats.borrowing.series import PeriodData
+from reportkit.stats.composite import CompositeFit
+from reportkit.stats.composite.draws import to_values, value_scale
+from reportkit.stats.composite.fit import part_weights
+from reportkit.stats.mixed import is_nested
+from reportkit.stats.ranks import identical_units
+from reportkit.text import Passage
+from reportkit.text.words import quoted
+
+MOST_TERMS = 100  # of covariates, and of groups. The cost grows with their square
+
+
+class BorrowedMeasures(MeasureModel):
+    """Each part borrows alone, at its own pace. The joint model's correlations then join them."""
+
+    approach = "borrowed"
+    name = "Borrowing model"
+    promise = Passage("promise.joint", {})
+    adjusts = True
+    borrowing: Borrowing
+
+    def __init__(self, model: IndexModel) -> None:
+        super().__init__(model)
+        table, fit = model.data, model.fit
+        for indicator in model.indicators:
+            refuse_smoothed(indicator.measure.smoothed, f"of {quoted(indicator.name)}")
+        self.borrowing = Borrowing(table)
+        past = [earlier_indicators(table, indicator) for indicator in model.indicators]
+        for index, (part, label) in enumerate(zip(fit.inputs, model.part_labels, strict=True)):
+            ages, periods = model.indicators[part.measure].table.ages, {}
+            for period, earlier in past[part.measure].items():
+                periods[period] = rows = PeriodData(
+                    earlier.measure.observations, earlier.measure.unit
+                )
+                if part.stratum is not None:
+                    same = np.array([age == ages[part.stratum] for age in earlier.table.ages])
+                    periods[period] = rows.take(same[earlier.measure.stratum])
+            periods[table.periods[-1] if table.periods else ""] = PeriodData(
+                part.observations, part.unit
+            )
+            self.borrowing.add(label, periods, _columns(fit, index))
+        self.borrowing.require_a_past()
+        self.borrowing.main = int(np.argmax(np.abs(part_weights(fit.measures, fit.inputs))))
+
+        levels = []
+        with progress_bar("Borrowing") as progress:
+            for loan in self.borrowing.loans:
+                levels.append(loan.levels)
+                progress(len(levels), len(fit.inputs))
+        measure = np.array([part.measure for part in fit.inputs])
+        errors = fit.error_correlation[np.ix_(measure, measure)]
+        errors = np.where(measure[:, None] == measure, np.eye(len(measure)), errors)
+        self._coupled = Coupled(levels, fit.unit_correlation, errors)
+        self.assumptions = Passage("method.borrowed-measures", self.borrowing.facts)
+
+    def tables(self, count: int, rng: np.random.Generator, adjusted: bool) -> list[np.ndarray]:
+        fit, predictors = self.model.fit, self._coupled.departures(count, rng)
+        for part, values, mean in zip(fit.inputs, predictors, self._coupled.mean, strict=True):
+            values += (mean - part.centre).astype(np.float32)
+            values /= np.float32(part.scale)
+        wanted = [predictors]
+        if adjusted:
+            nested, terms = fit.posteriors[rng.integers(len(fit.posteriors))], fit.layout.covariates
+            slopes = nested.coefficient_root @ rng.normal(
+                size=(len(nested.coefficient_root), count)
+            )
+            slopes = (
+                slopes.T.reshape(count, *nested.mean.coefficients.shape) + nested.mean.coefficients
+            )
+            explained = slopes[:, terms].transpose(2, 0, 1) @ fit.layout.design[:, terms].T
+            wanted.append(predictors - explained.astype(np.float32))
+        return [to_values(fit.inputs, each) for each in wanted]
+
+    def values(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        origin, unit = value_scale(self.model.fit.inputs)
+        values = origin[..., None] + unit[..., None] * self.tables(count, rng, False)[0]
+        return values * np.array([each.multiplier for each in self.model.indicators])[:, None, None]
+
+    def serving(self, fit: CompositeFit) -> CompositeFit:
+        return replace(fit, source=self, twins=identical_units(fit.twins, self.borrowing.twins))
+
+
+def _columns(fit: CompositeFit, index: int) -> np.ndarray:
+    """The covariates, any size and the groups, with the priors that the nested model found."""
+    layout, part = fit.layout, fit.parts[index]
+    columns = layout.design[:, 1:]
+    if columns.shape[1] > MOST_TERMS:
+        raise InputError(
+            f"With borrow, the covariates may have at most {MOST_TERMS} levels, and these have "
+            f"{columns.shape[1]:,}. Use fewer covariates or categories."
+        )
+    if columns.size:
+        slopes = np.array([each.mean.coefficients[1:, index] for each in fit.posteriors])
+        variance = np.mean((fit.inputs[index].scale * slopes) ** 2)
+        columns = columns * np.sqrt(variance + part.unit_variance / len(columns))
+    if is_nested(layout.group) and layout.membership.shape[0] <= MOST_TERMS:
+        return np.hstack([columns, part.group_variance**0.5 * layout.membership.T.toarray()])
+    return columns

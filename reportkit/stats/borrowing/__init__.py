@@ -1,0 +1,1 @@
+"""True levels in the light of earlier periods and of neighbours. docs/borrowing.md has the model."""

@@ -1,0 +1,306 @@
+"""Learn how much lasts, how fast the rest fades and how alike neighbours are, with the doubt.
+
+A Markov chain moves those by Metropolis steps, with every level integrated out. It draws the
+units' departures in turn, and keeps the normal posterior of the latest levels at each sweep.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, log_expit
+
+from reportkit.stats.borrowing.departures import Departure, Departures
+from reportkit.stats.borrowing.field import Field
+from reportkit.stats.borrowing.normal import Frame, Shared, Variation, Weight
+from reportkit.stats.borrowing.series import PeriodData
+from reportkit.stats.mixed import fit_mixed
+from reportkit.stats.own import OwnEstimates
+from reportkit.stats.posterior.calibrated import rough_scales
+from reportkit.stats.posterior.population import SD_PRIOR_SCALE
+from reportkit.stats.posterior.strata import CHUNK_CELLS
+from reportkit.stats.threads import one_thread
+
+# Many units leave little doubt about what is learnt, so their chain can be shorter.
+MOST_SWEEPS, FEWEST_SWEEPS, UNIT_SWEEPS = 240, 100, 100_000
+WARM_UP_ROUNDS, WARM_UP_SWEEPS = 4, 4  # the likelihoods' stand-ins are made anew after each round
+CENTRES = 2000  # about so many draws of what units share are kept
+# Beta priors of the lasting share, its persistence, the field's share and its persistence.
+BETA_PRIORS = np.array([[1, 1], [1, 1], [0.5, 0.5], [1, 0.5]])
+FURTHEST = 12.0  # in logs or logits
+
+
+@dataclass(frozen=True, eq=False)
+class BorrowedLevels:
+    """The latest levels, on the link scale: an equal mixture of independent normals."""
+
+    centres: np.ndarray  # (sweeps, draws, units), less `origin`
+    sds: np.ndarray  # (sweeps, units)
+    origin: float
+    expected: np.ndarray  # (units,): from the period's mean and the columns alone, less `origin`
+    from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
+    likeness: np.ndarray  # (sweeps, periods): see `_likeness`
+    abrupt: np.ndarray  # (units,): the chance of an abrupt change in the latest period
+    gain: float  # in log likelihood, over units that are all alike but for their departures
+
+    @property
+    def members(self) -> int:
+        return self.centres[:, :, 0].size
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.origin + self.centres.mean(axis=(0, 1), dtype=float)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return self.centres.var(axis=(0, 1), dtype=float) + np.mean(self.sds**2, axis=0)
+
+    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
+        rng = np.random.default_rng(seed)
+        members = np.resize(rng.permutation(self.members), count)
+        step = max(8, CHUNK_CELLS // self.sds.shape[1])
+        for start in range(0, count, step):
+            yield self.origin + self.around(members[start : start + step], rng).astype(float)
+
+    def around(self, members: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A draw from each of these members of the mixture, less `origin`."""
+        sweep, draw = np.divmod(members, self.centres.shape[1])
+        sds = self.sds[sweep]
+        return self.centres[sweep, draw] + sds * rng.standard_normal(sds.shape, np.float32)
+
+
+@one_thread()
+def borrow(
+    periods: Sequence[PeriodData],
+    columns: np.ndarray,
+    adjacency: sparse.csr_array | None,
+    seed: int,
+    sweeps: int | None = None,
+) -> BorrowedLevels:
+    """`periods` run from the earliest, and share no cases. `columns` (units, terms) are what
+    levels may go with, scaled so that their coefficients' priors are standard normal."""
+    chain = _Chain(periods, columns, adjacency, np.random.default_rng(seed))
+    for warmed in range(WARM_UP_ROUNDS):
+        chain.warm_up(settle=warmed > 0)
+    sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(columns), FEWEST_SWEEPS, MOST_SWEEPS))
+    kept = [chain.sweep(CENTRES // max(sweeps, FEWEST_SWEEPS) // 2) for _ in range(sweeps)]
+    found, scale = _Kept(*map(np.array, zip(*kept, strict=True))), chain.scale
+    return BorrowedLevels(
+        centres=np.float32(scale) * found.centres,
+        sds=(scale * found.sd).astype(np.float32),
+        origin=chain.origins[-1],
+        expected=scale * found.expected.mean(axis=0),
+        from_noise=scale**2 * found.from_noise.mean(axis=0),
+        likeness=found.likeness,
+        abrupt=found.abrupt.mean(axis=0),
+        gain=chain.gain_over_equal_units(),
+    )
+
+
+class _Kept(NamedTuple):
+    centres: np.ndarray
+    sd: np.ndarray
+    expected: np.ndarray
+    from_noise: np.ndarray
+    likeness: np.ndarray
+    abrupt: np.ndarray
+
+
+class _State(NamedTuple):
+    point: np.ndarray  # the log of the whole SD, then the logits that `BETA_PRIORS` lists
+    variation: Variation
+    ordinary: Weight  # with no departures
+    shared: Shared
+    log_density: float
+
+
+class _Chain:
+    """It works on (level - the period's origin) / scale, so one set of priors serves all data."""
+
+    def __init__(
+        self,
+        periods: Sequence[PeriodData],
+        columns: np.ndarray,
+        adjacency: sparse.csr_array | None,
+        rng: np.random.Generator,
+    ) -> None:
+        self.periods, self.rng, latest = periods, rng, periods[-1]
+        units, count = len(columns), len(periods)
+        fit = fit_mixed(latest.observations, np.searchsorted(latest.present, latest.unit))
+        rough = rough_scales(latest.observations, OwnEstimates(*latest.own), fit)
+        self.scale = float(np.hypot(rough.robust_sd, rough.noise))
+        self.prior_sd = SD_PRIOR_SCALE * rough.noise / self.scale
+        self.origins = np.array([period.pooled for period in periods])
+
+        ages = np.array([period.age for period in periods])
+        ages = ages / np.median(-np.diff(ages)) if count > 1 else ages
+        field = None if adjacency is None else Field(adjacency, min(count, 2))
+        self.frame = Frame(ages, columns / self.scale, field)
+        self.pairs = None if adjacency is None else np.array(adjacency.nonzero())
+        self.free = np.array([True, count > 1, count > 1, bool(field), bool(field) and count > 1])
+
+        own, variance = np.zeros((units, count)), np.full((units, count), np.inf)
+        terms = max((p.loading.shape[1] for p in periods if p.loading is not None), default=0)
+        self.loading = np.zeros((units, count, terms))
+        for index, period in enumerate(periods):
+            own[period.present, index] = (period.own[0] - self.origins[index]) / self.scale
+            variance[period.present, index] = period.own[1] / self.scale**2
+            if period.loading is not None:
+                self.loading[:, index] = period.loading / self.scale
+        self.approximate(own / (1 + variance), 1 / (2 + 1 / variance))
+        widest = float(np.max(np.abs(own) - 3 * np.sqrt(variance)))
+        self.kinds = [Departures.lasting(units, count, widest)]
+        if count > 1:
+            self.kinds.append(Departures.abrupt(units, count, widest))
+        sd = np.hypot(rough.robust_sd, rough.faintest_sd) / self.scale
+        self.state = self.at(np.array([np.log(sd), 0, 0, 0, 1]))
+        self.steps = np.diag(np.where(self.free, 0.3, 0))
+
+    def approximate(self, mean: np.ndarray, variance: np.ndarray) -> None:
+        levels, sds = self.origins + self.scale * mean, self.scale * np.sqrt(variance)
+        found = map(PeriodData.stand_in, self.periods, levels.T, sds.T)
+        figures, precision = np.transpose(list(found), (1, 2, 0))
+        self.figures = (figures - self.origins) / self.scale
+        self.precision, self.belief = np.minimum(precision * self.scale**2, 1e8), mean
+
+    @property
+    def departures(self) -> list[Departure]:
+        return [kind.current for kind in self.kinds]
+
+    def at(self, point: np.ndarray, ordinary: Weight | None = None) -> _State:
+        total, (lasting, kept, mapped, field_kept) = np.exp(2 * point[0]), expit(point[1:])
+        field = total * mapped * bool(self.frame.field)
+        own = total - field
+        variation = Variation(own * lasting, own * (1 - lasting), kept, 2 * field, field_kept)
+        ordinary = ordinary or Weight.of(self.precision, variation.own_covariance(self.frame.ages))
+        departures = self.departures
+        residual = self.figures - _shift(departures)
+        shared = Shared(self.frame, variation, ordinary.allowing(departures), residual)
+        log_sd = point[0] - np.log(self.prior_sd)
+        log_prior = np.sum(BETA_PRIORS * log_expit(point[1:, None] * [1, -1]))
+        log_prior -= np.logaddexp(log_sd, -log_sd)
+        return _State(point, variation, ordinary, shared, shared.log_evidence + log_prior)
+
+    def warm_up(self, settle: bool) -> None:
+        if settle:
+            self.climb()
+        means, variances = [], []
+        for _ in range(WARM_UP_SWEEPS):
+            shared = self.state.shared
+            effects = shared.effects(shared.pull, self.rng, 1)
+            gain, covariance = self.own_posterior()
+            means.append(self.levels(gain, effects)[:, :, 0])
+            variances.append(np.maximum(np.einsum("utt->ut", covariance), 0))
+            self.redraw_departures(effects[:, :, 0])
+        mean, variance = np.mean(means[1:], axis=0), np.mean(variances[1:], axis=0)
+        variance += np.var(means[1:], axis=0)
+        if self.periods[-1].observations.family != "normal":  # Newton's step can overshoot a count
+            mean = np.clip(mean, self.belief - 1 / self.scale, self.belief + 1 / self.scale)
+            variance = np.minimum(variance, 1 / self.scale**2)
+        self.approximate(mean, variance)
+        self.state = self.at(self.state.point)
+
+    def climb(self) -> None:
+        """A Newton step towards the mode. The curvature there also shapes the chain's steps."""
+        point, here, step = self.state.point, self.state.log_density, 0.1
+        axes = step * np.eye(len(point))[self.free]
+        up, down = (np.array([self.at(point + a).log_density for a in s * axes]) for s in (1, -1))
+        curvature = np.diag(2 * here - up - down)
+        for one, other in zip(*np.triu_indices(len(axes), 1), strict=True):
+            both = self.at(point + axes[one] + axes[other]).log_density
+            curvature[one, other] = curvature[other, one] = up[one] + up[other] - here - both
+        values, vectors = np.linalg.eigh(curvature / step**2)
+        root = vectors / np.sqrt(np.maximum(np.abs(values), 0.3))
+        self.steps = axes.T @ root / step * 2 / len(axes) ** 0.5
+        move = axes.T @ root @ root.T @ (up - down) / (2 * step**2)
+        move /= max(1, np.abs(move).max() / 2)
+        tried = [self.at(np.clip(point + s * move, -FURTHEST, FURTHEST)) for s in (0.3, 1, 1.8)]
+        self.state = max([self.state, *tried], key=lambda state: state.log_density)
+
+    def sweep(self, pairs: int) -> _Kept:
+        point = self.state.point + self.steps @ self.rng.normal(size=self.steps.shape[1])
+        if np.abs(point).max() < FURTHEST:
+            tried = self.at(point)
+            if self.state.log_density - tried.log_density < self.rng.standard_exponential():
+                self.state = tried
+        kept, effects = self.keep(pairs)
+        self.redraw_departures(effects)
+        return kept
+
+    def own_posterior(self) -> tuple[np.ndarray, np.ndarray]:
+        """How each unit's own effects follow its residuals, and their covariance."""
+        prior = np.tile(
+            self.state.variation.own_covariance(self.frame.ages), (len(self.belief), 1, 1)
+        )
+        for pattern, _, variance in self.departures:
+            few = np.flatnonzero(variance)
+            prior[few] += variance[few, None, None] * pattern[few, None] * pattern[few, :, None]
+        gain = prior @ self.state.shared.weight
+        # Where there are data, this form has no difference of large numbers.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            through_data = gain / self.precision[:, None]
+        return gain, np.where(self.precision[:, None] > 1e-3, through_data, prior - gain @ prior)
+
+    def levels(self, gain: np.ndarray, effects: np.ndarray) -> np.ndarray:
+        """(units, periods, k): each level's mean, given k sets of shared effects."""
+        residual = self.state.shared.residual[:, :, None]
+        return self.figures[:, :, None] + gain @ (residual - effects) - (residual - effects)
+
+    def keep(self, pairs: int) -> tuple[_Kept, np.ndarray]:
+        shared, rng, (gain, covariance) = self.state.shared, self.rng, self.own_posterior()
+        # The model is linear, so errors in the figures can be followed through it: first their
+        # sampling errors, then any that they share through the coefficients of case mix.
+        noise = rng.normal(size=self.figures.shape) / np.sqrt(np.maximum(self.precision, 1e-30))
+        case_mix = self.loading @ rng.normal(size=(self.loading.shape[2], pairs))
+        errors = np.concatenate([noise[:, :, None], case_mix], axis=2)
+        pulls = np.concatenate([shared.pull, shared.weight @ errors, shared.pull], axis=2)
+        centre, effects, drawn = np.split(shared.effects(pulls, rng, pairs + 1), [1, -1], axis=2)
+        mean = self.levels(gain, centre)[:, :, 0]
+        shifts = effects[:, -1] + (gain[:, -1:] @ (errors - effects))[:, 0]
+        centres = mean[:, -1] + np.vstack([shifts[:, 1:].T, -shifts[:, 1:].T])
+        variance = np.maximum(covariance[:, -1, -1], 1e-30)
+
+        along = covariance[:, :, -1] / np.sqrt(variance)[:, None]
+        apart = np.sqrt(np.maximum(np.einsum("utt->ut", covariance) - along**2, 0))
+        levels = self.levels(gain, drawn)[:, :, 0] + along * rng.normal(size=(len(along), 1))
+        levels += apart * rng.normal(size=apart.shape)
+
+        abrupt = self.kinds[-1]
+        kept = _Kept(
+            centres.astype(np.float32),
+            np.sqrt(variance),
+            self.frame.times(shared.coefficients)[:, -1, 0],
+            shifts[:, 0] ** 2,
+            self._likeness(levels),
+            (abrupt.chosen > 0) & (abrupt.pattern_of[abrupt.chosen] == 0) & (len(self.kinds) > 1),
+        )
+        return kept, drawn[:, :, 0]
+
+    def _likeness(self, levels: np.ndarray) -> np.ndarray:
+        """In one plausible set of true levels: the rank correlation of each earlier period with
+        the latest, and last that between neighbours in the latest."""
+        ranks = levels.argsort(axis=0).argsort(axis=0)
+        ranks = (ranks - ranks[:, 0].mean()) / ranks[:, 0].std()
+        likeness = ranks[:, -1] @ ranks / len(ranks)
+        if self.pairs is not None:
+            first, second = ranks[self.pairs, -1] - ranks[self.pairs, -1].mean()
+            likeness[-1] = first @ second / (first @ first)
+        return likeness
+
+    def redraw_departures(self, effects: np.ndarray) -> None:
+        for kind in self.kinds:
+            others = [other.current for other in self.kinds if other is not kind]
+            weight = self.state.ordinary.allowing(others).matrix
+            kind.update(weight, self.figures - effects - _shift(others), self.rng)
+        self.state = self.at(self.state.point, self.state.ordinary)
+
+    def gain_over_equal_units(self) -> float:
+        equal = self.at(np.append(-FURTHEST, self.state.point[1:]))
+        return self.state.shared.log_evidence - equal.shared.log_evidence
+
+
+def _shift(departures: Sequence[Departure]) -> np.ndarray | int:
+    return sum(departure.mean[:, None] * departure.pattern for departure in departures)

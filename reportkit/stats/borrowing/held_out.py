@@ -1,0 +1,87 @@
+"""Did borrowing predict better? Fit with and without it, and score both on data that neither saw."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reportkit.stats.borrowing.chain import borrow
+from reportkit.stats.borrowing.series import PeriodData
+
+SWEEPS = 30  # only the means are wanted
+FEWEST_SCORED = 10
+
+
+class HeldOut(NamedTuple):
+    """Each of the pairs is without borrowing, and then with it."""
+
+    kind: Literal["period", "half"]  # what was held out: the latest period, or half of its data
+    figure: np.ndarray  # the held-out level of each unit that is scored
+    weight: np.ndarray  # its precision, allowing for real differences
+    predicted: np.ndarray  # (2, units)
+
+
+def hold_out(
+    periods: Sequence[PeriodData],
+    columns: np.ndarray,
+    adjacency: sparse.csr_array | None,
+    seed: int,
+) -> HeldOut | None:
+    """None where too few units could be scored."""
+    kind: Literal["period", "half"] = "period" if len(periods) > 2 else "half"
+    *seen, unseen = periods
+    if kind == "period":
+        seen = [replace(period, age=period.age - seen[-1].age) for period in seen]
+    elif halves := _halves(unseen, np.random.default_rng([seed, 1])):
+        seen, unseen = [*seen, halves[0]], halves[1]
+    else:
+        return None
+    scored = np.intersect1d(seen[-1].present, unseen.present)
+    if len(scored) < FEWEST_SCORED:
+        return None
+    alone = borrow(seen[-1:], columns, None, seed, SWEEPS)
+    borrowed = borrow(seen, columns, adjacency, seed, SWEEPS)
+    # About the pooled level, a figure is linear in its count, so a zero needs no correction.
+    figure, precision = unseen.stand_in(
+        np.full(len(columns), unseen.pooled), np.zeros(len(columns))
+    )
+    weight = precision / (1 + precision * alone.variance)
+    predicted = np.array([alone.mean, borrowed.mean])
+    if unseen.observations.family != "normal":
+        predicted += unseen.pooled - seen[-1].pooled
+        predicted = np.array([_as_figures(unseen, levels, precision) for levels in predicted])
+    return HeldOut(kind, figure[scored], weight[scored], predicted[:, scored])
+
+
+def _as_figures(period: PeriodData, levels: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """The figures that counts at these levels would give, on that same straight scale."""
+    rows = replace(period.observations, y_max=None)
+    more = rows.derivatives(period.pooled).score - rows.derivatives(levels[period.unit]).score
+    return period.pooled + np.bincount(period.unit, more, len(levels)) / np.maximum(
+        precision, 1e-12
+    )
+
+
+def _halves(period: PeriodData, rng: np.random.Generator) -> tuple[PeriodData, PeriodData] | None:
+    """Two independent sets of data. A count that is a range, or not whole, stays in the first."""
+    rows = period.observations
+    if rows.family == "normal":
+        split, noise = np.ones(len(rows), bool), rng.normal(0, np.sqrt(rows.size))
+        parts = [replace(rows, y=rows.y + sign * noise, size=2 * rows.size) for sign in (1, -1)]
+    else:
+        events, cases = np.rint(rows.y).astype(np.int64), np.rint(rows.size).astype(np.int64)
+        split = ~rows.censored & np.isclose(rows.y, events, rtol=0)
+        if rows.family == "poisson":
+            y, size = rng.binomial(events, 0.5), rows.size / 2
+        else:
+            split &= np.isclose(rows.size, cases, rtol=0)
+            y = rng.binomial(events, 0.5)
+            size = y + rng.binomial(np.maximum(cases - events, 0), 0.5)
+        y, size = np.where(split, y, rows.y), np.where(split, size, rows.size)
+        most = None if rows.y_max is None else np.where(split, y, rows.y_max)
+        rest = replace(rows, y=rows.y - y, size=rows.size - size, y_max=None)
+        parts = [replace(rows, y=y, size=size, y_max=most), rest]
+    first, second = (replace(period, observations=part).take(part.size > 0) for part in parts)
+    return (first, second) if len(second.unit) and len(first.unit) else None

@@ -1,0 +1,152 @@
+"""The normal posterior of every level, given how much of each kind of variation there is.
+
+Each unit's own effects are integrated out first, then the field, and last the coefficients.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from reportkit.stats.borrowing.departures import Departure
+from reportkit.stats.borrowing.field import Field, FieldFactor
+
+PERIOD_PRIOR_SD = 30.0  # of a period's mean: in effect, any
+
+
+class Variation(NamedTuple):
+    lasting: float  # the variance of a unit's own effect that never changes
+    fading: float  # and of its own effect that does
+    persistence: float  # that effect's correlation across one step of time
+    field: float  # the variance of the pattern on the map
+    field_persistence: float
+
+    def own_covariance(self, ages: np.ndarray) -> np.ndarray:
+        return self.lasting + self.fading * self.persistence ** np.abs(ages[:, None] - ages)
+
+    def loadings(self, ages: np.ndarray) -> np.ndarray:
+        """(periods, layers): the latest pattern, and whatever else there was before it."""
+        kept = self.field_persistence**ages
+        return self.field**0.5 * np.column_stack([kept, np.sqrt(1 - kept**2)])[:, : len(ages)]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What the data do not change. Periods run from the earliest."""
+
+    ages: np.ndarray  # (periods,): steps of time before the latest
+    columns: np.ndarray  # (units, terms), for coefficients whose prior is standard normal
+    field: Field | None
+
+    @cached_property
+    def column_loadings(self) -> np.ndarray:
+        """(periods, 2): a coefficient lasts, but may be somewhat different in the latest period."""
+        latest = self.ages == 0
+        return np.column_stack([np.ones(len(latest)), latest / 2])[:, : len(latest)]
+
+    def transposed(self, values: np.ndarray) -> np.ndarray:
+        """The design's transpose, times (units, periods, k). Period means come first."""
+        by_term = self.columns.T @ values.reshape(len(values), -1)
+        by_term = self.column_loadings.T @ by_term.reshape(-1, *values.shape[1:])
+        means = PERIOD_PRIOR_SD * values.sum(axis=0)
+        return np.vstack([means, by_term.reshape(-1, values.shape[2])])
+
+    def times(self, coefficients: np.ndarray) -> np.ndarray:
+        """The design, times (coefficients, k): (units, periods, k)."""
+        (periods, layers), count = self.column_loadings.shape, coefficients.shape[1]
+        by_term = self.column_loadings @ coefficients[periods:].reshape(-1, layers, count)
+        explained = self.columns @ by_term.reshape(-1, periods * count)
+        return PERIOD_PRIOR_SD * coefficients[:periods] + explained.reshape(-1, periods, count)
+
+    def weighted(self, weight: np.ndarray) -> np.ndarray:
+        """(units, k, periods), times each unit's design: (units, k, coefficients)."""
+        by_term = self.columns[:, None, :, None] * _each(weight, self.column_loadings)[:, :, None]
+        return np.concatenate([PERIOD_PRIOR_SD * weight, by_term.reshape(*weight.shape[:2], -1)], 2)
+
+
+class Weight(NamedTuple):
+    """The precision of each unit's figures about what units share."""
+
+    matrix: np.ndarray  # (units, periods, periods)
+    log_determinant: float  # of all their covariances, up to a constant
+
+    @classmethod
+    def of(cls, precision: np.ndarray, own_covariance: np.ndarray) -> "Weight":
+        """`precision` (units, periods) is zero in a gap.
+
+        Each period is swept out in turn for all units at once, which beats a call for each.
+        """
+        root = np.sqrt(precision.T)
+        outer = root[:, None] * root
+        matrix = outer * own_covariance[:, :, None] + np.eye(len(root))[:, :, None]
+        log_determinant = 0.0
+        for period in range(len(root)):
+            pivot = matrix[period, period].copy()
+            row = matrix[period] / pivot
+            matrix -= matrix[period][:, None] * row
+            matrix[period], matrix[:, period], matrix[period, period] = row, row, -1 / pivot
+            log_determinant += np.log(pivot).sum()
+        return cls(np.ascontiguousarray((-outer * matrix).transpose(2, 0, 1)), log_determinant)
+
+    def allowing(self, departures: Sequence[Departure]) -> "Weight":
+        matrix, log_determinant = self.matrix.copy(), self.log_determinant
+        for pattern, _, variance in departures:
+            few = np.flatnonzero(variance)
+            along = np.einsum("ust,ut->us", matrix[few], pattern[few])
+            growth = 1 + variance[few] * np.einsum("ut,ut->u", along, pattern[few])
+            matrix[few] -= (along * (variance[few] / growth)[:, None])[:, None] * along[:, :, None]
+            log_determinant += np.log(growth).sum()
+        return Weight(matrix, log_determinant)
+
+
+class Shared:
+    """The posterior of what units share: the periods' means, any coefficients and any field."""
+
+    def __init__(
+        self, frame: Frame, variation: Variation, weight: Weight, residual: np.ndarray
+    ) -> None:
+        self.frame, self.weight, self.residual = frame, weight.matrix, residual
+        self.loadings, self.factor = variation.loadings(frame.ages), None
+        self.pull = np.einsum("ust,ut->us", self.weight, residual)[:, :, None]
+        # The residuals ride along as a last column, and leave what nothing explains in the corner.
+        weighted = np.concatenate([frame.weighted(self.weight), self.pull], axis=2)
+        form = np.vstack([frame.transposed(weighted), np.tensordot(residual, weighted)])
+        log_determinant = weight.log_determinant
+        if frame.field:
+            information = _each(_each(self.weight, self.loadings).mT, self.loadings)
+            self.factor = FieldFactor(frame.field, information)
+            cross = self.loadings.T @ weighted
+            solved = self.factor.solve(cross)
+            form -= np.tensordot(cross, solved, ([0, 1], [0, 1]))
+            self.follows = solved[:, :, :-1]  # how the field falls as each coefficient rises
+            log_determinant += self.factor.log_determinant
+        self.root = np.linalg.cholesky(form[:-1, :-1] + np.eye(len(form) - 1))
+        self.coefficients = cho_solve((self.root, True), form[:-1, -1:], check_finite=False)
+        unexplained = form[-1, -1] - form[-1, :-1] @ self.coefficients[:, 0]
+        self.log_evidence = (
+            -(log_determinant + unexplained) / 2 - np.log(self.root.diagonal()).sum()
+        )
+
+    def effects(self, pull: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
+        """(units, periods, k): what is added to each level, given k sets of weighted residuals.
+
+        The last `draws` of them are draws from the posterior, and the rest its means.
+        """
+        left = self.frame.transposed(pull)
+        left[:, -draws:] += self.root @ rng.normal(size=(len(left), draws))
+        if not self.factor:
+            return self.frame.times(cho_solve((self.root, True), left, check_finite=False))
+        on_field = self.loadings.T @ pull
+        left -= np.tensordot(self.follows, on_field, ([0, 1], [0, 1]))
+        coefficients = cho_solve((self.root, True), left, check_finite=False)
+        on_field[:, :, -draws:] += self.factor.noise(rng, draws)
+        field = self.factor.solve(on_field) - _each(self.follows, coefficients)
+        return self.frame.times(coefficients) + self.loadings @ field
+
+
+def _each(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`stack @ matrix`, as one product."""
+    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
