@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SAVED_AS = re.compile(r"(?:#|<!--) ([\w-]+\.\w+)(?: -->)?\n")
 ON_TEMPLATES = (ROOT / "docs" / "templates.md").read_text(encoding="utf-8")
-IN_A_COPY = "# In a copy of rank-intervals"
+IN_A_COPY = "# In a copy of"
 
 
 def commands_in(block):
@@ -60,8 +60,15 @@ def test_the_examples_run(page, command, shared, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_a_model_of_ones_own_serves_an_index(blocks_of):
+    _, example = (text for _, text in FENCE.findall(ON_TEMPLATES) if text.startswith(IN_A_COPY))
+    line = "posterior = models.WeightedIndex(model, score, measures=steps.true_measures(model))"
+    blocks = blocks_of("quartile-certainty", draw=False, draws=500, edits={line: example})
+    assert any("a unit's errors go together" in str(b) for b in blocks if isinstance(b, Prose))
+
+
 def test_a_model_of_ones_own_makes_the_numbers_and_the_sentence(blocks_of, tmp_path):
-    (example,) = (text for _, text in FENCE.findall(ON_TEMPLATES) if text.startswith(IN_A_COPY))
+    example, _ = (text for _, text in FENCE.findall(ON_TEMPLATES) if text.startswith(IN_A_COPY))
     notebook = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4)
     (cell,) = (cell for cell in notebook.cells if "= steps.true_levels(" in cell.source)
     cell.source = example

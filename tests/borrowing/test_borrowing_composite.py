@@ -91,7 +91,13 @@ def test_deaths_by_age_and_survey_estimates_borrow(tmp_path):
             "age": "age",
             "better": "lower",
         },
-        "days": {"estimate": "days", "se": "se", "better": "lower", "family": "lognormal"},
+        "days": {
+            "estimate": "days",
+            "se": "se",
+            "better": "lower",
+            "family": "lognormal",
+            "smoothed": "no",
+        },
     }
     given = INDEX | {"measures": measures, "borrow": "years"}
     ranking = reportkit.rank_composite(survey, **given)
@@ -121,7 +127,7 @@ def test_the_report_with_groups_and_covariates(blocks_of, grid):
     frame = frame.assign(region="r" + (number // 7).astype(str), poverty=number % 4 * 2.5)
     given = {
         "group": "region",
-        "covariates": {"poverty": {"column": "poverty"}},
+        "covariates": {"poverty": {}},
         "shapes": grid(25),
     }
     blocks = blocks_of(

@@ -111,7 +111,7 @@ def test_withheld_counts_change_nothing():
 
 def test_a_design_effect_widens_the_intervals():
     plain, clustered = (rank(small(), design_effect=effect) for effect in (1, 3))
-    assert clustered.posterior.sd.mean() > 1.1 * plain.posterior.sd.mean()
+    assert clustered.widths.mean() > 1.1 * plain.widths.mean()
 
 
 @pytest.mark.parametrize("role", ["outcome", "score"])

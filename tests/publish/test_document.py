@@ -26,6 +26,13 @@ def test_tags_choose_the_edition_and_empty_headings_vanish():
     assert (2, "Compare two") not in headings(edition(report, interactive=False))
 
 
+@pytest.mark.parametrize("outputs", [[], [Prose(paragraphs=["Found."])]])
+def test_optional_cells_appear_only_if_their_code_shows_something(outputs):
+    cells = [text("## Extra\n\nWords.", "optional"), shows(*outputs, tags=["optional"])]
+    document = edition(notebook(*cells, text("## Method\n\nWords.")), "audit")
+    assert ((2, "Extra") in headings(document)) == bool(document.all(Code)) == bool(outputs)
+
+
 def test_a_summary_comes_first_but_its_code_stays_where_it_ran():
     finding = Prose(style="finding", paragraphs=["Found."])
     cells = text("## Step"), code("x = 1"), shows(finding, tags=["summary"], source="find()")

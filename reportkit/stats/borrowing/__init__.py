@@ -1,1 +1,1 @@
-"""True levels in the light of earlier periods and of neighbours. docs/borrowing.md has the model."""
+"""True levels in the light of earlier periods and of neighbours. See docs/borrowing.md."""

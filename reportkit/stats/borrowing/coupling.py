@@ -21,7 +21,7 @@ class Coupled:
     def __init__(
         self, parts: Sequence[BorrowedLevels], true: np.ndarray, errors: np.ndarray
     ) -> None:
-        """`true` and `errors` (parts, parts) are the correlations of levels and of sampling errors."""
+        """`true` and `errors` are the parts' correlations: of levels, and of sampling errors."""
         mean, variance, expected, from_noise = (
             np.transpose([getattr(part, name) for part in parts])
             for name in ("mean", "variance", "expected", "from_noise")

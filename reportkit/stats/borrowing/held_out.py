@@ -1,4 +1,4 @@
-"""Did borrowing predict better? Fit with and without it, and score both on data that neither saw."""
+"""Did borrowing predict better? Fit with and without it, and score both on unseen data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
