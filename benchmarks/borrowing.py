@@ -48,6 +48,7 @@ WORLDS: list[tuple[World, list[str]]] = [
     (replace(ABRUPT, name="A tenth changed the year before", when=-2), BOTH),
     (World("Skewed", skewed=True, smooth=0), BOTH),
     (World("Rare events", rate=0.01, sd=0.8), BOTH),
+    (World("Very rare events", rate=0.002, sd=1.2), BOTH),
     (World("Trend with size", size_trend=0.5), BOTH),
     (World("Gaps", missing=0.4), BOTH),
     (World("Wholly smooth", smooth=1), BOTH),
@@ -215,7 +216,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="part", type=PARTS.__getitem__)
     parser.add_argument("--only", default="")
-    parser.add_argument("--tables", type=int, default=10)
+    parser.add_argument("--tables", type=int, default=8)
     options = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory() as scratch:

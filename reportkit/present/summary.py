@@ -118,6 +118,7 @@ def _of_a_ranking(ranking: Ranking, flags: Flags | None, terms: Terms) -> Iterat
         differ=model.differ,
         smoothed=ranking.settings.smoothed,
         negligible=NEGLIGIBLE,
+        borrowed=bool(ranking.posterior.borrowing),
     )
     yield _standouts(ranking, terms)
     if by_quarter and support != "none":
