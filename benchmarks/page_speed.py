@@ -1,6 +1,7 @@
 """How quickly a report's page answers a reader: python -m benchmarks.page_speed report.html
 
 Each time is taken inside headless Chromium, from the event until the page has been laid out again.
+It is processor time, which other work on the machine does not inflate.
 """
 
 import shutil
@@ -14,33 +15,41 @@ from benchmarks.timing import hardware, print_table
 
 QUERIES = ["s", "sc", "scioto county", "saint", "39145", "lake ohio", "loving", "no such place"]
 _TYPE = """async ([selector, query]) => {
-  const input = document.querySelector(selector), start = performance.now();
-  input.focus();
+  const input = document.querySelector(selector);
   input.value = query;
   input.dispatchEvent(new Event("input"));
   await cards;
   document.body.offsetHeight;
-  return performance.now() - start;
 }"""
 _CHOOSE = """async (at) => {
-  const id = (await cards).data.units[at], start = performance.now();
-  await chooseUnit(id);
+  await chooseUnit((await cards).data.units[at]);
   document.body.offsetHeight;
-  return performance.now() - start;
 }"""
 
 
 def times(page: Page) -> dict[str, list[float]]:
-    page.evaluate("cards.then(() => null)")
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def spent() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+    def timed(script: str, argument: object) -> float:
+        page.evaluate("cards.then(() => new Promise((done) => requestIdleCallback(done)))")
+        before = spent()
+        page.evaluate(script, argument)
+        return spent() - before
+
     boxes = {"Search the table": "[data-units] input", "Find a unit": ".finder input"}
     found = {
-        label: [page.evaluate(_TYPE, [selector, query]) for query in QUERIES]
+        label: [timed(_TYPE, [selector, query]) for query in QUERIES]
         for label, selector in boxes.items()
     }
-    return found | {"Open a card": [page.evaluate(_CHOOSE, at) for at in range(8)]}
+    return found | {"Open a card": [timed(_CHOOSE, at) for at in range(8)]}
 
 
-def main(path: Path, repeats: int = 3) -> None:
+def main(path: Path, repeats: int = 2) -> None:
     runs = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -107,7 +107,7 @@ function tableOf({ caption, columns, notes, units }, id) {
 /** The box at the top of the page. */
 function addFinder(root, card) {
   const { noun, units } = card.data;
-  const input = make("input", { type: "search", autocomplete: "off", placeholder: "Name or id", onfocus: () => card.search });
+  const input = make("input", { type: "search", autocomplete: "off", placeholder: "Name or id" });
   const [status, list] = [make("p", { className: "note", role: "status" }), make("ul", { className: "offers" })];
   input.oninput = () => {
     const found = input.value.trim() ? card.search.best(input.value) : null;
@@ -136,6 +136,7 @@ onReady(() => {
   if (!dialog) return;
   cards = unpacked(dialog.dataset.cards).json().then((data) => {
     const card = new Card(dialog, data);
+    whenIdle(() => card.search);
     all(".finder").forEach((root) => addFinder(root, card));
     address.follow(() => card.shown === (address.get("unit") || null) || card.show());
     return card;

@@ -2,6 +2,7 @@
 document.documentElement.classList.add("scripted");
 
 const onReady = (act) => document.addEventListener("DOMContentLoaded", act);
+const whenIdle = (act) => (window.requestIdleCallback ?? setTimeout)(act);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const count = (number) => number.toLocaleString("en-GB");
 

@@ -30,8 +30,11 @@ class LiveTable {
     });
     address.follow(() => this.restore());
     if (Object.values(this.choices()).some(Boolean)) openAt(root);
-    document.addEventListener("unit-chosen", ({ detail }) =>
-      this.rows.forEach((row, at) => (row.ariaCurrent = this.units[at] === detail ? "true" : null)));
+    document.addEventListener("unit-chosen", ({ detail }) => {
+      this.current?.removeAttribute("aria-current");
+      this.current = this.rows[this.units.indexOf(detail)];
+      this.current?.setAttribute("aria-current", "true");
+    });
   }
 
   texts(column) {
@@ -39,7 +42,8 @@ class LiveTable {
   }
 
   addControls() {
-    this.input = make("input", { type: "search", autocomplete: "off", onfocus: () => this.search });
+    this.input = make("input", { type: "search", autocomplete: "off" });
+    whenIdle(() => this.search);
     // Back undoes a whole search, not each letter of it.
     this.input.oninput = () => this.changed(!address.get(`search${this.suffix}`));
     this.input.addEventListener("keydown", (event) => event.key === "Enter" && this.chooseOnlyMatch());
