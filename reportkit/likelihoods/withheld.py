@@ -64,7 +64,7 @@ def without_telling_notes(table: UnitTable, public: MeasureTable) -> UnitTable:
     hidden = rows["withheld"] | rows["size_withheld"]
     if "events_max" in rows:
         hidden |= rows["events_max"] > rows["events"]
-    return withhold_notes(table, rows["unit"][hidden].to_numpy())
+    return withhold_notes(table, set(table.units["unit"].iloc[rows["unit"][hidden]]))
 
 
 def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:

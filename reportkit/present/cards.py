@@ -26,10 +26,17 @@ from reportkit.present.terms import Terms, display_of, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import own_limits
 from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers
 from reportkit.text.words import capital, number, places
 
 
-def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series, caveats: list[str]) -> Cards:
+def cards(
+    result: Result,
+    ranks: pd.DataFrame,
+    sentences: pd.Series,
+    caveats: list[str],
+    outliers: Outliers | None = None,
+) -> Cards:
     """From the rows of `ranks.csv`, and each unit's sentence by id."""
     terms, rows = terms_of(result), standing_rows(result, ranks)
     facts = list(_standings(result, ranks, rows, terms)) if terms.settings.show_ranks else []
@@ -44,7 +51,7 @@ def cards(result: Result, ranks: pd.DataFrame, sentences: pd.Series, caveats: li
             tables.append(_ranked_history(ranks, terms))
             facts.append(_former_names(result, rows))
         elif result.evidence.past:
-            tables.append(own_history(result.evidence))
+            tables.append(_own_history(result.evidence, outliers))
     return cards_of(terms, rows, sentences, facts, tables, excluded_from(result), caveats)
 
 
@@ -177,8 +184,8 @@ def _ranked_history(ranks: pd.DataFrame, terms: Terms) -> Table:
     return captioned(passage, columns, units=ranks["unit"].tolist())
 
 
-def own_history(evidence: Likelihood) -> Table:
-    """Each period's own figures, earliest first."""
+def _own_history(evidence: Likelihood, outliers: Outliers | None) -> Table:
+    """Each period's own figures, earliest first, and its status under any policy."""
     terms, display = terms_of(evidence), terms_of(evidence).display
     rows = pd.concat(
         each.figures.assign(own=each.compared).join(own_limits(each, evidence.pooled))
@@ -190,5 +197,8 @@ def own_history(evidence: Likelihood) -> Table:
         text_column("Period", rows["period"], names_row=True),
         text_column(display.heading, cells, numeric=True),
     ]
+    if outliers:
+        judged = rows[["unit", "period"]].merge(outliers.history, "left", ["unit", "period"])
+        columns.append(text_column("Status", judged["status"].fillna("")))
     passage = terms.paragraphs("card.history", by_rank=False, outside=False)
     return captioned(passage, columns, units=rows["unit"].tolist())

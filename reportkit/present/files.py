@@ -97,7 +97,7 @@ def downloads(
         *([policy.download(outliers)] if outliers else []),
         dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
         dataset(terms, "excluded", about.excluded_from(result)),
-        cards(result, ranks, sentences, [note, about.case_mix(result)]),
+        cards(result, ranks, sentences, [note, about.case_mix(result)], stated),
         printed.results(publishable(result.results, terms.settings), terms),
         Summaries(values=shared | carried),
     ]

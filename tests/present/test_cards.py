@@ -9,6 +9,7 @@ import pytest
 import reportkit
 from reportkit.blocks import Cards, Dataset, Prose, Table
 from reportkit.present import downloads, tables
+from reportkit.steps import apply_policy
 from reportkit.text.words import ordinal
 
 ROLES = {"unit": "id", "name": "ward", "note": "said", "draws": 300, "noun": "ward"}
@@ -101,6 +102,18 @@ def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(templat
         assert "From 2019 to 2020, the true change" in card(blocks, "Birch")[0]
         assert re.search("in 2019, .* no change is given", card(blocks, "Fir")[0])
         assert card(blocks, "Oak")[2]["Formerly"] == "Old Oak"
+
+
+def test_without_ranks_a_card_gives_the_status_in_each_period_and_no_place():
+    frame = years()
+    frame.loc[frame["ward"] == "Cedar", ["falls", "beds"]] = 1, 4
+    given = ROLES | COUNTS | {"group": "site", "show_ranks": False, "suppress_below": 6}
+    ranking = reportkit.rank(frame, period="year", **given)
+    blocks = downloads(ranking, outliers=apply_policy(ranking.flags()))
+    sentence, _, facts, history = card(blocks, "Pine")
+    assert facts["Status"] == "alarm" and [row[-1] for row in history] == ["alarm", "alarm"]
+    assert not re.search(r"rank|placed|tier|quarter", f"{sentence} {facts}", re.IGNORECASE)
+    assert "none of its own data were used" in card(blocks, "Cedar")[0]
 
 
 def test_where_the_data_support_no_ranking_no_sentence_gives_a_place(blocks_of):

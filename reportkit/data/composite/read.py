@@ -13,7 +13,7 @@ from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, NoFigures, read_one_measure
 from reportkit.data.composite.periods import Period, find_periods, not_in_latest, tables_in
-from reportkit.data.composite.small_counts import hidden_units, withheld_in
+from reportkit.data.composite.small_counts import with_hidden_counts, withheld_in
 from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
@@ -112,8 +112,7 @@ def _with_notes(table: UnitTable, roster: Roster, name: str) -> UnitTable:
     source, column = find_among(roster.tables, name, "note")
     ids = source.keys.map(roster.units["unit"]).astype("str")
     table = noted(table, pd.DataFrame({"unit": ids, "note": read_notes(source.sheet, column)}))
-    hidden = [hidden_units(measure, table.settings.small_count_rule) for measure in table.measures]
-    return withhold_notes(table, np.flatnonzero(np.any(hidden, axis=0)))
+    return withhold_notes(table, with_hidden_counts(table))
 
 
 def _figure_names(settings: Parameters) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportkit.data.table import MeasureTable
+from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.parameters import Measure, Parameters
 
@@ -53,12 +53,16 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
     return units
 
 
-def hidden_units(measure: MeasureTable, below: int) -> np.ndarray:
-    """The units with a count that the rule or the file hides."""
-    rows, units = measure.rows, measure.blanked | _with_small_counts(measure, below)
-    if "events_max" in rows:
-        units[rows["unit"][rows["events_max"] > rows["events"]]] = True
-    return units
+def with_hidden_counts(table: UnitTable) -> set[str]:
+    """The ids of the units with a count that the rule or the file hides, in any measure."""
+    below, hidden = table.settings.small_count_rule, np.zeros(len(table), bool)
+    for measure in table.measures:
+        rows = measure.rows.reindex(columns=["unit", "events", "events_max", "trials"])
+        hidden |= measure.blanked | _with_small_counts(measure, below)
+        hidden[rows["unit"][(rows["events_max"] > rows["events"]) | (rows["trials"] < below)]] = (
+            True
+        )
+    return set(table.units["unit"][hidden])
 
 
 def _with_small_counts(measure: MeasureTable, below: int) -> np.ndarray:

@@ -1,9 +1,9 @@
 """The column of notes on a unit's value, or its reply."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
@@ -71,8 +71,8 @@ def _joined(notes: pd.Series) -> str:
     return " ".join([*(n if n[-1] in ".!?" else f"{n}." for n in others), last])
 
 
-def withhold_notes(table: UnitTable, hidden: np.ndarray) -> UnitTable:
-    """Without the notes that could give a count away. `hidden` holds the rows that have one.
+def withhold_notes(table: UnitTable, hidden: Collection[str]) -> UnitTable:
+    """Without the notes that could give a count away. `hidden` has the ids of those with one.
 
     Those are the notes with a number in them: the unit's own, in any period, and those of the
     rows left out, since a total gives a count by subtraction.
@@ -84,7 +84,7 @@ def withhold_notes(table: UnitTable, hidden: np.ndarray) -> UnitTable:
     def without_numbers(notes: pd.Series) -> pd.Series:
         return notes.mask(notes.map(_NUMBER.search).notna(), words)
 
-    theirs = units["unit"].isin(units["unit"].iloc[hidden])
+    theirs = units["unit"].isin(hidden)
     units = units.assign(note=units["note"].mask(theirs, without_numbers(units["note"])))
     if "note" in excluded:
         excluded = excluded.assign(note=without_numbers(excluded["note"]))
