@@ -12,6 +12,7 @@ _HOMES = {
     "rank_sets": "reportkit.ranks.sets",
     "rank_change": "reportkit.ranks.change.result",
     "rank_composite": "reportkit.ranks.index",
+    "scorecard": "reportkit.commands.scorecard",
 }
 
 __all__ = ["InputError", *_HOMES]

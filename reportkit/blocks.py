@@ -21,6 +21,7 @@ MIME = "application/vnd.reportkit+json"
 OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
 Value = bool | int | float | str | None
+Shade = Annotated[str, Field(pattern=r"^(#[0-9a-fA-F]{6})?$")]
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
 
 
@@ -133,6 +134,9 @@ class Column(Frozen):
     filter: bool = False  # its values are categories that a reader may filter on
     names_row: bool = False  # the row's header
     optional: bool = False  # a PDF leaves it to the data files, if the table would not fit
+    shades: list[Shade] | None = None  # each cell's pale background, which only repeats its text
+    # Its cells are these symbols, each with its meaning. It is narrow, and its heading runs upward.
+    marks: dict[str, str] = {}
 
     def preview(self, highlight: Collection[int]) -> list[str]:
         cells = [tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells)]
@@ -150,6 +154,7 @@ class Table(Block):
     highlight: list[int] = []  # positions of the rows in focus
     searchable: bool = False  # HTML adds search, sort and filter
     units: list[str] | None = None  # each row's id, where a row stands for a unit
+    only: Literal["screen", "paper"] | None = None  # where the other has a table of its own
 
     @property
     def rows(self) -> int:
@@ -160,11 +165,15 @@ class Table(Block):
         bars = [column.bars for column in self.columns if column.bars]
         ends = [end for bar in bars for end in (bar.low, bar.point, bar.high)]
         _check_lengths(
-            self.units, *ends, *(v for c in self.columns for v in (c.cells, c.sort_by or None))
+            self.units,
+            *ends,
+            *(v for c in self.columns for v in (c.cells, c.sort_by or None, c.shades)),
         )
         return self
 
     def preview(self) -> str:
+        if self.only == "paper":
+            return ""
         focus = set(self.highlight)
         rows = list(zip(*(column.preview(focus) for column in self.columns), strict=True))
         table = preview.table(self.caption, (column.label for column in self.columns), rows)
@@ -289,6 +298,23 @@ class Comparison(Block):
         return tag("i", "This output shows only on the report's web page.")
 
 
+class Spines(Frozen):
+    """Spine charts for cards, with a row for each unit and indicator. Places run from 0, the
+    worst, to 100, and the benchmark is at 50."""
+
+    caption: str
+    notes: list[str]
+    indicators: list[str]
+    bands: list[list[int]]  # each indicator's worst unit, middle half and best unit
+    shades: dict[str, Shade]  # by status
+    units: list[str]
+    indicator: list[int]
+    statuses: list[str]
+    details: list[str]
+    places: list[list[int]]  # the figure, between the ends of its interval; or nothing
+    trends: list[list[list[int | None]]]  # its heights by period, and the benchmark's; or nothing
+
+
 class Cards(Block):
     """What a reader of the page sees on choosing a unit. The other formats leave it out.
 
@@ -306,6 +332,7 @@ class Cards(Block):
     left_out: int = 0  # so many units, at the end, are in no table and have no facts
     facts: list[Column] = []
     tables: list[Table] = []
+    profile: Spines | None = None
     caveats: list[str] = []  # how to read a card, or a table that stands without its report
 
     @model_validator(mode="after")

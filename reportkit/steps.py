@@ -1,7 +1,8 @@
-"""The steps of the four methods, for a template to call. docs/templates.md describes each."""
+"""The steps of the methods, for a template to call. docs/templates.md describes each."""
 
 from reportkit.analyst import tell_analyst
 from reportkit.data.composite.read import read_composite
+from reportkit.data.indicators import read_indicators
 from reportkit.data.units import read_units
 from reportkit.likelihoods.indicator import prepare_indicators
 from reportkit.likelihoods.periods import latest_period
@@ -17,11 +18,13 @@ from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.index import rank_index, rank_without_covariates
 from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import by_other_method, rank_units
+from reportkit.ranks.scorecard import Scorecard
 from reportkit.ranks.sets import guaranteed_sets
 from reportkit.settings import from_notebook
 
 __all__ = [
     "RankChange",
+    "Scorecard",
     "apply_policy",
     "by_other_method",
     "compare_naively",
@@ -41,6 +44,7 @@ __all__ = [
     "rank_units",
     "rank_without_covariates",
     "read_composite",
+    "read_indicators",
     "read_units",
     "target_of",
     "tell_analyst",

@@ -23,6 +23,8 @@ DEATHS_PER_100000 = {
 }  # fmt: skip
 AGE_SHARES = np.array([1.3, 5.3, 13.5, 13.5, 13, 14, 14.5, 11, 7]) / 100
 FEWEST_DEATHS_SHOWN, FEWEST_BIRTHS_SHOWN, FEWEST_RESPONDENTS = 5, 150, 50
+ISLAND = {"Code": "ALL", "District": "Velmark", "Region": ""}
+ESTIMATE = ["Value", "Lower", "Upper"]
 
 
 def draw_island(count, rng):
@@ -109,6 +111,30 @@ def survey(districts, ill_health, rng):
     return results[asked >= FEWEST_RESPONDENTS]
 
 
+def follow_indicators(districts, ill_health, rng):
+    """A long table of five indicators over four years, with a row for Velmark, the whole island."""
+    people, parts = districts["Population"].to_numpy(), []
+    for year in range(2021, 2025):
+        ill = ill_health + rng.normal(0, 0.2, ill_health.shape)
+        births = rng.poisson(people * 0.05)
+        counts = {
+            "Early deaths": (people, 0.0036 * np.exp(0.2 * ill[:, 0] - 0.02 * (year - 2021))),
+            "Low birth weight": (births, expit(logit(0.075) + 0.15 * ill[:, 1])),
+            "Stillbirths": (births, 0.004),
+            "Children vaccinated": (births, expit(2.4 - 0.35 * ill[:, 2] - 0.04 * (year - 2021))),
+        }
+        rows = districts[["Code", "District", "Region"]].assign(Year=year)
+        for name, (size, chance) in counts.items():
+            found = rows.assign(Indicator=name, Count=rng.binomial(size, chance), Denominator=size)
+            parts += [found, found[:1].assign(**ISLAND, **found[["Count", "Denominator"]].sum())]
+        if year < 2024:
+            days = survey(districts, ill[:, 2:], rng).iloc[:, 2:].set_axis(ESTIMATE, axis=1)
+            found = rows.assign(Indicator="Days unwell in a month").join(days, how="inner")
+            parts += [found, found[:1].assign(**ISLAND, Value=3.7, Lower=3.6, Upper=3.8)]
+    table = pd.concat(parts).astype({"Count": "Int64", "Denominator": "Int64"})
+    return table[table["Region"].isin(["South West", ""])].drop(columns="Region")
+
+
 def write(folder, count=120):
     rng = np.random.default_rng(SEED)
     centres, outlines = draw_island(count, rng)
@@ -120,6 +146,7 @@ def write(folder, count=120):
         .join(survey(districts, ill_health[:, 2:], rng)),
         "census": districts.drop(columns=["District", "Region"]),
         "deaths": count_deaths(districts, ill_health[:, 0], rng),
+        "indicators": follow_indicators(districts, ill_health, rng),
     }
     for name, table in tables.items():
         table.to_csv(folder / f"simulated_{name}.csv", index=False, lineterminator="\n")

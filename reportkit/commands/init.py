@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reportkit.data.proposal.propose import Proposal, Question
 
 _OFFERED = ("title", "label", "noun", "source")
-_FIRST = ("sheet", "where", "unit", "name", "group", "period")
+_FIRST = ("sheet", "where", "indicator", "unit", "name", "group", "period")
 _MOST_COLUMNS = 40
 _MOST_ANSWERS = 30
 
@@ -66,12 +66,20 @@ def _settle(data: Path, given: dict[str, Any]) -> tuple["Proposal", dict[str, An
         if (answer := _ask(question)) is None:
             put_off.add(question.text)
             continue
-        given = given | answer
+        if question.entry:
+            proposal.measures[question.entry] |= answer
+        else:
+            given = given | answer
         if answer.keys() <= {"better", "smoothed"}:  # nothing else hangs on these
             proposal.questions.remove(question)
         else:
             proposal = propose(validate(None, given | {"data": str(data)}))
-    return proposal, given | proposal.values
+    values: dict[str, Any] = given | proposal.values
+    if proposal.measures:
+        undirected = {} if "better" in values else {"better": None}
+        entries = {name: roles | undirected | roles for name, roles in proposal.measures.items()}
+        values.setdefault("measures", entries)
+    return proposal, values
 
 
 def _say(text: str) -> None:
@@ -83,11 +91,22 @@ def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
     from reportkit.data.values.ids import split_list
     from reportkit.text.words import count_of
 
-    named = ("unit", "name", "group", "period", "outcome", "score", "age", *FIGURE_ROLES)
+    named = (
+        "indicator",
+        "unit",
+        "name",
+        "group",
+        "period",
+        "outcome",
+        "score",
+        "age",
+        *FIGURE_ROLES,
+    )
     roles = {
         column: role
         for role in named[::-1]
-        for name in split_list(values.get(role), sheet.has)
+        for entry in (values, *filter(None, values.get("measures", {}).values()))
+        for name in split_list(entry.get(role), sheet.has)
         for column in sheet.matches(name)
     }
     shown = sorted({*sheet.columns[:_MOST_COLUMNS], *roles})
@@ -135,8 +154,9 @@ def _ask(question: "Question") -> dict[str, str] | None:
 
 def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
     """What the proposal would read. Neither `better` nor `smoothed` changes that."""
+    from reportkit.data.indicators import read_indicators, roster_of
     from reportkit.data.units import read_units
-    from reportkit.parameters import QUARTILE_CERTAINTY, validate
+    from reportkit.parameters import QUARTILE_CERTAINTY, SCORECARD, validate
     from reportkit.text.words import count_of
 
     if proposal.template == QUARTILE_CERTAINTY:
@@ -145,10 +165,15 @@ def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
     for question in proposal.questions:
         if question.blanks == ("smoothed",):
             stand_ins["smoothed"] = "no"
-        elif question.blanks != ("better",):
+        elif question.blanks not in ((), ("better",)):
             return "The table leaves choices open. The report file lists the candidates for each."
     try:
-        table = read_units(validate(proposal.template, stand_ins | values | {"data": str(data)}))
+        settings = validate(proposal.template, stand_ins | values | {"data": str(data)})
+        if proposal.template == SCORECARD:
+            tables = read_indicators(settings)
+            units = count_of(len(roster_of(list(tables.values()), settings)), "unit")
+            return f"This would show {count_of(len(tables), 'indicator')} for {units}."
+        table = read_units(settings)
     except InputError as error:
         return f"As it stands, this would not run. {error}"
     periods = f" over {count_of(len(table.periods), 'period')}" if table.periods else ""
@@ -179,6 +204,15 @@ def _report_file(proposal: "Proposal", data: str, values: dict[str, Any]) -> str
                 lines += _candidates(question)
         if name == "where" and value is None:
             lines.append("Join conditions with ';'. To add up counts instead, write sum: yes.")
+        if name == "better" and proposal.measures:
+            lines.append("This is for every indicator whose entry under measures leaves it blank.")
+        if name == "measures":
+            lines.append("Remove any that you do not want. To rank one alone, use rank-intervals.")
+            lines += (
+                _printable(f"{n}: the file says '{s}'.")
+                for n, s in proposal.directions.items()
+                if s
+            )
         return "".join(f"# {line}\n" for line in lines) + prefix + _line(name, value)
 
     values = {name: None for question in proposal.questions for name in question.blanks} | values
@@ -203,8 +237,12 @@ def _candidates(question: "Question") -> list[str]:
     lines = [f"CHOOSE: {question.text}", *(f"  {answer}" for answer in answers[:_MOST_ANSWERS])]
     if len(answers) > _MOST_ANSWERS:
         lines.append(f"  and {len(answers) - _MOST_ANSWERS:,} more, which init finds at a terminal")
-    # A line break in a heading would end the comment.
-    return ["".join(letter if letter.isprintable() else " " for letter in line) for line in lines]
+    return list(map(_printable, lines))
+
+
+def _printable(line: str) -> str:
+    """A line break in a heading would end the comment."""
+    return "".join(letter if letter.isprintable() else " " for letter in line)
 
 
 def _line(name: str, value: Any) -> str:
@@ -214,7 +252,8 @@ def _line(name: str, value: Any) -> str:
         return f"{name}:\n"
     if value in ("yes", "no"):  # report files keep every value as typed, so these need no quotes
         return f"{name}: {value}\n"
-    return yaml.safe_dump({name: value}, allow_unicode=True, width=sys.maxsize)
+    text = yaml.safe_dump({name: value}, allow_unicode=True, width=sys.maxsize, sort_keys=False)
+    return text.replace(": null\n", ":\n")
 
 
 def _write(target: Path, text: str) -> None:

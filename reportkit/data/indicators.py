@@ -78,7 +78,8 @@ def read_indicators(
 
 def roster_of(tables: list[UnitTable], settings: Parameters) -> pd.DataFrame:
     """Every unit once, in order of id, under its latest name in the first table that names it."""
-    rows = pd.concat(table.units.drop_duplicates("unit", keep="last") for table in tables)
+    parts = [*(table.units for table in tables), *(table.unranked for table in tables)]
+    rows = pd.concat(part.drop_duplicates("unit", keep="last") for part in parts if len(part))
     rows = rows.assign(name=rows["name"].mask(rows["name"] == rows["unit"]))
     units = rows.filter(["unit", "name", "group"]).groupby("unit", as_index=False).first()
     units = units.assign(name=units["name"].fillna(units["unit"])).fillna("(none)")
@@ -92,12 +93,15 @@ def _as_one_roster(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
     shared = {"noun": first.settings.noun}
 
     def joined(table: UnitTable) -> UnitTable:
-        ids = table.units["unit"]
+        ids, unranked = table.units["unit"], table.unranked
         in_focus = np.flatnonzero(ids.isin(roster["unit"].iloc[positions])).tolist()
         return replace(
             table,
             settings=table.settings.model_copy(update=shared),
             units=table.units.assign(name=ids.map(names)),
+            unranked=unranked.assign(name=unranked["unit"].map(names))
+            if len(unranked)
+            else unranked,
             focus=Chosen(in_focus, groups if "group" in table.units else []),
         )
 

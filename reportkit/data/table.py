@@ -123,6 +123,13 @@ class Chosen(NamedTuple):
     units: list[int]  # positions
     groups: list[str]
 
+    def among(self, units: pd.DataFrame) -> np.ndarray:
+        """Positions of the units in focus, and of the members of the groups in focus."""
+        chosen = np.isin(np.arange(len(units)), self.units)
+        if self.groups:
+            chosen |= units["group"].isin(self.groups).to_numpy()
+        return np.flatnonzero(chosen)
+
 
 @dataclass(frozen=True, repr=False)
 class UnitTable:
@@ -163,8 +170,4 @@ class UnitTable:
 
     @property
     def highlighted(self) -> np.ndarray:
-        """Positions of the units in focus, and of the members of the groups in focus."""
-        chosen = np.isin(np.arange(len(self)), self.focus.units)
-        if self.focus.groups:
-            chosen |= self.units["group"].isin(self.focus.groups).to_numpy()
-        return np.flatnonzero(chosen)
+        return self.focus.among(self.units)

@@ -55,4 +55,5 @@ def values_for(scorecard: Parameters, name: str) -> dict[str, Any]:
     values = {role: value for role, value in top.items() if role == "data" or role not in dropped}
     values |= {role: entry[role] for role in entry if role in given or role not in _QUESTIONS}
     values.pop("indicator", None)
-    return values | {"label": entry.get("label") or name}
+    # To name a level is to have an outlier policy, as a scorecard always does.
+    return {"alert": scorecard.alert} | values | {"label": entry.get("label") or name}

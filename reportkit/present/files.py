@@ -22,7 +22,7 @@ from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import rank_columns
 from reportkit.ranks.sets import top_count
 
-_CARRIED = {
+CARRIED = {
     "noun",
     "age",
     "score",
@@ -80,7 +80,7 @@ def downloads(
         others, carried = _of_change(result, terms, [*notes, *scale])
     ordered = ranks.iloc[row_order(ranks, terms.settings.order)]
     shared = {
-        "settings": terms.settings.model_dump(mode="json", include=_CARRIED),
+        "settings": terms.settings.model_dump(mode="json", include=CARRIED),
         "title": summary.title(result).title,
         "index": about.index_name(result),
         "hidden": terms.hidden,

@@ -41,7 +41,7 @@ def _by_name(outliers: Outliers, positions: np.ndarray) -> list[int]:
     return positions[row_order(outliers.table.iloc[positions], "name")].tolist()
 
 
-def _facts(outliers: Outliers) -> dict[str, Any]:
+def facts_of(outliers: Outliers) -> dict[str, Any]:
     evidence, flags, table = outliers.evidence, outliers.flags, outliers.table
     settings, benchmark = evidence.settings, evidence.data.benchmark
     printed = (
@@ -83,7 +83,7 @@ def _facts(outliers: Outliers) -> dict[str, Any]:
 
 
 def words(outliers: Outliers, passage: str) -> list[str]:
-    return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **_facts(outliers))
+    return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **facts_of(outliers))
 
 
 def key_figures(outliers: Outliers) -> KeyFigures:
@@ -176,7 +176,7 @@ def who_is_out(outliers: Outliers) -> list[Block]:
     terms, rows = terms_of(outliers.evidence), results(outliers).iloc[alarms + alerts]
     if len(rows) > MOST_LISTED:
         rows = rows.iloc[: len(alarms) * (len(alarms) <= MOST_LISTED)]
-    passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows), **_facts(outliers))
+    passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows), **facts_of(outliers))
     if rows.empty:
         return [Prose(paragraphs=passage[1:], style="note")]
     return [captioned(passage, _columns(rows, outliers, terms))]
@@ -197,7 +197,7 @@ def status_counts(outliers: Outliers) -> Table:
 
 
 def exercise(outliers: Outliers) -> Exercise:
-    return set_exercise(terms_of(outliers.evidence), "exercise.policy", **_facts(outliers))
+    return set_exercise(terms_of(outliers.evidence), "exercise.policy", **facts_of(outliers))
 
 
 def download(outliers: Outliers) -> Dataset:

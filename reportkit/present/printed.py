@@ -13,11 +13,13 @@ def results(values: Mapping[str, Any], terms: Terms) -> Results:
     for name, value in values.items():
         if value is None:
             continue
-        if name == "rankability":
+        if name.partition("_")[0] == "rankability":
             printed[name] = share_in_words(value)
         elif name.startswith("share_"):
             printed[name] = percent(value)
-        elif name.startswith(("mean_", "expected_wrong_")) or name.endswith("_by_chance"):
+        elif name.startswith(("mean_", "expected_wrong_")) or name.endswith(
+            ("_by_chance", "_by_luck")
+        ):
             printed[name] = roughly(value)
         elif name == "typical_change":
             printed[name] = terms.display.signed(value) + terms.display.change_units

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportkit.present import policy
 from reportkit.present.about import Result, index_name
-from reportkit.present.tables.columns import plain_columns
+from reportkit.present.tables.columns import records
 from reportkit.present.terms import Terms, on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.policy import Outliers
@@ -37,7 +37,7 @@ def unit_sentences(
     if not isinstance(result, RankChange):
         facts |= result.posterior.borrowing.facts if result.posterior.borrowing else {}
         return _of_one_table(terms, result.model, ranks, rows, {}, facts)
-    changes = {row["unit"]: row for row in _records(result.changes)}
+    changes = {row["unit"]: row for row in records(result.changes)}
     facts["compared"], parts = result.panel.compared, [pd.Series(dtype="str")]
     for period, some in rows.groupby("period"):
         table, model = ranks[ranks["period"] == period], result.standings.models[str(period)]
@@ -88,12 +88,6 @@ def _of_one_table(
             change=changes.get(row["unit"]),
             **facts,
         )
-        for position, row in zip(positions, _records(rows), strict=True)
+        for position, row in zip(positions, records(rows), strict=True)
     ]
     return pd.Series(sentences, rows["unit"].to_numpy(), "str")
-
-
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """With None for what is missing, since a passage cannot test for NaN."""
-    columns = plain_columns(frame)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

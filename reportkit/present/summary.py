@@ -24,13 +24,17 @@ MOST_IN_FOCUS = 4
 
 
 def title(result: Result, subject: str = "Ranks and their uncertainty") -> Title:
-    terms, settings = terms_of(result), result.settings
+    terms = terms_of(result)
     facts: dict[str, Any] = {"units": len(result.data), "periods": (), "subject": subject}
     if isinstance(result, RankChange):
         earlier, later = result.panel.compared
         facts |= {"units": len(result.changes), "periods": result.panel.periods}
         facts |= {"earlier": earlier, "later": later}
-    usual, subtitle = terms.paragraphs("title", index=about.index_name(result), **facts)
+    return titled(terms, *terms.paragraphs("title", index=about.index_name(result), **facts))
+
+
+def titled(terms: Terms, usual: str, subtitle: str) -> Title:
+    settings = terms.settings
     return Title(
         title=settings.title or usual,
         subtitle=subtitle,

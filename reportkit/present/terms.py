@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from reportkit import text
 from reportkit.data.table import UnitTable
@@ -122,6 +123,13 @@ def terms_of(source: Any) -> Terms:
     if data.is_index:
         return Terms(data.settings, SCORE, _with_groups(data), *_groups(data))
     return _of_one_measure(getattr(source, "evidence", source))
+
+
+def terms_of_grid(settings: Parameters, units: pd.DataFrame, tables: list[UnitTable]) -> Terms:
+    """Of a scorecard's units, whose indicators each have terms of their own."""
+    grouped = next((table for table in tables if "group" in table.units), tables[0])
+    data = replace(grouped, units=units)
+    return Terms(settings, Display("", 1, 0, ""), units["name"].tolist(), *_groups(data))
 
 
 @lru_cache(maxsize=2)

@@ -219,7 +219,7 @@ def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:
         if paragraphs := [paragraph for paragraph in part.paragraphs if paragraph]:
             yield part.model_copy(update={"paragraphs": paragraphs})
     elif isinstance(part, Table):
-        if part.columns:
+        if part.columns and part.only in (None, "screen" if interactive else "paper"):
             yield part
     elif not isinstance(part, Title | Dataset | Summaries | Cards):
         yield part

@@ -23,7 +23,7 @@ from reportkit.publish.document import EDITION_LABELS, Contents, Document
 from reportkit.publish.downloads import PAGE_BYTES, downloads
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.html_cards import packed_cards
-from reportkit.publish.html_table import sort_keys, table_rows
+from reportkit.publish.html_table import cell_looks, sort_keys, table_rows
 from reportkit.publish.job import FIGURES, INDEX, page_name
 from reportkit.publish.maps import map_data
 from reportkit.publish.maths import to_mathml
@@ -35,8 +35,17 @@ _FONT_FACES = {
     "ReportkitSans-Italic": ("<em>", 'font-family:"Reportkit Sans";font-style:italic'),
     "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
 }
-_STYLES = ("page.css", "map.css")
-_SCRIPTS = ("page.js", "address.js", "search.js", "card.js", "table.js", "compare.js", "map.js")
+_STYLES = ("page.css", "map.css", "profile.css")
+_SCRIPTS = (
+    "page.js",
+    "address.js",
+    "search.js",
+    "card.js",
+    "profile.js",
+    "table.js",
+    "compare.js",
+    "map.js",
+)
 _EMBED = "embed.html.j2"
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
 _LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
@@ -150,6 +159,7 @@ def _environment() -> Environment:
         "rows": table_rows,
         "paragraph_nodes": paragraph_nodes,
         "sort_keys": sort_keys,
+        "cell_looks": cell_looks,
         "map_data": map_data,
         "packed_cards": packed_cards,
         "data_name": figure_data_name,

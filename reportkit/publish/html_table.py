@@ -9,11 +9,14 @@ from reportkit.blocks import Bars, Column, Table
 FIRST_ROWS = 50  # of a searchable table, with the rest a click away
 WHOLE_TABLE_ROWS = 120
 
+Look = tuple[str, str]  # a cell's shade, and the word that a screen reader says for its mark
+
 
 def table_rows(table: Table) -> Markup:
     """Rows past the first go in a body of their own, which a browser need not lay out."""
     focus = set(table.highlight)
-    columns = [_cells(column) for column in table.columns]
+    classes = {look: f"<td class=c{n}>" for n, look in enumerate(cell_looks(table))}
+    columns = [_cells(column, classes) for column in table.columns]
     rows = [
         f"{'<tr class=focus>' if position in focus else '<tr>'}{''.join(cells)}\n"
         for position, cells in enumerate(zip(*columns, strict=True))
@@ -33,7 +36,22 @@ def sort_keys(table: Table) -> list[list[int | None] | None]:
     return keys
 
 
-def _cells(column: Column) -> list[str]:
+def cell_looks(table: Table) -> list[Look]:
+    """Each is a class of cell, in the table's own style sheet."""
+    return sorted({look for column in table.columns for look in _looks(column)} - {("", "")})
+
+
+def _looks(column: Column) -> list[Look]:
+    if not (column.shades or column.marks):
+        return []
+    shades = column.shades or [""] * len(column.cells)
+    return [(s, column.marks.get(cell, "")) for s, cell in zip(shades, column.cells, strict=True)]
+
+
+def _cells(column: Column, classes: dict[Look, str]) -> list[str]:
+    if looks := _looks(column):
+        pairs = zip(looks, column.cells, strict=True)
+        return [classes.get(look, "<td>") + escape(cell, quote=False) for look, cell in pairs]
     start = "<th scope=row>" if column.names_row else "<td>"
     cells = [start + escape(cell, quote=False) for cell in column.cells]
     if not column.bars:

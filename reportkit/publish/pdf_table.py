@@ -23,7 +23,9 @@ def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
         "bar_width": sheet.bar_width * size,
         "columns": [
             {
-                "label": breakable(fitted.column.label, fitted.room),
+                "label": _label(fitted),
+                "upright": bool(fitted.column.marks),
+                "shades": (shades := fitted.column.shades) and [shades[row] for row in sheet.rows],
                 "width": fitted.width * size,
                 "indent": fitted.indent * size,
                 "numeric": fitted.column.numeric,
@@ -37,9 +39,16 @@ def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
     }
 
 
+def _label(fitted: SheetColumn) -> str:
+    column = fitted.column
+    return column.label if column.marks else breakable(column.label, fitted.room)
+
+
 def _cells(fitted: SheetColumn, rows: Sequence[int]) -> list[Any]:
     column, room = fitted.column, fitted.room
     if column.bars:
         bars = bar_positions(column.bars)
         return [(column.cells[row], bars[row]) for row in rows]
+    if column.marks:
+        return [column.cells[row] for row in rows]
     return [breakable(column.cells[row], room) for row in rows]

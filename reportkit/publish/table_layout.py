@@ -23,6 +23,7 @@ PADDING = 0.45  # on each side of a cell
 GUTTER = 1.3  # before words that follow numbers, which would otherwise nearly touch
 BAR_GAP = 1.2
 BAR_WIDTHS = (7.0, 13.0)
+MARK_WIDTHS = (2.2, 2.8)
 WORDS_WIDTH = 13.0  # the least for a column of long names
 LONGEST_WORD = 16.0
 
@@ -67,6 +68,8 @@ class _Measured:
 
     @classmethod
     def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
+        if column.marks:
+            return cls(column, *MARK_WIDTHS, PADDING)
         widest = _widest(column.cells, bold)
         word = _widest(" ".join(column.cells).split(), bold)
         least = min(widest, max(WORDS_WIDTH, min(word, LONGEST_WORD)))

@@ -16,6 +16,7 @@ __all__ = [
     "chance",
     "chance_in_words",
     "count_of",
+    "in_quotes",
     "level_text",
     "listed",
     "number",
@@ -144,6 +145,11 @@ def quoted(text: object) -> str:
     """The user's text in quotes, cut short where it would swamp a message."""
     text = str(text)
     return f"'{text}'" if len(text) <= 130 else f"'{text[:60]}…{text[-60:]}'"
+
+
+def in_quotes(names: Iterable[str]) -> list[str]:
+    """For a report's sentences, where names such as `Deaths, all ages` would run together."""
+    return [f"“{name}”" for name in names]
 
 
 def listed(names: Iterable[object], most: int = 5, last: str = "and") -> str:

@@ -19,15 +19,15 @@ cases/withheld_outlier.csv: {unit: unit, events: deaths, trials: cases}
 cases/wonder_default_export.txt: {unit: County Code, name: County, events: Deaths, exposure: Population, per: 100000}
 cases/worded_suppression.csv: {unit: Practice, events: Screened, trials: Eligible}
 data/as_saved/acs_poverty_by_state.csv: {unit: GEO_ID, name: NAME, ci_level: 0.9, blank: estimate margin}
-data/as_saved/california_cabg_2011_2018.csv: {unit: OSHPD ID, name: Hospital, events: "# of Adverse Events", trials: "# of Cases", adjusted_rate: Risk-adjusted Rate, blank: where}
+data/as_saved/california_cabg_2011_2018.csv: {template: scorecard, indicator: Performance Measure, unit: OSHPD ID, name: Hospital, period: Year, events: "# of Adverse Events", trials: "# of Cases", adjusted_rate: Risk-adjusted Rate, measures: 6}
 data/as_saved/cdc_places_heart_disease.csv: {unit: LocationID, name: LocationName, estimate: Data_Value, ci_low: Low_Confidence_Limit, ci_high: High_Confidence_Limit, blank: where}
 data/as_saved/chr_2017_virginia.xls: {template: quartile-certainty}
 data/as_saved/chr_2020_virginia.xlsx: {template: quartile-certainty}
-data/as_saved/cms_outcome_of_care.csv: {unit: Provider Number, name: Hospital Name, blank: estimate ci_low ci_high}
+data/as_saved/cms_outcome_of_care.csv: {template: scorecard, unit: Provider Number, name: Hospital Name, measures: 6}
 data/as_saved/duo_exam_results.csv: {blank: unit events trials}
 data/as_saved/fingertips_export.csv: {unit: Area Code, name: Area Name, events: Count, exposure: Denominator, per: 100000, blank: where}
 data/as_saved/nci_incidence_by_county.csv: {unit: FIPS, name: State, estimate: "Age-Adjusted Incidence Rate(†) - cases per 100,000", ci_low: "Lower 95% Confidence Interval #5", ci_high: "Upper 95% Confidence Interval #6"}
-data/as_saved/ny_cardiac_by_hospital.csv: {unit: Facility ID, name: Hospital Name, events: Number of Deaths, trials: Number of Cases, expected_rate: Expected Mortality Rate, blank: where}
+data/as_saved/ny_cardiac_by_hospital.csv: {template: scorecard, indicator: Procedure, unit: Facility ID, name: Hospital Name, period: Year of Hospital Discharge, events: Number of Deaths, trials: Number of Cases, expected_rate: Expected Mortality Rate, measures: 6}
 data/as_saved/pisa_2018_export.xls: {unit: Jurisdiction, estimate: Average, se: Standard Error, blank: sheet}
 data/as_saved/scotland_cancer_waits.csv: {blank: unit events trials}
 data/as_saved/who_obesity.csv: {unit: Country, blank: estimate}
@@ -36,12 +36,12 @@ data/papers/dutch_ivf_2004.csv: {unit: clinic, events: pregnancies, trials: cycl
 data/providers/bugs_surgical.csv: {unit: hospital, events: deaths, trials: operations}
 data/providers/cdc_art_under35_2005_2012.csv: {unit: clinic, events: live_births, trials: cycles, blank: where}
 data/providers/cdc_art_under35_2009_2010.csv: {template: rank-change, unit: clinic_key, name: clinic, period: year, events: live_births, trials: cycles}
-data/providers/cms_30day_mortality.csv: {unit: provider_id, name: hospital, estimate: rate_pct, ci_low: lower_pct, ci_high: upper_pct, blank: where}
+data/providers/cms_30day_mortality.csv: {template: scorecard, indicator: condition, unit: provider_id, name: hospital, estimate: rate_pct, ci_low: lower_pct, ci_high: upper_pct, measures: 3}
 data/providers/glasgow_admissions.csv: {unit: zone, name: name, events: admissions, expected: expected, blank: where}
 data/providers/medpar_patients.csv: {unit: provnum, outcome: died}
-data/providers/north_west_indicators.csv: {unit: area_code, name: area, estimate: value, ci_low: lower_95, ci_high: upper_95, blank: where}
+data/providers/north_west_indicators.csv: {template: scorecard, indicator: indicator, unit: area_code, name: area, period: year, estimate: value, ci_low: lower_95, ci_high: upper_95, measures: 6}
 data/providers/ny_cabg_2010_2019.csv: {unit: facility_id, name: hospital, events: deaths, trials: cases, expected_rate: expected_rate_pct, blank: where}
-data/providers/pisa_2018_oecd.csv: {unit: jurisdiction, blank: estimate se}
+data/providers/pisa_2018_oecd.csv: {template: scorecard, unit: jurisdiction, measures: 3}
 data/providers/uk_bowel_cancer_districts.csv: {unit: district, events: deaths, exposure: population}
 data/providers/uk_child_heart_1991_95.csv: {unit: hospital, trials: operations, blank: events}
 data/sources/chr_2010_national.xlsx: {template: quartile-certainty}

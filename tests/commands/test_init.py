@@ -217,6 +217,9 @@ def test_no_role_is_wrong(run, shared, capsys, file):
     blanks = set(intended.pop("blank", "").split())
     values = run(shared / file)
     written = {k: v for k, v in values.items() if k not in ("data", "better", "smoothed")}
+    if entries := written.get("measures"):
+        assert all(entry["better"] is None for entry in entries.values())
+        written["measures"] = str(len(entries))
     if "template" not in intended:
         del written["template"]
     assert written == intended | dict.fromkeys(blanks)

@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.proposal.evidence import find_ages, find_scores
+from reportkit.data.proposal.indicators import find_indicator, indicators_in, stand_side_by_side
 from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
 from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
 from reportkit.data.publishers.health_rankings import is_health_rankings
@@ -38,6 +41,7 @@ from reportkit.parameters import (
     QUARTILE_CERTAINTY,
     RANK_CHANGE,
     RANK_INTERVALS,
+    SCORECARD,
     Parameters,
 )
 from reportkit.text.words import quoted, scale_words
@@ -52,6 +56,7 @@ class Question:
     text: str
     blanks: tuple[str, ...]  # the parameters that stay blank until it is answered
     answers: dict[str, Values]  # each answer in words, with the parameters that it sets
+    entry: str = ""  # the indicator whose entry of `measures` they go in, if not the top level
 
 
 @dataclass
@@ -61,6 +66,8 @@ class Proposal:
     values: Values = field(default_factory=dict)  # what the file supports
     questions: list[Question] = field(default_factory=list)  # what it leaves open
     spare: Values = field(default_factory=dict)  # offered, but not switched on
+    measures: dict[str, Values] = field(default_factory=dict)  # a scorecard's entries
+    directions: dict[str, str] = field(default_factory=dict)  # what the file says of each
 
     def ask(self, text: str, name: str, answers: list[str]) -> None:
         self.questions.append(Question(text, (name,), {a: {name: a} for a in answers}))
@@ -81,12 +88,23 @@ def propose(given: Parameters) -> Proposal:
             raise RolesMissing(sheet)
         _propose_units(proposal, sheet, given, candidates)
     chosen = {**given.model_dump(), **proposal.values}
-    if chosen["period"] or PERIOD in str([chosen["events"], chosen["estimate"]]):
+    if chosen["indicator"] or proposal.measures:
+        proposal.template = SCORECARD
+    elif chosen["period"] or PERIOD in str([chosen["events"], chosen["estimate"]]):
         proposal.template = RANK_CHANGE
     if given.better is None:
-        proposal.ask("Is a higher or a lower figure better?", "better", ["higher", "lower"])
+        _ask_directions(proposal)
     proposal.questions.sort(key=lambda question: question.blanks == ("smoothed",))
     return proposal
+
+
+def _ask_directions(proposal: Proposal) -> None:
+    answers = {answer: {"better": answer} for answer in ("higher", "lower")}
+    for name in proposal.measures or [""]:
+        text = f"Is a higher or a lower figure better{f' for {quoted(name)}' if name else ''}?"
+        if said := proposal.directions.get(name):
+            text += f" The file says {quoted(said)}."
+        proposal.questions.append(Question(text, ("better",), answers, name))
 
 
 def _with_sheet(given: Parameters) -> Proposal:
@@ -209,7 +227,11 @@ def _propose_measure(
     else:
         options = [values for values, _ in over_time] + options
     typed = given.model_dump(exclude_unset=True)
-    if len(options) == 1 and is_sure:
+    is_long = given.indicator or "indicator" in proposal.values
+    if not (is_long or over_time) and stand_side_by_side(sheet, candidates):
+        proposal.measures = {next(iter(option.values())): option for option in options}
+        _offer_one(proposal, {_in_words(sheet, option): option for option in options})
+    elif len(options) == 1 and is_sure:
         proposal.values |= {name: value for name, value in options[0].items() if name not in typed}
     else:
         # What every candidate has is settled, if each of them is a measure.
@@ -240,6 +262,12 @@ def _propose_measure(
             proposal.ask(
                 "At what level are the margins? The Census Bureau's are at 0.9.", "ci_level", levels
             )
+
+
+def _offer_one(proposal: Proposal, alone: dict[str, Values]) -> None:
+    """Unanswered, it stays a scorecard."""
+    text = "The table has several indicators. Are they all to be shown, or one ranked?"
+    proposal.questions.insert(0, Question(text, (), {"all, as a scorecard": {}} | alone))
 
 
 def _as_values(sheet: Sheet, candidate: Candidate) -> Values:
@@ -289,6 +317,25 @@ def _propose_scale(proposal: Proposal, sheet: Sheet, columns: dict[str, int]) ->
             proposal.questions.append(Question(text, ("per",), answers))
 
 
+def _propose_indicator(
+    proposal: Proposal, sheet: Sheet, given: Parameters, units: pd.Series, taken: list[int]
+) -> str | None:
+    """The heading of the column that names a long table's indicators."""
+    if given.indicator:
+        column: int | None = sheet.find(given.indicator, "indicator")
+    else:
+        column = None if given.sum else find_indicator(sheet, units, taken)
+    if column is None:
+        return None
+    heading, proposal.directions = sheet.headings[column], indicators_in(sheet, column)
+    proposal.measures = {name: {} for name in proposal.directions}
+    if not (given.indicator or "indicator" in proposal.values):
+        proposal.values["indicator"], before = heading, f"{given.where};" if given.where else ""
+        filters = (f"{heading}={name}" for name in sorted(set(sheet.text(column))))
+        _offer_one(proposal, {where: {"where": before + where} for where in filters})
+    return heading
+
+
 def _propose_rows(
     proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], figures: set[int]
 ) -> None:
@@ -302,9 +349,12 @@ def _propose_rows(
     if named := [column for column in groups if not is_code(sheet, column)]:
         proposal.spare["group"] = sheet.headings[named[0]]
     keys = read_ids(sheet, unit).to_frame("unit")
-    is_unit = (keys["unit"] != "") & (
-        find_totals(sheet, keys.assign(name=keys["unit"]), unit) == ""
-    )
+    is_total = find_totals(sheet, keys.assign(name=keys["unit"]), unit) != ""
+    is_unit = (keys["unit"] != "") & ~is_total
+    if indicator := _propose_indicator(proposal, sheet, given, keys["unit"], [*unit, *figures]):
+        keys["indicator"] = sheet.text(sheet.find(indicator, "indicator"))
+        wholes = keys["unit"][is_total & (keys["unit"] != "")]
+        proposal.spare["benchmark"] = next(iter(wholes.mode()), "")
     if given.period:
         keys["period"] = sheet.text(sheet.find(given.period, "period"))
     if given.age:
@@ -331,7 +381,7 @@ def _propose_rows(
     for column in sorted(telling, key=lambda column: (column in times, column)):
         heading, labels = sheet.headings[column], sorted(sheet.text(column).unique())
         is_pair = len(labels) == 2 and column in times and not periods_overlap(*labels)
-        if is_pair:
+        if is_pair or (indicator and column in times):
             proposal.values["period"] = heading
             continue
         before = f"{given.where};" if given.where else ""
@@ -344,6 +394,10 @@ def _propose_rows(
                     "period": heading
                 }
             } | answers
+        elif not indicator:
+            answers[f"all, as a scorecard (template: {SCORECARD}, indicator: {heading})"] = {
+                "indicator": heading
+            }
         text = f"A unit has a row for each {quoted(heading)}. Which is to be ranked?"
         proposal.questions.append(Question(text, ("where",), answers))
     if not telling:

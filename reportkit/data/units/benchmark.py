@@ -24,7 +24,10 @@ def benchmark_rows(whole: Sheet, everyone: pd.DataFrame, settings: Parameters) -
         return everyone.iloc[:0]
     known = everyone[["unit", "name"]].drop_duplicates()
     (unit,) = match_units([settings.benchmark], known[known["unit"] != ""], "benchmark")
+    everyone = everyone.loc[whole.cells.index]  # which may be one indicator's rows
     wanted = (everyone["unit"] == unit).to_numpy()
+    if not wanted.any():
+        raise InputError(f"benchmark: {quoted(settings.benchmark)} has no row for this indicator.")
     for condition in read_where(whole, settings.where):
         meets = wanted & rows_meeting(whole, condition)
         if (

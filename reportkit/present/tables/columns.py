@@ -17,6 +17,12 @@ def plain_columns(frame: pd.DataFrame) -> dict[str, list[Value]]:
     return {str(name): plain_values(column) for name, column in frame.items()}
 
 
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """With None for what is missing, since a passage cannot test for NaN."""
+    columns = plain_columns(frame)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 def plain_values(values: Any) -> list[Any]:
     column = pd.Series(values)
     absent = ~np.isfinite(column) if column.dtype == np.float64 else column.isna()

@@ -13,6 +13,7 @@ from reportkit.stats.ranks import quartile_of
 from reportkit.text.words import capital, decimals_for, number, places
 
 ABSENT = "not ranked"
+MOST_IN_EXCERPT = 100  # of the rows in focus
 
 
 def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = False) -> Column:
@@ -58,10 +59,7 @@ def league_table(
     the frame holds only some of them. `marked` says that one of the `figures` has a rank outside
     its interval.
     """
-    names, marks = ranks["name"], _marks(ranks)
-    if "group" in ranks:  # it has a column of its own, so a name need not repeat it
-        pairs = zip(names, ranks["group"], strict=True)
-        names = pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], ranks.index)
+    names, marks = without_groups(ranks), _marks(ranks)
     for mark, units in marks.items():
         names = names.mask(units, names + f" {mark}")
     names = noted(names, ranks)
@@ -87,6 +85,14 @@ def noted(names: pd.Series, rows: pd.DataFrame) -> pd.Series:
     if "note" not in rows:
         return names
     return names.mask(rows["note"].fillna("") != "", names + " (see note)")
+
+
+def without_groups(rows: pd.DataFrame) -> pd.Series:
+    """The names, for a table where any group has a column of its own."""
+    if "group" not in rows:
+        return rows["name"]
+    pairs = zip(rows["name"], rows["group"], strict=True)
+    return pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], rows.index)
 
 
 def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
@@ -185,8 +191,27 @@ def _reordered(column: Column, order: np.ndarray) -> Column:
     bars = column.bars and column.bars.model_copy(
         update={end: pick(getattr(column.bars, end)) for end in ("low", "point", "high")}
     )
-    sort_by = column.sort_by and pick(column.sort_by)
-    return column.model_copy(update={"cells": pick(column.cells), "sort_by": sort_by, "bars": bars})
+    lists = {name: getattr(column, name) for name in ("cells", "sort_by", "shades")}
+    return column.model_copy(update={n: v and pick(v) for n, v in lists.items()} | {"bars": bars})
+
+
+def excerpt(table: Table, rows: Collection[int], note: str, only: str | None = None) -> Table:
+    """These rows and those in focus, with a note that says so."""
+    kept = np.array(sorted({*rows, *table.highlight[:MOST_IN_EXCERPT]}), int)
+    changes = {
+        "columns": [_reordered(column, kept) for column in table.columns],
+        "notes": [note, *table.notes],
+        "highlight": np.flatnonzero(np.isin(kept, table.highlight)).tolist(),
+        "units": table.units and [table.units[row] for row in kept],
+        "searchable": False,
+        "only": only,
+    }
+    return table.model_copy(update=changes)
+
+
+def with_excerpt(table: Table, rows: Collection[int], note: str) -> list[Table]:
+    """The whole for the screen, and an excerpt for paper."""
+    return [table.model_copy(update={"only": "screen"}), excerpt(table, rows, note, "paper")]
 
 
 def row_order(ranks: pd.DataFrame, order: str) -> np.ndarray:

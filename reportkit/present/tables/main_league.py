@@ -45,7 +45,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         columns["set"] = interval_column(
             label, sets.table["guaranteed_low"], sets.table["guaranteed_high"]
         )
-    else:
+    elif not outliers:
         decimals = 1 if len(table) < 200 else 0
         columns["expected_rank"] = number_column(
             "Expected rank", table["expected_rank"], lambda x: number(x, decimals)

@@ -73,6 +73,7 @@ class Card {
       make("p", {}, sentences[at]),
       notes[at] && make("blockquote", {}, make("strong", { className: "label" }, "Note"), " ", notes[at]),
       listed.length && make("dl", {}, ...listed),
+      this.data.profile && profileOf(this.data.profile, id),
       ...tables.map((table) => tableOf(table, id)),
       map && at < units.length - this.data.left_out && button("Show on the map", () => map.scrollIntoView(), "button screen"),
       caveats.length && make("details", {}, make("summary", {}, "How to read this"), ...caveats.map(noteOf)),

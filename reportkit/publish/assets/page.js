@@ -87,7 +87,7 @@ function watchWidth(scroller) {
   const table = scroller.firstElementChild;
   const hint = make("p", { className: "note screen sideways", hidden: true }, "Scroll sideways for more columns →");
   scroller.before(hint);
-  const canStack = table.querySelector("tbody th:first-child") && all("thead th", table).length <= MOST_STACKED_COLUMNS;
+  const canStack = !table.querySelector("[data-marks]") && table.querySelector("tbody th:first-child") && all("thead th", table).length <= MOST_STACKED_COLUMNS;
   const fits = () => table.offsetWidth <= scroller.clientWidth + 1;
   let width;
   function arrange() {

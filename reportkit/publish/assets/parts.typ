@@ -104,7 +104,8 @@
   let width = part.bar_width * 1pt
   set text(size, number-width: "tabular")
   set par(leading: 0.45em)
-  let header(column) = if column.limit == none { column-label(column.label) } else {
+  let header(column) = if column.upright { rotate(-90deg, reflow: true, column-label(column.label)) }
+  else if column.limit == none { column-label(column.label) } else {
     pad(right: -width - 8pt, {
       block(width: 100%, align(center, column-label(column.label)))
       let ends = box(width: width, text(0.85em, fill: muted, [1 #h(1fr) #column.limit]))
@@ -117,12 +118,17 @@
     y: 0.47 * size,
   )
   let cell(value) = if type(value) == str { value } else { bar(width, size, value.last()); value.first() }
+  let sides = part.columns.map(column => if column.upright { center } else if column.numeric { right } else { left })
+  let shades = part.columns.map(column => if column.shades == none { () } else { column.shades })
   table(
     columns: part.columns.map(column => column.width * 1pt),
-    align: (x, y) => (if part.columns.at(x).numeric { right } else { left }) + if y == 0 { bottom } else { top },
+    align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
     stroke: ruled,
     inset: part.columns.map(margins),
-    fill: (_, y) => if y - 1 in part.highlight { rgb("#fdebdf") },
+    fill: (x, y) => {
+      let shade = if y > 0 { shades.at(x).at(y - 1, default: "") } else { "" }
+      if shade != "" { rgb(shade) } else if y - 1 in part.highlight { rgb("#fdebdf") }
+    },
     table.header(..part.columns.map(header)),
     ..for (position, row) in part.rows.enumerate() {
       if position in part.highlight { row.map(value => text(weight: "bold", cell(value))) } else { row.map(cell) }

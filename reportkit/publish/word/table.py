@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from reportkit.blocks import Bars, Table
 from reportkit.publish.html_table import bar_positions
 from reportkit.publish.table_layout import BAR_GAP, PADDING, SIZES, SheetColumn, TableSheet
+from reportkit.publish.text_width import width_of
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.xml import (
     KEEP_WITH_NEXT,
@@ -22,22 +23,28 @@ MARK_WIDTH = 1.5  # points
 BAR_INSETS = 4, 8  # points: before a bar, and for its cell's margins
 
 _FOCUS = shading("FDEBDF")
+_UPRIGHT = '<w:textDirection w:val="btLr"/><w:vAlign w:val="center"/>'
 _MARK = "1D2125"
 
 
 def table_of(
-    package: WordPackage, caption: str, widths: Sequence[float], rows: Iterable[Iterable[str]]
+    package: WordPackage,
+    caption: str,
+    widths: Sequence[float],
+    rows: Iterable[Iterable[str]],
+    header_height: float = 0,
 ) -> str:
     """The first row is the header. Each cell is whole, as `cell` makes it."""
     header, *body = ("".join(cells) for cells in rows)
     twips = [round(width * TWIPS) for width in widths]
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in twips)
     name = caption and f'<w:tblCaption w:val="{escaped(caption[:255])}"/>'
+    height = f'<w:trHeight w:val="{round(header_height * TWIPS)}"/>' if header_height else ""
     return (
         f'<w:tbl><w:tblPr><w:tblStyle w:val="{package.ids["ReportTable"]}"/>'
         f'<w:tblW w:w="{sum(twips)}" w:type="dxa"/><w:tblLayout w:type="fixed"/>'
         f'<w:tblLook w:val="0420"/>{name}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>'
-        f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{header}</w:tr>"
+        f"<w:tr><w:trPr><w:cantSplit/>{height}<w:tblHeader/></w:trPr>{header}</w:tr>"
         + "".join(f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>" for cells in body)
         + "</w:tbl>"
     )
@@ -74,19 +81,23 @@ class SheetWriter:
             if bars:
                 widths.append(bar_width)
                 columns.append(self._bars(bars, bar_width))
-        return table_of(self.package, self.table.caption, widths, zip(*columns, strict=True))
+        # Word does not make a row as tall as the headings that run up it.
+        upright = (width_of(c.column.label, True) + 2 for c in sheet.columns if c.column.marks)
+        height, rows = 1.1 * sheet.size * max(upright, default=0), zip(*columns, strict=True)
+        return table_of(self.package, self.table.caption, widths, rows, height)
 
     def _words(self, fitted: SheetColumn, width: float) -> list[str]:
         column, paragraph = fitted.column, self.package.paragraph
         layout = indent((fitted.indent - PADDING) * self.sheet.size)
         layout += '<w:jc w:val="right"/>' if column.numeric else ""
-        cells = [
-            heading_cell(width, paragraph("TableHeading", run(column.label, self.size), layout))
-        ]
+        heading = paragraph("TableHeading", run(column.label, self.size), layout)
+        cells = [cell(width, heading, _UPRIGHT) if column.marks else heading_cell(width, heading)]
+        layout += '<w:jc w:val="center"/>' if column.marks else ""
         for row in self.sheet.rows:
             look = f"<w:b/>{self.size}" if row in self.focus else self.size
             content = paragraph("TableText", run(column.cells[row], look), self._keep(row) + layout)
-            cells.append(cell(width, content, _FOCUS if row in self.focus else ""))
+            shade = column.shades and column.shades[row] and shading(column.shades[row][1:])
+            cells.append(cell(width, content, shade or (_FOCUS if row in self.focus else "")))
         return cells
 
     def _bars(self, bars: Bars, width: float) -> list[str]:

@@ -1,0 +1,104 @@
+"""A scorecard's data and method, and what its audit edition shows of each step."""
+
+from collections import Counter
+
+from reportkit.blocks import Block, Prose, Table
+from reportkit.data.indicators import ByIndicator
+from reportkit.data.table import UnitTable
+from reportkit.models.mixed import Model
+from reportkit.present import about, audit, policy
+from reportkit.present.scorecard.wording import common_line, grid_terms, once_each
+from reportkit.present.tables.columns import captioned, checks_table, row_columns
+from reportkit.present.terms import terms_of
+from reportkit.ranks.scorecard import Scorecard
+from reportkit.text import paragraphs
+from reportkit.text.words import count_of, number, significant
+
+
+def data(card: Scorecard) -> list[Prose]:
+    tables = [scored.ranking.data for scored in card]
+    opening = grid_terms(card).say(
+        "scorecard.data",
+        units=len(card.units),
+        files=list(dict.fromkeys(table.file_name for table in tables)),
+        exclusions=about.exclusions(card.excluded),
+    )
+    said = (
+        [
+            *paragraphs("scorecard.where", where=each.settings.where),
+            about.case_mix(each.ranking),
+            about.small_counts(each.ranking),
+            about.dependence(each.evidence),
+        ]
+        for each in card
+    )
+    taken = once_each(card, (about.columns_taken(table).paragraphs for table in tables))
+    return [
+        Prose(paragraphs=[opening, *once_each(card, said)]),
+        Prose(paragraphs=taken, announce=True),
+    ]
+
+
+def outlier_policy(card: Scorecard) -> Prose:
+    """Said once, as far as it can be. Each benchmark's value is in the table of indicators."""
+    every = [policy.facts_of(scored.outliers) for scored in card]
+    shared = {name: max(facts[name] for facts in every) for name in ("periods", "overlap")}
+    shared["line"] = common_line(card)
+    if len({facts["test"] for facts in every}) > 1:
+        shared["test"] = None
+    for facts in every:
+        if facts["approximate"] or facts["rescaled"]:
+            facts |= shared | {"line": facts["line"]}
+        else:
+            facts |= shared | {"against": None}
+    said = (
+        terms_of(scored.evidence).paragraphs("policy.statement", **facts)
+        for scored, facts in zip(card, every, strict=True)
+    )
+    return Prose(paragraphs=once_each(card, said))
+
+
+def method(card: Scorecard) -> Prose:
+    said = ([*about.method(each.ranking).paragraphs, about.trends(each.ranking)] for each in card)
+    return Prose(paragraphs=once_each(card, said))
+
+
+def checks(card: Scorecard) -> Table:
+    """What must hold of every ranking. If one fails, there is no report."""
+    tables = [audit.checks(scored.ranking) for scored in card]
+    made = Counter(check for table in tables for check in table.columns[0].cells)
+    return checks_table({check: (count_of(n, "indicator"), True) for check, n in made.items()})
+
+
+def for_the_analyst(models: ByIndicator[Model]) -> list[str]:
+    return [f"{name}: {words}" for name in models for words in about.for_the_analyst(models[name])]
+
+
+def reading(tables: ByIndicator[UnitTable]) -> list[Block]:
+    """It shows no values, so it is safe before counts are withheld."""
+    rows = [
+        (name, table.file_name, "; ".join(map(": ".join, table.measures[0].columns.items())))
+        for name, table in tables.items()
+    ]
+    steps = dict.fromkeys(step for table in tables.values() for step in table.reading)
+    return [
+        Table(
+            caption="The columns used", columns=row_columns(["Indicator", "File", "Columns"], rows)
+        ),
+        Prose(paragraphs=list(steps), style="list"),
+    ]
+
+
+def spread(models: ByIndicator[Model]) -> Table:
+    """Each indicator's mixed model."""
+    rows = [
+        (
+            name,
+            f"{model.evidence.family}, {model.evidence.scale.name}",
+            number(len(model.evidence)),
+            *map(significant, (model.centre, model.variance, model.noise, model.rankability)),
+        )
+        for name, model in models.items()
+    ]
+    labels = ["Indicator", "Likelihood and scale", "N", "μ", "τ²", "Median s²", "ρ"]
+    return captioned(paragraphs("table.spreads"), row_columns(labels, rows, range(2, 7)))

@@ -1,0 +1,121 @@
+"""The grid of units by indicators, its key, and what luck alone would put in it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import pdtrc
+
+from reportkit.blocks import Column, Prose, Table
+from reportkit.models.fitted import UNEQUAL
+from reportkit.present.policy import line_of
+from reportkit.present.scorecard.wording import LOOKS, NO_FIGURE, common_line, grid_terms
+from reportkit.present.tables.columns import captioned, row_columns, text_column
+from reportkit.present.tables.league_table import ordered_table, with_excerpt, without_groups
+from reportkit.present.terms import terms_of
+from reportkit.ranks.policy import BETTER, GRADED, WORSE
+from reportkit.ranks.scorecard import Scorecard, Scored
+from reportkit.text.words import number, shortened
+
+MOST_IN_WORDS = 6  # indicators whose figures fit across a page. More get a mark each.
+MOST_CELLS_PRINTED, MOST_ROWS_PRINTED = 10_000, 500
+
+
+def indicators(card: Scorecard) -> Table:
+    """What each is, how its units fared, and whether they can be ranked on it."""
+    terms, rows = grid_terms(card), []
+    for place, scored in enumerate(card, 1):
+        outliers, model = scored.outliers, scored.ranking.model
+        rows.append(
+            (
+                f"{place}. {scored.name}",
+                scored.evidence.period,
+                str(scored.settings.better),
+                terms_of(model).display.text(outliers.flags.reference),
+                *(number(outliers.count(*some)) for some in (GRADED, WORSE, BETTER)),
+                terms.say("scorecard.supported", support=model.support, share=model.real_share),
+            )
+        )
+    lines: dict[str, list[str]] = {}
+    for place, scored in enumerate(card, 1):
+        lines.setdefault(line_of(scored.outliers.flags), []).append(str(place))
+    against = sorted({scored.outliers.flags.against for scored in card})
+    line = terms.say(
+        "scorecard.line-heading", line=common_line(card), lines=len(lines), against=against
+    )
+    labels = [
+        "Indicator",
+        "Period",
+        "Good is",
+        line,
+        "Judged",
+        "Worse",
+        "Better",
+        "Can they be ranked?",
+    ]
+    columns = [c for c in row_columns(labels, rows, range(3, 7)) if any(c.cells)]
+    return captioned(terms.paragraphs("table.indicators", lines=lines), columns)
+
+
+def grid(card: Scorecard) -> list[Table]:
+    """One too long to print has a second table, of the units that are furthest out."""
+    terms, statuses, units = grid_terms(card), card.grid.fillna(NO_FIGURE), card.units
+    in_words = len(card.indicators) <= MOST_IN_WORDS
+    if not terms.grouped:
+        units = units.drop(columns="group", errors="ignore")
+    columns = [text_column(terms.heading, without_groups(units), names_row=True)]
+    if terms.grouped:
+        columns.append(text_column(terms.group_label, units["group"], filter=True))
+    for place, scored in enumerate(card, 1):
+        columns.append(_column(scored, place, statuses[scored.name], in_words))
+    found = set(statuses.to_numpy().ravel())
+    caption, *notes = terms.paragraphs(
+        "table.grid",
+        units=len(units),
+        indicators=len(card.indicators),
+        line=common_line(card),
+        in_words=in_words,
+        marks={status: mark for status, (mark, _) in LOOKS.items() if status in found},
+    )
+    order = "group" if terms.grouped and terms.settings.order == "group" else "name"
+    settings = terms.settings.model_copy(update={"order": order})
+    table = ordered_table(units, settings, columns, caption, notes, card.highlighted.tolist())
+    if statuses.size <= MOST_CELLS_PRINTED:
+        return [table]
+    in_order = statuses.loc[table.units or []]
+    for shown in ([*WORSE, *BETTER], list(WORSE), ["alarm"]):
+        rows = np.flatnonzero(in_order.isin(shown).any(axis=1))
+        if len(rows) <= MOST_ROWS_PRINTED:
+            break
+    note = terms.say("table.grid-excerpt", shown=shown, rows=len(rows), most=MOST_ROWS_PRINTED)
+    return with_excerpt(table, rows[:MOST_ROWS_PRINTED].tolist(), note)
+
+
+def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> Column:
+    marks, shades = zip(*(LOOKS[status] for status in statuses), strict=True)
+    grades = [GRADED.index(status) if status in GRADED else None for status in statuses]
+    looks: dict[str, Any] = {"shades": list(shades), "sort_by": grades}
+    if not in_words:
+        meanings = {mark: status for status, (mark, _) in LOOKS.items()}
+        label = f"{place}. {shortened([scored.name], 32)[0]}"
+        return text_column(label, marks, marks=meanings, **looks)
+    evidence, display = scored.evidence, terms_of(scored.evidence).display
+    values = evidence.compared.set_axis(evidence.units["unit"]).dropna()
+    figures = values.map(display.cell).astype("str").reindex(statuses.index, fill_value="")
+    words = statuses.replace({"as expected": "", NO_FIGURE: LOOKS[NO_FIGURE][0]})
+    cells = (figures + " " + words.astype("str")).str.strip()
+    return text_column(scored.name + display.units, cells, **looks)
+
+
+def luck(card: Scorecard) -> Prose:
+    paragraphs = grid_terms(card).paragraphs(
+        "scorecard.luck",
+        line=common_line(card),
+        judged=card.count(*GRADED),
+        luck=card.luck,
+        worse=card.count(*WORSE),
+        beyond_luck=pdtrc(card.count(*WORSE) - 1, card.luck.worse) < UNEQUAL,
+        flagged=int(card.grid.isin(WORSE).any(axis=1).sum()),
+        smoothed=any(scored.settings.smoothed for scored in card),
+    )
+    return Prose(paragraphs=paragraphs)

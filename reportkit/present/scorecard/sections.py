@@ -1,0 +1,64 @@
+"""Each indicator's own section: what it shows, its funnel, its league table and its map."""
+
+from reportkit.blocks import Block, Figure, Prose, Table
+from reportkit.present import figures, maps, policy
+from reportkit.present.sections import section
+from reportkit.present.tables.league_table import excerpt, with_excerpt
+from reportkit.present.tables.main_league import league
+from reportkit.present.terms import terms_of
+from reportkit.ranks.scorecard import Scorecard, Scored
+
+# Of all the league tables together. Past this, each gives only its two ends.
+MOST_ROWS_PRINTED, MOST_ROWS_ON_PAGE = 1_000, 30_000
+AT_EACH_END = 5
+MOST_NAMED = 20
+
+
+def each_indicator(card: Scorecard) -> list[Block]:
+    blocks: list[Block] = []
+    for place, scored in enumerate(card, 1):
+        drawn = maps.status_map(scored.outliers, f"map-{scored.key.lower()}", f"{scored.name}.")
+        tables = _league(scored, len(card.table))
+        blocks += section(
+            f"{place}. {scored.name}", _words(scored), _chart(scored), [*tables], drawn
+        )
+    return blocks
+
+
+def _words(scored: Scored) -> Prose:
+    model, facts = scored.ranking.model, policy.facts_of(scored.outliers) | {"most": MOST_NAMED}
+    paragraphs = terms_of(model).paragraphs(
+        "scorecard.indicator",
+        better_is=scored.settings.better,
+        support=model.support,
+        share=model.real_share,
+        apart=model.standouts.tolist(),
+        **facts,
+    )
+    return Prose(paragraphs=paragraphs)
+
+
+def _chart(scored: Scored) -> Block:
+    """A publisher's smoothed estimates have no funnel."""
+    if scored.settings.smoothed:
+        chart = figures.against_average(scored.outliers.flags)
+    else:
+        chart = figures.funnel_plot(scored.outliers)
+    if not isinstance(chart, Figure):
+        return chart
+    return chart.model_copy(update={"name": f"{chart.name}-{scored.key.lower()}"})
+
+
+def _league(scored: Scored, rows_in_all: int) -> list[Table]:
+    """Without ranks it has no ends, and the grid names those that are out."""
+    table = league(scored.ranking, None, scored.outliers.flags)
+    on_page = rows_in_all <= MOST_ROWS_ON_PAGE
+    if rows_in_all <= MOST_ROWS_PRINTED or table.rows <= 4 * AT_EACH_END:
+        return [table]
+    if not scored.settings.show_ranks:
+        return [table.model_copy(update={"only": "screen"})] if on_page else []
+    ids = scored.table["unit"].to_numpy()[scored.ranking.best_first]
+    ends = {*ids[:AT_EACH_END], *ids[-AT_EACH_END:]}
+    rows = [row for row, unit in enumerate(table.units or []) if unit in ends]
+    note = terms_of(scored.ranking).say("table.league-excerpt", ends=AT_EACH_END, on_page=on_page)
+    return with_excerpt(table, rows, note) if on_page else [excerpt(table, rows, note)]
