@@ -19,21 +19,27 @@ from reportkit.publish.parts import (
     Section,
     paragraph_nodes,
 )
+from reportkit.publish.pdf_pages import Flow, PartEnd, fill_pages
 from reportkit.publish.pdf_table import lay_out
 from reportkit.publish.pictures import Picture
 from reportkit.publish.svg_figure import editable_svg
-from reportkit.publish.table_layout import APPENDIX_ROWS, rows_shown
+from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
 from reportkit.publish.text_width import breakable
 from reportkit.publish.typesetter import Typesetter
 
-PAPERS = {"a4": ("a4", 595.3), "letter": ("us-letter", 612.0)}  # Typst's name, and the width
-MARGIN = 60.0  # points
+# Typst's name, the width and the height. These and the margins are in points.
+PAPERS = {"a4": ("a4", 595.3, 841.9), "letter": ("us-letter", 612.0, 792.0)}
+MARGIN, TOP, BOTTOM = 60.0, 68.0, 64.0
+FIGURE_WORDS = 140.0  # what a tall figure leaves of a page, for its headline and notes
 MONO_WIDTH = 0.61  # of a letter, in ems
 TITLE_EMS, LINE_EMS = 19, 34  # what fits on a line of the title, and of the largest other text
 FIGURE_PPI = 200
+OWN_PAGES_ROWS = 1_000  # Typst sets a long appendix a third sooner if it starts a page
 SHORT_CODE_LINES = 6
+SHORT_NOTE = 400  # letters
 
 _EXHIBITS = ("figure", "table", "picture")
+_ENDS = "query(<end>).map(mark => mark.location().position()).map(at => (at.page, at.y.pt()))"
 
 
 class PdfExporter(ReportExporter):
@@ -87,15 +93,23 @@ def _loosened(value: Any) -> Any:
     return breakable(value, LINE_EMS) if isinstance(value, str) else value
 
 
-def _leads_in(flow: list[dict[str, Any]], position: int) -> bool:
+def _leads_in(flow: Flow, position: int) -> bool:
     """Whether a part must share a page with the next, as a sentence with its formula must."""
     part, after = flow[position : position + 2]
+    if part["kind"] == "section":
+        return True
     if part["kind"] == "code":
         return part["text"].count("\n") < SHORT_CODE_LINES and after["kind"] in _EXHIBITS
     if part["kind"] not in ("markup", "prose") or _is_formula(part):
         return False
     opens_section = position > 0 and flow[position - 1]["kind"] == "section"
     return _is_formula(after) or (opens_section and after["kind"] in (*_EXHIBITS, "code"))
+
+
+def _is_short_note(part: Part) -> bool:
+    if not isinstance(part, Prose) or part.style != "note":
+        return False
+    return len(part.paragraphs) < 3 and sum(map(len, part.paragraphs)) < SHORT_NOTE
 
 
 def _is_formula(part: dict[str, Any]) -> bool:
@@ -109,9 +123,9 @@ class _Layout:
         self.document = document
         self.labels = document.labels()
         self.typesetter = Typesetter()
-        self.appendix: list[dict[str, Any]] = []
-        self.paper, width = PAPERS[document.imprint.paper]
-        self.room = width - 2 * MARGIN
+        self.appendix: Flow = []
+        self.paper, width, height = PAPERS[document.imprint.paper]
+        self.room, self.height = width - 2 * MARGIN, height - TOP - BOTTOM
 
     def style(self) -> dict[str, Any]:
         imprint = self.document.imprint
@@ -123,7 +137,7 @@ class _Layout:
 
     def report(self) -> dict[str, Any]:
         document, imprint = self.document, self.document.imprint
-        return self.style() | {
+        frame = self.style() | {
             "title": breakable(document.title.title, TITLE_EMS),
             "short_title": shorten(document.title.title, 90, placeholder="…"),
             "subtitle": _loosened(document.title.subtitle),
@@ -134,30 +148,59 @@ class _Layout:
             "facts": _loosened(document.facts),
             "paper": self.paper,
             "margin": MARGIN,
-            "text_width": self.room,
+            "top": TOP,
+            "bottom": BOTTOM,
             "contents_depth": document.contents_depth,
-            "summary": self._flow(document.summary),
-            "body": self._flow(document.body),
-            "answers": [
-                {"number": answer.number, "parts": list(map(self.part, answer.parts))}
-                for answer in document.all(AnswerSection)
-            ],
-            "appendix": self.appendix,
         }
+        flow = self._whole_flow()
+
+        def draft(parts: Flow) -> list[PartEnd]:
+            content = frame | {"flow": parts, "draft": True}
+            ends = self.typesetter.evaluate("report.typ", content, _ENDS)
+            return [PartEnd(page, y - TOP) for page, y in ends]
+
+        fill_pages(flow, self.height, draft)
+        return frame | {"flow": flow, "draft": False}
 
     def part(self, part: Part) -> dict[str, Any]:
         return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
 
-    def _flow(self, parts: list[Part]) -> list[dict[str, Any]]:
-        """The parts in order, with a pointer in the place of each long table."""
-        flow = list(map(self.part, parts))
-        for position, part in enumerate(parts):
-            if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
-                self.appendix.append(flow[position] | {"anchor": f"long-{len(self.appendix)}"})
-                pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
-                flow[position] = pointer | {"kind": "pointer", "rows": rows_shown(part)}
+    def _whole_flow(self) -> Flow:
+        document = self.document
+        flow: Flow = [{"kind": "front"}, *self._flow(document.summary)]
+        flow += [{"kind": "contents"}] if document.contents_depth else []
+        flow += self._flow(document.body)
+        if answers := document.all(AnswerSection):
+            flow.append(self.part(Section(2, ["Answers"])) | {"gives_away": True})
+        for answer in answers:
+            flow.append(self.part(Section(3, [f"Answer {answer.number}"])) | {"unlisted": True})
+            flow += self._flow(answer.parts)
+        flow.append({"kind": "imprint"})
+        if self.appendix:
+            rows = sum(table.rows for table in document.all(Table) if table.rows > APPENDIX_ROWS)
+            heading = self.part(Section(2, [APPENDIX])) | {"new_page": rows > OWN_PAGES_ROWS}
+            flow += [heading, *self.appendix]
         for position, drawn in enumerate(flow[:-1]):
             drawn["sticky"] = _leads_in(flow, position)
+        return flow
+
+    def _flow(self, parts: list[Part]) -> Flow:
+        """The parts in order, with a pointer in the place of each long table."""
+        flow: Flow = []
+        for before, part in zip([None, *parts], parts, strict=False):
+            drawn = self.part(part)
+            if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
+                self.appendix.append(drawn | {"anchor": f"long-{len(self.appendix)}"})
+                pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
+                drawn = pointer | {"kind": "pointer", "rows": rows_shown(part)}
+            elif isinstance(part, Figure):
+                tallest = self.height - FIGURE_WORDS
+                scale = min(72, self.room / part.width, tallest / part.height)
+                drawn |= {"width": scale * part.width, "height": scale * part.height, "notes": []}
+            elif _is_short_note(part) and isinstance(before, Figure):
+                flow[-1]["notes"] = [drawn]  # it goes wherever its figure does
+                continue
+            flow.append(drawn)
         return flow
 
     def _content(self, part: Part) -> dict[str, Any]:
@@ -181,7 +224,9 @@ class _Layout:
                 return lay_out(part, self.room)
             case Figure() | Picture():
                 file = self.typesetter.add_image(part.image, part.format)
-                return _loosened(part.model_dump(exclude={"image", "data"})) | {"file": file}
+                return _loosened(part.model_dump(exclude={"image", "data", "areas"})) | {
+                    "file": file
+                }
         return _loosened(part.model_dump())
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:

@@ -5,8 +5,16 @@ from typing import Any
 
 from reportkit.blocks import Table
 from reportkit.publish.html_table import bar_positions
-from reportkit.publish.table_layout import PADDING, SheetColumn, TableSheet, fit_table
-from reportkit.publish.text_width import breakable
+from reportkit.publish.table_layout import (
+    PADDING,
+    UNBROKEN_LINES,
+    SheetColumn,
+    TableSheet,
+    fit_table,
+)
+from reportkit.publish.text_width import breakable, lines_in
+
+TALL_ROW_LINES = 20  # a row that may be taller can run on to the next page
 
 
 def lay_out(table: Table, points: float) -> dict[str, Any]:
@@ -17,6 +25,8 @@ def lay_out(table: Table, points: float) -> dict[str, Any]:
 
 def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
     size = sheet.size
+    # Typst sets a cell twice if it must find the row's height itself.
+    known = sheet.rows if len(sheet.rows) > UNBROKEN_LINES else ()
     return {
         "size": size,
         "padding": PADDING * size,
@@ -36,12 +46,27 @@ def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
         "rows": list(zip(*(_cells(fitted, sheet.rows) for fitted in sheet.columns), strict=True)),
         "highlight": [place for place, row in enumerate(sheet.rows) if row in focus],
         "unbroken": sheet.is_short,
+        "lines": [None if row in focus else _lines(sheet, row) for row in known],
+        "has_tall_row": any(
+            len(cell) + fitted.room * cell.count("\n") > TALL_ROW_LINES * fitted.room
+            for fitted in sheet.columns
+            for cell in fitted.column.cells
+        ),
     }
 
 
 def _label(fitted: SheetColumn) -> str:
     column = fitted.column
     return column.label if column.marks else breakable(column.label, fitted.room)
+
+
+def _lines(sheet: TableSheet, row: int) -> int | None:
+    counts = [
+        lines_in(fitted.column.cells[row], fitted.room - sheet.bar_room(fitted))
+        for fitted in sheet.columns
+        if not fitted.column.marks
+    ]
+    return None if None in counts else max(filter(None, counts), default=1)
 
 
 def _cells(fitted: SheetColumn, rows: Sequence[int]) -> list[Any]:

@@ -16,6 +16,7 @@ from reportkit.publish.text_width import width_of
 # Typst takes about a second and 100 MB for each 7,000 cells.
 MAX_ROWS, MAX_CELLS = 5_000, 60_000
 EXCERPT_ROWS = 200
+APPENDIX = "Appendix: the long tables"
 APPENDIX_ROWS = 120  # a longer table would bury what follows it
 UNBROKEN_LINES = 26  # a table up to this tall is kept on one page
 SIZES = (8.5, 8.0, 7.5, 7.0)  # points
@@ -47,6 +48,10 @@ class TableSheet:
     rows: Sequence[int]  # those that are shown
     size: float  # points
     bar_width: float
+
+    def bar_room(self, fitted: SheetColumn) -> float:
+        """How much of a column's width is taken by its bars."""
+        return self.bar_width + BAR_GAP if fitted.column.bars else 0
 
     @property
     def is_short(self) -> bool:

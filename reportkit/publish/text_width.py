@@ -1,12 +1,16 @@
 """How wide text will be in the PDF, in ems."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from unicodedata import east_asian_width
 
 from PIL import ImageFont
 
 from reportkit.bundled import FONTS
+
+_LATIN = re.compile(r"[ -~¡-¬®-ſ–—‘’“”−]*")
+# A line can surely break at these spaces, and perhaps at others.
+_BREAK = re.compile(r"(?<=[\w.,)&%]) (?=[\w(&])")
 
 
 def width_of(text: str, bold: bool = False) -> float:
@@ -23,6 +27,30 @@ def breakable(text: str, room: float) -> str:
 
     # A line can already break after a slash, and anywhere in Chinese, Japanese or Korean.
     return re.sub(rf"[^\s/\u2e80-\ud7ff]{{{max(int(room), 1)},}}", loosen, text)
+
+
+def lines_in(text: str, room: float) -> int | None:
+    """How many lines the text will take, or None if only the typesetter can tell."""
+    if len(text) <= room and text.isprintable():
+        return 1
+    if not _LATIN.fullmatch(text):
+        return None
+    widths = [_word_width(word) for word in _BREAK.split(text)]
+    most, fewest = (_lines(widths, room * slack) for slack in (1.001, 1.05))
+    return most if most == fewest and max(widths) <= 1.001 * room else None
+
+
+_word_width = lru_cache(maxsize=10_000)(width_of)
+
+
+def _lines(widths: list[float], room: float) -> int:
+    space = _word_width(" ")
+    lines, used = 1, -space
+    for width in widths:
+        used += space + width
+        if used > room:
+            lines, used = lines + 1, width
+    return lines
 
 
 @cache

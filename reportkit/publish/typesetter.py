@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -39,19 +41,29 @@ class Typesetter:
         return name
 
     def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:
+        with self._compiler(layout, document) as compiler:
+            return compiler.compile(**options)
+
+    def evaluate(self, layout: str, document: dict[str, Any], expression: str) -> Any:
+        """The value of a Typst expression, once the document is laid out."""
+        with self._compiler(layout, document) as compiler:
+            return json.loads(compiler.eval(expression))
+
+    @contextmanager
+    def _compiler(self, layout: str, document: dict[str, Any]) -> Iterator[typst.Compiler]:
         content = json.dumps(printable(document), ensure_ascii=False)
+        images = {name: self._images[name] for name in self._images if f'"{name}"' in content}
         with scratch_folder() as root, explained("typeset in", root):
             for source in ASSETS.glob("*.typ"):
                 shutil.copyfile(source, root / source.name)
-            for file, image in (self._images | {"document.json": content.encode()}).items():
+            for file, image in (images | {"document.json": content.encode()}).items():
                 (root / file).write_bytes(image)
             try:
-                compiler = typst.Compiler(root / layout, root, _fonts(_needs_more_fonts(content)))
-                return compiler.compile(**options)
+                yield typst.Compiler(root / layout, root, _fonts(_needs_more_fonts(content)))
             except typst.TypstError as error:
                 raise _explained(error) from None
             finally:
-                if len(content) > LARGE_DOCUMENT:
+                if len(content) > LARGE_DOCUMENT and not document.get("draft"):
                     _flush_cache(root)
 
 

@@ -56,7 +56,7 @@ def test_every_page_has_its_number_and_the_notice_and_headers_repeat(report):
 def test_a_long_table_waits_in_the_appendix(report):
     texts = pages(report)
     start = next(number for number, page in enumerate(texts, 1) if "Hospital 8 " in page)
-    before = " ".join(texts[: start - 1])
+    before = " ".join(texts).partition("Hospital 8 ")[0]
     assert "Figure 1" in before
     assert f"Its 200 rows are in the appendix, from page {start}." in before
 

@@ -2,6 +2,7 @@
 #import "style.typ": *
 #import "maths.typ": draw-maths
 
+#let cap-height = 0.689 // of our font, in ems
 #let bar-colour = ink.lighten(42%)
 
 #let picture(part) = layout(room => {
@@ -86,10 +87,10 @@
 
 #let chart(part) = block(above: 1.7em, below: 1.5em, breakable: false, width: 100%, {
   figure-heading(part)
-  // A tall chart shrinks until it fits on one page with its words.
-  let width = calc.min(part.width * 1in, data.text_width * 1pt, 570pt * part.width / part.height)
-  image(part.file, alt: part.description, width: width)
+  let size = (width: part.width * 1pt, height: part.height * 1pt)
+  if data.draft { block(..size) } else { image(part.file, alt: part.description, fit: "contain", ..size) }
   if part.source != "" { note("Source: " + part.source) }
+  part.notes.map(prose).join()
 })
 
 // It is drawn in its cell's right margin, which is the cheapest way to place thousands of them.
@@ -99,11 +100,13 @@
   place(top + left, dx: at(point), dy: -0.1 * size, line(length: 0.92 * size, angle: 90deg, stroke: 1.5pt + dark))
 }
 
-#let sheet(part, footer) = {
+#let sheet(part) = {
   let size = part.size * 1pt
   let width = part.bar_width * 1pt
   set text(size, number-width: "tabular")
   set par(leading: 0.45em)
+  set table.cell(breakable: part.has_tall_row)
+  let height(lines) = if lines == none { auto } else { size * (2 * 0.47 + lines * cap-height + (lines - 1) * 0.45) }
   let header(column) = if column.upright { rotate(-90deg, reflow: true, column-label(column.label)) }
   else if column.limit == none { column-label(column.label) } else {
     pad(right: -width - 8pt, {
@@ -122,6 +125,7 @@
   let shades = part.columns.map(column => if column.shades == none { () } else { column.shades })
   table(
     columns: part.columns.map(column => column.width * 1pt),
+    rows: (auto, ..part.lines.map(height)),
     align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
     stroke: ruled,
     inset: part.columns.map(margins),
@@ -133,23 +137,23 @@
     ..for (position, row) in part.rows.enumerate() {
       if position in part.highlight { row.map(value => text(weight: "bold", cell(value))) } else { row.map(cell) }
     },
-    ..if footer != none {
-      let across = table.cell(colspan: part.columns.len(), stroke: (bottom: none), align: left, inset: (x: 0pt, top: 7pt), footer)
-      (table.footer(repeat: false, across),)
-    },
   )
 }
 
 #let data-table(part) = for (position, piece) in part.sheets.enumerate() {
   let caption = (part.caption + if position > 0 { " (further columns)" }).trim()
   let notes = part.notes.map(note).join()
-  // Notes go first in the appendix, where the end is pages away. Elsewhere they stay with the last row.
+  // Notes go first in the appendix, where the end is pages away.
   let (before, after) = if "anchor" in part { (if position == 0 { notes }, none) }
     else { (none, if position == part.sheets.len() - 1 { notes }) }
   block(above: 1.7em, below: 1.6em, breakable: not piece.unbroken, {
-    if caption != "" { block(sticky: true, below: 0.7em, par(leading: 0.55em, titled(part.label, caption))) }
-    before
-    if piece.unbroken { sheet(piece, none); after } else { sheet(piece, after) }
+    block(sticky: true, below: 0.7em, {
+      if position == 0 and "anchor" in part [#metadata(none)#label(part.anchor)]
+      if caption != "" { par(leading: 0.55em, titled(part.label, caption)) }
+      before
+    })
+    sheet(piece)
+    after
   })
 }
 
@@ -157,15 +161,16 @@
   set par(leading: 0.55em)
   block(below: 0.7em, sticky: true, titled(part.label, part.caption))
   let place = label(part.anchor)
-  context [#part.rows are in the appendix, from #link(place)[page #locate(place).page()].]
+  let page = if data.draft [page 00] else { context link(place)[page #locate(place).page()] }
+  [#part.rows are in the appendix, from #page.]
 })
 
 #let draw(part) = {
   let kind = part.kind
-  if part.at("sticky", default: false) {
+  if kind != "section" and part.at("sticky", default: false) {
     return block(sticky: true, width: 100%, draw(part + (sticky: false)))
   }
-  if kind == "section" { heading(level: part.level - 1, nodes(part.nodes)) }
+  if kind == "section" { heading(level: part.level - 1, outlined: "unlisted" not in part, nodes(part.nodes)) }
   else if kind == "markup" { nodes(part.nodes) }
   else if kind == "code" { raw(part.text, lang: "python", block: true) }
   else if kind == "printed" {

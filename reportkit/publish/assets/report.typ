@@ -13,7 +13,7 @@
 #set enum(spacing: 0.9em)
 #set page(
   paper: data.paper,
-  margin: (x: data.margin * 1pt, top: 68pt, bottom: 64pt),
+  margin: (x: data.margin * 1pt, top: data.top * 1pt, bottom: data.bottom * 1pt),
   background: place(top, rect(width: 100%, height: 9pt, fill: brand)),
   header: context {
     set text(8pt, fill: muted)
@@ -39,46 +39,33 @@
 #show outline.entry.where(level: 1): set block(above: 0.85em)
 #set outline.entry(fill: text(fill: muted.lighten(40%), repeat(".", gap: 2.5pt)))
 
-#if data.logo != none or data.publisher != "" {
-  let logo = if data.logo != none {
-    let at(height) = image(data.logo.file, alt: data.logo.description, height: height)
-    (context box(at(34pt * calc.min(1, 220pt / measure(at(34pt)).width))),)
-  } else { () }
-  block(below: 24pt, grid(
-    columns: logo.len() + 1, gutter: 10pt, align: horizon,
-    ..logo, text(11pt, weight: "bold", fill: ink, data.publisher),
-  ))
-}
-#if data.edition != "" {
-  block(below: 11pt, text(8.5pt, weight: "bold", fill: muted, tracking: 0.06em, upper(data.edition)))
-}
-#title()
-#if data.subtitle != "" { block(above: 13pt, text(12pt, fill: muted, data.subtitle)) }
-#if data.date != "" { block(above: 11pt, text(9pt, fill: muted, "Published " + data.date)) }
-#v(6pt)
-
-#data.summary.map(draw).join()
-
-#if data.contents_depth > 0 {
-  block(breakable: data.contents_depth > 1, above: 2em, below: 2em, {
-    set text(9.5pt)
-    show heading: set text(11.5pt)
-    outline(title: "Contents", depth: data.contents_depth, indent: 1.2em)
-  })
-}
-
-#data.body.map(draw).join()
-
-#if data.answers.len() > 0 {
-  pagebreak(weak: true)
-  heading("Answers")
-  for answer in data.answers {
-    heading(level: 2, outlined: false)[Answer #answer.number]
-    answer.parts.map(draw).join()
+#let front() = {
+  if data.logo != none or data.publisher != "" {
+    let logo = if data.logo != none {
+      let at(height) = image(data.logo.file, alt: data.logo.description, height: height)
+      (context box(at(34pt * calc.min(1, 220pt / measure(at(34pt)).width))),)
+    } else { () }
+    block(below: 24pt, grid(
+      columns: logo.len() + 1, gutter: 10pt, align: horizon,
+      ..logo, text(11pt, weight: "bold", fill: ink, data.publisher),
+    ))
   }
+  if data.edition != "" {
+    block(below: 11pt, text(8.5pt, weight: "bold", fill: muted, tracking: 0.06em, upper(data.edition)))
+  }
+  title()
+  if data.subtitle != "" { block(above: 13pt, text(12pt, fill: muted, data.subtitle)) }
+  if data.date != "" { block(above: 11pt, text(9pt, fill: muted, "Published " + data.date)) }
+  v(6pt)
 }
 
-#block(above: 2.6em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
+#let contents() = block(breakable: data.contents_depth > 1, above: 2em, below: 2em, {
+  set text(9.5pt)
+  show heading: set text(11.5pt)
+  outline(title: "Contents", depth: data.contents_depth, indent: 1.2em)
+})
+
+#let imprint() = block(above: 2.6em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
   set text(8.5pt, fill: muted)
   set par(leading: 0.55em)
   grid(
@@ -88,9 +75,11 @@
   par("Made with reportkit.")
 })
 
-#for (position, part) in data.appendix.enumerate() {
-  pagebreak(weak: true)
-  if position == 0 { heading("Appendix: the long tables") }
-  [#metadata(none)#label(part.anchor)]
-  draw(part)
+// `ends_page` comes from pdf_pages.py, which reads the marks in a draft.
+#for part in data.flow {
+  let own = (front: front, contents: contents, imprint: imprint).at(part.kind, default: none)
+  if part.at("new_page", default: false) { pagebreak(weak: true) }
+  if own == none { draw(part) } else { own() }
+  if data.draft { place[#metadata(none)<end>] }
+  if "ends_page" in part { colbreak(weak: true) }
 }

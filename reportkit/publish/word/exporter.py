@@ -11,14 +11,13 @@ from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.parts import Markup, Part, Printed, Section, paragraph_nodes
 from reportkit.publish.pictures import Picture
-from reportkit.publish.table_layout import APPENDIX_ROWS, fit_table, rows_shown
+from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, fit_table, rows_shown
 from reportkit.publish.word.house import HouseStyle, read_house_style
 from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.table import SheetWriter
 from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run
 
-APPENDIX = "Appendix: the long tables"
 LOGO_SIZE = 220, 34  # points, at most
 FIGURE_WORDS = 110  # points, for what stands above and below a figure
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from reportkit.blocks import Bars, Table
 from reportkit.publish.html_table import bar_positions
-from reportkit.publish.table_layout import BAR_GAP, PADDING, SIZES, SheetColumn, TableSheet
+from reportkit.publish.table_layout import PADDING, SIZES, SheetColumn, TableSheet
 from reportkit.publish.text_width import width_of
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.xml import (
@@ -75,7 +75,7 @@ class SheetWriter:
         widths, columns = [], []
         for fitted in sheet.columns:
             bars = fitted.column.bars
-            bar_width = (sheet.bar_width + BAR_GAP - PADDING) * sheet.size if bars else 0
+            bar_width = (sheet.bar_room(fitted) - PADDING) * sheet.size if bars else 0
             widths.append(fitted.width * sheet.size - bar_width)
             columns.append(self._words(fitted, widths[-1]))
             if bars:
