@@ -56,9 +56,17 @@ def in_time_order(labels: Iterable[str], stated: Sequence[str] = ()) -> tuple[st
 
 def times_of(periods: Sequence[str]) -> dict[str, float]:
     """The middle of each, or its number. Where labels show neither, they are evenly spaced."""
-    spans = period_spans(periods)
-    times = [sum(span) / 2 for span in spans] if spans else _numbered(list(periods))
+    spans, labels = period_spans(periods), list(periods)
+    times = [sum(span) / 2 for span in spans] if spans else _numbered(labels) or _months(labels)
     return dict(zip(periods, times or range(len(periods)), strict=True))
+
+
+def period_times(periods: Sequence[str]) -> tuple[dict[str, float], str]:
+    """`times_of` some periods in order, in the unit that suits them; and that unit's name."""
+    times, spans = times_of(periods), period_spans(periods)
+    if spans and spans[-1][1] - spans[0][0] > 12:
+        return {period: months / 12 for period, months in times.items()}, "year"
+    return times, "month" if spans or _months(list(periods)) else "period"
 
 
 def match_periods(typed: str | Sequence[str] | None, periods: Sequence[str]) -> list[str]:
@@ -191,6 +199,11 @@ def _stages(labels: list[str]) -> list[int] | None:
     words = [re.sub(r"\W", "", fold(label)) for label in labels]
     if all(word in _STAGES for word in words):
         return [_STAGES.index(word) for word in words]
+    return _months(labels)
+
+
+def _months(labels: list[str]) -> list[int] | None:
+    words = [re.sub(r"\W", "", fold(label)) for label in labels]
     if all(word[:3] in _MONTHS for word in words) and all(map(str.isalpha, words)):
         return [_MONTHS.index(word[:3]) for word in words]
     return None

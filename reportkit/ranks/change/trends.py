@@ -1,0 +1,135 @@
+"""Each unit's trend over all the periods, where there are three or more."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.values.periods import period_times
+from reportkit.ranks.change.periods import Panel
+from reportkit.stats.funnel import discoveries
+from reportkit.stats.slopes import Series, UnitLines, fit_slopes
+from reportkit.stats.threads import one_thread
+
+FEWEST_PERIODS = 3
+TOO_FEW = "too few periods"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UnitTrends:
+    """`table` has the columns of `trends.csv`, in order of id. `slopes` is of the `judged`."""
+
+    panel: Panel
+    periods: tuple[str, ...]  # those used, of which no two overlap
+    step: str  # the unit of time
+    rows: pd.DataFrame  # a unit by period table of positions in the evidence, or -1
+    judged: np.ndarray
+    slopes: UnitLines
+
+    def __repr__(self) -> str:
+        return f"<Trends of {len(self.rows)} units: see .table>"
+
+    @cached_property
+    def lines(self) -> np.ndarray:
+        return self.slopes.lines(self.panel.settings.level)
+
+    @cached_property
+    @one_thread()
+    def table(self) -> pd.DataFrame:
+        evidence, slopes, present = self.panel.evidence, self.slopes, self.rows >= 0
+        first, last = evidence.scale.back(self.lines).transpose(1, 0, 2)
+        low, trend, high = (last - first) / np.ptp(slopes.series.ends, axis=0)
+        tails = slopes.tails(slopes.flat)
+        found = {
+            "trend": trend,
+            # A line that is free to be vertical need not have the largest rise.
+            "trend_low": np.minimum(low, trend),
+            "trend_high": np.maximum(high, trend),
+            "verdict": self._verdicts(tails),
+            "significant": pd.array(2 * tails.min(axis=0) < 1 - evidence.settings.level, "boolean"),
+            "p_value": 2 * tails.min(axis=0),
+            "fitted_first": first[1],
+            "fitted_last": last[1],
+        }
+        labels = evidence.units.filter(["unit", "name", "group"]).groupby("unit").last()
+        table = labels.loc[self.rows.index].assign(
+            first=present.idxmax(axis=1).where(present.any(axis=1)),
+            last=present.iloc[:, ::-1].idxmax(axis=1).where(present.any(axis=1)),
+            periods=present.sum(axis=1),
+            per=self.step,
+        )
+        table = table.join(pd.DataFrame(found, self.rows.index[self.judged]))
+        return table.fillna({"verdict": TOO_FEW}).rename_axis("unit").reset_index()
+
+    def _verdicts(self, tails: np.ndarray) -> np.ndarray:
+        """A verdict must outlast the luck of a long table, and hold across any hidden counts."""
+        slopes, level = self.slopes, self.panel.settings.level
+        side, is_open = discoveries(tails[0], tails[1], level), np.zeros(tails.shape[1], bool)
+        if (hidden := slopes.series.rows.censored).any():
+            least, most = (slopes.tails(end) < (1 - level) / 2 for end in slopes.range_ends())
+            has_range = np.bincount(slopes.series.unit, hidden) > 0
+            is_open = has_range & (most[0] | least[1] | (side != 0))
+            side = side * (~has_range | np.where(side > 0, least[0], most[1]))
+        side = side if self.panel.evidence.higher_is_better else -side
+        return np.select(
+            [side > 0, side < 0, is_open], ["improved", "worsened", "withheld"], "unclear"
+        )
+
+    def count(self, *verdicts: str) -> int:
+        return int(self.table["verdict"].isin(verdicts).sum())
+
+    @cached_property
+    @one_thread()
+    def overall(self) -> np.ndarray:
+        """The common trend between its limits, for a unit at the average level."""
+        evidence, span = self.panel.evidence, np.ptp(self.slopes.series.time)
+        middle = evidence.scale.forward(np.array(evidence.pooled))
+        rise = self.slopes.common(evidence.settings.level) * span / 2
+        return (evidence.scale.back(middle + rise) - evidence.scale.back(middle - rise)) / span
+
+    @property
+    def results(self) -> dict[str, float | int | str]:
+        return {
+            "trend_periods": len(self.periods),
+            "trend_per": self.step,
+            "trends_improved": self.count("improved"),
+            "trends_worsened": self.count("worsened"),
+            "overall_trend": float(self.overall[1]),
+        }
+
+
+@one_thread()
+def fit_trends(panel: Panel) -> UnitTrends | None:
+    """None unless some unit has three periods that do not overlap."""
+    periods = [panel.periods[-1]]
+    while earlier := panel.before(periods[0]):
+        periods.insert(0, earlier)
+    evidence, rows = panel.evidence, panel.rows[periods].sort_index()
+    # A hidden count may hide its size or its case mix too, and then it says nothing.
+    lost = evidence.units["size_withheld"].to_numpy() | (
+        "adjusted_rate" in evidence.measure.columns
+    )
+    rows = rows.mask((evidence.hidden & lost)[rows], -1)
+    judged = ((rows >= 0).sum(axis=1) >= FEWEST_PERIODS).to_numpy()
+    if not judged.any():
+        return None
+    times, step = period_times(evidence.data.periods)
+    positions = rows.to_numpy()[judged]
+    observations = evidence.per_unit.take(positions[positions >= 0])
+    series = Series(observations, positions >= 0, np.array([times[period] for period in periods]))
+    return UnitTrends(panel, tuple(periods), step, rows, judged, fit_slopes(series))
+
+
+def between_two(changes: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+    """`trends.csv` where there is no series: each change, over the time that it took."""
+    (earlier, later), (times, step) = panel.compared, period_times(panel.evidence.data.periods)
+    span = times[later] - times[earlier]
+    return changes.filter(["unit", "name", "group"]).assign(
+        first=earlier,
+        last=later,
+        periods=2,
+        per=step,
+        **{f"trend{end}": changes[f"change{end}"] / span for end in ("", "_low", "_high")},
+        verdict=changes["verdict"],
+    )

@@ -1,0 +1,250 @@
+"""Each unit's straight-line trend on the link scale, by a score test that allows for scatter.
+
+Arrays are (units, periods). The test uses each count's own likelihood, so zeros and ranges need
+no special care, and an interval holds the slopes that it does not reject.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from reportkit.stats.families import Observations
+from reportkit.stats.own import count_range, levels_of
+
+PERSISTENCES = np.arange(0, 0.85, 0.1)
+POOLED_DF = 4  # the weight of all the units' scatter against a unit's own
+LEAST_INFORMATION = 5  # about so many events, for a unit to tell of scatter
+STEEPEST = 12  # link scales from a unit's first period to its last; it binds where any slope fits
+TINY = 1e-300
+
+
+class Scatter(NamedTuple):
+    """How true levels stray from their units' lines."""
+
+    variance: float = 0
+    persistence: float = 0  # the correlation between one period's straying and the next's
+    shared: float = 0  # the part of the variance that moves all units together
+    df: float = np.inf
+
+
+class Tilt(NamedTuple):
+    """What the data say against one slope for each unit."""
+
+    level: np.ndarray  # (units,): at time 0, were that the slope
+    score: np.ndarray  # (units, periods), as is the next
+    information: np.ndarray
+    pull: np.ndarray  # (units,): towards a steeper slope
+    precision: np.ndarray  # how fast that falls as the slope rises
+    chance: np.ndarray  # its variance by chance alone
+    variance: np.ndarray  # and with the scatter
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    rows: Observations  # one for each true cell of `present`, unit by unit
+    present: np.ndarray
+    time: np.ndarray  # (periods,)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        return np.nonzero(self.present)[0]
+
+    @cached_property
+    def flat_level(self) -> np.ndarray:
+        return levels_of(self.rows, self.unit)[0]
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        """Time from the middle of each unit's own periods."""
+        return self.time - (self.present @ self.time / self.present.sum(axis=1))[:, None]
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """(2, units): `x` in its first and last periods."""
+        own = np.where(self.present, self.x, np.nan)
+        return np.array([np.nanmin(own, axis=1), np.nanmax(own, axis=1)])
+
+    def correlation(self, persistence: float) -> np.ndarray:
+        steps = np.abs(self.time - self.time[:, None]) / np.median(np.diff(self.time))
+        return persistence**steps
+
+    def tilt(self, slope: np.ndarray, scatter: Scatter, start: np.ndarray | None = None) -> Tilt:
+        level, scale = self.flat_level if start is None else start, self.rows.link_scale
+        score, information = np.zeros((2, *self.present.shape))
+        for _ in range(60):
+            eta = level[:, None] + slope[:, None] * self.x
+            score[self.present], information[self.present], _ = self.rows.derivatives(
+                eta[self.present]
+            )
+            weight = 1 / (1 + scatter.variance * information)
+            total = np.sum(weight * information, axis=1) + TINY
+            step = np.sum(weight * score, axis=1) / total
+            if np.max(np.abs(step) * np.sqrt(total)) < 1e-6:
+                break
+            level = level + np.clip(step, -scale, scale)
+        middle = np.sum(weight * information * self.x, axis=1) / total
+        lever = weight * (self.x - middle[:, None])
+        moved = lever * information
+        chance = np.sum(lever * moved, axis=1) + TINY
+        strays = np.sum(moved @ self.correlation(scatter.persistence) * moved, axis=1)
+        pull, precision = np.sum(lever * score, axis=1), np.sum(moved * self.x, axis=1)
+        return Tilt(
+            level, score, information, pull, precision, chance, chance + scatter.variance * strays
+        )
+
+    def slope_at(
+        self, z: np.ndarray | float, scatter: Scatter, halvings: int = 30
+    ) -> tuple[np.ndarray, Tilt]:
+        """The slope that the data exceed by `z` standard errors."""
+        step = STEEPEST * self.rows.link_scale / np.ptp(self.ends, axis=0)
+        slope = np.zeros(len(step))
+        found = self.tilt(slope, scatter)
+        for _ in range(halvings):
+            step = step / 2
+            slope = slope + step * np.sign(np.round(found.pull / np.sqrt(found.variance) - z, 7))
+            found = self.tilt(slope, scatter, found.level)
+        return slope, found
+
+
+def with_half_events(series: Series) -> Series:
+    """A unit with no event in any period, or nothing else, gets half of one, spread evenly."""
+    rows, unit = series.rows, series.unit
+    if rows.family == "normal":
+        return series
+    least, most = count_range(rows)
+    half = 0.5 * rows.size / np.bincount(unit, rows.size)[unit]
+    added = half * (np.bincount(unit, most) == 0)[unit]
+    if rows.family == "binomial":
+        added -= half * (np.bincount(unit, rows.size - least) == 0)[unit]
+    return replace(series, rows=replace(rows, y=least + added, y_max=most + added))
+
+
+def _residuals(fit: Tilt, variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised residuals, and the root of each one's weight."""
+    spread = np.sqrt(fit.information * (1 + variance * fit.information)) + TINY
+    return np.where(fit.information > 0, fit.score / spread, 0), fit.information / spread
+
+
+def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
+    """By moments: the residuals' squares give the variance, and neighbours' products persistence."""
+    tells = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family != "normal")
+    if not tells.any():
+        return Scatter()
+    residual, root = (values[tells] for values in _residuals(fit, guess))
+    chance = np.where(root > 0, 1 - guess * root**2, 0)  # its share of a residual's variance
+    line = np.linalg.qr(np.stack([root, root * series.x[tells]], axis=-1))[0]
+    periods = len(series.time)
+    next_to = (np.eye(periods, k=1) + np.eye(periods, k=-1)) / 2
+
+    def expected(form: np.ndarray, scale: np.ndarray, correlation: np.ndarray) -> float:
+        """Of a quadratic form in what is left of such errors, once each unit's line is fitted."""
+        varied, formed = scale[..., None] * (correlation @ (scale[..., None] * line)), form @ line
+        on_line = (line.mT @ varied) * (line.mT @ formed)
+        return (
+            np.sum(scale @ (form * correlation) * scale)
+            - 2 * np.sum(varied * formed)
+            + on_line.sum()
+        )
+
+    forms, apart = (np.eye(periods), next_to), np.eye(periods)
+    squares, products = (
+        np.sum(residual @ form * residual) - expected(form, np.sqrt(chance), apart)
+        for form in forms
+    )
+    doubt = np.sqrt(np.sum(residual**2 @ next_to * residual**2)) / 2
+    df = np.sum(series.present[tells].sum(axis=1) - 2)
+    for persistence in PERSISTENCES:  # the least that fits, and three periods fit any
+        each = [expected(form, root, series.correlation(persistence)) for form in forms]
+        variance = max(squares / (each[0] + TINY), 0)
+        if not variance or periods < 4 or products - variance * each[1] < doubt:
+            break
+    weight = np.sum(root**2, axis=0) + TINY
+    together = np.sum(root * residual, axis=0) ** 2 / weight  # each period's mean, as a z squared
+    shared = max(together.sum() / (periods - 2) - 1, 0) / weight.mean()
+    df = max(df * (1 - persistence) ** 2, 1)  # scatter that lasts is harder to measure
+    return Scatter(variance, persistence, min(shared, variance), df)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLines:
+    series: Series
+    scatter: Scatter
+    slope: np.ndarray
+    fit: Tilt  # at that slope
+
+    @cached_property
+    def widening(self) -> np.ndarray:
+        """Of each variance, for a unit that scatters more than the rest."""
+        scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
+        squares = np.sum(_residuals(self.fit, scatter.variance)[0] ** 2, axis=1)
+        return np.maximum((POOLED_DF + squares) / (POOLED_DF + own), 1)
+
+    @cached_property
+    def df(self) -> np.ndarray:
+        """After Satterthwaite: the scatter of all, the part shared, and its own are estimates."""
+        scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
+        strays = (1 - self.fit.chance / self.fit.variance) / self.widening
+        shared = strays * scatter.shared / (scatter.variance + TINY)
+        doubt = 1 / scatter.df + (shared**2 + (1 - 1 / self.widening) ** 2) / own
+        return 1 / np.maximum(doubt, 1e-6)
+
+    @cached_property
+    def flat(self) -> Tilt:
+        return self.series.tilt(0 * self.slope, self.scatter)
+
+    def z(self, flat: Tilt) -> np.ndarray:
+        return flat.pull / np.sqrt(flat.variance * self.widening)
+
+    def tails(self, flat: Tilt) -> np.ndarray:
+        """(2, units): the p-values for a rise and for a fall."""
+        return stdtr(self.df, np.outer([-1, 1], self.z(flat)))
+
+    def range_ends(self) -> list[Tilt]:
+        """No trend, against the counts in their ranges that rise least and that rise most."""
+        series, (least, most) = self.series, count_range(self.series.rows)
+        weight = self.flat.information / (1 + self.scatter.variance * self.flat.information)
+        middle = np.sum(weight * series.x, axis=1) / (weight.sum(axis=1) + TINY)
+        late = (series.x > middle[:, None])[series.present]
+        counts = np.where(late, least, most), np.where(late, most, least)
+        filled = (replace(series, rows=replace(series.rows, y=y, y_max=None)) for y in counts)
+        return [with_half_events(each).tilt(0 * self.slope, self.scatter) for each in filled]
+
+    def lines(self, level: float) -> np.ndarray:
+        """(3, 2, units): the first and last levels under the least, best and greatest slopes."""
+        reach = stdtrit(self.df, (1 + level) / 2) * np.sqrt(self.widening)
+        low, high = (self.series.slope_at(z, self.scatter) for z in (reach, -reach))
+        fits = low, (self.slope, self.fit), high
+        return np.array([fit.level + slope * self.series.ends for slope, fit in fits])
+
+    def common(self, level: float) -> np.ndarray:
+        """The one slope that best fits all, between its limits. Each keeps its own level, so
+        units that join or leave do not bend it."""
+        series, scatter, slope, fit = self.series, self.scatter, 0.0, self.flat
+        most = series.rows.link_scale / np.ptp(series.time)
+        for _ in range(30):
+            step = np.clip(fit.pull.sum() / (fit.precision.sum() + TINY), -most, most)
+            slope += step
+            fit = series.tilt(np.full(len(self.slope), slope), scatter, fit.level)
+            if abs(step) < 1e-8 * most:
+                break
+        units, time = len(self.slope), series.time - series.time.mean()
+        apart = max(fit.pull @ fit.pull * units / max(units - 1, 1), fit.variance.sum())
+        apart = apart / (fit.precision.sum() + TINY) ** 2
+        shared = scatter.shared * (time @ series.correlation(scatter.persistence) @ time)
+        shared /= (time @ time) ** 2
+        df = (apart + shared) ** 2 / (apart**2 / max(units - 1, 1) + shared**2 / (len(time) - 2))
+        return slope + stdtrit(df, (1 + level) / 2) * np.sqrt(apart + shared) * np.array([-1, 0, 1])
+
+
+def fit_slopes(series: Series) -> UnitLines:
+    """Every unit needs three periods or more."""
+    series, scatter = with_half_events(series), Scatter()
+    for _ in range(4):  # the lines depend on the scatter about them, though only a little
+        _, fit = series.slope_at(0, scatter, halvings=20)
+        before, scatter = scatter, _scatter_about(series, fit, scatter.variance)
+        if abs(scatter.variance - before.variance) <= 0.02 * scatter.variance:
+            break
+    return UnitLines(series, scatter, *series.slope_at(0, scatter))
