@@ -4,7 +4,7 @@ python -m benchmarks.trend_calibration [TABLES]
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zlib import crc32
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from reportkit.data.units import read_units
 from reportkit.parameters import RANK_CHANGE, validate
-from reportkit.ranks.change.periods import line_up
+from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.trends import fit_trends
 
 FLOOR = 0.93
@@ -80,7 +80,7 @@ def simulate(case: SeriesCase, replicate: int) -> tuple[pd.DataFrame, np.ndarray
     events = rng.binomial(sizes, expit(line + case.scatter * strays))
     frame = pd.DataFrame(
         {
-            "id": np.repeat([f"U{unit:04}" for unit in range(case.units)], len(years)),
+            "id": np.repeat([f"T{replicate}U{unit:04}" for unit in range(case.units)], len(years)),
             "year": np.tile(years, case.units),
             "n": together * sizes.ravel(),
             "y": together * events.ravel(),
@@ -89,15 +89,12 @@ def simulate(case: SeriesCase, replicate: int) -> tuple[pd.DataFrame, np.ndarray
     return frame[rng.random(len(frame)) >= case.missing], expit(line)
 
 
-def score_table(case: SeriesCase, replicate: int) -> dict[str, float]:
-    frame, true = simulate(case, replicate)
-    roles = {"unit": "id", "period": "year", "events": "y", "trials": "n", "better": "lower"}
-    settings = validate(RANK_CHANGE, roles | {"suppress_below": case.suppress_below})
-    trends = fit_trends(line_up(read_units(settings, frame, periods=True)))
+def score_table(case: SeriesCase, panel: Panel, true: np.ndarray) -> dict[str, float]:
+    trends = fit_trends(panel)
     assert trends
     rows = trends.table[trends.judged]
     unit, (first, last) = (
-        rows["unit"].str[1:].astype(int),
+        rows["unit"].str[-4:].astype(int),
         rows[["first", "last"]].astype(int).T.values,
     )
     start, end = (true[unit, np.searchsorted(case.years, year)] for year in (first, last))
@@ -116,7 +113,17 @@ def score_table(case: SeriesCase, replicate: int) -> dict[str, float]:
 
 
 def score(case: SeriesCase, tables: int) -> pd.DataFrame:
-    return pd.DataFrame([score_table(case, replicate) for replicate in range(tables)])
+    """One row a table. All are read as one file, since reading takes longer than fitting."""
+    frames, truths = zip(*(simulate(case, replicate) for replicate in range(tables)), strict=True)
+    roles = {"unit": "id", "period": "year", "events": "y", "trials": "n", "better": "lower"}
+    settings = validate(RANK_CHANGE, roles | {"suppress_below": case.suppress_below})
+    whole = line_up(read_units(settings, pd.concat(frames, ignore_index=True), periods=True))
+    scores = []
+    for frame, true in zip(frames, truths, strict=True):
+        own = whole.evidence.units["unit"].isin(frame["id"]).to_numpy()
+        panel = replace(whole, evidence=whole.evidence.take(own, whole.names))
+        scores.append(score_table(case, panel, true))
+    return pd.DataFrame(scores)
 
 
 def main(tables: int) -> int:
@@ -125,7 +132,7 @@ def main(tables: int) -> int:
     print("|---" * 5 + "|")
     short = 0
     for case in CASES:
-        scores = 100 * score(case, tables)
+        scores = 100 * score(case, round(tables * np.clip(40 / case.units, 0.3, 2)))
         cells = (f"{scores[c].mean():.1f} ± {scores[c].sem():.1f}" for c in scores)
         print(f"| {case.name} | {' | '.join(cells).replace('nan ± nan', 'n/a')} |", flush=True)
         short += scores["covered"].mean() + 2 * scores["covered"].sem() < 100 * FLOOR

@@ -14,6 +14,7 @@ from reportkit.present.terms import target_of
 from reportkit.ranks.change.naive import compare_naively, play_of_chance
 from reportkit.ranks.change.periods import line_up, rank_periods
 from reportkit.ranks.change.result import RankChange, draw_changes, model_change
+from reportkit.ranks.change.trends import fit_trends
 from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.index import rank_index, rank_without_covariates
 from reportkit.ranks.policy import apply_policy
@@ -31,6 +32,7 @@ __all__ = [
     "draw_changes",
     "fit_index",
     "fit_model",
+    "fit_trends",
     "flag_outliers",
     "from_notebook",
     "guaranteed_sets",

@@ -14,6 +14,7 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
+from reportkit.present import trend_summary
 from reportkit.present.terms import target_of, terms_of
 from reportkit.ranks.change.periods import Panel
 from reportkit.ranks.change.result import RankChange
@@ -140,6 +141,8 @@ def method(result: Result) -> Prose:
     if isinstance(result, RankChange):
         facts = {"by_size": settings.size_trend != "no", "draws": result.summary.draws}
         paragraphs.insert(0, terms.say("method.change", **change_method(result), **facts))
+        if result.series:
+            paragraphs.insert(0, trend_summary.method(result.series))
     return Prose(paragraphs=paragraphs)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from reportkit.present import trend_summary
 from reportkit.present.change_terms import (
     change_terms,
     focus_positions,
@@ -34,6 +35,10 @@ def finding(result: RankChange) -> list[str]:
         lenient=result.settings.level < LENIENT,
         movement=luck and movement(result, luck),
     )
+    if result.series:  # it leads, and the two periods compared get one paragraph
+        latest = " ".join(filter(None, [headline, _who(result, terms)]))
+        rest = latest, _later(result, terms), _in_focus(result, terms)
+        return [*trend_summary.finding(result.series), *rest]
     raw = _raw_table(result, luck, terms) if luck else [terms.say("change.no-raw-table")]
     parts = _overall, _who
     return [
@@ -46,9 +51,12 @@ def finding(result: RankChange) -> list[str]:
 
 
 def key_figures(result: RankChange) -> list[str]:
-    luck = result.luck
-    return change_terms(result.panel).paragraphs(
+    luck, terms, trend = result.luck, change_terms(result.panel), []
+    if result.series:
+        trend = terms.paragraphs("key-figures.trend", **trend_summary.tally(result.trends))
+    return trend + terms.paragraphs(
         "key-figures.change",
+        dated=bool(result.series),
         **_tally(result.changes, surely(result)),
         changed=result.changed.sum(),
         moved=luck and float(luck.seen.mean_move),
@@ -160,7 +168,11 @@ def _in_focus(result: RankChange, terms: Terms) -> str:
     if len(positions) > MOST_IN_FOCUS:
         sentences = [of_group(terms, changes.iloc[positions], surely(result), in_focus=True)]
     else:
-        sentences = [of_unit(terms, changes.iloc[unit], terms.name(unit)) for unit in positions]
+        trends = trend_summary.sentences(result.series) if result.series and positions else {}
+        sentences = []
+        for unit in positions:
+            row = changes.iloc[unit]
+            sentences += [of_unit(terms, row, terms.name(unit)), trends.get(row["unit"], "")]
     absent = panel.names[sorted(set(panel.focus) - set(changes["unit"]))]
     sentences.append(terms.say("change.absent", names=list(map(terms.noun.called, absent))))
     return " ".join(filter(None, sentences))

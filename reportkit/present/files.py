@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Dataset, Summaries
-from reportkit.present import about, maps, policy, printed, summary
+from reportkit.present import about, maps, policy, printed, summary, trend_summary
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.cards import cards
-from reportkit.present.change_terms import in_order_of_change, surely
+from reportkit.present.change_terms import in_order_of_change, most_improved_first, surely
 from reportkit.present.datasets import dataset, meanings_of, publishable
 from reportkit.present.sentences import standing_rows, unit_sentences
 from reportkit.present.tables.columns import plain_columns
@@ -77,7 +78,8 @@ def downloads(
         meanings |= meanings_of(terms, "index", domains=domains)
         others = [dataset(terms, "measures", result.measures)]
     elif isinstance(result, RankChange):
-        others, carried = _of_change(result, terms, [*notes, *scale])
+        others, of_change = _of_change(result, terms, [*notes, *scale])
+        carried |= of_change
     ordered = ranks.iloc[row_order(ranks, terms.settings.order)]
     shared = {
         "settings": terms.settings.model_dump(mode="json", include=CARRIED),
@@ -119,9 +121,16 @@ def _of_change(
 ) -> tuple[list[Dataset], dict[str, Any]]:
     (earlier, later), order = result.panel.compared, terms.settings.order
     rows = result.changes.iloc[row_order(in_order_of_change(result), order)]
+    series, trends = result.series, result.trends
+    surest = trend_summary.surest_first(series) if series else most_improved_first(result)
+    trends = trends.iloc[row_order(trends.assign(rank=np.argsort(surest)), order)]
+    of_trends = dataset(
+        terms, "trends", trends, [trend_summary.method(series), *notes] if series else notes
+    )
     notes = [terms.say("promise.change", **about.change_method(result)), *notes]
     files = [
         dataset(terms, "changes", rows, notes, earlier=earlier, later=later),
+        of_trends,
         dataset(terms, "roster", result.roster),
     ]
     by_period = {period: _of_model(model) for period, model in result.standings.models.items()}
@@ -134,4 +143,10 @@ def _of_change(
         "compared": [earlier, later],
         "change_notes": notes,
         "changes": plain_columns(result.changes),
+        "trends": series
+        and plain_columns(
+            trends[["unit", "verdict"]].assign(
+                said=trends["unit"].map(trend_summary.sentences(series))
+            )
+        ),
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportkit.present import policy
+from reportkit.present import policy, trend_summary
 from reportkit.present.about import Result, index_name
 from reportkit.present.tables.columns import records
 from reportkit.present.terms import Terms, on_its_side, terms_of
@@ -38,6 +38,7 @@ def unit_sentences(
         facts |= result.posterior.borrowing.facts if result.posterior.borrowing else {}
         return _of_one_table(terms, result.model, ranks, rows, {}, facts)
     changes = {row["unit"]: row for row in records(result.changes)}
+    facts["trends"] = trend_summary.sentences(result.series) if result.series else {}
     facts["compared"], parts = result.panel.compared, [pd.Series(dtype="str")]
     for period, some in rows.groupby("period"):
         table, model = ranks[ranks["period"] == period], result.standings.models[str(period)]

@@ -30,6 +30,7 @@ def title(result: Result, subject: str = "Ranks and their uncertainty") -> Title
         earlier, later = result.panel.compared
         facts |= {"units": len(result.changes), "periods": result.panel.periods}
         facts |= {"earlier": earlier, "later": later}
+        facts["series"] = result.series and result.series.periods
     return titled(terms, *terms.paragraphs("title", index=about.index_name(result), **facts))
 
 

@@ -68,8 +68,11 @@ class Series:
         return np.array([np.nanmin(own, axis=1), np.nanmax(own, axis=1)])
 
     def correlation(self, persistence: float) -> np.ndarray:
-        steps = np.abs(self.time - self.time[:, None]) / np.median(np.diff(self.time))
-        return persistence**steps
+        return persistence**self._steps_apart
+
+    @cached_property
+    def _steps_apart(self) -> np.ndarray:
+        return np.abs(self.time - self.time[:, None]) / np.median(np.diff(self.time))
 
     def tilt(self, slope: np.ndarray, scatter: Scatter, start: np.ndarray | None = None) -> Tilt:
         level, scale = self.flat_level if start is None else start, self.rows.link_scale
@@ -129,7 +132,7 @@ def _residuals(fit: Tilt, variance: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
-    """By moments: the residuals' squares give the variance, and neighbours' products persistence."""
+    """By moments: squared residuals give the variance, and successive products persistence."""
     tells = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family != "normal")
     if not tells.any():
         return Scatter()

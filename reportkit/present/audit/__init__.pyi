@@ -16,6 +16,7 @@ from .steps import checks as checks
 from .steps import example_unit as example_unit
 from .steps import monte_carlo as monte_carlo
 from .steps import reading as reading
+from .trends import trend_tests as trend_tests
 from .worked import by_hand as by_hand
 from .worked import one_unit as one_unit
 from .worked_change import one_change as one_change

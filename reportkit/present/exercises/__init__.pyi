@@ -1,5 +1,6 @@
 from .change import back_to_the_middle as back_to_the_middle
 from .change import biggest_move as biggest_move
+from .change import series_or_last_two as series_or_last_two
 from .decisions import acting_on_it as acting_on_it
 from .evidence import own_figure as own_figure
 from .exercise import Exercise as Exercise

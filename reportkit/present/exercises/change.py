@@ -1,7 +1,11 @@
 """Exercises on a report of change."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from reportkit.present import trend_summary
 from reportkit.present.change_terms import biggest_mover, change_terms
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.ranks.change.result import RankChange
@@ -24,6 +28,21 @@ def back_to_the_middle(result: RankChange) -> Exercise:
         rises = [_rise_of_the_worst(r) for r in (real.to_numpy(float).T, result.luck.example)]
     facts = {"earlier": earlier, "later": later, "rises": rises}
     return set_exercise(change_terms(result.panel), "exercise.back-to-the-middle", **facts)
+
+
+def series_or_last_two(result: RankChange) -> Exercise:
+    """On the unit whose figure jumped most; or in general, where there is no series."""
+    series, rows = result.series, result.changes.dropna(subset="observed_change")
+    judged = series.table[series.judged].set_index("unit")["periods"] if series else pd.Series()
+    rows = rows[rows["unit"].isin(judged.index)]
+    facts: dict[str, Any] = {"unit": None, "periods": 5}
+    if series and len(rows):
+        row = rows.loc[rows["observed_change"].abs().idxmax()]
+        facts = {"unit": row.name, "periods": judged[row["unit"]], "jump": row["observed_change"]}
+        facts |= {"before": row["earlier"], "after": row["later"]}
+        facts["sentence"] = trend_summary.sentences(series)[row["unit"]]
+    share = np.sqrt(6 / (facts["periods"] ** 3 - facts["periods"]))
+    return set_exercise(change_terms(result.panel), "exercise.series", share=share, **facts)
 
 
 def _rise_of_the_worst(ranks: np.ndarray) -> float:

@@ -13,5 +13,6 @@ from .pairs import pairwise as pairwise
 from .ranks import rank_intervals as rank_intervals
 from .ranks import rankability as rankability
 from .ranks import three_rankings as three_rankings
+from .trends import rates_over_time as rates_over_time
 from .values import against_average as against_average
 from .values import funnel_plot as funnel_plot

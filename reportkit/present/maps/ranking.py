@@ -8,7 +8,9 @@ from reportkit.present.maps.atlas import shaded_map
 from reportkit.present.maps.geometry import ready_to_draw
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
 from reportkit.present.terms import Terms, group_in_view, terms_of
+from reportkit.present.trend_summary import span, trend_terms
 from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.change.trends import UnitTrends
 from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
 
@@ -52,9 +54,19 @@ def status_map(outliers: Outliers, name: str = "status-map", lead: str = "") -> 
 
 
 def change_map(result: RankChange) -> list[Block]:
+    """Of the two periods compared. A report with trends maps those instead."""
+    if result.series:
+        return []
     earlier, later = result.panel.compared
     facts = {"earlier": earlier, "later": later, "step": ""}
     return _map(result, lambda t: by_verdict(t, result.changes, "change", **facts), "change-map")
+
+
+def trend_map(trends: UnitTrends) -> list[Block]:
+    def shade(_: Terms) -> Shading:
+        return by_verdict(trend_terms(trends), trends.table, "trend", **span(trends))
+
+    return _map(trends.panel.evidence, shade, "trend-map")
 
 
 def carried(ranking: Ranking) -> dict[str, Any] | None:

@@ -24,4 +24,5 @@ from .index_measures import predictive_checks as predictive_checks
 from .index_measures import survey_check as survey_check
 from .main_league import league as league
 from .roster import comings_and_goings as comings_and_goings
+from .trends import all_trends as all_trends
 from .unit_notes import notes as notes

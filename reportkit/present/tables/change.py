@@ -122,11 +122,11 @@ def likeliest(result: RankChange) -> list[Table]:
     if len(order) <= 4 * LIKELIEST:
         return []
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
-    columns = [*_labels(terms, rows[["name"]]), *_change_columns(result, rows)]
+    columns = [*label_columns(terms, rows[["name"]]), *_change_columns(result, rows)]
     return [captioned(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
 
 
-def _labels(terms: Terms, rows: pd.DataFrame) -> list[Column]:
+def label_columns(terms: Terms, rows: pd.DataFrame) -> list[Column]:
     columns = [text_column(terms.heading, rows["name"], names_row=True)]
     if "group" in rows:
         columns.append(text_column(terms.group_label, rows["group"], filter=True, optional=True))
@@ -137,7 +137,7 @@ def all_changes(result: RankChange) -> Table:
     terms, rows = change_terms(result.panel), in_order_of_change(result)
     moves = rows["observed_places_gained"].astype(float)
     columns = [
-        *_labels(terms, rows),
+        *label_columns(terms, rows),
         *_change_columns(result, rows),
         number_column("Apparent places gained", moves, _signed, terms.hidden),
         text_column("Verdict", rows["verdict"], filter=True, optional=True),
@@ -171,7 +171,7 @@ def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], f
     panel, terms = result.panel, change_terms(result.panel)
     ranks = result.table[result.table["period"].isin(run)]
     units = units[units["unit"].isin(ranks["unit"])]
-    columns = _labels(terms, units)
+    columns = label_columns(terms, units)
     for period in run:
         table = result.standings.of(period).set_index("unit")
         columns.append(ranks_column(f"{period}, of {len(table):,}", table.reindex(units["unit"])))

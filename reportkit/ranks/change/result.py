@@ -22,6 +22,7 @@ from reportkit.ranks.change.naive import (
 )
 from reportkit.ranks.change.periods import Panel, Standings, line_up, rank_periods
 from reportkit.ranks.change.roster import roster
+from reportkit.ranks.change.trends import UnitTrends, between_two, fit_trends
 from reportkit.ranks.ranking import settings_for
 from reportkit.stats.change import (
     ChangeModel,
@@ -123,6 +124,7 @@ class RankChange:
     model: ChangeModel | None
     summary: ChangeSummary
     luck: Luck | None
+    series: UnitTrends | None = None  # with three periods or more
 
     def __repr__(self) -> str:
         return f"<Change in {len(self.changes)} units: see .table, .changes and .results>"
@@ -170,6 +172,11 @@ class RankChange:
             **_with_interval("places_gained", summary.places_gained),
         )
         return table.join(self.naive.table)
+
+    @property
+    def trends(self) -> pd.DataFrame:
+        """The columns of `trends.csv`."""
+        return self.series.table if self.series else between_two(self.changes, self.panel)
 
     def count(self, verdict: str) -> int:
         """How many units are `improved`, `worsened`, `ahead` of the trend or `behind` it."""
@@ -223,6 +230,7 @@ class RankChange:
             "significant_by_chance": luck and float(luck.significant.mean()),
             "mean_move": luck and float(luck.seen.mean_move),
             "mean_move_by_chance": luck and float(luck.simulated.mean_move.mean()),
+            **(self.series.results if self.series else {}),
         }
 
 
@@ -236,4 +244,5 @@ def rank_change(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> 
     standings, naive = rank_periods(panel), compare_naively(panel)
     model = model_change(naive)
     summary = draw_changes(naive, model)
-    return RankChange(standings, naive, model, summary, play_of_chance(naive, standings))
+    luck = play_of_chance(naive, standings)
+    return RankChange(standings, naive, model, summary, luck, fit_trends(panel))
