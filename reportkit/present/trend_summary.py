@@ -106,5 +106,4 @@ def method(trends: UnitTrends) -> str:
         scale=trends.panel.evidence.scale.name,
         used=trends.periods if len(trends.periods) < len(trends.panel.periods) else (),
         scatter=scatter.variance > 0,
-        lasting=scatter.persistence > 0,
     )

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import softmax, stdtr, stdtrit
 
 from reportkit.stats.families import Observations
 from reportkit.stats.own import count_range, levels_of
@@ -157,17 +157,23 @@ def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
         np.sum(residual @ form * residual) - expected(form, np.sqrt(chance), apart)
         for form in forms
     )
-    doubt = np.sqrt(np.sum(residual**2 @ next_to * residual**2)) / 2
-    df = np.sum(series.present[tells].sum(axis=1) - 2)
-    for persistence in PERSISTENCES:  # the least that fits, and three periods fit any
+
+    def fitted(persistence: float) -> tuple[float, float]:
+        """The variance that the squares then call for, and what it leaves of the products."""
         each = [expected(form, root, series.correlation(persistence)) for form in forms]
         variance = max(squares / (each[0] + TINY), 0)
-        if not variance or periods < 4 or products - variance * each[1] < doubt:
-            break
+        return variance, products - variance * each[1]
+
+    # Persistence is hard to measure, and three periods fit any. So it is averaged over a prior.
+    left = np.array([fitted(persistence)[1] for persistence in PERSISTENCES])
+    df = np.sum(series.present[tells].sum(axis=1) - 2)
+    weights = softmax(np.log(1 - PERSISTENCES) - left**2 / df / 2)
+    persistence = round(weights @ PERSISTENCES, 2) if squares > 0 else 0
+    variance = fitted(persistence)[0]
     weight = np.sum(root**2, axis=0) + TINY
     together = np.sum(root * residual, axis=0) ** 2 / weight  # each period's mean, as a z squared
     shared = max(together.sum() / (periods - 2) - 1, 0) / weight.mean()
-    df = max(df * (1 - persistence) ** 2, 1)  # scatter that lasts is harder to measure
+    df = max(df * (1 - persistence), 1)  # scatter that lasts is harder to measure
     return Scatter(variance, persistence, min(shared, variance), df)
 
 
@@ -221,6 +227,12 @@ class UnitLines:
         low, high = (self.series.slope_at(z, self.scatter) for z in (reach, -reach))
         fits = low, (self.slope, self.fit), high
         return np.array([fit.level + slope * self.series.ends for slope, fit in fits])
+
+    def level_reach(self, level: float) -> np.ndarray:
+        """Half the width of an interval for the height of each line."""
+        weights = _residuals(self.fit, self.scatter.variance)[1] ** 2
+        reach = stdtrit(self.df, (1 + level) / 2) / np.sqrt(weights.sum(axis=1) + TINY)
+        return np.minimum(reach, 2 * self.series.rows.link_scale)
 
     def common(self, level: float) -> np.ndarray:
         """The one slope that best fits all, between its limits. Each keeps its own level, so

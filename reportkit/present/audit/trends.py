@@ -21,7 +21,7 @@ def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
         f"Times x, in {trends.step}s": listed((f"{time:.4g}" for time in times), 12),
         "Variance beyond chance, σ²": significant(scatter.variance),
         "The part of it that all share": significant(scatter.shared),
-        "Correlation from one period to the next, ρ": number(scatter.persistence, 1),
+        "Correlation from one period to the next, ρ": number(scatter.persistence, 2),
     }
     values = {
         "Slope b": fitted.slope,

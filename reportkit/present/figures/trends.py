@@ -17,7 +17,7 @@ from reportkit.present.trend_summary import span, surest_first, tally
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.text.words import decimals_for, number
 
-MOST_PANELS, PANELS_IN_SAMPLE = 40, 20
+MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
 POINTS_ON_LINE = 9
 LINES: dict[str, dict[str, Any]] = {
     "improved": {"label": "Improved", "color": BETTER.colour, "lw": 2.2, "ls": "-"},
@@ -83,6 +83,7 @@ def rates_over_time(trends: UnitTrends) -> Figure:
             mew=0,
             ms=size * (1 if marker == "o" else 1.7),
             clip_on=False,
+            in_layout=False,
         )
     key = [Line2D([], [], label="Own figure", color=RULE, marker="o", ms=3, ls="")]
     key += [Line2D([], [], label="Average of all", color=CONTEXT, lw=1.2)]

@@ -38,19 +38,14 @@ class UnitTrends:
     @one_thread()
     def table(self) -> pd.DataFrame:
         evidence, slopes, present = self.panel.evidence, self.slopes, self.rows >= 0
-        first, last = evidence.scale.back(self.lines).transpose(1, 0, 2)
-        low, trend, high = (last - first) / np.ptp(slopes.series.ends, axis=0)
-        tails = slopes.tails(slopes.flat)
+        (first, last), tails = evidence.scale.back(self.lines[1]), slopes.tails(slopes.flat)
         found = {
-            "trend": trend,
-            # A line that is free to be vertical need not have the largest rise.
-            "trend_low": np.minimum(low, trend),
-            "trend_high": np.maximum(high, trend),
+            **dict(zip(("trend", "trend_low", "trend_high"), self._trends(), strict=True)),
             "verdict": self._verdicts(tails),
             "significant": pd.array(2 * tails.min(axis=0) < 1 - evidence.settings.level, "boolean"),
             "p_value": 2 * tails.min(axis=0),
-            "fitted_first": first[1],
-            "fitted_last": last[1],
+            "fitted_first": first,
+            "fitted_last": last,
         }
         labels = evidence.units.filter(["unit", "name", "group"]).groupby("unit").last()
         table = labels.loc[self.rows.index].assign(
@@ -61,6 +56,21 @@ class UnitTrends:
         )
         table = table.join(pd.DataFrame(found, self.rows.index[self.judged]))
         return table.fillna({"verdict": TOO_FEW}).rename_axis("unit").reset_index()
+
+    def _trends(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In the figures' own units, where a slope means more or less at another level. Doubt of
+        the level cannot turn a trend round, so it widens only the limit that is away from zero."""
+        slopes, back = self.slopes, self.panel.evidence.scale.back
+
+        def rise(lines: np.ndarray) -> np.ndarray:
+            return np.diff(back(lines), axis=1)[:, 0] / np.ptp(slopes.series.ends, axis=0)
+
+        low, trend, high = rise(self.lines)
+        shifts = np.multiply.outer([[-1], [1]], slopes.level_reach(self.panel.settings.level))
+        more = np.maximum(np.abs(rise(self.lines[1] + shifts)).max(axis=0) - np.abs(trend), 0)
+        below, above = np.maximum(trend - low, 0), np.maximum(high - trend, 0)
+        below, above = np.hypot(below, more * (trend < 0)), np.hypot(above, more * (trend > 0))
+        return trend, trend - below, trend + above
 
     def _verdicts(self, tails: np.ndarray) -> np.ndarray:
         """A verdict must outlast the luck of a long table, and hold across any hidden counts."""
