@@ -9,7 +9,7 @@ from reportkit.analyst import is_live
 FIRST_ROWS = 60
 BAR_STEPS = 20
 
-_DATA_FILE = re.compile(r"\b(?:ranks|changes|measures|roster|excluded)\.csv\b")
+_DATA_FILE = re.compile(r"\b(?:ranks|changes|trends|measures|roster|excluded)\.csv\b")
 
 
 def tag(name: str, *texts: str) -> str:

@@ -1,7 +1,7 @@
 """The files of numbers: each dataset, and each figure's data."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from reportkit.blocks import Figure
 from reportkit.errors import InputError
@@ -21,8 +21,11 @@ def figures_of(documents: Iterable[Document]) -> list[Figure]:
     return list(figures.values())
 
 
-def figure_data_name(figure: Figure) -> str:
-    return f"{FIGURES}/{figure.name}.csv"
+def figure_data_name(figure: Figure, files: Container[str]) -> str:
+    """A download loses its folder, so a figure's data must not share a name with a dataset."""
+    other = f"{FIGURES}/{figure.name}.plotted.csv"
+    is_taken = f"{figure.name}.csv" in files or other in files
+    return other if is_taken else f"{FIGURES}/{figure.name}.csv"
 
 
 def data_files(contents: Contents, documents: list[Document]) -> dict[str, bytes]:
@@ -30,5 +33,5 @@ def data_files(contents: Contents, documents: list[Document]) -> dict[str, bytes
     if ranks := contents.datasets.get(WORKBOOK):
         files[f"{WORKBOOK}.xlsx"] = to_workbook(ranks, documents[0].title, contents.imprint)
     for figure in figures_of(documents):
-        files[figure_data_name(figure)] = to_csv(figure.data)
+        files[figure_data_name(figure, files)] = to_csv(figure.data)
     return files

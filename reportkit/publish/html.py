@@ -94,7 +94,7 @@ def embed_page(document: Document, files: Mapping[str, bytes]) -> str | None:
 def _with_downloads(
     template: str, document: Document, files: Mapping[str, bytes], **values: Any
 ) -> str:
-    ours = {figure_data_name(figure) for figure in document.all(Figure)}
+    ours = {figure_data_name(figure, files) for figure in document.all(Figure)}
     files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
     # What the downloads may weigh depends on the rest, so they are filled in afterwards.
     slots = {name: Markup(f"<!--download {name}-->") for name in files}

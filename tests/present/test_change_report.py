@@ -9,6 +9,7 @@ from scipy.special import expit
 from reportkit.parameters import names_for
 from reportkit.present.figures import change as charts
 from reportkit.publish.imprint import IMPRINT_NAMES
+from tests.publish.samples import html, notebook, shows
 
 BASE = {"unit": "id", "period": "year", "better": "higher", "draws": 400}
 COUNTS = BASE | {"events": "y", "trials": "n"}
@@ -226,3 +227,29 @@ def test_the_example_runs_through_the_command(command, tmp_path):
     assert len(changes) == 100
     assert "Exercise 3" in (tmp_path / "teach.html").read_text()
     assert (tmp_path / "audit.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_three_periods_lead_with_trends_and_no_two_downloads_share_a_name(blocks_of):
+    frame = table(periods=("2017", "2018", "2019", "2020"), drift=0)
+    rising = frame["id"] == "Unit 3"
+    frame.loc[rising, "y"] = (frame["n"][rising] * [0.2, 0.3, 0.4, 0.5]).astype(int)
+    blocks = blocks_of("rank-change", frame, draw=False, **COUNTS)
+    headline, who, latest, *_ = finding(blocks)
+    assert headline.startswith("Over 4 periods from 2017 to 2020, 1 of 8 units clearly improved")
+    assert "Unit 3 improved." in who and latest.startswith("From 2019 to 2020")
+    assert of_kind(blocks, "figure")[0].name == "rates-over-time"
+    files = {block.name: block.columns for block in of_kind(blocks, "dataset")}
+    assert files["trends"]["trend"][0] == pytest.approx(0.1, abs=0.005)
+    assert sum("a clear improvement" in said for said in files["sentences"]["sentence"]) == 1
+    page = html(notebook(*map(shows, blocks)))
+    names = re.findall(r'download="([^"]+)"', page)
+    assert {"changes.csv", "changes.plotted.csv"} <= set(names) and len(set(names)) == len(names)
+
+
+def test_two_periods_give_their_change_as_the_trend(blocks_of):
+    blocks = blocks_of("rank-change", table(periods=("2016", "2020")), draw=False, **COUNTS)
+    files = {block.name: block.columns for block in of_kind(blocks, "dataset")}
+    assert files["trends"]["verdict"] == files["changes"]["verdict"]
+    assert 4 * np.array(files["trends"]["trend_low"]) == pytest.approx(
+        files["changes"]["change_low"]
+    )

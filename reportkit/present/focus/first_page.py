@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from reportkit.blocks import KeyFigures, Prose, Title
 from reportkit.models.fitted import NEGLIGIBLE
 from reportkit.present.change_summary import of_group, of_unit
 from reportkit.present.focus.saved import Focus
 from reportkit.present.terms import known, on_its_side
+from reportkit.present.trend_summary import tally
 
 
 def title(focus: Focus) -> Title:
@@ -15,7 +18,13 @@ def title(focus: Focus) -> Title:
 
 def finding(focus: Focus) -> Prose:
     detail = _of_a_unit(focus) if focus.by == "unit" else _of_a_group(focus)
-    paragraphs = [*_headline(focus), _how_far_ranked(focus), *detail, *_change(focus)]
+    paragraphs = [
+        *_headline(focus),
+        _how_far_ranked(focus),
+        *detail,
+        *_trend(focus),
+        *_change(focus),
+    ]
     return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
 
 
@@ -83,6 +92,18 @@ def _of_a_group(focus: Focus) -> Iterator[str]:
     if members["rank"].nunique() > 1:
         ends = members.iloc[[0, -1]].reset_index(names="position")
         yield from focus.paragraphs("focus.ends", ends=ends.to_dict("records"))
+
+
+def _trend(focus: Focus) -> list[str]:
+    trends = pd.DataFrame(focus.shared.get("trends") or {"unit": []})
+    rows = trends[trends["unit"].isin(focus.rows["unit"])]
+    if rows.empty:
+        return []
+    return (
+        rows["said"].tolist()
+        if focus.by == "unit"
+        else focus.paragraphs("trend.group", **tally(rows))
+    )
 
 
 def _change(focus: Focus) -> list[str]:

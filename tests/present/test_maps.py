@@ -1,0 +1,179 @@
+"""Maps, as still pictures and on the page."""
+
+import json
+import re
+from base64 import b64decode
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reportkit.blocks import Figure
+from reportkit.data.shapes import Outlines
+from reportkit.present import downloads, maps, tables
+from reportkit.present.maps import simplify
+from reportkit.present.maps.geometry import border, ready_to_draw
+from reportkit.publish.data_files import data_files
+from reportkit.publish.document import Contents, compose
+from reportkit.publish.html import embed_page
+from reportkit.publish.svg_figure import editable_svg
+from reportkit.ranks.policy import apply_policy
+from reportkit.ranks.ranking import rank
+from tests.publish.conftest import browser, visit  # noqa: F401
+from tests.publish.samples import axe_findings, html, notebook, shows
+
+ODD = '</script><b>$5 & "Co"'
+ROLES = {"unit": "id", "name": "name", "group": "side", "events": "y", "trials": "n"}
+ROLES |= {"better": "lower", "draws": 400}
+
+
+def square(x, y):
+    return (np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) + np.array([x, y])) * 1000.0
+
+
+@pytest.fixture(scope="module")
+def areas(tmp_path_factory):
+    """Six by four squares. The last has no data, a unit has no shape, and a shape is far off."""
+    cells = [*np.ndindex(6, 4), (90, 90)]
+    names = [ODD, *(f"Area {n}" for n in range(1, 25))]
+    features = [
+        {
+            "properties": {"code": f"A{n}", "title": names[n]},
+            "geometry": {"type": "Polygon", "coordinates": [square(*cell).tolist()]},
+        }
+        for n, cell in enumerate(cells)
+    ]
+    path = tmp_path_factory.mktemp("shapes") / "areas.geojson"
+    path.write_text(json.dumps({"features": features}))
+    frame = pd.DataFrame({"id": [*(f"A{n}" for n in range(23)), "Z"], "name": [*names[:23], "Zed"]})
+    frame = frame.assign(side=["West"] * 12 + ["East"] * 12, y=20 + 12 * frame.index, n=2000)
+    frame.loc[10, ["y", "n"]] = 2, 25
+    return frame, {**ROLES, "shapes": str(path)}
+
+
+@pytest.fixture(scope="module")
+def shown(areas):
+    ranking = rank(areas[0], **areas[1])
+    status = maps.status_map(apply_policy(ranking.flags()))[0]
+    return ranking, [*maps.tier_map(ranking), status, tables.league(ranking), *downloads(ranking)]
+
+
+def test_a_map_is_cropped_to_the_data_and_shows_tiers_and_doubt(shown):
+    ranking, (figure, note, *_) = shown
+    areas, table = figure.areas, ranking.table.set_index("unit")
+    assert areas.frame[2] / areas.frame[3] == pytest.approx(1.5, rel=0.03)
+    assert areas.names[len(areas.units) :] == ["Area 23"]
+    assert [n + 1 for n in areas.category] == table["tier"][areas.units].tolist()
+    assert [areas.units[at] for at in areas.doubtful] == ["A10"]
+    assert "Zed (Z)" in note.paragraphs[0]
+
+
+def test_without_ranks_the_map_shows_status(blocks_of, areas):
+    blocks = blocks_of("rank-intervals", areas[0], draw=False, **areas[1], show_ranks=False)
+    (figure,) = (block for block in blocks if isinstance(block, Figure) and block.areas)
+    assert set(figure.data["status"]) >= {"alarm", "much better", "as expected"}
+    assert not re.search("rank|tier|quarter|placed", figure.model_dump_json(), re.IGNORECASE)
+
+
+def test_a_map_does_not_change_with_a_withheld_count(areas):
+    frame, given = areas
+    first, second = (
+        maps.tier_map(rank(frame.replace({"y": {2: y}}), **given, suppress_below=6)) for y in (1, 5)
+    )
+    assert first == second
+
+
+def test_very_detailed_outlines_are_simplified_and_still_fit_together(monkeypatch):
+    monkeypatch.setattr(simplify, "MOST_POINTS", 300)
+    up = np.linspace(0, 1000, 50_000)
+    ragged = np.column_stack([1000 + 40 * np.sin(up / 9), up])
+    west = np.vstack([[[0, 0]], ragged, [[0, 1000], [0, 0]]])
+    east = np.vstack([[[2000, 0], [2000, 1000]], ragged[::-1], [[2000, 0]]])
+    shapes = {"w": [west], "e": [east], "speck": [square(0, 0) / 1e7]}
+    drawn = ready_to_draw(Outlines(shapes, {}), frozenset(shapes))
+    assert 50 < sum(len(rings[0]) for rings in drawn.values()) < 310 and len(drawn["speck"][0]) > 3
+    assert sum(len(line) - 1 for line in border(drawn["w"] + drawn["e"])) == 6
+
+
+def test_a_saved_svg_has_text_where_the_page_has_outlines(shown):
+    figure = shown[1][0].model_copy(update={"headline": f"{ODD} " * 9})
+    saved = ElementTree.fromstring(editable_svg(figure, "Draft"))
+    texts = list(saved.iterfind(".//{*}text"))
+    words = ["".join(text.itertext()) for text in texts]
+    assert {figure.headline, "Draft", "Tier 1", "Area 5"} <= set(words)
+    assert all("sans-serif" in text.get("style", text.get("font-family")) for text in texts)
+    assert not any(
+        part.get("display") or "ReportkitSans" in part.get("id", "") for part in saved.iter()
+    )
+    on_page = ElementTree.fromstring(b64decode(figure.image))
+    hidden = on_page.findall(".//*[@display='none']//{*}text")
+    assert len(hidden) == len(on_page.findall(".//{*}text")) > 20
+
+
+@pytest.fixture(scope="module")
+def pages(shown):
+    report = notebook(*map(shows, shown[1]))
+    contents = Contents.read(report)
+    document = compose(contents, "publish", interactive=True)
+    return {"report": html(report), "embed": embed_page(document, data_files(contents, [document]))}
+
+
+def test_a_page_carries_each_outline_once(pages, shown):
+    assert {pages["report"].count(f'"{path}"') for path in shown[1][0].areas.paths} == {1}
+
+
+@pytest.mark.parametrize("name, width", [("report", 1280), ("report", 360), ("embed", 360)])
+def test_a_reader_finds_an_area_on_the_map(visit, pages, name, width):  # noqa: F811
+    page = visit(pages[name], width, has_touch=width < 500)
+    figure = page.locator("#figure-tier-map")
+    drawing, first = figure.locator(".map svg"), figure.locator("[data-unit=A0]")
+    drawing.scroll_into_view_if_needed()
+    first.tap() if width < 500 else first.hover()
+    assert figure.locator(".map-tip").inner_text().startswith(f"{ODD}, West\nTier 1. Placed 1st")
+    assert not figure.locator("img").is_visible()
+    if width > 500:
+        first.click()
+    page.locator(".card[open]").wait_for()
+    assert "unit=A0" in page.url
+
+    def across():
+        return float(drawing.get_attribute("viewBox").split()[2])
+
+    whole = across()
+    page.evaluate("chooseUnit('A17')")
+    assert figure.locator(".chosen").get_attribute("d") == figure.locator(
+        "[data-unit=A17]"
+    ).get_attribute("d")
+    assert not axe_findings(page)
+    page.evaluate("chooseUnit(null)")
+    assert not figure.locator(".chosen").get_attribute("d")
+    figure.get_by_label("Zoom in").click()
+    assert across() == pytest.approx(whole / 2, rel=0.01)
+    figure.get_by_role("button", name="Whole map").click()
+    assert across() == pytest.approx(whole, rel=0.01)
+    figure.get_by_role("button", name="Tier 1", exact=True).click()
+    assert (
+        "faded" not in (first.get_attribute("class") or "")
+        and figure.locator(".faded").count() > 12
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_map_zooms_to_a_group_and_to_the_unit_in_the_address(visit):  # noqa: F811
+    frame = pd.DataFrame({"fips": [10001, 10003, 10005, 44001, 44003, 44005, 44007, 44009]})
+    frame = frame.assign(state=["DE"] * 3 + ["RI"] * 5, y=50 + 20 * frame.index, n=2000)
+    ranking = rank(frame, **ROLES | {"unit": "fips", "name": None, "group": "state"})
+    content = html(notebook(*map(shows, [*maps.tier_map(ranking), *downloads(ranking)])))
+    page = visit(content, at="#unit=44001")
+
+    def is_large_and_in_view(unit):
+        page.locator(f"[data-unit='{unit}']").wait_for()
+        box, frame = (page.locator(s).bounding_box() for s in (f"[data-unit='{unit}']", ".map svg"))
+        return box["height"] > 50 and 0 < box["y"] - frame["y"] < frame["height"]
+
+    page.wait_for_selector(".chosen[d^=M]")
+    assert is_large_and_in_view(44001) and not is_large_and_in_view(10001)
+    page.locator(".map select").select_option("DE")
+    assert is_large_and_in_view(10001) and not is_large_and_in_view(44001)
+    assert visit(content, java_script_enabled=False).locator("figure img").is_visible()
