@@ -8,10 +8,12 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
+from reportkit.data.composite.small_counts import with_hidden_counts
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import Chosen, UnitTable
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import LabelColumns, in_order, read_labels
+from reportkit.data.units.notes import withhold_notes
 from reportkit.data.units.read import open_for, units_of
 from reportkit.data.values.ids import distinguish_names, id_key, read_ids
 from reportkit.data.values.row_filter import apply_where, clauses_of, read_where
@@ -91,8 +93,11 @@ def _as_one_roster(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
     roster = roster_of(list(tables.values()), settings)
     names, (positions, groups) = roster.set_index("unit")["name"], find_focus(settings, roster)
     shared = {"noun": first.settings.noun}
+    # A note under one indicator could give away a count that is withheld under another.
+    hidden = {unit for table in tables.values() for unit in with_hidden_counts(table)}
 
     def joined(table: UnitTable) -> UnitTable:
+        table = withhold_notes(table, hidden)
         ids, unranked = table.units["unit"], table.unranked
         in_focus = np.flatnonzero(ids.isin(roster["unit"].iloc[positions])).tolist()
         return replace(

@@ -5,7 +5,7 @@ import pytest
 
 from reportkit import InputError
 from reportkit.parameters import validate
-from reportkit.steps import read_composite, read_units, weigh_evidence
+from reportkit.steps import read_composite, read_indicators, read_units, weigh_evidence
 
 ROLES = {"unit": "ward", "events": "falls", "trials": "beds", "better": "lower", "note": "said"}
 WITHHELD = "This note is withheld, because it could give away a small count."
@@ -98,3 +98,16 @@ def test_nor_is_one_in_its_note_of_another_period_or_in_a_total_s():
     )
     public = weigh_evidence(table).data
     assert public.units["note"][4] == public.excluded["note"][0] == WITHHELD
+
+
+def test_nor_one_on_a_unit_with_too_few_cases():
+    frame = wards(["", "2 of 4 fell", ""], falls=[12, 2, 25], beds=[210, 4, 240])
+    public = weigh_evidence(read(frame, min_cases=10, suppress_below=6)).data
+    assert public.excluded["note"].tolist() == [WITHHELD]
+
+
+def test_nor_one_under_another_indicator_of_a_scorecard():
+    frame = wards(["", "All 3 falls were at night", ""], sores=[30, 20, 40])
+    measures = {"falls": {}, "sores": {"events": "sores"}}
+    settings = validate("scorecard", ROLES | {"measures": measures, "suppress_below": 6})
+    assert read_indicators(settings, frame)["sores"].units["note"][1] == WITHHELD

@@ -62,7 +62,8 @@ def with_hidden_counts(table: UnitTable) -> set[str]:
         hidden[rows["unit"][(rows["events_max"] > rows["events"]) | (rows["trials"] < below)]] = (
             True
         )
-    return set(table.units["unit"][hidden])
+    unranked = table.unranked.get("unit", ()) if below > 1 else ()
+    return {*table.units["unit"][hidden], *unranked}
 
 
 def _with_small_counts(measure: MeasureTable, below: int) -> np.ndarray:

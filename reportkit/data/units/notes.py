@@ -75,9 +75,9 @@ def withhold_notes(table: UnitTable, hidden: Collection[str]) -> UnitTable:
     """Without the notes that could give a count away. `hidden` has the ids of those with one.
 
     Those are the notes with a number in them: the unit's own, in any period, and those of the
-    rows left out, since a total gives a count by subtraction.
+    rows left out, which may be small themselves, or a total that gives a count by subtraction.
     """
-    if "note" not in table.units or not len(hidden):
+    if "note" not in table.units or not (hidden or table.settings.small_count_rule > 1):
         return table
     words, units, excluded = say("note.withheld"), table.units, table.excluded
 
