@@ -157,7 +157,7 @@ def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Colum
 
 
 def heading(outliers: Outliers) -> Heading:
-    return Heading(text=terms_of(outliers.evidence).say("policy.heading"))
+    return Heading(text=terms_of(outliers.evidence).say("every-unit.heading"))
 
 
 def every_unit(outliers: Outliers) -> Table:

@@ -22,7 +22,7 @@ _CALLED_FOR = re.compile(r"""\bsection\(\s*(["'])(.+?)\1""")
 
 
 def name_of(heading: str) -> str:
-    return slug(heading).removeprefix("the-")
+    return re.sub(r"^(\d+-)?(the-)?", "", slug(heading))
 
 
 def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
@@ -105,11 +105,10 @@ def without(omitted: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
                 lost.append(under)
         if parts or under is None:
             kept.append(replace(cell, parts=parts))
-    remain = any(_has_intervals(part) for cell in kept for part in cell.parts)
-    # Of several league tables, one may go, with the whole section that shows its ranks.
-    if needed := [section for section in lost if section.level > 2 or not remain]:
+    # Where there are several league tables, each stands in one section with all its ranks.
+    if len(lost) == 1 and not any(_has_intervals(part) for cell in kept for part in cell.parts):
         raise InputError(
-            f"omit cannot leave out '{names[id(needed[0])]}'. It gives each rank's interval, and "
+            f"omit cannot leave out '{names[id(lost[0])]}'. It gives each rank's interval, and "
             "the rest of the report would show ranks without them."
         )
     return kept

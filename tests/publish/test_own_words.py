@@ -16,7 +16,7 @@ from reportkit.publish.author_file import MAX_BYTES, places_in, read_text
 from reportkit.publish.data_files import figures_of
 from reportkit.publish.document import Contents, compose
 from reportkit.publish.parts import Section, read_cell
-from reportkit.publish.sections import section_names
+from reportkit.publish.sections import name_of, section_names
 from reportkit.publish.template import EDITIONS
 from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
 
@@ -143,7 +143,7 @@ def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_pat
         contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * 2))
         shown = [compose(contents, name, interactive=False) for name in EDITIONS]
         assert "Mine 13 " in str(
-            [said.words_of(p) or p for d in shown for p in (d.title, *d.summary, *d.body)]
+            [said.words_of(p) or p for d in shown for p in (d.title, *d.all(object), *d.datasets)]
         ), place
         assert not contents.remarks
 
@@ -203,7 +203,8 @@ def test_private_words_never_travel_with_a_block():
 
 def test_any_section_can_go_but_the_one_with_the_intervals(cells):
     usual = edition(cells, "teach")
-    for name in section_names(Contents.read(notebook(*cells)).cells):
+    names = section_names(Contents.read(notebook(*cells)).cells)
+    for name in set(names) & set(map(name_of, headings(usual))):
         if name == "league-table":
             with pytest.raises(InputError, match="gives each rank's interval"):
                 edition(cells, omit=[name])
@@ -214,17 +215,19 @@ def test_any_section_can_go_but_the_one_with_the_intervals(cells):
 
 
 def test_an_omitted_section_takes_its_figures_and_its_entry_with_it(cells):
-    executed = notebook(*cells, omit=["Who differs from the average?"])
+    executed = notebook(*cells, omit=["Who stands out?"])
     contents = Contents.read(executed)
     documents = [compose(contents, name, interactive=True) for name in EDITIONS]
     assert not {"funnel", "against-average"} & {chart.name for chart in figures_of(documents)}
     page = html(executed)
-    assert "Who differs" not in page and "Figure 1." in page
+    assert "Who stands" not in page and "Figure 1." in page
     assert all(f'id="{anchor}"' in page for anchor in re.findall(r'href="#([\w-]+)"', page))
 
 
 def test_an_unknown_section_is_refused_with_the_list(cells):
-    with pytest.raises(InputError, match=r"Did you mean 'exercises'.* league-table, who-differs"):
+    with pytest.raises(
+        InputError, match=r"Did you mean 'exercises'.* league-table, who-stands-out"
+    ):
         edition(cells, omit=["excercises"])
 
 
@@ -232,7 +235,7 @@ def test_sections_with_commas_or_for_other_data_can_be_named():
     own = [
         text("# Title\n## Joined, left\nA\n### Inner\nB\n## Kept\nC"),
         shows(source="section('On the map')"),
-        shows(Heading(text="North", level=2), league(["a", "b"])),
+        shows(Heading(text="1. North", level=3), league(["a", "b"])),
         shows(Heading(text="South", level=2), league(["a", "b"])),
     ]
     omit = ["Joined", "left", "on-the", "north"]
