@@ -96,6 +96,34 @@ def each(_: Path) -> Iterator[Row]:
     yield row("51 state reports with --each", batch, peer, separate, 0.4)
 
 
+def scorecard(scratch: Path) -> Iterator[Row]:
+    ours = report(_indicators(scratch), repeats=2)
+    *cells, target = row("20 simulated indicators, 300 units", ours, "The Dutch report", dutch(), 5)
+    yield *cells, f"{target}; under 1.5 GB: {verdict((ours.peak_megabytes or 0) < 1500)}"
+
+
+def _indicators(scratch: Path, units: int = 300, count: int = 20) -> Path:
+    """A long table of three years: proportions, rates and published estimates, in turn."""
+    rng = np.random.default_rng(3)
+    size, parts, measures = rng.lognormal(6.5, 0.8, units).astype(int) + 30, [], {}
+    kinds = (
+        {"events": "count", "trials": "cases"},
+        {"events": "count", "exposure": "cases", "per": 1000},
+        {"estimate": "value", "se": "se", "smoothed": "no"},
+    )
+    for n in range(count):
+        name, level = f"Indicator number {n + 1}", rng.normal(-2.5 + n / 20, n / 80, units)
+        measures[name] = kinds[n % 3] | {"better": ("lower", "higher")[n % 2]}
+        for year in (2022, 2023, 2024):
+            events, se = rng.binomial(size, expit(level)), 30 / np.sqrt(size)
+            columns = {"count": events, "cases": size, "se": se.round(2)}
+            columns["value"] = rng.normal(80 + 10 * level, se).round(2)
+            labels = {"hospital": [f"Hospital {u + 1}" for u in range(units)], "year": year}
+            parts.append(pd.DataFrame({"indicator": name, **labels, **columns}))
+    roles = {"indicator": "indicator", "unit": "hospital", "period": "year", "measures": measures}
+    return _report_file(scratch, pd.concat(parts), "scorecard", roles)
+
+
 def scale(scratch: Path) -> Iterator[Row]:
     for noun, write, count in (("areas", _areas, 31_000), ("person rows", _people, 5_000_000)):
         usual, tenfold = (report(write(scratch, size)) for size in (count // 10, count))
@@ -139,7 +167,7 @@ def _report_file(scratch: Path, table: pd.DataFrame, template: str, roles: dict)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, large, each, scale)}
+    parts = {part.__name__: part for part in (peers, large, each, scorecard, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     chosen = parser.parse_args().parts or list(parts)

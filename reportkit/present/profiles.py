@@ -10,6 +10,8 @@ import pandas as pd
 from reportkit.present.display import Display
 from reportkit.present.tables.columns import plain_columns
 
+FURTHEST = 0.88  # of the spine, which leaves room for some of an interval
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Profiles:
@@ -48,11 +50,11 @@ class Profiles:
         return spreads.to_numpy().reshape(-1, 4)
 
     def on_spine(self, indicator: Any, values: Any) -> np.ndarray:
-        """From -1, the worst, to 1. The line is at 0, and the unit furthest from it at one end."""
+        """From -1, the worst, to 1. The line is at 0, and the furthest unit is near an end."""
         lines = np.array([each["references"][-1] for each in self.indicators])
         signs = np.array([1 if each["better"] == "higher" else -1 for each in self.indicators])
         reach = np.abs(self._spreads - lines[:, None]).max(axis=1)
-        steps = signs / np.where(reach > 0, reach, np.inf)
+        steps = FURTHEST * signs / np.where(reach > 0, reach, np.inf)
         return np.clip((np.asarray(values, float) - lines[indicator]) * steps[indicator], -1, 1)
 
     @cached_property

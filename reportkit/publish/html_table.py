@@ -15,7 +15,7 @@ Look = tuple[str, str]  # a cell's shade, and the word that a screen reader says
 def table_rows(table: Table) -> Markup:
     """Rows past the first go in a body of their own, which a browser need not lay out."""
     focus = set(table.highlight)
-    classes = {look: f"<td class=c{n}>" for n, look in enumerate(cell_looks(table))}
+    classes = {look: f"<td class=look{n}>" for n, look in enumerate(cell_looks(table))}
     columns = [_cells(column, classes) for column in table.columns]
     rows = [
         f"{'<tr class=focus>' if position in focus else '<tr>'}{''.join(cells)}\n"

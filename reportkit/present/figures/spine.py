@@ -14,7 +14,7 @@ from reportkit.present.terms import Terms, known
 from reportkit.text.words import shortened
 
 MOST_ROWS = 20  # that fit on a page
-ROW, HEAD, FOOT = 0.36, 0.24, 0.2  # inches, as is every position here
+ROW, HEAD, FOOT = 0.34, 0.22, 0.2  # inches, as is every position here
 STATUS_AT, SPINE_AT, SPINE_REACH, TREND_FROM = 2.8, 4.6, 0.95, 5.8
 
 
@@ -32,7 +32,7 @@ def spine_chart(
 
 
 def _chart(profiles: Profiles, terms: Terms, rows: pd.DataFrame, called: str) -> Figure:
-    height = HEAD + ROW * len(rows) + FOOT
+    height = HEAD + ROW * len(rows) + (FOOT if terms.settings.notice else 0.03)
     figure, axes = canvas(height)
     figure.set_layout_engine(None)  # every place is known, and a layout would double the time
     axes.set(position=(0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
