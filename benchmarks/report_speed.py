@@ -124,6 +124,21 @@ def _indicators(scratch: Path, units: int = 300, count: int = 20) -> Path:
     return _report_file(scratch, pd.concat(parts), "scorecard", roles)
 
 
+def sheets(scratch: Path) -> Iterator[Row]:
+    rng, shape = np.random.default_rng(3), (5, 100)
+    cases = rng.poisson(rng.lognormal(6, 0.7, shape[1]), shape) + 20
+    deaths = rng.binomial(cases, expit(-3 + rng.normal(0, 0.25, shape[1])))
+    year, hospital = np.indices(shape).reshape(2, -1)
+    table = pd.DataFrame({"hospital": [f"Hospital {n}" for n in hospital], "year": 2019 + year})
+    table = table.assign(deaths=deaths.ravel(), cases=cases.ravel())
+    roles = {"unit": "hospital", "period": "year", "events": "deaths", "trials": "cases"}
+    file = _report_file(scratch, table, "rank-intervals", roles | {"better": "lower"})
+    batch = report(file, "--each", "hospital", repeats=2)
+    yield row(
+        "100 simulated hospitals' sheets, over five years", batch, "The Dutch report", dutch(), 5
+    )
+
+
 def scale(scratch: Path) -> Iterator[Row]:
     for noun, write, count in (("areas", _areas, 31_000), ("person rows", _people, 5_000_000)):
         usual, tenfold = (report(write(scratch, size)) for size in (count // 10, count))
@@ -167,7 +182,7 @@ def _report_file(scratch: Path, table: pd.DataFrame, template: str, roles: dict)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, large, each, scorecard, scale)}
+    parts = {part.__name__: part for part in (peers, large, each, sheets, scorecard, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     chosen = parser.parse_args().parts or list(parts)

@@ -9,11 +9,17 @@ from typing import Any
 
 LINE = "reportkit"  # the comms' target
 LISTENING = "REPORTKIT_RUNNER"  # in the environment of the runner's kernel: its scratch folder
+BATCH = "REPORTKIT_EACH"  # there too, under `--each`
 
 
 def is_live() -> bool:
     """Whether this runs outside the runner's kernel, as in JupyterLab, with no output folder."""
     return LISTENING not in os.environ
+
+
+def is_batch() -> bool:
+    """Whether `--each` will make more reports from this one."""
+    return BATCH in os.environ
 
 
 def tell_analyst(paragraphs: Sequence[str]) -> None:

@@ -121,7 +121,7 @@ def names_used(template):
     return {name for name in (*imported.values(), *reached) if name.startswith("reportkit")}
 
 
-@pytest.mark.parametrize("template", [*TEMPLATE_NAMES, "focus"])
+@pytest.mark.parametrize("template", [*TEMPLATE_NAMES, "focus", "sheet"])
 def test_a_template_uses_only_documented_names(template):
     used = names_used(template)
     assert used and used - documented_names() == set()

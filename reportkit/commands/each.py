@@ -4,7 +4,8 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,8 @@ from reportkit import said
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
-from reportkit.parameters import QUARTILE_CERTAINTY, RANK_CHANGE
-from reportkit.publish.batch import Failure, run_batch
+from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE
+from reportkit.publish.batch import Failure, run_batch, start_kernels
 from reportkit.publish.build import Built, build, current_report
 from reportkit.publish.errors import RunError, explained
 from reportkit.publish.folder import Draft, check_free, drafting
@@ -29,7 +30,7 @@ from reportkit.publish.staging import inside
 from reportkit.publish.template import Template
 from reportkit.publish.terminal import show_privately
 
-FOCUS = TEMPLATES / "focus.ipynb"
+FOCUS, SHEET = TEMPLATES / "focus.ipynb", TEMPLATES / "sheet.ipynb"
 REPORTS = "reports"
 SUMMARIES = f"{REPORTS}/summaries.json"
 MAX_REPORTS = 10_000
@@ -49,43 +50,80 @@ class Subject:
 def for_each(job: Job, column: str) -> Job:
     """The main job of a batch. Its origin records which role the column has."""
     roles = {role: job.parameters.get(role) for role in _ROLES}
-    named = {role: ",".join(v) if isinstance(v, list) else v or "" for role, v in roles.items()}
-    table = _table_of(job)
+    named = {role: [",".join(v) if isinstance(v, list) else v] for role, v in roles.items() if v}
+    role = _role_of(column, named)
+    table = None if role and _is_small(job) else _table_of(job)
     if table is not None:
-        named |= {
-            role: table.measures[0].columns[role] for role in table.inferred if role in _ROLES
-        }
-    wanted = column.strip().casefold()
-    role = next((role for role in _ROLES if str(named[role]).casefold() == wanted), None)
-    if role is None and wanted in _ROLES and (wanted != "group" or roles["group"]):
-        role = wanted  # the role's own name will do, where a publisher's layout hides the column's
-    if role is None and (roles["group"] or "group" not in job.template.defaults()):
-        known = ", ".join(f"'{name}'" for name in dict.fromkeys(named.values()) if name)
-        if not known:
-            raise InputError(f"--each takes the unit, name or group column, not '{column}'.")
-        raise InputError(f"--each takes the unit, name or group column ({known}), not '{column}'.")
-    values = job.given if role else job.given | {"group": column}
-    origin = job.origin | {"each": role or "group"}
-    job = make_job(job.template, values, job.formats, job.editions, origin)
-    table = table if role else _table_of(job)
-    by = "unit" if role in ("unit", "name") else "group"
+        inferred = {r: [table.measures[0].columns[r]] for r in table.inferred if r in _ROLES}
+        named = {**table.label_columns, **inferred, **named}
+        if table.is_index and "group" in named:
+            named["group"] = [*named["group"], table.group_label]
+        role = role or _role_of(column, named)
+    values = job.given
+    if role is None:
+        _check_free_to_group(job, column, named)
+        role, values = "group", values | {"group": column}
+        table = _table_of(make_job(job.template, values))
+        if table is not None and not roles["name"] and _names_units(table.units):
+            role, values = "name", job.given | {"name": column}
+    by = "group" if role == "group" else "unit"
     if table is not None and by in table.units:
         _check_count(table.units[by].nunique())
-    return job
+    return make_job(job.template, values, job.formats, job.editions, job.origin | {"each": role})
+
+
+def _role_of(column: str, named: Mapping[str, list[str]]) -> str | None:
+    wanted = column.strip().casefold()
+    for role in _ROLES:
+        if wanted in (str(name).casefold() for name in named.get(role, ())):
+            return role
+    # The role's own name will do, where a publisher's layout hides the column's.
+    return wanted if wanted in ("unit", "name", *named) else None
+
+
+def _check_free_to_group(job: Job, column: str, named: Mapping[str, list[str]]) -> None:
+    """Any other column can become the group, but only where that is a mere label."""
+    known = ", ".join(dict.fromkeys(f"'{names[-1]}'" for names in named.values()))
+    refusal = (
+        f"--each takes the unit, name or group column{known and f' ({known})'}, not '{column}'."
+    )
+    if job.template.base == QUARTILE_CERTAINTY:
+        raise InputError(
+            f"{refusal} Here the group is a level of the model, so another one changes the ranks. "
+            f"If you mean that, set group to '{column}'."
+        )
+    if job.parameters.get("group") or "group" not in job.template.defaults():
+        raise InputError(refusal)
+
+
+def _names_units(units: Any) -> bool:
+    """Whether most units are alone in their group. Then the rest only share a name."""
+    sizes = units.drop_duplicates("unit")["group"].value_counts()
+    return (sizes == 1).sum() > len(sizes) / 2 and len(sizes) > sizes.sum() / 2
+
+
+def _is_small(job: Job) -> bool:
+    """Too small to hold too many units. Loading the readers to count them takes a second."""
+    data = job.settings.data
+    return (
+        bool(data)
+        and Path(str(data)).is_file()
+        and Path(str(data)).stat().st_size < 4 * MAX_REPORTS
+    )
 
 
 def _table_of(job: Job) -> Any:
     """The table as the run will read it, if we can know. Reading is quick beside the rest."""
     base = job.template.base
-    if base is None or not job.settings.data:
+    if base == QUARTILE_CERTAINTY and job.settings.data:
+        from reportkit.data.composite.read import read_composite
+
+        return read_composite(job.settings)
+    if base not in ONE_MEASURE or not job.settings.data:
         return None
+    from reportkit.data.units import read_units
+
     try:
-        if base == QUARTILE_CERTAINTY:
-            from reportkit.data.composite.read import read_composite
-
-            return read_composite(job.settings)
-        from reportkit.data.units import read_units
-
         return read_units(job.settings, periods=base == RANK_CHANGE)
     except InputError:  # the run says why, unless knowing the group settles it
         return None
@@ -104,9 +142,14 @@ def make_each(job: Job, folder: Path, *, quiet: bool) -> Built:
     check_free(folder, [*job.pages, NOTEBOOK, INDEX, SUMMARIES, MANIFEST], job.protected)
     if current := current_report(job, folder):
         files = {name: (folder / name).read_bytes() for name in current.outputs}
-        main = Built(files, current, job)
-    else:
-        main = build(job, quiet=quiet)
+        return _make_rest(Built(files, current, job), folder, quiet)
+    with ExitStack() as stack:
+        kernels = start_kernels(stack)  # they boot on the cores that the main report leaves idle
+        return _make_rest(build(job, quiet=quiet), folder, quiet, kernels)
+
+
+def _make_rest(main: Built, folder: Path, quiet: bool, kernels: Sequence[Kernel] = ()) -> Built:
+    job = main.job
     main, subjects = with_summaries(main)
     for name in subjects:
         if not inside(folder, name):
@@ -117,7 +160,10 @@ def make_each(job: Job, folder: Path, *, quiet: bool) -> Built:
         jobs = focus_jobs(main, subjects, scratch)
         kept = {n: made for n, focus in jobs.items() if (made := current_report(focus, folder / n))}
         tasks = {n: partial(_make, focus, draft, n) for n, focus in jobs.items() if n not in kept}
-        outcomes: dict[str, Manifest | Failure] = {**kept, **run_batch(tasks, quiet=quiet)}
+        outcomes: dict[str, Manifest | Failure] = {
+            **kept,
+            **run_batch(tasks, quiet=quiet, started=kernels),
+        }
         failures = {n: error for n, error in outcomes.items() if isinstance(error, Exception)}
         if failures and _would_lose(folder, main, failures):
             raise _failure(subjects, failures, f"{folder} was left as it was.")
@@ -165,11 +211,37 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
     summaries["printable"] = {name: value for values in results for name, value in values.items()}
     summaries["passages"] = [output[said.MIME] for output in outputs if said.MIME in output]
-    subjects = _subjects(table["columns"], job.origin["each"])
+    cards = next((block for block in blocks if block["kind"] == "cards"), None)
+    if cards and "sheets" in summaries and _wants_sheets(job):
+        summaries |= _for_sheets(blocks, cards, summaries.pop("groups"))
+    else:
+        summaries.pop("sheets", None)
+        summaries["card_tables"] = cards["tables"] if cards and summaries.get("index") else []
+    subjects = _subjects(summaries.get("units", table["columns"]), job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: json.dumps(summaries).encode()}
     manifest = built.manifest.model_copy(update={"reports": reports})
     return replace(built, files=files, manifest=manifest), subjects
+
+
+def _wants_sheets(job: Job) -> bool:
+    """A group's report is about its ranks, where there is one ranking to show."""
+    has_league = job.settings.show_ranks and job.template.base in ONE_MEASURE
+    return job.origin["each"] != "group" or not has_league
+
+
+def _for_sheets(blocks: list[Any], cards: Any, groups: Mapping[str, str]) -> dict[str, Any]:
+    """Every unit with a status gets a sheet, even one with too few cases to be ranked."""
+    files = {block["name"]: block["columns"] for block in blocks if block["kind"] == "dataset"}
+    judged = set(files["outliers"]["unit"])
+    rows = [row for row, unit in enumerate(cards["units"]) if unit in judged]
+    units = {
+        column: [cards[f"{column}s"][row] for row in rows]
+        for column in ("unit", "name", "sentence", "note")
+    }
+    if groups:
+        units["group"] = [groups.get(unit, "") for unit in units["unit"]]
+    return {"units": units, "outliers": files["outliers"]}
 
 
 def _subjects(ranks: Mapping[str, list[Any]], role: str) -> dict[str, Subject]:
@@ -197,13 +269,14 @@ def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-")
 
 
-def focus_template() -> Template:
-    return Template.read(FOCUS, built_in=True)
+def focus_template(as_sheet: bool = False) -> Template:
+    return Template.read(SHEET if as_sheet else FOCUS, built_in=True)
 
 
 def focus_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> dict[str, Job]:
     """They read the main report's summaries from a copy in `scratch`."""
-    job, template, summaries = main.job, focus_template(), scratch / Path(SUMMARIES).name
+    job, summaries = main.job, scratch / Path(SUMMARIES).name
+    template = focus_template(as_sheet="sheets" in json.loads(main.files[SUMMARIES]))
     with explained("write", summaries):
         summaries.write_bytes(main.files[SUMMARIES])
     imprint = job.settings.model_dump(include=set(IMPRINT_NAMES), exclude_defaults=True)

@@ -18,7 +18,7 @@ from reportkit.publish.build import Built, build
 from reportkit.publish.compare import altered_files, changed_versions, differences, unlisted_files
 from reportkit.publish.errors import RunError
 from reportkit.publish.folder import identical_outputs
-from reportkit.publish.job import INDEX, NOTEBOOK, Job
+from reportkit.publish.job import BATCH_TEMPLATES, INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
 from reportkit.publish.plan import make_job
@@ -175,8 +175,8 @@ def _template(published: Manifest, own: str | None, folder: Path) -> Template:
         return find_template(own)
     if name := published.origin.get("reproduction"):
         return reproduction_template(name)
-    if published.template == each.FOCUS.stem:
-        return each.focus_template()
+    if published.template in BATCH_TEMPLATES:
+        return each.focus_template(as_sheet=published.template == each.SHEET.stem)
     if published.template in bundled_notebooks():
         return find_template(published.template)
     raise InputError(

@@ -152,6 +152,8 @@ class UnitTable:
     cautions: tuple[str, ...]  # what every reader must be told, such as a misprint
     focus: Chosen
     periods: tuple[str, ...] = ()  # earliest first
+    # Of an index: the names of the columns that hold `unit`, `name` and `group`.
+    label_columns: dict[str, list[str]] = field(default_factory=dict)
     inferred: tuple[str, ...] = ()  # the roles that the user did not name
     unranked: pd.DataFrame = field(default_factory=pd.DataFrame)  # excluded for too little data
     benchmark: Benchmark | None = None

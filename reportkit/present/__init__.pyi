@@ -8,6 +8,7 @@ from . import focus as focus
 from . import maps as maps
 from . import policy as policy
 from . import scorecard as scorecard
+from . import sheet as sheet
 from . import summary as summary
 from . import tables as tables
 from .files import downloads as downloads

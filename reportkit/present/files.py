@@ -13,6 +13,7 @@ from reportkit.present.cards import cards
 from reportkit.present.change_terms import in_order_of_change, most_improved_first, surely
 from reportkit.present.datasets import dataset, meanings_of, publishable
 from reportkit.present.sentences import standing_rows, unit_sentences
+from reportkit.present.sheet.carried import for_sheets
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import Terms, terms_of
@@ -73,6 +74,8 @@ def downloads(
     carried: dict[str, Any] = _of_model(ranking.model)
     if result.data.outlines:  # the others need not load the maps
         carried["map"] = maps.carried(ranking)
+    if outliers:
+        carried |= for_sheets({terms.display.label: (ranking, outliers)})
     if isinstance(result, IndexRanking):
         domains = {name: domain for domain, name in result.domain_columns.items()}
         meanings |= meanings_of(terms, "index", domains=domains)

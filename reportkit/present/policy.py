@@ -78,7 +78,7 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         "too_few": table["name"][table["status"] == TOO_FEW].map(terms.noun.called).tolist(),
         "withheld": outliers.count(WITHHELD),
         "approximate": bool(benchmark and benchmark.approximate),
-        "rescaled": flags.against == "benchmark" and "expected_rate" in evidence.measure.columns,
+        "rescaled": "expected_rate" in evidence.measure.columns,
     }
 
 

@@ -28,13 +28,20 @@ _FIXED = {
         *KEPT,
         "doubt",
         "change.put-at",
-        "focus.key-figures",
+        *("focus.key-figures", "focus.sheet-figures", "focus.sheet-results"),
     ),
     "it is part of the record of the analysis": (
         *("audit.*", "read.*", "table.checks", "focus.as-saved", "for-the-analyst", "starter.*"),
     ),
     "it is said of each unit in turn": (
-        *("unit-sentence", "unit-place", "unit-left-out", "card.*", "note.withheld"),
+        *(
+            "unit-sentence",
+            "unit-place",
+            "unit-left-out",
+            "card.*",
+            "note.withheld",
+            "policy.verdict",
+        ),
     ),
     "it describes the data files": ("downloads.*", "columns.*"),
     "the parameter label sets it": ("label.*", "index-name"),

@@ -1,7 +1,7 @@
 """Many reports from one of our own templates, in parallel. One failure does not stop the rest."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from queue import SimpleQueue
@@ -14,26 +14,34 @@ from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
 
 MAX_WORKERS = 6  # past this, exporting in one process is what holds a batch up
+_DRAWING = "reportkit.present.figure"  # most of what a batch's reports import
 
 T = TypeVar("T")
 Failure = InputError | RunError
 
 
-def run_batch(tasks: Mapping[str, Callable[[Kernel], T]], *, quiet: bool) -> dict[str, T | Failure]:
-    """Each task's result, or its error.
+def start_kernels(stack: ExitStack, most: int = MAX_WORKERS) -> list[Kernel]:
+    """One for each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    count = min(cores or 1, MAX_WORKERS, most)
+    return [stack.enter_context(Kernel(preload=_DRAWING)) for _ in range(count)]
+
+
+def run_batch(
+    tasks: Mapping[str, Callable[[Kernel], T]], *, quiet: bool, started: Sequence[Kernel] = ()
+) -> dict[str, T | Failure]:
+    """Each task's result, or its error, from new kernels unless some have been `started`.
 
     Starting a kernel and its imports take longer than a short report, so each worker keeps its
     kernel and clears it between tasks.
     """
     if not tasks:
         return {}
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or 1, MAX_WORKERS, len(tasks))
     idle: SimpleQueue[Kernel] = SimpleQueue()
     outcomes: dict[str, T | Failure] = {}
     with ExitStack() as stack:
-        kernels = [stack.enter_context(Kernel()) for _ in range(workers)]
-        pool = ThreadPoolExecutor(workers)
+        kernels = started or start_kernels(stack, len(tasks))
+        pool = ThreadPoolExecutor(len(kernels))
         stack.callback(pool.shutdown, cancel_futures=True)
         for kernel in kernels:
             idle.put(kernel)

@@ -47,7 +47,8 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     with Progress(len(job.template.cells) + 3, quiet=quiet) as progress:
         with ExitStack() as stack:
             progress.step("Starting")
-            kernel = kernel or stack.enter_context(Kernel(job.template.home))
+            is_main = job.part_in_batch == "main"
+            kernel = kernel or stack.enter_context(Kernel(job.template.home, for_batch=is_main))
             # These imports happen while the kernel boots, and the exporters' while it works.
             import_papermill()
             from reportkit.publish.execute import executing

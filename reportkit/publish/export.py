@@ -35,6 +35,7 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
         files = data | {NOTEBOOK: _notebook_bytes(notebook)}
         for page in pages:
             page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
+            page.in_batch = job.part_in_batch == "each"
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
             if page.edition == "publish" and (embed := embed_page(documents[page], data)):

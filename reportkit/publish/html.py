@@ -56,12 +56,18 @@ class HtmlExporter(ReportExporter):
     output_mimetype = "text/html"
     interactive = True
     beside: Collection[str] = ()  # the folder's other pages, to link to
+    in_batch = False  # it lies two folders below its main report
 
     def _file_extension_default(self) -> str:
         return ".html"
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
-        return _with_downloads("report.html.j2", document, files, related=self._related())
+        above = {
+            page_name(self.edition, "html"): "The full report",
+            INDEX: "All the separate reports",
+        }
+        links = {"related": self._related(), "above": above if self.in_batch else {}}
+        return _with_downloads("report.html.j2", document, files, **links)
 
     def _related(self) -> dict[str, str]:
         labels = {

@@ -19,6 +19,7 @@ NOTEBOOK = "report.ipynb"
 FIGURES = "figures"
 EMBED = "embed.html"
 INDEX = "index.html"  # of a batch
+BATCH_TEMPLATES = ("focus", "sheet")
 
 
 def page_name(edition: str, format: str) -> str:
@@ -111,7 +112,7 @@ class Job:
 
     @property
     def part_in_batch(self) -> str:
-        if self.template.built_in and self.template.name == "focus":
+        if self.template.built_in and self.template.name in BATCH_TEMPLATES:
             return "each"
         return "main" if "each" in self.origin else ""
 

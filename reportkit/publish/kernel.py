@@ -12,11 +12,13 @@ from typing import Any, Self
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from reportkit.analyst import LISTENING
+from reportkit.analyst import BATCH, LISTENING
 from reportkit.publish.errors import RunError, explained
 from reportkit.publish.scratch import scratch_folder
 
 _RESET = "get_ipython().reset(new_session=True)"
+# Each reset collects garbage. Searching all that was imported would be a quarter of a sheet's time.
+_KEEP_IMPORTS = "; __import__('gc').freeze()"
 # A sum split between threads rounds differently, and the same seed must give the same bytes.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
@@ -31,8 +33,6 @@ _OPTIONS = (
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
     # Imports and long tables make many objects and little garbage, so collect it less often.
     "--IPKernelApp.exec_lines=__import__('gc').set_threshold(50_000)",
-    # Every report needs these, and the kernel would idle while the command loads papermill.
-    "--IPKernelApp.exec_lines=__import__('pandas') and None",
 )
 
 
@@ -46,10 +46,16 @@ class _ThisPython(KernelSpecManager):
 
 
 class Kernel:
-    """Starts on entry without waiting, so that it boots while the caller does other work."""
+    """Starts on entry without waiting, so that it boots while the caller does other work.
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder
+    It imports `preload` at once, since it would idle while the command loads papermill.
+    """
+
+    def __init__(
+        self, folder: Path | None = None, *, for_batch: bool = False, preload: str = "pandas"
+    ) -> None:
+        self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
+        self._preload = f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"
         self.is_suspect = False  # a report failed in it
         self._is_used = False
         self._is_abandoned = False
@@ -91,7 +97,8 @@ class Kernel:
         client = self.manager.blocking_client()
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
         try:
-            client.execute(_RESET, silent=True)
+            client.execute(_RESET if self._is_frozen else _RESET + _KEEP_IMPORTS, silent=True)
+            self._is_frozen = True
             while self.manager.is_alive():
                 with suppress(Empty):
                     client.get_shell_msg(timeout=0.2)
@@ -109,20 +116,21 @@ class Kernel:
             os.close(end)
 
     def _start(self) -> None:
+        self._is_frozen = False
         self.manager = KernelManager(
             kernel_spec_manager=_ThisPython(),
-            client_class="jupyter_client.asynchronous.AsyncKernelClient",
+            client_class="reportkit.publish.client.PromptClient",
             connection_file=str(self.scratch / "kernel.json"),
             transport_encryption="required",
         )
         self._lifeline = os.pipe() if sys.platform == "linux" else ()
         with explained("start a kernel in", self.scratch):
             self.manager.start_kernel(
-                extra_arguments=list(_OPTIONS),
+                extra_arguments=[*_OPTIONS, self._preload],
                 cwd=str(self.folder or self.scratch),
                 env=os.environ
                 | _ENVIRONMENT
-                | dict.fromkeys(("IPYTHONDIR", LISTENING), str(self.scratch)),
+                | dict.fromkeys(("IPYTHONDIR", *self._told), str(self.scratch)),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=self._lifeline[:1],

@@ -5,6 +5,7 @@ from bs4 import BeautifulSoup
 
 from reportkit.commands import each
 from reportkit.commands.notebooks import find_template
+from reportkit.errors import InputError
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.plan import make_job
 from tests.publish.samples import code, contents_of, save
@@ -135,3 +136,21 @@ def test_too_many_areas_of_a_composite_are_refused_as_early(cli, monkeypatch):
     monkeypatch.setattr(Kernel, "__enter__", lambda _: pytest.fail("a kernel started"))
     monkeypatch.setattr(each, "MAX_REPORTS", 100)
     assert "at most 100 reports" in cli("run", "quartile-certainty", "--each", "unit")[1]
+
+
+def test_counties_of_one_name_stay_apart_and_the_model_stays_as_it_is(shared):
+    values = {"data": str(shared / "data/as_saved/chr_2020_virginia.xlsx")}
+    job = make_job(find_template("quartile-certainty"), values)
+    for column, role in {"County": "name", "FIPS": "unit", "state": "group"}.items():
+        batch = each.for_each(job, column)
+        assert (batch.origin["each"], batch.parameters) == (role, job.parameters)
+    with pytest.raises(InputError, match="level of the model"):
+        each.for_each(job, "Deaths")
+
+
+def test_a_column_of_names_is_not_taken_for_groups(here):
+    rows = "".join(f"R{n},{name},{n},50\n" for n, name in enumerate(["Ash", "Elm", "Oak", "Elm"]))
+    (path := here / "plain.csv").write_text("Code,Called,Deaths,Cases\n" + rows)
+    values = {"data": str(path), "unit": "Code", "better": "lower"}
+    job = each.for_each(make_job(find_template("expected-rank"), values), "Called")
+    assert (job.origin["each"], job.settings.name, job.settings.group) == ("name", "Called", None)

@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 import reportkit
 from reportkit.blocks import MIME, is_about_rank
 from reportkit.bundled import TEMPLATES
+from reportkit.commands.main import main
 
 RANKS = re.compile(
     r"\b(\d+(st|nd|rd|th)|tiers?|quartiles?|(top|bottom) (quarter|half|\d+)|placed|league table"
@@ -76,15 +77,20 @@ def test_no_file_of_any_edition_has_a_rank(tmp_path):
         out=out,
         formats="html",
         editions=editions,
+        each="ward",
         quiet=True,
         show_ranks="no",
         **ROLES | more,
     )
-    assert len(assert_no_ranks(out)) > 12
+    assert len(assert_no_ranks(out)) > 60
     assert report.headline.startswith("2 of the 5 wards judged are worse than the average in 2022")
     page = BeautifulSoup((out / "report.html").read_bytes(), "html.parser")
     assert "Every ward" in [heading.text for heading in page("h2")]
     assert pd.read_csv(out / "outliers.csv")["name"].tolist() == sorted(NAMES)
+    sheet = BeautifulSoup((out / "reports/elm/report.html").read_bytes(), "html.parser")
+    back = [(out / "reports/elm" / link["href"]).resolve() for link in sheet.select("nav p a")]
+    assert back == [out / "report.html", out / "index.html"]
+    assert main(["verify", str(out / "reports/elm"), "-q"]) == 0
 
 
 def test_the_search_finds_ranks_where_they_are(blocks_of):

@@ -57,9 +57,9 @@ def test_the_funnel_the_league_table_and_the_file_agree(blocks_of, monkeypatch, 
     column = next(column for column in league.columns if column.label == "Status")
     assert column.cells == status[league.units].tolist()
     points = pd.DataFrame(named(blocks, "funnel", "figure").data)
-    ((across, (inner, outer)),) = drawn
+    across, (inner, outer) = drawn[0].sizes, drawn[0].curves
     for (_, high), beyond in ((inner, ["alert", "alarm"]), (outer, ["alarm"])):
-        above = points["value"] > 100 * np.interp(points["size"], across, high)
+        above = points["value"] > np.interp(points["size"], across, high)
         assert above.any() and above.tolist() == status[points["unit"]].isin(beyond).tolist()
 
 

@@ -94,6 +94,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
         unranked=unranked,
         file_name=preset.sheet.file_name,
         group_label=roster.group_label,
+        label_columns=roster.label_columns,
         reading=tuple(dict.fromkeys(note for source in read for note in source.notes)),
         cautions=tuple(dict.fromkeys(words for source in read for words in source.cautions)),
         focus=find_focus(settings, units, unranked),

@@ -32,6 +32,7 @@ class Roster:
     tables: list[Linked]  # the units' rows of the main table, then the joined tables
     group_label: str
     are_us_counties: bool
+    label_columns: dict[str, list[str]]
 
 
 def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) -> Roster:
@@ -70,6 +71,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
         [main, *joined],
         "group" if columns.group is None else _group_label(whole, columns.group, preset, settings),
         counties,
+        {role: whole.spellings(found[-1]) for role, found in columns.by_role().items()},
     )
 
 

@@ -6,20 +6,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from reportkit.blocks import Figure, Prose
 from reportkit.models.mixed import ALARM
-from reportkit.present.figure import INK, RULE, canvas, captioned, styled
+from reportkit.present.figure import INK, canvas, captioned, styled
 from reportkit.present.figures.bulk import Bulk
+from reportkit.present.figures.funnel import Kinds, Limits, by_status, draw_funnel
 from reportkit.present.figures.intervals import (
     BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
     NEUTRAL,
-    STATUS_MARKS,
     WORSE,
-    Mark,
     axis_heading,
     draw_intervals,
     height_for,
@@ -27,18 +25,16 @@ from reportkit.present.figures.intervals import (
 )
 from reportkit.present.figures.labels import call_out
 from reportkit.present.policy import line_of
+from reportkit.present.tables.columns import plain_values
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, policy_set
 from reportkit.stats.funnel import Funnel
-from reportkit.text.words import capital, level_text, shortened
+from reportkit.text.words import capital, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
-
-
-Kinds = dict[str, tuple[Mark, np.ndarray]]
 
 
 def _kinds(verdicts: pd.Series, line: str, neutral: str = "Unclear") -> Kinds:
@@ -47,10 +43,6 @@ def _kinds(verdicts: pd.Series, line: str, neutral: str = "Unclear") -> Kinds:
         label: (mark, (verdicts == verdict).to_numpy())
         for (verdict, label), mark in zip(labels.items(), (BETTER, NEUTRAL, WORSE), strict=True)
     }
-
-
-def _statuses(status: pd.Series) -> Kinds:
-    return {capital(s): (mark, (status == s).to_numpy()) for s, mark in STATUS_MARKS.items()}
 
 
 def _line_label(flags: Flags) -> str:
@@ -86,7 +78,7 @@ def against_average(flags: Flags) -> Figure | Prose:
     better, worse = flags.count("better"), flags.count("worse")
     if outliers := policy_set(flags):
         data, column = data.join(outliers.table["status"]), "status"
-        kinds, better, worse = _statuses(data["status"]), *_out(outliers)
+        kinds, better, worse = by_status(data["status"]), *_out(outliers)
     figure, axes = canvas(height_for(len(data)))
     label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
@@ -140,7 +132,7 @@ def funnel_plot(tested: Flags | Outliers) -> Figure | Prose:
     for axes, (column, heading) in zip(panels, columns.items(), strict=True):
         limits = partial(flags.limits, overdispersed=column != "flag_998")
         kinds = _kinds(data[column], flags.against, "Within the outer limits")
-        _draw_funnel(axes, flags, data, kinds, funnel_curves(flags, data["size"], limits), bulk)
+        _draw_funnel(axes, flags, data, kinds, funnel_limits(flags, data["size"], limits), bulk)
         axes.set_title(heading)
     figure.supxlabel(size_label(flags, terms), size=9)
     legend_above(panels[0], ncols=3)
@@ -167,8 +159,8 @@ def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure
     flags, judged, evidence = outliers.flags, outliers.latest, outliers.evidence
     terms, (better, worse) = terms_of(evidence), _out(outliers)
     figure, axes = canvas(3.9)
-    curves = funnel_curves(flags, data["size"], judged.limits)
-    _draw_funnel(axes, flags, data, _statuses(data["status"]), curves, bulk)
+    curves = funnel_limits(flags, data["size"], judged.limits)
+    _draw_funnel(axes, flags, data, by_status(data["status"]), curves, bulk)
     axes.set_xlabel(size_label(flags, terms))
     axes.set_ylabel(shortened([axis_heading(terms, evidence.adjusted)], 52)[0])
     legend_above(axes)
@@ -205,14 +197,15 @@ def sizes_of(funnel: Funnel) -> np.ndarray:
     return data.size**-0.5 if data.family == "normal" else data.size
 
 
-def funnel_curves(
-    flags: Flags, sizes: pd.Series, limits: Callable[[np.ndarray, float], list[np.ndarray]]
-) -> tuple[np.ndarray, list[list[np.ndarray]]]:
-    """Sizes, and at each the lower and upper limits for an alert and for an alarm."""
-    evidence = flags.model.evidence
+def funnel_limits(
+    flags: Flags, sizes: pd.Series, curves_at: Callable[[np.ndarray, float], list[np.ndarray]]
+) -> Limits:
+    evidence, multiplier = flags.model.evidence, terms_of(flags.model).display.multiplier
     across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
     at = across**-2 if evidence.family == "normal" else across
-    return across, [limits(at, evidence.settings.alert), limits(at, evidence.settings.alarm)]
+    levels = [evidence.settings.alert, evidence.settings.alarm]
+    curves = [[plain_values(c * multiplier) for c in curves_at(at, level)] for level in levels]
+    return Limits(_line_label(flags), flags.reference * multiplier, levels, across.tolist(), curves)
 
 
 def size_label(flags: Flags, terms: Terms) -> str:
@@ -231,37 +224,9 @@ def size_label(flags: Flags, terms: Terms) -> str:
 
 
 def _draw_funnel(
-    axes: Axes,
-    flags: Flags,
-    data: pd.DataFrame,
-    kinds: Kinds,
-    limits: tuple[np.ndarray, list[list[np.ndarray]]],
-    bulk: Bulk,
+    axes: Axes, flags: Flags, data: pd.DataFrame, kinds: Kinds, limits: Limits, bulk: Bulk
 ) -> None:
-    terms, (across, by_level) = terms_of(flags.model), limits
-    multiplier, sizes = terms.display.multiplier, data["size"]
-    reference, levels = flags.reference * multiplier, (terms.settings.alert, terms.settings.alarm)
-    axes.axhline(reference, color=INK, lw=0.8, label=_line_label(flags))
-    values = bulk.held(axes, data["value"], sizes, upright=True)
-    ends = [reference, values.min(), values.max()]
-    for level, style, curves in zip(levels, (":", "--"), by_level, strict=True):
-        for curve, label in zip(curves, (f"{level_text(level)} limits", None), strict=True):
-            axes.plot(across, curve * multiplier, style, color=RULE, lw=0.9, label=label)
-            ends.append(np.clip(curve[len(curve) * 2 // 3] * multiplier, *bulk))
-    for label, (mark, mask) in kinds.items():
-        if mask.any():
-            size = (5 if len(data) <= MOST_LABELLED else 3) + (mark is not NEUTRAL)
-            axes.plot(sizes[mask], values[mask], ms=size, alpha=0.8, label=label, **mark.style)
+    values = draw_funnel(axes, data, kinds, limits, bulk)
     beyond = np.any([mask for mark, mask in kinds.values() if mark.stands_out], axis=0)
     named = data.index.isin(flags.model.evidence.focus) | (beyond & (beyond.sum() <= MOST_NAMED))
-    call_out(axes, data["name"][named].tolist(), sizes[named], values[named])
-    # The limits flare without bound for the smallest units, and must not set the scale.
-    pad = 0.08 * np.ptp(ends) or 1
-    axes.set_ylim(min(ends) - pad, max(ends) + pad)
-    if sizes.max() > 30 * sizes.min():
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(numticks=5))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    else:
-        axes.locator_params(axis="x", nbins=4)
-    axes.xaxis.set_major_formatter("{x:,.10g}")
+    call_out(axes, data["name"][named].tolist(), data["size"][named], values[named])

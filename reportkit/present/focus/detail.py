@@ -16,6 +16,7 @@ from reportkit.present.tables.league_table import (
     ranks_column,
     within_group_column,
 )
+from reportkit.present.tables.unit_notes import notes_table
 from reportkit.text.words import capital, number
 
 # The runs of ranks that a report may give, by the start of their columns' names.
@@ -30,9 +31,24 @@ _RUNS = {
 
 
 def tables(focus: Focus) -> list[Table]:
+    notes = notes_table(focus.terms, focus.rows.fillna({"note": ""}), focus.members["unit"])
     if focus.by == "group":
-        return [_members(focus)]
-    return [_by_period(focus)] if focus.periods else _standings(focus)
+        return [_members(focus), *notes]
+    return [
+        *([_by_period(focus)] if focus.periods else _standings(focus)),
+        *_measures(focus),
+        *notes,
+    ]
+
+
+def _measures(focus: Focus) -> list[Table]:
+    """An index's table from the unit's card, which shows the figures that were filled in."""
+    if not focus.shared["index"] or not focus.shared.get("card_tables"):
+        return []
+    table = focus.shared["card_tables"][0]
+    rows = [row for row, unit in enumerate(table["units"]) if unit == focus.value]
+    columns = [Column(**c | {"cells": [c["cells"][row] for row in rows]}) for c in table["columns"]]
+    return [Table(caption=table["caption"], columns=columns, notes=table["notes"])]
 
 
 def _figures(focus: Focus, rows: pd.DataFrame) -> list[Column]:

@@ -36,7 +36,9 @@ def key_figures(focus: Focus) -> KeyFigures:
 
 def cautions(focus: Focus) -> Prose:
     """What every reader of the main report is told."""
-    return Prose(paragraphs=[focus.shared["rank_note"], *focus.shared["cautions"]], style="note")
+    source = focus.paragraphs("focus.part-of", title=focus.shared["title"])
+    paragraphs = [focus.shared["rank_note"], *focus.shared["cautions"], *source]
+    return Prose(paragraphs=paragraphs, style="note")
 
 
 def _headline(focus: Focus) -> list[str]:

@@ -5,7 +5,7 @@ Nothing is fitted or drawn here, so every number is the main report's own.
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +144,20 @@ class Focus:
         return changes[changes["unit"].isin(self.rows["unit"])]
 
 
-def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
+@dataclass(frozen=True, eq=False, repr=False)
+class Saved:
+    """A batch's summaries. Its reports share a kernel, so they are read only once."""
+
+    name: str
+    shared: dict[str, Any]
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        ranks = pd.DataFrame(self.shared["ranks"]).astype({"observed": float})
+        return ranks.astype({by: str for by in ("unit", "group") if by in ranks})
+
+
+def read_saved(summaries: str | None, by: str, focus: str | None) -> Saved:
     if summaries is None or focus is None:
         raise InputError(
             "This template needs summaries and focus. 'reportkit run ... --each COLUMN' sets both."
@@ -153,21 +166,33 @@ def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
         raise InputError(f"by cannot be {by!r}. It should be 'unit' or 'group'.")
     path = Path(summaries)
     try:
-        shared = json.loads(path.read_bytes())
-        ranks = pd.DataFrame(shared["ranks"])
-        ranks[by] = ranks[by].astype(str)
-        ranks["observed"] = ranks["observed"].astype(float)
+        saved = _parsed(path.name, path.read_bytes())
+        saved.ranks[by]
     except OSError as error:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path.name} does not hold a report's ranks by {by}.") from None
-    if not shared.keys() >= _NEEDED:
+    said.start_from(saved.shared.get("passages", ()))
+    return saved
+
+
+@lru_cache(maxsize=1)
+def _parsed(name: str, content: bytes) -> Saved:
+    return Saved(name, json.loads(content))
+
+
+def require_among(values: pd.Series, focus: str, saved: Saved) -> None:
+    if not (values == focus).any():
+        hint = did_you_mean(focus, values.dropna())
+        raise InputError(f"No {values.name} in {saved.name} is '{focus}'.{hint}")
+
+
+def read_focus(summaries: str | None, by: str, focus: str | None) -> Focus:
+    saved = read_saved(summaries, by, focus)
+    if not saved.shared.keys() >= _NEEDED:
         raise InputError(
-            f"{path.name} lacks the summaries that reportkit.present.downloads saves. "
+            f"{saved.name} lacks the summaries that reportkit.present.downloads saves. "
             "Make the main report again, from a template that shows them."
         )
-    if not (ranks[by] == str(focus)).any():
-        hint = did_you_mean(str(focus), ranks[by].dropna())
-        raise InputError(f"No {by} in {path.name} is '{focus}'.{hint}")
-    said.start_from(shared.get("passages", ()))
-    return Focus(shared, ranks, by, str(focus))
+    require_among(saved.ranks[by], str(focus), saved)
+    return Focus(saved.shared, saved.ranks, by, str(focus))

@@ -1,0 +1,11 @@
+from .charts import charts as charts
+from .page import checks as checks
+from .page import downloads as downloads
+from .page import finding as finding
+from .page import how_to_read as how_to_read
+from .page import key_figures as key_figures
+from .page import notes as notes
+from .page import results as results
+from .page import title as title
+from .saved import Sheets as Sheets
+from .saved import read_sheet as read_sheet
