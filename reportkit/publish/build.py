@@ -15,6 +15,7 @@ from reportkit.publish.manifest import MANIFEST, Manifest, Recipe, read_manifest
 from reportkit.publish.progress import Progress
 from reportkit.publish.scrub import scrub
 from reportkit.publish.watch import Watch
+from reportkit.publish.worker import worker
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def current_report(job: Job, folder: Path) -> Manifest | None:
 def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     """Run the template, in a new kernel unless one is lent, and export it. Nothing is written."""
     watch = Watch(job)
-    with Progress(len(job.template.cells) + 3, quiet=quiet) as progress:
+    with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, worker() as press:
         with ExitStack() as stack:
             progress.step("Starting")
             is_main = job.part_in_batch == "main"
@@ -52,8 +53,9 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
             # These imports happen while the kernel boots, and the exporters' while it works.
             import_papermill()
             from reportkit.publish.execute import executing
+            from reportkit.publish.rehearsal import Rehearsal
 
-            with executing(watch, kernel, progress) as running:
+            with executing(watch, kernel, progress, Rehearsal(watch, press)) as running:
                 from reportkit.publish.export import export, word_exporter
 
                 word_exporter(job)  # a faulty house style should not wait for the analysis
@@ -67,7 +69,7 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
             from reportkit.publish.unranked import refuse_ranks
 
             refuse_ranks(executed)
-        files, findings = export(scrub(executed, job, watch.imprint), job)
+        files, findings = export(scrub(executed, job, watch.imprint), job, press)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
     return Built(files, manifest, job, watch.private)
 

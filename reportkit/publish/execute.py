@@ -23,6 +23,7 @@ from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
+from reportkit.publish.rehearsal import Rehearsal
 from reportkit.publish.template import tags_of
 from reportkit.publish.watch import Watch
 
@@ -38,13 +39,15 @@ _LOG.addHandler(logging.NullHandler())
 
 
 @contextmanager
-def executing(watch: Watch, kernel: Kernel, progress: Progress) -> Iterator[Future[NotebookNode]]:
+def executing(
+    watch: Watch, kernel: Kernel, progress: Progress, rehearsal: Rehearsal
+) -> Iterator[Future[NotebookNode]]:
     """The notebook to come. Every cell will have run, or an error will say which did not.
 
     It runs in a thread of its own, so that Ctrl-C never lands inside the client's event loop.
     """
     with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(_execute, watch, kernel, progress)
+        running = thread.submit(_execute, watch, kernel, progress, rehearsal)
         try:
             yield running
         finally:
@@ -52,7 +55,9 @@ def executing(watch: Watch, kernel: Kernel, progress: Progress) -> Iterator[Futu
                 kernel.abandon()
 
 
-def _execute(watch: Watch, kernel: Kernel, progress: Progress) -> NotebookNode:
+def _execute(
+    watch: Watch, kernel: Kernel, progress: Progress, rehearsal: Rehearsal
+) -> NotebookNode:
     ensure_event_loop(prefer_selector_loop=True)  # zmq cannot use the default loop of Windows
     job = watch.job
     cells = [cell | {"id": f"cell-{n}"} for n, cell in enumerate(job.template.cells, 1)]
@@ -60,7 +65,8 @@ def _execute(watch: Watch, kernel: Kernel, progress: Progress) -> NotebookNode:
     notebook = nbformat.from_dict(
         {"cells": cells, "metadata": {"kernelspec": spec}, "nbformat": 4, "nbformat_minor": 5}
     )
-    return papermill.execute_notebook(
+    executed = NotebookNode()
+    papermill.execute_notebook(
         notebook,
         None,
         parameters=job.injected,
@@ -70,12 +76,16 @@ def _execute(watch: Watch, kernel: Kernel, progress: Progress) -> NotebookNode:
         kernel=kernel,
         progress=progress,
         watch=watch,
+        rehearsal=rehearsal,
+        executed=executed,
     )
+    return executed
 
 
 class _Client(PapermillNotebookClient):
     progress: Progress
     watch: Watch
+    rehearsal: Rehearsal
     step = "Starting"
 
     def connect(self, kernel: Kernel) -> None:
@@ -111,6 +121,7 @@ class _Client(PapermillNotebookClient):
                 if output.output_type == "error":
                     raise self._failure(cell, output)
             self.watch.after(cell, self._place(cell), self._evaluate)
+            self.rehearsal.after(cell)
             self.nb_man.cell_complete(cell, index)
             self.progress.advance()
 
@@ -153,9 +164,13 @@ class _Engine(Engine):
         client = _Client(nb_man, log=_LOG, record_timing=False, shutdown_kernel="immediate")
         client.startup_timeout, client.iopub_timeout = START_SECONDS, OUTPUT_SECONDS
         client.progress, client.watch = options["progress"], options["watch"]
+        client.rehearsal = options["rehearsal"]
         try:
             client.connect(options["kernel"])
             client.execute(cleanup_kc=False)
+            # papermill would go on to turn every output into JSON, even with nowhere to write it.
+            options["executed"].update(nb_man.nb)
+            nb_man.nb.cells = []
         finally:
             if client.kc:
                 client.kc.stop_channels()

@@ -1,9 +1,7 @@
 """From an executed notebook to every file of its folder but the manifest."""
 
 import json
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor
 from typing import Any
 
 from reportkit.blocks import Prose
@@ -14,9 +12,12 @@ from reportkit.publish.html import HtmlExporter, embed_page
 from reportkit.publish.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.pdf import PdfExporter, figure_files
 from reportkit.publish.scrub import Notebook
+from reportkit.publish.worker import worker
 
 
-def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, Any]]:
+def export(
+    notebook: Notebook, job: Job, press: Executor
+) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The files by name, and what the manifest records of the report's findings."""
     contents = Contents.read(notebook)
     pages = [HtmlExporter(edition=edition) for edition in job.editions if "html" in job.formats]
@@ -27,8 +28,8 @@ def export(notebook: Notebook, job: Job) -> tuple[dict[str, bytes], dict[str, An
     shown = list(documents.values())
     first = shown[0]
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
-    # PDFs take turns, because a long one needs most of a gigabyte.
-    with _worker() as press, _worker() as studio:
+    # PDFs take turns in the `press`, because a long one needs most of a gigabyte.
+    with worker() as studio:
         typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
         pictures = studio.submit(figure_files, figures_of(shown), first)
         data = data_files(contents, shown)
@@ -56,15 +57,6 @@ def word_exporter(job: Job) -> ReportExporter | None:
     from reportkit.publish.word.exporter import WordExporter
 
     return WordExporter(style=job.settings.style or "")
-
-
-@contextmanager
-def _worker() -> Iterator[ThreadPoolExecutor]:
-    worker = ThreadPoolExecutor(1)
-    try:
-        yield worker
-    finally:
-        worker.shutdown(cancel_futures=True)  # an interruption should not wait for the queue
 
 
 def _notebook_bytes(notebook: Notebook) -> bytes:

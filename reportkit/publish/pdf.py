@@ -23,7 +23,7 @@ from reportkit.publish.pdf_pages import Flow, PartEnd, fill_pages
 from reportkit.publish.pdf_table import lay_out
 from reportkit.publish.pictures import Picture
 from reportkit.publish.svg_figure import editable_svg
-from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
+from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, OWN_PAGES_ROWS, rows_shown
 from reportkit.publish.text_width import breakable
 from reportkit.publish.typesetter import Typesetter
 
@@ -34,7 +34,6 @@ FIGURE_WORDS = 140.0  # what a tall figure leaves of a page, for its headline an
 MONO_WIDTH = 0.61  # of a letter, in ems
 TITLE_EMS, LINE_EMS = 19, 34  # what fits on a line of the title, and of the largest other text
 FIGURE_PPI = 200
-OWN_PAGES_ROWS = 1_000  # Typst sets a long appendix a third sooner if it starts a page
 SHORT_CODE_LINES = 6
 SHORT_NOTE = 400  # letters
 
@@ -55,6 +54,11 @@ class PdfExporter(ReportExporter):
         return layout.typesetter.compile(
             "report.typ", layout.report(), format="pdf", pdf_standards=["ua-1"]
         )
+
+    def rehearse(self, document: Document) -> None:
+        """Lay it out and no more, so that Typst remembers how."""
+        layout = _Layout(document)
+        layout.typesetter.evaluate("report.typ", layout.report(), "none")
 
 
 def _notice_lacking(figure: Figure, document: Document) -> str:

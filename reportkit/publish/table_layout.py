@@ -18,6 +18,7 @@ MAX_ROWS, MAX_CELLS = 5_000, 60_000
 EXCERPT_ROWS = 200
 APPENDIX = "Appendix: the long tables"
 APPENDIX_ROWS = 120  # a longer table would bury what follows it
+OWN_PAGES_ROWS = 1_000  # Typst sets a longer appendix sooner if it starts a page
 UNBROKEN_LINES = 26  # a table up to this tall is kept on one page
 SIZES = (8.5, 8.0, 7.5, 7.0)  # points
 PADDING = 0.45  # on each side of a cell

@@ -31,6 +31,8 @@ _MISSING_GLYPH = re.compile(r"the text [`'\"]+(.+?)[`'\"]+ could not be displaye
 
 
 class Typesetter:
+    _holds_large_document = False  # Typst has one memory for the whole process
+
     def __init__(self) -> None:
         self._images: dict[str, bytes] = {}
 
@@ -41,16 +43,18 @@ class Typesetter:
         return name
 
     def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:
-        with self._compiler(layout, document) as compiler:
+        with self._compiler(layout, document, is_final=True) as compiler:
             return compiler.compile(**options)
 
     def evaluate(self, layout: str, document: dict[str, Any], expression: str) -> Any:
         """The value of a Typst expression, once the document is laid out."""
-        with self._compiler(layout, document) as compiler:
+        with self._compiler(layout, document, is_final=False) as compiler:
             return json.loads(compiler.eval(expression))
 
     @contextmanager
-    def _compiler(self, layout: str, document: dict[str, Any]) -> Iterator[typst.Compiler]:
+    def _compiler(
+        self, layout: str, document: dict[str, Any], is_final: bool
+    ) -> Iterator[typst.Compiler]:
         content = json.dumps(printable(document), ensure_ascii=False)
         images = {name: self._images[name] for name in self._images if f'"{name}"' in content}
         with scratch_folder() as root, explained("typeset in", root):
@@ -58,13 +62,14 @@ class Typesetter:
                 shutil.copyfile(source, root / source.name)
             for file, image in (images | {"document.json": content.encode()}).items():
                 (root / file).write_bytes(image)
+            if len(content) > LARGE_DOCUMENT:
+                if Typesetter._holds_large_document:  # freeing takes time, so it waits for a need
+                    _flush_cache(root)
+                Typesetter._holds_large_document = is_final
             try:
                 yield typst.Compiler(root / layout, root, _fonts(_needs_more_fonts(content)))
             except typst.TypstError as error:
                 raise _explained(error) from None
-            finally:
-                if len(content) > LARGE_DOCUMENT and not document.get("draft"):
-                    _flush_cache(root)
 
 
 def _flush_cache(root: Path) -> None:

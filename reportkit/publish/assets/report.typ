@@ -1,12 +1,8 @@
 #import "style.typ": *
 #import "parts.typ": draw
 
-#set document(
-  title: data.title,
-  author: if data.publisher == "" { () } else { data.publisher },
-  description: if data.headline != "" { data.headline },
-  date: none,
-)
+// No rule here may hold a value that differs in a rehearsal (see rehearsal.py), so the header and
+// the footer read the data afresh, and the document's properties are set with its title.
 #set text(font: fonts, size: 10pt, fill: dark, lang: "en", region: "gb")
 #set par(leading: 0.7em, spacing: 1.35em)
 #set list(marker: text(fill: ink, "•"), spacing: 0.9em, indent: 2pt, body-indent: 7pt)
@@ -16,11 +12,13 @@
   margin: (x: data.margin * 1pt, top: data.top * 1pt, bottom: data.bottom * 1pt),
   background: place(top, rect(width: 100%, height: 9pt, fill: brand)),
   header: context {
+    let data = json("document.json")
     set text(8pt, fill: muted)
     let running = if here().page() > 1 and data.notice.len() < 60 { data.short_title }
     grid(columns: (1fr, auto), gutter: 12pt, running, text(9pt, weight: "bold", fill: warn, data.notice))
   },
   footer: context {
+    let data = json("document.json")
     set text(8pt, fill: muted)
     let credit = (data.publisher, data.edition).filter(words => words != "").join(" · ")
     grid(columns: (1fr, auto), gutter: 12pt, credit, [Page #here().page() of #counter(page).final().first()])
@@ -40,6 +38,12 @@
 #set outline.entry(fill: text(fill: muted.lighten(40%), repeat(".", gap: 2.5pt)))
 
 #let front() = {
+  set document(
+    title: data.title,
+    author: if data.publisher == "" { () } else { data.publisher },
+    description: if data.headline != "" { data.headline },
+    date: none,
+  )
   if data.logo != none or data.publisher != "" {
     let logo = if data.logo != none {
       let at(height) = image(data.logo.file, alt: data.logo.description, height: height)
