@@ -121,33 +121,49 @@ def calibrate(
 ) -> None:
     def row(world: World, borrow: list[str]) -> tuple[str, ...]:
         shapes = write_grid(world.areas, folder / "grid.geojson")
-        tables = options.tables * (3 if world.areas < 50 else 1)
-        found = np.array([assess(world, seed, borrow, shapes) for seed in range(tables)]).T
-        cut = 100 - 100 * found[4] / found[1]
-        return world.name, *map(mean_and_error, (*found[[0, 3, 5]], cut))
+        seeds = range(options.tables * (3 if world.areas < 50 else 1))
+        alone, ours = (
+            pd.DataFrame(assess(world, seed, asked, shapes) for seed in seeds)
+            for asked in ([], borrow)
+        )
+        cut = 100 - 100 * ours["error"] / alone["error"]
+        cells = [alone["ranks"], ours["ranks"], ours["levels"], cut]
+        cells += [each[name] for name in ("their_ranks", "their_levels") for each in (alone, ours)]
+        return world.name, *("" if c.isna().all() else mean_and_error(c.dropna()) for c in cells)
 
     header = ["Simulated", "Ranks covered, alone", "Borrowing", "Estimates", "Rank error cut, %"]
+    header += [
+        "Jumped or on the border: ranks, alone",
+        "Borrowing",
+        "Estimates, alone",
+        "Borrowing",
+    ]
     print_table(header, (row(*each) for each in worlds if each[0].name.startswith(options.only)))
 
 
-def assess(world: World, seed: int, borrow: list[str], shapes: str) -> list[float]:
-    """Alone and then borrowing: percent of true ranks covered, rank error, and of true rates."""
-    (frame, rates), found = simulate(world, seed), []
+def assess(world: World, seed: int, borrow: list[str], shapes: str) -> dict[str, float]:
+    """The rank error, and the percent of true ranks and rates covered: all, and the exposed."""
+    frame, rates = simulate(world, seed)
+    exposed = frame["exposed"].to_numpy()[-world.areas :]
     z = (rates - rates.mean(axis=1, keepdims=True)) / rates.std(axis=1, keepdims=True)
     true_rank = rankdata(z.sum(axis=0))
-    for asked in ([], borrow):
-        settings = AREAS | {"borrow": asked, "draws": DRAWS, "level": 0.95}
-        settings |= {"shapes": shapes} if "neighbours" in asked else {}
-        if world.measures == 1:
-            estimates = table = reportkit.rank(frame, **settings, **RATE).table
-            truth = rates[0]
-        else:
-            ranking = reportkit.rank_composite(frame, **settings, measures=measures_of(world))
-            table, estimates, truth = ranking.table, ranking.measures, 100 * rates.T.ravel()
-        ranks = (table["rank_low"] <= true_rank) & (true_rank <= table["rank_high"])
-        levels = (estimates["estimate_low"] <= truth) & (truth <= estimates["estimate_high"])
-        found += [100 * ranks.mean(), rank_error(table, true_rank), 100 * levels.mean()]
-    return found
+    settings = AREAS | {"borrow": borrow, "draws": DRAWS, "level": 0.95}
+    settings |= {"shapes": shapes} if "neighbours" in borrow else {}
+    if world.measures == 1:
+        estimates = table = reportkit.rank(frame, **settings, **RATE).table
+        truth = rates[0]
+    else:
+        ranking = reportkit.rank_composite(frame, **settings, measures=measures_of(world))
+        table, estimates, truth = ranking.table, ranking.measures, 100 * rates.T.ravel()
+    ranks = 100 * ((table["rank_low"] <= true_rank) & (true_rank <= table["rank_high"]))
+    levels = 100 * ((estimates["estimate_low"] <= truth) & (truth <= estimates["estimate_high"]))
+    return {
+        "error": rank_error(table, true_rank),
+        "ranks": ranks.mean(),
+        "levels": levels.mean(),
+        "their_ranks": ranks[exposed].mean(),
+        "their_levels": levels[np.repeat(exposed, world.measures)].mean(),
+    }
 
 
 def measures_of(world: World) -> dict[str, dict[str, str]]:

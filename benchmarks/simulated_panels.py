@@ -39,7 +39,10 @@ class World:
 
 
 def simulate(world: World, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """A row for each area and year, and the last year's true rates as (measures, areas)."""
+    """A row for each area and year, and the last year's true rates as (measures, areas).
+
+    The column `exposed` marks those that borrowing may wrong: they jumped, or line the border.
+    """
     rng, areas = np.random.default_rng([seed, *world.name.encode()]), world.areas
     side = ceil(areas**0.5)
 
@@ -59,8 +62,11 @@ def simulate(world: World, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
         levels.append(kept * levels[-1] + (1 - kept**2) ** 0.5 * patterns(world.change_correlation))
     log_size = rng.normal(size=areas)
     truth = (1 - world.size_trend**2) ** 0.5 * np.array(levels) + world.size_trend * log_size
-    truth += world.border * ((np.arange(areas) % side >= side / 2) - 0.5)
-    truth[world.when :] += 3 * rng.choice([-1, 1], areas) * (rng.random(areas) < world.abrupt)
+    east = np.arange(areas) % side - side // 2 + 0.5
+    jump = 3 * rng.choice([-1, 1], areas) * (rng.random(areas) < world.abrupt)
+    truth += world.border * np.sign(east) / 2
+    truth[world.when :] += jump
+    exposed = (jump != 0) | ((np.abs(east) < 1) & (world.border != 0))
     drift = 0.05 * np.arange(world.years)[:, None, None]
     rates = expit(np.log(world.rate / (1 - world.rate)) + world.sd * truth + drift)
     cases = np.ceil(world.cases * np.exp(0.8 * log_size)).astype(int)
@@ -69,6 +75,7 @@ def simulate(world: World, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
             "area": np.tile([f"a{area:04}" for area in range(areas)], world.years),
             "year": np.repeat(FIRST_YEAR + np.arange(world.years), areas),
             "cases": np.tile(cases, world.years),
+            "exposed": np.tile(exposed, world.years),
             **{f"y{m}": rng.binomial(cases, rates[:, m]).ravel() for m in range(world.measures)},
         }
     )
