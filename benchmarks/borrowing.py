@@ -187,7 +187,7 @@ def counties(measures: int = 1) -> tuple[World, pd.DataFrame]:
 
 def report(_: argparse.Namespace, folder: Path) -> None:
     rows = []
-    for template, count in (("rank-intervals", 1), ("quartile-certainty", 3)):
+    for template, count in (("rank-intervals", 1), ("quartile-certainty", 5)):
         world, frame = counties(count)
         frame.to_csv(folder / "counties.csv", index=False)
         settings = {"template": template, "data": "counties.csv", "unit": "fips", "period": "year"}

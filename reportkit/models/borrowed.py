@@ -91,7 +91,7 @@ class Borrowed(Posterior[BorrowedModel]):
         columns, widest = trends.curve.columns, np.sqrt(model.variance + model.noise)
         columns = columns / np.maximum(columns.std(axis=0) / widest, 1)
         self.loan = self.borrowing.add("", periods, columns)
-        self.borrowing.require_a_past()
+        self.borrowing.fit()
         self.levels, self.leans_on = self.loan.levels, tuple(trends.used)
         self.assumptions = Passage("method.borrowed", self.borrowing.facts)
         super().__init__(BorrowedModel(evidence, model.fit, alone=model, borrowing=self.borrowing))
@@ -120,4 +120,5 @@ def _period(evidence: Likelihood, ranked: pd.Index) -> PeriodData:
         loading = np.zeros((len(ranked), shared.shape[1]))
         loading[place[place >= 0]] = shared[place >= 0]
     unit = place[unit_of_rows(observations, unit)]
-    return PeriodData(observations, unit, loading=loading).take(unit >= 0)
+    hidden = ranked.isin(evidence.units["unit"][evidence.hidden])
+    return PeriodData(observations, unit, loading=loading, hidden=hidden).take(unit >= 0)

@@ -7,7 +7,7 @@ import numpy as np
 from reportkit.errors import InputError
 from reportkit.likelihoods.indicator import earlier_indicators
 from reportkit.models.borrowing import Borrowing, refuse_smoothed
-from reportkit.models.index import IndexModel, progress_bar
+from reportkit.models.index import IndexModel
 from reportkit.models.measure_model import MeasureModel
 from reportkit.stats.borrowing.coupling import Coupled
 from reportkit.stats.borrowing.series import PeriodData
@@ -39,26 +39,23 @@ class BorrowedMeasures(MeasureModel):
         self.borrowing = Borrowing(table)
         past = [earlier_indicators(table, indicator) for indicator in model.indicators]
         for index, (part, label) in enumerate(zip(fit.inputs, model.part_labels, strict=True)):
-            ages, periods = model.indicators[part.measure].table.ages, {}
+            latest, periods = model.indicators[part.measure], {}
             for period, earlier in past[part.measure].items():
-                periods[period] = rows = PeriodData(
-                    earlier.measure.observations, earlier.measure.unit
-                )
+                given = earlier.measure
+                rows = PeriodData(given.observations, given.unit, hidden=earlier.hidden)
                 if part.stratum is not None:
-                    same = np.array([age == ages[part.stratum] for age in earlier.table.ages])
-                    periods[period] = rows.take(same[earlier.measure.stratum])
+                    age = latest.table.ages[part.stratum]
+                    same = np.array([each == age for each in earlier.table.ages])
+                    rows = rows.take(same[given.stratum])
+                periods[period] = rows
             periods[table.periods[-1] if table.periods else ""] = PeriodData(
-                part.observations, part.unit
+                part.observations, part.unit, hidden=latest.hidden
             )
             self.borrowing.add(label, periods, _columns(fit, index))
-        self.borrowing.require_a_past()
+        self.borrowing.fit()
         self.borrowing.main = int(np.argmax(np.abs(part_weights(fit.measures, fit.inputs))))
 
-        levels = []
-        with progress_bar("Borrowing") as progress:
-            for loan in self.borrowing.loans:
-                levels.append(loan.levels)
-                progress(len(levels), len(fit.inputs))
+        levels = [loan.levels for loan in self.borrowing.loans]
         measure = np.array([part.measure for part in fit.inputs])
         errors = fit.error_correlation[np.ix_(measure, measure)]
         errors = np.where(measure[:, None] == measure, np.eye(len(measure)), errors)

@@ -1,7 +1,8 @@
 """What a ranking borrows from: which earlier periods can serve, and who is next to whom."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +11,20 @@ from scipy import sparse
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap, times_of
 from reportkit.errors import InputError
+from reportkit.models.index import progress_bar
 from reportkit.stats.borrowing.chain import BorrowedLevels, borrow
 from reportkit.stats.borrowing.held_out import HeldOut, hold_out
 from reportkit.stats.borrowing.series import PeriodData, share_cases
 from reportkit.stats.ranks import identical_units
+from reportkit.stats.threads import THREADS, one_thread
 from reportkit.text.words import listed, quoted
 
 MOST_PERIODS = 12  # the cost grows with their cube, and older ones add little
 MOST_AREAS = 50_000
-CLEAR_GAIN = 3.0  # in log likelihood over equal units: about the 5% level
+CLEAR_GAIN = 3.0  # in log likelihood over equal units, which seldom reach it by luck
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Loan:
     """What one measure borrows, or one of its age groups."""
 
@@ -31,10 +34,10 @@ class Loan:
     columns: np.ndarray
     adjacency: sparse.csr_array | None
     seed: int
+    levels: BorrowedLevels = field(init=False)  # once it is fitted
 
-    @cached_property
-    def levels(self) -> BorrowedLevels:
-        return borrow(list(self.periods.values()), self.columns, self.adjacency, self.seed)
+    def fit(self) -> None:
+        self.levels = borrow(list(self.periods.values()), self.columns, self.adjacency, self.seed)
 
     @cached_property
     def held_out(self) -> HeldOut | None:
@@ -76,7 +79,19 @@ class Borrowing:
         self.loans.append(Loan(label, used, unused, columns, self.adjacency, seed))
         return self.loans[-1]
 
-    def require_a_past(self) -> None:
+    def fit(self) -> None:
+        """Each loan has its own seed, so the number of threads changes nothing."""
+        self._require_a_past()
+        with one_thread(), progress_bar("Borrowing") as progress:
+            pool = ThreadPoolExecutor(THREADS)
+            try:
+                fits = (pool.map if len(self.loans) > 1 else map)(Loan.fit, self.loans)
+                for done, _ in enumerate(fits, 1):
+                    progress(done, len(self.loans))
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _require_a_past(self) -> None:
         if not self.years or any(loan.past for loan in self.loans):
             return
         unused = {name: why for loan in self.loans for name, why in loan.unused.items()}
@@ -102,6 +117,11 @@ class Borrowing:
     @property
     def held_out(self) -> HeldOut | None:
         return self.loans[self.main].held_out
+
+    @property
+    def chain_error(self) -> float:
+        """The largest Monte Carlo error that the chains leave in a unit, in posterior SDs."""
+        return np.sqrt(np.mean([loan.levels.chain_error**2 for loan in self.loans], axis=0).max())
 
     @property
     def facts(self) -> dict[str, bool]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.borrowing import Borrowing, Loan
+from reportkit.present.audit.borrowed import held_out_rows
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.tables.columns import (
     captioned,
@@ -109,6 +110,7 @@ def moved(ranking: Ranking) -> list[Block]:
         "borrowing.moves",
         moves=(ranking.table["rank"] - plain.table["rank"]).abs(),
         widths=(plain.widths.mean(), ranking.widths.mean()),
+        index=ranking.data.is_index,
         shares=(plain.model.rankability, ranking.model.rankability),
     )
     if ours.empty:
@@ -149,7 +151,8 @@ def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
         number_column("Mean loss", [without.mean(), with_it.mean()], significant),
         number_column("Rank correlation with the held-out figures", agreement, _two_places),
     ]
-    return [Prose(paragraphs=[verdict]), captioned(about, columns)]
+    rows = held_out_rows(terms, loan, test, np.asarray(losses))
+    return [Prose(paragraphs=[verdict]), captioned(about, columns), *rows]
 
 
 def exercise(ranking: Ranking) -> Exercise:

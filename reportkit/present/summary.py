@@ -66,6 +66,7 @@ def _without_ranks(ranking: Ranking, outliers: Outliers) -> Prose:
         *policy.words(outliers, "finding"),
         _gaps(ranking, outliers.flags, terms_of(ranking)),
         *unit_sentences(ranking, ranking.table, ids, outliers)[ids],
+        about.borrowed(ranking),
         about.case_mix(ranking),
     ]
     return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from os import cpu_count
 
 from threadpoolctl import ThreadpoolController
 
+THREADS = min(2, cpu_count() or 1)  # ours. Each holds large arrays, and more would only queue
 _controller = cache(ThreadpoolController)
 
 

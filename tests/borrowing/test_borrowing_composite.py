@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 import reportkit
 from benchmarks.simulated_panels import World, simulate
 from reportkit import InputError, models, steps
-from reportkit.blocks import Prose, Table
+from reportkit.blocks import Dataset, Prose, Table
 from reportkit.ranks.ranking import settings_for
 
 RATE = {"trials": "cases", "better": "lower"}
@@ -137,6 +137,20 @@ def test_the_report_with_groups_and_covariates(blocks_of, grid):
     assert "rank for 2017 also depends" in words and "borrows at its own pace" in words
     captions = " ".join(block.caption for block in blocks if isinstance(block, Table))
     assert "learnt of each measure" in captions and "moves most" in captions
+    assert "What the Markov chain learnt of y0" in captions
+    ranks = next(b for b in blocks if isinstance(b, Dataset) and b.name == "ranks").columns
+    plain = reportkit.rank_composite(frame, **INDEX, **given).table.set_index("unit")
+    for end in ("", "_low", "_high"):
+        assert ranks[f"rank_alone{end}"] == plain[f"rank{end}"][ranks["unit"]].tolist()
+
+
+def test_neither_the_order_of_rows_nor_the_number_of_threads_changes_anything(grid, monkeypatch):
+    frame, tables = small(missing=0.3), []
+    given = INDEX | {"borrow": ["years", "neighbours"], "shapes": grid(25)}
+    for threads in (1, 2):
+        monkeypatch.setattr("reportkit.models.borrowing.THREADS", threads)
+        tables.append(reportkit.rank_composite(frame.sample(frac=1, random_state=threads), **given))
+    pd.testing.assert_frame_equal(*(each.table for each in tables), check_exact=True)
 
 
 def test_an_index_takes_its_measures_from_any_model():

@@ -1,17 +1,20 @@
 """Borrowing for one measure, on simulated areas."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 import reportkit
 from benchmarks.simulated_panels import World, simulate
 from reportkit import InputError, steps
 from reportkit.blocks import Dataset, Prose, Table
+from reportkit.present import audit
 
 RATE = {"unit": "area", "period": "year", "events": "y0", "trials": "cases", "better": "lower"}
 BOTH = ["years", "neighbours"]
@@ -90,8 +93,9 @@ def test_time_is_real_time_and_no_case_counts_twice():
 
 
 def test_the_same_seed_gives_the_same_numbers_in_any_row_order(grid):
-    frame, shapes = small(), grid(36)
-    first, second = (rank(rows, BOTH, shapes=shapes).table for rows in (frame, frame[::-1]))
+    frame, shapes = small(missing=0.2), grid(36)
+    shuffled = frame.sample(frac=1, random_state=0)
+    first, second = (rank(rows, BOTH, shapes=shapes).table for rows in (frame, shuffled))
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
@@ -188,6 +192,77 @@ def test_the_report_says_what_it_borrowed_and_who_could_not(blocks_of, grid):
     movers = next(b for b in blocks if isinstance(b, Table) and "moves most" in b.caption)
     moves = (table["rank"] - table["rank_alone"]).abs()
     assert moves[movers.units].tolist() == moves.nlargest(10).tolist()
+
+
+def test_no_verdict_in_any_file_borrows_and_a_report_without_ranks_says_what_does(blocks_of, grid):
+    frame = small(areas=16).eval("se = 2 / cases ** 0.5").eval("figure = 20 * y0 / cases")
+    given = {"unit": "area", "period": "year", "estimate": "figure", "se": "se", "smoothed": "no"}
+    given |= {"better": "lower", "shapes": grid(16), "overdispersion": "yes", "show_ranks": "no"}
+    alone, borrowed = (
+        blocks_of("rank-intervals", frame, draw=False, draws=200, borrow=asked, **given)
+        for asked in (None, BOTH)
+    )
+    plain, ours = (
+        {b.name: pd.DataFrame(b.columns) for b in blocks if isinstance(b, Dataset)}
+        for blocks in (alone, borrowed)
+    )
+    assert plain["ranks"]["flag"].nunique() == 3
+    pd.testing.assert_frame_equal(plain["outliers"], ours["outliers"])
+    pd.testing.assert_frame_equal(*(d["ranks"].filter(regex="flag|status") for d in (plain, ours)))
+    assert not plain["ranks"]["estimate"].equals(ours["ranks"]["estimate"])
+    finding = next(b for b in borrowed if isinstance(b, Prose) and b.style == "finding")
+    assert "estimate for 2017 also depends on its own earlier figures" in words_of([finding])
+
+
+def printed(blocks, caption):
+    table = next(b for b in blocks if isinstance(b, Table) and b.caption.startswith(caption))
+    cells = pd.DataFrame({column.label: column.cells for column in table.columns}).set_index("Area")
+    return cells.replace("−", "-", regex=True).replace("n/a", "nan").astype(float), table.notes
+
+
+def test_a_reviewer_can_repeat_the_audit_from_the_file(blocks_of, grid):
+    frame = small(areas=14)
+    frame.loc[(frame["area"] == "a0004") & (frame["year"] == 2017), "y0"] = 2
+    frame.loc[frame["area"] != "a0004", ["y0", "cases"]] += [5, 25]
+    given = RATE | {"borrow": BOTH, "shapes": grid(14), "suppress_below": 3, "draws": 200}
+    blocks = blocks_of("rank-intervals", frame, draw=False, **given)
+
+    inputs, first = printed(blocks, "What there is to borrow")[0], frame.query("year == 2015")
+    own = logit(first["y0"] / first["cases"]) - logit(first["y0"].sum() / first["cases"].sum())
+    np.testing.assert_allclose(inputs["2015"], own, atol=0.01)
+    assert inputs.index[inputs["2017"].isna()].tolist() == ["a0004"]
+    # The corner's neighbours are the next area and the one above, whose figure is withheld.
+    assert inputs.loc["a0000", ["Neighbours", "Their mean"]].tolist() == [
+        2,
+        inputs["2017"]["a0001"],
+    ]
+
+    rows, notes = printed(blocks, "The test, for 13 units of the 14")
+    *shared, level = map(float, re.findall(r"-?\d+\.\d+", " ".join(notes).replace("−", "-")))
+    last = frame.query("year == 2017").set_index("area").loc[rows.index]
+    expected = last["cases"] * expit(level)
+    noise = 1 / (expected * expit(-level))
+    np.testing.assert_allclose(rows["s²"], noise, rtol=0.01)
+    np.testing.assert_allclose(rows["y"], level + (last["y0"] - expected) * noise, atol=0.003)
+    for name, error in zip(("without", "with"), shared, strict=True):
+        loss = (rows["y"] - rows[f"p, {name}"] - error) ** 2 / (rows["s²"] + rows["v"])
+        np.testing.assert_allclose(rows[f"Loss, {name}"], loss, atol=0.02, rtol=0.02)
+
+
+def test_the_stated_monte_carlo_error_takes_in_the_chain_s():
+    frame = small(abrupt=0.1)
+    first, second = (rank(frame, seed=seed, draws=20_000) for seed in (1, 2))
+    moved = (first.table["expected_rank"] - second.table["expected_rank"]).abs().max() / 2**0.5
+    stated = float(re.search(r"at most ([\d.]+),", audit.monte_carlo(first).paragraphs[0])[1])
+    assert 5 * first.ranks.expected_rank_error.max() < moved < 2 * stated < 10 * moved
+
+
+def test_the_chain_finds_the_variation_that_was_put_in():
+    frame = small(areas=300, years=4, smooth=0, persistence=0.6, sd=0.4, cases=400)
+    lasting, fading, kept, *_ = np.median(rank(frame).posterior.levels.variation, axis=0)
+    whole = np.hypot(lasting, fading)
+    assert whole == pytest.approx(0.4, rel=0.15)
+    assert (lasting**2 + kept * fading**2) / whole**2 == pytest.approx(0.6, abs=0.1)
 
 
 @pytest.mark.parametrize("better", [True, False])

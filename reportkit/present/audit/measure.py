@@ -13,6 +13,7 @@ from reportkit.models.fitted import UNEQUAL
 from reportkit.models.mixed import ALARM, Model
 from reportkit.models.posterior import Posterior
 from reportkit.present import about
+from reportkit.present.audit.borrowed import workings
 from reportkit.present.audit.steps import FAMILIES, by_unit, p_value
 from reportkit.present.tables.columns import facts_table, number_column, text_column
 from reportkit.present.terms import terms_of
@@ -115,7 +116,11 @@ def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
 
 
 def true_levels(posterior: Posterior) -> list[Block]:
+    """Of an index, only what it borrowed."""
     model = posterior.model
+    borrowed = workings(terms_of(model), posterior.borrowing) if posterior.borrowing else []
+    if model.data.is_index:
+        return borrowed
     own = np.where(model.evidence.hidden, np.nan, model.evidence.own.mean)
     values = {"Own level θ̂": own, "Mean m": posterior.mean, "SD √v": posterior.sd}
     blocks: list[Block] = [by_unit(terms_of(model), f"True levels: {posterior.name}", values)]
@@ -129,7 +134,7 @@ def true_levels(posterior: Posterior) -> list[Block]:
             "Share of units that are outliers": f"{prior.outlier_share:.2%}",
         }
         blocks.insert(0, facts_table("The distribution of true levels", facts))
-    return blocks
+    return borrowed + blocks
 
 
 def flag_counts(flags: Flags) -> Table:

@@ -47,12 +47,16 @@ def monte_carlo(result: Result) -> Prose:
     mirrored = ranking.data.is_index and not ranking.model.fit.source
     # A draw and its mirror image may fall in the same quarter together, and then count as one.
     independent = ranks.draws / 2 if mirrored else ranks.draws
+    if borrowing := ranking.posterior.borrowing:
+        independent = 1 / (1 / independent + borrowing.chain_error**2)
+    error = ranks.expected_rank_error * (np.sqrt(ranks.draws / independent) if borrowing else 1)
     reach = 2 * np.sqrt(HIGH_CERTAINTY * (1 - HIGH_CERTAINTY) / independent)
     borderline = np.sum(np.abs(ranks.p_quartile - HIGH_CERTAINTY) < reach)
     paragraphs = terms.paragraphs(
         "audit.monte-carlo",
         integrated=ranking.summary.integrated,
-        error=float(ranks.expected_rank_error.max()),
+        error=float(error.max()),
+        chain=bool(borrowing),
         draws=ranks.draws,
         mirrored=mirrored,
         independent=independent,

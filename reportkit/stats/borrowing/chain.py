@@ -31,6 +31,7 @@ CENTRES = 2000  # about so many draws of what units share are kept
 # Beta priors of the lasting share, its persistence, the field's share and its persistence.
 BETA_PRIORS = np.array([[1, 1], [1, 1], [0.5, 0.5], [1, 0.5]])
 FURTHEST = 12.0  # in logs or logits
+STRETCHES = 8  # of the chain, whose means differ by its Monte Carlo error
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class BorrowedLevels:
     expected: np.ndarray  # (units,): from the period's mean and the columns alone, less `origin`
     from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
     likeness: np.ndarray  # (sweeps, periods): see `_likeness`
+    variation: np.ndarray  # (sweeps, 6): see `_learnt`
     abrupt: np.ndarray  # (units,): the chance of an abrupt change in the latest period
     gain: float  # in log likelihood, over units that are all alike but for their departures
 
@@ -57,6 +59,12 @@ class BorrowedLevels:
     @cached_property
     def variance(self) -> np.ndarray:
         return self.centres.var(axis=(0, 1), dtype=float) + np.mean(self.sds**2, axis=0)
+
+    @property
+    def chain_error(self) -> np.ndarray:
+        """Each mean's Monte Carlo error, in posterior SDs. More draws do not reduce it."""
+        means = [part.mean(axis=(0, 1)) for part in np.array_split(self.centres, STRETCHES)]
+        return np.sqrt(np.var(means, axis=0, ddof=1) / STRETCHES / self.variance)
 
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
         rng = np.random.default_rng(seed)
@@ -95,6 +103,7 @@ def borrow(
         expected=scale * found.expected.mean(axis=0),
         from_noise=scale**2 * found.from_noise.mean(axis=0),
         likeness=found.likeness,
+        variation=found.variation,
         abrupt=found.abrupt.mean(axis=0),
         gain=chain.gain_over_equal_units(),
     )
@@ -106,6 +115,7 @@ class _Kept(NamedTuple):
     expected: np.ndarray
     from_noise: np.ndarray
     likeness: np.ndarray
+    variation: np.ndarray
     abrupt: np.ndarray
 
 
@@ -275,9 +285,17 @@ class _Chain:
             self.frame.times(shared.coefficients)[:, -1, 0],
             shifts[:, 0] ** 2,
             self._likeness(levels),
+            self._learnt(),
             (abrupt.chosen > 0) & (abrupt.pattern_of[abrupt.chosen] == 0) & (len(self.kinds) > 1),
         )
         return kept, drawn[:, :, 0]
+
+    def _learnt(self) -> np.ndarray:
+        """A `Variation` with SDs on the link scale, then the share of units that depart."""
+        lasting, fading, kept, field, field_kept = self.state.variation
+        lasting, fading, field = self.scale * np.sqrt([lasting, fading, field])
+        departing = np.any([kind.chosen for kind in self.kinds], axis=0).mean()
+        return np.array([lasting, fading, kept, field, field_kept, departing])
 
     def _likeness(self, levels: np.ndarray) -> np.ndarray:
         """In one plausible set of true levels: the rank correlation of each earlier period with

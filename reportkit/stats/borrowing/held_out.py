@@ -18,9 +18,16 @@ class HeldOut(NamedTuple):
     """Each of the pairs is without borrowing, and then with it."""
 
     kind: Literal["period", "half"]  # what was held out: the latest period, or half of its data
-    figure: np.ndarray  # the held-out level of each unit that is scored
-    weight: np.ndarray  # its precision, allowing for real differences
+    units: np.ndarray  # those that are scored
+    figure: np.ndarray  # the held-out level of each
+    noise: np.ndarray  # its variance
+    doubt: np.ndarray  # the variance of the true level, without borrowing
     predicted: np.ndarray  # (2, units)
+    pooled: float  # the level of all the held-out data together
+
+    @property
+    def weight(self) -> np.ndarray:
+        return 1 / (self.noise + self.doubt)
 
 
 def hold_out(
@@ -47,21 +54,20 @@ def hold_out(
     figure, precision = unseen.stand_in(
         np.full(len(columns), unseen.pooled), np.zeros(len(columns))
     )
-    weight = precision / (1 + precision * alone.variance)
+    precision = np.maximum(precision, 1e-12)
     predicted = np.array([alone.mean, borrowed.mean])
     if unseen.observations.family != "normal":
         predicted += unseen.pooled - seen[-1].pooled
         predicted = np.array([_as_figures(unseen, levels, precision) for levels in predicted])
-    return HeldOut(kind, figure[scored], weight[scored], predicted[:, scored])
+    noise, doubt = 1 / precision[scored], alone.variance[scored]
+    return HeldOut(kind, scored, figure[scored], noise, doubt, predicted[:, scored], unseen.pooled)
 
 
 def _as_figures(period: PeriodData, levels: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """The figures that counts at these levels would give, on that same straight scale."""
     rows = replace(period.observations, y_max=None)
     more = rows.derivatives(period.pooled).score - rows.derivatives(levels[period.unit]).score
-    return period.pooled + np.bincount(period.unit, more, len(levels)) / np.maximum(
-        precision, 1e-12
-    )
+    return period.pooled + np.bincount(period.unit, more, len(levels)) / precision
 
 
 def _halves(period: PeriodData, rng: np.random.Generator) -> tuple[PeriodData, PeriodData] | None:

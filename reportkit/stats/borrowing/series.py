@@ -22,6 +22,7 @@ class PeriodData:
     unit: np.ndarray  # (rows,): a position among the ranked units
     age: float = 0.0  # time before the latest period, in any unit
     loading: np.ndarray | None = None  # (units, terms), as in `OwnEstimates`
+    hidden: np.ndarray | bool = False  # (units,): whose figure a report may not show
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, observations=self.observations.take(rows), unit=self.unit[rows])

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
-from os import cpu_count
 
 import numpy as np
 
@@ -34,11 +33,10 @@ from reportkit.stats.composite.widening import (
 )
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.tally import Count, Sums, run_tallies
-from reportkit.stats.threads import one_thread
+from reportkit.stats.threads import THREADS, one_thread
 
 Score = Callable[[np.ndarray], np.ndarray]  # from (measures, draws, units) z-scores
 
-MAX_THREADS = 2  # each holds a chunk, and more would only queue for the tallies
 # Few units' draws are far from any simple shape, so some are kept and their limits are counted.
 MOST_UNITS_COUNTED, MOST_DRAWS_KEPT = 60, 10_000
 
@@ -75,7 +73,7 @@ def rank_composite(
     """
     sizes = chunk_sizes(fit, draws)
     work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit), top)
-    threads = threads or min(MAX_THREADS, cpu_count() or 1)
+    threads = threads or THREADS
     totals = run_tallies(work.add, range(len(sizes)), work.tallies, threads, progress)
     means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
     rank_level = level_for_ranks(level, fit.skew)
