@@ -237,7 +237,7 @@ def test_a_reviewer_can_repeat_the_audit_from_the_file(blocks_of, grid):
         inputs["2017"]["a0001"],
     ]
 
-    rows, notes = printed(blocks, "The test, for 13 units of the 14")
+    rows, notes = printed(blocks, "The test, for 13 areas of the 14")
     *shared, level = map(float, re.findall(r"-?\d+\.\d+", " ".join(notes).replace("−", "-")))
     last = frame.query("year == 2017").set_index("area").loc[rows.index]
     expected = last["cases"] * expit(level)
