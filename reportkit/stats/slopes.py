@@ -28,6 +28,7 @@ class Scatter(NamedTuple):
     persistence: float = 0  # the correlation between one period's straying and the next's
     shared: float = 0  # the part of the variance that moves all units together
     df: float = np.inf
+    doubt: float = 0  # from the persistence: 1 over the degrees of freedom of a slope's straying
 
 
 class Tilt(NamedTuple):
@@ -164,17 +165,23 @@ def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
         variance = max(squares / (each[0] + TINY), 0)
         return variance, products - variance * each[1]
 
-    # Persistence is hard to measure, and three periods fit any. So it is averaged over a prior.
-    left = np.array([fitted(persistence)[1] for persistence in PERSISTENCES])
-    df = np.sum(series.present[tells].sum(axis=1) - 2)
+    # Persistence is hard to measure, and three periods fit any. What matters is how far it makes a
+    # slope stray, which rises ever faster with it. So that is averaged, and its spread is kept.
+    variances, left = np.transpose([fitted(persistence) for persistence in PERSISTENCES])
+    df, time = np.sum(series.present[tells].sum(axis=1) - 2), series.time - series.time.mean()
     weights = softmax(np.log(1 - PERSISTENCES) - left**2 / df / 2)
-    persistence = round(weights @ PERSISTENCES, 2) if squares > 0 else 0
+    persistence = doubt = 0
+    if squares > 0:
+        strays = variances * [time @ series.correlation(each) @ time for each in PERSISTENCES]
+        strays /= weights @ strays + TINY
+        persistence = round(np.interp(1, strays, PERSISTENCES), 2)
+        doubt = weights @ (strays - 1) ** 2 / 2
     variance = fitted(persistence)[0]
     weight = np.sum(root**2, axis=0) + TINY
     together = np.sum(root * residual, axis=0) ** 2 / weight  # each period's mean, as a z squared
     shared = max(together.sum() / (periods - 2) - 1, 0) / weight.mean()
     df = max(df * (1 - persistence), 1)  # scatter that lasts is harder to measure
-    return Scatter(variance, persistence, min(shared, variance), df)
+    return Scatter(variance, persistence, min(shared, variance), df, doubt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,12 +200,12 @@ class UnitLines:
 
     @cached_property
     def df(self) -> np.ndarray:
-        """After Satterthwaite: the scatter of all, the part shared, and its own are estimates."""
+        """After Satterthwaite: the scatter, its persistence, the part shared and its own are guesses."""
         scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
         strays = (1 - self.fit.chance / self.fit.variance) / self.widening
         shared = strays * scatter.shared / (scatter.variance + TINY)
         doubt = 1 / scatter.df + (shared**2 + (1 - 1 / self.widening) ** 2) / own
-        return 1 / np.maximum(doubt, 1e-6)
+        return 1 / np.maximum(doubt + strays**2 * scatter.doubt, 1e-6)
 
     @cached_property
     def flat(self) -> Tilt:
