@@ -53,6 +53,8 @@ CASES = [
     SeriesCase("A tenth of units scatter five times more", scatter=0.1, kind="uneven"),
     SeriesCase("Clustered cases: three times the variance", kind="clustered"),
     SeriesCase("Scatter that lasts (0.6 a year)", scatter=0.2, kind="lasting"),
+    SeriesCase("Scatter that lasts, no trends", moving=0, scatter=0.2, kind="lasting"),
+    SeriesCase("3 years, scatter that lasts", years=FEW, scatter=0.2, kind="lasting"),
     SeriesCase("Scatter that all share", scatter=0.15, kind="shared"),
     SeriesCase("3 years, scatter that all share", years=FEW, scatter=0.15, kind="shared"),
 ]

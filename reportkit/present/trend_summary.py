@@ -85,8 +85,9 @@ def finding(trends: UnitTrends) -> list[str]:
         improved=order[verdicts == "improved"].tolist(),
         worsened=order[verdicts == "worsened"][::-1].tolist(),
         most=MOST_NAMED,
-        plain=int(table["significant"].sum()),
-        luck=trends.judged.sum() * (1 - panel.settings.level),
+        rows=table.to_dict("records"),
+        plain=int(table["significant"][table["verdict"] != "withheld"].sum()),
+        luck=tally(table)["judged"] * (1 - panel.settings.level),
         lenient=panel.settings.level < 0.9,
     )
 
@@ -106,4 +107,5 @@ def method(trends: UnitTrends) -> str:
         scale=trends.panel.evidence.scale.name,
         used=trends.periods if len(trends.periods) < len(trends.panel.periods) else (),
         scatter=scatter.variance > 0,
+        smoothed=trends.panel.settings.smoothed,
     )

@@ -192,15 +192,19 @@ class UnitLines:
     fit: Tilt  # at that slope
 
     @cached_property
+    def squares(self) -> np.ndarray:
+        """The sum of each unit's squared standardised residuals."""
+        return np.sum(_residuals(self.fit, self.scatter.variance)[0] ** 2, axis=1)
+
+    @cached_property
     def widening(self) -> np.ndarray:
         """Of each variance, for a unit that scatters more than the rest."""
-        scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
-        squares = np.sum(_residuals(self.fit, scatter.variance)[0] ** 2, axis=1)
-        return np.maximum((POOLED_DF + squares) / (POOLED_DF + own), 1)
+        own = self.series.present.sum(axis=1) - 2
+        return np.maximum((POOLED_DF + self.squares) / (POOLED_DF + own), 1)
 
     @cached_property
     def df(self) -> np.ndarray:
-        """After Satterthwaite: the scatter, its persistence, the part shared and its own are guesses."""
+        """After Satterthwaite: the size, persistence and shared part of scatter are estimates."""
         scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
         strays = (1 - self.fit.chance / self.fit.variance) / self.widening
         shared = strays * scatter.shared / (scatter.variance + TINY)

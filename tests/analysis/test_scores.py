@@ -130,6 +130,7 @@ def test_missing_and_odd_scores():
     [
         ({"score": lambda f: f["unit"].str[1:].astype(int)}, {}, "do not differ within a unit"),
         ({"twice": lambda f: 2 * f["score"]}, {"adjust": "twice"}, "worked out from it"),
+        ({"score": lambda f: 1 * (f["score"] > 25)}, {}, "two values.*Give it as outcome"),
         ({}, {"adjust": "score"}, "is the score, so it cannot be in adjust"),
         ({}, {"group": "score"}, "cannot be a label"),
         ({}, {"unit": "person"}, "identifies people"),

@@ -9,9 +9,11 @@ from scipy.special import expit
 from benchmarks.trend_calibration import SeriesCase, score
 from reportkit.data.values.periods import period_times
 from reportkit.parameters import RANK_CHANGE, validate
+from reportkit.present import about, audit
 from reportkit.stats.families import Observations
 from reportkit.stats.slopes import Scatter, Series, fit_slopes
 from reportkit.steps import fit_trends, line_up, read_units
+from tests.present.test_audit_arithmetic import calculate, redo
 
 ROLES = {"unit": "id", "period": "year", "events": "y", "trials": "n", "better": "lower"}
 
@@ -47,6 +49,9 @@ def test_the_scatter_and_its_persistence_are_recovered():
     scatter = fit_slopes(Series(rows, np.ones(shape, bool), np.arange(10.0))).scatter
     assert scatter.variance == pytest.approx(0.04, rel=0.2)
     assert scatter.persistence == pytest.approx(0.5, abs=0.08)
+    # Forty units leave it in doubt, which their 320 residuals alone would not suggest.
+    few = fit_slopes(Series(rows.take(np.arange(400)), np.ones((40, 10), bool), np.arange(10.0)))
+    assert few.scatter.doubt > 5 * scatter.doubt and np.median(few.df) < 40
 
 
 @pytest.mark.parametrize(
@@ -105,6 +110,52 @@ def test_a_verdict_holds_across_a_hidden_counts_range():
     rising = table(1, 2, 8, 9)
     assert rising["verdict"][["clear", "open"]].tolist() == ["improved", "withheld"]
     pd.testing.assert_frame_equal(rising, table(9, 5, 5, 1))
+
+
+def test_only_the_analyst_hears_of_a_trend_in_hidden_counts():
+    trends = trends_of(steady(5) | {"A": [1, 1, 9, 12, 14]}, range(2015, 2020), suppress_below=10)
+    assert trends.table["verdict"][0] == "withheld"
+    assert about.for_the_analyst(trends.panel)[1:] == [
+        "unit A: worsened as a trend over 5 periods."
+    ]
+
+
+def test_a_hidden_count_beside_adjusted_rates_leaves_the_trend_open():
+    """To drop the periods with few events would pick them by their outcome."""
+    counts = steady(5) | {"A": [3, 12, 30, 60, 90], "B": [7, 12, 30, 60, 90]}
+    rows = [(u, 2015 + t, y) for u, ys in counts.items() for t, y in enumerate(ys)]
+    frame = pd.DataFrame(rows, columns=["id", "year", "y"])
+    frame = frame.assign(n=1000, r=[f"{y / 10}%" for y in frame["y"]])
+    settings = validate(RANK_CHANGE, ROLES | {"adjusted_rate": "r", "suppress_below": 6})
+    table = fit_trends(line_up(read_units(settings, frame, periods=True))).table
+    assert table[["periods", "verdict"]][:2].to_numpy().tolist() == [
+        [5, "withheld"],
+        [5, "worsened"],
+    ]
+
+
+@pytest.mark.parametrize("focus", [None, "none", "S1"])
+def test_a_reviewer_can_repeat_a_trend(focus):
+    counts = steady(4) | {"S1": [3, 80, 40, 70], "rises": [None, 40, 90, 130], "none": [0] * 4}
+    trends = trends_of(counts, [2010, 2011, 2012, 2016], focus=focus, suppress_below=6)
+    *_, periods, worked = audit.trend_tests(trends.panel, trends)
+    assert worked.caption.startswith(focus or "rises") and len(redo(worked)) == 5
+    assert ("withheld" in periods.columns[2].cells) == (focus == "S1")
+    s, info, _, u = (np.array([*map(calculate, c.cells)]) for c in periods.columns[4:])
+    pull, variance = (cell.split(" + ")[0] for cell in worked.columns[1].cells[:2])
+    assert u @ s == pytest.approx(calculate(pull), rel=0.005, abs=0.01)
+    assert u**2 @ info == pytest.approx(calculate(variance), rel=0.005)
+
+
+def test_no_output_depends_on_a_hidden_count_in_a_series(blocks_of):
+    def report(*hidden):
+        counts = steady(3) | {"A": [hidden[0], 14, hidden[1]]}
+        rows = [(u, 2015 + t, y, 900) for u, ys in counts.items() for t, y in enumerate(ys)]
+        frame = pd.DataFrame(rows, columns=["id", "year", "y", "n"])
+        given = ROLES | {"suppress_below": 6, "focus": "A", "draws": 200}
+        return [b.model_dump_json() for b in blocks_of("rank-change", frame, draw=False, **given)]
+
+    assert report(1, 5) == report(4, 2)
 
 
 def test_scatter_makes_no_false_trends_and_real_ones_are_found():

@@ -87,6 +87,11 @@ def read_scores(sheet: Sheet, column: int, settings: Parameters) -> tuple[np.nda
     inexact = numbers.kind.isin(["bounded", "word"])
     problem = "is not an exact number. If it stands for no score, empty it or use where."
     sheet.require(~inexact, column, problem)
+    if numbers.value.nunique() == 2:  # its mean is a count, which may have to be withheld
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([column])} has only two values, so it is no "
+            "score. Give it as outcome."
+        )
     return numbers.value.to_numpy(float), reader.notes
 
 

@@ -14,6 +14,7 @@ from reportkit.present.figures.history import Panels
 from reportkit.present.figures.intervals import BETTER, WORSE
 from reportkit.present.terms import terms_of
 from reportkit.present.trend_summary import span, surest_first, tally
+from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.text.words import decimals_for, number
 
@@ -27,19 +28,15 @@ LINES: dict[str, dict[str, Any]] = {
 
 
 @styled
-def rates_over_time(trends: UnitTrends) -> Figure:
+def rates_over_time(result: RankChange) -> Figure:
     """Every unit with a trend; or from a long table, those in focus and the surest at each end."""
+    trends = result.series
+    assert trends
     evidence, table, terms = trends.panel.evidence, trends.table, terms_of(trends.panel.evidence)
     shown, times = _shown(trends), trends.slopes.series.time
     rows = trends.rows.to_numpy()[shown]
     own = np.where(rows >= 0, evidence.compared.to_numpy(float)[rows], np.nan)
-    periods = evidence.units["period"]
-    average = np.array(
-        [
-            evidence.pooled_over(evidence.per_unit.take((periods == p).to_numpy()))
-            for p in trends.periods
-        ]
-    )
+    average = np.array([result.standings.models[period].average for period in trends.periods])
     judged = np.cumsum(trends.judged)[shown] - 1
     lines = evidence.scale.back(np.linspace(*trends.lines[1][:, judged], POINTS_ON_LINE)).T
     low, high = _axis(own, lines, average)
@@ -64,11 +61,10 @@ def rates_over_time(trends: UnitTrends) -> Figure:
         axes.plot(*placed(n, x, lines[n]).T, **LINES[verdicts[n]])
         panels.frame(n, table["name"].iloc[unit], table["unit"].iloc[unit] in trends.panel.focus)
         if verdicts[n] != "unclear":  # so that no meaning rests on colour
+            (left, top), rises = panels.corner(n), lines[n, -1] > lines[n, 0]
+            at, side = (across[0], "left") if rises else (across[-1], "right")
             words = LINES[verdicts[n]]["label"]
-            left, top = panels.corner(n)
-            axes.text(
-                left + across[-1], top + 0.04, words, size=6.5, ha="right", va="top", weight="bold"
-            )
+            axes.text(left + at, top + 0.04, words, size=6.5, ha=side, va="top", weight="bold")
     dots, values = np.vstack([placed(n, across, own[n]) for n in every]), own.ravel()
     size = 2.6 if len(times) <= 15 else 1.5
     for marker, chosen in (
@@ -108,6 +104,7 @@ def rates_over_time(trends: UnitTrends) -> Figure:
         first=average[0],
         last=average[-1],
         adjusted=evidence.adjusted,
+        scale=evidence.scale.name,
         off=bool(((values > high) | (values < low)).any()),
         blanks=bool(np.isnan(own[rows >= 0]).any()),
     )

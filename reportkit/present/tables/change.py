@@ -101,7 +101,7 @@ def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
             f"True change ({terms.level} interval)", rows, terms.display.signed, "change"
         ),
         number_column("Chance it improved", rows["p_improved"], chance),
-        number_column("Chance it beat the trend", rows["p_beat_trend"], chance),
+        number_column("Chance it beat the typical", rows["p_beat_trend"], chance),
     ]
 
 

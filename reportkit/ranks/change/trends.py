@@ -75,11 +75,14 @@ class UnitTrends:
     def _verdicts(self, tails: np.ndarray) -> np.ndarray:
         """A verdict must outlast the luck of a long table, and hold across any hidden counts."""
         slopes, level = self.slopes, self.panel.settings.level
-        side, is_open = discoveries(tails[0], tails[1], level), np.zeros(tails.shape[1], bool)
-        if (hidden := slopes.series.rows.censored).any():
+        has_range = np.bincount(slopes.series.unit, slopes.series.rows.censored) > 0
+        # Beside adjusted rates, a hidden count hides its case mix too.
+        is_open = has_range & ("adjusted_rate" in self.panel.evidence.measure.columns)
+        above, below = np.where(is_open, 0.5, tails)
+        side = discoveries(above, below, level)
+        if has_range.any():
             least, most = (slopes.tails(end) < (1 - level) / 2 for end in slopes.range_ends())
-            has_range = np.bincount(slopes.series.unit, hidden) > 0
-            is_open = has_range & (most[0] | least[1] | (side != 0))
+            is_open |= has_range & (most[0] | least[1] | (side != 0))
             side = side * (~has_range | np.where(side > 0, least[0], most[1]))
         side = side if self.panel.evidence.higher_is_better else -side
         return np.select(
@@ -116,11 +119,8 @@ def fit_trends(panel: Panel) -> UnitTrends | None:
     while earlier := panel.before(periods[0]):
         periods.insert(0, earlier)
     evidence, rows = panel.evidence, panel.rows[periods].sort_index()
-    # A hidden count may hide its size or its case mix too, and then it says nothing.
-    lost = evidence.units["size_withheld"].to_numpy() | (
-        "adjusted_rate" in evidence.measure.columns
-    )
-    rows = rows.mask((evidence.hidden & lost)[rows], -1)
+    blank = evidence.hidden & evidence.units["size_withheld"].to_numpy()
+    rows = rows.mask(blank[rows], -1)
     judged = ((rows >= 0).sum(axis=1) >= FEWEST_PERIODS).to_numpy()
     if not judged.any():
         return None

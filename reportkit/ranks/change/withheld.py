@@ -10,19 +10,20 @@ from reportkit.models.mixed import fit_model
 from reportkit.ranks.change.naive import compare_naively
 from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.result import draw_changes, model_change, verdicts
+from reportkit.ranks.change.trends import fit_trends
 from reportkit.ranks.flags import flag_outliers
 
 
 def hidden_findings(panel: Panel) -> pd.DataFrame:
-    """What their true counts would say of the units that are withheld in a period compared.
+    """What their true counts would say of the units that are withheld in some period.
 
-    A row has a `verdict`: improved or worsened, or with a `period` better or worse than its
-    average. This is for the analyst alone. It narrows the counts down, so it must reach no file.
+    A row has a `verdict`: improved or worsened, between the periods compared or with `periods` as
+    a trend; or with a `period` better or worse than its average. This is for the analyst alone. It
+    narrows the counts down, so it must reach no file.
     """
     nothing = pd.DataFrame(columns=["unit", "period", "verdict"])
     units, private = panel.evidence.units, panel.evidence.private
-    withheld = units[units["withheld"] & units["period"].isin(panel.compared)]
-    if private is None or withheld.empty:
+    if private is None:
         return nothing
     unhidden = {"suppress_below": 0, "compare": list(panel.compared)}
     try:
@@ -30,16 +31,21 @@ def hidden_findings(panel: Panel) -> pd.DataFrame:
         models = [fit_model(one_period(whole.evidence, period)) for period in panel.compared]
     except InputError:  # the report must not fail, or not, by what is withheld
         return nothing
-    naive = compare_naively(whole)
-    chances = draw_changes(naive, model_change(naive)).p_improved
-    changes = whole.evidence.units.iloc[whole.paired[1]][["unit"]].assign(
-        period="", verdict=verdicts(naive, chances, "worsened", "improved")
-    )
-    flags = pd.concat(
-        model.evidence.units[["unit", "period"]].assign(verdict=flag_outliers(model).table["flag"])
-        for model in models
-    )
-    found = pd.concat(
-        [changes[changes["unit"].isin(withheld["unit"])], flags.merge(withheld[["unit", "period"]])]
-    )
-    return found[~found["verdict"].isin(["unclear", "withheld"])]
+    withheld, found = units[units["withheld"]], [nothing]
+    if trends := fit_trends(whole):
+        table = trends.table[["unit", "periods", "verdict"]]
+        found.append(table[table["unit"].isin(withheld["unit"])])
+    withheld = withheld[withheld["period"].isin(panel.compared)]
+    if len(withheld):
+        naive = compare_naively(whole)
+        chances = draw_changes(naive, model_change(naive)).p_improved
+        changes = whole.evidence.units.iloc[whole.paired[1]][["unit"]].assign(
+            period="", verdict=verdicts(naive, chances, "worsened", "improved")
+        )
+        found.append(changes[changes["unit"].isin(withheld["unit"])])
+        for model in models:
+            flags = flag_outliers(model).table["flag"]
+            rows = model.evidence.units[["unit", "period"]].assign(verdict=flags)
+            found.append(rows.merge(withheld[["unit", "period"]]))
+    every = pd.concat(found)
+    return every[every["verdict"].isin(["improved", "worsened", "better", "worse"])]
