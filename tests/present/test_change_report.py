@@ -236,7 +236,8 @@ def test_three_periods_lead_with_trends_and_no_two_downloads_share_a_name(blocks
     blocks = blocks_of("rank-change", frame, draw=False, **COUNTS)
     headline, who, latest, *_ = finding(blocks)
     assert headline.startswith("Over 4 periods from 2017 to 2020, 1 of 8 units clearly improved")
-    assert "Unit 3 improved." in who and latest.startswith("From 2019 to 2020")
+    assert who.startswith("Unit 3 improved: from 2017 to 2020, its trend is put at +10.2 percent")
+    assert latest.startswith("From 2019 to 2020")
     assert of_kind(blocks, "figure")[0].name == "rates-over-time"
     files = {block.name: block.columns for block in of_kind(blocks, "dataset")}
     assert files["trends"]["trend"][0] == pytest.approx(0.1, abs=0.005)
