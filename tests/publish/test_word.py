@@ -8,14 +8,17 @@ from unicodedata import normalize
 from zipfile import ZipFile
 
 import docx
+import matplotlib
 import pandas as pd
 import pytest
 from docx.enum.section import WD_ORIENT
+from docx.enum.style import WD_STYLE_TYPE
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
+from docx.shared import Pt
 from nbconvert import get_exporter
-from PIL import Image
+from PIL import Image, ImageFont
 
 from reportkit.blocks import Column, Prose, Table, Title
 from reportkit.errors import InputError
@@ -137,6 +140,47 @@ def test_a_wide_table_is_split_within_the_margins():
     assert all(sum(c.width for c in table.columns) < 1.001 * room for table in document.tables)
     cells = [cell.text for table in document.tables for cell in table.rows[1].cells]
     assert cells.count("W" * 80) == len(document.tables) == len(cells) - 52
+
+
+def house_with(path, style, points):
+    theirs = docx.Document()
+    theirs.styles["Normal"].font.size = Pt(points)
+    theirs.styles.add_style(style, WD_STYLE_TYPE.PARAGRAPH).base_style = theirs.styles["Normal"]
+    theirs.sections[0].header_distance = theirs.sections[0].footer_distance = 0
+    theirs.save(path / "house.docx")
+    return path / "house.docx"
+
+
+def crowded(count):
+    labels = ["Rank", "Tier", "PCER", "Average", "Quarter", "Chance it improved"] * 2
+    columns = [Column(label=label, cells=["1,264"], numeric=True) for label in labels[:count]]
+    table = league(["Mecklenburg"])
+    return notebook(shows(table.model_copy(update={"columns": table.columns + columns})))
+
+
+@pytest.mark.parametrize("columns", [1, 6])
+@pytest.mark.parametrize("style", ["", "Table Heading", "Table Text"])
+def test_no_word_breaks_in_a_wide_font_or_a_large_house_style(tmp_path, style, columns):
+    document = opened(crowded(columns), style and house_with(tmp_path, style, 12))
+    fonts, section = Path(matplotlib.get_data_path(), "fonts", "ttf"), document.sections[0]
+    (table,) = document.tables
+    room = section.page_width - section.left_margin - section.right_margin
+    assert sum(column.width for column in table.columns) < 1.001 * room
+    for row, face in zip(table.rows, ("DejaVuSans-Bold.ttf", "DejaVuSans.ttf"), strict=True):
+        font = ImageFont.truetype(fonts / face, 1000)
+        for cell in (cell for cell in row.cells if cell.text.strip()):
+            (paragraph,) = cell.paragraphs
+            size, base = paragraph.runs[0].font.size, paragraph.style
+            while size is None:
+                size, base = base.font.size, base.base_style
+            free = cell.width.pt - 6 - (paragraph.paragraph_format.left_indent or Pt(0)).pt
+            assert max(map(font.getlength, cell.text.split())) * size.pt / 1000 < free, cell.text
+
+
+def test_a_house_keeps_its_larger_table_text_and_the_pages_edges_still_print(tmp_path):
+    document = opened(crowded(0), house_with(tmp_path, "Table Text", 10))
+    assert not document.tables[0]._tbl.xpath(".//w:sz")
+    assert document.sections[0].header_distance == document.sections[0].footer_distance == Pt(28)
 
 
 def test_text_stays_text():

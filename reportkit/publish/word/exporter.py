@@ -11,11 +11,12 @@ from reportkit.publish.document import Document
 from reportkit.publish.exporter import ReportExporter
 from reportkit.publish.parts import Markup, Part, Printed, Section, paragraph_nodes
 from reportkit.publish.pictures import Picture
-from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, fit_table, rows_shown
+from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
 from reportkit.publish.word.house import HouseStyle, read_house_style
 from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.table import SheetWriter
+from reportkit.publish.word.widths import fit_for_word
 from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run
 
 LOGO_SIZE = 220, 34  # points, at most
@@ -105,7 +106,7 @@ class _Body:
             case Section():
                 words = self.markup.inline(part.nodes, width)
                 heading = self.package.bookmark(self.places[id(part)], words)
-                yield self.paragraph(f"Heading{part.level - 1}", heading)
+                yield self.paragraph(f"Heading{part.level - 1}", heading, KEEP_WITH_NEXT)
             case Markup():
                 yield from self.markup.blocks(part.nodes, "BodyText", width)
             case Prose():
@@ -152,7 +153,7 @@ class _Body:
         yield from (self.paragraph(style, text, layout) for text in paragraphs)
 
     def _table(self, table: Table, in_appendix: bool = False) -> Iterator[str]:
-        sheets, notes = fit_table(table, self.package.width)
+        sheets, notes = fit_for_word(table, self.package.width, self.package.size_of("TableText"))
         noted = [self.paragraph("Note", run(note)) for note in notes]
         for sheet in sheets:
             is_first = sheet is sheets[0]

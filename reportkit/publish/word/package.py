@@ -38,6 +38,7 @@ from reportkit.publish.word.xml import (
 PAPER_SIZES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # twips
 LIST_INDENT = 18  # points
 LIST_LEVELS = 9
+NEAREST_EDGE = Pt(28)
 
 _MARGINS = (
     '<w:pgMar w:top="1360" w:right="1200" w:bottom="1280" w:left="1200" w:header="680" '
@@ -79,6 +80,17 @@ class WordPackage:
 
     def paragraph(self, style: str, content: str, layout: str = "") -> str:
         return paragraph(self.ids[style], content, layout)
+
+    def size_of(self, style: str) -> float:
+        """Of its type, in points, which it may inherit."""
+        styles = self.main.part_related_by(RELATION.STYLES).element
+        by_id = {escaped(str(each.styleId)): each for each in styles.style_lst}
+        key = self.ids[style]
+        while (found := by_id.pop(key, None)) is not None:
+            if size := _size_in(found, "./w:rPr"):
+                return size
+            key = escaped(found.basedOn_val or "")
+        return _size_in(styles, "./w:docDefaults//w:rPr") or 10
 
     def picture(self, png: bytes, description: str, width: float, height: float) -> str:
         key, _ = self.main.get_or_add_image(BytesIO(png))
@@ -176,6 +188,9 @@ class WordPackage:
         (section,) = _parsed(f"<w:sectPr>{page}</w:sectPr>")
         for setting in self.house.page:
             section.find(setting.tag).attrib.update(setting.attrib)
+        # LibreOffice puts a header or footer that it lacks at the paper's edge, where none prints.
+        for edge in _EDGES.keys() - {edge for edge, _ in self.house.edges}:
+            setattr(section, edge, max(getattr(section, edge), NEAREST_EDGE))
         section.titlePg_val = "first" in self.house.kinds_of_page
         return section
 
@@ -220,6 +235,11 @@ class WordPackage:
 
 def _parsed(xml: str) -> list[Any]:
     return list(parse_xml(f"<w:body {NAMESPACES}>{xml}</w:body>"))
+
+
+def _size_in(element: Any, path: str) -> float:
+    half_points = element.xpath(f"number({path}/w:sz/@w:val)")
+    return half_points / 2 if half_points > 0 else 0
 
 
 def _identity(style: Any) -> tuple[str, str]:

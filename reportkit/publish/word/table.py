@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from reportkit.blocks import Bars, Table
 from reportkit.publish.html_table import bar_positions
-from reportkit.publish.table_layout import PADDING, SIZES, SheetColumn, TableSheet
+from reportkit.publish.table_layout import PADDING, SheetColumn, TableSheet
 from reportkit.publish.text_width import width_of
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.xml import (
@@ -19,6 +19,7 @@ from reportkit.publish.word.xml import (
 )
 
 KEPT_ROWS = 3  # at each end of a table that may break
+UNBROKEN_ROWS = 15  # no figure can move up to fill the gap that a longer one would leave
 MARK_WIDTH = 1.5  # points
 BAR_INSETS = 4, 8  # points: before a bar, and for its cell's margins
 
@@ -59,16 +60,25 @@ def heading_cell(width: float, content: str) -> str:
     return cell(width, content, '<w:vAlign w:val="bottom"/>')
 
 
+def _aligned(side: str) -> str:
+    return f'<w:jc w:val="{side}"/>'
+
+
 class SheetWriter:
     def __init__(self, package: WordPackage, table: Table, sheet: TableSheet, noted: bool) -> None:
         """A sheet that is `noted` keeps its last row with the notes that follow."""
         self.package, self.table, self.sheet = package, table, sheet
         self.focus = set(table.highlight)
         rows = sheet.rows
-        kept = rows if sheet.is_short else [*rows[: KEPT_ROWS - 1], *rows[-KEPT_ROWS:]]
+        is_whole = len(rows) <= UNBROKEN_ROWS and sheet.is_short
+        kept = rows if is_whole else [*rows[: KEPT_ROWS - 1], *rows[-KEPT_ROWS:]]
         self.kept = set(kept) - set(() if noted else rows[-1:])
-        # Only a table that had to shrink overrules its style.
-        self.size = f'<w:sz w:val="{round(2 * sheet.size)}"/>' if sheet.size < SIZES[0] else ""
+        self.size, self.heading_size = map(self._size_for, ("TableText", "TableHeading"))
+
+    def _size_for(self, style: str) -> str:
+        """A style is overruled only where its type would not fit."""
+        fits = self.package.size_of(style) <= self.sheet.size + 0.01
+        return "" if fits else f'<w:sz w:val="{int(2 * self.sheet.size + 0.01)}"/>'
 
     def write(self) -> str:
         sheet = self.sheet
@@ -89,10 +99,12 @@ class SheetWriter:
     def _words(self, fitted: SheetColumn, width: float) -> list[str]:
         column, paragraph = fitted.column, self.package.paragraph
         layout = indent((fitted.indent - PADDING) * self.sheet.size)
-        layout += '<w:jc w:val="right"/>' if column.numeric else ""
-        heading = paragraph("TableHeading", run(column.label, self.size), layout)
+        side = "right" if column.numeric else "left"  # LibreOffice's own style centres headings
+        label = run(column.label, self.heading_size)
+        heading = paragraph("TableHeading", label, layout + _aligned(side))
         cells = [cell(width, heading, _UPRIGHT) if column.marks else heading_cell(width, heading)]
-        layout += '<w:jc w:val="center"/>' if column.marks else ""
+        if column.marks or column.numeric:
+            layout += _aligned("center" if column.marks else side)
         for row in self.sheet.rows:
             look = f"<w:b/>{self.size}" if row in self.focus else self.size
             content = paragraph("TableText", run(column.cells[row], look), self._keep(row) + layout)
@@ -105,8 +117,8 @@ class SheetWriter:
         paragraph = self.package.paragraph
         start, end = BAR_INSETS
         room = width - start - end
-        axis = tab_stops(start + room, align="right") + indent(start)
-        ends = run("1", self.size) + TAB + run(f"{bars.limit:,.0f}", self.size)
+        axis = tab_stops(start + room, align="right") + indent(start) + _aligned("left")
+        ends = run("1", self.heading_size) + TAB + run(f"{bars.limit:,.0f}", self.heading_size)
         cells = [heading_cell(width, paragraph("TableHeading", ends, axis))]
         ink = bytes.fromhex(self.package.document.imprint.ink[1:])
         colour = bytes(round(level + 0.42 * (255 - level)) for level in ink).hex()
