@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 MIME = "application/vnd.reportkit.passages+json"
-# The fields of a block that hold words: one paragraph each, and then any number.
+# The fields of a block that hold one paragraph each.
 LINES = ("title", "text", "caption", "headline", "subtitle", "description")
-LISTS = ("paragraphs", "notes", "caveats")
 
 Said = Mapping[str, Sequence[str]]  # by passage, the paragraphs of it that a block shows
 
@@ -31,17 +30,22 @@ def start_from(earlier: Iterable[Said]) -> None:
             note(passage, paragraphs)
 
 
+def lists_of(block: object) -> list[str]:
+    """Its fields that hold any number of paragraphs. The notes on cards are the units' own."""
+    if getattr(block, "kind", "") == "cards":
+        return ["caveats"]
+    return [field for field in ("paragraphs", "notes") if hasattr(block, field)]
+
+
 def words_of(block: object) -> list[str]:
     lines = [getattr(block, field) for field in LINES if hasattr(block, field)]
     pairs = getattr(block, "figures", ())
-    rest = [text for field in LISTS for text in getattr(block, field, ())]
+    rest = [text for field in lists_of(block) for text in getattr(block, field)]
     return [*lines, *rest, *(text for pair in pairs for text in pair)]
 
 
 def in_block(block: object) -> Said:
     """Only words that the block shows are given, so nothing private can get out this way."""
-    if getattr(block, "kind", "") == "cards":  # its notes are the units' own
-        return {}
     texts = words_of(block)
     found: dict[str, dict[str, None]] = {}
     for sentence in dict.fromkeys(sentence for text in texts for sentence in _sentences(text)):

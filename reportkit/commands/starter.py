@@ -6,13 +6,14 @@ from textwrap import fill
 
 from reportkit.blocks import OWN_NAMES, Summaries
 from reportkit.commands.run import read_request
-from reportkit.publish.author_file import SECTIONS, replaceable
+from reportkit.publish.appearances import appearances_in, told_apart
+from reportkit.publish.author_file import SECTIONS, heading_for, replaceable
 from reportkit.publish.build import build
 from reportkit.publish.document import Contents
 from reportkit.publish.job import NOTEBOOK
 from reportkit.publish.plan import make_job
-from reportkit.publish.rewording import as_text, passages_of
-from reportkit.publish.sections import section_names
+from reportkit.publish.rewording import as_text
+from reportkit.publish.sections import omissible
 from reportkit.text import paragraphs
 
 
@@ -32,19 +33,14 @@ def _pieces(contents: Contents, template: str) -> Iterator[str]:
     known = {name: value for name, value in contents.printable.items() if value is not None}
     names = "\n".join(f"  {{{{ {name} }}}}  {as_text(value)}" for name, value in known.items())
     *opening, on_omit = paragraphs(
-        "starter.opening", template=template, sections=section_names(contents.cells)
+        "starter.opening", template=template, sections=omissible(contents.cells)
     )
     yield _comment(*map(_filled, opening), names, _filled(on_omit))
     yield from (f"# {name}" for name in SECTIONS)
-    free, shown = replaceable(), set()
-    for cell in sorted(
-        contents.cells, key=lambda cell: ("summary" not in cell.tags, len(cell.tags))
-    ):
-        for part in cell.parts:
-            for name, words in passages_of(part, cell).items():
-                if name in free and name not in shown:
-                    shown.add(name)
-                    yield f"# {name}\n{_comment(*map(_filled, words))}"
+    free = replaceable()
+    for name, appearances in appearances_in(contents.cells).items():
+        for which, shown in told_apart(appearances).items() if name in free else ():
+            yield f"# {heading_for(name, which)}\n{_comment(*map(_filled, shown.words))}"
     if contents.all(Summaries):
         own = [name for name in free if name.startswith("focus.")]
         each = paragraphs("starter.each", names=OWN_NAMES, passages=own)

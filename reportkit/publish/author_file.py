@@ -28,7 +28,7 @@ _FIXED = {
         *KEPT,
         "doubt",
         "change.put-at",
-        *("focus.key-figures", "focus.sheet-figures", "focus.sheet-results"),
+        *("focus.key-figures", "focus.sheet-figures", "focus.sheet-results", "focus.sheet-luck"),
     ),
     "it is part of the record of the analysis": (
         *("audit.*", "read.*", "table.checks", "focus.as-saved", "for-the-analyst", "starter.*"),
@@ -49,7 +49,8 @@ _FIXED = {
 }
 _NAME = re.compile(r"\{\{([^{}]*)\}\}|\{\{")
 _CODE_OR_COMMENT = re.compile(
-    r"^ {0,3}(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)|(?P<comment><!--.*?(?:-->|\Z))",
+    r"^ {0,3}(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)|(?P<comment><!--.*?(?:-->|\Z))"
+    r"|(?P<curled><!-?[–—][^\n]*)",
     re.MULTILINE | re.DOTALL,
 )
 _HINT = "'reportkit templates TEMPLATE --text' prints a file to start from."
@@ -59,8 +60,13 @@ _HINT = "'reportkit templates TEMPLATE --text' prints a file to start from."
 class Place:
     name: str
     only: str  # "main" or "each", if it is for only those reports of a batch
+    which: str  # "all", or the label of one appearance, if the passage has several
     nodes: list[Node]
     names: tuple[str, ...]  # of the values that it prints
+
+    @property
+    def heading(self) -> str:
+        return heading_for(self.name, self.which)
 
     def filled(self, value_of: Callable[[str], str]) -> list[Node]:
         return _filled(self.nodes, value_of)
@@ -88,6 +94,11 @@ def read_text(path: Path) -> str:
 
 
 def _unless_comment(found: re.Match[str]) -> str:
+    if found["curled"]:
+        raise InputError(
+            f"In the text file, {quoted(found[0][:50])} would be published: your editor has made a "
+            "dash of its hyphens. A comment starts with <!-- and ends with -->."
+        )
     if found["comment"] and not found[0].endswith("-->"):
         raise InputError(
             f"In the text file, the comment {quoted(found[0][:50])} has no closing -->."
@@ -98,12 +109,12 @@ def _unless_comment(found: re.Match[str]) -> str:
 @lru_cache(maxsize=2)  # each report of a batch has the same
 def places_in(markdown: str) -> tuple[Place, ...]:
     """Those that have words under their heading."""
-    places: dict[tuple[str, str], Place] = {}
+    places: dict[tuple[str, str, str], Place] = {}
     for heading, nodes in _under_headings(markdown):
-        name, only = _place_named(heading)
+        name, only, which = key = _place_named(heading)
         if not any(plain_text([node]).strip() or node["tag"] == "table" for node in nodes):
             continue
-        if (name, only) in places:
+        if key in places:
             raise InputError(f"The text file has two headings {quoted(heading)}. Merge them.")
         names: dict[str, str] = {}
         _filled(nodes, lambda used: names.setdefault(used, ""))  # noqa: B023 - it is called at once
@@ -112,8 +123,12 @@ def places_in(markdown: str) -> tuple[Place, ...]:
                 f"The text file has a table under '{name}', which takes only words. Move it to a "
                 "section, such as commentary."
             )
-        places[name, only] = Place(name, only, nodes, tuple(names))
+        places[key] = Place(name, only, which, nodes, tuple(names))
     return tuple(places.values())
+
+
+def heading_for(name: str, which: str) -> str:
+    return f"{which}: {name}" if which else name
 
 
 def replaceable() -> list[str]:
@@ -122,6 +137,11 @@ def replaceable() -> list[str]:
 
 def slug(words: str) -> str:
     return re.sub(r"[\W_]+", "-", words.casefold()).strip("-")
+
+
+def name_of(heading: str) -> str:
+    """Without the number of "3. Falls", which "30-day deaths" does not have."""
+    return slug(re.sub(r"^\d+\. ", "", heading)).removeprefix("the-")
 
 
 def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
@@ -152,13 +172,13 @@ def _by_slug() -> dict[str, str]:
     return {slug(name): name for name in (*sources(), *SECTIONS, "finding", *_NOTICES)}
 
 
-def _place_named(heading: str) -> tuple[str, str]:
-    only, colon, words = heading.partition(":")
-    if not (colon and slug(only) in ("main", "each")):
-        only, words = "", heading
+def _place_named(heading: str) -> tuple[str, str, str]:
+    """The name, `only` and `which` of a heading such as 'main: falls: league'."""
+    *before, words = heading.rstrip(": ").split(":")
+    only = slug(before.pop(0)) if before and slug(before[0]) in ("main", "each") else ""
     name = _by_slug().get(slug(words))
-    if name is None:
-        hint = did_you_mean(words[:100], [*SECTIONS, *replaceable()]) or (
+    if name is None or (before and name in SECTIONS):
+        hint = did_you_mean(":".join([*before, words])[:100], [*SECTIONS, *replaceable()]) or (
             f" The places are {', '.join(SECTIONS)}, finding and the other passages. For a "
             "heading of your own inside one, use ##."
         )
@@ -168,7 +188,7 @@ def _place_named(heading: str) -> tuple[str, str]:
             f"The text file cannot replace '{name}': {why}. Add your own words in a section, such "
             "as limitations."
         )
-    return name, slug(only)
+    return name, only, name_of(" ".join(before))
 
 
 def _why_fixed(name: str) -> str | None:

@@ -52,20 +52,21 @@ class Contents:
 
     @classmethod
     def read(cls, notebook: dict[str, Any]) -> Self:
-        cells = [read_cell(cell) for cell in notebook["cells"]]
+        cells = written = [read_cell(cell) for cell in notebook["cells"]]
         titles = [part for cell in cells for part in cell.parts if isinstance(part, Title)]
         if not all(title.ranked for title in titles):
             cells = [cell for cell in cells if "ranks" not in cell.tags]
         known = {"source": titles[-1].source if titles else ""}
         contents = cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
-        return contents._edited() if contents.imprint.text or contents.imprint.omit else contents
+        is_edited = contents.imprint.text or contents.imprint.omit
+        return contents._edited(written) if is_edited else contents
 
-    def _edited(self) -> Self:
+    def _edited(self, written: list[ReadCell]) -> Self:
         """As `text` and `omit` would have it. They load the passages, which is slow."""
         from reportkit.publish.rewording import reword
         from reportkit.publish.sections import omitted_by
 
-        omitted = omitted_by(self.imprint, self.cells)
+        omitted = omitted_by(self.imprint, written)  # which may name a section about ranks
         new = reword(self.cells, self.imprint, self.printable)
         sections = {name: nodes for name, nodes in new.sections.items() if name not in omitted}
         edited = replace(self, cells=new.cells, omitted=omitted, sections=sections)

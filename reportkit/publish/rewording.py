@@ -1,16 +1,19 @@
 """An author's words in the place of a report's own, with the run's numbers in them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from reportkit import said
 from reportkit.blocks import OWN_NAMES, Block, KeyFigures, Prose, Title, Value
 from reportkit.errors import InputError, did_you_mean
+from reportkit.publish.appearances import Appearance, appearances_in, passages_of, told_apart
 from reportkit.publish.author_file import (
     KEPT,
     SECTIONS,
     Place,
+    heading_for,
     is_among,
     marked_in,
     paragraphs_of,
@@ -21,6 +24,11 @@ from reportkit.publish.markup import Node
 from reportkit.publish.parts import Authored, Computed, Part, ReadCell, Section
 from reportkit.text.words import listed, number, significant
 
+_WHO_HAS = dict.fromkeys(
+    ("rank", "estimate", "observed"),
+    "Only one unit's report on one measure has it, and none has a rank if show_ranks is no.",
+)
+
 
 @dataclass(frozen=True)
 class Reworded:
@@ -29,19 +37,30 @@ class Reworded:
     remarks: list[str]  # on words that this report does not show
 
 
+class _Words(NamedTuple):
+    heading: str
+    paragraphs: list[str]
+
+
 def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value]) -> Reworded:
     places, remarks = _for_this_report(imprint, values)
-    filled = {name: p.filled(lambda name: as_text(values[name])) for name, p in places.items()}
-    words = {name: list(paragraphs_of(filled[name])) for name in filled if name not in SECTIONS}
+    filled = {key: p.filled(lambda name: as_text(values[name])) for key, p in places.items()}
+    passages = {key: place for key, place in places.items() if key not in SECTIONS}
+    appearances = appearances_in(cells)
+    words: dict[int, dict[str, _Words]] = defaultdict(dict)
+    for key, place in sorted(passages.items(), key=lambda item: item[1].which not in ("", "all")):
+        new = _Words(key, list(paragraphs_of(filled[key])))
+        for meant in _meant(place, appearances.get(place.name, []), imprint):
+            words[id(meant.part)][place.name] = new
     # The title of a batch's report is its unit, and the main report's title stands under that.
     is_subtitle = imprint.batch == "each" and "title" in places and not places["title"].only
-    marked = marked_in([node for name in words for node in filled[name]])
+    marked = marked_in([node for key in passages for node in filled[key]])
     editor = _Editor(words, marked, is_subtitle)
     cells = [
         replace(cell, parts=[new for part in cell.parts for new in editor.edit(part, cell)])
         for cell in cells
     ]
-    unused = [name for name in words if name not in editor.used]
+    unused = [key for key in passages if key not in editor.used]
     if imprint.batch:  # the others may show them
         unused = [n for n in unused if imprint.batch == "main" and not n.startswith("focus.")]
     if unused:
@@ -84,8 +103,27 @@ def _for_this_report(
             continue  # it is about the whole table, and this report's is about its unit
         elif place.only in ("", here):
             _check_known(place, values)
-            places[place.name] = place
+            places[place.heading] = place
     return places, remarks
+
+
+def _meant(place: Place, appearances: list[Appearance], imprint: Imprint) -> list[Appearance]:
+    """Words that are true of one indicator, or one end of a table, must not stand for the rest."""
+    meant = [each for each in appearances if place.which in ("", "all", *each.labels)]
+    is_elsewhere = not appearances or (not meant and imprint.batch == "each")
+    if is_elsewhere or place.which == "all" or len({each.wording for each in meant}) == 1:
+        return meant
+    headings = [f"'# {heading_for(place.name, which)}'" for which in told_apart(appearances)]
+    if not meant:
+        raise InputError(
+            f"The text file has '{place.heading[:120]}', but that passage does not stand there. "
+            f"This report has {listed(headings, 12)}."
+        )
+    raise InputError(
+        f"The text file replaces '{place.heading}', which says different things in different "
+        f"parts of this report. Say which you mean: it has {listed(headings, 12)}. To put the same "
+        f"words in every one, use '# all: {place.name}'."
+    )
 
 
 def _check_known(place: Place, values: Mapping[str, Value]) -> None:
@@ -94,7 +132,8 @@ def _check_known(place: Place, values: Mapping[str, Value]) -> None:
             continue
         opening = f"The text file prints {{{{ {name[:80]} }}}} under '{place.name}'"
         if name in values:
-            raise InputError(f"{opening}, but that has no value in this report.")
+            why = f" {_WHO_HAS[name]}" if name in _WHO_HAS else ""
+            raise InputError(f"{opening}, but that has no value in this report.{why}")
         if name in OWN_NAMES:
             raise InputError(f"{opening}, but only the separate reports of --each have that name.")
         known = [name for name, value in values.items() if value is not None]
@@ -104,7 +143,10 @@ def _check_known(place: Place, values: Mapping[str, Value]) -> None:
 
 class _Editor:
     def __init__(
-        self, words: Mapping[str, list[str]], marked: dict[str, list[Node]], title_is_subtitle: bool
+        self,
+        words: Mapping[int, Mapping[str, _Words]],  # by the identity of the part, and by passage
+        marked: dict[str, list[Node]],
+        title_is_subtitle: bool,
     ) -> None:
         self.marked = marked
         self.words = words
@@ -116,12 +158,12 @@ class _Editor:
         """The part as the author would have it, and then the wording that it had."""
         passages = passages_of(part, cell)
         kept = [text for name in passages if is_among(name, KEPT) for text in passages[name]]
-        notes = {}
+        notes, words = {}, self.words.get(id(part), {})
         # The longest first, since one passage may hold another.
-        for name in sorted(passages.keys() & self.words, key=lambda n: (-_size(passages[n]), n)):
-            part, gone = self._replace(part, name, passages[name], kept)
+        for name in sorted(words, key=lambda n: (-_size(passages[n]), n)):
+            part, gone = self._replace(part, name, passages[name], words[name].paragraphs, kept)
             if gone:
-                self.used.add(name)
+                self.used.add(words[name].heading)
                 if (name, *gone) not in self._noted:  # the workbook's notes repeat the page's
                     self._noted.add((name, *gone))
                     notes[name] = Computed.of(name, gone)
@@ -130,8 +172,9 @@ class _Editor:
         yield part
         yield from (notes[name] for name in passages if name in notes)
 
-    def _replace(self, part: Any, name: str, old: Any, kept: list[str]) -> tuple[Part, list[str]]:
-        new = self.words[name]
+    def _replace(
+        self, part: Any, name: str, old: Any, new: list[str], kept: list[str]
+    ) -> tuple[Part, list[str]]:
         if isinstance(part, Section):
             _check_room(name, new, 1)
             return replace(part, nodes=[*new]), [part.text]
@@ -150,18 +193,6 @@ class _Editor:
             lines = dict(zip(("title", "subtitle"), new, strict=False))
             return part.model_copy(update=lines), [getattr(part, field) for field in lines]
         return _in_block(part, name, old, new, kept)
-
-
-def passages_of(part: Part, cell: ReadCell) -> said.Said:
-    """A finding, its headline and a title have these names whatever made their words."""
-    if isinstance(part, Title):
-        return {"title": said.words_of(part)}
-    if isinstance(part, Section):
-        return {part.passage: [part.text]} if part.passage else {}
-    passages = cell.passages.get(id(part), {})
-    if isinstance(part, Prose) and part.style == "finding" and part.paragraphs:
-        return {"finding": part.paragraphs, "headline": part.paragraphs[:1], **passages}
-    return passages
 
 
 def _size(paragraphs: Any) -> int:
@@ -202,13 +233,15 @@ def _in_block(
 
     lines = {field: getattr(block, field) for field in said.LINES if hasattr(block, field)}
     whole = [field for field in lines if lines[field] in old] if old[0] in lines.values() else []
+    if whole == ["description"]:  # which repeats a paragraph of the text, and so takes any number
+        whole = []
     for field in whole[: len(left)]:
         gone.append(lines[field])
         changes[field] = " ".join([left.pop(0), *held_in(lines[field])])
     if not whole:
         changes = {field: " ".join(rewritten(text)) for field, text in lines.items()}
     if left or not whole:
-        for field in (field for field in said.LISTS if hasattr(block, field)):
+        for field in said.lists_of(block):
             changes[field] = [now for text in getattr(block, field) for now in rewritten(text)]
             if whole:  # a table that had no notes
                 changes[field] += left

@@ -9,7 +9,7 @@ from dataclasses import replace
 from reportkit.blocks import Table
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.author_file import SECTIONS, slug
+from reportkit.publish.author_file import SECTIONS, name_of, slug
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
 from reportkit.publish.parts import Code, Part, ReadCell, Section, read_cell, split
@@ -19,10 +19,6 @@ from reportkit.text import sources
 _OPENING = ("foreword", "commentary")
 _METHOD = "about-the-data-and-the-method"
 _CALLED_FOR = re.compile(r"""\bsection\(\s*(["'])(.+?)\1""")
-
-
-def name_of(heading: str) -> str:
-    return re.sub(r"^(\d+-)?(the-)?", "", slug(heading))
 
 
 def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
@@ -41,6 +37,10 @@ def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
                     # A heading that depends on the data has its passage's name, if that is its own.
                     is_own = part.passage and uses[part.passage] == 1
                     yield part, _of_passage(part.passage) if is_own else name_of(part.text)
+
+
+def names_by_identity(cells: list[ReadCell]) -> dict[int, str]:
+    return {id(part): name for part, name in _named(cells)}
 
 
 def _of_passage(name: str) -> str:
@@ -84,10 +84,25 @@ def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
 
 def without(omitted: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
     """What is left of one edition's cells."""
-    names = {id(part): name for part, name in _named(cells) if name in omitted}
+    kept, needed = _left(omitted, cells)
+    if needed:
+        raise InputError(
+            f"omit cannot leave out '{needed}'. It gives each rank's interval, and the rest of the "
+            "report would show ranks without them."
+        )
+    return kept
+
+
+def omissible(cells: list[ReadCell]) -> list[str]:
+    return [name for name in section_names(cells) if not _left({name}, cells)[1]]
+
+
+def _left(omitted: Collection[str], cells: list[ReadCell]) -> tuple[list[ReadCell], str]:
+    """The cells that stay, and the name of any omitted section whose intervals they need."""
+    names = {key: name for key, name in names_by_identity(cells).items() if name in omitted}
     kept: list[ReadCell] = []
-    lost: list[Section] = []  # those that held rank intervals
-    under, its_tags = None, frozenset[str]()
+    lost: list[tuple[int, int, str]] = []  # for each league table: its rows, level and section
+    under, its_tags, level = None, frozenset[str](), 0
     for cell in cells:
         if "summary" in cell.tags:
             kept.append(cell)
@@ -96,26 +111,30 @@ def without(omitted: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
             under = None
         parts = []
         for part in cell.parts:
-            if isinstance(part, Section) and (under is None or part.level <= under.level):
-                under = part if id(part) in names else None
-                its_tags = cell.tags & {"teach"}
+            if isinstance(part, Section):
+                level = part.level
+                if under is None or level <= under.level:
+                    under = part if id(part) in names else None
+                    its_tags = cell.tags & {"teach"}
             if under is None:
                 parts.append(part)
-            elif _has_intervals(part):
-                lost.append(under)
+            elif rows := _intervals_in(part):
+                lost.append((rows, level, names[id(under)]))
         if parts or under is None:
             kept.append(replace(cell, parts=parts))
-    # Where there are several league tables, each stands in one section with all its ranks.
-    if len(lost) == 1 and not any(_has_intervals(part) for cell in kept for part in cell.parts):
-        raise InputError(
-            f"omit cannot leave out '{names[id(lost[0])]}'. It gives each rank's interval, and "
-            "the rest of the report would show ranks without them."
-        )
-    return kept
+    left = [rows for cell in kept for part in cell.parts if (rows := _intervals_in(part))]
+    # Where several subsections have a league table, as in a scorecard, each has all its own ranks.
+    is_series = len(lost) + len(left) > 1
+    needed = (
+        name
+        for rows, level, name in lost
+        if rows > max(left, default=0) and not (is_series and level > 2)
+    )
+    return kept, next(needed, "")
 
 
-def _has_intervals(part: Part) -> bool:
-    return isinstance(part, Table) and any(column.bars for column in part.columns)
+def _intervals_in(part: Part) -> int:
+    return part.rows if isinstance(part, Table) and any(c.bars for c in part.columns) else 0
 
 
 def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]:

@@ -7,16 +7,16 @@ import nbformat
 import pytest
 
 from reportkit import said
-from reportkit.blocks import Figure, Heading, KeyFigures, Prose, Results, Table, Title
+from reportkit.blocks import Cards, Figure, Heading, KeyFigures, Prose, Results, Table, Title
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.starter import starter_for
 from reportkit.errors import InputError
 from reportkit.parameters import TEMPLATE_NAMES
-from reportkit.publish.author_file import MAX_BYTES, places_in, read_text
+from reportkit.publish.author_file import MAX_BYTES, name_of, places_in, read_text
 from reportkit.publish.data_files import figures_of
 from reportkit.publish.document import Contents, compose
 from reportkit.publish.parts import Section, read_cell
-from reportkit.publish.sections import name_of, section_names
+from reportkit.publish.sections import section_names
 from reportkit.publish.template import EDITIONS
 from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
 
@@ -88,6 +88,8 @@ def test_comments_are_never_published(tmp_path):
         ("# finding\n{{ units.__class__ }}", "name in braces"),
         ("# finding\n|a|\n|-|\n|1|", "takes only words"),
         ("# finding\nA <!-- B", "no closing -->"),
+        ("# foreword\nA <!— private —>", "made a dash of its hyphens"),
+        ("# Our: foreword\nHi", "no known place in 'Our: foreword'"),
         ("# simulated\nReal data", "cannot replace 'simulated'"),
         ("# promise.calibrated\nExact.", "how sure a rank"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00\xdf\xa4\xd2lZ\x01", "not plain text"),
@@ -138,6 +140,7 @@ def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_pat
     assert saved(tmp_path, start) == ""
     places = re.findall(r"^# (.+)", start, re.MULTILINE)
     assert {"foreword", "finding", "league", "figure.funnel", "method.calibrated"} < set(places)
+    assert {"1: contenders", "2: contenders"} < set(places) and "league-table," not in start
     names = " ".join(re.findall(r"^  (\{\{ \w+ \}\})", start, re.MULTILINE))
     for place in places:
         contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * 2))
@@ -163,6 +166,70 @@ def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_
     assert any(words.startswith("We shrink. From this we draw 500") for words in inner)
     *_, ours, promise = edition(cells, text="# method.ranks\nWe rank.").prose("body")
     assert ours == "We rank." and promise.startswith("Across all clinics, about 95%")
+
+
+def test_a_replaced_passage_is_replaced_on_the_cards_too(cells):
+    usual, ours = (edition(cells, text=words).cards for words in ("", "# case-mix\nAge matters."))
+    assert isinstance(ours, Cards) and "case mix" in usual.caveats[1]
+    assert ours == usual.model_copy(update={"caveats": [usual.caveats[0], "Age matters."]})
+
+
+@pytest.fixture
+def indicators():
+    """As in a scorecard, where one passage captions each indicator's table."""
+    blocks = [Heading(text="Each indicator")]
+    for number, name in enumerate(("30-day deaths", "90-day deaths"), 1):
+        said.note("league", [f"Ranked on {name}"])
+        table = league(["a", "b"]).model_copy(update={"caption": f"Ranked on {name}"})
+        blocks += [Heading(text=f"{number}. {name}", level=3), table]
+    return [shows(*blocks)]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "captions"),
+    [
+        ("# 90-Day deaths: league\nB", ["Ranked on 30-day deaths", "B"]),
+        ("# main: 1: league\nA", ["A", "Ranked on 90-day deaths"]),
+        ("# 30-day-deaths: league\nA\n# all: league\nAny", ["A", "Any"]),
+    ],
+)
+def test_one_appearance_of_a_passage_is_replaced_alone(indicators, markdown, captions):
+    assert [table.caption for table in edition(indicators, text=markdown).all(Table)] == captions
+
+
+def test_words_for_one_indicator_never_stand_for_the_others(indicators):
+    both = "'# 30-day-deaths: league' and '# 90-day-deaths: league'"
+    with pytest.raises(InputError, match=f"says different things.*{both}"):
+        edition(indicators, text="# league\nRanked on deaths within a month")
+    with pytest.raises(InputError, match=f"does not stand there.*{both}"):
+        edition(indicators, text="# falls: league\nFalls")
+    start = starter_for(Contents.read(notebook(*indicators)), "scorecard")
+    assert "# 90-day-deaths: league\n<!-- Ranked on 90-day deaths -->" in start
+
+
+def test_an_indicator_that_starts_with_a_number_can_be_left_out(indicators):
+    left = edition(indicators, omit=["30-day deaths"])
+    assert headings(left) == ["Each indicator", "2. 90-day deaths"]
+    assert not edition(indicators, omit=["each-indicator"]).body
+
+
+@pytest.mark.parametrize("elsewhere", [[], [Heading(text="Top"), league(["a"])]])
+def test_league_tables_cannot_go_in_twos_or_in_favour_of_an_excerpt(elsewhere):
+    own = [shows(Heading(text="Tables"), league(["a", "b"]), league(["a", "b"]), *elsewhere)]
+    with pytest.raises(InputError, match="gives each rank's interval"):
+        edition(own, omit=["tables"])
+
+
+def test_a_section_about_ranks_may_still_be_named_where_no_ranks_are_shown():
+    own = [shows(Title(title="T", ranked=False)), text("## Tiers\nA", "ranks"), text("## B\nC")]
+    assert headings(edition(own, omit=["tiers"])) == ["B"]
+
+
+def test_the_starter_gives_both_of_two_equal_key_figures():
+    said.note("key-figures.scorecard", ["16", "alerts", "16", "better"])
+    shown = shows(KeyFigures(figures=[("16", "alerts"), ("16", "better")]))
+    start = starter_for(Contents.read(notebook(shown)), "scorecard")
+    assert "<!-- 16\n\nalerts\n\n16\n\nbetter -->" in start
 
 
 def test_any_finding_has_a_headline_and_a_units_report_keeps_its_own():
