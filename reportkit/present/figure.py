@@ -19,7 +19,6 @@ from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
-from PIL import Image
 
 from reportkit.blocks import Figure
 from reportkit.bundled import FONTS
@@ -96,20 +95,14 @@ def finish(
     data: pd.DataFrame,
     dense: bool = False,
 ) -> Figure:
-    """Wrap a drawing. A `dense` one, of thousands of marks, is smaller and quicker as PNG."""
+    """Wrap a drawing. A `dense` one has its thousands of marks as pixels, which is quicker."""
     if settings.notice:
         _stamp(figure, settings.notice)
     _cover_scripts(figure)
     _keep_dollars(figure)
     image = io.BytesIO()
-    if dense:
-        figure.set_dpi(190)
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-        # A palette more than halves the file, and flat colours lose nothing by it.
-        drawn = Image.frombytes("RGBA", size, pixels).convert("RGB")
-        drawn.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(image, "png")
-    else:
-        figure.savefig(image, format="svg", backend="module://reportkit.present.svg_backend")
+    backend = "module://reportkit.present.svg_backend"
+    figure.savefig(image, format="svg", backend=backend, dense=dense)
     width, height = figure.get_size_inches()
     return Figure(
         name=name,
@@ -117,7 +110,7 @@ def finish(
         subtitle=subtitle,
         description=description,
         source=settings.source or "",
-        format="png" if dense else "svg",
+        format="svg",
         image=base64.b64encode(image.getvalue()).decode(),
         width=width,
         height=height,
