@@ -5,7 +5,7 @@ run off the page. Widths here are in ems unless they are said to be in points.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from math import ceil
 from typing import Self
@@ -27,6 +27,7 @@ BAR_GAP = 1.2
 BAR_WIDTHS = (7.0, 13.0)
 MARK_WIDTHS = (2.2, 2.8)
 WORDS_WIDTH = 13.0  # the least for a column of long names
+TIGHT_WORDS_WIDTH = 9.0  # unless that would split the table
 LONGEST_WORD = 16.0
 
 
@@ -71,6 +72,7 @@ class _Measured:
     least: float
     ample: float
     indent: float
+    give: float = 0  # what it can spare of the least, if more of its cells wrap
 
     @classmethod
     def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
@@ -87,7 +89,8 @@ class _Measured:
         least = max(least, min(label_word, LONGEST_WORD), min(label / 3.2, 9))
         ample = max(least, widest, min(label, 9))
         indent = GUTTER if before and before.numeric and not column.numeric else PADDING
-        return cls(column, least + indent + PADDING, ample + indent + PADDING, indent)
+        give = 0 if column.numeric else max(least - max(TIGHT_WORDS_WIDTH, word, label_word), 0)
+        return cls(column, least + indent + PADDING, ample + indent + PADDING, indent, give)
 
 
 def _widest(texts: Iterable[str], bold: bool) -> float:
@@ -143,13 +146,19 @@ def _drop_optional(columns: list[_Measured], room: float) -> list[str]:
 
 
 def _column_groups(columns: list[_Measured], room: float) -> list[list[_Measured]]:
-    if _least(columns) <= room:
+    lacking, give = _least(columns) - room, sum(measured.give for measured in columns)
+    if lacking <= 0:
         return [columns]
-    names = next((measured for measured in columns if measured.column.names_row), columns[0])
-    groups = [[names]]
-    for measured in (measured for measured in columns if measured is not names):
-        if _least([*groups[-1], measured]) > room and len(groups[-1]) > 1:
-            groups.append([names])
+    if lacking <= give:
+        return [[replace(each, least=each.least - each.give * lacking / give) for each in columns]]
+    first = next((at for at, measured in enumerate(columns) if measured.column.names_row), 0)
+    # Namesakes are told apart by their group, which follows the name and can be filtered on.
+    last = first + any(measured.column.filter for measured in columns[first + 1 : first + 2])
+    names = columns[first : last + 1]
+    groups = [names.copy()]
+    for measured in columns[:first] + columns[last + 1 :]:
+        if _least([*groups[-1], measured]) > room and len(groups[-1]) > len(names):
+            groups.append(names.copy())
         groups[-1].append(measured)
     return groups
 

@@ -103,6 +103,19 @@ def test_a_wide_table_is_split_and_stays_inside_the_margins():
     assert "W" * 80 not in whole and "W" * 80 in whole.replace(" ", "")  # it wrapped
 
 
+def test_names_wrap_before_a_table_is_split_and_each_part_tells_namesakes_apart():
+    def labels(count):
+        names = Column(label="Name", cells=["Prince of Wales and Outer Ketchikan"], names_row=True)
+        columns = [names, Column(label="State", cells=["Alaska"], filter=True)]
+        columns += [Column(label="C", cells=["1,000"], numeric=True)] * count
+        sheets = pdf_table.lay_out(Table(caption="", columns=columns), 475)["sheets"]
+        assert all(sum(column["width"] for column in each["columns"]) < 475.01 for each in sheets)
+        return [[column["label"] for column in each["columns"]][:3] for each in sheets]
+
+    assert labels(15) == [["Name", "State", "C"]]
+    assert labels(20) == [["Name", "State", "C"]] * 2
+
+
 def test_optional_columns_make_way_before_a_table_is_split():
     def laid_out(count):
         cells = ["1,000,000 to 2,000,000"]
