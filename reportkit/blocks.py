@@ -202,6 +202,7 @@ class Areas(Frozen):
     names: list[str]
     borders: list[str]  # SVG: lines around the groups
     units: list[str]
+    others: list[str] = []  # the ids of the rest, which may be of units that were left out
     groups: list[str]
     group_label: str
     details: list[str]

@@ -29,6 +29,7 @@ class Outlines:
     us_counties: bool = False
     credit: str = ""
     names: dict[str, str] = field(default_factory=dict)  # of all the shapes, where they are known
+    ids: dict[str, str] = field(default_factory=dict)  # of the others, where not their keys
 
 
 def find_outlines(shapes: str | None, units: pd.DataFrame, us_counties: bool) -> Outlines | None:
@@ -74,11 +75,16 @@ def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
         found[unit] += features[position][1]
     others = {f"#{i}": rings for i, (_, rings) in enumerate(features) if i not in best}
     names = dict(zip(units["unit"], units["name"], strict=True))
-    # The other shapes are named by the property that has the units' own names, if any does.
-    for name, keys in labels.items():
-        if 2 * sum(keys.get(at) == id_key(names[unit]) for at, unit in best.items()) > len(best):
-            names |= {f"#{at}": str(features[at][0][name]) for at in keys if at not in best}
-    return Outlines(dict(found), others, names=names)
+
+    def of_others(own: dict[str, str]) -> dict[str, str]:
+        """Their values in the property that has these values of the units, if any does."""
+        for name, keys in reversed(labels.items()):
+            if 2 * sum(keys.get(at) == id_key(own[unit]) for at, unit in best.items()) > len(best):
+                return {f"#{at}": str(features[at][0][name]) for at in keys if at not in best}
+        return {}
+
+    ids = of_others({unit: unit for unit in names})
+    return Outlines(dict(found), others, names=names | of_others(names), ids=ids)
 
 
 def _best_match(

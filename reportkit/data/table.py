@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from reportkit.data.standards import Standard
 
 Shape = Literal["proportion", "rate", "ratio", "estimate"]
+NO_GROUP = "(none)"
 
 
 @dataclass(frozen=True, repr=False)

@@ -44,6 +44,8 @@ def cards(
         facts.insert(0, text_column("Status", rows["status"]))
     tables = []
     if isinstance(result, IndexRanking):
+        label = f"Score, on which higher is better ({terms.level} interval)"
+        facts.append(estimate_column(label, rows, terms.display.text))
         tables.append(_measures(result, terms))
     else:
         facts += _figures(rows, terms)
@@ -73,8 +75,9 @@ def cards_of(
         for name, why in zip(others["name"], others["reason"], strict=True)
         for called in [terms.noun.called(name)]
     ]
-    shown = units if terms.grouped else units.drop(columns="group", errors="ignore")
-    everyone = pd.concat([shown, others]).reindex(columns=["unit", "name", "group", "note"])
+    everyone = pd.concat([units, others]).reindex(columns=["unit", "name", "group", "note"])
+    if not terms.grouped:
+        everyone["group"] = ""
     ids, names, groups, notes = (everyone[c].astype("str").fillna("").tolist() for c in everyone)
     return Cards(
         noun=terms.noun.one,
@@ -115,6 +118,8 @@ def _standings(
     if terms.grouped and "group_rank" in rows:
         peers = ranks["unit"].groupby([period, ranks["group"]]).transform("size")[rows.index]
         yield _place(f"Rank in its {terms.group.one}", rows, "group_rank", peers, terms)
+    if "rank_alone" in rows:
+        yield _place("Rank without borrowing", rows, "rank_alone", sizes, terms)
     if isinstance(result, IndexRanking):
         for domain, name in result.domain_columns.items():
             members = pd.Series(rows[f"{name}_rank"].count(), rows.index)

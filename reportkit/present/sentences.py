@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportkit.data.table import NO_GROUP
 from reportkit.present import policy, trend_summary
 from reportkit.present.about import Result, index_name
 from reportkit.present.tables.columns import records
@@ -71,6 +72,10 @@ def _of_one_table(
     facts = facts | {"ranked": ranked, "support": support, "units": len(table)}
     facts["tiers"] = table["tier"].max() if ranked else None
     facts["average"] = None if is_index or facts["against"] else model.average
+    settings, peers = terms.settings, {}
+    facts["crude"] = not ("expected" in table or settings.age or settings.estimate)
+    if ranked and support != "none" and terms.grouped and "group_rank" in table:
+        peers = table["group"].value_counts().drop(NO_GROUP, errors="ignore").to_dict()
     positions = table.index.get_indexer(rows.index).tolist()
     say = terms.say_in_bulk if len(rows) > MOST_QUOTED else terms.say
     sentences = [
@@ -83,6 +88,7 @@ def _of_one_table(
             apart=position in standouts,
             better_half=ranked and row["expected_rank"] <= (len(table) + 1) / 2,
             jointly=row.get("rank") in tied,
+            peers=peers.get(row.get("group"), 0),
             observed=row["observed"],
             adjusted=row.get("adjusted"),
             chance_of_quarter=on_its_side(row["p_quartile"]) if by_quarter else None,

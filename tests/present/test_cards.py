@@ -10,7 +10,7 @@ import reportkit
 from reportkit.blocks import Cards, Dataset, Prose, Table
 from reportkit.present import downloads, tables
 from reportkit.steps import apply_policy
-from reportkit.text.words import ordinal
+from reportkit.text.words import ordinal, places
 
 ROLES = {"unit": "id", "name": "ward", "note": "said", "draws": 300, "noun": "ward"}
 COUNTS = {"events": "falls", "trials": "beds", "better": "lower"}
@@ -79,7 +79,12 @@ def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(templat
         assert first.startswith(name) and "rank interval" in first
         assert all(ordinal(row[place]) in first for place in ("rank", "rank_low", "rank_high"))
         assert any(cell.startswith(f"{row['rank']} of ") for cell in facts.values())
+        assert re.search(rf"in {row['group']} it is {ordinal(row['group_rank'])}, \w+", said)
+        assert ("has a note" in said) == bool(note)
     assert "withheld" in card(blocks, "Ash")[0]
+    cards = next(block for block in blocks if isinstance(block, Cards))
+    assert cards.left_out == 1 + (template == "rank-intervals")
+    assert cards.groups[cards.names.index("Yew")] == "South"
     assert card(blocks, "Birch")[1] == "Rebuilt in 2019"
     league = next(b for b in blocks if isinstance(b, Table) and any(c.bars for c in b.columns))
     assert league.columns[0].cells[league.units.index("W1")] == "Birch (see note)"
@@ -90,7 +95,11 @@ def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(templat
         assert "filled in 1 of its measures" in card(blocks, "Cedar")[0]
         assert [row[1] for row in card(blocks, "Cedar")[3]] == ["9.0", "missing"]
         assert card(blocks, "Ash")[3][0][1] == "withheld"
+        assert "of 9 wards on an index of 2 measures" in card(blocks, "Oak")[0]
+        score = card(blocks, "Oak")[2]["Score, on which higher is better (90% interval)"]
+        assert score.startswith(f"{ranks['estimate']['Oak']:.2f} (".replace("-", "−"))
     else:
+        assert "with no adjustment for case mix" in card(blocks, "Oak")[0]
         assert card(blocks, "Yew")[:2] == (
             "Yew is not in the table. The reason: 'falls' is empty.",
             "No return",
@@ -114,6 +123,30 @@ def test_without_ranks_a_card_gives_the_status_in_each_period_and_no_place():
     assert facts["Status"] == "alarm" and [row[-1] for row in history] == ["alarm", "alarm"]
     assert not re.search(r"rank|placed|tier|quarter", f"{sentence} {facts}", re.IGNORECASE)
     assert "none of its own data were used" in card(blocks, "Cedar")[0]
+
+
+def test_a_withheld_count_is_said_to_hide_something_only_if_its_range_does_not_settle_it():
+    frame = wards()
+    frame.loc[frame["ward"] == "Cedar", ["falls", "beds"]] = 2, 14
+    given = ROLES | COUNTS | {"suppress_below": 6}
+    ranking = reportkit.rank(frame, **given)
+    blocks = downloads(ranking, ranking.flags().table[["flag"]])
+    flags = saved(blocks, "ranks").set_index("name")["flag"]
+    assert flags[["Ash", "Cedar"]].tolist() == ["better", "withheld"]
+    assert ["can hide" in card(blocks, name)[0] for name in ("Ash", "Cedar")] == [False, True]
+    assert "neighbours in the table need not differ" in card(blocks, "Oak")[0]
+
+
+def test_a_borrowed_rank_stands_beside_the_unit_s_own_and_an_adjusted_figure_is_not_called_crude():
+    roles = {"events": "falls", "expected": "due", "better": "lower", "borrow": "years"}
+    frame = years().assign(due=60, falls=lambda f: f["falls"] + np.resize([9, -2, 0, 14], len(f)))
+    blocks = downloads(reportkit.rank(frame, period="year", **ROLES | roles))
+    row = saved(blocks, "ranks").set_index("name").loc["Oak"]
+    sentence, _, facts, _ = card(blocks, "Oak")
+    span = places(row["rank_alone_low"], row["rank_alone_high"])
+    assert f"it would be placed {ordinal(row['rank_alone'])} ({span})" in sentence
+    assert facts["Rank without borrowing (95% interval)"] == f"{row['rank_alone']} of 8 ({span})"
+    assert "no adjustment" not in sentence
 
 
 def test_where_the_data_support_no_ranking_no_sentence_gives_a_place(blocks_of):

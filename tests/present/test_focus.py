@@ -92,7 +92,11 @@ def test_several_periods(saved, letter):
 
 def test_a_composite(saved, letter):
     path, ranks = saved("quartile-certainty", draws=300)
-    assert "map" in letter(path, "group", ranks["group"][0])
+    imputed = ranks[(ranks["measures_imputed"] > 0) & ranks["own_data"]].iloc[0]
+    of_group = letter(path, "group", imputed["group"])
+    names = of_group["table"].columns[0].cells
+    assert "map" in of_group and any(name.startswith(f"{imputed['name']} †") for name in names)
+    assert "The model filled in" in letter(path, "unit", imputed["unit"])["text"]
     standings = letter(path, "unit", ranks["unit"][0])["table"]
     assert {"Overall", "Within its group", "Mortality"} <= set(standings.columns[0].cells)
 

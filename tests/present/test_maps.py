@@ -49,6 +49,7 @@ def areas(tmp_path_factory):
     frame = pd.DataFrame({"id": [*(f"A{n}" for n in range(23)), "Z"], "name": [*names[:23], "Zed"]})
     frame = frame.assign(side=["West"] * 12 + ["East"] * 12, y=20 + 12 * frame.index, n=2000)
     frame.loc[10, ["y", "n"]] = 2, 25
+    frame.loc[24] = "A23", "Area 23", "East", None, 2000
     return frame, {**ROLES, "shapes": str(path)}
 
 
@@ -67,6 +68,22 @@ def test_a_map_is_cropped_to_the_data_and_shows_tiers_and_doubt(shown):
     assert [n + 1 for n in areas.category] == table["tier"][areas.units].tolist()
     assert [areas.units[at] for at in areas.doubtful] == ["A10"]
     assert "Zed (Z)" in note.paragraphs[0]
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["expected-rank", "rank-intervals", "rank-change", "quartile-certainty", "scorecard"],
+)
+def test_every_template_maps_its_units(blocks_of, areas, template):
+    frame, given = areas[0][:9], areas[1] | {"method": "published"}
+    if template == "rank-change":
+        frame, given = pd.concat([frame.assign(t=1), frame.assign(t=2)]), given | {"period": "t"}
+    elif template in ("quartile-certainty", "scorecard"):
+        roles = {role: given.pop(role) for role in ("events", "trials", "better")}
+        given["measures"] = {"falls": roles}
+    blocks = blocks_of(template, frame, draw=False, **given)
+    drawn = [block.areas for block in blocks if isinstance(block, Figure) and block.areas]
+    assert drawn and all(set(each.units) == set(frame["id"]) for each in drawn)
 
 
 def test_without_ranks_the_map_shows_status(blocks_of, areas):
@@ -111,6 +128,21 @@ def test_a_saved_svg_has_text_where_the_page_has_outlines(shown):
     assert len(hidden) == len(on_page.findall(".//{*}text")) > 20
 
 
+def test_a_dense_figure_has_its_marks_as_pixels_and_its_text_in_the_same_places(shown, monkeypatch):
+    def places(figure):
+        root = ElementTree.fromstring(editable_svg(figure, "")).find("{*}svg")
+        scale = figure.width * 72 / float(root.get("viewBox").split()[2])
+        texts = {t.text: t for t in root.iterfind(".//{*}text")}
+        size = re.search(r"font-size: ([\d.]+)", texts["Tier 1"].get("style"))[1]
+        lengths = size, texts["Tier 1"].get("x"), texts["Tier 1"].get("y")
+        return set(texts), [scale * float(n) for n in lengths], len(root.findall(".//{*}image"))
+
+    monkeypatch.setattr("reportkit.present.maps.atlas.MOST_POINTS_AS_VECTORS", 0)
+    dense, plain = places(maps.tier_map(shown[0])[0]), places(shown[1][0])
+    assert dense == (plain[0], pytest.approx(plain[1], abs=4), 1) and not plain[2]
+    assert dense[1][0] == pytest.approx(plain[1][0], rel=0.01)
+
+
 @pytest.fixture(scope="module")
 def pages(shown):
     report = notebook(*map(shows, shown[1]))
@@ -141,6 +173,10 @@ def test_a_reader_finds_an_area_on_the_map(visit, pages, name, width):  # noqa: 
         return float(drawing.get_attribute("viewBox").split()[2])
 
     whole = across()
+    figure.locator("[data-other=A23]").dispatch_event("click")
+    page.get_by_role("dialog").get_by_text("Area 23 is not in the table").wait_for()
+    page.evaluate("chooseUnit('Z')")
+    assert not page.get_by_role("button", name="Show on the map").count()
     page.evaluate("chooseUnit('A17')")
     assert figure.locator(".chosen").get_attribute("d") == figure.locator(
         "[data-unit=A17]"
@@ -176,4 +212,11 @@ def test_the_map_zooms_to_a_group_and_to_the_unit_in_the_address(visit):  # noqa
     assert is_large_and_in_view(44001) and not is_large_and_in_view(10001)
     page.locator(".map select").select_option("DE")
     assert is_large_and_in_view(10001) and not is_large_and_in_view(44001)
+    assert (
+        page.locator(".elsewhere[data-unit^='44']").count()
+        == page.locator(".elsewhere").count()
+        == 5
+    )
+    page.get_by_role("button", name="Whole map").click()
+    assert not page.locator(".elsewhere").count()
     assert visit(content, java_script_enabled=False).locator("figure img").is_visible()

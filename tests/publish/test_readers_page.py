@@ -71,6 +71,9 @@ def test_search_row_keyboard_and_link_all_open_the_card(visit, report, executed,
     assert page.url.endswith("#unit=001001")
     if width == PHONE:
         assert not axe_findings(page)
+    else:  # it covers none of the text
+        finding = page.locator(".finding").bounding_box()
+        assert finding["x"] + finding["width"] < card.bounding_box()["x"]
     assert card.evaluate("card => card.scrollWidth <= card.clientWidth")
 
     page.keyboard.press("Escape")
@@ -93,8 +96,9 @@ def test_search_row_keyboard_and_link_all_open_the_card(visit, report, executed,
     expect(page.locator(".finder")).to_contain_text("no county with the id “nobody”")
 
 
-def test_a_place_is_found_as_people_type_it(visit, report):
-    page = visit(report)
+@widths
+def test_a_place_is_found_as_people_type_it(visit, report, width):
+    page = visit(report, width)
     search = page.get_by_label("Search this table")
     for typed, found in {
         "001001": ["Scioto"],
@@ -106,17 +110,22 @@ def test_a_place_is_found_as_people_type_it(visit, report):
         "St Marys": ["Saint Mary's"],
         "DeKalb": ["De Kalb"],
         "Scioto Texas": [],
+        "Loving Ohio": [],
         "Loving County, Texas": [],
     }.items():
         search.fill(typed)
         assert shown(page) == found, typed
+        expect(page.locator("[data-keys] .offers a")).to_have_text(
+            ["Loving (Texas)"] * (typed == "Loving County, Texas")
+        )
     expect(page.locator("[data-keys] .offers")).to_contain_text("'smokers' is empty")
     search.press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Loving is not in the table")
 
 
-def test_the_compare_box_takes_an_exact_name_that_is_part_of_another(visit, report):
-    page = visit(report)
+@widths
+def test_the_compare_box_takes_an_exact_name_that_is_part_of_another(visit, report, width):
+    page = visit(report, width)
     page.get_by_role("combobox", name="Compare").fill("lake")
     page.get_by_role("combobox", name="with").fill("saint louis")
     words = "Lake is better than St. Louis is"
@@ -138,8 +147,9 @@ def test_the_compare_box_is_sure_only_at_the_report_s_level(visit):
         assert chance in answer and ("cannot tell" not in answer) == is_sure
 
 
-def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, report):
-    page = visit(report)
+@widths
+def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, report, width):
+    page = visit(report, width)
     everyone, state = shown(page), page.get_by_role("combobox", name="State")
     state.select_option("Texas")
     texas = shown(page)
@@ -151,7 +161,7 @@ def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, rep
     assert order[0] == "Place 137"
     page.goto("about:blank")
     page.go_back()
-    for each in (page, visit(report, PHONE, at="#" + shared.partition("#")[2])):
+    for each in (page, visit(report, width, at="#" + shared.partition("#")[2])):
         expect(each.locator(f"{ROWS} th")).to_have_text(order)
         expect(each.get_by_role("combobox", name="State")).to_have_value("Texas")
         expect(each.get_by_role("heading", name="Compare two")).to_be_in_viewport()
@@ -164,8 +174,9 @@ def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, rep
     assert shown(page) == everyone
 
 
-def test_every_printed_page_of_the_table_has_its_headings(visit, report):
-    page = visit(report, at="#unit=001001")
+@widths
+def test_every_printed_page_of_the_table_has_its_headings(visit, report, width):
+    page = visit(report, width, at="#unit=001001")
     expect(page.get_by_role("dialog")).to_be_visible()
     printed = pages(page.pdf())
     assert "Counted twice in May" in printed[0]
@@ -191,13 +202,29 @@ def test_show_all_hands_the_focus_to_the_first_new_row(visit, report, width):
     assert len(shown(page)) == len(NAMES) - 1
 
 
-def test_a_page_sent_alone_says_which_file_is_missing(visit, report, tmp_path):
+@widths
+def test_a_page_sent_alone_says_which_file_is_missing(visit, report, tmp_path, width):
     (tmp_path / "audit.html").write_text("<title>The audit</title>")
-    page = visit(report, beside=["report.pdf", "audit.html"])
+    page = visit(report, width, beside=["report.pdf", "audit.html"])
     page.get_by_role("link", name="Report as PDF").click()
     expect(page.get_by_role("alert")).to_contain_text("report.pdf did not come with this page")
     page.get_by_role("link", name="Audit edition").click()
     expect(page).to_have_title("The audit")
+
+
+@widths
+def test_a_batch_s_report_leads_back_to_the_main_one(browser, tmp_path, width):
+    exporter = HtmlExporter()
+    exporter.in_batch = True
+    (own := tmp_path / "reports" / "ash" / "report.html").parent.mkdir(parents=True)
+    own.write_text(exporter.from_notebook_node(notebook(shows(Title(title="Ash"))))[0], "utf-8")
+    (tmp_path / "report.html").write_text("<title>Everyone</title>")
+    with browser.new_page(viewport={"width": width, "height": 800}) as page:
+        page.goto(own.as_uri())
+        page.get_by_role("link", name="All the separate reports").click()
+        expect(page.get_by_role("alert")).to_contain_text("index.html did not come")
+        page.get_by_role("link", name="The full report").click()
+        expect(page).to_have_title("Everyone")
 
 
 def test_the_embedded_table_stands_alone_in_a_frame(visit, executed, tmp_path):

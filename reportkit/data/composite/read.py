@@ -249,7 +249,7 @@ def _officially_ranked(preset: Preset) -> list[str]:
 
 def _unranked(roster: Roster, reason: pd.Series) -> pd.DataFrame:
     """The units that have a reason, indexed by their first rows in the main table."""
-    units = roster.units[["unit", "name"]].assign(reason=reason.to_numpy())
+    units = roster.units.filter(["unit", "name", "group"]).assign(reason=reason.to_numpy())
     units = units[units["reason"] != ""]
     keys = roster.tables[0].keys.drop_duplicates()
     return units.set_axis(keys.index[pd.Index(keys).get_indexer(units.index)])

@@ -10,6 +10,7 @@ from reportkit.data.composite.join import Linked, find_among, keys_of, link, wit
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
+from reportkit.data.table import NO_GROUP
 from reportkit.data.units.labels import LabelColumns, in_order, one_label_each, read_labels
 from reportkit.data.units.repeats import find_copies
 from reportkit.data.units.roles import count_columns, role_columns, role_names
@@ -21,13 +22,11 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text.words import count_of, listed
 
-NO_GROUP = "(none)"
-
 
 @dataclass(frozen=True, repr=False)
 class Roster:
     units: pd.DataFrame  # `unit`, `name` and perhaps `group`, ordered by id and indexed by key
-    excluded: pd.DataFrame  # `unit`, `name` and `reason`, indexed by row
+    excluded: pd.DataFrame  # the same and `reason`, indexed by row
     everyone: Linked  # the main table before `where`
     tables: list[Linked]  # the units' rows of the main table, then the joined tables
     group_label: str
@@ -66,7 +65,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     main = Linked(sheet, everyone.keys.loc[labels.index], unit).take(reason == "")
     return Roster(
         units.assign(name=distinguish_names(units)).set_axis(keys_of(units["unit"]).to_numpy()),
-        labels[["unit", "name"]].assign(reason=reason)[reason != ""],
+        labels.filter(["unit", "name", "group"]).assign(reason=reason)[reason != ""],
         everyone,
         [main, *joined],
         "group" if columns.group is None else _group_label(whole, columns.group, preset, settings),

@@ -14,7 +14,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.shapes import find_outlines
-from reportkit.data.table import MeasureTable, UnitTable
+from reportkit.data.table import NO_GROUP, MeasureTable, UnitTable
 from reportkit.data.units.benchmark import with_parts
 from reportkit.data.units.case_mix import adjust_columns, measured_column
 from reportkit.data.units.focus import find_focus
@@ -201,7 +201,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         excluded = pd.concat([excluded, too_few.filter(excluded.columns)], ignore_index=True)
     units = in_order(found.units, settings)
     if "group" in units:
-        units["group"] = units["group"].replace("", "(none)")
+        units["group"] = units["group"].replace("", NO_GROUP)
     names = distinguish_names(units)
     notes = [*sheet.notes, *found.notes]
     if (names != units["name"]).any():
@@ -247,7 +247,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
 
 def _excluded(found: Found, by_row: bool) -> pd.DataFrame:
     rows = found.excluded.sort_index(kind="stable")
-    texts = ["unit", "name", *(["period"] if "period" in found.units else []), "reason"]
+    texts = ["unit", "name", *(c for c in ("group", "period") if c in found.units), "reason"]
     table = rows.reindex(columns=texts).astype("str").fillna("")
     table.insert(0, "row", pd.Series(rows.index if by_row else None, rows.index, "Int64").array)
     if not by_row:

@@ -65,7 +65,7 @@ def shaded_map(
         )
         whole = ready_to_draw(outlines, frozenset(among)) if group and len(among) else shapes
         on_page = {code: whole[code] for code in shapes if code in whole}
-        areas = _areas(terms, shading, on_page, outlines.names, focus)
+        areas = _areas(terms, shading, on_page, outlines, focus)
         blocks.append(Figure.model_validate(dict(figure, name=name, areas=areas)))
     if len(lacking := rows.drop(drawn.index)):
         pairs = zip(lacking["name"], lacking["unit"], strict=True)
@@ -77,7 +77,7 @@ def shaded_map(
 
 
 def _areas(
-    terms: Terms, shading: Shading, shapes: Shapes, names: dict[str, str], focus: Collection[str]
+    terms: Terms, shading: Shading, shapes: Shapes, outlines: Outlines, focus: Collection[str]
 ) -> Areas | None:
     rows = shading.rows[shading.rows["unit"].isin(shapes)]
     if rows.empty:
@@ -89,8 +89,9 @@ def _areas(
         frame=(left, -top, right - left, top - bottom),
         paths=[svg_path(shapes[code]) for code in [*rows["unit"], *others]],
         borders=[svg_lines(outside(shapes, rows))] if len(set(groups)) > 1 else [],
-        names=[*rows["name"], *(names.get(code, "") for code in others)],
+        names=[*rows["name"], *(outlines.names.get(code, "") for code in others)],
         units=rows["unit"].tolist(),
+        others=[outlines.ids.get(code, code) for code in others],
         groups=groups,
         group_label=terms.group_label,
         details=rows["detail"].tolist(),

@@ -65,7 +65,7 @@ class Card {
   fill(at) {
     const { units, names, sentences, notes, facts, tables, noun, caveats } = this.data;
     const id = units[at];
-    const map = all(".map svg")[0];
+    const map = areaMaps.find((each) => each.byUnit.has(id))?.svg;
     const listed = facts.filter(({ cells }) => cells[at]).map((fact) =>
       make("div", {}, make("dt", {}, fact.label), make("dd", {}, ...cellOf(fact, at))));
     const parts = [
@@ -75,7 +75,7 @@ class Card {
       listed.length && make("dl", {}, ...listed),
       this.data.profile && profileOf(this.data.profile, id),
       ...tables.map((table) => tableOf(table, id)),
-      map && at < units.length - this.data.left_out && button("Show on the map", () => map.scrollIntoView(), "button screen"),
+      map && button("Show on the map", () => map.scrollIntoView(), "button screen"),
       caveats.length && make("details", {}, make("summary", {}, "How to read this"), ...caveats.map(noteOf)),
       names[at] !== id && noteOf(`The id of this ${noun} is ${id}.`),
     ];

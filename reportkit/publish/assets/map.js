@@ -30,19 +30,20 @@ function boundsOfPath(path) {
 
 class AreaMap {
   constructor(figure, data, texts) {
-    Object.assign(this, { figure, data, texts, only: null, chosen: null });
+    Object.assign(this, { figure, data, texts, only: null, chosen: null, picked: "", seen: [] });
     const [doubtful, crossed] = [new Set(data.doubtful), new Set(data.crossed)];
     this.areas = data.paths.map((path, at) => ({
       path: texts[path],
       name: texts[data.names[at]],
       unit: texts[data.units[at]],
+      id: texts[data.units[at]] ?? data.others[at - data.units.length],
       group: texts[data.groups[at]],
       detail: texts[data.details[at]],
       category: data.categories[data.category[at]],
       doubtful: doubtful.has(at),
       crossed: crossed.has(at),
     }));
-    this.byUnit = new Map(this.areas.slice(0, data.units.length).map((area) => [area.unit, area]));
+    this.byUnit = new Map(this.areas.map((area) => [area.id, area]));
     const [left, top, width, height] = data.frame;
     this.home = this.view = { x: left + width / 2, y: top + height / 2, zoom: 1 };
     this.still = figure.querySelector(".drawing");
@@ -75,8 +76,8 @@ class AreaMap {
       if (area.unit !== undefined) {
         const fill = area.doubtful ? `url(#${name}-${this.data.category[at]})` : area.category?.shade;
         area.shape.setAttribute("fill", fill ?? "#ececec");
-        area.shape.dataset.unit = area.unit;
       }
+      area.shape.dataset[area.unit === undefined ? "other" : "unit"] = area.id;
       this.byShape.set(area.shape, area);
     }
     // The largest lie underneath, so that none hides an enclave.
@@ -89,15 +90,14 @@ class AreaMap {
     this.svg.append(draw("defs", {}, ...this.hatches), this.shapes, draw("g", { class: "marks" }, borders, ...Object.values(this.marks)), this.symbols);
     this.listen();
     this.showOnly(this.only);
-    this.follow(this.chosen?.unit);
+    this.follow(this.chosen?.id);
     new ResizeObserver(() => this.show(this.view)).observe(this.svg);
   }
 
   controls() {
     const zoomBy = (factor) => () => this.show({ ...this.view, zoom: this.view.zoom * factor });
     this.zoomOut = Object.assign(button("−", zoomBy(0.5)), { ariaLabel: "Zoom out" });
-    this.whole = button("Whole map", () => this.showGroup(""));
-    const parts = [Object.assign(button("+", zoomBy(2)), { ariaLabel: "Zoom in" }), this.zoomOut, this.whole];
+    const parts = [Object.assign(button("+", zoomBy(2)), { ariaLabel: "Zoom in" }), this.zoomOut, button("Whole map", () => this.showGroup(""))];
     const groups = [...new Set(this.areas.map((area) => area.group).filter(Boolean))].sort((a, b) => a.localeCompare(b));
     this.select = make("select", { onchange: () => this.showGroup(this.select.value) }, new Option("All", ""), ...groups.map((group) => new Option(group, group)));
     if (groups.length > 1) parts.unshift(field(`Zoom to: ${this.data.group_label.toLowerCase()}`, this.select));
@@ -121,7 +121,7 @@ class AreaMap {
     const entries = this.toggles.map((toggle) => [toggle]);
     if (this.data.doubtful.length) entries.push([swatch("repeating-linear-gradient(135deg, #222 0 1px, #fff 1px 5px)"), this.data.doubt]);
     if (this.data.crossed.length) entries.push([swatch("#fff", "", "✕"), "No data of its own"]);
-    if (this.areas.length > this.byUnit.size) entries.push([swatch("#fff"), "Not included"]);
+    if (this.data.others.length) entries.push([swatch("#fff"), "Not included"]);
     return make("ul", { className: "map-key" }, ...entries.map((entry) => make("li", {}, ...entry)));
   }
 
@@ -141,14 +141,15 @@ class AreaMap {
       if (event.pointerType !== "touch") this.point(areaAt(event), event);
     });
     this.svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.point(null));
-    this.svg.addEventListener("click", (event) => {
+    this.svg.addEventListener("click", async (event) => {
       if (press?.dragged) return;
       const area = areaAt(event);
       this.point(area, event);
       this.tell(area);
-      if (area?.unit === undefined) return;
+      // A unit that was left out has a card too, which says why.
+      if (area?.unit === undefined && !(await cards)?.positions.has(area?.id)) return;
       this.clicked = area;
-      chooseUnit(area.unit);
+      chooseUnit(area.id);
     });
     addEventListener("keydown", (event) => event.key === "Escape" && this.point(null));
   }
@@ -200,14 +201,23 @@ class AreaMap {
     if (!this.shapes) return;
     if (group) this.showAround(this.areas.filter((area) => area.group === group), 1.1);
     else this.show(this.home);
+    this.pick(group);
+  }
+
+  /** The other groups' areas recede, so that the reader can see where this one ends. */
+  pick(group) {
     this.select.value = group;
+    if (this.picked === group) return;
+    this.picked = group;
+    for (const area of this.areas) area.shape.classList.toggle("elsewhere", Boolean(group) && area.group !== group);
+    this.label();
   }
 
   showAround(areas, margin) {
     const edge = (side, pick) => areas.reduce((most, area) => pick(most, area.box[side]), areas[0].box[side]);
     const [left, top, right, bottom] = [edge(0, Math.min), edge(1, Math.min), edge(2, Math.max), edge(3, Math.max)];
     const zoom = this.pixelFor(...this.data.frame.slice(2)) / this.pixelFor(right - left, bottom - top) / margin;
-    this.select.value = "";
+    this.pick("");
     this.show({ x: (left + right) / 2, y: (top + bottom) / 2, zoom });
   }
 
@@ -222,18 +232,19 @@ class AreaMap {
     const [width, height] = this.data.frame.slice(2);
     const within = (value, middle, reach) => (zoom > 1 ? Math.min(Math.max(value, middle - reach), middle + reach) : middle);
     const [x, y] = [within(view.x, this.home.x, width / 2), within(view.y, this.home.y, height / 2)];
+    const before = this.view.zoom;
     this.view = { x, y, zoom, around: view === this.view ? view.around : null };
     this.pixel = this.pixelFor(width, height) / zoom;
     const [across, down] = [this.svg.clientWidth * this.pixel, this.svg.clientHeight * this.pixel];
     this.svg.setAttribute("viewBox", [x - across / 2, y - down / 2, across, down].join(" "));
     this.seen = this.areas.filter(({ box }) => box[2] > x - across / 2 && box[0] < x + across / 2 && box[3] > y - down / 2 && box[1] < y + down / 2);
-    const crowded = this.seen.length > (this.svg.clientWidth * this.svg.clientHeight) / 500;
+    const crowded = (this.crowded = this.seen.length > (this.svg.clientWidth * this.svg.clientHeight) / 500);
     this.shapes.setAttribute("stroke-width", crowded ? 0.15 : 0.6);
     for (const hatch of this.hatches) hatch.setAttribute("patternTransform", `rotate(45) scale(${this.pixel * (crowded ? 0.6 : 1)})`);
     this.box.classList.toggle("zoomed", zoom > 1);
-    this.zoomOut.ariaDisabled = this.whole.ariaDisabled = zoom === 1;
-    if (zoom === 1) this.select.value = "";
-    this.label(crowded);
+    this.zoomOut.ariaDisabled = zoom === 1;
+    if (zoom === 1 && before > 1) this.pick("");
+    this.label();
   }
 
   showOnly(category) {
@@ -244,11 +255,11 @@ class AreaMap {
   }
 
   /** Each area's symbol, and its name too, wherever there is room for them. */
-  label(crowded) {
+  label() {
     const size = SYMBOL_PIXELS * this.pixel;
     const texts = [];
     for (const area of this.seen) {
-      if (area.unit === undefined || (crowded && !area.crossed) || (this.only && area.category !== this.only)) continue;
+      if (area.unit === undefined || (this.crowded && !area.crossed) || area.shape.matches(".faded, .elsewhere")) continue;
       const symbol = area.crossed ? "✕" : (area.category?.symbol ?? "");
       const { x, y, room } = (area.middle ??= this.middleOf(area));
       const named = room > size * Math.max(area.name.length * 0.29, 1.4);

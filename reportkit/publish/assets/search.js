@@ -13,14 +13,13 @@ class Search {
   /** `contexts` holds what else each may be found by, such as its state. */
   constructor(names, contexts = [], ids = []) {
     this.entries = names.map((name, at) => {
-      const [own, context] = [wordsOf(name), wordsOf(contexts[at] ?? "")];
-      const words = [...own, ...context];
+      const own = wordsOf(name);
+      const words = [...own, ...wordsOf(contexts[at] ?? "")];
       return {
         name: own.map(spelt).join(""),
         whole: words.map(spelt).join(""),
         text: [...words, ...words.map(spelt)].join(" "),
         id: bareId(ids[at] ?? ""),
-        context,
       };
     });
   }
@@ -35,10 +34,7 @@ class Search {
         (words.length && (entry.name.startsWith(joined) || forms.every(([word, full]) => entry.text.includes(word) || entry.text.includes(full)))));
       if (found.length) return found;
     }
-    // A unit that was left out may have lost its state, and "Loving, Texas" should still find it.
-    const contexts = new Set(this.entries.flatMap((entry) => entry.context));
-    const joined = this.readings(query)[1].filter((word, at) => !at || !contexts.has(word)).map(spelt).join("");
-    return this.where((entry) => joined && !entry.context.length && entry.name === joined);
+    return [];
   }
 
   /** Positions of those that it names in full. */
