@@ -14,6 +14,7 @@ from reportkit.data.table import Chosen
 from reportkit.data.units.focus import find_focus
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.parameters import Parameters
+from reportkit.ranks.borrowed import rank_alone
 from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers
 from reportkit.ranks.ranking import Ranking
 
@@ -34,6 +35,12 @@ class Scored:
     @property
     def settings(self) -> Parameters:
         return self.ranking.settings
+
+    @cached_property
+    def alone(self) -> Ranking | None:
+        """Its ranking without borrowing, where it borrows and shows ranks."""
+        wanted = self.ranking.posterior.borrowing and self.settings.show_ranks
+        return rank_alone(self.ranking) if wanted else None
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from .about import method as method
 from .about import outlier_policy as outlier_policy
 from .about import reading as reading
 from .about import spread as spread
+from .decisions import decisions as decisions
 from .files import downloads as downloads
 from .first_page import cautions as cautions
 from .first_page import finding as finding
@@ -14,7 +15,11 @@ from .overview import grid as grid
 from .overview import indicators as indicators
 from .overview import luck as luck
 from .sections import each_indicator as each_indicator
+from .sections import held_out as held_out
+from .teaching import acting_exercise as acting_exercise
+from .teaching import borrowing_exercise as borrowing_exercise
 from .teaching import luck_exercise as luck_exercise
 from .teaching import overall_exercise as overall_exercise
 from .units import notes as notes
 from .units import profiles as profiles
+from .worked import worked_statuses as worked_statuses

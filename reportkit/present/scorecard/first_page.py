@@ -1,8 +1,8 @@
 """A scorecard's title, finding, key figures and cautions."""
 
 from reportkit.blocks import KeyFigures, Prose, Title
-from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.present import about
+from reportkit.present.scorecard.about import case_mix
 from reportkit.present.scorecard.units import sentences
 from reportkit.present.scorecard.wording import common_line, grid_terms, once_each
 from reportkit.present.summary import MOST_IN_FOCUS, titled
@@ -45,21 +45,17 @@ def finding(card: Scorecard) -> Prose:
             unjudged=len(outliers) - card.count(*GRADED),
         ),
         terms.say("scorecard.support", support=support, ranked=card.settings.show_ranks),
+        *borrowed(card),
         terms.say("scorecard.unranked", unranked=card.unranked),
         terms.say("scorecard.no-overall-rank"),
-        terms.say(
-            "scorecard.case-mix",
-            adjusted=[each.name for each in card if _is_adjusted(each.evidence)],
-            indicators=len(card.indicators),
-            published=any(each.settings.estimate for each in card),
-        ),
+        case_mix(card),
         *sentences(card, card.focus.units[:MOST_IN_FOCUS]),
     ]
     return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
 
 
-def _is_adjusted(evidence: Likelihood) -> bool:
-    return evidence.adjusted or "expected" in evidence.units or bool(evidence.settings.age)
+def borrowed(card: Scorecard) -> list[str]:
+    return once_each(card, ([about.borrowed(scored.ranking)] for scored in card))
 
 
 def key_figures(card: Scorecard) -> KeyFigures:

@@ -66,14 +66,19 @@ def grid(card: Scorecard) -> list[Table]:
     columns = [text_column(terms.heading, without_groups(units), names_row=True)]
     if terms.grouped:
         columns.append(text_column(terms.group_label, units["group"], filter=True))
+    periods = {scored.evidence.period for scored in card}
     for place, scored in enumerate(card, 1):
-        columns.append(_column(scored, place, statuses[scored.name], in_words))
+        column = _column(scored, place, statuses[scored.name], in_words)
+        if in_words and len(periods) > 1 and (period := scored.evidence.period):
+            column = column.model_copy(update={"label": f"{column.label}, {period}"})
+        columns.append(column)
     found = set(statuses.to_numpy().ravel())
     caption, *notes = terms.paragraphs(
         "table.grid",
         units=len(units),
         indicators=len(card.indicators),
         line=common_line(card),
+        period=min(periods) if len(periods) == 1 else None,
         in_words=in_words,
         marks={status: mark for status, (mark, _) in LOOKS.items() if status in found},
     )

@@ -1,12 +1,16 @@
 """Each indicator's own section: what it shows, its funnel, its league table and its map."""
 
+from numpy.typing import ArrayLike
+
 from reportkit.blocks import Block, Figure, Prose, Table
-from reportkit.present import figures, maps, policy
+from reportkit.present import borrowing, figures, maps, policy
 from reportkit.present.sections import section
 from reportkit.present.tables.league_table import excerpt, with_excerpt
 from reportkit.present.tables.main_league import league
 from reportkit.present.terms import terms_of
+from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard, Scored
+from reportkit.text import say
 
 # Of all the league tables together. Past this, each gives only its two ends.
 MOST_ROWS_PRINTED, MOST_ROWS_ON_PAGE = 1_000, 30_000
@@ -19,10 +23,21 @@ def each_indicator(card: Scorecard) -> list[Block]:
     for place, scored in enumerate(card, 1):
         drawn = maps.status_map(scored.outliers, f"map-{scored.key.lower()}", f"{scored.name}.")
         tables = _league(scored, len(card.table))
-        blocks += section(
-            f"{place}. {scored.name}", _words(scored), _chart(scored), [*tables], drawn
-        )
+        parts = (_words(scored), _chart(scored), [*tables], _borrowing(scored), drawn)
+        blocks += section(f"{place}. {scored.name}", *parts)
     return blocks
+
+
+def _borrowing(scored: Scored) -> list[Block]:
+    if not scored.ranking.posterior.borrowing:
+        return []
+    moved = borrowing.moved(scored.ranking) if scored.alone else []
+    return [borrowing.learnt(scored.ranking), *moved]
+
+
+def held_out(name: str, ranking: Ranking, losses: ArrayLike | None) -> list[Block]:
+    """Whether borrowing predicted one indicator better."""
+    return section(say("scorecard.held-out", name=name), borrowing.held_out(ranking, losses))
 
 
 def _words(scored: Scored) -> Prose:

@@ -1,11 +1,16 @@
 """A scorecard's exercises, on its own figures."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from reportkit.present import borrowing
+from reportkit.present.exercises.decisions import acting_on_it
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.scorecard.wording import common_line, grid_terms
 from reportkit.ranks.policy import BETTER, WORSE
-from reportkit.ranks.scorecard import Scorecard
+from reportkit.ranks.scorecard import Scorecard, Scored
+from reportkit.text import say
 
 
 def luck_exercise(card: Scorecard) -> Exercise:
@@ -27,3 +32,19 @@ def overall_exercise(card: Scorecard) -> Exercise:
     )
     vague = card.count(*WORSE, *BETTER) - precise
     return set_exercise(grid_terms(card), "exercise.no-overall-rank", precise=precise, vague=vague)
+
+
+def acting_exercise(card: Scorecard) -> Exercise:
+    """On the indicator that can best be ranked."""
+    scored = max(card, key=lambda each: each.ranking.model.real_share)
+    return _on(scored, acting_on_it(scored.ranking))
+
+
+def borrowing_exercise(card: Scorecard) -> Exercise | None:
+    """On the first indicator that borrows, if any does."""
+    borrowers = (each for each in card if each.ranking.posterior.borrowing)
+    return next((_on(each, borrowing.exercise(each.ranking)) for each in borrowers), None)
+
+
+def _on(scored: Scored, exercise: Exercise) -> Exercise:
+    return replace(exercise, asked=say("exercise.on", name=scored.name, asked=exercise.asked))

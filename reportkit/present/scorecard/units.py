@@ -152,12 +152,12 @@ def _trends(profiles: Profiles, place: int) -> list[Any]:
 def _details(scored: Scored, profiles: Profiles, place: int) -> list[str]:
     """A line for each of the indicator's rows."""
     rows = profiles.rows[profiles.rows["indicator"] == place].reset_index(drop=True)
-    rows = rows.drop(columns="trend").join(scored.table[["rank", "rank_low", "rank_high"]])
+    rows = rows.drop(columns="trend").join(scored.table[["rank", "rank_low", "rank_high", "tier"]])
     return terms_of(scored.evidence).paragraphs(
         "card.details",
         rows=records(rows),
         indicator=profiles.indicators[place],
         units=len(scored.ranking),
-        ranked=scored.settings.show_ranks,
+        tiers=scored.ranking.tiers.count,
         support=scored.ranking.model.support,
     )
