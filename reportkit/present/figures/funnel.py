@@ -48,6 +48,8 @@ def draw_funnel(
             style = {"ms": size, "alpha": 0.8, "label": label, **mark.style, **look}
             axes.plot(sizes[mask], values[mask], **style)
     # The limits flare without bound for the smallest units, and must not set the scale.
+    if min(ends[:3]) >= 0:  # nor take a rate's axis below zero
+        ends = [max(end, 0) for end in ends]
     pad = 0.08 * np.ptp(ends) or 1
     axes.set_ylim(min(ends) - pad, max(ends) + pad)
     if sizes.max() > 30 * sizes.min():

@@ -14,37 +14,48 @@ from reportkit.present.terms import Terms, known
 from reportkit.text.words import shortened
 
 MOST_ROWS = 20  # that fit on a page
-ROW, HEAD, FOOT = 0.34, 0.22, 0.2  # inches, as is every position here
+MOST_TALL_ON_SHEET = 8  # more rows leave their figures to the sheet's table
+TALL, SHORT, HEAD, FOOT = 0.34, 0.19, 0.22, 0.2  # inches, as is every position here
 STATUS_AT, SPINE_AT, SPINE_REACH, TREND_FROM = 2.8, 4.6, 0.95, 5.8
 
 
 @styled
 def spine_chart(
-    profiles: Profiles, terms: Terms, unit: str, called: str, name: str = "profile"
+    profiles: Profiles,
+    terms: Terms,
+    unit: str,
+    called: str,
+    name: str = "profile",
+    *,
+    on_sheet: bool = False,
 ) -> list[Figure]:
     """Of the unit with this id. A long profile takes several figures."""
     rows, figures = profiles.of(unit), []
     for part in np.array_split(rows.index, -(-len(rows) // MOST_ROWS)):
-        figure = _chart(profiles, terms, rows.loc[part], called)
+        figure = _chart(profiles, terms, rows.loc[part], called, on_sheet)
         suffix = f"-{len(figures) + 1}" if len(rows) > MOST_ROWS else ""
         figures.append(figure.model_copy(update={"name": name + suffix}))
     return figures
 
 
-def _chart(profiles: Profiles, terms: Terms, rows: pd.DataFrame, called: str) -> Figure:
-    height = HEAD + ROW * len(rows) + (FOOT if terms.settings.notice else 0.03)
+def _chart(
+    profiles: Profiles, terms: Terms, rows: pd.DataFrame, called: str, on_sheet: bool
+) -> Figure:
+    step = SHORT if on_sheet and len(rows) > MOST_TALL_ON_SHEET else TALL
+    height = HEAD + step * len(rows) + (FOOT if terms.settings.notice else 0.03)
     figure, axes = canvas(height)
     figure.set_layout_engine(None)  # every place is known, and a layout would double the time
     axes.set(position=(0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
-    middles = HEAD + ROW * (np.arange(len(rows)) + 0.5)
+    middles = HEAD + step * (np.arange(len(rows)) + 0.5)
     facts = [
         _facts(profiles, at, row) for at, row in zip(rows.index, rows.itertuples(), strict=True)
     ]
-    axes.hlines(middles - ROW / 2, 0, WIDTH, GRID, lw=0.6)
-    _draw_words(axes, terms, facts, middles)
+    axes.hlines(middles - step / 2, 0, WIDTH, GRID, lw=0.6)
+    axes.vlines(SPINE_AT, HEAD, middles[-1] + step / 2, INK, lw=0.8, zorder=2.1)
+    _draw_words(axes, terms, facts, middles, step == TALL)
     _draw_spines(axes, profiles, rows, middles)
-    has_trends = _draw_trends(axes, profiles, rows, middles)
+    _draw_trends(axes, profiles, rows, middles, step == TALL)
     data = (
         pd.DataFrame(facts)
         .drop(columns="display")
@@ -55,7 +66,7 @@ def _chart(profiles: Profiles, terms: Terms, rows: pd.DataFrame, called: str) ->
     data[figures] = data[figures].astype(float).mul(multipliers, axis=0)
     lines = list(dict.fromkeys(fact["line"] for fact in facts))
     return captioned(
-        terms, "profile", figure, data, called=called, rows=facts, lines=lines, trends=has_trends
+        terms, "profile", figure, data, called=called, rows=facts, lines=lines, keyed=on_sheet
     )
 
 
@@ -73,21 +84,23 @@ def _facts(profiles: Profiles, at: int, row: Any) -> dict[str, Any]:
     }
 
 
-def _draw_words(axes: Axes, terms: Terms, facts: list[dict[str, Any]], middles: np.ndarray) -> None:
+def _draw_words(
+    axes: Axes, terms: Terms, facts: list[dict[str, Any]], middles: np.ndarray, is_tall: bool
+) -> None:
     small: dict[str, Any] = {"size": 7, "color": RULE, "va": "center"}
     for x, side, words in ((-1, "left", "← Worse"), (1, "right", "Better →")):
         axes.text(SPINE_AT + x * SPINE_REACH, HEAD / 2, words, ha=side, **small)
     names = shortened([fact["measure"] for fact in facts], 50)
     for fact, name, y in zip(facts, names, middles, strict=True):
-        short = fact | {"line": shortened([fact["line"]], 18)[0]}
-        figures, status, *run = terms.paragraphs("profile.row", **short)
+        figures, status, *run = terms.paragraphs("profile.row", **fact)
         mark = STATUS_MARKS.get(fact["status"], NEUTRAL)
         look = {"color": mark.colour, "weight": "bold"} if mark.stands_out else {"color": RULE}
-        axes.text(0, y - 0.065, name, size=8, va="center")
-        axes.text(0, y + 0.085, figures, **small)
-        axes.text(STATUS_AT, y - 0.065 * bool(run), status, size=8, va="center", **look)
-        for words in run:
-            axes.text(STATUS_AT, y + 0.085, words, **small)
+        axes.text(0, y - 0.065 * is_tall, name, size=8, va="center")
+        axes.text(
+            STATUS_AT, y - 0.065 * (is_tall and bool(run)), status, size=8, va="center", **look
+        )
+        for x, words in zip((0, STATUS_AT), [figures, *run] if is_tall else [], strict=False):
+            axes.text(x, y + 0.085, words, **small)
 
 
 def _draw_spines(axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np.ndarray) -> None:
@@ -98,7 +111,6 @@ def _draw_spines(axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np
     )
     axes.hlines(middles, worst, best, GRID, lw=11)
     axes.hlines(middles, lower, upper, CONTEXT, lw=11)
-    axes.vlines(SPINE_AT, HEAD, middles[-1] + ROW / 2, INK, lw=0.8)
     axes.hlines(middles, low, high, INK, lw=0.8)
     for status, mark in STATUS_MARKS.items():
         if (these := (rows["status"] == status).to_numpy()).any():
@@ -106,20 +118,22 @@ def _draw_spines(axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np
             axes.plot(value[these], middles[these], **mark.style | look)
 
 
-def _draw_trends(axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np.ndarray) -> bool:
-    """Whether there are any. All go in one line, with gaps, which is much the quickest."""
-    parts = []
+def _draw_trends(
+    axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np.ndarray, is_tall: bool
+) -> None:
+    """All go in one line, with gaps, which is much the quickest."""
+    parts, (foot, reach) = [], (0.04, 0.17) if is_tall else (0.06, 0.12)
     for at, row, y in zip(rows.index, rows.itertuples(), middles, strict=True):
         periods = profiles.indicators[at]["periods"]
         if isinstance(row.trend, list) and any(value is not None for value in row.trend[:-1]):
             across = np.linspace(TREND_FROM, WIDTH - 0.05, len(periods))
-            heights = y + ROW * (0.14 - 0.52 * profiles.trends(at, rows.loc[[at]])[0])
+            heights = y + foot - reach * profiles.trends(at, rows.loc[[at]])[0]
             parts += [np.vstack([across, heights]), np.full((3, 1), np.nan)]
-            since = f"from {shortened(periods[:1], 10)[0]}"
-            axes.text(TREND_FROM, y + 0.125, since, size=6, color=RULE, va="center")
+            if is_tall:
+                since = f"from {shortened(periods[:1], 10)[0]}"
+                axes.text(TREND_FROM, y + 0.125, since, size=6, color=RULE, va="center")
     if parts:
         across, own, line = np.hstack(parts)
         axes.plot(across, line, "--", color=RULE, lw=0.6)
         axes.plot(across, own, ".-", color=BETTER.colour, lw=0.9, ms=2.5)
         axes.text(TREND_FROM, HEAD / 2, "Trend", size=7, color=RULE, va="center")
-    return bool(parts)

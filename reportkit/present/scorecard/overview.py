@@ -119,8 +119,14 @@ def luck(card: Scorecard) -> Prose:
         judged=card.count(*GRADED),
         luck=card.luck,
         worse=card.count(*WORSE),
-        beyond_luck=pdtrc(card.count(*WORSE) - 1, card.luck.worse) < UNEQUAL,
+        alarms=card.count("alarm"),
+        beyond_luck=_is_beyond(card.count(*WORSE), card.luck.worse),
+        alarms_beyond_luck=_is_beyond(card.count("alarm"), card.luck.alarms),
         flagged=int(card.grid.isin(WORSE).any(axis=1).sum()),
         smoothed=any(scored.settings.smoothed for scored in card),
     )
     return Prose(paragraphs=paragraphs)
+
+
+def _is_beyond(count: int, by_luck: float) -> bool:
+    return count > 0 and pdtrc(count - 1, by_luck) < UNEQUAL

@@ -1,4 +1,5 @@
-from .charts import charts as charts
+from .charts import funnels_and_trends as funnels_and_trends
+from .charts import profile as profile
 from .page import checks as checks
 from .page import downloads as downloads
 from .page import finding as finding

@@ -23,7 +23,9 @@ from reportkit.present.sheet.saved import Batch, Series, Sheets
 from reportkit.present.tables.columns import plain_columns
 from reportkit.text.words import shortened
 
-ACROSS, MOST_PANELS = 3, 12  # funnels side by side, and in one figure
+# For up to so many panels in a figure: how many stand side by side, and each row's inches.
+GRIDS = {6: (3, 1.55), 12: (4, 1.25), 20: (5, 0.72)}
+MOST_WITH_TRENDS = 6  # indicators. With more, two pages have room only for the profile's trends.
 _DRAWN = ["value", "own_low", "own_high", "reference"]
 
 
@@ -32,15 +34,28 @@ class Backdrop(NamedTuple):
     panels: dict[Any, Axes]
 
 
-def charts(sheet: Sheets) -> list[Figure]:
+def profile(sheet: Sheets) -> list[Figure]:
+    """Its place among the rest. With one measure, that figure has the funnel and trend too."""
     if not sheet.batch.is_scorecard:
         return _of_one_measure(sheet)
-    figures = []
-    if sheet.by == "unit":
-        from reportkit.present.figures.spine import spine_chart
+    if sheet.by == "group":
+        return []
+    from reportkit.present.figures.spine import spine_chart
 
-        figures = spine_chart(_profiles(sheet.batch), sheet.batch.terms, sheet.value, sheet.name)
-    return figures + _funnels(sheet)
+    batch = sheet.batch
+    return spine_chart(_profiles(batch), batch.terms, sheet.value, sheet.name, on_sheet=True)
+
+
+def funnels_and_trends(sheet: Sheets) -> list[Figure]:
+    """Of a scorecard, with a panel for each indicator."""
+    if not sheet.batch.is_scorecard:
+        return []
+    own = {s: _shown(s, rows) for s, rows in zip(sheet.batch.indicators, sheet.rows, strict=True)}
+    now = {s: r[r["period"] == s.about["periods"][-1]] for s, r in own.items() if s.about["limits"]}
+    figures = _panels(sheet, "funnels", now)
+    if sheet.by == "unit" and len(own) <= MOST_WITH_TRENDS:
+        figures += _panels(sheet, "trends", {s: own[s] for s in own if s.about["periods"][1:]})
+    return figures
 
 
 @lru_cache(maxsize=1)
@@ -82,29 +97,25 @@ def _of_one_measure(sheet: Sheets) -> list[Figure]:
         marks += _intervals(panels["range"], 0 * now["at"], now)
     marks += _rings(panels["range"], 0 * now["at"], now["value"])
     if "trend" in panels:
-        marks += _intervals(panels["trend"], own["at"], own) + _trend(panels["trend"], own)
+        marks += _trend(panels["trend"], own)
     facts = {"panels": list(panels), "now": len(now), "line": series.about["line"]}
     return [_marked(sheet, backdrop, "place", marks, own, **facts)]
 
 
-def _funnels(sheet: Sheets) -> list[Figure]:
-    own = {
-        series: _shown(series, rows[rows["period"] == series.about["periods"][-1]])
-        for series, rows in zip(sheet.batch.indicators, sheet.rows, strict=True)
-        if series.about["limits"]
-    }
-    figures, funnels = [], list(own)
-    for start in range(0, len(funnels), MOST_PANELS):
-        some = funnels[start : start + MOST_PANELS]
-        axes = tuple((series, _bulk_with(series, own[series])) for series in some)
-        backdrop = _grid_backdrop(sheet.batch, axes, sheet.by == "unit")
-        marks = [
-            m for s in some for m in _rings(backdrop.panels[s], own[s]["size"], own[s]["value"])
-        ]
-        rows = pd.concat(own[series].assign(measure=series.about["name"]) for series in some)
-        name = f"funnels-{len(figures) + 1}" if len(funnels) > MOST_PANELS else "funnels"
-        absent = sum(own[series].empty for series in some)
-        figure = _marked(sheet, backdrop, "funnels", marks, rows, count=len(some), absent=absent)
+def _panels(sheet: Sheets, kind: str, own: dict[Series, pd.DataFrame]) -> list[Figure]:
+    figures, most = [], max(GRIDS)
+    for start in range(0, len(own), most):
+        some = {series: own[series] for series in list(own)[start : start + most]}
+        bulks = tuple((series, _bulk_with(series, rows)) for series, rows in some.items())
+        backdrop, marks = _grid_backdrop(sheet.batch, kind, bulks, sheet.by == "unit"), []
+        for series, rows in some.items():
+            axes = backdrop.panels[series]
+            is_trend = kind == "trends"
+            marks += _trend(axes, rows) if is_trend else _rings(axes, rows["size"], rows["value"])
+        data = pd.concat(rows.assign(measure=series.about["name"]) for series, rows in some.items())
+        facts = {"count": len(some), "absent": sum(rows.empty for rows in some.values())}
+        figure = _marked(sheet, backdrop, kind, marks, data, line=sheet.batch.line, **facts)
+        name = f"{kind}-{len(figures) + 1}" if len(own) > most else kind
         figures.append(figure.model_copy(update={"name": name}))
     return figures
 
@@ -156,7 +167,8 @@ def _trend(axes: Axes, rows: pd.DataFrame) -> list[str]:
         f"{'L' if joined else 'M'}{x} {y}" for (x, y), joined in zip(points, follows, strict=True)
     )
     dots = (f'<circle cx="{x}" cy="{y}" r="2" fill="{ORANGE}"/>' for x, y in points)
-    return [f'<path d="{"".join(steps)}" stroke-width="1.5"/>', *dots]
+    line = f'<path d="{"".join(steps)}" stroke-width="1.5"/>'
+    return [*_intervals(axes, rows["at"], rows), line, *dots] if len(rows) else []
 
 
 def _draw_funnel(axes: Axes, series: Series, bulk: Bulk, **look: Any) -> None:
@@ -165,22 +177,39 @@ def _draw_funnel(axes: Axes, series: Series, bulk: Bulk, **look: Any) -> None:
     draw_funnel(axes, points, kinds, limits, bulk, rasterized=dense, **look)
 
 
+def _lines(series: Series) -> np.ndarray:
+    return np.array(series.about["references"], float) * series.display.multiplier
+
+
+def _upright_ends(series: Series, bulk: Bulk) -> np.ndarray:
+    """Room for every unit's figure and the line, in every period."""
+    ends = np.append(np.clip(_shown(series, series.rows)["value"], *bulk), _lines(series))
+    pad = 0.08 * (np.nanmax(ends) - np.nanmin(ends)) or 1
+    return np.array([np.nanmin(ends) - pad, np.nanmax(ends) + pad])
+
+
+def _draw_line_over_time(axes: Axes, series: Series) -> None:
+    periods = series.about["periods"]
+    count = len(periods)
+    ticks = range(count - 1, -1, -max(1, -(-count * max(map(len, periods)) // 22)))
+    axes.plot(_lines(series), color=INK, lw=0.8)
+    axes.set_xticks(ticks, shortened([periods[at] for at in ticks], 14))
+    axes.set(xlim=(-0.5, count - 0.5))
+
+
 @lru_cache(maxsize=2)
 @styled
 def _one_backdrop(batch: Batch, bulk: Bulk, is_unit: bool) -> Backdrop:
     """The funnel, the range of all units and the line over time, on one upright axis."""
     (series,) = batch.indicators
-    about, everyone = series.about, _shown(series, series.rows)
+    about = series.about
     widths = {"funnel": 5 * bool(about["limits"]), "range": 1}
     widths["trend"] = 4 * (is_unit and len(about["periods"]) > 1)
     widths = {panel: width for panel, width in widths.items() if width}
     ratios = list(widths.values())
     figure, row = canvas(3.3, ncols=len(widths), sharey=True, squeeze=False, width_ratios=ratios)
     panels = dict(zip(widths, row[0], strict=True))
-    lines = np.array(about["references"], float) * series.display.multiplier
-    ends = np.append(np.clip(everyone["value"], *bulk), lines)
-    pad = 0.08 * (np.nanmax(ends) - np.nanmin(ends)) or 1
-    ends = np.array([np.nanmin(ends) - pad, np.nanmax(ends) + pad])
+    ends = _upright_ends(series, bulk)
     if funnel := panels.get("funnel"):
         _draw_funnel(funnel, series, bulk)
         funnel.set(title="Funnel", xlabel=shortened([about["across"]], 40)[0])
@@ -188,42 +217,54 @@ def _one_backdrop(batch: Batch, bulk: Bulk, is_unit: bool) -> Backdrop:
     spread = np.clip(_shown(series, series.latest)["value"].quantile([0, 0.25, 0.75, 1]), *bulk)
     least, lower, upper, most = spread
     panels["range"].vlines([0, 0], [least, lower], [most, upper], [GRID, CONTEXT], lw=20)
-    panels["range"].axhline(lines[-1], color=INK, lw=0.8)
+    panels["range"].axhline(_lines(series)[-1], color=INK, lw=0.8)
     panels["range"].set(title="Profile", xticks=[], xlim=(-1, 1))
     if trend := panels.get("trend"):
-        count = len(lines)
-        ticks = range(count - 1, -1, -max(1, -(-count * max(map(len, about["periods"])) // 22)))
-        trend.plot(lines, color=INK, lw=0.8)
-        trend.set_xticks(ticks, shortened([about["periods"][at] for at in ticks], 14))
-        trend.set(title="Trend", xlim=(-0.5, count - 0.5))
+        _draw_line_over_time(trend, series)
+        trend.set(title="Trend")
     row[0, 0].set(ylim=(ends.min(), ends.max()), ylabel=fill(shortened([about["up"]], 70)[0], 36))
-    return Backdrop(_finished(figure, batch, is_unit), panels)
+    _add_key(figure, batch, is_unit)
+    return Backdrop(_finished(figure, batch), panels)
 
 
 @lru_cache(maxsize=16)
 @styled
 def _grid_backdrop(
-    batch: Batch, funnels: tuple[tuple[Series, Bulk], ...], is_unit: bool
+    batch: Batch, kind: str, bulks: tuple[tuple[Series, Bulk], ...], is_unit: bool
 ) -> Backdrop:
-    across = min(ACROSS, len(funnels))
-    down = -(-len(funnels) // across)
-    figure, grid = canvas(0.5 + 1.75 * down, nrows=down, ncols=across, squeeze=False)
+    across, height = GRIDS[min(most for most in GRIDS if len(bulks) <= most)]
+    is_trend, is_small = kind == "trends", len(bulks) > min(GRIDS)
+    across = min(across, len(bulks))
+    down = -(-len(bulks) // across)
+    inches = 0.15 + 1.2 * down if is_trend else 0.5 + height * down
+    figure, grid = canvas(inches, nrows=down, ncols=across, squeeze=False)
     panels = {}
-    for axes, (series, bulk) in zip(grid.flat, funnels, strict=False):
-        _draw_funnel(axes, series, bulk, ms=3.5)
-        heading = shortened([series.about["name"]], 50)[0] + series.display.units
-        axes.set_title(fill(heading, 100 // across), size=8)
-        axes.set_xlabel(shortened([series.about["across"]], 34)[0], size=7)
-        axes.tick_params(labelsize=7)
+    for axes, (series, bulk) in zip(grid.flat, bulks, strict=False):
+        if is_trend:
+            _draw_line_over_time(axes, series)
+            axes.set_ylim(*_upright_ends(series, bulk))
+        else:
+            _draw_funnel(axes, series, bulk, ms=3.5 - is_small)
+        if not (is_trend or is_small):
+            axes.set_xlabel(shortened([series.about["across"]], 34)[0], size=7)
+        letters = 100 // across
+        heading = shortened([series.about["name"]], min(50, 2 * letters - 12))[0]
+        heading = fill(heading + series.display.units, letters)
+        if height < 1:  # there is room for one line, and none for a scale of sizes
+            heading = shortened([series.about["name"]], letters + 2)[0]
+            axes.tick_params(labelbottom=False)
+        axes.set_title(heading, size=8 - is_small, pad=3)
+        axes.tick_params(labelsize=7 - is_small)
         panels[series] = axes
-    for axes in grid.flat[len(funnels) :]:
+    for axes in grid.flat[len(bulks) :]:
         axes.set_axis_off()
-    return Backdrop(_finished(figure, batch, is_unit), panels)
+    if not is_trend:
+        _add_key(figure, batch, is_unit)
+    return Backdrop(_finished(figure, batch), panels)
 
 
-def _finished(figure: Canvas, batch: Batch, is_unit: bool) -> Figure:
-    terms = batch.terms
-    ours = terms.say("focus.figure-key", is_group=not is_unit)
+def _add_key(figure: Canvas, batch: Batch, is_unit: bool) -> None:
+    ours = batch.terms.say("focus.figure-key", is_group=not is_unit)
     figure.axes[0].plot([], [], "o", ms=8, mfc="none", mec=ORANGE, mew=1.6, label=ours)
     keys = {
         label: handle
@@ -232,6 +273,9 @@ def _finished(figure: Canvas, batch: Batch, is_unit: bool) -> Figure:
     }
     spacing = {"handletextpad": 0.3, "columnspacing": 1.1, "fontsize": 8}
     figure.legend(keys.values(), keys, loc="outside upper center", ncols=5, **spacing)
+
+
+def _finished(figure: Canvas, batch: Batch) -> Figure:
     figure.set_dpi(190)  # for the dots of a crowded funnel
     blank = dict.fromkeys(("headline", "subtitle", "description"), "")
-    return finish(figure, terms.settings, name="backdrop", data=pd.DataFrame(), **blank)
+    return finish(figure, batch.terms.settings, name="backdrop", data=pd.DataFrame(), **blank)

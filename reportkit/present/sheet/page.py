@@ -10,7 +10,13 @@ from reportkit.blocks import Block, Column, KeyFigures, Prose, Results, Table, T
 from reportkit.present.datasets import dataset
 from reportkit.present.printed import own_names
 from reportkit.present.sheet.saved import Series, Sheets
-from reportkit.present.tables.columns import captioned, checks_table, text_column, with_interval
+from reportkit.present.tables.columns import (
+    captioned,
+    checks_table,
+    number_column,
+    text_column,
+    with_interval,
+)
 from reportkit.present.tables.unit_notes import notes_table
 from reportkit.present.terms import known
 from reportkit.text.words import capital, number
@@ -32,7 +38,7 @@ def finding(sheet: Sheets) -> Prose:
         "focus.sheet-finding",
         having=Counter(row["status"] for row in sheet.latest),
         members=len(sheet.members),
-        line=sheet.batch.saved.shared.get("line", first["line"]),
+        line=sheet.batch.line,
         period=first["periods"][-1],
         sentence=sheet.members["sentence"].iloc[0],
     )
@@ -62,28 +68,36 @@ def notes(sheet: Sheets) -> list[Block]:
 def results(sheet: Sheets) -> Table:
     """One unit's periods, or its indicators; or the same for each unit of a group."""
     terms, rows, columns = sheet.batch.terms, sheet.latest, []
+    is_series = sheet.by == "unit" and not sheet.batch.is_scorecard
     if sheet.by == "group":
         names = dict(zip(sheet.members["unit"], sheet.members["name"], strict=True))
         rows = sorted(rows, key=lambda row: names[row["unit"]].casefold())
         columns.append(text_column(terms.heading, (names[row["unit"]] for row in rows)))
-    elif not sheet.batch.is_scorecard:
+    elif is_series:
         series, recent = sheet.batch.indicators[0], sheet.rows[0].tail(MOST_PERIODS)
         rows = [row | {"indicator": series} for row in recent.to_dict("records")]
     if sheet.batch.is_scorecard:
         headings = (row["indicator"].about["name"] + row["indicator"].display.units for row in rows)
         columns.append(text_column("Indicator", headings))
-    if any(row["period"] for row in rows):
+    periods = {row["period"] for row in rows}
+    if len(periods) > 1:
         columns.append(text_column("Period", (row["period"] for row in rows)))
     columns += _figures(sheet, rows)
     columns.append(text_column("Status", (row["status"] for row in rows)))
+    runs = [row["periods_running"] for row in rows]
+    if sheet.batch.is_scorecard and max(runs) > 1:
+        columns.append(
+            number_column("Periods running", [run or np.nan for run in runs], number, "none")
+        )
     columns[0] = columns[0].model_copy(update={"names_row": True})
     cells = {cell for column in columns for cell in column.cells}
     passage = sheet.paragraphs(
         "focus.sheet-results",
+        period=min(periods) if len(periods) == 1 else "",
         blanks=terms.hidden in cells,
         inapplicable="n/a" in cells,
         adjusted=any("crude" in row for row in rows),
-        earlier=sheet.by == "unit" and len(rows) < len(sheet.rows[0]),
+        earlier=is_series and len(rows) < len(sheet.rows[0]),
     )
     return captioned(passage, columns)
 

@@ -67,6 +67,11 @@ class Batch:
         )
 
     @property
+    def line(self) -> str:
+        """What units are compared with, in words."""
+        return self.saved.shared.get("line", self.indicators[0].about["line"])
+
+    @property
     def is_scorecard(self) -> bool:
         return "profiles" in self.saved.shared
 
