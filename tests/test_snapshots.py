@@ -97,6 +97,7 @@ for method in ("calibrated", "published"):
     index = {"method": method, "measures": MEASURES, "group": "region", "covariates": "risk"}
     RUNS[f"quartile-certainty-{method}"] = "quartile-certainty", index | {"suppress_below": 3}
 RUNS["quartile-certainty-example"] = "quartile-certainty", None
+RUNS["scorecard-example"] = "scorecard", None
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -112,7 +113,7 @@ def test_the_numbers_hold(blocks_of, run):
     given = {name: value for name, value in (parameters or {}).items() if value is not None}
     blocks = blocks_of(template, table, draw=False, draws=1000, **given)
     files = {block.name: block.columns for block in blocks if block.kind == "dataset"}
-    for name in files.keys() & {"ranks", "changes"}:
+    for name in files.keys() & {"ranks", "outliers" if template == "scorecard" else "changes"}:
         path, found = FOLDER / f"{run}.{name}.csv", pd.DataFrame(files[name])
         if os.environ.get("REPORTKIT_SNAPSHOTS") == "write":
             found.assign(simulated=True).to_csv(path, index=False, float_format="%.6g")

@@ -15,7 +15,7 @@ from reportkit import said
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
-from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE
+from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE, SCORECARD
 from reportkit.publish.batch import Failure, run_batch, start_kernels
 from reportkit.publish.build import Built, build, current_report
 from reportkit.publish.errors import RunError, explained
@@ -52,7 +52,8 @@ def for_each(job: Job, column: str) -> Job:
     roles = {role: job.parameters.get(role) for role in _ROLES}
     named = {role: [",".join(v) if isinstance(v, list) else v] for role, v in roles.items() if v}
     role = _role_of(column, named)
-    table = None if role and _is_small(job) else _table_of(job)
+    is_known = role and (_is_small(job) or job.template.base == SCORECARD)
+    table = None if is_known else _table_of(job)
     if table is not None:
         inferred = {r: [table.measures[0].columns[r]] for r in table.inferred if r in _ROLES}
         named = {**table.label_columns, **inferred, **named}
@@ -119,11 +120,14 @@ def _table_of(job: Job) -> Any:
         from reportkit.data.composite.read import read_composite
 
         return read_composite(job.settings)
-    if base not in ONE_MEASURE or not job.settings.data:
+    if base not in (*ONE_MEASURE, SCORECARD) or not job.settings.data:
         return None
+    from reportkit.data.indicators import read_indicators
     from reportkit.data.units import read_units
 
     try:
+        if base == SCORECARD:
+            return max(read_indicators(job.settings).values(), key=len)
         return read_units(job.settings, periods=base == RANK_CHANGE)
     except InputError:  # the run says why, unless knowing the group settles it
         return None

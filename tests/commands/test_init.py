@@ -226,6 +226,18 @@ def test_no_role_is_wrong(run, shared, capsys, file):
     assert "would not run" not in capsys.readouterr().out
 
 
+def test_a_long_table_offers_its_scales_and_its_benchmark(run, tmp_path):
+    rows = [
+        f"{indicator},{per},{code},{name},{value},{value - 1},{value + 2}"
+        for indicator, per in (("Falls", "per 1000"), ("Smoking", "%"), ("Stay", "days"))
+        for code, name, value in ((7, "All hospitals", 9), (11, "Ash", 8), (12, "Elm", 13))
+    ]
+    heading = "Indicator,Unit of measure,Hospital ID,Hospital name,Value,Lower CI,Upper CI"
+    entries = run("\n".join([heading, *rows]))["measures"]
+    assert [entry.get("per") for entry in entries.values()] == ["1000", "100", None]
+    assert "# benchmark: '7'" in (tmp_path / "table.yaml").read_text()
+
+
 def test_from_a_table_to_a_report_in_two_commands(command, tmp_path):
     (tmp_path / "table.csv").write_text(COUNTS)
     assert command("init", "table.csv", "-p", "better", "lower", cwd=tmp_path).returncode == 0

@@ -21,9 +21,13 @@ POLICY = COUNTS | {"draws": 200, "benchmark": "England", "period": "year", "min_
 
 
 def table(withheld=2):
-    year = hospitals([20, 36, 50, 66, 90, withheld, 7], [500] * 5 + [60, 12], "sum")
+    """H0 has no row for the first year."""
+    deaths, cases = [20, 36, 50, 66, 90, withheld, 7], [500] * 5 + [60, 12]
+    year = hospitals(deaths, cases, "sum")
     year = year.assign(area=[*"NNNSSSS", ""], reply=["Coding was late.", *[""] * 7])
-    return pd.concat(year.assign(year=y) for y in (2020, 2021, 2022)).iloc[1:]
+    first = year[1:].assign(year=2020)
+    first.loc[7, ["deaths", "cases"]] = sum(deaths[1:]), sum(cases[1:])
+    return pd.concat([first, year.assign(year=2021), year.assign(year=2022)])
 
 
 @pytest.fixture
@@ -105,3 +109,43 @@ def test_smoothed_figures_have_a_profile_and_no_funnel(sheets):
     _, sheet, _ = sheets("rank-intervals", frame, unit="id", better="lower", draws=200, **roles)
     assert "funnel" not in sheet("D")["place"].subtitle
     assert rows_of(sheet("D")["table"])["Own figure"].tolist() == ["15.0 (13.0 to 17.0)"]
+
+
+def two_indicators(withheld=2):
+    deaths, cures = table(withheld).assign(what="Deaths"), table().assign(what="Cures")
+    return pd.concat(
+        [deaths, cures.query("id != 'H1' and year < 2022").assign(cases=lambda t: t["cases"] + 1)]
+    )
+
+
+SCORECARD = POLICY | {
+    "indicator": "what",
+    "measures": {"Deaths": None, "Cures": {"better": "higher"}},
+}
+
+
+def test_a_scorecards_sheet_has_every_indicator_and_names_no_other_unit(sheets):
+    subjects, sheet, _ = sheets("scorecard", two_indicators(), note="reply", **SCORECARD)
+    assert subjects == [f"H{n}" for n in range(7)]
+    worst = sheet("H4")
+    assert worst["finding"].paragraphs[0] == "Unit H4 has 1 alarm and no alert."
+    assert rows_of(worst["table"]).drop(columns=["Own figure", "England"]).to_numpy().tolist() == [
+        ["Deaths (%)", "2022", "90", "500", "alarm", "3"],
+        ["Cures (%)", "2021", "90", "501", "much better", "2"],
+    ]
+    assert worst["trends"].data["period"] == ["2020", "2021", "2022", "2020", "2021"]
+    assert {"profile", "funnels"} <= worst.keys()
+    assert not re.search(r"\bH[0-35-6]\b", worst["text"])
+    assert "Note: Coding was late." in sheet("H0")["text"]
+    assert "no ring where there is no figure" in sheet("H1")["funnels"].subtitle
+    assert "H6 could not be judged" in sheet("H6")["text"]
+
+
+def test_a_scorecard_gives_a_group_one_sheet_which_holds_no_withheld_count(sheets):
+    def made(count):
+        given = SCORECARD | {"group": "area", "suppress_below": 6}
+        _, sheet, path = sheets("scorecard", two_indicators(count), "group", **given)
+        return path.read_bytes(), sheet("S")["text"]
+
+    saved, text = made(1)
+    assert (saved, text) == made(5) and "withheld" in text and "It has 4 units" in text

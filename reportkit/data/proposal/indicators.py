@@ -10,6 +10,7 @@ from reportkit.data.proposal.measures import Candidate
 from reportkit.data.units.column_evidence import figures_in, some_rows
 from reportkit.data.units.unit_column import is_code, label_columns
 from reportkit.data.values.ids import id_key, read_ids
+from reportkit.data.values.rate_scale import SCALES
 from reportkit.parameters.indicators import MAX_INDICATORS
 
 MOST_SIDE_BY_SIDE = 20  # more columns than this are a statistical table, to be chosen from
@@ -18,6 +19,7 @@ _INDICATOR = re.compile(
     r"((performance|quality|outcome) )?(indicator|measure|metric|procedure|condition|outcome|kpi)s?"
     r"( (name|title|label|description|id|code))?"
 )
+_SCALE = re.compile(r"per|multiplier|(value )?units?( of measure(ment)?)?")
 _DIRECTION = re.compile(r"\b(polarity|direction|better)\b")
 
 
@@ -33,10 +35,24 @@ def indicators_in(sheet: Sheet, column: int) -> dict[str, str]:
     names = read_ids(sheet, [column])
     said = dict.fromkeys(sorted(set(names) - {""}, key=id_key), "")
     for other in (c for c in label_columns(sheet, [column]) if _DIRECTION.search(sheet.words(c))):
-        texts = sheet.text(other).groupby(names)
-        if (texts.nunique() == 1).all():
-            said = {name: texts.first()[name] for name in said}
+        said |= {name: text for name, text in _one_each(sheet, other, names).items() if name}
     return said if len(said) <= MAX_INDICATORS else {}
+
+
+def scales_in(sheet: Sheet, column: int) -> dict[str, str]:
+    """The `per` of each indicator for which a column says `1000`, `per 1,000` or `%`."""
+    names, scales = read_ids(sheet, [column]), {}
+    for other in (c for c in sheet.columns if _SCALE.fullmatch(sheet.words(c))):
+        for name, text in _one_each(sheet, other, names).items():
+            per = re.sub(r"(?i)^per|[ ,]", "", text).replace("%", "100")
+            scales |= {name: per} if per in map(str, SCALES[1:]) else {}
+    return scales
+
+
+def _one_each(sheet: Sheet, column: int, names: pd.Series) -> dict:
+    """What a column says of each indicator, if it says one thing."""
+    texts = sheet.text(column).groupby(names)
+    return texts.first().to_dict() if (texts.nunique() == 1).all() else {}
 
 
 def stand_side_by_side(sheet: Sheet, candidates: list[Candidate]) -> bool:

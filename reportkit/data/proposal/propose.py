@@ -9,7 +9,12 @@ from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.proposal.evidence import find_ages, find_scores
-from reportkit.data.proposal.indicators import find_indicator, indicators_in, stand_side_by_side
+from reportkit.data.proposal.indicators import (
+    find_indicator,
+    indicators_in,
+    scales_in,
+    stand_side_by_side,
+)
 from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
 from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
 from reportkit.data.publishers.health_rankings import is_health_rankings
@@ -20,7 +25,7 @@ from reportkit.data.units.measure import RolesMissing
 from reportkit.data.units.repeats import find_copies, telling_columns
 from reportkit.data.units.roles import ERRORS, by_role, role_names
 from reportkit.data.units.roles_by_name import has_intervals, plainly_named
-from reportkit.data.units.totals import find_totals
+from reportkit.data.units.totals import find_totals, is_total_label
 from reportkit.data.units.unit_column import (
     GROUP,
     UnitColumns,
@@ -328,7 +333,8 @@ def _propose_indicator(
     if column is None:
         return None
     heading, proposal.directions = sheet.headings[column], indicators_in(sheet, column)
-    proposal.measures = {name: {} for name in proposal.directions}
+    scales = {} if given.per else scales_in(sheet, column)
+    proposal.measures = {n: {"per": scales[n]} if n in scales else {} for n in proposal.directions}
     if not (given.indicator or "indicator" in proposal.values):
         proposal.values["indicator"], before = heading, f"{given.where};" if given.where else ""
         filters = (f"{heading}={name}" for name in sorted(set(sheet.text(column))))
@@ -353,6 +359,8 @@ def _propose_rows(
     is_unit = (keys["unit"] != "") & ~is_total
     if indicator := _propose_indicator(proposal, sheet, given, keys["unit"], [*unit, *figures]):
         keys["indicator"] = sheet.text(sheet.find(indicator, "indicator"))
+        for named_by in sheet.matches(given.name or proposal.values.get("name", "")):
+            is_total |= sheet.text(named_by).map(is_total_label)
         wholes = keys["unit"][is_total & (keys["unit"] != "")]
         proposal.spare["benchmark"] = next(iter(wholes.mode()), "")
     if given.period:

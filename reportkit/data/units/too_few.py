@@ -8,7 +8,7 @@ import pandas as pd
 from reportkit.data.units.labels import time_order
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.data.units.unit_rows import Found
-from reportkit.errors import InputError
+from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
 from reportkit.text import say
 
@@ -35,9 +35,10 @@ def set_aside_small(found: Found, settings: Parameters) -> tuple[Found, pd.DataF
     if "period" in units:
         latest = (units["period"] == time_order(units["period"], settings)[-1]).to_numpy()
     if (left := (latest & ~small).sum()) < 2:
-        raise InputError(
+        raise Unrankable(
             f"min_cases is {settings.min_cases:g}, which {'only one' if left else 'no'} unit "
-            f"reaches{' in the latest period' if 'period' in units else ''}. Lower it."
+            f"reaches{' in the latest period' if 'period' in units else ''}. Lower it.",
+            say("read.too_few_left", fewest=fewest, role=role),
         )
     people = found.people
     if people:

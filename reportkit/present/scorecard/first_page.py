@@ -55,7 +55,10 @@ def finding(card: Scorecard) -> Prose:
 
 
 def borrowed(card: Scorecard) -> list[str]:
-    return once_each(card, ([about.borrowed(scored.ranking)] for scored in card))
+    """With no period named, so that it is said once for indicators whose latest periods differ."""
+    terms, loans = grid_terms(card), (scored.ranking.posterior.borrowing for scored in card)
+    said = ([terms.say("borrowing", **b.facts, latest="", index=False)] if b else [] for b in loans)
+    return once_each(card, said)
 
 
 def key_figures(card: Scorecard) -> KeyFigures:
