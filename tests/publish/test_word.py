@@ -107,6 +107,16 @@ def test_headings_captions_and_the_finding_have_their_styles(report):
     assert "forty-two" not in report.element.xml
 
 
+def test_a_table_in_the_appendix_keeps_the_number_of_its_place_in_the_text():
+    long, short = league([str(n) for n in range(121)]), league(["a"])
+    document = opened(notebook(shows(long, short)))
+    assert styled(document, "Caption") == ["Table 2. Every rank", "Table 1. Every rank"]
+    # Word works these out afresh, in order.
+    codes = [code.split()[:2] for code in document.element.xpath("//w:instrText/text()")]
+    assert codes == [["SEQ", "Table"], ["SEQ", "Table"], ["REF", "_RefTable1"]]
+    assert document.element.xpath("string(//w:p[*/@w:name='_RefTable1'])").count("appendix") == 1
+
+
 def test_it_has_the_imprint_and_every_page_its_notice_and_number(report):
     (section,) = report.sections
     assert (section.page_width.inches, section.page_height.inches) == (8.5, 11)

@@ -22,6 +22,7 @@ from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, fi
 LOGO_SIZE = 220, 34  # points, at most
 FIGURE_WORDS = 110  # points, for what stands above and below a figure
 
+_BOLD = "<w:b/>"
 _NEW_PAGE = "<w:pageBreakBefore/>"
 
 
@@ -66,7 +67,7 @@ class _Body:
         yield from self._contents()
         yield from (xml for part in document.body for xml in self._part(part))
         for name, value in document.facts:
-            yield self.paragraph("Imprint", run(name, "<w:b/>") + TAB + run(value), KEEP_WITH_NEXT)
+            yield self.paragraph("Imprint", run(name, _BOLD) + TAB + run(value), KEEP_WITH_NEXT)
         yield self.paragraph("Imprint", run("Made with reportkit."))
         if self.long:
             heading = self.package.bookmark("_TocAppendix", run(APPENDIX))
@@ -116,11 +117,11 @@ class _Body:
                     large = run(value, f'<w:rStyle w:val="{self.package.ids["KeyNumber"]}"/>')
                     yield self.paragraph("KeyFigure", large + run(f" {words}"))
             case Table() if part.rows > APPENDIX_ROWS:
-                name = ". ".join(filter(None, [self.labels.get(id(part)), part.caption]))
+                name = self._label(part, _BOLD) + run(part.caption and f"{part.caption}\n", _BOLD)
                 look = f'<w:rStyle w:val="{self.package.ids["Hyperlink"]}"/>'
                 link = _link_to(self.places[id(part)], run("the appendix", look))
                 words = run(f"{rows_shown(part)} are in ") + link + run(".")
-                yield self.paragraph("Pointer", run(name and f"{name}\n", "<w:b/>") + words)
+                yield self.paragraph("Pointer", name + words)
             case Table():
                 yield from self._table(part)
             case Figure():
@@ -157,11 +158,12 @@ class _Body:
         noted = [self.paragraph("Note", run(note)) for note in notes]
         for sheet in sheets:
             is_first = sheet is sheets[0]
-            label = self.labels.get(id(table), "")
-            caption = self._label(table) + run(table.caption)
-            if not is_first:
-                caption = run(f"{label and f'{label}. '}{table.caption} (further columns)".strip())
-            elif in_appendix:
+            if is_first and not in_appendix:
+                caption = self._label(table) + run(table.caption)
+            else:
+                words = table.caption if is_first else f"{table.caption} (further columns)".strip()
+                caption = self._label_again(table) + run(words)
+            if is_first and in_appendix:
                 caption = self.package.bookmark(self.places[id(table)], caption)
             if caption:
                 yield self.paragraph("Caption", caption, KEEP_WITH_NEXT)
@@ -171,10 +173,18 @@ class _Body:
             yield SheetWriter(self.package, table, sheet, noted=bool(after)).write()
             yield from after or [self.paragraph("AfterTable", "")]
 
-    def _label(self, part: Part) -> str:
+    def _label(self, part: Part, look: str = "") -> str:
         """Numbered by Word, so that a figure which an editor adds takes its turn."""
         kind, _, number = self.labels.get(id(part), "").partition(" ")
-        return kind and run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number) + run(". ")
+        counted = run(f"{kind} ", look) + field(rf"SEQ {kind} \* ARABIC", number, look)
+        return kind and self.package.bookmark(f"_Ref{kind}{number}", counted) + run(". ", look)
+
+    def _label_again(self, part: Part) -> str:
+        """Word counts in reading order, so an appendix's table is numbered where it is cited."""
+        label = self.labels.get(id(part), "")
+        return label and field(rf"REF _Ref{label.replace(' ', '')} \* MERGEFORMAT", label) + run(
+            ". "
+        )
 
 
 def _link_to(bookmark: str, content: str) -> str:

@@ -31,15 +31,19 @@ def run(text: str, look: str = "") -> str:
     if not text.isprintable():
         content = re.sub(r"\r\n?|\n", f"</w:t><w:br/>{_TEXT}", content)
         content = content.replace("\t", f"</w:t><w:tab/>{_TEXT}")
-    return f"<w:r>{look and f'<w:rPr>{look}</w:rPr>'}{_TEXT}{content}</w:t></w:r>"
+    return _run_of(f"{_TEXT}{content}</w:t>", look)
+
+
+def _run_of(content: str, look: str) -> str:
+    return f"<w:r>{look and f'<w:rPr>{look}</w:rPr>'}{content}</w:r>"
 
 
 def paragraph(style_id: str, content: str, layout: str = "") -> str:
     return f'<w:p><w:pPr><w:pStyle w:val="{style_id}"/>{layout}</w:pPr>{content}</w:p>'
 
 
-def field_start(code: str) -> str:
-    instruction = f'<w:r><w:instrText xml:space="preserve"> {code} </w:instrText></w:r>'
+def field_start(code: str, look: str = "") -> str:
+    instruction = _run_of(f'<w:instrText xml:space="preserve"> {code} </w:instrText>', look)
     return _field_mark("begin") + instruction + _field_mark("separate")
 
 
@@ -50,9 +54,9 @@ def _field_mark(kind: str) -> str:
 FIELD_END = _field_mark("end")
 
 
-def field(code: str, shown: str) -> str:
+def field(code: str, shown: str, look: str = "") -> str:
     """Something that Word keeps up to date, such as a page's number."""
-    return field_start(code) + run(shown) + FIELD_END
+    return field_start(code, look) + run(shown, look) + FIELD_END
 
 
 def tab_stops(*stops: float, align: str = "left") -> str:
