@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.markup import Node, from_markdown, plain_text
+from reportkit.publish.markup import Node, from_prose, plain_text
 from reportkit.text import sources
 from reportkit.text.encoding import encoding_of
 from reportkit.text.words import quoted
@@ -146,7 +146,7 @@ def name_of(heading: str) -> str:
 
 def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
     found: list[tuple[str, list[Any]]] = []
-    for node in from_markdown(markdown):
+    for node in from_prose(markdown):
         assert isinstance(node, dict)
         words = plain_text([node]).strip()
         if node["tag"] == "h1":

@@ -31,8 +31,10 @@ MAX_DEPTH = 40
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(indents_are_code: bool = True) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    if not indents_are_code:
+        parser.disable("code")
     # As in Pandoc, "$5 and $6" is not a formula.
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
     parser.use(amsmath_plugin)
@@ -49,6 +51,11 @@ def _parser() -> MarkdownIt:
 
 def from_markdown(text: str, attachments: Attachments | None = None) -> list[Node]:
     return from_html(_parser().render(text), attachments)
+
+
+def from_prose(text: str) -> list[Node]:
+    """Markdown by a writer, to whom an indent starts a paragraph and not a block of code."""
+    return from_html(_parser(indents_are_code=False).render(text))
 
 
 def from_html(html: str, attachments: Attachments | None = None) -> list[Node]:

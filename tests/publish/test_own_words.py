@@ -64,6 +64,11 @@ def test_headings_in_any_style_name_places_and_code_names_none():
     assert not any(place.names for place in places)
 
 
+def test_an_indented_paragraph_is_prose_with_its_numbers():
+    (place,) = places_in("# foreword\n\tAll {{ units }}.\n\n    More.")
+    assert [node["tag"] for node in place.nodes] == ["p", "p"] and place.names == ("units",)
+
+
 def test_a_no_break_space_still_makes_a_heading(tmp_path):
     assert len(places_in(saved(tmp_path, "# foreword\nA\n#\u00a0finding\nB"))) == 2
 
