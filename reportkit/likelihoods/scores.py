@@ -143,7 +143,7 @@ def _within_units(
     size = np.bincount(people.unit, people.trials)
     squares = np.bincount(people.unit, people.trials * residuals**2)
     # The slopes have been fitted to these very scores.
-    squares *= 1 + len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1)
+    squares = squares * (1 + len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1))
     effect, correlation = np.ones(len(size)), None
     for _ in range(_ROUNDS if people.cluster is not None else 0):
         assert people.cluster is not None

@@ -105,7 +105,7 @@ def _ages_as_ranges(units: pd.DataFrame, standard: Standard, largest: int) -> pd
     cells = _as_ranges(pd.DataFrame(counts).assign(size_withheld=False), largest)
     by_age = {name: cells[name].to_numpy().reshape(len(units), -1) for name in cells}
     units = standard.with_cells(units, **{role: by_age[role] for role in counts})
-    return units.assign(withheld=by_age["withheld"].any(axis=1))
+    return units.assign(withheld=by_age["withheld"].sum(axis=1) > 0)
 
 
 def _expected_without_counts(public: pd.DataFrame, private: pd.DataFrame) -> pd.Series:

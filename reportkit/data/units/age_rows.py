@@ -256,5 +256,5 @@ def _benchmark(rows: pd.DataFrame, standard: Standard, name: str, place: str) ->
     rates = (
         standard.by_age(units, "events") / standard.by_age(units, "exposure")
     ) @ standard.weights
-    values, sizes = dict(zip(units.index, rates, strict=True)), units["exposure"].to_dict()
+    values, sizes = (dict(zip(units.index, v, strict=True)) for v in (rates, units["exposure"]))
     return Benchmark(units["unit"].iloc[0], name, values, sizes, by_age=units)

@@ -37,7 +37,7 @@ def series_or_last_two(result: RankChange) -> Exercise:
     rows = rows[rows["unit"].isin(judged.index)]
     facts: dict[str, Any] = {"unit": None, "periods": 5}
     if series and len(rows):
-        row = rows.loc[rows["observed_change"].abs().idxmax()]
+        row = rows.iloc[int(rows["observed_change"].abs().argmax())]
         facts = {"unit": row.name, "periods": judged[row["unit"]], "jump": row["observed_change"]}
         facts |= {"before": row["earlier"], "after": row["later"]}
         facts["sentence"] = trend_summary.sentences(series)[row["unit"]]

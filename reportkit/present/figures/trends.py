@@ -38,7 +38,8 @@ def rates_over_time(result: RankChange) -> Figure:
     own = np.where(rows >= 0, evidence.compared.to_numpy(float)[rows], np.nan)
     average = np.array([result.standings.models[period].average for period in trends.periods])
     judged = np.cumsum(trends.judged)[shown] - 1
-    lines = evidence.scale.back(np.linspace(*trends.lines[1][:, judged], POINTS_ON_LINE)).T
+    starts, stops = trends.lines[1][:, judged]
+    lines = evidence.scale.back(np.linspace(starts, stops, POINTS_ON_LINE)).T
     low, high = _axis(own, lines, average)
     multiplier, decimals = (
         terms.display.multiplier,
@@ -57,7 +58,8 @@ def rates_over_time(result: RankChange) -> Figure:
     )
     verdicts = table["verdict"].iloc[shown].replace("withheld", "unclear").to_numpy()
     for n, unit in enumerate(shown):
-        x = np.linspace(*across[rows[n] >= 0][[0, -1]], POINTS_ON_LINE)
+        present = across[rows[n] >= 0]
+        x = np.linspace(present[0], present[-1], POINTS_ON_LINE)
         axes.plot(*placed(n, x, lines[n]).T, **LINES[verdicts[n]])
         panels.frame(n, table["name"].iloc[unit], table["unit"].iloc[unit] in trends.panel.focus)
         if verdicts[n] != "unclear":  # so that no meaning rests on colour
@@ -98,8 +100,7 @@ def rates_over_time(result: RankChange) -> Figure:
         "rates-over-time",
         panels.figure,
         data.assign(average=data["period"].map(pd.Series(average, trends.periods))),
-        **span(trends),
-        **tally(table),
+        **span(trends) | tally(table),
         shown=len(shown),
         first=average[0],
         last=average[-1],
