@@ -99,5 +99,5 @@ def periods_needed(model: Fitted) -> PeriodsNeeded:
         return max(1, ceil(REASONABLE / (1 - REASONABLE) / signal - 1e-9))
 
     if not (model.differ and signal):
-        return PeriodsNeeded(None, periods(high), None)
+        return PeriodsNeeded(None, periods(high) if high else 1, None)
     return PeriodsNeeded(periods(signal), periods(high), periods(low) if low else None)
