@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 Flow = list[dict[str, Any]]
 
 TOLERATED_GAP = 0.2  # of a page
-WIDEST_GAP = 1 / 3  # rather than part a table from its last row or two
-SHORTEST_TAIL = 100.0  # of a broken table: its header, a few rows and its notes
 LEAST_SCALE = 0.72  # which keeps a figure's labels above 6 points
 SLACK = 27.0  # for the space above a heading, which the top of a page does not have
 LOOK_AHEAD = 6  # figures and tables in a draft, so that time grows only as the report does
@@ -46,14 +44,12 @@ def fill_pages(flow: Flow, height: float, draft: Callable[[Flow], list[PartEnd]]
                     break
                 continue
             gap = height - before.depth
-            excess = ends[position].depth + SLACK - gap
-            tolerated = WIDEST_GAP if excess < SHORTEST_TAIL else TOLERATED_GAP
-            if gap > tolerated * height and part["kind"] == "table":
+            if gap > TOLERATED_GAP * height and part["kind"] == "table":
                 for sheet in part["sheets"]:
                     sheet["unbroken"] = False
                 break
             if gap > TOLERATED_GAP * height and part["kind"] == "figure":
-                if _shrink(part, above, excess):
+                if _shrink(part, above, ends[position].depth + SLACK - gap):
                     start = position + 1
                     break
                 if _let_words_pass(flow, position):

@@ -7,7 +7,7 @@ from pypdf import PdfReader
 from reportkit.blocks import Column, Prose, Table
 from reportkit.publish import pdf_table
 from reportkit.publish.pdf import BOTTOM, TOP
-from reportkit.publish.pdf_pages import LEAST_SCALE, PartEnd, fill_pages
+from reportkit.publish.pdf_pages import LEAST_SCALE
 from tests.publish.samples import figure, league, notebook, pages, pdf, shows, text
 
 WORDS = "Each of these sentences takes up about half of a line. "
@@ -69,12 +69,13 @@ def test_a_figure_shrinks_a_little_to_fit_and_text_passes_one_that_would_shrink_
     assert "Chart 1" not in page and "Afterwards" in page
 
 
-@pytest.mark.parametrize(("over", "is_broken"), [(20, False), (150, True)])
-def test_a_table_is_not_broken_for_the_sake_of_its_last_row(over, is_broken):
-    sheet = {"unbroken": True}
-    flow = [{"kind": "prose"}, {"kind": "table", "sheets": [sheet]}]
-    fill_pages(flow, 700, lambda _: [PartEnd(1, 500), PartEnd(2, 200 + over)])
-    assert sheet["unbroken"] != is_broken
+def test_a_table_s_last_row_never_stands_alone_on_a_page():
+    def rows_on_each_page(count):
+        table = league([f"Ward {n}" for n in range(count)])
+        return [page.count("Ward ") for page in pages(pdf(notebook(shows(table))))]
+
+    full = rows_on_each_page(70)[0]
+    assert rows_on_each_page(full + 1) == [full - 2, 3]
 
 
 def test_rows_of_known_height_are_set_as_typst_would_set_them(monkeypatch):

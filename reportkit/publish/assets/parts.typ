@@ -123,6 +123,11 @@
   let cell(value) = if type(value) == str { value } else { bar(width, size, value.last()); value.first() }
   let sides = part.columns.map(column => if column.upright { center } else if column.numeric { right } else { left })
   let shades = part.columns.map(column => if column.shades == none { () } else { column.shades })
+  let cells(position) = part.rows.at(position).map(
+    if position in part.highlight { value => text(weight: "bold", cell(value)) } else { cell },
+  )
+  // As a footer, the last three rows stay together, so that none stands alone on a page.
+  let last = part.rows.len() - if part.unbroken or part.has_tall_row or part.rows.len() < 6 { 0 } else { 3 }
   table(
     columns: part.columns.map(column => column.width * 1pt),
     rows: (auto, ..part.lines.map(height)),
@@ -134,9 +139,8 @@
       if shade != "" { rgb(shade) } else if y - 1 in part.highlight { rgb("#fdebdf") }
     },
     table.header(..part.columns.map(header)),
-    ..for (position, row) in part.rows.enumerate() {
-      if position in part.highlight { row.map(value => text(weight: "bold", cell(value))) } else { row.map(cell) }
-    },
+    ..for position in range(last) { cells(position) },
+    ..if last < part.rows.len() { (table.footer(repeat: false, ..range(last, part.rows.len()).map(cells).join()),) },
   )
 }
 
