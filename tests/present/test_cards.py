@@ -123,6 +123,7 @@ def test_without_ranks_a_card_gives_the_status_in_each_period_and_no_place():
     assert facts["Status"] == "alarm" and [row[-1] for row in history] == ["alarm", "alarm"]
     assert not re.search(r"rank|placed|tier|quarter", f"{sentence} {facts}", re.IGNORECASE)
     assert "none of its own data were used" in card(blocks, "Cedar")[0]
+    assert card(blocks, "Yew")[0].startswith("Yew is not compared with the others.")
 
 
 def test_a_withheld_count_is_said_to_hide_something_only_if_its_range_does_not_settle_it():

@@ -90,7 +90,9 @@ class AreaMap {
     this.svg.append(draw("defs", {}, ...this.hatches), this.shapes, draw("g", { class: "marks" }, borders, ...Object.values(this.marks)), this.symbols);
     this.listen();
     this.showOnly(this.only);
+    const group = this.select.value;
     this.follow(this.chosen?.id);
+    if (group) this.showGroup(group);
     new ResizeObserver(() => this.show(this.view)).observe(this.svg);
   }
 
@@ -146,8 +148,8 @@ class AreaMap {
       const area = areaAt(event);
       this.point(area, event);
       this.tell(area);
-      // A unit that was left out has a card too, which says why.
-      if (area?.unit === undefined && !(await cards)?.positions.has(area?.id)) return;
+      // A unit that was left out has a card too. A batch's reports have none.
+      if (!(await cards)?.positions.has(area?.id)) return;
       this.clicked = area;
       chooseUnit(area.id);
     });
