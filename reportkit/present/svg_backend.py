@@ -41,7 +41,7 @@ class _MarksAsPixels(RendererAgg):
         super().__init__(texts.width, texts.height, dpi)
         self.texts = texts
 
-    def draw_text(self, gc: Any, x: float, y: float, s: str, prop: Any, *a: Any, **k: Any) -> None:  # type: ignore[override]
+    def draw_text(self, gc: Any, x: float, y: float, s: str, prop: Any, *a: Any, **k: Any) -> None:
         in_pixels = prop.copy()
         in_pixels.set_size(self.points_to_pixels(prop.get_size_in_points()))
         self.texts.draw_text(gc, x, y, s, in_pixels, *a, **k)
@@ -67,7 +67,7 @@ class FigureCanvas(FigureCanvasSVG):
             vectors.writer.element("image", attrib=whole)
             figure.draw(marks := _MarksAsPixels(vectors, DENSE_DPI))
         else:
-            figure.draw(MixedModeRenderer(figure, *figure.get_size_inches(), dpi, vectors))  # type: ignore[arg-type]
+            figure.draw(MixedModeRenderer(figure, width / 72, height / 72, dpi, vectors))  # type: ignore[arg-type]
         vectors.finalize()
         # Nobody can see a thousandth of a point, and a map has thousands of coordinates.
         content = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), text.getvalue())
