@@ -141,9 +141,9 @@ def _within_units(
     """Each unit's variance, its degrees of freedom and design effect; and the correlation within
     any clusters."""
     size = np.bincount(people.unit, people.trials)
-    squares = np.bincount(people.unit, people.trials * residuals**2)
     # The slopes have been fitted to these very scores.
-    squares = squares * (1 + len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1))
+    fitted = len(people.terms) / max(size.sum() - len(size) - len(people.terms), 1)
+    squares = np.bincount(people.unit, people.trials * residuals**2) * (1 + fitted)
     effect, correlation = np.ones(len(size)), None
     for _ in range(_ROUNDS if people.cluster is not None else 0):
         assert people.cluster is not None

@@ -95,12 +95,13 @@ def rates_over_time(result: RankChange) -> Figure:
     data = evidence.figures.iloc[rows[rows >= 0]].filter(
         ["unit", "name", "period", "observed", "adjusted"]
     )
+    facts: dict[str, Any] = span(trends) | tally(table)
     return captioned(
         terms,
         "rates-over-time",
         panels.figure,
         data.assign(average=data["period"].map(pd.Series(average, trends.periods))),
-        **span(trends) | tally(table),
+        **facts,
         shown=len(shown),
         first=average[0],
         last=average[-1],
