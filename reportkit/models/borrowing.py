@@ -82,11 +82,12 @@ class Borrowing:
     def fit(self) -> None:
         """Each loan has its own seed, so the number of threads changes nothing."""
         self._require_a_past()
+        if len(self.loans) == 1:
+            return self.loans[0].fit()
+        pool = ThreadPoolExecutor(THREADS)
         with one_thread(), progress_bar("Borrowing") as progress:
-            pool = ThreadPoolExecutor(THREADS)
             try:
-                fits = (pool.map if len(self.loans) > 1 else map)(Loan.fit, self.loans)
-                for done, _ in enumerate(fits, 1):
+                for done, _ in enumerate(pool.map(Loan.fit, self.loans), 1):
                     progress(done, len(self.loans))
             finally:
                 pool.shutdown(cancel_futures=True)
