@@ -10,6 +10,7 @@ from reportkit.models.borrowing import Borrowing, refuse_smoothed
 from reportkit.models.index import IndexModel
 from reportkit.models.measure_model import MeasureModel
 from reportkit.stats.borrowing.coupling import Coupled
+from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.composite import CompositeFit
 from reportkit.stats.composite.draws import to_values, value_scale
@@ -19,7 +20,7 @@ from reportkit.stats.ranks import identical_units
 from reportkit.text import Passage
 from reportkit.text.words import quoted
 
-MOST_TERMS = 100  # of covariates, and of groups. The cost grows with their square
+MOST_TERMS = 100  # of covariates. The cost grows with their square
 
 
 class BorrowedMeasures(MeasureModel):
@@ -51,7 +52,7 @@ class BorrowedMeasures(MeasureModel):
             periods[table.periods[-1] if table.periods else ""] = PeriodData(
                 part.observations, part.unit, hidden=latest.hidden
             )
-            self.borrowing.add(label, periods, _columns(fit, index))
+            self.borrowing.add(label, periods, _columns(fit, index), _groups(fit, index))
         self.borrowing.fit()
         self.borrowing.main = int(np.argmax(np.abs(part_weights(fit.measures, fit.inputs))))
 
@@ -90,7 +91,7 @@ class BorrowedMeasures(MeasureModel):
 
 
 def _columns(fit: CompositeFit, index: int) -> np.ndarray:
-    """The covariates, any size and the groups, with the priors that the nested model found."""
+    """The covariates and any size, with the priors that the nested model found."""
     layout, part = fit.layout, fit.parts[index]
     columns = layout.design[:, 1:]
     if columns.shape[1] > MOST_TERMS:
@@ -102,6 +103,9 @@ def _columns(fit: CompositeFit, index: int) -> np.ndarray:
         slopes = np.array([each.mean.coefficients[1:, index] for each in fit.posteriors])
         variance = np.mean((fit.inputs[index].scale * slopes) ** 2)
         columns = columns * np.sqrt(variance + part.unit_variance / len(columns))
-    if is_nested(layout.group) and layout.membership.shape[0] <= MOST_TERMS:
-        return np.hstack([columns, part.group_variance**0.5 * layout.membership.T.toarray()])
     return columns
+
+
+def _groups(fit: CompositeFit, index: int) -> Groups | None:
+    code = fit.layout.group
+    return Groups(code, fit.parts[index].group_variance ** 0.5) if is_nested(code) else None

@@ -14,6 +14,7 @@ from reportkit.errors import InputError
 from reportkit.models.index import progress_bar
 from reportkit.stats.borrowing.chain import BorrowedLevels, borrow
 from reportkit.stats.borrowing.held_out import HeldOut, hold_out
+from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData, share_cases
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import THREADS, one_thread
@@ -34,14 +35,17 @@ class Loan:
     columns: np.ndarray
     adjacency: sparse.csr_array | None
     seed: int
+    groups: Groups | None
     levels: BorrowedLevels = field(init=False)  # once it is fitted
 
     def fit(self) -> None:
-        self.levels = borrow(list(self.periods.values()), self.columns, self.adjacency, self.seed)
+        periods = list(self.periods.values())
+        self.levels = borrow(periods, self.columns, self.adjacency, self.seed, groups=self.groups)
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        return hold_out(list(self.periods.values()), self.columns, self.adjacency, self.seed)
+        periods = list(self.periods.values())
+        return hold_out(periods, self.columns, self.adjacency, self.seed, self.groups)
 
     @property
     def past(self) -> list[str]:
@@ -58,7 +62,13 @@ class Borrowing:
         self.years = "years" in table.settings.borrow
         self.adjacency = _adjacency(table) if "neighbours" in table.settings.borrow else None
 
-    def add(self, label: str, periods: Mapping[str, PeriodData], columns: np.ndarray) -> Loan:
+    def add(
+        self,
+        label: str,
+        periods: Mapping[str, PeriodData],
+        columns: np.ndarray,
+        groups: Groups | None = None,
+    ) -> Loan:
         """`periods` run from the earliest. Of two that share cases, the later is used."""
         *earlier, latest = periods
         used, unused, times = {latest: periods[latest]}, {}, times_of(self.table.periods)
@@ -76,7 +86,7 @@ class Borrowing:
                 used = {name: replace(period, age=times[latest] - times[name])} | used
         seed = self.table.settings.seed + len(self.loans)
         unused = dict(reversed(unused.items()))
-        self.loans.append(Loan(label, used, unused, columns, self.adjacency, seed))
+        self.loans.append(Loan(label, used, unused, columns, self.adjacency, seed, groups))
         return self.loans[-1]
 
     def fit(self) -> None:
@@ -138,6 +148,7 @@ class Borrowing:
         """Shared by units with the same data in every period, and no neighbours to part them."""
         units = len(self.table)
         marks = [column for loan in self.loans for column in loan.columns.T]
+        marks += [loan.groups.code for loan in self.loans if loan.groups]
         for period in (period for loan in self.loans for period in loan.periods.values()):
             marks += [np.bincount(period.present, values, units) for values in period.own]
         if self.adjacency is not None:

@@ -78,6 +78,17 @@ def test_borrowing_ranks_better_and_keeps_the_measures_correlation():
     assert np.corrcoef((values - values.mean(axis=1, keepdims=True)).reshape(2, -1))[0, 1] > 0.3
 
 
+def test_a_newcomer_with_few_cases_is_taken_to_be_like_its_group():
+    frame = small(areas=40, sd=0.1)
+    east = frame["area"] >= "a0020"
+    frame = frame.assign(side=np.where(east, "east", "west"), y0=frame["y0"] * (1 + east))
+    frame = frame[~(new := frame["area"].isin(["a0000", "a0039"])) | (frame["year"] == 2017)]
+    frame.loc[new[frame.index], ["cases", "y0", "y1"]] = 3, 1, 1
+    ranking = reportkit.rank_composite(frame, **INDEX, group="side", borrow="years")
+    estimates = ranking.measures.query("measure == 'y0'")["estimate"]
+    np.testing.assert_allclose(estimates.iloc[[0, -1]], [21.5, 43], rtol=0.1)
+
+
 def test_deaths_by_age_and_survey_estimates_borrow(tmp_path):
     frame, ages = small(years=2, cases=2000, rate=0.02), {"0-44": "y0", "45-74": "y1"}
     deaths = pd.concat(frame.assign(age=age, deaths=frame[column]) for age, column in ages.items())

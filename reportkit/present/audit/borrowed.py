@@ -41,7 +41,7 @@ def _own(period: "PeriodData", units: int) -> np.ndarray:
     return np.where(period.hidden, np.nan, levels)
 
 
-def _inputs(terms: Terms, loan: "Loan", facts: dict[str, str | bool]) -> Table:
+def _inputs(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
     units, rows = len(terms.names), slice(ROWS_SHOWN)
     periods = list(loan.periods.items())[-PERIODS_SHOWN:]
     values = {name or "Own": _own(period, units) for name, period in periods}
@@ -64,7 +64,7 @@ def _short(value: float) -> str:
     return number(value) if value % 1 == 0 else significant(value, 3)
 
 
-def _variation(terms: Terms, loan: "Loan", facts: dict[str, str | bool]) -> Table:
+def _variation(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
     lasting, fading, kept, field, field_kept, departing = loan.levels.variation.T
     if loan.past:
         drawn = {

@@ -14,8 +14,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit
 
 from reportkit.stats.borrowing.departures import Departure, Departures
-from reportkit.stats.borrowing.field import Field
-from reportkit.stats.borrowing.normal import Frame, Shared, Variation, Weight
+from reportkit.stats.borrowing.normal import Frame, Groups, Shared, Variation, Weight
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
@@ -41,7 +40,7 @@ class BorrowedLevels:
     centres: np.ndarray  # (sweeps, draws, units), less `origin`
     sds: np.ndarray  # (sweeps, units)
     origin: float
-    expected: np.ndarray  # (units,): from the period's mean and the columns alone, less `origin`
+    expected: np.ndarray  # (units,): see `Shared.expected`; less `origin`
     from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
     likeness: np.ndarray  # (sweeps, periods): see `_likeness`
     variation: np.ndarray  # (sweeps, 6): see `_learnt`
@@ -87,10 +86,11 @@ def borrow(
     adjacency: sparse.csr_array | None,
     seed: int,
     sweeps: int | None = None,
+    groups: Groups | None = None,
 ) -> BorrowedLevels:
     """`periods` run from the earliest, and share no cases. `columns` (units, terms) are what
     levels may go with, scaled so that their coefficients' priors are standard normal."""
-    chain = _Chain(periods, columns, adjacency, np.random.default_rng(seed))
+    chain = _Chain(periods, columns, adjacency, groups, np.random.default_rng(seed))
     for warmed in range(WARM_UP_ROUNDS):
         chain.warm_up(settle=warmed > 0)
     sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(columns), FEWEST_SWEEPS, MOST_SWEEPS))
@@ -135,6 +135,7 @@ class _Chain:
         periods: Sequence[PeriodData],
         columns: np.ndarray,
         adjacency: sparse.csr_array | None,
+        groups: Groups | None,
         rng: np.random.Generator,
     ) -> None:
         self.periods, self.rng, latest = periods, rng, periods[-1]
@@ -147,10 +148,11 @@ class _Chain:
 
         ages = np.array([period.age for period in periods])
         ages = ages / np.median(-np.diff(ages)) if count > 1 else ages
-        field = None if adjacency is None else Field(adjacency, min(count, 2))
-        self.frame = Frame(ages, columns / self.scale, field)
+        groups = groups and Groups(groups.code, groups.sd / self.scale)
+        self.frame = Frame(ages, columns / self.scale, adjacency, groups)
         self.pairs = None if adjacency is None else np.array(adjacency.nonzero())
-        self.free = np.array([True, count > 1, count > 1, bool(field), bool(field) and count > 1])
+        mapped = adjacency is not None
+        self.free = np.array([True, count > 1, count > 1, mapped, mapped and count > 1])
 
         own, variance = np.zeros((units, count)), np.full((units, count), np.inf)
         terms = max((p.loading.shape[1] for p in periods if p.loading is not None), default=0)
@@ -182,7 +184,7 @@ class _Chain:
 
     def at(self, point: np.ndarray, ordinary: Weight | None = None) -> _State:
         total, (lasting, kept, mapped, field_kept) = np.exp(2 * point[0]), expit(point[1:])
-        field = total * mapped * bool(self.frame.field)
+        field = total * mapped * (self.frame.adjacency is not None)
         own = total - field
         variation = Variation(own * lasting, own * (1 - lasting), kept, 2 * field, field_kept)
         ordinary = ordinary or Weight.of(self.precision, variation.own_covariance(self.frame.ages))
@@ -282,7 +284,7 @@ class _Chain:
         kept = _Kept(
             centres.astype(np.float32),
             np.sqrt(variance),
-            self.frame.times(shared.coefficients)[:, -1, 0],
+            shared.expected,
             shifts[:, 0] ** 2,
             self._likeness(levels),
             self._learnt(),

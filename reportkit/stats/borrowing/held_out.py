@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from reportkit.stats.borrowing.chain import borrow
+from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData
 
 SWEEPS = 30  # only the means are wanted
@@ -35,6 +36,7 @@ def hold_out(
     columns: np.ndarray,
     adjacency: sparse.csr_array | None,
     seed: int,
+    groups: Groups | None = None,
 ) -> HeldOut | None:
     """None where too few units could be scored."""
     kind: Literal["period", "half"] = "period" if len(periods) > 2 else "half"
@@ -48,8 +50,8 @@ def hold_out(
     scored = np.intersect1d(seen[-1].present, unseen.present)
     if len(scored) < FEWEST_SCORED:
         return None
-    alone = borrow(seen[-1:], columns, None, seed, SWEEPS)
-    borrowed = borrow(seen, columns, adjacency, seed, SWEEPS)
+    alone = borrow(seen[-1:], columns, None, seed, SWEEPS, groups)
+    borrowed = borrow(seen, columns, adjacency, seed, SWEEPS, groups)
     # About the pooled level, a figure is linear in its count, so a zero needs no correction.
     figure, precision = unseen.stand_in(
         np.full(len(columns), unseen.pooled), np.zeros(len(columns))

@@ -1,6 +1,7 @@
 """The normal posterior of every level, given how much of each kind of variation there is.
 
-Each unit's own effects are integrated out first, then the field, and last the coefficients.
+Each unit's own effects are integrated out first, then the map's and any groups', and last the
+coefficients.
 """
 
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cho_solve
 
 from reportkit.stats.borrowing.departures import Departure
@@ -33,13 +35,30 @@ class Variation(NamedTuple):
         return self.field**0.5 * np.column_stack([kept, np.sqrt(1 - kept**2)])[:, : len(ages)]
 
 
+class Groups(NamedTuple):
+    code: np.ndarray  # (units,), from 0
+    sd: float  # of their effects
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """What the data do not change. Periods run from the earliest."""
 
     ages: np.ndarray  # (periods,): steps of time before the latest
     columns: np.ndarray  # (units, terms), for coefficients whose prior is standard normal
-    field: Field | None
+    adjacency: sparse.csr_array | None
+    groups: Groups | None = None
+
+    @cached_property
+    def field(self) -> Field | None:
+        if self.adjacency is None and not self.groups:
+            return None
+        return Field(self.adjacency, self.groups and self.groups.code, min(len(self.ages), 2))
+
+    def loadings(self, variation: Variation) -> np.ndarray:
+        """(periods, loadings) of the field. A group's effect lasts as a coefficient does."""
+        parts = [] if self.adjacency is None else [variation.loadings(self.ages)]
+        return np.hstack([*parts, self.groups.sd * self.column_loadings] if self.groups else parts)
 
     @cached_property
     def column_loadings(self) -> np.ndarray:
@@ -109,19 +128,20 @@ class Shared:
         self, frame: Frame, variation: Variation, weight: Weight, residual: np.ndarray
     ) -> None:
         self.frame, self.weight, self.residual = frame, weight.matrix, residual
-        self.loadings, self.factor = variation.loadings(frame.ages), None
         self.pull = np.einsum("ust,ut->us", self.weight, residual)[:, :, None]
         # The residuals ride along as a last column, and leave what nothing explains in the corner.
         weighted = np.concatenate([frame.weighted(self.weight), self.pull], axis=2)
         form = np.vstack([frame.transposed(weighted), np.tensordot(residual, weighted)])
         log_determinant = weight.log_determinant
-        if frame.field:
+        if field := frame.field:
+            self.loadings = frame.loadings(variation)
             information = _each(_each(self.weight, self.loadings).mT, self.loadings)
-            self.factor = FieldFactor(frame.field, information)
-            cross = self.loadings.T @ weighted
-            solved = self.factor.solve(cross)
-            form -= np.tensordot(cross, solved, ([0, 1], [0, 1]))
-            self.follows = solved[:, :, :-1]  # how the field falls as each coefficient rises
+            self.factor = FieldFactor(field, information)
+            cross = field.gather(self.loadings.T @ weighted)
+            solved = self.factor.lu.solve(cross)
+            form -= cross.T @ solved
+            # The field's mean with no coefficients, and how it falls as each rises.
+            self.apart, self.follows = solved[:, -1:], solved[:, :-1]
             log_determinant += self.factor.log_determinant
         self.root = np.linalg.cholesky(form[:-1, :-1] + np.eye(len(form) - 1))
         self.coefficients = cho_solve((self.root, True), form[:-1, -1:], check_finite=False)
@@ -137,14 +157,25 @@ class Shared:
         """
         left = self.frame.transposed(pull)
         left[:, -draws:] += self.root @ rng.normal(size=(len(left), draws))
-        if not self.factor:
+        if not (field := self.frame.field):
             return self.frame.times(cho_solve((self.root, True), left, check_finite=False))
-        on_field = self.loadings.T @ pull
-        left -= np.tensordot(self.follows, on_field, ([0, 1], [0, 1]))
+        on_field = field.gather(self.loadings.T @ pull)
+        left -= self.follows.T @ on_field
         coefficients = cho_solve((self.root, True), left, check_finite=False)
-        on_field[:, :, -draws:] += self.factor.noise(rng, draws)
-        field = self.factor.solve(on_field) - _each(self.follows, coefficients)
-        return self.frame.times(coefficients) + self.loadings @ field
+        on_field[:, -draws:] += self.factor.noise(rng, draws)
+        unknowns = self.factor.lu.solve(on_field) - self.follows @ coefficients
+        return self.frame.times(coefficients) + self.loadings @ unknowns[field.unknown]
+
+    @property
+    def expected(self) -> np.ndarray:
+        """Each latest level, going on the period's mean, the columns and any group alone."""
+        frame = self.frame
+        expected = frame.times(self.coefficients)[:, -1, 0]
+        if not (frame.groups and frame.field):
+            return expected
+        layers = frame.column_loadings.shape[1]
+        unknowns = (self.apart - self.follows @ self.coefficients)[:, 0]
+        return expected + unknowns[frame.field.unknown[:, -layers:]] @ self.loadings[-1, -layers:]
 
 
 def _each(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
