@@ -115,7 +115,7 @@ class Borrowed(Posterior[BorrowedModel]):
 def _period(evidence: Likelihood, ranked: pd.Index) -> PeriodData:
     """Its rows for the units that are ranked. One that has left lends nothing."""
     observations, unit, _ = evidence.rows
-    place, loading = ranked.get_indexer(evidence.units["unit"]), None
+    place, loading = ranked.get_indexer(pd.Index(evidence.units["unit"])), None
     if (shared := evidence.own.loading) is not None:
         loading = np.zeros((len(ranked), shared.shape[1]))
         loading[place[place >= 0]] = shared[place >= 0]
