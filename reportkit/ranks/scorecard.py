@@ -113,6 +113,12 @@ class Scorecard:
         tables = (scored.outliers.table.assign(measure=scored.name) for scored in self)
         return pd.concat(tables, ignore_index=True)
 
+    @property
+    def repeated(self) -> pd.DataFrame:
+        """The rows of `outliers` that have been worse for two periods running, or more."""
+        rows = self.outliers
+        return rows[rows["status"].isin(WORSE) & (rows["periods_running"] > 1)]
+
     @cached_property
     def excluded(self) -> pd.DataFrame:
         tables = (scored.ranking.data.excluded.assign(measure=scored.name) for scored in self)

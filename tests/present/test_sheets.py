@@ -149,3 +149,10 @@ def test_a_scorecard_gives_a_group_one_sheet_which_holds_no_withheld_count(sheet
 
     saved, text = made(1)
     assert (saved, text) == made(5) and "withheld" in text and "It has 4 units" in text
+
+
+def test_a_scorecards_column_of_names_gets_sheets_of_units_though_no_role_names_it(tmp_path):
+    rows = two_indicators().assign(site=lambda t: "The " + t["id"])
+    rows.to_csv(path := tmp_path / "table.csv", index=False)
+    job = make_job(find_template("scorecard"), SCORECARD | {"data": str(path)})
+    assert [each.for_each(job, c).origin["each"] for c in ("site", "area")] == ["name", "group"]

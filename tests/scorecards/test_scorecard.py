@@ -51,6 +51,10 @@ def test_each_indicator_has_its_own_direction_period_and_units():
     }
     first = card.outliers[card.outliers["unit"] == "a0000"]
     assert first[["period", "periods_running"]].to_numpy().tolist() == [["2022", 3], ["2021", 2]]
+    said = file_of(scorecard.downloads(card), "sentences")["sentence"][4]
+    assert said.endswith(
+        "Alert: Falls. That has been so for two or more periods running. Better: Cures."
+    )
     assert card.luck == pytest.approx((11 * 0.025, 11 * 0.001, 5 * (1 - 0.975**2) + 0.025))
 
 
@@ -111,6 +115,7 @@ def test_the_report_says_in_words_what_its_colours_do_and_what_can_be_decided(bl
         "18.0 alarm",
     ]
     assert "would give up to about 0.30 of each" in words(blocks)
+    assert "Alarm: unit a0005. Alert: unit a0004. Better than Nation: unit a0000." in words(blocks)
     assert "There is no overall rank" in words(blocks)
     falls = file_of(blocks, "ranks").query("measure == 'Falls'")
     row = table_of(blocks, "Tiers, wrong picks").iloc[1].tolist()

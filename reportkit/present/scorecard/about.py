@@ -24,6 +24,7 @@ def data(card: Scorecard) -> list[Prose]:
         units=len(card.units),
         files=list(dict.fromkeys(table.file_name for table in tables)),
         exclusions=about.exclusions(card.excluded),
+        repeats=card.excluded["row"].dropna().duplicated().any(),
     )
     said = (
         [

@@ -22,10 +22,10 @@ def title(card: Scorecard) -> Title:
 
 def finding(card: Scorecard) -> Prose:
     terms, grid, outliers = grid_terms(card), card.grid.reset_index(drop=True), card.outliers
-    running = outliers[outliers["status"].isin(WORSE) & (outliers["periods_running"] > 1)]
     support: dict[str, list[str]] = {}
     for scored in card:
         support.setdefault(scored.ranking.model.support, []).append(scored.name)
+    smoothed = all(scored.settings.smoothed for scored in card)
     paragraphs = [
         terms.say(
             "scorecard.headline",
@@ -34,14 +34,16 @@ def finding(card: Scorecard) -> Prose:
             worse=card.count(*WORSE),
             better=card.count(*BETTER),
             luck=card.luck.worse,
+            smoothed=smoothed,
         ),
         terms.say(
             "scorecard.flags",
             worse=card.count(*WORSE),
             alarms=card.count("alarm"),
             alarmed=grid.index[(grid == "alarm").any(axis=1)].tolist(),
-            running=len(running),
+            running=len(card.repeated),
             luck=card.luck.alarms,
+            smoothed=smoothed,
             unjudged=len(outliers) - card.count(*GRADED),
         ),
         terms.say("scorecard.support", support=support, ranked=card.settings.show_ranks),

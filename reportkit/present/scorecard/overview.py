@@ -92,8 +92,12 @@ def grid(card: Scorecard) -> list[Table]:
         rows = np.flatnonzero(in_order.isin(shown).any(axis=1))
         if len(rows) <= MOST_ROWS_PRINTED:
             break
-    note = terms.say("table.grid-excerpt", shown=shown, rows=len(rows), most=MOST_ROWS_PRINTED)
-    return with_excerpt(table, rows[:MOST_ROWS_PRINTED].tolist(), note)
+    facts = {"rows": len(rows), "most": MOST_ROWS_PRINTED, "units": len(units)}
+    caption, note = terms.paragraphs(
+        "table.grid-excerpt", shown=shown, line=common_line(card), **facts
+    )
+    whole, printed = with_excerpt(table, rows[:MOST_ROWS_PRINTED].tolist(), note)
+    return [whole, printed.model_copy(update={"caption": caption})]
 
 
 def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> Column:

@@ -26,12 +26,14 @@ MOST_SPINES = 240  # in the profiles that a report draws: 40 units by 6 indicato
 def sentences(card: Scorecard, positions: Iterable[int]) -> list[str]:
     """What may fairly be said of each of these units."""
     terms, line, grid = grid_terms(card), common_line(card), card.grid.fillna("").to_numpy()
-    names, said = [scored.name for scored in card], []
+    names, ids, said = [scored.name for scored in card], card.units["unit"].tolist(), []
+    repeated = card.repeated.groupby("unit")["measure"].agg(list).to_dict()
     for position in positions:
         having: dict[str, list[str]] = {}
         for name, status in zip(names, grid[position], strict=True):
             having.setdefault(status, []).append(name)
-        said.append(terms.say("scorecard.unit", position=position, having=having, line=line))
+        facts = {"having": having, "repeated": repeated.get(ids[position], []), "line": line}
+        said.append(terms.say("scorecard.unit", position=position, **facts))
     return said
 
 
