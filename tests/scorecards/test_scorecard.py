@@ -115,7 +115,7 @@ def test_the_report_says_in_words_what_its_colours_do_and_what_can_be_decided(bl
         "18.0 alarm",
     ]
     assert "would give up to about 0.30 of each" in words(blocks)
-    assert "Alarm: unit a0005. Alert: unit a0004. Better than Nation: unit a0000." in words(blocks)
+    assert "Alarm: a0005. Alert: a0004. Better than Nation: a0000." in words(blocks)
     assert "There is no overall rank" in words(blocks)
     falls = file_of(blocks, "ranks").query("measure == 'Falls'")
     row = table_of(blocks, "Tiers, wrong picks").iloc[1].tolist()
