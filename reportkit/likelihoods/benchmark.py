@@ -51,7 +51,9 @@ def _standardised(table: UnitTable, public: MeasureTable) -> Benchmark:
     values, redone = {}, []
     for period in given.values:
         rows = given.by_age.loc[[period]]
-        parts = given.parts[given.parts.get("period", "") == pd.Series(period, given.parts.index)]
+        parts = given.parts.loc[
+            pd.Series(period, given.parts.index).eq(given.parts.get("period", ""))
+        ]
         own = rows["events"].sum()
         is_total = abs(own - parts["events"].sum()) < max(below, _CLOSE * own)
         shown = withhold_small_counts(replace(public, rows=rows), table.settings)

@@ -41,7 +41,8 @@ def indicators_in(sheet: Sheet, column: int) -> dict[str, str]:
 
 def scales_in(sheet: Sheet, column: int) -> dict[str, str]:
     """The `per` of each indicator for which a column says `1000`, `per 1,000` or `%`."""
-    names, scales = read_ids(sheet, [column]), {}
+    names = read_ids(sheet, [column])
+    scales: dict[str, str] = {}
     for other in (c for c in sheet.columns if _SCALE.fullmatch(sheet.words(c))):
         for name, text in _one_each(sheet, other, names).items():
             per = re.sub(r"(?i)^per|[ ,]", "", text).replace("%", "100")
@@ -66,4 +67,4 @@ def stand_side_by_side(sheet: Sheet, candidates: list[Candidate]) -> bool:
     if len(sizes) > 1 or (size := sizes.pop()) is None:
         return True
     rows = some_rows(sheet)
-    return not (sum(figures_in(rows, lead) for lead in leads) == figures_in(rows, size)).all()
+    return not figures_in(rows, size).eq(sum(figures_in(rows, lead) for lead in leads)).all()

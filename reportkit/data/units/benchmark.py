@@ -60,8 +60,9 @@ def read_benchmark(
     )
     name = labels["name"].iloc[-1]
     if settings.sum:
-        rows = rows.assign(total=rows["value"] * rows["weight"]).groupby("period")
-        rows = rows.agg(lambda column: column.sum(skipna=False))
+        rows["total"] = rows["value"] * rows["weight"]
+        has_gap = rows.drop(columns="period").isna().groupby(rows["period"]).any()
+        rows = rows.groupby("period").sum().mask(has_gap)
         rows["value"] = rows["total"] / rows["weight"]
     else:
         rows = rows.dropna(subset="value").drop_duplicates(["period", "value"]).set_index("period")

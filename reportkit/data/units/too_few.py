@@ -43,6 +43,6 @@ def set_aside_small(found: Found, settings: Parameters) -> tuple[Found, pd.DataF
     people = found.people
     if people:
         people = people.take(~small[people.unit])
-        people = replace(people, unit=np.cumsum(~small)[people.unit] - 1)
+        people = replace(people, unit=np.cumsum(~small, dtype=int)[people.unit] - 1)
     reason = say("read.too_few", fewest=fewest, role=role)
     return replace(found, units=units[~small], people=people), aside.assign(reason=reason)

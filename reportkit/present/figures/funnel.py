@@ -39,14 +39,14 @@ def draw_funnel(
     ends = [limits.reference, values.min(), values.max()]
     for level, style, curves in zip(limits.levels, (":", "--"), limits.curves, strict=True):
         for curve, label in zip(curves, (f"{level_text(level)} limits", None), strict=True):
-            curve = np.array(curve, float)
-            axes.plot(limits.sizes, curve, style, color=RULE, lw=0.9, label=label)
-            ends.append(np.clip(curve[len(curve) * 2 // 3], *bulk))
+            heights = np.array(curve, float)
+            axes.plot(limits.sizes, heights, style, color=RULE, lw=0.9, label=label)
+            ends.append(np.clip(heights[len(curve) * 2 // 3], *bulk))
     for label, (mark, mask) in kinds.items():
         if mask.any():
             size = (5 if len(points) <= MOST_LABELLED else 3) + mark.stands_out
-            style = {"ms": size, "alpha": 0.8, "label": label, **mark.style, **look}
-            axes.plot(sizes[mask], values[mask], **style)
+            marks = {"ms": size, "alpha": 0.8, "label": label, **mark.style, **look}
+            axes.plot(sizes[mask], values[mask], **marks)
     # The limits flare without bound for the smallest units, and must not set the scale.
     if min(ends[:3]) >= 0:  # nor take a rate's axis below zero
         ends = [max(end, 0) for end in ends]

@@ -30,7 +30,8 @@ def spine_chart(
     on_sheet: bool = False,
 ) -> list[Figure]:
     """Of the unit with this id. A long profile takes several figures."""
-    rows, figures = profiles.of(unit), []
+    rows = profiles.of(unit)
+    figures: list[Figure] = []
     for part in np.array_split(rows.index, -(-len(rows) // MOST_ROWS)):
         figure = _chart(profiles, terms, rows.loc[part], called, on_sheet)
         suffix = f"-{len(figures) + 1}" if len(rows) > MOST_ROWS else ""
@@ -94,13 +95,15 @@ def _draw_words(
     for fact, name, y in zip(facts, names, middles, strict=True):
         figures, status, *run = terms.paragraphs("profile.row", **fact)
         mark = STATUS_MARKS.get(fact["status"], NEUTRAL)
-        look = {"color": mark.colour, "weight": "bold"} if mark.stands_out else {"color": RULE}
+        look: dict[str, Any] = (
+            {"color": mark.colour, "weight": "bold"} if mark.stands_out else {"color": RULE}
+        )
         axes.text(0, y - 0.065 * is_tall, name, size=8, va="center")
         axes.text(
             STATUS_AT, y - 0.065 * (is_tall and bool(run)), status, size=8, va="center", **look
         )
-        for x, words in zip((0, STATUS_AT), [figures, *run] if is_tall else [], strict=False):
-            axes.text(x, y + 0.085, words, **small)
+        for left, words in zip((0, STATUS_AT), [figures, *run] if is_tall else [], strict=False):
+            axes.text(left, y + 0.085, words, **small)
 
 
 def _draw_spines(axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np.ndarray) -> None:
@@ -122,7 +125,8 @@ def _draw_trends(
     axes: Axes, profiles: Profiles, rows: pd.DataFrame, middles: np.ndarray, is_tall: bool
 ) -> None:
     """All go in one line, with gaps, which is much the quickest."""
-    parts, (foot, reach) = [], (0.04, 0.17) if is_tall else (0.06, 0.12)
+    parts: list[np.ndarray] = []
+    foot, reach = (0.04, 0.17) if is_tall else (0.06, 0.12)
     for at, row, y in zip(rows.index, rows.itertuples(), middles, strict=True):
         periods = profiles.indicators[at]["periods"]
         if isinstance(row.trend, list) and any(value is not None for value in row.trend[:-1]):

@@ -23,8 +23,8 @@ def each_indicator(card: Scorecard) -> list[Block]:
     for place, scored in enumerate(card, 1):
         drawn = maps.status_map(scored.outliers, f"map-{scored.key.lower()}", f"{scored.name}.")
         tables = _league(scored, len(card.table))
-        parts = (_words(scored), _chart(scored), [*tables], _borrowing(scored), drawn)
-        blocks += section(f"{place}. {scored.name}", *parts)
+        parts = [_words(scored), _chart(scored), *tables, *_borrowing(scored), *drawn]
+        blocks += section(f"{place}. {scored.name}", parts)
     return blocks
 
 

@@ -61,7 +61,7 @@ def _profile_of(scored: Scored) -> tuple[dict, pd.DataFrame]:
     )
     values = [each.compared.set_axis(each.units["unit"]).reindex(rows["unit"]) for each in periods]
     trends = np.transpose(values)
-    return indicator, rows.assign(trend=np.where(np.isfinite(trends), trends, None).tolist())
+    return indicator, rows.assign(trend=np.ma.masked_invalid(trends).tolist())
 
 
 def profiles(card: Scorecard) -> list[Block]:
@@ -140,7 +140,7 @@ def _spines(card: Scorecard) -> Spines:
 
 def _whole(values: np.ndarray) -> list[Any]:
     """Rounded, with None for what is missing."""
-    return np.where(np.isnan(values), None, np.nan_to_num(values).round().astype(int)).tolist()
+    return np.ma.array(np.nan_to_num(values).round().astype(int), mask=np.isnan(values)).tolist()
 
 
 def _trends(profiles: Profiles, place: int) -> list[Any]:

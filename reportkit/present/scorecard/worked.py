@@ -24,7 +24,9 @@ def worked_statuses(card: Scorecard) -> list[Table]:
     unit, rows, kinds = card.units["unit"].iloc[position], [], set()
     for scored in card:
         latest, evidence = scored.outliers.latest, scored.evidence
-        for row in np.flatnonzero((evidence.units["unit"] == unit) & evidence.compared.notna()):
+        for row in np.flatnonzero(
+            (evidence.units["unit"] == unit) & evidence.compared.notna()
+        ).tolist():
             facts = _test_of(latest, row)
             kinds.add(facts["kind"])
             cells = terms_of(evidence).paragraphs(

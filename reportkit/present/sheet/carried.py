@@ -42,7 +42,11 @@ def _indicator(name: str, ranking: Ranking, outliers: Outliers) -> dict[str, Any
         sizes = pd.Series(sizes_of(judged.funnel), evidence.units["unit"])[shown]
         rows["size"] = rows["unit"].map(sizes).where(rows["period"] == evidence.period)
         limits = funnel_limits(flags, sizes, judged.limits)._asdict()
-    facts = policy.facts_of(outliers) | {"too_few": [], "against": None, "unlined": 0}
+    facts: dict[str, Any] = policy.facts_of(outliers) | {
+        "too_few": [],
+        "against": None,
+        "unlined": 0,
+    }
     return {
         "name": name,
         "display": asdict(terms.display),

@@ -103,7 +103,8 @@ def _of_one_measure(sheet: Sheets) -> list[Figure]:
 
 
 def _panels(sheet: Sheets, kind: str, own: dict[Series, pd.DataFrame]) -> list[Figure]:
-    figures, most = [], max(GRIDS)
+    figures: list[Figure] = []
+    most = max(GRIDS)
     for start in range(0, len(own), most):
         some = {series: own[series] for series in list(own)[start : start + most]}
         bulks = tuple((series, _bulk_with(series, rows)) for series, rows in some.items())
@@ -277,5 +278,5 @@ def _add_key(figure: Canvas, batch: Batch, is_unit: bool) -> None:
 
 def _finished(figure: Canvas, batch: Batch) -> Figure:
     figure.set_dpi(190)  # for the dots of a crowded funnel
-    blank = dict.fromkeys(("headline", "subtitle", "description"), "")
+    blank: dict[str, Any] = dict.fromkeys(("headline", "subtitle", "description"), "")
     return finish(figure, batch.terms.settings, name="backdrop", data=pd.DataFrame(), **blank)

@@ -22,7 +22,7 @@ from reportkit.present.terms import known
 from reportkit.text.words import capital, number
 
 MOST_PERIODS = 10  # in the table, so that a sheet keeps to two pages
-Row = dict[str, Any]
+Row = dict[Any, Any]
 
 
 def title(sheet: Sheets) -> Title:
@@ -169,7 +169,7 @@ def downloads(sheet: Sheets) -> list[Block]:
     """The subject's rows, exactly as the main report saved them."""
     terms, shared = sheet.batch.terms, sheet.batch.saved.shared
     ranks, outliers = (_own_rows(sheet, shared[name]) for name in ("ranks", "outliers"))
-    row = {}
+    row: Row = {}
     if sheet.by == "unit":
         alone = len(ranks) == 1 and not sheet.batch.is_scorecard
         row = (ranks if alone else sheet.members).iloc[0].to_dict()

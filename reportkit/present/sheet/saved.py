@@ -104,7 +104,7 @@ class Sheets:
         return [each.rows[each.rows["unit"].isin(ids)] for each in self.batch.indicators]
 
     @cached_property
-    def latest(self) -> list[dict[str, Any]]:
+    def latest(self) -> list[dict[Any, Any]]:
         """The members' rows in each indicator's latest period, with that `indicator`."""
         return [
             row | {"indicator": each}
