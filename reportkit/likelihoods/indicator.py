@@ -50,7 +50,8 @@ def prepare_indicators(table: UnitTable) -> tuple[Indicator, ...]:
 
 def earlier_indicators(table: UnitTable, latest: Indicator) -> dict[str, Indicator]:
     """The same measure in each earlier period, with the same kind of likelihood."""
-    measure, found = next(m for m in table.measures if m.name == latest.name), {}
+    measure = next(m for m in table.measures if m.name == latest.name)
+    found: dict[str, Indicator] = {}
     for period, past in measure.past.items():
         if past.shape == "estimate":
             usable = (past.rows["estimate"] > 0) | (latest.family != "lognormal")

@@ -206,7 +206,7 @@ def small_counts(source: Result | Likelihood) -> str:
     )
 
 
-def _ranges_by_age(evidence: Likelihood) -> dict[str, int]:
+def _ranges_by_age(evidence: Likelihood) -> dict[str, Any]:
     if not evidence.measure.standard:
         return {}
     units = evidence.units

@@ -26,7 +26,7 @@ def results(values: Mapping[str, Any], terms: Terms) -> Results:
     return Results(values=dict(values), printed=printed)
 
 
-def own_names(name: str, row: Mapping[str, Any], terms: Terms) -> dict[str, Value]:
+def own_names(name: str, row: Mapping[Any, Any], terms: Terms) -> dict[str, Value]:
     """For a batch's report. A group has no `row`. A rank never comes without its interval."""
     names: dict[str, Value] = dict.fromkeys(OWN_NAMES)
     names |= {key: row[key] for key in ("unit", "group") if isinstance(row.get(key), str)}

@@ -37,6 +37,8 @@ _FIXED = {
         *(
             "unit-sentence",
             "unit-place",
+            "unit-in-group",
+            "unit-tier",
             "unit-left-out",
             "card.*",
             "note.withheld",

@@ -51,13 +51,15 @@ class Kernel:
     It imports `preload` at once, since it would idle while the command loads papermill.
     """
 
+    manager: KernelManager
+
     def __init__(
         self, folder: Path | None = None, *, for_batch: bool = False, preload: str = "pandas"
     ) -> None:
         self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
         self._preload = f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"
         self.is_suspect = False  # a report failed in it
-        self._is_used = False
+        self._is_used = self._is_frozen = False
         self._is_abandoned = False
         self._lifeline: tuple[int, ...] = ()
 

@@ -96,8 +96,9 @@ class ChangeTally:
 
     def summary(self, level: float) -> ChangeSummary:
         change, gained = _middle(self.differences, level).astype(float), _middle(self.gains, level)
-        chances = self.improved / self.draws, self.ahead / self.draws
-        return ChangeSummary(change, gained, *chances, *_overall([self.overall], level), self.draws)
+        improved, ahead = self.improved / self.draws, self.ahead / self.draws
+        overall = _overall([self.overall], level)
+        return ChangeSummary(change, gained, improved, ahead, *overall, self.draws)
 
 
 def summarise_draws(

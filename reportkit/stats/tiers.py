@@ -80,6 +80,6 @@ def _cheapest(cost: np.ndarray, excused: np.ndarray) -> np.ndarray:
     spent, end = budget + np.argmax(best[-1, budget:] >= excused[0, -1] - 1e-9), blocks
     opens = np.zeros(blocks, int)
     while end:
-        start = np.argmax(best[np.arange(end), spent - cost[:end, end]] + excused[:end, end])
+        start = int(np.argmax(best[np.arange(end), spent - cost[:end, end]] + excused[:end, end]))
         opens[start], spent, end = 1, spent - cost[start, end], start
     return opens.cumsum()

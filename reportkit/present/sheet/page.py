@@ -178,6 +178,9 @@ def downloads(sheet: Sheets) -> list[Block]:
         "units_in_focus": len(sheet.members),
     }
     printed = shared.get("printable", {}) | values | own_names(sheet.name, row, terms)
+    if row and ranks.empty and not sheet.batch.is_scorecard:  # it has too few cases
+        instead = {"rank": "not ranked", "estimate": "not estimated", "observed": "not shown"}
+        printed |= {name: words for name, words in instead.items() if name in shared["ranks"]}
     files = [dataset(terms, "outliers", outliers)]
     if len(ranks):
         files.append(
