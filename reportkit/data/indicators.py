@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportkit.data.composite.small_counts import with_hidden_counts
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.table import Chosen, UnitTable
+from reportkit.data.table import NO_GROUP, Chosen, UnitTable
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import LabelColumns, in_order, read_labels
 from reportkit.data.units.notes import withhold_notes
@@ -84,7 +84,7 @@ def roster_of(tables: list[UnitTable], settings: Parameters) -> pd.DataFrame:
     rows = pd.concat(part.drop_duplicates("unit", keep="last") for part in parts if len(part))
     rows = rows.assign(name=rows["name"].mask(rows["name"] == rows["unit"]))
     units = rows.filter(["unit", "name", "group"]).groupby("unit", as_index=False).first()
-    units = units.assign(name=units["name"].fillna(units["unit"])).fillna("(none)")
+    units = units.assign(name=units["name"].fillna(units["unit"])).fillna(NO_GROUP)
     return in_order(units.assign(name=distinguish_names(units)), settings)
 
 

@@ -50,7 +50,8 @@ def in_time_order(labels: Iterable[str], stated: Sequence[str] = ()) -> tuple[st
         return tuple(dict.fromkeys(stated))
     raise InputError(
         f"The order in time of the periods {listed(map(quoted, labels))} is not clear. Write "
-        "them as years or as dates such as 2024-02-01, or name two in compare, earlier first."
+        "them as years or as dates such as 2024-02-01. In rank-change you may instead name two "
+        "in compare, earlier first."
     )
 
 
