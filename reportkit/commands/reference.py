@@ -50,7 +50,7 @@ def topics() -> dict[str, list[str]]:
     rows += ["shapes", "indicator", "measures"]
     measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust"]
     measure += ["score", "age", "standard"]
-    report = ["focus", "order", "noun", *IMPRINT_NAMES, "text", "omit"]
+    report = ["focus", "order", "noun", *IMPRINT_NAMES]
     policy = ["benchmark", "target", "alert", "alarm", "overdispersion", "min_cases", "show_ranks"]
     rest = [
         name for name in Parameters.model_fields if name not in (*rows, *measure, *report, *policy)

@@ -76,7 +76,7 @@ def _picks(ranking: Ranking, sets: GuaranteedSets | None, terms: Terms) -> Table
             terms.opening(end.order[end.picked[end.order]], MOST_NAMED),
             roughly(end.expected_wrong),
             number(len(others)),
-            listed(named) or "None",
+            listed(named) or "Nobody",
         ]
 
     labels = ["Pick", "Who", "Expected wrong picks", "Others who could", "The likeliest of them"]

@@ -47,6 +47,7 @@ def test_the_table_and_results_have_their_public_names(frame):
     assert {"life_rank_low", "domain_2_rank", "group_rank", "adjusted_rank"} <= set(ranking.table)
     assert list(ranking.results) == [
         *("units", "between_unit_variance", "rankability", "mean_rank_width", "share_certain"),
+        *("tiers", "expected_wrong_top", "expected_wrong_bottom", "periods_needed"),
         *("mean_rank_width_no_covariates", "share_certain_no_covariates"),
     ]
     assert ranking.table["expected_rank"].sum() == pytest.approx(24 * 25 / 2)

@@ -48,4 +48,4 @@ data/sources/chr_2010_national.xlsx: {template: quartile-certainty}
 data/sources/chr_2011_demographics.csv: {unit: fips, name: county, blank: events exposure}
 data/sources/hfea_clinics_1995.RData: {unit: Clinic, estimate: p, trials: n, blank: per}
 data/sources/nchs_urban_rural.xlsx: {unit: FIPS code, name: County name, blank: events trials}
-data/sources/wonder_deaths_by_age_1999_2010.txt: {unit: County Code, name: County, events: Deaths, exposure: Population, per: 100000, blank: where}
+data/sources/wonder_deaths_by_age_1999_2010.txt: {unit: County Code, name: County, events: Deaths, exposure: Population, per: 100000, age: Age Group, blank: standard}

@@ -15,7 +15,6 @@ from playwright.sync_api import expect
 
 from reportkit.publish.manifest import read_manifest
 from tests.publish.samples import contents_of
-from tests.publish.test_browser import browser  # noqa: F401
 
 PATIENCE = 180_000  # milliseconds
 COPY = "expected-rank.ipynb"
@@ -88,7 +87,7 @@ class Lab:
 
 
 @pytest.fixture
-def lab(browser, here, tmp_path_factory):  # noqa: F811
+def lab(browser, here, tmp_path_factory):
     home, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
     (home / "jupyter_lab_config.json").write_text(json.dumps(OFFLINE))
     for name, values in SETTINGS.items():

@@ -37,7 +37,7 @@ def words_in(path):
             parts = [n for n in book.namelist() if re.search("sharedStrings|/document.xml$", n)]
             return " ".join(re.sub("<[^>]+>", " ", book.read(n).decode()) for n in parts)
     if path.suffix in (".html", ".svg"):
-        page = BeautifulSoup(path.read_bytes(), "html.parser")
+        page = BeautifulSoup(path.read_bytes(), "xml" if path.suffix == ".svg" else "html.parser")
         data = [script.text for script in page.select("script[type='application/json']")]
         for code in page.select("script, style, pre, code"):
             code.decompose()

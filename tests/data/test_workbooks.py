@@ -93,7 +93,7 @@ def test_hidden_rows_are_listed_and_not_read(dressed):
     table = read(dressed, **COUNTS | {"unit": "Code", "name": "Ward", "group": "Region"})
     assert table.units["unit"].tolist() == ["002", "003", "004", "006", "007"]
     assert table.units["group"].tolist() == ["North"] * 3 + ["South"] * 2
-    assert table.excluded.to_numpy().tolist() == [[5, "", "", "it is hidden in the workbook"]]
+    assert table.excluded.to_numpy().tolist() == [[5, "", "", "", "it is hidden in the workbook"]]
     assert "hides or filters out 1 row of its table (5)" in table.cautions[0]
 
 

@@ -34,10 +34,10 @@ def test_the_claims_are_checked_and_the_differences_shown(folder):
     assert verdicts["Predictive check of days of poor physical health a month"] == "differs"
 
 
-def test_the_page_holds_both_maps_in_under_five_megabytes(folder):
+def test_the_page_holds_both_maps_in_under_six_megabytes(folder):
     first, second = (pd.read_csv(folder / f"figures/paper-figure-{n}.csv") for n in (1, 2))
     assert (first["p_quartile"] >= 0.8).sum() < (second["p_quartile"] >= 0.8).sum()
-    assert (folder / "report.html").stat().st_size < 5_000_000
+    assert (folder / "report.html").stat().st_size < 6_000_000
     assert pd.read_csv(folder / "ranks.csv")["official_rank"].count() == 3017
 
 

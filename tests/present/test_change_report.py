@@ -195,6 +195,8 @@ CHANGED = {
     "order": "name",
     "noun": "school",
     "design_effect": 2,
+    "note": "region",
+    "top": 2,
 }
 
 
@@ -203,6 +205,7 @@ def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
         monkeypatch.setattr(charts, slow, lambda _: [])
     monkeypatch.setattr(charts, "histories", lambda _: None)
     elsewhere = READING | OTHER_SHAPES | {"size_trend", "cluster", "margin", *IMPRINT_NAMES}
+    elsewhere |= {"age", "standard", "score", "shapes"}  # in the snapshots, and with the maps
     assert set(names_for("rank-change")) == elsewhere | set(CHANGED)
     frame = table(4, periods=("2019", "2020", "2021")).assign(risk=[28, 30, 32, 31] * 3)
 

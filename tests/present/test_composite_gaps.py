@@ -185,9 +185,10 @@ def test_a_unit_with_too_little_data_is_listed_and_appears_nowhere_else(
         [3, "u01", "it has no population"],
         [4, "u02", "it has figures for under half of the index, by weight"],
     ]
-    assert [getattr(b, "name", b) for b in blocks if "St Gone" in b.model_dump_json()] == [
-        "excluded"
-    ]
+    naming = [b for b in blocks if "St Gone" in b.model_dump_json()]
+    assert [getattr(b, "name", b.kind) for b in naming] == ["excluded", "cards"]
+    cards = naming[1]
+    assert "St Gone" in cards.names[-cards.left_out :]  # so that a search gives the reason
     assert "3 more units are not ranked" in first_page(blocks)
     assert "Not every measure applies to 2 units" in first_page(blocks)
     assert {"u03 *", "u04 *", "u05 †"} <= set(league(blocks)[0])

@@ -185,6 +185,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     excluded = _excluded(found, by_row=not settings.by_person)
     if sheet.unread:
         excluded = pd.concat([excluded, sheet.unread_rows()], ignore_index=True)
+        excluded = excluded.fillna({"group": "", "period": ""})
     if found.units.empty:
         reasons = excluded["reason"].value_counts()
         why = listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons.items())
