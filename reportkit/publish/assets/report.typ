@@ -3,6 +3,8 @@
 
 // No rule here may hold a value that differs in a rehearsal (see rehearsal.py), so the header and
 // the footer read the data afresh, and the document's properties are set with its title.
+// Typst remembers what a function gives, so the file is not parsed again for every page.
+#let afresh() = json("document.json")
 #set text(font: fonts, size: 10pt, fill: dark, lang: "en", region: "gb")
 #set par(leading: 0.7em, spacing: 1.35em)
 #set list(marker: text(fill: ink, "•"), spacing: 0.9em, indent: 2pt, body-indent: 7pt)
@@ -12,13 +14,13 @@
   margin: (x: data.margin * 1pt, top: data.top * 1pt, bottom: data.bottom * 1pt),
   background: place(top, rect(width: 100%, height: 9pt, fill: brand)),
   header: context {
-    let data = json("document.json")
+    let data = afresh()
     set text(8pt, fill: muted)
     let running = if here().page() > 1 and data.notice.len() < 60 { data.short_title }
     grid(columns: (1fr, auto), gutter: 12pt, running, text(9pt, weight: "bold", fill: warn, data.notice))
   },
   footer: context {
-    let data = json("document.json")
+    let data = afresh()
     set text(8pt, fill: muted)
     let credit = (data.publisher, data.edition).filter(words => words != "").join(" · ")
     grid(columns: (1fr, auto), gutter: 12pt, credit, [Page #here().page() of #counter(page).final().first()])
