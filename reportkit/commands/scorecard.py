@@ -14,7 +14,8 @@ from reportkit.ranks.ranking import Ranking, settings_for
 
 def scorecard(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> steps.Scorecard:
     """Rank and judge each indicator of a DataFrame or a file. The parameters are the template's."""
-    rankings = steps.read_indicators(*settings_for(SCORECARD, data, parameters)).each(_rank)
+    tables = steps.read_indicators(*settings_for(SCORECARD, data, parameters))
+    rankings = tables.each(_rank, threads=2)
     return steps.Scorecard(rankings, rankings.each(_judge))
 
 

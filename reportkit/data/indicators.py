@@ -1,6 +1,7 @@
 """A long or wide table, or several, become a table of units for each indicator of a scorecard."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -47,15 +48,23 @@ class ByIndicator(Mapping[str, T], Generic[T]):
     def __len__(self) -> int:
         return len(self.found)
 
-    def each(self, step: Callable[[T], U]) -> "ByIndicator[U]":
-        """Take a step for each. One whose data hold no ranking is set aside, and the rest go on."""
+    def each(self, step: Callable[[T], U], threads: int = 1) -> "ByIndicator[U]":
+        """Take a step for each. One whose data hold no ranking is set aside, and the rest go on.
+
+        More `threads` speed up a step that spends its time in NumPy, as drawing does.
+        """
         found, unranked = {}, dict(self.unranked)
-        for name, value in self.items():
-            try:
-                with naming(name):
-                    found[name] = step(value)
-            except Unrankable as error:
-                unranked[name] = error.reason
+        pool = ThreadPoolExecutor(threads)
+        try:
+            begun = {n: pool.submit(step, v) for n, v in self.items()} if threads > 1 else {}
+            for name, value in self.items():
+                try:
+                    with naming(name):
+                        found[name] = begun[name].result() if begun else step(value)
+                except Unrankable as error:
+                    unranked[name] = error.reason
+        finally:
+            pool.shutdown(cancel_futures=True)
         if not found:
             reasons = (f"\n  {quoted(name)}: {why}." for name, why in unranked.items())
             raise InputError(f"No indicator can be ranked.{''.join(reasons)}")

@@ -78,7 +78,7 @@ class Posterior(ABC, Generic[AnyModel]):
         return None
 
     def summarise(
-        self, draws: int, top: int, paired: np.ndarray, expected_rank: np.ndarray | None
+        self, draws: int, top: int, paired: np.ndarray | None, expected_rank: np.ndarray | None
     ) -> PosteriorSummary:
         model, settings = self.model, self.model.settings
         return summarise_posterior(

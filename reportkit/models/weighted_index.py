@@ -73,7 +73,7 @@ class WeightedIndex(Posterior[IndexModel]):
         yield self.tables(count, seed).score
 
     def summarise(
-        self, draws: int, top: int, paired: np.ndarray, expected_rank: np.ndarray | None
+        self, draws: int, top: int, paired: np.ndarray | None, expected_rank: np.ndarray | None
     ) -> IndexSummary:
         settings = self.model.settings
         with progress_bar("Drawing ranks") as progress:

@@ -98,8 +98,9 @@ def finish(
     """Wrap a drawing. A `dense` one has its thousands of marks as pixels, which is quicker."""
     if settings.notice:
         _stamp(figure, settings.notice)
-    _cover_scripts(figure)
-    _keep_dollars(figure)
+    for text in figure.findobj(Text):
+        _cover_scripts(text)
+        _keep_dollars(text)
     image = io.BytesIO()
     backend = "module://reportkit.present.svg_backend"
     figure.savefig(image, format="svg", backend=backend, dense=dense)
@@ -146,18 +147,16 @@ def _stamp(figure: Canvas, notice: str) -> None:
     figure.text(0.995, 0, "\n".join(lines), ha="right", va="bottom", color=PLUM, weight="bold")
 
 
-def _keep_dollars(figure: Canvas) -> None:
+def _keep_dollars(text: Text) -> None:
     """To wrap text, matplotlib measures it as a formula, whatever `text.parse_math` says."""
-    for text in figure.findobj(Text):
-        if text.get_wrap() and "$" in text.get_text():
-            text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
+    if text.get_wrap() and "$" in text.get_text():
+        text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
 
 
-def _cover_scripts(figure: Canvas) -> None:
+def _cover_scripts(text: Text) -> None:
     """Give text in other scripts a font that has them: matplotlib would print boxes."""
-    own = font_manager.get_font(font_manager.findfont(FAMILIES[-1]))
-    for text in figure.findobj(Text):
-        letters = {c for c in text.get_text() if c.isprintable() and not c.isascii()}
+    if letters := {c for c in text.get_text() if c.isprintable() and not c.isascii()}:
+        own = font_manager.get_font(font_manager.findfont(FAMILIES[-1]))
         if lacking := sorted(c for c in letters if not own.get_char_index(ord(c))):
             text.set_fontfamily([*FAMILIES, *dict.fromkeys(map(_font_with, lacking))])
 

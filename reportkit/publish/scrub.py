@@ -24,9 +24,10 @@ def scrub(executed: Notebook, job: Job, imprint: Imprint) -> Notebook:
     """Plain JSON with no local path, time or warning, ready to run again beside its data."""
     cells = [_scrub_cell(cell, job) for cell in executed["cells"]]
     outputs = json.dumps([cell.get("outputs") for cell in cells], ensure_ascii=False)
-    for cell, cleaned in zip(cells, json.loads(_without_paths(outputs, job)), strict=True):
-        if cleaned is not None:
-            cell["outputs"] = cleaned
+    if (public := _without_paths(outputs, job)) != outputs:
+        for cell, cleaned in zip(cells, json.loads(public), strict=True):
+            if cleaned is not None:
+                cell["outputs"] = cleaned
     metadata = {
         "kernelspec": dict(executed["metadata"]["kernelspec"]),
         "language_info": {"name": "python"},

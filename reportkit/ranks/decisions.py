@@ -60,6 +60,7 @@ class End:
     picked: np.ndarray  # over k of them, where some tie for the last place
     p_outermost: np.ndarray  # the chance of truly being the very best, or worst
     p_inside: np.ndarray  # and of truly being among the k
+    draws: int  # that those were counted in
 
     @property
     def expected_wrong(self) -> float:
@@ -67,17 +68,21 @@ class End:
         return float(self.k - self.p_inside[self.order[: self.k]].sum())
 
     def could_belong(self, level: float) -> np.ndarray:
-        """The fewest units that hold all of the true k with at least this chance."""
+        """The fewest units that hold all of the true k with at least this chance.
+
+        Units that were seldom drawn there have more of a chance than their counts show: by Good
+        and Turing's rule, that of the units drawn once more. So the cut is one draw lower.
+        """
         chances = np.sort(self.p_inside)
         least = chances[np.argmax(chances.cumsum() > 1 - level)]
-        return self.picked | (self.p_inside >= least)
+        return self.picked | (self.p_inside >= least - 1.001 / self.draws)
 
 
 def end_of(ranks: RankSummary, side: Side, k: int) -> End:
     inwards = ranks.expected_rank if side == "top" else -ranks.expected_rank
     order = np.argsort(inwards, kind="stable")
     chances = (ranks.p_best, ranks.p_top) if side == "top" else (ranks.p_worst, ranks.p_bottom)
-    return End(side, k, order, inwards <= inwards[order[k - 1]], *chances)
+    return End(side, k, order, inwards <= inwards[order[k - 1]], *chances, ranks.draws)
 
 
 class PeriodsNeeded(NamedTuple):

@@ -35,11 +35,12 @@ from reportkit.stats.pairwise import PairwiseTally, normal_pairwise
 from reportkit.stats.posterior import PosteriorSummary
 from reportkit.stats.ranks import HIGH_CERTAINTY as HIGH_CERTAINTY
 from reportkit.stats.ranks import RankSummary, places
+from reportkit.stats.tally import tally_all
 from reportkit.stats.tiers import worse_by_distribution
 
 FEWEST_FOR_QUARTILES = 4
 MOST_PAIRED = 200
-PAIRWISE_DRAWS = 4000  # for a posterior whose own pass counts no pairs
+PAIRWISE_DRAWS = 4000  # where the ranks' own pass counts no pairs
 COMPARISON_DRAWS = 2000  # ample for the averages by which methods are compared
 
 
@@ -204,7 +205,8 @@ class Ranking:
         if self.summary.pairwise is not None:
             return self.summary.pairwise
         tally = PairwiseTally(paired, self.model.twins)
-        tally.add(self._sign * posterior.sample(min(self.settings.draws, PAIRWISE_DRAWS)))
+        chunks = posterior.draws(min(self.settings.draws, PAIRWISE_DRAWS), self.settings.seed + 1)
+        tally_all((self._sign * chunk for chunk in chunks), {"pairs": tally})
         return tally.chances()
 
     @property
@@ -234,8 +236,10 @@ def rank_units(
         spread = np.rint(np.linspace(0, len(data) - 1, MOST_PAIRED)).astype(int)
         paired = np.sort(np.argsort(np.asarray(guide), kind="stable")[spread])
     count = draws or data.settings.draws
+    # Few reports show a sample's pairs, so those are counted only when they are asked for.
+    counted = paired if len(paired) == len(data) else None
     return Ranking(
-        posterior, posterior.summarise(count, top_count(data), paired, expected_rank), paired
+        posterior, posterior.summarise(count, top_count(data), counted, expected_rank), paired
     )
 
 

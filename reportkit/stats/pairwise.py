@@ -62,7 +62,7 @@ class PairwiseTally:
 
     def add(self, chunk: np.ndarray) -> None:
         """Compare within each row of a (draws, units) array of scores."""
-        scores = chunk[:, self.chosen]
+        scores = chunk.take(self.chosen, axis=1)
         for start in range(0, len(scores), 255):  # the most that a byte can count
             part = scores[start : start + 255]
             worse = part[:, :, None] < part[:, None, :]

@@ -51,11 +51,17 @@ def run_tallies(
 
 
 def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
-    """The simplest pass: every tally counts every chunk."""
+    """The simplest pass: every tally counts every chunk, while the next one is being drawn."""
 
-    def work(chunk: Any, count: Count) -> Sums:
-        for name in tallies:
-            count(name, chunk)
-        return {}
+    def add(chunk: Any) -> None:
+        for tally in tallies.values():
+            tally.add(chunk)
 
-    run_tallies(work, chunks, tallies)
+    with one_thread(), ThreadPoolExecutor(1) as counter:
+        counting = None
+        for chunk in chunks:
+            if counting:
+                counting.result()
+            counting = counter.submit(add, chunk)
+        if counting:
+            counting.result()

@@ -270,6 +270,7 @@ def _plain(texts: pd.Series) -> pd.Series:
 def _larger_places(names: pd.Series, elsewhere: list[pd.Series]) -> tuple[pd.Series, pd.Series]:
     """Names of groups among countries; and names of countries or US states among lesser units."""
     bare = names.str.replace(r"^all | ?\(.*| excl\w*\.? .*", "", regex=True)
+    bare = bare.astype(object)  # Arrow would convert thousands of names for each `isin`
     distinct, no = bare.drop_duplicates(), pd.Series(False, names.index)
     is_group = bare.str.contains(_COUNTRY_GROUP) & ~bare.isin(country_names())
     if distinct.isin(country_names()).sum() > max(

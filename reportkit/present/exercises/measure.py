@@ -1,6 +1,5 @@
 """Exercises on a ranking of one measure."""
 
-import pandas as pd
 
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
@@ -12,9 +11,8 @@ from reportkit.ranks.sets import GuaranteedSets
 
 
 def first_against_second(ranking: Ranking) -> Exercise:
-    chances = ranking.pairwise
-    first, second = pd.Index(ranking.table["unit"]).get_indexer(chances.index[:2])
-    facts = {"first": first, "second": second, "reverse": chances.iloc[0, 1]}
+    first, second = ranking.best_first[:2]
+    facts = {"first": first, "second": second, "reverse": ranking.chance_worse(first, second)}
     return set_exercise(terms_of(ranking), "exercise.first-against-second", **facts)
 
 

@@ -69,8 +69,9 @@ def summarise_posterior(
     tally = RankTally(units, top, groups, twins)
     pairs = None if chosen is None else PairwiseTally(chosen, twins)
     tallies: dict[str, Tally] = {"ranks": tally} | ({"pairs": pairs} if pairs else {})
-    chunks = posterior.draws(draws, seed)
-    tally_all(chunks if higher_is_better else map(np.negative, chunks), tallies)
+    # Either makes a new array, so a model may fill its own again while that one is counted.
+    as_scores = np.copy if higher_is_better else np.negative
+    tally_all(map(as_scores, posterior.draws(draws, seed)), tallies)
 
     first_twin = np.unique(twins, return_index=True)[1][twins]
     exact = expected_rank
