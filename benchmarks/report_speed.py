@@ -83,9 +83,15 @@ def peers(scratch: Path) -> Iterator[Row]:
 def large(_: Path) -> Iterator[Row]:
     table = SHARED / "data" / "providers" / "cms_30day_mortality.csv"
     hospitals = report("rank-intervals", table, repeats=2, **HOSPITALS)
-    yield row("rank-intervals, 4,233 hospitals", hospitals, "The Dutch report", dutch(), 4)
+    yield row("rank-intervals, 4,233 hospitals", hospitals, "The Dutch report", dutch(), 2.5)
     counties = report("quartile-certainty", WORKBOOK, repeats=2)
-    yield row("quartile-certainty, the 2010 workbook", counties, "The Dutch report", dutch(), 5)
+    yield row("quartile-certainty, the 2010 workbook", counties, "The Dutch report", dutch(), 3)
+
+
+def word(_: Path) -> Iterator[Row]:
+    ours = report("expected-rank", "--format", "html,pdf,docx", repeats=5)
+    most = 1 + 1 / dutch().seconds  # a second more
+    yield row("The Dutch report, with Word", ours, "Without", dutch(), most)
 
 
 def each(_: Path) -> Iterator[Row]:
@@ -182,7 +188,7 @@ def _report_file(scratch: Path, table: pd.DataFrame, template: str, roles: dict)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, large, each, sheets, scorecard, scale)}
+    parts = {part.__name__: part for part in (peers, word, large, each, sheets, scorecard, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     chosen = parser.parse_args().parts or list(parts)

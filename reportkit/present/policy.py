@@ -1,5 +1,6 @@
 """The outlier policy in words, who is out, and `outliers.csv`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,10 @@ def line_of(flags: Flags) -> str:
     return benchmark.name if benchmark and flags.against == "benchmark" else f"the {flags.against}"
 
 
-def _by_name(outliers: Outliers, positions: np.ndarray) -> list[int]:
-    """Any other order would be a ranking."""
-    return positions[row_order(outliers.table.iloc[positions], "name")].tolist()
+def _by_name(outliers: Outliers, *kinds: Sequence[str]) -> list[list[int]]:
+    """For each set of statuses, who has one. Any other order would be a ranking."""
+    order = row_order(outliers.table, "name")
+    return [order[np.isin(order, outliers.having(*statuses))].tolist() for statuses in kinds]
 
 
 def facts_of(outliers: Outliers) -> dict[str, Any]:
@@ -49,7 +51,8 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         for level in (settings.alert, settings.alarm)
     )
     runs = table["periods_running"].to_numpy()
-    repeated = [unit for unit in _by_name(outliers, outliers.having(*WORSE)) if runs[unit] > 1]
+    worse, alarms, alerts, better = _by_name(outliers, WORSE, ["alarm"], ["alert"], BETTER)
+    repeated = [unit for unit in worse if runs[unit] > 1]
     terms = terms_of(evidence)
     return {
         "line": line_of(flags),
@@ -59,9 +62,9 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         "alert": settings.alert,
         "alarm": settings.alarm,
         "judged": outliers.count(*GRADED),
-        "alarms": _by_name(outliers, outliers.having("alarm")),
-        "alerts": _by_name(outliers, outliers.having("alert")),
-        "better": _by_name(outliers, outliers.having(*BETTER)),
+        "alarms": alarms,
+        "alerts": alerts,
+        "better": better,
         "repeated": [f"{terms.name(unit)} ({runs[unit]})" for unit in repeated],
         "periods": len(outliers.periods),
         "unlined": len(evidence.past) + 1 - len(outliers.periods),
@@ -170,7 +173,7 @@ def every_unit(outliers: Outliers) -> Table:
 
 def who_is_out(outliers: Outliers) -> list[Block]:
     """The alarms and alerts, where there are too many for a sentence to name."""
-    alarms, alerts = (_by_name(outliers, outliers.having(status)) for status in WORSE)
+    alarms, alerts = _by_name(outliers, ["alarm"], ["alert"])
     if max(len(alarms), len(alerts)) <= MOST_NAMED:
         return []
     terms, rows = terms_of(outliers.evidence), results(outliers).iloc[alarms + alerts]

@@ -1,6 +1,5 @@
 """Exercises on a ranking of one measure."""
 
-
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
 from reportkit.present.audit.steps import example_unit
