@@ -86,7 +86,9 @@ class WeightedIndex(Posterior[IndexModel]):
                 self.overall_only,
                 score=self.score,
                 top=top,
+                paired=paired,
             )
+        score = index.score
         return IndexSummary(
-            index.overall, index.score.low, index.score.mean, index.score.high, None, False, index
+            index.overall, score.low, score.mean, score.high, index.pairwise, False, index
         )

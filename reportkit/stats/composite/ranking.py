@@ -31,8 +31,9 @@ from reportkit.stats.composite.widening import (
     widen_scores,
     widen_values,
 )
+from reportkit.stats.pairwise import PairwiseTally
 from reportkit.stats.ranks import RankSummary, RankTally
-from reportkit.stats.tally import Count, Sums, run_tallies
+from reportkit.stats.tally import Count, Sums, Tally, run_tallies
 from reportkit.stats.threads import THREADS, one_thread
 
 Score = Callable[[np.ndarray], np.ndarray]  # from (measures, draws, units) z-scores
@@ -53,6 +54,7 @@ class CompositeRanks:
     shared_sd: np.ndarray  # and the part that moves with its group
     values: Estimate  # (measures, units), each on its own scale
     z: np.ndarray  # (measures, units): mean z-scores
+    pairwise: np.ndarray | None  # [i, k]: the chance that paired unit i is worse than k
 
 
 def rank_composite(
@@ -65,22 +67,25 @@ def rank_composite(
     threads: int | None = None,
     score: Score | None = None,
     top: int | None = None,
+    paired: np.ndarray | None = None,
 ) -> CompositeRanks:
     """Draw, rank and summarise. The result does not depend on the number of threads.
 
     `overall_only` leaves out ranks within groups, by domain and adjusted for covariates. `score`
-    takes the place of the weighted mean.
+    takes the place of the weighted mean. `paired` lists any units to compare in pairs.
     """
     sizes = chunk_sizes(fit, draws)
-    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit), top)
+    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit), top, paired)
     threads = threads or THREADS
-    totals = run_tallies(work.add, range(len(sizes)), work.tallies, threads, progress)
+    tallies: dict[str, Tally] = {**work.tallies, **({"pairs": work.pairs} if work.pairs else {})}
+    totals = run_tallies(work.add, range(len(sizes)), tallies, threads, progress)
     means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
     rank_level = level_for_ranks(level, fit.skew)
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies.values())
         values = _value_estimates(fit, means["values"], level)
         overall, *others = summaries
+        pairwise = work.pairs.chances() if work.pairs else None
     scores = skewed_estimate(means["score"], level)
     shared = _shared_sd(fit.layout.group, scores, means["with_group"])
     # Only a domain's tally has groups among the others: those it applies to, and the rest.
@@ -106,6 +111,7 @@ def rank_composite(
         shared_sd=shared,
         values=values,
         z=means["z"],
+        pairwise=pairwise,
     )
 
 
@@ -120,6 +126,7 @@ class _Pass:
         sizes: list[int],
         score: Score,
         top: int | None,
+        paired: np.ndarray | None,
     ) -> None:
         self.fit, self.seed, self.sizes, self.score = fit, seed, sizes, score
         self.keep_every = ceil(sum(sizes) / MOST_DRAWS_KEPT)
@@ -131,6 +138,7 @@ class _Pass:
         self.adjusts &= fit.source is None or fit.source.adjusts
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
+        self.pairs = None if paired is None or overall_only else PairwiseTally(paired, fit.twins)
         self.tallies = {"index": RankTally(units, top, groups, fit.twins)}
         for domain in self.domains:
             members = fit.members(domain)
@@ -152,6 +160,8 @@ class _Pass:
             count(f"domain {domain}", to_score(fit, z, domain))
         score = self.score(z).astype(np.float32, copy=False)
         count("index", score)
+        if self.pairs:
+            count("pairs", score)
         if kept is not None:
             self.kept[number] = np.concatenate([kept, score[None, :: self.keep_every]])
         group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
