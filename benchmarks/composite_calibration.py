@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.decision_calibration import wrong_way_round
 from benchmarks.simulated_counties import Counties, Scenario, simulate
 from benchmarks.timing import print_table
+from reportkit.ranks.decisions import end_of, find_tiers
+from reportkit.ranks.ranking import MOST_PAIRED
 from reportkit.stats.composite import CompositeRanks, fit_composite, rank_composite, rankability
 from reportkit.stats.composite.fit import Method
 from reportkit.stats.ranks import quartile_of
@@ -59,13 +62,16 @@ class Accuracy(NamedTuple):
     squared_error: float  # of the expected rank
     certain: float
     certain_and_right: float
+    pairs: np.ndarray  # the shares of all pairs in 95% tiers' wrong order, and separated
+    picks: np.ndarray  # wrong picks at both ends: stated, and realised
 
 
 def assess(counties: Counties, method: Method) -> Accuracy:
     truth, units = counties.true_rank, len(counties.true_rank)
     fit = fit_composite(counties.measures, units, counties.design, counties.group, method)
+    top, paired = max(1, min(5, units // 4)), np.arange(units) if units <= MOST_PAIRED else None
     results = [
-        rank_composite(fit, DRAWS, seed=1, level=level, overall_only=True, threads=1)
+        rank_composite(fit, DRAWS, 1, level, overall_only=True, threads=1, top=top, paired=paired)
         for level in LEAST_COVERAGE
     ]
 
@@ -75,6 +81,10 @@ def assess(counties: Counties, method: Method) -> Accuracy:
 
     ranks = results[0].overall
     certain, error = ranks.p_quartile >= CERTAIN, ranks.expected_rank - truth
+    # A report also makes one tier where the data support no ranking, which this leaves out.
+    tier = find_tiers(ranks, results[0].pairwise, 0.95).tier
+    ends = [(end_of(ranks, "top", top), truth), (end_of(ranks, "bottom", top), units + 1 - truth)]
+    picks = [(end.expected_wrong, np.sum(place[end.order[:top]] > top)) for end, place in ends]
     return Accuracy(
         covered("overall", truth),
         covered("score", counties.true_score),
@@ -85,6 +95,8 @@ def assess(counties: Counties, method: Method) -> Accuracy:
         np.mean(error**2),
         np.mean(certain),
         np.mean(certain & (ranks.quartile == quartile_of(truth, units))),
+        np.divide(wrong_way_round(tier, truth), units * (units - 1) / 2),
+        np.sum(picks, axis=0),
     )
 
 
@@ -137,6 +149,8 @@ def rows(starts: str, method: Method) -> Iterator[tuple[str, ...]]:
             percent(mean.true_rankability, error.true_rankability),
             percent(mean.small_bias, error.small_bias),
             f"{100 * mean.certain_and_right / mean.certain:.0f}" if mean.certain else "none",
+            " of ".join(f"{100 * share:.1f}" for share in mean.pairs),
+            " against ".join(f"{count:.2f}" for count in mean.picks),
         )
 
 
@@ -145,6 +159,7 @@ def main(starts: str = "", method: Method = "calibrated") -> None:
     header = ["Simulated", "Counties"]
     header += [f"{level:.0%}: {name}" for level in LEAST_COVERAGE for name in covered]
     header += ["Rankability", "Recovered", "Bias of the smallest", "Certain calls right"]
+    header += ["Pairs wrong, of those separated", "Wrong picks: stated, realised"]
     print_table(header, rows(starts, method))
 
 

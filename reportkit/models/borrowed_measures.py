@@ -53,8 +53,8 @@ class BorrowedMeasures(MeasureModel):
                 part.observations, part.unit, hidden=latest.hidden
             )
             self.borrowing.add(label, periods, _columns(fit, index), _groups(fit, index))
-        self.borrowing.fit()
         self.borrowing.main = int(np.argmax(np.abs(part_weights(fit.measures, fit.inputs))))
+        self.borrowing.fit()
 
         levels = [loan.levels for loan in self.borrowing.loans]
         measure = np.array([part.measure for part in fit.inputs])

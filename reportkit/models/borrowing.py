@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import call
 
 import numpy as np
 from scipy import sparse
@@ -94,11 +95,14 @@ class Borrowing:
         self._require_a_past()
         if len(self.loans) == 1:
             return self.loans[0].fit()
-        pool = ThreadPoolExecutor(THREADS)
+        # Long chains seldom divide evenly among the cores. A spare thread, and the test that
+        # every report makes of the main loan, keep them all busy to the end.
+        jobs = [*(loan.fit for loan in self.loans), lambda: self.held_out]
+        pool = ThreadPoolExecutor(THREADS + 1)
         with one_thread(), progress_bar("Borrowing") as progress:
             try:
-                for done, _ in enumerate(pool.map(Loan.fit, self.loans), 1):
-                    progress(done, len(self.loans))
+                for done, _ in enumerate(pool.map(call, jobs), 1):
+                    progress(done, len(jobs))
             finally:
                 pool.shutdown(cancel_futures=True)
 

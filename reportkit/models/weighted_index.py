@@ -86,7 +86,7 @@ class WeightedIndex(Posterior[IndexModel]):
                 self.overall_only,
                 score=self.score,
                 top=top,
-                paired=paired,
+                paired=None if self.overall_only else paired,
             )
         score = index.score
         return IndexSummary(

@@ -22,8 +22,7 @@ def _rank_in(part: object) -> str | None:
         return "the chance that one unit is better than another"
     if isinstance(part, Table | Cards):
         columns = part.columns if isinstance(part, Table) else part.facts
-        names = [c.label for c in columns if c.bars or c.label in ("Rank", "Tier", "Quarter")]
-        return next((f"the column '{name}'" for name in names), None)
+        return next((f"the column '{column.label}'" for column in columns if column.bars), None)
     if isinstance(part, Figure):
         names = list(part.data)
     elif isinstance(part, Dataset):

@@ -28,17 +28,22 @@ class Tiers:
 
 
 @one_thread()
-def find_tiers(ranks: RankSummary, worse: np.ndarray | None, model: Fitted) -> Tiers:
-    """`worse` holds every pair's chances, in order of id, where the table is short enough."""
+def find_tiers(
+    ranks: RankSummary, worse: np.ndarray | None, level: float, only: np.ndarray | None = None
+) -> Tiers:
+    """`worse` holds every pair's chances, in order of id, where the table is short enough.
+
+    Where the data support no ranking, `only` lists the standouts, which alone may be set apart.
+    """
     block = blocks_of(ranks.expected_rank)
-    if model.support == "none":
-        block = _standouts_alone(ranks.expected_rank, model.standouts)
+    if only is not None:
+        block = _standouts_alone(ranks.expected_rank, only)
     if worse is None:
         by_block = worse_by_distribution(ranks.distribution_by(block))
     else:
         members = np.eye(block.max() + 1)[block]
         by_block = members.T @ worse @ members
-    cuts = cut_into_tiers(np.bincount(block), by_block, 1 - model.settings.level)
+    cuts = cut_into_tiers(np.bincount(block), by_block, 1 - level)
     pairs = len(block) * (len(block) - 1) / 2
     return Tiers(cuts.tier[block], cuts.separated / pairs, cuts.wrong / max(cuts.separated, 1))
 

@@ -118,7 +118,8 @@ class Ranking:
     @cached_property
     def tiers(self) -> Tiers:
         every_pair = self._worse if len(self.paired) == len(self) else None
-        return find_tiers(self.ranks, every_pair, self.model)
+        only = self.model.standouts if self.model.support == "none" else None
+        return find_tiers(self.ranks, every_pair, self.settings.level, only)
 
     def end(self, side: Side) -> End:
         """The top k, or the bottom k."""

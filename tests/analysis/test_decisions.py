@@ -6,6 +6,9 @@ import pytest
 from scipy.special import expit
 
 import reportkit
+from reportkit.present import exercises
+from reportkit.ranks.decisions import end_of
+from reportkit.stats.ranks import summarise_ranks
 
 ROLES = {"unit": "id", "events": "y", "trials": "n", "better": "higher", "draws": 1000}
 
@@ -115,3 +118,19 @@ def test_with_no_ranking_nobody_is_named_for_inspection(blocks_of):
     assert "30 units form one tier" in text_of(blocks)
     assert "do not show that any amount of data" in text_of(blocks)
     assert not [b for b in blocks if b.kind == "table" and b.columns[0].label in ("Pick", "Tier")]
+
+
+def test_those_who_could_belong_allow_for_units_that_no_draw_put_there():
+    """Among 3,000 equal units, 300 draws put most in no top five. Any of them could belong."""
+    scores = np.random.default_rng(1).normal(size=(300, 3000))
+    end = end_of(summarise_ranks([scores], 3000, 0.95, top=5), "top", 5)
+    assert (end.p_inside == 0).mean() > 0.5
+    assert end.could_belong(0.95).all()
+
+
+def test_the_exercise_on_the_top_two_names_them_in_a_long_table():
+    ranking = reportkit.rank(clinics(900, 0.4), **ROLES)
+    first, second = ranking.table["name"].iloc[ranking.best_first[:2]]
+    assert ranking.best_first[1] not in ranking.paired
+    words = exercises.first_against_second(ranking).question.model_dump_json()
+    assert first in words and second in words

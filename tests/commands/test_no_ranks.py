@@ -13,6 +13,7 @@ import reportkit
 from reportkit.blocks import MIME, is_about_rank
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.main import main
+from reportkit.publish.unranked import refuse_ranks
 
 RANKS = re.compile(
     r"\b(\d+(st|nd|rd|th)|tiers?|quartiles?|(top|bottom) (quarter|half|\d+)|placed|league table"
@@ -96,6 +97,16 @@ def test_no_file_of_any_edition_has_a_rank(tmp_path):
 def test_the_search_finds_ranks_where_they_are(blocks_of):
     blocks = blocks_of("rank-intervals", wards(), draw=False, period="year", **ROLES)
     assert sum(bool(RANKS.search(block.model_dump_json())) for block in blocks) > 10
+
+
+def test_a_group_may_be_called_tier(blocks_of):
+    frame = wards().rename(columns={"area": "Tier"})
+    given = {"period": "year", "group": "Tier", "show_ranks": "no"}
+    blocks = blocks_of("rank-intervals", frame, draw=False, **ROLES | given)
+    assert any(c.label == "Tier" for b in blocks if b.kind == "table" for c in b.columns)
+    outputs = [{"output_type": "display_data", "data": b._repr_mimebundle_()} for b in blocks]
+    cell = {"cell_type": "code", "id": "cell-1", "metadata": {}, "source": "", "outputs": outputs}
+    refuse_ranks({"cells": [cell]})
 
 
 def test_a_copy_that_shows_a_rank_regardless_is_stopped(tmp_path):

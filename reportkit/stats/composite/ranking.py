@@ -138,7 +138,7 @@ class _Pass:
         self.adjusts &= fit.source is None or fit.source.adjusts
         units = len(fit.twins)
         groups = fit.layout.group if fit.grouped and not overall_only else None
-        self.pairs = None if paired is None or overall_only else PairwiseTally(paired, fit.twins)
+        self.pairs = None if paired is None else PairwiseTally(paired, fit.twins)
         self.tallies = {"index": RankTally(units, top, groups, fit.twins)}
         for domain in self.domains:
             members = fit.members(domain)
