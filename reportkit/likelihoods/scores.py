@@ -15,7 +15,7 @@ from reportkit.stats.case_mix import Slopes, within_slopes
 from reportkit.stats.clusters import cluster_correlation, design_effects
 from reportkit.stats.families import Observations
 from reportkit.stats.own import effective_counts, unit_means
-from reportkit.stats.scores import Scatter, Unskewed, fit_scores
+from reportkit.stats.scores import ScoreSpread, Unskewed, fit_scores
 
 _ROUNDS = 4  # the spread and the correlation within clusters each need the other
 
@@ -25,7 +25,7 @@ class MeanScores(Likelihood):
     """It holds no person's row. `units` has the mean `estimate`, what case `mix` adds to it, and
     the unit's own `sd`, with its degrees of `freedom` and the scale's `slope` there."""
 
-    scatter: Scatter
+    scatter: ScoreSpread
     usual_variance: float  # of one score, on the model's scale
     curve: Unskewed | None
 
@@ -87,7 +87,7 @@ def weigh_scores(table: UnitTable, measure: MeasureTable) -> MeanScores:
         _variance(inside, people, table, 1e6 * crude**0.5)
     own, freedom, effect, correlation = _within_units(inside, people)
     effect, mix = effect * (settings.design_effect or 1), mixes @ slopes.values
-    scatter = Scatter.of(inside, people.trials)
+    scatter = ScoreSpread.of(inside, people.trials)
     level, slope, scale, curve, design = mean - mix, np.ones(len(size)), NATURAL, None, None
     if settings.method == "published":
         spread, usual = np.full(len(size), residual), residual

@@ -37,7 +37,7 @@ class MeasureModel(ABC):
         """
 
     def tables(self, count: int, rng: np.random.Generator, adjusted: bool) -> list[np.ndarray]:
-        """See `stats.composite.fit.Source`."""
+        """See `stats.composite.fit.MeasureDraws`."""
         values, indicators = np.asarray(self.values(count, rng)), self.model.indicators
         wanted = (len(indicators), count, len(self.model.data))
         if values.shape != wanted or not np.isfinite(values).all():

@@ -11,7 +11,7 @@ from reportkit.models.borrowing import Borrowing, Loan
 from reportkit.present.audit.borrowed import held_out_rows
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     estimate_column,
     number_column,
     row_columns,
@@ -90,7 +90,7 @@ def by_measure(ranking: Ranking) -> Table | None:
     columns = [
         c for c, shown in zip(row_columns(labels, rows, (1, 2, 3)), wanted, strict=True) if shown
     ]
-    return captioned(terms_of(ranking).paragraphs("borrowing.by-measure"), columns)
+    return captioned_table(terms_of(ranking).paragraphs("borrowing.by-measure"), columns)
 
 
 def _movers(ranking: Ranking) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -122,7 +122,9 @@ def moved(ranking: Ranking) -> list[Block]:
         estimate_column("Rank in this report", ours, number, "rank"),
         number_column("Moved", moves, lambda n: f"{'up' if n > 0 else 'down'} {number(abs(n))}"),
     ]
-    table = captioned(terms.paragraphs("borrowing.movers"), columns, units=ours["unit"].tolist())
+    table = captioned_table(
+        terms.paragraphs("borrowing.movers"), columns, units=ours["unit"].tolist()
+    )
     return [Prose(paragraphs=summary), table]
 
 
@@ -152,7 +154,7 @@ def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
         number_column("Rank correlation with the held-out figures", agreement, _two_places),
     ]
     rows = held_out_rows(terms, loan, test, np.asarray(losses))
-    return [Prose(paragraphs=[verdict]), captioned(about, columns), *rows]
+    return [Prose(paragraphs=[verdict]), captioned_table(about, columns), *rows]
 
 
 def exercise(ranking: Ranking) -> Exercise:

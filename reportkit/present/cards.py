@@ -10,7 +10,7 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.present.about import Result, excluded_from
 from reportkit.present.sentences import standing_rows
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     estimate_column,
     number_column,
     text_column,
@@ -174,7 +174,7 @@ def _measures(ranking: IndexRanking, terms: Terms) -> Table:
         text_column(label, column, names_row=at == 0, numeric=at > 0)
         for at, (label, column) in enumerate(zip(labels, cells, strict=True))
     ]
-    return captioned(terms.paragraphs("card.measures"), columns, units=list(units))
+    return captioned_table(terms.paragraphs("card.measures"), columns, units=list(units))
 
 
 def _ranked_history(ranks: pd.DataFrame, terms: Terms) -> Table:
@@ -186,7 +186,7 @@ def _ranked_history(ranks: pd.DataFrame, terms: Terms) -> Table:
     ]
     outside = outside_interval(ranks, "rank").any()
     passage = terms.paragraphs("card.history", by_rank=True, outside=outside)
-    return captioned(passage, columns, units=ranks["unit"].tolist())
+    return captioned_table(passage, columns, units=ranks["unit"].tolist())
 
 
 def _own_history(evidence: Likelihood, outliers: Outliers | None) -> Table:
@@ -206,4 +206,4 @@ def _own_history(evidence: Likelihood, outliers: Outliers | None) -> Table:
         judged = rows[["unit", "period"]].merge(outliers.history, "left", ["unit", "period"])
         columns.append(text_column("Status", judged["status"].fillna("")))
     passage = terms.paragraphs("card.history", by_rank=False, outside=False)
-    return captioned(passage, columns, units=rows["unit"].tolist())
+    return captioned_table(passage, columns, units=rows["unit"].tolist())

@@ -5,7 +5,7 @@ import numpy as np
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.fitted import REASONABLE
 from reportkit.present.about import Result, ranking_of
-from reportkit.present.tables.columns import captioned, row_columns
+from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.decisions import End
@@ -46,7 +46,7 @@ def tiers(result: Result) -> list[Block]:
         who = terms.opening(outermost_first, MOST_NAMED)
         rows.append([f"Tier {tier}", number(len(members)), places(first, last), who])
     columns = row_columns(["Tier", "How many", "Placed", "Who"], rows, numeric=(1, 2))
-    return [Prose(paragraphs=words), captioned(terms.paragraphs("table.tiers"), columns)]
+    return [Prose(paragraphs=words), captioned_table(terms.paragraphs("table.tiers"), columns)]
 
 
 def wrong_picks(result: Result, sets: GuaranteedSets | None = None) -> list[Block]:
@@ -85,7 +85,7 @@ def _picks(ranking: Ranking, sets: GuaranteedSets | None, terms: Terms) -> Table
         guaranteed=sets is not None,
         tied=any(end.picked.sum() > end.k for end in ranking.ends),
     )
-    return captioned(passage, row_columns(labels, map(row, ranking.ends), numeric=(2, 3)))
+    return captioned_table(passage, row_columns(labels, map(row, ranking.ends), numeric=(2, 3)))
 
 
 def could_belong(ranking: Ranking, end: End, sets: GuaranteedSets | None) -> np.ndarray:

@@ -10,7 +10,7 @@ from reportkit.blocks import Block, Column, Dataset, Heading, KeyFigures, Prose,
 from reportkit.data.units.too_few import fewest_cases
 from reportkit.present.datasets import dataset
 from reportkit.present.exercises.exercise import Exercise, set_exercise
-from reportkit.present.tables.columns import captioned, number_column, text_column
+from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.flags import Flags, printed_sides
@@ -182,7 +182,7 @@ def who_is_out(outliers: Outliers) -> list[Block]:
     passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows), **facts_of(outliers))
     if rows.empty:
         return [Prose(paragraphs=passage[1:], style="note")]
-    return [captioned(passage, _columns(rows, outliers, terms))]
+    return [captioned_table(passage, _columns(rows, outliers, terms))]
 
 
 def status_counts(outliers: Outliers) -> Table:
@@ -196,7 +196,7 @@ def status_counts(outliers: Outliers) -> Table:
         number_column("Line", lines, terms.display.text),
         *(number_column(capital(s), counts[s][periods], number) for s in STATUSES if s in counts),
     ]
-    return captioned(words(outliers, "counts"), columns)
+    return captioned_table(words(outliers, "counts"), columns)
 
 
 def exercise(outliers: Outliers) -> Exercise:

@@ -25,11 +25,11 @@ from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
 from reportkit.publish.parts import (
     AnswerSection,
-    Computed,
     Markup,
     Part,
     ReadCell,
     Section,
+    Superseded,
     read_cell,
 )
 from reportkit.publish.pictures import Picture
@@ -210,7 +210,7 @@ def _shown(part: Part, edition: str, interactive: bool) -> Iterator[Part]:
     if isinstance(part, Results):
         if edition == "audit" and part.values:
             yield _results_table(part)
-    elif isinstance(part, Computed):
+    elif isinstance(part, Superseded):
         if edition == "audit":
             yield part
     elif isinstance(part, Comparison):

@@ -42,7 +42,7 @@ class Markup:
     nodes: list[Node]
 
 
-class Computed(Markup):
+class Superseded(Markup):
     """The wording that an author replaced, for the audit edition."""
 
     @classmethod

@@ -21,7 +21,7 @@ from reportkit.publish.author_file import (
 )
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
-from reportkit.publish.parts import Authored, Computed, Part, ReadCell, Section
+from reportkit.publish.parts import Authored, Part, ReadCell, Section, Superseded
 from reportkit.text.words import listed, number, significant
 
 _WHO_HAS = dict.fromkeys(
@@ -166,7 +166,7 @@ class _Editor:
                 self.used.add(words[name].heading)
                 if (name, *gone) not in self._noted:  # the workbook's notes repeat the page's
                     self._noted.add((name, *gone))
-                    notes[name] = Computed.of(name, gone)
+                    notes[name] = Superseded.of(name, gone)
         if isinstance(part, Prose) and self.marked.keys() & part.paragraphs:
             part = Authored(**part.model_dump(), marked=self.marked)
         yield part

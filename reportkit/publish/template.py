@@ -32,16 +32,8 @@ def tags_of(cell: Cell) -> list[str]:
     return list(cell.get("metadata", {}).get("tags", []))
 
 
-def edition_mark(cell: Cell) -> str:
-    """The first line of a cell of ours that some editions leave out: JupyterLab hides tags."""
-    for tag, edition in (("audit", "audit"), ("teach", "teaching")):
-        if tag in tags_of(cell):
-            words = f"Shown only in the {edition} edition (cell tag: {tag})"
-            return f"# {words}\n" if cell["cell_type"] == "code" else f"<sub>{words}</sub>\n\n"
-    return ""
-
-
 def without_mark(source: str) -> str:
+    """JupyterLab hides tags, so a cell of ours that some editions leave out opens by saying so."""
     return _MARK.sub("", source)
 
 

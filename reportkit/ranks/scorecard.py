@@ -53,7 +53,7 @@ class Scored:
         return table
 
 
-class Luck(NamedTuple):
+class GridLuck(NamedTuple):
     """The most to expect of a grid, were every unit truly on the line."""
 
     worse: float  # alerts and alarms. As many would be better.
@@ -134,10 +134,10 @@ class Scorecard:
         return int(self.outliers["status"].isin(statuses).sum())
 
     @cached_property
-    def luck(self) -> Luck:
+    def luck(self) -> GridLuck:
         chances = [(1 - scored.settings.alert) / 2 for scored in self]
         spared = np.prod(1 - self.grid.isin(GRADED).to_numpy() * chances, axis=1)
-        return Luck(
+        return GridLuck(
             sum(scored.outliers.by_luck(scored.settings.alert) for scored in self),
             sum(scored.outliers.by_luck(scored.settings.alarm) for scored in self),
             float(np.sum(1 - spared)),

@@ -36,7 +36,7 @@ class Unskewed(NamedTuple):
         return self.middle + self.reach * (np.expm1(curved) + (steps - curved) / STEEPEST)
 
 
-class Scatter(NamedTuple):
+class ScoreSpread(NamedTuple):
     """How people's scores lie about their units' means."""
 
     sd: float
@@ -44,7 +44,7 @@ class Scatter(NamedTuple):
     doubt: float  # the standard error of their variance, as a share of it
 
     @classmethod
-    def of(cls, residuals: np.ndarray, people: np.ndarray) -> "Scatter":
+    def of(cls, residuals: np.ndarray, people: np.ndarray) -> "ScoreSpread":
         sd = float(np.sqrt(np.average(residuals**2, weights=people)))
         third, fourth = (np.average((residuals / sd) ** n, weights=people) for n in (3, 4))
         return cls(sd, float(third), float(np.sqrt(max(fourth - 1, 0) / people.sum())))

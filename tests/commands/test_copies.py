@@ -16,7 +16,6 @@ from reportkit.publish.parameters_cell import Computed, assignments, public_sour
 from reportkit.publish.plan import make_job
 from reportkit.publish.template import (
     Template,
-    edition_mark,
     is_parameters,
     source_of,
     without_mark,
@@ -183,6 +182,14 @@ def test_the_example_does_not_replace_a_report_on_the_user_s_data(here, cli):
     write_folder(here / "outputs/expected-rank", {}, Manifest(**Recipe.of(job).model_dump()))
     status, printed = cli("run", "expected-rank")
     assert status == 2 and "holds a report on towns.csv" in printed
+
+
+def edition_mark(cell):
+    for tag, edition in (("audit", "audit"), ("teach", "teaching")):
+        if tag in cell["metadata"].get("tags", []):
+            words = f"Shown only in the {edition} edition (cell tag: {tag})"
+            return f"# {words}\n" if cell["cell_type"] == "code" else f"<sub>{words}</sub>\n\n"
+    return ""
 
 
 @pytest.mark.parametrize("template", TEMPLATE_NAMES)

@@ -7,7 +7,7 @@ import numpy as np
 from reportkit.blocks import Block, Table
 from reportkit.present.audit.steps import ROWS_SHOWN, plain
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     facts_table,
     number_column,
     text_column,
@@ -57,7 +57,7 @@ def _inputs(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
     columns += [number_column(label, column[rows], _short) for label, column in values.items()]
     caption, *notes = terms.paragraphs("borrowing.inputs", **facts)
     caption = terms.say("audit.first-rows", caption=caption, units=units, shown=ROWS_SHOWN)
-    return captioned([caption, *notes], columns)
+    return captioned_table([caption, *notes], columns)
 
 
 def _short(value: float) -> str:
@@ -109,4 +109,4 @@ def held_out_rows(terms: Terms, loan: "Loan", test: "HeldOut", losses: np.ndarra
         counts=latest.observations.family != "normal",
         pooled=test.pooled,
     )
-    return [captioned(words, columns)]
+    return [captioned_table(words, columns)]

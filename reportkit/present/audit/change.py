@@ -8,7 +8,7 @@ from reportkit.present import about
 from reportkit.present.audit.steps import FAMILIES, by_unit
 from reportkit.present.change_terms import change_terms
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     facts_table,
     number_column,
     row_columns,
@@ -37,7 +37,7 @@ def lining_up(panel: Panel) -> list[Block]:
     blocks: list[Block] = [Prose(paragraphs=steps, style="list")]
     if len(pairs := possible_successors(panel)):
         columns = row_columns(["Left", "Joined later"], pairs.to_numpy().tolist())
-        blocks.append(captioned(terms.paragraphs("audit.successors"), columns))
+        blocks.append(captioned_table(terms.paragraphs("audit.successors"), columns))
     return blocks
 
 
@@ -51,7 +51,7 @@ def fits(standings: Standings) -> Table:
         number_column("Rankability ρ", [m.rankability for m in models], lambda x: number(x, 3)),
         number_column("Iterations", [m.fit.iterations for m in models], number),
     ]
-    return captioned(text.paragraphs("audit.fits"), columns)
+    return captioned_table(text.paragraphs("audit.fits"), columns)
 
 
 def own_changes(naive: Naive) -> Table:

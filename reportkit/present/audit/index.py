@@ -11,7 +11,12 @@ from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.index import IndexModel
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.audit.steps import ROWS_SHOWN, by_unit
-from reportkit.present.tables.columns import captioned, number_column, row_columns, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    number_column,
+    row_columns,
+    text_column,
+)
 from reportkit.present.tables.league_table import outside_interval, ranks_column
 from reportkit.present.terms import terms_of
 from reportkit.ranks.index import IndexRanking
@@ -39,7 +44,7 @@ def likelihoods(indicators: tuple[Indicator, ...]) -> list[Block]:
         number_column("Known only as a range", [row.censored.sum() for row in rows], number),
         number_column("Median error, on that scale", errors, significant),
     ]
-    table = captioned(text.paragraphs("audit.likelihoods"), columns)
+    table = captioned_table(text.paragraphs("audit.likelihoods"), columns)
     return [table, *(_age_weights(i) for i in indicators if i.table.ages)]
 
 
@@ -51,7 +56,7 @@ def _age_weights(indicator: Indicator) -> Table:
         number_column("Standard share, q", [age.standard_share for age in ages], operand),
         number_column("Product", indicator.measure.stratum_weights, operand),
     ]
-    return captioned(text.paragraphs("audit.age-weights", measure=indicator.label), columns)
+    return captioned_table(text.paragraphs("audit.age-weights", measure=indicator.label), columns)
 
 
 def index_fit(model: IndexModel) -> list[Block]:
@@ -67,7 +72,7 @@ def index_fit(model: IndexModel) -> list[Block]:
         columns.append(number_column(f"Variance of {terms.group.many}", between, _small))
     outcomes = (f"{'yes' if p.converged else 'NO'}, in {p.iterations}" for p in parts)
     columns.append(text_column("Converged, in iterations", outcomes))
-    table = captioned(terms.paragraphs("audit.index-fit", sweeps=model.fit.sweeps), columns)
+    table = captioned_table(terms.paragraphs("audit.index-fit", sweeps=model.fit.sweeps), columns)
     return [table, *_correlations(model), *_coefficients(model)]
 
 
@@ -86,7 +91,7 @@ def _correlations(model: IndexModel) -> list[Block]:
         text_column("Measure", names, names_row=True),
         *(number_column(str(n + 1), matrix[:, n], show) for n in range(count)),
     ]
-    return [captioned(terms_of(model.table).paragraphs("audit.correlations"), columns)]
+    return [captioned_table(terms_of(model.table).paragraphs("audit.correlations"), columns)]
 
 
 def _coefficients(model: IndexModel) -> list[Block]:
@@ -103,7 +108,7 @@ def _coefficients(model: IndexModel) -> list[Block]:
         *row_columns(["Term", "Coefficient", "Standard error"], rows, numeric=(1, 2)),
     ]
     passage = text.paragraphs("audit.covariates")
-    return [captioned(passage, columns, searchable=len(rows) > MOST_WITHOUT_SEARCH)]
+    return [captioned_table(passage, columns, searchable=len(rows) > MOST_WITHOUT_SEARCH)]
 
 
 def first_rows(ranking: IndexRanking) -> Table:

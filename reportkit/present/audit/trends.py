@@ -8,7 +8,12 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.audit.steps import by_unit, plain
 from reportkit.present.change_terms import change_terms
-from reportkit.present.tables.columns import captioned, facts_table, number_column, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    facts_table,
+    number_column,
+    text_column,
+)
 from reportkit.present.trend_summary import trend_terms
 from reportkit.ranks.change.periods import Panel
 from reportkit.ranks.change.trends import UnitTrends
@@ -86,7 +91,7 @@ def _periods_of(trends: UnitTrends, unit: int) -> Table:
         ranges=data.censored.any(),
         padded=(trends.panel.evidence.per_unit.y[rows] != data.y).any(),
     )
-    return captioned(words, columns)
+    return captioned_table(words, columns)
 
 
 def _one_trend(trends: UnitTrends, unit: int) -> Table:

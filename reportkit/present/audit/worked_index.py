@@ -8,7 +8,7 @@ from reportkit.likelihoods.scale import NATURAL
 from reportkit.present.audit.arithmetic import decimals_to_divide, given_error, operand
 from reportkit.present.audit.steps import example_unit, plain
 from reportkit.present.audit.worked import one_unit
-from reportkit.present.tables.columns import captioned, row_columns, with_interval
+from reportkit.present.tables.columns import captioned_table, row_columns, with_interval
 from reportkit.present.terms import display_of, terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.text.words import capital, number
@@ -81,7 +81,7 @@ def _by_age(ranking: IndexRanking, indicator: Indicator, unit: int) -> Table:
     passage = terms_of(ranking).paragraphs(
         "audit.by-age", unit=unit, measure=indicator.label, ranges=indicator.hidden[unit]
     )
-    return captioned(passage, row_columns(labels, rows, numeric=(1, 2, 3)))
+    return captioned_table(passage, row_columns(labels, rows, numeric=(1, 2, 3)))
 
 
 def _own(indicator: Indicator, unit: int) -> tuple[str, str]:
@@ -117,7 +117,7 @@ def _measures(ranking: IndexRanking, unit: int) -> Table:
         score=ranking.index.score.mean[unit],
         as_weighted=ranking.posterior.as_weighted,
     )
-    return captioned(passage, row_columns(labels, rows, numeric=(3,)))
+    return captioned_table(passage, row_columns(labels, rows, numeric=(3,)))
 
 
 def _draws(ranking: IndexRanking, unit: int) -> Table:
@@ -136,7 +136,7 @@ def _draws(ranking: IndexRanking, unit: int) -> Table:
     passage = terms_of(ranking).paragraphs(
         "audit.in-draws", unit=unit, draws=DRAWS_SHOWN, as_weighted=as_weighted
     )
-    return captioned(passage, row_columns(labels, rows, numeric=(1,)))
+    return captioned_table(passage, row_columns(labels, rows, numeric=(1,)))
 
 
 def _z_score(indicator: Indicator, own: float, everyone: np.ndarray, z: float) -> str:

@@ -7,7 +7,12 @@ from reportkit.present.datasets import dataset
 from reportkit.present.exercises.exercise import Exercise
 from reportkit.present.focus.saved import Focus
 from reportkit.present.printed import own_names
-from reportkit.present.tables.columns import captioned, estimate_column, number_column, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    estimate_column,
+    number_column,
+    text_column,
+)
 from reportkit.present.tables.league_table import (
     league_table,
     outside_interval,
@@ -77,7 +82,9 @@ def _by_period(focus: Focus) -> Table:
         *_figures(focus, rows),
     ]
     outside, blanks = outside_interval(rows, "rank").any(), rows["observed"].isna().any()
-    return captioned(focus.paragraphs("focus.by-period", outside=outside, blanks=blanks), columns)
+    return captioned_table(
+        focus.paragraphs("focus.by-period", outside=outside, blanks=blanks), columns
+    )
 
 
 def _standings(focus: Focus) -> list[Table]:
@@ -96,7 +103,9 @@ def _standings(focus: Focus) -> list[Table]:
         *rank_and_interval(runs, f"{focus.terms.level} interval"),
     ]
     outside = outside_interval(runs).any()
-    return [captioned(focus.paragraphs("focus.standings", runs=names, outside=outside), columns)]
+    return [
+        captioned_table(focus.paragraphs("focus.standings", runs=names, outside=outside), columns)
+    ]
 
 
 def overlap_exercise(focus: Focus) -> Exercise:

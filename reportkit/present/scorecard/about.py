@@ -10,7 +10,7 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.mixed import Model
 from reportkit.present import about, audit, policy
 from reportkit.present.scorecard.wording import common_line, grid_terms, once_each
-from reportkit.present.tables.columns import captioned, checks_table, row_columns
+from reportkit.present.tables.columns import captioned_table, checks_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.text import paragraphs
@@ -129,4 +129,4 @@ def spread(models: ByIndicator[Model]) -> Table:
         for name, model in models.items()
     ]
     labels = ["Indicator", "Likelihood and scale", "N", "μ", "τ²", "Median s²", "ρ"]
-    return captioned(paragraphs("table.spreads"), row_columns(labels, rows, range(2, 7)))
+    return captioned_table(paragraphs("table.spreads"), row_columns(labels, rows, range(2, 7)))

@@ -5,7 +5,7 @@ import numpy as np
 from reportkit.blocks import Block, Prose
 from reportkit.models.fitted import REASONABLE
 from reportkit.present.scorecard.wording import grid_terms
-from reportkit.present.tables.columns import captioned, row_columns
+from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import Terms
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
@@ -40,7 +40,7 @@ def decisions(card: Scorecard) -> list[Block]:
     }
     return [
         Prose(paragraphs=terms.paragraphs("scorecard.decisions", **facts)),
-        captioned(
+        captioned_table(
             terms.paragraphs("table.decisions", **facts), row_columns(labels, rows, range(1, 7))
         ),
     ]

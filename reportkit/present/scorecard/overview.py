@@ -10,7 +10,7 @@ from reportkit.blocks import Column, Prose, Table
 from reportkit.models.fitted import UNEQUAL
 from reportkit.present.policy import line_of
 from reportkit.present.scorecard.wording import LOOKS, NO_FIGURE, common_line, grid_terms
-from reportkit.present.tables.columns import captioned, row_columns, text_column
+from reportkit.present.tables.columns import captioned_table, row_columns, text_column
 from reportkit.present.tables.league_table import ordered_table, with_excerpt, without_groups
 from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
@@ -54,7 +54,7 @@ def indicators(card: Scorecard) -> Table:
         "Can they be ranked?",
     ]
     columns = [c for c in row_columns(labels, rows, range(3, 7)) if any(c.cells)]
-    return captioned(terms.paragraphs("table.indicators", lines=lines), columns)
+    return captioned_table(terms.paragraphs("table.indicators", lines=lines), columns)
 
 
 def grid(card: Scorecard) -> list[Table]:

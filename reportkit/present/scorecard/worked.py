@@ -9,7 +9,7 @@ from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.policy import facts_of
 from reportkit.present.scorecard.wording import grid_terms
-from reportkit.present.tables.columns import captioned, row_columns
+from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import GRADED, Judged
 from reportkit.ranks.scorecard import Scorecard
@@ -49,7 +49,7 @@ def worked_statuses(card: Scorecard) -> list[Table]:
         overdispersion=any(scored.outliers.latest.spread for scored in card),
     )
     labels = ["Indicator", "Figure and line", "Test", "p", "Flagged at", "Status"]
-    return [captioned(passage, row_columns(labels, rows, (3, 4)))]
+    return [captioned_table(passage, row_columns(labels, rows, (3, 4)))]
 
 
 def _test_of(judged: Judged, row: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from reportkit.present.figure import CONTEXT, GRID, INK, ORANGE, canvas, finish,
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.funnel import Limits, by_status, draw_funnel
 from reportkit.present.figures.intervals import MOST_AS_VECTORS
-from reportkit.present.sheet.saved import Batch, Series, Sheets
+from reportkit.present.sheet.saved import Batch, SavedIndicator, Sheets
 from reportkit.present.tables.columns import plain_columns
 from reportkit.text.words import shortened
 
@@ -65,20 +65,20 @@ def _profiles(batch: Batch) -> Any:
     return Profiles.from_saved(batch.saved.shared["profiles"])
 
 
-def _shown(series: Series, rows: pd.DataFrame) -> pd.DataFrame:
+def _shown(series: SavedIndicator, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a figure, on the display scale."""
     rows = rows[rows["value"].notna()]
     return rows.assign(**{name: rows[name] * series.display.multiplier for name in _DRAWN})
 
 
 @lru_cache(maxsize=64)
-def _bulk(series: Series) -> Bulk:
+def _bulk(series: SavedIndicator) -> Bulk:
     rows = _shown(series, series.rows)
     keep = rows["reference"].dropna().unique()
     return Bulk.of(rows["own_low"], rows["own_high"], rows["value"], keep=keep)
 
 
-def _bulk_with(series: Series, own: pd.DataFrame) -> Bulk:
+def _bulk_with(series: SavedIndicator, own: pd.DataFrame) -> Bulk:
     """An axis may cut off other units, but never the sheet's own."""
     return WHOLE if _bulk(series).count_off(own["value"]) else _bulk(series)
 
@@ -102,7 +102,7 @@ def _of_one_measure(sheet: Sheets) -> list[Figure]:
     return [_marked(sheet, backdrop, "place", marks, own, **facts)]
 
 
-def _panels(sheet: Sheets, kind: str, own: dict[Series, pd.DataFrame]) -> list[Figure]:
+def _panels(sheet: Sheets, kind: str, own: dict[SavedIndicator, pd.DataFrame]) -> list[Figure]:
     figures: list[Figure] = []
     most = max(GRIDS)
     for start in range(0, len(own), most):
@@ -172,24 +172,24 @@ def _trend(axes: Axes, rows: pd.DataFrame) -> list[str]:
     return [*_intervals(axes, rows["at"], rows), line, *dots] if len(rows) else []
 
 
-def _draw_funnel(axes: Axes, series: Series, bulk: Bulk, **look: Any) -> None:
+def _draw_funnel(axes: Axes, series: SavedIndicator, bulk: Bulk, **look: Any) -> None:
     points, limits = _shown(series, series.latest), Limits(**series.about["limits"])
     kinds, dense = by_status(points["status"]), len(points) > MOST_AS_VECTORS / 3
     draw_funnel(axes, points, kinds, limits, bulk, rasterized=dense, **look)
 
 
-def _lines(series: Series) -> np.ndarray:
+def _lines(series: SavedIndicator) -> np.ndarray:
     return np.array(series.about["references"], float) * series.display.multiplier
 
 
-def _upright_ends(series: Series, bulk: Bulk) -> np.ndarray:
+def _upright_ends(series: SavedIndicator, bulk: Bulk) -> np.ndarray:
     """Room for every unit's figure and the line, in every period."""
     ends = np.append(np.clip(_shown(series, series.rows)["value"], *bulk), _lines(series))
     pad = 0.08 * (np.nanmax(ends) - np.nanmin(ends)) or 1
     return np.array([np.nanmin(ends) - pad, np.nanmax(ends) + pad])
 
 
-def _draw_line_over_time(axes: Axes, series: Series) -> None:
+def _draw_line_over_time(axes: Axes, series: SavedIndicator) -> None:
     periods = series.about["periods"]
     count = len(periods)
     ticks = range(count - 1, -1, -max(1, -(-count * max(map(len, periods)) // 22)))
@@ -231,7 +231,7 @@ def _one_backdrop(batch: Batch, bulk: Bulk, is_unit: bool) -> Backdrop:
 @lru_cache(maxsize=16)
 @styled
 def _grid_backdrop(
-    batch: Batch, kind: str, bulks: tuple[tuple[Series, Bulk], ...], is_unit: bool
+    batch: Batch, kind: str, bulks: tuple[tuple[SavedIndicator, Bulk], ...], is_unit: bool
 ) -> Backdrop:
     across, height = GRIDS[min(most for most in GRIDS if len(bulks) <= most)]
     is_trend, is_small = kind == "trends", len(bulks) > min(GRIDS)

@@ -9,9 +9,9 @@ import pandas as pd
 from reportkit.blocks import Block, Column, KeyFigures, Prose, Results, Table, Title, Value
 from reportkit.present.datasets import dataset
 from reportkit.present.printed import own_names
-from reportkit.present.sheet.saved import Series, Sheets
+from reportkit.present.sheet.saved import SavedIndicator, Sheets
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     checks_table,
     number_column,
     text_column,
@@ -99,7 +99,7 @@ def results(sheet: Sheets) -> Table:
         adjusted=any("crude" in row for row in rows),
         earlier=is_series and len(rows) < len(sheet.rows[0]),
     )
-    return captioned(passage, columns)
+    return captioned_table(passage, columns)
 
 
 def _figures(sheet: Sheets, rows: list[Row]) -> list[Column]:
@@ -126,7 +126,7 @@ def _label(words: set[str], otherwise: str) -> str:
     return capital(*words) if len(words) == 1 and len(*words) <= 20 else otherwise
 
 
-def _cell(row: Row, name: str, series: Series) -> str:
+def _cell(row: Row, name: str, series: SavedIndicator) -> str:
     value, show = row.get(name), series.display.cell
     if value is None or (np.isnan(value) and name == "reference"):
         return "n/a"

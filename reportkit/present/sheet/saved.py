@@ -17,7 +17,7 @@ _FIGURES = ("events", "denominator", "expected", "crude", "value", "own_low", "o
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Series:
+class SavedIndicator:
     """One indicator, as `carried.py` saves it."""
 
     about: dict[str, Any]
@@ -47,8 +47,8 @@ class Batch:
     saved: Saved
 
     @cached_property
-    def indicators(self) -> list[Series]:
-        return list(map(Series, self.saved.shared["sheets"]))
+    def indicators(self) -> list[SavedIndicator]:
+        return list(map(SavedIndicator, self.saved.shared["sheets"]))
 
     @cached_property
     def units(self) -> pd.DataFrame:

@@ -6,7 +6,12 @@ import pandas as pd
 from reportkit import text
 from reportkit.blocks import Prose, Table
 from reportkit.present import about
-from reportkit.present.tables.columns import captioned, estimate_column, number_column, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    estimate_column,
+    number_column,
+    text_column,
+)
 from reportkit.present.tables.league_table import interval_column, sure_places
 from reportkit.present.terms import terms_of
 from reportkit.ranks.decisions import Side
@@ -37,7 +42,7 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
         number_column("By confidence set", [inside.sum() for inside in sure.values()], number),
         text_column("Who, by rank interval", map(who, likely.values())),
     ]
-    return captioned(terms.paragraphs("table.halves"), columns)
+    return captioned_table(terms.paragraphs("table.halves"), columns)
 
 
 def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Prose:
@@ -94,7 +99,9 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top")
         k=k,
         focus=len(focus),
     )
-    return captioned(passage, columns, highlight=np.flatnonzero(np.isin(shown, focus)).tolist())
+    return captioned_table(
+        passage, columns, highlight=np.flatnonzero(np.isin(shown, focus)).tolist()
+    )
 
 
 def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
@@ -113,7 +120,9 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
         number_column("Places in a typical one", typical, number),
     ]
     (made,) = construction(sets).paragraphs
-    return captioned(terms.paragraphs("table.promises", made=made, smoothed=smoothed), columns)
+    return captioned_table(
+        terms.paragraphs("table.promises", made=made, smoothed=smoothed), columns
+    )
 
 
 def construction(sets: GuaranteedSets) -> Prose:

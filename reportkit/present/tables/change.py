@@ -17,7 +17,7 @@ from reportkit.present.change_terms import (
     usual_range,
 )
 from reportkit.present.tables.columns import (
-    captioned,
+    captioned_table,
     estimate_column,
     number_column,
     row_columns,
@@ -60,7 +60,7 @@ def by_chance(result: RankChange) -> list[Table]:
     passage = change_terms(result.panel).paragraphs(
         "table.by-chance", shown=result.naive.shown.sum(), replicates=luck.replicates
     )
-    return [captioned(passage, row_columns(labels, rows, numeric=(1, 2, 3)))]
+    return [captioned_table(passage, row_columns(labels, rows, numeric=(1, 2, 3)))]
 
 
 def _beside_luck(
@@ -89,7 +89,7 @@ def periods(result: RankChange) -> Table:
         text_column("Ranking", (SUPPORT[m.support] for m in models)),
         number_column("Correlation with the one before", correlations, _correlation),
     ]
-    return captioned(terms.paragraphs("table.periods"), columns)
+    return captioned_table(terms.paragraphs("table.periods"), columns)
 
 
 def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
@@ -123,7 +123,7 @@ def likeliest(result: RankChange) -> list[Table]:
         return []
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
     columns = [*label_columns(terms, rows[["name"]]), *_change_columns(result, rows)]
-    return [captioned(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
+    return [captioned_table(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
 
 
 def label_columns(terms: Terms, rows: pd.DataFrame) -> list[Column]:

@@ -66,7 +66,7 @@ def row_columns(
     ]
 
 
-def captioned(passage: Sequence[str], columns: Sequence[Column], **options: Any) -> Table:
+def captioned_table(passage: Sequence[str], columns: Sequence[Column], **options: Any) -> Table:
     """A passage's first paragraph is the caption, and the rest are the notes."""
     caption, *notes = passage
     return Table(caption=caption, columns=list(columns), notes=notes, **options)
@@ -74,7 +74,7 @@ def captioned(passage: Sequence[str], columns: Sequence[Column], **options: Any)
 
 def facts_table(caption: str, facts: Mapping[str, str], notes: Sequence[str] = ()) -> Table:
     """Named quantities, one a row."""
-    return captioned([caption, *notes], row_columns(["Quantity", "Value"], facts.items()))
+    return captioned_table([caption, *notes], row_columns(["Quantity", "Value"], facts.items()))
 
 
 def rank_sums(ranks: pd.DataFrame) -> dict[str, tuple[str, Any]]:
@@ -89,6 +89,6 @@ def checks_table(checks: Mapping[str, tuple[str, Any]]) -> Table:
     if failed := [f"{check}: {found}" for check, (found, passed) in checks.items() if not passed]:
         raise ArithmeticError(f"A check on this report's numbers failed. {'. '.join(failed)}.")
     rows = ((check, found, "passed") for check, (found, _) in checks.items())
-    return captioned(
+    return captioned_table(
         text.paragraphs("table.checks"), row_columns(["Check", "Found", "Result"], rows)
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Column, Prose, Table
-from reportkit.present.tables.columns import captioned, number_column, text_column
+from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY
@@ -29,7 +29,9 @@ def by_quarter(ranking: IndexRanking) -> Table | None:
         return None
     parts = _precision_by(ranking, ranking.ranks.quartile)
     parts = parts.rename(index=lambda quarter: capital(quarter_name(quarter)))
-    return captioned(terms.paragraphs("table.by-quarter"), _precision("Quarter", parts, terms))
+    return captioned_table(
+        terms.paragraphs("table.by-quarter"), _precision("Quarter", parts, terms)
+    )
 
 
 def by_region(ranking: IndexRanking) -> Table | None:
@@ -41,7 +43,7 @@ def by_region(ranking: IndexRanking) -> Table | None:
     region = "census division" if level == "region" else terms.group.one
     parts = _precision_by(ranking, units[level]).sort_values("width", ascending=False)
     columns = _precision(capital(region), parts, terms)
-    return captioned(terms.paragraphs("table.by-region", region=region), columns)
+    return captioned_table(terms.paragraphs("table.by-region", region=region), columns)
 
 
 def _precision_by(ranking: IndexRanking, key: np.ndarray | pd.Series) -> pd.DataFrame:
@@ -94,7 +96,7 @@ def covariate_gain(ranking: IndexRanking) -> list[Block]:
     change = (after - before) / max(before, 1e-9)
     return [
         Prose(paragraphs=terms.paragraphs("covariate-gain", change=change)),
-        captioned(
+        captioned_table(
             terms.paragraphs("table.by-model", adjusted=bool(adjusted)),
             _side_by_side(ranking, rankings),
         ),
@@ -108,7 +110,7 @@ def domains(ranking: IndexRanking) -> Table | None:
     for name, ranks in ranking.index.domains.items():
         rankings.append(Compared(f"{capital(name)} alone", ranks, ranking.model.fit.members(name)))
     passage = terms_of(ranking).paragraphs("table.domains")
-    return captioned(passage, _side_by_side(ranking, rankings))
+    return captioned_table(passage, _side_by_side(ranking, rankings))
 
 
 def weights(ranking: IndexRanking) -> list[Block]:
@@ -131,7 +133,7 @@ def weights(ranking: IndexRanking) -> list[Block]:
     widths = {"reweighted": np.mean(other.high - other.low), "usual": ranking.widths.mean()}
     return [
         Prose(paragraphs=terms.paragraphs("other-weights", **widths)),
-        captioned(terms.paragraphs("table.weights"), columns),
+        captioned_table(terms.paragraphs("table.weights"), columns),
     ]
 
 

@@ -7,7 +7,12 @@ from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.present.display import Display
-from reportkit.present.tables.columns import captioned, number_column, row_columns, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    number_column,
+    row_columns,
+    text_column,
+)
 from reportkit.present.tables.league_table import ordered_table
 from reportkit.present.terms import display_of, known, terms_of
 from reportkit.ranks.index import IndexRanking
@@ -30,7 +35,7 @@ def measures(table: UnitTable, indicators: tuple[Indicator, ...]) -> Table:
     sources = (i.table.spec.source or i.table.file_name for i in indicators)
     by_age = any(indicator.table.ages for indicator in indicators)
     passage = terms_of(table).paragraphs("table.measures", by_age=by_age)
-    return captioned(passage, [*columns, text_column("Source", sources)])
+    return captioned_table(passage, [*columns, text_column("Source", sources)])
 
 
 def missing_data(ranking: IndexRanking) -> list[Block]:
@@ -58,7 +63,7 @@ def missing_data(ranking: IndexRanking) -> list[Block]:
         population=known(units["population"].median()) if "population" in units else None,
         others=len(lacking) < len(ranking.indicators),
     )
-    return [captioned(passage, columns), _imputation(ranking)]
+    return [captioned_table(passage, columns), _imputation(ranking)]
 
 
 def _imputation(ranking: IndexRanking) -> Table:
@@ -77,7 +82,7 @@ def _imputation(ranking: IndexRanking) -> Table:
             rows.append([display.heading, *map(display.cell, (*figures, np.mean(high - low) / 2))])
     labels = ("By mean substitution", "By the model", "Mean gap between them", "The model's margin")
     columns = row_columns(["Measure", *labels], rows, numeric=range(1, 5))
-    return captioned(terms.paragraphs("table.filled-in"), columns)
+    return captioned_table(terms.paragraphs("table.filled-in"), columns)
 
 
 def covariates(table: UnitTable) -> Table | None:
@@ -94,7 +99,7 @@ def covariates(table: UnitTable) -> Table | None:
             described = "; ".join(f"{level} ({count:,})" for level, count in counts)
         rows.append((covariate.label, described))
     labels = ("Covariate", f"Categories, with their numbers of {terms.noun.many}")
-    return captioned(terms.paragraphs("table.covariates"), row_columns(labels, rows))
+    return captioned_table(terms.paragraphs("table.covariates"), row_columns(labels, rows))
 
 
 def survey_check(ranking: IndexRanking) -> list[Block]:
@@ -115,7 +120,7 @@ def survey_check(ranking: IndexRanking) -> list[Block]:
     ]
     return [
         Prose(paragraphs=terms.paragraphs("surveys", modelled=bool(modelled), tested=tested)),
-        captioned(terms.paragraphs("table.surveys"), columns),
+        captioned_table(terms.paragraphs("table.surveys"), columns),
     ]
 
 
@@ -135,7 +140,7 @@ def predictive_checks(ranking: IndexRanking) -> Table | None:
         return None
     labels = ("Measure", "In the data", "In 90% of simulations", "Simulations as wide", "Verdict")
     passage = terms_of(ranking).paragraphs("table.predictive", unchecked=len(checks) - len(rows))
-    return captioned(passage, row_columns(labels, rows, numeric=(1, 2, 3)))
+    return captioned_table(passage, row_columns(labels, rows, numeric=(1, 2, 3)))
 
 
 def in_detail(ranking: IndexRanking) -> Table | None:

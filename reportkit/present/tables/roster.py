@@ -5,7 +5,7 @@ import pandas as pd
 from reportkit import text
 from reportkit.blocks import Block, Prose, Table
 from reportkit.present.change_terms import change_terms
-from reportkit.present.tables.columns import captioned, row_columns
+from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import Terms
 from reportkit.ranks.change.result import RankChange
 
@@ -34,7 +34,7 @@ def comings_and_goings(result: RankChange) -> list[Block]:
 
 def _stories(terms: Terms, events: pd.DataFrame) -> Table:
     rows = sorted((_story(own) for _, own in events.groupby("unit")), key=lambda r: r[0].casefold())
-    return captioned(
+    return captioned_table(
         terms.paragraphs("table.roster"),
         row_columns([terms.heading, "What happened"], rows),
         searchable=len(rows) > MOST_WITHOUT_SEARCH,

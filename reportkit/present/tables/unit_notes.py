@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from reportkit.blocks import Table
-from reportkit.present.tables.columns import captioned, row_columns
+from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import Terms, terms_of
 from reportkit.text.words import listed
 
@@ -42,4 +42,4 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
         left_out=len(whose) - len(shown),
         shortened=max(map(len, shown.index)) > LONGEST_NOTE,
     )
-    return [captioned(passage, row_columns([terms.heading, "Note"], cells))]
+    return [captioned_table(passage, row_columns([terms.heading, "Note"], cells))]

@@ -59,7 +59,7 @@ class Chunk:
 def draw_values(
     fit: CompositeFit, seed: int, number: int, draws: int, adjusted: bool = False
 ) -> list[np.ndarray]:
-    """One chunk of the measures' values, as `Source.tables` gives them, wherever they come from."""
+    """One chunk of the measures' values from any model, as `MeasureDraws.tables` gives them."""
     if fit.source:
         return fit.source.tables(draws, np.random.default_rng([seed, number]), adjusted)
     chunk = Chunk(fit, seed, number, draws)

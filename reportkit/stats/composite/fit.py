@@ -29,7 +29,7 @@ MAX_UNIT_CELLS = 20_000_000
 MAX_COEFFICIENTS = 2_500
 
 
-class Source(Protocol):
+class MeasureDraws(Protocol):
     """Another model of the measures, whose draws take the place of a fit's own."""
 
     adjusts: bool
@@ -74,7 +74,7 @@ class CompositeFit:
     inputs: tuple[Part, ...] = field(repr=False)
     separate: tuple[MixedFit, ...] = field(repr=False)  # each input by maximum likelihood
     posteriors: tuple[Conditional, ...] = field(repr=False)  # draws come from their equal mixture
-    source: Source | None = field(default=None, repr=False)  # unless they come from this
+    source: MeasureDraws | None = field(default=None, repr=False)  # unless they come from this
 
     @property
     def layout(self) -> Layout:
