@@ -1,6 +1,6 @@
 """Setting a long table while the notebook still runs, on the core that it leaves idle.
 
-Typst remembers what it has laid out, so for 4,233 rows the report's own PDF takes 0.7 s and not 3.5.
+Typst remembers what it has laid out, so the PDF of 4,233 rows then takes 0.7 s and not 3.5.
 Nothing else comes of a rehearsal: if it fails, or sets the wrong thing, only that time is lost.
 """
 
