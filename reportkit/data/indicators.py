@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.small_counts import with_hidden_counts
+from reportkit.data.indicator_sums import refuse_sums
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import NO_GROUP, Chosen, UnitTable
 from reportkit.data.units.focus import find_focus
@@ -84,7 +85,9 @@ def read_indicators(
             "lower: at the top level for all of them, or in each one's entry under measures."
         )
     own = {name: (name, indicator_settings(settings, name)) for name in names}
-    return _as_one_roster(ByIndicator(settings, own).each(lambda entry: files.read(*entry)))
+    tables = ByIndicator(settings, own).each(lambda entry: files.read(*entry))
+    refuse_sums(tables)
+    return _as_one_roster(tables)
 
 
 def roster_of(tables: list[UnitTable], settings: Parameters) -> pd.DataFrame:
