@@ -19,9 +19,9 @@ def refuse_sums(tables: Mapping[str, UnitTable]) -> None:
     if len(counted) < 2 or not any(rows["small"].any() for rows in counted.values()):
         return
     everything = pd.concat(counted, axis=1)
-    small = everything.xs("small", axis=1, level=1).eq(True)
+    small = pd.DataFrame({name: everything[name, "small"].eq(True) for name in counted})
     figures = everything.drop(columns="small", level=1).astype(float)
-    for name in small.columns[small.any()]:
+    for name in (name for name in counted if small[name].any()):
         rows = figures[figures[name, "events"].notna()]
         terms = _adding_up_to(rows[name, "events"], rows.drop(columns=[(name, "events")]))
         if others := [other for other, role in terms if role == "events"]:

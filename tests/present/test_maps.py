@@ -20,7 +20,6 @@ from reportkit.publish.html import embed_page
 from reportkit.publish.svg_figure import editable_svg
 from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import rank
-from tests.publish.conftest import browser, visit  # noqa: F401
 from tests.publish.samples import axe_findings, html, notebook, shows
 
 ODD = '</script><b>$5 & "Co"'
@@ -156,7 +155,7 @@ def test_a_page_carries_each_outline_once(pages, shown):
 
 
 @pytest.mark.parametrize("name, width", [("report", 1280), ("report", 360), ("embed", 360)])
-def test_a_reader_finds_an_area_on_the_map(visit, pages, name, width):  # noqa: F811
+def test_a_reader_finds_an_area_on_the_map(visit, pages, name, width):
     page = visit(pages[name], width, has_touch=width < 500)
     figure = page.locator("#figure-tier-map")
     drawing, first = figure.locator(".map svg"), figure.locator("[data-unit=A0]")
@@ -196,7 +195,7 @@ def test_a_reader_finds_an_area_on_the_map(visit, pages, name, width):  # noqa: 
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_the_map_zooms_to_a_group_and_to_the_unit_in_the_address(visit):  # noqa: F811
+def test_the_map_zooms_to_a_group_and_to_the_unit_in_the_address(visit):
     frame = pd.DataFrame({"fips": [10001, 10003, 10005, 44001, 44003, 44005, 44007, 44009]})
     frame = frame.assign(state=["DE"] * 3 + ["RI"] * 5, y=50 + 20 * frame.index, n=2000)
     ranking = rank(frame, **ROLES | {"unit": "fips", "name": None, "group": "state"})
