@@ -33,7 +33,8 @@ def refuse_sums(tables: Mapping[str, UnitTable]) -> None:
             raise InputError(
                 f"The counts of {quoted(name)} follow from those of {listed(map(quoted, others))} "
                 "by adding or subtracting, so a reader could work out the ones that are withheld. "
-                "Leave one of these indicators out, by listing the rest under measures."
+                "Give them all one suppress_below or, if they have one, leave an indicator out by "
+                "listing the rest under measures."
             )
 
 

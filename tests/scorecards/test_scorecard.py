@@ -167,7 +167,7 @@ def every_kind(tmp_path):
     ages, persons = ({"data": str(tmp_path / f"{name}.csv")} for name in files)
     measures = {
         "Share": {"events": "y", "trials": "n", "suppress_below": 6},
-        "Rate": {"events": "y", "exposure": "n", "better": "higher"},
+        "Rate": {"events": "y", "exposure": "n", "better": "higher", "suppress_below": 6},
         "Printed": {"estimate": "mean", "ci_low": "low", "ci_high": "high", "smoothed": False},
         "By age": ages
         | {"events": "deaths", "exposure": "people", "age": "age", "standard": "esp2013"},

@@ -47,6 +47,12 @@ def test_a_count_that_is_the_next_indicator_s_cases_is_refused_where_those_are_s
     assert len(read([], frame, measures=measures)) == 2
 
 
+def test_a_count_that_one_indicator_withholds_and_another_shows_is_refused():
+    measures = {"share": {"events": "mrsa"}, "open": {"events": "mrsa", "suppress_below": 0}}
+    with pytest.raises(InputError, match="one suppress_below"):
+        read([], measures=measures)
+
+
 def test_with_no_rule_a_total_may_stand_beside_its_parts():
     assert len(read(["mrsa", "other", "any"], suppress_below=0)) == 3
 
