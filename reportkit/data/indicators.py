@@ -1,7 +1,6 @@
 """A long or wide table, or several, become a table of units for each indicator of a scorecard."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -24,6 +23,7 @@ from reportkit.parameters import Parameters, indicator_settings
 from reportkit.parameters.indicators import check_count
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
+from reportkit.workers import workers
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -55,8 +55,7 @@ class ByIndicator(Mapping[str, T], Generic[T]):
         More `threads` speed up a step that spends its time in NumPy, as drawing does.
         """
         found, unranked = {}, dict(self.unranked)
-        pool = ThreadPoolExecutor(threads)
-        try:
+        with workers(threads) as pool:
             begun = {n: pool.submit(step, v) for n, v in self.items()} if threads > 1 else {}
             for name, value in self.items():
                 try:
@@ -64,8 +63,6 @@ class ByIndicator(Mapping[str, T], Generic[T]):
                         found[name] = begun[name].result() if begun else step(value)
                 except Unrankable as error:
                     unranked[name] = error.reason
-        finally:
-            pool.shutdown(cancel_futures=True)
         if not found:
             reasons = (f"\n  {quoted(name)}: {why}." for name, why in unranked.items())
             raise InputError(f"No indicator can be ranked.{''.join(reasons)}")

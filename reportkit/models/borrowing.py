@@ -1,7 +1,6 @@
 """What a ranking borrows from: which earlier periods can serve, and who is next to whom."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import call
@@ -20,6 +19,7 @@ from reportkit.stats.borrowing.series import PeriodData, share_cases
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import THREADS, one_thread
 from reportkit.text.words import listed, quoted
+from reportkit.workers import workers
 
 MOST_PERIODS = 12  # the cost grows with their cube, and older ones add little
 MOST_AREAS = 50_000
@@ -94,17 +94,14 @@ class Borrowing:
         """Each loan has its own seed, so the number of threads changes nothing."""
         self._require_a_past()
         if len(self.loans) == 1:
-            return self.loans[0].fit()
+            self.loans[0].fit()
+            return
         # Long chains seldom divide evenly among the cores. A spare thread, and the test that
         # every report makes of the main loan, keep them all busy to the end.
         jobs = [*(loan.fit for loan in self.loans), lambda: self.held_out]
-        pool = ThreadPoolExecutor(THREADS + 1)
-        with one_thread(), progress_bar("Borrowing") as progress:
-            try:
-                for done, _ in enumerate(pool.map(call, jobs), 1):
-                    progress(done, len(jobs))
-            finally:
-                pool.shutdown(cancel_futures=True)
+        with one_thread(), progress_bar("Borrowing") as progress, workers(THREADS + 1) as pool:
+            for done, _ in enumerate(pool.map(call, jobs), 1):
+                progress(done, len(jobs))
 
     def _require_a_past(self) -> None:
         if not self.years or any(loan.past for loan in self.loans):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import TypeVar
@@ -12,6 +12,7 @@ from reportkit.publish.build import import_papermill
 from reportkit.publish.errors import RunError
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
+from reportkit.workers import workers
 
 MAX_WORKERS = 6  # past this, exporting in one process is what holds a batch up
 _DRAWING = "reportkit.present.figure"  # most of what a batch's reports import
@@ -41,8 +42,7 @@ def run_batch(
     outcomes: dict[str, T | Failure] = {}
     with ExitStack() as stack:
         kernels = started or start_kernels(stack, len(tasks))
-        pool = ThreadPoolExecutor(len(kernels))
-        stack.callback(pool.shutdown, cancel_futures=True)
+        pool = stack.enter_context(workers(len(kernels)))
         for kernel in kernels:
             idle.put(kernel)
             stack.callback(kernel.abandon)  # first, so that an interrupted worker stops waiting

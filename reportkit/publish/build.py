@@ -15,7 +15,7 @@ from reportkit.publish.manifest import MANIFEST, Manifest, Recipe, read_manifest
 from reportkit.publish.progress import Progress
 from reportkit.publish.scrub import scrub
 from reportkit.publish.watch import Watch
-from reportkit.publish.worker import worker
+from reportkit.workers import workers
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def current_report(job: Job, folder: Path) -> Manifest | None:
 def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
     """Run the template, in a new kernel unless one is lent, and export it. Nothing is written."""
     watch = Watch(job)
-    with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, worker() as press:
+    with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, workers() as press:
         with ExitStack() as stack:
             progress.step("Starting")
             is_main = job.part_in_batch == "main"

@@ -12,7 +12,7 @@ from reportkit.publish.html import HtmlExporter, embed_page
 from reportkit.publish.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.pdf import PdfExporter, figure_files
 from reportkit.publish.scrub import Notebook
-from reportkit.publish.worker import worker
+from reportkit.workers import workers
 
 
 def export(
@@ -29,7 +29,7 @@ def export(
     first = shown[0]
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
     # PDFs take turns in the `press`, because a long one needs most of a gigabyte.
-    with worker() as studio:
+    with workers() as studio:
         typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
         pictures = studio.submit(figure_files, figures_of(shown), first)
         data = data_files(contents, shown)

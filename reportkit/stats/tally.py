@@ -1,13 +1,13 @@
 """The one pass over a posterior's draws. No chunk is kept, so memory does not grow with them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
-from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from reportkit.stats.threads import one_thread
+from reportkit.workers import workers
 
 Piece = TypeVar("Piece")
 Count = Callable[[str, np.ndarray], None]  # adds (draws, units) scores to the tally of that name
@@ -38,15 +38,12 @@ def run_tallies(
             tallies[name].add(scores)
 
     totals: Sums = {}
-    pool = ThreadPoolExecutor(threads)
-    try:
+    with workers(threads) as pool:
         results = (pool.map if threads > 1 else map)(lambda piece: work(piece, count), pieces)
         for done, sums in enumerate(results, start=1):
             totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
             if progress and isinstance(pieces, Sized):
                 progress(done, len(pieces))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return totals
 
 
@@ -57,7 +54,7 @@ def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
         for tally in tallies.values():
             tally.add(chunk)
 
-    with one_thread(), ThreadPoolExecutor(1) as counter:
+    with one_thread(), workers() as counter:
         counting = None
         for chunk in chunks:
             if counting:
