@@ -84,6 +84,18 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
         called = ranks.p_quartile >= HIGH_CERTAINTY
         row[f"{method} calls"] = called.sum()
         row[f"{method} right"] = np.sum(called & (ranks.quartile == quartile_of(truth, units)))
+    intervals["model"] = default.ranks.model_low, default.ranks.model_high
+    size, end = table.frame["size"].to_numpy(), max(1, round(units / 20))
+    chosen = {
+        "truly outer": (possible <= end) | (possible > units - end),
+        "look outer": np.roll(default.best_first, end)[: 2 * end],
+        "smallest quarter": size.argsort()[: units // 4],
+    }
+    for method in ("model", "calibrated"):
+        low, high = intervals[method]
+        held = (low[:, None] <= possible) & (possible <= high[:, None])
+        row[f"{method} width"] = np.mean(high - low) / units
+        row |= {f"{method} {name}": held[some].mean() for name, some in chosen.items()}
     for method, (low, high) in intervals.items():
         row[f"{method} cover"] = np.mean((low[:, None] <= possible) & (possible <= high[:, None]))
         row[f"{method} score"] = interval_score(low, high, possible)
@@ -93,7 +105,7 @@ def measure(table: Table, default: Ranking) -> dict[str, float]:
     covered = (low <= truth) & (truth <= high)
     marginal = ((sets["guaranteed_low"] <= truth) & (truth <= sets["guaranteed_high"])).to_numpy()
     joint = (sets["simultaneous_low"] <= truth) & (truth <= sets["simultaneous_high"])
-    estimates, size = default.summary, table.frame["size"].to_numpy()
+    estimates = default.summary
     flattered = (truth - default.ranks.expected_rank)[size <= np.quantile(size, 0.25)]
     return row | {
         "estimates": np.mean((estimates.low <= table.truth) & (table.truth <= estimates.high)),
@@ -117,9 +129,9 @@ def run(scenario: Scenario, replicates: int) -> pd.DataFrame:
 
 
 def by_scenario(tables: pd.DataFrame) -> pd.DataFrame:
-    """Each scenario's default coverage and score ratio, their errors, and the score's target."""
+    """Each scenario's default coverage, its model's score ratio, their errors, and a target."""
     rows = [
-        (*factors, *_mean(part["calibrated cover"]), *_score_ratio(part, "calibrated"))
+        (*factors, *_mean(part["calibrated cover"]), *_score_ratio(part, "model"))
         for factors, part in tables.groupby(FACTORS)
     ]
     result = pd.DataFrame(rows, columns=[*FACTORS, "cover", "cover_error", "ratio", "ratio_error"])
@@ -219,9 +231,32 @@ def report_methods(tables: pd.DataFrame) -> None:
     )
     _section(
         "Interval score over the oracle's",
-        ["Scenarios", *METHODS.values()],
-        ([name, *(_times(_score_ratio(part, m)) for m in METHODS)] for name, part in groups),
+        ["Scenarios", "Default's model", *METHODS.values()],
+        (
+            [name, *(_times(_score_ratio(part, m)) for m in ("model", *METHODS))]
+            for name, part in groups
+        ),
     )
+
+
+def report_each_unit(tables: pd.DataFrame) -> None:
+    """The default's interval, with the model's alone in brackets."""
+    kinds = ["truly outer", "look outer", "smallest quarter"]
+    by_spread = np.where(tables["kind"] == "rare events", "Rare events, SD ", "Rankability ")
+    rows = []
+    for label in (tables["units"], by_spread + tables["spread"].astype(str), tables["truth"]):
+        for name, part in tables.groupby(label):
+            cells = (
+                f"{_percent(_mean(part[f'calibrated {k}']))} ({_mean(part[f'model {k}'])[0]:.0%})"
+                for k in kinds
+            )
+            width = _times(_ratio(part["calibrated width"], part["model width"]))
+            rows.append([name, *cells, width])
+    header = ["Units or scenarios", *map(str.capitalize, kinds), "Width over the model's"]
+    _section("Coverage of the units that a table is read for, %", header, rows)
+    means = tables.groupby(FACTORS)[[f"calibrated {kind}" for kind in kinds]].mean()
+    print(f"Lowest of any scenario: {means.min().round(3).tolist()}.")
+    print(f"Scenarios under {COVERAGE_TARGET}: {(means < COVERAGE_TARGET).sum().tolist()}.")
 
 
 def report_sets(tables: pd.DataFrame) -> None:
@@ -308,6 +343,7 @@ def main() -> None:
     print(f"Simulated data: {len(tables):,} tables in {len(parts)} scenarios. {hardware()}.")
     for report in (
         report_targets,
+        report_each_unit,
         report_methods,
         report_estimates,
         report_sets,

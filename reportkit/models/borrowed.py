@@ -15,6 +15,7 @@ from reportkit.models.trends import Trends
 from reportkit.stats.borrowing.chain import BorrowedLevels
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.composite.rankability import Rankability, share_recovered
+from reportkit.stats.confidence import ConfidenceDistribution
 from reportkit.stats.own import unit_of_rows
 from reportkit.stats.ranks import identical_units
 from reportkit.text import Passage
@@ -106,6 +107,9 @@ class Borrowed(Posterior[BorrowedModel]):
     @property
     def sd(self) -> np.ndarray:
         return np.sqrt(self.levels.variance)
+
+    def own_data(self) -> ConfidenceDistribution:
+        return ConfidenceDistribution.mid_p(self.model.evidence.per_unit)
 
     @property
     def twins(self) -> np.ndarray:

@@ -28,7 +28,7 @@ class BorrowedMeasures(MeasureModel):
 
     approach = "borrowed"
     name = "Borrowing model"
-    promise = Passage("promise.joint", {})
+    promise = Passage("promise.calibrated", {})
     adjusts = True
     borrowing: Borrowing
 

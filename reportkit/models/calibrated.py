@@ -4,6 +4,7 @@ import numpy as np
 
 from reportkit.models.mixed import Model
 from reportkit.models.posterior import Solved
+from reportkit.stats.confidence import ConfidenceDistribution
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.posterior import calibrated_posterior
 from reportkit.stats.ranks import identical_units
@@ -23,6 +24,9 @@ class Calibrated(Solved[Model]):
         self.prior, self.prior_for = levels.prior, levels.prior_for
         self.leans_on = tuple(trends.used)
         self.assumptions = Passage("method.calibrated", {"leans_on": self.leans_on})
+
+    def own_data(self) -> ConfidenceDistribution:
+        return ConfidenceDistribution.mid_p(self.model.evidence.per_unit)
 
     @property
     def twins(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reportkit.models.fitted import Fitted
+from reportkit.stats.confidence import ConfidenceDistribution
 from reportkit.stats.posterior import Levels, PosteriorSummary, summarise_posterior
 from reportkit.text import Passage
 
@@ -77,6 +78,13 @@ class Posterior(ABC, Generic[AnyModel]):
         """A label shared by units that the model is sure to treat alike, and so are pooled."""
         return None
 
+    def own_data(self) -> ConfidenceDistribution | None:
+        """Return where each unit's own data put it, if its rank interval is to hold for that too.
+
+        The papers' methods and a notebook's own model keep the intervals of their draws.
+        """
+        return None
+
     def summarise(
         self, draws: int, top: int, paired: np.ndarray | None, expected_rank: np.ndarray | None
     ) -> PosteriorSummary:
@@ -92,6 +100,7 @@ class Posterior(ABC, Generic[AnyModel]):
             self.twins,
             paired,
             expected_rank,
+            self.own_data(),
         )
 
 

@@ -52,7 +52,7 @@ class WeightedIndex(Posterior[IndexModel]):
             "as_weighted": self.as_weighted,
         }
         self.assumptions = Passage("method.index", facts)
-        self.promise = Passage(f"promise.{self.approach}", {})
+        self.promise = Passage("promise.calibrated" if facts["joint"] else "promise.nested", {})
         if measures:
             self.approach, self.name, self.promise = (
                 measures.approach,

@@ -135,7 +135,7 @@ def method(result: Result) -> Prose:
         own_spread=not result.data.is_index and ranking.model.edited,
         draws=ranking.ranks.draws,
         seed=settings.seed,
-        widened=result.data.is_index and ranking.model.fit.leeway is not None,
+        widened=ranking.ranks.spans_own,
         promise=promise(ranking),
     )
     if isinstance(result, RankChange):

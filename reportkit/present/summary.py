@@ -91,9 +91,9 @@ def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
             exempt=not result.applies.all(),
         )
     else:
-        model, span = result.model, int(np.median(result.widths + 1))
-        facts = {"average": model.average, "rankability": model.rankability, "span": span}
-        words = terms.paragraphs("key-figures.measure", units=len(result), **facts)
+        model, width = result.model, result.widths.mean()
+        facts = {"average": model.average, "rankability": model.rankability, "width": width}
+        words = terms.paragraphs("key-figures.measure", **facts)
     return KeyFigures(figures=list(zip(words[::2], words[1::2], strict=True)))
 
 

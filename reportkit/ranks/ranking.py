@@ -100,6 +100,8 @@ class Ranking:
         table = table.join(model.figures.drop(columns=table.columns, errors="ignore")).assign(
             observed_rank=naive_ranks(model.compared, model.higher_is_better),
             rank_median=ranks.median,
+            model_rank_low=ranks.model_low,
+            model_rank_high=ranks.model_high,
         )
         further = self._decision_columns() | self._further_columns() | dict(self.computed)
         return table.assign(**further).join(self.data.units.filter(["note"]))
@@ -149,6 +151,7 @@ class Ranking:
 
     @property
     def widths(self) -> np.ndarray:
+        """Return each rank interval's width: its worst place less its best."""
         return self.ranks.high - self.ranks.low
 
     @property

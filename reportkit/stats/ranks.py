@@ -34,6 +34,8 @@ class RankSummary:
     median: Floats  # ends in .5 where two places have an equal claim
     low: Integers
     high: Integers
+    model_low: Integers  # the draws' own limits, which `low` and `high` may go beyond
+    model_high: Integers
     out_of: Integers  # how many units it was ranked among
     quartile: Integers
     p_quartile: Floats
@@ -46,6 +48,7 @@ class RankSummary:
     draws: int
     within: "RankSummary | None"
     _histograms: "tuple[_Histogram, ...]" = field(repr=False)
+    spans_own: bool = False  # the limits also span those from each unit's own data
 
     def distribution(self, unit: int) -> Floats:
         """The chance of each rank, from 1 to `out_of[unit]`."""
@@ -144,6 +147,8 @@ class RankTally:
             pcer=100 * (joined["expected_rank"] - 0.5) / joined["out_of"],
             p_quartile=chances[np.arange(self.units), joined["quartile"] - 1],
             p_top_half=np.minimum(chances[:, :2].sum(axis=1), 1),
+            model_low=joined["low"],
+            model_high=joined["high"],
             draws=self.draws,
             within=within,
             _histograms=histograms,

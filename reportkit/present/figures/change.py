@@ -181,7 +181,7 @@ def histories(result: RankChange) -> Figure:
         rest = compared[~compared.isin(chosen)]
         spread = np.linspace(0, len(rest) - 1, min(len(rest), PANELS_IN_SAMPLE - len(chosen)))
         units = units[units.isin([*chosen, *rest[np.rint(spread).astype(int)]])]
-    spans = (ranks["rank_high"] - ranks["rank_low"] + 1) / ranks["units_ranked"]
+    spans = (ranks["rank_high"] - ranks["rank_low"]) / (ranks["units_ranked"] - 1)
     data = ranks[ranks["unit"].isin(units)].filter(
         ["unit", "name", "period", "units_ranked", "expected_rank", "rank_low", "rank_high"]
     )

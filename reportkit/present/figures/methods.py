@@ -46,7 +46,7 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
         for which in "xy":
             rank_axis(axes, len(rows), which)
         placed = np.sum(halves(rows))
-        methods.append({"name": name, "span": (high - low + 1).mean(), "placed": placed})
+        methods.append({"name": name, "span": each.widths.mean(), "placed": placed})
     figure.supxlabel("Place in this report's table", size=9)
     facts = {
         "ours": methods[0],

@@ -18,7 +18,7 @@ from reportkit.ranks.decisions import Side
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS
-from reportkit.text.words import capital, chance, number
+from reportkit.text.words import capital, chance, number, roughly
 
 MOST_LISTED = 60
 CONTENDERS_SHOWN = 15
@@ -113,11 +113,11 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
         marginal: table["guaranteed_high"] - table["guaranteed_low"],
         "Set for all at once": table["simultaneous_high"] - table["simultaneous_low"],
     }
-    typical = [np.median(width) // 1 + 1 for width in widths.values()]
+    means = [np.mean(width) for width in widths.values()]
     columns = [
         text_column("Kind", widths, names_row=True),
         text_column("Promise", [about.promise(ranking), *terms.paragraphs("promise.sets")]),
-        number_column("Places in a typical one", typical, number),
+        number_column("Average width, in places", means, roughly),
     ]
     (made,) = construction(sets).paragraphs
     return captioned_table(

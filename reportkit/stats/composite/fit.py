@@ -127,7 +127,7 @@ def fit_composite(
         unit, between, _ = average(learned.states)
         leeway, skew = None, 0.0
         if method == "calibrated":
-            leeway = find_leeway(measures, _pooling(parts), learned)
+            leeway = find_leeway(measures, part_pooling(parts), learned)
             skew = clear_skew(posteriors[-1], part_weights(measures, parts))
     between = between * is_nested(codes)
     has_data = np.zeros((len(measures), units), bool)
@@ -137,7 +137,7 @@ def fit_composite(
     for row, measure in zip(applies, measures, strict=True):
         if measure.exempt is not None:
             row[measure.exempt] = False
-    pooling = _pooling(parts)
+    pooling = part_pooling(parts)
     return CompositeFit(
         measures=tuple(measures),
         method=method,
@@ -194,7 +194,7 @@ def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
 
 def part_weights(measures: Sequence[IndexMeasure], parts: Sequence[Part]) -> np.ndarray:
     """Each part's weight in the index, negative where lower is better."""
-    pooling = _pooling(parts)
+    pooling = part_pooling(parts)
     return np.array([m.sign * m.weight for m in measures]) @ (
         pooling / pooling.sum(axis=1, keepdims=True)
     )
@@ -231,7 +231,7 @@ def _describe(
     )
 
 
-def _pooling(parts: Sequence[Part]) -> np.ndarray:
+def part_pooling(parts: Sequence[Part]) -> np.ndarray:
     """(measures, parts): how much each stratum adds to its measure in a typical unit."""
     pooling = np.zeros((parts[-1].measure + 1, len(parts)))
     for index, part in enumerate(parts):

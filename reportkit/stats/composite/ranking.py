@@ -25,13 +25,17 @@ from reportkit.stats.composite.moments import (
     power_sums,
     skewed_estimate,
 )
+from reportkit.stats.composite.own_score import own_scores
 from reportkit.stats.composite.widening import (
     level_for_ranks,
     share_unknown,
     widen_scores,
     widen_values,
 )
+from reportkit.stats.confidence import ConfidenceDistribution, OwnRanks
+from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.pairwise import PairwiseTally
+from reportkit.stats.posterior import calibrated_posterior
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.tally import Count, Sums, Tally, run_tallies
 from reportkit.stats.threads import THREADS, one_thread
@@ -40,6 +44,7 @@ Score = Callable[[np.ndarray], np.ndarray]  # from (measures, draws, units) z-sc
 
 # Few units' draws are far from any simple shape, so some are kept and their limits are counted.
 MOST_UNITS_COUNTED, MOST_DRAWS_KEPT = 60, 10_000
+NESTED_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +89,10 @@ def rank_composite(
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies.values())
         values = _value_estimates(fit, means["values"], level)
-        overall, *others = summaries
+        ranks = list(summaries)
         pairwise = work.pairs.chances() if work.pairs else None
-    scores = skewed_estimate(means["score"], level)
+    scores = skewed_estimate(means["index"], level)
     shared = _shared_sd(fit.layout.group, scores, means["with_group"])
-    # Only a domain's tally has groups among the others: those it applies to, and the rest.
-    others = [ranks.within or ranks for ranks in others]
     if work.kept:
         kept = np.concatenate([work.kept[number] for number in range(len(sizes))], axis=1)
         limits = counted_limits(kept, fit.twins, level)
@@ -101,7 +104,14 @@ def rank_composite(
         unknown = share_unknown(fit.measures, means["z"])
         scores = widen_scores(scores, unknown)
         values = widen_values(fit.measures, values, fit.leeway, unknown)
-        overall, *others = map(_holding_its_rank, (overall, *others))
+        span = partial(
+            _spanning_own_data, work, _nested_moments(work) if fit.source else means, level
+        )
+        with one_thread(), ThreadPoolExecutor(threads) as pool:
+            ranks = list(pool.map(span, work.tallies, ranks))
+    # Only a domain's tally has groups among the others: those it applies to, and the rest.
+    overall, *others = ranks
+    others = [each.within or each for each in others]
     return CompositeRanks(
         overall=overall,
         domains=dict(zip(work.domains, others, strict=False)),
@@ -137,39 +147,72 @@ class _Pass:
         self.adjusts = not overall_only and fit.layout.covariates.stop > 1
         self.adjusts &= fit.source is None or fit.source.adjusts
         units = len(fit.twins)
-        groups = fit.layout.group if fit.grouped and not overall_only else None
         self.pairs = None if paired is None else PairwiseTally(paired, fit.twins)
-        self.tallies = {"index": RankTally(units, top, groups, fit.twins)}
+        self.groups = {"index": fit.layout.group if fit.grouped and not overall_only else None}
         for domain in self.domains:
             members = fit.members(domain)
-            apart = None if members.all() else members
-            self.tallies[f"domain {domain}"] = RankTally(units, groups=apart, twins=fit.twins)
-        if self.adjusts:
-            self.tallies["adjusted"] = RankTally(units, twins=fit.twins)
+            self.groups[f"domain {domain}"] = None if members.all() else members
+        self.groups |= {"adjusted": None} if self.adjusts else {}
+        self.tallies = {
+            name: RankTally(units, top, groups, fit.twins) for name, groups in self.groups.items()
+        }
+
+    def scores(self, fit: CompositeFit, tables: list[np.ndarray]) -> dict[str, np.ndarray]:
+        """Return each tally's (draws, units) scores. The values in `tables` become z-scores."""
+        z, *adjusted = (to_z(fit, values) for values in tables)
+        scores = [
+            self.score(z).astype(np.float32, copy=False),
+            *(to_score(fit, z, domain) for domain in self.domains),
+            *map(self.score, adjusted),
+        ]
+        return dict(zip(self.groups, scores, strict=True))
 
     def add(self, number: int, count: Count) -> Sums:
         """Tally one chunk, and return its sums over the draws."""
         fit, draws = self.fit, self.sizes[number]
-        values, *adjusted = draw_values(fit, self.seed, number, draws, self.adjusts)
-        if adjusted:
-            count("adjusted", self.score(to_z(fit, adjusted.pop())))
+        values, *_ = tables = draw_values(fit, self.seed, number, draws, self.adjusts)
         sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
         kept = values[:, :: self.keep_every].copy() if self.keeps else None
-        z = to_z(fit, values)
-        for domain in self.domains:
-            count(f"domain {domain}", to_score(fit, z, domain))
-        score = self.score(z).astype(np.float32, copy=False)
-        count("index", score)
+        scores = self.scores(fit, tables)
+        for name, each in scores.items():
+            count(name, each)
+            sums[name] = power_sums(each, 3 if name == "index" else 2)
+        score = scores["index"]
         if self.pairs:
             count("pairs", score)
         if kept is not None:
             self.kept[number] = np.concatenate([kept, score[None, :: self.keep_every]])
         group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
         return sums | {
-            "z": (np.ones(draws, np.float32) @ z).astype(float),
-            "score": power_sums(score, 3),
+            "z": (np.ones(draws, np.float32) @ values).astype(float),
             "with_group": np.einsum("du,du->u", score, group_totals).astype(float),
         }
+
+
+@one_thread()
+def _nested_moments(work: _Pass) -> Sums:
+    """Return the first two moments of each score under the nested model, which borrows nothing."""
+    fit, moments = replace(work.fit, source=None), dict.fromkeys(work.groups, np.zeros(1))
+    for number, size in enumerate(chunk_sizes(fit, NESTED_DRAWS)):
+        scores = work.scores(fit, draw_values(fit, work.seed, number, size, work.adjusts))
+        moments = {n: moments[n] + power_sums(scores[n], 2) / NESTED_DRAWS for n in moments}
+    return moments
+
+
+def _spanning_own_data(
+    work: _Pass, moments: Sums, level: float, name: str, ranks: RankSummary
+) -> RankSummary:
+    """Return one tally's ranks, with limits that also span those from each unit's own data.
+
+    The others' scores come from the model of one measure. Its flexible prior knows where a skewed
+    table ends, which the index's normal effects do not.
+    """
+    domain = name.removeprefix("domain ") if name.startswith("domain ") else None
+    own = own_scores(work.fit, *mean_and_sd(moments[name]), domain)
+    tally = OwnRanks(ConfidenceDistribution.mid_p(own), level, work.groups[name])
+    for chunk in calibrated_posterior(own, fit_mixed(own)).draws(tally.tables, work.seed):
+        tally.add(chunk)
+    return tally.spanning(_holding_its_rank(ranks), work.fit.twins)
 
 
 def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Estimate:
@@ -190,12 +233,9 @@ def _around_mean(estimate: Estimate, low: np.ndarray, high: np.ndarray) -> Estim
 
 def _holding_its_rank(ranks: RankSummary) -> RankSummary:
     """Expected ranks crowd towards the middle, so their order can fall outside a tight interval."""
-    return replace(
-        ranks,
-        low=np.minimum(ranks.low, ranks.rank),
-        high=np.maximum(ranks.high, ranks.rank),
-        within=ranks.within and _holding_its_rank(ranks.within),
-    )
+    low, high = np.minimum(ranks.low, ranks.rank), np.maximum(ranks.high, ranks.rank)
+    within = ranks.within and _holding_its_rank(ranks.within)
+    return replace(ranks, low=low, high=high, model_low=low, model_high=high, within=within)
 
 
 def _shared_sd(group: np.ndarray, score: Estimate, with_group: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reportkit.stats.confidence import ConfidenceDistribution, OwnRanks
 from reportkit.stats.pairwise import PairwiseTally
 from reportkit.stats.ranks import RankSummary, RankTally
 from reportkit.stats.tally import Tally, tally_all
@@ -59,10 +60,12 @@ def summarise_posterior(
     twins: np.ndarray | None = None,
     chosen: np.ndarray | None = None,
     expected_rank: np.ndarray | None = None,
+    own: ConfidenceDistribution | None = None,
 ) -> PosteriorSummary:
     """Rank the draws. `chosen` lists the units, up to a few hundred, to compare in pairs.
 
     An `expected_rank` from a formula, with the best first, takes the place of the posterior's.
+    With `own`, each rank interval also spans the one from that unit's own data.
     """
     units = len(posterior.mean)
     twins = np.arange(units) if twins is None else np.unique(twins, return_inverse=True)[1]
@@ -87,6 +90,9 @@ def summarise_posterior(
         pairwise = pairs.chances(exact[pairs.chosen] if everyone and exact is not None else None)
     low, high = posterior.interval(level)[:, first_twin]
     median = posterior.quantiles([0.5])[0, first_twin]
-    return PosteriorSummary(
-        tally.summary(level, exact), low, median, high, pairwise, exact is not None
-    )
+    ranks = tally.summary(level, exact)
+    if own:
+        own_ranks = OwnRanks(own if higher_is_better else -own, level, groups)
+        tally_all(map(as_scores, posterior.draws(own_ranks.tables, seed + 2)), {"own": own_ranks})
+        ranks = own_ranks.spanning(ranks, twins)
+    return PosteriorSummary(ranks, low, median, high, pairwise, exact is not None)

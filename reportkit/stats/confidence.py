@@ -1,0 +1,114 @@
+"""A rank interval that holds for each unit.
+
+A posterior's interval holds for the units that look extreme, and misses those that truly are. One
+from a unit's own data does the reverse. The span of the two holds for both.
+"""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from reportkit.stats.exact import exact_limits
+from reportkit.stats.families import Observations, link
+from reportkit.stats.own import count_range, offset_of
+from reportkit.stats.ranks import RankSummary
+
+NODES = np.arange(-4.0, 5)  # normal scores at which quantiles are held
+FEWEST_IN_TAIL, TABLE_CELLS, MOST_TABLES = 10, 400_000, 2000
+LEAST_RELIABLE, FURTHEST = 1e-3, 6  # the last in SDs
+_FAR = 50  # on a log scale, beyond any level
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceDistribution:
+    """Where each unit's own data put its level: an equal mixture of two distributions."""
+
+    quantiles: np.ndarray  # (2, nodes, units)
+
+    @classmethod
+    def mid_p(cls, data: Observations) -> "ConfidenceDistribution":
+        """Return the mean of the two exact distributions, which for a count y are those of y and
+        y + 1 events (Lancaster's mid-p). A range counts as one outcome."""
+        if data.family == "normal":
+            return cls(np.stack([data.y - offset_of(data) + NODES[:, None] * data.size**0.5] * 2))
+        low, high = exact_limits(data.family, *count_range(data), data.size, ndtr(NODES)[:, None])
+        with np.errstate(divide="ignore"):
+            levels = link(data.family, np.array([low, high[::-1]]))
+        return cls(levels.clip(-_FAR, _FAR) - offset_of(data))
+
+    def __neg__(self) -> "ConfidenceDistribution":
+        return ConfidenceDistribution(-self.quantiles[:, ::-1])
+
+    def at(self, score: float, component: int) -> np.ndarray:
+        """Return every unit's quantile at one normal score."""
+        step = int(np.clip(score - NODES[0], 0, len(NODES) - 2))
+        below, above = self.quantiles[component, step : step + 2]
+        return below + (score - NODES[step]) * (above - below)
+
+
+def unshrunk(
+    mean: np.ndarray, sd: np.ndarray, distance: np.ndarray, reliability: np.ndarray
+) -> Observations:
+    """Return the normal likelihood that a posterior implies, once its prior is divided out.
+
+    `distance` is that of each mean from the prior's. With reliability r, the unit's own estimate
+    lies (1 - r) / r times as far again, and its variance is sd² / r.
+    """
+    # A mean that has moved far must have had data to move it, whatever `reliability` says.
+    odds = (distance / (FURTHEST * sd)) ** 2 + LEAST_RELIABLE
+    share = np.maximum(reliability, odds / (1 + odds))
+    return Observations("normal", mean + distance * (1 - share) / share, sd**2 / share)
+
+
+class OwnRanks:
+    """Ranks each unit's own level among the others' in plausible tables. Higher is better.
+
+    Every unit takes the same quantile of its own distribution in one table, since each is ranked
+    apart. Only the outermost ranks are kept.
+    """
+
+    def __init__(self, own: ConfidenceDistribution, level: float, groups: ArrayLike | None) -> None:
+        units = own.quantiles.shape[-1]
+        # Few tables are needed, as each unit's own levels are stratified.
+        pairs = max(FEWEST_IN_TAIL / (1 - level), min(TABLE_CELLS / units, MOST_TABLES) / 2)
+        self.own, self.tables = own, 2 * ceil(pairs)
+        self._tail = ceil(self.tables * (1 - level) / 2 - 1e-6)
+        self._turns = iter(np.random.default_rng(0).permutation(self.tables))
+        self._group = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        self._kept = np.empty((0, 1 if groups is None else 2, units), np.int32)
+
+    def add(self, chunk: np.ndarray) -> None:
+        """Count a (draws, units) array of scores."""
+        kept, tail = np.concatenate([self._kept, [*map(self._ranks, chunk)]]), self._tail
+        kept.sort(axis=0)
+        self._kept = kept if len(kept) <= 2 * tail else np.concatenate([kept[:tail], kept[-tail:]])
+
+    def _ranks(self, table: np.ndarray) -> list[np.ndarray]:
+        """Return each unit's rank overall, and in any group."""
+        stratum, component = divmod(next(self._turns), 2)
+        level = self.own.at(ndtri((2 * stratum + 1) / self.tables), component)
+        order = np.argsort(table)
+        below, rivals = np.empty_like(order), 1 - (table > level)
+        below[order] = np.searchsorted(table[order], level[order], "right")
+        ranks = [rivals + len(table) - below]
+        if (group := self._group) is not None:
+            keys = np.sort(group[order] * len(table) + np.arange(len(table)))
+            ends = np.cumsum(np.bincount(group))[group]
+            ranks.append(rivals + ends - np.searchsorted(keys, group * len(table) + below))
+        return ranks
+
+    def spanning(self, ranks: RankSummary, twins: np.ndarray) -> RankSummary:
+        """Return `ranks` with its limits widened to span these. Twins get the same."""
+
+        def span(ranks: RankSummary, which: int, alike: np.ndarray) -> RankSummary:
+            _, first, label = np.unique(alike, return_index=True, return_inverse=True)
+            low, high = self._kept[[self._tail - 1, -self._tail], which][:, first[label]]
+            low, high = np.minimum(ranks.low, low), np.maximum(ranks.high, high)
+            return replace(ranks, low=low, high=high, spans_own=True)
+
+        if ranks.within and self._group is not None:
+            ranks = replace(ranks, within=span(ranks.within, 1, self._group * len(twins) + twins))
+        return span(ranks, 0, twins)
