@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.small_counts import with_hidden_counts
-from reportkit.data.indicator_sums import refuse_sums
+from reportkit.data.differencing import too_alike
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.rounding import Rounding
 from reportkit.data.table import NO_GROUP, Chosen, UnitTable
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import LabelColumns, in_order, read_labels
 from reportkit.data.units.notes import withhold_notes
 from reportkit.data.units.read import open_for, units_of
+from reportkit.data.units.unranked import WITHHELD, set_aside
 from reportkit.data.values.ids import distinguish_names, id_key, read_ids
 from reportkit.data.values.row_filter import apply_where, clauses_of, read_where
 from reportkit.errors import InputError, Unrankable, did_you_mean, naming
@@ -83,8 +85,38 @@ def read_indicators(
         )
     own = {name: (name, indicator_settings(settings, name)) for name in names}
     tables = ByIndicator(settings, own).each(lambda entry: files.read(*entry))
-    refuse_sums(tables)
-    return _as_one_roster(tables)
+    return _as_one_roster(_kept_apart(tables))
+
+
+def _kept_apart(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
+    """Return the tables such that no small count follows from adding or subtracting them.
+
+    Where the people behind the figures are known, a figure that would single some out is
+    withheld. Anywhere else, any figure may be part of any other, so they are marked for rounding.
+    """
+    below = max(table.settings.small_count_rule for table in tables.values())
+    if below <= 1 or len(tables) < 2:
+        return tables
+    by_file: dict[object, dict[str, UnitTable]] = {}
+    for name, table in tables.items():
+        own = table.settings
+        by_file.setdefault((_place(own), own.unit) if own.by_person else name, {})[name] = table
+    linked = (too_alike(some) for some in by_file.values() if len(some) > 1)
+    alike = {id(tables[name]): units for found in linked for name, units in found.items()}
+
+    def protected(table: UnitTable) -> UnitTable:
+        rows, own = table.measures[0].rows, table.settings
+        aside = alike.get(id(table), np.zeros(len(table), bool))
+        reason = say("read.too_alike", below=below)
+        if len(by_file) > 1 and own.round_counts > 1 and not own.by_person and not own.age:
+            exposure = rows.get("exposure", pd.Series([0.5]))
+            if (exposure % 1 == 0).all():  # it may be another indicator's small count
+                aside = (exposure <= Rounding(below, own.round_counts).largest).to_numpy()
+                reason = say("read.small_denominator")
+        table = set_aside(table, aside, reason, WITHHELD, say("read.too_few_shown"))
+        return replace(table, overlapping=len(by_file) > 1)
+
+    return tables.each(protected)
 
 
 def roster_of(tables: list[UnitTable], settings: Parameters) -> pd.DataFrame:

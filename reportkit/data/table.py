@@ -1,6 +1,6 @@
 """The validated table that every analysis starts from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -29,10 +29,16 @@ class People:
     unit: NDArray[np.intp]  # (rows,) position in `UnitTable.units`
     events: NDArray[np.float64]  # (rows,)
     trials: NDArray[np.float64]  # (rows,)
-    design: NDArray[np.float64]  # (rows, terms) case mix, without an intercept
+    design: NDArray[np.float64]  # (rows, terms) case mix, with NaN for a gap
     terms: tuple[str, ...]
     cluster: np.ndarray | None = None  # (rows,) a number that only a cluster's rows share
     score: np.ndarray | None = None  # (rows,) a numeric outcome, which a row's people share too
+
+    @property
+    def fully_known(self) -> "People":
+        """Return those with no gap in their case mix."""
+        gaps = np.isnan(self.design.sum(axis=1))
+        return self.take(~gaps) if gaps.any() else self
 
     def take(self, rows: np.ndarray) -> "People":
         cluster, score = (None if v is None else v[rows] for v in (self.cluster, self.score))
@@ -48,10 +54,11 @@ class MeasureTable:
     Its column `unit` is a position in `UnitTable.units`, and any `age` one in `ages`. The float
     columns depend on the shape:
 
-    - proportion: `events` and `trials`; with a publisher's adjustment, `expected` (a count)
+    - proportion: `events` and `trials`; with a publisher's adjustment, `expected`: a count or, from
+      an adjusted rate, the number of average cases that would expect as many
     - rate: `events` and `exposure`
     - ratio: `events` and `expected`
-    - estimate: `estimate`, and either `se` or `ci_low` and `ci_high`; `trials` if named
+    - estimate: `estimate`, and either `se` or `ci_low` and `ci_high`; any `trials` or `exposure`
 
     Where the file hides a count but bounds it, as `<5` does, `events` is the least it can be and
     a further column, `events_max`, the most. The two are equal in every other row.
@@ -72,7 +79,14 @@ class MeasureTable:
     whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
     past: "dict[str, MeasureTable]" = field(default_factory=dict)  # by period, if an index borrows
     people: People | None = None  # `rows` has their totals: a proportion, or a mean as an estimate
+    # In a scorecard, by row of the file: each `person`, their `unit`, and whether an `event`.
+    members: pd.DataFrame | None = None
     standard: "Standard | None" = None  # for a rate that is standardised by age
+
+    @property
+    def is_coarse(self) -> bool:
+        """Return whether the small-count rule, once applied, has changed any figure."""
+        return bool(self.rows["withheld"].any() or self.rows["rounded"].any())
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,11 +125,9 @@ class Benchmark:
 
     unit: str
     name: str
-    values: dict[str, float]  # by period, or "" with none; a Likelihood's are as in `ranks.csv`
-    sizes: dict[str, float]  # NaN where the file gives none
-    parts: pd.DataFrame | None = None  # every unit's true figures, which it may be the total of
-    approximate: tuple[str, ...] = ()  # periods in which it would give a withheld count away
-    by_age: pd.DataFrame | None = None  # for a standardised rate: its own rows, by period
+    # By period, or "" with none: its `value`, its `size` where the file gives one, and any
+    # `expected` rate. For a standardised rate, its counts by age instead.
+    rows: pd.DataFrame
 
 
 class Chosen(NamedTuple):
@@ -157,6 +169,7 @@ class UnitTable:
     label_columns: dict[str, list[str]] = field(default_factory=dict)
     inferred: tuple[str, ...] = ()  # the roles that the user did not name
     unranked: pd.DataFrame = field(default_factory=pd.DataFrame)  # excluded for too little data
+    overlapping: bool = False  # a small count could follow from its figures and others beside them
     benchmark: Benchmark | None = None
     covariates: tuple[CovariateColumn, ...] = ()
     outlines: "Outlines | None" = None
@@ -170,6 +183,39 @@ class UnitTable:
     def is_index(self) -> bool:
         """Whether its measures are to be weighted and added."""
         return bool(self.settings.measures)
+
+    def of_period(self, period: str) -> "UnitTable":
+        """Return one period of a table of one measure, under each unit's latest name."""
+        table = self.take((self.units["period"] == period).to_numpy())
+        names, unranked = self.units.groupby("unit")["name"].last(), self.unranked
+        return replace(
+            table,
+            units=table.units.assign(name=table.units["unit"].map(names)),
+            unranked=unranked[unranked["period"] == period] if len(unranked) else unranked,
+        )
+
+    def take(self, wanted: np.ndarray) -> "UnitTable":
+        """Return a table of one measure with the units of this mask, numbered afresh."""
+        measure, position = self.measures[0], np.cumsum(wanted, dtype=int) - 1
+        people, members = measure.people, measure.members
+        if people:
+            people = people.take(wanted[people.unit])
+            people = replace(people, unit=position[people.unit])
+        if members is not None:
+            members = members[wanted[members["unit"]]]
+            members = members.assign(unit=position[members["unit"]])
+        rows, units = (each[wanted].reset_index(drop=True) for each in (measure.rows, self.units))
+        measure = replace(
+            measure,
+            rows=rows.assign(unit=rows.index),
+            people=people,
+            members=members,
+            exempt=measure.exempt[wanted],
+            blanked=measure.blanked[wanted],
+        )
+        focus = np.flatnonzero(units["unit"].isin(self.units["unit"].iloc[self.focus.units]))
+        chosen = Chosen(focus.tolist(), self.focus.groups)
+        return replace(self, units=units, measures=(measure,), focus=chosen)
 
     @property
     def highlighted(self) -> np.ndarray:

@@ -10,9 +10,17 @@ from reportkit.data.table import People
 from reportkit.errors import InputError
 from reportkit.likelihoods.scale import Scale, log_odds_scale
 from reportkit.parameters import Parameters
-from reportkit.stats.case_mix import Slopes, StandardRate, informative, within_slopes
+from reportkit.stats.case_mix import (
+    Slopes,
+    StandardRate,
+    fill_gaps,
+    informative,
+    marginal_log_odds,
+    within_slopes,
+)
 from reportkit.stats.clusters import cluster_correlation, deflated, design_effects
 from reportkit.stats.families import Observations
+from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
 
 
@@ -36,7 +44,8 @@ class Adjustment(CaseMix):
 def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, float]:
     """Each unit's design effect, and the correlation within clusters from which it comes."""
     assert people.cluster is not None
-    shown, unit = _shown(people, totals)
+    shown = _shown(people, totals).fully_known
+    unit = pd.factorize(shown.unit, sort=True)[0]
     assert shown.cluster is not None
     rows, correlation = Observations("binomial", shown.events, shown.trials), 1.0
     if len(rows):
@@ -52,49 +61,59 @@ def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, 
 def adjust(
     people: People,
     totals: Observations,
+    rounded: np.ndarray,
     design_effect: np.ndarray,
-    average: float,
     settings: Parameters,
 ) -> Adjustment:
-    """Only units whose totals are shown inform the coefficients. Any other becomes one row: its
-    range of events, at its people's mean risk."""
-    shown, among_shown = _shown(people, totals)
-    counts = Observations("binomial", shown.events, shown.trials)
-    if not (len(counts) and informative(counts, among_shown).any()):
-        raise InputError(
-            "Case mix cannot be estimated: that takes a unit in which some people have the event "
-            "and some do not, and whose counts are not withheld. Leave out adjust, pool more "
-            "periods, or lower suppress_below if the report is not to be published."
-        )
-    rows, calibrated = deflated(counts, design_effect[shown.unit]), settings.method == "calibrated"
-    slopes = within_slopes(rows, among_shown, shown.design, conditional=calibrated)
+    """Return the coefficients, and each person's offset.
 
-    offset = people.design @ slopes.values
-    middle = np.average(offset, weights=people.trials)
-    risk = expit(
-        StandardRate(offset - middle, people.trials).level(logit(average)) + offset - middle
+    Only people with no gap, in units whose totals are shown, inform the coefficients. A unit whose
+    total is withheld or `rounded` becomes one row: that total, at its people's mean risk.
+    """
+    known, average = _shown(people, totals).fully_known, pooled_level(totals)
+    counts = Observations("binomial", known.events, known.trials)
+    among_known = pd.factorize(known.unit, sort=True)[0]
+    if not (len(counts) and informative(counts, among_known).any()):
+        raise InputError(
+            "Case mix cannot be estimated: that takes a unit in which some people with a full "
+            "record have the event and some do not, and whose counts are not withheld. Leave out "
+            "adjust, pool more periods, or lower suppress_below if the report is not to be "
+            "published."
+        )
+    calibrated, counts = (
+        settings.method == "calibrated",
+        deflated(counts, design_effect[known.unit]),
     )
+    slopes = within_slopes(counts, among_known, known.design, conditional=calibrated)
+    design, doubt = fill_gaps(people.design, people.trials, slopes.values)
+    people, offset = replace(people, design=design), design @ slopes.values
+    offset -= (middle := np.average(offset, weights=people.trials))
+    level = StandardRate(offset, people.trials).level(logit(average))
+    gaps = doubt > 0
+    offset[gaps] = marginal_log_odds(level + offset[gaps], doubt[gaps]) - level
+    risk = expit(level + offset)
     # About this centre, an error in the coefficients leaves the average rate where it is.
     weight = people.trials * (risk * (1 - risk) if calibrated else 1)
     centre = weight @ people.design / weight.sum()
-    offset -= centre @ slopes.values
-    standard = StandardRate(offset, people.trials)
-
-    hidden = np.flatnonzero(totals.censored)
-    held, mix = _at_mean_risk(people, offset, centre, totals, standard, average)
+    offset -= centre @ slopes.values - middle
+    standard, pooled = StandardRate(offset, people.trials), totals.censored | rounded
+    hidden, apart = np.flatnonzero(pooled), ~pooled[people.unit]
+    held, mix = _at_mean_risk(people, offset, centre, totals, pooled, standard, average)
+    shown = people.take(apart) if hidden.size else people
+    rows = deflated(Observations("binomial", shown.events, shown.trials), design_effect[shown.unit])
     ranges = deflated(totals.take(hidden), design_effect[hidden])
     observations = Observations(
         "binomial",
         np.append(rows.y, ranges.y),
         np.append(rows.size, ranges.size),
-        np.append(offset[~totals.censored[people.unit]], held[hidden]),
+        np.append(offset[apart], held[hidden]),
         np.append(rows.y, count_range(ranges)[1]) if hidden.size else None,
     )
     plain = log_odds_scale()
     return Adjustment(
         people.terms,
         slopes,
-        _reportable(shown, settings.small_count_rule),
+        _reportable(known, settings.small_count_rule),
         observations,
         np.append(shown.unit, hidden),
         (np.vstack([shown.design, mix[hidden]]) - centre) @ slopes.root,
@@ -106,10 +125,9 @@ def adjust(
     )
 
 
-def _shown(people: People, totals: Observations) -> tuple[People, np.ndarray]:
-    """The people of units whose totals are shown, and those units numbered from 0."""
-    shown = people.take(~totals.censored[people.unit]) if totals.censored.any() else people
-    return shown, pd.factorize(shown.unit, sort=True)[0]
+def _shown(people: People, totals: Observations) -> People:
+    """Return the people of units whose totals are shown."""
+    return people.take(~totals.censored[people.unit]) if totals.censored.any() else people
 
 
 def _at_mean_risk(
@@ -117,23 +135,24 @@ def _at_mean_risk(
     offset: np.ndarray,
     centre: np.ndarray,
     totals: Observations,
+    pooled: np.ndarray,
     standard: StandardRate,
     average: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each withheld unit, the one offset that gives its people's mean risk, and its case mix.
+    """For each `pooled` unit, the one offset that gives its people's mean risk, and its case mix.
 
     Both are taken at the average level, or as near to it as the unit's range allows. A unit too
     small to have any people here is given the average case mix.
     """
     level = standard.level(logit(average))
     held, mix = np.full(len(totals), logit(average) - level), np.tile(centre, (len(totals), 1))
-    wanted = totals.censored[people.unit]
+    wanted = pooled[people.unit]
     if wanted.any():
         units, unit = np.unique(people.unit[wanted], return_inverse=True)
         rows = Observations("binomial", 0 * unit, people.trials[wanted], offset[wanted])
         ranges = totals.take(units)
         expected = np.bincount(unit, rows.size * expit(level + offset[wanted]))
-        count = np.clip(expected, ranges.y, ranges.y_max)
+        count = np.clip(expected, *count_range(ranges)).clip(0.5, ranges.size - 0.5)
         own = level_expecting(rows, unit, count)[0]
         held[units] = logit(count / ranges.size) - own
         mix[units] = unit_means(

@@ -8,14 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportkit.data.table import Chosen, MeasureTable, UnitTable
+from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.counts import totals
 from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
+from reportkit.stats.clusters import deflated
 from reportkit.stats.families import Family, Observations, inverse_link, link
 from reportkit.stats.funnel import pooled_level
-from reportkit.stats.own import OwnEstimates, effective_counts, offset_of, own_estimates
+from reportkit.stats.own import (
+    OwnEstimates,
+    count_range,
+    effective_counts,
+    offset_of,
+    own_estimates,
+)
 from reportkit.stats.ranges import as_if_shown, with_ranges_filled
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
@@ -53,7 +60,8 @@ class Likelihood:
     adjustment: CaseMix | None  # for case mix, from people's rows
     design_effect: np.ndarray  # by which the counts in `rows` have been divided
     cluster_correlation: float | None
-    private: UnitTable | None  # before withholding: for the analyst's terminal, and no file
+    source: UnitTable  # which was weighed, and from which each period can be weighed alone
+    private: UnitTable | None = None  # before withholding: for the analyst's terminal, and no file
     settled: Settled | None = None
     edited: bool = False  # a notebook's own estimates are not the usual ones
     past: "tuple[Likelihood, ...]" = ()  # earlier periods, earliest first: see `latest_period`
@@ -77,7 +85,8 @@ class Likelihood:
     @property
     def benchmark(self) -> float | None:
         """Its value in this period, in the units of `ranks.csv`, if the table has one."""
-        return self.data.benchmark.values.get(self.period) if self.data.benchmark else None
+        given = self.data.benchmark
+        return given.rows["value"].get(self.period) if given else None
 
     @property
     def family(self) -> Family:
@@ -95,6 +104,19 @@ class Likelihood:
     def per_unit(self) -> Observations:
         """One row a unit, for tests: under case mix, the effective counts."""
         return self.settled.per_unit if self.settled else effective_counts(*self.rows)
+
+    @cached_property
+    def tested(self) -> Observations:
+        """Return `per_unit` with each rounded count as all that it could be, so that rounding
+        can take a flag away and never give one."""
+        data, units = self.per_unit, self.units
+        if "reach" not in units or not units["reach"].any():
+            return data
+        data = deflated(data, 1 / units["rounding_effect"].to_numpy())
+        least, most = count_range(data)
+        reach = (units["reach"] * units["rounding_effect"] / self.design_effect).to_numpy()
+        most = np.minimum(most + reach, data.size if data.family == "binomial" else np.inf)
+        return replace(data, y=np.maximum(least - reach, 0), y_max=most)
 
     @property
     def inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -144,17 +166,9 @@ class Likelihood:
         rows = observations.take(np.array([unit]) if owner is None else owner == unit)
         return np.array([rows.log_likelihood(level).sum() for level in levels])
 
-    def take(self, wanted: np.ndarray, names: pd.Series) -> Self:
-        """The units where this mask is true, such as one period's, with the whole's scale and
-        coefficients, and these names by id."""
-        labels, rows, figures = (
-            frame[wanted].reset_index(drop=True)
-            for frame in (self.data.units, self.measure.rows, self.figures)
-        )
-        labels["name"] = figures["name"] = labels["unit"].map(names)
-        focus = self.data.units["unit"].iloc[self.data.focus.units]
-        chosen = Chosen(np.flatnonzero(labels["unit"].isin(focus)).tolist(), self.data.focus.groups)
-        measure = replace(self.measure, rows=rows.assign(unit=rows.index))
+    def take(self, wanted: np.ndarray) -> Self:
+        """Return the units where this mask is true, with the whole's scale and coefficients."""
+        figures = self.figures[wanted].reset_index(drop=True)
         (observations, unit, design), per_unit = self.rows, self.per_unit.take(wanted)
         part = Rows(observations.take(wanted) if unit is None else per_unit)
         if unit is not None and design is not None:
@@ -162,7 +176,7 @@ class Likelihood:
             part = Rows(observations.take(kept), np.cumsum(wanted)[unit[kept]] - 1, design[kept])
         return replace(
             self,
-            data=replace(self.data, units=labels, measures=(measure,), focus=chosen),
+            data=self.data.take(wanted),
             rows=part,
             design_effect=self.design_effect[wanted],
             private=None,
@@ -225,7 +239,7 @@ class Likelihood:
         labels = units.filter(["unit", "name", "group", "period"])
         if self.measure.shape == "estimate":
             return labels.assign(observed=units["estimate"]).join(
-                units.filter(["trials"]).mask(units["size_withheld"], axis=0)
+                units.filter(["trials", "exposure"]).mask(units["size_withheld"], axis=0)
             )
         counts = units.filter(["events", "trials", "exposure", "expected"])
         counts = counts.mask(units["size_withheld"], axis=0)
@@ -233,8 +247,7 @@ class Likelihood:
         share = counts["events"] / counts.iloc[:, 1]
         figures = labels.assign(observed=factor * share)
         if "expected" in counts and self.adjusted:
-            average = factor * pooled_level(totals(units, "trials"))
-            figures["adjusted"] = average * counts["events"] / counts["expected"]
+            figures["adjusted"] = factor * units["base"] * counts["events"] / counts["expected"]
         elif self.adjusted:
             adjusted = self.scale.back(self.own.mean)
             figures["adjusted"] = figures["observed"].where(

@@ -1,23 +1,31 @@
 """A table of several periods, of which the latest is ranked and the rest are its past."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
 
-from reportkit.errors import Unrankable
+from reportkit.data.units.notes import notes_by_unit
+from reportkit.errors import InputError, Unrankable
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.likelihoods.weigh import why_unrankable
+from reportkit.likelihoods.weigh import weigh, why_unrankable
 from reportkit.text import say
 from reportkit.text.words import quoted
 
 
 def one_period(evidence: Likelihood, period: str) -> Likelihood:
-    """On the scale of all the periods, and under each unit's latest name."""
-    names = evidence.units.groupby("unit")["name"].last()
-    part = evidence.take((evidence.units["period"] == period).to_numpy(), names)
-    if "period" not in (unranked := part.data.unranked):
-        return part
-    return replace(part, data=replace(part.data, unranked=unranked[unranked["period"] == period]))
+    """Return that period weighed alone, so that no other period moves its figures.
+
+    One that has too little in it for that takes the scale and coefficients of them all.
+    """
+    table = evidence.source.of_period(period)
+    if len(table) == len(evidence):
+        return evidence
+    if not why_unrankable(table.measures[0].rows, table):
+        with suppress(InputError):
+            return weigh(table)
+    part = evidence.take((evidence.units["period"] == period).to_numpy())
+    return replace(part, data=evidence.data.of_period(period))
 
 
 def latest_period(evidence: Likelihood) -> Likelihood:
@@ -32,7 +40,13 @@ def latest_period(evidence: Likelihood) -> Likelihood:
             f"ranked: {problem}. To rank an earlier one, leave it out with where.",
             f"in {table.periods[-1]}, {problem}",
         )
-    data = replace(latest.data, excluded=_excluded(evidence))
+    units, excluded = latest.data.units, _excluded(evidence)
+    if "note" in units:
+        notes = notes_by_unit(pd.concat([table.units, table.excluded]), table.periods[-1])
+        units, excluded = (
+            rows.assign(note=rows["unit"].map(notes).fillna("")) for rows in (units, excluded)
+        )
+    data = replace(latest.data, units=units, excluded=excluded)
     return replace(latest, data=data, past=tuple(past), private=evidence.private)
 
 

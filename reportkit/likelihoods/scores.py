@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportkit.data.table import MeasureTable, People, UnitTable
+from reportkit.data.table import People, UnitTable
 from reportkit.errors import InputError
 from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import NATURAL, Scale
-from reportkit.stats.case_mix import Slopes, within_slopes
+from reportkit.stats.case_mix import Slopes, fill_gaps, within_slopes
 from reportkit.stats.clusters import cluster_correlation, design_effects
 from reportkit.stats.families import Observations
 from reportkit.stats.own import effective_counts, unit_means
@@ -22,7 +22,7 @@ _ROUNDS = 4  # the spread and the correlation within clusters each need the othe
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MeanScores(Likelihood):
-    """It holds no person's row. `units` has the mean `estimate`, what case `mix` adds to it, and
+    """`units` has the mean `estimate`, what case `mix` adds to it, and
     the unit's own `sd`, with its degrees of `freedom` and the scale's `slope` there."""
 
     scatter: ScoreSpread
@@ -68,19 +68,26 @@ class MeanScores(Likelihood):
         return float(np.average(self.compared, weights=self.units["trials"]))
 
 
-def weigh_scores(table: UnitTable, measure: MeasureTable) -> MeanScores:
+def weigh_scores(table: UnitTable) -> MeanScores:
+    measure = table.measures[0]
     people, settings, rows = measure.people, table.settings, measure.rows
     assert people and people.score is not None
     size, mean = rows["trials"].to_numpy(), rows["estimate"].to_numpy()
     inside = people.score - mean[people.unit]
     mixes, slopes = np.empty((len(size), 0)), Slopes(np.empty(0), np.empty((0, 0)))
     crude = _variance(inside, people, table, np.abs(people.score).max())
+    known = people.fully_known
+    assert known.score is not None
+    if not len(known.unit):
+        raise InputError("Case mix cannot be estimated: nobody has a value in all of adjust.")
+    unit = pd.factorize(known.unit, sort=True)[0]
     if settings.method == "published":
-        slopes, residual = fit_scores(people.score, people.trials, people.unit, people.design)
+        slopes, residual = fit_scores(known.score, known.trials, unit, known.design)
     elif people.terms:
-        everyone = Observations("normal", inside, crude / people.trials)
-        slopes = within_slopes(everyone, people.unit, people.design, conditional=False)
+        everyone = Observations("normal", known.score - mean[known.unit], crude / known.trials)
+        slopes = within_slopes(everyone, unit, known.design, conditional=False)
     if people.terms:
+        people = replace(people, design=fill_gaps(people.design, people.trials, slopes.values)[0])
         mixes = unit_means(people.design, people.trials, people.unit)
         inside = inside - people.design @ slopes.values + (mixes @ slopes.values)[people.unit]
         mixes -= size @ mixes / size.sum()
@@ -117,7 +124,7 @@ def weigh_scores(table: UnitTable, measure: MeasureTable) -> MeanScores:
         adjustment,
         effect,
         correlation,
-        None,
+        table,
         scatter=scatter,
         usual_variance=usual,
         curve=curve,

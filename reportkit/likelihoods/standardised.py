@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from reportkit.data.rounding import Rounding
 from reportkit.data.standards import Standard
-from reportkit.data.table import MeasureTable
+from reportkit.data.table import Benchmark, MeasureTable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scale import Scale, log_scale
 from reportkit.parameters import Parameters
@@ -20,7 +21,7 @@ FEWEST_EVENTS = 10  # for a rate to be printed, as in England's public health st
 LEAST_CERTAIN = 0.5  # the share of a printed rate that its ranges' lower ends must account for
 
 
-def with_rates(measure: MeasureTable) -> MeasureTable:
+def with_rates(measure: MeasureTable, settings: Parameters) -> MeasureTable:
     """With each unit's `rate` and its `variance`, from counts whose ranges have been `filled`."""
     standard = measure.standard
     assert standard
@@ -28,6 +29,8 @@ def with_rates(measure: MeasureTable) -> MeasureTable:
         standard.by_age(measure.rows, role) for role in ("events", "events_max", "exposure")
     )
     filled, doubt = fill_ranges(least, most, people)
+    rounded = measure.rows["rounded"].to_numpy()[:, None] & (most == least) & (least > 0)
+    doubt += rounded * Rounding(0, settings.round_counts).variance
     each = standard.weights / people  # what one event adds to the rate
     lowest, rate, highest = (np.sum(each * count, axis=1) for count in (least, filled, most))
     variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, doubt))
@@ -52,6 +55,13 @@ def pooled_rate(measure: MeasureTable) -> float:
     assert standard
     events, people = (standard.by_age(measure.rows, r).sum(axis=0) for r in ("filled", "exposure"))
     return float(standard.weights @ (events / people))
+
+
+def with_values(benchmark: Benchmark, measure: MeasureTable, settings: Parameters) -> Benchmark:
+    """Return the benchmark with each period's standardised rate."""
+    rows = benchmark.rows
+    rates = (with_rates(replace(measure, rows=rows.loc[[each]]), settings) for each in rows.index)
+    return replace(benchmark, rows=rows.assign(value=list(map(pooled_rate, rates))))
 
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:

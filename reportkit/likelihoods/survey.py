@@ -15,7 +15,9 @@ SHARE_SCALES = ("log-odds", "arcsine-root")
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
     estimate, errors = measure.rows["estimate"].to_numpy(), errors_on(NATURAL, measure)
-    if measure.whole and measure.rows["withheld"].any():  # only a count can be a range
+    if measure.whole and measure.rows[["withheld", "rounded"]].any(
+        axis=None
+    ):  # only a count can be a range
         return _effective_counts(measure, errors, measure.whole)
     family = measure.spec.family or _family_by_shape(measure)
     if family == "binomial":
@@ -52,5 +54,5 @@ def _effective_counts(
     least, most = share * size, None
     if (withheld := rows["withheld"].to_numpy()).any():
         least, most = (np.where(withheld, rows[end], least) for end in ("events", "events_max"))
-        size = np.where(withheld, rows["trials"], size)
+        size = np.where(withheld, rows["trials" if "trials" in rows else "exposure"], size)
     return Observations("binomial", least, size, y_max=most), log_odds_scale(whole)

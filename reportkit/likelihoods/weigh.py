@@ -9,20 +9,16 @@ import pandas as pd
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.errors import Unrankable
 from reportkit.likelihoods import counts, estimates, standardised, survey
-from reportkit.likelihoods.benchmark import public_benchmark
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
 from reportkit.likelihoods.scores import weigh_scores
 from reportkit.likelihoods.withheld import (
-    withhold_exclusions,
-    withhold_small_counts,
-    without_telling_notes,
+    protect,
 )
 from reportkit.parameters import Parameters
 from reportkit.stats.clusters import deflated
 from reportkit.stats.families import Observations
-from reportkit.stats.funnel import pooled_level
 from reportkit.stats.threads import one_thread
 
 Kind = Callable[[MeasureTable, Parameters], tuple[Observations, Scale]]
@@ -34,7 +30,7 @@ def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
         return standardised.observe
     if measure.shape != "estimate":
         return counts.observe
-    if table.is_index or measure.rows["withheld"].any():
+    if table.is_index or measure.is_coarse:
         return survey.observe
     return estimates.observe
 
@@ -42,33 +38,43 @@ def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
 @one_thread()
 def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Likelihood:
     """What each unit's own data say of one measure: by default, the table's first."""
-    settings, given = table.settings, measure or table.measures[0]
-    public = withhold_small_counts(given, settings)
-    if not table.is_index and (problem := why_unrankable(public.rows, table)):
+    public = protect(table, measure or table.measures[0])
+    rows = public.measures[0].rows
+    if not table.is_index and (problem := why_unrankable(rows, table)):
         raise Unrankable(f"Nothing in {table.file_name} can be ranked: {problem}.", problem)
-    data = withhold_exclusions(without_telling_notes(table, public))
+    return replace(weigh(public), private=table if public.measures[0].is_coarse else None)
+
+
+@one_thread()
+def weigh(table: UnitTable) -> Likelihood:
+    """Return the likelihoods of a table of one measure, whose small counts are protected."""
+    settings, measure, benchmark = table.settings, table.measures[0], table.benchmark
     if settings.score:
-        return weigh_scores(data, public)
-    if public.standard:
-        public = standardised.with_rates(public)
-    observations, scale = kind_of(public, table)(public, settings)
+        return weigh_scores(table)
+    if measure.standard:
+        measure = standardised.with_rates(measure, settings)
+        benchmark = benchmark and standardised.with_values(benchmark, measure, settings)
+    elif measure.shape == "proportion" and "expected" in measure.rows:
+        measure = counts.with_base_rates(table)
+    observations, scale = kind_of(measure, table)(measure, settings)
     design_effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
-    if public.people and settings.cluster:
-        design_effect, correlation = design_effect_of(public.people, observations)
+    if measure.people and settings.cluster:
+        design_effect, correlation = design_effect_of(measure.people, observations)
+    design_effect = design_effect * np.asarray(measure.rows.get("rounding_effect", 1))
     rows, adjustment = Rows(deflated(observations, design_effect)), None
-    if public.people and public.people.terms:
-        average = pooled_level(observations)
-        adjustment = adjust(public.people, observations, design_effect, average, settings)
+    if measure.people and measure.people.terms:
+        rounded = measure.rows["rounded"].to_numpy()
+        adjustment = adjust(measure.people, observations, rounded, design_effect, settings)
         rows = Rows(adjustment.observations, adjustment.unit, adjustment.design)
         scale = adjustment.scale
-    return (standardised.StandardisedRates if public.standard else Likelihood)(
-        replace(data, measures=(public,), benchmark=public_benchmark(table, public)),
+    return (standardised.StandardisedRates if measure.standard else Likelihood)(
+        replace(table, measures=(measure,), benchmark=benchmark),
         rows,
         scale,
         adjustment,
         design_effect,
         correlation,
-        private=table if public.rows["withheld"].any() else None,
+        table,
     )
 
 

@@ -2,123 +2,214 @@
 
 Blanking a count is not enough: a shrunken estimate, an expected rank or a point on a funnel plot
 can each be solved for it. So a small count is replaced by the range that a reader knows it to lie
-in, and everything is computed from that range.
+in, and everything is computed from that range. Where other figures might add up to it, in whatever
+way, those are rounded.
 """
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from reportkit.analyst import note_withholding
-from reportkit.data.standards import Standard
-from reportkit.data.table import MeasureTable, People, UnitTable
+from reportkit.data.rounding import Rounding
+from reportkit.data.table import Benchmark, MeasureTable, People, UnitTable
 from reportkit.data.units.notes import withhold_notes
+from reportkit.data.values.periods import periods_overlap
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters
+from reportkit.text.words import quoted
+
+_EXACT = {"reach": 0, "rounding_effect": 1}
+_ESTIMATES = ["estimate", "se", "ci_low", "ci_high"]
 
 
-def withhold_small_counts(measure: MeasureTable, settings: Parameters) -> MeasureTable:
-    """The measure as it may be published, with the columns `withheld` and `size_withheld` added."""
-    below = settings.small_count_rule
-    rows = measure.rows.assign(withheld=False, size_withheld=False)
-    if below <= 1:
-        return replace(measure, rows=rows)
-    note_withholding()
+def protect(table: UnitTable, measure: MeasureTable) -> UnitTable:
+    """Return the table with this measure alone, as it may be published.
+
+    Its rows gain `withheld`, `size_withheld` and `rounded`.
+    """
+    settings, below = table.settings, table.settings.small_count_rule
     if below == 2:
         raise InputError("suppress_below 2 would hide nothing: a withheld count could only be 1.")
-    if settings.score:  # its reader has left out the smallest units
-        return replace(measure, rows=rows)
-    if measure.standard:
-        return replace(measure, rows=_ages_as_ranges(rows, measure.standard, below - 1))
-    if "trials" in rows:
-        rows["size_withheld"] = rows["trials"] < below
-    if measure.whole:  # an estimate that its trials would turn into a count
-        rows = _as_ranges(
-            rows.assign(events=rows["estimate"] / measure.whole * rows["trials"]), below - 1
-        )
-        figures = rows.columns.intersection(["estimate", "se", "ci_low", "ci_high"])
-        rows.loc[rows["withheld"], figures] = np.nan
-    elif "events" in rows:
-        rows = _as_ranges(rows, below - 1)
-        if "adjusted_rate" in measure.columns and rows["withheld"].any():
-            rows["expected"] = _expected_without_counts(rows, measure.rows)
-    elif "trials" in rows:
-        rows["trials"] = rows["trials"].mask(rows["size_withheld"])
-    return replace(
-        measure, rows=rows, people=measure.people and _without_outcomes(measure.people, rows)
-    )
-
-
-def withhold_exclusions(table: UnitTable) -> UnitTable:
-    """The number of people who were left out is a count too."""
-    excluded = table.excluded
-    if "people" not in excluded:
-        return table
-    people = excluded["people"].mask(excluded["people"] < table.settings.small_count_rule)
-    return replace(table, excluded=excluded.assign(people=people))
-
-
-def without_telling_notes(table: UnitTable, public: MeasureTable) -> UnitTable:
+    public = _coarsened(measure, Rounding(below, 1))
+    if settings.round_counts > 1 and (exposed := _exposed(table, public)).any():
+        rounded = _coarsened(measure, Rounding(below, settings.round_counts))
+        rows = pd.concat([public.rows[~exposed], rounded.rows[exposed]]).sort_index()
+        public = replace(public, rows=rounded.rows if exposed.all() else rows.fillna(_EXACT))
     rows = public.rows
+    if below > 1 or rows["rounded"].any():
+        note_withholding()
     hidden = rows["withheld"] | rows["size_withheld"]
     if "events_max" in rows:
         hidden |= rows["events_max"] > rows["events"]
-    return withhold_notes(table, set(table.units["unit"].iloc[rows["unit"][hidden]]))
+    if "adjusted_rate" in measure.columns:  # a case mix that was worked back from a count
+        rows = rows.assign(expected=rows["expected"].mask(rows["withheld"], rows["trials"]))
+    people = measure.people and _without_outcomes(measure.people, rows)
+    table = withhold_notes(table, set(table.units["unit"].iloc[rows["unit"][hidden]]))
+    if "people" in (excluded := table.excluded):  # the number left out is a count too
+        excluded = excluded.assign(people=excluded["people"].mask(excluded["people"] < below))
+    return replace(
+        table,
+        measures=(replace(public, rows=rows, people=people, members=None),),
+        excluded=excluded,
+        benchmark=table.benchmark and _public_benchmark(table, table.benchmark, measure),
+    )
 
 
-def _as_ranges(units: pd.DataFrame, largest: int) -> pd.DataFrame:
-    """Widen each count that is, or whose complement is, from 1 to `largest`."""
-    tiny = units["size_withheld"].to_numpy()
-    least = units["events"].to_numpy()
-    most = units.get("events_max", units["events"]).to_numpy()
-    trials = units["trials"].to_numpy() if "trials" in units else np.full(len(units), np.inf)
+def _exposed(table: UnitTable, public: MeasureTable) -> np.ndarray:
+    """Return which rows might be in one sum with a small count, by the table's shape alone."""
+    rows, has_rule = public.rows, table.settings.small_count_rule > 1
+    shared = any(periods_overlap(*pair) for pair in combinations(table.periods, 2))
+    if table.overlapping or (has_rule and shared and not table.is_index):
+        return np.ones(len(rows), bool)
+    # Expected counts are often fitted to add up to the observed ones, and so give their total.
+    is_fitted = "expected" in rows and "adjusted_rate" not in public.columns
+    if not (table.benchmark or is_fitted) or not rows["withheld"].any():
+        return np.zeros(len(rows), bool)
+    if public.shape == "estimate":  # its periods must have one form of error
+        return np.ones(len(rows), bool)
+    periods = table.units.get("period", pd.Series("", table.units.index)).to_numpy()[rows["unit"]]
+    return rows["withheld"].groupby(periods).transform("any").to_numpy()
 
+
+def _coarsened(measure: MeasureTable, rule: Rounding) -> MeasureTable:
+    rows = measure.rows.assign(withheld=False, size_withheld=False, rounded=False)
+    if not rule.applies or (measure.people and measure.people.score is not None):
+        return replace(measure, rows=rows)  # a mean has no range, so its reader leaves units out
+    if standard := measure.standard:  # a rate's digits could be solved for every age's count
+        roles = ("events", "events_max", "exposure")
+        cells = _counts(pd.DataFrame({r: standard.by_age(rows, r).ravel() for r in roles}), rule)
+        by_age = {name: cells[name].to_numpy().reshape(len(rows), -1) for name in cells}
+        rows = standard.with_cells(rows, **{role: by_age[role] for role in roles})
+        rows = rows.assign(withheld=by_age["withheld"].sum(axis=1) > 0, rounded=rule.multiple > 1)
+    elif "events" in rows:
+        rows = _counts(rows, rule)
+    elif measure.whole:
+        rows = _shares(rows, measure, rule)
+    else:
+        _refuse_telling_errors(rows, measure, rule.below)
+        for role in rows.columns.intersection(["trials", "exposure"]):
+            rows["size_withheld"] = rows[role] <= rule.largest
+            rows[role] = rule.nearest(rows[role]).mask(rows["size_withheld"])
+    return replace(measure, rows=rows)
+
+
+def _counts(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
+    """Widen each count that is small, or whose complement is, to a range, and round the rest."""
+    least, most = rows["events"].to_numpy(), rows.get("events_max", rows["events"]).to_numpy()
+    true = rows["trials"].to_numpy() if "trials" in rows else np.full(len(rows), np.inf)
+    largest, tiny = rule.largest, true < rule.largest + 0.5
+    trials = np.where(tiny, largest, np.maximum(rule.nearest(true), rule.multiple))
     # A count worked back from a rounded rate is not whole, hence the halves.
     few = (most >= 0.5) & (least < largest + 0.5)
-    nearly_all = (trials - least >= 0.5) & (trials - most < largest + 0.5)
+    nearly_all = (true - least >= 0.5) & (true - most < largest + 0.5)
     # Where the two ranges touch, naming one of them would narrow the count.
     touching = (few | nearly_all) & (trials <= 2 * largest + 1)
-    low = np.select([few | touching, nearly_all], [1, trials - largest], least)
-    high = np.select([nearly_all | touching, few], [trials - 1, largest], most)
+    shown = np.where(true - least < 0.5, trials, np.minimum(rule.nearest(least), trials))
+    low = np.select([few | touching, nearly_all], [1, trials - largest], shown)
+    high = np.select([nearly_all | touching, few], [trials - 1, largest], shown)
     hidden_by_file = most > least
     low = np.where(hidden_by_file, np.minimum(low, least), low)
-    high = np.where(hidden_by_file, np.maximum(high, most), high)
-
+    high = np.where(hidden_by_file, np.maximum(high, np.minimum(most, trials)), high)
     # Of a unit whose size is withheld nothing is left: any count out of the largest such size.
-    units = units.assign(
+    public = rows.assign(
         events=np.where(tiny, 0.0, low),
         events_max=np.where(tiny, largest, high),
         withheld=few | nearly_all | tiny,
+        size_withheld=tiny,
+        rounded=rule.multiple > 1,
     )
-    if "trials" in units:
-        units["trials"] = np.where(tiny, largest, trials)
-        if "expected" in units:
-            usual = units["expected"][~tiny].sum() / max(trials[~tiny].sum(), 1)
-            units["expected"] = units["expected"].mask(tiny, largest * usual)
-    return units
+    if "exposure" in rows and (rows["exposure"] % 1 == 0).all():  # it may count people too
+        public["exposure"] = np.maximum(rule.nearest(rows["exposure"]), rule.multiple)
+    if "trials" in rows:
+        public["trials"] = trials
+        if "expected" in rows:
+            each = rows["expected"] / true
+            if rule.multiple > 1:  # all its digits would give back the number that it was out of
+                each = each.map("{:.3g}".format).astype(float)
+            usual = each[~(tiny | few | nearly_all)].median()
+            public["expected"] = each.mask(tiny, usual if usual > 0 else each.median()) * trials
+    return _with_rounding_errors(public, rule) if rule.multiple > 1 else public
 
 
-def _ages_as_ranges(units: pd.DataFrame, standard: Standard, largest: int) -> pd.DataFrame:
-    """Each age group's count is judged alone: a rate's digits could be solved for all of them."""
-    counts = {role: standard.by_age(units, role).ravel() for role in ("events", "events_max")}
-    cells = _as_ranges(pd.DataFrame(counts).assign(size_withheld=False), largest)
-    by_age = {name: cells[name].to_numpy().reshape(len(units), -1) for name in cells}
-    units = standard.with_cells(units, **{role: by_age[role] for role in counts})
-    return units.assign(withheld=by_age["withheld"].sum(axis=1) > 0)
+def _with_rounding_errors(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
+    """Return the rows with how far rounding can have moved each count, as `reach`, and the factor
+    by which it adds to that count's variance, as `rounding_effect`."""
+    events = rows["events"]
+    share = events / rows.get("trials", rows.get("exposure", np.inf))  # for the denominator's error
+    variance = events * (1 - share) if "trials" in rows else events
+    # Under the rule, none and all are shown only where they are true.
+    moved = (rows["events_max"] == events) & ((variance > 0) | (rule.largest == 0))
+    return rows.assign(
+        reach=moved * rule.reach * (1 + share),
+        rounding_effect=1 + moved * rule.variance * (1 + share**2) / variance.clip(1),
+    )
 
 
-def _expected_without_counts(public: pd.DataFrame, private: pd.DataFrame) -> pd.Series:
-    """Expected counts that were worked back from adjusted rates have the true overall rate as a
-    factor, which is replaced. A withheld unit's has its count too, so it gets the average."""
+def _shares(rows: pd.DataFrame, measure: MeasureTable, rule: Rounding) -> pd.DataFrame:
+    """Treat as counts the estimates that their denominators would turn into counts."""
+    whole, role = measure.whole or 1, "trials" if "trials" in rows else "exposure"
+    count = rows["estimate"] / whole * rows[role]
+    public = _counts(rows.assign(events=count), rule)
+    if rule.multiple > 1:  # an interval pins a count as surely as its estimate does
 
-    def overall(units: pd.DataFrame) -> float:
-        middle = (units["events"] + units.get("events_max", units["events"])) / 2
-        return middle.sum() / units["trials"].sum()
+        def binomial_error(events: pd.Series, size: pd.Series) -> pd.Series:
+            events = events.clip(1, size - 1)
+            return whole * (events * (1 - events / size)) ** 0.5 / size
 
-    expected = private["expected"] * overall(public) / overall(private)
-    expected = expected.mask(public["withheld"], public["trials"] * overall(public))
-    return expected.map("{:.10g}".format).astype(float)
+        effect = (_errors(rows, measure) / binomial_error(count, rows[role])) ** 2
+        public = public.drop(columns=_ESTIMATES, errors="ignore").assign(
+            estimate=whole * public["events"] / public[role],
+            se=effect.round(1).clip(0.1) ** 0.5 * binomial_error(public["events"], public[role]),
+        )
+    public.loc[public["withheld"], public.columns.intersection(_ESTIMATES)] = np.nan
+    return public
+
+
+def _errors(rows: pd.DataFrame, measure: MeasureTable) -> pd.Series:
+    if "se" in rows:
+        return rows["se"]
+    return (rows["ci_high"] - rows["ci_low"]) / (2 * ndtri((1 + measure.spec.ci_level) / 2))
+
+
+def _refuse_telling_errors(rows: pd.DataFrame, measure: MeasureTable, below: int) -> None:
+    """A rate's error is its size over the root of its count, so the two give the count away."""
+    spec, estimate = measure.spec, rows["estimate"]
+    if spec.smoothed or spec.family in ("normal", "lognormal") or (estimate < 0).any():
+        return
+    # Exact limits are wider than normal ones, which makes a count seem smaller than it is.
+    if ((estimate / _errors(rows, measure)) ** 2).between(0.1, below - 1).any():
+        raise InputError(
+            f"suppress_below is {below}, and in {measure.file_name} the errors of "
+            f"{quoted(measure.columns['estimate'])} are wide enough to show that a count is "
+            "smaller, and what it is. To withhold such figures, give their denominator as trials "
+            "or exposure, with per. If they are no rates of counts, set suppress_below to 0, or in "
+            "an index set that measure's family to normal."
+        )
+
+
+def _public_benchmark(table: UnitTable, given: Benchmark, measure: MeasureTable) -> Benchmark:
+    """Return it with its counts rounded. A total, less the counts shown, is the count withheld."""
+    rule = Rounding(table.settings.small_count_rule, table.settings.round_counts)
+    if rule.below <= 1 and not table.overlapping:
+        return given
+    if measure.standard:
+        return replace(given, rows=_coarsened(replace(measure, rows=given.rows), rule).rows)
+    role = next((r for r in ("trials", "exposure", "expected") if r in measure.rows), None)
+    if not role or not ("events" in measure.rows or measure.whole):
+        return given
+    factor, sized = measure.whole or measure.file_scale or 1, given.rows.dropna(subset="size")
+    counts = pd.DataFrame({"events": sized["value"] / factor * sized["size"], role: sized["size"]})
+    counts = _counts(counts, rule)
+    if counts["withheld"].any():
+        raise InputError(
+            f"benchmark: {quoted(given.name)} has a count under {rule.largest + 1}, which the "
+            "small-count rule withholds, so nothing can be compared with it."
+        )
+    value = (factor * counts["events"] / counts[role]).combine_first(given.rows["value"])
+    return replace(given, rows=given.rows.assign(value=value, rounded=counts["rounded"]))
 
 
 def _without_outcomes(people: People, units: pd.DataFrame) -> People:

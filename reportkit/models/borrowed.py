@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.scale import Scale
 from reportkit.models.borrowing import Borrowing, refuse_smoothed
 from reportkit.models.mixed import Model
 from reportkit.models.posterior import Posterior
@@ -16,6 +17,7 @@ from reportkit.stats.borrowing.chain import BorrowedLevels
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.composite.rankability import Rankability, share_recovered
 from reportkit.stats.confidence import ConfidenceDistribution
+from reportkit.stats.families import Observations
 from reportkit.stats.own import unit_of_rows
 from reportkit.stats.ranks import identical_units
 from reportkit.text import Passage
@@ -87,7 +89,7 @@ class Borrowed(Posterior[BorrowedModel]):
         evidence, trends = model.evidence, model.trends
         refuse_smoothed(evidence.settings.smoothed, f"in {evidence.data.file_name}")
         self.borrowing, ids = Borrowing(evidence.data), pd.Index(evidence.units["unit"])
-        periods = {each.period: _period(each, ids) for each in (*evidence.past, evidence)}
+        periods = {each.period: _period(each, evidence, ids) for each in (*evidence.past, evidence)}
         # A line's prior is vague, which would cut the latest period's line loose from the past's.
         columns, widest = trends.curve.columns, np.sqrt(model.variance + model.noise)
         columns = columns / np.maximum(columns.std(axis=0) / widest, 1)
@@ -116,9 +118,21 @@ class Borrowed(Posterior[BorrowedModel]):
         return self.model.twins
 
 
-def _period(evidence: Likelihood, ranked: pd.Index) -> PeriodData:
+def _on_scale(evidence: Likelihood, scale: Scale) -> tuple[Observations, np.ndarray]:
+    """Return its own estimates on another period's scale, and whose those are that fit on it."""
+    own = evidence.own
+    levels = own.mean + np.array([[-0.01], [0], [0.01]]) * np.sqrt(own.separate_variance)
+    with np.errstate(all="ignore"):
+        low, mean, high = scale.forward(evidence.scale.back(levels))
+        unit = np.flatnonzero(np.isfinite(high - low) & (high > low))
+        return Observations("normal", mean, ((high - low) / 0.02) ** 2).take(unit), unit
+
+
+def _period(evidence: Likelihood, latest: Likelihood, ranked: pd.Index) -> PeriodData:
     """Its rows for the units that are ranked. One that has left lends nothing."""
     observations, unit, _ = evidence.rows
+    if evidence is not latest and "normal" in (evidence.family, latest.family):
+        observations, unit = _on_scale(evidence, latest.scale)
     place, loading = ranked.get_indexer(pd.Index(evidence.units["unit"])), None
     if (shared := evidence.own.loading) is not None:
         loading = np.zeros((len(ranked), shared.shape[1]))

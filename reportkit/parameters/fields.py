@@ -60,3 +60,7 @@ Choice = BeforeValidator(_as_choice)
 Listed = BeforeValidator(as_list)
 AutoOrAnswer = BeforeValidator(_as_answer)
 Entries = BeforeValidator(_as_entries)
+WITH_SCALE = r"^(-?\d*\.?\d+) ?(?:%|per ([1-9][\d,]*))$"
+Figure = Annotated[
+    float | Annotated[str, Field(pattern=WITH_SCALE)], Field(union_mode="left_to_right")
+]

@@ -14,6 +14,7 @@ OWN_NAMES = {
     *("indicator", "name", "group", "period", "note", "sum", "exclude", "keep", "rename"),
     *("expected_rate", "adjusted_rate", "outcome", "adjust", "score", "age", "standard"),
     *("size_trend", "design_effect", "cluster", "borrow", "top", "suppress_below", "source"),
+    *("round_counts", "complete", "min_complete"),
     *("benchmark", "target", "alert", "alarm", "overdispersion", "min_cases"),
 }
 _KINDS = ({"events"}, {"estimate"}, {"outcome", "score"})

@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from reportkit.parameters.fields import AutoOrAnswer, Choice, Entries, Line, Listed, Names, Text
+from reportkit.parameters.fields import (
+    AutoOrAnswer,
+    Choice,
+    Entries,
+    Figure,
+    Line,
+    Listed,
+    Names,
+    Text,
+)
 from reportkit.parameters.paths import files_named
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
@@ -173,6 +182,16 @@ class Parameters(Roles, Source):
         only=(RANK_CHANGE, *_BORROWING),
     )
     note: Text | None = _field("Column of notes on a unit's value, or its reply.")
+    release_notes: Names | None = _field(
+        "Ids of units whose notes you have read, and found to give no withheld count away."
+    )
+    complete: Text | None = _role(
+        "Column of each unit's completeness, as a share or a percentage. People's rows, and "
+        "events of unknown age, give it themselves."
+    )
+    min_complete: float = _role(
+        "Units that are less complete are listed, and neither ranked nor judged.", 0.8, ge=0, le=1
+    )
     sum: bool = _role("Add up the counts in a unit's several rows.", False)
     exclude: Names | None = _field("Ids of units to leave out.")
     keep: Names | None = _field(
@@ -272,8 +291,9 @@ class Parameters(Roles, Source):
         ge=0,
     )
     show_ranks: bool = _field("`no` leaves ranks out of every file.", True, only=_JUDGING)
-    target: float | None = _field(
-        "Compare units with this value, on the display scale, in place of the average.",
+    target: Figure | None = _field(
+        "Compare units with this value in place of the average: `85`, as the report shows its "
+        "figures, or with the scale, as `0.5%` or `2 per 1000`.",
         only=_JUDGING,
     )
     top: int | None = _field(
@@ -290,6 +310,13 @@ class Parameters(Roles, Source):
         ge=0,
     )
 
+    round_counts: int = _field(
+        "Under that rule, counts that could add up to a withheld one are rounded to this "
+        "multiple. Set 1 only if you know that no figures overlap.",
+        5,
+        ge=1,
+        le=100,
+    )
     focus: Names | None = _field("Units, or a group, to highlight.")
     order: Annotated[Literal["rank", "name", "group"], Choice] = _field(
         "The league table's order: `rank`, `name` or `group`.", "rank", validate_default=True

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportkit import text
 from reportkit.blocks import Prose
+from reportkit.data.rounding import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
@@ -186,19 +187,25 @@ def small_counts(source: Result | Likelihood) -> str:
     else:
         measures = [source if isinstance(source, Likelihood) else source.evidence]
     rows = pd.concat(
-        each.measure.rows[["unit", "withheld", "size_withheld"]].assign(ranged=each.hidden)
+        each.measure.rows[["unit", "withheld", "size_withheld", "rounded"]].assign(
+            ranged=each.hidden
+        )
         for each in measures
     )
     masks = {
         "withheld": rows["withheld"] | rows["size_withheld"],
         "ranges": rows["withheld"],
+        "rounded": rows["rounded"] & ~rows["withheld"],
         "tiny": rows["size_withheld"],
         "by_file": rows["ranged"] & ~rows["withheld"],
     }
+    multiple = data.settings.round_counts if rows["rounded"].any() else None
     return terms_of(source).say(
         "small-counts",
         **{name: rows["unit"][mask].nunique() for name, mask in masks.items()},
-        below=data.settings.small_count_rule,
+        below=Rounding(data.settings.small_count_rule, multiple or 1).largest + 1,
+        multiple=multiple,
+        index=data.is_index,
         by_period=data.units["unit"].duplicated().any(),
         adjusted_rate="adjusted_rate" in measures[0].measure.columns,
         bare=bare,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Bars, Cards, Column, Table
+from reportkit.data.units.notes import notes_by_unit
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.present.about import Result, excluded_from
 from reportkit.present.sentences import standing_rows
@@ -52,6 +53,9 @@ def cards(
         if isinstance(result, RankChange):
             tables.append(_ranked_history(ranks, terms))
             facts.append(_former_names(result, rows))
+            if "note" in rows:
+                notes = notes_by_unit(result.data.units, result.panel.compared[1])
+                rows = rows.assign(note=rows["unit"].map(notes))
         elif result.evidence.past:
             tables.append(_own_history(result.evidence, outliers))
     return cards_of(terms, rows, sentences, facts, tables, excluded_from(result), caveats)

@@ -89,6 +89,7 @@ def downloads(
         "title": summary.title(result).title,
         "index": about.index_name(result),
         "hidden": terms.hidden,
+        "borrowed": bool(ranking.posterior.borrowing),
         "group_label": terms.group_label,
         "rank_note": f"{about.case_mix(result)} {note}",
         "cautions": notes,

@@ -7,14 +7,23 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Column, Dataset, Heading, KeyFigures, Prose, Table
-from reportkit.data.units.too_few import fewest_cases
+from reportkit.data.units.unranked import fewest_cases
 from reportkit.present.datasets import dataset
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
 from reportkit.present.terms import Terms, terms_of
 from reportkit.ranks.flags import Flags, printed_sides
-from reportkit.ranks.policy import BETTER, GRADED, STATUSES, TOO_FEW, WITHHELD, WORSE, Outliers
+from reportkit.ranks.policy import (
+    BETTER,
+    GRADED,
+    INCOMPLETE,
+    STATUSES,
+    TOO_FEW,
+    WITHHELD,
+    WORSE,
+    Outliers,
+)
 from reportkit.text.words import capital, number
 
 __all__ = [
@@ -80,8 +89,7 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         "role": evidence.size_role,
         "too_few": table["name"][table["status"] == TOO_FEW].map(terms.noun.called).tolist(),
         "withheld": outliers.count(WITHHELD),
-        "approximate": bool(benchmark and benchmark.approximate),
-        "rescaled": "expected_rate" in evidence.measure.columns,
+        "approximate": bool(benchmark and np.any(benchmark.rows.get("rounded", False))),
     }
 
 
@@ -136,7 +144,7 @@ def status_columns(rows: pd.DataFrame, outliers: Outliers) -> dict[str, Column]:
 
 def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Column]:
     evidence, display = outliers.evidence, terms.display
-    blank = np.where(rows["status"] == TOO_FEW, "not shown", terms.hidden)
+    blank = np.where(rows["status"].isin([TOO_FEW, INCOMPLETE]), "not shown", terms.hidden)
 
     def shown(column: Column, name: str) -> Column:
         cells = np.where(rows[name].isna(), blank, column.cells).tolist()

@@ -13,7 +13,9 @@ import pandas as pd
 
 from reportkit import text
 from reportkit.data.table import UnitTable
+from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.parameters.fields import WITH_SCALE
 from reportkit.present.display import Display, suffix_for
 from reportkit.stats.ranks import HIGH_CERTAINTY
 from reportkit.text.words import Noun, capital, decimals_for, level_text, listed
@@ -23,6 +25,8 @@ if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without Sci
     from reportkit.likelihoods.likelihood import Likelihood
 
 FEWEST_FOR_QUARTER_CLAIMS = 8
+FAR = 5  # times beyond the units' figures, at which a target may be on another scale
+OTHER_SCALES = (100, 0.01, 1000, 0.001, 100_000, 0.000_01, 10, 0.1)
 STANDARDISED_PER = 100_000
 SCORE = Display("score (higher is better)", 1, 2, "")
 # What a heading says only to show that it holds counts.
@@ -224,8 +228,25 @@ def display_of(indicator: Indicator) -> Display:
 
 def target_of(evidence: Likelihood) -> float | None:
     """The `target` parameter, which is on the display scale, in the units of `ranks.csv`."""
-    target = evidence.settings.target
-    return None if target is None else target / terms_of(evidence).display.multiplier
+    if (target := evidence.settings.target) is None:
+        return None
+    display = terms_of(evidence).display
+    if isinstance(target, str):
+        figure, per = re.findall(WITH_SCALE, target)[0]
+        if not (shown := re.sub(r"\D", "", display.suffix.replace("%", "100"))):
+            raise InputError(f"target is {target}, but the figures have no scale. Set per to it.")
+        return float(figure) / float(per.replace(",", "") or 100) * int(shown) / display.multiplier
+    figures = evidence.compared.dropna() * display.multiplier
+    low, high = figures.quantile([0.25, 1]) if figures.min() >= 0 else (0, np.inf)
+    for factor in () if low / FAR <= target <= high * FAR else OTHER_SCALES:
+        if low / 2 <= target * factor <= high * 2:
+            as_given = f"{target:g}{display.suffix}"
+            raise InputError(
+                f"target is {as_given}, but the figures run from about {display.span(low, high)}. "
+                f"Which scale is meant? Set target to {target * factor:g} if it is on another"
+                + (f", or to '{as_given}' if it really is that." if display.suffix else ".")
+            )
+    return target / display.multiplier
 
 
 def group_in_view(data: UnitTable) -> str | None:

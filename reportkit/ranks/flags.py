@@ -76,18 +76,23 @@ def flag_outliers(model: Model, target: float | None = None) -> Flags:
 
 @one_thread()
 def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
-    """The withheld units that their true counts would flag, with those flags.
+    """Return the withheld or rounded units that their true counts would flag, with those flags.
 
     This is for the analyst alone. It narrows the counts down, so it must reach no file.
     """
     public = model.evidence
     if public.private is None:
         return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
-    settings = public.settings.model_copy(update={"suppress_below": 0})
+    settings = public.settings.model_copy(update={"suppress_below": 0, "round_counts": 1})
     whole = latest_period(weigh_evidence(replace(public.private, settings=settings)))
     given = whole.benchmark if target is None else target
     true = _judge(whole, average_of(whole) if given is None else given)[1]
-    wanted = public.units["withheld"] & public.hidden & true["flag"].isin(["better", "worse"])
+    shown, flags = flag_outliers(model, target).table, ["flag", "flag_998"]
+    lost = (true[flags] != shown[flags]) & true[flags].isin(["better", "worse"])
+    wanted = (public.units["withheld"] & public.hidden) | (
+        public.units["rounded"] & lost.any(axis=1)
+    )
+    wanted &= true["flag"].isin(["better", "worse"])
     return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
 
 
@@ -97,7 +102,7 @@ def average_of(evidence: Likelihood) -> float:
 
 def own_test(evidence: Likelihood, reference: float) -> Funnel:
     """Exact for counts. A printed interval gives the error on the side that faces the line."""
-    data, centre = evidence.per_unit, _centre(evidence, reference)
+    data, centre = evidence.tested, _centre(evidence, reference)
     if "ci_low" in evidence.units and evidence.family == "normal":
         below, above = _errors_each_side(evidence)
         data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
@@ -130,7 +135,7 @@ def _centre(evidence: Likelihood, reference: float) -> float:
 
 def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame, np.ndarray]:
     settings, centre = evidence.settings, _centre(evidence, reference)
-    data, own, hidden = evidence.per_unit, evidence.own, evidence.hidden
+    data, own, hidden = evidence.tested, evidence.own, evidence.hidden
     reach = ndtri((1 + settings.level) / 2)
     if isinstance(evidence, StandardisedRates):
         limits, (low, high) = own_test(evidence, reference), evidence.dobson.limits(settings.level)

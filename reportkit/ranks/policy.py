@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from reportkit.data.units.unranked import INCOMPLETE, TOO_FEW, WITHHELD
 from reportkit.data.values.periods import period_spans, periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import why_unrankable
@@ -24,8 +25,7 @@ from reportkit.stats.overdispersion import Overdispersion
 from reportkit.stats.threads import one_thread
 
 GRADED = ("alarm", "alert", "as expected", "better", "much better")  # grades -2 to 2
-TOO_FEW, WITHHELD = "too few cases", "withheld"
-STATUSES = (*GRADED, TOO_FEW, WITHHELD)
+STATUSES = (*GRADED, TOO_FEW, INCOMPLETE, WITHHELD)
 WORSE, BETTER = GRADED[:2], GRADED[:2:-1]
 _GAP = 1.5  # times the shortest step between periods: a longer step has skipped one
 
@@ -143,7 +143,7 @@ def _line(past: Likelihood, flags: Flags) -> float | None:
 def _rows(judged: Judged) -> pd.DataFrame:
     evidence = judged.evidence
     ranked = evidence.figures[["unit", "name"]].assign(status=judged.status)
-    small = evidence.data.unranked.reindex(columns=["unit", "name"]).assign(status=TOO_FEW)
+    small = evidence.data.unranked.reindex(columns=["unit", "name", "status"])
     rows = pd.concat([ranked, small] if len(small) else [ranked])
     return rows.assign(period=evidence.period)[["unit", "name", "period", "status"]]
 

@@ -107,10 +107,14 @@ class Ranking:
         return table.assign(**further).join(self.data.units.filter(["note"]))
 
     def _further_columns(self) -> dict[str, Any]:
-        ranks, columns = self.ranks, {}
+        ranks = self.ranks
+        columns: dict[Any, Any] = {}
         as_printed = self.settings.smoothed and isinstance(self.posterior, models.Independent)
         if as_printed and (printed := self.evidence.printed_limits) is not None:
             columns = {"estimate_low": printed[0], "estimate_high": printed[1]}
+        columns |= dict(
+            self.data.measures[0].rows.filter(["complete", "case_mix_complete"]).items()
+        )
         return columns | (rank_columns("group_rank", ranks.within) if ranks.within else {})
 
     def _decision_columns(self) -> dict[str, np.ndarray]:

@@ -29,7 +29,7 @@ def top_count(data: UnitTable) -> int:
 def guaranteed_sets(evidence: Likelihood) -> GuaranteedSets:
     """Exact tests for counts, which hold for zeros too; stepdown for estimates."""
     settings, top = evidence.settings, top_count(evidence.data)
-    observations = evidence.per_unit
+    observations = evidence.tested
     if observations.family == "normal":
         scores = observations.y if evidence.higher_is_better else -observations.y
         sets = normal_rank_sets(

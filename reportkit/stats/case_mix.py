@@ -65,6 +65,40 @@ def within_slopes(
     return Slopes(slopes / spread, np.linalg.cholesky(np.linalg.inv(information)) / spread[:, None])
 
 
+def fill_gaps(
+    design: np.ndarray, people: np.ndarray, slopes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the design with each NaN at the value that its row's known terms imply, and the
+    variance that this leaves in `design @ slopes`.
+
+    It is a linear regression among the rows with no gap. Neither outcomes nor units enter it, since
+    gaps often go with both.
+    """
+    gaps, variance = np.isnan(design), np.zeros(len(design))
+    if not (lacking := gaps.any(axis=1)).any():
+        return design, variance
+    whole, weight = design[~lacking], people[~lacking]
+    mean = np.average(whole, 0, weight)
+    covariance = np.atleast_2d(np.cov(whole, rowvar=False, aweights=weight, ddof=0))
+    precision = np.linalg.inv(covariance + np.diag(1e-6 * np.diag(covariance) + 1e-12))
+    filled, rows = design.copy(), np.flatnonzero(lacking)
+    patterns, pattern = np.unique(gaps[rows], axis=0, return_inverse=True)
+    alike = np.split(rows[np.argsort(pattern.ravel())], np.bincount(pattern.ravel()).cumsum())
+    for absent, some in zip(patterns, alike, strict=False):
+        left = np.linalg.inv(precision[np.ix_(absent, absent)])
+        known = np.nan_to_num(design[some] - mean)
+        filled[np.ix_(some, absent)] = mean[absent] - known @ precision[:, absent] @ left
+        variance[some] = slopes[absent] @ left @ slopes[absent]
+    return filled, variance
+
+
+def marginal_log_odds(log_odds: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Return the log odds of the mean risk, where log odds are normal with this variance."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+    spread = log_odds[:, None] + np.sqrt(variance)[:, None] * nodes
+    return np.log(expit(spread) @ weights) - np.log(expit(-spread) @ weights)
+
+
 class StandardRate:
     """A level's rate: the average risk that it would give everyone, with their own offsets."""
 

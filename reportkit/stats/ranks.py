@@ -48,7 +48,7 @@ class RankSummary:
     draws: int
     within: "RankSummary | None"
     _histograms: "tuple[_Histogram, ...]" = field(repr=False)
-    spans_own: bool = False  # the limits also span those from each unit's own data
+    spans_own: bool  # the limits also span those from each unit's own data
 
     def distribution(self, unit: int) -> Floats:
         """The chance of each rank, from 1 to `out_of[unit]`."""
@@ -150,6 +150,7 @@ class RankTally:
             model_low=joined["low"],
             model_high=joined["high"],
             draws=self.draws,
+            spans_own=False,
             within=within,
             _histograms=histograms,
             **joined,

@@ -13,7 +13,7 @@ from reportkit.data.composite.coverage import among, why_not_ranked
 from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, NoFigures, read_one_measure
 from reportkit.data.composite.periods import Period, find_periods, not_in_latest, tables_in
-from reportkit.data.composite.small_counts import with_hidden_counts, withheld_in
+from reportkit.data.composite.small_counts import rule_of_index, with_hidden_counts, withheld_in
 from reportkit.data.composite.units import Roster, read_roster, require_two
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
@@ -24,7 +24,7 @@ from reportkit.data.publishers.preset import PLACE, Preset
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
 from reportkit.data.units.focus import find_focus
-from reportkit.data.units.notes import noted, read_notes, withhold_notes
+from reportkit.data.units.notes import noted, notes_by_unit, read_notes, withhold_notes
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
@@ -51,8 +51,9 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
     settings = settings.model_copy(update={"measures": latest.measures})
     roster = read_roster(preset, list(map(latest.of_sheet, further)), settings)
     people = _population(roster, preset, settings)
-    shown = (people > 0) & (people >= settings.small_count_rule)
-    units = roster.units.assign(population=people.where(shown)) if shown.any() else roster.units
+    rule = rule_of_index(settings)
+    shown = people.where(people > rule.largest).pipe(rule.nearest)
+    units = roster.units.assign(population=shown) if shown.notna().any() else roster.units
     own_tables = {
         name: _own_table(spec, roster, settings) for name, spec in settings.measures.items()
     }
@@ -92,6 +93,7 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
         covariates=covariates,
         excluded=_excluded(roster, pd.concat([unranked, left]), found),
         unranked=unranked,
+        overlapping=rule.multiple > 1,
         file_name=preset.sheet.file_name,
         group_label=roster.group_label,
         label_columns=roster.label_columns,
@@ -106,13 +108,21 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
             if settings.measures.get(check.measure) is preset.measures[check.measure]
         ),
     )
-    return _with_notes(table, roster, settings.note) if settings.note else table
+    if not settings.note:
+        return table
+    tables = (tables_in(period, whole, further, roster, settings) for period in earlier)
+    return _with_notes(table, roster, [*tables, roster.tables], settings.note)
 
 
-def _with_notes(table: UnitTable, roster: Roster, name: str) -> UnitTable:
-    source, column = find_among(roster.tables, name, "note")
-    ids = source.keys.map(roster.units["unit"]).astype("str")
-    table = noted(table, pd.DataFrame({"unit": ids, "note": read_notes(source.sheet, column)}))
+def _with_notes(
+    table: UnitTable, roster: Roster, by_period: Sequence[Sequence[Linked]], name: str
+) -> UnitTable:
+    found, periods = [], table.periods or ("",)
+    for period, tables in zip(periods, by_period, strict=True):
+        source, column = find_among(tables, name, "note")
+        ids, notes = source.keys.map(roster.units["unit"]), read_notes(source.sheet, column)
+        found.append(pd.DataFrame({"unit": ids.astype("str"), "note": notes, "period": period}))
+    table = noted(table, notes_by_unit(pd.concat(found), periods[-1]).reset_index())
     return withhold_notes(table, with_hidden_counts(table))
 
 
@@ -225,7 +235,7 @@ def _covariates(
     roster: Roster, people: pd.Series, measures: Sequence[MeasureTable], settings: Parameters
 ) -> tuple[CovariateColumn, ...]:
     """A covariate may be a column of counts itself, and then its small ones are not known."""
-    below, population = settings.small_count_rule, None
+    below, population = rule_of_index(settings).largest + 1, None
     if settings.population:
         table, column = find_among(roster.tables, settings.population, "population")
         population = table.sheet.headings[column]

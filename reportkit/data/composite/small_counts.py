@@ -9,11 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from reportkit.data.rounding import Rounding
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.parameters import Measure, Parameters
 
 PEOPLE_WORDS = re.compile(r"\b(pop|population|people|residents|inhabitants)\b", re.IGNORECASE)
+
+
+def rule_of_index(settings: Parameters) -> Rounding:
+    """Return the rule that its counts will follow. Any of several measures may hold another."""
+    below = settings.small_count_rule
+    return Rounding(below, settings.round_counts if below > 1 and len(settings.measures) > 1 else 1)
 
 
 def is_small(events: pd.Series, trials: pd.Series | float, below: int) -> pd.Series:
@@ -28,12 +35,13 @@ def too_few_cases(
     """The rows whose very number of people is withheld, so that nothing is left of them."""
     counts_people = "exposure" in figures and (
         spec.exposure == settings.population
+        or (rule_of_index(settings).multiple > 1 and (figures["exposure"] % 1 == 0).all())
         or PEOPLE_WORDS.search(columns["exposure"].replace("_", " "))
     )
     size = figures.get("exposure" if counts_people else "trials")
     if size is None or settings.small_count_rule <= 1:
         return pd.Series(False, figures.index)
-    return size < settings.small_count_rule
+    return size < rule_of_index(settings).largest + 1
 
 
 def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> np.ndarray:
@@ -55,7 +63,10 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
 
 def with_hidden_counts(table: UnitTable) -> set[str]:
     """The ids of the units with a count that the rule or the file hides, in any measure."""
-    below, hidden = table.settings.small_count_rule, np.zeros(len(table), bool)
+    settings, hidden = table.settings, np.zeros(len(table), bool)
+    below = (
+        Rounding(settings.small_count_rule, settings.round_counts**table.overlapping).largest + 1
+    )
     for measure in table.measures:
         rows = measure.rows.reindex(columns=["unit", "events", "events_max", "trials"])
         hidden |= measure.blanked | _with_small_counts(measure, below)

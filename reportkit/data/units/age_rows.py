@@ -253,8 +253,4 @@ def _benchmark(rows: pd.DataFrame, standard: Standard, name: str, place: str) ->
         why = units["reason"].iloc[-1]
         raise InputError(f"benchmark: {quoted(name)} has no standardised rate, since {why}.")
     units = units[units["reason"] == ""]
-    rates = (
-        standard.by_age(units, "events") / standard.by_age(units, "exposure")
-    ) @ standard.weights
-    values, sizes = (dict(zip(units.index, v, strict=True)) for v in (rates, units["exposure"]))
-    return Benchmark(units["unit"].iloc[0], name, values, sizes, by_age=units)
+    return Benchmark(units["unit"].iloc[0], name, units)

@@ -1,7 +1,5 @@
 """The row, such as the nation's, that units are compared with. It needs a value and no more."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -60,10 +58,11 @@ def read_benchmark(
     )
     name = labels["name"].iloc[-1]
     if settings.sum:
-        rows["total"] = rows["value"] * rows["weight"]
+        rates = rows.columns.intersection(["value", "expected"])
+        rows[rates] = rows[rates].mul(rows["size"], axis=0)
         has_gap = rows.drop(columns="period").isna().groupby(rows["period"]).any()
         rows = rows.groupby("period").sum().mask(has_gap)
-        rows["value"] = rows["total"] / rows["weight"]
+        rows[rates] = rows[rates].div(rows["size"], axis=0)
     else:
         rows = rows.dropna(subset="value").drop_duplicates(["period", "value"]).set_index("period")
     for period in rows.index[rows.index.duplicated()]:
@@ -72,16 +71,16 @@ def read_benchmark(
             f"{f' for {period}' if period else ''}: "
             f"{listed(f'{value:.6g}' for value in rows['value'][period])}. Choose one with where."
         )
-    rows = rows[np.isfinite(rows["value"])]
-    return Benchmark(labels["unit"].iloc[0], name, rows["value"].to_dict(), rows["size"].to_dict())
+    return Benchmark(labels["unit"].iloc[0], name, rows[np.isfinite(rows["value"])])
 
 
 def _figures(sheet: Sheet, roles: Parameters) -> pd.DataFrame:
-    """Each row's `value`, its `size` if known, and the `weight` by which rows would be pooled."""
+    """Return each row's `value`, its `size` if known, and any `expected` rate."""
     columns = role_columns(sheet, roles)
     reader = RoleReader(sheet, roles, columns)
     role = next((role for role in DENOMINATORS if role in columns), None)
-    size = weight = reader.size(role, False) if role else pd.Series(np.nan, sheet.cells.index)
+    size = reader.size(role, False) if role else pd.Series(np.nan, sheet.cells.index)
+    expected = {}
     if "events" not in columns:
         value = reader.numbers("estimate").value
     else:
@@ -93,18 +92,14 @@ def _figures(sheet: Sheet, roles: Parameters) -> pd.DataFrame:
             if published == "adjusted_rate":
                 value = rates.fillna(value)
             else:  # a whole with no expected rate is what sets the expectation
-                weight = size * rates.fillna(value)
-                value = events / weight
-    return pd.DataFrame({"value": value, "size": size, "weight": weight})
+                expected["expected"] = rates.fillna(value)
+    return pd.DataFrame({"value": value, "size": size, **expected})
 
 
-def with_parts(benchmark: Benchmark, units: pd.DataFrame, file_name: str) -> Benchmark:
-    """Checked against `units`, which are in order of period and still have the smallest."""
-    period = units["period"].iloc[-1] if "period" in units else ""
-    if period not in benchmark.values:
+def require_latest(benchmark: Benchmark, period: str, file_name: str) -> None:
+    if period not in benchmark.rows.index:
         raise InputError(
             f"benchmark: {quoted(benchmark.name)} has no value in {file_name}"
             f"{f' for {period}, the latest period' if period else ''}. Fill in its figures, or "
             "leave benchmark out to compare with the average."
         )
-    return replace(benchmark, parts=units)

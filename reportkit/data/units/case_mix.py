@@ -158,9 +158,9 @@ def gather_people(
     pattern = np.zeros(len(keys), np.int64)
     for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
         codes, values = pd.factorize(key, sort=True)
-        if (int(pattern.max()) + 1) * len(values) > 2**62:
+        if (int(pattern.max()) + 1) * (len(values) + 1) > 2**62:
             pattern = pd.factorize(pattern, sort=True)[0]
-        pattern = pattern * len(values) + codes
+        pattern = pattern * (len(values) + 1) + codes + 1  # a gap has the code -1
     _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
     owner = pooled["unit"].to_numpy(np.intp)
@@ -189,7 +189,8 @@ def gather_people(
 
 def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
     """Whether all but a few people share one value, so that its coefficient is their scores."""
-    return people.sum() - np.bincount(pd.factorize(term)[0], people).max() < fewest
+    sharing = np.bincount(pd.factorize(term)[0] + 1, people)[1:]
+    return sharing.sum() - sharing.max() < fewest
 
 
 def _terms(
@@ -198,7 +199,7 @@ def _terms(
     """The column's terms, and its number of categories if it is not taken as a number."""
     heading = sheet.headings[column]
     codes, levels = pd.factorize(values, sort=True)
-    people = np.bincount(codes, weights=weight)
+    people = np.bincount(codes + 1, weights=weight)[1:]
     seen = np.flatnonzero(people)
     if len(seen) <= 1:
         return {}, len(seen)
@@ -209,7 +210,7 @@ def _terms(
         names = names.astype(int)
     check_limit(sheet.file_name, len(seen), MAX_TERMS, f"categories in {sheet.named([column])}")
     terms = {
-        f"{heading}: {name}": codes == code
+        f"{heading}: {name}": np.where(codes < 0, np.nan, codes == code)
         for code, name in zip(seen, names, strict=True)
         if code != people.argmax()
     }
@@ -220,10 +221,11 @@ def _check_varies_within_units(
     sheet: Sheet, column: int, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
 ) -> None:
     within = whole = 0.0
-    for term in terms:
-        means = np.bincount(unit, weight * term) / np.maximum(np.bincount(unit, weight), 1)
-        within += weight @ (term - means[unit]) ** 2
-        whole += weight @ (term - np.average(term, weights=weight)) ** 2
+    for values in terms:
+        term, known = np.nan_to_num(values), weight * ~np.isnan(values)
+        means = np.bincount(unit, known * term) / np.maximum(np.bincount(unit, known), 1)
+        within += known @ (term - means[unit]) ** 2
+        whole += known @ (term - np.average(term, weights=known)) ** 2
     if within < _LEAST_WITHIN * whole:
         raise InputError(
             f"In {sheet.file_name}, {sheet.named([column])} is constant within each unit, or very "

@@ -125,11 +125,10 @@ class CountReader(RoleReader):
             usable & (rates == 0) & (least > 0), role, "is zero, though there were events."
         )
         # An adjusted rate is observed over expected, times the overall rate.
-        overall = events[usable].sum() / trials[usable].sum()
         unknown = usable & ((least == 0) | (most > least))
         if unknown.any():
             self.cautions.append(say("caution.assumed_case_mix", rows=unknown.sum()))
-        return (events * overall / rates).mask(unknown, overall * trials).clip(upper=0.99 * trials)
+        return (events / rates).mask(unknown, trials)
 
 
 def _names_a_rate(sheet: Sheet, column: int) -> bool:

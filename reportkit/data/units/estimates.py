@@ -71,9 +71,9 @@ class EstimateReader(RoleReader):
             )
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
-        if "trials" in self.columns:
-            parts = [self.count(part, whole=False).value for part in self.parts("trials")]
-            figures["trials"] = sum(parts[1:], parts[0])
+        for role in self.columns.keys() & {"trials", "exposure"}:
+            parts = [self.count(part, whole=False).value for part in self.parts(role)]
+            figures[role] = sum(parts[1:], parts[0])
         return figures
 
     def errors(self, role: str, estimate: Numbers) -> pd.Series:

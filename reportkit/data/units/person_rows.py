@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.rounding import share_complete
 from reportkit.data.table import Shape
 from reportkit.data.units.case_mix import (
     adjust_columns,
@@ -22,6 +23,7 @@ from reportkit.data.units.labels import LabelColumns, in_order, key_names, one_l
 from reportkit.data.units.totals import find_totals_of_people, settle_totals
 from reportkit.data.units.unit_rows import Found, not_wanted
 from reportkit.data.values.ids import split_list
+from reportkit.data.values.periods import periods_overlap
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -76,18 +78,14 @@ def read_person_rows(
     else:
         outcome, notes = read_outcome(sheet, settings.outcome or ""), []
     covariates = {column: read_covariate(sheet, column) for column in adjust}
-    complete, gaps = np.ones(len(sheet), bool), {}
-    for column, values in {outcome_at: outcome, **covariates}.items():
-        absent = np.asarray(pd.isna(values)) & complete
-        gaps[f"people with no value in {sheet.named([column])}"] = absent.sum()
-        complete &= ~absent
-    cautions = [say("caution.incomplete_people")] if (~complete).mean() > 0.05 else []
+    complete, cautions = ~np.isnan(outcome), []
+    gaps = {f"people with no value in {sheet.named([outcome_at])}": (~complete).sum()}
     counts = np.bincount(kind[complete], minlength=len(kinds))
     keys, cluster = key_names(kinds), None
     if settings.cluster:
         cluster = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))
     nobody = pd.Series(counts).groupby([kinds[key] for key in keys]).transform("sum") == 0
-    left_out.append(kinds[nobody & (why == "")].assign(reason="nobody in it has a full record"))
+    left_out.append(kinds[nobody & (why == "")].assign(reason=f"nobody in it has any {role}"))
     if settings.score and complete.any():
         few, reason = _too_few(sheet, kinds, kind, complete, cluster, settings)
         left_out.append(kinds.assign(reason=reason, people=counts)[few])
@@ -106,11 +104,18 @@ def read_person_rows(
     position = pd.MultiIndex.from_frame(units[keys]).get_indexer(
         pd.MultiIndex.from_frame(kinds[keys])
     )
+    owner = position[kind]
+    lacking = {"complete": ~complete}
+    if covariates:
+        lacking["case_mix_complete"] = np.any([pd.isna(v) for v in covariates.values()], axis=0)
+    for column, lacks in lacking.items():
+        absent, known = (np.bincount(owner + 1, n, len(units) + 1)[1:] for n in (lacks, ~lacks))
+        units[column] = share_complete(absent, known, settings.small_count_rule)
     if not complete.all():
         covariates = {column: values[complete] for column, values in covariates.items()}
     people, on_case_mix = gather_people(
         sheet,
-        position[kind[complete]],
+        owner[complete],
         outcome[complete],
         covariates,
         None if cluster is None else cluster[complete],
@@ -123,7 +128,24 @@ def read_person_rows(
         units["estimate"] = units.pop("events") / units["trials"]
     notes = [say("read.people"), *notes, *on_case_mix]
     shape: Shape = "estimate" if settings.score else "proportion"
-    return Found(shape, units, excluded, notes, cautions, people=people)
+    members = None
+    if sheet.is_part:  # of a scorecard
+        person = _persons(sheet, owner, cluster, settings)
+        columns_kept = {"unit": owner, "person": person, "event": outcome == 1}
+        members = pd.DataFrame(columns_kept, sheet.cells.index)[complete]
+    return Found(shape, units, excluded, notes, cautions, people=people, members=members)
+
+
+def _persons(
+    sheet: Sheet, unit: np.ndarray, cluster: np.ndarray | None, settings: Parameters
+) -> np.ndarray:
+    """Return a number that only one person's rows share. A cluster may be a class or a ward."""
+    if cluster is not None:
+        rows = np.unique(unit * (cluster.max() + 1) + cluster, return_counts=True)[1]
+        heading = sheet.words(sheet.find(settings.cluster or ""))
+        if np.median(rows) < _FEWEST_IN_GROUP or _PERSON.search(heading):
+            return -1 - cluster
+    return sheet.cells.index.to_numpy()
 
 
 def _too_few(
@@ -139,14 +161,17 @@ def _too_few(
     A mean has no range to hide in, so such a unit is left out. A patient's many rows count once.
     """
     unit = kinds.groupby(key_names(kinds), sort=False).ngroup().to_numpy()
-    counted, rule = unit[kind[complete]], settings.small_count_rule
+    person, rule = _persons(sheet, unit[kind], cluster, settings), settings.small_count_rule
     reason = f"it has under {rule} people with a score"
-    if cluster is not None:
-        column, span = sheet.find(settings.cluster or ""), cluster.max() + 1
-        pairs, rows = np.unique(counted * span + cluster[complete], return_counts=True)
-        if np.median(rows) < _FEWEST_IN_GROUP or _PERSON.search(sheet.words(column)):
-            counted, reason = pairs // span, f"{reason}, counted by {sheet.named([column])}"
-    return (np.bincount(counted, minlength=unit.max() + 1) < rule)[unit], reason
+    if person[0] < 0:
+        reason += f", counted by {sheet.named([sheet.find(settings.cluster or '')])}"
+    people = pd.Series(person[complete]).groupby(unit[kind[complete]]).nunique()
+    few = kinds.assign(few=people.reindex(unit, fill_value=0).to_numpy() < rule)
+    if "period" in few:  # a longer period, less its other parts, would give the mean of the few
+        small = few[few["few"] & np.isin(unit, people.index)].merge(few.reset_index(), on="unit")
+        shares = map(periods_overlap, small["period_x"], small["period_y"])
+        few.loc[small["index"][np.fromiter(shares, bool)], "few"] = True
+    return few["few"].to_numpy(), reason
 
 
 def _check_not_people(

@@ -14,8 +14,8 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.shapes import find_outlines
-from reportkit.data.table import NO_GROUP, MeasureTable, UnitTable
-from reportkit.data.units.benchmark import with_parts
+from reportkit.data.table import NO_GROUP, Chosen, MeasureTable, UnitTable
+from reportkit.data.units.benchmark import require_latest
 from reportkit.data.units.case_mix import adjust_columns, measured_column
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import (
@@ -27,14 +27,14 @@ from reportkit.data.units.labels import (
     side_by_side,
 )
 from reportkit.data.units.measure import RolesMissing
-from reportkit.data.units.notes import with_notes
+from reportkit.data.units.notes import with_completeness, with_notes
 from reportkit.data.units.nouns import with_noun
 from reportkit.data.units.person_rows import columns_used, read_person_rows
 from reportkit.data.units.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.units.roles_by_name import infer_figures, infer_labels
 from reportkit.data.units.shares import scale_of_shares
-from reportkit.data.units.too_few import set_aside_small
 from reportkit.data.units.unit_rows import Found, read_unit_rows
+from reportkit.data.units.unranked import without_thin_units
 from reportkit.data.values.ids import distinguish_names, renamed, split_list
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, Unrankable
@@ -93,6 +93,8 @@ def units_of(
     else:
         found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
     headings = _headings(sheet, settings, columns, blocks)
+    if settings.complete:
+        found.units = with_completeness(found.units, sheet, labels, settings.complete)
     table = with_notes(_finish(found, sheet, with_noun(given, headings), headings), sheet, labels)
     if periods and len(table.periods) < 2:
         raise InputError(
@@ -193,13 +195,6 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
             f"No row of {sheet.file_name} can be ranked: {why}.", say("read.no_usable_row", why=why)
         )
     check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
-    benchmark = found.benchmark and with_parts(
-        found.benchmark, in_order(found.units, settings), sheet.file_name
-    )
-    found, too_few = set_aside_small(found, settings)
-    if len(too_few):
-        too_few = in_order(too_few, settings)
-        excluded = pd.concat([excluded, too_few.filter(excluded.columns)], ignore_index=True)
     units = in_order(found.units, settings)
     if "group" in units:
         units["group"] = units["group"].replace("", NO_GROUP)
@@ -224,12 +219,10 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         file_scale=found.file_scale,
         whole=None if found.people else scale_of_shares(rows, spec, columns.get("estimate", "")),
         people=found.people,
+        members=found.members,
         standard=found.standard,
     )
-    each = labels.drop_duplicates("unit", keep="last")
-    called = each["name"] if "name" in columns else None
-    counties = not settings.shapes and are_county_codes(each["unit"], called, columns["unit"])
-    return UnitTable(
+    table = UnitTable(
         settings=settings,
         units=labels,
         measures=(measure,),
@@ -238,10 +231,20 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         group_label=columns.get("group", "group"),
         reading=tuple(dict.fromkeys(notes)),
         cautions=tuple(dict.fromkeys([*sheet.cautions, *sheet.on_absent_rows, *found.cautions])),
-        focus=find_focus(settings, labels, too_few[~too_few["unit"].isin(labels["unit"])]),
+        focus=Chosen([], []),
         periods=tuple(units["period"].unique()) if "period" in units else (),
-        unranked=too_few,
-        benchmark=benchmark,
+        benchmark=found.benchmark,
+    )
+    if table.benchmark:
+        require_latest(table.benchmark, (table.periods or ("",))[-1], sheet.file_name)
+    table = without_thin_units(table)
+    each = table.units.drop_duplicates("unit", keep="last")
+    called = each["name"] if "name" in columns else None
+    counties = not settings.shapes and are_county_codes(each["unit"], called, columns["unit"])
+    unranked = table.unranked.reindex(columns=["unit", "name", "reason"])
+    return replace(
+        table,
+        focus=find_focus(settings, table.units, unranked[~unranked["unit"].isin(each["unit"])]),
         outlines=find_outlines(settings.shapes, each, counties),
     )
 

@@ -18,8 +18,9 @@ def is_named_a_share(heading: str) -> bool:
 
 
 def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float | None:
-    """For estimates that give counts away with their trials: the value that stands for all."""
-    if "trials" not in figures or "estimate" not in figures or spec.smoothed:
+    """Return the value that stands for all, if estimates times denominators are counts."""
+    size = figures.get("trials", figures.get("exposure"))
+    if size is None or "estimate" not in figures or spec.smoothed:
         return None
     estimate = figures["estimate"]
     possible = [
@@ -32,7 +33,7 @@ def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float
     else:
         errors = (figures["ci_high"] - figures["ci_low"]) / (2 * ndtri((1 + spec.ci_level) / 2))
     for scale in possible:
-        effect = figures["trials"] * errors**2 / (estimate * (scale - estimate)).replace(0, np.nan)
+        effect = size * errors**2 / (estimate * (scale - estimate)).replace(0, np.nan)
         if DESIGN_EFFECTS[0] < effect.median() < DESIGN_EFFECTS[1]:
             return scale
     return None

@@ -41,6 +41,7 @@ class Found:
     cautions: list[str] = field(default_factory=list)
     file_scale: float | None = None
     people: People | None = None
+    members: pd.DataFrame | None = None
     standard: Standard | None = None
     benchmark: Benchmark | None = None
 

@@ -68,6 +68,7 @@ def _how_far_ranked(focus: Focus) -> str:
         differ=focus.in_period("differ"),
         smoothed=focus.settings.smoothed,
         negligible=NEGLIGIBLE,
+        borrowed=focus.shared["borrowed"],
     )
     return " ".join(paragraphs)
 

@@ -21,6 +21,7 @@ STATUSES = {
     "alert": (WORSE, "!"),
     "alarm": (WORST, "!!"),
     "too few cases": (UNJUDGED, "?"),
+    "incomplete": (UNJUDGED, "~"),
     "withheld": (UNTOLD, "×"),
 }
 VERDICTS = {

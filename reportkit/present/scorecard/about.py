@@ -75,7 +75,7 @@ def _policy_words(card: Scorecard, **instead: Any) -> list[str]:
     if len({facts["test"] for facts in every}) > 1:
         shared["test"] = None
     for facts in every:
-        if facts["approximate"] or facts["rescaled"]:
+        if facts["approximate"]:
             facts |= shared | {"line": facts["line"]}
         else:
             facts |= shared | {"against": None}

@@ -15,6 +15,7 @@ LOOKS = {
     "better": ("+", "#DCEFF7"),
     "much better": ("++", "#9CCFE6"),
     "too few cases": ("?", "#EBEBEB"),
+    "incomplete": ("~", "#EBEBEB"),
     "withheld": ("×", "#EBEBEB"),
     "no figure": ("–", ""),
 }

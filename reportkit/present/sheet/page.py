@@ -131,7 +131,11 @@ def _cell(row: Row, name: str, series: SavedIndicator) -> str:
     if value is None or (np.isnan(value) and name == "reference"):
         return "n/a"
     if np.isnan(value):
-        return "not shown" if row["status"] == "too few cases" else series.about["hidden"]
+        return (
+            "not shown"
+            if row["status"] in ("too few cases", "incomplete")
+            else series.about["hidden"]
+        )
     if name == "value" and not np.isnan(row["own_low"]):
         return with_interval(show, value, row["own_low"], row["own_high"])
     if name in ("crude", "value", "reference"):

@@ -1,4 +1,4 @@
-"""The notes on particular units, briefly, for a reader who has no cards to open."""
+"""The notes on particular units, for a reader who has no cards to open."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from reportkit.text.words import listed
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.present.about import Result
 
-MOST_NOTES, MOST_NAMED, LONGEST_NOTE = 40, 12, 600
+MOST_NOTES, MOST_NAMED = 40, 12
 
 
 def notes(result: Result) -> list[Table]:
@@ -33,13 +33,6 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
     rows = rows.drop_duplicates(["unit", "note"], keep="last").sort_values(["other", "name"])
     whose = rows.groupby("note", sort=False)["name"].agg(list)
     shown = whose.head(MOST_NOTES)
-    cells = [
-        (listed(names, MOST_NAMED), note[:LONGEST_NOTE] + "…" if note[LONGEST_NOTE:] else note)
-        for note, names in zip(shown.index, shown, strict=True)
-    ]
-    passage = terms.paragraphs(
-        "table.notes",
-        left_out=len(whose) - len(shown),
-        shortened=max(map(len, shown.index)) > LONGEST_NOTE,
-    )
+    cells = [(listed(names, MOST_NAMED), note) for note, names in shown.items()]
+    passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
     return [captioned_table(passage, row_columns([terms.heading, "Note"], cells))]

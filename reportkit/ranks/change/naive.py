@@ -88,9 +88,7 @@ class Naive:
         """What these units' levels go with, such as size, if either period shows anything."""
         if self.panel.settings.method == "calibrated":
             for rows in self.panel.paired[::-1]:
-                part = self.panel.evidence.take(
-                    np.isin(np.arange(len(self.panel.evidence)), rows), self.panel.names
-                )
+                part = self.panel.evidence.take(np.isin(np.arange(len(self.panel.evidence)), rows))
                 if (trends := fit_model(part).trends).used:
                     return trends.curve
         return None

@@ -1,7 +1,7 @@
 """A table of several periods: one scale for them all, and a league table for each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,8 @@ import pandas as pd
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import match_periods, periods_overlap
 from reportkit.errors import InputError
-from reportkit.likelihoods.likelihood import Likelihood, Rows, Settled
+from reportkit.likelihoods.counts import is_rebased
+from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.periods import one_period
 from reportkit.likelihoods.weigh import weigh_evidence, why_unrankable
 from reportkit.models.choice import true_levels
@@ -19,14 +20,9 @@ from reportkit.models.mixed import Model, fit_model
 from reportkit.models.posterior import Posterior
 from reportkit.parameters import Parameters
 from reportkit.ranks.ranking import Ranking, rank_units
-from reportkit.stats.families import link
-from reportkit.stats.own import shifted
 from reportkit.text.words import listed, quoted
 
 FEWEST_COMPARED = 2
-# A re-based expected total misses the observed one by rounding alone: by this many of its
-# standard errors, or for a very large total by this share of it.
-REBASED_ERRORS, REBASED_SHARE = 0.15, 0.002
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,8 +84,7 @@ class Panel:
 def line_up(table: UnitTable) -> Panel:
     """Withhold small counts, put every period on one scale, and choose the two to compare."""
     evidence, settings = weigh_evidence(table), table.settings
-    if (rebased := _is_rebased(evidence)) and evidence.measure.shape == "proportion":
-        evidence = _at_own_case_mix(evidence)
+    rebased = is_rebased(evidence.source)
     unranked = {}
     for period, rows in evidence.units.groupby("period", sort=False):
         if problem := why_unrankable(rows, table):
@@ -103,40 +98,6 @@ def line_up(table: UnitTable) -> Panel:
             "between them, set unit to a column that did not, or join them up with rename."
         )
     return panel
-
-
-def _is_rebased(evidence: Likelihood) -> bool:
-    """Whether expected totals match the observed ones more closely than chance would leave them."""
-    units = evidence.units
-    if "expected" not in units or "adjusted_rate" in evidence.measure.columns:
-        return False
-    least, most = units["events"], units.get("events_max", units["events"])
-    parts = {
-        "seen": (least + most) / 2,
-        "doubt": (most - least) ** 2 / 12,
-        "due": units["expected"],
-    }
-    totals = pd.DataFrame(parts).groupby(units["period"]).sum()
-    allowed = np.maximum(REBASED_ERRORS * totals["due"] ** 0.5, REBASED_SHARE * totals["due"])
-    allowed += 2 * totals["doubt"] ** 0.5
-    return bool(((totals["seen"] - totals["due"]).abs() <= allowed).mean() > 0.5)
-
-
-def _at_own_case_mix(evidence: Likelihood) -> Likelihood:
-    """Adjust by re-based expected rates within each period, and not between periods.
-
-    They follow each period's own rate, so as they stand they would cancel any overall change.
-    """
-    units, data = evidence.units, evidence.per_unit
-    counted = units[["expected", "trials"]].mask(units["size_withheld"], 0, axis=0)
-    overall = counted["expected"].sum() / counted["trials"].sum()
-    totals = counted.groupby(units["period"]).transform("sum")
-    in_period = (totals["expected"] / totals["trials"]).fillna(overall).clip(1e-12, 1 - 1e-12)
-    shift = link(data.family, in_period.to_numpy()) - link(data.family, overall)
-    data, own = shifted(data, -shift), replace(evidence.own, mean=evidence.own.mean + shift)
-    figures = evidence.figures.assign(adjusted=evidence.figures["adjusted"] * in_period / overall)
-    settled = Settled(own, data, figures, evidence.pooled_over(data))
-    return replace(evidence, rows=Rows(data), settled=settled)
 
 
 def _choose_periods(

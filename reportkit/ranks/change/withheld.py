@@ -25,7 +25,7 @@ def hidden_findings(panel: Panel) -> pd.DataFrame:
     units, private = panel.evidence.units, panel.evidence.private
     if private is None:
         return nothing
-    unhidden = {"suppress_below": 0, "compare": list(panel.compared)}
+    unhidden = {"suppress_below": 0, "round_counts": 1, "compare": list(panel.compared)}
     try:
         whole = line_up(replace(private, settings=panel.settings.model_copy(update=unhidden)))
         models = [fit_model(one_period(whole.evidence, period)) for period in panel.compared]
