@@ -123,7 +123,7 @@ def score(case: SeriesCase, tables: int) -> pd.DataFrame:
     scores = []
     for frame, true in zip(frames, truths, strict=True):
         own = whole.evidence.units["unit"].isin(frame["id"]).to_numpy()
-        panel = replace(whole, evidence=whole.evidence.take(own, whole.names))
+        panel = replace(whole, evidence=whole.evidence.take(own))
         scores.append(score_table(case, panel, true))
     return pd.DataFrame(scores)
 

@@ -128,6 +128,7 @@ class Benchmark:
     # By period, or "" with none: its `value`, its `size` where the file gives one, and any
     # `expected` rate. For a standardised rate, its counts by age instead.
     rows: pd.DataFrame
+    parts: pd.DataFrame | None = None  # every unit's true figures, which it may be the total of
 
 
 class Chosen(NamedTuple):

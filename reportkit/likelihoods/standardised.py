@@ -59,7 +59,7 @@ def pooled_rate(measure: MeasureTable) -> float:
 
 def with_values(benchmark: Benchmark, measure: MeasureTable, settings: Parameters) -> Benchmark:
     """Return the benchmark with each period's standardised rate."""
-    rows = benchmark.rows
+    rows = benchmark.rows.assign(rounded=benchmark.rows.get("rounded", False))
     rates = (with_rates(replace(measure, rows=rows.loc[[each]]), settings) for each in rows.index)
     return replace(benchmark, rows=rows.assign(value=list(map(pooled_rate, rates))))
 

@@ -21,6 +21,8 @@ from reportkit.data.values.periods import periods_overlap
 from reportkit.errors import InputError
 from reportkit.text.words import quoted
 
+_CLOSE = 0.01  # a total may differ so much from its parts, by rounding or a stray record
+_MOST_ABOVE = 1.25  # or be so much larger, if what it adds has hardly any events
 _EXACT = {"reach": 0, "rounding_effect": 1}
 _ESTIMATES = ["estimate", "se", "ci_low", "ci_high"]
 
@@ -45,7 +47,8 @@ def protect(table: UnitTable, measure: MeasureTable) -> UnitTable:
     if "events_max" in rows:
         hidden |= rows["events_max"] > rows["events"]
     if "adjusted_rate" in measure.columns:  # a case mix that was worked back from a count
-        rows = rows.assign(expected=rows["expected"].mask(rows["withheld"], rows["trials"]))
+        cases = rows["expected"].map("{:.10g}".format).astype(float)
+        rows = rows.assign(expected=cases.mask(rows["withheld"], rows["trials"]))
     people = measure.people and _without_outcomes(measure.people, rows)
     table = withhold_notes(table, set(table.units["unit"].iloc[rows["unit"][hidden]]))
     if "people" in (excluded := table.excluded):  # the number left out is a count too
@@ -143,7 +146,7 @@ def _with_rounding_errors(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
     # Under the rule, none and all are shown only where they are true.
     moved = (rows["events_max"] == events) & ((variance > 0) | (rule.largest == 0))
     return rows.assign(
-        reach=moved * rule.reach * (1 + share),
+        reach=moved * np.rint(rule.reach * (1 + share)),
         rounding_effect=1 + moved * rule.variance * (1 + share**2) / variance.clip(1),
     )
 
@@ -193,15 +196,21 @@ def _refuse_telling_errors(rows: pd.DataFrame, measure: MeasureTable, below: int
 def _public_benchmark(table: UnitTable, given: Benchmark, measure: MeasureTable) -> Benchmark:
     """Return it with its counts rounded. A total, less the counts shown, is the count withheld."""
     rule = Rounding(table.settings.small_count_rule, table.settings.round_counts)
-    if rule.below <= 1 and not table.overlapping:
-        return given
-    if measure.standard:
-        return replace(given, rows=_coarsened(replace(measure, rows=given.rows), rule).rows)
+    parts, given = given.parts, replace(given, parts=None)
     role = next((r for r in ("trials", "exposure", "expected") if r in measure.rows), None)
-    if not role or not ("events" in measure.rows or measure.whole):
+    has_counts = "events" in measure.rows or measure.whole
+    if not (role and has_counts and (rule.below > 1 or table.overlapping)):
         return given
+    assert parts is not None
+    if standard := measure.standard:
+        events = standard.columns("events")
+        rows = given.rows.copy()
+        rows[events] = _less_withheld(rows[[*events, role]], replace(measure, rows=parts), rule)
+        rows[standard.columns("events_max")] = rows[events].to_numpy()
+        return replace(given, rows=_coarsened(replace(measure, rows=rows), rule).rows)
     factor, sized = measure.whole or measure.file_scale or 1, given.rows.dropna(subset="size")
     counts = pd.DataFrame({"events": sized["value"] / factor * sized["size"], role: sized["size"]})
+    counts[["events"]] = _less_withheld(counts, replace(measure, rows=parts), rule)
     counts = _counts(counts, rule)
     if counts["withheld"].any():
         raise InputError(
@@ -210,6 +219,28 @@ def _public_benchmark(table: UnitTable, given: Benchmark, measure: MeasureTable)
         )
     value = (factor * counts["events"] / counts[role]).combine_first(given.rows["value"])
     return replace(given, rows=given.rows.assign(value=value, rounded=counts["rounded"]))
+
+
+def _less_withheld(whole: pd.DataFrame, parts: MeasureTable, rule: Rounding) -> pd.DataFrame:
+    """Return a whole's counts by period, with each withheld one in them at the middle of its range.
+
+    That is done only where it is the total of `parts`, so that it says nothing at all of them.
+    The last column of `whole` is its denominator.
+    """
+    *events, role = whole.columns
+    true, shown = parts.rows, _coarsened(parts, Rounding(rule.below, 1)).rows
+    if parts.whole:
+        true = true.assign(events=true["estimate"] / parts.whole * true[role])
+    most = shown.reindex(columns=[name.replace("events", "events_max") for name in events])
+    middle = (shown[events] + most.set_axis(events, axis=1).fillna(shown[events])) / 2
+    periods = true.get("period", pd.Series("", true.index))
+    total, blurred = (
+        rows.groupby(periods).sum().reindex(whole.index) for rows in (true[[*events, role]], middle)
+    )
+    unlisted = (whole[events] - total[events]).sum(axis=1).abs()
+    is_total = (whole[role] / total[role]).between(1 - _CLOSE, _MOST_ABOVE)
+    is_total &= unlisted < np.maximum(rule.below, _CLOSE * whole[events].sum(axis=1))
+    return whole[events].mask(is_total, whole[events] - total[events] + blurred, axis=0).round(6)
 
 
 def _without_outcomes(people: People, units: pd.DataFrame) -> People:

@@ -39,9 +39,6 @@ class ConfidenceDistribution:
             levels = link(data.family, np.array([low, high[::-1]]))
         return cls(levels.clip(-_FAR, _FAR) - offset_of(data))
 
-    def __neg__(self) -> "ConfidenceDistribution":
-        return ConfidenceDistribution(-self.quantiles[:, ::-1])
-
     def at(self, score: float, component: int) -> np.ndarray:
         """Return every unit's quantile at one normal score."""
         step = int(np.clip(score - NODES[0], 0, len(NODES) - 2))
@@ -64,7 +61,7 @@ def unshrunk(
 
 
 class OwnRanks:
-    """Ranks each unit's own level among the others' in plausible tables. Higher is better.
+    """Ranks each unit's own level among the others' in plausible tables, highest first.
 
     Every unit takes the same quantile of its own distribution in one table, since each is ranked
     apart. Only the outermost ranks are kept.
@@ -100,12 +97,16 @@ class OwnRanks:
             ranks.append(rivals + ends - np.searchsorted(keys, group * len(table) + below))
         return ranks
 
-    def spanning(self, ranks: RankSummary, twins: np.ndarray) -> RankSummary:
+    def spanning(
+        self, ranks: RankSummary, twins: np.ndarray, highest_first: bool = True
+    ) -> RankSummary:
         """Return `ranks` with its limits widened to span these. Twins get the same."""
 
         def span(ranks: RankSummary, which: int, alike: np.ndarray) -> RankSummary:
             _, first, label = np.unique(alike, return_index=True, return_inverse=True)
             low, high = self._kept[[self._tail - 1, -self._tail], which][:, first[label]]
+            if not highest_first:
+                low, high = ranks.out_of + 1 - high, ranks.out_of + 1 - low
             low, high = np.minimum(ranks.low, low), np.maximum(ranks.high, high)
             return replace(ranks, low=low, high=high, spans_own=True)
 

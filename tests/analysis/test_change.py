@@ -168,10 +168,9 @@ def test_sicker_people_are_not_a_worsening():
     assert rank_change(people, **roles).count("worsened") == 10
     adjusted = rank_change(people, adjust="frail", **roles)
     assert adjusted.count("worsened") == 0 and adjusted.model.shared_sd > 0
-    averages = adjusted.table.groupby("period")["estimate"].mean()
-    assert averages["2021"] == pytest.approx(averages["2020"], abs=0.02)
+    assert adjusted.changes["change"].mean() == pytest.approx(0, abs=0.02)
     stated = [model.average for model in adjusted.standings.models.values()]
-    assert stated == pytest.approx([people["died"].mean()] * 2, abs=0.01)
+    assert stated == pytest.approx(people.groupby("year")["died"].mean().tolist())
 
 
 @pytest.mark.parametrize(

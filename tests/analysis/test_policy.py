@@ -101,11 +101,11 @@ def test_each_period_has_its_own_benchmark_in_any_layout():
         (hospitals(), {"benchmark": "Englnd"}, "benchmark: .*'Englnd'.*England"),
         (hospitals(nation=(None, None)), {"benchmark": "England"}, "'England' has no value"),
         (hospitals(nation=(0, 900)), {"benchmark": "England"}, "'England' has the value 0"),
-        (hospitals(nation=(3, 90)), {"benchmark": "England", "suppress_below": 6}, "under 6"),
+        (hospitals(nation=(3, 90)), {"benchmark": "England", "suppress_below": 6}, "under 8"),
         (hospitals(), {"benchmark": "England", "target": 10}, "only one of benchmark and target"),
         (hospitals(), {"benchmark": "H1", "outcome": "x", "events": None}, "each row here is a"),
         (hospitals(), {"alert": 0.999}, "must be a higher level than alert"),
-        (hospitals(), {"min_cases": 501}, "min_cases is 501, which no unit reaches"),
+        (hospitals(), {"min_cases": 501}, "reach min_cases, which is 501"),
     ],
 )
 def test_bad_input_is_named(rows, parameters, message):

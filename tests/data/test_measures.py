@@ -116,7 +116,7 @@ def test_an_adjusted_rate_is_recovered(read):
     found = read(
         table("20,1000,2.5", "40,1000,3.2", "0,1000,0", head="u,a,b,c"), adjusted_rate="c", **COUNTS
     )
-    adjusted = 2 * found.units["events"] / found.units["expected"]
+    adjusted = 100 * found.units["events"] / found.units["expected"]
     assert adjusted.tolist() == pytest.approx([2.5, 3.2, 0])
     assert "average case mix" in found.cautions[0]
 

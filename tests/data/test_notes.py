@@ -72,20 +72,23 @@ def test_with_a_row_for_each_person_only_a_whole_unit_s_note_is_taken():
 
 
 @pytest.mark.parametrize("reader", [lambda *a, **k: weigh_evidence(read(*a, **k)).data, index])
-@pytest.mark.parametrize(
-    ("note", "shown"),
-    [
-        ("All 3 falls were at night", WITHHELD),
-        ("Three falls", WITHHELD),
-        ("Both patients recovered", WITHHELD),
-        ("Someone has checked the data", "Someone has checked the data"),
-    ],
-)
-def test_a_number_in_the_note_of_a_withheld_unit_is_not_published(reader, note, shown):
+@pytest.mark.parametrize("note", ["All 3 falls were at night", "Zwei Stürze", "A mother and baby"])
+def test_the_note_of_a_withheld_unit_is_held_back_until_it_is_released(reader, note):
     frame = wards(["12 is right", note, ""])
-    assert reader(frame, suppress_below=6).units["note"].tolist() == ["12 is right", shown, ""]
-    assert reader(frame.assign(falls=["12", "<5", "25"])).units["note"][1] == shown
+    assert reader(frame, suppress_below=6).units["note"].tolist() == ["12 is right", WITHHELD, ""]
+    assert reader(frame.assign(falls=["12", "<5", "25"])).units["note"][1] == WITHHELD
     assert reader(frame).units["note"][1] == note
+    released = reader(frame, suppress_below=6, release_notes=frame["ward"][1].upper())
+    assert released.units["note"][1] == note
+
+
+def test_so_is_a_note_that_names_it_and_the_analyst_is_told(monkeypatch):
+    told = []
+    monkeypatch.setattr("reportkit.data.units.notes.tell_analyst", told.extend)
+    frame = wards(["", "", ""])
+    frame.loc[0, "said"] = f"{frame['ward'][1].lower()} next door had drei"
+    assert weigh_evidence(read(frame, suppress_below=6)).data.units["note"][0] == WITHHELD
+    assert "next door had drei" in told[0] and "release_notes" in told[0]
 
 
 def test_nor_is_one_in_its_note_of_another_period_or_in_a_total_s():

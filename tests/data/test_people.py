@@ -48,12 +48,12 @@ def test_row_order_and_file_change_nothing(patients, read):
 
 def test_people_left_out_are_only_counted(patients):
     patients["hospital"] = patients["hospital"].mask(patients.index < 17)
-    patients.loc[17:39, "age"] = np.nan
+    patients["died"] = patients["died"].mask(patients.index.isin(range(17, 40)))
     table = read_people(patients, adjust="age", exclude="D")
     in_d = patients["hospital"] == "D"
     assert table.excluded[["unit", "reason", "people"]].to_numpy().tolist() == [
         ["", "people with no id", 17],
-        ["", "people with no value in 'age'", (patients["age"].isna() & ~in_d).sum()],
+        ["", "people with no value in 'died'", (patients["died"].isna() & ~in_d).sum()],
         ["D", "left out by exclude", in_d.sum()],
     ]
     assert table.excluded["row"].isna().all()
@@ -63,8 +63,8 @@ def test_people_left_out_are_only_counted(patients):
     assert not any(character.isdigit() for character in " ".join(table.reading + table.cautions))
 
 
-def test_a_unit_with_no_full_record_is_listed(patients):
-    patients.loc[patients["hospital"] == "A", "age"] = np.nan
+def test_a_unit_with_no_outcome_is_listed(patients):
+    patients["died"] = patients["died"].mask(patients["hospital"] == "A")
     assert "A" in read_people(patients, adjust="age").excluded["unit"].tolist()
 
 

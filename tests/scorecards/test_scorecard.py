@@ -53,7 +53,7 @@ def test_each_indicator_has_its_own_direction_period_and_units():
     assert first[["period", "periods_running"]].to_numpy().tolist() == [["2022", 3], ["2021", 2]]
     said = file_of(scorecard.downloads(card), "sentences")["sentence"][4]
     assert said.endswith(
-        "Alert: Falls. That has been so for two or more periods running. Better: Cures."
+        "Alert: Falls. It has been worse on that for two or more periods running. Better: Cures."
     )
     assert card.luck == pytest.approx((11 * 0.025, 11 * 0.001, 5 * (1 - 0.975**2) + 0.025))
 
@@ -78,7 +78,7 @@ def test_long_and_wide_tables_give_the_ranks_of_one_measure():
         ({"measures": {"Falls": {"better": "lower"}, "Cures": None}}, "'Cures'.*better"),
         ({"better": "lower", "measures": {"Fals": None}}, "'Fals'.*Did you mean 'Falls'"),
         ({"better": "lower", "benchmark": "England"}, "benchmark: .*'England'"),
-        ({"better": "lower", "benchmark": "Nation", "min_cases": 600}, "minimum of 600 cases"),
+        ({"better": "lower", "benchmark": "Nation", "min_cases": 600}, "which is 600 cases"),
     ],
 )
 def test_bad_input_is_named(parameters, message):

@@ -110,8 +110,8 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
     )
     if not settings.note:
         return table
-    tables = (tables_in(period, whole, further, roster, settings) for period in earlier)
-    return _with_notes(table, roster, [*tables, roster.tables], settings.note)
+    before = [tables_in(period, whole, further, roster, settings) for period in earlier]
+    return _with_notes(table, roster, [*before, roster.tables], settings.note)
 
 
 def _with_notes(
@@ -123,7 +123,11 @@ def _with_notes(
         ids, notes = source.keys.map(roster.units["unit"]), read_notes(source.sheet, column)
         found.append(pd.DataFrame({"unit": ids.astype("str"), "note": notes, "period": period}))
     table = noted(table, notes_by_unit(pd.concat(found), periods[-1]).reset_index())
-    return withhold_notes(table, with_hidden_counts(table))
+    hidden = with_hidden_counts(table)
+    if table.settings.small_count_rule > 1:  # earlier counts may not have been read
+        rows = pd.concat(found).query("note != ''").drop_duplicates(["unit", "note"], keep="last")
+        hidden |= set(rows["unit"][rows["period"] != periods[-1]])
+    return withhold_notes(table, hidden)
 
 
 def _figure_names(settings: Parameters) -> list[str]:

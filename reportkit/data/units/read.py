@@ -233,7 +233,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         cautions=tuple(dict.fromkeys([*sheet.cautions, *sheet.on_absent_rows, *found.cautions])),
         focus=Chosen([], []),
         periods=tuple(units["period"].unique()) if "period" in units else (),
-        benchmark=found.benchmark,
+        benchmark=found.benchmark and replace(found.benchmark, parts=units),
     )
     if table.benchmark:
         require_latest(table.benchmark, (table.periods or ("",))[-1], sheet.file_name)

@@ -14,7 +14,7 @@ from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import GRADED, Judged
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.stats.families import inverse_link, link
-from reportkit.stats.own import offset_of
+from reportkit.stats.own import count_range, offset_of
 
 
 def worked_statuses(card: Scorecard) -> list[Table]:
@@ -61,5 +61,6 @@ def _test_of(judged: Judged, row: int) -> dict[str, Any]:
         own = {"rate": rate, "variance": variance, "y": events, "at": test.centre}
         return facts | own | {"kind": "standardised"}
     at = inverse_link(data.family, link(data.family, test.centre) + offset_of(data)[row])
-    own = {"y": data.y[row], "size": data.size[row], "at": float(at), "scale": evidence.scale.name}
+    y = count_range(data)[int(above >= below)][row]  # a rounded count, at its least telling
+    own = {"y": y, "size": data.size[row], "at": float(at), "scale": evidence.scale.name}
     return facts | own | {"kind": data.family}

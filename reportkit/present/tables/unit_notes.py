@@ -33,6 +33,6 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
     rows = rows.drop_duplicates(["unit", "note"], keep="last").sort_values(["other", "name"])
     whose = rows.groupby("note", sort=False)["name"].agg(list)
     shown = whose.head(MOST_NOTES)
-    cells = [(listed(names, MOST_NAMED), note) for note, names in shown.items()]
+    cells = [(listed(names, MOST_NAMED), str(note)) for note, names in shown.items()]
     passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
     return [captioned_table(passage, row_columns([terms.heading, "Note"], cells))]

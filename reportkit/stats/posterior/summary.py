@@ -92,7 +92,7 @@ def summarise_posterior(
     median = posterior.quantiles([0.5])[0, first_twin]
     ranks = tally.summary(level, exact)
     if own:
-        own_ranks = OwnRanks(own if higher_is_better else -own, level, groups)
-        tally_all(map(as_scores, posterior.draws(own_ranks.tables, seed + 2)), {"own": own_ranks})
-        ranks = own_ranks.spanning(ranks, twins)
+        own_ranks = OwnRanks(own, level, groups)
+        tally_all(posterior.draws(own_ranks.tables, seed + 2), {"own": own_ranks})
+        ranks = own_ranks.spanning(ranks, twins, higher_is_better)
     return PosteriorSummary(ranks, low, median, high, pairwise, exact is not None)
