@@ -4,6 +4,7 @@ After a change that is meant to move them, write them again with REPORTKIT_SNAPS
 """
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,12 @@ from scipy.special import expit
 FOLDER = Path(__file__).parent / "snapshots"
 
 
-def providers():
+def providers(years=(2021, 2022)):
     rng, units = np.random.default_rng(1), 16
     size, risk = np.geomspace(20, 2000, units).round(), rng.uniform(0.5, 1.5, units)
     level = rng.normal(0, 0.3, units)
-    years = []
-    for year in (2021, 2022):
+    tables = []
+    for year in years:
         rate = expit(-1.5 + level + np.log(risk) + rng.normal(0, 0.2, units))
         y = rng.binomial(size.astype(int), rate)
         error = 1 / np.sqrt(y + 1)
@@ -32,8 +33,8 @@ def providers():
         columns |= {"rare_risk": (1.9 * risk).round(3), "mean": 500 * (y + 1) / size}
         table = pd.DataFrame(columns)
         ends = {"low": table["mean"] / np.exp(2 * error), "high": table["mean"] * np.exp(2 * error)}
-        years.append(table.assign(se=table["mean"] * error, **ends).round(3))
-    return pd.concat(years)
+        tables.append(table.assign(se=table["mean"] * error, **ends).round(3))
+    return pd.concat(tables)
 
 
 def people():
@@ -98,6 +99,20 @@ for method in ("calibrated", "published"):
     RUNS[f"quartile-certainty-{method}"] = "quartile-certainty", index | {"suppress_below": 3}
 RUNS["quartile-certainty-example"] = "quartile-certainty", None
 RUNS["scorecard-example"] = "scorecard", None
+LOWER = {"better": "lower", "period": "year"}
+RUNS["rank-intervals-borrowed"] = "rank-intervals", LOWER | COUNTS | {"borrow": "years"}
+RUNS["rank-intervals-unranked"] = "rank-intervals", LOWER | COUNTS | {"show_ranks": False}
+RUNS["rank-change-trends"] = "rank-change", LOWER | COUNTS | {"group": "region"}
+RUNS["quartile-certainty-borrowed"] = (
+    "quartile-certainty",
+    {"period": "year", "measures": MEASURES, "borrow": "years"},
+)
+RUNS["scorecard-rounded"] = (
+    "scorecard",
+    LOWER | {"suppress_below": 6, "measures": {n: INPUTS[n] for n in ("rate", "expected-rate")}},
+)
+# Those whose words are pinned too.
+WORDED = re.compile("example|borrowed|unranked|trends|rounded|intervals-calibrated-people")
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -107,21 +122,48 @@ def test_the_numbers_hold(blocks_of, run):
     if parameters:
         make = deaths_by_age if "standard" in parameters else providers
         table = people() if "adjust" in parameters else make()
-        parameters = parameters | {"unit": "id", "period": "year"}
-        if template != "rank-change":
-            table, parameters["period"] = table[table["year"] == 2022], None
+        table = providers(range(2018, 2023)) if "trends" in run else table
+        if template != "rank-change" and "period" not in parameters:
+            table = table[table["year"] == 2022]
+        parameters = {
+            "unit": "id",
+            "period": "year" if template == "rank-change" else None,
+        } | parameters
     given = {name: value for name, value in (parameters or {}).items() if value is not None}
     blocks = blocks_of(template, table, draw=False, draws=1000, **given)
     files = {block.name: block.columns for block in blocks if block.kind == "dataset"}
-    for name in files.keys() & {"ranks", "outliers" if template == "scorecard" else "changes"}:
-        path, found = FOLDER / f"{run}.{name}.csv", pd.DataFrame(files[name])
-        if os.environ.get("REPORTKIT_SNAPSHOTS") == "write":
-            found.assign(simulated=True).to_csv(path, index=False, float_format="%.6g")
-        pinned = pd.read_csv(path).drop(columns="simulated")
-        found = found.drop(columns="simulated", errors="ignore")
+    files = {name: files[name] for name in files.keys() - {"sentences", "excluded", "roster"}}
+    words = FOLDER / f"{run}.words.txt"
+    if os.environ.get("REPORTKIT_SNAPSHOTS") == "write":
+        for name, columns in files.items():
+            frame = pd.DataFrame(columns).assign(simulated=True)
+            frame.to_csv(FOLDER / f"{run}.{name}.csv", index=False, float_format="%.6g")
+        if WORDED.search(run):
+            words.write_text(words_of(blocks), "utf-8")
+    assert {path.suffixes[0][1:] for path in FOLDER.glob(f"{run}.*.csv")} == set(files)
+    for name, columns in files.items():
+        pinned = pd.read_csv(FOLDER / f"{run}.{name}.csv").drop(columns="simulated")
+        found = pd.DataFrame(columns).drop(columns="simulated", errors="ignore").replace("", np.nan)
         assert list(found) == list(pinned)
         for column in pinned:
             assert_alike(found[column], pinned[column])
+    if WORDED.search(run):
+        assert words_of(blocks) == words.read_text("utf-8")
+
+
+def words_of(blocks):
+    """A line for each paragraph. Digits are masked, since the data files pin those, with slack."""
+    lines = ["Simulated data"]
+    for block in blocks:
+        for field in ("title", "text", "caption", "headline", "subtitle", "description"):
+            lines += [f"{block.kind}: {getattr(block, field)}"] if getattr(block, field, "") else []
+        if block.kind != "cards":
+            lines += [*getattr(block, "paragraphs", ()), *getattr(block, "notes", ())]
+        lines += map(" ".join, getattr(block, "figures", ()))
+        lines += getattr(block, "sentences", ())[:3]
+        if block.kind == "table":
+            lines.append(" | ".join(column.label for column in block.columns))
+    return re.sub(r"[−-]?\d[\d,.]*(e[−-]\d+)?(st|nd|rd|th)?", "#", "\n".join(lines)) + "\n"
 
 
 def assert_alike(found, pinned):

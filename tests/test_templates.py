@@ -70,4 +70,5 @@ def test_the_teach_edition_shows_exercises_without_their_plumbing(command, tmp_p
     assert command("run", "expected-rank", *options).returncode == 0
     text = BeautifulSoup((tmp_path / "teach.html").read_text(), "html.parser").get_text()
     assert "A coin toss would be 50%" in text and "three_rankings" in text
-    assert "exercise.answer" not in text and "tables.downloads" not in text
+    template = (TEMPLATES / "expected-rank.ipynb").read_text("utf-8")
+    assert "exercise.question" in template and "exercise.question" not in text

@@ -60,7 +60,8 @@ class Profiles:
     @cached_property
     def bands(self) -> np.ndarray:
         """(indicators, 4): the worst unit, the middle half and the best, on the spine."""
-        return np.sort(self.on_spine(np.arange(len(self.indicators))[:, None], self._spreads))
+        places = self.on_spine(np.arange(len(self.indicators))[:, None], self._spreads)
+        return np.sort(np.nan_to_num(places))  # every figure may be withheld
 
     def trends(self, indicator: int, rows: pd.DataFrame) -> np.ndarray:
         """(rows, 2, periods): each unit's values and the line's, from 0 to 1.

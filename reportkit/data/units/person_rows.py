@@ -39,6 +39,7 @@ def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
     """Only these are held in memory. A name that is not found is reported later."""
     names = [settings.name, settings.group, settings.period, settings.outcome, settings.cluster]
     names += [(settings.outcome or "").partition("=")[0], settings.score, settings.note]
+    names += [settings.complete]
     names += [*split_list(settings.unit, sheet.has), *split_list(settings.adjust, sheet.has)]
     used = [column for name in filter(None, names) for column in sheet.matches(name)]
     return [*used, *(condition.column for condition in read_where(sheet, settings.where))]

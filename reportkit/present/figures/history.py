@@ -113,6 +113,6 @@ def _label_periods(
         places, labels = np.array([0, PLOT]), shortened([periods[0], periods[-1]], letters // 2 + 1)
     axes.set_xticks(np.add.outer(range(panels), places).ravel(), labels * panels, size=size)
     for label, side in zip(
-        axes.get_xticklabels(), ["left", "right"] * panels * ends_only, strict=False
+        axes.get_xticklabels(), ["left", "right"] * panels * bool(ends_only), strict=False
     ):
         label.set(ha=side)

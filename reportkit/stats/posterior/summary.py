@@ -82,7 +82,8 @@ def summarise_posterior(
         exact = units + 1 - exact
     if exact is not None:
         # Rounding lets units tie that differ only by the order of adding.
-        above_middle = np.round(exact[first_twin] - (units + 1) / 2, 10)
+        pooled = (np.bincount(twins, exact) / np.bincount(twins))[twins]
+        above_middle = np.round(pooled - (units + 1) / 2, 10)
         exact = (units + 1) / 2 + above_middle
     pairwise = None
     if pairs:
