@@ -17,3 +17,8 @@ def encoding_of(content: bytes) -> str | None:
     is_telling |= b"\r" in content and b"\n" not in content  # the line ends of an older Mac
     among = _USUAL_ENCODINGS + _RARER_ENCODINGS if is_telling else _USUAL_ENCODINGS
     return chardet.detect(content, max_bytes=ENCODING_SAMPLE, include_encodings=among)["encoding"]
+
+
+def unless_unicode(encoding: str | None) -> str | None:
+    """Any other encoding fits bytes that it misreads, so only a person can tell if it is right."""
+    return None if "utf" in (encoding or "").lower() else encoding

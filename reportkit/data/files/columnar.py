@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from reportkit.data import limits
 from reportkit.data.files.grid import (
     Needs,
     Sheets,
     cell_text,
+    from_arrow,
     grid_of_columns,
     rows_in_a_batch,
 )
@@ -34,24 +34,9 @@ def open_parquet(path: Path, needs: Needs) -> Sheets:
         size = sum(part.total_uncompressed_size for part in parts if part.path_in_schema in wanted)
         check_limit(path.name, size, limits.MAX_FILE_BYTES, "bytes when uncompressed")
         for batch in file.iter_batches(rows_in_a_batch(len(names)), columns=names):
-            yield [_series(batch.column(name)) for name in names]
+            yield [from_arrow(batch.column(name)) for name in names]
 
     return {"": partial(grid_of_columns, path.name, schema.names, about.num_rows, load, needs)}
-
-
-def _series(column: pa.Array) -> pd.Series:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_integer(column.type):  # as floats, which gaps would make them, they lose digits
-        column = column.cast(pa.large_string())
-    elif pa.types.is_decimal(column.type):  # or 1.250 could pass for a thousand
-        whole = column.type.scale == 0
-        column = column.cast(pa.large_string() if whole else pa.float64())
-    elif pa.types.is_binary(column.type):  # older writers do not mark their text
-        column = column.view(pa.string())
-    elif pa.types.is_timestamp(column.type):
-        return column.to_pandas().dt.tz_localize(None)
-    return column.to_pandas()
 
 
 def open_stata(path: Path, needs: Needs) -> Sheets:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import chain, islice
 
 import numpy as np
@@ -39,6 +40,7 @@ class Grid:
     lengths: NDArray[np.int32] | None = None  # cells in each row of a text file
     headings: tuple[tuple[str, ...], ...] | None = None  # where the format stores them
     notes: tuple[str, ...] = ()
+    encoding: str | None = None  # of text that is not Unicode
     is_hidden: bool = False  # the whole sheet, in its workbook
     hidden_rows: tuple[int, ...] = ()
     hidden_columns: frozenset[int] = frozenset()
@@ -175,11 +177,33 @@ def _trimmed(text: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
+def from_arrow(column: pa.Array) -> pd.Series:
+    """In a type that keeps every digit."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_integer(column.type):  # as floats, which gaps would make them, they lose digits
+        column = column.cast(pa.large_string())
+    elif pa.types.is_decimal(column.type):  # as `cell_text` would, but for millions
+        column = column.cast(pa.float64() if column.type.scale else pa.large_string())
+    return column.to_pandas()
+
+
+def _in_one_chunk(column: pd.Series) -> pa.Array:
+    found = pa.array(column)
+    return found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
+
+
 def _as_text(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = from_arrow(_in_one_chunk(column))
+    elif isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(column.to_numpy())
+    if isinstance(column.dtype, pd.DatetimeTZDtype):  # as a clock there showed it
+        column = column.dt.tz_localize(None)
     if column.dtype.kind in "iu":
         return pa.array(column).cast(pa.large_string()).fill_null("")
     if isinstance(column.dtype, pd.StringDtype):
-        return _trimmed(pa.array(column, pa.large_string()))
+        return _trimmed(_in_one_chunk(column).cast(pa.large_string()))
     if column.dtype == object:  # may hold lists, and 1 must not merge with True
         column = column.map(cell_text, na_action="ignore")
     codes, values = pd.factorize(column)
@@ -200,6 +224,10 @@ def _floats_as_text(values: pa.Array) -> pa.Array:
 
 def cell_text(value: object) -> str:
     """A typed value as text that reads back in only one way."""
+    if isinstance(value, bytes):  # SAS, and older writers of Parquet, do not mark their text
+        value = value.decode(errors="backslashreplace")
+    elif isinstance(value, Decimal) and value.is_finite():
+        value = int(value) if value == int(value) else float(value)
     if isinstance(value, float):
         if value.is_integer() and abs(value) < 1e15:
             return str(int(value))

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ import pandas as pd
 
 from reportkit.data import limits
 from reportkit.data.files.columnar import with_labels
-from reportkit.data.files.grid import Needs, Sheets, grid_of_frame
+from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_frame
 from reportkit.data.limits import check_limit
-from reportkit.text.encoding import encoding_of
+from reportkit.text.encoding import encoding_of, unless_unicode
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _BLOCK = 1 << 22
@@ -37,12 +38,21 @@ def open_r_data(path: Path, needs: Needs) -> Sheets:
     )
     classes: Any = {**rdata.conversion.DEFAULT_CLASS_MAP, **_CLASSES}
     content = rdata.conversion.convert(parsed, classes, default_encoding=encoding)
-    objects = content if isinstance(content, dict) else {"": content}
-    return {
-        str(name): partial(grid_of_frame, path.name, frame, needs)
-        for name, frame in objects.items()
-        if isinstance(frame, pd.DataFrame)
-    }
+
+    def read(frame: pd.DataFrame) -> Grid:
+        return replace(grid_of_frame(path.name, frame, needs), encoding=unless_unicode(encoding))
+
+    return {name: partial(read, frame) for name, frame in _tables(content)}
+
+
+def _tables(content: Any, name: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each data frame, however deep in lists, under a name such as `results$2023`."""
+    if isinstance(content, pd.DataFrame):
+        yield name, content
+    elif isinstance(content, dict | list):
+        parts = content.items() if isinstance(content, dict) else enumerate(content, 1)
+        for key, part in parts:
+            yield from _tables(part, f"{name}${key}" if name else str(key) or "unnamed")
 
 
 def _check_size(path: Path) -> None:
@@ -96,7 +106,19 @@ def _long_integers(bits: Any, _: Mapping[str, Any]) -> Any:
 
 def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
     levels = pd.array(list(attributes["levels"]), dtype="str")
-    return levels.take(np.ma.filled(codes, 0) - 1, allow_fill=True)
+    return levels.take(np.nan_to_num(_floats(codes)).astype(int) - 1, allow_fill=True)
+
+
+def _data_frame(columns: Mapping[str, Any], attributes: Mapping[str, Any]) -> pd.DataFrame:
+    """A column with several values to a row, such as the geometry of `sf`, is left empty."""
+    from rdata.conversion import dataframe_constructor
+
+    def flat(column: Any) -> Any:
+        if isinstance(column, list | dict | pd.DataFrame) or column.size > len(column):
+            return ""
+        return (column.values if hasattr(column, "coords") else column).ravel()
+
+    return dataframe_constructor({name: flat(c) for name, c in columns.items()}, attributes)
 
 
 def _labelled(codes: Any, attributes: Mapping[str, Any]) -> Any:
@@ -109,6 +131,7 @@ def _labelled(codes: Any, attributes: Mapping[str, Any]) -> Any:
 
 
 _CLASSES = {
+    "data.frame": _data_frame,
     "Date": _dates,
     "POSIXct": _times,
     "integer64": _long_integers,

@@ -2,9 +2,11 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import log
 from pathlib import Path
 from statistics import mode
 from typing import NamedTuple, TextIO
@@ -14,12 +16,13 @@ from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_rows
 from reportkit.data.limits import check_limit
 from reportkit.errors import InputError
 from reportkit.text import say
-from reportkit.text.encoding import ENCODING_SAMPLE, encoding_of
+from reportkit.text.encoding import ENCODING_SAMPLE, encoding_of, unless_unicode
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 _DIALECT_SAMPLE = 10_000
 _BLOCK = limits.MAX_COLUMNS // 2  # so that a line with too many columns fills a whole block
 _BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_UNSPLIT = re.compile(r'[;|\t"]|(?<!\d),\S|,[^\d ]|,\d+,')  # but not `Kent, Delaware` or `1,5`
 _MARKUP = re.compile(rb'(?i)(\xef\xbb\xbf)?\s*(<(!doctype|html|table|\?xml)\b|(\[\s*)?\{\s*")')
 # A spreadsheet that opened the file as one column saves each line in quotes.
 _QUOTED_LINE = re.compile(r'^"(?=.*[,;\t|]\S)((?:[^"\n]|"")*)"[,;]*$', re.MULTILINE)
@@ -57,7 +60,7 @@ def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
         with path.open(encoding=encoding, newline="") as file:
             rows = _records(path.name, file, delimiter, width)
             grid = grid_of_rows(path.name, rows, survey.lines, needs)
-        return replace(grid, delimiter=delimiter, notes=(note,))
+        return replace(grid, delimiter=delimiter, notes=(note,), encoding=unless_unicode(encoding))
 
     return {"": read}
 
@@ -93,20 +96,27 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _dialect(sample: str) -> tuple[str, int]:
     """The separator, and how many cells a line has if lines are quoted whole; or else 0."""
-    import clevercsv
-
     sample, quoted = _QUOTED_LINE.subn(lambda line: line[1].replace('""', '"'), sample)
     # Eurostat's first column is itself a list with commas, in a file that tabs separate.
     is_tabbed = all("\t" in line.strip() for line in sample.splitlines()[:-1])
-    among = (
-        ["\t"]
-        if is_tabbed and sample.count("\n") > 1 and ",\t" not in sample
-        else list(_DELIMITERS)
-    )
-    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=among)
-    delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
+    if is_tabbed and sample.count("\n") > 1 and ",\t" not in sample:
+        delimiter = "\t"
+    else:
+        delimiter = max(_DELIMITERS, key=partial(_fit, sample))
     widths = [len(_cells(line, delimiter)) for line in sample.split("\n") if delimiter in line]
     return delimiter, mode(widths) if quoted and widths else 0
+
+
+def _fit(sample: str, delimiter: str) -> float:
+    """A separator scores for many wide rows of one width, with no other left in their cells.
+
+    `csv.Sniffer` wants nearly every line alike, and so fails on titles, notes and decimal commas.
+    """
+    rows: dict[int, float] = defaultdict(float)
+    for row in csv.reader(sample.splitlines(True), delimiter=delimiter, skipinitialspace=True):
+        plain = sum(not _UNSPLIT.search(cell.strip()) for cell in row)
+        rows[len(row)] += (plain + 0.5) / (len(row) + 0.5)
+    return max((count * log(width) for width, count in rows.items() if width), default=0)
 
 
 def _records(file_name: str, file: TextIO, delimiter: str, usual: int) -> Iterator[list[str]]:
