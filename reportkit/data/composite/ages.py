@@ -30,6 +30,8 @@ _NOT_AN_AGE = re.compile(
     r"|(total[ ,:(]*)?all([ _-]?ages?( groups)?)?( combined)?\)?|total"
 )
 
+_OVER = re.compile(r"(?:>|over|above|older than)(?=\W*\d)(?!=)", re.IGNORECASE)
+
 # Each way to write a group, with `#` for a number, and the birthdays that bound it.
 _SPELLINGS: dict[str, Callable[..., tuple[int, int]]] = {
     r"(?:<|under|less than|lt)\s*#": lambda end: (0, end),
@@ -41,6 +43,7 @@ _SPELLINGS: dict[str, Callable[..., tuple[int, int]]] = {
     r"#\s*(?:[-‐‑–—− ]|to)\s*#|\[#, ?#\]": lambda start, last: (start, last + 1),
     r"\[#, ?#\)|#\s*(?:-|to)\s*(?:<|under)\s*#": lambda start, end: (start, end),
     r"\[#, ?inf[\])]": lambda start: (start, OPEN_END),
+    rf"{_OVER.pattern}\s*#": lambda last: (last + 1, OPEN_END),
     r"#": lambda age: (age, age + 1),
 }
 
@@ -82,12 +85,30 @@ def read_age_groups(sheet: Sheet, column: int) -> pd.Series:
                 "If a spreadsheet has turned it into a date, type it again as text."
             )
             sheet.require(text != label, column, problem)
+    groups |= _met_up({label: group for label, group in groups.items() if group})
     return pd.Series([groups[label] for label in text.tolist()], text.index, dtype=object)
+
+
+def _met_up(groups: dict[str, AgeGroup]) -> dict[str, AgeGroup]:
+    """Those that their neighbours explain: `0-1` before `1-4`, and `Over 85` after `80-84`."""
+    starts, ends = ({group[side] for group in groups.values()} for side in (0, 1))
+    ranges = {label: g for label, g in groups.items() if g.start + 1 < g.end < OPEN_END}
+    shared = {label: g for label, g in ranges.items() if g.end - 1 in starts}
+    inner = {label: g for label, g in ranges.items() if g.end <= max(starts) + 1}
+    if len(shared) > 1 and inner.keys() <= shared.keys():  # 0-5, 5-10, and so the last as well
+        shared |= {label: g for label, g in ranges.items() if g.start == max(starts)}
+    met = {label: AgeGroup(start, end - 1) for label, (start, end) in shared.items()}
+    for label, (start, end) in groups.items():
+        if _OVER.search(label) and start - 1 in ends and start not in ends:
+            met[label] = AgeGroup(start - 1, end)
+    return met
 
 
 def read_age_group(label: str) -> AgeGroup | None:
     """From `< 1 year`, `5-14`, `85+` and the like. None for a total or an unknown age."""
-    text = label.strip().casefold()
+    # Quotes keep a spreadsheet from making a date of it, and R's names have `X` and points.
+    text = re.sub(r"^[=x](?=[\"\d])|['\"‘’“”`]|(?<=\d)\.0$", "", label.casefold())
+    text = re.sub(r"^(\d+)\.$", r"\1+", text).replace(".", " ").strip()
     if not text or _NOT_AN_AGE.fullmatch(text):
         return None
     text = re.sub(r"^y_?(?=\d|lt|ge)", "", text).replace("_", " ")  # Eurostat's `Y_LT5`

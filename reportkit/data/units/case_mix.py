@@ -13,6 +13,7 @@ from reportkit.data.table import People
 from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.values.cells import fold, read_cell
 from reportkit.data.values.ids import id_key, split_list
+from reportkit.data.values.missing_codes import require_no_codes
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError
@@ -92,6 +93,7 @@ def read_scores(sheet: Sheet, column: int, settings: Parameters) -> tuple[np.nda
             f"In {sheet.file_name}, {sheet.named([column])} has only two values, so it is no "
             "score. Give it as outcome."
         )
+    require_no_codes(sheet, column, numbers.value)
     return numbers.value.to_numpy(float), reader.notes
 
 
@@ -107,6 +109,8 @@ def read_covariate(sheet: Sheet, column: int) -> pd.Series:
         numbers = read_numbers(sheet, column)
         inexact = numbers.kind.isin(["bounded", "word"])
         sheet.require(~inexact, column, "is not an exact number, as the rest of the column is.")
+        if numbers.value.nunique() > _MOST_CODES:  # among categories, a code is one more
+            require_no_codes(sheet, column, numbers.value)
         return numbers.value
     check_limit(
         sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"

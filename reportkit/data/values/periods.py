@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import split_list
@@ -102,7 +103,7 @@ def as_split_year(label: str, heading: str) -> str:
 
 def period_spans(labels: Sequence[str]) -> list[Span] | None:
     """The time that each label covers, or None if any is unclear. Labels explain one another."""
-    texts = [fold(label) for label in labels]
+    texts = _punctuated([fold(label) for label in labels])
     readings = []
     for day_first in (True, False):
         spans = [_span(text, _are_months(texts), day_first) for text in texts]
@@ -110,6 +111,28 @@ def period_spans(labels: Sequence[str]) -> list[Span] | None:
             readings.append([span for span in spans if span])
     orders = {tuple(sorted(range(len(texts)), key=spans.__getitem__)) for spans in readings}
     return readings[0] if len(orders) == 1 else None
+
+
+def _punctuated(texts: list[str]) -> list[str]:
+    """Codes such as `201819`, `FY1819`, `20234` and `202352`, whose gaps are no measure of time."""
+
+    def split(pattern: str) -> list[tuple[int, int]]:
+        found = [m for text in texts if (m := re.fullmatch(rf"(?:[a-z]y ?)?{pattern}", text))]
+        return [(int(m[1]), int(m[2])) for m in found] if len(found) == len(texts) else []
+
+    year = r"((?:19|20)\d\d)"
+    pairs = split(year + r"((?:19|20)?\d\d)") or (split(r"(\d\d)(\d\d)") if texts[1:] else [])
+    lengths = {(last - first) % 100 for first, last in pairs}
+    if lengths == {1}:
+        starts = (y if y > 99 else 2000 + y - 100 * (y > 68) for y, _ in pairs)
+        return [f"{start}/{start + 1}" for start in starts]
+    if pairs := split(year + r"([0-5]\d)"):
+        if len(lengths) == 1 and 0 < min(lengths) < 10:
+            return [f"{first}-{last:02}" for first, last in pairs]
+        if max(week for _, week in pairs) > 12 and texts[1:]:
+            return [str(date.fromisocalendar(y, 1, 1) + timedelta(weeks=w - 1)) for y, w in pairs]
+    quarters = split(year + "([1-4])") if texts[1:] else []
+    return [f"{first} q{quarter}" for first, quarter in quarters] or texts
 
 
 def _are_months(texts: list[str]) -> bool:
