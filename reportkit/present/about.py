@@ -10,6 +10,7 @@ from reportkit import text
 from reportkit.blocks import Prose
 from reportkit.data.rounding import Rounding
 from reportkit.data.table import UnitTable
+from reportkit.data.units.left_out import units_left_out
 from reportkit.data.values.periods import periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
@@ -42,9 +43,13 @@ def index_name(result: Result) -> str:
     return text.say("index-name", measures=[indicator.label for indicator in result.indicators])
 
 
-def cautions(result: Result) -> Prose:
-    """What could mislead a reader of these data. Often there is nothing."""
-    ranking, terms, paragraphs = ranking_of(result), terms_of(result), list(result.data.cautions)
+def cautions(result: Result, by_name: bool = True) -> Prose:
+    """What could mislead a reader of these data. Often there is nothing.
+
+    Without `by_name`, as for one unit's own report, those that are not ranked are only counted.
+    """
+    ranking, terms = ranking_of(result), terms_of(result)
+    paragraphs = [*_unranked(result, by_name), *result.data.cautions]
     if isinstance(ranking, IndexRanking):
         smoothed = [i.share for i in ranking.indicators if i.measure.smoothed]
         paragraphs += terms.paragraphs(
@@ -69,6 +74,23 @@ def cautions(result: Result) -> Prose:
             later=panel.compared[1],
         )
     return Prose(paragraphs=paragraphs, style="caution")
+
+
+def _unranked(result: Result, by_name: bool) -> list[str]:
+    table, others = ranking_of(result).data, [excluded_from(result)]
+    if isinstance(result, RankChange):
+        others.append(result.data.units.assign(reason=""))
+    left_out = units_left_out(table, pd.concat(others, ignore_index=True))
+    units = left_out[~left_out["is_absent"]]
+    names = {reason: sorted(some["name"]) for reason, some in units.groupby("reason") if by_name}
+    return terms_of(result).paragraphs(
+        "caution.unranked",
+        units=len(table),
+        unranked=len(units),
+        absent=len(left_out) - len(units),
+        period=table.units["period"].iloc[0] if "period" in table.units else "",
+        reasons=sorted(names.items(), key=lambda item: -len(item[1])),
+    )
 
 
 def trends(result: Result) -> str:

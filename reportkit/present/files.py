@@ -56,7 +56,7 @@ def downloads(
     note = terms.say(
         "downloads.interval", index=about.index_name(result), promise=about.promise(ranking)
     )
-    cautions = about.cautions(result).paragraphs
+    cautions = about.cautions(result, by_name=False).paragraphs
     assumed = [about.trends(result), about.small_counts(result)]
     if not result.data.is_index:
         assumed.insert(1, about.dependence(result.evidence))

@@ -206,15 +206,7 @@ def _gaps(ranking: Ranking, flags: Flags | None, terms: Terms) -> str:
     else:
         ranges, exempt = ranking.evidence.hidden.sum(), 0
         unjudged = flags.count("withheld") if flags else ranges
-    unranked = len(ranking.data.unranked)
-    return terms.say(
-        "gaps",
-        unranked=unranked,
-        too_few=not ranking.data.is_index,
-        exempt=exempt,
-        ranges=ranges,
-        unjudged=unjudged,
-    )
+    return terms.say("gaps", exempt=exempt, ranges=ranges, unjudged=unjudged)
 
 
 def _in_focus(

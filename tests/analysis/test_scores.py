@@ -93,7 +93,7 @@ def test_no_output_depends_on_a_tiny_units_scores(blocks_of, template):
 
     first = report([1.25, 2.5, 3.75])
     assert first == report([40.25, 9.5, 12.25, 0.5, 3.25])
-    assert "could give their scores away: Tiny" in "".join(first)
+    assert "it has under 6 people with a score (1: Tiny)" in "".join(first)
 
 
 def test_one_patients_many_rows_are_one_person_but_a_class_is_not():

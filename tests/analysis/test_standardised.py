@@ -10,6 +10,7 @@ from reportkit import InputError, steps
 from reportkit.data.composite.ages import OPEN_END, read_age_group
 from reportkit.data.proposal.propose import propose
 from reportkit.data.standards import STANDARDS
+from reportkit.data.units.left_out import units_left_out
 from reportkit.parameters import Parameters, validate
 from reportkit.present import about, audit, terms
 from tests.present.test_audit_arithmetic import redo
@@ -135,7 +136,7 @@ def test_a_unit_that_lacks_an_age_is_listed_and_the_rest_go_on(cells, reason):
     np.testing.assert_allclose(evidence.compared, np.delete(whole, 2))
     listed = evidence.data.excluded.set_index("reason")["unit"]
     assert listed[f"it has {reason} for ages 80 to 84"] == "u0002"
-    assert "u0002" in evidence.data.cautions[0]
+    assert units_left_out(evidence.data, evidence.data.excluded)["name"].tolist() == ["u0002"]
 
 
 def test_rows_by_sex_are_added_only_where_all_are_there():
@@ -148,7 +149,7 @@ def test_rows_by_sex_are_added_only_where_all_are_there():
     assert evidence.data.excluded["reason"].tolist() == [
         "it has fewer rows to add up for ages 90 and over"
     ]
-    assert "Fewer rows were added up for u0007" in evidence.data.cautions[1]
+    assert "Fewer rows were added up for u0007" in evidence.data.cautions[0]
     with pytest.raises(InputError, match="'sex'"):
         weigh(both)
     with pytest.raises(InputError, match="'Persons' already adds up"):

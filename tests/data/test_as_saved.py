@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from reportkit.data.units.left_out import units_left_out
 from reportkit.errors import InputError
 from reportkit.parameters import validate
 from reportkit.parameters.report_file import read_report_file
@@ -116,7 +117,7 @@ def test_nci(load, raw):
     assert figures(table, "estimate", "ci_low", "ci_high") == shown
     assert (len(shown), len(table.excluded)) == (1709, len(rows) - 1709 + 1)
     assert figures(table, "name")["01001"] == ("Autauga County, Alabama",)
-    assert "favour or harm small units" in table.cautions[0]
+    assert len(units_left_out(table, table.excluded)) == len(rows) - 1709
 
 
 def test_who(load, raw):
@@ -162,8 +163,9 @@ def test_wonder_needs_no_roles(load, raw):
     table = load("wonder")
     rows = [r for r in raw("wonder_with_suppressed_cells.txt", delimiter="\t")[1:] if not r[0]]
     shown = {r[2]: (int(r[3]), int(r[4])) for r in rows if r[3].isdigit()}
-    assert figures(table, "events", "exposure") == shown
-    assert (len(shown), len(table.excluded)) == (2172, len(rows) - 2172 + 1)
+    hidden = {r[2]: (9, int(r[4])) for r in rows if r[3] == "Suppressed" and r[4].isdigit()}
+    assert figures(table, "events_max", "exposure") == shown | hidden
+    assert (len(shown), len(hidden)) == (2172, 975)
     assert set(table.inferred) == {"unit", "name", "events", "exposure"}
 
 

@@ -71,7 +71,6 @@ def test_bounded_counts_stay_and_others_are_listed(read):
         "'b' is suppressed",
         "'b' is zero",
     ]
-    assert "favour or harm small units" in found.cautions[0]
 
 
 def test_a_dash_is_not_silently_none_or_missing(read):

@@ -69,7 +69,7 @@ def test_withheld_counts_of_every_kind_change_no_block(report, frame, tmp_path, 
         table.loc[0, ["y", "k", "b"]] = small
         table.loc[1, "y"] = table.loc[1, "n"] - small
         table.loc[2, ["asked", "k", "people"]] = small + 1, 1, small
-        table.loc[3, ["births", "b"]] = 30, "*"
+        table.loc[3, ["births", "b"]] = 30, "<6"
         share = table["k"] / table["asked"]
         table = table.assign(e=100 * share, se=100 * np.sqrt(share * (1 - share) / table["asked"]))
         ages = pd.DataFrame({"id": table["id"].repeat(2), "age": ["0-44", "45-74"] * UNITS})
@@ -186,10 +186,10 @@ def test_a_unit_with_too_little_data_is_listed_and_appears_nowhere_else(
         [4, "u02", "it has figures for under half of the index, by weight"],
     ]
     naming = [b for b in blocks if "St Gone" in b.model_dump_json()]
-    assert [getattr(b, "name", b.kind) for b in naming] == ["excluded", "cards"]
-    cards = naming[1]
+    assert [getattr(b, "name", b.kind) for b in naming] == ["prose", "excluded", "cards"]
+    cards = naming[2]
     assert "St Gone" in cards.names[-cards.left_out :]  # so that a search gives the reason
-    assert "3 more units are not ranked" in first_page(blocks)
+    assert "are ranked, and 3 are not" in naming[0].paragraphs[0]
     assert "Not every measure applies to 2 units" in first_page(blocks)
     assert {"u03 *", "u04 *", "u05 †"} <= set(league(blocks)[0])
     assert "FAILED" not in "".join(block.model_dump_json() for block in blocks)

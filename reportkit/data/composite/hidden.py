@@ -17,6 +17,7 @@ from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
 
 HIGHEST_THRESHOLD = 50
+_LIKELY_SMALL = 0.05  # the least chance of so small a count, for the typical unit that is marked
 
 
 def could_be_below(threshold: float, expected: pd.Series) -> pd.Series:
@@ -29,13 +30,11 @@ def bound_suppressed(
 ) -> tuple[Sheet, list[str]]:
     """Rewrite marks such as `Suppressed` as `<10`: the publisher's rule, or the least count shown.
 
-    Where the rule is not known, a mark on a large unit must have another cause and stays a gap.
+    Where the rule is not known, a mark stays a gap unless the table shows it to mean "small".
     Counts under `below` are about to be withheld, so they have no say.
     """
     counts = count_columns(role_columns(sheet, roles))
-    if not roles.events or len(counts) < 2:
-        return sheet, []
-    column = sheet.find(roles.events, "events")
+    column = counts[-1][0]
     events = read_numbers(sheet, column, whole=True, strict=False)
     hidden = events.kind == "suppressed"
     threshold = FEWEST_SHOWN
@@ -44,10 +43,16 @@ def bound_suppressed(
         size = add_columns(sheet, counts[0], whole=False)
         strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
         withheld = is_small(events.value, size if roles.trials else np.inf, below) | (size < below)
-        rate = (events.value.mask(withheld) / size).groupby(strata).transform("median")
+        rates = events.value.mask(withheld) / size
+        rate = rates.groupby(strata).transform("median")
         if getattr(roles, "standard", None):  # events may be so rare at an age that all are hidden
             rate = rate.fillna(0)
-        hidden &= could_be_below(threshold, rate * size) & (1 < threshold <= HIGHEST_THRESHOLD)
+        due, is_by_size = rate * size, size[hidden].max() < size[rates.notna()].min()
+        hidden &= could_be_below(threshold, due) & (1 < threshold <= HIGHEST_THRESHOLD)
+        if not roles.age:
+            # Marks may instead be for few cases, for few without the event, or for poor data.
+            hidden &= not (is_by_size or (roles.trials and rates.median() > 0.5))
+            hidden &= pdtr(threshold - 1, due[hidden].median()) > _LIKELY_SMALL
     if not hidden.any():
         return sheet, []
     cells = sheet.cells.copy()

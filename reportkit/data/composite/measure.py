@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
-from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
+from reportkit.data.composite.hidden import add_absent_cells
 from reportkit.data.composite.join import Linked, find_among, with_column
 from reportkit.data.composite.small_counts import too_few_cases
 from reportkit.data.layout.sheet import Sheet
@@ -64,8 +64,8 @@ def read_one_measure(
     cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
     if cells.empty:
         raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
-    sheet, notes = bound_suppressed(sheet.take(place.index.isin(cells.index)), roles, below)
-    read = _read(name, sheet, roles)
+    sheet, notes = sheet.take(place.index.isin(cells.index)), []
+    read = _read(name, sheet, roles, below)
     _check_model(name, spec, sheet, read)
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
@@ -123,9 +123,9 @@ def _does_not_apply(sheet: Sheet, read: MeasureRows) -> pd.Series:
     return found & (read.reason != "")
 
 
-def _read(name: str, sheet: Sheet, roles: Measure) -> MeasureRows:
+def _read(name: str, sheet: Sheet, roles: Measure, below: int) -> MeasureRows:
     try:
-        return read_measure(sheet, roles)
+        return read_measure(sheet, roles, below)
     except RolesMissing:
         raise InputError(
             f"measures.{name} needs a denominator or an error, or chance cannot be told from a "

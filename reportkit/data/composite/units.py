@@ -14,7 +14,13 @@ from reportkit.data.table import NO_GROUP
 from reportkit.data.units.labels import LabelColumns, in_order, one_label_each, read_labels
 from reportkit.data.units.repeats import find_copies
 from reportkit.data.units.roles import count_columns, role_columns, role_names
-from reportkit.data.units.totals import DOUBTS, check_one_level, find_totals, settle_totals
+from reportkit.data.units.totals import (
+    DOUBTS,
+    NO_COUNTY,
+    check_one_level,
+    find_totals,
+    settle_totals,
+)
 from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, read_ids, split_list
 from reportkit.data.values.row_filter import apply_where, read_where
@@ -110,7 +116,7 @@ def _not_units(
     labels = everyone.loc[sheet.cells.index]
     reason = not_wanted(labels, everyone, settings)
     if preset.totals is not None:
-        reason = reason.mask(preset.totals, "a state or the nation, not a county")
+        reason = reason.mask(preset.totals, NO_COUNTY)
     else:
         totals = settle_totals(_totals(sheet, labels, columns, settings), everyone, settings)
         reason = reason.mask(totals != "", totals)

@@ -23,12 +23,16 @@ _SAYS_ROWS_ARE_ABSENT = re.compile(
     r"(?:hidden|omitted|excluded|removed|left out|not (?:been )?(?:shown|listed|included))",
     re.IGNORECASE,
 )
+_REMARKS = re.compile(r"note|comment|flag")
+_MOST_ROWS_ABOVE = 3  # such as the nation's, which lies in no region
 
 
 def find_table(grid: Grid) -> Sheet:
     if grid.headings is not None:
         own = tuple(parts[-1] if parts else "" for parts in grid.headings)
-        sheet = Sheet(grid.file_name, grid.cells, grid.headings, own, grid.sheet_name)
+        sheet = Sheet(
+            grid.file_name, grid.cells, grid.headings, own, grid.sheet_name, None, grid.encoding
+        )
         return sheet.take(filled_counts(grid.cells) > 0).noting(*grid.notes)
     head = Head(grid)
     if not head.used:
@@ -49,6 +53,7 @@ def find_table(grid: Grid) -> Sheet:
         tuple(heading_rows[main - top]),
         grid.sheet_name,
         grid.delimiter,
+        grid.encoding,
         merged=grid.merged,
         notes=(*grid.notes, say("read.headings", top=top + 1, bottom=bottom + 1)),
         is_hidden=grid.is_hidden,
@@ -89,13 +94,28 @@ def _fill_down(sheet: Sheet, used: list[int]) -> Sheet:
         if column not in sheet.cells or not len(sheet):
             break
         text = sheet.cells[column]
-        empty = text == ""
-        if empty.iloc[0] or empty.mean() < 0.5 or read_cell(text.iloc[0]).kind == "suppressed":
+        labels, above = text[text != ""], (text != "").argmax()
+        if not 0 < len(labels) <= len(text) / 2 or read_cell(labels.iloc[0]).kind == "suppressed":
             break
-        if column == used[0] and not text[~empty].is_unique:
+        is_sparse = len(labels) < 2 or _REMARKS.search(sheet.words(column))
+        if above > (0 if is_sparse else _MOST_ROWS_ABOVE):
             break
-        cells = sheet.cells.copy(deep=False)
-        cells[column] = text.mask(empty).ffill()
-        note = say("read.filled_down", column=sheet.named([column]))
-        sheet = replace(sheet, cells=cells).noting(note)
+        if column == used[0] and not labels.is_unique:
+            break
+        sheet = _filled(sheet, column)
     return sheet
+
+
+def with_groups_filled(sheet: Sheet, group: int, unit: int) -> Sheet:
+    """The same on less evidence, for a column that is known to hold the units' groups."""
+    text = sheet.cells[group]
+    first_members = sheet.cells[unit][text != ""].replace("", None).groupby(text).nunique()
+    is_once = len(first_members) > 1 and first_members.max() == 1 and (text == "").mean() > 0.25
+    leads = group < unit or text[sheet.cells[unit] != ""].iloc[:1].any()
+    return _filled(sheet, group) if is_once and leads else sheet
+
+
+def _filled(sheet: Sheet, column: int) -> Sheet:
+    cells = sheet.cells.copy(deep=False)
+    cells[column] = cells[column].mask(cells[column] == "").ffill().fillna("")
+    return replace(sheet, cells=cells).noting(say("read.filled_down", column=sheet.named([column])))

@@ -4,24 +4,27 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
+from reportkit.analyst import tell_analyst
 from reportkit.data.files.formats import find_sheet, open_file
 from reportkit.data.files.grid import Grid, Keep, Needs, NoTable, Sheets, grid_of_frame
-from reportkit.data.layout.find_table import find_table
+from reportkit.data.layout.find_table import find_table, with_groups_filled
 from reportkit.data.layout.sheet import Sheet, heading_key
 from reportkit.data.limits import TooLarge
 from reportkit.data.publishers.wonder_notes import with_absent_rows
 from reportkit.data.values.ids import split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source
-from reportkit.text import say
+from reportkit.text import paragraphs, say
 from reportkit.text.words import listed, quoted
 
 FRAME_NAME = "the table"
 _WIDE, _HELD_OF_WIDE = 1000, 100
+_LABELS = ("unit", "name", "group")
 _NOT_COLUMNS = ("better", "label", "title", "noun", "source", "sheet", "domain")
 
 
@@ -60,7 +63,29 @@ def open_sheet(
         )
     sheet = _as_shown(sheet, names)
     holds_people = isinstance(source, Parameters) and source.by_person
-    return with_absent_rows(replace(sheet, decimal=source.decimal, holds_people=holds_people))
+    sheet = replace(sheet, decimal=source.decimal, holds_people=holds_people)
+    unit, names_at, group = (_held(sheet, getattr(source, role, None)) for role in _LABELS)
+    if group and (members := unit or names_at):
+        sheet = with_groups_filled(sheet, group[0], members[-1])
+    if sheet.encoding:
+        tell_analyst(_on_accents(sheet, [*names_at, *unit, *group]))
+    return with_absent_rows(sheet)
+
+
+def _held(sheet: Sheet, names: str | Sequence[str] | None) -> list[int]:
+    found = (column for name in split_list(names, sheet.has) for column in sheet.matches(name))
+    return [column for column in found if column in sheet.cells]
+
+
+def _on_accents(sheet: Sheet, labels: list[int]) -> list[str]:
+    """Some accented text as it was read: from the `labels`, or else from anywhere but a person."""
+    texts = (sheet.cells[column] for column in (*labels, *sheet.columns))
+    if sheet.holds_people:
+        texts = (pd.Series(sheet.quotable(c), dtype="str") for c in labels)
+    found = (t[t.str.contains("[^\0-\x7f]")] for t in chain(texts, [pd.Series(sheet.own)]))
+    examples: list[str] = next((text.unique()[:3].tolist() for text in found if len(text)), [])
+    facts = {"file": sheet.file_name, "encoding": sheet.encoding}
+    return paragraphs("read.accents", examples=list(map(quoted, examples)), **facts)
 
 
 def _columns_worth_holding(names: Sequence[str], first: Grid) -> Collection[int]:

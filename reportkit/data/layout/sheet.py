@@ -68,6 +68,7 @@ class Sheet:
     own: tuple[str, ...]  # the one of those that is in the main row of headings
     sheet_name: str | None = None
     delimiter: str | None = None
+    encoding: str | None = None  # of text that is not Unicode
     decimal: str | None = None  # "point" or "comma", where the user said which
     merged: tuple[tuple[int, int, int], ...] = ()  # a cell's column, first row and last row
     footer: tuple[str, ...] = ()  # the lines below the table

@@ -14,6 +14,7 @@ from reportkit.text import say
 FEWEST_SHOWN = 10
 LAST_STATE = "56"  # territories have higher codes, and are not in WONDER's tables of deaths
 MOST_QUERY_LINES = 400
+NOT_EXPORTED = "the export leaves it out, as suppressed or zero"
 
 
 def is_wonder(sheet: Sheet) -> bool:
@@ -77,11 +78,10 @@ def with_absent_rows(sheet: Sheet) -> Sheet:
         states=sorted({names_by_code("states")[code[:2]] for code in places}),
         split=is_split,
     )
-    reason = "the export leaves it out, as suppressed or zero"
     return replace(
         sheet,
         on_absent_rows=(caution,),
-        unread=(*sheet.unread, *(Unread(reason, None, *place) for place in absent.items())),
+        unread=(*sheet.unread, *(Unread(NOT_EXPORTED, None, *place) for place in absent.items())),
     )
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.ages import AgeGroup, read_age_group, read_age_groups
-from reportkit.data.composite.hidden import add_absent_cells, bound_suppressed
+from reportkit.data.composite.hidden import add_absent_cells
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.standards import STANDARDS, Standard, match_standard
 from reportkit.data.table import Benchmark
 from reportkit.data.units.benchmark import benchmark_rows
 from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.units.left_out import NO_AGE
 from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.numbers import read_numbers, require_numbers
 from reportkit.errors import InputError, did_you_mean
@@ -72,19 +73,16 @@ def _by_age(
 ) -> tuple[Found, pd.Series]:
     """The usable figures of each unit and age group, and the group of each row that has one."""
     ages = read_age_groups(sheet, sheet.find(settings.age or "", "age")).dropna()
-    ageless, notes = sheet.cells.index.difference(ages.index), []
-    left_out = everyone.loc[ageless].assign(reason="it is for all ages, or for no known age")
+    ageless = sheet.cells.index.difference(ages.index)
+    left_out = everyone.loc[ageless].assign(reason=NO_AGE)
     if ages.empty:
         return Found("rate", everyone.iloc[:0], left_out), ages
     whole, sheet = (rows.take(~rows.cells.index.isin(ageless)) for rows in (whole, sheet))
-    for roles in blocks.values() or [settings]:
-        sheet, bounded = bound_suppressed(sheet, roles, settings.small_count_rule)
-        notes += bounded
     # Under `sum`, `parts` comes to count the rows that were added.
     labels = everyone.assign(age=ages.map({age: age.label for age in set(ages)}), parts=1.0)
     found = read_unit_rows(whole, sheet, labels.fillna({"age": ""}), columns, settings, blocks)
     excluded = pd.concat([found.excluded, left_out])
-    return replace(found, excluded=excluded, notes=notes + found.notes), ages
+    return replace(found, excluded=excluded), ages
 
 
 def _units_and_cells(rows: pd.DataFrame, file_name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -226,12 +224,7 @@ def _of_whole_units(
     units = units[is_whole]
     usual = units["parts"].mode().max()
     fewer = (units["parts"] < usual) & ((units["parts"] == usual).mean() >= _USUAL)
-    cautions = paragraphs(
-        "caution.ages",
-        incomplete=left_out["name"].unique().tolist(),
-        by_period="period" in units,
-        fewer=units["name"][fewer].unique().tolist(),
-    )
+    cautions = paragraphs("caution.ages", fewer=units["name"][fewer].unique().tolist())
     return replace(
         found,
         units=units.drop(columns=["reason", "parts"]),

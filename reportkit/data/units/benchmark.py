@@ -7,12 +7,29 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.table import Benchmark
 from reportkit.data.units.role_reader import RoleReader
 from reportkit.data.units.roles import DENOMINATORS, role_columns
-from reportkit.data.values.ids import match_units
+from reportkit.data.values.ids import id_key, match_units, read_names
 from reportkit.data.values.rate_scale import scale_against_counts
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text.words import listed, quoted
+
+
+def with_benchmark_id(whole: Sheet, everyone: pd.DataFrame, named: str | None) -> pd.DataFrame:
+    """A nation's row often has no code. The name that it has, in any column, then serves as one."""
+    if not named:
+        return everyone
+    key, has_id = id_key(named), everyone["unit"] != ""
+    known = pd.concat([everyone["unit"], everyone["name"][has_id]]).unique()
+    rows = whole.take(~has_id.loc[whole.cells.index])
+    if not len(rows) or key in map(id_key, known):
+        return everyone
+    for names in (everyone["name"][~has_id], *(read_names(rows, c) for c in rows.columns)):
+        if len(found := names[names.map(id_key) == key]):
+            everyone = everyone.copy()
+            everyone.loc[found.index, ["unit", "name"]] = found.iloc[0]
+            break
+    return everyone
 
 
 def benchmark_rows(whole: Sheet, everyone: pd.DataFrame, settings: Parameters) -> pd.DataFrame:

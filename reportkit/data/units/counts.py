@@ -29,8 +29,8 @@ class CountReader(RoleReader):
         self.lacks_count = self.lacks_count | lacks_count
         self.needed("events", numbers, most.isna())
         self.check_dashes(lacks_count, events, size)
-        over = (least > size) if denominator == "trials" else (least > 0) & (size == 0)
-        if over.any() and not self.may_be_empty:
+        # Only trials bound a count. Any other denominator may have been rounded to zero.
+        if denominator == "trials" and (over := least > size).any():
             limit = f"{size[over].iloc[0]:,.10g} in {self.whole_name(denominator)}"
             self.require(over, "events", f"is more than the {limit}, which it should be out of.")
         figures = {"events": least, denominator: size}

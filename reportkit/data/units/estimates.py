@@ -12,13 +12,17 @@ from reportkit.data.units.error_headings import (
     stated_level,
 )
 from reportkit.data.units.role_reader import RoleReader
-from reportkit.data.values.numbers import Numbers
-from reportkit.data.values.rate_scale import check_scale, settle_scale, stated_scale
+from reportkit.data.values.numbers import Numbers, read_numbers
+from reportkit.data.values.rate_scale import check_scale, rounding_step, settle_scale, stated_scale
 from reportkit.errors import InputError
 from reportkit.text import say
 from reportkit.text.words import scale_words
 
 _MOST_CASES = 200_000  # that an error in percentage points is believed to stand for
+_ADJUSTED = re.compile(r"(?<!un)(?<!non-)(adjust|stand[aá]+rdi|estandar)|\b(e?as[mi]?r|dsr|adj)\b")
+_COUNT = re.compile(r"(number of |total |n )?(count|numerator|events|observed|deaths|admissions)")
+_NO_COUNT = re.compile(r"expect|predict|target|\b(rank|rate|id|code|lower|upper|limit|ci)\b")
+_YEARS = re.compile(r"(?:19|20)\d\d")
 _NOT_ERRORS = {
     "margin": "a margin of error. Give it as margin, with its ci_level",
     "relative": "a relative error. Multiply the estimate by it, as a fraction, to get the "
@@ -49,7 +53,45 @@ class EstimateReader(RoleReader):
             problem = f"is too high for {scale_words(scale)}. Set per to the file's scale."
             self.require(values > scale, "estimate", problem)
         self.file_scale = float(scale)
-        return {"events": (values / scale * size).round(9).fillna(counts), denominator: size}
+        events = (values / scale * size).round(9)
+        self.check_uncontradicted(events, rounding_step(values) * size / scale, denominator)
+        return {"events": events.fillna(counts), denominator: size}
+
+    def check_uncontradicted(self, events: pd.Series, rounding: pd.Series, role: str) -> None:
+        """A standardised rate times its population is no count, as the file's own may show."""
+        sheet, rate, rivals = self.sheet, self.columns["estimate"], []
+        is_adjusted, years = _ADJUSTED.search(sheet.words(rate)), _YEARS.findall(sheet.words(rate))
+        for column in (c for c in sheet.numeric if c not in self.columns.values()):
+            words = sheet.words(column)
+            if _NO_COUNT.search(words) or (years and _YEARS.findall(words) not in ([], years)):
+                continue
+            given = read_numbers(sheet, column, whole=True, strict=False).value
+            ratio = (given / events)[(events > 0) & given.notna()]
+            if len(ratio) < 3 or (given % 1 > 0).any():
+                continue
+            slack = rounding + 0.005 * given + (0.5 if (given % 5 > 0).any() else 5)
+            wrong = (given - events).abs() > slack
+            if not wrong.any():
+                return
+            # Without a word in either heading, only a close neighbour is taken for the same count.
+            is_beside = (
+                role == "exposure" and min(abs(column - c) for c in self.columns.values()) < 2
+            )
+            times = 4 if is_adjusted or _COUNT.fullmatch(words) else 3 if is_beside else 1
+            if ratio.between(1 / times, times).mean() >= 0.75 or ratio[~wrong].count() > 0.9 * len(
+                ratio
+            ):
+                rivals.append((wrong.sum(), column, wrong.index[wrong][0]))
+        for _, column, row in sorted(rivals)[:1]:
+            sheet.refuse(
+                row,
+                column,
+                f"is not the {events[row]:,.0f} that {self.name('estimate')} gives with "
+                f"{self.whole_name(role)}. If the rate is standardised or adjusted, give it with "
+                f"its se, or ci_low and ci_high, in place of {role}; or, beside events and trials, "
+                "as adjusted_rate. To rank crude rates, give this column as events in place of "
+                "estimate. If it counts something else, delete it.",
+            )
 
     def estimate_with_error(self, estimate: Numbers) -> dict[str, pd.Series]:
         if self.roles.smoothed is None:
@@ -120,7 +162,7 @@ class EstimateReader(RoleReader):
         role = "ci_low" if "ci_low" in self.columns else "estimate"
         self.check_level(role)
         if role == "ci_low" and self.columns["ci_low"] != self.columns["ci_high"]:
-            low, high = (self.needed(end, self.numbers(end)) for end in ("ci_low", "ci_high"))
+            low, high = self.limits(estimate.value)
         else:
             both = estimate if role == "estimate" else self.numbers(role)
             low, high = both.low, both.high
@@ -134,6 +176,16 @@ class EstimateReader(RoleReader):
             self.require(outside, "estimate", f"lies outside its interval, {ends}.")
         self.leave_out(low == high, "its interval has no width")
         return low, high
+
+    def limits(self, estimate: pd.Series) -> tuple[pd.Series, pd.Series]:
+        """At an end of its scale, as 0 or 100% is, an estimate is its own limit on that side."""
+        low, high = self.numbers("ci_low"), self.numbers("ci_high")
+        figures = pd.concat([estimate, low.value, high.value])
+        if figures.min() == 0:
+            low = replace(low, value=low.value.fillna(estimate[estimate == 0]))
+        if (whole := figures.max()) in (1, 100):
+            high = replace(high, value=high.value.fillna(estimate[estimate == whole]))
+        return self.needed("ci_low", low), self.needed("ci_high", high)
 
     def check_level(self, role: str) -> None:
         """A 90% interval taken for a 95% one makes every rank look surer than it is."""

@@ -18,7 +18,7 @@ from reportkit.data.units.roles import (
     whole_role,
 )
 from reportkit.errors import InputError
-from reportkit.parameters import Roles
+from reportkit.parameters import Measure, Parameters
 
 _SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 
@@ -30,7 +30,6 @@ class MeasureRows:
     shape: Shape
     figures: pd.DataFrame  # the float columns of `UnitTable.units`; all NaN in an unusable row
     reason: pd.Series  # why a row is unusable, or ""
-    suppressed: pd.Series  # it is unusable because the publisher hid a figure
     lacks_count: pd.Series  # it has a denominator, but no count to go with it
     columns: dict[str, int]  # role -> column, as `roles.role_columns` gives them
     notes: tuple[str, ...]
@@ -38,14 +37,21 @@ class MeasureRows:
     file_scale: float | None
 
 
-def read_measure(sheet: Sheet, roles: Roles) -> MeasureRows:
-    """Read and check one measure. Take out total rows first: they may break its rules."""
+def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> MeasureRows:
+    """Read and check one measure. Take out total rows first: they may break its rules.
+
+    `below` is the small-count rule.
+    """
+    from reportkit.data.composite.hidden import bound_suppressed  # which needs this package
+
     columns = role_columns(sheet, roles)
     _check_distinct(sheet, columns)
     denominator = next((role for role in DENOMINATORS if role in columns), None)
     has_error = bool(columns.keys() & ERRORS)
     if "events" in columns and denominator and not has_error:
+        sheet, notes = bound_suppressed(sheet, roles, below)
         counts = CountReader(sheet, roles, columns)
+        counts.notes += notes
         return _rows(counts, _SHAPES[denominator], counts.read(denominator))
     if "estimate" not in columns:
         raise RolesMissing(sheet)
@@ -68,7 +74,6 @@ def _rows(reader: RoleReader, shape: Shape, figures: dict[str, pd.Series]) -> Me
         shape,
         pd.DataFrame(figures).mask(reader.reason != "", axis=0),
         reader.reason,
-        reader.suppressed,
         reader.lacks_count,
         reader.columns,
         tuple(reader.notes),

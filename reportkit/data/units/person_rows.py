@@ -79,7 +79,7 @@ def read_person_rows(
     else:
         outcome, notes = read_outcome(sheet, settings.outcome or ""), []
     covariates = {column: read_covariate(sheet, column) for column in adjust}
-    complete, cautions = ~np.isnan(outcome), []
+    complete = ~np.isnan(outcome)
     gaps = {f"people with no value in {sheet.named([outcome_at])}": (~complete).sum()}
     counts = np.bincount(kind[complete], minlength=len(kinds))
     keys, cluster = key_names(kinds), None
@@ -90,9 +90,6 @@ def read_person_rows(
     if settings.score and complete.any():
         few, reason = _too_few(sheet, kinds, kind, complete, cluster, settings)
         left_out.append(kinds.assign(reason=reason, people=counts)[few])
-        if names := sorted(set(kinds["name"][few & (counts > 0)])):
-            facts = {"fewest": settings.small_count_rule, "by_period": "period" in kinds}
-            cautions.append(say("caution.too_few_scores", names=names, **facts))
         complete, counts = complete & ~few[kind], counts * ~few
     left_out.append(pd.DataFrame({"reason": list(gaps), "people": list(gaps.values())}))
     excluded = _pooled(pd.concat(left_out), keys)
@@ -134,7 +131,7 @@ def read_person_rows(
         person = _persons(sheet, owner, cluster, settings)
         columns_kept = {"unit": owner, "person": person, "event": outcome == 1}
         members = pd.DataFrame(columns_kept, sheet.cells.index)[complete]
-    return Found(shape, units, excluded, notes, cautions, people=people, members=members)
+    return Found(shape, units, excluded, notes, people=people, members=members)
 
 
 def _persons(

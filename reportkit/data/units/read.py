@@ -15,7 +15,7 @@ from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import NO_GROUP, Chosen, MeasureTable, UnitTable
-from reportkit.data.units.benchmark import require_latest
+from reportkit.data.units.benchmark import require_latest, with_benchmark_id
 from reportkit.data.units.case_mix import adjust_columns, measured_column
 from reportkit.data.units.focus import find_focus
 from reportkit.data.units.labels import (
@@ -79,7 +79,7 @@ def units_of(
     given, settings = settings, settings.model_copy(update=named)
     columns = LabelColumns.find(sheet, settings)
     # Spellings are settled on the whole file, so that `where` does not change an id.
-    labels = labels_of(columns)
+    labels = with_benchmark_id(whole, labels_of(columns), settings.benchmark)
     if settings.rename:
         labels = renamed(labels, settings.rename)
         changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())

@@ -8,6 +8,8 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.errors import InputError
 from reportkit.text.words import listed, quoted
 
+COPY, LISTED_AGAIN = "an exact copy of an earlier row", "it repeats its unit's figures"
+
 
 def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:
     """For each row that repeats an earlier one exactly, that reason; else "".
@@ -20,8 +22,23 @@ def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) 
         rows = sheet.take(repeated)
         cells = {f"#{c}": rows.text(c) for c in rows.columns if c not in key_columns}
         copies = pd.DataFrame(cells, rows.cells.index).join(keys).duplicated()
-        reason[copies.index[copies]] = "an exact copy of an earlier row"
+        reason[copies.index[copies]] = COPY
     return reason
+
+
+def find_listed_again(sheet: Sheet, labels: pd.DataFrame, figures: Collection[int]) -> pd.Series:
+    """The rows that repeat a unit's `figures` under another label, such as a second network.
+
+    Two sexes may have equal figures by chance, so the label must make no difference in any unit.
+    """
+    rows = labels.join(sheet.cells[sorted(set(figures))])
+    again = rows.duplicated()
+    if not again.any():
+        return again
+    alike = sheet.cells[rows.duplicated(keep=False)].groupby(rows.groupby(list(rows)).ngroup())
+    differs = alike.nunique().max() > 1
+    shared = [c for c in sheet.columns if not differs[c] and c not in sheet.numeric]
+    return again & again.equals(labels.join(sheet.cells[shared]).duplicated())
 
 
 def telling_columns(sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int] = ()) -> list[int]:
@@ -62,6 +79,9 @@ def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[i
             "or correct the file, or narrow it with where."
         )
     rows = sheet.take(repeated)
+    add_up = "set sum to yes to add up each unit's rows"
+    if sheet.cells.loc[same, sorted(set(figures))].duplicated(keep=False).all():
+        add_up = "as their figures are the same, delete all but one"
     told = listed(
         f"{sheet.named([c])} ({listed(map(quoted, sorted(rows.text(c).unique())), 4)})"
         for c in columns
@@ -69,6 +89,5 @@ def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[i
     example = ";".join(f"{sheet.headings[c]}={sheet.take(same).text(c).iloc[0]}" for c in columns)
     raise InputError(
         f"{opening} The rows are told apart by {told}. Choose with where, such as {example}; or "
-        "set sum to yes to add up each unit's rows; or, if they are different units, add the "
-        "column to unit."
+        f"{add_up}; or, if they are different units, add the column to unit."
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.units.double_counting import require_separate_columns
 from reportkit.data.units.roles import whole_role
+from reportkit.data.values.missing_codes import LOOKS_LIKE_A_CODE
 from reportkit.data.values.numbers import Numbers, read_numbers, require_numbers
 from reportkit.data.values.rate_scale import stated_multiple
 from reportkit.errors import InputError
@@ -61,11 +62,7 @@ class RoleReader:
         others = value[~nines].dropna()
         if nines.any() and len(others) > 1:
             apart = (value.abs() > 3 * others.abs().max()) | ((value < 0) & (others.min() >= 0))
-            problem = (
-                "lies far from the column's other figures, and looks like a code for a missing "
-                "one. Empty the cell, or leave its row out with exclude or where."
-            )
-            self.require(nines & apart, role, problem)
+            self.require(nines & apart, role, LOOKS_LIKE_A_CODE)
         return replace(numbers, value=value) if is_code.any() else numbers
 
     def fraction_events(self, role: str, numbers: Numbers, size: pd.Series) -> pd.Series:
@@ -84,8 +81,10 @@ class RoleReader:
         absent = numbers.value.isna() if absent is None else absent
         if absent.any():
             hidden = absent & numbers.kind.isin(["suppressed", "bounded"])
-            self.suppressed = self.suppressed | (hidden & (self.reason == ""))
-            self.leave_out(hidden, f"{self.name(role)} is suppressed")
+            # Suppression explains a row's other gaps, so it is the reason that is given.
+            reason = f"{self.name(role)} is suppressed"
+            self.reason = self.reason.mask(hidden & ~self.suppressed, reason)
+            self.suppressed = self.suppressed | hidden
             self.leave_out(absent & (numbers.kind == "blank"), f"{self.name(role)} is empty")
             text = self.sheet.text(self.columns[role]).str.slice(0, 60)
             self.leave_out(absent, f"{self.name(role)} holds '" + text + "', not a number")
@@ -141,5 +140,6 @@ class RoleReader:
             self.lacks_count = size.isna() & pd.DataFrame(parts).notna().any(axis=1)
             self.notes.append(say("read.columns_added", columns=self.whole_name(role)))
         if not self.may_be_empty:
-            self.leave_out(size == 0, f"{self.whole_name(role)} is zero")
+            lack = "it has no expected count: " if role == "expected" else ""
+            self.leave_out(size == 0, f"{lack}{self.whole_name(role)} is zero")
         return size

@@ -62,9 +62,16 @@ _LEVEL_HEADING = re.compile(
 )
 _MOST_ABOVE_SUM = 1.25
 
-_LARGER_AREA, _SUM = (
+TOTALS = _LABEL, _LARGER_AREA, _SUM, _PARENT, _COUNTRIES, _SIZE, _NO_ONE, _SETTLED, NO_COUNTY = (
+    "a total or average, by its label",
     "a larger area that contains other rows",
     "a total: it is the sum of other rows",
+    "the parent of other rows",
+    "a group of countries",
+    "a total, by its label and its size",
+    "it stands for no one unit, by its label",
+    "it looks like a total, and is left out by exclude or has no id",
+    "a state or the nation, not a county",
 )
 _NAMED_SO, _CODED_SO = "named like a total or a larger area", "coded unlike the other areas"
 _NEARLY_SUM = "nearly the sum of the other rows"
@@ -120,7 +127,7 @@ def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameter
     given = {r: match_units(getattr(settings, r), known, r) for r in ("exclude", "keep")}
     rows = everyone.loc[totals.index]
     settled = totals.isin(DOUBTS) & rows["unit"].isin(["", *given["exclude"]])
-    totals = totals.mask(settled | rows["unit"].isin(given["keep"]), "")
+    totals = totals.mask(settled, _SETTLED).mask(rows["unit"].isin(given["keep"]), "")
     doubtful = rows.assign(why=totals)[totals.isin(DOUBTS)].drop_duplicates("unit")
     if doubtful.empty:
         return totals
@@ -169,7 +176,7 @@ class _TotalsSearch:
         sheet, ids, size = self.sheet, self.ids, self.size
         own = [self.names, *(_plain(sheet.text(column)) for column in self.unit)]
         for text in own + self.elsewhere:
-            self.mark(text.str.fullmatch(_SURELY), "a total or average, by its label")
+            self.mark(text.str.fullmatch(_SURELY), _LABEL)
         named = [column for column in sheet.columns if _CODE_HEADING.search(sheet.words(column))]
         for column in dict.fromkeys([self.unit[-1], *named]):
             codes = sheet.text(column)
@@ -232,14 +239,14 @@ class _TotalsSearch:
                 found = (size - below["sum"]).abs() <= CLOSE * size
                 found &= (below["count"] > 4) | declared
                 found |= (size == below["sum"]) & (below["count"] > 1)
-            self.mark(found, "the parent of other rows")
+            self.mark(found, _PARENT)
             self.mark(may_be, _NAMED_SO)
 
     def by_suggestion(self, add_up: bool) -> pd.Series:
         """A suggestive name is a doubt, unless the row's code or size settles it."""
         is_group, is_place = _larger_places(self.names, self.elsewhere)
         is_world = self.names.isin(["world", "global"])
-        self.mark(is_group & (self.no_country | is_world), "a group of countries")
+        self.mark(is_group & (self.no_country | is_world), _COUNTRIES)
         self.mark(self.no_country, _CODED_SO)
         self.mark(is_group, _NAMED_SO)
         is_place &= ~self.is_lowest
@@ -254,12 +261,12 @@ class _TotalsSearch:
             share = own / rest.transform("sum")
             covers = (share >= 1 - CLOSE).all(axis=1) & (rest.transform("count").iloc[:, 0] > 2)
             covers &= is_place | (share.iloc[:, 0] <= _MOST_ABOVE_SUM)
-            self.mark(suspect & covers & add_up, "a total, by its label and its size")
+            self.mark(suspect & covers & add_up, _SIZE)
             largest = own.mask(suspect, axis=0).groupby(self.period).transform("max")
             suspect &= ~(own < largest).any(axis=1)
         self.mark(suspect, _NAMED_SO)
         # Last, because totals include these.
-        self.mark(self.names.str.fullmatch(_NOBODY), "it stands for no one unit, by its label")
+        self.mark(self.names.str.fullmatch(_NOBODY), _NO_ONE)
         return self.reason
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from reportkit.data.layout.headings import is_figure
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.standards import Standard
 from reportkit.data.table import Benchmark, People, Shape
@@ -13,7 +14,12 @@ from reportkit.data.units.crosscheck import check_crude_rate
 from reportkit.data.units.double_counting import require_separate_parts
 from reportkit.data.units.labels import LabelColumns, key_names, one_label_each
 from reportkit.data.units.measure import MeasureRows, read_measure
-from reportkit.data.units.repeats import find_copies, require_one_row_each
+from reportkit.data.units.repeats import (
+    LISTED_AGAIN,
+    find_copies,
+    find_listed_again,
+    require_one_row_each,
+)
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
 from reportkit.data.units.totals import (
@@ -28,6 +34,9 @@ from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import say
+
+NO_ID, NOTHING, BY_EXCLUDE = "it has no id", "it has no id or figures", "left out by exclude"
+_FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
 
 
 @dataclass(repr=False)
@@ -54,8 +63,8 @@ def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameter
     if settings.exclude:
         known = everyone[["unit", "name"]].drop_duplicates()
         left_out = match_units(settings.exclude, known, "exclude")
-        reason[labels["unit"].isin(left_out)] = "left out by exclude"
-    reason[labels["unit"] == ""] = "it has no id"
+        reason[labels["unit"].isin(left_out)] = BY_EXCLUDE
+    reason[labels["unit"] == ""] = NO_ID
     return reason
 
 
@@ -77,7 +86,7 @@ def read_unit_rows(
     parts, measures = [], []
     notes, cautions = [], []
     for period, roles in (blocks or {"": settings}).items():
-        measure = read_measure(sheet, roles)
+        measure = read_measure(sheet, roles, settings.small_count_rule)
         rows = (kept.assign(period=period) if period else kept).join(measure.figures)
         if measure.shape == "estimate":
             settle_totals(find_pooled(rows), everyone, settings)
@@ -99,7 +108,8 @@ def read_unit_rows(
     benchmark = read_benchmark(whole, compared_with, units, settings, blocks)
     if "events_max" in units:
         units["events_max"] = units["events_max"].fillna(units["events"])
-    cautions += _suppression_cautions(units, sum(m.suppressed.sum() for m in measures))
+        if bounded := (units["events_max"] > units["events"]).sum():
+            cautions.append(say("caution.count_ranges", rows=bounded))
     if settings.sum:
         cautions += _partial_sums(units, rows[unusable])
         units = _add_up(units, measures[0].shape, sheet.file_name)
@@ -133,21 +143,28 @@ def _not_units(
     used = [column for found in figures for column in found.values()]
     is_empty = (sheet.cells[used] == "").all(axis=1)
     reason = reason.mask((reason == "") & is_empty, "it has no figures")
-    totals = totals.mask(totals.isin(DOUBTS) & (reason != ""), "")
+    unnamed = sheet.cells.loc[labels["name"] == "", used]
+    reason[unnamed.index[~unnamed.map(is_figure).any(axis=1)]] = NOTHING
+    totals = totals.mask(totals.isin(DOUBTS) & ~reason.isin(["", NO_ID, BY_EXCLUDE]), "")
     chosen = [condition.column for condition in conditions] + columns.all()
     check_one_level(sheet.take((reason == "") & totals.isin(["", *DOUBTS])), chosen)
     totals = settle_totals(totals, everyone, settings)
     reason = reason.mask(totals != "", totals)
     sheet, keys = sheet.take(reason == ""), labels.loc[reason == "", key_names(labels)]
     copies = find_copies(sheet, keys, columns.unit)
+    again = find_listed_again(sheet, labels[reason == ""], used) & (copies == "")
     if settings.sum:
         for parts in count_columns(figures[0])[:1]:
-            require_separate_parts(sheet, keys, columns.all() + used, add_columns(sheet, parts))
+            size = add_columns(sheet, parts)
+            require_separate_parts(sheet, keys, columns.all() + used, size)
+            again &= size[again].max() >= _FEWEST_TELLING and again.mean() < 1 / 3
+        reason[again.index[again]] = LISTED_AGAIN
         # Where nothing but figures tells any rows apart, equal rows are records, not copies.
         rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
         if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():
             return reason
     else:
+        copies[again] = LISTED_AGAIN
         require_one_row_each(sheet.take(copies == ""), keys[copies == ""], used + columns.unit)
     return reason.mask(reason == "", copies)
 
@@ -175,10 +192,3 @@ def _partial_sums(used: pd.DataFrame, unused: pd.DataFrame) -> list[str]:
     keys = key_names(used)
     partial = used[keys].drop_duplicates().merge(unused[keys].drop_duplicates())["unit"].nunique()
     return [say("caution.partial_sums", units=partial)] if partial else []
-
-
-def _suppression_cautions(units: pd.DataFrame, left_out: int) -> list[str]:
-    cautions = [say("caution.suppressed_rows", rows=left_out)] if left_out else []
-    if "events_max" in units and (bounded := (units["events_max"] > units["events"]).sum()):
-        cautions.append(say("caution.count_ranges", rows=bounded))
-    return cautions

@@ -25,7 +25,7 @@ def downloads(card: Scorecard) -> list[Block]:
     said = pd.Series(sentences(card, range(len(units))), units["unit"].to_numpy(), "str")
     by_name = units[["unit", "name"]].iloc[row_order(units, "name")]
     warnings = [
-        *cautions(card).paragraphs,
+        *cautions(card, by_name=False).paragraphs,
         *once_each(card, ([about.small_counts(each.ranking)] for each in card)),
     ]
     notes = [terms.say("scorecard.no-overall-rank"), *warnings, *borrowed(card), *map(_scale, card)]

@@ -77,6 +77,6 @@ def key_figures(card: Scorecard) -> KeyFigures:
     return KeyFigures(figures=list(zip(words[::2], words[1::2], strict=True)))
 
 
-def cautions(card: Scorecard) -> Prose:
-    said = (about.cautions(scored.ranking).paragraphs for scored in card)
+def cautions(card: Scorecard, by_name: bool = True) -> Prose:
+    said = (about.cautions(scored.ranking, by_name).paragraphs for scored in card)
     return Prose(paragraphs=once_each(card, said), style="caution")
