@@ -1,5 +1,7 @@
 """Published estimates, as normal on the scale where their intervals are symmetric."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportkit.data.table import MeasureTable
@@ -11,6 +13,8 @@ from reportkit.stats.families import Observations
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
     scale = NATURAL if "se" in measure.rows else symmetric_scale(*limits_of(measure))
+    if scale is NATURAL and "ci_low" in measure.rows and measure.rows["ci_low"].min() == 0:
+        scale = replace(scale, back=lambda level: np.maximum(level, 0))  # as the publisher's stop
     estimate = scale.forward(measure.rows["estimate"].to_numpy())
     return Observations("normal", estimate, errors_on(scale, measure) ** 2), scale
 

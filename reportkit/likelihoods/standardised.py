@@ -31,6 +31,7 @@ def with_rates(measure: MeasureTable, settings: Parameters) -> MeasureTable:
     filled, doubt = fill_ranges(least, most, people)
     rounded = measure.rows["rounded"].to_numpy()[:, None] & (most == least) & (least > 0)
     doubt += rounded * Rounding(0, settings.round_counts).variance
+    people = people * _age_known(measure)
     each = standard.weights / people  # what one event adds to the rate
     lowest, rate, highest = (np.sum(each * count, axis=1) for count in (least, filled, most))
     variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, doubt))
@@ -53,8 +54,14 @@ def pooled_rate(measure: MeasureTable) -> float:
     """The standardised rate of all the units taken as one."""
     standard = measure.standard
     assert standard
-    events, people = (standard.by_age(measure.rows, r).sum(axis=0) for r in ("filled", "exposure"))
-    return float(standard.weights @ (events / people))
+    events, people = (standard.by_age(measure.rows, role) for role in ("filled", "exposure"))
+    events = events / _age_known(measure)
+    return float(standard.weights @ (events.sum(axis=0) / people.sum(axis=0)))
+
+
+def _age_known(measure: MeasureTable) -> np.ndarray:
+    """Return (units, 1) shares. Events of unknown age are spread like a unit's others."""
+    return np.asarray(measure.rows.get("age_known", 1.0)).reshape(-1, 1)
 
 
 def with_values(benchmark: Benchmark, measure: MeasureTable, settings: Parameters) -> Benchmark:
@@ -77,8 +84,12 @@ class StandardisedRates(Likelihood):
 
     @property
     def by_age(self) -> tuple[np.ndarray, ...]:
-        """(units, groups): events, with any range filled; the variance of that; populations."""
-        return tuple(self.standard.by_age(self.units, r) for r in ("filled", "doubt", "exposure"))
+        """(units, groups): events, with any range filled; the variance of that; and
+        populations, cut in proportion to any events of unknown age."""
+        events, doubt, people = (
+            self.standard.by_age(self.units, role) for role in ("filled", "doubt", "exposure")
+        )
+        return events, doubt, people * _age_known(self.measure)
 
     @cached_property
     def figures(self) -> pd.DataFrame:

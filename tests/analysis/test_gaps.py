@@ -96,3 +96,15 @@ def test_a_note_on_an_earlier_period_is_shown_with_it_and_a_long_one_whole(block
         (notes,) = (b for b in blocks if getattr(b, "caption", "").startswith("Notes on"))
         assert reply.strip() in notes.columns[1].cells
         assert next(b for b in blocks if b.kind == "cards").notes[0] == "2021: Ward shut"
+
+
+def test_deaths_of_unknown_age_are_spread_and_too_many_leave_a_unit_unjudged():
+    ages = {"0-64": 20, "65+": 180, "Not stated": 0}
+    rows = [(unit, age, deaths, 10_000) for unit in "ABCD" for age, deaths in ages.items()]
+    frame = pd.DataFrame(rows, columns=["hospital", "age", "deaths", "people"])
+    frame["deaths"] = [10, 90, 100, 18, 162, 20, *frame["deaths"][6:]]
+    roles = {"events": "deaths", "exposure": "people", "age": "age", "standard": "esp2013"}
+    ranking = reportkit.rank(frame, **ROLES, **roles)
+    assert ranking.table["complete"].tolist() == [0.9, 1, 1]
+    assert np.allclose(ranking.table["observed"], ranking.model.average)
+    assert ranking.data.unranked[["unit", "status"]].to_numpy().tolist() == [["A", "incomplete"]]

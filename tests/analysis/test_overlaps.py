@@ -10,7 +10,7 @@ import yaml
 
 import reportkit
 from benchmarks.disclosure import recovered, simulate, solve
-from reportkit.stats.disclosure import isolates
+from reportkit.data.differencing import isolates
 
 CASES = Path(__file__).parents[1] / "cases" / "privacy"
 CALLS = {

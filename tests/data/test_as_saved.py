@@ -69,10 +69,9 @@ def test_california_counts_its_copied_rows_once(load, raw):
     del rows[""]
     assert len(table.units) == len(rows) == 124
     assert table.excluded["reason"].str.contains("copy").sum() == 124
-    overall = table.units["events"].sum() / table.units["trials"].sum()
     for unit, (events, trials, expected) in figures(table, "events", "trials", "expected").items():
         assert (events, trials) == (int(rows[unit][6]), int(rows[unit][5]))
-        assert 100 * overall * events / expected == pytest.approx(float(rows[unit][7]))
+        assert 100 * events / expected == pytest.approx(float(rows[unit][7]))
 
 
 def test_cms(load, raw):

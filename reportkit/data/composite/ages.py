@@ -25,9 +25,11 @@ _STANDARD_GROUPS = np.array([people for age, people in US_2000.items() if age < 
 _WIDTHS = np.array([1, 4, *[5] * 14])
 _STANDARD_BY_YEAR = np.repeat(_STANDARD_GROUPS / _WIDTHS, _WIDTHS) / _STANDARD_GROUPS.sum()
 
-_NOT_AN_AGE = re.compile(
+UNKNOWN_AGE = (
     r"(age )?(not (stated|known|recorded|specified)|unknown|unk|missing|unspecified)( age)?|ns"
-    r"|(total[ ,:(]*)?all([ _-]?ages?( groups)?)?( combined)?\)?|total"
+)
+_NOT_AN_AGE = re.compile(
+    rf"{UNKNOWN_AGE}|(total[ ,:(]*)?all([ _-]?ages?( groups)?)?( combined)?\)?|total"
 )
 
 _OVER = re.compile(r"(?:>|over|above|older than)(?=\W*\d)(?!=)", re.IGNORECASE)

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.ages import AgeGroup, read_age_group, read_age_groups
+from reportkit.data.composite.ages import UNKNOWN_AGE, AgeGroup, read_age_group, read_age_groups
 from reportkit.data.composite.hidden import add_absent_cells
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
+from reportkit.data.rounding import share_complete
 from reportkit.data.standards import STANDARDS, Standard, match_standard
 from reportkit.data.table import Benchmark
 from reportkit.data.units.benchmark import benchmark_rows
@@ -58,9 +59,30 @@ def read_age_rows(
             alone, alone, everyone, columns, settings.model_copy(update=ranked), blocks
         )
         found.benchmark = _benchmark(own.units, standard, chosen["name"].iloc[-1], place)
-    return _of_whole_units(
-        found, _gathered(units, cells, standard), standard, everyone.loc[ages.index]
-    )
+    units = _gathered(units, cells, standard)
+    ageless = sheet.take(sheet.text(column).str.fullmatch(UNKNOWN_AGE, case=False))
+    if len(ageless):
+        units = _with_share_known(units, standard, ageless, everyone, blocks or {"": settings})
+    return _of_whole_units(found, units, standard, everyone.loc[ages.index])
+
+
+def _with_share_known(
+    units: pd.DataFrame,
+    standard: Standard,
+    ageless: Sheet,
+    everyone: pd.DataFrame,
+    blocks: dict[str, Parameters],
+) -> pd.DataFrame:
+    """Return the units with the share of their events whose age is known, as `age_known`."""
+    lacking, labels = np.zeros(len(units) + 1), everyone.loc[ageless.cells.index]
+    for period, roles in blocks.items():
+        counts = read_numbers(ageless, ageless.find(roles.events or ""), whole=True, strict=False)
+        owner = _positions(units, labels.assign(period=period) if period else labels)
+        np.add.at(lacking, owner, counts.value.fillna(counts.high / 2).fillna(0).to_numpy())
+    known, below = standard.by_age(units, "events"), roles.small_count_rule
+    known = np.where((known > 0) & (known < below), below / 2, known).sum(axis=1)
+    share = share_complete(lacking[:-1], known, below).round(2)
+    return units.assign(complete=share, age_known=share.clip(0.01))
 
 
 def _by_age(

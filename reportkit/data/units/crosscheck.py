@@ -42,6 +42,8 @@ def check_crude_rate(
     facts = {"name": names, "events": events, "size": size, "printed": printed}
     rows = pd.DataFrame(facts | {"ours": (rate * scale / step).round() * step})[wrong]
     described = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
+    if suppress_below > 1:  # their counts may be about to be rounded
+        described = rows["name"].tolist()
     return [note], [say("caution.misprints", column=heading, rows=sorted(described))]
 
 
