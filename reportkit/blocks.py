@@ -5,22 +5,36 @@ every file of the output folder. Each string in a block is plain text, never mar
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from html import escape
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    WrapValidator,
+    model_validator,
+)
 
-from reportkit import preview, said
+from reportkit import preview
 from reportkit.analyst import is_live
+from reportkit.paragraph import Paragraph, joined, mark
 from reportkit.preview import tag
 
 MIME = "application/vnd.reportkit+json"
 
+PASSAGES_MIME = "application/vnd.reportkit.passages+json"  # its `words`, with their marks
 # What an author's `text` can print in each of a batch's reports, besides the results.
 OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
 Value = bool | int | float | str | None
+# Text that an author may reword. It stays a `Paragraph` if it is one.
+Words = Annotated[
+    str, WrapValidator(lambda text, check: text if isinstance(text, str) else check(text))
+]
 Shade = Annotated[str, Field(pattern=r"^(#[0-9a-fA-F]{6})?$")]
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
 
@@ -54,6 +68,29 @@ class Frozen(BaseModel):
 
 
 class Block(Frozen):
+    worded: ClassVar[tuple[str, ...]] = ()  # the fields that hold `Words`, or lists of them
+
+    @property
+    def words(self) -> list[str]:
+        """Return every paragraph that an author may reword, in the order of `worded`."""
+        values = [getattr(self, field) for field in self.worded]
+        for _ in range(2):  # a field may hold a list, and that may hold pairs
+            values = [v for each in values for v in ([each] if isinstance(each, str) else each)]
+        return values
+
+    def reworded(self, edit: Callable[[str, str], list[str]]) -> Self:
+        """Return the block with what `edit` gives for each field's name and paragraph."""
+        changes: dict[str, Any] = {}
+        for field in self.worded:
+            value = getattr(self, field)
+            if isinstance(value, str):
+                changes[field] = joined(edit(field, value))
+            elif value and isinstance(value[0], tuple):
+                changes[field] = [tuple(joined(edit(field, t)) for t in pair) for pair in value]
+            else:
+                changes[field] = [new for text in value for new in edit(field, text)]
+        return self.model_copy(update=changes)
+
     def preview(self) -> str:
         """HTML for JupyterLab."""
         return ""
@@ -62,7 +99,8 @@ class Block(Frozen):
         # The classes stop JupyterLab from reading dollar signs in names as maths.
         html = f'<div class="tex2jax_ignore mathjax_ignore">{self.preview()}</div>'
         bundle = {MIME: self.model_dump(mode="json"), "text/html": html}
-        return bundle | ({said.MIME: passages} if (passages := said.in_block(self)) else {})
+        marks = [text.marked if isinstance(text, Paragraph) else "" for text in self.words]
+        return bundle | ({PASSAGES_MIME: marks} if any(marks) else {})
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -70,8 +108,9 @@ class Block(Frozen):
 
 class Title(Block):
     kind: Literal["title"] = "title"
-    title: str
-    subtitle: str = ""
+    worded = ("title", "subtitle")
+    title: Words
+    subtitle: Words = ""
     notice: str = ""  # repeated on every page, as "Simulated data" must be
     source: str = ""  # for the imprint, where the template knows it and the user gave none
     ranked: bool = True  # if not, every edition leaves out the cells tagged `ranks`
@@ -84,7 +123,8 @@ class Heading(Block):
     """The heading of a section that only some data call for."""
 
     kind: Literal["heading"] = "heading"
-    text: str
+    worded = ("text",)
+    text: Words
     level: Literal[2, 3] = 2
 
     def preview(self) -> str:
@@ -95,7 +135,8 @@ class Prose(Block):
     """Computed sentences. In a `finding` the first paragraph is the headline."""
 
     kind: Literal["prose"] = "prose"
-    paragraphs: list[str]
+    worded = ("paragraphs",)
+    paragraphs: list[Words]
     style: Literal["body", "finding", "list", "note", "caution"] = "body"
     announce: bool = False  # the command prints it, as it does a caution
 
@@ -109,7 +150,8 @@ class KeyFigures(Block):
     """Two to four numbers, set large, each with a few words on what it is."""
 
     kind: Literal["key_figures"] = "key_figures"
-    figures: list[tuple[str, str]]
+    worded = ("figures",)
+    figures: list[tuple[Words, Words]]
 
     def preview(self) -> str:
         items = (f"<li>{tag('b', value)} {escape(words)}</li>" for value, words in self.figures)
@@ -148,9 +190,10 @@ class Column(Frozen):
 
 class Table(Block):
     kind: Literal["table"] = "table"
-    caption: str
+    worded = ("caption", "notes")
+    caption: Words
     columns: list[Column]
-    notes: list[str] = []
+    notes: list[Words] = []
     highlight: list[int] = []  # positions of the rows in focus
     searchable: bool = False  # HTML adds search, sort and filter
     units: list[str] | None = None  # each row's id, where a row stands for a unit
@@ -216,10 +259,11 @@ class Areas(Frozen):
 
 class Figure(Block):
     kind: Literal["figure"] = "figure"
+    worded = ("headline", "subtitle", "description")
     name: FileStem
-    headline: str  # what it shows
-    subtitle: str  # what is plotted
-    description: str  # alt text, computed from the data
+    headline: Words  # what it shows
+    subtitle: Words  # what is plotted
+    description: Words  # alt text, computed from the data
     source: str = ""
     stamped: str | bool = False  # the notice that the image itself carries; True for the report's
     format: Literal["svg", "png"]
@@ -244,11 +288,12 @@ class Dataset(Block):
     """A file of the output folder, `<name>.csv`. `ranks` is written as a workbook too."""
 
     kind: Literal["dataset"] = "dataset"
+    worded = ("title", "notes")
     name: FileStem
-    title: str
+    title: Words
     columns: Columns
     meanings: dict[str, str] = {}  # by column
-    notes: list[str] = []
+    notes: list[Words] = []
 
     def preview(self) -> str:
         rows = list(zip(*self.columns.values(), strict=True))
@@ -324,6 +369,7 @@ class Cards(Block):
     """
 
     kind: Literal["cards"] = "cards"
+    worded = ("caveats",)  # the notes are the units' own
     noun: str
     units: list[str]  # ids
     names: list[str]
@@ -334,7 +380,7 @@ class Cards(Block):
     facts: list[Column] = []
     tables: list[Table] = []
     profile: Spines | None = None
-    caveats: list[str] = []  # how to read a card, or a table that stands without its report
+    caveats: list[Words] = []  # how to read a card, or a table that stands without its report
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:
@@ -372,6 +418,13 @@ AnyBlock = (
 _READER: TypeAdapter[AnyBlock] = TypeAdapter(Annotated[AnyBlock, Field(discriminator="kind")])
 
 
-def read_block(content: Any) -> AnyBlock:
-    """The block that an output's `MIME` entry holds."""
-    return _READER.validate_python(content)
+def read_block(output: Mapping[str, Any]) -> AnyBlock:
+    """Return the block that an output's data hold, with the passages of its paragraphs."""
+    block, marks = _READER.validate_python(output[MIME]), output.get(PASSAGES_MIME)
+    if isinstance(marks, dict):  # release 0.2.0 stored each passage's paragraphs under its name
+        passages = [(text, name) for name, texts in marks.items() for text in texts]
+        marks = block.words
+        for text, name in sorted(passages, key=lambda passage: -len(passage[0])):
+            marks = [words.replace(text, mark(name, text)) for words in marks]
+    given = iter(marks or ())
+    return block.reworded(lambda _, text: [Paragraph(next(given, "") or text)]) if marks else block

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reportkit import said
 from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
@@ -214,7 +213,6 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     # So that an author's `text` finds the main report's results and passages in the others.
     results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
     summaries["printable"] = {name: value for values in results for name, value in values.items()}
-    summaries["passages"] = [output[said.MIME] for output in outputs if said.MIME in output]
     cards = next((block for block in blocks if block["kind"] == "cards"), None)
     if cards and "sheets" in summaries and _wants_sheets(job):
         summaries |= _for_sheets(blocks, cards, summaries.pop("groups"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from reportkit.paragraph import joined
 from reportkit.present import trend_summary
 from reportkit.present.change_terms import (
     change_terms,
@@ -36,7 +37,7 @@ def finding(result: RankChange) -> list[str]:
         movement=luck and movement(result, luck),
     )
     if result.series:  # it leads, and the two periods compared get one paragraph
-        latest = " ".join(filter(None, [headline, _who(result, terms)]))
+        latest = joined([headline, _who(result, terms)])
         rest = latest, _later(result, terms), _in_focus(result, terms)
         return [*trend_summary.finding(result.series), *rest]
     raw = _raw_table(result, luck, terms) if luck else [terms.say("change.no-raw-table")]
@@ -175,4 +176,4 @@ def _in_focus(result: RankChange, terms: Terms) -> str:
             sentences += [of_unit(terms, row, terms.name(unit)), trends.get(row["unit"], "")]
     absent = panel.names[sorted(set(panel.focus) - set(changes["unit"]))]
     sentences.append(terms.say("change.absent", names=list(map(terms.noun.called, absent))))
-    return " ".join(filter(None, sentences))
+    return joined(sentences)

@@ -14,6 +14,7 @@ import pandas as pd
 from reportkit import text
 from reportkit.data.table import UnitTable
 from reportkit.errors import InputError
+from reportkit.paragraph import joined
 from reportkit.parameters import Parameters
 from reportkit.parameters.fields import WITH_SCALE
 from reportkit.present.display import Display, suffix_for
@@ -112,7 +113,7 @@ class Terms:
         return text.say_in_bulk(passage, **self.shared | facts)
 
     def say(self, passage: str, /, **facts: Any) -> str:
-        return " ".join(self.paragraphs(passage, **facts))
+        return joined(self.paragraphs(passage, **facts))
 
     def quote(self, words: str | text.Passage) -> str:
         """What a posterior says of itself."""

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportkit import said
-from reportkit.blocks import Figure, KeyFigures, Prose, Title
+from reportkit.blocks import Block, Figure, Prose, Title
+from reportkit.paragraph import Paragraph, mark, parsed
 from reportkit.publish.author_file import slug
 from reportkit.publish.parts import Part, ReadCell, Section
 from reportkit.publish.sections import names_by_identity
@@ -19,17 +19,27 @@ class Appearance:
     labels: tuple[str, ...]  # what picks it out, with those that outlast a change of data first
 
 
-def passages_of(part: Part, cell: ReadCell) -> said.Said:
-    """A finding, its headline and a title have these names whatever made their words."""
+def with_general_names(part: Part) -> Part:
+    """Return the part. A finding and its headline have these names, whatever made their words."""
+    if not (isinstance(part, Prose) and part.style == "finding" and part.paragraphs):
+        return part
+    first, *rest = part.paragraphs
+    if "headline" not in passages_of(part):
+        first = Paragraph(mark("headline", first))
+    paragraphs = [Paragraph(mark("finding", text)) for text in (first, *rest)]
+    return part.model_copy(update={"paragraphs": paragraphs})
+
+
+def passages_of(part: Part) -> dict[str, list[str]]:
+    """Return, by passage, the paragraphs of it that the part shows."""
     if isinstance(part, Title):
-        return {"title": said.words_of(part)}
+        return {"title": part.words}
     if isinstance(part, Section):
         return {part.passage: [part.text]} if part.passage else {}
-    passages = cell.passages.get(id(part), {})
-    if isinstance(part, KeyFigures):  # two of its numbers may be equal, and both count
-        return dict.fromkeys(passages, said.words_of(part))
-    if isinstance(part, Prose) and part.style == "finding" and part.paragraphs:
-        return {"finding": part.paragraphs, "headline": part.paragraphs[:1], **passages}
+    passages: dict[str, list[str]] = {}
+    for text in part.words if isinstance(part, Block) else ():
+        for quoted in parsed(text).walk():
+            passages.setdefault(quoted.passage, []).append(quoted.text)
     return passages
 
 
@@ -43,7 +53,7 @@ def appearances_in(cells: list[ReadCell]) -> dict[str, list[Appearance]]:
             if isinstance(part, Section):
                 section = sections.get(id(part), "")
             figure = slug(part.name) if isinstance(part, Figure) else ""
-            for name, words in passages_of(part, cell).items():
+            for name, words in passages_of(with_general_names(part)).items():
                 # A workbook's notes may have more or fewer paragraphs of the same passage.
                 gist = () if isinstance(part, Title) else tuple(words if figure else words[:1])
                 wording = wordings[name].setdefault(gist, len(wordings[name]) + 1)

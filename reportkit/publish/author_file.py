@@ -13,7 +13,7 @@ from typing import Any
 
 from reportkit.errors import InputError, did_you_mean
 from reportkit.publish.markup import Node, from_prose, plain_text
-from reportkit.text import sources
+from reportkit.text import retired, sources
 from reportkit.text.encoding import encoding_of
 from reportkit.text.words import quoted
 
@@ -171,7 +171,7 @@ def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
 
 @cache
 def _by_slug() -> dict[str, str]:
-    return {slug(name): name for name in (*sources(), *SECTIONS, "finding", *_NOTICES)}
+    return {slug(name): name for name in (*retired(), *sources(), *SECTIONS, "finding", *_NOTICES)}
 
 
 def _place_named(heading: str) -> tuple[str, str, str]:

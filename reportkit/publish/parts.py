@@ -3,13 +3,13 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from nbconvert.filters import strip_ansi
 
-from reportkit import said
 from reportkit.blocks import MIME, AnyBlock, Column, Heading, Prose, Table, read_block
+from reportkit.paragraph import parsed
 from reportkit.publish.markup import HEADINGS, Node, from_html, from_markdown, plain_text
 from reportkit.publish.parameters_cell import without_folders
 from reportkit.publish.pictures import Picture, picture_from
@@ -92,7 +92,6 @@ class ReadCell:
     tags: frozenset[str]
     code: Code | None
     parts: list[Part]
-    passages: dict[int, said.Said] = field(default_factory=dict)  # by the identity of the block
 
 
 def read_cell(cell: Cell) -> ReadCell:
@@ -109,12 +108,8 @@ def read_cell(cell: Cell) -> ReadCell:
         if all(line.startswith("#") for line in lines if line.strip()):
             lines = []
     alt = cell["metadata"].get("alt", "")
-    parts, passages = [], {}
-    for output in cell["outputs"]:
-        for part in _read_output(output, alt):
-            parts.append(part)
-            passages[id(part)] = output.get("data", {}).get(said.MIME, {})
-    return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts, passages)
+    parts = [part for output in cell["outputs"] for part in _read_output(output, alt)]
+    return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts)
 
 
 def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
@@ -122,9 +117,9 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
     if output.get("name") == "stdout":
         yield from _printed("".join(output["text"]))
     elif MIME in data:
-        block = read_block(data[MIME])
+        block = read_block(data)
         if isinstance(block, Heading):
-            named = (name for name in data.get(said.MIME, ()) if name.endswith("heading"))
+            named = (q.passage for q in parsed(block.text).walk() if q.passage.endswith("heading"))
             yield Section(block.level, [block.text], passage=next(named, ""))
         else:
             yield block

@@ -1,14 +1,19 @@
 """An author's words in the place of a report's own, with the run's numbers in them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from reportkit import said
-from reportkit.blocks import OWN_NAMES, Block, KeyFigures, Prose, Title, Value
+from reportkit.blocks import OWN_NAMES, Block, Dataset, KeyFigures, Prose, Table, Title, Value
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.appearances import Appearance, appearances_in, passages_of, told_apart
+from reportkit.paragraph import Quoted, parsed
+from reportkit.publish.appearances import (
+    Appearance,
+    appearances_in,
+    told_apart,
+    with_general_names,
+)
 from reportkit.publish.author_file import (
     KEPT,
     SECTIONS,
@@ -37,6 +42,9 @@ class Reworded:
     remarks: list[str]  # on words that this report does not show
 
 
+_ByPassage = dict[str, list[str]]
+
+
 class _Words(NamedTuple):
     heading: str
     paragraphs: list[str]
@@ -57,7 +65,7 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
     marked = marked_in([node for key in passages for node in filled[key]])
     editor = _Editor(words, marked, is_subtitle)
     cells = [
-        replace(cell, parts=[new for part in cell.parts for new in editor.edit(part, cell)])
+        replace(cell, parts=[new for part in cell.parts for new in editor.edit(part)])
         for cell in cells
     ]
     unused = [key for key in passages if key not in editor.used]
@@ -154,30 +162,28 @@ class _Editor:
         self.used: set[str] = set()
         self._noted: set[tuple[str, ...]] = set()
 
-    def edit(self, part: Part, cell: ReadCell) -> Iterator[Part]:
-        """The part as the author would have it, and then the wording that it had."""
-        passages = passages_of(part, cell)
-        kept = [text for name in passages if is_among(name, KEPT) for text in passages[name]]
-        notes, words = {}, self.words.get(id(part), {})
-        # The longest first, since one passage may hold another.
-        for name in sorted(words, key=lambda n: (-_size(passages[n]), n)):
-            part, gone = self._replace(part, name, passages[name], words[name].paragraphs, kept)
-            if gone:
-                self.used.add(words[name].heading)
-                if (name, *gone) not in self._noted:  # the workbook's notes repeat the page's
-                    self._noted.add((name, *gone))
-                    notes[name] = Superseded.of(name, gone)
+    def edit(self, part: Part) -> Iterator[Part]:
+        """Yield the part as the author would have it, and then the wording that it had."""
+        if not (words := self.words.get(id(part))):
+            yield part
+            return
+        new = {name: each.paragraphs for name, each in words.items()}
+        part, gone = self._replace(with_general_names(part), new)
         if isinstance(part, Prose) and self.marked.keys() & part.paragraphs:
             part = Authored(**part.model_dump(), marked=self.marked)
         yield part
-        yield from (notes[name] for name in passages if name in notes)
+        for name, old in gone.items():
+            self.used.add(words[name].heading)
+            if (name, *old) not in self._noted:  # the workbook's notes repeat the page's
+                self._noted.add((name, *old))
+                yield Superseded.of(name, old)
 
-    def _replace(
-        self, part: Any, name: str, old: Any, new: list[str], kept: list[str]
-    ) -> tuple[Part, list[str]]:
+    def _replace(self, part: Any, words: _ByPassage) -> tuple[Part, _ByPassage]:
+        """Return the new part, and the paragraphs that went."""
+        name, new = next(iter(words.items()))
         if isinstance(part, Section):
             _check_room(name, new, 1)
-            return replace(part, nodes=[*new]), [part.text]
+            return replace(part, nodes=[*new]), {name: [part.text]}
         if isinstance(part, KeyFigures):
             if len(new) % 2 or len(new) > 8:
                 raise InputError(
@@ -185,18 +191,13 @@ class _Editor:
                     "number, and then what it is."
                 )
             pairs = list(zip(new[::2], new[1::2], strict=True))
-            return KeyFigures(figures=pairs), [" ".join(pair) for pair in part.figures]
+            return KeyFigures(figures=pairs), {name: [" ".join(pair) for pair in part.figures]}
         if isinstance(part, Title):
-            if self.title_is_subtitle:
-                return part.model_copy(update={"subtitle": new[0]}), [part.subtitle]
             _check_room(name, new, 2)
-            lines = dict(zip(("title", "subtitle"), new, strict=False))
-            return part.model_copy(update=lines), [getattr(part, field) for field in lines]
-        return _in_block(part, name, old, new, kept)
-
-
-def _size(paragraphs: Any) -> int:
-    return sum(map(len, paragraphs))
+            fields = ["subtitle"] if self.title_is_subtitle else part.worded
+            lines = dict(zip(fields, new, strict=False))
+            return part.model_copy(update=lines), {name: [getattr(part, field) for field in lines]}
+        return _in_block(part, words)
 
 
 def _check_room(name: str, new: list[str], most: int) -> None:
@@ -206,46 +207,45 @@ def _check_room(name: str, new: list[str], most: int) -> None:
         )
 
 
-def _in_block(
-    block: Block, name: str, old: list[str], new: list[str], kept: list[str]
-) -> tuple[Any, list[str]]:
-    """A caption, headline, subtitle or description takes one paragraph, or stays if none is left.
+def _in_block(block: Block, words: _ByPassage) -> tuple[Any, _ByPassage]:
+    """Return the block reworded, and the paragraphs that went.
 
-    Any further paragraphs take the place of all the rest of the passage.
+    A caption, headline, subtitle or description takes one paragraph, or stays if none is left. Any
+    further paragraphs take the place of all the rest of the passage.
     """
-    left, gone, changes = list(new), [], dict[str, Any]()
+    left, gone = {name: list(new) for name, new in words.items()}, _ByPassage()
+    lines = [field for field in block.worded if isinstance(getattr(block, field), str)]
+    captions = {q.passage for f in lines[:1] for q in _whole_of(getattr(block, f))}
+    room = Counter(q.passage for field in lines for q in _whole_of(getattr(block, field)))
 
-    def held_in(text: str) -> list[str]:
-        held = [words for words in dict.fromkeys(kept) if words in text]
-        return [words for words in held if not any(words in o and words != o for o in held)]
+    def replaced(quoted: Quoted, field: str, whole: str) -> list[str]:
+        name = quoted.passage
+        is_line = name in captions and field in lines and quoted.text == whole
+        is_spent = not left.get(name) if is_line else len(words.get(name, ())) <= room[name]
+        if name not in words or (name in captions and is_spent):
+            inner = [p if isinstance(p, str) else replaced(p, field, whole) for p in quoted.pieces]
+            if len(several := [p for p in inner if p != ""]) == 1 and isinstance(several[0], list):
+                return several[0]
+            text = "".join(p if isinstance(p, str) else " ".join(p) for p in inner)
+            return [text if text == quoted.text else " ".join(text.split())] if text else []
+        gone.setdefault(name, []).append(quoted.text)
+        put = [left[name].pop(0) for _ in range(1 if is_line else len(left[name]))]
+        return put + _kept_in(quoted)
 
-    def rewritten(text: str) -> list[str]:
-        for words in old:
-            if span := said.span_of(words, text):
-                gone.append(words)
-                put = left.copy()
-                left.clear()
-                if words == text:
-                    return put + held_in(words)
-                pieces = [text[: span[0]].rstrip(), *put, *held_in(words), text[span[1] :].lstrip()]
-                text = " ".join(filter(None, pieces))
-        return [text]
+    block = block.reworded(lambda field, text: replaced(parsed(text), field, text))
+    for name in (name for name in gone if left[name]):
+        if not isinstance(block, Table | Dataset):
+            _check_room(name, words[name], room[name])
+        else:  # it had no notes
+            block = block.model_copy(update={"notes": [*block.notes, *left[name]]})
+    return block, gone
 
-    lines = {field: getattr(block, field) for field in said.LINES if hasattr(block, field)}
-    whole = [field for field in lines if lines[field] in old] if old[0] in lines.values() else []
-    if whole == ["description"]:  # which repeats a paragraph of the text, and so takes any number
-        whole = []
-    for field in whole[: len(left)]:
-        gone.append(lines[field])
-        changes[field] = " ".join([left.pop(0), *held_in(lines[field])])
-    if not whole:
-        changes = {field: " ".join(rewritten(text)) for field, text in lines.items()}
-    if left or not whole:
-        for field in said.lists_of(block):
-            changes[field] = [now for text in getattr(block, field) for now in rewritten(text)]
-            if whole:  # a table that had no notes
-                changes[field] += left
-                left.clear()
-    if whole and left:
-        _check_room(name, new, len(whole))
-    return block.model_copy(update=changes), gone
+
+def _whole_of(text: str) -> list[Quoted]:
+    return [quoted for quoted in parsed(text).walk() if quoted.text == text]
+
+
+def _kept_in(quoted: Quoted) -> list[str]:
+    """Return the words inside a passage that must stay when it goes."""
+    inner = (piece for piece in quoted.pieces if isinstance(piece, Quoted))
+    return [t for q in inner for t in ([q.text] if is_among(q.passage, KEPT) else _kept_in(q))]

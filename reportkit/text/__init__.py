@@ -15,12 +15,13 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 from jinja2.runtime import Context
 
-from reportkit import said
+from reportkit.paragraph import Paragraph, joined, mark, marked
 from reportkit.text import words
 
 FOLDER = Path(__file__).parent / "passages"
 # Unicode keeps these for a program's own use, so they tell our spacing from any in a name.
 _SPACE, _BREAK = "\ufdd0", "\ufdd1"
+_WORDS = re.compile(f"[^{_SPACE}{_BREAK}](?:[^{_BREAK}]*[^{_SPACE}{_BREAK}])?")
 _INCLUDE = re.compile(r'{%(-?) include "([^"]+)" (-?)%}')
 
 
@@ -33,17 +34,21 @@ class Passage(NamedTuple):
 
 def paragraphs(passage: str, /, **facts: Any) -> list[str]:
     """The passage's paragraphs, without any that come to nothing."""
-    return _tidied(_environment().get_template(passage).render(facts))
+    return _tidied(_rendered(passage, facts))
+
+
+def _rendered(passage: str, facts: dict[str, Any]) -> str:
+    return _environment().get_template(passage).render(facts)
 
 
 def _tidied(rendered: str) -> list[str]:
     spaced = (" ".join(filter(None, part.split(_SPACE))) for part in rendered.split(_BREAK))
-    return [text for text in spaced if text]
+    return [Paragraph(text) for text in spaced if text]
 
 
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
-    return " ".join(paragraphs(passage, **facts))
+    return joined(paragraphs(passage, **facts))
 
 
 def say_in_bulk(passage: str, /, **facts: Any) -> str:
@@ -78,6 +83,13 @@ def sources() -> dict[str, str]:
     return found
 
 
+@cache
+def retired() -> list[str]:
+    """Return the names of the passages that only earlier releases had."""
+    lines = (FOLDER.parent / "retired.txt").read_text("utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
 class _Spacing(Extension):
     def filter_stream(self, stream: TokenStream) -> Iterable[Token]:
         for token in stream:
@@ -87,19 +99,17 @@ class _Spacing(Extension):
             yield token
 
 
-class _Noting(DictLoader):
-    """Its passages note what they say, even when another includes them."""
+class _Marking(DictLoader):
+    """Its passages mark each paragraph as theirs, even when another includes them."""
 
     def load(self, environment: Environment, name: str, *rest: Any, **more: Any) -> Template:
         template = super().load(environment, name, *rest, **more)
         render = template.root_render_func
 
-        def noted(context: Context) -> Iterator[str]:
-            rendered = "".join(render(context))
-            said.note(name, _tidied(rendered))
-            yield rendered
+        def marking(context: Context) -> Iterator[str]:
+            yield _WORDS.sub(lambda words: mark(name, words[0]), "".join(render(context)))
 
-        template.root_render_func = noted
+        template.root_render_func = marking
         return template
 
 
@@ -107,7 +117,10 @@ class _Noting(DictLoader):
 def _environment() -> Environment:
     # Nothing is escaped here: a block's strings are plain text, and only exporters make markup.
     environment = Environment(
-        loader=_Noting(sources()), undefined=StrictUndefined, extensions=[_Spacing]
+        loader=_Marking(sources()),
+        undefined=StrictUndefined,
+        extensions=[_Spacing],
+        finalize=marked,
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
     return environment

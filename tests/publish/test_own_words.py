@@ -6,11 +6,21 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from reportkit import said
-from reportkit.blocks import Cards, Figure, Heading, KeyFigures, Prose, Results, Table, Title
+from reportkit.blocks import (
+    PASSAGES_MIME,
+    Cards,
+    Figure,
+    Heading,
+    KeyFigures,
+    Prose,
+    Results,
+    Table,
+    Title,
+)
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.starter import starter_for
 from reportkit.errors import InputError
+from reportkit.paragraph import Paragraph, mark
 from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.publish.author_file import MAX_BYTES, name_of, places_in, read_text
 from reportkit.publish.data_files import figures_of
@@ -151,7 +161,11 @@ def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_pat
         contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * 2))
         shown = [compose(contents, name, interactive=False) for name in EDITIONS]
         assert "Mine 13 " in str(
-            [said.words_of(p) or p for d in shown for p in (d.title, *d.all(object), *d.datasets)]
+            [
+                getattr(p, "words", None) or p
+                for d in shown
+                for p in (d.title, *d.all(object), *d.datasets)
+            ]
         ), place
         assert not contents.remarks
 
@@ -170,7 +184,7 @@ def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_
     inner = edition(cells, text="# method.calibrated\nWe shrink.").prose("body")
     assert any(words.startswith("We shrink. From this we draw 500") for words in inner)
     *_, ours, promise = edition(cells, text="# method.ranks\nWe rank.").prose("body")
-    assert ours == "We rank." and promise.startswith("Across all clinics, about 95%")
+    assert ours == "We rank." and promise.startswith("It is made to hold")
 
 
 def test_a_replaced_passage_is_replaced_on_the_cards_too(cells):
@@ -184,8 +198,8 @@ def indicators():
     """As in a scorecard, where one passage captions each indicator's table."""
     blocks = [Heading(text="Each indicator")]
     for number, name in enumerate(("30-day deaths", "90-day deaths"), 1):
-        said.note("league", [f"Ranked on {name}"])
-        table = league(["a", "b"]).model_copy(update={"caption": f"Ranked on {name}"})
+        caption = Paragraph(mark("league", f"Ranked on {name}"))
+        table = league(["a", "b"]).model_copy(update={"caption": caption})
         blocks += [Heading(text=f"{number}. {name}", level=3), table]
     return [shows(*blocks)]
 
@@ -231,8 +245,10 @@ def test_a_section_about_ranks_may_still_be_named_where_no_ranks_are_shown():
 
 
 def test_the_starter_gives_both_of_two_equal_key_figures():
-    said.note("key-figures.scorecard", ["16", "alerts", "16", "better"])
-    shown = shows(KeyFigures(figures=[("16", "alerts"), ("16", "better")]))
+    count, *kinds = (
+        Paragraph(mark("key-figures.scorecard", t)) for t in ("16", "alerts", "better")
+    )
+    shown = shows(KeyFigures(figures=[(count, kind) for kind in kinds]))
     start = starter_for(Contents.read(notebook(shown)), "scorecard")
     assert "<!-- 16\n\nalerts\n\n16\n\nbetter -->" in start
 
@@ -266,11 +282,24 @@ def test_a_template_of_ones_own_takes_words_which_stay_text(tmp_path):
         assert words in printed
 
 
-def test_private_words_never_travel_with_a_block():
-    said.note("private", ["Ward 9 had 2.", "Shown."])
-    said.note("public", ["Shown.", "Ward 9 had 2."])
-    assert said.in_block(Prose(paragraphs=["It is. Shown."])) == {"public": ["Shown."]}
-    assert said.in_block(KeyFigures(figures=[("1", "Not Shown.")])) == {}
+def test_a_name_that_reads_like_a_passage_is_not_taken_for_it():
+    said = Paragraph(f"It is so. {mark('case-mix', 'It is so.')}")
+    assert edition([shows(Prose(paragraphs=[said]))], text="# case-mix\nOurs.").prose("body") == [
+        "It is so. Ours."
+    ]
+
+
+def test_a_notebook_that_an_earlier_release_stored_can_be_reworded():
+    stored = shows(Prose(paragraphs=["We shrink. We draw.", "We rank."]))
+    passages = {"method.ranks": ["We shrink. We draw."], "method.calibrated": ["We shrink."]}
+    stored["outputs"][0]["data"][PASSAGES_MIME] = passages
+    reworded = edition([stored], text="# method.calibrated\nOurs.")
+    assert reworded.prose("body") == ["Ours. We draw.", "We rank."]
+
+
+def test_every_place_of_an_earlier_release_can_still_be_named(tmp_path):
+    for name in (Path(__file__).parent / "fixtures" / "places-in-0.2.0.txt").read_text().split():
+        assert saved(tmp_path, f"# {name}\nOurs."), name
 
 
 def test_any_section_can_go_but_the_one_with_the_intervals(cells):

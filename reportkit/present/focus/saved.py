@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit import said
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
 from reportkit.present.display import Display
@@ -172,7 +171,6 @@ def read_saved(summaries: str | None, by: str, focus: str | None) -> Saved:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path.name} does not hold a report's ranks by {by}.") from None
-    said.start_from(saved.shared.get("passages", ()))
     return saved
 
 

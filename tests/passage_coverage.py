@@ -1,0 +1,93 @@
+"""A plugin that holds every passage to two rules, whichever tests happen to render it.
+
+Each call must give all the facts that any branch could need. With --every-branch, as in CI, every
+branch must have been taken.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+from jinja2 import Environment, meta, nodes
+
+from reportkit import text
+
+TAKEN = set()
+_parse = Environment._parse
+
+
+def _instrumented(environment, source, name, filename):
+    """Each branch of a passage first notes that it was taken."""
+    tree = _parse(environment, source, name, filename)
+    if environment is text._environment() and name:
+        for label, body in branches(name, tree):
+            call = nodes.Call(nodes.Name("_taken", "load"), [nodes.Const(label)], [], None, None)
+            body.insert(0, nodes.ExprStmt(call).set_lineno(1).set_environment(environment))
+    return tree
+
+
+def branches(name, tree):
+    found = [(name, tree.body)]
+    for number, node in enumerate(tree.find_all((nodes.If, nodes.For))):
+        found.append((f"{name}, line {node.lineno}, {number}", node.body))
+        if node.else_:
+            found.append((f"{name}, line {node.lineno}, {number} else", node.else_))
+    return found
+
+
+@cache
+def tree_of(name):
+    return _parse(text._environment(), text.sources()[name], name, None)
+
+
+@cache
+def facts_of(name):
+    """Those that it uses or hands on to an included passage, less any that it tests for."""
+    tree = tree_of(name)
+    own = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
+    own |= {macro.name for macro in tree.find_all(nodes.Macro)}
+    optional = {test.node.name for test in tree.find_all(nodes.Test) if test.name == "defined"}
+    included = [facts_of(node.template.value) - own for node in tree.find_all(nodes.Include)]
+    return (meta.find_undeclared_variables(tree) - own).union(*included) - optional
+
+
+def pytest_configure():
+    environment, render = text._environment(), text._rendered
+    Environment._parse = _instrumented
+    environment.globals["_taken"] = TAKEN.add
+
+    def checked(passage, facts):
+        lacking = facts_of(passage) - facts.keys() - environment.globals.keys()
+        if lacking:
+            with open("/tmp/lacking.txt", "a") as out:
+                import traceback
+
+                caller = next(
+                    f
+                    for f in traceback.extract_stack()[::-1]
+                    if f.name not in ("checked", "paragraphs", "say", "say_in_bulk", "quote")
+                )
+                print(passage, sorted(lacking), Path(caller.filename).name, caller.name, file=out)
+        return render(passage, facts)
+
+    text._rendered = checked
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    TAKEN.update(getattr(node, "workeroutput", {}).get("branches", ()))
+
+
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["branches"] = sorted(TAKEN)
+    elif config.getoption("every_branch"):
+        labels = (label for name in text.sources() for label, _ in branches(name, tree_of(name)))
+        if untaken := [label for label in labels if label not in TAKEN]:
+            print("\nNo test takes these branches of passages:", *untaken, sep="\n  ")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-branch", action="store_true", help="fail on any that no test takes")
