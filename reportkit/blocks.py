@@ -14,14 +14,17 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PlainSerializer,
+    SerializationInfo,
     TypeAdapter,
+    ValidationInfo,
     WrapValidator,
     model_validator,
 )
 
 from reportkit import preview
 from reportkit.analyst import is_live
-from reportkit.paragraph import Paragraph, joined, mark
+from reportkit.paragraph import Paragraph, joined, mark, marked
 from reportkit.preview import tag
 
 MIME = "application/vnd.reportkit+json"
@@ -31,10 +34,21 @@ PASSAGES_MIME = "application/vnd.reportkit.passages+json"  # its `words`, with t
 OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
 Value = bool | int | float | str | None
-# Text that an author may reword. It stays a `Paragraph` if it is one.
-Words = Annotated[
-    str, WrapValidator(lambda text, check: text if isinstance(text, str) else check(text))
-]
+
+
+def _read_words(text: Any, check: Callable[[Any], str], info: ValidationInfo) -> str:
+    if not isinstance(text, str):
+        return check(text)
+    return Paragraph(text) if info.context else text
+
+
+def _written_words(text: str, info: SerializationInfo) -> str:
+    return marked(text) if info.context else str(text)
+
+
+# Text that an author may reword. It stays a `Paragraph` if it is one, and in a context its JSON
+# keeps the passages' marks.
+Words = Annotated[str, WrapValidator(_read_words), PlainSerializer(_written_words)]
 Shade = Annotated[str, Field(pattern=r"^(#[0-9a-fA-F]{6})?$")]
 FileStem = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,80}$")]
 
@@ -126,6 +140,7 @@ class Heading(Block):
     worded = ("text",)
     text: Words
     level: Literal[2, 3] = 2
+    new_page: bool = False  # on paper
 
     def preview(self) -> str:
         return tag(f"h{self.level}", self.text)
@@ -139,11 +154,13 @@ class Prose(Block):
     paragraphs: list[Words]
     style: Literal["body", "finding", "list", "note", "caution"] = "body"
     announce: bool = False  # the command prints it, as it does a caution
+    is_answer: bool = False  # to an exercise: only the teach edition has it, folded away
 
     def preview(self) -> str:
         is_list = self.style == "list"
         words = f"<ul>{tag('li', *self.paragraphs)}</ul>" if is_list else tag("p", *self.paragraphs)
-        return words + preview.where_files_are(self.paragraphs)
+        words += preview.where_files_are(self.paragraphs)
+        return preview.folded("Answer", words) if self.is_answer else words
 
 
 class KeyFigures(Block):
@@ -159,12 +176,29 @@ class KeyFigures(Block):
 
 
 class Bars(Frozen):
-    """An interval drawn in each row, on an axis that runs from 1 to `limit`."""
+    """An interval drawn in each row that has one, on an axis that runs from 1 to `limit`."""
 
-    low: list[float]
-    point: list[float]
-    high: list[float]
+    low: list[float | None]
+    point: list[float | None]
+    high: list[float | None]
     limit: float
+    sides: tuple[str, str] | None = (
+        None  # these are no ranks: they lie either side of a middle line
+    )
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        """Return the labels at the two ends of the axis."""
+        return self.sides or ("1", f"{self.limit:,.0f}")
+
+    @property
+    def positions(self) -> list[tuple[float, ...]]:
+        """Return each bar's start, mark and end in hundredths of its axis, or nothing."""
+        span = max(self.limit - 1, 1e-9)
+        return [
+            tuple(round(min(max(100 * (v - 1) / span, 0), 100), 1) for v in bar if v is not None)
+            for bar in zip(self.low, self.point, self.high, strict=True)
+        ]
 
 
 class Column(Frozen):
@@ -182,10 +216,15 @@ class Column(Frozen):
 
     def preview(self, highlight: Collection[int]) -> list[str]:
         cells = [tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells)]
-        if not (bars := self.bars):
+        if not self.bars:
             return cells
-        rows = zip(cells, bars.low, bars.point, bars.high, strict=True)
-        return [f"{cell}&nbsp;{preview.bar(ends, bars.limit)}" for cell, *ends in rows]
+        rows = zip(cells, self.bars.positions, strict=True)
+        return [f"{cell}&nbsp;{preview.bar(ends)}" if ends else cell for cell, ends in rows]
+
+    @property
+    def shows_ranks(self) -> bool:
+        """Return whether it draws rank intervals."""
+        return bool(self.bars and not self.bars.sides)
 
 
 class Table(Block):
@@ -344,23 +383,6 @@ class Comparison(Block):
         return tag("i", "This output shows only on the report's web page.")
 
 
-class Spines(Frozen):
-    """Spine charts for cards, with a row for each unit and indicator. Places run from 0, the
-    worst, to 100, and the benchmark is at 50."""
-
-    caption: str
-    notes: list[str]
-    indicators: list[str]
-    bands: list[list[int]]  # each indicator's worst unit, middle half and best unit
-    shades: dict[str, Shade]  # by status
-    units: list[str]
-    indicator: list[int]
-    statuses: list[str]
-    details: list[str]
-    places: list[list[int]]  # the figure, between the ends of its interval; or nothing
-    trends: list[list[list[int | None]]]  # its heights by period, and the benchmark's; or nothing
-
-
 class Cards(Block):
     """What a reader of the page sees on choosing a unit. The other formats leave it out.
 
@@ -376,10 +398,10 @@ class Cards(Block):
     groups: list[str]
     sentences: list[str]
     notes: list[str]
+    formerly: list[str] = []  # other names that it has had
     left_out: int = 0  # so many units, at the end, are in no table and have no facts
     facts: list[Column] = []
     tables: list[Table] = []
-    profile: Spines | None = None
     caveats: list[Words] = []  # how to read a card, or a table that stands without its report
 
     @model_validator(mode="after")
@@ -396,7 +418,7 @@ class Cards(Block):
 
 
 class Summaries(Block):
-    """What a batch's focus template needs beyond `ranks`. No edition shows it."""
+    """The Release, as a batch's sheets read it. No edition shows it."""
 
     kind: Literal["summaries"] = "summaries"
     values: dict[str, Any]
@@ -418,9 +440,25 @@ AnyBlock = (
 _READER: TypeAdapter[AnyBlock] = TypeAdapter(Annotated[AnyBlock, Field(discriminator="kind")])
 
 
+def _without_profile(block: Any) -> Any:
+    """Return a block in which the profile of release 0.2.0's cards has become a table."""
+    if not (isinstance(block, dict) and "profile" in block):
+        return block
+    block = dict(block)
+    if old := block.pop("profile"):
+        names = [old["indicators"][position] for position in old["indicator"]]
+        cells = {"Indicator": names, "Status": old["statuses"], "Figures": old["details"]}
+        columns = [Column(label=label, cells=each) for label, each in cells.items()]
+        block["tables"] = [Table(caption=old["caption"], columns=columns, units=old["units"])]
+    return block
+
+
 def read_block(output: Mapping[str, Any]) -> AnyBlock:
     """Return the block that an output's data hold, with the passages of its paragraphs."""
-    block, marks = _READER.validate_python(output[MIME]), output.get(PASSAGES_MIME)
+    block, marks = (
+        _READER.validate_python(_without_profile(output[MIME])),
+        output.get(PASSAGES_MIME),
+    )
     if isinstance(marks, dict):  # release 0.2.0 stored each passage's paragraphs under its name
         passages = [(text, name) for name, texts in marks.items() for text in texts]
         marks = block.words

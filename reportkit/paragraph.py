@@ -13,6 +13,7 @@ class Paragraph(str):
     """Plain text. `marked` is the same, with each passage's words enclosed under its name."""
 
     marked: str
+    alone: dict[str, str] | None = None  # if it names units: by id, what to tell each by itself
 
     def __new__(cls, marked: str) -> Self:
         paragraph = super().__new__(cls, _MARK.sub("", marked))

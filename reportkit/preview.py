@@ -21,12 +21,9 @@ def folded(summary: str, html: str) -> str:
     return f'<details><summary style="{style}">{tag("b", summary)}</summary>{html}</details>'
 
 
-def bar(low_point_high: Iterable[float], limit: float) -> str:
-    """In characters, which outlast the cleaning of a notebook that is not trusted."""
-    first, mark, last = (
-        min(max(round((BAR_STEPS - 1) * (value - 1) / max(limit - 1, 1)), 0), BAR_STEPS - 1)
-        for value in low_point_high
-    )
+def bar(hundredths: Iterable[float]) -> str:
+    """Return a bar in characters, which outlast the cleaning of a notebook that is not trusted."""
+    first, mark, last = (round((BAR_STEPS - 1) * share / 100) for share in hundredths)
     steps = ["▒" if first <= step <= last else "·" for step in range(BAR_STEPS)]
     steps[mark] = "█"
     return f"<tt>{''.join(steps)}</tt>"

@@ -28,8 +28,9 @@ from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.staging import inside
 from reportkit.publish.template import Template
 from reportkit.publish.terminal import show_privately
+from reportkit.release import Release
 
-FOCUS, SHEET = TEMPLATES / "focus.ipynb", TEMPLATES / "sheet.ipynb"
+SHEET = TEMPLATES / "sheet.ipynb"
 REPORTS = "reports"
 SUMMARIES = f"{REPORTS}/summaries.json"
 MAX_REPORTS = 10_000
@@ -200,58 +201,26 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     cells = json.loads(built.files[NOTEBOOK])["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
     blocks = [output[MIME] for output in outputs if MIME in output]
-    ranks = [b for b in blocks if b["kind"] == "dataset" and b["name"] == "ranks"]
-    shared = [block["values"] for block in blocks if block["kind"] == "summaries"]
-    if not ranks or not shared:
+    saved = [block["values"] for block in blocks if block["kind"] == "summaries"]
+    if not saved:
         raise InputError(
-            f"--each needs a template that shows a 'ranks' Dataset and a Summaries block, and "
-            f"{job.template.name} does not."
+            f"--each needs a template that shows 'downloads', and {job.template.name} does not."
         )
-    table = ranks[-1]
-    summaries = {"ranks": table["columns"], "meanings": table["meanings"], "notes": table["notes"]}
-    summaries |= {name: value for values in shared for name, value in values.items()}
-    # So that an author's `text` finds the main report's results and passages in the others.
+    # So that an author's `text` finds a notebook's own results in the sheets too.
     results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
-    summaries["printable"] = {name: value for values in results for name, value in values.items()}
-    cards = next((block for block in blocks if block["kind"] == "cards"), None)
-    if cards and "sheets" in summaries and _wants_sheets(job):
-        summaries |= _for_sheets(blocks, cards, summaries.pop("groups"))
-    else:
-        summaries.pop("sheets", None)
-        summaries["card_tables"] = cards["tables"] if cards and summaries.get("index") else []
-    subjects = _subjects(summaries.get("units", table["columns"]), job.origin["each"])
+    saved[-1]["numbers"]["printed"] = {name: v for values in results for name, v in values.items()}
+    summaries = json.dumps(saved[-1], separators=(",", ":")).encode()
+    subjects = _subjects(Release.from_saved(summaries), job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
-    files = built.files | {SUMMARIES: json.dumps(summaries).encode()}
+    files = built.files | {SUMMARIES: summaries}
     manifest = built.manifest.model_copy(update={"reports": reports})
     return replace(built, files=files, manifest=manifest), subjects
 
 
-def _wants_sheets(job: Job) -> bool:
-    """A group's report is about its ranks, where there is one ranking to show."""
-    has_league = job.settings.show_ranks and job.template.base in ONE_MEASURE
-    return job.origin["each"] != "group" or not has_league
-
-
-def _for_sheets(blocks: list[Any], cards: Any, groups: Mapping[str, str]) -> dict[str, Any]:
-    """Every unit with a status gets a sheet, even one with too few cases to be ranked."""
-    files = {block["name"]: block["columns"] for block in blocks if block["kind"] == "dataset"}
-    judged = set(files["outliers"]["unit"])
-    rows = [row for row, unit in enumerate(cards["units"]) if unit in judged]
-    units = {
-        column: [cards[f"{column}s"][row] for row in rows]
-        for column in ("unit", "name", "sentence", "note")
-    }
-    if groups:
-        units["group"] = [groups.get(unit, "") for unit in units["unit"]]
-    return {"units": units, "outliers": files["outliers"]}
-
-
-def _subjects(ranks: Mapping[str, list[Any]], role: str) -> dict[str, Subject]:
-    by, shown = ("group", "group") if role == "group" else ("unit", "name")
-    if by not in ranks:
+def _subjects(release: Release, role: str) -> dict[str, Subject]:
+    by = "group" if role == "group" else "unit"
+    if not (labels := release.subjects(by)):
         raise InputError(f"--each found no {by} column among the ranks. Set the {by} parameter.")
-    pairs = zip(ranks[by], ranks.get(shown, ranks[by]), strict=True)
-    labels = {str(value): str(label) for value, label in pairs if value not in (None, "")}
     _check_count(len(labels))
     slugs = {value: _slug(label if role == "name" else value) for value, label in labels.items()}
     uses, namesakes = Counter(slugs.values()), Counter(labels.values())
@@ -271,14 +240,14 @@ def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-")
 
 
-def focus_template(as_sheet: bool = False) -> Template:
-    return Template.read(SHEET if as_sheet else FOCUS, built_in=True)
+def sheet_template() -> Template:
+    return Template.read(SHEET, built_in=True)
 
 
 def focus_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> dict[str, Job]:
     """They read the main report's summaries from a copy in `scratch`."""
     job, summaries = main.job, scratch / Path(SUMMARIES).name
-    template = focus_template(as_sheet="sheets" in json.loads(main.files[SUMMARIES]))
+    template = sheet_template()
     with explained("write", summaries):
         summaries.write_bytes(main.files[SUMMARIES])
     imprint = job.settings.model_dump(include=set(IMPRINT_NAMES), exclude_defaults=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from textwrap import fill
 
-from reportkit.blocks import OWN_NAMES, Summaries
+from reportkit.blocks import OWN_NAMES, Cards
 from reportkit.commands.run import read_request
 from reportkit.publish.appearances import appearances_in, told_apart
 from reportkit.publish.author_file import SECTIONS, heading_for, replaceable
@@ -41,7 +41,7 @@ def _pieces(contents: Contents, template: str) -> Iterator[str]:
     for name, appearances in appearances_in(contents.cells).items():
         for which, shown in told_apart(appearances).items() if name in free else ():
             yield f"# {heading_for(name, which)}\n{_comment(*map(_filled, shown.words))}"
-    if contents.all(Summaries):
+    if contents.all(Cards):
         own = [name for name in free if name.startswith("focus.")]
         each = paragraphs("starter.each", names=OWN_NAMES, passages=own)
         yield _comment(*map(_filled, each))

@@ -176,7 +176,7 @@ def _template(published: Manifest, own: str | None, folder: Path) -> Template:
     if name := published.origin.get("reproduction"):
         return reproduction_template(name)
     if published.template in BATCH_TEMPLATES:
-        return each.focus_template(as_sheet=published.template == each.SHEET.stem)
+        return each.sheet_template()
     if published.template in bundled_notebooks():
         return find_template(published.template)
     raise InputError(

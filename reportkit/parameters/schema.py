@@ -369,9 +369,13 @@ class Parameters(Roles, Source):
     @property
     def has_policy(self) -> bool:
         """Whether the publisher has said how units are to be judged."""
-        levels = {"alert", "alarm"} & self.model_fields_set
-        chosen = self.benchmark or self.min_cases or self.overdispersion or levels
-        return bool(chosen) or not self.show_ranks
+        chosen = self.benchmark or self.min_cases or self.has_limits
+        return bool(chosen) or "overdispersion" in self.model_fields_set or not self.show_ranks
+
+    @property
+    def has_limits(self) -> bool:
+        """Return whether the publisher has set the level of an alert or an alarm."""
+        return bool({"alert", "alarm"} & self.model_fields_set)
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""

@@ -4,7 +4,6 @@ from . import borrowing as borrowing
 from . import decisions as decisions
 from . import exercises as exercises
 from . import figures as figures
-from . import focus as focus
 from . import maps as maps
 from . import policy as policy
 from . import scorecard as scorecard

@@ -1,5 +1,6 @@
 """What a reader of any report must be told about the data, the method and their limits."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit import text
-from reportkit.blocks import Prose
+from reportkit.blocks import Prose, Title
 from reportkit.data.rounding import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.units.left_out import units_left_out
@@ -16,24 +17,86 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
+from reportkit.paragraph import Paragraph, joined
 from reportkit.present import trend_summary
 from reportkit.present.terms import target_of, terms_of
 from reportkit.ranks.change.periods import Panel
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.withheld import hidden_findings
-from reportkit.ranks.flags import hidden_outliers
+from reportkit.ranks.flags import Flags, hidden_outliers
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
+from reportkit.ranks.scorecard import Scorecard
 from reportkit.stats.trend import Trend
 
 __all__ = ["columns_taken", "data", "for_the_analyst", "method", "rankability"]
 
 Result = Ranking | RankChange
+Report = Result | Scorecard
 
 
 def ranking_of(result: Result) -> Ranking:
     """A report on change leads with the later period's."""
     return result.standings.later if isinstance(result, RankChange) else result
+
+
+def indicators_of(report: Report) -> dict[str, Result]:
+    """Return each indicator's ranking, by name. A report on one measure or index has one."""
+    if isinstance(report, Scorecard):
+        return {scored.name: scored.ranking for scored in report}
+    return {"": report}
+
+
+def once_each(report: Report, said: Iterable[Iterable[str]]) -> list[str]:
+    """Return what is said of each indicator, naming those that it is true of, if not all."""
+    every, whose = list(indicators_of(report)), dict[str, dict[str, None]]()
+    for name, paragraphs in zip(every, said, strict=True):
+        for paragraph in filter(None, paragraphs):
+            whose.setdefault(paragraph, {})[name] = None
+
+    def true_of(words: str, names: list[str]) -> str:
+        left = [name for name in every if name not in names]
+        whole = joined([text.say("scorecard.true-of", words=words, names=names, left=left)])
+        if isinstance(words, Paragraph) and words.alone is not None:
+            whole.alone = {unit: true_of(own, names) for unit, own in words.alone.items()}
+        return whole
+
+    return [true_of(w, list(names)) if len(names) < len(every) else w for w, names in whose.items()]
+
+
+def line_of(flags: Flags) -> str:
+    """What units are compared with, for a sentence: `the average`, or `England`."""
+    benchmark = flags.model.data.benchmark
+    return benchmark.name if benchmark and flags.against == "benchmark" else f"the {flags.against}"
+
+
+def common_line(card: Scorecard) -> str:
+    """Return what units are compared with, such as `England`. Indicators' lines may differ."""
+    lines = {line_of(scored.outliers.flags) for scored in card}
+    return lines.pop() if len(lines) == 1 else text.say("scorecard.mixed-lines")
+
+
+def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title:
+    """Return the author's `title` or ours, above a line that says what is compared."""
+    terms, settings = terms_of(result), result.settings
+    facts: dict[str, Any] = {"units": len(result.data), "periods": (), "subject": subject}
+    if isinstance(result, RankChange):
+        earlier, later = result.panel.compared
+        facts |= {"units": len(result.changes), "periods": result.panel.periods}
+        facts |= {"earlier": earlier, "later": later}
+        facts["series"] = result.series and result.series.periods
+    if isinstance(result, Scorecard):
+        facts |= {"indicators": len(result.indicators), "line": common_line(result)}
+        usual, subtitle = terms.paragraphs("scorecard.title", **facts | {"subject": settings.label})
+    else:
+        usual, subtitle = terms.paragraphs("title", index=index_name(result), **facts)
+    return Title(
+        title=settings.title or usual,
+        subtitle=subtitle,
+        source=settings.source or "",
+        notice=settings.notice,
+        ranked=settings.show_ranks,
+    )
 
 
 def index_name(result: Result) -> str:
@@ -43,11 +106,16 @@ def index_name(result: Result) -> str:
     return text.say("index-name", measures=[indicator.label for indicator in result.indicators])
 
 
-def cautions(result: Result, by_name: bool = True) -> Prose:
+def cautions(report: Report, by_name: bool = True) -> Prose:
     """What could mislead a reader of these data. Often there is nothing.
 
     Without `by_name`, as for one unit's own report, those that are not ranked are only counted.
     """
+    said = (_cautions(result, by_name) for result in indicators_of(report).values())
+    return Prose(paragraphs=once_each(report, said), style="caution")
+
+
+def _cautions(result: Result, by_name: bool) -> list[str]:
     ranking, terms = ranking_of(result), terms_of(result)
     paragraphs = [*_unranked(result, by_name), *result.data.cautions]
     if isinstance(ranking, IndexRanking):
@@ -73,7 +141,32 @@ def cautions(result: Result, by_name: bool = True) -> Prose:
             earlier=panel.compared[0],
             later=panel.compared[1],
         )
-    return Prose(paragraphs=paragraphs, style="caution")
+    return paragraphs
+
+
+def caveats(report: Report) -> list[str]:
+    """Return what a rank or a difference does and does not mean, for one who sees only a part."""
+    results = indicators_of(report).values()
+    protected = ([small_counts(each)] * (each.settings.small_count_rule > 1) for each in results)
+    first = terms_of(report).say("scorecard.no-overall-rank") if len(results) > 1 else ""
+    said = ([interval(each), borrowed(each)] for each in results)
+    words = [first, case_mix(report), *once_each(report, said), *once_each(report, protected)]
+    return list(filter(None, words))
+
+
+def interval(result: Result) -> str:
+    """Return what is ranked, and what a rank interval means."""
+    facts = {"index": index_name(result), "promise": promise(ranking_of(result))}
+    return terms_of(result).say("downloads.interval", **facts)
+
+
+def may_be_adjusted(evidence: Likelihood) -> bool:
+    """Return whether its figures allow for case mix, or are a publisher's, which may."""
+    return _is_adjusted(evidence) or bool(evidence.settings.estimate)
+
+
+def _is_adjusted(evidence: Likelihood) -> bool:
+    return evidence.adjusted or "expected" in evidence.units or bool(evidence.settings.age)
 
 
 def _unranked(result: Result, by_name: bool) -> list[str]:
@@ -87,7 +180,7 @@ def _unranked(result: Result, by_name: bool) -> list[str]:
         "caution.unranked",
         units=len(table),
         unranked=len(units),
-        absent=len(left_out) - len(units),
+        absent=len(left_out) - len(units) if by_name else 0,
         period=table.units["period"].iloc[0] if "period" in table.units else "",
         reasons=sorted(names.items(), key=lambda item: -len(item[1])),
     )
@@ -127,8 +220,15 @@ def _is_upward(trend: Trend | None, ranking: Ranking) -> bool | None:
     return None if trend is None else (trend.slope > 0) == ranking.model.higher_is_better
 
 
-def case_mix(result: Result) -> str:
+def case_mix(result: Report) -> str:
     """Whether the comparison allows for differences in the cases that units take."""
+    if isinstance(result, Scorecard):
+        return terms_of(result).say(
+            "scorecard.case-mix",
+            adjusted=[each.name for each in result if _is_adjusted(each.evidence)],
+            indicators=len(result.indicators),
+            published=any(each.settings.estimate for each in result),
+        )
     if result.data.is_index:
         return terms_of(result).say("case-mix", index=True)
     evidence, measure = result.evidence, result.evidence.measure
@@ -191,7 +291,7 @@ def data(result: Result) -> Prose:
     return Prose(paragraphs=paragraphs)
 
 
-def excluded_from(result: Result) -> pd.DataFrame:
+def excluded_from(result: Report) -> pd.DataFrame:
     return result.panel.excluded if isinstance(result, RankChange) else result.data.excluded
 
 

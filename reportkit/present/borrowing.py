@@ -19,7 +19,6 @@ from reportkit.present.tables.columns import (
     with_interval,
 )
 from reportkit.present.terms import terms_of
-from reportkit.ranks.borrowed import rank_alone
 from reportkit.ranks.ranking import Ranking
 from reportkit.text.words import capital, number, significant
 
@@ -95,7 +94,7 @@ def by_measure(ranking: Ranking) -> Table | None:
 
 def _movers(ranking: Ranking) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of those that moved most, with borrowing and without."""
-    ours, alone = ranking.table, rank_alone(ranking).table
+    ours, alone = ranking.table, ranking.alone.table
     moves = (ours["rank"] - alone["rank"]).abs().sort_values(ascending=False, kind="stable")
     most = moves.index[moves > 0][:MOST_MOVERS]
     return ours.loc[most], alone.loc[most]
@@ -105,7 +104,7 @@ def moved(ranking: Ranking) -> list[Block]:
     """Against the ranks that the report would give without borrowing."""
     if not ranking.settings.show_ranks:
         return []
-    terms, plain, (ours, alone) = terms_of(ranking), rank_alone(ranking), _movers(ranking)
+    terms, plain, (ours, alone) = terms_of(ranking), ranking.alone, _movers(ranking)
     summary = terms.paragraphs(
         "borrowing.moves",
         moves=(ranking.table["rank"] - plain.table["rank"]).abs(),

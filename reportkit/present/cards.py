@@ -1,213 +1,265 @@
-"""Each unit's card: all that the report knows of it, for a reader who comes for one place."""
+"""A unit's results as tables, for its card on the page and for its sheet."""
 
-from collections.abc import Iterable, Iterator
-
-import numpy as np
-import pandas as pd
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any
 
 from reportkit.blocks import Bars, Cards, Column, Table
-from reportkit.data.units.notes import notes_by_unit
-from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.present.about import Result, excluded_from
-from reportkit.present.sentences import standing_rows
-from reportkit.present.tables.columns import (
-    captioned_table,
-    estimate_column,
-    number_column,
-    text_column,
-    with_interval,
-)
-from reportkit.present.tables.league_table import (
-    interval_column,
-    outside_interval,
-    own_columns,
-    ranks_column,
-)
-from reportkit.present.terms import Terms, display_of, terms_of
-from reportkit.ranks.change.result import RankChange
-from reportkit.ranks.flags import own_limits
-from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.policy import Outliers
+from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
+from reportkit.present.sentences import answers
+from reportkit.present.tables.columns import NOT_AVAILABLE, captioned_table, with_interval
+from reportkit.release import Measure, Release, Result
+from reportkit.text.terms import Terms
 from reportkit.text.words import capital, number, places
 
+MOST_PERIODS = 12  # in a history
+SPINE = 101  # steps across a spine, whose middle one is the line
+FURTHEST = 0.88  # of the way to a spine's end, which leaves room for some of an interval
 
-def cards(
-    result: Result,
-    ranks: pd.DataFrame,
-    sentences: pd.Series,
-    caveats: list[str],
-    outliers: Outliers | None = None,
-) -> Cards:
-    """From the rows of `ranks.csv`, and each unit's sentence by id."""
-    terms, rows = terms_of(result), standing_rows(result, ranks)
-    facts = list(_standings(result, ranks, rows, terms)) if terms.settings.show_ranks else []
-    if "status" in rows:
-        facts.insert(0, text_column("Status", rows["status"]))
-    tables = []
-    if isinstance(result, IndexRanking):
-        label = f"Score, on which higher is better ({terms.level} interval)"
-        facts.append(estimate_column(label, rows, terms.display.text))
-        tables.append(_measures(result, terms))
-    else:
-        facts += _figures(rows, terms)
-        if isinstance(result, RankChange):
-            tables.append(_ranked_history(ranks, terms))
-            facts.append(_former_names(result, rows))
-            if "note" in rows:
-                notes = notes_by_unit(result.data.units, result.panel.compared[1])
-                rows = rows.assign(note=rows["unit"].map(notes))
-        elif result.evidence.past:
-            tables.append(_own_history(result.evidence, outliers))
-    return cards_of(terms, rows, sentences, facts, tables, excluded_from(result), caveats)
+Cell = Callable[[Result, Measure], str]
 
 
-def cards_of(
-    terms: Terms,
-    units: pd.DataFrame,
-    sentences: pd.Series,
-    facts: Iterable[Column],
-    tables: Iterable[Table],
-    excluded: pd.DataFrame,
-    caveats: Iterable[str] = (),
-) -> Cards:
-    """A card for each of `units`, whose rows `facts` follow; then one for each unit left out."""
-    others = _left_out(excluded, units["unit"])
-    reasons = [
-        terms.say_in_bulk(
-            "unit-left-out", name=name if name == called else capital(called), reason=why
-        )
-        for name, why in zip(others["name"], others["reason"], strict=True)
-        for called in [terms.noun.called(name)]
-    ]
-    everyone = pd.concat([units, others]).reindex(columns=["unit", "name", "group", "note"])
-    if not terms.grouped:
-        everyone["group"] = ""
-    ids, names, groups, notes = (everyone[c].astype("str").fillna("").tolist() for c in everyone)
+def cards(release: Release) -> Cards:
+    """Return what a reader of the page sees on choosing each unit."""
+    terms, units, facts = release.terms, release.units, []
+    if len(release.indicators) == 1:
+        rows = [release.current[unit.unit][0] for unit in units if unit.unit in release.current]
+        facts = [*_figures(release, rows), *_travel(release, rows), *_places(release, rows)]
+        facts += _counts(release, rows)
     return Cards(
         noun=terms.noun.one,
-        units=ids,
-        names=names,
-        groups=groups,
-        notes=notes,
-        sentences=[*sentences[units["unit"]], *reasons],
-        left_out=len(others),
-        facts=list(facts),
-        tables=list(tables),
-        caveats=list(caveats),
+        units=[unit.unit for unit in units],
+        names=[unit.name for unit in units],
+        groups=[unit.group if terms.grouped else "" for unit in units],
+        notes=[unit.note for unit in units],
+        formerly=[unit.formerly for unit in units],
+        sentences=answers(release, units),
+        left_out=len(units) - len(release.current),
+        facts=facts,
+        tables=unit_tables(release),
+        caveats=release.caveats,
     )
 
 
-def _left_out(excluded: pd.DataFrame, shown: pd.Series) -> pd.DataFrame:
-    """Each unit that has no row in the table, with its latest reason."""
-    rows = excluded[(excluded["unit"].fillna("") != "") & ~excluded["unit"].isin(shown)]
-    if "period" in rows:
-        rows = rows.sort_values("period", kind="stable")
-    rows = rows.drop_duplicates("unit", keep="last")
-    return rows.assign(name=rows["name"].mask(rows["name"].fillna("") == "", rows["unit"]))
+def unit_tables(release: Release, counts: bool = False) -> list[Table]:
+    """Return those of the indicators, the history or an index's parts, with every unit's rows."""
+    terms, current = release.terms, [r for r in release.results if r.current]
+    if len(release.indicators) > 1:
+        return [results_table(release, every_indicator(release), "card.profile")]
+    if release.is_index:
+        parts = sorted((r for r in current if r.measure), key=lambda r: r.contribution or 0)
+        return [_parts_table(release, parts, terms)]
+    recent = {period.name for period in release.measures[0].periods[-MOST_PERIODS:]}
+    rows = [result for result in release.results if result.period in recent or result.current]
+    if len(recent) == 1 and not counts:
+        return []
+    return [results_table(release, rows, "card.history", counts)]
 
 
-def _standings(
-    result: Result, ranks: pd.DataFrame, rows: pd.DataFrame, terms: Terms
-) -> Iterator[Column]:
-    """Each rank of a unit's, with its interval and the size of its table."""
-    period = ranks["period"] if "period" in ranks else pd.Series("", ranks.index)
-    sizes = ranks["unit"].groupby(period).transform("size")[rows.index]
-    bars = Bars(
-        low=rows["rank_low"].tolist(),
-        point=rows["expected_rank"].tolist(),
-        high=rows["rank_high"].tolist(),
-        limit=sizes.max(),
-    )
-    yield _place("Rank", rows, "rank", sizes, terms).model_copy(update={"bars": bars})
-    if terms.grouped and "group_rank" in rows:
-        peers = ranks["unit"].groupby([period, ranks["group"]]).transform("size")[rows.index]
-        yield _place(f"Rank in its {terms.group.one}", rows, "group_rank", peers, terms)
-    if "rank_alone" in rows:
-        yield _place("Rank without borrowing", rows, "rank_alone", sizes, terms)
-    if isinstance(result, IndexRanking):
-        for domain, name in result.domain_columns.items():
-            members = pd.Series(rows[f"{name}_rank"].count(), rows.index)
-            yield _place(f"Rank on {domain}", rows, f"{name}_rank", members, terms)
-    if "guaranteed_low" in rows:
-        label = "Confidence set" if terms.settings.smoothed else "Guaranteed set"
-        yield interval_column(label, rows["guaranteed_low"], rows["guaranteed_high"])
-
-
-def _place(label: str, rows: pd.DataFrame, name: str, sizes: pd.Series, terms: Terms) -> Column:
-    runs = zip(*(rows[name + end] for end in ("", "_low", "_high")), sizes, strict=True)
-    cells = (
-        "" if pd.isna(rank) or size < 2 else f"{rank:,.0f} of {size:,} ({places(low, high)})"
-        for rank, low, high, size in runs
-    )
-    return text_column(f"{label} ({terms.level} interval)", cells)
-
-
-def _figures(rows: pd.DataFrame, terms: Terms) -> Iterator[Column]:
-    display = terms.display
-    yield from own_columns(rows, terms).values()
-    yield estimate_column(f"Estimate ({terms.level} interval)", rows, display.text)
-    if role := next((r for r in ("trials", "exposure", "expected") if r in rows), None):
-        decimals = 0 if (rows[role].dropna() % 1 == 0).all() else 1
-        label = capital(terms.size_label or "size")
-        yield number_column(label, rows[role], lambda size: number(size, decimals), "")
-
-
-def _former_names(result: RankChange, rows: pd.DataFrame) -> Column:
-    renamed = result.roster.dropna(subset="former_name").drop_duplicates(["unit", "former_name"])
-    names = renamed.groupby("unit")["former_name"].agg("; ".join)
-    return text_column("Formerly", names.reindex(rows["unit"], fill_value=""))
-
-
-def _measures(ranking: IndexRanking, terms: Terms) -> Table:
-    rows = []
-    for position, indicator in enumerate(ranking.indicators):
-        values = ranking.measures.iloc[position :: len(ranking.indicators)]
-        display = display_of(indicator)
-        spans = values[["observed", "estimate", "estimate_low", "estimate_high"]].to_numpy(float)
-        typical, heading = display.cell(values["estimate"].median()), display.heading
-        gaps = np.where(ranking.hidden[position], "withheld", "missing").tolist()
-        for unit, gap, (own, *span) in zip(values["unit"], gaps, spans.tolist(), strict=True):
-            figure = gap if np.isnan(own) else display.cell(own)
-            if np.isnan(span[0]):
-                rows.append((unit, heading, "does not apply", "", typical))
-            else:
-                rows.append((unit, heading, figure, with_interval(display.cell, *span), typical))
-    units, *cells = zip(*rows, strict=True)
-    labels = "Measure", "Own figure", "Estimate", "Typical"
-    columns = [
-        text_column(label, column, names_row=at == 0, numeric=at > 0)
-        for at, (label, column) in enumerate(zip(labels, cells, strict=True))
+def every_indicator(release: Release) -> list[Result]:
+    """Return a row for each unit and indicator, even where it has no figure."""
+    return [
+        own.get(position) or Result(unit.unit, position, measure.periods[-1].name, True)
+        for unit in release.units
+        if (own := {result.measure: result for result in release.current.get(unit.unit, ())})
+        for position, measure in enumerate(release.indicators)
     ]
-    return captioned_table(terms.paragraphs("card.measures"), columns, units=list(units))
 
 
-def _ranked_history(ranks: pd.DataFrame, terms: Terms) -> Table:
-    columns = [
-        text_column("Period", ranks["period"], names_row=True),
-        *own_columns(ranks, terms).values(),
-        ranks_column("Rank", ranks),
-        number_column("Out of", ranks["units_ranked"], number),
+def _labels(release: Release, rows: list[Result]) -> list[Column]:
+    """Return the columns that tell the rows apart."""
+    names, periods = {unit.unit: unit.name for unit in release.units}, {r.period for r in rows}
+    labels: dict[str, Cell] = {}
+    if release.is_group:
+        labels[release.terms.heading] = lambda row, _: names[row.unit]
+    if len(release.indicators) > 1:
+        labels["Indicator"] = lambda _, measure: measure.name + measure.display.units
+    if len(periods) > 1 or (not labels and any(periods)):
+        labels["Period"] = lambda row, _: row.period
+    return [
+        _column(release, rows, label, cell, names_row=position == 0)
+        for position, (label, cell) in enumerate(labels.items())
     ]
-    outside = outside_interval(ranks, "rank").any()
-    passage = terms.paragraphs("card.history", by_rank=True, outside=outside)
-    return captioned_table(passage, columns, units=ranks["unit"].tolist())
 
 
-def _own_history(evidence: Likelihood, outliers: Outliers | None) -> Table:
-    """Each period's own figures, earliest first, and its status under any policy."""
-    terms, display = terms_of(evidence), terms_of(evidence).display
-    rows = pd.concat(
-        each.figures.assign(own=each.compared).join(own_limits(each, evidence.pooled))
-        for each in (*evidence.past, evidence)
+def counts_table(release: Release, rows: list[Result]) -> Table | None:
+    """Return the counts and places of a scorecard's rows, which its results have no room for."""
+    if not (columns := [*_counts(release, rows), *_places(release, rows)]):
+        return None
+    facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
+    words = release.terms.paragraphs("focus.sheet-results", **facts)
+    return captioned_table(words, [*_labels(release, rows), *columns])
+
+
+def _has_blanks(release: Release, rows: list[Result]) -> bool:
+    return any(
+        r.value is None and _blank(r, m := release.measures[r.measure]) == m.hidden for r in rows
     )
-    spans = rows[["own", "own_low", "own_high"]].to_numpy(float).tolist()
-    cells = (terms.hidden if np.isnan(s).any() else with_interval(display.cell, *s) for s in spans)
+
+
+def results_table(
+    release: Release, rows: list[Result], passage: str, counts: bool = False, places: bool = True
+) -> Table:
+    """Return a table of these rows, under the passage's caption."""
+    terms, periods = release.terms, {row.period for row in rows}
     columns = [
-        text_column("Period", rows["period"], names_row=True),
-        text_column(display.heading, cells, numeric=True),
+        *_labels(release, rows),
+        *(_counts(release, rows) if counts else ()),
+        *_figures(release, rows),
+        *(_travel(release, rows) if passage != "card.history" else ()),
+        *(_places(release, rows) if places else ()),
     ]
-    if outliers:
-        judged = rows[["unit", "period"]].merge(outliers.history, "left", ["unit", "period"])
-        columns.append(text_column("Status", judged["status"].fillna("")))
-    passage = terms.paragraphs("card.history", by_rank=False, outside=False)
-    return captioned_table(passage, columns, units=rows["unit"].tolist())
+    words = terms.paragraphs(
+        passage,
+        period=min(periods) if len(periods) == 1 else "",
+        line=release.line,
+        rows=len(rows),
+        spine=any(column.bars and column.bars.sides for column in columns),
+        places=places and any(row.rank for row in rows),
+        blanks=_has_blanks(release, rows),
+        adjusted=any(row.crude is not None for row in rows),
+    )
+    return captioned_table(words, columns, units=[row.unit for row in rows])
+
+
+def _column(release: Release, rows: list[Result], label: str, cell: Cell, **looks: Any) -> Column:
+    cells = [cell(row, release.measures[row.measure]) for row in rows]
+    return Column(label=label, cells=cells, **looks)
+
+
+def _blank(row: Result, measure: Measure) -> str:
+    if row.status in ("too few cases", "incomplete"):
+        return "not shown"
+    return measure.hidden if row.status or row.estimate is not None else NO_FIGURE
+
+
+def _counts(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the figures that a provider must check against its own records."""
+    sizes = {measure.denominator for measure in release.measures} - {""}
+    out_of = capital(*sizes) if len(sizes) == 1 and len(*sizes) <= 20 else "Out of"
+    labels = {"events": "Events", "denominator": out_of, "expected": "Expected", "crude": "Crude"}
+    for name, label in labels.items():
+
+        def cell(row: Result, measure: Measure, name: str = name) -> str:
+            if name not in measure.counts:
+                return NOT_AVAILABLE
+            if (value := getattr(row, name)) is None:
+                return _blank(row, measure)
+            if name == "crude":
+                return measure.display.cell(value)
+            return number(value, 1 if value % 1 and value < 1000 else 0)
+
+        if any(name in measure.counts for measure in release.measures):
+            yield _column(release, rows, label, cell, numeric=True)
+
+
+def _figure(row: Result, measure: Measure) -> str:
+    if row.value is None:
+        return _blank(row, measure)
+    if row.own_low is None or row.own_high is None:
+        return measure.display.cell(row.value)
+    return with_interval(measure.display.cell, row.value, row.own_low, row.own_high)
+
+
+def _reference(row: Result, measure: Measure) -> str:
+    reference = measure.period(row.period).reference
+    return NOT_AVAILABLE if reference is None else measure.display.cell(reference)
+
+
+def _place(rank: int | None, low: int | None, high: int | None, size: int | None) -> str:
+    return f"{rank:,} of {size:,} ({places(low, high)})" if rank and low and high else ""
+
+
+def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the figure, the line and the verdict."""
+    terms, is_alone = release.terms, len(release.indicators) == 1
+    units = terms.display.units if is_alone else ""
+    label = "Score" if release.is_index else "Figure"
+    if all("crude" in measure.counts for measure in release.indicators):
+        label = "Adjusted figure"
+    spines = None if is_alone and any(row.rank for row in rows) else _spines(release, rows)
+    yield _column(release, rows, label + units, _figure, numeric=True, bars=spines)
+    yield _column(release, rows, release.line_heading + units, _reference, numeric=True)
+    if any(row.status for row in rows):
+        shades = [STATUS_LOOKS[row.status or NO_FIGURE].pale for row in rows]
+        cells = [terms.verdict(row.status or "not judged") for row in rows]
+        yield Column(label="Result", cells=cells, shades=shades)
+
+
+def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the verdict of the period before, and the direction over all the periods."""
+    terms, trends = release.terms, [release.trend_of.get((r.unit, r.measure)) for r in rows]
+    if any(row.last_status for row in rows):
+        before = {row.last_period for row in rows if row.last_status}
+        label = f"In {before.pop()}" if len(before) == 1 else "Period before"
+        yield Column(label=label, cells=[terms.verdict(row.last_status or "") for row in rows])
+    if any(trends):
+        say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
+        yield Column(
+            label="Direction", cells=[say(t.first, t.verdict) if t else "" for t in trends]
+        )
+
+
+def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
+    is_alone = len(release.indicators) == 1
+    if any(row.rank for row in rows):
+        cells = [_place(r.rank, r.rank_low, r.rank_high, r.units_ranked) for r in rows]
+        bars = _rank_bars(rows) if is_alone else None
+        yield Column(label="Place (could be)", cells=cells, numeric=True, bars=bars)
+    if is_alone and any(row.group_rank for row in rows):
+        cells = [
+            _place(r.group_rank, r.group_rank_low, r.group_rank_high, r.group_size) for r in rows
+        ]
+        yield Column(label=f"In its {release.terms.group.one}", cells=cells, numeric=True)
+
+
+def _rank_bars(rows: list[Result]) -> Bars:
+    return Bars(
+        low=[row.rank_low for row in rows],
+        point=[row.expected_rank for row in rows],
+        high=[row.rank_high for row in rows],
+        limit=max(row.units_ranked or 0 for row in rows),
+    )
+
+
+@lru_cache(maxsize=64)
+def _step(measure: Measure) -> float:
+    """Return the steps along a spine for one unit of the measure, towards better."""
+    line = measure.periods[-1].reference or 0
+    reach = max((abs(dot.value - line) for dot in measure.dots), default=0) or float("inf")
+    return FURTHEST * (SPINE - 1) / 2 / reach * (1 if measure.higher_is_better else -1)
+
+
+def _spines(release: Release, rows: Iterable[Result]) -> Bars:
+    """Return each figure and its interval, from the worst unit on the left to the best."""
+    bars: list[list[float | None]] = [[], [], []]
+    for row in rows:
+        measure = release.measures[row.measure]
+        line = measure.period(row.period).reference
+        ends: Iterable[float | None] = [None] * 3
+        if row.value is not None and line is not None:
+            figures = (
+                row.value if v is None else v for v in (row.own_low, row.value, row.own_high)
+            )
+            ends = sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
+        for end, values in zip(ends, bars, strict=True):
+            values.append(end)
+    return Bars(low=bars[0], point=bars[1], high=bars[2], limit=SPINE, sides=("Worse", "Better"))
+
+
+def _parts_table(release: Release, rows: list[Result], terms: Terms) -> Table:
+    def figure(row: Result, measure: Measure) -> str:
+        if row.value is not None:
+            return measure.display.cell(row.value)
+        return f"{row.status or 'missing'}; put at {measure.display.cell(row.estimate or 0)}"
+
+    def effect(row: Result, _: Measure) -> str:
+        return terms.display.signed(row.contribution or 0)
+
+    columns = [
+        _column(release, rows, "Measure", lambda _, m: m.display.heading, names_row=True),
+        _column(release, rows, "Figure", figure, numeric=True, bars=_spines(release, rows)),
+        _column(release, rows, "Typical", _reference, numeric=True),
+        _column(release, rows, "Part of its score", effect, numeric=True),
+    ]
+    return captioned_table(terms.paragraphs("card.measures"), columns, units=[r.unit for r in rows])

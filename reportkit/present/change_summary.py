@@ -16,7 +16,8 @@ from reportkit.present.change_terms import (
     surely,
     usual_range,
 )
-from reportkit.present.terms import Terms, known
+from reportkit.present.terms import known
+from reportkit.text.terms import Terms
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.ranks.change.naive import Luck

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
+from reportkit.text.terms import Terms
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.ranks.change.periods import Panel

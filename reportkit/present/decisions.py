@@ -6,11 +6,12 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.models.fitted import REASONABLE
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.tables.columns import captioned_table, row_columns
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.decisions import End
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
+from reportkit.text.terms import Terms
 from reportkit.text.words import chance, listed, number, places, roughly
 
 __all__ = ["tiers", "what_it_would_take", "wrong_picks"]

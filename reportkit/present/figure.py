@@ -25,7 +25,7 @@ from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import plain_columns
-from reportkit.present.terms import Terms
+from reportkit.text.terms import Terms
 
 NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"

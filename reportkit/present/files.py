@@ -1,156 +1,157 @@
-"""The data files of every report, its results, and what it hands on to the reports of a batch."""
+"""A report's data files, its results and its cards."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportkit.analyst import is_batch
 from reportkit.blocks import Block, Dataset, Summaries
-from reportkit.present import about, maps, policy, printed, summary, trend_summary
-from reportkit.present.about import Result, ranking_of
+from reportkit.present import about, maps, trend_summary
+from reportkit.present.about import Report, Result, indicators_of, once_each, ranking_of
+from reportkit.present.build_release import release_of
 from reportkit.present.cards import cards
-from reportkit.present.change_terms import in_order_of_change, most_improved_first, surely
-from reportkit.present.datasets import dataset, meanings_of, publishable
-from reportkit.present.sentences import standing_rows, unit_sentences
-from reportkit.present.sheet.carried import for_sheets
+from reportkit.present.change_terms import in_order_of_change, most_improved_first
+from reportkit.present.printed import publishable
+from reportkit.present.sentences import sentences
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
-from reportkit.present.terms import Terms, terms_of
-from reportkit.ranks.borrowed import rank_alone
+from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers
-from reportkit.ranks.ranking import rank_columns
+from reportkit.ranks.scorecard import Scorecard
 from reportkit.ranks.sets import top_count
-
-CARRIED = {
-    "noun",
-    "age",
-    "score",
-    "better",
-    "level",
-    "order",
-    "simulated",
-    "status",
-    "source",
-    "estimate",
-    "smoothed",
-}
+from reportkit.release import Release
+from reportkit.text.terms import Terms
 
 
 def downloads(
-    result: Result, *further: pd.DataFrame, outliers: Outliers | None = None
+    report: Report, *further: pd.DataFrame, outliers: Outliers | None = None
 ) -> list[Block]:
-    """`further` frames add their columns to `ranks.csv`, and `outliers` adds `outliers.csv`."""
+    """Return the data files, the cards and the results; and in a batch, the Release for its sheets.
+
+    `further` frames add their columns to `ranks.csv`, and `outliers` adds `outliers.csv`.
+    """
+    release = release_of(report, outliers.flags if outliers else None)
+    release = replace(release, files=list(_files(report, release, further, outliers)))
+    blocks: list[Block] = [*release.files, cards(release), release.numbers]
+    if not is_batch():
+        return blocks
+    data = ranking_of(next(iter(indicators_of(report).values()))).data
+    if data.outlines:  # the others need not load the maps
+        release = replace(release, atlas=maps.atlas_of(data.outlines, release.units))
+    return [*blocks, Summaries(values=release.saved())]
+
+
+def dataset(
+    terms: Terms,
+    name: str,
+    frame: pd.DataFrame,
+    notes: Sequence[str] = (),
+    also: Sequence[str] = (),
+    **facts: Any,
+) -> Dataset:
+    """Return `NAME.csv`. The passages `columns.NAME`, and those `also` named, say what it holds."""
+    frame = frame[list(publishable(dict.fromkeys(frame), terms.settings))]
+    counts = frame.columns.intersection(["events", "trials", "exposure"])
+    frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
+    if terms.settings.simulated and name not in ("excluded", "roster"):
+        frame = frame.assign(simulated=True)
+    passages = (terms.paragraphs(f"columns.{each}", **facts) for each in (name, *also, "simulated"))
+    known = dict(line.split(": ", 1) for lines in passages for line in lines)
+    return Dataset(
+        name=name,
+        title=terms.say("downloads.title", name=name, **facts),
+        columns=plain_columns(frame),
+        meanings={column: known[column] for column in map(str, frame) if column in known},
+        notes=list(notes),
+    )
+
+
+def _files(
+    report: Report, release: Release, further: Sequence[pd.DataFrame], outliers: Outliers | None
+) -> Iterator[Dataset]:
+    terms = terms_of(report)
+    notes = [caution.words for caution in release.cautions if caution.alone is None]
+    notes += once_each(report, map(_assumptions, indicators_of(report).values()))
+    if isinstance(report, Scorecard):
+        yield _ranks_of_each(report, release, [*release.caveats[:1], *notes])
+        yield outliers_file(terms, report.outliers, release.policy)
+    else:
+        yield from _of_one_table(report, further, outliers, notes)
+    if outliers:
+        yield outliers_file(terms, outliers.table, release.policy)
+    units = [unit for unit in release.units if unit.unit in release.current]
+    said = pd.DataFrame(units)[["unit", "name"]].assign(sentence=sentences(release, units))
+    yield dataset(terms, "sentences", said)
+    yield dataset(terms, "excluded", about.excluded_from(report))
+
+
+def outliers_file(terms: Terms, rows: pd.DataFrame, notes: Sequence[str]) -> Dataset:
+    """Return `outliers.csv`, in order of name."""
+    order = row_order(rows.drop(columns="period"), "name")
+    return dataset(terms, "outliers", rows.iloc[order], notes)
+
+
+def _assumptions(result: Result) -> list[str]:
+    dependence = "" if result.data.is_index else about.dependence(result.evidence)
+    return [about.borrowed(result), about.trends(result), dependence, about.small_counts(result)]
+
+
+def _ranks_of_each(card: Scorecard, release: Release, notes: list[str]) -> Dataset:
+    tables = (each.table.iloc[row_order(each.table, each.settings.order)] for each in card)
+    scales = (
+        terms_of(each.ranking).say("scorecard.scale", measure=measure)
+        for each, measure in zip(card, release.measures, strict=True)
+    )
+    ranks = pd.concat(tables, ignore_index=True)
+    also = ["outliers", "ranks", "scorecard"]
+    return dataset(terms_of(card), "ranks", ranks, [*notes, *scales], also)
+
+
+def _of_one_table(
+    result: Result, further: Sequence[pd.DataFrame], outliers: Outliers | None, notes: list[str]
+) -> Iterator[Dataset]:
     terms, ranking = terms_of(result), ranking_of(result)
-    ranks = pd.concat([result.table, *further], axis=1)
-    if ranking.posterior.borrowing and terms.settings.show_ranks:
-        ranks = ranks.assign(**rank_columns("rank_alone", rank_alone(ranking).ranks))
+    ranks = result.table if isinstance(result, RankChange) else ranking.with_rank_alone
+    ranks = pd.concat([ranks, *further], axis=1)
     by_sets = any("may_be_top" in frame for frame in further)
     if "may_be_top" not in ranks:
         ranks = ranks.assign(**ranking.possible_ends)
-    stated = outliers if terms.settings.has_policy else None
-    if stated:
-        ranks = ranks.join(stated.table["status"])
-    note = terms.say(
-        "downloads.interval", index=about.index_name(result), promise=about.promise(ranking)
-    )
-    cautions = about.cautions(result, by_name=False).paragraphs
-    assumed = [about.trends(result), about.small_counts(result)]
-    if not result.data.is_index:
-        assumed.insert(1, about.dependence(result.evidence))
-    notes = [*cautions, *filter(None, [about.borrowed(result), *assumed])]
-    scale = terms.paragraphs("downloads.multiplier")
+    if outliers and terms.settings.has_policy:
+        ranks = ranks.join(outliers.table["status"])
+    notes = [*notes, *terms.paragraphs("downloads.multiplier")]
     opening = terms.paragraphs(
         "downloads.ranks",
-        note=note,
+        note=about.interval(result),
         top=top_count(ranking.data),
         by_sets=by_sets,
         k_varies=isinstance(result, RankChange) and not result.settings.top,
         outside=outside_interval(ranks).any(),
     )
-    meanings, others = meanings_of(terms, "ranks"), []
-    carried: dict[str, Any] = _of_model(ranking.model)
-    if result.data.outlines:  # the others need not load the maps
-        carried["map"] = maps.carried(ranking)
-    if outliers:
-        carried |= for_sheets({terms.display.label: (ranking, outliers)})
+    ranks, notes_on_ranks = ranks.iloc[row_order(ranks, terms.settings.order)], [*opening, *notes]
     if isinstance(result, IndexRanking):
         domains = {name: domain for domain, name in result.domain_columns.items()}
-        meanings |= meanings_of(terms, "index", domains=domains)
-        others = [dataset(terms, "measures", result.measures)]
-    elif isinstance(result, RankChange):
-        others, of_change = _of_change(result, terms, [*notes, *scale])
-        carried |= of_change
-    ordered = ranks.iloc[row_order(ranks, terms.settings.order)]
-    shared = {
-        "settings": terms.settings.model_dump(mode="json", include=CARRIED),
-        "title": summary.title(result).title,
-        "index": about.index_name(result),
-        "hidden": terms.hidden,
-        "borrowed": bool(ranking.posterior.borrowing),
-        "group_label": terms.group_label,
-        "rank_note": f"{about.case_mix(result)} {note}",
-        "cautions": notes,
-        "display": asdict(terms.display),
-    }
-    sentences = unit_sentences(result, ranks, outliers=stated)
-    said = standing_rows(result, ordered)[["unit", "name"]]
-    return [
-        dataset(terms, "ranks", ordered, [*opening, *notes, *scale], meanings),
-        *others,
-        *([policy.download(outliers)] if outliers else []),
-        dataset(terms, "sentences", said.assign(sentence=said["unit"].map(sentences))),
-        dataset(terms, "excluded", about.excluded_from(result)),
-        cards(result, ranks, sentences, [note, about.case_mix(result)], stated),
-        printed.results(publishable(result.results, terms.settings), terms),
-        Summaries(values=shared | carried),
-    ]
+        yield dataset(terms, "ranks", ranks, notes_on_ranks, ["index"], domains=domains)
+        yield dataset(terms, "measures", result.measures)
+    else:
+        yield dataset(terms, "ranks", ranks, notes_on_ranks)
+    if isinstance(result, RankChange):
+        yield from _of_change(result, terms, notes)
 
 
-def _of_model(model: Any) -> dict[str, Any]:
-    return {
-        "support": model.support,
-        "differ": bool(model.differ),
-        "rankability": float(model.rankability),
-        "real_share": float(model.real_share),
-        "average": None if model.data.is_index else model.average,
-        "standouts": model.data.units["unit"].iloc[model.standouts].tolist(),
-    }
-
-
-def _of_change(
-    result: RankChange, terms: Terms, notes: list[str]
-) -> tuple[list[Dataset], dict[str, Any]]:
+def _of_change(result: RankChange, terms: Terms, notes: list[str]) -> Iterator[Dataset]:
     (earlier, later), order = result.panel.compared, terms.settings.order
     rows = result.changes.iloc[row_order(in_order_of_change(result), order)]
+    promise = terms.say("promise.change", **about.change_method(result))
+    yield dataset(terms, "changes", rows, [promise, *notes], earlier=earlier, later=later)
     series, trends = result.series, result.trends
     surest = trend_summary.surest_first(series) if series else most_improved_first(result)
     trends = trends.iloc[row_order(trends.assign(rank=np.argsort(surest)), order)]
-    of_trends = dataset(
+    yield dataset(
         terms, "trends", trends, [trend_summary.method(series), *notes] if series else notes
     )
-    notes = [terms.say("promise.change", **about.change_method(result)), *notes]
-    files = [
-        dataset(terms, "changes", rows, notes, earlier=earlier, later=later),
-        of_trends,
-        dataset(terms, "roster", result.roster),
-    ]
-    by_period = {period: _of_model(model) for period, model in result.standings.models.items()}
-    carried = {
-        name: {p: facts[name] for p, facts in by_period.items()} for name in by_period[later]
-    }
-    return files, carried | {
-        "periods": list(result.panel.periods),
-        "surely": surely(result),
-        "compared": [earlier, later],
-        "change_notes": notes,
-        "changes": plain_columns(result.changes),
-        "trends": series
-        and plain_columns(
-            trends[["unit", "verdict"]].assign(
-                said=trends["unit"].map(trend_summary.sentences(series))
-            )
-        ),
-    }
+    yield dataset(terms, "roster", result.roster)

@@ -8,12 +8,12 @@ import pandas as pd
 
 from reportkit.blocks import Block, Column, Dataset, Heading, KeyFigures, Prose, Table
 from reportkit.data.units.unranked import fewest_cases
-from reportkit.present.datasets import dataset
+from reportkit.present.about import Report, common_line, line_of, once_each
 from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
-from reportkit.present.terms import Terms, terms_of
-from reportkit.ranks.flags import Flags, printed_sides
+from reportkit.present.terms import terms_of
+from reportkit.ranks.flags import printed_sides
 from reportkit.ranks.policy import (
     BETTER,
     GRADED,
@@ -24,6 +24,8 @@ from reportkit.ranks.policy import (
     WORSE,
     Outliers,
 )
+from reportkit.ranks.scorecard import Scorecard
+from reportkit.text.terms import Terms
 from reportkit.text.words import capital, number
 
 __all__ = [
@@ -38,12 +40,6 @@ __all__ = [
 
 MOST_NAMED = 8  # in a sentence
 MOST_LISTED = 100  # in the table of alarms and alerts
-
-
-def line_of(flags: Flags) -> str:
-    """What units are compared with, for a sentence: `the average`, or `England`."""
-    benchmark = flags.model.data.benchmark
-    return benchmark.name if benchmark and flags.against == "benchmark" else f"the {flags.against}"
 
 
 def _by_name(outliers: Outliers, *kinds: Sequence[str]) -> list[list[int]]:
@@ -108,18 +104,29 @@ def statement(outliers: Outliers) -> Prose:
     return Prose(paragraphs=words(outliers, "statement" if is_set else "in-brief"))
 
 
-def verdicts(outliers: Outliers) -> pd.Series:
-    """By id, each unit's status in words that follow its name."""
-    terms, table = terms_of(outliers.evidence), outliers.table
-    facts = {
-        "line": line_of(outliers.flags),
-        **terms.settings.model_dump(include={"alert", "alarm"}),
+def stated(report: Report, judged: Sequence[Outliers], **instead: Any) -> list[str]:
+    """Return the policy, said once as far as it can be, and without any benchmark's value."""
+    every = [facts_of(outliers) | instead for outliers in judged]
+    shared = {name: max(facts[name] for facts in every) for name in ("periods", "overlap")}
+    if len({facts["test"] for facts in every}) > 1:
+        shared["test"] = None
+    exact = {
+        "line": common_line(report) if isinstance(report, Scorecard) else every[0]["line"],
+        "against": None,
     }
-    kinds = list(zip(table["status"], table["periods_running"], strict=True))
-    said = {
-        (s, run): terms.say("policy.verdict", status=s, run=run, **facts) for s, run in set(kinds)
-    }
-    return pd.Series([said[kind] for kind in kinds], table["unit"].to_numpy())
+    said = (
+        terms_of(outliers.evidence).paragraphs(
+            "policy.statement", **facts | shared | ({} if facts["approximate"] else exact)
+        )
+        for outliers, facts in zip(judged, every, strict=True)
+    )
+    return once_each(report, said)
+
+
+def for_a_sheet(report: Report, judged: Sequence[Outliers]) -> list[str]:
+    """Return the policy and what luck does under it, naming no unit."""
+    luck = (terms_of(o.evidence).paragraphs("focus.sheet-luck", **facts_of(o)) for o in judged)
+    return [*stated(report, judged, too_few=[], unlined=0), *once_each(report, luck)]
 
 
 def results(outliers: Outliers) -> pd.DataFrame:
@@ -212,5 +219,7 @@ def exercise(outliers: Outliers) -> Exercise:
 
 
 def download(outliers: Outliers) -> Dataset:
-    rows = outliers.table.iloc[row_order(outliers.table, "name")]
-    return dataset(terms_of(outliers.evidence), "outliers", rows, words(outliers, "statement"))
+    """Return `outliers.csv`, for a notebook that does not give `downloads` its outliers."""
+    from reportkit.present.files import outliers_file
+
+    return outliers_file(terms_of(outliers.evidence), outliers.table, words(outliers, "statement"))

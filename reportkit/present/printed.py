@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reportkit.blocks import OWN_NAMES, Results, Value
-from reportkit.present.terms import Terms, known
-from reportkit.text.words import ordinal, percent, places, roughly, share_in_words
+from reportkit.blocks import OWN_NAMES, Results, Value, is_about_rank
+from reportkit.parameters import Parameters
+from reportkit.release import Release
+from reportkit.text.terms import Terms
+from reportkit.text.words import percent, roughly, share_in_words
 
 
 def results(values: Mapping[str, Any], terms: Terms) -> Results:
+    """Return the manifest's results, with the words for those that are not plain numbers."""
     printed: dict[str, Value] = {}
-    for name, value in values.items():
+    for name, value in (values := publishable(values, terms.settings)).items():
         if value is None:
             continue
         if name.partition("_")[0] == "rankability":
@@ -26,21 +29,22 @@ def results(values: Mapping[str, Any], terms: Terms) -> Results:
     return Results(values=dict(values), printed=printed)
 
 
-def own_names(name: str, row: Mapping[Any, Any], terms: Terms) -> dict[str, Value]:
-    """For a batch's report. A group has no `row`. A rank never comes without its interval."""
-    names: dict[str, Value] = dict.fromkeys(OWN_NAMES)
-    names |= {key: row[key] for key in ("unit", "group") if isinstance(row.get(key), str)}
-    names |= {"name": name} if row else {"name": name, "group": name}
-    display, level = terms.display, terms.level
-    if known(row.get("rank")) is not None:
-        interval = places(row["rank_low"], row["rank_high"])
-        names["rank"] = f"{ordinal(row['rank'])} ({level} rank interval {interval})"
-    elif "rank" in row:
-        names["rank"] = "not ranked"
-    if known(row.get("estimate")) is not None:
-        interval = display.span(row["estimate_low"], row["estimate_high"])
-        names["estimate"] = f"{display.text(row['estimate'])} ({level} interval {interval})"
-    if "observed" in row:
-        observed = known(row["observed"])
-        names["observed"] = terms.hidden if observed is None else display.text(observed)
-    return names
+def publishable(named: Mapping[Any, Any], settings: Parameters) -> dict[Any, Any]:
+    """Return those that `show_ranks: no` does not leave out."""
+    return {n: v for n, v in named.items() if settings.show_ranks or not is_about_rank(str(n))}
+
+
+def own_names(sheet: Release) -> dict[str, Value]:
+    """Return what a sheet's `text` can print of its subject. A rank comes with its interval."""
+    names: dict[str, Value] = dict.fromkeys(OWN_NAMES) | {"name": sheet.subject}
+    if sheet.is_group:
+        return names | {"group": sheet.subject}
+    (unit,), terms = sheet.units, sheet.terms
+    names |= {"unit": unit.unit, "group": unit.group or None}
+    if len(sheet.indicators) > 1:
+        return names
+    row = sheet.current[unit.unit][0]
+    own = row.value if row.crude is None else row.crude
+    rank, estimate, observed = terms.paragraphs("focus.own-names", row=row, observed=own)
+    rank_if_shown = rank if terms.settings.show_ranks else None
+    return names | {"rank": rank_if_shown, "estimate": str(estimate), "observed": str(observed)}

@@ -1,21 +1,24 @@
 """The first page of every report: the facts for its title, finding and key figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from reportkit.blocks import KeyFigures, Prose, Title
+from reportkit.blocks import KeyFigures, Prose
 from reportkit.models.fitted import NEGLIGIBLE
 from reportkit.present import about, change_summary, policy
-from reportkit.present.about import Result, cautions
-from reportkit.present.sentences import unit_sentences
-from reportkit.present.terms import Terms, known, target_of, terms_of
+from reportkit.present.about import Result, cautions, title
+from reportkit.present.build_release import release_of
+from reportkit.present.sentences import sentences
+from reportkit.present.terms import known, target_of, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers, apply_policy, policy_set
 from reportkit.ranks.ranking import Ranking
+from reportkit.ranks.scorecard import Scorecard
+from reportkit.text.terms import Terms
 from reportkit.text.words import percent
 
 __all__ = ["cautions", "finding", "key_figures", "title"]
@@ -23,26 +26,13 @@ __all__ = ["cautions", "finding", "key_figures", "title"]
 MOST_IN_FOCUS = 4
 
 
-def title(result: Result, subject: str = "Ranks and their uncertainty") -> Title:
-    terms = terms_of(result)
-    facts: dict[str, Any] = {"units": len(result.data), "periods": (), "subject": subject}
-    if isinstance(result, RankChange):
-        earlier, later = result.panel.compared
-        facts |= {"units": len(result.changes), "periods": result.panel.periods}
-        facts |= {"earlier": earlier, "later": later}
-        facts["series"] = result.series and result.series.periods
-    return titled(terms, *terms.paragraphs("title", index=about.index_name(result), **facts))
-
-
-def titled(terms: Terms, usual: str, subtitle: str) -> Title:
-    settings = terms.settings
-    return Title(
-        title=settings.title or usual,
-        subtitle=subtitle,
-        source=settings.source or "",
-        notice=settings.notice,
-        ranked=settings.show_ranks,
-    )
+def in_focus(report: Ranking | Scorecard, flags: Flags | None, units: Iterable[int]) -> list[str]:
+    """Return what may fairly be said of the units at these positions."""
+    if not (ids := report.data.units["unit"].iloc[list(units)].tolist()):
+        return []
+    release = release_of(report, flags)
+    by_id = {unit.unit: unit for unit in release.units}
+    return sentences(release, [by_id[unit] for unit in ids])
 
 
 def finding(result: Result, flags: Flags | None = None) -> Prose:
@@ -60,12 +50,11 @@ def finding(result: Result, flags: Flags | None = None) -> Prose:
 
 
 def _without_ranks(ranking: Ranking, outliers: Outliers) -> Prose:
-    ids = ranking.table["unit"].iloc[ranking.data.focus.units[:MOST_IN_FOCUS]]
     paragraphs = [
         *policy.words(outliers, "headline"),
         *policy.words(outliers, "finding"),
         _gaps(ranking, outliers.flags, terms_of(ranking)),
-        *unit_sentences(ranking, ranking.table, ids, outliers)[ids],
+        *in_focus(ranking, outliers.flags, ranking.data.focus.units[:MOST_IN_FOCUS]),
         about.borrowed(ranking),
         about.case_mix(ranking),
     ]
@@ -140,7 +129,7 @@ def _of_a_ranking(ranking: Ranking, flags: Flags | None, terms: Terms) -> Iterat
     elif flags:
         yield _against_the_line(flags, terms)
     yield _gaps(ranking, flags, terms)
-    yield from _in_focus(ranking, terms, by_quarter, outliers)
+    yield from _in_focus(ranking, terms, by_quarter, flags)
 
 
 def _own_figure(ranking: Ranking, unit: int) -> float | None:
@@ -210,7 +199,7 @@ def _gaps(ranking: Ranking, flags: Flags | None, terms: Terms) -> str:
 
 
 def _in_focus(
-    ranking: Ranking, terms: Terms, by_quarter: bool, outliers: Outliers | None
+    ranking: Ranking, terms: Terms, by_quarter: bool, flags: Flags | None
 ) -> Iterator[str]:
     table, (units, groups) = ranking.table, ranking.data.focus
     sets = {group: (table["group"] == group).to_numpy() for group in groups[:MOST_IN_FOCUS]}
@@ -227,7 +216,6 @@ def _in_focus(
         yield terms.say(
             "group-in-focus", name=name, members=len(ranks), better_half=better_half, **facts
         )
-    ids = table["unit"].iloc[list(dict.fromkeys(units))]
-    yield from unit_sentences(ranking, table, ids, outliers)[ids]
+    yield from in_focus(ranking, flags, dict.fromkeys(units))
     if len(groups) > MOST_IN_FOCUS:
         yield terms.say("more-in-focus")

@@ -1,31 +1,26 @@
-"""The words and number formats that one report uses throughout, and its way to the passages."""
+"""The Terms of a report, from its data: what its measure is called, and how figures are written."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from reportkit import text
 from reportkit.data.table import UnitTable
 from reportkit.errors import InputError
-from reportkit.paragraph import joined
-from reportkit.parameters import Parameters
 from reportkit.parameters.fields import WITH_SCALE
-from reportkit.present.display import Display, suffix_for
 from reportkit.stats.ranks import HIGH_CERTAINTY
-from reportkit.text.words import Noun, capital, decimals_for, level_text, listed
+from reportkit.text.display import Display, suffix_for
+from reportkit.text.terms import Terms
+from reportkit.text.words import Noun, decimals_for
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.likelihoods.indicator import Indicator
     from reportkit.likelihoods.likelihood import Likelihood
 
-FEWEST_FOR_QUARTER_CLAIMS = 8
 FAR = 5  # times beyond the units' figures, at which a target may be on another scale
 OTHER_SCALES = (100, 0.01, 1000, 0.001, 100_000, 0.000_01, 10, 0.1)
 STANDARDISED_PER = 100_000
@@ -36,105 +31,15 @@ _COUNT_WORDS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Terms:
-    settings: Parameters
-    display: Display
-    names: list[str] = field(default_factory=list)
-    group: Noun = field(default_factory=lambda: Noun.of("group"))
-    grouped: bool = False  # there are two groups or more
-    size_label: str = ""  # empty where the file gives no sizes
-    hidden: str = "withheld"  # stands in a table for a count that may not be shown
-
-    @cached_property
-    def noun(self) -> Noun:
-        return Noun.of(self.settings.noun)
-
-    @property
-    def level(self) -> str:
-        return level_text(self.settings.level)
-
-    @property
-    def heading(self) -> str:
-        return capital(self.noun.one)
-
-    @property
-    def group_label(self) -> str:
-        return capital(self.group.one)
-
-    @property
-    def quarters(self) -> bool:
-        """Whether there are enough units to speak of quarters."""
-        return len(self.names) >= FEWEST_FOR_QUARTER_CLAIMS
-
-    def name(self, position: int) -> str:
-        return self.noun.called(self.names[position])
-
-    def some(self, positions: Iterable[int], most: int = 5) -> str:
-        positions = list(positions)
-        names = [self.names[position] for position in positions]
-        if len(names) > 1 and all(self.name(p) != self.names[p] for p in positions):
-            return f"{self.noun.many} {listed(names, most)}"
-        return listed(map(self.name, positions), most)
-
-    def opening(self, positions: Iterable[int], most: int = 5) -> str:
-        """The same, to start a sentence. A name keeps its own letter case."""
-        positions = list(positions)
-        words = self.some(positions, most)
-        return words if words.startswith(self.names[positions[0]]) else capital(words)
-
-    @cached_property
-    def shared(self) -> dict[str, Any]:
-        """The words that every passage has."""
-        return {
-            "one": self.noun.one,
-            "many": self.noun.many,
-            "counted": self.noun.count,
-            "group": self.group,
-            "grouped": self.grouped,
-            "quarters": self.quarters,
-            "level": self.level,
-            "ranked": self.settings.show_ranks,
-            "high_certainty": HIGH_CERTAINTY,
-            "label": self.display.label,
-            "display": self.display,
-            "figure": self.display.text,
-            "hidden": self.hidden,
-            "standardised": bool(self.settings.age),
-            "scored": bool(self.settings.score),
-            "some": self.some,
-            "opening": self.opening,
-        }
-
-    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
-        return text.paragraphs(passage, **self.shared | facts)
-
-    def say_in_bulk(self, passage: str, /, **facts: Any) -> str:
-        return text.say_in_bulk(passage, **self.shared | facts)
-
-    def say(self, passage: str, /, **facts: Any) -> str:
-        return joined(self.paragraphs(passage, **facts))
-
-    def quote(self, words: str | text.Passage) -> str:
-        """What a posterior says of itself."""
-        if isinstance(words, str):
-            return words
-        return self.say(words.name, quote=self.quote, **words.facts)
-
-
 def terms_of(source: Any) -> Terms:
-    """Of a table of several measures, or of a likelihood, model or ranking."""
+    """Return those of an index's table, or of a likelihood, model, ranking or scorecard."""
     data = source if isinstance(source, UnitTable) else source.data
+    if not data.measures:  # a scorecard's indicators each have terms of their own
+        names = data.units["name"].tolist()
+        return Terms(data.settings, Display("", 1, 0, ""), names, *_groups(data))
     if data.is_index:
         return Terms(data.settings, SCORE, _with_groups(data), *_groups(data))
     return _of_one_measure(getattr(source, "evidence", source))
-
-
-def terms_of_grid(settings: Parameters, units: pd.DataFrame, tables: list[UnitTable]) -> Terms:
-    """Of a scorecard's units, whose indicators each have terms of their own."""
-    grouped = next((table for table in tables if "group" in table.units), tables[0])
-    data = replace(grouped, units=units)
-    return Terms(settings, Display("", 1, 0, ""), units["name"].tolist(), *_groups(data))
 
 
 @lru_cache(maxsize=2)

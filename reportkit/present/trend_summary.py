@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
+from reportkit.text.terms import Terms
 from reportkit.text.words import decimals_for
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy

@@ -4,15 +4,16 @@ It is data. Nothing in it is evaluated, and no file or address that it names is 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.markup import Node, from_prose, plain_text
+from reportkit.publish.markup import Node, from_prose, plain_text, top_headings
 from reportkit.text import retired, sources
 from reportkit.text.encoding import encoding_of
 from reportkit.text.words import quoted
@@ -28,25 +29,17 @@ _FIXED = {
         *KEPT,
         "doubt",
         "change.put-at",
-        *("focus.key-figures", "focus.sheet-figures", "focus.sheet-results", "focus.sheet-luck"),
+        *("focus.sheet-luck", "focus.sheet-results"),
     ),
     "it is part of the record of the analysis": (
-        *("audit.*", "read.*", "table.checks", "focus.as-saved", "for-the-analyst", "starter.*"),
+        *("audit.*", "read.*", "table.checks", "for-the-analyst", "starter.*"),
     ),
     "it is said of each unit in turn": (
-        *(
-            "unit-sentence",
-            "unit-place",
-            "unit-in-group",
-            "unit-tier",
-            "unit-left-out",
-            "card.*",
-            "note.withheld",
-            "policy.verdict",
-        ),
+        *("unit-*", "card.*", "note.withheld", "policy.verdict", "focus.own-names"),
     ),
     "it describes the data files": ("downloads.*", "columns.*"),
     "the parameter label sets it": ("label.*", "index-name"),
+    "it names what units are compared with": ("line.*",),
     "the parameters status and simulated set it": _NOTICES,
 }
 _NAME = re.compile(r"\{\{([^{}]*)\}\}|\{\{")
@@ -127,6 +120,14 @@ def places_in(markdown: str) -> tuple[Place, ...]:
             )
         places[key] = Place(name, only, which, nodes, tuple(names))
     return tuple(places.values())
+
+
+def only_places(markdown: str, wanted: Collection[Place]) -> str:
+    """Return the file without the words of any other place."""
+    lines, keys = markdown.split("\n"), {(each.name, each.only, each.which) for each in wanted}
+    starts = [*top_headings(markdown), len(lines)]
+    pieces = ("\n".join(lines[start:stop]) for start, stop in pairwise(starts))
+    return "\n".join(p for p in pieces if _place_named(_under_headings(p)[0][0]) in keys)
 
 
 def heading_for(name: str, which: str) -> str:

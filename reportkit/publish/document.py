@@ -63,6 +63,7 @@ class Contents:
 
     def _edited(self, written: list[ReadCell]) -> Self:
         """As `text` and `omit` would have it. They load the passages, which is slow."""
+        from reportkit.publish.author_file import only_places
         from reportkit.publish.rewording import reword
         from reportkit.publish.sections import omitted_by
 
@@ -70,6 +71,9 @@ class Contents:
         new = reword(self.cells, self.imprint, self.printable)
         sections = {name: nodes for name, nodes in new.sections.items() if name not in omitted}
         edited = replace(self, cells=new.cells, omitted=omitted, sections=sections)
+        if self.imprint.batch == "each":  # the rest of the words may be about others
+            text = only_places(self.imprint.text, [p for p in new.shown if p.name not in omitted])
+            edited = replace(edited, imprint=self.imprint.model_copy(update={"text": text}))
         # The analyst must see these, even if the reader does not.
         announced = [text for p in edited.all(Prose) if p.announce for text in p.paragraphs]
         return replace(edited, remarks=announced + new.remarks)
@@ -125,6 +129,10 @@ class Document:
         files = ", ".join(f"{dataset.name}.csv" for dataset in self.datasets)
         return [*self.imprint.facts, ("Data files", files)] if files else self.imprint.facts
 
+    def credit(self, figure: Figure) -> str:
+        """Return what to print of a figure's source: whatever the imprint does not say."""
+        return figure.source.removeprefix(self.imprint.source.rstrip(".")).lstrip(". ")
+
     @property
     def contents_depth(self) -> int:
         """How many levels of heading a printed report lists."""
@@ -146,7 +154,8 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     summary: list[Part] = []
     body: list[Part] = []
     answers = 0
-    cells = [cell for cell in _called_for(contents.cells) if _belongs(cell.tags, edition)]
+    cells = [piece for cell in _called_for(contents.cells) for piece in _answers_apart(cell)]
+    cells = [cell for cell in cells if _belongs(cell.tags, edition)]
     if contents.omitted or contents.sections:
         from reportkit.publish.sections import with_own, without
 
@@ -186,6 +195,15 @@ def _called_for(cells: list[ReadCell]) -> list[ReadCell]:
         if not optional or any(cell.code and cell.parts for cell in run):
             kept += run
     return kept
+
+
+def _answers_apart(cell: ReadCell) -> Iterator[ReadCell]:
+    """Yield the cell, with each answer that it shows as a cell of its own, tagged `answer`."""
+    runs = groupby(cell.parts, lambda part: isinstance(part, Prose) and part.is_answer)
+    pieces = [(is_answer, list(parts)) for is_answer, parts in runs] or [(False, [])]
+    for position, (is_answer, parts) in enumerate(pieces):
+        tags = cell.tags | {"answer"} if is_answer else cell.tags
+        yield replace(cell, tags=tags, parts=parts, code=None if position else cell.code)
 
 
 def _belongs(tags: frozenset[str], edition: str) -> bool:

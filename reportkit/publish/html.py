@@ -35,13 +35,12 @@ _FONT_FACES = {
     "ReportkitSans-Italic": ("<em>", 'font-family:"Reportkit Sans";font-style:italic'),
     "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
 }
-_STYLES = ("page.css", "map.css", "profile.css")
+_STYLES = ("page.css", "map.css", "grid.css")
 _SCRIPTS = (
     "page.js",
     "address.js",
     "search.js",
     "card.js",
-    "profile.js",
     "table.js",
     "compare.js",
     "map.js",

@@ -5,7 +5,6 @@ from typing import Any
 
 from reportkit.blocks import Cards, Column
 from reportkit.publish.downloads import pack
-from reportkit.publish.html_table import bar_positions
 
 
 def packed_cards(cards: Cards) -> str:
@@ -20,5 +19,6 @@ def packed_cards(cards: Cards) -> str:
 
 
 def _column(column: Column) -> dict[str, Any]:
-    bars = column.bars and bar_positions(column.bars)
-    return column.model_dump(include={"label", "cells", "numeric", "names_row"}) | {"bars": bars}
+    bars = column.bars and column.bars.positions
+    data = column.model_dump(include={"label", "cells", "numeric", "names_row", "shades"})
+    return data | {"bars": bars, "sides": column.bars and column.bars.sides}

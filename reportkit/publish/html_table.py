@@ -4,7 +4,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from reportkit.blocks import Bars, Column, Table
+from reportkit.blocks import Column, Table
 
 FIRST_ROWS = 50  # of a searchable table, with the rest a click away
 WHOLE_TABLE_ROWS = 120
@@ -56,16 +56,8 @@ def _cells(column: Column, classes: dict[Look, str]) -> list[str]:
     cells = [start + escape(cell, quote=False) for cell in column.cells]
     if not column.bars:
         return cells
+    rows = zip(cells, column.bars.positions, strict=True)
     return [
-        f'{cell}<i style="--l:{low:g};--p:{point:g};--h:{high:g}"></i>'
-        for cell, (low, point, high) in zip(cells, bar_positions(column.bars), strict=True)
-    ]
-
-
-def bar_positions(bars: Bars) -> list[tuple[float, ...]]:
-    """Each bar's start, mark and end, in hundredths of its axis."""
-    span = max(bars.limit - 1, 1e-9)
-    return [
-        tuple(round(min(max(100 * (value - 1) / span, 0), 100), 1) for value in bar)
-        for bar in zip(bars.low, bars.point, bars.high, strict=True)
+        cell + ('<i style="--l:{:g};--p:{:g};--h:{:g}"></i>'.format(*bar) if bar else "")
+        for cell, bar in rows
     ]

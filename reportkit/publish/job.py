@@ -19,7 +19,7 @@ NOTEBOOK = "report.ipynb"
 FIGURES = "figures"
 EMBED = "embed.html"
 INDEX = "index.html"  # of a batch
-BATCH_TEMPLATES = ("focus", "sheet")
+BATCH_TEMPLATES = ("focus", "sheet")  # the first is only in the manifests of earlier releases
 
 
 def page_name(edition: str, format: str) -> str:

@@ -58,6 +58,12 @@ def from_prose(text: str) -> list[Node]:
     return from_html(_parser(indents_are_code=False).render(text))
 
 
+def top_headings(prose: str) -> list[int]:
+    """Return the line, from 0, on which each level-1 heading starts."""
+    tokens = _parser(indents_are_code=False).parse(prose)
+    return [t.map[0] for t in tokens if t.tag == "h1" and t.map and t.nesting > t.level == 0]
+
+
 def from_html(html: str, attachments: Attachments | None = None) -> list[Node]:
     nodes = _children(BeautifulSoup(html, "html.parser"), attachments or {}, 0)
     return _in_paragraphs(nodes)

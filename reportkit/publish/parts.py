@@ -30,6 +30,7 @@ class Section:
     nodes: list[Node]
     anchor: str = ""
     passage: str = ""  # the one that gave its words, if they depend on the data
+    new_page: bool = False  # on paper
 
     @property
     def text(self) -> str:
@@ -120,7 +121,7 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
         block = read_block(data)
         if isinstance(block, Heading):
             named = (q.passage for q in parsed(block.text).walk() if q.passage.endswith("heading"))
-            yield Section(block.level, [block.text], passage=next(named, ""))
+            yield Section(block.level, [block.text], "", next(named, ""), block.new_page)
         else:
             yield block
     elif picture := _picture(output, alt):

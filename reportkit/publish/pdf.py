@@ -73,7 +73,7 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     layout, files = _Layout(document), {}
     notices = [_notice_lacking(figure, document) for figure in figures]
     pages = [
-        layout.part(figure) | {"label": "", "notice": notice}
+        layout.part(figure) | {"label": "", "notice": notice, "source": _loosened(figure.source)}
         for figure, notice in zip(figures, notices, strict=True)
     ]
     drawn = layout.typesetter.compile(
@@ -210,7 +210,8 @@ class _Layout:
     def _content(self, part: Part) -> dict[str, Any]:
         match part:
             case Section():
-                return {"level": part.level, "nodes": self._nodes(part.nodes)}
+                nodes = self._nodes(part.nodes)
+                return {"level": part.level, "nodes": nodes, "new_page": part.new_page}
             case Markup():
                 return {"nodes": self._nodes(part.nodes)}
             case Prose():
@@ -227,10 +228,11 @@ class _Layout:
             case Table():
                 return lay_out(part, self.room)
             case Figure() | Picture():
+                facts = part.model_dump(exclude={"image", "data", "areas"})
+                if isinstance(part, Figure):
+                    facts["source"] = self.document.credit(part)
                 file = self.typesetter.add_image(part.image, part.format)
-                return _loosened(part.model_dump(exclude={"image", "data", "areas"})) | {
-                    "file": file
-                }
+                return _loosened(facts) | {"file": file}
         return _loosened(part.model_dump())
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:

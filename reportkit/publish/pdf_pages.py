@@ -34,7 +34,8 @@ def fill_pages(flow: Flow, height: float, draft: Callable[[Flow], list[PartEnd]]
         for position in ahead:
             settled, part = position + 1, flow[position]
             first = _first_of_group(flow, ends, position)
-            if first == start:
+            if first == start or flow[first].get("new_page"):
+                start = first
                 continue
             before = ends[first - 1]
             above = [flow[n] for n in range(start, first) if ends[n].page == before.page]

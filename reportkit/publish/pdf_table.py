@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportkit.blocks import Table
-from reportkit.publish.html_table import bar_positions
 from reportkit.publish.table_layout import (
     PADDING,
     UNBROKEN_LINES,
@@ -39,7 +38,8 @@ def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
                 "width": fitted.width * size,
                 "indent": fitted.indent * size,
                 "numeric": fitted.column.numeric,
-                "limit": fitted.column.bars and f"{fitted.column.bars.limit:,.0f}",
+                "ends": fitted.column.bars and fitted.column.bars.ends,
+                "spine": bool(fitted.column.bars and fitted.column.bars.sides),
             }
             for fitted in sheet.columns
         ],
@@ -72,7 +72,7 @@ def _lines(sheet: TableSheet, row: int) -> int | None:
 def _cells(fitted: SheetColumn, rows: Sequence[int]) -> list[Any]:
     column, room = fitted.column, fitted.room
     if column.bars:
-        bars = bar_positions(column.bars)
+        bars = column.bars.positions
         return [(column.cells[row], bars[row]) for row in rows]
     if column.marks:
         return [column.cells[row] for row in rows]

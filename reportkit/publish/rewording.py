@@ -27,6 +27,7 @@ from reportkit.publish.author_file import (
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
 from reportkit.publish.parts import Authored, Part, ReadCell, Section, Superseded
+from reportkit.text import retired
 from reportkit.text.words import listed, number, significant
 
 _WHO_HAS = dict.fromkeys(
@@ -40,6 +41,7 @@ class Reworded:
     cells: list[ReadCell]
     sections: dict[str, list[Node]]  # the author's own, by place
     remarks: list[str]  # on words that this report does not show
+    shown: list[Place]
 
 
 _ByPassage = dict[str, list[str]]
@@ -69,15 +71,17 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
         for cell in cells
     ]
     unused = [key for key in passages if key not in editor.used]
+    shown = [place for key, place in places.items() if key not in unused]
     if imprint.batch:  # the others may show them
-        unused = [n for n in unused if imprint.batch == "main" and not n.startswith("focus.")]
+        unused = unused if imprint.batch == "main" else []
     if unused:
         remarks.append(
             f"Your words under {listed(unused, 20)} are not shown in "
             f"{'the main' if imprint.batch else 'this'} report: it has no such passage, or you "
             "replaced one that holds it."
         )
-    return Reworded(cells, {name: filled[name] for name in SECTIONS if name in filled}, remarks)
+    sections = {name: filled[name] for name in SECTIONS if name in filled}
+    return Reworded(cells, sections, remarks, shown)
 
 
 def as_text(value: Value) -> str:
@@ -98,7 +102,11 @@ def _for_this_report(
         is_for_each = place.only == "each" or place.name.startswith("focus.")
         if here == "main" and (is_for_each or (own and imprint.batch and not place.only)):
             _check_known(place, {**values, **dict.fromkeys((*OWN_NAMES, "units_in_focus"), "")})
-            if not is_for_each:
+            if place.name in retired():
+                remarks.append(
+                    f"Your words under {place.name} are not shown: that passage has gone."
+                )
+            elif not is_for_each:
                 remarks.append(
                     f"Your words under {place.name} print {{{{ {own[0]} }}}}, so they are in each "
                     "separate report and not in the main one."

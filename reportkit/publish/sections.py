@@ -59,7 +59,7 @@ def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
     """The names of the sections that `omit` means. A heading's own words will do for its name."""
     listed = section_names(cells)
     if imprint.batch == "main":
-        focus = json.loads((TEMPLATES / "focus.ipynb").read_bytes())["cells"]
+        focus = json.loads((TEMPLATES / "sheet.ipynb").read_bytes())["cells"]
         listed += section_names(list(map(read_cell, focus)))
     unlisted = [*SECTIONS, *(_of_passage(name) for name in sources() if name.endswith("heading"))]
     known = {name_of(part.text): name for part, name in _named(cells)}
@@ -134,7 +134,7 @@ def _left(omitted: Collection[str], cells: list[ReadCell]) -> tuple[list[ReadCel
 
 
 def _intervals_in(part: Part) -> int:
-    return part.rows if isinstance(part, Table) and any(c.bars for c in part.columns) else 0
+    return part.rows if isinstance(part, Table) and any(c.shows_ranks for c in part.columns) else 0
 
 
 def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]:

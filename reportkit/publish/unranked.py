@@ -22,7 +22,9 @@ def _rank_in(part: object) -> str | None:
         return "the chance that one unit is better than another"
     if isinstance(part, Table | Cards):
         columns = part.columns if isinstance(part, Table) else part.facts
-        return next((f"the column '{column.label}'" for column in columns if column.bars), None)
+        return next(
+            (f"the column '{column.label}'" for column in columns if column.shows_ranks), None
+        )
     if isinstance(part, Figure):
         names = list(part.data)
     elif isinstance(part, Dataset):

@@ -87,6 +87,10 @@ class IndexRanking(Ranking):
             names[domain] = f"domain_{number}" if plain in _TAKEN | set(names.values()) else plain
         return names
 
+    @cached_property
+    def alone(self) -> "IndexRanking":
+        return rank_index(WeightedIndex(self.model.alone, self.posterior.score, overall_only=True))
+
     def _further_columns(self) -> dict[str, Any]:
         overall = self.ranks
         columns: dict[str, Any] = {
@@ -126,6 +130,9 @@ class IndexRanking(Ranking):
         mean, low, high, z = np.where(
             self.applies, [values.mean, values.low, values.high, self.index.z], np.nan
         )
+        # A score is the median of its draws, and z their mean: the small gap is shared out too.
+        gap = self.table["estimate"].to_numpy() - np.nansum(self.shares * z, axis=0)
+        contributions = self.shares * (z + gap)
         parts = [
             self.units[["unit", "name"]].assign(
                 measure=indicator.name,
@@ -135,6 +142,7 @@ class IndexRanking(Ranking):
                 estimate_high=indicator.multiplier * high[index],
                 z=z[index],
                 imputed=self.imputed[index],
+                contribution=contributions[index],
             )
             for index, indicator in enumerate(self.indicators)
         ]

@@ -75,7 +75,10 @@ class Outliers:
         roles = ("estimate", "events", "outcome", "score")
         heading = next((columns[role] for role in roles if role in columns), "")
         rows.insert(2, "measure", evidence.settings.label or heading)
-        return rows.assign(periods_running=periods_running(rows, evidence.data.periods or ("",)))
+        periods = evidence.data.periods or ("",)
+        before = rows.assign(period=rows["period"].map(dict(pairwise(periods))).astype("str"))
+        last = rows[["unit", "period"]].merge(before, "left", ["unit", "period"])["status"]
+        return rows.assign(periods_running=periods_running(rows, periods), last_status=last)
 
     @cached_property
     def table(self) -> pd.DataFrame:

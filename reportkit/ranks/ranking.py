@@ -106,6 +106,18 @@ class Ranking:
         further = self._decision_columns() | self._further_columns() | dict(self.computed)
         return table.assign(**further).join(self.data.units.filter(["note"]))
 
+    @cached_property
+    def alone(self) -> "Ranking":
+        """Return the ranking of a report that leaves `borrow` out, with the same seed."""
+        return rank_units(models.Calibrated(self.model.alone))
+
+    @cached_property
+    def with_rank_alone(self) -> pd.DataFrame:
+        """Return `table`, with the ranks that it would have had without any borrowing."""
+        if not (self.posterior.borrowing and self.settings.show_ranks):
+            return self.table
+        return self.table.assign(**rank_columns("rank_alone", self.alone.ranks))
+
     def _further_columns(self) -> dict[str, Any]:
         ranks = self.ranks
         columns: dict[Any, Any] = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.indicators import ByIndicator, roster_of
-from reportkit.data.table import Chosen
+from reportkit.data.table import Chosen, UnitTable
 from reportkit.data.units.focus import find_focus
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.parameters import Parameters
-from reportkit.ranks.borrowed import rank_alone
 from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers
 from reportkit.ranks.ranking import Ranking
 
@@ -37,16 +36,10 @@ class Scored:
         return self.ranking.settings
 
     @cached_property
-    def alone(self) -> Ranking | None:
-        """Its ranking without borrowing, where it borrows and shows ranks."""
-        wanted = self.ranking.posterior.borrowing and self.settings.show_ranks
-        return rank_alone(self.ranking) if wanted else None
-
-    @cached_property
     def table(self) -> pd.DataFrame:
         """Its rows of `ranks.csv`, in order of id."""
         ranking, judged = self.ranking, self.outliers.table[["status", "periods_running"]]
-        table = ranking.table.assign(**ranking.possible_ends, period=self.evidence.period)
+        table = ranking.with_rank_alone.assign(**ranking.possible_ends, period=self.evidence.period)
         table = table.join([self.outliers.flags.table, judged[: len(table)]])
         table.insert(2, "measure", self.name)
         table.insert(3, "period", table.pop("period"))
@@ -93,6 +86,27 @@ class Scorecard:
     def units(self) -> pd.DataFrame:
         """All that have a status in the latest period of some indicator, in order of id."""
         return roster_of([scored.ranking.data for scored in self], self.settings)
+
+    @cached_property
+    def data(self) -> UnitTable:
+        """Return the units and the rows left out, with no measure."""
+        tables = [scored.ranking.data for scored in self]
+        grouped = next((table for table in tables if "group" in table.units), tables[0])
+        shared: dict[str, Any] = {
+            "settings": self.settings,
+            "units": self.units,
+            "excluded": self.excluded,
+        }
+        return replace(grouped, measures=(), **shared)
+
+    @cached_property
+    def notes(self) -> pd.Series:
+        """Return each unit's notes as one, by id. One on only some indicators says which."""
+        rows = self.table.reindex(columns=["unit", "measure", "note"]).astype("str").fillna("")
+        is_general = rows.groupby("unit")["note"].transform("nunique") == 1
+        rows["said"] = rows["note"].where(is_general, rows["measure"] + ": " + rows["note"])
+        rows = rows[rows["note"] != ""].drop_duplicates(["unit", "said"])
+        return rows.groupby("unit")["said"].agg(" ".join)
 
     @cached_property
     def focus(self) -> Chosen:

@@ -5,8 +5,9 @@ Other line breaks and indents count as one space. What a fact holds is printed a
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,6 +50,18 @@ def _tidied(rendered: str) -> list[str]:
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
     return joined(paragraphs(passage, **facts))
+
+
+def naming(passage: str, units: Mapping[Any, list[str]], /, **facts: Any) -> list[str]:
+    """Return a passage that names these units, if any, and knows its words for each alone.
+
+    `units` has, by id, the phrases that name each. The passage gets them as `named`.
+    """
+    if not units:
+        return []
+    whole = joined(paragraphs(passage, named=list(chain(*units.values())), **facts))
+    whole.alone = {unit: say(passage, named=named, **facts) for unit, named in units.items()}
+    return [whole]
 
 
 def say_in_bulk(passage: str, /, **facts: Any) -> str:

@@ -57,6 +57,10 @@ class Noun:
         is_code = name.isascii() and (len(name) < 3 or name.isdigit())
         return f"{self.one} {name}" if is_code else name
 
+    def opening(self, name: str) -> str:
+        """Return the same, to start a sentence. A name keeps its own letter case."""
+        return name if (called := self.called(name)) == name else capital(called)
+
     def count(self, number: int) -> str:
         """`no clinic`, `1 clinic` or `1,234 clinics`: the first two take a singular verb."""
         if number == 0:

@@ -11,20 +11,20 @@ import pytest
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.text import Text
+from reportkit.present.figures.focus import among_all, over_time
+from reportkit.present.focus import Focus
 from scipy.special import expit
 
 from reportkit import steps
 from reportkit.models import Posterior
 from reportkit.present import figure, figures, maps, tables
-from reportkit.present.display import Display
 from reportkit.present.figures.bulk import WHOLE, Bulk
-from reportkit.present.figures.focus import among_all, over_time
 from reportkit.present.figures.labels import Label
-from reportkit.present.focus import Focus
 from reportkit.ranks.change.result import rank_change
 from reportkit.ranks.index import rank_composite
 from reportkit.ranks.ranking import rank
 from reportkit.text import say
+from reportkit.text.display import Display
 
 COUNTS = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 400}
 ADJUSTED = COUNTS | {"expected_rate": "risk"}

@@ -13,6 +13,7 @@ from reportkit.data.layout.headings import Head, find_heading_rows, heading_part
 from reportkit.data.layout.sheet import Sheet, Unread
 from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
+from reportkit.paragraph import joined
 from reportkit.text import say
 
 # `Schools with fewer than 10 pupils are not shown`, but not `Rates based on ...`.
@@ -85,7 +86,10 @@ def _without_hidden_rows(sheet: Sheet, rows: tuple[int, ...]) -> Sheet:
 
 def _said_to_be_absent(sheet: Sheet, lines: Iterable[str]) -> tuple[str, ...]:
     found = [line for line in lines if _SAYS_ROWS_ARE_ABSENT.search(line[:1000])]
-    return tuple(say("caution.said_absent", file=sheet.file_name, line=line) for line in found[:2])
+    said = [joined([say("caution.said_absent", file=sheet.file_name, line=line)]) for line in found]
+    for words in said:
+        words.alone = {}  # the line may name units, so it is for no sheet
+    return tuple(said[:2])
 
 
 def _fill_down(sheet: Sheet, used: list[int]) -> Sheet:

@@ -10,14 +10,14 @@ from reportkit.data.units.measure import MeasureRows
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.rate_scale import rounding_step
 from reportkit.errors import InputError
-from reportkit.text import say
+from reportkit.text import naming, say
 
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
 _MOST_AGREE = 0.7
 
 
 def check_crude_rate(
-    sheet: Sheet, measure: MeasureRows, names: pd.Series, suppress_below: int
+    sheet: Sheet, measure: MeasureRows, units: pd.DataFrame, suppress_below: int
 ) -> tuple[list[str], list[str]]:
     """Notes and cautions from the column, named or not, that repeats events over denominator."""
     if "events" not in measure.columns:
@@ -39,12 +39,13 @@ def check_crude_rate(
     if not wrong.any():
         return [note], []
     step = rounding_step(printed)
+    names = units["name"] + " in " + units["period"] if "period" in units else units["name"]
     facts = {"name": names, "events": events, "size": size, "printed": printed}
     rows = pd.DataFrame(facts | {"ours": (rate * scale / step).round() * step})[wrong]
-    described = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
-    if suppress_below > 1:  # their counts may be about to be rounded
-        described = rows["name"].tolist()
-    return [note], [say("caution.misprints", column=heading, rows=sorted(described))]
+    if suppress_below <= 1:  # or else their counts may be about to be rounded
+        rows["name"] = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
+    named = rows["name"].sort_values().groupby(units["unit"], sort=False).agg(list)
+    return [note], naming("caution.misprints", named.to_dict(), column=heading)
 
 
 def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:

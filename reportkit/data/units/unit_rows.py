@@ -90,8 +90,7 @@ def read_unit_rows(
         rows = (kept.assign(period=period) if period else kept).join(measure.figures)
         if measure.shape == "estimate":
             settle_totals(find_pooled(rows), everyone, settings)
-        names = rows["name"] + " in " + rows["period"] if "period" in rows else rows["name"]
-        checked, doubts = check_crude_rate(sheet, measure, names, settings.suppress_below or 0)
+        checked, doubts = check_crude_rate(sheet, measure, rows, settings.suppress_below or 0)
         notes += [*measure.notes, *checked]
         cautions += [*measure.cautions, *doubts]
         parts.append(rows.assign(reason=_reasons(rows, measure, settings)))

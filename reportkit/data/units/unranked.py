@@ -13,7 +13,8 @@ from reportkit.data.table import UnitTable
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
-from reportkit.text import paragraphs, say
+from reportkit.text import naming, say
+from reportkit.text.words import percent
 
 TOO_FEW, INCOMPLETE, WITHHELD = "too few cases", "incomplete", "withheld"
 CLEARLY_MORE = 0.05  # of a unit's records, beyond the typical unit's gaps
@@ -48,7 +49,7 @@ def without_thin_units(table: UnitTable) -> UnitTable:
 
 def _on_gaps(table: UnitTable) -> list[str]:
     """Return words that name the units which lack clearly more than the rest."""
-    rows, latest, found = table.measures[0].rows, _in_latest(table), {}
+    rows, latest, found = table.measures[0].rows, _in_latest(table), []
     for column in rows.columns.intersection(["complete", "case_mix_complete"]):
         gaps = 1 - rows[column][latest]
         usual = gaps.median()
@@ -58,8 +59,10 @@ def _on_gaps(table: UnitTable) -> list[str]:
             luck = bdtrc(np.rint(gaps * size).astype(int) - 1, size, max(usual, 0.01))
             clear &= luck < 0.05 / len(gaps)
         worst = gaps[clear].sort_values(ascending=False, kind="stable")
-        found[column] = list(zip(table.units["name"][worst.index], worst, strict=True))
-    return paragraphs("caution.gaps", found=found)
+        units = table.units.loc[worst.index, ["unit", "name"]].assign(share=worst).to_numpy()
+        named = {unit: [f"{name} ({percent(share)})"] for unit, name, share in units}
+        found += naming("caution.gaps", named, column=column)
+    return found
 
 
 def _in_latest(table: UnitTable) -> np.ndarray:

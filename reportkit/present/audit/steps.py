@@ -12,11 +12,12 @@ from reportkit.data.table import UnitTable
 from reportkit.present import about
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.tables.columns import checks_table, number_column, rank_sums, text_column
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking
 from reportkit.ranks.sets import GuaranteedSets
+from reportkit.text.terms import Terms
 from reportkit.text.words import listed, number, significant
 
 ROWS_SHOWN = 15

@@ -1,18 +1,11 @@
-"""A question and its answer, for two cells: the second is tagged `answer` and folded away."""
+"""A question and its answer, which is folded away."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from reportkit.blocks import Prose
-from reportkit.present.terms import Terms
-from reportkit.preview import folded
-
-
-class Answer(Prose):
-    """Closed in JupyterLab until the reader opens it."""
-
-    def preview(self) -> str:
-        return folded("Answer", super().preview())
+from reportkit.text.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -25,8 +18,12 @@ class Exercise:
         return Prose(paragraphs=[self.asked])
 
     @property
-    def answer(self) -> Answer:
-        return Answer(paragraphs=[self.answered])
+    def answer(self) -> Prose:
+        return Prose(paragraphs=[self.answered], is_answer=True)
+
+    def __iter__(self) -> Iterator[Prose]:
+        """Yield both, for `display(*exercise)`."""
+        yield from (self.question, self.answer)
 
 
 def set_exercise(terms: Terms, passage: str, /, **facts: Any) -> Exercise:

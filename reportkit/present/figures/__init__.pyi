@@ -1,4 +1,3 @@
-from . import focus as focus
 from .change import changes as changes
 from .change import histories as histories
 from .change import real_beside_chance as real_beside_chance

@@ -1,6 +1,6 @@
 """The drawing of a funnel, from plain values, so that a batch's sheets have it too."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,16 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from reportkit.present.figure import INK, RULE
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.intervals import MOST_LABELLED, STATUS_MARKS, Mark
+from reportkit.release import Limits
+from reportkit.text.terms import Terms
 from reportkit.text.words import capital, level_text
 
 Kinds = dict[str, tuple[Mark, np.ndarray]]
 
 
-class Limits(NamedTuple):
-    """On the display scale."""
-
-    line: str  # its name
-    reference: float
-    levels: list[float]  # of an alert and an alarm
-    sizes: list[float]
-    curves: list[list[list[float]]]  # for each level, the lower and upper limit at each size
-
-
-def by_status(status: pd.Series) -> Kinds:
-    return {capital(s): (mark, (status == s).to_numpy()) for s, mark in STATUS_MARKS.items()}
+def by_status(status: pd.Series, terms: Terms) -> Kinds:
+    marks = STATUS_MARKS.items()
+    return {capital(terms.verdict(s)): (mark, (status == s).to_numpy()) for s, mark in marks}
 
 
 def draw_funnel(

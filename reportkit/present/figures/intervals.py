@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from reportkit.present.figure import NAVY, ORANGE, PLUM, RULE
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.labels import call_out
-from reportkit.present.terms import Terms
+from reportkit.text.terms import Terms
 from reportkit.text.words import shortened
 
 MOST_LABELLED = 60  # rows that fit on a page with their names

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure, Prose
 from reportkit.models.mixed import ALARM
+from reportkit.present.about import line_of
 from reportkit.present.figure import INK, canvas, captioned, styled
 from reportkit.present.figures.bulk import Bulk
-from reportkit.present.figures.funnel import Kinds, Limits, by_status, draw_funnel
+from reportkit.present.figures.funnel import Kinds, by_status, draw_funnel
 from reportkit.present.figures.intervals import (
     BETTER,
     MOST_AS_VECTORS,
@@ -24,14 +25,15 @@ from reportkit.present.figures.intervals import (
     legend_above,
 )
 from reportkit.present.figures.labels import call_out
-from reportkit.present.policy import line_of
 from reportkit.present.tables.columns import plain_values
 from reportkit.present.tables.league_table import row_order
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
 from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, policy_set
+from reportkit.release import Limits
 from reportkit.stats.funnel import Funnel
+from reportkit.text.terms import Terms
 from reportkit.text.words import capital, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
@@ -78,7 +80,7 @@ def against_average(flags: Flags) -> Figure | Prose:
     better, worse = flags.count("better"), flags.count("worse")
     if outliers := policy_set(flags):
         data, column = data.join(outliers.table["status"]), "status"
-        kinds, better, worse = by_status(data["status"]), *_out(outliers)
+        kinds, better, worse = by_status(data["status"], terms), *_out(outliers)
     figure, axes = canvas(height_for(len(data)))
     label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
@@ -160,7 +162,7 @@ def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure
     terms, (better, worse) = terms_of(evidence), _out(outliers)
     figure, axes = canvas(3.9)
     curves = funnel_limits(flags, data["size"], judged.limits)
-    _draw_funnel(axes, flags, data, by_status(data["status"]), curves, bulk)
+    _draw_funnel(axes, flags, data, by_status(data["status"], terms), curves, bulk)
     axes.set_xlabel(size_label(flags, terms))
     axes.set_ylabel(shortened([axis_heading(terms, evidence.adjusted)], 52)[0])
     legend_above(axes)
@@ -200,12 +202,14 @@ def sizes_of(funnel: Funnel) -> np.ndarray:
 def funnel_limits(
     flags: Flags, sizes: pd.Series, curves_at: Callable[[np.ndarray, float], list[np.ndarray]]
 ) -> Limits:
-    evidence, multiplier = flags.model.evidence, terms_of(flags.model).display.multiplier
+    evidence, terms = flags.model.evidence, terms_of(flags.model)
+    multiplier = terms.display.multiplier
     across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
     at = across**-2 if evidence.family == "normal" else across
     levels = [evidence.settings.alert, evidence.settings.alarm]
     curves = [[plain_values(c * multiplier) for c in curves_at(at, level)] for level in levels]
-    return Limits(_line_label(flags), flags.reference * multiplier, levels, across.tolist(), curves)
+    line, size = _line_label(flags), size_label(flags, terms)
+    return Limits(line, flags.reference * multiplier, levels, across.tolist(), curves, size)
 
 
 def size_label(flags: Flags, terms: Terms) -> str:

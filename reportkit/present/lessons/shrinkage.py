@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Figure
-from reportkit.present.exercises.exercise import Answer
+from reportkit.blocks import Figure, Prose
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, RULE, canvas, styled
 from reportkit.present.lessons.widgets import Explorer, picture, slider
 from reportkit.present.lessons.widgets import answer_from as answer
@@ -68,7 +67,7 @@ def pulled(clinics: pd.DataFrame, average: float, points: float) -> Figure:
     )
 
 
-def smallest_miss(clinics: pd.DataFrame, average: float, tau: float, seed: int) -> Answer:
+def smallest_miss(clinics: pd.DataFrame, average: float, tau: float, seed: int) -> Prose:
     def misses(truth: np.ndarray, rates: np.ndarray) -> pd.Series:
         return pd.Series({p: _miss(_shrunk(clinics, rates, average, p), truth) for p in STOPS})
 
@@ -86,18 +85,18 @@ def smallest_miss(clinics: pd.DataFrame, average: float, tau: float, seed: int) 
     )
 
 
-def half_weight(average: float, tau: float) -> Answer:
+def half_weight(average: float, tau: float) -> Prose:
     cycles = average * (1 - average) / tau**2
     return answer("shrinkage.half-weight", average=average, tau=tau, cycles=cycles)
 
 
-def no_differences(clinics: pd.DataFrame) -> Answer:
+def no_differences(clinics: pd.DataFrame) -> Prose:
     count = len(clinics)
     ranks = normal_expected_ranks(np.zeros(count), np.ones(count))
     return answer("shrinkage.no-differences", clinics=count, rank=ranks[0], total=ranks.sum())
 
 
-def over_many_years(clinics: pd.DataFrame, average: float, tau: float, seed: int) -> Answer:
+def over_many_years(clinics: pd.DataFrame, average: float, tau: float, seed: int) -> Prose:
     noise, misses = clinics["noise"].to_numpy(), []
     weight = tau**2 / (tau**2 + noise)
     for truth, rate in zip(*_new_sets(clinics, average, tau, seed), strict=True):

@@ -7,21 +7,20 @@ import ipywidgets
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from reportkit.blocks import Block, Figure
+from reportkit.blocks import Block, Figure, Prose
 from reportkit.parameters import Parameters
-from reportkit.present.exercises.exercise import Answer
 from reportkit.present.figure import finish
 from reportkit.text import paragraphs
 
 SIMULATED = Parameters(simulated=True)
 
 
-def answer(*sentences: str) -> Answer:
-    return Answer(paragraphs=list(sentences))
+def answer(*sentences: str) -> Prose:
+    return Prose(is_answer=True, paragraphs=list(sentences))
 
 
-def answer_from(passage: str, /, **facts: Any) -> Answer:
-    return Answer(paragraphs=paragraphs(passage, **facts))
+def answer_from(passage: str, /, **facts: Any) -> Prose:
+    return Prose(is_answer=True, paragraphs=paragraphs(passage, **facts))
 
 
 def picture(drawing: Canvas, name: str, data: pd.DataFrame, passage: str, **facts: Any) -> Figure:

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportkit.blocks import Figure
-from reportkit.present.exercises.exercise import Answer
+from reportkit.blocks import Figure, Prose
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, styled
 from reportkit.present.figures.intervals import rank_axis
 from reportkit.present.lessons.widgets import Explorer, picture, slider
@@ -65,7 +64,7 @@ def _curve(axes: Axes, clinics: pd.DataFrame, name: str, drawn: float, colour: s
     axes.spines["left"].set_visible(False)
 
 
-def who_is_best(ranks: pd.DataFrame) -> Answer:
+def who_is_best(ranks: pd.DataFrame) -> Prose:
     best, worst = (ranks == 1).mean(), (ranks == ranks.shape[1]).mean()
     first, last = str(ranks.mean().idxmin()), str(ranks.mean().idxmax())
     return answer("wobble.best", first=first, last=last, best=best[last], worst=worst[first])
@@ -129,7 +128,7 @@ def two_tables(hospitals: int, risk: float, seed: int, patients: int, spread: fl
     )
 
 
-def twice_as_deadly(hospitals: int, patients: int, risk: float, seed: int) -> Answer:
+def twice_as_deadly(hospitals: int, patients: int, risk: float, seed: int) -> Prose:
     deaths = _two_years(hospitals, patients, risk, 0, seed)[0][0]
     fewest, most = deaths.min(axis=1), deaths.max(axis=1)
     return answer(
@@ -141,7 +140,7 @@ def twice_as_deadly(hospitals: int, patients: int, risk: float, seed: int) -> An
     )
 
 
-def more_patients(hospitals: int, patients: int, risk: float, seed: int) -> Answer:
+def more_patients(hospitals: int, patients: int, risk: float, seed: int) -> Prose:
     few, many = patients, MORE * patients
     alike, unlike = (
         [_typical_years(hospitals, size, risk, spread, seed)[0] for size in (few, many)]

@@ -1,4 +1,4 @@
-from .ranking import carried as carried
+from .atlas import atlas_of as atlas_of
 from .ranking import change_map as change_map
 from .ranking import group_map as group_map
 from .ranking import quartile_map as quartile_map

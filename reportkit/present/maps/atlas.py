@@ -1,28 +1,32 @@
 """A map with its words, whatever it shows. A batch's reports draw theirs with no model."""
 
-from collections.abc import Collection, Mapping
+from base64 import b64encode
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Areas, Block, Figure, Prose
 from reportkit.data.shapes import Outlines, us_county_outlines
-from reportkit.present.figure import captioned, styled
+from reportkit.present.figure import ORANGE, RULE, captioned, styled
 from reportkit.present.maps.drawing import MOST_HATCHED, MOST_NUMBERED, draw_map
 from reportkit.present.maps.geometry import (
     Shapes,
+    border,
     frame_of,
+    label_point,
     outside,
     ready_to_draw,
     svg_lines,
     svg_path,
 )
-from reportkit.present.maps.shading import Shading, by_quarter, by_tier
-from reportkit.present.terms import Terms
+from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_verdict
+from reportkit.release import Atlas, Release, Ring, Unit
+from reportkit.text.terms import Terms
 
 MOST_POINTS_AS_VECTORS = 8000
+LOCATOR_INCHES = 3.2, 2.0
 
 
 @styled
@@ -104,15 +108,79 @@ def _areas(
     )
 
 
-def saved_map(
-    carried: Mapping[str, Any], rows: pd.DataFrame, terms: Terms, focus: Collection[str] = ()
-) -> list[Block]:
-    """The map of one group's rows of `ranks.csv`, from what `maps.carried` saved."""
-    shapes = {code: list(map(np.array, rings)) for code, rings in carried["outlines"].items()}
-    own = {code: shapes[code] for code in rows["unit"] if code in shapes}
-    outlines = Outlines(own, {}) if shapes else us_county_outlines(rows["unit"])
-    if "certain" in rows:
-        shading = by_quarter(terms, rows, carried["units"])
+def atlas_of(outlines: Outlines, units: Iterable[Unit]) -> Atlas:
+    """Return what a batch's sheets need to draw their own maps."""
+    groups = pd.DataFrame(units)[["unit", "group"]]
+    shapes = ready_to_draw(outlines, frozenset(groups["unit"]))
+    groups = groups[groups["unit"].isin(shapes)]
+
+    def plain(rings: Iterable[np.ndarray]) -> list[Ring]:
+        return [list(map(tuple, ring.tolist())) for ring in rings]
+
+    regions = {}
+    for group, ids in groups.groupby("group")["unit"]:
+        rings = [ring for unit in ids for ring in shapes[unit]]
+        regions[str(group)] = plain(rings if len(ids) <= MOST_NUMBERED else border(rings))
+    return Atlas({u: plain(shapes[u]) for u in groups["unit"]}, regions, outlines.us_counties)
+
+
+def sheet_map(sheet: Release, atlas: Atlas) -> list[Block]:
+    """Return one unit's place among its neighbours, or a group's units shaded by their verdicts."""
+    terms, files = sheet.terms, {file.name: pd.DataFrame(file.columns) for file in sheet.files}
+    shapes = {unit: list(map(np.array, rings)) for unit, rings in atlas.shapes.items()}
+    if not shapes or (sheet.is_group and len(sheet.indicators) > 1):
+        return []
+    if not sheet.is_group:
+        return [_locator(sheet, shapes[sheet.units[0].unit], atlas.regions[sheet.units[0].group])]
+    if sheet.by_period:
+        if (rows := files.get("trends")) is None:
+            return []
+        facts = {"earlier": rows["first"].min(), "later": rows["last"].max()}
+        shading = by_verdict(terms, rows, "trend", step=rows["per"].iloc[0], **facts)
+    elif not sheet.is_index:
+        names = pd.DataFrame(sheet.units)[["unit", "name"]]
+        shading = by_status(terms, names.merge(pd.DataFrame(sheet.results).query("current")))
+    elif units := sheet.results[0].units_ranked:
+        shading = by_quarter(terms, files["ranks"], units)
     else:
-        shading = by_tier(terms, rows, carried["units"], carried["tiers"])
-    return shaded_map(terms, outlines, shading, "map", focus=focus, group=rows["group"].iloc[0])
+        return []
+    outlines = (
+        us_county_outlines(shading.rows["unit"]) if atlas.us_counties else Outlines(shapes, {})
+    )
+    return shaded_map(terms, outlines, shading, "map", group=sheet.units[0].group)
+
+
+def _locator(sheet: Release, own: list[np.ndarray], region: list[Ring]) -> Figure:
+    """Return a small map, written directly: matplotlib would take longer than all of a sheet."""
+    lines = list(map(np.array, region))
+    (left, bottom), (right, top) = frame_of({"": lines}, [""])
+    inches = min(LOCATOR_INCHES[0] / (right - left), LOCATOR_INCHES[1] / (top - bottom))
+    point, (x, y) = 1 / (72 * inches), label_point(own)[0]
+    width, height = inches * (right - left), inches * (top - bottom)
+    is_speck = np.ptp(np.concatenate(own), axis=0).max() < 8 * point
+    ring = f'<circle cx="{x:.0f}" cy="{-y:.0f}" r="{7 * point:g}" stroke="{ORANGE}"/>' * int(
+        is_speck
+    )
+    image = (
+        '<svg xmlns="http://www.w3.org/2000/svg" '
+        f'width="{72 * width:g}pt" height="{72 * height:g}pt" '
+        f'viewBox="{left:g} {-top:g} {right - left:g} {top - bottom:g}">'
+        f'<g fill="none" stroke-width="{point:g}" stroke-linejoin="round">'
+        f'<path d="{svg_lines(lines)}" stroke="{RULE}" stroke-width="{0.4 * point:g}"/>'
+        f'<path d="{svg_path(own)}" fill="{ORANGE}" fill-rule="evenodd"/>{ring}</g></svg>'
+    )
+    region_name = sheet.units[0].group if sheet.terms.grouped else ""
+    headline, subtitle, description = sheet.terms.paragraphs(
+        "focus.figure-place", name=sheet.subject, region=region_name
+    )
+    return Figure(
+        name="place",
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
+        format="svg",
+        image=b64encode(image.encode()).decode(),
+        width=width,
+        height=height,
+        data={"unit": [sheet.units[0].unit], "name": [sheet.units[0].name]},
+    )

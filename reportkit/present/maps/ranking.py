@@ -5,14 +5,14 @@ from typing import Any
 
 from reportkit.blocks import Block
 from reportkit.present.maps.atlas import shaded_map
-from reportkit.present.maps.geometry import ready_to_draw
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
-from reportkit.present.terms import Terms, group_in_view, terms_of
+from reportkit.present.terms import group_in_view, terms_of
 from reportkit.present.trend_summary import span, trend_terms
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
+from reportkit.text.terms import Terms
 
 
 def _map(source: Any, shade: Callable[[Terms], Shading], name: str, **options: Any) -> list[Block]:
@@ -50,7 +50,7 @@ def group_map(ranking: Ranking) -> list[Block]:
 def status_map(outliers: Outliers, name: str = "status-map", lead: str = "") -> list[Block]:
     groups = outliers.evidence.units.filter(["unit", "group"])
     rows = outliers.table.merge(groups, "left", "unit").fillna({"group": ""})
-    return _map(outliers.evidence, lambda _: by_status(rows), name, lead=lead)
+    return _map(outliers.evidence, lambda terms: by_status(terms, rows), name, lead=lead)
 
 
 def change_map(result: RankChange) -> list[Block]:
@@ -67,16 +67,3 @@ def trend_map(trends: UnitTrends) -> list[Block]:
         return by_verdict(trend_terms(trends), trends.table, "trend", **span(trends))
 
     return _map(trends.panel.evidence, shade, "trend-map")
-
-
-def carried(ranking: Ranking) -> dict[str, Any] | None:
-    """What the groups' reports in a batch need to draw their own maps, as plain values."""
-    outlines, table = ranking.data.outlines, ranking.table
-    if not (outlines and "group" in table and ranking.settings.show_ranks):
-        return None
-    shapes = {} if outlines.us_counties else ready_to_draw(outlines, frozenset(table["unit"]))
-    return {
-        "units": len(table),
-        "tiers": ranking.tiers.count,
-        "outlines": {u: [r.tolist() for r in shapes[u]] for u in table["unit"] if u in shapes},
-    }

@@ -8,29 +8,12 @@ import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from reportkit.blocks import Category
-from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms, on_its_side
+from reportkit.present.looks import CHANGE_LOOKS, NEITHER, STATUS_LOOKS, Look
+from reportkit.present.terms import on_its_side
+from reportkit.text.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.text.words import capital, places, quarter_name, shortened
 
 SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
-BEST, BETTER, NEITHER, WORSE, WORST = "#2B86B0", "#B3DDEE", "#F0F0F0", "#EE8A45", "#6B1240"
-UNJUDGED, UNTOLD = "#BDBDBD", "#8F8F8F"
-STATUSES = {
-    "much better": (BEST, "++"),
-    "better": (BETTER, "+"),
-    "as expected": (NEITHER, ""),
-    "alert": (WORSE, "!"),
-    "alarm": (WORST, "!!"),
-    "too few cases": (UNJUDGED, "?"),
-    "incomplete": (UNJUDGED, "~"),
-    "withheld": (UNTOLD, "×"),
-}
-VERDICTS = {
-    "improved": (BEST, "+"),
-    "unclear": (NEITHER, ""),
-    "worsened": (WORST, "!"),
-    "too few periods": (UNJUDGED, "?"),
-    "withheld": (UNTOLD, "×"),
-}
 _RANKS = ["unit", "name", "rank", "rank_low", "rank_high"]
 
 
@@ -110,9 +93,9 @@ def _ranks(terms: Terms, rows: pd.DataFrame, chances: list[float] | None = None)
     return terms.paragraphs("map.ranks", rows=rows[_RANKS].to_dict("records"), chances=chances)
 
 
-def by_status(rows: pd.DataFrame) -> Shading:
+def by_status(terms: Terms, rows: pd.DataFrame) -> Shading:
     """`rows` are those of `outliers.csv` for one measure and period."""
-    return _by_word("status-map", rows.assign(detail=""), "status", STATUSES, [], {})
+    return _by_word(terms, "status-map", rows.assign(detail=""), "status", STATUS_LOOKS, [], {})
 
 
 def by_verdict(terms: Terms, rows: pd.DataFrame, value: str, **facts: Any) -> Shading:
@@ -120,14 +103,15 @@ def by_verdict(terms: Terms, rows: pd.DataFrame, value: str, **facts: Any) -> Sh
     columns = [value, f"{value}_low", f"{value}_high"]
     changes = [None if np.isnan(row).any() else list(row) for row in rows[columns].to_numpy(float)]
     rows = rows.assign(detail=terms.paragraphs("map.changes", changes=changes, **facts))
-    return _by_word("change-map", rows, "verdict", VERDICTS, columns, facts)
+    return _by_word(terms, "change-map", rows, "verdict", CHANGE_LOOKS, columns, facts)
 
 
 def _by_word(
+    terms: Terms,
     passage: str,
     rows: pd.DataFrame,
     column: str,
-    looks: dict[str, tuple[str, str]],
+    looks: dict[str, Look],
     further: list[str],
     facts: dict[str, Any],
 ) -> Shading:
@@ -137,8 +121,11 @@ def _by_word(
     return Shading(
         passage,
         rows.assign(category=said.map(words.index), doubtful=False),
-        [Category(label=capital(w), shade=looks[w][0], symbol=looks[w][1]) for w in words],
+        [
+            Category(label=capital(terms.verdict(w)), shade=looks[w].shade, symbol=looks[w].mark)
+            for w in words
+        ],
         ["unit", "name", column, *further],
-        panels={capital(word): said == word for word in words if looks[word][1]},
+        panels={capital(terms.verdict(word)): said == word for word in words if looks[word].mark},
         facts=facts | {"named": {word: rows["name"][said == word].tolist() for word in looks}},
     )

@@ -1,5 +1,53 @@
 """The blocks of a scorecard: its first page, its grid, each indicator and each profile."""
 
-import lazy_loader
+from reportkit.present.about import cautions, title
+from reportkit.present.files import downloads
+from reportkit.present.scorecard.about import (
+    checks,
+    data,
+    for_the_analyst,
+    method,
+    outlier_policy,
+    reading,
+    spread,
+)
+from reportkit.present.scorecard.decisions import decisions
+from reportkit.present.scorecard.first_page import finding, key_figures
+from reportkit.present.scorecard.overview import grid, indicators, luck
+from reportkit.present.scorecard.sections import each_indicator, held_out
+from reportkit.present.scorecard.teaching import (
+    acting_exercise,
+    borrowing_exercise,
+    luck_exercise,
+    overall_exercise,
+)
+from reportkit.present.scorecard.units import notes, profiles
+from reportkit.present.scorecard.worked import worked_statuses
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "acting_exercise",
+    "borrowing_exercise",
+    "cautions",
+    "checks",
+    "data",
+    "decisions",
+    "downloads",
+    "each_indicator",
+    "finding",
+    "for_the_analyst",
+    "grid",
+    "held_out",
+    "indicators",
+    "key_figures",
+    "luck",
+    "luck_exercise",
+    "method",
+    "notes",
+    "outlier_policy",
+    "overall_exercise",
+    "profiles",
+    "reading",
+    "spread",
+    "title",
+    "worked_statuses",
+]

@@ -1,15 +1,13 @@
 """A scorecard's data and method, and what its audit edition shows of each step."""
 
 from collections import Counter
-from typing import Any
 
 from reportkit.blocks import Block, Prose, Table
 from reportkit.data.indicators import ByIndicator
 from reportkit.data.table import UnitTable
-from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.mixed import Model
 from reportkit.present import about, audit, policy
-from reportkit.present.scorecard.wording import common_line, grid_terms, once_each
+from reportkit.present.about import once_each
 from reportkit.present.tables.columns import captioned_table, checks_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.scorecard import Scorecard
@@ -19,7 +17,7 @@ from reportkit.text.words import count_of, number, significant
 
 def data(card: Scorecard) -> list[Prose]:
     tables = [scored.ranking.data for scored in card]
-    opening = grid_terms(card).say(
+    opening = terms_of(card).say(
         "scorecard.data",
         units=len(card.units),
         files=list(dict.fromkeys(table.file_name for table in tables)),
@@ -43,47 +41,7 @@ def data(card: Scorecard) -> list[Prose]:
 
 
 def outlier_policy(card: Scorecard) -> Prose:
-    return Prose(paragraphs=_policy_words(card))
-
-
-def for_sheets_to_say(card: Scorecard) -> list[str]:
-    """How to read a sheet. It names no unit."""
-    luck = (
-        terms_of(each.evidence).paragraphs("focus.sheet-luck", **policy.facts_of(each.outliers))
-        for each in card
-    )
-    return [*_policy_words(card, too_few=[], unlined=0), *once_each(card, luck), case_mix(card)]
-
-
-def case_mix(card: Scorecard) -> str:
-    def is_adjusted(evidence: Likelihood) -> bool:
-        return evidence.adjusted or "expected" in evidence.units or bool(evidence.settings.age)
-
-    return grid_terms(card).say(
-        "scorecard.case-mix",
-        adjusted=[each.name for each in card if is_adjusted(each.evidence)],
-        indicators=len(card.indicators),
-        published=any(each.settings.estimate for each in card),
-    )
-
-
-def _policy_words(card: Scorecard, **instead: Any) -> list[str]:
-    """Said once, as far as it can be. Each benchmark's value is in the table of indicators."""
-    every = [policy.facts_of(scored.outliers) | instead for scored in card]
-    shared = {name: max(facts[name] for facts in every) for name in ("periods", "overlap")}
-    shared["line"] = common_line(card)
-    if len({facts["test"] for facts in every}) > 1:
-        shared["test"] = None
-    for facts in every:
-        if facts["approximate"]:
-            facts |= shared | {"line": facts["line"]}
-        else:
-            facts |= shared | {"against": None}
-    said = (
-        terms_of(scored.evidence).paragraphs("policy.statement", **facts)
-        for scored, facts in zip(card, every, strict=True)
-    )
-    return once_each(card, said)
+    return Prose(paragraphs=policy.stated(card, [scored.outliers for scored in card]))
 
 
 def method(card: Scorecard) -> Prose:

@@ -4,17 +4,17 @@ import numpy as np
 
 from reportkit.blocks import Block, Prose
 from reportkit.models.fitted import REASONABLE
-from reportkit.present.scorecard.wording import grid_terms
 from reportkit.present.tables.columns import captioned_table, row_columns
-from reportkit.present.terms import Terms
+from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
+from reportkit.text.terms import Terms
 from reportkit.text.words import number
 
 
 def decisions(card: Scorecard) -> list[Block]:
     """Tiers, wrong picks at both ends, and the periods that a fair ranking would take."""
-    terms, rankings = grid_terms(card), [scored.ranking for scored in card]
+    terms, rankings = terms_of(card), [scored.ranking for scored in card]
     rows = (
         (
             f"{place}. {scored.name}",

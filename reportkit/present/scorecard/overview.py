@@ -8,8 +8,8 @@ from scipy.special import pdtrc
 
 from reportkit.blocks import Column, Prose, Table
 from reportkit.models.fitted import UNEQUAL
-from reportkit.present.policy import line_of
-from reportkit.present.scorecard.wording import LOOKS, NO_FIGURE, common_line, grid_terms
+from reportkit.present.about import common_line, line_of
+from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
 from reportkit.present.tables.columns import captioned_table, row_columns, text_column
 from reportkit.present.tables.league_table import ordered_table, with_excerpt, without_groups
 from reportkit.present.terms import terms_of
@@ -17,13 +17,14 @@ from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.ranks.scorecard import Scorecard, Scored
 from reportkit.text.words import number, shortened
 
+_MARKS = {status: look.mark or "·" for status, look in STATUS_LOOKS.items()}
 MOST_IN_WORDS = 6  # indicators whose figures fit across a page. More get a mark each.
 MOST_CELLS_PRINTED, MOST_ROWS_PRINTED = 10_000, 500
 
 
 def indicators(card: Scorecard) -> Table:
     """What each is, how its units fared, and whether they can be ranked on it."""
-    terms, rows = grid_terms(card), []
+    terms, rows = terms_of(card), []
     for place, scored in enumerate(card, 1):
         outliers, model = scored.outliers, scored.ranking.model
         rows.append(
@@ -59,7 +60,7 @@ def indicators(card: Scorecard) -> Table:
 
 def grid(card: Scorecard) -> list[Table]:
     """One too long to print has a second table, of the units that are furthest out."""
-    terms, statuses, units = grid_terms(card), card.grid.fillna(NO_FIGURE), card.units
+    terms, statuses, units = terms_of(card), card.grid.fillna(NO_FIGURE), card.units
     in_words = len(card.indicators) <= MOST_IN_WORDS
     if not terms.grouped:
         units = units.drop(columns="group", errors="ignore")
@@ -80,7 +81,7 @@ def grid(card: Scorecard) -> list[Table]:
         line=common_line(card),
         period=min(periods) if len(periods) == 1 else None,
         in_words=in_words,
-        marks={status: mark for status, (mark, _) in LOOKS.items() if status in found},
+        marks={status: mark for status, mark in _MARKS.items() if status in found},
     )
     order = "group" if terms.grouped and terms.settings.order == "group" else "name"
     settings = terms.settings.model_copy(update={"order": order})
@@ -101,23 +102,23 @@ def grid(card: Scorecard) -> list[Table]:
 
 
 def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> Column:
-    marks, shades = zip(*(LOOKS[status] for status in statuses), strict=True)
+    marks, shades = statuses.map(_MARKS), (STATUS_LOOKS[status].pale for status in statuses)
     grades = [GRADED.index(status) if status in GRADED else None for status in statuses]
     looks: dict[str, Any] = {"shades": list(shades), "sort_by": grades}
     if not in_words:
-        meanings = {mark: status for status, (mark, _) in LOOKS.items()}
+        meanings = {mark: status for status, mark in _MARKS.items()}
         label = f"{place}. {shortened([scored.name], 32)[0]}"
         return text_column(label, marks, marks=meanings, **looks)
     evidence, display = scored.evidence, terms_of(scored.evidence).display
     values = evidence.compared.set_axis(evidence.units["unit"]).dropna()
     figures = values.map(display.cell).astype("str").reindex(statuses.index, fill_value="")
-    words = statuses.replace({"as expected": "", NO_FIGURE: LOOKS[NO_FIGURE][0]})
+    words = statuses.replace({"as expected": "", NO_FIGURE: _MARKS[NO_FIGURE]})
     cells = (figures + " " + words.astype("str")).str.strip()
     return text_column(scored.name + display.units, cells, **looks)
 
 
 def luck(card: Scorecard) -> Prose:
-    paragraphs = grid_terms(card).paragraphs(
+    paragraphs = terms_of(card).paragraphs(
         "scorecard.luck",
         line=common_line(card),
         judged=card.count(*GRADED),

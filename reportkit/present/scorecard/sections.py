@@ -31,7 +31,7 @@ def each_indicator(card: Scorecard) -> list[Block]:
 def _borrowing(scored: Scored) -> list[Block]:
     if not scored.ranking.posterior.borrowing:
         return []
-    moved = borrowing.moved(scored.ranking) if scored.alone else []
+    moved = borrowing.moved(scored.ranking) if scored.settings.show_ranks else []
     return [borrowing.learnt(scored.ranking), *moved]
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from reportkit.present import borrowing
+from reportkit.present.about import common_line
 from reportkit.present.exercises.decisions import acting_on_it
 from reportkit.present.exercises.exercise import Exercise, set_exercise
-from reportkit.present.scorecard.wording import common_line, grid_terms
+from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import BETTER, WORSE
 from reportkit.ranks.scorecard import Scorecard, Scored
 from reportkit.text import say
@@ -15,7 +16,7 @@ from reportkit.text import say
 
 def luck_exercise(card: Scorecard) -> Exercise:
     return set_exercise(
-        grid_terms(card),
+        terms_of(card),
         "exercise.grid-luck",
         indicators=len(card.indicators),
         risk=round((1 - card.settings.alert) / 2, 9),
@@ -31,7 +32,7 @@ def overall_exercise(card: Scorecard) -> Exercise:
         for flagged in [each.outliers.having(*WORSE, *BETTER)]
     )
     vague = card.count(*WORSE, *BETTER) - precise
-    return set_exercise(grid_terms(card), "exercise.no-overall-rank", precise=precise, vague=vague)
+    return set_exercise(terms_of(card), "exercise.no-overall-rank", precise=precise, vague=vague)
 
 
 def acting_exercise(card: Scorecard) -> Exercise:

@@ -8,7 +8,6 @@ from reportkit.blocks import Table
 from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.policy import facts_of
-from reportkit.present.scorecard.wording import grid_terms
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import GRADED, Judged
@@ -42,7 +41,7 @@ def worked_statuses(card: Scorecard) -> list[Table]:
             rows.append((scored.name, *cells, latest.status[row]))
     if not rows:
         return []
-    passage = grid_terms(card).paragraphs(
+    passage = terms_of(card).paragraphs(
         "table.worked-statuses",
         position=position,
         kinds=kinds,

@@ -24,9 +24,9 @@ from reportkit.present.tables.columns import (
     text_column,
 )
 from reportkit.present.tables.league_table import ordered_table, outside_interval, ranks_column
-from reportkit.present.terms import Terms
 from reportkit.ranks.change.naive import correlation_between
 from reportkit.ranks.change.result import RankChange
+from reportkit.text.terms import Terms
 from reportkit.text.words import capital, chance, number, roughly, share_in_words
 
 PERIODS_ACROSS = 5

@@ -6,7 +6,6 @@ import pandas as pd
 from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.likelihoods.indicator import Indicator
-from reportkit.present.display import Display
 from reportkit.present.tables.columns import (
     captioned_table,
     number_column,
@@ -17,6 +16,7 @@ from reportkit.present.tables.league_table import ordered_table
 from reportkit.present.terms import display_of, known, terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.stats.composite import check_spread
+from reportkit.text.display import Display
 from reportkit.text.words import capital, chance, number, percent, significant
 
 MOST_IN_DETAIL = 300  # units; past it, the table of measures is left to the downloads

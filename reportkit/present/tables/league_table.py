@@ -8,8 +8,8 @@ import pandas as pd
 from reportkit.blocks import Bars, Column, Table
 from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import number_column, text_column
-from reportkit.present.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
+from reportkit.text.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.text.words import capital, decimals_for, number, places
 
 ABSENT = "not ranked"

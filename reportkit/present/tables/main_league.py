@@ -15,13 +15,14 @@ from reportkit.present.tables.league_table import (
     size_column,
     within_group_column,
 )
-from reportkit.present.terms import Terms, on_its_side, terms_of
+from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
+from reportkit.text.terms import Terms
 from reportkit.text.words import chance, number
 
 

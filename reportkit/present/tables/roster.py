@@ -6,8 +6,8 @@ from reportkit import text
 from reportkit.blocks import Block, Prose, Table
 from reportkit.present.change_terms import change_terms
 from reportkit.present.tables.columns import captioned_table, row_columns
-from reportkit.present.terms import Terms
 from reportkit.ranks.change.result import RankChange
+from reportkit.text.terms import Terms
 
 MOST_LISTED, MOST_WITHOUT_SEARCH = 400, 30
 

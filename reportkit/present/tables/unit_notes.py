@@ -8,7 +8,8 @@ import pandas as pd
 
 from reportkit.blocks import Table
 from reportkit.present.tables.columns import captioned_table, row_columns
-from reportkit.present.terms import Terms, terms_of
+from reportkit.present.terms import terms_of
+from reportkit.text.terms import Terms
 from reportkit.text.words import listed
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy

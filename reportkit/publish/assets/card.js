@@ -73,7 +73,6 @@ class Card {
       make("p", {}, sentences[at]),
       notes[at] && make("blockquote", {}, make("strong", { className: "label" }, "Note"), " ", notes[at]),
       listed.length && make("dl", {}, ...listed),
-      this.data.profile && profileOf(this.data.profile, id),
       ...tables.map((table) => tableOf(table, id)),
       map && button("Show on the map", () => map.scrollIntoView(), "button screen"),
       caveats.length && make("details", {}, make("summary", {}, "How to read this"), ...caveats.map(noteOf)),
@@ -86,10 +85,11 @@ class Card {
 
 const noteOf = (words) => make("p", { className: "note" }, words);
 
-function cellOf({ cells, bars }, row) {
-  if (!bars) return [cells[row]];
+function cellOf({ cells, bars, sides, shades }, row) {
+  const words = shades?.[row] ? make("span", { className: "verdict", style: `background:${shades[row]}` }, cells[row]) : cells[row];
+  if (!bars?.[row].length) return [words];
   const [low, point, high] = bars[row];
-  return [cells[row], make("i", { style: `--l:${low};--p:${point};--h:${high}` })];
+  return [words, make("i", { style: `--l:${low};--p:${point};--h:${high}${sides ? ";background:var(--spine)" : ""}` })];
 }
 
 function tableOf({ caption, columns, notes, units }, id) {

@@ -94,8 +94,9 @@
 })
 
 // It is drawn in its cell's right margin, which is the cheapest way to place thousands of them.
-#let bar(width, size, (low, point, high)) = {
+#let bar(width, size, spine, (low, point, high)) = {
   let at(share) = 100% + 8pt + width * share / 100
+  if spine { place(top + left, dx: at(50), dy: -0.47 * size, line(length: 1.7 * size, angle: 90deg, stroke: 0.5pt + muted)) }
   place(top + left, dx: at(low), dy: 0.36 * size, line(length: width * (high - low) / 100, stroke: 0.5 * size + bar-colour))
   place(top + left, dx: at(point), dy: -0.1 * size, line(length: 0.92 * size, angle: 90deg, stroke: 1.5pt + dark))
 }
@@ -108,19 +109,23 @@
   set table.cell(breakable: part.has_tall_row)
   let height(lines) = if lines == none { auto } else { size * (2 * 0.47 + lines * cap-height + (lines - 1) * 0.45) }
   let header(column) = if column.upright { rotate(-90deg, reflow: true, column-label(column.label)) }
-  else if column.limit == none { column-label(column.label) } else {
+  else if column.ends == none { column-label(column.label) } else {
     pad(right: -width - 8pt, {
       block(width: 100%, align(center, column-label(column.label)))
-      let ends = box(width: width, text(0.85em, fill: muted, [1 #h(1fr) #column.limit]))
+      let ends = box(width: width, text(0.85em, fill: muted, column.ends.join(h(1fr))))
       block(above: 0.55em, pdf.artifact(ends))
     })
   }
   let margins(column) = (
     left: column.indent * 1pt,
-    right: part.padding * 1pt + if column.limit == none { 0pt } else { width + 8pt },
+    right: part.padding * 1pt + if column.ends == none { 0pt } else { width + 8pt },
     y: 0.47 * size,
   )
-  let cell(value) = if type(value) == str { value } else { bar(width, size, value.last()); value.first() }
+  let spine = part.columns.any(column => column.spine)
+  let cell(value) = if type(value) == str { value } else {
+    if value.last() != () { bar(width, size, spine, value.last()) }
+    value.first()
+  }
   let sides = part.columns.map(column => if column.upright { center } else if column.numeric { right } else { left })
   let shades = part.columns.map(column => if column.shades == none { () } else { column.shades })
   let cells(position) = part.rows.at(position).map(

@@ -107,7 +107,9 @@ class _Body:
             case Section():
                 words = self.markup.inline(part.nodes, width)
                 heading = self.package.bookmark(self.places[id(part)], words)
-                yield self.paragraph(f"Heading{part.level - 1}", heading, KEEP_WITH_NEXT)
+                yield self.paragraph(
+                    f"Heading{part.level - 1}", heading, KEEP_WITH_NEXT + _NEW_PAGE * part.new_page
+                )
             case Markup():
                 yield from self.markup.blocks(part.nodes, "BodyText", width)
             case Prose():
@@ -130,9 +132,10 @@ class _Body:
                 )
                 yield self.paragraph("FigureSubtitle", run(part.subtitle))
                 picture = self.markup.picture(part, width, height - FIGURE_WORDS)
-                yield self.paragraph("Figure", picture, KEEP_WITH_NEXT if part.source else "")
-                if part.source:
-                    yield self.paragraph("Note", run(f"Source: {part.source}"))
+                credit = self.package.document.credit(part)
+                yield self.paragraph("Figure", picture, KEEP_WITH_NEXT if credit else "")
+                if credit:
+                    yield self.paragraph("Note", run(f"Source: {credit}"))
             case Picture():
                 yield self.paragraph("Figure", self.markup.picture(part, width, 0.9 * height))
             case Printed():

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from reportkit.blocks import Bars, Table
-from reportkit.publish.html_table import bar_positions
 from reportkit.publish.table_layout import PADDING, SheetColumn, TableSheet
 from reportkit.publish.text_width import width_of
 from reportkit.publish.word.package import WordPackage
@@ -118,21 +117,21 @@ class SheetWriter:
         start, end = BAR_INSETS
         room = width - start - end
         axis = tab_stops(start + room, align="right") + indent(start) + _aligned("left")
-        ends = run("1", self.heading_size) + TAB + run(f"{bars.limit:,.0f}", self.heading_size)
+        ends = TAB.join(run(end, self.heading_size) for end in bars.ends)
         cells = [heading_cell(width, paragraph("TableHeading", ends, axis))]
         ink = bytes.fromhex(self.package.document.imprint.ink[1:])
         colour = bytes(round(level + 0.42 * (255 - level)) for level in ink).hex()
         pieces = "".join(
             f"<w:r><w:rPr>{shading(fill)}</w:rPr><w:tab/></w:r>" for fill in (colour, _MARK, colour)
         )
-        positions, scale = bar_positions(bars), (room - 2 * MARK_WIDTH) / 100
+        positions, scale = bars.positions, (room - 2 * MARK_WIDTH) / 100
         for row in self.sheet.rows:
-            low, point, high = (start + scale * place for place in positions[row])
+            low, point, high = (start + scale * place for place in positions[row] or (0, 0, 0))
             low, high = min(low, point), max(high, point)
             # Each tab needs some width, or it would run on to the next stop.
             stops = point + MARK_WIDTH / 2, point + 1.5 * MARK_WIDTH, high + 2 * MARK_WIDTH
             layout = self._keep(row) + tab_stops(*stops) + indent(low)
-            content = paragraph("IntervalBar", pieces, layout)
+            content = paragraph("IntervalBar", pieces if positions[row] else "", layout)
             cells.append(cell(width, content, _FOCUS if row in self.focus else ""))
         return cells
 

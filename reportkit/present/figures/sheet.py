@@ -1,0 +1,202 @@
+"""A sheet's funnels and trends.
+
+All sheets have the same funnels, which take longer to draw than the rest of a sheet takes to make.
+So they are drawn once, and each sheet adds its own few marks to that drawing.
+"""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from functools import lru_cache
+from textwrap import fill
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from reportkit.blocks import Figure
+from reportkit.present.figure import INK, ORANGE, canvas, finish, styled
+from reportkit.present.figures.bulk import WHOLE, Bulk
+from reportkit.present.figures.funnel import by_status, draw_funnel
+from reportkit.present.figures.intervals import MOST_AS_VECTORS
+from reportkit.present.tables.columns import plain_columns
+from reportkit.release import Dot, Measure, Release, Result
+from reportkit.text.terms import Terms
+from reportkit.text.words import shortened
+
+# For up to so many panels in a figure: how many stand side by side, and each row's inches.
+GRIDS = {1: (1, 2.3), 6: (3, 1.5), 12: (4, 1.25), 20: (5, 0.72)}
+MOST_WITH_TRENDS = 8  # indicators
+_DRAWN = ["value", "own_low", "own_high"]
+
+
+class _Backdrop(NamedTuple):
+    figure: Figure
+    panels: list[Axes]
+
+
+class _Kind(NamedTuple):
+    """A kind of chart: its name, and how to draw what all sheets share and what one adds."""
+
+    name: str
+    draw: Callable[[Axes, Measure, Bulk, Terms], None]
+    mark: Callable[[Axes, pd.DataFrame], list[str]]
+
+
+def funnels(sheet: Release) -> list[Figure]:
+    """Return each indicator's funnel, with a ring for each of the sheet's units."""
+    measures = [measure for measure in sheet.measures if measure.limits]
+    return _charts(sheet, _FUNNELS, measures, [row for row in sheet.results if row.current])
+
+
+def trends(sheet: Release) -> list[Figure]:
+    """Return one unit's figures over time, beside the line's."""
+    measures = [measure for measure in sheet.measures if measure.periods[1:] and measure.extent]
+    if sheet.is_group or len(measures) > MOST_WITH_TRENDS:
+        return []
+    return _charts(sheet, _TRENDS, measures, sheet.results)
+
+
+def _charts(
+    sheet: Release, kind: _Kind, measures: list[Measure], results: list[Result]
+) -> list[Figure]:
+    terms, most, figures = sheet.terms, max(GRIDS), []
+    for start in range(0, len(measures), most):
+        own = {m: _drawn(sheet, m, results) for m in measures[start : start + most]}
+        data = pd.concat(own.values())
+        if data.empty:
+            continue
+        # An axis may cut off other units, but never the sheet's own.
+        bulks = [
+            WHOLE if _bulk(m).count_off(rows["value"]) else _bulk(m) for m, rows in own.items()
+        ]
+        backdrop = _backdrop(kind, tuple(zip(own, bulks, strict=True)), terms, sheet.is_group)
+        marks = "".join(
+            "".join(kind.mark(axes, rows))
+            for axes, rows in zip(backdrop.panels, own.values(), strict=True)
+        )
+        drawing, end, _ = b64decode(backdrop.figure.image).decode().rpartition("</svg>")
+        image = f'{drawing}<g fill="none" stroke="{ORANGE}">{marks}</g>{end}\n'
+        words = terms.paragraphs(
+            f"focus.figure-{kind.name}",
+            name=sheet.subject,
+            line=sheet.line,
+            absent=sum(rows.empty for rows in own.values()),
+        )
+        changes = dict(zip(Figure.worded, words, strict=True)) | {
+            "name": f"{kind.name}-{start // most + 1}" if len(measures) > most else kind.name,
+            "image": b64encode(image.encode()).decode(),
+            "data": plain_columns(data[["unit", "measure", "period", "size", *_DRAWN]]),
+        }
+        figures.append(backdrop.figure.model_copy(update=changes))
+    return figures
+
+
+def _drawn(sheet: Release, measure: Measure, results: list[Result]) -> pd.DataFrame:
+    """Return the measure's rows that have a figure, on the display scale."""
+    own = [row for row in results if sheet.measures[row.measure] is measure]
+    rows = pd.DataFrame([row for row in own if row.value is not None], columns=Result._fields)
+    rows[_DRAWN] = rows[_DRAWN].astype(float) * measure.display.multiplier
+    positions = {period.name: at for at, period in enumerate(measure.periods)}
+    return rows.assign(measure=measure.name, at=rows["period"].map(positions))
+
+
+@lru_cache(maxsize=64)
+def _dots(measure: Measure) -> pd.DataFrame:
+    dots, figures = pd.DataFrame(measure.dots, columns=Dot._fields), ["value", "low", "high"]
+    return dots.assign(**dots[figures].astype(float) * measure.display.multiplier)
+
+
+def _lines(measure: Measure) -> np.ndarray:
+    references = [period.reference for period in measure.periods]
+    return np.array(references, float) * measure.display.multiplier
+
+
+@lru_cache(maxsize=64)
+def _bulk(measure: Measure) -> Bulk:
+    dots, lines = _dots(measure), _lines(measure)
+    return Bulk.of(dots["low"], dots["high"], dots["value"], keep=lines[~np.isnan(lines)])
+
+
+@lru_cache(maxsize=16)
+@styled
+def _backdrop(
+    kind: _Kind, bulks: tuple[tuple[Measure, Bulk], ...], terms: Terms, is_group: bool
+) -> _Backdrop:
+    across, height = GRIDS[min(most for most in GRIDS if len(bulks) <= most)]
+    across, size = min(across, len(bulks)), 9 if len(bulks) == 1 else 8 if len(bulks) <= 6 else 7
+    down, letters = -(-len(bulks) // across), 100 // across
+    inches = 0.5 + height * down if kind is _FUNNELS else 0.15 + 0.8 * height * down
+    figure, grid = canvas(inches, nrows=down, ncols=across, squeeze=False)
+    panels = list(grid.flat[: len(bulks)])
+    for axes, (measure, bulk) in zip(panels, bulks, strict=True):
+        kind.draw(axes, measure, bulk, terms)
+        name = shortened([measure.name], min(70, 2 * letters - 12))[0]
+        heading = fill(name[:1].upper() + name[1:] + measure.display.units, letters)
+        if height < 1:  # there is room for one line, and none for a scale of sizes
+            heading = shortened([measure.name], letters + 2)[0]
+            axes.tick_params(labelbottom=False)
+        axes.set_title(heading, size=size, pad=3)
+        axes.tick_params(labelsize=size - 1)
+        axes.xaxis.label.set(size=size - 1, visible=len(bulks) <= 6)
+    for axes in grid.flat[len(bulks) :]:
+        axes.set_axis_off()
+    if kind is _FUNNELS:
+        ours = terms.say("focus.figure-key", is_group=is_group)
+        panels[0].plot([], [], "o", ms=8, mfc="none", mec=ORANGE, mew=1.6, label=ours)
+        pairs = (pair for a in panels for pair in zip(*a.get_legend_handles_labels(), strict=True))
+        keys = {label: handle for handle, label in pairs}
+        spacing = {"handletextpad": 0.3, "columnspacing": 1.1, "fontsize": 8}
+        figure.legend(keys.values(), keys, loc="outside upper center", ncols=5, **spacing)
+    figure.set_dpi(190)  # for the dots of a crowded funnel
+    blank: dict[str, Any] = dict.fromkeys(Figure.worded, "")
+    drawn = finish(figure, terms.settings, name="backdrop", data=pd.DataFrame(), **blank)
+    return _Backdrop(drawn, panels)
+
+
+def _draw_funnel(axes: Axes, measure: Measure, bulk: Bulk, terms: Terms) -> None:
+    assert measure.limits
+    dots = _dots(measure)
+    kinds, dense = by_status(dots["status"], terms), len(dots) > MOST_AS_VECTORS / 3
+    draw_funnel(axes, dots, kinds, measure.limits, bulk, rasterized=dense, ms=3.5)
+    axes.set_xlabel(shortened([measure.limits.across], 34)[0])
+
+
+def _draw_line_over_time(axes: Axes, measure: Measure, bulk: Bulk, _: Terms) -> None:
+    periods, lines = [period.name for period in measure.periods], _lines(measure)
+    count, room = len(periods), 70 * axes.get_position().width
+    ticks = range(count - 1, -1, -int(np.ceil(count * (max(map(len, periods)) + 1) / room)))
+    axes.plot(lines, color=INK, lw=0.8)
+    axes.set_xticks(ticks, shortened([periods[at] for at in ticks], 14))
+    ends = np.append(np.clip(np.array(measure.extent) * measure.display.multiplier, *bulk), lines)
+    pad = 0.08 * (np.nanmax(ends) - np.nanmin(ends)) or 1
+    axes.set(xlim=(-0.5, count - 0.5), ylim=(np.nanmin(ends) - pad, np.nanmax(ends) + pad))
+
+
+def _on_page(axes: Axes, x: Any, y: Any) -> np.ndarray:
+    """Return (points, 2), in the drawing's units, down from its top, and held within the axes."""
+    figure: Any = axes.figure
+    data = np.column_stack([x, np.clip(np.asarray(y), *axes.get_ylim())]).astype(float)
+    shares = figure.transFigure.inverted().transform(axes.transData.transform(data))
+    return np.round(np.abs([0, 1] - shares) * figure.get_size_inches() * 72, 2)
+
+
+def _rings(axes: Axes, rows: pd.DataFrame) -> list[str]:
+    points = _on_page(axes, rows["size"], rows["value"])
+    return [f'<circle cx="{x}" cy="{y}" r="5" stroke-width="2"/>' for x, y in points]
+
+
+def _series(axes: Axes, rows: pd.DataFrame) -> list[str]:
+    """Return a line that breaks where a period has no figure, with each figure's interval."""
+    points, low, high = (_on_page(axes, rows["at"], rows[y].fillna(rows["value"])) for y in _DRAWN)
+    moves = np.where(rows["at"].diff() == 1, "L", "M")
+    line = "".join(f"{move}{x} {y}" for move, (x, y) in zip(moves, points, strict=True))
+    return [
+        *(f'<path d="M{x} {a}V{b}"/>' for (x, a), b in zip(low, high[:, 1], strict=True)),
+        *([f'<path d="{line}" stroke-width="1.5"/>'] if line else []),
+        *(f'<circle cx="{x}" cy="{y}" r="2" fill="{ORANGE}"/>' for x, y in points),
+    ]
+
+
+_FUNNELS = _Kind("funnels", _draw_funnel, _rings)
+_TRENDS = _Kind("trends", _draw_line_over_time, _series)

@@ -1,5 +1,0 @@
-"""A provider's sheet, made from what a main report saved."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
