@@ -1,9 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
+from benchmarks.simulated_providers import Scenario, simulate
 from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
@@ -269,3 +272,15 @@ def test_importance_sampling_finds_a_distant_narrow_target():
     sample = integrate(lambda x: -np.sum(((x - centre) / sd) ** 2, 1) / 2, np.zeros(4), np.ones(4))
     assert np.abs((sample.weights @ sample.points - centre) / sd).max() < 0.15
     assert sample.log_evidence == pytest.approx(np.log(sd * np.sqrt(2 * np.pi)).sum(), abs=0.15)
+
+
+def test_estimates_hold_where_rare_events_understate_the_spread():
+    """Thousands of units with under one event each still leave the spread in doubt."""
+    covered = []
+    for sizes, replicate in product(("equal", "unequal"), range(2)):
+        table = simulate(Scenario(3000, "rare events", 0.4, sizes, "normal"), replicate)
+        posterior = calibrated(Observations("binomial", table.frame["y"], table.frame["size"]))
+        low, high = posterior.interval(0.95)
+        assert posterior.prior.sd < 0.4
+        covered.append((low <= table.truth) & (table.truth <= high))
+    assert 0.93 < np.mean(covered) < 0.96

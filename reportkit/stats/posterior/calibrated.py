@@ -66,7 +66,7 @@ def calibrated_posterior(
     grid = tabulate(observations, unit, own, scales.robust_centre, finest)
     population = learn_population(grid, scales, correction)
     grid = grid.sloped(population.weight @ population.masses)
-    return CalibratedPosterior(grid, population, shared, known, scales.noise, with_rival)
+    return CalibratedPosterior(grid, population, shared, known, with_rival)
 
 
 def rough_scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
@@ -98,10 +98,9 @@ class CalibratedPosterior:
         population: Population,
         shared: SharedCoefficients | None,
         known: np.ndarray,
-        noise: float,
         rival: "Callable[[], CalibratedPosterior] | None" = None,
     ) -> None:
-        self._noise, self._rival = noise, rival
+        self._rival = rival
         self._grid, self._population, self._shared, self._known = grid, population, shared, known
         self.prior = population.describe(grid.edges)
         self._priors = population.masses[population.spaced(PRIORS_AVERAGED)]
@@ -126,7 +125,7 @@ class CalibratedPosterior:
         """(2, units): limits that hold whether the spread is as fitted or somewhat wider.
 
         Too small a spread widens rank intervals, which is safe, but narrows these. So they also
-        span the limits under a prior that vanishes at a spread of zero, and under any rival curve.
+        span the limits under the larger of two draws of the spread, and under any rival curve.
         """
         shares = [(1 - level) / 2, (1 + level) / 2]
         limits = np.stack([self.quantiles(shares), self._generous().quantiles(shares)])
@@ -157,10 +156,12 @@ class CalibratedPosterior:
         return (edges[1:] + edges[:-1]) / 2 + self._known[unit], chances, float(shift)
 
     def _generous(self) -> "CalibratedPosterior":
-        weight, sd = self._population.weight, self._population.sd
-        weight = weight * sd / np.hypot(sd, SD_PRIOR_SCALE * self._noise)
+        """With each SD weighted by its posterior CDF. That leans on the spread in proportion to
+        the doubt about it, which is large for rare events even among thousands of units."""
+        weight = self._population.weight
+        weight = weight * (np.cumsum(weight) - weight / 2)
         wider = replace(self._population, weight=weight / weight.sum())
-        return CalibratedPosterior(self._grid, wider, self._shared, self._known, self._noise)
+        return CalibratedPosterior(self._grid, wider, self._shared, self._known)
 
     @one_thread()
     def expected_ranks(self) -> np.ndarray | None:
