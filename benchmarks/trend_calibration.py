@@ -16,7 +16,7 @@ from reportkit.parameters import RANK_CHANGE, validate
 from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.trends import fit_trends
 
-FLOOR = 0.93
+FLOOR, MOST_FALSE = 0.93, 0.07
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class SeriesCase:
     by: float = 0.8  # how far it takes their log odds, from first year to last
     scatter: float = 0  # the SD of true log odds about the line
     kind: str = "normal"  # of scatter
+    persistence: float = 0  # the correlation between one year's scatter and the next's
     missing: float = 0
     suppress_below: int = 0
 
@@ -52,9 +53,12 @@ CASES = [
     SeriesCase("Heavy-tailed scatter", scatter=0.2, kind="heavy"),
     SeriesCase("A tenth of units scatter five times more", scatter=0.1, kind="uneven"),
     SeriesCase("Clustered cases: three times the variance", kind="clustered"),
-    SeriesCase("Scatter that lasts (0.6 a year)", scatter=0.2, kind="lasting"),
-    SeriesCase("Scatter that lasts, no trends", moving=0, scatter=0.2, kind="lasting"),
-    SeriesCase("3 years, scatter that lasts", years=FEW, scatter=0.2, kind="lasting"),
+    SeriesCase("Scatter that lasts (0.6 a year)", scatter=0.2, persistence=0.6),
+    SeriesCase("Scatter that lasts, no trends", moving=0, scatter=0.2, persistence=0.6),
+    SeriesCase("3 years, scatter that lasts", years=FEW, scatter=0.2, persistence=0.6),
+    SeriesCase("3 years, lasting, no trends", years=FEW, moving=0, scatter=0.2, persistence=0.6),
+    SeriesCase("Lasting longer (0.8), no trends", moving=0, scatter=0.2, persistence=0.8),
+    SeriesCase("3 years, longer, no trends", years=FEW, moving=0, scatter=0.2, persistence=0.8),
     SeriesCase("Scatter that all share", scatter=0.15, kind="shared"),
     SeriesCase("3 years, scatter that all share", years=FEW, scatter=0.15, kind="shared"),
 ]
@@ -73,9 +77,9 @@ def simulate(case: SeriesCase, replicate: int) -> tuple[pd.DataFrame, np.ndarray
         strays[::10] *= 5
     elif case.kind == "shared":
         strays[:] = strays[0]
-    elif case.kind == "lasting":
-        for year in range(1, len(years)):
-            strays[:, year] = 0.6 * strays[:, year - 1] + 0.8 * strays[:, year]
+    kept = case.persistence
+    for year in range(1, len(years)):
+        strays[:, year] = kept * strays[:, year - 1] + (1 - kept**2) ** 0.5 * strays[:, year]
     together = 3 if case.kind == "clustered" else 1
     sizes = case.size * rng.lognormal(0, 0.7, (case.units, 1)) * rng.lognormal(0, 0.15, shape)
     sizes = np.ceil(sizes / together).astype(int)
@@ -129,15 +133,18 @@ def score(case: SeriesCase, tables: int) -> pd.DataFrame:
 
 
 def main(tables: int) -> int:
-    """Fails if any coverage lies more than two Monte Carlo errors under the floor."""
+    """Fails if any coverage or false share misses its bound by over two Monte Carlo errors."""
     print("| Simulated case | Covered | False share of verdicts | Trends found | Overall covered |")
     print("|---" * 5 + "|")
     short = 0
     for case in CASES:
-        scores = 100 * score(case, round(tables * np.clip(40 / case.units, 0.3, 2)))
+        # With no trends a table is wholly right or wrong, so the hardest cases need many more.
+        effort = 6 if case.persistence and not case.moving else np.clip(40 / case.units, 0.3, 2)
+        scores = 100 * score(case, round(tables * effort))
         cells = (f"{scores[c].mean():.1f} ± {scores[c].sem():.1f}" for c in scores)
         print(f"| {case.name} | {' | '.join(cells).replace('nan ± nan', 'n/a')} |", flush=True)
         short += scores["covered"].mean() + 2 * scores["covered"].sem() < 100 * FLOOR
+        short += scores["false"].mean() - 2 * scores["false"].sem() > 100 * MOST_FALSE
     return int(short > 0)
 
 

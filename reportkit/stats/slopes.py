@@ -14,7 +14,7 @@ from scipy.special import softmax, stdtr, stdtrit
 from reportkit.stats.families import Observations
 from reportkit.stats.own import count_range, levels_of
 
-PERSISTENCES = np.arange(0, 0.85, 0.1)
+PERSISTENCES = np.arange(0, 0.95, 0.1)
 POOLED_DF = 4  # the weight of all the units' scatter against a unit's own
 LEAST_INFORMATION = 5  # about so many events, for a unit to tell of scatter
 STEEPEST = 12  # link scales from a unit's first period to its last; it binds where any slope fits
@@ -27,8 +27,8 @@ class Scatter(NamedTuple):
     variance: float = 0
     persistence: float = 0  # the correlation between one period's straying and the next's
     shared: float = 0  # the part of the variance that moves all units together
-    df: float = np.inf
-    doubt: float = 0  # from the persistence: 1 over the degrees of freedom of a slope's straying
+    df: float = np.inf  # of a slope's variance
+    apparent: float = 0  # the variance that the residuals would imply, if no stray lasted
 
 
 class Tilt(NamedTuple):
@@ -154,34 +154,39 @@ def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
         )
 
     forms, apart = (np.eye(periods), next_to), np.eye(periods)
-    squares, products = (
-        np.sum(residual @ form * residual) - expected(form, np.sqrt(chance), apart)
-        for form in forms
-    )
+    by_chance = np.array([expected(form, np.sqrt(chance), apart) for form in forms])
+    squares, products = [np.sum(residual @ form * residual) for form in forms] - by_chance
 
-    def fitted(persistence: float) -> tuple[float, float]:
-        """The variance that the squares then call for, and what it leaves of the products."""
-        each = [expected(form, root, series.correlation(persistence)) for form in forms]
-        variance = max(squares / (each[0] + TINY), 0)
-        return variance, products - variance * each[1]
+    def seen(persistence: float) -> list[float]:
+        """What scatter with a variance of 1 adds to the squares and to the products."""
+        return [expected(form, root, series.correlation(persistence)) + TINY for form in forms]
 
-    # Persistence is hard to measure, and three periods fit any. What matters is how far it makes a
-    # slope stray, which rises ever faster with it. So that is averaged, and its spread is kept.
-    variances, left = np.transpose([fitted(persistence) for persistence in PERSISTENCES])
-    df, time = np.sum(series.present[tells].sum(axis=1) - 2), series.time - series.time.mean()
-    weights = softmax(np.log(1 - PERSISTENCES) - left**2 / df / 2)
-    persistence = doubt = 0
-    if squares > 0:
-        strays = variances * [time @ series.correlation(each) @ time for each in PERSISTENCES]
-        strays /= weights @ strays + TINY
-        persistence = round(np.interp(1, strays, PERSISTENCES), 2)
-        doubt = weights @ (strays - 1) ** 2 / 2
-    variance = fitted(persistence)[0]
+    in_squares, in_products = np.transpose([seen(persistence) for persistence in PERSISTENCES])
+    excess, df = max(squares, 0), np.sum(series.present[tells].sum(axis=1) - 2)
+    # Persistence is hard to measure, and three periods fit any. Too low a guess turns strays into
+    # trends, so it is taken at the upper quartile of its posterior, from a flat prior.
+    chances = softmax(-((products - excess * in_products / in_squares) ** 2) / df / 2)
+    persistence = round(np.interp(0.75, np.cumsum(chances) - chances / 2, PERSISTENCES), 2)
+    # The longer strays last, the more of them each line absorbs, and the less its residuals show.
+    apparent, hidden = excess / in_squares[0], in_squares[0] / seen(persistence)[0]
     weight = np.sum(root**2, axis=0) + TINY
     together = np.sum(root * residual, axis=0) ** 2 / weight  # each period's mean, as a z squared
-    shared = max(together.sum() / (periods - 2) - 1, 0) / weight.mean()
-    df = max(df * (1 - persistence), 1)  # scatter that lasts is harder to measure
-    return Scatter(variance, persistence, min(shared, variance), df, doubt)
+    shared = min(max(together.sum() / (periods - 2) - 1, 0) / weight.mean(), apparent)
+    time = series.time - series.time.mean()
+    gain = hidden * (time @ series.correlation(persistence) @ time) / (time @ time)
+    df = _slope_df(1 + squares / (by_chance[0] + TINY), df, gain)
+    return Scatter(hidden * apparent, persistence, hidden * shared, df, apparent)
+
+
+def _slope_df(dispersion: float, df: float, gain: float) -> float:
+    """The degrees of freedom of a slope's variance, 1 + gain × (dispersion - 1) times chance's.
+
+    The residuals' `dispersion` has `df`, and its error is magnified by the gain. The log of a
+    variance has an error of √(2 / df), which is matched here at two errors high.
+    """
+    high = dispersion * np.exp(2 * np.sqrt(2 / df))
+    fitted, upper = np.log1p(gain * np.maximum([dispersion - 1, high - 1], 0))
+    return 8 / max((upper - fitted) ** 2, 8 / df)
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +199,7 @@ class UnitLines:
     @cached_property
     def squares(self) -> np.ndarray:
         """The sum of each unit's squared standardised residuals."""
-        return np.sum(_residuals(self.fit, self.scatter.variance)[0] ** 2, axis=1)
+        return np.sum(_residuals(self.fit, self.scatter.apparent)[0] ** 2, axis=1)
 
     @cached_property
     def widening(self) -> np.ndarray:
@@ -204,12 +209,12 @@ class UnitLines:
 
     @cached_property
     def df(self) -> np.ndarray:
-        """After Satterthwaite: the size, persistence and shared part of scatter are estimates."""
+        """After Satterthwaite: the size and shared part of scatter are estimates."""
         scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
         strays = (1 - self.fit.chance / self.fit.variance) / self.widening
         shared = strays * scatter.shared / (scatter.variance + TINY)
         doubt = 1 / scatter.df + (shared**2 + (1 - 1 / self.widening) ** 2) / own
-        return 1 / np.maximum(doubt + strays**2 * scatter.doubt, 1e-6)
+        return 1 / np.maximum(doubt, 1e-6)
 
     @cached_property
     def flat(self) -> Tilt:
@@ -269,8 +274,8 @@ def fit_slopes(series: Series) -> UnitLines:
     """Every unit needs three periods or more."""
     series, scatter = with_half_events(series), Scatter()
     for _ in range(4):  # the lines depend on the scatter about them, though only a little
-        _, fit = series.slope_at(0, scatter, halvings=20)
-        before, scatter = scatter, _scatter_about(series, fit, scatter.variance)
-        if abs(scatter.variance - before.variance) <= 0.02 * scatter.variance:
+        _, fit = series.slope_at(0, Scatter(scatter.apparent), halvings=20)
+        before, scatter = scatter, _scatter_about(series, fit, scatter.apparent)
+        if abs(scatter.apparent - before.apparent) <= 0.02 * scatter.apparent:
             break
     return UnitLines(series, scatter, *series.slope_at(0, scatter))

@@ -11,6 +11,7 @@ from reportkit.data.values.periods import period_times
 from reportkit.parameters import RANK_CHANGE, validate
 from reportkit.present import about, audit
 from reportkit.stats.families import Observations
+from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Scatter, Series, fit_slopes
 from reportkit.steps import fit_trends, line_up, read_units
 from tests.present.test_audit_arithmetic import calculate, redo
@@ -49,9 +50,10 @@ def test_the_scatter_and_its_persistence_are_recovered():
     scatter = fit_slopes(Series(rows, np.ones(shape, bool), np.arange(10.0))).scatter
     assert scatter.variance == pytest.approx(0.04, rel=0.2)
     assert scatter.persistence == pytest.approx(0.5, abs=0.08)
-    # Forty units leave it in doubt, which their 320 residuals alone would not suggest.
-    few = fit_slopes(Series(rows.take(np.arange(400)), np.ones((40, 10), bool), np.arange(10.0)))
-    assert few.scatter.doubt > 5 * scatter.doubt and np.median(few.df) < 40
+    # Three periods fit any persistence, so it is taken to be high.
+    first = rows.take(np.arange(y.size) % 10 < 3)
+    short = fit_slopes(Series(first, np.ones((600, 3), bool), np.arange(3.0))).scatter
+    assert short.persistence == pytest.approx(0.7, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -161,3 +163,18 @@ def test_no_output_depends_on_a_hidden_count_in_a_series(blocks_of):
 def test_scatter_makes_no_false_trends_and_real_ones_are_found():
     scores = score(SeriesCase("test", 150, tuple(range(2012, 2020)), scatter=0.2, by=1.5), 3).mean()
     assert scores["covered"] > 0.93 and scores["false"] < 0.1 and scores["found"] > 0.7
+
+
+@pytest.mark.parametrize("periods, persistence", [(3, 0.6), (3, 0.8), (10, 0.8)])
+def test_strays_that_last_are_not_taken_for_trends(periods, persistence):
+    rng, shape, time = np.random.default_rng(periods), (40, periods), np.arange(float(periods))
+    root = np.linalg.cholesky(persistence ** np.abs(time - time[:, None]))
+    false, covered = [], []
+    for _ in range(100):
+        size = np.ceil(400 * rng.lognormal(0, 0.7, (40, 1))).repeat(periods).astype(int)
+        y = rng.binomial(size, expit(-2.2 + 0.2 * rng.normal(size=shape) @ root.T).ravel())
+        lines = fit_slopes(Series(Observations("binomial", y, size), np.ones(shape, bool), time))
+        tails = lines.tails(lines.flat)
+        false.append(discoveries(*tails, 0.95).any())
+        covered.append(tails.min(axis=0) > 0.025)
+    assert np.mean(false) <= 0.07 and 0.93 < np.mean(covered) < 0.98
