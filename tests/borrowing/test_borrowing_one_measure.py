@@ -277,3 +277,13 @@ def test_the_held_out_test_can_go_either_way(better):
         test.weight * (error - np.average(error, 1, test.weight, keepdims=True)) ** 2, axis=1
     )
     assert (with_it < without) == better
+
+
+def test_the_chain_settles_before_it_draws_where_most_counts_are_zero():
+    """Stopped early, it left the spread too small, and these intervals covered 85%."""
+    covered = []
+    for seed in range(4):
+        frame, (rates,) = simulate(World("x", rate=0.001, sd=1.5, years=3), seed)
+        table = rank(frame, draws=2000).table
+        covered.append((table["estimate_low"] <= rates) & (rates <= table["estimate_high"]))
+    assert np.mean(covered) > 0.88

@@ -26,6 +26,8 @@ from reportkit.stats.threads import one_thread
 # Many units leave little doubt about what is learnt, so their chain can be shorter.
 MOST_SWEEPS, FEWEST_SWEEPS, UNIT_SWEEPS = 240, 100, 100_000
 WARM_UP_ROUNDS, WARM_UP_SWEEPS = 4, 4  # the likelihoods' stand-ins are made anew after each round
+# With one event or none, a stand-in and the spread each lean on the other, and they settle slowly.
+SPARSE_ROUNDS, SPARSE_VARIANCE = 12, 0.75  # the variance is that of a typical unit's own level
 CENTRES = 2000  # about so many draws of what units share are kept
 # Beta priors of the lasting share, its persistence, the field's share and its persistence.
 BETA_PRIORS = np.array([[1, 1], [1, 1], [0.5, 0.5], [1, 0.5]])
@@ -91,7 +93,9 @@ def borrow(
     """`periods` run from the earliest, and share no cases. `columns` (units, terms) are what
     levels may go with, scaled so that their coefficients' priors are standard normal."""
     chain = _Chain(periods, columns, adjacency, groups, np.random.default_rng(seed))
-    for warmed in range(WARM_UP_ROUNDS):
+    latest = periods[-1]
+    few = latest.observations.family != "normal" and np.median(latest.own[1]) > SPARSE_VARIANCE
+    for warmed in range(SPARSE_ROUNDS if few else WARM_UP_ROUNDS):
         chain.warm_up(settle=warmed > 0)
     sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(columns), FEWEST_SWEEPS, MOST_SWEEPS))
     kept = [chain.sweep(CENTRES // max(sweeps, FEWEST_SWEEPS) // 2) for _ in range(sweeps)]
