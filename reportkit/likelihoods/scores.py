@@ -28,6 +28,7 @@ class MeanScores(Likelihood):
     scatter: ScoreSpread
     usual_variance: float  # of one score, on the model's scale
     curve: Unskewed | None
+    mix_variance: float  # of what case mix adds to one score, within units
 
     @property
     def summaries(self) -> tuple[np.ndarray, ...]:
@@ -86,10 +87,12 @@ def weigh_scores(table: UnitTable) -> MeanScores:
     elif people.terms:
         everyone = Observations("normal", known.score - mean[known.unit], crude / known.trials)
         slopes = within_slopes(everyone, unit, known.design, conditional=False)
+    mix_variance = 0.0
     if people.terms:
         people = replace(people, design=fill_gaps(people.design, people.trials, slopes.values)[0])
         mixes = unit_means(people.design, people.trials, people.unit)
-        inside = inside - people.design @ slopes.values + (mixes @ slopes.values)[people.unit]
+        explained = people.design @ slopes.values - (mixes @ slopes.values)[people.unit]
+        inside, mix_variance = inside - explained, people.trials @ explained**2 / np.sum(size - 1)
         mixes -= size @ mixes / size.sum()
         _variance(inside, people, table, 1e6 * crude**0.5)
     own, freedom, effect, correlation = _within_units(inside, people)
@@ -128,6 +131,7 @@ def weigh_scores(table: UnitTable) -> MeanScores:
         scatter=scatter,
         usual_variance=usual,
         curve=curve,
+        mix_variance=mix_variance,
     )
 
 

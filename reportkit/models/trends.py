@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.scores import MeanScores
 from reportkit.stats.own import offset_of
 from reportkit.stats.threads import one_thread
-from reportkit.stats.trend import Curve, Trend, informed, line_through
+from reportkit.stats.trend import Curve, Trend, informed, line_through, normal_scores
 
 FEWEST_FOR_TREND = 10
 IN_DOUBT = range(5, 200)  # so many units can fail to show a trend that matters
@@ -46,7 +47,9 @@ def find_trends(evidence: Likelihood, sd: float) -> Trends:
         if (mean_risk := _mean_risk(evidence)) is not None:
             risk = _if_clear(line_through(data, mean_risk, log_size))
         if risk and mean_risk is not None:
-            curve, beside = curve.with_line(data, mean_risk), [mean_risk]
+            # A few extreme units would otherwise set the slope, and spread the rest too widely.
+            scores = normal_scores(_usual_risk(evidence, mean_risk))
+            curve, beside = curve.with_line(data, scores), [mean_risk]
         lines = [(line_through(data, each, *beside), each) for each in (log_size, *other_sizes)]
         weakest, measure = max(lines, key=lambda line: line[0].p_value)
         if len({line.slope > 0 for line, _ in lines}) == 1 and (size := _if_clear(weakest)):
@@ -85,6 +88,24 @@ def _mean_risk(evidence: Likelihood) -> np.ndarray | None:
     risk = expit(evidence.scale.forward(np.array(evidence.pooled)) + offset_of(observations))
     mean = logit(np.bincount(unit, observations.size * risk) / np.bincount(unit, observations.size))
     return mean if np.ptp(mean) > 0.01 else None
+
+
+def _usual_risk(evidence: Likelihood, mean_risk: np.ndarray) -> np.ndarray:
+    """Each mean risk, shrunk by its reliability (regression calibration).
+
+    A few people say little of whom a unit usually takes. One line through the raw means would be
+    too steep for the small units, and too flat for the large.
+    """
+    observations, unit, _ = evidence.rows
+    if isinstance(evidence, MeanScores):
+        within = evidence.mix_variance
+    else:
+        risk = evidence.scale.forward(np.array(evidence.pooled)) + offset_of(observations)
+        within = np.average((risk - mean_risk[unit]) ** 2, weights=observations.size)
+    people = evidence.size / evidence.design_effect
+    centre = np.average(mean_risk, weights=people)
+    between = np.average((mean_risk - centre) ** 2, weights=people)
+    return centre + (mean_risk - centre) * between / (between + within / people)
 
 
 def _measures_of_size(evidence: Likelihood) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed, standardise
@@ -66,6 +66,13 @@ def informed(sizes: np.ndarray, information: np.ndarray) -> np.ndarray:
     order = np.argsort(sizes)
     enough = int(np.searchsorted(np.cumsum(information[order]), 1))
     return np.maximum(sizes, sizes[order[min(enough, len(sizes) - 1)]])
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The normal quantile of each value's mid-rank (van der Waerden's scores)."""
+    values = np.round(values / np.ptp(values), 9)  # so that rounding error splits no tie
+    below, up_to = (np.searchsorted(np.sort(values), values, side) for side in ("left", "right"))
+    return ndtri((below + up_to + 1) / 2 / (len(values) + 1))
 
 
 def line_through(observations: Observations, values: np.ndarray, *others: np.ndarray) -> Trend:

@@ -156,3 +156,23 @@ def test_a_reviewer_can_repeat_a_mean_and_its_variance(method):
 def test_init_proposes_the_score(shared):
     found = propose(Parameters(data=str(shared / "data/providers/london_exam_pupils.csv")))
     assert found.values == {"unit": "school", "score": "exam"}
+
+
+def test_one_extreme_case_mix_does_not_set_the_line_for_all():
+    """Of the posterior's own ranks, since a reported interval spans the unit's own as well."""
+    whole = EvidenceCell(400, "scores, confounded case mix").simulate(14)
+    ranking = reportkit.rank(whole.rows, **ROLES, adjust="intake", draws=200)
+    true = whole.true_rate[ranking.table["unit"].str[1:].astype(int)].argsort().argsort()
+    drawn = ranking.posterior.sample(1000).argsort(axis=1).argsort(axis=1)
+    low, high = np.quantile(drawn, [0.025, 0.975], axis=0)
+    assert ranking.posterior.leans_on == ("risk",)
+    assert np.mean((low <= true) & (true <= high)) > 0.93
+
+
+def test_a_few_peoples_case_mix_moves_a_unit_less_than_many_peoples():
+    people = pd.DataFrame({"intake": [0.0, 1, 2] * 2, "score": [5.0, 20, 25, 15, 10, 30]})
+    few, many = people.assign(unit="few"), pd.concat([people.assign(unit="many")] * 20)
+    frame = pd.concat([pupils(units=200), few, many])
+    model = steps.fit_model(weigh(frame, adjust="intake"))
+    line = pd.Series(model.trends.curve.columns[:, 0], model.evidence.units["unit"])
+    assert 0 < line["few"] < 0.9 * line["many"]
