@@ -1,15 +1,22 @@
 import ast
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 
+from reportkit.analyst import BATCH
 from reportkit.bundled import TEMPLATES
+from reportkit.commands import each
+from reportkit.publish.build import Built
+from reportkit.publish.job import NOTEBOOK
+from reportkit.publish.manifest import Manifest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -131,3 +138,25 @@ def blocks_of(tmp_path, monkeypatch):
         return cells if by_cell else [block for blocks in cells for block in blocks]
 
     return run
+
+
+@pytest.fixture
+def batch_of(blocks_of, tmp_path, monkeypatch):
+    """As `blocks_of`, under --each. It gives the main report's blocks, the subjects, and a maker
+    of each one's sheet."""
+    monkeypatch.setenv(BATCH, "yes")
+
+    def batch(template, frame=None, by="unit", *, draw=False, **parameters):
+        blocks = blocks_of(template, frame, draw=False, **parameters)
+        outputs = [{"data": block._repr_mimebundle_()} for block in blocks]
+        files = {NOTEBOOK: json.dumps({"cells": [{"outputs": outputs}]})}
+        job = SimpleNamespace(origin={"each": by})
+        main, subjects = each.with_summaries(Built(files, Manifest.model_construct(), job))
+        (path := tmp_path / "summaries.json").write_bytes(main.files[each.SUMMARIES])
+
+        def sheet(focus):
+            return blocks_of("sheet", draw=draw, summaries=str(path), by=by, focus=focus)
+
+        return blocks, [subject.value for subject in subjects.values()], sheet
+
+    return batch

@@ -5,7 +5,6 @@ branch must have been taken.
 """
 
 from functools import cache
-from pathlib import Path
 
 import pytest
 from jinja2 import Environment, meta, nodes
@@ -52,25 +51,16 @@ def facts_of(name):
 
 
 def pytest_configure():
-    environment, render = text._environment(), text._rendered
+    environment, render, in_bulk = text._environment(), text._rendered, text.say_in_bulk
     Environment._parse = _instrumented
     environment.globals["_taken"] = TAKEN.add
 
-    def checked(passage, facts):
+    def check(passage, facts):
         lacking = facts_of(passage) - facts.keys() - environment.globals.keys()
-        if lacking:
-            with open("/tmp/lacking.txt", "a") as out:
-                import traceback
+        assert not lacking, f"A branch of the passage {passage} would lack {sorted(lacking)}."
 
-                caller = next(
-                    f
-                    for f in traceback.extract_stack()[::-1]
-                    if f.name not in ("checked", "paragraphs", "say", "say_in_bulk", "quote")
-                )
-                print(passage, sorted(lacking), Path(caller.filename).name, caller.name, file=out)
-        return render(passage, facts)
-
-    text._rendered = checked
+    text._rendered = lambda passage, facts: check(passage, facts) or render(passage, facts)
+    text.say_in_bulk = lambda name, /, **facts: check(name, facts) or in_bulk(name, **facts)
 
 
 @pytest.hookimpl(optionalhook=True)

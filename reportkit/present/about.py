@@ -33,6 +33,7 @@ __all__ = ["columns_taken", "data", "for_the_analyst", "method", "rankability"]
 
 Result = Ranking | RankChange
 Report = Result | Scorecard
+_OF_ONE_MEASURE = ("better", "columns", "expected", "standard", "published")
 
 
 def ranking_of(result: Result) -> Ranking:
@@ -79,7 +80,8 @@ def common_line(card: Scorecard) -> str:
 def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title:
     """Return the author's `title` or ours, above a line that says what is compared."""
     terms, settings = terms_of(result), result.settings
-    facts: dict[str, Any] = {"units": len(result.data), "periods": (), "subject": subject}
+    facts: dict[str, Any] = {"units": len(result.data), "subject": subject}
+    facts |= dict.fromkeys(("periods", "earlier", "later", "series"))
     if isinstance(result, RankChange):
         earlier, later = result.panel.compared
         facts |= {"units": len(result.changes), "periods": result.panel.periods}
@@ -230,7 +232,7 @@ def case_mix(result: Report) -> str:
             published=any(each.settings.estimate for each in result),
         )
     if result.data.is_index:
-        return terms_of(result).say("case-mix", index=True)
+        return terms_of(result).say("case-mix", index=True, **dict.fromkeys(_OF_ONE_MEASURE))
     evidence, measure = result.evidence, result.evidence.measure
     return terms_of(result).say(
         "case-mix",
@@ -337,7 +339,7 @@ def small_counts(source: Result | Likelihood) -> str:
 
 def _ranges_by_age(evidence: Likelihood) -> dict[str, Any]:
     if not evidence.measure.standard:
-        return {}
+        return {"filled": 0, "unprinted": 0, "fewest": 0}
     units = evidence.units
     filled = (units["events_max"] > units["events"]) & units["printed"]
     return {"filled": filled.sum(), "unprinted": (~units["printed"]).sum(), "fewest": FEWEST_EVENTS}

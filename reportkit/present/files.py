@@ -64,7 +64,7 @@ def dataset(
     known = dict(line.split(": ", 1) for lines in passages for line in lines)
     return Dataset(
         name=name,
-        title=terms.say("downloads.title", name=name, **facts),
+        title=terms.say("downloads.title", name=name, **{"earlier": "", "later": ""} | facts),
         columns=plain_columns(frame),
         meanings={column: known[column] for column in map(str, frame) if column in known},
         notes=list(notes),

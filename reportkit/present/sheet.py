@@ -118,7 +118,10 @@ def how_to_read(sheet: Release) -> list[Block]:
     """Return the charts, the policy, and what every reader of the main report is told."""
     terms, charts = sheet.terms, [*funnels(sheet), *trends(sheet)]
     source = terms.say("focus.part-of", title=sheet.title)
-    words = [joined(sheet.policy), joined([*(each.words for each in sheet.cautions), source])]
+    words: list[str] = [
+        joined(sheet.policy),
+        joined([*(each.words for each in sheet.cautions), source]),
+    ]
     heading = Heading(text=terms.say("focus.heading"), new_page=len(sheet.indicators) > 1)
     return [*[heading] * bool(charts), *charts, Prose(paragraphs=words)]
 
@@ -132,7 +135,7 @@ def exercise(sheet: Release) -> list[Prose]:
     return list(Exercise(*sheet.terms.paragraphs("focus.exercise", unit=unit, row=row)))
 
 
-def checks(sheet: Release) -> Table:
+def checks(sheet: Release) -> Table | None:
     """Return the checks of what it shows against the data files. If one fails there is no sheet."""
     files, found = {file.name: file.columns for file in sheet.files}, {}
     ours = [row for row in sheet.results if row.current and row.measure < len(sheet.indicators)]
@@ -142,7 +145,7 @@ def checks(sheet: Release) -> Table:
             shown = {(row.unit, value) for row in ours if (value := getattr(row, column))}
             check = f"Each {column} is that of the main {name}.csv"
             found[check] = f"{len(shown & theirs):,} of {len(shown):,}", shown <= theirs
-    return checks_table(found)
+    return checks_table(found) if found else None
 
 
 def downloads(sheet: Release) -> list[Block]:

@@ -151,11 +151,12 @@ def flag_counts(flags: Flags) -> Table:
         for verdict in ("better", "unclear", "worse", "withheld")
         if verdict != "withheld" or evidence.hidden.any()
     ]
-    facts: dict[str, Any] = {"spread": None}
+    facts: dict[str, Any] = dict.fromkeys(("spread", "units", "weights", "centre", "sd"))
+    facts |= dict.fromkeys(("dispersion", "extra"))
     if isinstance(spread, WinsorisedSpread):
-        facts = {"spread": "winsorised", "units": spread.units, "weights": spread.weights}
+        facts |= {"spread": "winsorised", "units": spread.units, "weights": spread.weights}
     elif isinstance(spread, FittedSpread):
-        facts = {"spread": "fitted", "units": spread.units, **vars(spread.true_levels(ALARM))}
+        facts |= {"spread": "fitted", "units": spread.units, **vars(spread.true_levels(ALARM))}
     if spread:
         facts |= {"dispersion": spread.dispersion, "extra": spread.extra_variance}
     caption, *notes = terms.paragraphs(

@@ -35,7 +35,8 @@ def series_or_last_two(result: RankChange) -> Exercise:
     series, rows = result.series, result.changes.dropna(subset="observed_change")
     judged = series.table[series.judged].set_index("unit")["periods"] if series else pd.Series()
     rows = rows[rows["unit"].isin(judged.index)]
-    facts: dict[str, Any] = {"unit": None, "periods": 5}
+    facts: dict[str, Any] = dict.fromkeys(("unit", "before", "after", "jump", "sentence"))
+    facts["periods"] = 5
     if series and len(rows):
         row = rows.iloc[int(rows["observed_change"].abs().argmax())]
         facts = {"unit": row.name, "periods": judged[row["unit"]], "jump": row["observed_change"]}

@@ -59,7 +59,7 @@ def by_quarter(terms: Terms, rows: pd.DataFrame, units: int) -> Shading:
         columns,
         "Uncertain",
         {f"Clearly in the\n{names[q]}": (quarter == q) & rows["certain"] for q in names},
-        {"units": units, "parts": [_of_quarter(rows, q) for q in names]},
+        {"units": units, "rows": [], "parts": [_of_quarter(rows, q) for q in names]},
     )
 
 

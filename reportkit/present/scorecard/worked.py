@@ -55,6 +55,7 @@ def _test_of(judged: Judged, row: int) -> dict[str, Any]:
     test, evidence = judged.funnel, judged.evidence
     data, above, below = test.observations, test.p_above[row], test.p_below[row]
     facts = {"p": min(above, below), "above": above < below}
+    facts |= dict.fromkeys(("rate", "variance", "size", "scale"))
     if isinstance(evidence, StandardisedRates):
         rate, variance, events = (values[row] for values in evidence.dobson)
         own = {"rate": rate, "variance": variance, "y": events, "at": test.centre}
