@@ -11,12 +11,11 @@ from scipy.special import ndtri
 
 from benchmarks.simulated_changes import CASES, Case, simulate
 from reportkit.data.units import read_units
-from reportkit.likelihoods.periods import one_period
+from reportkit.likelihoods.panel import line_up
 from reportkit.models import Calibrated
 from reportkit.models.mixed import fit_model
 from reportkit.parameters import RANK_CHANGE, validate
 from reportkit.ranks.change.naive import compare_naively
-from reportkit.ranks.change.periods import line_up
 from reportkit.ranks.change.result import draw_changes, model_change
 from reportkit.ranks.ranking import rank_units
 from reportkit.stats import chance
@@ -34,7 +33,7 @@ def score_table(case: Case, replicate: int) -> dict[str, float]:
     panel = line_up(read_units(settings, frame, periods=True))
     naive = compare_naively(panel)
     found = draw_changes(naive, model_change(naive))
-    later = rank_units(Calibrated(fit_model(one_period(panel.evidence, panel.compared[1])))).table
+    later = rank_units(Calibrated(fit_model(panel.of(panel.compared[1])))).table
     change, ranks = true[1] - true[0], true.argsort().argsort() + 1
 
     def holds(low: np.ndarray, value: np.ndarray, high: np.ndarray) -> float:

@@ -9,7 +9,6 @@ from benchmarks.composite_calibration import LEVEL, METHODS
 from benchmarks.county_frame import WEIGHTS, health_outcomes, read_frame
 from benchmarks.timing import print_table
 from reportkit.stats.composite import IndexMeasure, fit_composite, sample_composite
-from reportkit.stats.families import link
 
 DRAWS = 400
 # Each measure is hidden in one fifth of the counties. The three survey measures go together.
@@ -36,7 +35,7 @@ def rows() -> Iterator[tuple[str, ...]]:
         hidden = keep(measures[index], masks[index])
         truth, variance = hidden.observations.empirical()
         for method in METHODS:
-            eta = link(hidden.link_family, values[method][index][:, hidden.unit])
+            eta = hidden.link_family.link(values[method][index][:, hidden.unit])
             tails = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
             low, high = np.quantile(rng.normal(eta, np.sqrt(variance)), tails, axis=0)
             covered = np.mean((low <= truth) & (truth <= high))

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from reportkit.data.units import read_units
+from reportkit.likelihoods.panel import Panel, line_up
 from reportkit.parameters import RANK_CHANGE, validate
-from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.trends import fit_trends
 
 FLOOR, MOST_FALSE = 0.93, 0.07

@@ -5,15 +5,15 @@ from reportkit.data.composite.read import read_composite
 from reportkit.data.indicators import read_indicators
 from reportkit.data.units import read_units
 from reportkit.likelihoods.indicator import prepare_indicators
-from reportkit.likelihoods.periods import latest_period
+from reportkit.likelihoods.panel import latest_period, line_up
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.choice import true_levels, true_measures
 from reportkit.models.index import fit_index
 from reportkit.models.mixed import fit_model
 from reportkit.present.terms import target_of
 from reportkit.ranks.change.naive import compare_naively, play_of_chance
-from reportkit.ranks.change.periods import line_up, rank_periods
 from reportkit.ranks.change.result import RankChange, draw_changes, model_change
+from reportkit.ranks.change.standings import rank_periods
 from reportkit.ranks.change.trends import fit_trends
 from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.index import rank_index, rank_without_covariates

@@ -19,7 +19,7 @@ from reportkit.stats.case_mix import (
     within_slopes,
 )
 from reportkit.stats.clusters import cluster_correlation, deflated, design_effects
-from reportkit.stats.families import Observations
+from reportkit.stats.families import BINOMIAL, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
 
@@ -47,7 +47,7 @@ def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, 
     shown = _shown(people, totals).fully_known
     unit = pd.factorize(shown.unit, sort=True)[0]
     assert shown.cluster is not None
-    rows, correlation = Observations("binomial", shown.events, shown.trials), 1.0
+    rows, correlation = Observations(BINOMIAL, shown.events, shown.trials), 1.0
     if len(rows):
         if shown.terms:
             rows = shifted(rows, shown.design @ within_slopes(rows, unit, shown.design).values)
@@ -71,7 +71,7 @@ def adjust(
     total is withheld or `rounded` becomes one row: that total, at its people's mean risk.
     """
     known, average = _shown(people, totals).fully_known, pooled_level(totals)
-    counts = Observations("binomial", known.events, known.trials)
+    counts = Observations(BINOMIAL, known.events, known.trials)
     among_known = pd.factorize(known.unit, sort=True)[0]
     if not (len(counts) and informative(counts, among_known).any()):
         raise InputError(
@@ -100,10 +100,10 @@ def adjust(
     hidden, apart = np.flatnonzero(pooled), ~pooled[people.unit]
     held, mix = _at_mean_risk(people, offset, centre, totals, pooled, standard, average)
     shown = people.take(apart) if hidden.size else people
-    rows = deflated(Observations("binomial", shown.events, shown.trials), design_effect[shown.unit])
+    rows = deflated(Observations(BINOMIAL, shown.events, shown.trials), design_effect[shown.unit])
     ranges = deflated(totals.take(hidden), design_effect[hidden])
     observations = Observations(
-        "binomial",
+        BINOMIAL,
         np.append(rows.y, ranges.y),
         np.append(rows.size, ranges.size),
         np.append(offset[apart], held[hidden]),
@@ -149,7 +149,7 @@ def _at_mean_risk(
     wanted = pooled[people.unit]
     if wanted.any():
         units, unit = np.unique(people.unit[wanted], return_inverse=True)
-        rows = Observations("binomial", 0 * unit, people.trials[wanted], offset[wanted])
+        rows = Observations(BINOMIAL, 0 * unit, people.trials[wanted], offset[wanted])
         ranges = totals.take(units)
         expected = np.bincount(unit, rows.size * expit(level + offset[wanted]))
         count = np.clip(expected, *count_range(ranges)).clip(0.5, ranges.size - 0.5)

@@ -9,7 +9,7 @@ from scipy.special import logit
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.likelihoods.scale import Scale, log_odds_scale, log_scale
 from reportkit.parameters import Parameters
-from reportkit.stats.families import Family, Observations
+from reportkit.stats.families import BINOMIAL, POISSON, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range
 
@@ -26,10 +26,10 @@ def observe(measure: MeasureTable, settings: Parameters) -> tuple[Observations, 
     rows, factor = measure.rows, measure.file_scale or 1
     counts = totals(rows, SIZES[measure.shape])
     if measure.ages:  # years of life lost add up rates
-        counts = replace(counts, family="poisson")
+        counts = replace(counts, family=POISSON)
     if measure.spec.thin:
         counts = _thinned(counts, measure.spec.thin, settings.seed)
-    if counts.family == "poisson":
+    if counts.family is POISSON:
         return counts, log_scale(factor)
     if "expected" not in rows:
         return counts, log_odds_scale(factor)
@@ -87,7 +87,7 @@ def _match(seen: pd.Series, due: pd.Series, doubt: pd.Series | float) -> pd.Seri
 
 def totals(rows: pd.DataFrame, size: str) -> Observations:
     most = rows["events_max"].to_numpy() if "events_max" in rows else None
-    family: Family = "binomial" if size == "trials" else "poisson"
+    family = BINOMIAL if size == "trials" else POISSON
     return Observations(family, rows["events"].to_numpy(), rows[size].to_numpy(), y_max=most)
 
 
@@ -96,5 +96,5 @@ def _thinned(counts: Observations, share: float, seed: int) -> Observations:
     kept = np.random.default_rng(seed).binomial(counts.y.astype(int), share)
     least, most = (np.where(counts.censored, end, kept) for end in count_range(counts))
     size = np.where(counts.censored, counts.size, share * counts.size)
-    size = np.maximum(size, most) if counts.family == "binomial" else size
+    size = np.maximum(size, most) if counts.family.is_bounded else size
     return Observations(counts.family, least, size, y_max=most)

@@ -8,7 +8,7 @@ from reportkit.data.table import MeasureTable
 from reportkit.errors import Unrankable
 from reportkit.likelihoods.scale import NATURAL, Scale, errors_from_intervals, symmetric_scale
 from reportkit.parameters import Parameters
-from reportkit.stats.families import Observations
+from reportkit.stats.families import NORMAL, Observations
 
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
@@ -16,7 +16,7 @@ def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
     if scale is NATURAL and "ci_low" in measure.rows and measure.rows["ci_low"].min() == 0:
         scale = replace(scale, back=lambda level: np.maximum(level, 0))  # as the publisher's stop
     estimate = scale.forward(measure.rows["estimate"].to_numpy())
-    return Observations("normal", estimate, errors_on(scale, measure) ** 2), scale
+    return Observations(NORMAL, estimate, errors_on(scale, measure) ** 2), scale
 
 
 def limits_of(measure: MeasureTable) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A measure of an index: its likelihood and its weight, and its figures as a reader sees them."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.stats.composite import IndexMeasure
 
-Family = Literal["binomial", "poisson", "lognormal", "normal"]
-
 YEARS_LOST_PER = 100_000
 
 
@@ -19,7 +16,7 @@ YEARS_LOST_PER = 100_000
 class Indicator:
     evidence: Likelihood
     share: float  # of the index's weight
-    family: Family
+    family: str  # the evidence's, or `lognormal`
     measure: IndexMeasure
     multiplier: float  # from the model's values to those shown
     suffix: str  # "%", " per 100,000" or nothing
@@ -66,8 +63,8 @@ def earlier_indicators(table: UnitTable, latest: Indicator) -> dict[str, Indicat
 def _indicator(evidence: Likelihood, share: float) -> Indicator:
     table, observations, units = evidence.measure, evidence.rows.observations, len(evidence.data)
     spec, rows, calibrated = table.spec, table.rows, evidence.settings.method == "calibrated"
-    logged = evidence.family == "normal" and evidence.scale.name == "log"
-    family: Family = "lognormal" if logged else evidence.family
+    logged = not evidence.family.is_count and evidence.scale.name == "log"
+    family = "lognormal" if logged else evidence.family
     figures, whole = observations.midpoints / observations.size, 1.0
     if table.shape == "estimate" and family == "binomial":
         whole = float(evidence.scale.back(np.array(np.inf)))
@@ -101,7 +98,7 @@ def _indicator(evidence: Likelihood, share: float) -> Indicator:
 
 
 def _display(
-    table: MeasureTable, family: Family, whole: float, figures: np.ndarray
+    table: MeasureTable, family: str, whole: float, figures: np.ndarray
 ) -> tuple[float, str]:
     if table.ages:
         per = table.spec.per or YEARS_LOST_PER

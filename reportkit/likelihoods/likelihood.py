@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from reportkit.likelihoods.counts import totals
 from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
 from reportkit.stats.clusters import deflated
-from reportkit.stats.families import Family, Observations, inverse_link, link
+from reportkit.stats.families import Family, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import (
     OwnEstimates,
@@ -26,6 +26,9 @@ from reportkit.stats.own import (
 from reportkit.stats.ranges import as_if_shown, with_ranges_filled
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
+
+if TYPE_CHECKING:
+    from reportkit.likelihoods.panel import Panel
 
 
 class Rows(NamedTuple):
@@ -64,7 +67,7 @@ class Likelihood:
     private: UnitTable | None = None  # before withholding: for the analyst's terminal, and no file
     settled: Settled | None = None
     edited: bool = False  # a notebook's own estimates are not the usual ones
-    past: "tuple[Likelihood, ...]" = ()  # earlier periods, earliest first: see `latest_period`
+    panel: "Panel | None" = None  # all the periods, where this is the latest
 
     def __len__(self) -> int:
         return len(self.measure.rows)
@@ -81,6 +84,11 @@ class Likelihood:
     def period(self) -> str:
         """Of one period's evidence. Empty where the table has none."""
         return self.data.units["period"].iloc[-1] if self.data.periods else ""
+
+    @property
+    def past(self) -> "tuple[Likelihood, ...]":
+        """Return the earlier periods, earliest first."""
+        return tuple(map(self.panel.of, self.data.periods[:-1])) if self.panel else ()
 
     @property
     def benchmark(self) -> float | None:
@@ -115,7 +123,7 @@ class Likelihood:
         data = deflated(data, 1 / units["rounding_effect"].to_numpy())
         least, most = count_range(data)
         reach = (units["reach"] * units["rounding_effect"] / self.design_effect).to_numpy()
-        most = np.minimum(most + reach, data.size if data.family == "binomial" else np.inf)
+        most = np.minimum(most + reach, data.family.ceiling(data.size))
         return replace(data, y=np.maximum(least - reach, 0), y_max=most)
 
     @property
@@ -284,10 +292,10 @@ class Likelihood:
     def from_natural(self, values: np.ndarray) -> np.ndarray:
         """From the model's proportion, rate, ratio or mean to the units of `ranks.csv`."""
         with np.errstate(divide="ignore"):
-            return self.scale.back(link(self.family, values))
+            return self.scale.back(self.family.link(values))
 
     def to_natural(self, value: float) -> float:
         """The reverse, or NaN for a value that the measure cannot take."""
         with np.errstate(all="ignore"):
             level = self.scale.forward(np.array(value))
-        return float(inverse_link(self.family, level)) if np.isfinite(level) else np.nan
+        return float(self.family.inverse_link(level)) if np.isfinite(level) else np.nan

@@ -13,7 +13,7 @@ from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import NATURAL, Scale
 from reportkit.stats.case_mix import Slopes, fill_gaps, within_slopes
 from reportkit.stats.clusters import cluster_correlation, design_effects
-from reportkit.stats.families import Observations
+from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import effective_counts, unit_means
 from reportkit.stats.scores import ScoreSpread, Unskewed, fit_scores
 
@@ -85,7 +85,7 @@ def weigh_scores(table: UnitTable) -> MeanScores:
     if settings.method == "published":
         slopes, residual = fit_scores(known.score, known.trials, unit, known.design)
     elif people.terms:
-        everyone = Observations("normal", known.score - mean[known.unit], crude / known.trials)
+        everyone = Observations(NORMAL, known.score - mean[known.unit], crude / known.trials)
         slopes = within_slopes(everyone, unit, known.design, conditional=False)
     mix_variance = 0.0
     if people.terms:
@@ -112,11 +112,9 @@ def weigh_scores(table: UnitTable) -> MeanScores:
     variance = spread * effect / size
     if curve:  # the log of a mean falls short of the log of its true value
         level = level + variance / (2 * curve.reach)
-    data, adjustment = Rows(Observations("normal", level, variance)), None
+    data, adjustment = Rows(Observations(NORMAL, level, variance)), None
     if people.terms:
-        data = Rows(
-            Observations("normal", level + mix, variance, mix), np.arange(len(size)), design
-        )
+        data = Rows(Observations(NORMAL, level + mix, variance, mix), np.arange(len(size)), design)
         adjustment = CaseMix(people.terms, slopes, np.ones(len(people.terms), bool))
     rows = rows.assign(mix=mix, sd=own**0.5, freedom=freedom, slope=slope)
     public = replace(table, measures=(replace(measure, rows=rows, people=None),))
@@ -159,7 +157,7 @@ def _within_units(
     for _ in range(_ROUNDS if people.cluster is not None else 0):
         assert people.cluster is not None
         pooled = squares.sum() / max(np.sum(size - effect), 1)
-        rows = Observations("normal", residuals, pooled / people.trials)
+        rows = Observations(NORMAL, residuals, pooled / people.trials)
         correlation = cluster_correlation(rows, people.unit, people.cluster, people.trials)
         effect = design_effects(people.trials, people.unit, people.cluster, correlation)
     # Where each unit is a single cluster, only the spread inside clusters can be seen.

@@ -13,7 +13,7 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scale import Scale, log_scale
 from reportkit.parameters import Parameters
 from reportkit.stats.clusters import deflated
-from reportkit.stats.families import Observations
+from reportkit.stats.families import POISSON, Observations
 from reportkit.stats.funnel import Funnel, funnel
 from reportkit.stats.standardised import Dobson, effective_population, fill_ranges
 
@@ -73,7 +73,7 @@ def with_values(benchmark: Benchmark, measure: MeasureTable, settings: Parameter
 
 def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
     size, low, high = measure.rows[["effective", "lowest", "highest"]].to_numpy().T
-    return Observations("poisson", size * low, size, y_max=size * high), log_scale()
+    return Observations(POISSON, size * low, size, y_max=size * high), log_scale()
 
 
 class StandardisedRates(Likelihood):

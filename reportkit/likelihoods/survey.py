@@ -8,7 +8,7 @@ from reportkit.data.units.shares import is_named_a_share
 from reportkit.likelihoods.estimates import errors_on, limits_of
 from reportkit.likelihoods.scale import NATURAL, Scale, log_odds_scale, log_scale, symmetric_scale
 from reportkit.parameters import Parameters
-from reportkit.stats.families import Observations
+from reportkit.stats.families import BINOMIAL, NORMAL, Observations
 
 SHARE_SCALES = ("log-odds", "arcsine-root")
 
@@ -24,8 +24,8 @@ def observe(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
         whole = measure.spec.per or (1 if estimate.max() <= 1 else 100)
         return _effective_counts(measure, errors, whole)
     if family == "lognormal":
-        return Observations("normal", np.log(estimate), (errors / estimate) ** 2), log_scale()
-    return Observations("normal", estimate, errors**2), NATURAL
+        return Observations(NORMAL, np.log(estimate), (errors / estimate) ** 2), log_scale()
+    return Observations(NORMAL, estimate, errors**2), NATURAL
 
 
 def _family_by_shape(measure: MeasureTable) -> str:
@@ -55,4 +55,4 @@ def _effective_counts(
     if (withheld := rows["withheld"].to_numpy()).any():
         least, most = (np.where(withheld, rows[end], least) for end in ("events", "events_max"))
         size = np.where(withheld, rows["trials" if "trials" in rows else "exposure"], size)
-    return Observations("binomial", least, size, y_max=most), log_odds_scale(whole)
+    return Observations(BINOMIAL, least, size, y_max=most), log_odds_scale(whole)

@@ -80,8 +80,7 @@ def weigh(table: UnitTable) -> Likelihood:
 
 def why_unrankable(rows: pd.DataFrame, table: UnitTable) -> str | None:
     if len(rows) < 2:
-        name = table.units["name"].iloc[rows.index[0]]
-        return f"it has only one unit, {name}, and a rank needs two"
+        return "it has only one unit, and a rank needs two"
     if "events" not in rows:
         return None
     if not rows.get("events_max", rows["events"]).any():

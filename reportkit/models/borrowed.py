@@ -17,7 +17,7 @@ from reportkit.stats.borrowing.chain import BorrowedLevels
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.composite.rankability import Rankability, share_recovered
 from reportkit.stats.confidence import ConfidenceDistribution
-from reportkit.stats.families import Observations
+from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import unit_of_rows
 from reportkit.stats.ranks import identical_units
 from reportkit.text import Passage
@@ -125,13 +125,13 @@ def _on_scale(evidence: Likelihood, scale: Scale) -> tuple[Observations, np.ndar
     with np.errstate(all="ignore"):
         low, mean, high = scale.forward(evidence.scale.back(levels))
         unit = np.flatnonzero(np.isfinite(high - low) & (high > low))
-        return Observations("normal", mean, ((high - low) / 0.02) ** 2).take(unit), unit
+        return Observations(NORMAL, mean, ((high - low) / 0.02) ** 2).take(unit), unit
 
 
 def _period(evidence: Likelihood, latest: Likelihood, ranked: pd.Index) -> PeriodData:
     """Its rows for the units that are ranked. One that has left lends nothing."""
     observations, unit, _ = evidence.rows
-    if evidence is not latest and "normal" in (evidence.family, latest.family):
+    if evidence is not latest and not (evidence.family.is_count and latest.family.is_count):
         observations, unit = _on_scale(evidence, latest.scale)
     place, loading = ranked.get_indexer(pd.Index(evidence.units["unit"])), None
     if (shared := evidence.own.loading) is not None:

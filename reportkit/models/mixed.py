@@ -12,7 +12,7 @@ from reportkit.errors import Unrankable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.trends import Trends, find_trends
-from reportkit.stats.families import Observations, link
+from reportkit.stats.families import Observations
 from reportkit.stats.funnel import funnel, pooled_level
 from reportkit.stats.mixed import MixedFit, fit_mixed
 from reportkit.stats.overdispersion import winsorised_spread
@@ -108,7 +108,7 @@ class Model(Fitted):
     def effect_range(self) -> tuple[float, float]:
         """The middle 95% of true effects: odds ratios for proportions, and ratios for rates."""
         reach = 1.96 * np.sqrt(self.variance)
-        if self.evidence.family == "normal":
+        if not self.evidence.family.is_count:
             return -reach, reach
         return np.exp(-reach), np.exp(reach)
 
@@ -128,7 +128,7 @@ class Model(Fitted):
     @property
     def average(self) -> float:
         """All cases pooled. Estimates have no cases to pool, so theirs is the typical unit's."""
-        if self.evidence.family == "normal" and not self.settings.score:
+        if not self.evidence.family.is_count and not self.settings.score:
             return float(self.evidence.scale.back(np.array(self.centre)))
         return self.evidence.pooled
 
@@ -205,7 +205,7 @@ def fit_model(evidence: Likelihood) -> Model:
 
 @one_thread()
 def _spread(data: Observations) -> Spread:
-    fit, level = fit_mixed(data), float(link(data.family, pooled_level(data)))
+    fit, level = fit_mixed(data), float(data.family.link(pooled_level(data)))
     gain = max(0.0, 2 * (fit.log_likelihood - data.log_likelihood(level).sum()))
     scatter = np.mean([_cochran(own_estimates(table)) for table in completions(data, level)])
     return Spread(

@@ -82,7 +82,7 @@ def _mean_risk(evidence: Likelihood) -> np.ndarray | None:
     observations, unit, _ = evidence.rows
     if unit is None:
         return None
-    if observations.family == "normal":  # what case mix adds to a mean score
+    if not observations.family.is_count:  # what case mix adds to a mean score
         mix = offset_of(observations)
         return mix if np.ptp(mix) > 0.01 * evidence.per_unit.link_scale else None
     risk = expit(evidence.scale.forward(np.array(evidence.pooled)) + offset_of(observations))

@@ -14,13 +14,13 @@ from reportkit.data.table import UnitTable
 from reportkit.data.units.left_out import units_left_out
 from reportkit.data.values.periods import periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.panel import Panel
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
 from reportkit.paragraph import Paragraph, joined
 from reportkit.present import trend_summary
 from reportkit.present.terms import target_of, terms_of
-from reportkit.ranks.change.periods import Panel
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.withheld import hidden_findings
 from reportkit.ranks.flags import Flags, hidden_outliers

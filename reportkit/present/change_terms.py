@@ -13,7 +13,7 @@ from reportkit.present.terms import terms_of
 from reportkit.text.terms import Terms
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
-    from reportkit.ranks.change.periods import Panel
+    from reportkit.likelihoods.panel import Panel
     from reportkit.ranks.change.result import RankChange
 
 USUAL = 0.95  # the share of replicates inside "the range that chance would give"

@@ -9,11 +9,11 @@ from scipy.special import ndtr, ndtri
 
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.likelihoods.periods import latest_period
+from reportkit.likelihoods.panel import latest_period
 from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
-from reportkit.stats.families import Observations, link
+from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
 from reportkit.stats.overdispersion import Overdispersion, fitted_spread, winsorised_spread
 from reportkit.stats.predictive import sides
@@ -97,15 +97,15 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
 
 
 def average_of(evidence: Likelihood) -> float:
-    return fit_model(evidence).average if evidence.family == "normal" else evidence.pooled
+    return fit_model(evidence).average if not evidence.family.is_count else evidence.pooled
 
 
 def own_test(evidence: Likelihood, reference: float) -> Funnel:
     """Exact for counts. A printed interval gives the error on the side that faces the line."""
     data, centre = evidence.tested, _centre(evidence, reference)
-    if "ci_low" in evidence.units and evidence.family == "normal":
+    if "ci_low" in evidence.units and not evidence.family.is_count:
         below, above = _errors_each_side(evidence)
-        data = Observations("normal", data.y, np.where(data.y > centre, below, above) ** 2)
+        data = Observations(NORMAL, data.y, np.where(data.y > centre, below, above) ** 2)
     if isinstance(evidence, StandardisedRates):
         return evidence.dobson_test(centre)
     return funnel(data, centre)
@@ -143,10 +143,10 @@ def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame
     elif settings.method == "published":  # the UK paper: does a normal interval clear the line?
         limits, errors = funnel(data, centre), np.sqrt(own.variance)
         low, high = (evidence.scale.back(own.mean + r * errors) for r in (-reach, reach))
-        z = (own.mean - link(data.family, centre)) / errors
+        z = (own.mean - data.family.link(centre)) / errors
         tails = np.where(hidden, [limits.p_above, limits.p_below], ndtr([-z, z]))
     else:
-        if "ci_low" in evidence.units and evidence.family == "normal":
+        if "ci_low" in evidence.units and not evidence.family.is_count:
             below, above = _errors_each_side(evidence)
             low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
         else:
@@ -189,7 +189,7 @@ def usual_spread(evidence: Likelihood, centre: float, is_target: bool) -> Overdi
     if evidence.settings.method == "published":
         return winsorised_spread(data, centre)
     spread = fitted_spread(data, evidence.to_natural(average_of(evidence)) if is_target else centre)
-    return replace(spread, centre=float(link(data.family, centre))) if is_target else spread
+    return replace(spread, centre=float(data.family.link(centre))) if is_target else spread
 
 
 def towards_better(evidence: Likelihood, side: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from reportkit.data.table import UnitTable
 from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.likelihoods.periods import latest_period
+from reportkit.likelihoods.panel import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import fit_model
 from reportkit.models.posterior import Posterior

@@ -30,7 +30,7 @@ def guaranteed_sets(evidence: Likelihood) -> GuaranteedSets:
     """Exact tests for counts, which hold for zeros too; stepdown for estimates."""
     settings, top = evidence.settings, top_count(evidence.data)
     observations = evidence.tested
-    if observations.family == "normal":
+    if not observations.family.is_count:
         scores = observations.y if evidence.higher_is_better else -observations.y
         sets = normal_rank_sets(
             scores, observations.size, settings.level, top, settings.draws, settings.seed

@@ -29,10 +29,10 @@ class Slopes:
 def informative(observations: Observations, unit: np.ndarray) -> np.ndarray:
     """The rows of units in which outcomes are known, and are not all the same."""
     known = ~observations.censored
-    if observations.family == "normal":
+    if not observations.family.is_count:
         return known
     events, size = (np.bincount(unit, v * known) for v in (observations.y, observations.size))
-    return known & ((events > 0) & ((events < size) | (observations.family == "poisson")))[unit]
+    return known & ((events > 0) & (events < observations.family.ceiling(size)))[unit]
 
 
 def within_slopes(

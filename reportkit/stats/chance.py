@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from reportkit.stats.change import Pair
 from reportkit.stats.change_summary import Back
-from reportkit.stats.families import Family, Observations, inverse_link, link
+from reportkit.stats.families import Observations
 from reportkit.stats.own import OwnEstimates, offset_of, own_estimates
 from reportkit.stats.ranks import places
 
@@ -41,9 +41,9 @@ def own_figures(observations: Observations, back: Back, y: np.ndarray | None = N
     own = own_estimates(rows)
     level, step = own.mean, _STEP * np.sqrt(own.variance)
     error = (back(level + step) - back(level - step)) / (2 * _STEP)
-    if rows.family != "normal":
+    if rows.family.is_count:
         with np.errstate(divide="ignore"):
-            level = link(rows.family, rows.midpoints / rows.size) - offset_of(rows)
+            level = rows.family.link(rows.midpoints / rows.size) - offset_of(rows)
     shape = (len(rows),) if y is None else y.shape
     parts = [part.reshape(shape) for part in (back(level), error**2, own.mean, own.variance)]
     return Figures(parts[0], parts[1], OwnEstimates(parts[2], parts[3]))
@@ -122,26 +122,17 @@ def replay(
 
     def again(period: int, eta: np.ndarray) -> Figures:
         rows = pair.later if period else pair.earlier
-        mean = inverse_link(rows.family, eta + offset_of(rows))
-        y = _new_data(rows.family, rows.size, mean, rng)
+        mean = rows.family.inverse_link(eta + offset_of(rows))
+        y = rows.family.draw(rng, rows.size, mean)
         replicate, unit = np.indices(y.shape).reshape(2, -1)
         for _ in range(_MOST_REDRAWS):
             if not hides or not (hidden := hides(period, unit, y[replicate, unit])).any():
                 break
             replicate, unit = replicate[hidden], unit[hidden]
-            y[replicate, unit] = _new_data(rows.family, rows.size[unit], mean[replicate, unit], rng)
+            y[replicate, unit] = rows.family.draw(rng, rows.size[unit], mean[replicate, unit])
         return own_figures(rows, back, y)
 
     return Replays(again(0, levels), again(1, levels + trend), again(1, levels))
-
-
-def _new_data(
-    family: Family, size: np.ndarray, mean: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    if family == "binomial":
-        trials = np.maximum(np.rint(size), 1)  # effective sizes need not be whole
-        return rng.binomial(trials.astype(np.int64), mean) / trials * size
-    return rng.poisson(size * mean) if family == "poisson" else rng.normal(mean, np.sqrt(size))
 
 
 def replay_smoothed(pair: Pair, variance: float, back: Back, seed: int) -> Replays:

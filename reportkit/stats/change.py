@@ -15,7 +15,7 @@ from scipy.special import expit, logsumexp, ndtr, ndtri
 
 from reportkit.stats.change_population import ChangeEvidence, ChangePopulation, learn_changes
 from reportkit.stats.change_summary import Draws
-from reportkit.stats.families import Observations
+from reportkit.stats.families import NORMAL, POISSON, Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates, count_range, offset_of, own_estimates, shifted
 from reportkit.stats.posterior import (
@@ -80,7 +80,7 @@ class Pair:
     @cached_property
     def size_class(self) -> np.ndarray:
         """0 for a unit that is clearly smaller than the median one, 2 for larger, or else 1."""
-        power = 1 if self.earlier.family == "normal" else -1  # there, `size` is a variance
+        power = 1 if not self.earlier.family.is_count else -1  # there, `size` is a variance
         size = 1 / (self.earlier.size**power + self.later.size**power)
         return np.digitize(size / np.median(size), [3 / 4, 4 / 3])
 
@@ -120,12 +120,12 @@ class Split:
     def earlier_level(self, level: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The earlier true level that goes with this change, for the same expected total."""
         earlier, later = self.pair.earlier, self.pair.later
-        if earlier.family == "normal":
+        if not earlier.family.is_count:
             return level - (change - self.trend) * earlier.size / (earlier.size + later.size)
         first, second = self.kept * [earlier.size, later.size]
         offset, gap = offset_of(earlier), offset_of(later) - offset_of(earlier)
         ratio = np.exp(np.clip(change + gap, -100, 100))
-        if earlier.family == "poisson":
+        if earlier.family is POISSON:
             total = first + second * np.exp(self.trend + gap)
             return level + np.log(total / (first + second * ratio))
         before, after = level + offset, level + offset + self.trend + gap
@@ -150,7 +150,7 @@ class _CountChanges(Observations):
 
     def take(self, rows: np.ndarray | slice) -> "_CountChanges":
         split, levels = self.split.take(rows), self.levels[:, rows]
-        return _CountChanges("normal", self.y[rows], self.size[rows], split=split, levels=levels)
+        return _CountChanges(NORMAL, self.y[rows], self.size[rows], split=split, levels=levels)
 
     def log_likelihood(self, eta: np.ndarray | float) -> np.ndarray:
         """Against that of following the trend, and averaged over the level."""
@@ -247,9 +247,9 @@ def fit_change(
     Unless `by_size`, small units may vary more than large ones but lean no other way.
     """
     pair, own = split.pair, split.pair.own_change
-    rows = Observations("normal", own.mean, own.variance)
+    rows = Observations(NORMAL, own.mean, own.variance)
     scales = rough_scales(rows, own, fit_mixed(rows))
-    if pair.earlier.family != "normal":
+    if pair.earlier.family.is_count:
         rows = count_changes(split, levels)
         scales = replace(scales, noise=min(scales.noise, 1 / SD_PRIOR_SCALE), centre=split.trend)
     finest = np.hypot(scales.robust_sd, scales.faintest_sd)
@@ -262,7 +262,7 @@ def fit_change(
 def count_changes(split: Split, levels: CalibratedPosterior) -> Observations:
     """One row a unit, whose likelihood is that of its change."""
     own, nodes = split.pair.own_change, levels.quantiles(ndtr(_NODES))
-    return _CountChanges("normal", own.mean, own.variance, split=split, levels=nodes)
+    return _CountChanges(NORMAL, own.mean, own.variance, split=split, levels=nodes)
 
 
 def _level_chances(levels: CalibratedPosterior) -> np.ndarray:

@@ -11,7 +11,7 @@ from reportkit.stats.own import levels_of
 
 def deflated(observations: Observations, design_effect: np.ndarray | float) -> Observations:
     """The same figures, with each variance multiplied: counts shrink to their effective size."""
-    if observations.family == "normal":
+    if not observations.family.is_count:
         return replace(observations, size=observations.size * design_effect)
     y_max = None if observations.y_max is None else observations.y_max / design_effect
     y, size = observations.y / design_effect, observations.size / design_effect

@@ -1,6 +1,8 @@
 """A rank interval that holds for each unit.
 
 A posterior's interval holds for the units that look extreme, and misses those that truly are. One
+from reportkit.stats.families import NORMAL
+from reportkit.stats.families import NORMAL
 from a unit's own data does the reverse. The span of the two holds for both.
 """
 
@@ -11,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from reportkit.stats.exact import exact_limits
-from reportkit.stats.families import Observations, link
+from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import RankSummary
 
@@ -32,12 +33,10 @@ class ConfidenceDistribution:
     def mid_p(cls, data: Observations) -> "ConfidenceDistribution":
         """Return the mean of the two exact distributions, which for a count y are those of y and
         y + 1 events (Lancaster's mid-p). A range counts as one outcome."""
-        if data.family == "normal":
-            return cls(np.stack([data.y - offset_of(data) + NODES[:, None] * data.size**0.5] * 2))
-        low, high = exact_limits(data.family, *count_range(data), data.size, ndtr(NODES)[:, None])
+        low, high = data.family.exact_limits(*count_range(data), data.size, ndtr(NODES)[:, None])
         with np.errstate(divide="ignore"):
-            levels = link(data.family, np.array([low, high[::-1]]))
-        return cls(levels.clip(-_FAR, _FAR) - offset_of(data))
+            levels = data.family.link(np.array([low, high[::-1]]))
+        return cls((levels.clip(-_FAR, _FAR) if data.family.is_count else levels) - offset_of(data))
 
     def at(self, score: float, component: int) -> np.ndarray:
         """Return every unit's quantile at one normal score."""
@@ -57,7 +56,7 @@ def unshrunk(
     # A mean that has moved far must have had data to move it, whatever `reliability` says.
     odds = (distance / (FURTHEST * sd)) ** 2 + LEAST_RELIABLE
     share = np.maximum(reliability, odds / (1 + odds))
-    return Observations("normal", mean + distance * (1 - share) / share, sd**2 / share)
+    return Observations(NORMAL, mean + distance * (1 - share) / share, sd**2 / share)
 
 
 class OwnRanks:

@@ -1,37 +1,13 @@
-"""Exact tests and intervals for counts. They hold for zeros, and counts need not be whole."""
+"""Exact tests that compare two counts. They hold for zeros, and counts need not be whole."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, betaincinv, gammainc, gammaincc, gammaincinv, gammaln, xlogy
+from scipy.special import gammaln, xlogy
 
-from reportkit.stats.families import Family
+from reportkit.stats.families import POISSON, Family
 
 _TERMS = 24  # of a tail's series; what is left is bounded by a geometric series
-
-
-def at_least(family: Family, y: np.ndarray, size: np.ndarray, rate: np.ndarray) -> np.ndarray:
-    """The chance of `y` or more events."""
-    y = np.maximum(y, 1e-300)
-    return betainc(y, size - y + 1, rate) if family == "binomial" else gammainc(y, size * rate)
-
-
-def at_most(family: Family, y: np.ndarray, size: np.ndarray, rate: np.ndarray) -> np.ndarray:
-    """The chance of `y` or fewer events."""
-    if family == "binomial":
-        return at_least(family, size - y, size, 1 - rate)
-    return gammaincc(y + 1, size * rate)
-
-
-def exact_limits(
-    family: Family, least: np.ndarray, most: np.ndarray, size: np.ndarray, tail: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Clopper-Pearson or Garwood limits of the rate, each wrong with chance at most `tail`."""
-    if family == "poisson":
-        low = np.where(least > 0, gammaincinv(least, tail), 0)
-        return low / size, gammaincinv(most + 1, 1 - tail) / size
-    low = np.where(least > 0, betaincinv(least, size - least + 1, tail), 0)
-    return low, np.where(most < size, betaincinv(most + 1, size - most, 1 - tail), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +29,7 @@ def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS
     `terms` terms and the rest is bounded above, so any number of terms gives a valid test.
     """
     odds = np.exp(high.offset - low.offset)
-    if family == "poisson":
+    if family is POISSON:
         odds = odds * high.size / low.size
         total = high.y + low.y
         log_chance = gammaln(total + 1) - gammaln(high.y + 1) - gammaln(low.y + 1)
@@ -68,7 +44,7 @@ def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS
     def next_ratio(moved: int) -> np.ndarray:
         """What moving one more event from `low` to `high` multiplies the chance by."""
         ratio = odds * np.maximum(low.y - moved, 0) / (high.y + (1 + moved))
-        if family == "binomial":
+        if family.is_bounded:
             ratio *= np.maximum(high.size - high.y - moved, 0) / (low.size - low.y + (1 + moved))
         return ratio
 

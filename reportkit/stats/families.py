@@ -2,24 +2,192 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import betainc, expit, gammainc, gammaincc, gammaln, logit, xlogy
+from scipy.special import (
+    betainc,
+    betaincinv,
+    expit,
+    gammainc,
+    gammaincc,
+    gammaincinv,
+    gammaln,
+    logit,
+    ndtr,
+    ndtri,
+    xlogy,
+)
 
-Family = Literal["binomial", "poisson", "normal"]
+Array = np.ndarray
 
 
-def link(family: Family, x: np.ndarray | float) -> np.ndarray:
-    """From a proportion, rate or mean to the linear predictor."""
-    x = np.asarray(x)
-    return logit(x) if family == "binomial" else np.log(x) if family == "poisson" else x
+class Family(str):
+    """How a result arises from its `size` and a rate: here normal, with `size` as its variance.
+
+    A family is equal to its name, which is how a notebook tests for one.
+    """
+
+    is_count: ClassVar[bool] = False
+    is_bounded: ClassVar[bool] = False  # a count cannot pass its size
+
+    def link(self, rate: Array | float) -> Array:
+        """Return the linear predictor of a proportion, rate or mean."""
+        return np.asarray(rate)
+
+    def inverse_link(self, eta: Array | float) -> Array:
+        """Return the proportion, rate or mean of a linear predictor."""
+        return np.asarray(eta)
+
+    def ceiling(self, size: Array) -> Array | float:
+        """Return the largest possible result."""
+        return size if self.is_bounded else np.inf
+
+    def log_base(self, y: Array, size: Array) -> Array:
+        """Return the part of the log likelihood that is free of the linear predictor."""
+        return -0.5 * np.log(2 * np.pi * size)
+
+    def log_kernel(self, y: Array, size: Array, eta: Array) -> Array:
+        """Return the rest of it."""
+        return -0.5 * (y - eta) ** 2 / size
+
+    def derivatives(self, y: Array, size: Array, eta: Array) -> "Derivatives":
+        information = np.broadcast_to(1 / size, eta.shape)
+        return Derivatives((y - eta) * information, information, np.zeros(eta.shape))
+
+    def empirical(self, y: Array, size: Array) -> tuple[Array, Array]:
+        """Return a result's own linear predictor and variance. Half an event keeps both finite."""
+        return y, size
+
+    def draw(self, rng: np.random.Generator, size: Array, rate: Array) -> Array:
+        """Return new results."""
+        return rng.normal(rate, np.sqrt(size))
+
+    def at_least(self, y: Array, size: Array, rate: Array) -> Array:
+        """Return the exact chance of `y` or more. A count need not be whole."""
+        return ndtr((rate - y) / np.sqrt(size))
+
+    def at_most(self, y: Array, size: Array, rate: Array) -> Array:
+        """Return the exact chance of `y` or less."""
+        return ndtr((y - rate) / np.sqrt(size))
+
+    def exact_limits(
+        self, least: Array, most: Array, size: Array, tail: Array | float
+    ) -> tuple[Array, Array]:
+        """Return limits of the rate, each wrong with chance at most `tail`."""
+        reach = -ndtri(tail) * np.sqrt(size)
+        return least - reach, most + reach
+
+    def stabilised(self, rate: Array | float) -> Array:
+        """Return a rate on the scale where its variance does not depend on it."""
+        return np.asarray(rate)
+
+    def unstabilised(self, values: Array) -> Array:
+        return values
+
+    def stabilised_variance(self, size: Array) -> Array:
+        return 1 / (4 * size) if self.is_count else size
 
 
-def inverse_link(family: Family, eta: np.ndarray | float) -> np.ndarray:
-    """From the linear predictor to a proportion, rate or mean."""
-    eta = np.asarray(eta)
-    return expit(eta) if family == "binomial" else np.exp(eta) if family == "poisson" else eta
+class Poisson(Family):
+    """`size` is the exposure or the expected count. The link is the log, and limits Garwood's."""
+
+    is_count = True
+
+    def link(self, rate: Array | float) -> Array:
+        return np.log(rate)
+
+    def inverse_link(self, eta: Array | float) -> Array:
+        return np.exp(eta)
+
+    def log_base(self, y: Array, size: Array) -> Array:
+        return xlogy(y, size) - gammaln(y + 1)
+
+    def log_kernel(self, y: Array, size: Array, eta: Array) -> Array:
+        return y * eta - size * np.exp(eta)
+
+    def derivatives(self, y: Array, size: Array, eta: Array) -> "Derivatives":
+        mean = size * np.exp(eta)
+        return Derivatives(y - mean, mean, mean.copy())
+
+    def empirical(self, y: Array, size: Array) -> tuple[Array, Array]:
+        return np.log((y + 0.5) / size), 1 / (y + 0.5)
+
+    def draw(self, rng: np.random.Generator, size: Array, rate: Array) -> Array:
+        return rng.poisson(size * rate)
+
+    def at_least(self, y: Array, size: Array, rate: Array) -> Array:
+        return gammainc(np.maximum(y, 1e-300), size * rate)
+
+    def at_most(self, y: Array, size: Array, rate: Array) -> Array:
+        return gammaincc(y + 1, size * rate)
+
+    def exact_limits(
+        self, least: Array, most: Array, size: Array, tail: Array | float
+    ) -> tuple[Array, Array]:
+        low = np.where(least > 0, gammaincinv(least, tail), 0)
+        return low / size, gammaincinv(most + 1, 1 - tail) / size
+
+    def stabilised(self, rate: Array | float) -> Array:
+        return np.sqrt(rate)
+
+    def unstabilised(self, values: Array) -> Array:
+        return np.maximum(values, 0) ** 2
+
+
+class Binomial(Family):
+    """`size` is the trials. The link is the logit, and limits are Clopper and Pearson's."""
+
+    is_count = is_bounded = True
+
+    def link(self, rate: Array | float) -> Array:
+        return logit(rate)
+
+    def inverse_link(self, eta: Array | float) -> Array:
+        return expit(eta)
+
+    def log_base(self, y: Array, size: Array) -> Array:
+        return gammaln(size + 1) - gammaln(y + 1) - gammaln(size - y + 1)
+
+    def log_kernel(self, y: Array, size: Array, eta: Array) -> Array:
+        return y * eta - size * (np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta))))
+
+    def derivatives(self, y: Array, size: Array, eta: Array) -> "Derivatives":
+        rate = expit(eta)
+        mean = size * rate
+        information = mean * (1 - rate)
+        return Derivatives(y - mean, information, information * (1 - 2 * rate))
+
+    def empirical(self, y: Array, size: Array) -> tuple[Array, Array]:
+        events, others = y + 0.5, size - y + 0.5
+        return np.log(events / others), 1 / events + 1 / others
+
+    def draw(self, rng: np.random.Generator, size: Array, rate: Array) -> Array:
+        trials = np.maximum(np.rint(size), 1)  # an effective size need not be whole
+        return rng.binomial(trials.astype(np.int64), rate) / trials * size
+
+    def at_least(self, y: Array, size: Array, rate: Array) -> Array:
+        y = np.maximum(y, 1e-300)
+        return betainc(y, size - y + 1, rate)
+
+    def at_most(self, y: Array, size: Array, rate: Array) -> Array:
+        return self.at_least(size - y, size, 1 - rate)
+
+    def exact_limits(
+        self, least: Array, most: Array, size: Array, tail: Array | float
+    ) -> tuple[Array, Array]:
+        low = np.where(least > 0, betaincinv(least, size - least + 1, tail), 0)
+        return low, np.where(most < size, betaincinv(most + 1, size - most, 1 - tail), 1)
+
+    def stabilised(self, rate: Array | float) -> Array:
+        return np.arcsin(np.sqrt(rate))
+
+    def unstabilised(self, values: Array) -> Array:
+        return np.sin(np.clip(values, 0, np.pi / 2)) ** 2
+
+
+NORMAL, POISSON, BINOMIAL = Family("normal"), Poisson("poisson"), Binomial("binomial")
+FAMILIES = {str(family): family for family in (NORMAL, POISSON, BINOMIAL)}
 
 
 class Derivatives(NamedTuple):
@@ -46,6 +214,7 @@ class Observations:
     y_max: np.ndarray | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "family", FAMILIES[self.family])  # its name will do
         for name in ("y", "size", "offset", "y_max"):
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.asarray(values, dtype=float))
@@ -74,28 +243,19 @@ class Observations:
     @cached_property
     def link_scale(self) -> float:
         """A large difference on the link scale: 1 for logs and logits, else the data's spread."""
-        if self.family != "normal" or not len(self):
+        if self.family.is_count or not len(self):
             return 1.0
         return float(np.sqrt(np.var(self.empirical()[0]) + np.median(self.size)))
 
     def empirical(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's own linear predictor and its variance; half an event keeps zeros finite."""
-        y = self.midpoints
-        if self.family == "binomial":
-            events, others = y + 0.5, self.size - y + 0.5
-            eta, variance = np.log(events / others), 1 / events + 1 / others
-        elif self.family == "poisson":
-            eta, variance = np.log((y + 0.5) / self.size), 1 / (y + 0.5)
-        else:
-            eta, variance = y, self.size
+        eta, variance = self.family.empirical(self.midpoints, self.size)
         return (eta if self.offset is None else eta - self.offset), variance
 
     def log_likelihood(self, eta: np.ndarray | float) -> np.ndarray:
         """Each row's log probability (or density), constants included."""
         eta = self._with_offset(eta)
-        if self.family == "normal":
-            return self._constant - 0.5 * (self.y - eta) ** 2 / self.size
-        result = self._constant + self.y * eta - self.size * _cumulant(self.family, eta)
+        result = self._constant + self.family.log_kernel(self.y, self.size, eta)
         if self.censored.any():
             result[..., self.censored] = self._ranges.log_likelihood(eta[..., self.censored])
         return result
@@ -103,10 +263,7 @@ class Observations:
     def derivatives(self, eta: np.ndarray | float) -> Derivatives:
         """The score, the information and the information's slope, for each row."""
         eta = self._with_offset(eta)
-        if self.family == "normal":
-            information = np.broadcast_to(1 / self.size, eta.shape)
-            return Derivatives((self.y - eta) * information, information, np.zeros(eta.shape))
-        result = _count_derivatives(self.family, self.y, self.size, eta)
+        result = self.family.derivatives(self.y, self.size, eta)
         if self.censored.any():
             ranges = self._ranges.derivatives(eta[..., self.censored])
             for values, replacement in zip(result, ranges, strict=True):
@@ -119,7 +276,7 @@ class Observations:
 
     @cached_property
     def _constant(self) -> np.ndarray:
-        return _log_base(self.family, self.y, self.size)
+        return self.family.log_base(self.y, self.size)
 
     @cached_property
     def _ranges(self) -> "_Ranges":
@@ -131,30 +288,30 @@ class _Ranges:
     """Counts known only to lie from `low` to `high`. The cost does not depend on the width."""
 
     def __init__(self, family: Family, low: np.ndarray, high: np.ndarray, size: np.ndarray) -> None:
-        self.family, self.size, self.binomial = family, size, family == "binomial"
-        self.low, self.high = low, np.minimum(high, size) if self.binomial else high
+        self.family, self.size, self.binomial = family, size, family.is_bounded
+        self.low, self.high = low, np.minimum(high, family.ceiling(size))
         self.beyond = self.high + 1
 
     def log_likelihood(self, eta: np.ndarray) -> np.ndarray:
         chance, nearest = self._chance(eta)
-        ends = (_log_base(self.family, count, self.size) for count in (self.low, self.high))
+        ends = (self.family.log_base(count, self.size) for count in (self.low, self.high))
         base = np.where(nearest == self.low, *ends)
-        at_end = base + nearest * eta - self.size * _cumulant(self.family, eta)
+        at_end = base + self.family.log_kernel(nearest, self.size, eta)
         return np.log(chance, out=at_end, where=chance > 0)
 
     def derivatives(self, eta: np.ndarray) -> Derivatives:
         """As eta grows, probability flows into the range at one end and out at the other."""
         chance, nearest = self._chance(eta)
-        _, variance, skew = _count_derivatives(self.family, self.low, self.size, eta)
-        mean = self.size * inverse_link(self.family, eta)
+        _, variance, skew = self.family.derivatives(self.low, self.size, eta)
+        mean = self.size * self.family.inverse_link(eta)
         # A binomial flow has a factor 1 - p, which acts as one more trial.
         trials = self.size + self.binomial
         extra = trials / self.size
-        cumulant = trials * _cumulant(self.family, eta)
+        cumulant = -self.family.log_kernel(np.zeros(()), trials, eta)
         log_chance = np.log(chance, out=np.full(eta.shape, np.inf), where=chance > 0)
         first, second, third = np.zeros((3, *eta.shape))
         for count, sign in ((self.low, 1), (self.beyond, -1)):
-            base = _log_base(self.family, count, self.size)
+            base = self.family.log_base(count, self.size)
             flow = sign * count * np.exp(base + count * eta - cumulant - log_chance)
             gap = count - mean * extra
             first += flow
@@ -168,7 +325,7 @@ class _Ranges:
 
     def _chance(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The range's probability and its nearer end, which stands in where that underflows."""
-        rate = inverse_link(self.family, eta)
+        rate = self.family.inverse_link(eta)
         above = self.size * rate > (self.low + self.high) / 2
         tails = [self._tail(count, eta, above) for count in (self.low, self.beyond)]
         chance = np.abs(tails[0] - tails[1])
@@ -188,30 +345,3 @@ class _Ranges:
             tail[below] = gammaincc(count[below], size[below] * np.exp(eta[below]))
             tail[upper] = gammainc(count[upper], size[upper] * np.exp(eta[upper]))
         return tail
-
-
-def _count_derivatives(
-    family: Family, y: np.ndarray, size: np.ndarray, eta: np.ndarray
-) -> Derivatives:
-    rate = inverse_link(family, eta)
-    mean = size * rate
-    if family == "poisson":
-        return Derivatives(y - mean, mean, mean.copy())
-    information = mean * (1 - rate)
-    return Derivatives(y - mean, information, information * (1 - 2 * rate))
-
-
-def _cumulant(family: Family, eta: np.ndarray) -> np.ndarray:
-    """Minus the log probability of no event, in one trial or one unit of exposure."""
-    if family == "poisson":
-        return np.exp(eta)
-    return np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
-
-
-def _log_base(family: Family, y: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """The part of the log likelihood that is free of the linear predictor."""
-    if family == "binomial":
-        return gammaln(size + 1) - gammaln(y + 1) - gammaln(size - y + 1)
-    if family == "poisson":
-        return xlogy(y, size) - gammaln(y + 1)
-    return -0.5 * np.log(2 * np.pi * size)

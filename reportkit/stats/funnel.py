@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from reportkit.stats.exact import exact_limits
-from reportkit.stats.families import Family, Observations, inverse_link, link
+from reportkit.stats.families import Family, Observations
 from reportkit.stats.overdispersion import Overdispersion
 from reportkit.stats.own import count_range, offset_of, own_estimates
 from reportkit.stats.predictive import TrueLevels, sides
@@ -23,12 +22,10 @@ def own_interval(observations: Observations, level: float) -> tuple[np.ndarray, 
     """
     family, size, z = observations.family, observations.size, ndtri((1 + level) / 2)
     least, most = count_range(observations)
-    if family == "binomial":
+    if family.is_bounded:
         low, high = _wilson_low(least, size, z), 1 - _wilson_low(size - most, size, z)
-    elif family == "poisson":
-        low, high = exact_limits(family, least, most, size, (1 - level) / 2)
     else:
-        low, high = least - z * np.sqrt(size), most + z * np.sqrt(size)
+        low, high = family.exact_limits(least, most, size, (1 - level) / 2)
     offset = offset_of(observations)
     return _moved(family, low, -offset), _moved(family, high, -offset)
 
@@ -58,7 +55,7 @@ class Funnel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper limits at these trials, exposures, expected counts or variances."""
         family, sizes = self.observations.family, np.asarray(sizes, float)
-        chance = TrueLevels(float(link(family, self.centre)), 0).limits(family, sizes, level)
+        chance = TrueLevels(float(family.link(self.centre)), 0).limits(family, sizes, level)
         if not spread:
             return chance
         low, high = spread.limits(family, sizes, level)
@@ -68,7 +65,7 @@ class Funnel:
 def funnel(observations: Observations, target: float | None = None) -> Funnel:
     """Compare units with `target`, or by default with the level of all of them pooled."""
     centre = pooled_level(observations) if target is None else target
-    alike = TrueLevels(float(link(observations.family, centre)), 0)
+    alike = TrueLevels(float(observations.family.link(centre)), 0)
     return Funnel(observations, centre, *alike.tails(observations))
 
 
@@ -90,7 +87,7 @@ def pooled_level(observations: Observations) -> float:
             level = (low + high) / 2
             rising = observations.derivatives(level).score.sum() > 0
             low, high = (level, high) if rising else (low, level)
-    return float(inverse_link(observations.family, level))
+    return float(observations.family.inverse_link(level))
 
 
 def _wilson_low(y: np.ndarray, size: np.ndarray, z: float) -> np.ndarray:
@@ -100,4 +97,4 @@ def _wilson_low(y: np.ndarray, size: np.ndarray, z: float) -> np.ndarray:
 def _moved(family: Family, values: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Values shifted on the link scale."""
     with np.errstate(divide="ignore"):
-        return inverse_link(family, link(family, values) + shift) if shift.any() else values
+        return family.inverse_link(family.link(values) + shift) if shift.any() else values

@@ -134,7 +134,7 @@ class Laplace:
             self.effects: np.ndarray = curvature.combine(self.unit_scores, self.group_scores)
             self.last_step = self.effects - effects
             longest = np.abs(self.last_step).max()
-            if longest < MODE_TOLERANCE or model.observations.family == "normal":
+            if longest < MODE_TOLERANCE or not model.observations.family.is_count:
                 return
             # The information changes by at most a factor e^step, so this much always climbs.
             effects = effects + self.last_step * (np.log1p(longest) / longest)

@@ -105,7 +105,7 @@ class _Search:
         model, observations = self.model, self.model.observations
         eta, variance = observations.empirical()
         intercept = np.average(eta, weights=1 / variance)
-        limit = np.inf if observations.family == "normal" else 1
+        limit = np.inf if not observations.family.is_count else 1
         for _ in range(10):
             score, information, _ = observations.derivatives(intercept)
             step = np.clip(score.sum() / max(information.sum(), 1e-300), -limit, limit)
@@ -159,7 +159,7 @@ class _Search:
     def _advance(self, step: np.ndarray, gradient: np.ndarray) -> bool:
         """Move along the step, halving it until the likelihood rises enough."""
         point = self.point
-        if self.model.observations.family != "normal":
+        if self.model.observations.family.is_count:
             step = step / max(1, np.abs(step[:-2] @ self.model.design).max() / 4)
         # So close to the maximum, the rounding of large counts can outweigh the gain.
         slack = 1e-14 * np.abs(self.model.observations.y).sum() if self.distance < 0.1 else 0

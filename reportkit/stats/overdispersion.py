@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from reportkit.stats.families import Family, Observations, inverse_link, link
+from reportkit.stats.families import POISSON, Family, Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import count_range, levels_of, offset_of
 from reportkit.stats.predictive import TrueLevels, sides
@@ -62,12 +62,12 @@ class WinsorisedSpread:
     ) -> tuple[np.ndarray, np.ndarray]:
         if not self.extra_variance:
             return self._alike(family).limits(family, size, level)
-        variance = _steady_variance(family, size) + self.extra_variance
-        centre, reach = _steady(family, self.centre), ndtri((1 + level) / 2) * np.sqrt(variance)
-        return _unsteady(family, centre - reach), _unsteady(family, centre + reach)
+        variance = family.stabilised_variance(size) + self.extra_variance
+        centre, reach = family.stabilised(self.centre), ndtri((1 + level) / 2) * np.sqrt(variance)
+        return family.unstabilised(centre - reach), family.unstabilised(centre + reach)
 
     def _alike(self, family: Family) -> TrueLevels:
-        return TrueLevels(float(link(family, self.centre)), 0)
+        return TrueLevels(float(family.link(self.centre)), 0)
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def fitted_spread(observations: Observations, average: float) -> FittedSpread:
     well have produced. So outliers do not widen their own limits, and nothing is winsorised."""
     family = observations.family
     if len(observations) < 2:
-        return FittedSpread(float(link(family, average)), 1.0, 0.0, 2, 0.0)
+        return FittedSpread(float(family.link(average)), 1.0, 0.0, 2, 0.0)
     aside = winsorised_spread(observations, average).sides(observations, SET_ASIDE) != 0
     for refit in range(_MOST_REFITS, -1, -1):
         if 2 * aside.sum() >= len(aside) - 1:  # with no majority, no unit is ordinary
@@ -146,25 +146,9 @@ def pearson_squares(observations: Observations) -> np.ndarray:
 def _steadied(observations: Observations, centre: float) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's distance from the centre, and its variance. A range counts by its near end."""
     family, size, offset = observations.family, observations.size, offset_of(observations)
-    expected = inverse_link(family, link(family, centre) + offset)
+    expected = family.inverse_link(family.link(centre) + offset)
     least, most = count_range(observations)
-    nearest = least if family == "normal" else np.clip(expected, least / size, most / size)
-    gap = _steady(family, nearest) - _steady(family, expected)
-    factor = np.exp(offset) if family == "poisson" else 1  # an offset multiplies the exposure
-    return gap / np.sqrt(factor), _steady_variance(family, size) / factor
-
-
-def _steady(family: Family, values: np.ndarray | float) -> np.ndarray:
-    if family == "normal":
-        return np.asarray(values)
-    return np.arcsin(np.sqrt(values)) if family == "binomial" else np.sqrt(values)
-
-
-def _unsteady(family: Family, values: np.ndarray) -> np.ndarray:
-    if family == "binomial":
-        return np.sin(np.clip(values, 0, np.pi / 2)) ** 2
-    return np.maximum(values, 0) ** 2 if family == "poisson" else values
-
-
-def _steady_variance(family: Family, size: np.ndarray) -> np.ndarray:
-    return size if family == "normal" else 1 / (4 * size)
+    nearest = least if not family.is_count else np.clip(expected, least / size, most / size)
+    gap = family.stabilised(nearest) - family.stabilised(expected)
+    factor = np.exp(offset) if family is POISSON else 1  # an offset multiplies the exposure
+    return gap / np.sqrt(factor), family.stabilised_variance(size) / factor

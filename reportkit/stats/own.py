@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportkit.stats.families import Observations, inverse_link, link
+from reportkit.stats.families import NORMAL, Observations
 
 # On a typical contrast, in link scales. It binds only where the data have no finite answer.
 SLOPE_PRIOR_SD = 10.0
@@ -77,8 +77,8 @@ def effective_counts(
     if own.loading is not None:
         # Twice each unit's share bounds what the coefficients add to any difference.
         variance = variance + 2 * np.sum((own.loading - own.loading.mean(axis=0)) ** 2, axis=1)
-    if observations.family == "normal":
-        return Observations("normal", own.mean, variance)
+    if not observations.family.is_count:
+        return Observations(NORMAL, own.mean, variance)
     totals = _totals(observations, unit_of_rows(observations, unit))
     crude = own_estimates(totals)
     scale = np.minimum(crude.variance / variance, 1)
@@ -106,7 +106,7 @@ def count_range(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
     """The least and the most that each row's count can be."""
     y = observations.y
     most = y if observations.y_max is None else np.fmax(y, observations.y_max)
-    return y, np.minimum(most, observations.size) if observations.family == "binomial" else most
+    return y, np.minimum(most, observations.family.ceiling(observations.size))
 
 
 def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
@@ -128,7 +128,7 @@ def _row_information(observations: Observations, eta: np.ndarray) -> np.ndarray:
 
 def levels_of(observations: Observations, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's level and its variance, taking the offsets as known."""
-    if observations.family == "normal":
+    if not observations.family.is_count:
         weight = np.bincount(unit, 1 / observations.size)
         residual = observations.y - offset_of(observations)
         return np.bincount(unit, residual / observations.size) / weight, 1 / weight
@@ -148,17 +148,17 @@ def level_expecting(
     size = np.bincount(unit, observations.size)
     added = np.maximum(0.5 - count, 0)
     padded = size
-    if family == "binomial":
+    if family.is_bounded:
         added = np.maximum(added, 0.5 - (size - count))
         padded = size + 2 * added
-    target = link(family, (count + added) / padded)
+    target = family.link((count + added) / padded)
     level = target - np.bincount(unit, observations.size * offset) / size
     for _ in range(100):
-        rate = inverse_link(family, level[unit] + offset)
+        rate = family.inverse_link(level[unit] + offset)
         expected = np.bincount(unit, observations.size * rate)
         information = np.bincount(unit, _row_information(observations, level[unit]))
-        pooled = expected * (1 - expected / size) if family == "binomial" else expected
-        step = (target - link(family, expected / size)) * pooled / information
+        pooled = expected * (1 - expected / size) if family.is_bounded else expected
+        step = (target - family.link(expected / size)) * pooled / information
         if np.abs(step).max() < 1e-9:
             break
         level = level + np.clip(step, -1, 1)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
-from reportkit.stats.exact import at_least, at_most
-from reportkit.stats.families import Family, Observations, inverse_link
+from reportkit.stats.families import Family, Observations
 from reportkit.stats.own import count_range, offset_of
 
 _NODES = np.linspace(-9, 9, 37)[:, None]  # in SDs of the narrower of two distributions
@@ -29,12 +28,12 @@ class TrueLevels:
         """The chances of a result at least so high, and so low. A range counts by its far end."""
         family, size = observations.family, observations.size
         eta, (least, most) = self.centre + offset_of(observations), count_range(observations)
-        if family == "normal":
+        if not family.is_count:
             z = (least - eta) / np.sqrt(size + self.sd**2)
             return ndtr(-z), ndtr(z)
         above = self._at_least(family, least, size, eta)
         if not self.sd:
-            return above, at_most(family, most, size, inverse_link(family, eta))
+            return above, family.at_most(most, size, family.inverse_link(eta))
         return above, 1 - self._at_least(family, most + 1, size, eta)
 
     def limits(
@@ -42,19 +41,19 @@ class TrueLevels:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The figures at which a tail chance, smooth between whole counts, meets the level."""
         tail = (1 - level) / 2
-        if family == "normal":
+        if not family.is_count:
             reach = -ndtri(tail) * np.sqrt(size + self.sd**2)
             return self.centre - reach, self.centre + reach
         sizes, wanted = np.tile(size, 2), np.repeat([1 - tail, tail], len(size))
-        mean = sizes * inverse_link(family, self.centre + 5 * self.sd)
-        low, high = 0 * sizes, sizes + 1 if family == "binomial" else mean + 10 * mean**0.5 + 20
+        mean = sizes * family.inverse_link(self.centre + 5 * self.sd)
+        low, high = 0 * sizes, sizes + 1 if family.is_bounded else mean + 10 * mean**0.5 + 20
         eta = np.full(len(sizes), self.centre)
         for _ in range(40):
             middle = (low + high) / 2
             too_low = self._at_least(family, middle, sizes, eta) > wanted
             low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
         lower, upper = np.split(low, 2)
-        upper = np.minimum(upper, size) if family == "binomial" else upper
+        upper = np.minimum(upper, family.ceiling(size))
         return np.maximum(lower - 1, 0) / size, upper / size
 
     def _at_least(
@@ -63,21 +62,21 @@ class TrueLevels:
         """A count reaches y when the level passes a threshold, which is a beta or gamma variable
         on the link scale. Sum over whichever of the two varies less."""
         if not self.sd:
-            return at_least(family, y, size, inverse_link(family, eta))
-        rest = size - y + 1 if family == "binomial" else np.full(len(y), np.inf)
+            return family.at_least(y, size, family.inverse_link(eta))
+        rest = family.ceiling(size) - y + 1
         chance, open_ = (y <= 0).astype(float), (y > 0) & (rest > 1e-9)
         with np.errstate(divide="ignore"):
             variance = 1 / y + 1 / rest
         noisy = open_ & (variance >= self.sd**2)
-        rates = inverse_link(family, eta[noisy] + self.sd * _NODES)
+        rates = family.inverse_link(eta[noisy] + self.sd * _NODES)
         weights = softmax(-(_NODES[:, 0] ** 2) / 2)
-        chance[noisy] = weights @ at_least(family, y[noisy], size[noisy], rates)
+        chance[noisy] = weights @ family.at_least(y[noisy], size[noisy], rates)
 
         precise = open_ & ~noisy
         y, size, rest = y[precise], size[precise], rest[precise]
-        threshold = np.log(y / (rest if family == "binomial" else size))
+        threshold = np.log(y / (rest if family.is_bounded else size))
         threshold = threshold + np.sqrt(variance[precise]) * _NODES
-        density = Observations(family, y, size + (family == "binomial")).log_likelihood(threshold)
+        density = Observations(family, y, size + family.is_bounded).log_likelihood(threshold)
         passed = ndtr((eta[precise] - threshold) / self.sd)
         chance[precise] = np.sum(softmax(density, axis=0) * passed, axis=0)
         return chance

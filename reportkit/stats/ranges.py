@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from reportkit.stats.families import Observations, inverse_link
+from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates, count_range, offset_of, own_estimates
 
@@ -64,7 +64,7 @@ def as_if_shown(variance: np.ndarray, per_unit: Observations) -> np.ndarray:
 def _quantile_in_range(ranges: Observations, eta: np.ndarray, shares: np.ndarray) -> np.ndarray:
     least, most = count_range(ranges)
     eta = eta + offset_of(ranges)
-    likeliest = np.clip(ranges.size * inverse_link(ranges.family, eta), least, most)
+    likeliest = np.clip(ranges.size * ranges.family.inverse_link(eta), least, most)
     reach = 5 * np.sqrt(likeliest) + 10
     low = np.maximum(least, np.floor(likeliest - reach))
     width = np.minimum(most, np.ceil(likeliest + reach)) - low

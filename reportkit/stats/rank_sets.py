@@ -15,8 +15,8 @@ from scipy.special import log_ndtr, ndtri
 
 from reportkit.errors import InputError
 from reportkit.stats import stepdown
-from reportkit.stats.exact import Counts, conditional_p, exact_limits
-from reportkit.stats.families import Observations, link
+from reportkit.stats.exact import Counts, conditional_p
+from reportkit.stats.families import Observations
 from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
@@ -108,9 +108,9 @@ def count_rank_sets(
         return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "exact-holm")
 
     def limits(tail: float) -> Limits:
-        rates = exact_limits(counts.family, *count_range(counts), counts.size, tail)
+        rates = counts.family.exact_limits(*count_range(counts), counts.size, tail)
         with np.errstate(divide="ignore"):
-            low, high = (link(counts.family, rate) - offset_of(counts) for rate in rates)
+            low, high = (counts.family.link(rate) - offset_of(counts) for rate in rates)
         return (low, high) if higher_is_better else (-high, -low)
 
     return _assemble(*_from_intervals(limits, len(counts), level), top, "exact-bonferroni")
@@ -165,7 +165,7 @@ def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     units, offset = len(counts), offset_of(counts)
     least, most = (Counts(y, counts.size, offset) for y in count_range(counts))
     with np.errstate(divide="ignore"):
-        floor, ceiling = (link(counts.family, c.y / c.size) - offset for c in (least, most))
+        floor, ceiling = (counts.family.link(c.y / c.size) - offset for c in (least, most))
     order = np.argsort(ceiling, kind="stable")
     # Holm's critical p-values all lie between these two.
     strictest, loosest = (1 - level) / units**2, (1 - level) / (units - 1)

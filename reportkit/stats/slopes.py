@@ -116,12 +116,12 @@ class Series:
 def with_half_events(series: Series) -> Series:
     """A unit with no event in any period, or nothing else, gets half of one, spread evenly."""
     rows, unit = series.rows, series.unit
-    if rows.family == "normal":
+    if not rows.family.is_count:
         return series
     least, most = count_range(rows)
     half = 0.5 * rows.size / np.bincount(unit, rows.size)[unit]
     added = half * (np.bincount(unit, most) == 0)[unit]
-    if rows.family == "binomial":
+    if rows.family.is_bounded:
         added -= half * (np.bincount(unit, rows.size - least) == 0)[unit]
     return replace(series, rows=replace(rows, y=least + added, y_max=most + added))
 
@@ -134,7 +134,7 @@ def _residuals(fit: Tilt, variance: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
     """By moments: squared residuals give the variance, and successive products persistence."""
-    tells = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family != "normal")
+    tells = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family.is_count)
     if not tells.any():
         return Scatter()
     residual, root = (values[tells] for values in _residuals(fit, guess))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import POISSON, Observations
 
 _ROUNDS = 40
 _PRIOR_EVENTS = 2  # at the usual rate, so that a unit with nothing but ranges has a level
@@ -48,7 +48,7 @@ def fill_ranges(
     ranged, events, doubt = most > least, (least + most) / 2, np.zeros(least.shape)
     if not ranged.any():
         return events, doubt
-    cells = Observations("poisson", least[ranged], np.ones(ranged.sum()), y_max=most[ranged])
+    cells = Observations(POISSON, least[ranged], np.ones(ranged.sum()), y_max=most[ranged])
     level = np.ones(len(events))
     for _ in range(_ROUNDS):
         usual = people * np.maximum(events.sum(axis=0), 0.5) / (level @ people)

@@ -52,7 +52,7 @@ def say(passage: str, /, **facts: Any) -> str:
     return joined(paragraphs(passage, **facts))
 
 
-def naming(passage: str, units: Mapping[Any, list[str]], /, **facts: Any) -> list[str]:
+def naming_units(passage: str, units: Mapping[Any, list[str]], /, **facts: Any) -> list[str]:
     """Return a passage that names these units, if any, and knows its words for each alone.
 
     `units` has, by id, the phrases that name each. The passage gets them as `named`.

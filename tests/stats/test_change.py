@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -7,7 +5,7 @@ from scipy.stats import binom, chi2_contingency, nchypergeom_fisher, spearmanr
 
 from reportkit.stats import chance, change
 from reportkit.stats.change_summary import clear_side, summarise_cautiously
-from reportkit.stats.families import Observations, inverse_link
+from reportkit.stats.families import Observations
 
 
 def pair_of(family, earlier, later, sizes, later_sizes=None):
@@ -19,7 +17,7 @@ def pair_of(family, earlier, later, sizes, later_sizes=None):
 
 def summary_of(pair, higher_is_better=True):
     worlds = change.fit_change(*change.fit_levels(pair)).worlds(20, 100, seed=1)
-    back = partial(inverse_link, pair.earlier.family)
+    back = pair.earlier.family.inverse_link
     return summarise_cautiously(worlds, (len(pair), 100), back, higher_is_better, 0.95)
 
 
@@ -35,7 +33,7 @@ def test_a_change_keeps_the_expected_total(family):
     level, changes = np.array([-3.0, 0.2, 4.0]), np.linspace(-8, 8, 9)[:, None]
 
     def total(start, moved):
-        first, second = inverse_link(family, start), inverse_link(family, start + moved)
+        first, second = family.inverse_link(start), family.inverse_link(start + moved)
         return pair.earlier.size * first + pair.later.size * second
 
     found = total(split.earlier_level(level, changes), changes)

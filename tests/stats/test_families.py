@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from reportkit.stats.families import Observations, inverse_link, link
+from reportkit.stats.families import Observations
 
 RANGES = [(0, 9), (1, 5), (35, 39), (1, 39), (0, 40), (7, 7), (30, 90)]
 LOW, HIGH = np.array(RANGES).T
@@ -45,7 +45,7 @@ def test_derivatives_match_finite_differences(observations):
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 def test_a_range_far_from_the_mean_still_pulls_towards_it(family):
     observations = Observations(family, [1, 900_000], [1e6, 1e6], y_max=[5, 950_000])
-    eta = link(family, 0.3)
+    eta = family.link(0.3)
     score, information, _ = observations.derivatives(eta)
     assert np.isfinite(observations.log_likelihood(eta)).all()
     assert score == pytest.approx([5 - 300_000, 600_000])
@@ -54,7 +54,7 @@ def test_a_range_far_from_the_mean_still_pulls_towards_it(family):
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "normal"])
 def test_links_invert(family):
-    assert inverse_link(family, link(family, 0.2)) == pytest.approx(0.2)
+    assert family.inverse_link(family.link(0.2)) == pytest.approx(0.2)
 
 
 def test_take_keeps_offsets_and_ranges():

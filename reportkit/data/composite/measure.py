@@ -16,7 +16,7 @@ from reportkit.data.publishers import wonder, wonder_notes
 from reportkit.data.publishers.preset import position
 from reportkit.data.table import MeasureTable
 from reportkit.data.units.measure import MeasureRows, RolesMissing, read_measure
-from reportkit.data.units.repeats import telling_columns
+from reportkit.data.units.repeats import repeats_of
 from reportkit.data.units.roles import (
     DENOMINATORS,
     by_role,
@@ -28,7 +28,7 @@ from reportkit.data.units.roles import (
 from reportkit.data.units.shares import scale_of_shares
 from reportkit.data.units.sums import add_columns
 from reportkit.data.values.numbers import read_numbers
-from reportkit.errors import InputError
+from reportkit.errors import InputError, naming
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
 from reportkit.text.words import count_of, listed, quoted
@@ -61,7 +61,14 @@ def read_one_measure(
     sheet, place = rows.sheet, rows.keys.map(pd.Series(np.arange(len(units)), units.index))
     ages = read_age_groups(sheet, sheet.find(spec.age, "age")) if spec.age else None
     cells = pd.DataFrame({"unit": place, "age": 0 if ages is None else ages}).dropna()
-    cells = _once_each(name, sheet.take(place.index.isin(cells.index)), cells, roles, rows)
+    used = list(role_columns(sheet, roles).values())
+    cells = cells[(sheet.cells.loc[cells.index, used] != "").any(axis=1)]
+    labels = pd.DataFrame({"unit": units["unit"].to_numpy()[cells["unit"]]}, cells.index)
+    if spec.age:
+        labels["age"] = [age.label for age in cells["age"]]
+    with naming(name):
+        sheet = sheet.take(place.index.isin(cells.index))
+        cells = cells[repeats_of(sheet, labels, [*rows.unit_columns], used, may_add=False) == ""]
     if cells.empty:
         raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
     sheet, notes = sheet.take(place.index.isin(cells.index)), []
@@ -78,8 +85,8 @@ def read_one_measure(
     cautions = [*sheet.cautions, *sheet.on_absent_rows, *read.cautions]
     if spec.age:
         figures, groups = _by_modelled_age(figures, sheet.file_name)
-        labels = [group.label for group in groups]
-        notes.append(say("read.age_groups", measure=name, groups=labels, limit=AGE_LIMIT))
+        named = [group.label for group in groups]
+        notes.append(say("read.age_groups", measure=name, groups=named, limit=AGE_LIMIT))
         if (years := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
             cautions.append(
                 say("caution.ages_short", file=sheet.file_name, covered=years, limit=AGE_LIMIT)
@@ -155,31 +162,6 @@ def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple
             sheet = with_column(sheet, f"{heading} (from {other.sheet.file_name})", values)
             borrowed[role] = position(sheet.columns[-1])
     return replace(source, sheet=sheet), with_names(spec, named | borrowed)
-
-
-def _once_each(
-    name: str, sheet: Sheet, cells: pd.DataFrame, roles: Measure, linked: Linked
-) -> pd.DataFrame:
-    """Drop rows that repeat a unit's figures or leave them empty. Refuse rows that disagree."""
-    used = list(role_columns(sheet, roles).values())
-    figures = sheet.cells[list(dict.fromkeys(used))]
-    kept = ~cells.join(figures).duplicated() & (figures != "").any(axis=1)
-    sheet, cells = sheet.take(kept), cells[kept]
-    repeated = cells.duplicated(keep=False)
-    if not repeated.any():
-        return cells
-    first = cells[repeated].iloc[0]
-    rows = cells.index[(cells["unit"] == first["unit"]) & cells["age"].isin([first["age"]])]
-    unit = " / ".join(sheet.cells.loc[rows[0], list(linked.unit_columns)])
-    told = telling_columns(sheet, cells.astype(str), used)
-    advice = "Only their figures differ: correct the file."
-    if told:
-        example = ";".join(f"{sheet.headings[c]}={sheet.text(c)[rows[0]]}" for c in told)
-        advice = f"{sheet.named(told)} tells them apart. Choose with where, such as {example}."
-    raise InputError(
-        f"{sheet.file_name} gives {quoted(name)} for {quoted(unit)} more than once, "
-        f"in rows {listed(rows, 4)}. {advice}"
-    )
 
 
 def _check_model(name: str, spec: Measure, sheet: Sheet, read: MeasureRows) -> None:

@@ -2,25 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import pandas as pd
 
 from reportkit.data.composite.join import Linked, keys_of, link
 from reportkit.data.composite.units import Roster, narrowed
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.publishers.preset import position
 from reportkit.data.units.labels import (
-    PERIOD,
     LabelColumns,
-    fits_a_column,
-    period_columns,
     read_labels,
     read_periods,
+    side_by_side,
 )
-from reportkit.data.units.roles import role_names, with_names
 from reportkit.data.values.ids import read_ids
-from reportkit.data.values.periods import as_split_year, in_time_order, period_key
+from reportkit.data.values.periods import in_time_order, period_key
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
@@ -70,16 +65,10 @@ def _side_by_side(main: Sheet, settings: Parameters) -> list[Period]:
     """From names that hold `{period}`. A measure with none belongs to the latest period alone."""
     specs: dict[str, dict[str, Measure]] = {}
     for name, spec in settings.measures.items():
-        named = role_names(spec, partial(fits_a_column, main))
-        found = {r: period_columns(main, n, r) for r, n in named.items() if PERIOD in n}
-        for period in set.intersection(*map(set, found.values())) if found else ():
-            columns = {role: position(each[period]) for role, each in found.items()}
-            label = as_split_year(period, " ".join(named.values()))
-            specs.setdefault(label, {})[name] = with_names(spec, named | columns)
+        for label, own in side_by_side(main, spec, settings.period).items():
+            specs.setdefault(label, {})[name] = own
     if not specs:
         return []
-    if settings.period:
-        raise InputError("Give period for a column of periods, or {period} in names: not both.")
     *_, latest = labels = in_time_order(specs)
     if ended := sorted(set().union(*specs.values()) - set(specs[latest])):
         raise InputError(

@@ -20,6 +20,7 @@ from reportkit.data.units.totals import (
     check_one_level,
     find_totals,
     settle_totals,
+    totals_among,
 )
 from reportkit.data.units.unit_rows import not_wanted
 from reportkit.data.values.ids import distinguish_names, read_ids, split_list
@@ -54,7 +55,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     columns = LabelColumns.find(whole, settings)
     labels = read_labels(whole, columns)
     sheet = apply_where(whole, settings.where)
-    reason = _not_units(sheet, labels, columns, preset, settings)
+    reason = _not_units(whole, sheet, labels, columns, preset, settings)
     stray = _stray_lines(sheet, columns, settings)
     for table in joined:
         stray &= ~everyone.keys.loc[stray.index].isin(table.keys)
@@ -106,6 +107,7 @@ def _borrow_labels(
 
 
 def _not_units(
+    whole: Sheet,
     sheet: Sheet,
     everyone: pd.DataFrame,
     columns: LabelColumns,
@@ -118,7 +120,9 @@ def _not_units(
     if preset.totals is not None:
         reason = reason.mask(preset.totals, NO_COUNTY)
     else:
-        totals = settle_totals(_totals(sheet, labels, columns, settings), everyone, settings)
+        totals = settle_totals(
+            _totals(whole, sheet, everyone, columns, settings), everyone, settings
+        )
         reason = reason.mask(totals != "", totals)
     sheet = sheet.take(reason == "")
     chosen = [condition.column for condition in read_where(sheet, settings.where)]
@@ -136,14 +140,14 @@ def _stray_lines(sheet: Sheet, columns: LabelColumns, settings: Parameters) -> p
 
 
 def _totals(
-    sheet: Sheet, labels: pd.DataFrame, columns: LabelColumns, settings: Parameters
+    whole: Sheet, sheet: Sheet, everyone: pd.DataFrame, columns: LabelColumns, settings: Parameters
 ) -> pd.Series:
     """In a long table, sums are looked for among one measure's rows."""
-    counts, where = _count_columns(sheet, settings)
+    (counts, where), labels = _count_columns(sheet, settings), everyone.loc[sheet.cells.index]
+    whole, part = (apply_where(rows, where) for rows in (whole, sheet))
+    found = totals_among(whole, part, everyone, columns.unit, settings.where, [counts])
     if not where:
-        return find_totals(sheet, labels, columns.unit, counts)
-    part = apply_where(sheet, where)
-    found = find_totals(part, labels.loc[part.cells.index], columns.unit, counts)
+        return found
     reason = find_totals(sheet, labels, columns.unit)
     # Where the counts have been seen, they settle what a label only suggests.
     reason = reason.mask(reason.isin(DOUBTS) & labels["unit"].isin(labels["unit"][found.index]), "")

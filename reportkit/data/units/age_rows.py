@@ -19,7 +19,7 @@ from reportkit.data.units.unit_rows import Found, read_unit_rows
 from reportkit.data.values.numbers import read_numbers, require_numbers
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
-from reportkit.text import naming, say
+from reportkit.text import naming_units, say
 from reportkit.text.words import listed, quoted
 
 COUNTS = ["events", "events_max", "exposure"]
@@ -246,7 +246,7 @@ def _of_whole_units(
     units = units[is_whole]
     usual = units["parts"].mode().max()
     fewer = (units["parts"] < usual) & ((units["parts"] == usual).mean() >= _USUAL)
-    cautions = naming(
+    cautions = naming_units(
         "caution.ages", {u: [n] for u, n in units[fewer][["unit", "name"]].to_numpy()}
     )
     return replace(

@@ -10,7 +10,7 @@ from reportkit.data.units.measure import MeasureRows
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.rate_scale import rounding_step
 from reportkit.errors import InputError
-from reportkit.text import naming, say
+from reportkit.text import naming_units, say
 
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
 _MOST_AGREE = 0.7
@@ -45,7 +45,7 @@ def check_crude_rate(
     if suppress_below <= 1:  # or else their counts may be about to be rounded
         rows["name"] = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
     named = rows["name"].sort_values().groupby(units["unit"], sort=False).agg(list)
-    return [note], naming("caution.misprints", named.to_dict(), column=heading)
+    return [note], naming_units("caution.misprints", named.to_dict(), column=heading)
 
 
 def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
-from reportkit.data.units.roles import role_names, with_names
+from reportkit.data.units.roles import R, role_names, with_names
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, read_ids, read_names, sort_key, split_list
 from reportkit.data.values.periods import (
@@ -114,27 +114,27 @@ def in_order(units: pd.DataFrame, settings: Parameters) -> pd.DataFrame:
     return units.reset_index(drop=True)
 
 
-def side_by_side(sheet: Sheet, settings: Parameters) -> dict[str, Parameters]:
+def side_by_side(sheet: Sheet, settings: R, period: str | None = None) -> dict[str, R]:
     """For names that hold `{period}`: each period, with the settings that read its columns."""
     named = role_names(settings, partial(fits_a_column, sheet))
     patterns = {role: name for role, name in named.items() if PERIOD in name}
     found = {role: period_columns(sheet, name, role) for role, name in patterns.items()}
-    if found and settings.period and sheet.has(settings.period):
+    if found and period and sheet.has(period):
         raise InputError("Give period for a column of periods, or {period} in names: not both.")
-    periods = list(dict.fromkeys(period for columns in found.values() for period in columns))
+    periods = list(dict.fromkeys(label for columns in found.values() for label in columns))
     for role, columns in found.items():
-        if lacking := [period for period in periods if period not in columns]:
+        if lacking := [label for label in periods if label not in columns]:
             if all(len(columns.keys() & other.keys()) > 1 for other in found.values()):
-                periods = [period for period in periods if period in columns]
+                periods = [label for label in periods if label in columns]
                 continue
             name = patterns[role].replace(PERIOD, lacking[0])
             raise InputError(f"{sheet.file_name} has no column {quoted(name)} (for {role}).")
     check_limit(sheet.file_name, len(periods), MAX_PERIODS, "periods")
     return {
-        as_split_year(period, " ".join(patterns.values())): with_names(
-            settings, named | {role: f"#{columns[period] + 1}" for role, columns in found.items()}
+        as_split_year(label, " ".join(patterns.values())): with_names(
+            settings, named | {role: f"#{columns[label] + 1}" for role, columns in found.items()}
         )
-        for period in periods
+        for label in periods
     }
 
 

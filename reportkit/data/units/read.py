@@ -71,7 +71,7 @@ def units_of(
 ) -> UnitTable:
     """`labels_of` labels the rows of `whole`, and any others of its file."""
     sheet = apply_where(whole, settings.where)
-    blocks = side_by_side(sheet, settings)
+    blocks = side_by_side(sheet, settings, settings.period)
     inferred = _infer(sheet, settings, blocks, periods)
     named = {role: f"#{column + 1}" for role, column in inferred.items()}
     if blocks:

@@ -5,8 +5,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.units.labels import key_names
 from reportkit.errors import InputError
-from reportkit.text.words import listed, quoted
+from reportkit.text.words import capital, listed, quoted
 
 COPY, LISTED_AGAIN = "an exact copy of an earlier row", "it repeats its unit's figures"
 
@@ -61,7 +62,20 @@ def telling_columns(sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int] = 
     return chosen
 
 
-def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[int] = ()) -> None:
+def repeats_of(
+    sheet: Sheet, labels: pd.DataFrame, unit: list[int], figures: list[int], may_add: bool = True
+) -> pd.Series:
+    """Return why each row only repeats an earlier one, or "". A unit may have no other."""
+    keys = labels[key_names(labels)]
+    reason = find_copies(sheet, keys, unit)
+    reason[find_listed_again(sheet, labels, figures) & (reason == "")] = LISTED_AGAIN
+    _require_one_row_each(sheet.take(reason == ""), keys[reason == ""], figures + unit, may_add)
+    return reason
+
+
+def _require_one_row_each(
+    sheet: Sheet, keys: pd.DataFrame, figures: list[int], may_add: bool
+) -> None:
     """Refuse a unit that has several rows, naming the column that tells them apart."""
     repeated = keys.duplicated(keep=False)
     if not repeated.any():
@@ -73,21 +87,20 @@ def require_one_row_each(sheet: Sheet, keys: pd.DataFrame, figures: Collection[i
         f"{sheet.file_name} has {' in '.join(map(quoted, first))} more than once, "
         f"in rows {listed(keys.index[same], 4)}."
     )
+    ways = ["set sum to yes to add up each unit's rows"] * may_add
     if not columns:
-        raise InputError(
-            f"{opening} Only their figures differ. Set sum to yes to add up each unit's rows, "
-            "or correct the file, or narrow it with where."
-        )
+        advice = ", or ".join([*ways, "correct the file", "narrow it with where"])
+        raise InputError(f"{opening} Only their figures differ. {capital(advice)}.")
     rows = sheet.take(repeated)
-    add_up = "set sum to yes to add up each unit's rows"
     if sheet.cells.loc[same, sorted(set(figures))].duplicated(keep=False).all():
-        add_up = "as their figures are the same, delete all but one"
+        ways = ["as their figures are the same, delete all but one"]
     told = listed(
         f"{sheet.named([c])} ({listed(map(quoted, sorted(rows.text(c).unique())), 4)})"
         for c in columns
     )
     example = ";".join(f"{sheet.headings[c]}={sheet.take(same).text(c).iloc[0]}" for c in columns)
+    advice = "; or ".join([f"Choose with where, such as {example}", *ways])
     raise InputError(
-        f"{opening} The rows are told apart by {told}. Choose with where, such as {example}; or "
-        f"{add_up}; or, if they are different units, add the column to unit."
+        f"{opening} The rows are told apart by {told}. {advice}; or, if they are different units, "
+        "add the column to unit."
     )

@@ -8,7 +8,9 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
@@ -21,6 +23,7 @@ from reportkit.data.units.area_codes import (
 from reportkit.data.units.sums import CLOSE, add_columns, group_sums, pooled_estimate, table_sums
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, match_units
+from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text.words import listed, quoted
@@ -97,6 +100,25 @@ def find_totals(
     search.by_label_and_code()
     search.by_arithmetic([column for parts in counts for column in parts])
     return search.by_suggestion(add_up=True)
+
+
+def totals_among(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    unit: Sequence[int],
+    where: str | None,
+    counts: Sequence[Sequence[Sequence[int]]],
+) -> pd.Series:
+    """Return `find_totals` for the `sheet` that `where` leaves, by each set of `counts`."""
+    # `Cases>=30` drops rows that a total includes, so look for totals without it too.
+    equalities = [rows_meeting(whole, c) for c in read_where(whole, where) if c.operator == "="]
+    wider = whole.take(np.all([np.ones(len(whole), bool), *equalities], axis=0))
+    totals = pd.Series("", sheet.cells.index, dtype="str")
+    for rows, columns in product([sheet] if len(wider) == len(sheet) else [sheet, wider], counts):
+        more = find_totals(rows, everyone.loc[rows.cells.index], unit, columns)
+        totals = totals.mask(totals.isin(["", *DOUBTS]), more)  # the fullest view has the say
+    return totals
 
 
 def find_totals_of_people(

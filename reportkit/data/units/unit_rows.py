@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.headings import is_figure
@@ -18,7 +17,7 @@ from reportkit.data.units.repeats import (
     LISTED_AGAIN,
     find_copies,
     find_listed_again,
-    require_one_row_each,
+    repeats_of,
 )
 from reportkit.data.units.roles import count_columns, role_columns
 from reportkit.data.units.sums import add_columns
@@ -26,11 +25,11 @@ from reportkit.data.units.totals import (
     DOUBTS,
     check_one_level,
     find_pooled,
-    find_totals,
     settle_totals,
+    totals_among,
 )
 from reportkit.data.values.ids import match_units
-from reportkit.data.values.row_filter import read_where, rows_meeting
+from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import say
@@ -128,17 +127,9 @@ def _not_units(
     """Why each row is not a unit's own row; or ""."""
     labels = everyone.loc[sheet.cells.index]
     reason = not_wanted(labels, everyone, settings)
-    conditions = read_where(whole, settings.where)
-    # `Cases>=30` drops rows that a total includes, so look for totals without it too.
-    equalities = [rows_meeting(whole, c) for c in conditions if c.operator == "="]
-    wider = whole.take(np.all([np.ones(len(whole), bool), *equalities], axis=0))
-    totals = pd.Series("", labels.index, dtype="str")
-    for rows in [sheet] if len(wider) == len(sheet) else [sheet, wider]:
-        for found in (figures[0], figures[-1])[: len(figures)]:
-            more = find_totals(
-                rows, everyone.loc[rows.cells.index], columns.unit, count_columns(found)
-            )
-            totals = totals.mask(totals.isin(["", *DOUBTS]), more)  # the fullest view has the say
+    conditions, searched = read_where(whole, settings.where), (figures[0], figures[-1])
+    counts = [count_columns(found) for found in searched[: len(figures)]]
+    totals = totals_among(whole, sheet, everyone, columns.unit, settings.where, counts)
     used = [column for found in figures for column in found.values()]
     is_empty = (sheet.cells[used] == "").all(axis=1)
     reason = reason.mask((reason == "") & is_empty, "it has no figures")
@@ -149,22 +140,21 @@ def _not_units(
     check_one_level(sheet.take((reason == "") & totals.isin(["", *DOUBTS])), chosen)
     totals = settle_totals(totals, everyone, settings)
     reason = reason.mask(totals != "", totals)
-    sheet, keys = sheet.take(reason == ""), labels.loc[reason == "", key_names(labels)]
+    sheet, labels = sheet.take(reason == ""), labels[reason == ""]
+    if not settings.sum:
+        return reason.mask(reason == "", repeats_of(sheet, labels, columns.unit, used))
+    keys = labels[key_names(labels)]
     copies = find_copies(sheet, keys, columns.unit)
-    again = find_listed_again(sheet, labels[reason == ""], used) & (copies == "")
-    if settings.sum:
-        for parts in count_columns(figures[0])[:1]:
-            size = add_columns(sheet, parts)
-            require_separate_parts(sheet, keys, columns.all() + used, size)
-            again &= size[again].max() >= _FEWEST_TELLING and again.mean() < 1 / 3
-        reason[again.index[again]] = LISTED_AGAIN
-        # Where nothing but figures tells any rows apart, equal rows are records, not copies.
-        rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
-        if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():
-            return reason
-    else:
-        copies[again] = LISTED_AGAIN
-        require_one_row_each(sheet.take(copies == ""), keys[copies == ""], used + columns.unit)
+    again = find_listed_again(sheet, labels, used) & (copies == "")
+    for parts in counts[0][:1]:
+        size = add_columns(sheet, parts)
+        require_separate_parts(sheet, keys, columns.all() + used, size)
+        again &= size[again].max() >= _FEWEST_TELLING and again.mean() < 1 / 3
+    reason[again.index[again]] = LISTED_AGAIN
+    # Where nothing but figures tells any rows apart, equal rows are records, not copies.
+    rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
+    if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():
+        return reason
     return reason.mask(reason == "", copies)
 
 

@@ -13,7 +13,7 @@ from reportkit.data.table import UnitTable
 from reportkit.data.units.roles import DENOMINATORS
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
-from reportkit.text import naming, say
+from reportkit.text import naming_units, say
 from reportkit.text.words import percent
 
 TOO_FEW, INCOMPLETE, WITHHELD = "too few cases", "incomplete", "withheld"
@@ -61,7 +61,7 @@ def _on_gaps(table: UnitTable) -> list[str]:
         worst = gaps[clear].sort_values(ascending=False, kind="stable")
         units = table.units.loc[worst.index, ["unit", "name"]].assign(share=worst).to_numpy()
         named = {unit: [f"{name} ({percent(share)})"] for unit, name, share in units}
-        found += naming("caution.gaps", named, column=column)
+        found += naming_units("caution.gaps", named, column=column)
     return found
 
 

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from reportkit.data.table import MeasureTable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scale import Scale, errors_from_intervals
+from reportkit.stats.families import POISSON
 from reportkit.text.words import decimals_for, number
 
 OPERAND_DIGITS = 7  # three more than a result has, so that rounding does not reach it
@@ -41,10 +42,10 @@ def given_error(measure: MeasureTable, row: int, scale: Scale) -> tuple[str, flo
 def own_formulas(evidence: Likelihood, row: int) -> tuple[str, str]:
     """For a count's own level and its variance, each ending in an equals sign; or nothing."""
     y, n, offset = (values[row] for values in evidence.inputs)
-    if not evidence.by_formula[row] or evidence.edited or evidence.family == "normal":
+    if not evidence.by_formula[row] or evidence.edited or not evidence.family.is_count:
         return "", ""
     less = f" − {operand(offset)}" if offset else ""
-    if evidence.family == "poisson":
+    if evidence.family is POISSON:
         events = operand(max(y, 0.5))
         return f"log({events} / {operand(n)}){less} = ", f"1/{events} = "
     half = max(0.5 - min(y, n - y), 0)

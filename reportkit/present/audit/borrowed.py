@@ -106,7 +106,7 @@ def held_out_rows(terms: Terms, loan: "Loan", test: "HeldOut", losses: np.ndarra
         shown=len(rows),
         scored=len(test.units),
         shared_errors=np.average(test.figure - test.predicted, 1, test.weight),
-        counts=latest.observations.family != "normal",
+        counts=latest.observations.family.is_count,
         pooled=test.pooled,
     )
     return [captioned_table(words, columns)]

@@ -4,6 +4,7 @@ import numpy as np
 
 from reportkit import text
 from reportkit.blocks import Block, Prose, Table
+from reportkit.likelihoods.panel import Panel
 from reportkit.present import about
 from reportkit.present.audit.steps import FAMILIES, by_unit
 from reportkit.present.change_terms import change_terms
@@ -16,9 +17,9 @@ from reportkit.present.tables.columns import (
     with_interval,
 )
 from reportkit.ranks.change.naive import Luck, Naive
-from reportkit.ranks.change.periods import Panel, Standings
 from reportkit.ranks.change.result import REAL, own_z
 from reportkit.ranks.change.roster import possible_successors
+from reportkit.ranks.change.standings import Standings
 from reportkit.stats.change import ChangeModel
 from reportkit.text.words import chance, number, significant
 

@@ -24,7 +24,7 @@ from reportkit.text.words import capital, chance, number, significant
 
 def own_estimates(evidence: Likelihood) -> Table:
     terms, (y, n, offset) = terms_of(evidence), evidence.inputs
-    values = {"y": y, "s²" if evidence.family == "normal" else "n": n}
+    values = {"y": y, "s²" if not evidence.family.is_count else "n": n}
     if offset.any():
         values["Offset o"] = offset
     values |= {"Level θ̂": evidence.own.mean, "Error s": evidence.own.variance**0.5}
@@ -34,7 +34,7 @@ def own_estimates(evidence: Likelihood) -> Table:
         scale=evidence.scale.name,
         regression=evidence.adjustment,
         ranges=evidence.hidden.any(),
-        interval="ci_low" in evidence.units and evidence.family == "normal",
+        interval="ci_low" in evidence.units and not evidence.family.is_count,
         reach=ndtri((1 + evidence.settings.ci_level) / 2),
     )
     shown = {label: np.where(evidence.hidden, np.nan, column) for label, column in values.items()}

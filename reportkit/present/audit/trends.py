@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportkit.blocks import Block, Prose, Table
+from reportkit.likelihoods.panel import Panel
 from reportkit.present.audit.arithmetic import operand
 from reportkit.present.audit.steps import by_unit, plain
 from reportkit.present.change_terms import change_terms
@@ -15,9 +16,7 @@ from reportkit.present.tables.columns import (
     text_column,
 )
 from reportkit.present.trend_summary import trend_terms
-from reportkit.ranks.change.periods import Panel
 from reportkit.ranks.change.trends import UnitTrends
-from reportkit.stats.families import inverse_link
 from reportkit.stats.own import offset_of
 from reportkit.stats.slopes import POOLED_DF, TINY
 from reportkit.text.words import decimals_for, listed, number, significant
@@ -65,9 +64,9 @@ def _periods_of(trends: UnitTrends, unit: int) -> Table:
     weight = 1 / (1 + trends.slopes.scatter.variance * information)
     middle, is_count = (
         np.average(time, weights=weight * information + TINY),
-        data.family != "normal",
+        data.family.is_count,
     )
-    expected = inverse_link(data.family, flat.level[unit] + offset_of(data))
+    expected = data.family.inverse_link(flat.level[unit] + offset_of(data))
     values = {
         "x": time,
         "y": np.where(data.censored, np.nan, data.y),

@@ -15,7 +15,6 @@ from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
-from reportkit.stats.families import link
 from reportkit.text.words import chance, listed, number, places, quarter_name, significant
 
 MOST_TERMS = 15  # of a sum that is written out
@@ -131,7 +130,7 @@ def _flag(flags: Flags, unit: int) -> Steps:
     evidence, display = flags.model.evidence, terms_of(flags.model).display
     if not flags.is_target:
         yield "The average", _average(evidence) + display.text(flags.reference)
-    yield "The line, as a level", plain(float(link(evidence.family, flags.funnel.centre)))
+    yield "The line, as a level", plain(float(evidence.family.link(flags.funnel.centre)))
     if evidence.settings.method == "calibrated":
         tails = (p_value(p[unit]) for p in (flags.funnel.p_above, flags.funnel.p_below))
         yield "Chance of a figure this high, and this low, were it at the line", " and ".join(tails)

@@ -20,7 +20,7 @@ from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.tables.league_table import outside_interval, ranks_column
 from reportkit.ranks.change.result import RankChange, own_z
 from reportkit.stats.chance import Figures, difference
-from reportkit.stats.families import Observations, inverse_link
+from reportkit.stats.families import POISSON, Observations
 from reportkit.stats.own import offset_of, own_estimates
 from reportkit.text.words import chance, decimals_for, number
 
@@ -59,8 +59,8 @@ def one_change(result: RankChange) -> Table:
 
 
 def _is_padded(rows: Observations) -> bool:
-    fewest = np.minimum(rows.y, rows.size - rows.y) if rows.family == "binomial" else rows.y
-    return rows.family != "normal" and bool((fewest < 0.5).any())
+    fewest = np.minimum(rows.y, rows.size - rows.y) if rows.family.is_bounded else rows.y
+    return rows.family.is_count and bool((fewest < 0.5).any())
 
 
 def _in_one_period(result: RankChange, row: int, figures: Figures, unit: int) -> Steps:
@@ -78,7 +78,7 @@ def _in_one_period(result: RankChange, row: int, figures: Figures, unit: int) ->
     if (effect := evidence.design_effect[row]) != 1:
         yield "design effect", operand(effect)
     for_level, for_variance = own_formulas(evidence, row)
-    if evidence.family == "normal" and not steps:
+    if not evidence.family.is_count and not steps:
         formula, error = given_error(evidence.measure, row, evidence.scale)
         if np.isclose(effect * error**2, variance, 1e-6, 0):  # an error of zero is replaced
             for_variance = (
@@ -176,18 +176,18 @@ def _own_evidence(result: RankChange, unit: int) -> Steps:
 
 def _log_ratio(pair: Observations, apart: np.ndarray, together: float) -> str:
     """The two periods' log likelihood at their own levels, less that at one level for both."""
-    if pair.family == "normal":
+    if not pair.family.is_count:
         variances = " + ".join(map(operand, pair.size))
         return f"{operand(apart[1] - apart[0])}² / (2 × ({variances}))"
     terms = []
     for y, n, offset, level in zip(pair.y, pair.size, offset_of(pair), apart, strict=True):
         levels = np.array([level, together]) + offset
-        own, common = map(operand, n * inverse_link(pair.family, levels))
+        own, common = map(operand, n * pair.family.inverse_link(levels))
         terms.append(f"{operand(y)} × log({own} / {common})")
-        if pair.family == "poisson":
+        if pair.family is POISSON:
             terms.append(f"{common} − {own}")
         else:
-            own, common = map(operand, n * inverse_link(pair.family, -levels))
+            own, common = map(operand, n * pair.family.inverse_link(-levels))
             terms.append(f"{operand(n - y)} × log({own} / {common})")
     return " + ".join(terms)
 

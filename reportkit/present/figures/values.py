@@ -32,6 +32,7 @@ from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, policy_set
 from reportkit.release import Limits
+from reportkit.stats.families import POISSON
 from reportkit.stats.funnel import Funnel
 from reportkit.text.terms import Terms
 from reportkit.text.words import capital, shortened
@@ -183,7 +184,7 @@ def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure
         up=axis_heading(terms, evidence.adjusted),
         across=size_label(flags, terms),
         dispersion=judged.spread.dispersion if judged.spread else None,
-        approximate=evidence.family == "binomial" and evidence.inputs[2].any(),
+        approximate=evidence.family.is_bounded and evidence.inputs[2].any(),
         off=bulk.count_off(data["value"]),
     )
     return drawn.model_copy(update={"name": "funnel"})
@@ -196,7 +197,7 @@ def _out(outliers: Outliers) -> tuple[int, int]:
 def sizes_of(funnel: Funnel) -> np.ndarray:
     """Where each unit stands along the funnel."""
     data = funnel.observations
-    return data.size**-0.5 if data.family == "normal" else data.size
+    return data.size**-0.5 if not data.family.is_count else data.size
 
 
 def funnel_limits(
@@ -205,7 +206,7 @@ def funnel_limits(
     evidence, terms = flags.model.evidence, terms_of(flags.model)
     multiplier = terms.display.multiplier
     across = np.geomspace(sizes.min() * 0.85, sizes.max() * 1.15, 80)
-    at = across**-2 if evidence.family == "normal" else across
+    at = across**-2 if not evidence.family.is_count else across
     levels = [evidence.settings.alert, evidence.settings.alarm]
     curves = [[plain_values(c * multiplier) for c in curves_at(at, level)] for level in levels]
     line, size = _line_label(flags), size_label(flags, terms)
@@ -214,7 +215,7 @@ def funnel_limits(
 
 def size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
-    if evidence.family == "normal":
+    if not evidence.family.is_count:
         return "Precision (1 / standard error)"
     if evidence.measure.standard:
         return "Effective population"
@@ -222,7 +223,7 @@ def size_label(flags: Flags, terms: Terms) -> str:
         return "Effective number of people"
     if evidence.settings.design_effect:
         return "Size divided by the design effect"
-    if evidence.adjusted and evidence.family == "poisson":
+    if evidence.adjusted and evidence.family is POISSON:
         return "Expected events"
     return capital(terms.size_label)
 

@@ -12,7 +12,6 @@ from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import GRADED, Judged
 from reportkit.ranks.scorecard import Scorecard
-from reportkit.stats.families import inverse_link, link
 from reportkit.stats.own import count_range, offset_of
 
 
@@ -60,7 +59,7 @@ def _test_of(judged: Judged, row: int) -> dict[str, Any]:
         rate, variance, events = (values[row] for values in evidence.dobson)
         own = {"rate": rate, "variance": variance, "y": events, "at": test.centre}
         return facts | own | {"kind": "standardised"}
-    at = inverse_link(data.family, link(data.family, test.centre) + offset_of(data)[row])
+    at = data.family.inverse_link(data.family.link(test.centre) + offset_of(data)[row])
     y = count_range(data)[int(above >= below)][row]  # a rounded count, at its least telling
     own = {"y": y, "size": data.size[row], "at": float(at), "scale": evidence.scale.name}
     return facts | own | {"kind": data.family}

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from reportkit.likelihoods.panel import Panel
 from reportkit.models.mixed import fit_model
-from reportkit.ranks.change.periods import Panel, Standings
+from reportkit.ranks.change.standings import Standings
 from reportkit.stats import chance
 from reportkit.stats.change import Pair, Split, fit_levels
 from reportkit.stats.posterior import CalibratedPosterior
@@ -165,7 +166,7 @@ def _hiding(naive: Naive) -> chance.Hides | None:
     small = units[evidence.hidden & ~units["size_withheld"] & (units["events"] <= 1)]
     least = small["events"].min() if len(small) else 1
     most = max(ours, small["events_max"].median()) if len(small) else ours
-    binomial = data.family == "binomial"
+    binomial = data.family.is_bounded
     given = units["trials" if binomial else "exposure" if "exposure" in units else "expected"]
     cases_each = given.to_numpy() / data.size  # above 1 where counts are effective ones
 

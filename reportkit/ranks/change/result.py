@@ -12,6 +12,7 @@ from scipy.special import ndtr, ndtri
 from reportkit.data.table import UnitTable
 from reportkit.data.units import read_units
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.panel import Panel, line_up
 from reportkit.parameters import RANK_CHANGE, Parameters
 from reportkit.ranks.change.naive import (
     Luck,
@@ -20,8 +21,8 @@ from reportkit.ranks.change.naive import (
     correlation_between,
     play_of_chance,
 )
-from reportkit.ranks.change.periods import Panel, Standings, line_up, rank_periods
 from reportkit.ranks.change.roster import roster
+from reportkit.ranks.change.standings import Standings, rank_periods
 from reportkit.ranks.change.trends import UnitTrends, between_two, fit_trends
 from reportkit.ranks.ranking import settings_for
 from reportkit.stats.change import (

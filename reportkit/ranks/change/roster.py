@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.values.cells import fold
-from reportkit.ranks.change.periods import Panel
+from reportkit.likelihoods.panel import Panel
 
 MOST_MATCHED = 300
 ALIKE = 0.85

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.values.periods import period_times
-from reportkit.ranks.change.periods import Panel
+from reportkit.likelihoods.panel import Panel
 from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Series, UnitLines, fit_slopes
 from reportkit.stats.threads import one_thread

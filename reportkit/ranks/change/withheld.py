@@ -5,10 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from reportkit.errors import InputError
-from reportkit.likelihoods.periods import one_period
+from reportkit.likelihoods.panel import Panel, line_up
 from reportkit.models.mixed import fit_model
 from reportkit.ranks.change.naive import compare_naively
-from reportkit.ranks.change.periods import Panel, line_up
 from reportkit.ranks.change.result import draw_changes, model_change, verdicts
 from reportkit.ranks.change.trends import fit_trends
 from reportkit.ranks.flags import flag_outliers
@@ -28,7 +27,7 @@ def hidden_findings(panel: Panel) -> pd.DataFrame:
     unhidden = {"suppress_below": 0, "round_counts": 1, "compare": list(panel.compared)}
     try:
         whole = line_up(replace(private, settings=panel.settings.model_copy(update=unhidden)))
-        models = [fit_model(one_period(whole.evidence, period)) for period in panel.compared]
+        models = [fit_model(whole.of(period)) for period in panel.compared]
     except InputError:  # the report must not fail, or not, by what is withheld
         return nothing
     withheld, found = units[units["withheld"]], [nothing]

@@ -94,7 +94,7 @@ def borrow(
     levels may go with, scaled so that their coefficients' priors are standard normal."""
     chain = _Chain(periods, columns, adjacency, groups, np.random.default_rng(seed))
     latest = periods[-1]
-    few = latest.observations.family != "normal" and np.median(latest.own[1]) > SPARSE_VARIANCE
+    few = latest.observations.family.is_count and np.median(latest.own[1]) > SPARSE_VARIANCE
     for warmed in range(SPARSE_ROUNDS if few else WARM_UP_ROUNDS):
         chain.warm_up(settle=warmed > 0)
     sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(columns), FEWEST_SWEEPS, MOST_SWEEPS))
@@ -213,7 +213,7 @@ class _Chain:
             self.redraw_departures(effects[:, :, 0])
         mean, variance = np.mean(means[1:], axis=0), np.mean(variances[1:], axis=0)
         variance += np.var(means[1:], axis=0)
-        if self.periods[-1].observations.family != "normal":  # Newton's step can overshoot a count
+        if self.periods[-1].observations.family.is_count:  # Newton's step can overshoot a count
             mean = np.clip(mean, self.belief - 1 / self.scale, self.belief + 1 / self.scale)
             variance = np.minimum(variance, 1 / self.scale**2)
         self.approximate(mean, variance)

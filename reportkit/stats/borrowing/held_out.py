@@ -10,6 +10,7 @@ from scipy import sparse
 from reportkit.stats.borrowing.chain import borrow
 from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData
+from reportkit.stats.families import POISSON
 
 SWEEPS = 30  # only the means are wanted
 FEWEST_SCORED = 10
@@ -58,7 +59,7 @@ def hold_out(
     )
     precision = np.maximum(precision, 1e-12)
     predicted = np.array([alone.mean, borrowed.mean])
-    if unseen.observations.family != "normal":
+    if unseen.observations.family.is_count:
         predicted += unseen.pooled - seen[-1].pooled
         predicted = np.array([_as_figures(unseen, levels, precision) for levels in predicted])
     noise, doubt = 1 / precision[scored], alone.variance[scored]
@@ -75,13 +76,13 @@ def _as_figures(period: PeriodData, levels: np.ndarray, precision: np.ndarray) -
 def _halves(period: PeriodData, rng: np.random.Generator) -> tuple[PeriodData, PeriodData] | None:
     """Two independent sets of data. A count that is a range, or not whole, stays in the first."""
     rows = period.observations
-    if rows.family == "normal":
+    if not rows.family.is_count:
         split, noise = np.ones(len(rows), bool), rng.normal(0, np.sqrt(rows.size))
         parts = [replace(rows, y=rows.y + sign * noise, size=2 * rows.size) for sign in (1, -1)]
     else:
         events, cases = np.rint(rows.y).astype(np.int64), np.rint(rows.size).astype(np.int64)
         split = ~rows.censored & np.isclose(rows.y, events, rtol=0)
-        if rows.family == "poisson":
+        if rows.family is POISSON:
             y, size = rng.binomial(events, 0.5), rows.size / 2
         else:
             split &= np.isclose(rows.size, cases, rtol=0)

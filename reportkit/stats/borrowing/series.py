@@ -57,7 +57,7 @@ def share_cases(first: PeriodData, second: PeriodData, design_effect: float = 1)
     _, here, there = np.intersect1d(first.present, second.present, return_indices=True)
     change = first.own[0][here] - second.own[0][there]
     variance = (first.own[1][here] + second.own[1][there]) / design_effect
-    if first.observations.family != "normal":
+    if first.observations.family.is_count:
         ranges = [period.unit[period.observations.censored] for period in (first, second)]
         clear = (variance < 2 * NEARLY_NORMAL) & ~np.isin(first.present[here], np.hstack(ranges))
         change, variance = change[clear], variance[clear]

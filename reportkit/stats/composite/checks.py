@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from reportkit.stats.composite.draws import Chunk, chunk_sizes
 from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.composite.measures import Part
-from reportkit.stats.families import Observations, inverse_link
+from reportkit.stats.families import Observations
 from reportkit.stats.threads import one_thread
 
 FEWEST_UNITS = 4  # for an interquartile range
@@ -68,14 +68,7 @@ def _replicate(fit: CompositeFit, chunk: Chunk) -> np.ndarray:
     for part, predictors in zip(fit.inputs, chunk.predictors, strict=True):
         rows = part.observations
         eta = part.centre + part.scale * predictors[:, part.unit].astype(float)
-        mean = inverse_link(rows.family, eta)
-        if rows.family == "binomial":
-            trials = np.maximum(np.rint(rows.size), 1)  # an effective sample size need not be whole
-            y = chunk.rng.binomial(trials.astype(int), mean) * (rows.size / trials)
-        elif rows.family == "poisson":
-            y = chunk.rng.poisson(mean * rows.size)
-        else:
-            y = chunk.rng.normal(mean, np.sqrt(rows.size))
+        y = rows.family.draw(chunk.rng, rows.size, rows.family.inverse_link(eta))
         tables[part.measure][:, part.unit] += _figures(part, _as_shown(rows, y))
     return tables
 
@@ -89,7 +82,7 @@ def _as_shown(rows: Observations, y: np.ndarray) -> np.ndarray:
     if rows.y_max is None or not rows.censored.any():
         return y
     few = rows.censored & (rows.y <= 1)
-    nearly_all = rows.censored & ~few & (rows.family == "binomial") & (rows.y_max >= rows.size - 1)
+    nearly_all = rows.censored & ~few & (rows.family.is_bounded) & (rows.y_max >= rows.size - 1)
     shown = y
     if nearly_all.any():
         most = (rows.size - rows.y)[nearly_all].max()
@@ -101,8 +94,8 @@ def _as_shown(rows: Observations, y: np.ndarray) -> np.ndarray:
 
 
 def _figures(part: Part, y: np.ndarray) -> np.ndarray:
-    if part.observations.family == "normal":
-        return part.weight * inverse_link(part.link_family, y)
+    if not part.observations.family.is_count:
+        return part.weight * part.link_family.inverse_link(y)
     return part.weight * y / part.observations.size
 
 

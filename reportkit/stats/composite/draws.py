@@ -88,23 +88,23 @@ def value_scale(parts: Sequence[Part]) -> ValueScale:
     """Single precision holds values of order one, whatever the measure's magnitude."""
     origin, unit = np.zeros((2, parts[-1].measure + 1, 1))
     for part in parts:
-        if part.link_family == "normal":
+        if not part.link_family.is_count:
             origin[part.measure] += part.weight * part.centre
         unit[part.measure] += abs(_multiplier(part))
     return ValueScale(origin, unit)
 
 
 def _multiplier(part: Part) -> float:
-    return part.weight * (part.scale if part.link_family == "normal" else np.exp(part.centre))
+    return part.weight * (part.scale if not part.link_family.is_count else np.exp(part.centre))
 
 
 def to_values(parts: Sequence[Part], predictors: np.ndarray) -> np.ndarray:
     """(measures, draws, units) on the scale of `value_scale`. This overwrites `predictors`."""
     units = value_scale(parts).unit[:, 0]
     for part, values in zip(parts, predictors, strict=True):
-        if part.link_family != "normal":
+        if part.link_family.is_count:
             np.exp(values.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT, out=values), out=values)
-        if part.link_family == "binomial":
+        if part.link_family.is_bounded:
             values /= 1 + values * np.float32(np.exp(part.centre))
         if part.stratum is not None:
             values *= np.float32(_multiplier(part) / units[part.measure])

@@ -15,7 +15,6 @@ from reportkit.stats.composite.measures import IndexMeasure, Part, split_into_pa
 from reportkit.stats.composite.separate import fit_part, gather_fits, without_censored
 from reportkit.stats.composite.size_trend import log_sizes, shows_trend, with_size
 from reportkit.stats.composite.widening import Leeway, clear_skew, find_leeway
-from reportkit.stats.families import inverse_link
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
@@ -235,7 +234,7 @@ def part_pooling(parts: Sequence[Part]) -> np.ndarray:
     """(measures, parts): how much each stratum adds to its measure in a typical unit."""
     pooling = np.zeros((parts[-1].measure + 1, len(parts)))
     for index, part in enumerate(parts):
-        size = part.weight * inverse_link(part.link_family, part.centre)
+        size = part.weight * part.link_family.inverse_link(part.centre)
         pooling[part.measure, index] = 1 if part.stratum is None else size
     return pooling
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reportkit.errors import InputError
-from reportkit.stats.families import Family, Observations
+from reportkit.stats.families import NORMAL, POISSON, Family, Observations
 
 # Counties differ by about a third on a log scale, so three SDs of a measure that has no such
 # scale play the part of one log unit in the priors.
@@ -34,13 +34,13 @@ class IndexMeasure:
     @property
     def link_family(self) -> Family:
         """The family whose link leads from this measure's own scale to the model's."""
-        return "poisson" if self.logged else self.observations.family
+        return POISSON if self.logged else self.observations.family
 
     @property
     def value_family(self) -> Family:
         """The same, but for the whole measure: a weighted sum of proportions may pass one."""
-        summed = self.stratum is not None and self.link_family == "binomial"
-        return "poisson" if summed else self.link_family
+        summed = self.stratum is not None and self.link_family.is_bounded
+        return POISSON if summed else self.link_family
 
     @property
     def sign(self) -> int:
@@ -66,19 +66,19 @@ class Part:
         if not self.smoothed:
             return self.observations
         eta, variance = self.observations.empirical()
-        return Observations("normal", eta, variance * NEARLY_EXACT)
+        return Observations(NORMAL, eta, variance * NEARLY_EXACT)
 
     @cached_property
     def centre(self) -> float:
         rows = self.observations
-        if rows.family == "normal":
+        if not rows.family.is_count:
             return float(rows.y.mean())
         pooled = Observations(rows.family, rows.midpoints.sum(keepdims=True), rows.size.sum())
         return float(pooled.empirical()[0][0])
 
     @cached_property
     def scale(self) -> float:
-        if self.link_family == "normal":
+        if not self.link_family.is_count:
             return SDS_PER_LOG_UNIT * self.observations.link_scale
         return 1.0
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from reportkit.stats.families import Family
+from reportkit.stats.families import POISSON, Family
 from reportkit.stats.laplace import sum_by
 
 
@@ -59,9 +59,9 @@ def counted_limits(draws: np.ndarray, twins: np.ndarray, level: float) -> np.nda
 def matched_interval(family: Family, mean: np.ndarray, sd: np.ndarray, level: float) -> np.ndarray:
     """(2, units): limits of the beta, log-normal or normal with this mean and SD."""
     tails = np.array([[1 - level], [1 + level]]) / 2
-    if family == "normal":
+    if not family.is_count:
         return mean + sd * ndtri(tails)
-    if family == "poisson":
+    if family is POISSON:
         variance = np.log1p((sd / mean) ** 2)
         return mean * np.exp(np.sqrt(variance) * ndtri(tails) - variance / 2)
     mean = np.clip(mean, 1e-12, 1 - 1e-12)

@@ -8,7 +8,6 @@ from scipy.special import chdtrc
 from reportkit.stats.composite.draws import chunk_sizes, draw_values, to_score, to_z
 from reportkit.stats.composite.fit import CompositeFit, by_likelihood
 from reportkit.stats.composite.moments import mean_and_sd, pool_twins, power_sums
-from reportkit.stats.families import link
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.mixed import is_nested
 from reportkit.stats.threads import one_thread
@@ -55,9 +54,9 @@ def equality_p_value(fit: CompositeFit) -> float:
     for part, own in zip(fit.inputs, fit.separate, strict=True):
         rows = part.observations
         level = pooled_level(rows)
-        if rows.family != "normal":  # counts that are all zero have no finite level
-            level = np.clip(level, 1e-30, 1 - 1e-15 if rows.family == "binomial" else None)
-        alike = rows.log_likelihood(link(rows.family, level)).sum()
+        if rows.family.is_count:  # counts that are all zero have no finite level
+            level = np.clip(level, 1e-30, 1 - 1e-15 if rows.family.is_bounded else None)
+        alike = rows.log_likelihood(rows.family.link(level)).sum()
         if part.smoothed:  # its fit takes it as exact, so each figure is set against its own error
             gain, terms = rows.log_likelihood(rows.empirical()[0]).sum() - alike, len(rows) - 1
         else:

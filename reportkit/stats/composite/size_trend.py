@@ -30,7 +30,7 @@ def log_sizes(
     for measure in measures:
         rows = measure.observations
         size = rows.size
-        if rows.family == "normal":
+        if not rows.family.is_count:
             size = 1 / size
             logs = rows.y if measure.logged else np.log(rows.y) if rows.y.min() > 0 else 0
             if np.log(size).std() < ERROR_SPREAD * np.std(logs):

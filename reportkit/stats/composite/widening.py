@@ -15,7 +15,6 @@ from reportkit.stats.composite.gaussian import Conditional
 from reportkit.stats.composite.joint import Learned, average
 from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.moments import Estimate
-from reportkit.stats.families import inverse_link, link
 
 FEWEST_FOR_SKEW = 100  # among fewer, whole-numbered ranks leave room enough
 SKEW_THAT_HALVES_TAILS = 3  # chosen by simulation, with exponential effects
@@ -93,7 +92,7 @@ def widen_values(
     for index, measure in enumerate(measures):
         family = measure.value_family
         with np.errstate(divide="ignore", invalid="ignore"):
-            centre, ends = link(family, values.mean[index]), link(family, limits[:, index])
-            wider = inverse_link(family, centre + stretch[index] * (ends - centre))
+            centre, ends = family.link(values.mean[index]), family.link(limits[:, index])
+            wider = family.inverse_link(centre + stretch[index] * (ends - centre))
         limits[:, index] = np.where(np.isfinite(wider), wider, limits[:, index])
     return replace(values, low=limits[0], high=limits[1])

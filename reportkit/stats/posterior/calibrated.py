@@ -71,7 +71,7 @@ def calibrated_posterior(
 
 def rough_scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
     noise = float(np.sqrt(np.median(own.variance)))
-    if observations.family != "normal":
+    if observations.family.is_count:
         # However noisy the counts, a factor of e between units is already a large difference.
         noise = min(noise, 1 / SD_PRIOR_SCALE)
     middle = np.median(fit.unit_modes)

@@ -99,7 +99,7 @@ def _by_bin(cells: np.ndarray, cell_bin: np.ndarray, bins: int) -> np.ndarray:
 def _merge_rows(observations: Observations, unit: np.ndarray) -> tuple[Observations, np.ndarray]:
     """Rows in order of unit, and few enough that millions of people cost little."""
     offset = offset_of(observations)
-    if observations.family == "normal" or len(unit) == unit.max() + 1:
+    if not observations.family.is_count or len(unit) == unit.max() + 1:
         order = np.argsort(unit, kind="stable")
         return observations.take(order), unit[order]
     band = np.rint((offset - offset.min()) / OFFSET_RESOLUTION).astype(np.int64)

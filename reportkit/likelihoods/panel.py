@@ -1,25 +1,21 @@
-"""A table of several periods: one scale for them all, and a league table for each."""
+"""One measure in several periods: each weighed alone, and all on one scale."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportkit.data.table import UnitTable
+from reportkit.data.units.notes import notes_by_unit
 from reportkit.data.values.periods import match_periods, periods_overlap
-from reportkit.errors import InputError
+from reportkit.errors import InputError, Unrankable
 from reportkit.likelihoods.counts import is_rebased
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.likelihoods.periods import one_period
-from reportkit.likelihoods.weigh import weigh_evidence, why_unrankable
-from reportkit.models.choice import true_levels
-from reportkit.models.mixed import Model, fit_model
-from reportkit.models.posterior import Posterior
+from reportkit.likelihoods.weigh import weigh, weigh_evidence, why_unrankable
 from reportkit.parameters import Parameters
-from reportkit.ranks.ranking import Ranking, rank_units
+from reportkit.text import say
 from reportkit.text.words import listed, quoted
 
 FEWEST_COMPARED = 2
@@ -30,14 +26,39 @@ class Panel:
     """`evidence` has a row for each unit and period, with small counts already ranges."""
 
     evidence: Likelihood
-    periods: tuple[str, ...]  # those that can be ranked, earliest first
-    unranked: dict[str, str]  # the others, each with the reason
-    compared: tuple[str, str]
-    rebased: bool  # the file's expected figures were refitted to each period's total
+    _alone: dict[str, Likelihood] = field(default_factory=dict)
 
     @property
     def settings(self) -> Parameters:
         return self.evidence.settings
+
+    def of(self, period: str) -> Likelihood:
+        """Return that period weighed alone, so that no other period moves its figures."""
+        if period not in self._alone:
+            self._alone[period] = _weighed_alone(self.evidence, period)
+        return self._alone[period]
+
+    @cached_property
+    def unranked(self) -> dict[str, str]:
+        """Return the periods that cannot be ranked, each with the reason."""
+        by_period = self.evidence.units.groupby("period", sort=False)
+        reasons = {str(name): why_unrankable(rows, self.evidence.data) for name, rows in by_period}
+        return {period: reason for period, reason in reasons.items() if reason}
+
+    @cached_property
+    def periods(self) -> tuple[str, ...]:
+        """Return those that can, earliest first."""
+        return tuple(each for each in self.evidence.data.periods if each not in self.unranked)
+
+    @cached_property
+    def compared(self) -> tuple[str, str]:
+        """Return the two that `compare` names, or else the last two that do not overlap."""
+        return _choose_periods(self.evidence.data, self.settings, self.unranked)
+
+    @cached_property
+    def rebased(self) -> bool:
+        """Return whether the file's expected figures were refitted to each period's total."""
+        return is_rebased(self.evidence.source)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -83,14 +104,7 @@ class Panel:
 
 def line_up(table: UnitTable) -> Panel:
     """Withhold small counts, put every period on one scale, and choose the two to compare."""
-    evidence, settings = weigh_evidence(table), table.settings
-    rebased = is_rebased(evidence.source)
-    unranked = {}
-    for period, rows in evidence.units.groupby("period", sort=False):
-        if problem := why_unrankable(rows, table):
-            unranked[str(period)] = problem
-    periods = tuple(period for period in table.periods if period not in unranked)
-    panel = Panel(evidence, periods, unranked, _choose_periods(table, settings, unranked), rebased)
+    panel = Panel(weigh_evidence(table))
     if (shared := panel.paired.shape[1]) < FEWEST_COMPARED:
         raise InputError(
             f"{'Only one' if shared else 'No'} unit of {table.file_name} is ranked in both "
@@ -98,6 +112,18 @@ def line_up(table: UnitTable) -> Panel:
             "between them, set unit to a column that did not, or join them up with rename."
         )
     return panel
+
+
+def _weighed_alone(evidence: Likelihood, period: str) -> Likelihood:
+    """One that has too little in it for that takes the scale and coefficients of them all."""
+    table = evidence.source.of_period(period)
+    if len(table) == len(evidence):
+        return evidence
+    if not why_unrankable(table.measures[0].rows, table):
+        with suppress(InputError):
+            return weigh(table)
+    part = evidence.take((evidence.units["period"] == period).to_numpy())
+    return replace(part, data=evidence.data.of_period(period))
 
 
 def _choose_periods(
@@ -129,31 +155,34 @@ def _latest_clear_of(period: str, periods: tuple[str, ...]) -> str | None:
     return next((other for other in earlier if not periods_overlap(other, period)), None)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Standings:
-    """Each period's league table, made from that period's data."""
+def latest_period(evidence: Likelihood) -> Likelihood:
+    """With the earlier ones as its `past`. Evidence with no periods is returned as it is."""
+    table = evidence.data
+    if not table.periods:
+        return evidence
+    panel = Panel(evidence)
+    latest = panel.of(table.periods[-1])
+    if problem := panel.unranked.get(table.periods[-1]):
+        raise Unrankable(
+            f"The latest period of {table.file_name}, {quoted(table.periods[-1])}, cannot be "
+            f"ranked: {problem}. To rank an earlier one, leave it out with where.",
+            f"in {table.periods[-1]}, {problem}",
+        )
+    units, excluded = latest.data.units, _excluded(evidence)
+    if "note" in units:
+        notes = notes_by_unit(pd.concat([table.units, table.excluded]), table.periods[-1])
+        units, excluded = (
+            rows.assign(note=rows["unit"].map(notes).fillna("")) for rows in (units, excluded)
+        )
+    data = replace(latest.data, units=units, excluded=excluded)
+    return replace(latest, data=data, panel=panel, private=evidence.private)
 
-    panel: Panel
-    models: dict[str, Model]
-    table: pd.DataFrame  # `ranks.csv`
-    later: Ranking  # of the later period compared; the others' draws are not kept
 
-    @property
-    def results(self) -> dict[str, Any]:
-        return self.later.results
-
-    def of(self, period: str) -> pd.DataFrame:
-        return self.table[self.table["period"] == period].reset_index(drop=True)
-
-
-def rank_periods(
-    panel: Panel, posterior_of: Callable[[Model], Posterior] = true_levels
-) -> Standings:
-    models, tables = {}, []
-    for period in panel.periods:
-        models[period] = fit_model(one_period(panel.evidence, period))
-        ranking = rank_units(posterior_of(models[period]))
-        tables.append(ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking)))
-        if period == panel.compared[1]:
-            later = ranking
-    return Standings(panel, models, pd.concat(tables, ignore_index=True), later)
+def _excluded(evidence: Likelihood) -> pd.DataFrame:
+    """The rows left out, and the units that simply have none in the latest period."""
+    table, latest = evidence.data, evidence.data.periods[-1]
+    last = table.units.drop_duplicates("unit", keep="last")[["unit", "name", "period"]]
+    explained = table.excluded.loc[table.excluded["period"] == latest, "unit"]
+    gone = last[(last["period"] != latest) & ~last["unit"].isin(explained)]
+    gone = gone.assign(reason=say("read.not_in_latest", latest=latest))
+    return pd.concat([table.excluded, gone], ignore_index=True) if len(gone) else table.excluded
