@@ -15,11 +15,18 @@ from reportkit.errors import InputError
 from reportkit.parameters import files_named
 from reportkit.publish.batch import run_batch
 from reportkit.publish.build import Built, build
-from reportkit.publish.compare import altered_files, changed_versions, differences, unlisted_files
+from reportkit.publish.compare import (
+    altered_files,
+    changed_versions,
+    differences,
+    unlisted_files,
+    with_published_digits,
+)
 from reportkit.publish.errors import RunError
 from reportkit.publish.folder import identical_outputs
 from reportkit.publish.job import BATCH_TEMPLATES, INDEX, NOTEBOOK, Job
 from reportkit.publish.kernel import Kernel
+from reportkit.publish.likeness import Likeness
 from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
 from reportkit.publish.plan import make_job
 from reportkit.publish.scratch import scratch_folder
@@ -60,36 +67,36 @@ def _handle(options: argparse.Namespace) -> int:
         raise InputError(f"{folder} has no {MANIFEST} that reportkit can read.")
     faults = list(altered_files(folder, published))
     notes: list[str] = []
-    inputs = None
+    inputs, likeness = None, Likeness()
     try:
         template = _template(published, options.template, folder)
         inputs = Inputs(published, options.data, _places(folder, template))
-        faults.extend(_rerun(published, template, inputs, options, notes))
+        faults.extend(_rerun(published, template, inputs, options, notes, likeness))
     except (InputError, RunError) as error:
         if not faults and not (inputs and inputs.unhashed() and inputs.are_placed):
             raise
         faults.append(f"The report could not be made again. {error}")
     changed = changed_versions(published.versions, versions())
     if changed:
-        _show("Other versions are installed here, which can change a file:", changed)
+        _show("This computer is not like the one that made the report:", changed)
     if others := unlisted_files(folder, published):
         _show("These files are no part of the report, and were not checked as outputs:", others)
     if notes:
         _show("Take care:", notes)
-    unhashed = inputs.unhashed() if inputs else {}
     if faults:
         _show(f"Not verified: {folder}", faults)
-        if causes := list(_causes(published, unhashed)):
+        if causes := list(_causes(published, inputs, likeness)):
             _show("What could explain this:", causes)
         return 1
+    unhashed = inputs.unhashed() if inputs else {}
     print(f"Verified: {folder}")
-    for sentence in _what_was_checked(folder, published, unhashed):
+    for sentence in _what_was_checked(folder, published, unhashed, likeness):
         print(wrapped(sentence, "  ", "    "))
     return 0
 
 
-def _causes(published: Manifest, unhashed: Mapping[str, Path]) -> Iterator[str]:
-    for name, path in unhashed.items():
+def _causes(published: Manifest, inputs: Inputs | None, likeness: Likeness) -> Iterator[str]:
+    for name, path in inputs.unhashed().items() if inputs else ():
         yield (
             f"{path} may not be the {name} that made this report. The manifest has no hash to "
             "tell by, because that could give away a withheld count."
@@ -100,6 +107,13 @@ def _causes(published: Manifest, unhashed: Mapping[str, Path]) -> Iterator[str]:
             f"The report was made by reportkit {made_by}, and this is {installed}, whose methods "
             "and wording may differ. Verify it with the version that made it."
         )
+    elif changed_versions(published.versions, versions()):
+        yield "Another library or font can change a file. Install the versions listed above."
+    if not (inputs and inputs.altered()) and any(gap for gap, *_ in likeness.gaps):
+        yield (
+            "Last digits differ on this computer. In a long table that can tip a near tie by one "
+            "place, or a rounded figure by one digit. It explains nothing larger."
+        )
 
 
 def _release(found: Mapping[str, str]) -> str:
@@ -107,7 +121,7 @@ def _release(found: Mapping[str, str]) -> str:
 
 
 def _what_was_checked(
-    folder: Path, published: Manifest, unhashed: Mapping[str, Path]
+    folder: Path, published: Manifest, unhashed: Mapping[str, Path], likeness: Likeness
 ) -> Iterator[str]:
     if hashed := [name for name, sha in published.inputs.items() if sha]:
         yield f"The inputs match their hashes: {', '.join(hashed)}."
@@ -118,13 +132,17 @@ def _what_was_checked(
             "from the original's."
         )
     same = len(identical_outputs(folder, published))
+    how = "but for last digits and compression" if likeness.gaps else "byte for byte"
     if same == len(published.outputs):
-        yield f"All {same} files came out the same again, byte for byte."
+        yield f"All {same} files came out the same again, {how}."
     else:
         yield f"{NOTEBOOK} has been saved since, but its cells and their outputs are the same."
-        yield f"The other {same} files came out the same again, byte for byte."
+        yield f"The other {same} files came out the same again, {how}."
     if published.reports:
         yield f"So did its {len(published.reports):,} reports."
+    gap, *pair = max(likeness.gaps, default=(0,))
+    if gap:
+        yield "Last digits differ between computers. The widest gap is {} against {}.".format(*pair)
 
 
 def _show(heading: str, lines: Sequence[str]) -> None:
@@ -148,6 +166,7 @@ def _rerun(
     inputs: Inputs,
     options: argparse.Namespace,
     notes: list[str],
+    likeness: Likeness,
 ) -> Iterator[str]:
     """What differs. Anything else that the user should know is added to `notes`."""
     folder = options.folder
@@ -157,10 +176,11 @@ def _rerun(
             yield f"The input {name} differs: {path} is not the file that made this report."
         choices = published.formats, published.editions, published.origin
         again = build(make_job(template, values, *choices, copies), quiet=options.quiet)
+        again = with_published_digits(folder, again, likeness)
+        faults: list[str] = []
         if "each" in published.origin:
-            again, faults = _rerun_batch(again, folder, scratch, options.quiet)
-            yield from faults
-        yield from differences(folder, published, again)
+            again, faults = _rerun_batch(again, folder, scratch, options.quiet, likeness)
+        yield from (*differences(folder, published, again, likeness), *faults)
     notes += [
         f"{MANIFEST} has the hash of {name}, from which withheld counts can be guessed. Make the "
         "report again, and publish that in its place."
@@ -187,17 +207,21 @@ def _template(published: Manifest, own: str | None, folder: Path) -> Template:
     )
 
 
-def _rerun_batch(main: Built, folder: Path, scratch: Path, quiet: bool) -> tuple[Built, list[str]]:
+def _rerun_batch(
+    main: Built, folder: Path, scratch: Path, quiet: bool, likeness: Likeness
+) -> tuple[Built, list[str]]:
     """The main report with its index, and what differs in the reports under it."""
     main, subjects = each.with_summaries(main)
     faults: dict[str, list[str]] = {}
 
     def check(name: str, focus: Job, kernel: Kernel) -> Manifest:
-        again = build(focus, quiet=True, kernel=kernel)
+        again = with_published_digits(
+            folder / name, build(focus, quiet=True, kernel=kernel), likeness
+        )
         faults[name] = ["The report is missing."]
         if published := read_manifest(folder / name):
             faults[name] = list(altered_files(folder / name, published))
-            faults[name] += differences(folder / name, published, again)
+            faults[name] += differences(folder / name, published, again, likeness)
         return again.manifest
 
     jobs = each.focus_jobs(main, subjects, scratch)

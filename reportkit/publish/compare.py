@@ -1,7 +1,18 @@
-"""What differs between a published folder and the same report made again, in words."""
+"""What differs between a published folder and the same report made again, in words.
+
+Last digits differ between computers, and they reach a page's downloads, a workbook's archive and a
+PDF's coordinates, where no tolerance could tell them from an edit. So the notebook alone is allowed
+them, and every other file must be what is exported from it.
+"""
 
 import csv
+import json
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from html import unescape
 from io import StringIO
 from itertools import zip_longest
 from os.path import commonprefix
@@ -12,11 +23,15 @@ from reportkit.publish.build import Built
 from reportkit.publish.errors import explained
 from reportkit.publish.folder import intact_outputs
 from reportkit.publish.job import FIGURES, NOTEBOOK
-from reportkit.publish.manifest import MANIFEST, Manifest, digest_of_notebook
+from reportkit.publish.likeness import PAYLOAD, TAG, Likeness
+from reportkit.publish.manifest import MALFORMED, MANIFEST, Manifest, digest_of_notebook, held_in
 from reportkit.publish.staging import inside
+from reportkit.publish.template import source_of
+from reportkit.workers import workers
 
-NAMED_CELLS = 8  # in each file
-_TEXT = (".html", ".ipynb", ".json")
+NAMED_CELLS = 5  # in each file
+EXPORTED = 1e-12  # the tolerance for a file, once the notebook's digits are in it
+_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
 
 
 def altered_files(folder: Path, manifest: Manifest) -> Iterator[str]:
@@ -37,12 +52,34 @@ def unlisted_files(folder: Path, manifest: Manifest) -> list[str]:
 
 
 def changed_versions(published: Mapping[str, str], installed: Mapping[str, str]) -> list[str]:
-    return list(_changed("", published, installed))
+    return list(_changed("", published, {name: installed.get(name) for name in published}))
 
 
-def differences(folder: Path, published: Manifest, again: Built) -> Iterator[str]:
+def with_published_digits(folder: Path, again: Built, likeness: Likeness) -> Built:
+    """The rerun, exported anew with the last digits of the published notebook's outputs."""
+    from reportkit.publish.export import export
+
+    ours = json.loads(again.files[NOTEBOOK])
+    with suppress(*MALFORMED):
+        theirs = json.loads(_content(folder, NOTEBOOK) or b"")
+        ours["metadata"] = likeness.adopted(theirs["metadata"], ours["metadata"])  # has the logo
+        cells = ([c for c in each["cells"] if source_of(c).strip()] for each in (theirs, ours))
+        for published, cell in zip(*cells, strict=False):
+            if "outputs" in cell:
+                cell["outputs"] = likeness.adopted(published.get("outputs"), cell["outputs"])
+    if ours == json.loads(again.files[NOTEBOOK]):
+        return again
+    with workers() as press:
+        files, findings = export(ours, again.job, press)
+    manifest = again.manifest.model_copy(update=findings).listing(files)
+    return replace(again, files=files, manifest=manifest)
+
+
+def differences(
+    folder: Path, published: Manifest, again: Built, likeness: Likeness
+) -> Iterator[str]:
     """The files on disk are compared, not their hashes, which could have been altered too."""
-    rerun = again.manifest
+    rerun, exact = again.manifest, replace(likeness, tolerance=EXPORTED)
     if published.template_sha256 != rerun.template_sha256:
         yield f"The template {published.template} is not the one that made this report."
     yield from _changed("The parameter ", published.parameters, rerun.parameters)
@@ -50,27 +87,27 @@ def differences(folder: Path, published: Manifest, again: Built) -> Iterator[str
         if name not in published.inputs:
             yield f"The rerun read {name}, which the manifest does not list as an input."
         elif sha not in (None, published.inputs[name]):
-            yield f"The hash of the input {name}: {_versus(published.inputs[name], sha)}"
+            yield f"The manifest has another hash for the input {name}."
     for name in sorted(published.inputs.keys() - rerun.inputs.keys()):
         yield f"{name} is an input in the manifest, but the rerun did not read it."
-    yield from _changed("The result ", published.results, rerun.results)
+    yield from _changed("The result ", published.results, rerun.results, exact)
     recorded = {"seed", "headline", "cautions", "reports"}
     before, after = (manifest.model_dump(include=recorded) for manifest in (published, rerun))
     yield from _changed("The manifest's ", before, after)
     for name in sorted(set(published.outputs) - set(again.files)):
         yield f"{name} is in the manifest, but the rerun did not make it."
-    for name, content in sorted(again.files.items()):
+    for name, content in again.files.items():  # the tables come first
         found = _content(folder, name)
         if name not in published.outputs:
             yield f"{name} is not in the manifest, but the rerun made it."
-        elif found is not None and not _is_same(name, found, content):
-            yield from _file_differences(name, found, content)
+        elif found is not None and not _is_same(name, found, content, exact):
+            yield from _named(name, found, content) or [f"{name} is not what the rerun made."]
 
 
-def _is_same(name: str, published: bytes, again: bytes) -> bool:
+def _is_same(name: str, published: bytes, again: bytes, exact: Likeness) -> bool:
     if name == NOTEBOOK and published != again:  # Jupyter saves a notebook that is merely open
         return digest_of_notebook(published) == digest_of_notebook(again)
-    return published == again
+    return exact.same_file(published, again)
 
 
 def _content(folder: Path, name: str) -> bytes | None:
@@ -79,42 +116,57 @@ def _content(folder: Path, name: str) -> bytes | None:
         return path.read_bytes() if path and path.is_file() else None
 
 
-def _changed(what: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+def _changed(
+    what: str, before: Mapping[str, Any], after: Mapping[str, Any], near: Likeness | None = None
+) -> Iterator[str]:
     for name in {**before, **after}:
-        if before.get(name) != after.get(name):
-            yield f"{what}{name}: {_versus(before.get(name), after.get(name))}"
+        old, new = before.get(name), after.get(name)
+        if old != new and not (near and near.same_file(repr(old).encode(), repr(new).encode())):
+            yield f"{what}{name}: {_versus(old, new)}"
 
 
 def _versus(before: Any, after: Any) -> str:
-    return f"published {str(before)[:120]}, now {str(after)[:120]}."
+    """Of a long text: its opening, which says whom it is about, and the words that differ."""
+    texts = [" ".join(("nothing" if v in (None, "") else str(v)).split()) for v in (before, after)]
+    start = len(commonprefix(texts)) - 30  # noqa: RUF071
+    if start > 30:
+        texts = [f"{text[:30]}…{text[start:]}" for text in texts]
+    return "published {}, now {}.".format(*(t[:100] + "…" * (len(t) > 100) for t in texts))
 
 
-def _file_differences(name: str, published: bytes, again: bytes) -> Iterator[str]:
-    before, after = published.decode(errors="replace"), again.decode(errors="replace")
-    cells = _changed_cells(before, after) if name.endswith(".csv") else []
-    for cell in cells[:NAMED_CELLS]:
-        yield f"{name}, {cell}"
-    if len(cells) > NAMED_CELLS:
-        yield f"{name}: {len(cells) - NAMED_CELLS:,} more cells differ."
-    if name.endswith(_TEXT):
-        start = max(len(commonprefix([before, after])) - 25, 0)  # noqa: RUF071
-        excerpts = (repr(text[start : start + 50]) for text in (before, after))
-        yield f"{name}, first difference: {_versus(*excerpts)}"
-    elif not cells:
-        yield f"{name} is not what the rerun made."
+def _named(name: str, published: bytes, again: bytes) -> list[str]:
+    """The differences that can be put in words."""
+    with suppress(csv.Error, *MALFORMED):
+        if name.endswith(".csv"):
+            tables = f"{name}, ", _cells(published), _cells(again)
+            cells = list(_changed(*tables, Likeness())) or list(_changed(*tables))
+            rest = len(cells) - NAMED_CELLS
+            return cells[:NAMED_CELLS] + [f"{name}: {rest:,} more cells differ."] * (rest > 0)
+        if name.endswith((".html", ".svg", ".ipynb")):
+            read = held_in if name == NOTEBOOK else bytes.decode
+            for old, new in zip_longest(_lines(read(published)), _lines(read(again))):
+                if old != new:
+                    return [f"{name}, first difference: {_versus(old, new)}"]
+    return []
 
 
-def _changed_cells(before: str, after: str) -> list[str]:
-    try:
-        old, new = (list(csv.reader(StringIO(text, newline=""))) for text in (before, after))
-    except csv.Error:
-        return []
-    if not old or not new:
-        return []
-    changes = [] if len(old) == len(new) else [f"rows: {_versus(len(old) - 1, len(new) - 1)}"]
-    for number, (old_row, new_row) in enumerate(zip(old, new, strict=False), 1):
-        if old_row != new_row:
-            place = f"row {number}" + (f" ({old_row[0]})" if old_row else "")
-            cells = zip_longest(new[0], old_row, new_row, fillvalue="")
-            changes += [f"{place}, {column}: {_versus(a, b)}" for column, a, b in cells if a != b]
-    return changes
+def _lines(value: Any) -> Iterator[str]:
+    """The words and numbers in a page or a notebook, without markup, scripts or pictures."""
+    if isinstance(value, dict | list):
+        for item in [value[key] for key in sorted(value)] if isinstance(value, dict) else value:
+            yield from _lines(item)
+    else:
+        words = unescape(TAG.sub(" ", PAYLOAD.sub("", _UNSEEN.sub("", str(value)))))
+        yield from filter(str.strip, words.splitlines())
+
+
+def _cells(table: bytes) -> dict[str, str]:
+    """By unit and column, since a new figure can move a row. The units' own figures come first."""
+    header, *rows = csv.reader(StringIO(table.decode(), newline=""))
+    uses: Counter[str] = Counter()
+    named = {}
+    for row in (dict(zip(header, cells, strict=False)) for cells in rows):
+        who = dict.fromkeys(filter(None, map(row.get, ("name", "unit", "measure", "period"))))
+        uses[label := ", ".join(who)] += 1
+        named[label if who and uses[label] == 1 else f"{label} row {uses[label]}".strip()] = row
+    return {f"{who}, {c}": row.get(c, "") for c in header for who, row in named.items()}

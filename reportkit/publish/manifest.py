@@ -2,10 +2,14 @@
 
 import json
 import platform
+import re
+import sysconfig
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import file_digest, sha256
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,10 +23,8 @@ from reportkit.publish.template import Cell, source_of, tags_of
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 20_000_000
-_LIBRARIES = (
-    *("numpy", "scipy", "pandas", "matplotlib", "seaborn"),
-    *("papermill", "nbconvert", "typst", "python-docx", "xlsxwriter"),
-)
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
+_INDIRECT = ("kiwisolver", "python-dateutil")  # they lay out figures, and read dates
 
 
 class Recipe(BaseModel):
@@ -125,12 +127,16 @@ def digest_of_file(path: Path) -> str:
 def digest_of_notebook(content: bytes) -> str:
     """Of what its cells say and show. Saving changes spacing, key order, metadata, and 1.0 to 1."""
     try:
-        notebook = json.loads(content, parse_int=_number, parse_float=_number)
-        cells = [_held_by(cell) for cell in notebook["cells"] if source_of(cell).strip()]
-        held = [cells, notebook["metadata"].get("reportkit")]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return digest(json.dumps(held_in(content), sort_keys=True).encode())
+    except MALFORMED:
         return digest(content)
-    return digest(json.dumps(held, sort_keys=True).encode())
+
+
+def held_in(content: bytes) -> list[Any]:
+    """A notebook's cells with their outputs, and its imprint."""
+    notebook = json.loads(content, parse_int=_number, parse_float=_number)
+    cells = [_held_by(cell) for cell in notebook["cells"] if source_of(cell).strip()]
+    return [cells, notebook["metadata"].get("reportkit")]
 
 
 def _number(text: str) -> float:
@@ -175,7 +181,13 @@ def versions() -> dict[str, str]:
     # A checkout changes between releases, so the code's own hash stands beside its version.
     code = digest_of_code(Path(reportkit.__file__).parent)
     ours = {"reportkit": version("reportkit-ranks"), "reportkit_code": code[:16]}
-    return ours | {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+    system = {"platform": sysconfig.get_platform(), "python": platform.python_version()}
+    found = ours | system | {"zlib": zlib.ZLIB_RUNTIME_VERSION}
+    for requirement in (*(requires("reportkit-ranks") or ()), *_INDIRECT):
+        with suppress(PackageNotFoundError):  # an extra
+            name = re.split(r"[^\w-]", requirement)[0]
+            found[name] = version(name)
+    return found
 
 
 def digest_of_code(package: Path) -> str:

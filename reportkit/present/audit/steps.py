@@ -107,7 +107,7 @@ def _of_draws(ranking: Ranking) -> Checks:
     allowed = 5 * ranks.expected_rank_error[paired] + (0.005 + unseen) * units
     found: Checks = {
         "The draws' average ranks agree with the expected ranks": (
-            f"largest gap {significant(gaps.max(), 2)}",
+            f"largest gap {gaps.max():.3f}",
             (gaps <= allowed).all(),
         )
     }
@@ -137,7 +137,7 @@ def _of_scores(ranking: IndexRanking) -> Checks:
         return {}
     gap = np.abs(np.sum(ranking.shares * ranking.index.z, axis=0) - ranking.table["estimate"]).max()
     return {
-        "Each score is the weighted sum of its z-scores": (f"largest gap {gap:.6f}", gap < 1e-3)
+        "Each score is the weighted sum of its z-scores": (f"largest gap {gap:.4f}", gap < 1e-3)
     }
 
 
