@@ -324,7 +324,7 @@ class Figure(Block):
 
 
 class Dataset(Block):
-    """A file of the output folder, `<name>.csv`. `ranks` is written as a workbook too."""
+    """A file of the output folder, `<name>.csv`, and a sheet of its workbook."""
 
     kind: Literal["dataset"] = "dataset"
     worded = ("title", "notes")

@@ -1,15 +1,13 @@
-"""The files of numbers: each dataset, and each figure's data."""
+"""The files of numbers: each dataset, each figure's data, and a workbook of them all."""
 
 from collections import Counter
 from collections.abc import Container, Iterable
 
-from reportkit.blocks import Figure
+from reportkit.blocks import Dataset, Figure
 from reportkit.errors import InputError
 from reportkit.publish.document import Contents, Document
 from reportkit.publish.job import FIGURES
 from reportkit.publish.spreadsheets import to_csv, to_workbook
-
-WORKBOOK = "ranks"
 
 
 def figures_of(documents: Iterable[Document]) -> list[Figure]:
@@ -29,9 +27,13 @@ def figure_data_name(figure: Figure, files: Container[str]) -> str:
 
 
 def data_files(contents: Contents, documents: list[Document]) -> dict[str, bytes]:
-    files = {f"{name}.csv": to_csv(dataset.columns) for name, dataset in contents.datasets.items()}
-    if ranks := contents.datasets.get(WORKBOOK):
-        files[f"{WORKBOOK}.xlsx"] = to_workbook(ranks, documents[0].title, contents.imprint)
+    """Excel misreads the accents and ids in a CSV file, so each is a sheet of the workbook too."""
+    tables = {f"{name}.csv": dataset for name, dataset in contents.datasets.items()}
     for figure in figures_of(documents):
-        files[figure_data_name(figure, files)] = to_csv(figure.data)
+        data = {"name": figure.name, "title": figure.subtitle, "columns": figure.data}
+        tables[figure_data_name(figure, tables)] = Dataset.model_construct(None, **data)
+    files = {name: to_csv(dataset.columns) for name, dataset in tables.items()}
+    if tables:
+        workbook = f"{next(iter(contents.datasets), FIGURES)}.xlsx"
+        files[workbook] = to_workbook(tables, documents[0].title, contents.imprint)
     return files

@@ -32,7 +32,7 @@ class Download:
 
 
 def downloads(files: Mapping[str, bytes], room: int) -> dict[str, Download]:
-    """Carry what fits in `room`: the tables first, and last the workbook that repeats one."""
+    """Carry what fits in `room`: the tables first, and last the workbook that repeats them."""
     carried = {}
     for name in sorted(files, key=lambda name: name.endswith(".xlsx")):
         content = files[name]

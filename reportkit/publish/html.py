@@ -66,7 +66,8 @@ class HtmlExporter(ReportExporter):
             INDEX: "All the separate reports",
         }
         links = {"related": self._related(), "above": above if self.in_batch else {}}
-        return _with_downloads("report.html.j2", document, files, **links)
+        workbook = next((name for name in files if name.endswith(".xlsx")), None)
+        return _with_downloads("report.html.j2", document, files, workbook=workbook, **links)
 
     def _related(self) -> dict[str, str]:
         labels = {

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from io import BytesIO, StringIO
 from typing import Any
@@ -14,6 +14,7 @@ from reportkit.publish.imprint import Imprint
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MOST_ROWS = 1_048_575  # that a sheet holds under its header
 _FIXED_DATE = datetime(1980, 1, 1)  # a workbook must have one, and the same run the same bytes
 
 
@@ -31,22 +32,41 @@ def _inert(value: Value) -> Value:
     return value
 
 
-def to_workbook(dataset: Dataset, title: Title, imprint: Imprint) -> bytes:
-    """A sheet of typed cells under one header row, and a sheet of notes."""
+def to_workbook(tables: Mapping[str, Dataset], title: Title, imprint: Imprint) -> bytes:
+    """For each CSV file, by its name, a sheet of typed cells. The second sheet holds the notes."""
     with xlsxwriter.Workbook(saved := BytesIO(), {"in_memory": True}) as book:
         book.set_properties(
             {"title": title.title, "author": imprint.publisher, "created": _FIXED_DATE}
         )
         header = book.add_format({"bold": True, "font_color": "white", "bg_color": imprint.ink})
-        _write_data(book, dataset, header)
-        _write_notes(book, dataset, title, imprint, header)
-        for sheet in book.worksheets() if title.notice else ():
-            sheet.set_header("&R&B" + title.notice.replace("&", "&&")[:250])  # Excel's limit
+        names = _sheet_names(tables)
+        for name in [*names[:1], "Notes", *names[1:]]:
+            sheet = book.add_worksheet(name)
+            if title.notice:
+                sheet.set_header("&R&B" + title.notice.replace("&", "&&")[:250])  # Excel's limit
+        notes = [("Item or column", "Meaning"), ("Report", title.title), ("Notice", title.notice)]
+        notes += imprint.facts
+        for name, (file, dataset) in zip(names, tables.items(), strict=True):
+            rows = _write_data(book, book.get_worksheet_by_name(name), dataset, header)
+            notes += [(f"Sheet: {name}", file), ("Table", dataset.title)]
+            notes += [("Note", f"Only {file} has all {rows:,} rows.")] * (rows > _MOST_ROWS)
+            notes += [("Note", note) for note in dataset.notes]
+            notes += [(column, dataset.meanings.get(column, "")) for column in dataset.columns]
+        _write_notes(book, [row for row in notes if row[1]], header)
     return saved.getvalue()
 
 
-def _write_data(book: Any, dataset: Dataset, header: Any) -> None:
-    sheet = book.add_worksheet(dataset.name.capitalize()[:31])
+def _sheet_names(files: Iterable[str]) -> list[str]:
+    """Excel allows 31 letters, and keeps `History` for itself."""
+    names = ["Notes", "History"]
+    for file in files:
+        name = file.removesuffix(".csv").replace("figures/", "figure ").capitalize()[:31]
+        names.append(f"{name[:25]} ({len(names) - 1})" if name in names else name)
+    return names[2:]
+
+
+def _write_data(book: Any, sheet: Any, dataset: Dataset, header: Any) -> int:
+    """Returns the number of rows."""
     text = book.add_format({"num_format": "@"})
     for position, (name, values) in enumerate(dataset.columns.items()):
         sheet.write_string(0, position, name, header)
@@ -62,9 +82,10 @@ def _write_data(book: Any, dataset: Dataset, header: Any) -> None:
         sheet.set_column(position, position, min(max(longest + 2, len(name) + 4, 11), 60))
     rows = len(next(iter(dataset.columns.values()), []))
     sheet.freeze_panes(1, min(2, len(dataset.columns)))
-    sheet.autofilter(0, 0, rows, max(len(dataset.columns) - 1, 0))
+    sheet.autofilter(0, 0, min(rows, _MOST_ROWS), max(len(dataset.columns) - 1, 0))
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     sheet.repeat_rows(0)
+    return rows
 
 
 def _number_format(values: Sequence[Value]) -> str:
@@ -76,15 +97,12 @@ def _number_format(values: Sequence[Value]) -> str:
     return "0." + "0" * min(max(3 - max(exponent, -6), 1), 9)
 
 
-def _write_notes(book: Any, dataset: Dataset, title: Title, imprint: Imprint, header: Any) -> None:
-    about = [("Report", title.title), ("Notice", title.notice), ("Table", dataset.title)]
-    about += [*imprint.facts, *(("Note", note) for note in dataset.notes)]
-    meanings = [(name, dataset.meanings.get(name, "")) for name in dataset.columns]
-    sheet = book.add_worksheet("Notes")
+def _write_notes(book: Any, rows: list[tuple[str, str]], header: Any) -> None:
+    sheet = book.get_worksheet_by_name("Notes")
     wrapped = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
-    sheet.set_column(0, 0, 26)
+    sheet.set_column(0, 0, 38)
     sheet.set_column(1, 1, 100)
-    rows = [("Item or column", "Meaning"), *(row for row in about + meanings if row[1])]
     for row, cells in enumerate(rows):
+        look = wrapped if row and not cells[0].startswith("Sheet: ") else header
         for column, cell in enumerate(cells):
-            sheet.write_string(row, column, cell, wrapped if row else header)
+            sheet.write_string(row, column, cell, look)

@@ -2,10 +2,15 @@ import csv
 from io import BytesIO, StringIO
 
 import openpyxl
+import pytest
+from bs4 import BeautifulSoup
 
 from reportkit.blocks import Dataset, Title
+from reportkit.publish.data_files import data_files
+from reportkit.publish.document import Contents, compose
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.spreadsheets import to_csv, to_workbook
+from tests.publish.samples import figure, html, notebook, shows
 
 COLUMNS = {
     "unit": ["01001", "-5", "NA", "1e5"],
@@ -27,7 +32,8 @@ def test_the_workbook_has_typed_cells_and_notes():
     dataset = Dataset(
         name="ranks", title="Ranks", columns=COLUMNS, meanings={"unit": "Its id"}, notes=["=Care"]
     )
-    arguments = dataset, Title(title="Report", notice="Simulated data"), Imprint(source="Registry")
+    title = Title(title="Report", notice="Simulated data")
+    arguments = {"ranks.csv": dataset}, title, Imprint(source="Registry")
     content = to_workbook(*arguments)
     ranks, notes = openpyxl.load_workbook(BytesIO(content))
     assert [cell.data_type for cell in ranks[2]] == ["s", "s", "n", "b"]
@@ -37,3 +43,25 @@ def test_the_workbook_has_typed_cells_and_notes():
     assert {("unit", "Its id"), ("Notice", "Simulated data"), ("Source", "Registry")} <= listed
     assert {cell.data_type for row in notes for cell in row} == {"s"}
     assert content == to_workbook(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("names", "workbook"),
+    [
+        (["sentences", "ranks", "notes", "history", "a" * 40, "a" * 41], "ranks.xlsx"),
+        (["outliers"], "outliers.xlsx"),
+        ([], "figures.xlsx"),
+    ],
+)
+def test_every_data_file_is_a_sheet_of_the_workbook_which_the_page_offers_first(names, workbook):
+    tables = [Dataset(name=n, title=n, columns={n: ["Ynys Môn: −0.5", "01001"]}) for n in names]
+    executed = notebook(shows(*tables, figure()))
+    contents = Contents.read(executed)
+    files = data_files(contents, [compose(contents, "publish", interactive=True)])
+    book = openpyxl.load_workbook(BytesIO(files.pop(workbook)))
+    listed = {file: item[7:] for item, file in book["Notes"].values if item.startswith("Sheet: ")}
+    assert len(files) == len(names) + 1 and "History" not in book.sheetnames
+    for name, content in files.items():
+        cells = [list(map(str, row)) for row in book[listed[name]].values]
+        assert cells == list(csv.reader(StringIO(content.decode())))
+    assert BeautifulSoup(html(executed), "lxml").select_one(".downloads a")["download"] == workbook
