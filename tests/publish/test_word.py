@@ -342,6 +342,83 @@ def test_the_notice_is_on_first_and_even_pages_and_a_header_keeps_only_what_show
     assert png("blue") in whole and png("green") not in whole and b"PRIVATE" not in whole
 
 
+def with_header(tmp_path, content, theirs=None):
+    """A report in a house style whose header has this XML, and everything in its file."""
+    theirs = theirs or docx.Document()
+    paragraph = parse_xml(f"<w:p {nsdecls('w', 'r')}>{content}</w:p>")
+    theirs.sections[0].header.paragraphs[0]._p.extend(paragraph)
+    theirs.save(path := tmp_path / "house.docx")
+    return opened(full_report(), path).sections[0].header, unpacked(word(full_report(), path))
+
+
+def test_hidden_text_stays_behind_however_it_was_hidden(tmp_path):
+    path = Path(__file__).parents[1] / "cases" / "hidden_text.docx"
+    assert unpacked(path.read_bytes()).count(b"SECRET") == 3
+    assert b"SECRET" not in unpacked(word(full_report(), path))
+    assert words_in(opened(full_report(), path).sections[0].header) == "House"
+
+    theirs = docx.Document()
+    (aside := theirs.styles.add_style("Aside", WD_STYLE_TYPE.PARAGRAPH)).font.hidden = True
+    theirs.styles.add_style("Heir", WD_STYLE_TYPE.PARAGRAPH).base_style = aside
+    paragraph = theirs.sections[0].header.add_paragraph("SECRET", "Heir")
+    paragraph.add_run().add_picture(BytesIO(png("blue")))
+    paragraph.add_run("Shown").font.hidden = False
+    header, whole = with_header(tmp_path, "", theirs)
+    assert words_in(header).strip() == "Shown"
+    assert b"SECRET" not in whole and png("blue") not in whole
+
+
+def complex_field(*code, shown):
+    """Its code comes in pieces, as Word saves it, and may hold other fields."""
+    marks = (f'<w:r><w:fldChar w:fldCharType="{m}"/></w:r>' for m in ("begin", "separate", "end"))
+    pieces = (c if "<" in c else f"<w:r><w:instrText>{c}</w:instrText></w:r>" for c in code)
+    return f"{next(marks)}{''.join(pieces)}{next(marks)}<w:r><w:t>{shown}</w:t></w:r>{next(marks)}"
+
+
+def simple_field(*code, shown):
+    return f"<w:fldSimple w:instr='{''.join(code)}'><w:r><w:t>{shown}</w:t></w:r></w:fldSimple>"
+
+
+@pytest.mark.parametrize("field", [complex_field, simple_field])
+def test_a_field_that_would_point_at_nothing_keeps_its_text_and_no_path(tmp_path, field):
+    fields = [
+        field(" DOCPROP", "ERTY SECRET ", shown="Board "),
+        field(" REF SECRET ", shown="paper "),
+        field(r' INCLUDEPICTURE "C:\\SECRET\\logo.png" \d', shown=""),
+        field(r" FILENAME \p", shown="SECRET.docx"),
+        field(' HYPERLINK "file:///C:/SECRET/a.docx"', shown="one, "),
+        complex_field(" IF ", complex_field("REF SECRET", shown="SECRET"), "= 1", shown="two, "),
+        complex_field(" = ", complex_field("PAGE", shown="4"), " - 1", shown="3"),
+        field(' HYPERLINK "https://example.org/a/b"', shown=""),
+        r"<w:r><w:t>\\server\SECRET\a.docx</w:t></w:r>",
+    ]
+    theirs = docx.Document()
+    logo = theirs.sections[0].header.paragraphs[0].add_run().add_picture(BytesIO(png("blue")))
+    logo._inline.docPr.set("descr", r"C:\Users\SECRET\logo.png")
+    header, whole = with_header(tmp_path, "".join(fields), theirs)
+    assert b"SECRET" not in whole and png("blue") in whole
+    assert "".join(header._element.xpath(".//w:t/text()")) == "Board paper one, two, 43"
+    codes = "".join(header._element.xpath(".//w:instrText/text() | .//@w:instr"))
+    assert codes == ' = PAGE - 1 HYPERLINK "https://example.org/a/b"'
+    marks = Counter(header._element.xpath(".//@w:fldCharType"))
+    assert marks["begin"] == marks["separate"] == marks["end"] == 2 + (field is complex_field)
+
+
+@pytest.mark.parametrize("binding", ["mirrorMargins", "gutterAtTop"])
+def test_tables_and_figures_leave_room_for_the_binding(tmp_path, binding):
+    theirs = docx.Document()
+    theirs.sections[0].gutter = Pt(72)
+    theirs.settings.element.insert(0, parse_xml(f"<w:{binding} {nsdecls('w')}/>"))
+    theirs.save(path := tmp_path / "house.docx")
+    document = opened(full_report(), path)
+    (page,) = document.sections
+    room = page.page_width - page.left_margin - page.right_margin
+    room -= page.gutter if binding == "mirrorMargins" else 0
+    assert page.gutter == Pt(72) and document.settings.element.xpath(f"w:{binding}")
+    assert max(shape.width for shape in document.inline_shapes) == pytest.approx(room, abs=Pt(1))
+    assert sum(column.width for column in document.tables[0].columns) <= room + Pt(1)
+
+
 def rewritten(path, old, new):
     with ZipFile(LIBREOFFICE) as source, ZipFile(path, "w") as copy:
         for name in source.namelist():

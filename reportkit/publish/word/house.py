@@ -1,5 +1,6 @@
 """What a report takes from a publisher's own Word file: its look, and none of its content."""
 
+import re
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -22,11 +23,25 @@ MAX_BYTES = 100_000_000  # once unpacked
 _LOOK = (RELATION.STYLES, RELATION.NUMBERING, RELATION.THEME, RELATION.FONT_TABLE)
 _REVISIONS = (
     ".//w:del | .//w:moveFrom | .//w:moveFromRangeStart | .//w:moveFromRangeEnd"
-    " | .//w:moveToRangeStart | .//w:moveToRangeEnd | .//w:r[w:rPr/w:vanish[not(@w:val)]]"
+    " | .//w:moveToRangeStart | .//w:moveToRangeEnd"
     " | .//*[@w:author and substring-after(local-name(), 'Pr') != '']"  # such as rPrChange
     " | .//w:commentRangeStart | .//w:commentRangeEnd | .//w:commentReference"
     " | .//w:sdtPr/w:placeholder"  # which lies in a part that is left behind
+    " | .//w:drawing[*/wp:docPr[@hidden='1' or @hidden='true']]"
 )
+_OFF = "@w:val='0' or @w:val='false' or @w:val='off'"
+_HIDES = f"w:rPr/w:vanish[not({_OFF})]"
+_STYLES_OF = (  # the last two are a run's paragraph's and its table's
+    "w:rPr/w:rStyle/@w:val | ancestor::w:p[1]/w:pPr/w:pStyle/@w:val"
+    " | ancestor::w:tbl[1]/w:tblPr/w:tblStyle/@w:val"
+)
+_LOCAL_PATH = re.compile(r"(\bfile:[/\\]|\b[a-z]:[\\/](?!/)|\\\\\w|(?<!\S)/(Users|home)/).*", re.I)
+# Any other field points at something that is left behind, or at a file.
+_LIVE_FIELD = re.compile(
+    r'\s*(=|HYPERLINK\s+"?(http|mailto:)|(IF|PAGE|NUMPAGES|SECTIONPAGES|DATE|TIME|STYLEREF|SYMBOL)\b)',
+    re.I,
+)
+_OWN_PATH_FIELD = re.compile(r"\s*(FILENAME|TEMPLATE)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,7 @@ class HouseStyle:
     # By ("header" or "footer", "default", "first" or "even"): those that are in use.
     edges: dict[tuple[str, str], Any] = field(default_factory=dict)
     kinds_of_page: tuple[str, ...] = ("default",)
+    binding: list[Any] = field(default_factory=list)  # settings: which margin has the gutter
 
 
 def read_house_style(path: Path) -> HouseStyle:
@@ -89,21 +105,81 @@ def _taken_from(main: Any, sections: list[Any]) -> HouseStyle:
         for reference in earlier.findall(qn(f"w:{edge}Reference"))
         if in_use.get(kind := reference.get(qn("w:type")))
     }
+    hiding = _hiding_styles(parts.get(RELATION.STYLES))
     for part in (*edges.values(), *parts.values()):
         if hasattr(part, "element"):
-            _keep_what_shows(part)
+            _keep_what_shows(part, hiding)
     page = section.xpath("./w:pgSz | ./w:pgMar")
-    return HouseStyle(parts, page, edges, tuple(kind for kind in in_use if in_use[kind]))
+    binding = (
+        settings.element.xpath(f"(w:mirrorMargins | w:gutterAtTop)[not({_OFF})]")
+        if settings
+        else []
+    )
+    return HouseStyle(parts, page, edges, tuple(kind for kind in in_use if in_use[kind]), binding)
 
 
-def _keep_what_shows(part: Any) -> None:
+def _hiding_styles(part: Any) -> set[str]:
+    """The ids of those that hide their text, themselves or through one that they are based on."""
+    styles = part.element.xpath(f"w:style[not(w:rPr/w:vanish[{_OFF}])]") if part else []
+    hiding = {style.styleId for style in styles if style.xpath(_HIDES)}
+    while heirs := {style.styleId for style in styles if style.basedOn_val in hiding} - hiding:
+        hiding |= heirs
+    return hiding
+
+
+def _keep_what_shows(part: Any, hiding: set[str]) -> None:
     """Tracked changes, hidden text and links to files can name people and their folders."""
     root = part.element
-    for element in root.xpath(_REVISIONS):
-        element.getparent().remove(element)
+    used = set(root.xpath(".//@r:*"))
+    _remove(root.xpath(_REVISIONS))
     etree.strip_tags(root, qn("w:ins"), qn("w:moveTo"))
+    _unlink_fields(root)
+    runs = root.xpath(f".//w:r[not(w:rPr/w:vanish[{_OFF}])]")
+    _remove([run for run in runs if run.xpath(_HIDES) or hiding & set(run.xpath(_STYLES_OF))])
+    for element in root.iter(etree.Element):  # Word describes a picture by its path
+        element.attrib.update({name: _LOCAL_PATH.sub("", v) for name, v in element.items()})
+        if element.tag in (qn("w:t"), qn("w:instrText")):
+            element.text = _LOCAL_PATH.sub("", element.text or "")
+    unused = used - set(root.xpath(".//@r:*"))  # such as a hidden picture
     for key, relation in list(part.rels.items()):
-        if relation.is_external and not relation.target_ref.startswith(("http", "mailto:")):
+        is_local = relation.is_external and not relation.target_ref.startswith(("http", "mailto:"))
+        if is_local or key in unused:
             del part.rels[key]
             for use in root.xpath(f".//@r:*[. = '{key}']"):
                 del use.getparent().attrib[use.attrname]
+
+
+def _unlink_fields(root: Any) -> None:
+    """Leave what a field last showed, unless it would still work in a report."""
+    for simple in root.xpath(".//w:fldSimple"):
+        if _OWN_PATH_FIELD.match(code := simple.get(qn("w:instr"), "")):
+            simple.clear()
+        if not _LIVE_FIELD.match(code):
+            simple.tag = "unlinked"
+    etree.strip_tags(root, "unlinked")
+    # Each open field's code, the elements that hold that, and then those that hold its result.
+    nest: list[tuple[list[str], list[list[Any]]]] = []
+    for element in root.xpath(".//w:r/*[not(self::w:rPr)]"):
+        mark = element.get(qn("w:fldCharType"))
+        if mark == "begin":
+            nest.append(([], [[]]))
+        for _, stages in nest:
+            stages[-1].append(element)
+        if nest and element.tag == qn("w:instrText"):
+            nest[-1][0].append(element.text or "")
+        elif nest and mark == "separate":
+            nest[-1][1].append([])
+        elif nest and mark == "end":
+            words, (coded, *shown) = nest.pop()
+            if not _LIVE_FIELD.match(code := "".join(words)):
+                _remove(
+                    [*coded, element, *(shown[0] if shown and _OWN_PATH_FIELD.match(code) else ())]
+                )
+                if nest and len(nest[-1][1]) == 1:  # a field that computes with it goes too
+                    nest[-1][0].insert(0, "QUOTE ")
+
+
+def _remove(elements: list[Any]) -> None:
+    for element in elements:
+        if (parent := element.getparent()) is not None:
+            parent.remove(element)

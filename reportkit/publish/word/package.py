@@ -68,12 +68,16 @@ class WordPackage:
         self.ids = self._add_styles()
         self.numbering = self._related("numbering", RELATION.NUMBERING, CONTENT.WML_NUMBERING)
         settings = self._related("settings", RELATION.SETTINGS, CONTENT.WML_SETTINGS)
-        settings.extend(_parsed(_WORD_2013))
+        settings.extend([*house.binding, *_parsed(_WORD_2013)])
         settings.evenAndOddHeaders_val = "even" in house.kinds_of_page
         self.section = section = self._section()
-        self.width = (section.page_width - section.left_margin - section.right_margin) / Pt(1)
-        margins = abs(section.top_margin) + abs(section.bottom_margin)
-        self.height = (section.page_height - margins) / Pt(1)
+        across = section.page_width - section.left_margin - section.right_margin
+        down = section.page_height - abs(section.top_margin) - abs(section.bottom_margin)
+        at_top = section.gutter if settings.xpath("w:gutterAtTop") else 0
+        self.width, self.height = (
+            (across - section.gutter + at_top) / Pt(1),
+            (down - at_top) / Pt(1),
+        )
         self._add_edges()
         self.package.after_unmarshal()  # so that no picture of ours is named as one of the house's
         self.serial = count(10_000)  # for pictures and bookmarks, past any in a house's header
