@@ -20,7 +20,7 @@ def server(tmp_path, monkeypatch):
     (served / "remote.csv").write_bytes(CONTENT)
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    source = sources.SourceFile(hashlib.sha256(CONTENT).hexdigest(), "remote.csv")
+    source = sources.SourceFile("the Registry", hashlib.sha256(CONTENT).hexdigest(), "remote.csv")
     monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{server.server_port}/")
     monkeypatch.setattr(sources, "SOURCES", {"a.csv": source, "b.csv": source})
     monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
@@ -65,6 +65,16 @@ def test_with_no_network_one_message_says_what_to_put_where(server, tmp_path):
         sources.fetch(["a.csv", "b.csv"])
     for part in ("a.csv", "b.csv", "remote.csv", "REPORTKIT_DATA", str(tmp_path / "cache")):
         assert part in str(refusal.value)
+
+
+def test_a_download_that_is_gone_gives_its_status_hash_and_publisher(server, monkeypatch):
+    gone = sources.SourceFile("the Ministry", "ab" * 32, "moved.csv")
+    monkeypatch.setitem(sources.SOURCES, "a.csv", gone)
+    with pytest.raises(InputError) as refusal:
+        sources.fetch(["a.csv", "b.csv"])
+    for part in ("a.csv is gone", "404", "the Ministry", "ab" * 32):
+        assert part in str(refusal.value)
+    assert gone.url not in str(refusal.value) and "b.csv" not in str(refusal.value)
 
 
 def test_the_pins_are_the_agreed_ones(shared):
