@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir, mkdtemp
 
 from reportkit.publish.errors import explained
 
 _PREFIX = "reportkit-"
 _LOCK = ".lock"  # the system releases it however its holder ends
 _CLAIMED = ".claimed"  # made once the lock is held
+_FILES = "files"
 
 
 @contextmanager
@@ -18,14 +19,14 @@ def scratch_folder() -> Iterator[Path]:
     from filelock import FileLock
 
     with explained("write in", Path(gettempdir())):
-        temporary = TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
-    folder = Path(temporary.name)
-    with temporary, FileLock(folder / _LOCK, thread_local=False):
-        (folder / _CLAIMED).touch()
-        try:
-            yield folder
-        finally:
-            (folder / _CLAIMED).unlink(missing_ok=True)
+        folder = Path(mkdtemp(prefix=_PREFIX))
+    try:
+        with FileLock(folder / _LOCK, thread_local=False):
+            (folder / _CLAIMED).touch()
+            (folder / _FILES).mkdir()
+            yield folder / _FILES
+    finally:
+        _remove(folder)
 
 
 def clear_abandoned_scratch() -> None:
@@ -35,4 +36,12 @@ def clear_abandoned_scratch() -> None:
         with suppress(OSError):  # it is in use, or another user's
             with FileLock(claim.with_name(_LOCK), blocking=False):
                 pass
-            shutil.rmtree(claim.parent)
+            _remove(claim.parent)
+
+
+def _remove(folder: Path) -> None:
+    """Windows keeps a file that is open. The claim then stays too, so the next run finds it."""
+    if not folder.is_symlink():
+        shutil.rmtree(folder / _FILES, ignore_errors=True)
+    if not (folder / _FILES).exists():
+        shutil.rmtree(folder, ignore_errors=True)

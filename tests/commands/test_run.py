@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -229,7 +230,7 @@ def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(
     assert any(temporary.iterdir()) == (stop == signal.SIGKILL)
     with scratch_folder() as in_use:
         clear_abandoned_scratch()
-        assert list(temporary.iterdir()) == [in_use]
+        assert list(temporary.iterdir()) == [in_use.parent]
 
 
 def test_reports_made_at_once_keep_to_themselves(here):
@@ -277,3 +278,20 @@ def test_a_suggested_command_is_quoted_for_the_shell(monkeypatch, system, typed)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", system)
         assert [as_typed("a.yaml"), as_typed("R&D 1.yaml")] == typed
+
+
+def test_a_scratch_file_that_was_open_goes_with_the_next_run(tmp_path, monkeypatch):
+    def unlink(path, real=os.unlink, **options):
+        if str(path).endswith("rows.csv"):
+            raise PermissionError("It is being used by another process")
+        real(path, **options)
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", unlink)
+        with scratch_folder() as folder:
+            (folder / "rows.csv").write_text("private")
+        clear_abandoned_scratch()  # and it is still open
+    assert (folder / "rows.csv").exists()
+    clear_abandoned_scratch()
+    assert list(tmp_path.iterdir()) == []
