@@ -1,6 +1,7 @@
 """Many reports from one of our own templates, in parallel. One failure does not stop the rest."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from reportkit.publish.progress import Progress
 from reportkit.workers import workers
 
 MAX_WORKERS = 6  # past this, exporting in one process is what holds a batch up
+FILES_PER_WORKER, SPARE_FILES = 45, 70  # a kernel's sockets take 30 on Linux, and 40 on macOS
 _DRAWING = "reportkit.present.figure"  # most of what a batch's reports import
 
 T = TypeVar("T")
@@ -22,9 +24,11 @@ Failure = InputError | RunError
 
 
 def start_kernels(stack: ExitStack, most: int = MAX_WORKERS) -> list[Kernel]:
-    """One for each core."""
+    """One for each core, as far as the limit on open files allows."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     count = min(cores or 1, MAX_WORKERS, most)
+    if sys.platform != "win32" and (files := os.sysconf("SC_OPEN_MAX")) > 0:
+        count = min(count, max((files - SPARE_FILES) // FILES_PER_WORKER, 1))
     return [stack.enter_context(Kernel(preload=_DRAWING)) for _ in range(count)]
 
 
