@@ -14,6 +14,7 @@ from reportkit.publish.job import INDEX, Job
 from reportkit.publish.manifest import read_manifest
 from reportkit.publish.plan import make_job
 from reportkit.publish.scratch import clear_abandoned_scratch
+from reportkit.publish.staging import of_any_length
 from reportkit.publish.template import Template
 from reportkit.publish.terminal import as_typed, show_privately, wrapped
 
@@ -44,9 +45,9 @@ def deliver(
     folder = Path(out).expanduser() if out else _default_folder(name, job)
     clear_abandoned_scratch()
     if each is None:
-        built = make_report(job, folder, quiet=quiet)
+        built = make_report(job, of_any_length(folder), quiet=quiet)
     else:
-        built = make_each(for_each(job, each), folder, quiet=quiet)
+        built = make_each(for_each(job, each), of_any_length(folder), quiet=quiet)
     show_privately(built.private)
     pages = [folder / page for page in (job.pages if each is None else [*job.pages, INDEX])]
     manifest = built.manifest

@@ -10,6 +10,7 @@ from typing import Any
 
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
+from reportkit.publish.staging import without_verbatim
 
 COMMANDS = ("run", "reproduce", "init", "templates", "verify", "lab")
 
@@ -53,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parse(arguments)
         return options.handler(options) or 0
     except (InputError, RunError) as error:
-        print(f"reportkit: {error}", file=sys.stderr)
+        print(f"reportkit: {without_verbatim(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None

@@ -30,6 +30,7 @@ from reportkit.publish.likeness import Likeness
 from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
 from reportkit.publish.plan import make_job
 from reportkit.publish.scratch import scratch_folder
+from reportkit.publish.staging import of_any_length
 from reportkit.publish.template import Template
 from reportkit.publish.terminal import as_typed, wrapped
 
@@ -61,16 +62,16 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(options: argparse.Namespace) -> int:
-    folder = options.folder
+    folder = of_any_length(options.folder)
     published = read_manifest(folder)
     if published is None:
-        raise InputError(f"{folder} has no {MANIFEST} that reportkit can read.")
+        raise InputError(f"{options.folder} has no {MANIFEST} that reportkit can read.")
     faults = list(altered_files(folder, published))
     notes: list[str] = []
     inputs, likeness = None, Likeness()
     try:
-        template = _template(published, options.template, folder)
-        inputs = Inputs(published, options.data, _places(folder, template))
+        template = _template(published, options.template, options.folder)
+        inputs = Inputs(published, options.data, _places(options.folder, template))
         faults.extend(_rerun(published, template, inputs, options, notes, likeness))
     except (InputError, RunError) as error:
         if not faults and not (inputs and inputs.unhashed() and inputs.are_placed):
@@ -84,12 +85,12 @@ def _handle(options: argparse.Namespace) -> int:
     if notes:
         _show("Take care:", notes)
     if faults:
-        _show(f"Not verified: {folder}", faults)
+        _show(f"Not verified: {options.folder}", faults)
         if causes := list(_causes(published, inputs, likeness)):
             _show("What could explain this:", causes)
         return 1
     unhashed = inputs.unhashed() if inputs else {}
-    print(f"Verified: {folder}")
+    print(f"Verified: {options.folder}")
     for sentence in _what_was_checked(folder, published, unhashed, likeness):
         print(wrapped(sentence, "  ", "    "))
     return 0
@@ -169,7 +170,7 @@ def _rerun(
     likeness: Likeness,
 ) -> Iterator[str]:
     """What differs. Anything else that the user should know is added to `notes`."""
-    folder = options.folder
+    folder = of_any_length(options.folder)
     with scratch_folder() as scratch:
         values, copies = inputs.placed_in(scratch / "inputs")
         for name, path in inputs.altered().items():

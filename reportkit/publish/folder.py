@@ -14,7 +14,7 @@ from reportkit.publish.manifest import (
     digest_of_notebook,
     read_manifest,
 )
-from reportkit.publish.staging import clear_up, inside, staging_for, swap
+from reportkit.publish.staging import clear_up, inside, of_any_length, staging_for, swap
 
 
 def identical_outputs(folder: Path, manifest: Manifest) -> set[str]:
@@ -114,9 +114,9 @@ def _ours(folder: Path, inputs: Collection[Path]) -> set[str]:
     manifest = read_manifest(folder)
     if not (manifest and manifest.is_unedited):
         return set()
-    protected = {path.resolve() for path in inputs}
+    protected = {of_any_length(path.resolve()) for path in inputs}
     names = {MANIFEST, *intact_outputs(folder, manifest)}
-    return {name for name in names if (folder / name).resolve() not in protected}
+    return {name for name in names if of_any_length((folder / name).resolve()) not in protected}
 
 
 def _refuse_taken(folder: Path, names: set[str]) -> None:

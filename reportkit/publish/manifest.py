@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 import reportkit
 from reportkit.errors import InputError
-from reportkit.publish.errors import explained
+from reportkit.publish.errors import explained, patiently
 from reportkit.publish.job import NOTEBOOK, Job
 from reportkit.publish.template import Cell, source_of, tags_of
 
@@ -110,7 +110,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             return None
-        return Manifest.model_validate_json(path.read_bytes())
+        return Manifest.model_validate_json(patiently(path.read_bytes))
     except (OSError, ValidationError):
         return None
 
@@ -120,7 +120,7 @@ def digest(content: bytes) -> str:
 
 
 def digest_of_file(path: Path) -> str:
-    with explained("read", path), path.open("rb") as file:
+    with explained("read", path), patiently(lambda: path.open("rb")) as file:
         return file_digest(file, "sha256").hexdigest()
 
 

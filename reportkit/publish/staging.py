@@ -5,21 +5,35 @@ the next run can undo those of a run that was killed among them.
 """
 
 import json
+import ntpath
 import shutil
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from reportkit.errors import InputError
-from reportkit.publish.errors import explained
+from reportkit.publish.errors import explained, patiently
 from reportkit.publish.manifest import digest
 
 STAGING = ".reportkit-staging"
+VERBATIM = "\\\\?\\"
 _MOVES = "moves.json"
 _LOCK = "lock"
+
+
+def of_any_length(folder: Path) -> Path:
+    """On Windows, the form of a path under which others may pass 260 characters."""
+    whole = ntpath.abspath(folder)
+    if sys.platform != "win32" or whole.startswith(VERBATIM):
+        return folder
+    return Path(VERBATIM + (f"UNC{whole[1:]}" if whole.startswith("\\") else whole))
+
+
+def without_verbatim(message: str) -> str:
+    return message.replace(f"{VERBATIM}UNC", "\\").replace(VERBATIM, "")
 
 
 def inside(folder: Path, name: str) -> Path | None:
@@ -56,14 +70,14 @@ def swap(folder: Path, staging: Path, going: list[str], coming: list[str]) -> No
     with _uninterrupted():
         with explained("write in", folder):
             (staging / "noting").write_text(json.dumps([going, coming]), "utf-8")
-            (staging / "noting").replace(staging / _MOVES)
+            _move(staging / "noting", staging / _MOVES)
         for name in going:
             with explained("replace", folder / name):
                 _move(folder / name, staging / "old" / name)
         for name in coming:
             with explained("write", folder / name):
                 _move(staging / "new" / name, folder / name)
-        (staging / _MOVES).unlink()
+        patiently((staging / _MOVES).unlink)
         for name in going:
             _prune((folder / name).parent, folder)
 
@@ -99,7 +113,7 @@ def _held(staging: Path, folder: Path) -> Iterator[None]:
     finally:
         with _uninterrupted():
             try:
-                _empty(staging, folder)
+                _empty(staging, folder, is_last=True)
                 with suppress(OSError):  # Windows cannot, and removes it on release
                     (staging / _LOCK).unlink()
             finally:
@@ -108,16 +122,17 @@ def _held(staging: Path, folder: Path) -> Iterator[None]:
                 staging.rmdir()
 
 
-def _empty(staging: Path, folder: Path) -> None:
+def _empty(staging: Path, folder: Path, is_last: bool = False) -> None:
     with explained("restore the previous report from", staging / "old"):
         if (staging / _MOVES).exists():
             _undo(staging, folder)
             (staging / _MOVES).unlink()
-    with explained("clear", staging):
+    # What a finished run cannot remove is no fault in its report, and the next run tries again.
+    with explained("clear", staging), suppress(OSError) if is_last else nullcontext():
         (staging / "noting").unlink(missing_ok=True)
         for part in (staging / "new", staging / "old"):
             if part.exists():
-                shutil.rmtree(part)
+                patiently(shutil.rmtree, part)
 
 
 def _undo(staging: Path, folder: Path) -> None:
@@ -135,7 +150,7 @@ def _undo(staging: Path, folder: Path) -> None:
 
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    patiently(source.replace, target)
 
 
 def _prune(folder: Path, stop: Path) -> None:

@@ -1,13 +1,17 @@
 import errno
+import ntpath
+import shutil
 import signal
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from reportkit.errors import InputError
+from reportkit.publish import errors, staging
 from reportkit.publish import folder as folders
-from reportkit.publish import staging
 from reportkit.publish.folder import drafting, write_folder
 from reportkit.publish.manifest import Manifest, read_manifest
 from tests.publish.samples import contents_of
@@ -91,12 +95,12 @@ def test_a_file_cannot_be_the_folder(out):
 
 @pytest.mark.parametrize("step", range(1, 8))
 def test_a_fault_at_any_step_of_the_swap_restores_the_report(out, monkeypatch, step):
-    def locked():
-        raise PermissionError(13, "Permission denied")
+    def broken():
+        raise OSError(errno.EIO, "Input/output error")
 
     before = contents_of(out)
-    failing_at(monkeypatch, step, locked)
-    with pytest.raises(InputError, match="Permission denied"):
+    failing_at(monkeypatch, step, broken)
+    with pytest.raises(InputError, match="output error"):
         write_folder(out, SECOND, BLANK)
     assert contents_of(out) == before
 
@@ -124,7 +128,7 @@ def test_a_batch_killed_in_mid_swap_is_never_mixed_and_the_next_run_restores_it(
     out, monkeypatch, step
 ):
     def killed():
-        monkeypatch.setattr(staging, "_empty", lambda *_: None)
+        monkeypatch.setattr(staging, "_empty", lambda *_, **__: None)
         raise SystemExit
 
     write_batch(out, b"old")
@@ -161,6 +165,7 @@ def test_one_edited_report_keeps_the_whole_batch_and_a_user_s_file_keeps_its_pla
 def test_a_full_disk_or_an_open_workbook_is_named(out, monkeypatch):
     write_folder(out, {"ranks.xlsx": b"old"}, BLANK)
     before, replace = contents_of(out), Path.replace
+    monkeypatch.setattr(errors, "sleep", lambda _: None)
 
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -175,6 +180,55 @@ def test_a_full_disk_or_an_open_workbook_is_named(out, monkeypatch):
             patch.setattr(Path, method, fault)
             write_folder(out, {"ranks.xlsx": b"new"}, BLANK)
         assert contents_of(out) == before
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(("owner", "name"), [(Path, "replace"), (Path, "open"), (shutil, "rmtree")])
+def test_a_batch_outlasts_a_brief_lock(tmp_path, monkeypatch, owner, name, is_first):
+    out, tries, real = tmp_path / "out", Counter(), getattr(owner, name)
+    if not is_first:
+        write_batch(out, b"old")
+
+    def scanned(path, *arguments, **options):
+        tries[path] += 1
+        if path.exists() and tries[path] < 4:
+            raise PermissionError(errno.EACCES, "It is being used by another process", str(path))
+        return real(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(errors, "sleep", lambda _: None)
+        patch.setattr(Path, "rename", lambda *_: scanned(tmp_path))
+        patch.setattr(owner, name, scanned)
+        write_batch(out, b"new")
+    files = contents_of(tmp_path)
+    assert len(files) == 12 and {c for n, c in files.items() if "manifest" not in n} == {b"new"}
+
+
+def test_an_old_file_that_stays_locked_does_not_fail_the_new_report(out, monkeypatch):
+    def locked(_):
+        raise PermissionError(errno.EACCES, "It is being used by another process")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(errors, "sleep", lambda _: None)
+        patch.setattr(shutil, "rmtree", locked)
+        write_folder(out, SECOND, BLANK)
+    assert read_manifest(out) == BLANK.listing(SECOND)
+    folders.check_free(out, SECOND)
+    assert set(contents_of(out)) == {*SECOND, "manifest.json"}
+
+
+@pytest.mark.parametrize(
+    ("given", "used"),
+    [
+        (r"C:\Reports\old\..\new", r"\\?\C:\Reports\new"),
+        (r"\\server\share\new", r"\\?\UNC\server\share\new"),
+        (r"\\?\C:\new", r"\\?\C:\new"),
+    ],
+)
+def test_on_windows_a_folder_may_hold_paths_of_any_length(monkeypatch, given, used):
+    monkeypatch.setattr(staging, "sys", SimpleNamespace(platform="win32"))
+    assert str(staging.of_any_length(Path(given))) == used
+    assert staging.without_verbatim(used) == ntpath.normpath(given.removeprefix("\\\\?\\"))
 
 
 def test_a_link_to_nowhere_is_refused_and_a_sound_one_is_followed(tmp_path):

@@ -64,7 +64,7 @@ def test_a_download_that_would_pass_the_size_limit_is_left_beside_the_page():
     ]
     page = html(notebook(shows(*datasets)))
     assert len(page.encode()) < 6_000_000
-    beside, inside = BeautifulSoup(page, "html.parser").select("a[download]")
+    _, beside, inside = BeautifulSoup(page, "html.parser").select("a[download]")
     assert (beside["href"], "beside this page" in beside.text) == ("large.csv", True)
     assert HOSTILE[0] in b64decode(inside["href"].partition(",")[2]).decode()
 
