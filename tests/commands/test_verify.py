@@ -59,9 +59,9 @@ def test_altered_outputs_fail_even_with_hashes_to_match(out, cli):
     status, printed = cli(*VERIFY)
     assert status == 1 and "does not match its hash" not in printed
     for words in (
-        "ranks.csv, row 2 (01001), estimate: published 3.1, now 3.0.",
+        "ranks.csv, Ash, 01001, estimate: published 3.1, now 3.0.",
         "The result units: published 4, now 3.",
-        "report.html, first difference",
+        "report.html, first difference: published There are 4 towns., now There are 3 towns.",
         "ranks.xlsx is not in the manifest",
     ):
         assert words in printed
