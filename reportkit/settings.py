@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.analyst import is_live
-from reportkit.bundled import INPUTS
+from reportkit.bundled import EXAMPLE, INPUTS, example_named
 from reportkit.errors import InputError
 from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.parameters.report_file import read_report_file
@@ -59,11 +59,11 @@ def misspelt(template: str, names: Iterable[str]) -> list[str]:
 def find_input(name: str, folder: Path) -> str:
     """The file that a notebook in `folder` names. A published one knows only the file's name."""
     path = folder / Path(name).expanduser()
+    if name.startswith(EXAMPLE) and (ours := example_named(name.removeprefix(EXAMPLE))):
+        return str(ours)
     with suppress(OSError, ValueError):
         if path.exists() or name != Path(name).name:
             return str(path)
-        if bundled := next((file for file in INPUTS.rglob("*") if file.name == name), None):
-            return str(bundled)
     raise InputError(
         f"There is no file {name} in {folder}. Put it there, beside the notebook, or give its path."
     )

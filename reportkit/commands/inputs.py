@@ -10,9 +10,10 @@ from typing import Any
 from reportkit.bundled import INPUTS
 from reportkit.commands.reproduce import reproduction_values
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters, map_files, validate
+from reportkit.parameters import validate
 from reportkit.publish.errors import explained
 from reportkit.publish.manifest import Manifest, digest_of_file
+from reportkit.publish.template import Template
 
 
 class Inputs:
@@ -29,7 +30,7 @@ class Inputs:
             if path.is_file():
                 self._recognise(path)
 
-    def placed_in(self, scratch: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    def placed_in(self, scratch: Path, template: Template) -> tuple[dict[str, Any], dict[str, str]]:
         """The values that the report was given, and where each input is: in a copy that has the
         name that the report prints."""
         copies = {name: self._copy(name, scratch) for name in self.published.inputs}
@@ -39,10 +40,10 @@ class Inputs:
                 raise InputError(f"The manifest does not list the input {name!r}.")
             return copies[name]
 
-        values = map_files(self.published.given, copy_of)
+        values = template.map_files(self.published.given, copy_of)
         self.are_placed = True
-        own = {name: value for name, value in values.items() if name not in Parameters.model_fields}
-        return values | {n: copy_of(v) for n, v in own.items() if v in list(copies)}, copies
+        own = values.keys() - template.ours(values)
+        return values | {n: copy_of(values[n]) for n in own if values[n] in list(copies)}, copies
 
     def altered(self) -> dict[str, Path]:
         return {name: path for name, path in self.found.items() if not self._may_be(name, path)}

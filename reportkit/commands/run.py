@@ -11,7 +11,7 @@ from reportkit.commands.deliver import Report, announce, deliver
 from reportkit.commands.notebooks import find_template
 from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError
-from reportkit.parameters import map_files, require_filled
+from reportkit.parameters import require_filled
 from reportkit.parameters.report_file import read_report_file
 from reportkit.publish.errors import explained
 from reportkit.publish.job import FORMATS
@@ -48,9 +48,11 @@ def read_request(
 ) -> tuple[str, Template, dict[str, Any]]:
     """The report's name, its template and its raw values. Arguments outrank a report file."""
     values: dict[str, Any] = {}
+    written: dict[str, Any] = {}
     name = Path(target).stem
     if target.lower().endswith((".yaml", ".yml")):
         values = read_report_file(Path(target).expanduser())
+        written = read_report_file(Path(target).expanduser(), locate=str)
         named = values.pop("template", None)
         if not isinstance(named, str):
             raise InputError(f"{target} needs a line such as 'template: expected-rank'.")
@@ -61,9 +63,10 @@ def read_request(
     if data and parameters.get("data", data) != data:
         raise InputError("The data are given twice: leave out -p data.")
     template = find_template(target)
+    values = {key: written[key] for key in values} | template.ours(values)  # only ours are paths
     values |= {**parameters} | ({"data": data} if data else {})
     carried = {key: value for key, value in template.carried.items() if key not in values}
-    carried = map_files(carried, lambda file: find_input(file, template.path.parent))
+    carried = template.map_files(carried, lambda file: find_input(file, template.path.parent))
     return name, template, carried | values
 
 

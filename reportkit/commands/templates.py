@@ -66,7 +66,7 @@ def _list_own_parameters(template: Template) -> None:
     defaults = template.defaults()
     own = {
         name: _described(name)
-        if value is None and name in Parameters.model_fields
+        if value is None and name in template.ours(defaults)
         else f"Default: {value!r}."
         for name, value in defaults.items()
     }

@@ -172,7 +172,7 @@ def _rerun(
     """What differs. Anything else that the user should know is added to `notes`."""
     folder = of_any_length(options.folder)
     with scratch_folder() as scratch:
-        values, copies = inputs.placed_in(scratch / "inputs")
+        values, copies = inputs.placed_in(scratch / "inputs", template)
         for name, path in inputs.altered().items():
             yield f"The input {name} differs: {path} is not the file that made this report."
         choices = published.formats, published.editions, published.origin

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters, map_files, names_for
+from reportkit.parameters import Parameters, names_for
 from reportkit.publish.parameters_cell import public_source, without_folder
 from reportkit.publish.template import Cell, Template, is_parameters, source_of
 
@@ -70,9 +70,9 @@ class Job:
     def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Parameter values without local paths."""
         names = self.public_names
-        named = map_files(values, lambda path: names.get(path, Path(path).name))
-        own = {name: value for name, value in named.items() if name not in Parameters.model_fields}
-        return named | {name: self._public_text(value) for name, value in own.items()}
+        named = self.template.map_files(values, lambda path: names.get(path, Path(path).name))
+        own = named.keys() - self.template.ours(named)
+        return named | {name: self._public_text(named[name]) for name in own}
 
     def _public_text(self, value: Any) -> Any:
         if isinstance(value, list):

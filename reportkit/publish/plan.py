@@ -31,12 +31,12 @@ def make_job(
     stand_ins: Mapping[str, str] | None = None,
 ) -> Job:
     values = {name: value for name, value in values.items() if value is not None}
-    values = map_files(values, lambda path: str(Path(path).expanduser().absolute()))
+    values = template.map_files(values, lambda path: str(Path(path).expanduser().absolute()))
     _check_names(template, values)
     defaults = template.defaults()
-    ours = _ours(values)
+    ours = template.ours(values)
     own = {name: _like(defaults[name], values[name], name) for name in values if name not in ours}
-    own |= _own_files(own, [Path.cwd(), template.path.parent])
+    own |= _own_files(template, own, [Path.cwd(), template.path.parent])
     settings = validate(None, ours)
     job = Job(
         template,
@@ -54,15 +54,15 @@ def make_job(
 
 def as_run(job: Job, values: Mapping[str, Any], paths: Collection[str]) -> Job:
     """The job, once its parameters cell has run and given these values."""
-    declared = job.template.declared
-    if job.template.base and (odd := [name for name in _ours(declared) if name not in values]):
+    template, declared = job.template, job.template.declared
+    if template.base and (odd := [name for name in template.ours(declared) if name not in values]):
         raise InputError(
             f"In the parameters cell, {odd[0]} should be text, a number, a path, or a list or "
             "dictionary of those. Only data may be a DataFrame."
         )
     # What a user's own parameter computes could be anything, such as a password: it stays unsaid.
-    files = _own_files(_located(job, values), [job.template.path.parent])
-    known = _ours(values) | {name: values[name] for name in files}
+    files = _own_files(template, _located(job, values), [template.path.parent])
+    known = template.ours(values) | {name: values[name] for name in files}
     cell = {name: None if value is Computed else value for name, value in declared.items()} | known
     return replace(_with_cell(job, cell), cell_paths=tuple(paths))
 
@@ -71,24 +71,30 @@ def _with_cell(job: Job, cell: Mapping[str, Any]) -> Job:
     """Add the values of the parameters cell, where none was given in their place."""
     template, base = job.template, job.template.base
     left = {name: value for name, value in cell.items() if name not in job.given}
-    is_known = all(value is not Computed for value in _ours(left).values())
+    is_known = all(value is not Computed for value in template.ours(left).values())
     left = {name: None if value is Computed else value for name, value in left.items()}
     located = _located(job, left)
-    own_files = _own_files(located, [template.path.parent])
+    own_files = _own_files(template, located, [template.path.parent])
     if base and is_known:
-        usable = map_files(_ours(located), lambda name: find_input(name, template.path.parent))
-        settings = resolve(base, usable | _ours(job.given))
+        usable = map_files(
+            template.ours(located), lambda name: find_input(name, template.path.parent)
+        )
+        settings = resolve(base, usable | template.ours(job.given))
         in_effect = settings.model_dump(mode="json", include=set(names_for(base)))
         if base == SCORECARD:  # what an entry leaves unset comes from the top level, not a default
             in_effect |= _validated(settings, ["measures"])
     else:
-        usable = _usable(_ours(located), template.path.parent)
-        settings = validate(None, usable | _ours(job.given))
+        usable = _usable(template.ours(located), template.path.parent)
+        settings = validate(None, usable | template.ours(job.given))
         in_effect = {}
     cell_files = {name: value for name, value in usable.items() if files_named({name: value})}
     cell_files |= own_files
     values = dict.fromkeys(cell) | left | cell_files | job.given
-    files = [*settings.files(), *_own_files(job.given, [Path()]).values(), *own_files.values()]
+    files = [
+        *settings.files(),
+        *_own_files(template, job.given, [Path()]).values(),
+        *own_files.values(),
+    ]
     return replace(
         job,
         parameters=in_effect | {name: values[name] for name in values if name not in in_effect},
@@ -124,10 +130,6 @@ def _check_names(template: Template, values: Mapping[str, Any]) -> None:
             raise InputError(f"{template.name} has no parameter '{name}'.{hint}")
 
 
-def _ours(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name in Parameters.model_fields}
-
-
 def _validated(settings: Parameters, names: Collection[str]) -> dict[str, Any]:
     return settings.model_dump(mode="json", include=set(names), exclude_unset=True)
 
@@ -144,16 +146,18 @@ def _located(job: Job, values: Mapping[str, Any]) -> dict[str, Any]:
                 return job.stand_ins[min(fits, key=len)]
         return path
 
-    own = {name: value for name, value in values.items() if name not in Parameters.model_fields}
-    texts = {name: stand_in(value) for name, value in own.items() if isinstance(value, str)}
-    return map_files(values, stand_in) | texts
+    own = values.keys() - job.template.ours(values)
+    texts = {name: stand_in(values[name]) for name in own if isinstance(values[name], str)}
+    return job.template.map_files(values, stand_in) | texts
 
 
-def _own_files(values: Mapping[str, Any], folders: list[Path]) -> dict[str, str]:
+def _own_files(
+    template: Template, values: Mapping[str, Any], folders: list[Path]
+) -> dict[str, str]:
     """A notebook's own parameters that name a file: inputs, to be hashed and not located."""
     found: dict[str, str] = {}
     for name, value in values.items():
-        if name not in Parameters.model_fields and isinstance(value, str) and Path(value).suffix:
+        if not template.ours({name: value}) and isinstance(value, str) and Path(value).suffix:
             for folder in folders:
                 if os.path.isfile(folder / value):  # noqa: PTH113 - it may be any text at all
                     found.setdefault(name, str(folder / value))

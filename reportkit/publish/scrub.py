@@ -9,8 +9,10 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+from reportkit.bundled import EXAMPLE, example_named
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.job import Job
+from reportkit.publish.manifest import input_digest
 from reportkit.publish.template import INJECTED, Cell, is_parameters, tags_of
 
 Notebook = dict[str, Any]
@@ -40,12 +42,23 @@ def _scrub_cell(cell: Cell, job: Job) -> Cell:
     metadata = {key: value for key, value in cell["metadata"].items() if key in ("tags", "alt")}
     clean = dict(cell) | {"metadata": {key: value for key, value in metadata.items() if value}}
     if INJECTED in tags_of(cell):
-        clean |= {"id": INJECTED, "source": _parameters_source(job.public(job.injected))}
+        clean |= {"id": INJECTED, "source": _parameters_source(_injected(job))}
     elif is_parameters(cell):
         clean["source"] = next(filter(is_parameters, job.public_cells))["source"]
     if cell["cell_type"] == "code":
         clean["outputs"] = _steady_outputs(cell["outputs"])
     return clean
+
+
+def _injected(job: Job) -> dict[str, Any]:
+    """Without local paths. A copy of one of our examples is marked, to be found anywhere."""
+    marked = {
+        name: EXAMPLE + name
+        for file, name in job.public_names.items()
+        if job.template.base and (ours := example_named(name))
+        if input_digest(file) == input_digest(str(ours))
+    }
+    return job.template.map_files(job.public(job.injected), lambda name: marked.get(name, name))
 
 
 def _parameters_source(values: dict[str, Any]) -> str:

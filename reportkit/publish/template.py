@@ -3,7 +3,8 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from reportkit.errors import InputError, did_you_mean
-from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.parameters import TEMPLATE_NAMES, Parameters, map_files, validate
 from reportkit.publish.parameters_cell import Computed, assignments
 
 EDITIONS = ("publish", "audit", "teach")
@@ -22,6 +23,15 @@ INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 
 Cell = dict[str, Any]
+
+# What any notebook shares with the runner. These lists are closed: a new name would take over a
+# parameter in notebooks that are already written.
+_SHARED = (
+    *("data", "join", "shapes", "outcome", "suppress_below", "show_ranks", "noun", "simulated"),
+    *("title", "publisher", "logo", "colour", "date", "source", "contact", "paper"),
+)
+_SHARED_IF_UNUSED = ("status", "style", "text", "omit")
+_SHARED_IF_UNTYPED = ("level", "ci_level", "draws", "seed", "per", "sum", "smoothed")
 
 _PICTURE = re.compile(r"!\[[^\]]*\]\(([^\s():]+\.(?:png|jpe?g|gif|svg))[\s)]", re.IGNORECASE)
 _MARK = re.compile(r"^(# |<sub>)Shown only in the \w+ edition \(cell tag: \w+\)(</sub>)?\n*", re.M)
@@ -90,10 +100,34 @@ class Template:
     def defaults(self) -> dict[str, Any]:
         return {name: None if value is Computed else value for name, value in self.declared.items()}
 
-    def uses(self, name: str) -> bool:
-        """Whether any code mentions a parameter, besides the line that sets it."""
+    def ours(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that are reportkit's to check and act on. The rest are the notebook's own."""
+        known = (name for name in values if name in Parameters.model_fields)
+        return {name: values[name] for name in known if name not in self._kept}
+
+    def map_files(self, values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+        return {**values, **map_files(self.ours(values), change)}
+
+    @cached_property
+    def _kept(self) -> set[str]:
+        """The names that it declares, and neither hands to `from_notebook` nor shares."""
+        if self.built_in or self.uses("from_notebook", besides=0):
+            return set()
+        return {name for name, value in self.defaults().items() if not self._shares(name, value)}
+
+    def _shares(self, name: str, default: Any) -> bool:
+        if not self.uses(name) and name in (*_SHARED, *_SHARED_IF_UNUSED):
+            return True
+        if name in _SHARED:
+            with suppress(InputError):  # a `colour` of "red", or a `date` of 2020, is not ours
+                ours = getattr(validate(None, {name: default}), name)
+                return not isinstance(default, int | float) or isinstance(ours, int)
+        return name in _SHARED_IF_UNTYPED and default is None
+
+    def uses(self, name: str, besides: int = 1) -> bool:
+        """Whether any code mentions a name, `besides` the line that sets it."""
         code = "\n".join(source_of(cell) for cell in self.cells if cell["cell_type"] == "code")
-        return len(re.findall(rf"\b{name}\b", code)) > 1
+        return len(re.findall(rf"\b{name}\b", code)) > besides
 
 
 def settings_taken_in(cell: Cell) -> str | None:

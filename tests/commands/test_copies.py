@@ -8,7 +8,7 @@ import pytest
 import reportkit
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.commands.notebooks import find_template
-from reportkit.parameters import TEMPLATE_NAMES, names_for
+from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
 from reportkit.publish.folder import write_folder
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.manifest import Manifest, Recipe, digest, read_manifest
@@ -80,11 +80,64 @@ def test_in_jupyterlab_a_misspelling_is_refused_until_it_is_mended():
     assert from_notebook("expected-rank", namespace).level == 0.8
 
 
-def test_a_published_notebook_finds_our_data_or_says_where_to_put_the_user_s(here):
-    values = {"data": "dutch_ivf_2004.csv", "better": "higher"}
-    assert Path(from_notebook("expected-rank", values).data) == INPUTS / values["data"]
-    with pytest.raises(reportkit.InputError, match="Put it there, beside the notebook"):
-        from_notebook("expected-rank", values | {"data": "mine.csv"})
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_published_notebook_finds_our_example_but_never_takes_it_for_a_user_s_table(
+    here, cli, monkeypatch, is_ours
+):
+    table = (INPUTS / "dutch_ivf_2004.csv").read_bytes()
+    (here / "dutch_ivf_2004.csv").write_bytes(table if is_ours else table.replace(b"639", b"539"))
+    short_copy(here / "mine.ipynb", "data = None")
+    assert cli("run", "mine.ipynb", "dutch_ivf_2004.csv", "--out", "out", *QUICK)[0] == 0
+    assert cli("verify", "out", "--template", "out/report.ipynb", "-q")[0] == 0
+    monkeypatch.chdir(here / "out")
+    status, printed = cli("run", "report.ipynb", *QUICK)
+    namespace = find_template("report.ipynb").carried | {"better": "higher"}  # as in JupyterLab
+    if is_ours:
+        assert status == 0, printed
+        assert Path(from_notebook("expected-rank", namespace).data).parent == INPUTS
+    else:
+        assert status == 2 and "There is no file dutch_ivf_2004.csv" in printed
+        with pytest.raises(reportkit.InputError, match="Put it there, beside the notebook"):
+            from_notebook("expected-rank", namespace)
+
+
+def test_a_name_that_a_notebook_never_hands_over_stays_its_own(here, cli):
+    cell = """
+        score = 1
+        age = 2.0
+        status = "open"
+        style = "plain"
+        text = None
+        unit = 1
+        date = 2020
+        colour = "red"
+        seed = None
+        title = "Ours"
+    """
+    show = "print([score * 2, age, status, style, text, unit * 2, date + 1, colour, seed])"
+    save(here / "mine.ipynb", code(cell, "parameters"), code(show))
+    (here / "a.yaml").write_text("template: mine.ipynb\nstyle: bold\nage: 40\n")
+    typed = "score 4", "status shut", "text a/b", "unit 3", "date 2021", "colour blue", "seed 5"
+    options = [word for pair in typed for word in ("-p", *pair.split())]
+    status, printed = cli("run", "a.yaml", "--out", "out", *options, *QUICK)
+    assert status == 0, printed
+    published = json.loads((here / "out/report.ipynb").read_bytes())
+    values = [8, 40.0, "shut", "bold", "a/b", 6, 2022, "blue", 5]
+    assert published["cells"][-1]["outputs"][0]["text"] == f"{values}\n"
+    assert published["metadata"]["reportkit"] == {"title": "Ours"}
+    assert cli("verify", "out", "--template", "out/report.ipynb", "-q")[0] == 0
+
+
+def test_no_later_name_can_take_over_a_notebook_s_parameter(here):
+    names = [*Parameters.model_fields]
+    cell = code("\n".join(f"{name} = 0.5" for name in names), "parameters")
+    template = find_template(str(save(here / "mine.ipynb", cell, code(", ".join(names)))))
+    assert make_job(template, dict.fromkeys(names, "7")).given == dict.fromkeys(names, 7.0)
+
+
+def test_a_status_that_no_cell_reads_is_meant_for_the_report(here):
+    path = save(here / "mine.ipynb", code('status = "Draft"', "parameters"))
+    assert make_job(find_template(str(path)), {}).settings.status == "Draft"
 
 
 @pytest.mark.parametrize("template", TEMPLATE_NAMES)
