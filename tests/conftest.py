@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -33,6 +34,20 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def links_or_skip(monkeypatch):
+    """Windows lets only administrators and developers make symbolic links."""
+
+    def symlink_to(link, target, real=Path.symlink_to):
+        with suppress(OSError):
+            real(link, target, Path(target).is_dir())
+        if not link.is_symlink():
+            pytest.skip("needs the right to make symbolic links")
+
+    if sys.platform == "win32":
+        monkeypatch.setattr(Path, "symlink_to", symlink_to)
 
 
 @pytest.fixture(scope="session")

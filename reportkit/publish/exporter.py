@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from nbconvert.exporters import Exporter
-from traitlets import Enum
+from traitlets import Enum, default
 
 from reportkit.publish.data_files import data_files
 from reportkit.publish.document import Contents, Document, compose
@@ -16,12 +16,18 @@ class ReportExporter(Exporter):
 
     edition = Enum(EDITIONS, "publish", help="The edition to export.").tag(config=True)
     interactive: ClassVar[bool]
+    extension: ClassVar[str]
+
+    @default("file_extension")
+    def own_extension(self) -> str:
+        return self.extension
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **_: Any) -> tuple[Any, Any]:
         contents = Contents.read(nb)
         document = self.compose(contents)
         files = data_files(contents, [document])
-        return self.from_document(document, files), self._init_resources(resources)
+        resources = {**(resources or {}), "output_extension": self.file_extension}
+        return self.from_document(document, files), resources
 
     def compose(self, contents: Contents) -> Document:
         return compose(contents, self.edition, interactive=self.interactive)

@@ -52,13 +52,11 @@ _LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
 
 class HtmlExporter(ReportExporter):
     export_from_notebook = "reportkit page"
+    extension = ".html"
     output_mimetype = "text/html"
     interactive = True
     beside: Collection[str] = ()  # the folder's other pages, to link to
     in_batch = False  # it lies two folders below its main report
-
-    def _file_extension_default(self) -> str:
-        return ".html"
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
         above = {

@@ -43,11 +43,9 @@ _ENDS = "query(<end>).map(mark => mark.location().position()).map(at => (at.page
 
 class PdfExporter(ReportExporter):
     export_from_notebook = "reportkit PDF"
+    extension = ".pdf"
     output_mimetype = "application/pdf"
     interactive = False
-
-    def _file_extension_default(self) -> str:
-        return ".pdf"
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
         layout = _Layout(document)

@@ -64,7 +64,7 @@ def test_ordinary_outputs_come_out_with_no_trace_of_this_machine(here, capsys):
         for _ in tqdm(range(3), desc="Drawing", leave=False):
             print(helper.ANSWER, data, os.getcwd(), object(), flush=True)
         warnings.warn("Mind " + "the gap")
-        display(Markdown("**Bold** words"), pd.read_csv(data).style)
+        display(Markdown("**Bold** words"), pd.read_csv(data, usecols=["id", "town"]).style)
         slider = {"application/vnd.jupyter.widget-view+json": {"model_id": os.urandom(8).hex()}}
         display(slider | {"text/plain": "Slider()"}, slider | {"text/html": "A still"}, raw=True)
         plt.plot([1, 2])
@@ -201,7 +201,8 @@ def test_a_failed_run_leaves_the_previous_report_and_no_kernel(here, cli, previo
         assert set(psutil.Process().children()) <= before
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", None)])
 def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(
     here, previous, stop, monkeypatch
 ):

@@ -82,6 +82,7 @@ def test_a_chinese_name_survives_or_a_message_names_the_font():
         assert "北京协和医院" in pages(pdf(notebook(shows(league(["北京协和医院", "B"])))))[0]
     except InputError as error:
         assert "No installed font has the character 北" in str(error)
+        pytest.skip("needs a Chinese font, such as Noto Sans CJK")
 
 
 def test_a_character_in_no_font_is_named_and_control_characters_do_no_harm():

@@ -28,6 +28,7 @@ _NEW_PAGE = "<w:pageBreakBefore/>"
 
 class WordExporter(ReportExporter):
     export_from_notebook = "reportkit Word file"
+    extension = ".docx"
     output_mimetype = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
     interactive = False
     edition = Enum(["publish"], "publish", help="Word has the publish edition alone.")
@@ -38,9 +39,6 @@ class WordExporter(ReportExporter):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._house()  # to refuse a faulty one at once
-
-    def _file_extension_default(self) -> str:
-        return ".docx"
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
         package = WordPackage(document, self._house())
