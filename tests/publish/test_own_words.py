@@ -277,7 +277,7 @@ def test_a_template_of_ones_own_takes_words_which_stay_text(tmp_path):
     blocks = Title(title="Old"), Prose(style="finding", paragraphs=["Old"]), Results(values=values)
     executed = notebook(shows(*blocks, tags=["summary"]), shows(figure()), text=markdown)
     page, (printed,) = html(executed), pages(pdf(executed))
-    assert not re.search("<script>alert|<img src=x|href=.javascript|hidden away|Old", page)
+    assert not re.search(r"<script>alert|<img src=x|href=.javascript|hidden away|\bOld\b", page)
     for words in (*HOSTILE, "12,345 0.0123 yes", "{% include 'x' %}", "Mine", "The results"):
         assert words in printed
 

@@ -35,7 +35,7 @@ def test_it_is_on_the_page_and_on_every_page_of_the_pdf():
 
 def test_every_printed_sheet_of_the_workbook_has_it():
     dataset = Dataset(name="ranks", title="Ranks", columns={"unit": ["a"]})
-    content = to_workbook(dataset, Title(title="T", notice=BOTH), Imprint())
+    content = to_workbook({"ranks.csv": dataset}, Title(title="T", notice=BOTH), Imprint())
     for sheet in openpyxl.load_workbook(BytesIO(content)):
         assert sheet.oddHeader.right.text.endswith(BOTH.replace("&", "&&"))
 
