@@ -229,7 +229,8 @@ class _Chain:
             both = self.at(point + axes[one] + axes[other]).log_density
             curvature[one, other] = curvature[other, one] = up[one] + up[other] - here - both
         values, vectors = np.linalg.eigh(curvature / step**2)
-        root = vectors / np.sqrt(np.maximum(np.abs(values), 0.3))
+        # The symmetric root, because an eigenvector's sign differs between processors.
+        root = vectors / np.sqrt(np.maximum(np.abs(values), 0.3)) @ vectors.T
         self.steps = axes.T @ root / step * 2 / len(axes) ** 0.5
         move = axes.T @ root @ root.T @ (up - down) / (2 * step**2)
         move /= max(1, np.abs(move).max() / 2)
