@@ -113,7 +113,7 @@ def _causes(published: Manifest, inputs: Inputs | None, likeness: Likeness) -> I
     if not (inputs and inputs.altered()) and any(gap for gap, *_ in likeness.gaps):
         yield (
             "Last digits differ on this computer. In a long table that can tip a near tie by one "
-            "place, or a rounded figure by one digit. It explains nothing larger."
+            "place, or a rounded figure by one digit."
         )
 
 

@@ -131,7 +131,8 @@ def _versus(before: Any, after: Any) -> str:
     start = len(commonprefix(texts)) - 30  # noqa: RUF071
     if start > 30:
         texts = [f"{text[:30]}…{text[start:]}" for text in texts]
-    return "published {}, now {}.".format(*(t[:100] + "…" * (len(t) > 100) for t in texts))
+    old, new = (text[:100] + "…" * (len(text) > 100) for text in texts)
+    return f"published {old}, now {new.removesuffix('.')}."
 
 
 def _named(name: str, published: bytes, again: bytes) -> list[str]:

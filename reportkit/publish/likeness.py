@@ -22,7 +22,7 @@ SHADES = 8  # of 255, at the soft edge of a mark that has moved so far
 # Base64 in an address, or that starts as gzip, PNG or SVG does.
 PAYLOAD = re.compile(r"((?:(?<=base64,)|(?<![\w+/])(?=H4sI|iVBOR|PD94bW|PHN2Z))[\w+/]+=*)", re.A)
 TAG = re.compile(r"<[^<>]*>")
-_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)", re.A)
+_NUMBER = re.compile(r"(-?\d+(?:(?:,\d{3})*\.\d+)?(?:e[-+]\d+)?)", re.A)
 _HASHED_ID = re.compile(r'(?<=[#"])\w*[0-9a-f]{10}(?=[")])')  # matplotlib's, of unrounded numbers
 _PACKED_SIZE = re.compile(r"(?<=\.xlsx <small>\()[\d.]+ [KM]B")
 _UNREADABLE = (ValueError, OSError, EOFError, RuntimeError, SyntaxError, BadZipFile, zlib.error)
@@ -82,9 +82,12 @@ class Likeness:
             texts, close = list(map(_with_plain_ids, texts)), _same_place
         a, b = map(_NUMBER.split, texts)
         numbers = (pair for pair in zip(a[1::2], b[1::2], strict=True) if pair[0] != pair[1])
-        # 01001 is not 1001.
+        # 01001 is not 1001, and a comma may part two cells.
         return a[::2] == b[::2] and all(
-            not (x + y).isdigit() and close(float(x), float(y)) for x, y in numbers
+            not (x + y).isdigit()
+            and x.count(",") == y.count(",")
+            and close(float(x.replace(",", "")), float(y.replace(",", "")))
+            for x, y in numbers
         )
 
     def _close(self, theirs: float, ours: float, typical: float = 0, step: float = 0) -> bool:
