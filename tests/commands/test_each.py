@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from bs4 import BeautifulSoup
@@ -156,17 +154,3 @@ def test_a_column_of_names_is_not_taken_for_groups(here):
     values = {"data": str(path), "unit": "Code", "better": "lower"}
     job = each.for_each(make_job(find_template("expected-rank"), values), "Called")
     assert (job.origin["each"], job.settings.name, job.settings.group) == ("name", "Called", None)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
-def test_a_batch_on_many_cores_keeps_within_the_limit_on_open_files(here):
-    script = """
-import os, resource, sys
-from reportkit.commands.main import main
-resource.setrlimit(resource.RLIMIT_NOFILE, (185, 185))
-os.sched_getaffinity = lambda _: set(range(8))
-sys.exit(main("run rank-intervals --each unit --format html -p draws 500 -q --out out".split()))
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
-    assert len(headlines(here / "out")) == 13

@@ -296,3 +296,17 @@ def test_a_scratch_file_that_was_open_goes_with_the_next_run(tmp_path, monkeypat
     assert (folder / "rows.csv").exists()
     clear_abandoned_scratch()
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
+def test_a_batch_on_many_cores_keeps_within_the_limit_on_open_files(here):
+    script = """
+import os, resource, sys
+from reportkit.commands.main import main
+resource.setrlimit(resource.RLIMIT_NOFILE, (185, 185))
+os.sched_getaffinity = lambda _: set(range(8))
+sys.exit(main("run rank-intervals --each unit --format html -p draws 500 -q --out out".split()))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    assert len(list(here.glob("out/reports/*/report.html"))) == 13

@@ -22,7 +22,7 @@ RANKING = """
     import os
     import matplotlib.pyplot as plt
     import pandas as pd
-    from reportkit.blocks import Cards, Column, Dataset, Prose, Results, Summaries, Table
+    from reportkit.blocks import Cards, Column, Dataset, Prose, Results, Table
     from reportkit.parameters import Parameters
     from reportkit.present.figure import canvas, finish
 
@@ -41,7 +41,6 @@ RANKING = """
         finish(drawing, Parameters(), data=pd.DataFrame(ranks), **words),
         Dataset(name="ranks", title="Ranks", columns=ranks),
         Results(values={"highest": rates[0]}),
-        Summaries(values={"rates": rates}),
         Cards(noun="town", units=ranks["unit"], names=names, groups=names, sentences=names,
               notes=names),
     )
@@ -49,14 +48,14 @@ RANKING = """
 BASE64_OR_HASH = r"[\w+/]{30}"
 
 
-def publish(folder, error, **options):
+def publish(folder, error):
     """As a computer would whose last digits and gzip are not ours."""
     notebook = save(folder / "rates.ipynb", code('unit = "unit"', "parameters"), code(RANKING))
     compress = gzip.compress
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ERROR", str(error))
         patch.setattr(downloads.gzip, "compress", lambda content, **_: compress(content, 1))
-        options = {"formats": "html,pdf,docx", "out": folder / "out", "quiet": True} | options
+        options = {"formats": "html,pdf,docx", "out": folder / "out", "quiet": True}
         return reportkit.run(notebook, **options).folder
 
 
@@ -90,15 +89,6 @@ def test_they_pass_in_a_notebook_that_was_saved_since(published, verify, tmp_pat
     (out / "report.ipynb").write_text(json.dumps(notebook, sort_keys=True))
     status, printed = verify(out)
     assert status == 0 and "has been saved since" in printed, printed
-
-
-def test_they_pass_through_a_batch(tmp_path, verify, monkeypatch):
-    focus = code("import json\nprint(json.load(open(summaries))['rates'])")
-    parameters = code("summaries = by = focus = None", "parameters")
-    path = save(tmp_path / "t" / "focus.ipynb", parameters, focus)
-    monkeypatch.setattr("reportkit.commands.each.FOCUS", path)
-    status, printed = verify(publish(tmp_path, 1e-15, each="unit", formats="html"))
-    assert status == 0 and "its 3 reports" in printed and "widest gap" in printed, printed
 
 
 def test_a_whole_report_made_from_another_figure_fails_by_unit_and_figure(tmp_path, verify):
@@ -192,9 +182,19 @@ def test_what_counts_as_a_last_digit(theirs, ours, is_same):
     assert Likeness().adopted(theirs, ours) == (theirs if is_same else ours)
 
 
-def test_a_report_verifies_on_an_older_processor(tmp_path, command):
+def test_a_batch_verifies_on_an_older_processor(tmp_path, command):
     older = {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL"}
-    options = "--edition", "publish,audit", "--out", "out", "-q"
+    options = (
+        "--each",
+        "unit",
+        "--edition",
+        "publish,audit",
+        "--format",
+        "html",
+        "--out",
+        "out",
+        "-q",
+    )
     assert command("run", "rank-intervals", *options, cwd=tmp_path, env=older).returncode == 0
     done = command("verify", "out", "-q", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0 and "its 13 reports" in done.stdout, done.stdout
