@@ -4,8 +4,12 @@ Its messages are Jupyter comms. They are no cell's output, so no notebook keeps 
 """
 
 import os
+import sys
 from collections.abc import Sequence
+from html import escape
 from typing import Any
+
+from reportkit.jupyter_extension import LIVE, WIDGET
 
 LINE = "reportkit"  # the comms' target
 LISTENING = "REPORTKIT_RUNNER"  # in the environment of the runner's kernel: its scratch folder
@@ -23,9 +27,18 @@ def is_batch() -> bool:
 
 
 def tell_analyst(paragraphs: Sequence[str]) -> None:
-    """Say on the terminal of whoever runs the report, and in no file, what may not be published."""
-    if paragraphs:
-        _send(paragraphs=list(paragraphs))
+    """Tell whoever runs the report what may not be published: on the terminal, or in a widget.
+
+    A saved notebook has only the id of a widget, and not its words.
+    """
+    _send(paragraphs=list(paragraphs))
+    if paragraphs and is_live() and "ipykernel" in sys.modules:
+        from IPython.display import display
+        from ipywidgets import HTML
+
+        widget = HTML("".join(f"<p>{escape(words)}</p>" for words in paragraphs))
+        view = {WIDGET: widget._repr_mimebundle_()[WIDGET], "text/plain": ""}
+        display(view, raw=True, metadata={LIVE: True})
 
 
 def note_withholding() -> None:

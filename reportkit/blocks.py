@@ -128,6 +128,7 @@ class Title(Block):
     notice: str = ""  # repeated on every page, as "Simulated data" must be
     source: str = ""  # for the imprint, where the template knows it and the user gave none
     ranked: bool = True  # if not, every edition leaves out the cells tagged `ranks`
+    is_usual: bool = False  # nobody chose it, so a heading of the user's own takes its place
 
     def preview(self) -> str:
         return tag("h1", self.title) + tag("p", self.subtitle) + tag("strong", self.notice)
@@ -141,6 +142,7 @@ class Heading(Block):
     text: Words
     level: Literal[2, 3] = 2
     new_page: bool = False  # on paper
+    is_choice: bool = False  # the page shows one at a time of a run of such sections
 
     def preview(self) -> str:
         return tag(f"h{self.level}", self.text)
@@ -213,6 +215,9 @@ class Column(Frozen):
     shades: list[Shade] | None = None  # each cell's pale background, which only repeats its text
     # Its cells are these symbols, each with its meaning. It is narrow, and its heading runs upward.
     marks: dict[str, str] = {}
+    # It is shown, with its note, only in an edition that has the section of this name.
+    explained_in: str = ""
+    note: str = ""
 
     def preview(self, highlight: Collection[int]) -> list[str]:
         cells = [tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells)]
@@ -234,6 +239,7 @@ class Table(Block):
     columns: list[Column]
     notes: list[Words] = []
     highlight: list[int] = []  # positions of the rows in focus
+    pinned: int = 0  # so many rows, such as a benchmark's, stay at the top of any sort or search
     searchable: bool = False  # HTML adds search, sort and filter
     units: list[str] | None = None  # each row's id, where a row stands for a unit
     only: Literal["screen", "paper"] | None = None  # where the other has a table of its own
@@ -241,6 +247,12 @@ class Table(Block):
     @property
     def rows(self) -> int:
         return len(self.columns[0].cells) if self.columns else 0
+
+    def within(self, sections: Collection[str]) -> Self:
+        """Return the table as it stands in an edition that has these sections."""
+        columns = [column for column in self.columns if column.explained_in in {"", *sections}]
+        notes = [*self.notes, *(column.note for column in columns if column.note)]
+        return self.model_copy(update={"columns": columns, "notes": notes})
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, MutableMapping
 from contextlib import suppress
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from reportkit.bundled import EXAMPLE, INPUTS, example_named
 from reportkit.errors import InputError
 from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.parameters.report_file import read_report_file
-from reportkit.session import session_of
-from reportkit.variables import restore_sum, value_of
+from reportkit.session import forget_results, newly_set, plain_names
+from reportkit.variables import value_of
 
 
 def resolve(template: str, given: Mapping[str, Any]) -> Parameters:
@@ -31,29 +31,33 @@ def _entries_name_data(values: Mapping[str, Any]) -> bool:
 
 
 def from_notebook(template: str, namespace: MutableMapping[str, Any]) -> Parameters:
-    """A template's first step: validate its `parameters` cell and whatever papermill injected."""
-    session = session_of(template, namespace, watch=is_live())
-    restore_sum(namespace)
-    session.begin()
-    found = session.names
-    names = [
-        *names_for(template),
-        *misspelt(template, found.declared),
-        *(found.injected - found.declared),
-    ]
-    values = {n: value_of(namespace, n) for n in names if n in namespace and n not in found.deleted}
+    """Return the settings that a notebook's variables give. It is a template's first step.
+
+    `template` is the name of ours whose parameters it takes, and `namespace` is `globals()`.
+    """
+    forget_results(namespace)
+    slips = misspelt(template, newly_set(namespace), loosely=is_live())
+    values = {name: namespace.pop(name) for name in slips}  # so that the next run sees them afresh
+    given = plain_names(namespace).intersection(names_for(template))
+    values |= {name: value_of(namespace, name) for name in given}
+    if "sum" in given:  # later cells need Python's
+        del namespace["sum"]
     return resolve(template, map_files(values, lambda name: find_input(name, Path.cwd())))
 
 
-def misspelt(template: str, names: Iterable[str]) -> list[str]:
-    """The names that the template does not take, and that are too like ours to be a user's own."""
-    taken, known = names_for(template), list(Parameters.model_fields)
-    return [
-        name
-        for name in sorted(set(names) - set(taken))
-        if get_close_matches(name.lower(), known, 1, cutoff=0.8)
-        or any(sorted(name) == sorted(other) for other in known)
-    ]
+def misspelt(template: str, names: Iterable[str], loosely: bool = False) -> list[str]:
+    """Return the names that are not the template's, and are too like ours to be a user's own.
+
+    The command also refuses any that no cell uses. A kernel cannot see that, so it goes `loosely`.
+    """
+
+    def resembles(name: str, ours: str) -> bool:
+        likeness = SequenceMatcher(None, name.lower(), ours).ratio()
+        is_near = (likeness >= 0.75 and name[0] == ours[0]) or (ours.startswith(name) and name[6:])
+        return likeness >= 0.8 or sorted(name) == sorted(ours) or bool(loosely and is_near)
+
+    others = sorted(set(names) - set(names_for(template)))
+    return [name for name in others if any(resembles(name, n) for n in Parameters.model_fields)]
 
 
 def find_input(name: str, folder: Path) -> str:

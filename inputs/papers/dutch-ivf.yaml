@@ -8,6 +8,7 @@ noun: clinic
 label: pregnancy rate
 title: "Dutch IVF clinics, 2004: the Expected Rank paper reproduced"
 method: published
+include: [what-allowing-for-chance-does, comparing-any-two, is-there-enough-to-rank-on]
 source: >-
   Table 1 of Lingsma, Eijkemans and Steyerberg, BMC Medical Research Methodology 2009;9:53,
   with clinic G's cycles corrected from 539 to 639

@@ -10,6 +10,7 @@ rename:
   HospitalSt Mary’s Hospital: Newham General
 better: higher
 method: published
+include: [how-sure-is-each-rank, how-much-the-method-matters]
 target: 14 # the national average, as the paper draws it
 focus: [Bourne Hall Clinic, Newham General, Southmead General, King’s College Hospital]
 noun: clinic

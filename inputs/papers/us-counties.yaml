@@ -24,6 +24,7 @@ covariates: # the paper's categories
     levels: [Large metropolitan, Small metropolitan, Rural]
     label: Urbanisation
 method: published
+include: [how-sure-is-each-rank, covariates, missing-data, how-well-the-model-fits]
 title: "How certain are US county health rankings? Athens and others (2013), reproduced"
 source: >-
   County Health Rankings 2010 and 2011, University of Wisconsin Population Health Institute;

@@ -19,7 +19,9 @@ from reportkit.text import paragraphs
 
 def starter(target: str) -> str:
     _, template, values = read_request(target, None, {})
-    built = build(make_job(template, values | {"text": None, "omit": None}, "html"), quiet=True)
+    built = build(
+        make_job(template, values | dict.fromkeys(("text", "omit", "include")), "html"), quiet=True
+    )
     notebook = json.loads(built.files[NOTEBOOK])
     notebook["metadata"]["reportkit"] = {}  # its parameters cell may have set text or omit
     return starter_for(Contents.read(notebook), template.name)

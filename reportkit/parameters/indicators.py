@@ -57,8 +57,4 @@ def values_for(scorecard: Parameters, name: str) -> dict[str, Any]:
     values |= {role: entry[role] for role in entry if role in given or role not in _QUESTIONS}
     values.pop("indicator", None)
     # To name a level is to have an outlier policy, as a scorecard always does.
-    return (
-        {"overdispersion": scorecard.overdispersion}
-        | values
-        | {"label": entry.get("label") or name}
-    )
+    return values | {"label": entry.get("label") or name}

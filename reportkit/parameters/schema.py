@@ -324,6 +324,9 @@ class Parameters(Roles, Source):
     title: Text | None = _field("The report's title.")
     text: Text | None = _field("A Markdown file of your own sections and wording.")
     omit: Annotated[tuple[Text, ...], Listed] = _field("Sections to leave out, by name.", ())
+    include: Annotated[tuple[Text, ...], Listed] = _field(
+        "Sections of the audit edition to publish too, by name.", ()
+    )
     status: Line | None = _field(
         "Words for every page and figure, such as `Draft: not for publication`."
     )
@@ -369,8 +372,8 @@ class Parameters(Roles, Source):
     @property
     def has_policy(self) -> bool:
         """Whether the publisher has said how units are to be judged."""
-        chosen = self.benchmark or self.min_cases or self.has_limits
-        return bool(chosen) or "overdispersion" in self.model_fields_set or not self.show_ranks
+        chosen = self.benchmark or self.min_cases or self.overdispersion or self.has_limits
+        return bool(chosen) or not self.show_ranks
 
     @property
     def has_limits(self) -> bool:

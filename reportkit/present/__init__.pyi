@@ -12,3 +12,4 @@ from . import summary as summary
 from . import tables as tables
 from .files import downloads as downloads
 from .sections import section as section
+from .sections import show as show

@@ -1,14 +1,18 @@
 """What a reader of any report must be told about the data, the method and their limits."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportkit import text
+from reportkit.analyst import is_live
 from reportkit.blocks import Prose, Title
+from reportkit.bundled import INPUTS
 from reportkit.data.rounding import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.units.left_out import units_left_out
@@ -29,11 +33,11 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.stats.trend import Trend
 
-__all__ = ["columns_taken", "data", "for_the_analyst", "method", "rankability"]
+__all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "rankability"]
 
 Result = Ranking | RankChange
 Report = Result | Scorecard
-_OF_ONE_MEASURE = ("better", "columns", "expected", "standard", "published")
+_OF_ONE_MEASURE = ("columns", "expected", "standard", "published")
 
 
 def ranking_of(result: Result) -> Ranking:
@@ -98,6 +102,7 @@ def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title
         source=settings.source or "",
         notice=settings.notice,
         ranked=settings.show_ranks,
+        is_usual=not settings.title or Path(str(settings.data)).is_relative_to(INPUTS),
     )
 
 
@@ -114,7 +119,9 @@ def cautions(report: Report, by_name: bool = True) -> Prose:
     Without `by_name`, as for one unit's own report, those that are not ranked are only counted.
     """
     said = (_cautions(result, by_name) for result in indicators_of(report).values())
-    return Prose(paragraphs=once_each(report, said), style="caution")
+    unranked = report.unranked if isinstance(report, Scorecard) else {}
+    left_out = text.paragraphs("scorecard.unranked", unranked=unranked)
+    return Prose(paragraphs=[*left_out, *once_each(report, said)], style="caution")
 
 
 def _cautions(result: Result, by_name: bool) -> list[str]:
@@ -177,12 +184,13 @@ def _unranked(result: Result, by_name: bool) -> list[str]:
         others.append(result.data.units.assign(reason=""))
     left_out = units_left_out(table, pd.concat(others, ignore_index=True))
     units = left_out[~left_out["is_absent"]]
-    names = {reason: sorted(some["name"]) for reason, some in units.groupby("reason") if by_name}
+    reasons = units["reason"].map(plain_reason)
+    names = {reason: sorted(some["name"]) for reason, some in units.groupby(reasons) if by_name}
     return terms_of(result).paragraphs(
         "caution.unranked",
         units=len(table),
         unranked=len(units),
-        absent=len(left_out) - len(units) if by_name else 0,
+        absent=len(left_out) - len(units),
         period=table.units["period"].iloc[0] if "period" in table.units else "",
         reasons=sorted(names.items(), key=lambda item: -len(item[1])),
     )
@@ -237,8 +245,7 @@ def case_mix(result: Report) -> str:
     return terms_of(result).say(
         "case-mix",
         index=False,
-        better=measure.spec.better,
-        columns=evidence.adjustment and measure.columns["adjust"],
+        columns=evidence.adjustment and measure.columns["adjust"].replace("_", " "),
         expected="expected" in evidence.units,
         standard=measure.standard,
         published=(measure.shape == "estimate" or measure.file_scale) and not result.settings.score,
@@ -263,12 +270,19 @@ def method(result: Result) -> Prose:
         widened=ranking.ranks.spans_own,
         promise=promise(ranking),
     )
+    paragraphs += filter(None, [trends(result)])
     if isinstance(result, RankChange):
         facts = {"by_size": settings.size_trend != "no", "draws": result.summary.draws}
         paragraphs.insert(0, terms.say("method.change", **change_method(result), **facts))
         if result.series:
             paragraphs.insert(0, trend_summary.method(result.series))
     return Prose(paragraphs=paragraphs)
+
+
+def in_brief(result: RankChange) -> Prose:
+    """Return as much of the method as a reader of a report on change needs."""
+    facts = change_method(result) | {"series": bool(result.series)}
+    return Prose(paragraphs=terms_of(result).paragraphs("method.in-brief", **facts))
 
 
 def change_method(result: RankChange) -> dict[str, Any]:
@@ -297,8 +311,15 @@ def excluded_from(result: Report) -> pd.DataFrame:
     return result.panel.excluded if isinstance(result, RankChange) else result.data.excluded
 
 
+def plain_reason(reason: str) -> str:
+    """Return why a row was left out, for a reader who has not seen the file's columns."""
+    if not re.search(r"(^| )['\"]", reason):
+        return reason.rstrip(".")
+    return text.say("reason.suppressed" if "suppressed" in reason else "reason.unusable")
+
+
 def exclusions(excluded: pd.DataFrame) -> str:
-    reasons = [(str(why).rstrip("."), n) for why, n in excluded["reason"].value_counts().items()]
+    reasons = list(excluded["reason"].astype("str").map(plain_reason).value_counts().items())
     return text.say("exclusions", rows=len(excluded), people="people" in excluded, reasons=reasons)
 
 
@@ -376,6 +397,8 @@ def for_the_analyst(source: Model | Panel) -> list[str]:
     return terms.paragraphs(
         "for-the-analyst",
         found=found.assign(name=found["name"].map(terms.noun.called)).to_dict("records"),
+        # In a notebook, the very presence of these words must not tell that there are any.
+        regardless=is_live() and source.evidence.private is not None,
         line=benchmark.name if benchmark else "the average" if target is None else "the target",
         earlier=earlier,
         later=later,

@@ -18,11 +18,12 @@ from reportkit.present.change_terms import change_terms, surely
 from reportkit.present.figures.values import funnel_limits, sizes_of
 from reportkit.present.tables.columns import records
 from reportkit.present.tables.league_table import row_order
-from reportkit.present.terms import display_of, on_its_side, target_of, terms_of
+from reportkit.present.terms import display_of, on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
-from reportkit.ranks.flags import Flags, flag_outliers, own_limits
+from reportkit.ranks.change.trends import directions
+from reportkit.ranks.flags import Flags, own_limits
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.policy import Outliers, apply_policy
+from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release import Caution, Dot, Measure, Period, Release, Result, Trend, Unit
@@ -50,8 +51,11 @@ def release_of(report: Report, flags: Flags | None) -> Release:
     elif isinstance(report, IndexRanking):
         measured = list(_of_an_index(report))
     else:
-        judged = [apply_policy(flags or flag_outliers(report.model, target_of(report.evidence)))]
+        judged = [policy.statuses_of(report, flags)]
         measured = [_of_one_measure(terms.display.label, report, judged[0])]
+    for position, outliers in enumerate(judged):
+        if (panel := outliers.evidence.panel) and (found := directions(panel)) is not None:
+            trends += _typed(Trend, found.assign(measure=position))
     results = [
         result
         for position, (_, rows) in enumerate(measured)
@@ -65,7 +69,7 @@ def release_of(report: Report, flags: Flags | None) -> Release:
         units=units,
         measures=[measure for measure, _ in measured],
         results=[result for result in results if result.unit in shown],
-        trends=trends,
+        trends=[trend for trend in trends if trend.unit in shown],
         cautions=[
             Caution(words, getattr(words, "alone", None))
             for words in about.cautions(report, by_name=False).paragraphs
@@ -123,7 +127,7 @@ def _units(report: Report, terms: Terms, with_result: set[str]) -> list[Unit]:
     units = pd.concat([units, others]).reindex(columns=list(Unit._fields)).astype("str").fillna("")
     units["name"] = units["name"].mask(units["name"] == "", units["unit"])
     called = units["called"].mask(units["called"] == "", units["name"].map(terms.noun.opening))
-    return _typed(Unit, units.assign(called=called))
+    return _typed(Unit, units.assign(called=called, reason=units["reason"].map(about.plain_reason)))
 
 
 def _measure(name: str, terms: Terms, rows: pd.DataFrame, **facts: Any) -> _Measured:

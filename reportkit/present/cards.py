@@ -167,7 +167,9 @@ def _reference(row: Result, measure: Measure) -> str:
 
 
 def _place(rank: int | None, low: int | None, high: int | None, size: int | None) -> str:
-    return f"{rank:,} of {size:,} ({places(low, high)})" if rank and low and high else ""
+    if not (rank and low and high):
+        return ""
+    return f"{rank:,} of {size:,} ({'clear' if low == high == rank else places(low, high)})"
 
 
 def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:

@@ -14,8 +14,10 @@ from reportkit.text.terms import Terms
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.likelihoods.panel import Panel
+    from reportkit.ranks.change.naive import Luck
     from reportkit.ranks.change.result import RankChange
 
+MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves
 USUAL = 0.95  # the share of replicates inside "the range that chance would give"
 
 
@@ -54,3 +56,16 @@ def in_order_of_change(result: RankChange) -> pd.DataFrame:
 def biggest_mover(result: RankChange) -> int:
     """The position of the unit that moved furthest in the naive tables."""
     return int(result.changes["observed_places_gained"].abs().fillna(-1).to_numpy().argmax())
+
+
+def movement(result: RankChange, luck: Luck) -> str:
+    """How much of the movement in rank is real, as the passage `change.movement` takes it."""
+    seen, simulated = luck.seen.mean_move, luck.simulated.mean_move
+    beyond_chance = seen > usual_range(simulated)[1]
+    if seen == 0:
+        return "still"
+    if not beyond_chance and not result.reshuffled:
+        return "chance"
+    if simulated.mean() >= MOSTLY * seen:
+        return "mostly chance"
+    return "real" if beyond_chance and result.reshuffled else "unsure"

@@ -5,6 +5,7 @@ import numpy as np
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.fitted import REASONABLE
 from reportkit.present.about import Result, ranking_of
+from reportkit.present.sections import about_ranks
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
@@ -19,6 +20,7 @@ __all__ = ["tiers", "what_it_would_take", "wrong_picks"]
 MOST_NAMED, OTHERS_NAMED = 6, 3
 
 
+@about_ranks
 def tiers(result: Result) -> list[Block]:
     """What the tiers promise and, unless the league table says as much, who is in each."""
     ranking = ranking_of(result)
@@ -50,6 +52,7 @@ def tiers(result: Result) -> list[Block]:
     return [Prose(paragraphs=words), captioned_table(terms.paragraphs("table.tiers"), columns)]
 
 
+@about_ranks
 def wrong_picks(result: Result, sets: GuaranteedSets | None = None) -> list[Block]:
     """What follows if those placed at either end are rewarded or inspected."""
     ranking = ranking_of(result)
@@ -96,6 +99,7 @@ def could_belong(ranking: Ranking, end: End, sets: GuaranteedSets | None) -> np.
     return end.could_belong(ranking.settings.level)
 
 
+@about_ranks
 def what_it_would_take(result: Result) -> Prose:
     ranking = ranking_of(result)
     model = ranking.model

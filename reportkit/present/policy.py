@@ -1,19 +1,21 @@
 """The outlier policy in words, who is out, and `outliers.csv`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Block, Column, Dataset, Heading, KeyFigures, Prose, Table
+from reportkit.blocks import Block, Column, Dataset, Heading, Prose, Table
 from reportkit.data.units.unranked import fewest_cases
 from reportkit.present.about import Report, common_line, line_of, once_each
 from reportkit.present.exercises.exercise import Exercise, set_exercise
+from reportkit.present.looks import STATUS_LOOKS
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
-from reportkit.present.terms import terms_of
-from reportkit.ranks.flags import printed_sides
+from reportkit.present.terms import target_of, terms_of
+from reportkit.ranks.flags import Flags, flag_outliers, printed_sides
 from reportkit.ranks.policy import (
     BETTER,
     GRADED,
@@ -23,7 +25,9 @@ from reportkit.ranks.policy import (
     WITHHELD,
     WORSE,
     Outliers,
+    apply_policy,
 )
+from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.text.terms import Terms
 from reportkit.text.words import capital, number
@@ -35,11 +39,22 @@ __all__ = [
     "heading",
     "statement",
     "status_counts",
+    "statuses_of",
     "who_is_out",
 ]
 
 MOST_NAMED = 8  # in a sentence
 MOST_LISTED = 100  # in the table of alarms and alerts
+
+
+def statuses_of(ranking: Ranking, flags: Flags | None = None) -> Outliers:
+    """Return the policy applied to `flags`, or to the usual ones if the notebook made none."""
+    return apply_policy(flags or _usual_flags(ranking))
+
+
+@lru_cache(maxsize=1)
+def _usual_flags(ranking: Ranking) -> Flags:
+    return flag_outliers(ranking.model, target_of(ranking.evidence))
 
 
 def _by_name(outliers: Outliers, *kinds: Sequence[str]) -> list[list[int]]:
@@ -70,7 +85,7 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         "alarms": alarms,
         "alerts": alerts,
         "better": better,
-        "repeated": [f"{terms.name(unit)} ({runs[unit]})" for unit in repeated],
+        "repeated": repeated,
         "periods": len(outliers.periods),
         "unlined": len(evidence.past) + 1 - len(outliers.periods),
         "overlap": outliers.overlap,
@@ -93,15 +108,9 @@ def words(outliers: Outliers, passage: str) -> list[str]:
     return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **facts_of(outliers))
 
 
-def key_figures(outliers: Outliers) -> KeyFigures:
-    found = words(outliers, "key-figures")
-    return KeyFigures(figures=list(zip(found[::2], found[1::2], strict=True)))
-
-
 def statement(outliers: Outliers) -> Prose:
-    """Where the publisher set no policy, the finding leaves the names to this too."""
-    is_set = outliers.evidence.settings.has_policy
-    return Prose(paragraphs=words(outliers, "statement" if is_set else "in-brief"))
+    """Return how each unit is judged."""
+    return Prose(paragraphs=words(outliers, "statement"))
 
 
 def stated(report: Report, judged: Sequence[Outliers], **instead: Any) -> list[str]:
@@ -139,14 +148,12 @@ def results(outliers: Outliers) -> pd.DataFrame:
     return outliers.table.join(figures.drop(columns=outliers.table.columns, errors="ignore"))
 
 
-def status_columns(rows: pd.DataFrame, outliers: Outliers) -> dict[str, Column]:
-    order = [float(STATUSES.index(status)) for status in rows["status"]]
-    columns = {"status": text_column("Status", rows["status"], filter=True, sort_by=order)}
-    if len(outliers.periods) > 1:
-        columns["periods_running"] = number_column(
-            "Periods running", rows["periods_running"], lambda run: number(run) if run else "none"
-        )
-    return columns
+def status_column(statuses: pd.Series, terms: Terms) -> Column:
+    """Return each unit's verdict, in a reader's words."""
+    order = [float(STATUSES.index(status)) for status in statuses]
+    shades = [STATUS_LOOKS[status].pale for status in statuses]
+    verdicts = map(terms.verdict, statuses)
+    return text_column("Result", verdicts, filter=True, sort_by=order, shades=shades)
 
 
 def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Column]:
@@ -161,7 +168,7 @@ def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Colum
         f"{display.cell(low)} to {display.cell(high)}" if pd.notna(low) else ""
         for low, high in zip(rows["own_low"], rows["own_high"], strict=True)
     ]
-    heading = ("Adjusted" if evidence.adjusted else "Own figure") + display.units
+    heading = ("Adjusted" if evidence.adjusted else "Figure") + display.units
     columns = [text_column(terms.heading, noted(rows["name"], rows), names_row=True)]
     if terms.grouped:
         columns.append(text_column(terms.group_label, rows["group"], filter=True))
@@ -171,7 +178,11 @@ def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Colum
     ]
     if role := evidence.size_role:
         columns.append(shown(size_column(rows[role], terms), role))
-    return [*columns, *status_columns(rows, outliers).values()]
+    columns.append(status_column(rows["status"], terms))
+    if len(outliers.periods) > 1:
+        runs = rows["periods_running"].where(rows["periods_running"] > 0)
+        columns.append(number_column("Periods running", runs, number, "none"))
+    return columns
 
 
 def heading(outliers: Outliers) -> Heading:

@@ -1,10 +1,46 @@
-"""A section that only some data call for."""
+"""Showing blocks, of which some are there only for some data or settings."""
+
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from IPython import display
 
 from reportkit.blocks import Block, Heading
+from reportkit.present.exercises.exercise import Exercise
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
-def section(heading: str, *content: Block | list[Block] | None, level: int = 3) -> list[Block]:
-    """The heading and its blocks; or nothing, so that no edition has an empty section."""
-    parts = (part if isinstance(part, list) else [part] for part in content)
-    blocks = [block for part in parts for block in part if block is not None]
+def show(*content: Any) -> None:
+    """Display blocks, lists of them and exercises. None shows nothing."""
+    display.display(*_blocks(content))
+
+
+def section(heading: str, *content: Any, level: int = 3) -> list[Block]:
+    """Return the heading and its blocks; or nothing, so that no edition has an empty section."""
+    blocks = list(_blocks(content))
     return [Heading.model_validate({"text": heading, "level": level}), *blocks] if blocks else []
+
+
+def _blocks(content: Any) -> Iterator[Any]:
+    if isinstance(content, Exercise):
+        yield from (content.question, content.answer)
+    elif isinstance(content, list | tuple):
+        for part in content:
+            yield from _blocks(part)
+    elif content is not None:
+        yield content
+
+
+def about_ranks(
+    present: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], R | None]:
+    """Return a function of a ranking that gives None under `show_ranks: no`."""
+
+    @wraps(present)
+    def if_shown(ranking: Any, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        return present(ranking, *args, **kwargs) if ranking.settings.show_ranks else None
+
+    return if_shown

@@ -126,13 +126,13 @@ def how_to_read(sheet: Release) -> list[Block]:
     return [*[heading] * bool(charts), *charts, Prose(paragraphs=words)]
 
 
-def exercise(sheet: Release) -> list[Prose]:
+def exercise(sheet: Release) -> Exercise | None:
     """Return one on its first rank interval, if it has any."""
     row = next((row for row in sheet.results if row.current and row.rank), None)
     if row is None:
-        return []
+        return None
     unit = next(unit for unit in sheet.units if unit.unit == row.unit)
-    return list(Exercise(*sheet.terms.paragraphs("focus.exercise", unit=unit, row=row)))
+    return Exercise(*sheet.terms.paragraphs("focus.exercise", unit=unit, row=row))
 
 
 def checks(sheet: Release) -> Table | None:

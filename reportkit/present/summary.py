@@ -1,72 +1,178 @@
-"""The first page of every report: the facts for its title, finding and key figures."""
+"""The first page of every report: its title, its main points and its cautions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from reportkit.blocks import KeyFigures, Prose
-from reportkit.models.fitted import NEGLIGIBLE
-from reportkit.present import about, change_summary, policy
-from reportkit.present.about import Result, cautions, title
+from reportkit.present import about, policy, trend_summary
+from reportkit.present.about import Report, Result, cautions, common_line, title
 from reportkit.present.build_release import release_of
-from reportkit.present.sentences import sentences
-from reportkit.present.terms import known, target_of, terms_of
+from reportkit.present.change_terms import change_terms, most_improved_first, movement, surely
+from reportkit.present.sentences import of_group, sentences
+from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.policy import Outliers, apply_policy, policy_set
+from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
-from reportkit.text.terms import Terms
 from reportkit.text.words import percent
 
-__all__ = ["cautions", "finding", "key_figures", "title"]
+__all__ = ["cautions", "finding", "in_focus", "key_figures", "title"]
 
-MOST_IN_FOCUS = 4
-
-
-def in_focus(report: Ranking | Scorecard, flags: Flags | None, units: Iterable[int]) -> list[str]:
-    """Return what may fairly be said of the units at these positions."""
-    if not (ids := report.data.units["unit"].iloc[list(units)].tolist()):
-        return []
-    release = release_of(report, flags)
-    by_id = {unit.unit: unit for unit in release.units}
-    return sentences(release, [by_id[unit] for unit in ids])
+MOST_POINTS, MOST_IN_FOCUS = 6, 4
+LENIENT = 0.9  # below this level, "clearly" needs qualifying
 
 
-def finding(result: Result, flags: Flags | None = None) -> Prose:
-    """The headline, then what a reader who quotes only this page must know."""
-    if isinstance(result, RankChange):
-        paragraphs = change_summary.finding(result)
-    elif not result.settings.show_ranks:
-        return _without_ranks(
-            result, apply_policy(flags or result.flags(target_of(result.evidence)))
-        )
+def finding(report: Report, flags: Flags | None = None) -> Prose:
+    """Return the main points, of one sentence each. The first is the headline.
+
+    One measure is judged by `flags`. Without them it leads with the Expected Rank.
+    """
+    if isinstance(report, Scorecard):
+        points = _of_a_scorecard(report)
+    elif isinstance(report, RankChange):
+        points = _of_change(report)
+    elif isinstance(report, IndexRanking):
+        points = _of_an_index(report)
     else:
-        paragraphs = list(_of_a_ranking(result, flags, terms_of(result)))
-    paragraphs += [about.borrowed(result), about.trends(result), about.case_mix(result)]
-    return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
+        points = _of_one_measure(report, flags)
+    most = [point for point in points if point][: MOST_POINTS - 1]
+    return Prose(paragraphs=[*most, about.case_mix(report)], style="finding")
 
 
-def _without_ranks(ranking: Ranking, outliers: Outliers) -> Prose:
-    paragraphs = [
-        *policy.words(outliers, "headline"),
-        *policy.words(outliers, "finding"),
-        _gaps(ranking, outliers.flags, terms_of(ranking)),
-        *in_focus(ranking, outliers.flags, ranking.data.focus.units[:MOST_IN_FOCUS]),
-        about.borrowed(ranking),
-        about.case_mix(ranking),
-    ]
-    return Prose(paragraphs=list(filter(None, paragraphs)), style="finding")
+def _order(ranking: Ranking, period: str = "") -> str:
+    return terms_of(ranking).say(
+        "points.order",
+        units=len(ranking),
+        period=period,
+        support=ranking.model.support,
+        apart=ranking.model.standouts.tolist(),
+        clear=(ranking.widths == 0).sum(),
+    )
+
+
+def _ends(ranking: Ranking, passage: str = "points.ends") -> str:
+    table = ranking.table
+    first, last = (table[table["rank"] == end] for end in table["rank"].agg(["min", "max"]))
+    if ranking.model.support in ("none", "weak") or len(first) == len(table):
+        return ""
+    return terms_of(ranking).say(
+        passage,
+        first=first.index.tolist(),
+        last=last.index.tolist(),
+        as_low=first["rank_high"].max(),
+        as_high=last["rank_low"].min(),
+        units=len(table),
+        expected=[end["expected_rank"].iloc[0] for end in (first, last)],
+    )
+
+
+def _of_one_measure(ranking: Ranking, flags: Flags | None) -> Iterator[str]:
+    outliers = policy.statuses_of(ranking, flags)
+    verdicts = _verdicts(outliers)
+    order = [_order(ranking), _ends(ranking)]
+    if flags is None:
+        order = [order[0], _ends(ranking, "points.expected-rank")]
+    leads = flags is None or ranking.model.support in ("none", "weak")
+    yield from [*order, *verdicts] if leads else [*verdicts, order[0]]
+    yield from policy.words(outliers, "running")
+    yield from policy.words(outliers, "luck")
+    yield "" if leads else order[1]
+
+
+def _verdicts(outliers: Outliers) -> list[str]:
+    terms, facts = terms_of(outliers.evidence), policy.facts_of(outliers)
+    sides = (
+        terms.say("points.side", outer=outer.tolist(), inner=inner.tolist(), side=side, **facts)
+        for side, statuses in (("worse", WORSE), ("better", BETTER))
+        for outer, inner in [map(outliers.having, statuses)]
+    )
+    return list(filter(None, sides)) or [terms.say("points.nobody", **facts)]
+
+
+def _of_an_index(ranking: IndexRanking) -> Iterator[str]:
+    terms, table = terms_of(ranking), ranking.table
+    if terms.quarters and ranking.model.support != "none":
+        yield terms.say("points.certain", certain=ranking.certain.sum(), units=len(table))
+        for quarter, order in ((4, ranking.best_first[::-1]), (1, ranking.best_first)):
+            sure = order[(ranking.certain & (table["quartile"] == quarter).to_numpy())[order]]
+            yield terms.say("points.quarter", quarter=quarter, sure=sure.tolist())
+    else:
+        yield _order(ranking)
+    yield _ends(ranking)
+    heaviest = sorted(ranking.indicators, key=lambda indicator: -indicator.share)
+    weights = [f"{indicator.label} ({percent(indicator.share)})" for indicator in heaviest]
+    yield terms.say("what-is-ranked", index=about.index_name(ranking), weights=weights)
+
+
+def _of_change(result: RankChange) -> Iterator[str]:
+    series, (earlier, later) = result.series, result.panel.compared
+    terms = trend_summary.trend_terms(series) if series else change_terms(result.panel)
+    rows = result.trends if series else result.changes
+    order = trend_summary.surest_first(series) if series else most_improved_first(result)
+    facts = trend_summary.tally(rows) | {"surely": "clearly" if series else surely(result)}
+    facts |= trend_summary.span(series) if series else {"earlier": earlier, "later": later}
+    yield terms.say("points.changed", lenient=result.settings.level < LENIENT, **facts)
+    for verdict, units in (("worsened", order[::-1]), ("improved", order)):
+        found = units[(rows["verdict"] == verdict).to_numpy()[units]]
+        yield terms.say("points.who-changed", verdict=verdict, found=found.tolist(), **facts)
+    overall = series.overall if series else result.summary.trend
+    # Re-based expected counts cancel whatever all have in common.
+    if not (result.panel.rebased and result.evidence.measure.shape == "ratio"):
+        way = int(overall[0] > 0) - int(overall[2] < 0)
+        first, last = (result.standings.models[facts[end]].average for end in ("earlier", "later"))
+        way *= 1 if result.evidence.higher_is_better else -1
+        yield terms.say("points.overall", way=way, first=first, last=last, **facts)
+    if not series and (left := int(result.beyond_luck.sum())) < result.changed.sum():
+        yield terms.say("points.many-tests", left=left)
+    if result.luck:
+        moved = movement(result, result.luck)
+        yield terms.say("change.movement", movement=moved, earlier=earlier, later=later)
+    yield _order(result.standings.later, later)
+
+
+def _of_a_scorecard(card: Scorecard) -> Iterator[str]:
+    terms, grid = terms_of(card), card.grid.reset_index(drop=True)
+    facts: dict[str, Any] = {"line": common_line(card), "indicators": len(card.indicators)}
+    counts = {"worse": card.count(*WORSE), "better": card.count(*BETTER)}
+    smoothed = all(scored.settings.smoothed for scored in card)
+    luck = None if smoothed else card.luck.worse
+    yield terms.say("scorecard.headline", judged=card.count(*GRADED), luck=luck, **counts, **facts)
+    for side, statuses in (("worse", WORSE), ("better", BETTER)):
+        # Among those that are out equally often, the ones that are furthest out come first.
+        times = grid.isin(statuses).sum(axis=1)
+        outer = (grid == statuses[0]).sum(axis=1)[times == times.max()]
+        most = outer.sort_values(ascending=False, kind="stable").index.tolist()
+        yield terms.say("scorecard.most", side=side, found=most, times=times.max(), **facts)
+    shares = grid.isin(WORSE).sum() / grid.isin(GRADED).sum().clip(lower=1)
+    widest = grid[shares.idxmax()]
+    found = {"worse": widest.isin(WORSE).sum(), "judged": widest.isin(GRADED).sum()}
+    yield terms.say("scorecard.widest", name=widest.name, **found, **facts)
+    orderly = sum(each.ranking.model.support in ("partial", "reasonable") for each in card)
+    yield terms.say("scorecard.support", orderly=orderly, **facts)
+
+
+def in_focus(report: Report, flags: Flags | None = None) -> Prose | None:
+    """Return what may fairly be said of the first few units and groups that `focus` names."""
+    focus = report.focus if isinstance(report, Scorecard) else report.data.focus
+    if not (focus.units or focus.groups):
+        return None
+    release, ids = release_of(report, flags), report.data.units["unit"].iloc[focus.units].unique()
+    by_id, terms = {unit.unit: unit for unit in release.units}, release.terms
+    paragraphs = sentences(release, [by_id[unit] for unit in ids[:MOST_IN_FOCUS] if unit in by_id])
+    for group in focus.groups[:MOST_IN_FOCUS]:
+        paragraphs += of_group(release.group(group))
+    if max(len(ids), len(focus.groups)) > MOST_IN_FOCUS:
+        paragraphs.append(terms.say("more-in-focus"))
+    return Prose(paragraphs=paragraphs)
 
 
 def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
+    """Return a few numbers that sum up the analysis, for a reviewer."""
     terms = terms_of(result)
-    if outliers := policy_set(flags):
-        return policy.key_figures(outliers)
     if isinstance(result, RankChange):
-        words = change_summary.key_figures(result)
+        words = _figures_of_change(result)
     elif isinstance(result, IndexRanking):
         words = terms.paragraphs(
             "key-figures.index",
@@ -79,6 +185,8 @@ def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
             measures=len(result.indicators),
             exempt=not result.applies.all(),
         )
+    elif result.settings.has_policy:
+        words = policy.words(policy.statuses_of(result, flags), "key-figures")
     else:
         model, width = result.model, result.widths.mean()
         facts = {"average": model.average, "rankability": model.rankability, "width": width}
@@ -86,136 +194,18 @@ def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
     return KeyFigures(figures=list(zip(words[::2], words[1::2], strict=True)))
 
 
-def _of_a_ranking(ranking: Ranking, flags: Flags | None, terms: Terms) -> Iterator[str]:
-    model, units, index = ranking.model, len(ranking), about.index_name(ranking)
-    support = model.support
-    apart = model.standouts.tolist() if support != "reasonable" else []
-    by_quarter = bool(index) and terms.quarters
-    yield terms.say(
-        "headline",
-        units=units,
-        support=support,
-        apart=apart,
-        certain=int(ranking.certain.sum()) if by_quarter else None,
-        clear=(ranking.widths == 0).sum(),
+def _figures_of_change(result: RankChange) -> list[str]:
+    luck, terms, trend = result.luck, change_terms(result.panel), []
+    if result.series:
+        trend = terms.paragraphs("key-figures.trend", **trend_summary.tally(result.trends))
+    return trend + terms.paragraphs(
+        "key-figures.change",
+        dated=bool(result.series),
+        **trend_summary.tally(result.changes),
+        **dict(zip(("earlier", "later"), result.panel.compared, strict=True)),
+        surely=surely(result),
+        changed=result.changed.sum(),
+        moved=luck and float(luck.seen.mean_move),
+        by_chance=luck and luck.simulated.mean_move.mean(),
+        typical=result.summary.trend[1],
     )
-    if isinstance(ranking, IndexRanking):
-        heaviest = sorted(ranking.indicators, key=lambda indicator: -indicator.share)
-        weights = [f"{indicator.label} ({percent(indicator.share)})" for indicator in heaviest]
-        yield terms.say("what-is-ranked", index=index, weights=weights)
-    yield terms.say(
-        "how-much-is-real",
-        index=index,
-        support=support,
-        apart=apart,
-        share=model.real_share if apart else model.rankability,
-        rankability=model.rankability,
-        differ=model.differ,
-        smoothed=ranking.settings.smoothed,
-        negligible=NEGLIGIBLE,
-        borrowed=bool(ranking.posterior.borrowing),
-    )
-    yield _standouts(ranking, terms)
-    if by_quarter and support != "none":
-        best, worst = _sure_of_an_end(ranking, np.ones(units, bool))
-        yield terms.say("quarters", best=best, worst=worst, width=ranking.widths.mean())
-    yield terms.say("ends", units=units, support=support, ends=_ends(ranking))
-    tier = ranking.tiers.tier
-    sizes = {"first": np.sum(tier == 1), "last": np.sum(tier == tier.max())}
-    if support != "none" and not by_quarter:
-        yield terms.say("tiers-in-brief", count=tier.max(), units=units, **sizes)
-    if outliers := policy_set(flags):
-        yield from policy.words(outliers, "finding")
-    elif flags:
-        yield _against_the_line(flags, terms)
-    yield _gaps(ranking, flags, terms)
-    yield from _in_focus(ranking, terms, by_quarter, flags)
-
-
-def _own_figure(ranking: Ranking, unit: int) -> float | None:
-    """A score means nothing to a reader, so it is not quoted."""
-    return None if ranking.data.is_index else known(ranking.model.compared[unit])
-
-
-def _standouts(ranking: Ranking, terms: Terms) -> str:
-    good = ranking.ranks.expected_rank <= (len(ranking) + 1) / 2
-    standouts = [
-        {"position": unit, "better": good[unit], "figure": _own_figure(ranking, unit)}
-        for unit in ranking.model.standouts.tolist()
-    ]
-    average = None if ranking.data.is_index else ranking.model.average
-    return terms.say("standouts", standouts=standouts, average=average)
-
-
-def _sure_of_an_end(ranking: Ranking, members: np.ndarray) -> list[int]:
-    sure = ranking.table["quartile"][members & ranking.certain]
-    return [int((sure == quarter).sum()) for quarter in (1, 4)]
-
-
-def _ends(ranking: Ranking) -> list[dict[str, Any]]:
-    table, ends = ranking.table, []
-    for rank in dict.fromkeys([table["rank"].min(), table["rank"].max()]):
-        rows = table[table["rank"] == rank]
-        quoted = rows.index[0] in ranking.model.standouts
-        ends.append(
-            {
-                "units": rows.index.tolist(),
-                "rank": rank,
-                "low": rows["rank_low"].min(),
-                "high": rows["rank_high"].max(),
-                "figure": None if quoted else _own_figure(ranking, rows.index[0]),
-                "own_data": np.any(rows.get("own_data", True)),
-            }
-        )
-    return ends
-
-
-def _against_the_line(flags: Flags, terms: Terms) -> str:
-    """Who differs from the average or the target, once luck in a long table is allowed for."""
-    found, settings = flags.flagged("flag_fdr"), terms.settings
-    verdicts = flags.table["flag_fdr"].to_numpy()[found]
-    return terms.say(
-        "against-the-line",
-        is_target=flags.is_target,
-        reference=flags.reference,
-        better=found[verdicts == "better"].tolist(),
-        worse=found[verdicts == "worse"].tolist(),
-        unjudged=flags.count("withheld"),
-        false_share=round(1 - settings.level, 9),
-        plain=len(flags.flagged()),
-        luck=len(flags.table) * (1 - settings.level),
-        smoothed=settings.smoothed,
-    )
-
-
-def _gaps(ranking: Ranking, flags: Flags | None, terms: Terms) -> str:
-    if isinstance(ranking, IndexRanking):
-        ranges, exempt = (gap.any(axis=0).sum() for gap in (ranking.hidden, ~ranking.applies))
-        unjudged = 0  # an index passes no verdict
-    else:
-        ranges, exempt = ranking.evidence.hidden.sum(), 0
-        unjudged = flags.count("withheld") if flags else ranges
-    return terms.say("gaps", exempt=exempt, ranges=ranges, unjudged=unjudged)
-
-
-def _in_focus(
-    ranking: Ranking, terms: Terms, by_quarter: bool, flags: Flags | None
-) -> Iterator[str]:
-    table, (units, groups) = ranking.table, ranking.data.focus
-    sets = {group: (table["group"] == group).to_numpy() for group in groups[:MOST_IN_FOCUS]}
-    if len(units) > MOST_IN_FOCUS:
-        sets[""], units = table.index.isin(units), []
-    for name, members in sets.items():
-        ranks = table["rank"][members]
-        if len(ranks) == 1:
-            units = [*units, ranks.index[0]]
-            continue
-        best, worst = _sure_of_an_end(ranking, members) if by_quarter else (None, None)
-        facts = {"first": ranks.min(), "last": ranks.max(), "best": best, "worst": worst}
-        better_half = np.mean(ranks <= len(table) / 2)
-        yield terms.say(
-            "group-in-focus", name=name, members=len(ranks), better_half=better_half, **facts
-        )
-    yield from in_focus(ranking, flags, dict.fromkeys(units))
-    if len(groups) > MOST_IN_FOCUS:
-        yield terms.say("more-in-focus")

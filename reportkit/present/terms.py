@@ -99,6 +99,9 @@ def _display(evidence: Likelihood) -> Display:
     spread = 4 * float(np.std(evidence.scale.back(own.mean)))
     decimals = min(decimals_for(widths * multiplier), decimals_for([spread * multiplier]) + 2)
     decimals = max(decimals, 1 if suffix == "%" else 0)
+    if measure.shape == "estimate" and not settings.score:  # no finer than the file's own figures
+        given = measure.rows["estimate"].dropna()
+        decimals = next((d for d in range(decimals) if given.round(d).equals(given)), decimals)
     return Display(settings.label or _default_label(evidence), multiplier, decimals, suffix)
 
 

@@ -1,4 +1,4 @@
-"""The facts for the part of a finding that is about trends over all the periods."""
+"""The words and number formats of trends over all the periods."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ from reportkit.text.words import decimals_for
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.ranks.change.trends import UnitTrends
-
-MOST_NAMED = 5
 
 
 def trend_terms(trends: UnitTrends) -> Terms:
@@ -36,8 +34,8 @@ def span(trends: UnitTrends) -> dict[str, Any]:
     }
 
 
-def tally(rows: pd.DataFrame) -> dict[str, int]:
-    """Of rows of `trends.csv`."""
+def tally(rows: pd.DataFrame) -> dict[str, Any]:
+    """Return how many rows of `trends.csv` or `changes.csv` have each verdict."""
     counts = rows["verdict"].value_counts()
     better, worse, unclear, unjudged = (
         int(counts.get(word, 0)) for word in ("improved", "worsened", "unclear", "withheld")
@@ -59,38 +57,6 @@ def surest_first(trends: UnitTrends) -> np.ndarray:
     verdict = table["verdict"].map({"improved": 1, "worsened": -1}).fillna(0)
     evidence = np.sign(sign * table["trend"]) * -np.log(table["p_value"] + 1e-300)
     return np.argsort(-(2000 * verdict + evidence).to_numpy(), kind="stable")
-
-
-def finding(trends: UnitTrends) -> list[str]:
-    """The headline, the trend of all together, and who has one of its own."""
-    terms, table, panel, order = (
-        trend_terms(trends),
-        trends.table,
-        trends.panel,
-        surest_first(trends),
-    )
-    low, _, high = trends.overall
-    way = (int(low > 0) - int(high < 0)) * (1 if panel.evidence.higher_is_better else -1)
-    verdicts = table["verdict"].to_numpy()[order]
-    finer = max(decimals_for([(high - low) * terms.display.multiplier]), terms.display.decimals)
-    return terms.paragraphs(
-        "trend.finding",
-        **span(trends),
-        **tally(table),
-        way=way,
-        # Re-based expected counts cancel whatever all have in common.
-        overall=None
-        if panel.rebased and panel.evidence.measure.shape == "ratio"
-        else trends.overall,
-        finer=replace(terms.display, decimals=finer),
-        improved=order[verdicts == "improved"].tolist(),
-        worsened=order[verdicts == "worsened"][::-1].tolist(),
-        most=MOST_NAMED,
-        rows=table.to_dict("records"),
-        plain=int(table["significant"][table["verdict"] != "withheld"].sum()),
-        luck=tally(table)["judged"] * (1 - panel.settings.level),
-        lenient=panel.settings.level < 0.9,
-    )
 
 
 def sentences(trends: UnitTrends) -> dict[str, str]:

@@ -24,8 +24,7 @@ def with_general_names(part: Part) -> Part:
     if not (isinstance(part, Prose) and part.style == "finding" and part.paragraphs):
         return part
     first, *rest = part.paragraphs
-    if "headline" not in passages_of(part):
-        first = Paragraph(mark("headline", first))
+    first = Paragraph(mark("headline", first))
     paragraphs = [Paragraph(mark("finding", text)) for text in (first, *rest)]
     return part.model_copy(update={"paragraphs": paragraphs})
 

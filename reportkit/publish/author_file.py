@@ -27,7 +27,6 @@ _NOTICES = ("simulated", "notice", "status")
 _FIXED = {
     "it says how sure a rank or a figure is": (
         *KEPT,
-        "doubt",
         "change.put-at",
         *("focus.sheet-luck", "focus.sheet-results"),
     ),
@@ -135,7 +134,7 @@ def heading_for(name: str, which: str) -> str:
 
 
 def replaceable() -> list[str]:
-    return [name for name in ("finding", *sources()) if not _why_fixed(name)]
+    return [name for name in ("finding", "headline", *sources()) if not _why_fixed(name)]
 
 
 def slug(words: str) -> str:
@@ -172,7 +171,10 @@ def _under_headings(markdown: str) -> list[tuple[str, list[Any]]]:
 
 @cache
 def _by_slug() -> dict[str, str]:
-    return {slug(name): name for name in (*retired(), *sources(), *SECTIONS, "finding", *_NOTICES)}
+    return {
+        slug(name): name
+        for name in (*retired(), *sources(), *SECTIONS, "finding", "headline", *_NOTICES)
+    }
 
 
 def _place_named(heading: str) -> tuple[str, str, str]:

@@ -20,7 +20,9 @@ from reportkit.blocks import (
     Title,
     Value,
 )
+from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.schema import notice_of
+from reportkit.publish.author_file import name_of, only_places
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.markup import Node
 from reportkit.publish.parts import (
@@ -33,7 +35,9 @@ from reportkit.publish.parts import (
     read_cell,
 )
 from reportkit.publish.pictures import Picture
-from reportkit.publish.template import EDITIONS, INJECTED
+from reportkit.publish.rewording import reword
+from reportkit.publish.sections import sections_named, with_included, with_own, without
+from reportkit.publish.template import EDITIONS, INJECTED, called_for
 
 EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
 
@@ -47,6 +51,7 @@ class Contents:
     cells: list[ReadCell]
     imprint: Imprint
     omitted: frozenset[str] = frozenset()  # sections, by name
+    included: frozenset[str] = frozenset()  # of the audit edition, for the publish edition too
     sections: dict[str, list[Node]] = field(default_factory=dict)  # the author's own
     remarks: list[str] = field(default_factory=list)  # for the command to print
 
@@ -58,25 +63,23 @@ class Contents:
             cells = [cell for cell in cells if "ranks" not in cell.tags]
         known = {"source": titles[-1].source if titles else ""}
         contents = cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
-        is_edited = contents.imprint.text or contents.imprint.omit
+        is_edited = contents.imprint.text or contents.imprint.omit or contents.imprint.include
         return contents._edited(written) if is_edited else contents
 
     def _edited(self, written: list[ReadCell]) -> Self:
-        """As `text` and `omit` would have it. They load the passages, which is slow."""
-        from reportkit.publish.author_file import only_places
-        from reportkit.publish.rewording import reword
-        from reportkit.publish.sections import omitted_by
+        """Return it as `text`, `omit` and `include` would have it."""
 
-        omitted = omitted_by(self.imprint, written)  # which may name a section about ranks
+        # Either may name a section about ranks.
+        omitted, included = (sections_named(self.imprint, n, written) for n in ("omit", "include"))
         new = reword(self.cells, self.imprint, self.printable)
         sections = {name: nodes for name, nodes in new.sections.items() if name not in omitted}
-        edited = replace(self, cells=new.cells, omitted=omitted, sections=sections)
+        edited = replace(
+            self, cells=new.cells, omitted=omitted, included=included, sections=sections
+        )
         if self.imprint.batch == "each":  # the rest of the words may be about others
             text = only_places(self.imprint.text, [p for p in new.shown if p.name not in omitted])
             edited = replace(edited, imprint=self.imprint.model_copy(update={"text": text}))
-        # The analyst must see these, even if the reader does not.
-        announced = [text for p in edited.all(Prose) if p.announce for text in p.paragraphs]
-        return replace(edited, remarks=announced + new.remarks)
+        return replace(edited, remarks=new.remarks)
 
     def all(self, kind: type[P]) -> list[P]:
         return [part for cell in self.cells for part in cell.parts if isinstance(part, kind)]
@@ -137,7 +140,7 @@ class Document:
     def contents_depth(self) -> int:
         """How many levels of heading a printed report lists."""
         levels = [section.level for section in self.all(Section)]
-        return 0 if levels.count(2) < 3 else 1 if levels.count(3) < 3 else 2
+        return 0 if levels.count(2) < 5 else 1 if levels.count(3) < 3 else 2
 
     def labels(self) -> dict[int, str]:
         """'Figure 2' and the like, by the identity of the part. Answers are not numbered."""
@@ -154,15 +157,16 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     summary: list[Part] = []
     body: list[Part] = []
     answers = 0
-    cells = [piece for cell in _called_for(contents.cells) for piece in _answers_apart(cell)]
-    cells = [cell for cell in cells if _belongs(cell.tags, edition)]
-    if contents.omitted or contents.sections:
-        from reportkit.publish.sections import with_own, without
-
-        cells = without(contents.omitted, cells)
+    cells = called_for(contents.cells, lambda cell: cell.tags, lambda c: c.code and c.parts)
+    cells = [piece for cell in cells for piece in _answers_apart(cell)]
+    if edition == "publish":
+        cells = with_included(contents.included, cells)
+    cells = without(contents.omitted, [cell for cell in cells if _belongs(cell.tags, edition)])
+    explained = {name_of(p.text) for cell in cells for p in cell.parts if isinstance(p, Section)}
     for cell in cells:
         code = _code(cell, edition)
         parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
+        parts = [p.within(explained) if isinstance(p, Table) else p for p in parts]
         if not parts:  # folded code is there to explain an output
             code = [part for part in code if not getattr(part, "folded", False)]
         if "answer" in cell.tags:
@@ -185,16 +189,6 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     datasets = list(contents.datasets.values())
     cards = [None, *contents.all(Cards)][-1]
     return Document(edition, title, contents.imprint, summary, body, datasets, cards)
-
-
-def _called_for(cells: list[ReadCell]) -> list[ReadCell]:
-    """Without any run of cells tagged `optional` whose code shows nothing."""
-    kept = []
-    for optional, members in groupby(cells, lambda cell: "optional" in cell.tags):
-        run = list(members)
-        if not optional or any(cell.code and cell.parts for cell in run):
-            kept += run
-    return kept
 
 
 def _answers_apart(cell: ReadCell) -> Iterator[ReadCell]:
@@ -280,6 +274,8 @@ def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Ti
             parts.remove(top)
     imprint = contents.imprint
     title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
+    if title.is_usual and heading and name_of(heading) not in TEMPLATE_NAMES:
+        title = title.model_copy(update={"title": heading})  # she has changed it in her copy
     notice = notice_of(imprint.status, imprint.simulated, title.notice)
     return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
 

@@ -7,7 +7,8 @@ import logging
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import Any
 
 import nbformat
@@ -19,13 +20,15 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
 from reportkit.analyst import LINE
+from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
 from reportkit.publish.errors import RunError
 from reportkit.publish.kernel import Kernel
 from reportkit.publish.progress import Progress
 from reportkit.publish.rehearsal import Rehearsal
-from reportkit.publish.template import tags_of
+from reportkit.publish.template import Template, source_of, tags_of
 from reportkit.publish.watch import Watch
+from reportkit.session import names_in
 
 START_ATTEMPTS = 3
 START_SECONDS = 120
@@ -155,7 +158,21 @@ class _Client(PapermillNotebookClient):
         trace = "\n".join(traces[-1]) if traces else f"{error.ename}: {error.evalue}"
         return RunError(
             f"The notebook failed in {self._place(cell)}.\n{_COLOUR_CODE.sub('', trace)}"
+            + "".join(self._overwritten(cell))
         )
+
+    def _overwritten(self, failed: NotebookNode) -> Iterator[str]:
+        """Yield a line for each of our variables that the cell reads and a user's cell has set."""
+        base, setters = self.watch.job.template.base, dict[str, NotebookNode]()
+        ours = Template.read(TEMPLATES / f"{base}.ipynb", built_in=True).cells if base else ()
+        sources = {source_of(cell) for cell in ours if cell["cell_type"] == "code"}
+        for cell in takewhile(lambda cell: cell is not failed, self.nb.cells):
+            with suppress(SyntaxError):
+                setters |= dict.fromkeys(names_in(ast.parse(cell.source), ast.Store), cell)
+        for name in sorted(setters) if failed.source in sources else ():
+            if setters[name].source not in sources and re.search(rf"\b{name}\b", failed.source):
+                place = setters[name].id.replace("-", " ")
+                yield f"\nIt uses {name}, which {place} set. If that is yours, rename it."
 
 
 class _Engine(Engine):

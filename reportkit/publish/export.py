@@ -47,7 +47,9 @@ def export(
             files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
         files |= pictures.result()
-    announced = [text for prose in first.all(Prose) if prose.announce for text in prose.paragraphs]
+    announced = [
+        text for prose in contents.all(Prose) if prose.announce for text in prose.paragraphs
+    ]
     cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
     return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
 

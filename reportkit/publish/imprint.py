@@ -10,7 +10,7 @@ from reportkit.publish.pictures import Picture, picture_from
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
-    *("source", "contact", "paper", "simulated", "status", "style", "text", "omit"),
+    *("source", "contact", "paper", "simulated", "status", "style", "text", "omit", "include"),
 )
 MAX_LOGO_BYTES = 10_000_000
 LOGO_PIXELS = 800
@@ -30,6 +30,7 @@ class Imprint(Frozen):
     status: str = ""
     text: str = ""  # the author's Markdown itself
     omit: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
     batch: Literal["", "main", "each"] = ""  # its part in a batch, where `text` or `omit` must know
 
     @classmethod
@@ -41,7 +42,7 @@ class Imprint(Frozen):
             from reportkit.publish.author_file import read_text  # its parsers are slow to load
 
             values["text"] = read_text(Path(settings.text))
-        if values.get("text") or settings.omit:
+        if values.get("text") or settings.omit or settings.include:
             values["batch"] = batch
         return cls(**values)
 

@@ -31,6 +31,7 @@ class Section:
     anchor: str = ""
     passage: str = ""  # the one that gave its words, if they depend on the data
     new_page: bool = False  # on paper
+    is_choice: bool = False
 
     @property
     def text(self) -> str:
@@ -105,7 +106,7 @@ def read_cell(cell: Cell) -> ReadCell:
         source = without_folders(source)
     lines = source.strip().splitlines()
     if "parameters" in tags:  # a list of names that are not set tells a reader nothing
-        lines = [line for line in lines if not _UNSET.fullmatch(line)]
+        lines = [line for line in lines if not _UNSET.fullmatch(line) and "new_run" not in line]
         if all(line.startswith("#") for line in lines if line.strip()):
             lines = []
     alt = cell["metadata"].get("alt", "")
@@ -121,7 +122,9 @@ def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:
         block = read_block(data)
         if isinstance(block, Heading):
             named = (q.passage for q in parsed(block.text).walk() if q.passage.endswith("heading"))
-            yield Section(block.level, [block.text], "", next(named, ""), block.new_page)
+            yield Section(
+                block.level, [block.text], "", next(named, ""), block.new_page, block.is_choice
+            )
         else:
             yield block
     elif picture := _picture(output, alt):

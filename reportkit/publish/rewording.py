@@ -204,7 +204,9 @@ class _Editor:
             _check_room(name, new, 2)
             fields = ["subtitle"] if self.title_is_subtitle else part.worded
             lines = dict(zip(fields, new, strict=False))
-            return part.model_copy(update=lines), {name: [getattr(part, field) for field in lines]}
+            return part.model_copy(update=lines | {"is_usual": False}), {
+                name: [getattr(part, field) for field in lines]
+            }
         return _in_block(part, words)
 
 

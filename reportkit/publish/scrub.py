@@ -10,21 +10,23 @@ from pprint import pformat
 from typing import Any
 
 from reportkit.bundled import EXAMPLE, example_named
+from reportkit.jupyter_extension import WIDGET
 from reportkit.publish.imprint import Imprint
 from reportkit.publish.job import Job
 from reportkit.publish.manifest import input_digest
-from reportkit.publish.template import INJECTED, Cell, is_parameters, tags_of
+from reportkit.publish.template import INJECTED, Cell, called_for, is_parameters, tags_of
 
 Notebook = dict[str, Any]
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _STYLER_ID = re.compile(r"\bT_[0-9a-f]{5}(?![0-9a-f])")
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def scrub(executed: Notebook, job: Job, imprint: Imprint) -> Notebook:
     """Plain JSON with no local path, time or warning, ready to run again beside its data."""
     cells = [_scrub_cell(cell, job) for cell in executed["cells"]]
+    if job.template.built_in:  # a user's own cell may set something, though it shows nothing
+        cells = called_for(cells, tags_of, lambda cell: cell.get("outputs"))
     outputs = json.dumps([cell.get("outputs") for cell in cells], ensure_ascii=False)
     if (public := _without_paths(outputs, job)) != outputs:
         for cell, cleaned in zip(cells, json.loads(public), strict=True):
@@ -86,7 +88,7 @@ def _steady_outputs(outputs: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
             steady.append({"output_type": "stream", "name": "stdout", "text": text})
             printed.clear()
         data = dict(output.get("data", {}))
-        if data.pop(_WIDGET, None):  # what is left, if anything, is a still of the widget
+        if data.pop(WIDGET, None):  # what is left, if anything, is a still of the widget
             data.pop("text/plain", None)
         if data:
             if "text/plain" in data:

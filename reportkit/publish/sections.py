@@ -1,4 +1,4 @@
-"""The sections that an author leaves out by name, and those that an author adds."""
+"""The sections that an author leaves out or brings in by name, and those that she adds."""
 
 import json
 import re
@@ -22,18 +22,15 @@ _CALLED_FOR = re.compile(r"""\bsection\(\s*(["'])(.+?)\1""")
 
 
 def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
-    """Those that can be left out: not the title, an audit's steps, or one exercise of several."""
+    """Yield those that an author can name: not the title, or one exercise of several."""
     uses = Counter(p.passage for cell in cells for p in cell.parts if isinstance(p, Section))
     is_first = True
     for cell in cells:
         for part in cell.parts:
             if isinstance(part, Section):
                 is_title, is_first = is_first and part.level == 1, False
-                is_general = "publish" in cell.tags or cell.tags.isdisjoint(EDITIONS)
-                is_lesson = "teach" in cell.tags and part.level <= 2
-                if (is_general or is_lesson) and not (
-                    is_title or cell.tags & {"summary", "answer"}
-                ):
+                is_exercise = cell.tags & set(EDITIONS) == {"teach"} and part.level > 2
+                if not (is_title or is_exercise or cell.tags & {"summary", "answer"}):
                     # A heading that depends on the data has its passage's name, if that is its own.
                     is_own = part.passage and uses[part.passage] == 1
                     yield part, _of_passage(part.passage) if is_own else name_of(part.text)
@@ -55,16 +52,16 @@ def section_names(cells: list[ReadCell]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
-    """The names of the sections that `omit` means. A heading's own words will do for its name."""
+def sections_named(imprint: Imprint, parameter: str, cells: list[ReadCell]) -> frozenset[str]:
+    """Return the names that `omit` or `include` means. A heading's own words will do for one."""
     listed = section_names(cells)
     if imprint.batch == "main":
-        focus = json.loads((TEMPLATES / "sheet.ipynb").read_bytes())["cells"]
-        listed += section_names(list(map(read_cell, focus)))
+        sheet = json.loads((TEMPLATES / "sheet.ipynb").read_bytes())["cells"]
+        listed += section_names(list(map(read_cell, sheet)))
     unlisted = [*SECTIONS, *(_of_passage(name) for name in sources() if name.endswith("heading"))]
     known = {name_of(part.text): name for part, name in _named(cells)}
     known |= {name: name for name in listed + unlisted}
-    omitted, asked = set(), list(imprint.omit)
+    named, asked = set(), list(getattr(imprint, parameter))
     while asked:
         # A list is split at its commas, and so is any heading in it that has one.
         count = next((n for n in (3, 2) if name_of(" ".join(asked[:n])) in known), 1)
@@ -72,14 +69,30 @@ def omitted_by(imprint: Imprint, cells: list[ReadCell]) -> frozenset[str]:
         name = name_of(words)
         meant = {known[name]} if name in known else {n for n in listed if n.startswith(f"{name}-")}
         if len(meant) == 1:
-            omitted |= meant
+            named |= meant
         elif imprint.batch != "each":  # whose main report has checked it
             hint = did_you_mean(name[:100], listed)
             raise InputError(
-                f"omit: there is no section '{words[:80]}'.{hint} This report's are: "
+                f"{parameter}: there is no section '{words[:80]}'.{hint} This report's are: "
                 f"{', '.join(dict.fromkeys(listed)) or 'none'}."
             )
-    return frozenset(omitted)
+    return frozenset(named)
+
+
+def with_included(included: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
+    """Return the cells, with the audit's parts of these sections marked for `publish` too."""
+    names, above, pieces = names_by_identity(cells), list[Section](), []
+    wanted: set[int] = set()
+    for part in (part for cell in cells if "audit" in cell.tags for part in cell.parts):
+        if isinstance(part, Section):
+            above = [*(section for section in above if section.level < part.level), part]
+        if any(names.get(id(section)) in included for section in above):
+            wanted |= {id(part), *map(id, above)}
+    for cell in cells:
+        parts = [part for part in cell.parts if id(part) in wanted]
+        is_new = parts and "publish" not in cell.tags
+        pieces.append(replace(cell, tags=cell.tags | {"publish"}, parts=parts) if is_new else cell)
+    return pieces
 
 
 def without(omitted: Collection[str], cells: list[ReadCell]) -> list[ReadCell]:
@@ -107,7 +120,7 @@ def _left(omitted: Collection[str], cells: list[ReadCell]) -> tuple[list[ReadCel
         if "summary" in cell.tags:
             kept.append(cell)
             continue
-        if not its_tags <= cell.tags:  # a lesson's heading is not over what every edition has
+        if its_tags and cell.tags.isdisjoint(EDITIONS):  # it is not over what every edition has
             under = None
         parts = []
         for part in cell.parts:
@@ -115,7 +128,7 @@ def _left(omitted: Collection[str], cells: list[ReadCell]) -> tuple[list[ReadCel
                 level = part.level
                 if under is None or level <= under.level:
                     under = part if id(part) in names else None
-                    its_tags = cell.tags & {"teach"}
+                    its_tags = cell.tags & set(EDITIONS) - {"publish"}
             if under is None:
                 parts.append(part)
             elif rows := _intervals_in(part):

@@ -3,14 +3,15 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import groupby
 from mimetypes import guess_type
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import unquote
 
 from reportkit.errors import InputError, did_you_mean
@@ -23,6 +24,7 @@ INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 MAX_BYTES = 200_000_000
 
 Cell = dict[str, Any]
+C = TypeVar("C")
 
 # What any notebook shares with the runner. These lists are closed: a new name would take over a
 # parameter in notebooks that are already written.
@@ -43,8 +45,16 @@ def tags_of(cell: Cell) -> list[str]:
 
 
 def without_mark(source: str) -> str:
-    """JupyterLab hides tags, so a cell of ours that some editions leave out opens by saying so."""
+    """Return a cell's text, without the line that release 0.2.0 put on a tagged cell."""
     return _MARK.sub("", source)
+
+
+def called_for(
+    cells: Iterable[C], tags: Callable[[C], Collection[str]], outputs: Callable[[C], object]
+) -> list[C]:
+    """Return the cells, without any run of `optional` ones whose code shows nothing."""
+    runs = ((key, list(run)) for key, run in groupby(cells, lambda cell: "optional" in tags(cell)))
+    return [c for optional, run in runs if not optional or any(map(outputs, run)) for c in run]
 
 
 def source_of(cell: Cell) -> str:

@@ -70,7 +70,11 @@ class Watch:
         self, before: dict[str, Any], after: dict[str, Any], cell: Cell, place: str
     ) -> None:
         for name in self._names:
-            if before.get(name) != after.get(name) and self._misleads(name, source_of(cell)):
+            if (
+                name in after
+                and before.get(name) != after[name]
+                and self._misleads(name, source_of(cell))
+            ):
                 raise InputError(
                     f"The parameter {name} is set again in {place}, so the report and its "
                     "manifest would not both follow that value. Set it only in the parameters "

@@ -106,7 +106,7 @@ class IndexRanking(Ranking):
             chances = overall.quartile_probabilities.T
             columns |= {f"p_quartile_{q}": chance for q, chance in enumerate(chances, start=1)}
         if "group" in self.units:
-            columns |= rank_columns("group_rank", overall.within or overall)
+            columns |= self._group_columns(overall.within or overall)
         if (official := self.official) is not None:
             given = "published" if official["published"].notna().any() else "recomputed"
             columns["official_rank"] = official[given].astype("Int64")

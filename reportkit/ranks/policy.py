@@ -112,11 +112,6 @@ def apply_policy(flags: Flags) -> Outliers:
     return Outliers(flags, (*earlier, judge(evidence, flags.reference, flags)))
 
 
-def policy_set(flags: Flags | None) -> Outliers | None:
-    """Where the publisher has set a policy, statuses take the place of flags in the report."""
-    return apply_policy(flags) if flags and flags.model.settings.has_policy else None
-
-
 def judge(evidence: Likelihood, reference: float, flags: Flags) -> Judged:
     settings, test, spread = evidence.settings, own_test(evidence, reference), None
     if settings.overdispersion and not settings.smoothed:

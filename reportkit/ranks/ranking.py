@@ -127,7 +127,14 @@ class Ranking:
         columns |= dict(
             self.data.measures[0].rows.filter(["complete", "case_mix_complete"]).items()
         )
-        return columns | (rank_columns("group_rank", ranks.within) if ranks.within else {})
+        return columns | (self._group_columns(ranks.within) if ranks.within else {})
+
+    def _group_columns(self, within: RankSummary) -> dict[str, np.ndarray]:
+        columns = rank_columns("group_rank", within)
+        if self.settings.method == "calibrated":  # so that two units never swap places
+            overall = pd.Series(self.ranks.rank).groupby(self.data.units["group"].to_numpy())
+            columns["group_rank"] = overall.rank("min").to_numpy(int)
+        return columns
 
     def _decision_columns(self) -> dict[str, np.ndarray]:
         chances = {n: getattr(self.ranks, n) for n in ("p_best", "p_top", "p_worst", "p_bottom")}
@@ -265,7 +272,7 @@ def rank_units(
 
 def by_other_method(ranking: Ranking) -> Ranking | None:
     """The same data by the UK paper's method, or by the default if that was not used."""
-    if ranking.settings.smoothed:
+    if ranking.settings.smoothed or not ranking.settings.show_ranks:
         return None
     is_ours = ranking.posterior.approach in ("calibrated", "borrowed")
     other = models.Independent if is_ours else models.Calibrated

@@ -71,7 +71,7 @@ def read_one_measure(
         cells = cells[repeats_of(sheet, labels, [*rows.unit_columns], used, may_add=False) == ""]
     if cells.empty:
         raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
-    sheet, notes = sheet.take(place.index.isin(cells.index)), []
+    sheet, notes = sheet.take(sheet.cells.index.isin(cells.index)), []
     read = _read(name, sheet, roles, below)
     _check_model(name, spec, sheet, read)
     figures = cells.join(read.figures)[read.reason == ""]

@@ -11,6 +11,7 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.present import about
 from reportkit.present.about import Result, ranking_of
+from reportkit.present.sections import about_ranks
 from reportkit.present.tables.columns import checks_table, number_column, rank_sums, text_column
 from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
@@ -41,6 +42,7 @@ def reading(table: UnitTable) -> list[Block]:
     ]
 
 
+@about_ranks
 def monte_carlo(result: Result) -> Prose:
     """The error that comes from using draws, and the digits that it leaves."""
     ranking, change = ranking_of(result), result.summary if isinstance(result, RankChange) else None

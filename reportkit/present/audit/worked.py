@@ -12,7 +12,7 @@ from reportkit.present.audit.worked_evidence import Steps, behind_the_figure
 from reportkit.present.tables.columns import facts_table, number_column
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.flags import Flags
-from reportkit.ranks.policy import policy_set
+from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.text.words import chance, listed, number, places, quarter_name, significant
@@ -35,7 +35,7 @@ def one_unit(
         steps["So its marginal set is"] = places(low, high)
     if flags:
         steps |= dict(_flag(flags, unit))
-        if outliers := policy_set(flags):
+        if outliers := flags and apply_policy(flags):
             steps["And by the policy's limits, its status is"] = outliers.latest.status[unit]
     caption = terms.say("audit.one-unit", name=terms.opening([unit]), index=ranking.data.is_index)
     return facts_table(caption, steps)

@@ -2,11 +2,13 @@
 
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.exercises.exercise import Exercise, set_exercise
+from reportkit.present.sections import about_ranks
 from reportkit.present.terms import terms_of
 
 MOST_ADDED = 5
 
 
+@about_ranks
 def acting_on_it(result: Result) -> Exercise:
     """Wrong picks by hand, and what the tiers say of the same units."""
     ranking = ranking_of(result)

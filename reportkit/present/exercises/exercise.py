@@ -1,6 +1,5 @@
 """A question and its answer, which is folded away."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,10 +19,6 @@ class Exercise:
     @property
     def answer(self) -> Prose:
         return Prose(paragraphs=[self.answered], is_answer=True)
-
-    def __iter__(self) -> Iterator[Prose]:
-        """Yield both, for `display(*exercise)`."""
-        yield from (self.question, self.answer)
 
 
 def set_exercise(terms: Terms, passage: str, /, **facts: Any) -> Exercise:

@@ -4,11 +4,13 @@ from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
 from reportkit.present.audit.steps import example_unit
 from reportkit.present.exercises.exercise import Exercise, set_exercise
+from reportkit.present.sections import about_ranks
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 
 
+@about_ranks
 def first_against_second(ranking: Ranking) -> Exercise:
     first, second = ranking.best_first[:2]
     facts = {"first": first, "second": second, "reverse": ranking.chance_worse(first, second)}
@@ -30,6 +32,7 @@ def more_data(model: Model) -> Exercise:
     return set_exercise(terms_of(model), "exercise.more-data", reasonable=REASONABLE, **facts)
 
 
+@about_ranks
 def which_interval(ranking: Ranking, sets: GuaranteedSets) -> Exercise:
     unit = int(ranking.best_first[-1])
     row = ranking.table.join(sets.table).iloc[unit].to_dict()

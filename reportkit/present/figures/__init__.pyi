@@ -14,4 +14,5 @@ from .ranks import rankability as rankability
 from .ranks import three_rankings as three_rankings
 from .trends import rates_over_time as rates_over_time
 from .values import against_average as against_average
+from .values import against_the_line as against_the_line
 from .values import funnel_plot as funnel_plot

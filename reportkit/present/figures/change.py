@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from reportkit.blocks import Figure
-from reportkit.present.change_summary import movement
-from reportkit.present.change_terms import change_terms, focus_positions, surely
+from reportkit.present.change_terms import change_terms, focus_positions, movement, surely
 from reportkit.present.figure import (
     RULE,
     TEAL,

@@ -18,6 +18,7 @@ from reportkit.present.figure import (
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.intervals import axis_heading, rank_axis
 from reportkit.present.figures.ranks import best_first
+from reportkit.present.sections import about_ranks
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.ranking import Ranking
 from reportkit.stats.ranks import HIGH_CERTAINTY
@@ -78,6 +79,7 @@ def draw_plausible(
     return figure
 
 
+@about_ranks
 @styled
 def plausible_values(ranking: Ranking) -> Figure:
     """The figure of the UK paper's appendix, for chosen units."""

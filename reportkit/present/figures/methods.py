@@ -17,11 +17,13 @@ from reportkit.present.figures.intervals import (
 )
 from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.ranks import best_first, halves
+from reportkit.present.sections import about_ranks
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking, naive_ranks
 from reportkit.text.words import shortened
 
 
+@about_ranks
 @styled
 def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
     """How much it matters, for these data, which method is used."""
@@ -65,6 +67,7 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
     return [Prose(paragraphs=[chart.description]), chart]
 
 
+@about_ranks
 @styled
 def case_mix(evidence: Likelihood) -> list[Block]:
     """A section on how adjustment moves each unit; nothing where there is no adjustment."""

@@ -33,6 +33,7 @@ from reportkit.present.figures.intervals import (
     strays,
 )
 from reportkit.present.figures.labels import call_out
+from reportkit.present.sections import about_ranks
 from reportkit.present.tables.league_table import sure_places
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking, naive_ranks
@@ -131,6 +132,7 @@ def halves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return sure["top half"], sure["bottom half"]
 
 
+@about_ranks
 @styled
 def rank_intervals(ranking: Ranking) -> Figure:
     """The UK paper's Figure 2, but with rank 1 as the best.

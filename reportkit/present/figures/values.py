@@ -1,24 +1,19 @@
 """Figures of the measure itself: each unit against the average, and the funnel plot."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure, Prose
-from reportkit.models.mixed import ALARM
 from reportkit.present.about import line_of
 from reportkit.present.figure import INK, canvas, captioned, styled
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.funnel import Kinds, by_status, draw_funnel
 from reportkit.present.figures.intervals import (
-    BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
-    NEUTRAL,
-    WORSE,
     axis_heading,
     draw_intervals,
     height_for,
@@ -30,7 +25,7 @@ from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import terms_of
 from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
-from reportkit.ranks.policy import Outliers, policy_set
+from reportkit.ranks.policy import Outliers, apply_policy
 from reportkit.release import Limits
 from reportkit.stats.families import POISSON
 from reportkit.stats.funnel import Funnel
@@ -38,14 +33,6 @@ from reportkit.text.terms import Terms
 from reportkit.text.words import capital, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
-
-
-def _kinds(verdicts: pd.Series, line: str, neutral: str = "Unclear") -> Kinds:
-    labels = {"better": f"Better than {line}", "unclear": neutral, "worse": f"Worse than {line}"}
-    return {
-        label: (mark, (verdicts == verdict).to_numpy())
-        for (verdict, label), mark in zip(labels.items(), (BETTER, NEUTRAL, WORSE), strict=True)
-    }
 
 
 def _line_label(flags: Flags) -> str:
@@ -70,18 +57,15 @@ def against_average(flags: Flags) -> Figure | Prose:
     data, bulk = _plottable(flags, terms)
     if data.empty:
         return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
-    if terms.settings.show_ranks:
+    if terms.settings.show_ranks and flags.model.support != "none":
         data = data.sort_values("value", ascending=not evidence.higher_is_better, kind="stable")
     elif len(data) > MOST_LABELLED:  # with neither names nor an order it would say nothing
         return Prose(paragraphs=[])
     else:
         data = data.iloc[row_order(data, "name")]
-    reference, column = flags.reference * terms.display.multiplier, "flag"
-    kinds = _kinds(data["flag"], flags.against)
-    better, worse = flags.count("better"), flags.count("worse")
-    if outliers := policy_set(flags):
-        data, column = data.join(outliers.table["status"]), "status"
-        kinds, better, worse = by_status(data["status"], terms), *_out(outliers)
+    reference, outliers = flags.reference * terms.display.multiplier, apply_policy(flags)
+    data = data.join(outliers.table["status"])
+    kinds, (better, worse) = by_status(data["status"], terms), _out(outliers)
     figure, axes = canvas(height_for(len(data)))
     label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
@@ -93,13 +77,13 @@ def against_average(flags: Flags) -> Figure | Prose:
     focus = np.flatnonzero(named)
     draw_intervals(axes, data["name"].tolist(), low, value, high, kinds, focus, bulk)
     axes.set_xlabel(axis_heading(terms, evidence.adjusted), wrap=True)
-    legend_above(axes, **{"ncols": 3} if outliers else {})
+    legend_above(axes, ncols=3)
     clears = (low > reference) | (high < reference)
     return captioned(
         terms,
         "against-average",
         figure,
-        data[["unit", "name", "value", "own_low", "own_high", column]],
+        data[["unit", "name", "value", "own_low", "own_high", "status"]],
         dense=len(data) > MOST_AS_VECTORS,
         units=len(evidence),
         unshown=len(evidence) - len(data),
@@ -109,58 +93,24 @@ def against_average(flags: Flags) -> Figure | Prose:
         worse=worse,
         least=evidence.compared.min(),
         most=evidence.compared.max(),
-        smoothed=evidence.settings.smoothed,
-        marks_differ=(clears == data[column].isin(["unclear", "as expected"])).any(),
-        by_policy=bool(outliers),
+        marks_differ=(clears == (data["status"] == "as expected")).any(),
         off=bulk.count_off(low, value, high),
     )
 
 
 @styled
 def funnel_plot(tested: Flags | Outliers) -> Figure | Prose:
-    """With the limits of the outlier policy, if it is given or set."""
-    flags = tested.flags if isinstance(tested, Outliers) else tested
-    outliers = tested if isinstance(tested, Outliers) else policy_set(flags)
+    """Return each unit's own figure against its size, with the limits that judge it."""
+    outliers = tested if isinstance(tested, Outliers) else apply_policy(tested)
+    flags, judged = outliers.flags, outliers.latest
     evidence, terms = flags.model.evidence, terms_of(flags.model)
     if flags.spread is None:
         return Prose(paragraphs=terms.paragraphs("funnel.none"), style="note")
     data, bulk = _plottable(flags, terms)
     if data.empty:
         return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
-    data = data.assign(size=sizes_of((outliers.latest if outliers else flags).funnel)[data.index])
-    if outliers:
-        return _policy_funnel(outliers, data.join(outliers.table["status"]), bulk)
-    figure, panels = canvas(3.7, ncols=2, sharex=True, sharey=True)
-    columns = {"flag_998": "Chance alone", "flag_998_overdispersed": "Chance and the usual spread"}
-    for axes, (column, heading) in zip(panels, columns.items(), strict=True):
-        limits = partial(flags.limits, overdispersed=column != "flag_998")
-        kinds = _kinds(data[column], flags.against, "Within the outer limits")
-        _draw_funnel(axes, flags, data, kinds, funnel_limits(flags, data["size"], limits), bulk)
-        axes.set_title(heading)
-    figure.supxlabel(size_label(flags, terms), size=9)
-    legend_above(panels[0], ncols=3)
-    return captioned(
-        terms,
-        "funnel",
-        figure,
-        data[["unit", "name", "size", "value", *columns]],
-        dense=len(data) > MOST_AS_VECTORS,
-        shown=len(data),
-        unshown=len(evidence) - len(data),
-        alarm=ALARM,
-        outside=len(flags.flagged("flag_998")),
-        far=len(flags.flagged("flag_998_overdispersed")),
-        up=axis_heading(terms, evidence.adjusted),
-        across=size_label(flags, terms),
-        dispersion=flags.spread.dispersion,
-        winsorised=evidence.settings.method == "published",
-        off=bulk.count_off(data["value"]),
-    )
-
-
-def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure:
-    flags, judged, evidence = outliers.flags, outliers.latest, outliers.evidence
-    terms, (better, worse) = terms_of(evidence), _out(outliers)
+    data = data.assign(size=sizes_of(judged.funnel)[data.index]).join(outliers.table["status"])
+    better, worse = _out(outliers)
     figure, axes = canvas(3.9)
     curves = funnel_limits(flags, data["size"], judged.limits)
     _draw_funnel(axes, flags, data, by_status(data["status"], terms), curves, bulk)
@@ -181,13 +131,17 @@ def _policy_funnel(outliers: Outliers, data: pd.DataFrame, bulk: Bulk) -> Figure
         alarm=evidence.settings.alarm,
         better=better,
         worse=worse,
-        up=axis_heading(terms, evidence.adjusted),
-        across=size_label(flags, terms),
-        dispersion=judged.spread.dispersion if judged.spread else None,
         approximate=evidence.family.is_bounded and evidence.inputs[2].any(),
         off=bulk.count_off(data["value"]),
     )
     return drawn.model_copy(update={"name": "funnel"})
+
+
+def against_the_line(flags: Flags) -> list[Figure | Prose]:
+    """Return both charts, with the one that suits a reader first: by name, where names fit."""
+    charts, settings = [against_average(flags), funnel_plot(flags)], flags.model.settings
+    is_crowded = len(flags.table) > MOST_LABELLED and not settings.smoothed
+    return charts[::-1] if is_crowded or (settings.has_limits and flags.spread) else charts
 
 
 def _out(outliers: Outliers) -> tuple[int, int]:
@@ -216,11 +170,11 @@ def funnel_limits(
 def size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
     if not evidence.family.is_count:
-        return "Precision (1 / standard error)"
+        return "Amount of data"
     if evidence.measure.standard:
-        return "Effective population"
+        return "Population, allowing for age"
     if evidence.adjustment or evidence.settings.cluster:
-        return "Effective number of people"
+        return "People, allowing for how they differ"
     if evidence.settings.design_effect:
         return "Size divided by the design effect"
     if evidence.adjusted and evidence.family is POISSON:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from reportkit.blocks import Block, Figure, Prose
+from reportkit.jupyter_extension import LIVE
 from reportkit.parameters import Parameters
 from reportkit.present.figure import finish
 from reportkit.text import paragraphs
@@ -65,5 +66,5 @@ class Explorer:
         self.block = self.draw(**{name: control.value for name, control in self.sliders.items()})
         self.picture.value = self.block.preview()
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return self.box._repr_mimebundle_(**options) | self.block._repr_mimebundle_()
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self.box._repr_mimebundle_(**options) | self.block._repr_mimebundle_(), {LIVE: True}

@@ -45,6 +45,8 @@ def shaded_map(
 
     The map of one `group` shares the page's outlines with that of the units it is `among`.
     """
+    if shading.is_blank:
+        return []
     rows = shading.rows
     shapes = ready_to_draw(outlines, frozenset(rows["unit"]))
     drawn = rows[rows["unit"].isin(shapes)]

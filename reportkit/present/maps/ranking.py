@@ -6,6 +6,7 @@ from typing import Any
 from reportkit.blocks import Block
 from reportkit.present.maps.atlas import shaded_map
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
+from reportkit.present.policy import statuses_of
 from reportkit.present.terms import group_in_view, terms_of
 from reportkit.present.trend_summary import span, trend_terms
 from reportkit.ranks.change.result import RankChange
@@ -34,20 +35,24 @@ def tier_map(ranking: Ranking, name: str = "tier-map", lead: str = "") -> list[B
 
 
 def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Block]:
+    if ranking.model.support == "none":
+        return []
     table = ranking.table.assign(certain=ranking.certain)
     return _map(ranking, lambda terms: by_quarter(terms, table, len(table)), name, lead=lead)
 
 
 def group_map(ranking: Ranking) -> list[Block]:
     """The quarters in the group that is in focus."""
-    if (group := group_in_view(ranking.data)) is None:
+    if (group := group_in_view(ranking.data)) is None or ranking.model.support == "none":
         return []
     table = ranking.table.assign(certain=ranking.certain)
     rows, where = table[table["group"] == group], {"group": group, "among": table["unit"]}
     return _map(ranking, lambda terms: by_quarter(terms, rows, len(table)), "group-map", **where)
 
 
-def status_map(outliers: Outliers, name: str = "status-map", lead: str = "") -> list[Block]:
+def status_map(judged: Outliers | Ranking, name: str = "status-map", lead: str = "") -> list[Block]:
+    """Return a map of each unit's verdict, unless none is better or worse."""
+    outliers = judged if isinstance(judged, Outliers) else statuses_of(judged, None)
     groups = outliers.evidence.units.filter(["unit", "group"])
     rows = outliers.table.merge(groups, "left", "unit").fillna({"group": ""})
     return _map(outliers.evidence, lambda terms: by_status(terms, rows), name, lead=lead)

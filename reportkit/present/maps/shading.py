@@ -35,6 +35,7 @@ class Shading:
     # Where shapes are too small for a symbol, small maps show these units, under these titles.
     panels: dict[str, pd.Series] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
+    is_blank: bool = False  # it would tell no unit from another
 
 
 def by_quarter(terms: Terms, rows: pd.DataFrame, units: int) -> Shading:
@@ -86,6 +87,7 @@ def by_tier(terms: Terms, rows: pd.DataFrame, units: int, tiers: int) -> Shading
         "Rank very uncertain",
         {terms.say("map.tiers", first=b[0], last=b[-1]): tier.isin(b) for b in bands if tiers > 1},
         {"units": units, "tiers": tiers, "wide": int(wide.sum())},
+        is_blank=tiers == 1,
     )
 
 
@@ -128,4 +130,5 @@ def _by_word(
         ["unit", "name", column, *further],
         panels={capital(terms.verdict(word)): said == word for word in words if looks[word].mark},
         facts=facts | {"named": {word: rows["name"][said == word].tolist() for word in looks}},
+        is_blank=not any(looks[word].mark[:1] in ("!", "+") for word in words),
     )

@@ -12,9 +12,8 @@ from reportkit.present.scorecard.about import (
     spread,
 )
 from reportkit.present.scorecard.decisions import decisions
-from reportkit.present.scorecard.first_page import finding, key_figures
-from reportkit.present.scorecard.overview import grid, indicators, luck
-from reportkit.present.scorecard.sections import each_indicator, held_out
+from reportkit.present.scorecard.overview import grid, indicators, key_figures, luck
+from reportkit.present.scorecard.sections import each_in_detail, each_indicator, held_out
 from reportkit.present.scorecard.teaching import (
     acting_exercise,
     borrowing_exercise,
@@ -23,6 +22,7 @@ from reportkit.present.scorecard.teaching import (
 )
 from reportkit.present.scorecard.units import notes, profiles
 from reportkit.present.scorecard.worked import worked_statuses
+from reportkit.present.summary import finding
 
 __all__ = [
     "acting_exercise",
@@ -32,6 +32,7 @@ __all__ = [
     "data",
     "decisions",
     "downloads",
+    "each_in_detail",
     "each_indicator",
     "finding",
     "for_the_analyst",

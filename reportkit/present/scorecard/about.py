@@ -27,17 +27,12 @@ def data(card: Scorecard) -> list[Prose]:
     said = (
         [
             *paragraphs("scorecard.where", where=each.settings.where),
-            about.case_mix(each.ranking),
             about.small_counts(each.ranking),
             about.dependence(each.evidence),
         ]
         for each in card
     )
-    taken = once_each(card, (about.columns_taken(table).paragraphs for table in tables))
-    return [
-        Prose(paragraphs=[opening, *once_each(card, said)]),
-        Prose(paragraphs=taken, announce=True),
-    ]
+    return [Prose(paragraphs=[opening, *once_each(card, said)])]
 
 
 def outlier_policy(card: Scorecard) -> Prose:
@@ -45,7 +40,7 @@ def outlier_policy(card: Scorecard) -> Prose:
 
 
 def method(card: Scorecard) -> Prose:
-    said = ([*about.method(each.ranking).paragraphs, about.trends(each.ranking)] for each in card)
+    said = (about.method(each.ranking).paragraphs for each in card)
     return Prose(paragraphs=once_each(card, said))
 
 
@@ -66,12 +61,14 @@ def reading(tables: ByIndicator[UnitTable]) -> list[Block]:
         (name, table.file_name, "; ".join(map(": ".join, table.measures[0].columns.items())))
         for name, table in tables.items()
     ]
+    taken = [f"{n}: {words}" for n, t in tables.items() for words in about.columns_taken(t).words]
     steps = dict.fromkeys(step for table in tables.values() for step in table.reading)
     return [
         Table(
             caption="The columns used", columns=row_columns(["Indicator", "File", "Columns"], rows)
         ),
         Prose(paragraphs=list(steps), style="list"),
+        Prose(paragraphs=taken, announce=True),
     ]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from reportkit.blocks import Block, Prose
 from reportkit.models.fitted import REASONABLE
+from reportkit.present.sections import about_ranks
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
@@ -12,6 +13,7 @@ from reportkit.text.terms import Terms
 from reportkit.text.words import number
 
 
+@about_ranks
 def decisions(card: Scorecard) -> list[Block]:
     """Tiers, wrong picks at both ends, and the periods that a fair ranking would take."""
     terms, rankings = terms_of(card), [scored.ranking for scored in card]

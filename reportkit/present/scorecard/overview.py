@@ -6,20 +6,34 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from reportkit.blocks import Column, Prose, Table
+from reportkit.blocks import Column, KeyFigures, Prose, Table
 from reportkit.models.fitted import UNEQUAL
 from reportkit.present.about import common_line, line_of
 from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
-from reportkit.present.tables.columns import captioned_table, row_columns, text_column
+from reportkit.present.tables.columns import captioned_table, plain_values, row_columns, text_column
 from reportkit.present.tables.league_table import ordered_table, with_excerpt, without_groups
 from reportkit.present.terms import terms_of
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.ranks.scorecard import Scorecard, Scored
-from reportkit.text.words import number, shortened
+from reportkit.text.words import capital, number, shortened
 
 _MARKS = {status: look.mark or "·" for status, look in STATUS_LOOKS.items()}
 MOST_IN_WORDS = 6  # indicators whose figures fit across a page. More get a mark each.
 MOST_CELLS_PRINTED, MOST_ROWS_PRINTED = 10_000, 500
+
+
+def key_figures(card: Scorecard) -> KeyFigures:
+    """Return the numbers of units and of results beyond each limit."""
+    words = terms_of(card).paragraphs(
+        "key-figures.scorecard",
+        units=len(card.units),
+        indicators=len(card.indicators),
+        alarms=card.count("alarm"),
+        alerts=card.count("alert"),
+        better=card.count(*BETTER),
+        line=common_line(card),
+    )
+    return KeyFigures(figures=list(zip(words[::2], words[1::2], strict=True)))
 
 
 def indicators(card: Scorecard) -> Table:
@@ -34,7 +48,7 @@ def indicators(card: Scorecard) -> Table:
                 str(scored.settings.better),
                 terms_of(model).display.text(outliers.flags.reference),
                 *(number(outliers.count(*some)) for some in (GRADED, WORSE, BETTER)),
-                terms.say("scorecard.supported", support=model.support, share=model.real_share),
+                terms.say("scorecard.supported", support=model.support),
             )
         )
     lines: dict[str, list[str]] = {}
@@ -54,7 +68,8 @@ def indicators(card: Scorecard) -> Table:
         "Better",
         "Can they be ranked?",
     ]
-    columns = [c for c in row_columns(labels, rows, range(3, 7)) if any(c.cells)]
+    columns = row_columns(labels, rows, range(3, 7))[: None if card.settings.show_ranks else -1]
+    columns = [column for column in columns if any(column.cells)]
     return captioned_table(terms.paragraphs("table.indicators", lines=lines), columns)
 
 
@@ -87,7 +102,7 @@ def grid(card: Scorecard) -> list[Table]:
     settings = terms.settings.model_copy(update={"order": order})
     table = ordered_table(units, settings, columns, caption, notes, card.highlighted.tolist())
     if statuses.size <= MOST_CELLS_PRINTED:
-        return [table]
+        return [_under_benchmark(table, card) if in_words else table]
     in_order = statuses.loc[table.units or []]
     for shown in ([*WORSE, *BETTER], list(WORSE), ["alarm"]):
         rows = np.flatnonzero(in_order.isin(shown).any(axis=1))
@@ -98,22 +113,44 @@ def grid(card: Scorecard) -> list[Table]:
         "table.grid-excerpt", shown=shown, line=common_line(card), **facts
     )
     whole, printed = with_excerpt(table, rows[:MOST_ROWS_PRINTED].tolist(), note)
-    return [whole, printed.model_copy(update={"caption": caption})]
+    both = whole, printed.model_copy(update={"caption": caption})
+    return [_under_benchmark(each, card) if in_words else each for each in both]
+
+
+def _under_benchmark(table: Table, card: Scorecard) -> Table:
+    """Return the grid with a first row for what its units are compared with."""
+    lines = [terms_of(s.evidence).display.cell(s.outliers.flags.reference) for s in card]
+    blanks = [""] * (len(table.columns) - len(lines) - 1)
+    firsts = [capital(common_line(card).removeprefix("the ")), *blanks, *lines]
+    columns = [
+        column.model_copy(
+            update={
+                "cells": [first, *column.cells],
+                "shades": column.shades and ["", *column.shades],
+                "sort_by": column.sort_by and [None, *column.sort_by],
+            }
+        )
+        for first, column in zip(firsts, table.columns, strict=True)
+    ]
+    changes = {"units": ["", *(table.units or ())], "highlight": [n + 1 for n in table.highlight]}
+    return table.model_copy(update=changes | {"columns": columns, "pinned": 1})
 
 
 def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> Column:
     marks, shades = statuses.map(_MARKS), (STATUS_LOOKS[status].pale for status in statuses)
     grades = [GRADED.index(status) if status in GRADED else None for status in statuses]
     looks: dict[str, Any] = {"shades": list(shades), "sort_by": grades}
+    terms = terms_of(scored.evidence)
     if not in_words:
-        meanings = {mark: status for status, mark in _MARKS.items()}
+        meanings = {mark: terms.verdict(status) for status, mark in _MARKS.items()}
         label = f"{place}. {shortened([scored.name], 32)[0]}"
         return text_column(label, marks, marks=meanings, **looks)
-    evidence, display = scored.evidence, terms_of(scored.evidence).display
+    evidence, display = scored.evidence, terms.display
     values = evidence.compared.set_axis(evidence.units["unit"]).dropna()
     figures = values.map(display.cell).astype("str").reindex(statuses.index, fill_value="")
-    words = statuses.replace({"as expected": "", NO_FIGURE: _MARKS[NO_FIGURE]})
-    cells = (figures + " " + words.astype("str")).str.strip()
+    words = statuses.replace({"as expected": "", NO_FIGURE: _MARKS[NO_FIGURE]}).map(terms.verdict)
+    cells = (figures + "\n" + words.astype("str")).str.strip()
+    looks |= {"sort_by": plain_values(values.reindex(statuses.index)), "numeric": True}
     return text_column(scored.name + display.units, cells, **looks)
 
 
@@ -127,7 +164,6 @@ def luck(card: Scorecard) -> Prose:
         alarms=card.count("alarm"),
         beyond_luck=_is_beyond(card.count(*WORSE), card.luck.worse),
         alarms_beyond_luck=_is_beyond(card.count("alarm"), card.luck.alarms),
-        flagged=int(card.grid.isin(WORSE).any(axis=1).sum()),
         smoothed=any(scored.settings.smoothed for scored in card),
     )
     return Prose(paragraphs=paragraphs)

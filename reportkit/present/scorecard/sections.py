@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from reportkit.blocks import Block, Figure, Prose, Table
+from reportkit.blocks import Block, Figure, Heading, Prose, Table
 from reportkit.present import borrowing, figures, maps, policy
 from reportkit.present.sections import section
 from reportkit.present.tables.league_table import excerpt, with_excerpt
@@ -15,16 +15,25 @@ from reportkit.text import say
 # Of all the league tables together. Past this, each gives only its two ends.
 MOST_ROWS_PRINTED, MOST_ROWS_ON_PAGE = 1_000, 30_000
 AT_EACH_END = 5
-MOST_NAMED = 20
 
 
 def each_indicator(card: Scorecard) -> list[Block]:
+    """Return a section for each: who is out, a map or else a chart, and its league table."""
     blocks: list[Block] = []
     for place, scored in enumerate(card, 1):
+        heading = Heading(text=f"{place}. {scored.name}", level=3, is_choice=True)
         drawn = maps.status_map(scored.outliers, f"map-{scored.key.lower()}", f"{scored.name}.")
-        tables = _league(scored, len(card.table))
-        parts = [_words(scored), _chart(scored), *tables, *_borrowing(scored), *drawn]
-        blocks += section(f"{place}. {scored.name}", parts)
+        chart = [] if scored.ranking.data.outlines else [_chart(scored)]
+        blocks += [heading, _words(scored), *drawn, *chart, *_league(scored, len(card.table))]
+    return blocks
+
+
+def each_in_detail(card: Scorecard) -> list[Block]:
+    """Return, for a reviewer, any charts that maps took the place of, and what borrowing did."""
+    blocks: list[Block] = []
+    for scored in card:
+        chart = _chart(scored) if scored.ranking.data.outlines else None
+        blocks += section(say("scorecard.in-detail", name=scored.name), chart, _borrowing(scored))
     return blocks
 
 
@@ -41,13 +50,11 @@ def held_out(name: str, ranking: Ranking, losses: ArrayLike | None) -> list[Bloc
 
 
 def _words(scored: Scored) -> Prose:
-    model, facts = scored.ranking.model, policy.facts_of(scored.outliers) | {"most": MOST_NAMED}
+    model, facts = scored.ranking.model, policy.facts_of(scored.outliers)
     paragraphs = terms_of(model).paragraphs(
         "scorecard.indicator",
         better_is=scored.settings.better,
         support=model.support,
-        share=model.real_share,
-        apart=model.standouts.tolist(),
         **facts,
     )
     return Prose(paragraphs=paragraphs)

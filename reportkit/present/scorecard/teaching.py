@@ -35,7 +35,7 @@ def overall_exercise(card: Scorecard) -> Exercise:
     return set_exercise(terms_of(card), "exercise.no-overall-rank", precise=precise, vague=vague)
 
 
-def acting_exercise(card: Scorecard) -> Exercise:
+def acting_exercise(card: Scorecard) -> Exercise | None:
     """On the indicator that can best be ranked."""
     scored = max(card, key=lambda each: each.ranking.model.real_share)
     return _on(scored, acting_on_it(scored.ranking))
@@ -47,5 +47,7 @@ def borrowing_exercise(card: Scorecard) -> Exercise | None:
     return next((_on(each, borrowing.exercise(each.ranking)) for each in borrowers), None)
 
 
-def _on(scored: Scored, exercise: Exercise) -> Exercise:
-    return replace(exercise, asked=say("exercise.on", name=scored.name, asked=exercise.asked))
+def _on(scored: Scored, exercise: Exercise | None) -> Exercise | None:
+    return exercise and replace(
+        exercise, asked=say("exercise.on", name=scored.name, asked=exercise.asked)
+    )

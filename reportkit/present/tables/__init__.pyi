@@ -22,6 +22,7 @@ from .index_measures import measures as measures
 from .index_measures import missing_data as missing_data
 from .index_measures import predictive_checks as predictive_checks
 from .index_measures import survey_check as survey_check
+from .main_league import heading as heading
 from .main_league import league as league
 from .roster import comings_and_goings as comings_and_goings
 from .trends import all_trends as all_trends

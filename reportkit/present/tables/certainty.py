@@ -6,6 +6,7 @@ import pandas as pd
 from reportkit import text
 from reportkit.blocks import Prose, Table
 from reportkit.present import about
+from reportkit.present.sections import about_ranks
 from reportkit.present.tables.columns import (
     captioned_table,
     estimate_column,
@@ -24,6 +25,7 @@ MOST_LISTED = 60
 CONTENDERS_SHOWN = 15
 
 
+@about_ranks
 def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
     terms, order = terms_of(ranking), ranking.best_first
     likely = sure_places(ranking.ranks.low, ranking.ranks.high)
@@ -45,6 +47,7 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
     return captioned_table(terms.paragraphs("table.halves"), columns)
 
 
+@about_ranks
 def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Prose:
     """Who may be the best, or worst. The model names nobody whom the confidence sets rule out."""
     end, limits = ranking.end(side), sets.table[["simultaneous_low", "simultaneous_high"]]
@@ -66,6 +69,7 @@ def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Pr
     return Prose(paragraphs=paragraphs)
 
 
+@about_ranks
 def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Table:
     """The contenders for one end and the units in focus, or from the top all of a short table."""
     terms, end = terms_of(ranking), ranking.end(side)
@@ -104,6 +108,7 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top")
     )
 
 
+@about_ranks
 def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
     """Each kind of interval, by what it promises."""
     terms, table, smoothed = terms_of(ranking), sets.table, ranking.settings.smoothed

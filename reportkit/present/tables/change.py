@@ -16,6 +16,7 @@ from reportkit.present.change_terms import (
     most_improved_first,
     usual_range,
 )
+from reportkit.present.looks import CHANGE_LOOKS
 from reportkit.present.tables.columns import (
     captioned_table,
     estimate_column,
@@ -32,6 +33,7 @@ from reportkit.text.words import capital, chance, number, roughly, share_in_word
 PERIODS_ACROSS = 5
 MOST_CELLS_SHOWN = 25_000  # of ranks by period; past that, earlier periods are in ranks.csv alone
 LIKELIEST = 5
+COIN_TOSS = 0.25  # a chance any nearer to a half names nobody
 SUPPORT = {
     "none": "none",
     "weak": "mostly chance",
@@ -92,16 +94,25 @@ def periods(result: RankChange) -> Table:
     return captioned_table(terms.paragraphs("table.periods"), columns)
 
 
+def _for_a_reviewer(column: Column) -> Column:
+    return column.model_copy(update={"explained_in": "how-much-movement-is-chance"})
+
+
+def verdict_column(verdicts: pd.Series) -> Column:
+    """Return whether each unit improved, in a reader's words."""
+    shades = [CHANGE_LOOKS[verdict].pale for verdict in verdicts]
+    words = verdicts.replace("unclear", "no clear change")
+    return text_column("Result", words, filter=True, shades=shades)
+
+
 def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
     terms = change_terms(result.panel)
     sides = zip(result.panel.compared, ("observed_earlier", "observed_later"), strict=True)
     return [
         *(number_column(when, rows[own], terms.display.cell, terms.hidden) for when, own in sides),
-        estimate_column(
-            f"True change ({terms.level} interval)", rows, terms.display.signed, "change"
-        ),
-        number_column("Chance it improved", rows["p_improved"], chance),
-        number_column("Chance it beat the typical", rows["p_beat_trend"], chance),
+        estimate_column(f"Change ({terms.level} interval)", rows, terms.display.signed, "change"),
+        _for_a_reviewer(number_column("Chance it improved", rows["p_improved"], chance)),
+        _for_a_reviewer(number_column("Chance it beat the typical", rows["p_beat_trend"], chance)),
     ]
 
 
@@ -119,9 +130,10 @@ def _passage(result: RankChange, name: str, **facts: Any) -> list[str]:
 def likeliest(result: RankChange) -> list[Table]:
     """The two ends of the table of changes, where that is long."""
     terms, order = change_terms(result.panel), most_improved_first(result)
-    if len(order) <= 4 * LIKELIEST:
-        return []
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
+    rows = rows[(rows["p_improved"] - 0.5).abs() >= COIN_TOSS]
+    if len(order) <= 4 * LIKELIEST or rows.empty:
+        return []
     columns = [*label_columns(terms, rows[["name"]]), *_change_columns(result, rows)]
     return [captioned_table(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
 
@@ -139,15 +151,22 @@ def all_changes(result: RankChange) -> Table:
     columns = [
         *label_columns(terms, rows),
         *_change_columns(result, rows),
-        number_column("Apparent places gained", moves, _signed, terms.hidden),
-        text_column("Verdict", rows["verdict"], filter=True, optional=True),
+        _for_a_reviewer(number_column("Apparent places gained", moves, _signed, terms.hidden)),
+        verdict_column(rows["verdict"]),
     ]
     earlier, later = result.panel.compared
     caption, *notes = _passage(
         result, "table.all-changes", earlier=earlier, later=later, unjudged=result.unjudged
     )
     focus = focus_positions(result).tolist()
-    return ordered_table(rows, result.settings, columns, caption, notes, focus)
+    return ordered_table(unclear_together(rows), result.settings, columns, caption, notes, focus)
+
+
+def unclear_together(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with one `rank` for all with no verdict, whose order is a coin toss."""
+    has_verdict = rows["verdict"].isin(["improved", "worsened"])
+    middle = rows["rank"][~has_verdict].median()
+    return rows.assign(rank=rows["rank"].where(has_verdict, middle))
 
 
 def _signed(places: float) -> str:

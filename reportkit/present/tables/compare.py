@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Comparison
+from reportkit.present.sections import about_ranks
 from reportkit.present.terms import terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
@@ -13,8 +14,11 @@ from reportkit.ranks.ranking import Ranking
 MOST_SCORES_COUNTED = 20  # more units' scores are near enough to normal
 
 
-def comparison(ranking: Ranking) -> Comparison:
+@about_ranks
+def comparison(ranking: Ranking) -> Comparison | None:
     """The chances themselves for a short table, and a normal approximation for a long one."""
+    if ranking.model.support == "none":
+        return None
     order, terms = ranking.best_first, terms_of(ranking)
     ids = ranking.data.units["unit"].iloc[order].tolist()
     names = [terms.names[unit] for unit in order]

@@ -28,8 +28,7 @@ def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
     """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
     headings, display = {"observed": "Crude", "adjusted": "Adjusted"}, terms.display
     if "adjusted" not in rows:
-        plain = "Published" if terms.settings.estimate else "Observed"
-        headings = {"observed": "Standardised" if terms.settings.age else plain}
+        headings = {"observed": "Standardised" if terms.settings.age else "Figure"}
     return {
         name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
         for name, heading in headings.items()
@@ -71,7 +70,7 @@ def league_table(
             if "group" in ranks
             else []
         ),
-        *rank_and_interval(ranks, f"{terms.level} rank interval", tied, limit or len(ranks)),
+        *rank_and_interval(ranks, f"Could be ({terms.level} interval)", tied, limit or len(ranks)),
         *figures,
     ]
     used = [mark[0] for mark, units in marks.items() if units.any()]

@@ -1,14 +1,19 @@
 """Which columns the league table of a main report has."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from reportkit.blocks import Column, Table
-from reportkit.present import policy
+import pandas as pd
+
+from reportkit.blocks import Column, Heading, Table
+from reportkit.present import about, policy
 from reportkit.present.about import Result, ranking_of
-from reportkit.present.tables.columns import number_column, text_column
+from reportkit.present.tables.change import label_columns
+from reportkit.present.tables.columns import estimate_column, number_column, text_column
 from reportkit.present.tables.league_table import (
     interval_column,
     league_table,
+    ordered_table,
     outside_interval,
     own_columns,
     ranks_column,
@@ -19,19 +24,32 @@ from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.policy import policy_set
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.text.terms import Terms
 from reportkit.text.words import chance, number
 
 
+def heading(ranking: Ranking) -> Heading:
+    """Return the heading of the main table, which is a league table only if it gives places."""
+    is_ranked = ranking.settings.show_ranks and ranking.model.support != "none"
+    passage = "league-table.heading" if is_ranked else "every-unit.heading"
+    return Heading(text=terms_of(ranking).say(passage))
+
+
 def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
     """Every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
-    if (outliers := policy_set(flags)) and not terms.settings.show_ranks:
+    is_judged = not (isinstance(result, RankChange) or ranking.data.is_index)
+    outliers = policy.statuses_of(ranking, flags) if is_judged else None
+    if outliers and (ranking.model.support == "none" or not terms.settings.show_ranks):
         return policy.every_unit(outliers)
     table, columns, periods, outside = ranking.table, {}, ("", ""), False
+
+    def explained(column: Column, section: str) -> Column:
+        note = terms.say("league.column", section=section)
+        return column.model_copy(update={"explained_in": section, "note": note, "optional": True})
+
     if isinstance(result, RankChange):
         periods = result.panel.compared
         earlier = result.standings.of(periods[0])
@@ -43,18 +61,16 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         columns |= dict(_of_an_index(ranking, terms))
     elif sets:
         label = "Confidence set" if ranking.settings.smoothed else "Guaranteed set"
-        columns["set"] = interval_column(
-            label, sets.table["guaranteed_low"], sets.table["guaranteed_high"]
-        )
-    elif not outliers:
-        decimals = 1 if len(table) < 200 else 0
-        columns["expected_rank"] = number_column(
-            "Expected rank", table["expected_rank"], lambda x: number(x, decimals)
-        )
-        columns["pcer"] = number_column("PCER", table["pcer"], number)
+        runs = interval_column(label, sets.table["guaranteed_low"], sets.table["guaranteed_high"])
+        columns["set"] = explained(runs, "what-each-interval-promises")
+    elif not flags:
+        show = partial(number, decimals=1 if len(table) < 200 else 0)
+        columns["expected_rank"] = number_column("Expected Rank", table["expected_rank"], show)
+        percentiles = number_column("PCER", table["pcer"], number)
+        columns["pcer"] = explained(percentiles, "what-allowing-for-chance-does")
     if 1 < ranking.tiers.count < len(table):
         tier = text_column("Tier", table["tier"], numeric=True, filter=True)
-        columns = {"tier": tier, **columns}
+        columns = {"tier": explained(tier, "tiers"), **columns}
     if terms.grouped and not periods[0]:
         columns["group_rank"] = within_group_column(
             table, terms, optional=not ranking.data.is_index
@@ -63,31 +79,38 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     if not ranking.data.is_index:
         columns |= dict(_own_figures(ranking, terms))
     if outliers:
-        columns["status"] = policy.status_columns(outliers.table[: len(table)], outliers)["status"]
-    elif flags:
-        label = "Against target" if flags.is_target else "Against average"
-        columns["flag"] = text_column(label, flags.table["flag"], filter=True)
+        columns["status"] = policy.status_column(outliers.table["status"][: len(table)], terms)
     caption, *notes = terms.paragraphs(
         "league",
         index=ranking.data.is_index,
+        better=ranking.settings.better,
         units=len(table),
         adjusted="adjusted" in table,
         earlier=periods[0],
         period=periods[1],
         shown=list(columns),
-        is_target=flags and flags.is_target,
-        unjudged=flags and flags.count("withheld"),
         blanks="observed" in columns and table["observed"].isna().any(),
     )
     notes += policy.words(outliers, "key") if outliers else []
+    notes += filter(None, [about.borrowed(result)])
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
+    if ranking.model.support == "none":
+        return _unordered(shown, terms, focus)
     return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
+
+
+def _unordered(rows: pd.DataFrame, terms: Terms, focus: list[int]) -> Table:
+    """Return each unit's estimate, in order of name, where the data support no ranking."""
+    label = f"Estimate{terms.display.units} ({terms.level} interval)"
+    columns = [*label_columns(terms, rows), estimate_column(label, rows, terms.display.cell)]
+    caption, *notes = terms.paragraphs("table.unordered")
+    return ordered_table(rows.drop(columns="rank"), terms.settings, columns, caption, notes, focus)
 
 
 def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
     table = ranking.table
-    if terms.quarters:
+    if terms.quarters and ranking.model.support != "none":
         yield "quartile", text_column("Quarter", table["quartile"], numeric=True, filter=True)
         chances = table["p_quartile"].map(on_its_side)
         yield "p_quartile", number_column("Chance of quarter", chances, chance)

@@ -1,15 +1,15 @@
 """Every unit's trend over all the periods."""
 
+from reportkit.present.tables.change import unclear_together
 import numpy as np
 
 from reportkit.blocks import Table
-from reportkit.present.tables.change import label_columns
-from reportkit.present.tables.columns import estimate_column, number_column, text_column
+from reportkit.present.tables.change import label_columns, verdict_column
+from reportkit.present.tables.columns import estimate_column, number_column
 from reportkit.present.tables.league_table import ordered_table
 from reportkit.present.terms import terms_of
 from reportkit.present.trend_summary import span, surest_first, tally, trend_terms
 from reportkit.ranks.change.trends import UnitTrends
-from reportkit.text.words import number
 
 
 def all_trends(trends: UnitTrends) -> Table:
@@ -18,16 +18,15 @@ def all_trends(trends: UnitTrends) -> Table:
     rows = rows.reset_index(drop=True)
     columns = [
         *label_columns(terms, rows),
-        number_column("Periods", rows["periods"], number),
-        number_column("Line starts at", rows["fitted_first"], figure),
-        number_column("Line ends at", rows["fitted_last"], figure),
+        number_column("At first", rows["fitted_first"], figure),
+        number_column("At last", rows["fitted_last"], figure),
         estimate_column(
             f"Change a {trends.step} ({terms.level} interval)", rows, terms.display.signed, "trend"
         ),
-        text_column("Verdict", rows["verdict"], filter=True),
+        verdict_column(rows["verdict"]),
     ]
     unlucky = (rows["significant"] & (rows["verdict"] == "unclear")).any()
     facts = span(trends) | tally(trends.table)
     caption, *notes = terms.paragraphs("table.trends", unlucky=unlucky, **facts)
     focus = np.flatnonzero(rows["unit"].isin(trends.panel.focus)).tolist()
-    return ordered_table(rows, terms.settings, columns, caption, notes, focus)
+    return ordered_table(unclear_together(rows), terms.settings, columns, caption, notes, focus)

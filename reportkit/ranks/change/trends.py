@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from reportkit.data.values.periods import period_times
 from reportkit.likelihoods.panel import Panel
+from reportkit.ranks.change.naive import compare_naively
 from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Series, UnitLines, fit_slopes
 from reportkit.stats.threads import one_thread
@@ -37,7 +40,7 @@ class UnitTrends:
     @cached_property
     @one_thread()
     def table(self) -> pd.DataFrame:
-        evidence, slopes, present = self.panel.evidence, self.slopes, self.rows >= 0
+        evidence, slopes = self.panel.evidence, self.slopes
         (first, last), tails = evidence.scale.back(self.lines[1]), slopes.tails(slopes.flat)
         found = {
             **dict(zip(("trend", "trend_low", "trend_high"), self._trends(), strict=True)),
@@ -47,7 +50,16 @@ class UnitTrends:
             "fitted_first": first,
             "fitted_last": last,
         }
-        labels = evidence.units.filter(["unit", "name", "group"]).groupby("unit").last()
+        return self._by_unit(found)
+
+    @property
+    def directions(self) -> pd.DataFrame:
+        """Return `table` with only its verdicts, which need no line to be found."""
+        return self._by_unit({"verdict": self._verdicts(self.slopes.tails(self.slopes.flat))})
+
+    def _by_unit(self, found: dict[str, Any]) -> pd.DataFrame:
+        present = self.rows >= 0
+        labels = self.panel.evidence.units.filter(["unit", "name", "group"]).groupby("unit").last()
         table = labels.loc[self.rows.index].assign(
             first=present.idxmax(axis=1).where(present.any(axis=1)),
             last=present.iloc[:, ::-1].idxmax(axis=1).where(present.any(axis=1)),
@@ -129,6 +141,26 @@ def fit_trends(panel: Panel) -> UnitTrends | None:
     observations = evidence.per_unit.take(positions[positions >= 0])
     series = Series(observations, positions >= 0, np.array([times[period] for period in periods]))
     return UnitTrends(panel, tuple(periods), step, rows, judged, fit_slopes(series))
+
+
+@one_thread()
+def directions(panel: Panel) -> pd.DataFrame | None:
+    """Return each unit's `first` and `last` period and `verdict`, from its own data alone.
+
+    It is that of its trend; or where there are only two periods, of the change between them.
+    """
+    if trends := fit_trends(panel):
+        return trends.directions
+    if not panel.before(panel.periods[-1]) or not panel.paired.size:
+        return None
+    naive, (first, last) = compare_naively(panel), panel.compared
+    z = naive.pair.own_z(0) * (1 if naive.higher_is_better else -1) * naive.shown
+    side = discoveries(ndtr(-z), ndtr(z), panel.settings.level)
+    verdict = np.select(
+        [side > 0, side < 0, naive.shown], ["improved", "worsened", "unclear"], "withheld"
+    )
+    units = panel.evidence.units[["unit"]].iloc[panel.paired[1]]
+    return units.assign(first=first, last=last, verdict=verdict)
 
 
 def between_two(changes: pd.DataFrame, panel: Panel) -> pd.DataFrame:
