@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from benchmarks.simulated_changes import CASES, Case, simulate
-from reportkit.data.units import read_units
+from reportkit.data.read import read_units
 from reportkit.likelihoods.panel import line_up
 from reportkit.models import Calibrated
 from reportkit.models.mixed import fit_model

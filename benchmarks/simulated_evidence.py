@@ -10,7 +10,7 @@ from scipy.special import log_ndtr
 
 from benchmarks.simulated_patients import CONFOUNDING, SHAPES, Patients
 from benchmarks.simulated_providers import TRUTHS
-from reportkit.data.standards import STANDARDS
+from reportkit.data.measures.ages import STANDARDS
 
 AGES = np.arange(0, 95, 5)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from reportkit.data.units import read_units
+from reportkit.data.read import read_units
 from reportkit.likelihoods.panel import Panel, line_up
 from reportkit.parameters import RANK_CHANGE, validate
 from reportkit.ranks.change.trends import fit_trends

@@ -8,7 +8,7 @@ from reportkit.errors import InputError
 # Imported on first use, so that the command starts without loading NumPy or pandas.
 _HOMES = {
     "run": "reportkit.commands.run",
-    "new_run": "reportkit.session",
+    "new_run": "reportkit.notebook.session",
     "rank": "reportkit.ranks.ranking",
     "rank_sets": "reportkit.ranks.sets",
     "rank_change": "reportkit.ranks.change.result",

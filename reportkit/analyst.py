@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from reportkit.jupyter_extension import LIVE, WIDGET
-
 LINE = "reportkit"  # the comms' target
 LISTENING = "REPORTKIT_RUNNER"  # in the environment of the runner's kernel: its scratch folder
 BATCH = "REPORTKIT_EACH"  # there too, under `--each`
+WIDGET = "application/vnd.jupyter.widget-view+json"
+LIVE = "reportkit_live"  # in an output's metadata: its widget means nothing once it is saved
 
 
 def is_live() -> bool:

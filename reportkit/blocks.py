@@ -22,10 +22,10 @@ from pydantic import (
     model_validator,
 )
 
-from reportkit import preview
 from reportkit.analyst import is_live
-from reportkit.paragraph import Paragraph, joined, mark, marked
-from reportkit.preview import tag
+from reportkit.notebook import preview
+from reportkit.notebook.preview import tag
+from reportkit.text.paragraph import Paragraph, joined, mark, marked
 
 MIME = "application/vnd.reportkit+json"
 

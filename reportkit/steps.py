@@ -3,13 +3,14 @@
 from reportkit.analyst import tell_analyst
 from reportkit.data.composite.read import read_composite
 from reportkit.data.indicators import read_indicators
-from reportkit.data.units import read_units
+from reportkit.data.read import read_units
 from reportkit.likelihoods.indicator import prepare_indicators
 from reportkit.likelihoods.panel import latest_period, line_up
 from reportkit.likelihoods.weigh import weigh_evidence
-from reportkit.models.choice import true_levels, true_measures
 from reportkit.models.index import fit_index
 from reportkit.models.mixed import fit_model
+from reportkit.models.one_measure import true_levels, true_measures
+from reportkit.notebook.session import from_notebook
 from reportkit.present.terms import target_of
 from reportkit.ranks.change.naive import compare_naively, play_of_chance
 from reportkit.ranks.change.result import RankChange, draw_changes, model_change
@@ -21,7 +22,6 @@ from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import by_other_method, rank_units
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.ranks.sets import guaranteed_sets
-from reportkit.settings import from_notebook
 
 __all__ = [
     "RankChange",

@@ -15,9 +15,9 @@ import pytest
 from reportkit.analyst import BATCH
 from reportkit.bundled import TEMPLATES
 from reportkit.commands import each
-from reportkit.publish.build import Built
-from reportkit.publish.job import NOTEBOOK
-from reportkit.publish.manifest import Manifest
+from reportkit.publish.output.manifest import Manifest
+from reportkit.publish.request.job import NOTEBOOK
+from reportkit.publish.run.build import Built
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

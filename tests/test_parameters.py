@@ -1,9 +1,9 @@
 import pytest
 
 from reportkit import InputError
+from reportkit.notebook.session import from_notebook, resolve
 from reportkit.parameters import validate
 from reportkit.parameters.report_file import read_report_file
-from reportkit.settings import from_notebook, resolve
 
 COUNTS = {"events": "y", "trials": "n", "better": "lower"}
 

@@ -1,5 +1,6 @@
 """From a request to a finished folder: what `run` and `reproduce` share."""
 
+import argparse
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -9,13 +10,13 @@ from typing import Any
 from reportkit.commands.each import for_each, make_each
 from reportkit.commands.notebooks import bundled_notebooks
 from reportkit.errors import InputError
-from reportkit.publish.build import make_report
-from reportkit.publish.job import INDEX, Job
-from reportkit.publish.manifest import read_manifest
-from reportkit.publish.plan import make_job
+from reportkit.publish.output.manifest import read_manifest
+from reportkit.publish.output.staging import of_any_length
+from reportkit.publish.request.job import INDEX, Job
+from reportkit.publish.request.template import Template
+from reportkit.publish.run.build import make_report
+from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import clear_abandoned_scratch
-from reportkit.publish.staging import of_any_length
-from reportkit.publish.template import Template
 from reportkit.publish.terminal import as_typed, show_privately, wrapped
 
 OUTPUTS = Path("outputs")
@@ -80,3 +81,52 @@ def _default_folder(name: str, job: Job) -> Path:
         f"{folder} holds {held}. Nothing was changed. If you mean this run, choose another folder "
         f"with --out, or replace that report with --out {as_typed(folder)}"
     )
+
+
+def add_parameter_option(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "-p",
+        "--parameter",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help=help,
+    )
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    add_parameter_option(parser, "set a parameter; 'reportkit templates TEMPLATE' lists them")
+    parser.add_argument("--out", metavar="DIR", help="the output folder (default: outputs/NAME)")
+    parser.add_argument(
+        "--format",
+        action="append",
+        metavar="LIST",
+        help="any of html, pdf and docx (default: html,pdf)",
+    )
+    parser.add_argument(
+        "--edition",
+        action="append",
+        metavar="LIST",
+        help="any of publish, audit and teach (default: publish)",
+    )
+    parser.add_argument(
+        "--each", metavar="COLUMN", help="also make a report for each value of this column"
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def parameters_of(options: argparse.Namespace) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in options.parameters:
+        if values.setdefault(name, value) != value:
+            raise InputError(f"-p {name} is given twice. Separate a list's values with commas.")
+    return values
+
+
+def choices_of(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "formats": ",".join(options.format or ["html,pdf"]),
+        "editions": ",".join(options.edition or ["publish"]),
+    }

@@ -15,20 +15,19 @@ from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
 from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE, SCORECARD
-from reportkit.publish.batch import Failure, run_batch, start_kernels
-from reportkit.publish.build import Built, build, current_report
-from reportkit.publish.errors import RunError, explained
-from reportkit.publish.folder import Draft, check_free, drafting
-from reportkit.publish.imprint import IMPRINT_NAMES
-from reportkit.publish.job import INDEX, NOTEBOOK, Job
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import MANIFEST, Manifest, digest, read_manifest
-from reportkit.publish.plan import make_job
+from reportkit.publish.edition.imprint import IMPRINT_NAMES
+from reportkit.publish.output.folder import Draft, check_free, drafting
+from reportkit.publish.output.manifest import MANIFEST, Manifest, digest, read_manifest
+from reportkit.publish.output.staging import inside
+from reportkit.publish.request.job import INDEX, NOTEBOOK, Job
+from reportkit.publish.request.template import Template
+from reportkit.publish.run.batch import Failure, run_batch, start_kernels
+from reportkit.publish.run.build import Built, build, current_report
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import scratch_folder
-from reportkit.publish.staging import inside
-from reportkit.publish.template import Template
-from reportkit.publish.terminal import show_privately
-from reportkit.release import Release
+from reportkit.publish.terminal import RunError, explained, show_privately
+from reportkit.release.model import Release
 
 SHEET = TEMPLATES / "sheet.ipynb"
 REPORTS = "reports"
@@ -123,7 +122,7 @@ def _table_of(job: Job) -> Any:
     if base not in (*ONE_MEASURE, SCORECARD) or not job.settings.data:
         return None
     from reportkit.data.indicators import read_indicators
-    from reportkit.data.units import read_units
+    from reportkit.data.read import read_units
 
     try:
         if base == SCORECARD:
@@ -260,7 +259,7 @@ def focus_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> d
 
 
 def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, Any]) -> bytes:
-    from reportkit.publish.html import index_page
+    from reportkit.publish.html.exporter import index_page
 
     job, entries = built.job, []
     for name, subject in subjects.items():

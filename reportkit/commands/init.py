@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportkit.commands.options import add_parameter_option, parameters_of
+from reportkit.commands.deliver import add_parameter_option, parameters_of
 from reportkit.errors import InputError
 from reportkit.publish.terminal import as_typed, wrapped
 
@@ -87,7 +87,7 @@ def _say(text: str) -> None:
 
 
 def _show_columns(sheet: "Sheet", values: dict[str, Any]) -> None:
-    from reportkit.data.units.roles import FIGURE_ROLES
+    from reportkit.data.measures.roles import FIGURE_ROLES
     from reportkit.data.values.ids import split_list
     from reportkit.text.words import count_of
 
@@ -155,7 +155,7 @@ def _ask(question: "Question") -> dict[str, str] | None:
 def _trial(proposal: "Proposal", data: Path, values: dict[str, Any]) -> str:
     """What the proposal would read. Neither `better` nor `smoothed` changes that."""
     from reportkit.data.indicators import read_indicators, roster_of
-    from reportkit.data.units import read_units
+    from reportkit.data.read import read_units
     from reportkit.parameters import QUARTILE_CERTAINTY, SCORECARD, validate
     from reportkit.text.words import count_of
 
@@ -192,7 +192,7 @@ def _path_from(target: Path, data: Path) -> str:
 
 
 def _report_file(proposal: "Proposal", data: str, values: dict[str, Any]) -> str:
-    from reportkit.data.units.roles import FIGURE_ROLES
+    from reportkit.data.measures.roles import FIGURE_ROLES
     from reportkit.parameters import Parameters
 
     def entry(name: str, value: Any, prefix: str = "") -> str:

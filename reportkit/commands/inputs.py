@@ -11,9 +11,9 @@ from reportkit.bundled import INPUTS
 from reportkit.commands.reproduce import reproduction_values
 from reportkit.errors import InputError
 from reportkit.parameters import validate
-from reportkit.publish.errors import explained
-from reportkit.publish.manifest import Manifest, digest_of_file
-from reportkit.publish.template import Template
+from reportkit.publish.output.manifest import Manifest, digest_of_file
+from reportkit.publish.request.template import Template
+from reportkit.publish.terminal import explained
 
 
 class Inputs:

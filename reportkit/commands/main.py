@@ -9,8 +9,8 @@ from importlib import import_module
 from typing import Any
 
 from reportkit.errors import InputError
-from reportkit.publish.errors import RunError
-from reportkit.publish.staging import without_verbatim
+from reportkit.publish.output.staging import without_verbatim
+from reportkit.publish.terminal import RunError
 
 COMMANDS = ("run", "reproduce", "init", "templates", "verify", "lab")
 

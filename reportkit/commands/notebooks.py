@@ -6,7 +6,7 @@ from pathlib import Path
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import TEMPLATE_NAMES
-from reportkit.publish.template import Template
+from reportkit.publish.request.template import Template
 from reportkit.publish.terminal import as_typed
 
 LESSONS = TEMPLATES / "lessons"

@@ -20,7 +20,7 @@ from reportkit.parameters import (
     validate,
 )
 from reportkit.parameters.indicators import OWN_NAMES
-from reportkit.publish.imprint import IMPRINT_NAMES
+from reportkit.publish.edition.imprint import IMPRINT_NAMES
 
 PURPOSES = {
     EXPECTED_RANK: "A league table that allows for chance, and how far the units can be ranked.",

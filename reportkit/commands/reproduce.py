@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from reportkit.commands.deliver import announce, deliver
+from reportkit.commands.deliver import (
+    add_report_options,
+    announce,
+    choices_of,
+    deliver,
+    parameters_of,
+)
 from reportkit.commands.notebooks import find_template
-from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.template import Template
+from reportkit.publish.request.template import Template
 
 
 def reproduction_template(name: str) -> Template:

@@ -7,19 +7,25 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from reportkit.commands.deliver import Report, announce, deliver
+from reportkit.commands.deliver import (
+    Report,
+    add_report_options,
+    announce,
+    choices_of,
+    deliver,
+    parameters_of,
+)
 from reportkit.commands.notebooks import find_template
-from reportkit.commands.options import add_report_options, choices_of, parameters_of
 from reportkit.errors import InputError
+from reportkit.notebook.session import find_input
+from reportkit.notebook.variables import FRAME_FILE, is_frame, write_frame
 from reportkit.parameters import require_filled
 from reportkit.parameters.report_file import read_report_file
-from reportkit.publish.errors import explained
-from reportkit.publish.job import FORMATS
-from reportkit.publish.plan import Choices
+from reportkit.publish.request.job import FORMATS
+from reportkit.publish.request.template import Template
+from reportkit.publish.run.plan import Choices
 from reportkit.publish.scratch import scratch_folder
-from reportkit.publish.template import Template
-from reportkit.settings import find_input
-from reportkit.variables import FRAME_FILE, is_frame, write_frame
+from reportkit.publish.terminal import explained
 
 
 def run(

@@ -6,14 +6,13 @@ from textwrap import fill
 
 from reportkit.blocks import OWN_NAMES, Cards
 from reportkit.commands.run import read_request
-from reportkit.publish.appearances import appearances_in, told_apart
-from reportkit.publish.author_file import SECTIONS, heading_for, replaceable
-from reportkit.publish.build import build
-from reportkit.publish.document import Contents
-from reportkit.publish.job import NOTEBOOK
-from reportkit.publish.plan import make_job
-from reportkit.publish.rewording import as_text
-from reportkit.publish.sections import omissible
+from reportkit.publish.edition.author_file import SECTIONS, heading_for, replaceable
+from reportkit.publish.edition.document import Contents
+from reportkit.publish.edition.rewording import appearances_in, as_text, told_apart
+from reportkit.publish.edition.sections import omissible
+from reportkit.publish.request.job import NOTEBOOK
+from reportkit.publish.run.build import build
+from reportkit.publish.run.plan import make_job
 from reportkit.text import paragraphs
 
 

@@ -9,8 +9,8 @@ from reportkit.commands.notebooks import find_template, lessons
 from reportkit.commands.reference import PURPOSES, default_of, topics
 from reportkit.errors import InputError
 from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
-from reportkit.publish.imprint import IMPRINT_NAMES
-from reportkit.publish.template import Template, source_of
+from reportkit.publish.edition.imprint import IMPRINT_NAMES
+from reportkit.publish.request.template import Template, source_of
 from reportkit.publish.terminal import wrapped
 
 

@@ -13,26 +13,25 @@ from reportkit.commands.notebooks import bundled_notebooks, find_template
 from reportkit.commands.reproduce import reproduction_template
 from reportkit.errors import InputError
 from reportkit.parameters import files_named
-from reportkit.publish.batch import run_batch
-from reportkit.publish.build import Built, build
-from reportkit.publish.compare import (
+from reportkit.publish.output.folder import identical_outputs
+from reportkit.publish.output.manifest import MANIFEST, Manifest, read_manifest, versions
+from reportkit.publish.output.staging import of_any_length
+from reportkit.publish.request.job import BATCH_TEMPLATES, INDEX, NOTEBOOK, Job
+from reportkit.publish.request.template import Template
+from reportkit.publish.run.batch import run_batch
+from reportkit.publish.run.build import Built, build
+from reportkit.publish.run.compare import (
+    Likeness,
     altered_files,
     changed_versions,
     differences,
     unlisted_files,
     with_published_digits,
 )
-from reportkit.publish.errors import RunError
-from reportkit.publish.folder import identical_outputs
-from reportkit.publish.job import BATCH_TEMPLATES, INDEX, NOTEBOOK, Job
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.likeness import Likeness
-from reportkit.publish.manifest import MANIFEST, Manifest, read_manifest, versions
-from reportkit.publish.plan import make_job
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import scratch_folder
-from reportkit.publish.staging import of_any_length
-from reportkit.publish.template import Template
-from reportkit.publish.terminal import as_typed, wrapped
+from reportkit.publish.terminal import RunError, as_typed, wrapped
 
 SHOWN_FAULTS = 60
 

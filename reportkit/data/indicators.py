@@ -8,16 +8,14 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.small_counts import with_hidden_counts
 from reportkit.data.differencing import too_alike
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.rounding import Rounding
+from reportkit.data.read import open_for, units_of
+from reportkit.data.roster.labels import LabelColumns, find_focus, in_order, read_labels
+from reportkit.data.roster.notes import withhold_notes
+from reportkit.data.roster.unranked import WITHHELD, set_aside
+from reportkit.data.small_counts import Rounding, with_hidden_counts
 from reportkit.data.table import NO_GROUP, Chosen, UnitTable
-from reportkit.data.units.focus import find_focus
-from reportkit.data.units.labels import LabelColumns, in_order, read_labels
-from reportkit.data.units.notes import withhold_notes
-from reportkit.data.units.read import open_for, units_of
-from reportkit.data.units.unranked import WITHHELD, set_aside
 from reportkit.data.values.ids import distinguish_names, id_key, read_ids
 from reportkit.data.values.row_filter import apply_where, clauses_of, read_where
 from reportkit.errors import InputError, Unrankable, did_you_mean, naming

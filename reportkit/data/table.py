@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from reportkit.parameters import Measure, Parameters
 
 if TYPE_CHECKING:
-    from reportkit.data.composite.ages import AgeGroup
+    from reportkit.data.measures.ages import AgeGroup, Standard
     from reportkit.data.shapes import Outlines
-    from reportkit.data.standards import Standard
 
 Shape = Literal["proportion", "rate", "ratio", "estimate"]
 NO_GROUP = "(none)"

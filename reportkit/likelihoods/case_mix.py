@@ -13,12 +13,14 @@ from reportkit.parameters import Parameters
 from reportkit.stats.case_mix import (
     Slopes,
     StandardRate,
+    cluster_correlation,
+    deflated,
+    design_effects,
     fill_gaps,
     informative,
     marginal_log_odds,
     within_slopes,
 )
-from reportkit.stats.clusters import cluster_correlation, deflated, design_effects
 from reportkit.stats.families import BINOMIAL, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means

@@ -13,7 +13,7 @@ from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.counts import totals
 from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
-from reportkit.stats.clusters import deflated
+from reportkit.stats.case_mix import deflated
 from reportkit.stats.families import Family, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import (

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from reportkit.data.roster.notes import notes_by_unit
 from reportkit.data.table import UnitTable
-from reportkit.data.units.notes import notes_by_unit
 from reportkit.data.values.periods import match_periods, periods_overlap
 from reportkit.errors import InputError, Unrankable
 from reportkit.likelihoods.counts import is_rebased

@@ -11,8 +11,13 @@ from reportkit.errors import InputError
 from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import NATURAL, Scale
-from reportkit.stats.case_mix import Slopes, fill_gaps, within_slopes
-from reportkit.stats.clusters import cluster_correlation, design_effects
+from reportkit.stats.case_mix import (
+    Slopes,
+    cluster_correlation,
+    design_effects,
+    fill_gaps,
+    within_slopes,
+)
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import effective_counts, unit_means
 from reportkit.stats.scores import ScoreSpread, Unskewed, fit_scores

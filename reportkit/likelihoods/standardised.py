@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportkit.data.rounding import Rounding
-from reportkit.data.standards import Standard
+from reportkit.data.measures.ages import Standard
+from reportkit.data.small_counts import Rounding
 from reportkit.data.table import Benchmark, MeasureTable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scale import Scale, log_scale
 from reportkit.parameters import Parameters
-from reportkit.stats.clusters import deflated
+from reportkit.stats.case_mix import deflated
 from reportkit.stats.families import POISSON, Observations
 from reportkit.stats.funnel import Funnel, funnel
 from reportkit.stats.standardised import Dobson, effective_population, fill_ranges

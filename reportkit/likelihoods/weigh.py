@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.errors import Unrankable
-from reportkit.likelihoods import counts, estimates, standardised, survey
+from reportkit.likelihoods import counts, estimates, standardised
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
 from reportkit.likelihoods.likelihood import Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
@@ -17,7 +17,7 @@ from reportkit.likelihoods.withheld import (
     protect,
 )
 from reportkit.parameters import Parameters
-from reportkit.stats.clusters import deflated
+from reportkit.stats.case_mix import deflated
 from reportkit.stats.families import Observations
 from reportkit.stats.threads import one_thread
 
@@ -31,7 +31,7 @@ def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
     if measure.shape != "estimate":
         return counts.observe
     if table.is_index or measure.is_coarse:
-        return survey.observe
+        return estimates.observe_survey
     return estimates.observe
 
 

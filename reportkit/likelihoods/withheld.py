@@ -14,9 +14,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from reportkit.analyst import note_withholding
-from reportkit.data.rounding import Rounding
+from reportkit.data.roster.notes import withhold_notes
+from reportkit.data.small_counts import Rounding
 from reportkit.data.table import Benchmark, MeasureTable, People, UnitTable
-from reportkit.data.units.notes import withhold_notes
 from reportkit.data.values.periods import periods_overlap
 from reportkit.errors import InputError
 from reportkit.text.words import quoted

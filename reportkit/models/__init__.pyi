@@ -1,9 +1,9 @@
 from .borrowed import Borrowed as Borrowed
 from .borrowed_measures import BorrowedMeasures as BorrowedMeasures
-from .calibrated import Calibrated as Calibrated
-from .choice import true_levels as true_levels
-from .independent import Independent as Independent
-from .measure_model import MeasureModel as MeasureModel
-from .plug_in import PlugIn as PlugIn
+from .one_measure import Calibrated as Calibrated
+from .one_measure import Independent as Independent
+from .one_measure import PlugIn as PlugIn
+from .one_measure import true_levels as true_levels
+from .posterior import MeasureModel as MeasureModel
 from .posterior import Posterior as Posterior
 from .weighted_index import WeightedIndex as WeightedIndex

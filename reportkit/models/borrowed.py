@@ -15,7 +15,7 @@ from reportkit.models.posterior import Posterior
 from reportkit.models.trends import Trends
 from reportkit.stats.borrowing.chain import BorrowedLevels
 from reportkit.stats.borrowing.series import PeriodData
-from reportkit.stats.composite.rankability import Rankability, share_recovered
+from reportkit.stats.composite.checks import Rankability, share_recovered
 from reportkit.stats.confidence import ConfidenceDistribution
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import unit_of_rows

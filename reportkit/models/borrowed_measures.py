@@ -8,7 +8,7 @@ from reportkit.errors import InputError
 from reportkit.likelihoods.indicator import earlier_indicators
 from reportkit.models.borrowing import Borrowing, refuse_smoothed
 from reportkit.models.index import IndexModel
-from reportkit.models.measure_model import MeasureModel
+from reportkit.models.posterior import MeasureModel
 from reportkit.stats.borrowing.coupling import Coupled
 from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData

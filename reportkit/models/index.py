@@ -1,4 +1,4 @@
-"""The nested model of every measure, with or without the covariates."""
+"""The nested model of an index's measures, and the ranks that ignore chance."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,17 +15,57 @@ from reportkit.errors import InputError
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.mixed import Model, fit_model
-from reportkit.models.naive_index import naive_index
 from reportkit.stats.composite import (
     CompositeFit,
     Rankability,
     equality_p_value,
     fit_composite,
+    official_ranks,
     rankability,
 )
 from reportkit.stats.composite.fit import Method, Progress
 
 PROGRESS_DELAY = 1  # seconds: a quick step shows no bar
+
+
+def naive_index(
+    indicators: Sequence[Indicator], applies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (measures, units) z-scores of the raw figures, with a gap at the mean; and their score.
+
+    Higher is better. A unit with no figure at all has no score.
+    """
+    values = np.array([indicator.naive for indicator in indicators])
+    known = ~np.isnan(values).all(axis=0)
+    shares = np.array([indicator.share for indicator in indicators])
+    higher = [indicator.measure.higher_is_better for indicator in indicators]
+    plain = official_ranks(values, shares, higher, None, known, np.zeros_like(known))
+    return 0 - plain.z, (0 - plain.score) / (1 - shares @ ~applies)
+
+
+def publishers_ranks(table: UnitTable) -> pd.DataFrame | None:
+    """By unit: the in-state rank `recomputed`, as `published` in the file, and what it is `out_of`.
+
+    They are taken among all the file's counties, whichever of them this report ranks. The
+    recipe takes every figure at face value, so under a small-count rule it is not followed.
+    """
+    if table.official is None:
+        return None
+    values, counties = table.official.values, table.official.counties
+    out_of = counties.groupby("group")["ranked"].transform("sum")
+    ranks = counties[["published"]].assign(out_of=out_of)
+    if table.settings.small_count_rule <= 1:
+        ranks["recomputed"] = official_ranks(
+            values.to_numpy().T,
+            table.official.weights,
+            np.zeros(values.shape[1], bool),
+            pd.factorize(counties["group"])[0],
+            counties["ranked"].to_numpy(bool),
+            counties["small"].to_numpy(bool),
+        ).rank
+    elif ranks["published"].isna().all():
+        return None
+    return ranks.reindex(table.units["unit"]).reset_index(drop=True)
 
 
 class Term(NamedTuple):

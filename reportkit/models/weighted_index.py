@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportkit.models.index import IndexModel, progress_bar
-from reportkit.models.measure_model import MeasureModel
-from reportkit.models.posterior import Posterior
+from reportkit.models.posterior import MeasureModel, Posterior
 from reportkit.stats.composite import CompositeRanks, Draws, rank_composite, sample_composite
 from reportkit.stats.composite.ranking import Score
 from reportkit.stats.posterior import PosteriorSummary

@@ -1,7 +1,6 @@
 """What a template can be told: the schema, its validation, and report files."""
 
-from reportkit.parameters.fields import Names
-from reportkit.parameters.paths import files_named, map_files
+from reportkit.parameters.fields import Names, files_named, map_files
 from reportkit.parameters.schema import (
     EXPECTED_RANK,
     MAX_DRAWS,

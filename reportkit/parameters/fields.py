@@ -1,6 +1,6 @@
 """The types of parameters' values, each of which takes what a user would type."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date as Date
 from os import PathLike
 from typing import Annotated, Any
@@ -64,3 +64,25 @@ WITH_SCALE = r"^(-?\d*\.?\d+) ?(?:%|per ([1-9][\d,]*))$"
 Figure = Annotated[
     float | Annotated[str, Field(pattern=WITH_SCALE)], Field(union_mode="left_to_right")
 ]
+
+
+def files_named(values: Mapping[str, Any]) -> list[str]:
+    named: dict[str, None] = {}
+    map_files(values, lambda path: named.setdefault(path) or path)
+    return list(named)
+
+
+def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """A copy of raw parameter values, with `change` applied to each path among them."""
+    changed = dict(values)
+    for name in ("data", "shapes", "logo", "text", "style"):
+        if isinstance(values.get(name), str | PathLike):
+            changed[name] = change(str(values[name]))
+    if isinstance(joined := as_list(values.get("join")), list | tuple):
+        changed["join"] = [change(str(path)) for path in joined]
+    if isinstance(measures := values.get("measures"), Mapping):
+        changed["measures"] = {
+            name: map_files(measure, change) if isinstance(measure, Mapping) else measure
+            for name, measure in measures.items()
+        }
+    return changed

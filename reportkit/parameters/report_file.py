@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from reportkit.errors import InputError
-from reportkit.parameters.paths import map_files
+from reportkit.parameters.fields import map_files
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 10

@@ -14,8 +14,8 @@ from reportkit.parameters.fields import (
     Listed,
     Names,
     Text,
+    files_named,
 )
-from reportkit.parameters.paths import files_named
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
 RANK_CHANGE, QUARTILE_CERTAINTY = "rank-change", "quartile-certainty"

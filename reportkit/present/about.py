@@ -13,25 +13,23 @@ from reportkit import text
 from reportkit.analyst import is_live
 from reportkit.blocks import Prose, Title
 from reportkit.bundled import INPUTS
-from reportkit.data.rounding import Rounding
+from reportkit.data.roster.unranked import units_left_out
+from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
-from reportkit.data.units.left_out import units_left_out
 from reportkit.data.values.periods import periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.panel import Panel
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
-from reportkit.paragraph import Paragraph, joined
-from reportkit.present import trend_summary
-from reportkit.present.terms import target_of, terms_of
-from reportkit.ranks.change.result import RankChange
-from reportkit.ranks.change.withheld import hidden_findings
+from reportkit.present.terms import target_of, terms_of, trend_method
+from reportkit.ranks.change.result import RankChange, hidden_findings
 from reportkit.ranks.flags import Flags, hidden_outliers
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.stats.trend import Trend
+from reportkit.text.paragraph import Paragraph, joined
 
 __all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "rankability"]
 
@@ -275,7 +273,7 @@ def method(result: Result) -> Prose:
         facts = {"by_size": settings.size_trend != "no", "draws": result.summary.draws}
         paragraphs.insert(0, terms.say("method.change", **change_method(result), **facts))
         if result.series:
-            paragraphs.insert(0, trend_summary.method(result.series))
+            paragraphs.insert(0, trend_method(result.series))
     return Prose(paragraphs=paragraphs)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.borrowing import Borrowing, Loan
 from reportkit.present.audit.borrowed import held_out_rows
-from reportkit.present.exercises.exercise import Exercise, set_exercise
+from reportkit.present.sections import Exercise, set_exercise
 from reportkit.present.tables.columns import (
     captioned_table,
     estimate_column,

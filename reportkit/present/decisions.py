@@ -12,7 +12,7 @@ from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.decisions import End
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 from reportkit.text.words import chance, listed, number, places, roughly
 
 __all__ = ["tiers", "what_it_would_take", "wrong_picks"]

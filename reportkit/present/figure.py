@@ -25,7 +25,7 @@ from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import plain_columns
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 
 NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
@@ -102,7 +102,7 @@ def finish(
         _cover_scripts(text)
         _keep_dollars(text)
     image = io.BytesIO()
-    backend = "module://reportkit.present.svg_backend"
+    backend = "module://reportkit.present.figures.svg_backend"
     figure.savefig(image, format="svg", backend=backend, dense=dense)
     width, height = figure.get_size_inches()
     return Figure(

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Column, Dataset, Heading, Prose, Table
-from reportkit.data.units.unranked import fewest_cases
+from reportkit.data.roster.unranked import fewest_cases
 from reportkit.present.about import Report, common_line, line_of, once_each
-from reportkit.present.exercises.exercise import Exercise, set_exercise
 from reportkit.present.looks import STATUS_LOOKS
+from reportkit.present.sections import Exercise, set_exercise
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
 from reportkit.present.terms import target_of, terms_of
@@ -29,7 +29,7 @@ from reportkit.ranks.policy import (
 )
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 from reportkit.text.words import capital, number
 
 __all__ = [
@@ -231,6 +231,6 @@ def exercise(outliers: Outliers) -> Exercise:
 
 def download(outliers: Outliers) -> Dataset:
     """Return `outliers.csv`, for a notebook that does not give `downloads` its outliers."""
-    from reportkit.present.files import outliers_file
+    from reportkit.present.views.files import outliers_file
 
     return outliers_file(terms_of(outliers.evidence), outliers.table, words(outliers, "statement"))

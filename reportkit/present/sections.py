@@ -1,16 +1,36 @@
-"""Showing blocks, of which some are there only for some data or settings."""
+"""Showing blocks and exercises, of which some are there only for some data or settings."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from IPython import display
 
-from reportkit.blocks import Block, Heading
-from reportkit.present.exercises.exercise import Exercise
+from reportkit.blocks import Block, Heading, Prose
+from reportkit.release.terms import Terms
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Exercise:
+    asked: str
+    answered: str
+
+    @property
+    def question(self) -> Prose:
+        return Prose(paragraphs=[self.asked])
+
+    @property
+    def answer(self) -> Prose:
+        return Prose(paragraphs=[self.answered], is_answer=True)
+
+
+def set_exercise(terms: Terms, passage: str, /, **facts: Any) -> Exercise:
+    """The passage's two paragraphs are the question and the answer."""
+    return Exercise(*terms.paragraphs(passage, **facts))
 
 
 def show(*content: Any) -> None:

@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from reportkit.blocks import Block, Heading, Prose, Results, Table, Title, Value
 from reportkit.errors import InputError, did_you_mean
-from reportkit.paragraph import joined
-from reportkit.present.cards import counts_table, every_indicator, results_table, unit_tables
-from reportkit.present.exercises.exercise import Exercise
 from reportkit.present.figures.sheet import funnels, trends
-from reportkit.present.printed import own_names
-from reportkit.present.sentences import answers, of_group
+from reportkit.present.sections import Exercise
 from reportkit.present.tables.columns import checks_table
-from reportkit.present.tables.unit_notes import notes_table
-from reportkit.release import Release
+from reportkit.present.tables.league_table import notes_table
+from reportkit.present.views.cards import counts_table, every_indicator, results_table, unit_tables
+from reportkit.present.views.printed import own_names
+from reportkit.present.views.sentences import answers, of_group
+from reportkit.release.model import Release
+from reportkit.text.paragraph import joined
 
 __all__ = [
     "checks",

@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from reportkit.blocks import KeyFigures, Prose
-from reportkit.present import about, policy, trend_summary
+from reportkit.present import about, policy
 from reportkit.present.about import Report, Result, cautions, common_line, title
-from reportkit.present.build_release import release_of
-from reportkit.present.change_terms import change_terms, most_improved_first, movement, surely
-from reportkit.present.sentences import of_group, sentences
-from reportkit.present.terms import terms_of
+from reportkit.present.terms import (
+    change_terms,
+    most_improved_first,
+    movement,
+    surely,
+    surest_first,
+    terms_of,
+    trend_span,
+    trend_terms,
+    verdict_counts,
+)
+from reportkit.present.views.build import release_of
+from reportkit.present.views.sentences import of_group, sentences
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
@@ -108,11 +117,11 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[str]:
 
 def _of_change(result: RankChange) -> Iterator[str]:
     series, (earlier, later) = result.series, result.panel.compared
-    terms = trend_summary.trend_terms(series) if series else change_terms(result.panel)
+    terms = trend_terms(series) if series else change_terms(result.panel)
     rows = result.trends if series else result.changes
-    order = trend_summary.surest_first(series) if series else most_improved_first(result)
-    facts = trend_summary.tally(rows) | {"surely": "clearly" if series else surely(result)}
-    facts |= trend_summary.span(series) if series else {"earlier": earlier, "later": later}
+    order = surest_first(series) if series else most_improved_first(result)
+    facts = verdict_counts(rows) | {"surely": "clearly" if series else surely(result)}
+    facts |= trend_span(series) if series else {"earlier": earlier, "later": later}
     yield terms.say("points.changed", lenient=result.settings.level < LENIENT, **facts)
     for verdict, units in (("worsened", order[::-1]), ("improved", order)):
         found = units[(rows["verdict"] == verdict).to_numpy()[units]]
@@ -197,11 +206,11 @@ def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
 def _figures_of_change(result: RankChange) -> list[str]:
     luck, terms, trend = result.luck, change_terms(result.panel), []
     if result.series:
-        trend = terms.paragraphs("key-figures.trend", **trend_summary.tally(result.trends))
+        trend = terms.paragraphs("key-figures.trend", **verdict_counts(result.trends))
     return trend + terms.paragraphs(
         "key-figures.change",
         dated=bool(result.series),
-        **trend_summary.tally(result.changes),
+        **verdict_counts(result.changes),
         **dict(zip(("earlier", "later"), result.panel.compared, strict=True)),
         surely=surely(result),
         changed=result.changed.sum(),

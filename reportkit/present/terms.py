@@ -1,20 +1,21 @@
-"""The Terms of a report, from its data: what its measure is called, and how figures are written."""
+"""The Terms of a report, from its data: what is measured, and how figures and changes are put."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from reportkit import text
 from reportkit.data.table import UnitTable
 from reportkit.errors import InputError
 from reportkit.parameters.fields import WITH_SCALE
+from reportkit.release.terms import Display, Terms, suffix_for
 from reportkit.stats.ranks import HIGH_CERTAINTY
-from reportkit.text.display import Display, suffix_for
-from reportkit.text.terms import Terms
 from reportkit.text.words import Noun, decimals_for
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
@@ -29,6 +30,15 @@ SCORE = Display("score (higher is better)", 1, 2, "")
 _COUNT_WORDS = re.compile(
     r"^((#|no\.|number|count|total)( of)? )+|\b(count|numerator)$|^[a-z]$", re.IGNORECASE
 )
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.likelihoods.panel import Panel
+    from reportkit.ranks.change.naive import Luck
+    from reportkit.ranks.change.result import RankChange
+
+MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves
+USUAL = 0.95  # the share of replicates inside "the range that chance would give"
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.ranks.change.trends import UnitTrends
 
 
 def terms_of(source: Any) -> Terms:
@@ -173,3 +183,115 @@ def on_its_side(probability: float) -> float:
 def known(value: Any) -> Any:
     """None for a figure that is missing, since a passage cannot test for NaN."""
     return None if value is None or np.isnan(value) else value
+
+
+@lru_cache(maxsize=1)
+def change_terms(panel: Panel) -> Terms:
+    """One format for every period. Positions are those of the units compared."""
+    ids = panel.evidence.units["unit"].iloc[panel.paired[1]]
+    return replace(terms_of(panel.evidence), names=ids.map(panel.names).tolist())
+
+
+def surely(result: RankChange) -> str:
+    """The paper's method tests each unit alone, which luck passes more often."""
+    return "clearly" if result.model else "significantly"
+
+
+def usual_range(simulated: np.ndarray) -> np.ndarray:
+    tail = (1 - USUAL) / 2
+    return np.quantile(simulated, [tail, 1 - tail], method="nearest")
+
+
+def focus_positions(result: RankChange) -> np.ndarray:
+    return np.flatnonzero(result.changes["unit"].isin(result.panel.focus))
+
+
+def most_improved_first(result: RankChange) -> np.ndarray:
+    """Positions in `changes`, by the chance of improvement and then by its size."""
+    changes, sign = result.changes, 1 if result.naive.higher_is_better else -1
+    return np.lexsort((-sign * changes["change"], -changes["p_improved"]))
+
+
+def in_order_of_change(result: RankChange) -> pd.DataFrame:
+    """`changes`, with the `rank` by which the settings' default order sorts it."""
+    return result.changes.assign(rank=np.argsort(most_improved_first(result)))
+
+
+def biggest_mover(result: RankChange) -> int:
+    """The position of the unit that moved furthest in the naive tables."""
+    return int(result.changes["observed_places_gained"].abs().fillna(-1).to_numpy().argmax())
+
+
+def movement(result: RankChange, luck: Luck) -> str:
+    """How much of the movement in rank is real, as the passage `change.movement` takes it."""
+    seen, simulated = luck.seen.mean_move, luck.simulated.mean_move
+    beyond_chance = seen > usual_range(simulated)[1]
+    if seen == 0:
+        return "still"
+    if not beyond_chance and not result.reshuffled:
+        return "chance"
+    if simulated.mean() >= MOSTLY * seen:
+        return "mostly chance"
+    return "real" if beyond_chance and result.reshuffled else "unsure"
+
+
+def trend_terms(trends: UnitTrends) -> Terms:
+    """Positions are those of `trends.csv`. A change in one year needs more digits than a figure."""
+    terms, table = terms_of(trends.panel.evidence), trends.table
+    widths = (table["trend_high"] - table["trend_low"]).dropna() * terms.display.multiplier
+    display = replace(terms.display, decimals=max(decimals_for(widths), terms.display.decimals))
+    return replace(terms, names=table["name"].tolist(), display=display)
+
+
+def trend_span(trends: UnitTrends) -> dict[str, Any]:
+    periods = trends.periods
+    return {
+        "earlier": periods[0],
+        "later": periods[-1],
+        "periods": len(periods),
+        "step": trends.step,
+    }
+
+
+def verdict_counts(rows: pd.DataFrame) -> dict[str, Any]:
+    """Return how many rows of `trends.csv` or `changes.csv` have each verdict."""
+    counts = rows["verdict"].value_counts()
+    better, worse, unclear, unjudged = (
+        int(counts.get(word, 0)) for word in ("improved", "worsened", "unclear", "withheld")
+    )
+    judged = better + worse + unclear
+    short = len(rows) - judged - unjudged
+    return {
+        "better": better,
+        "worse": worse,
+        "judged": judged,
+        "unjudged": unjudged,
+        "short": short,
+    }
+
+
+def surest_first(trends: UnitTrends) -> np.ndarray:
+    """Positions in `trends.csv`, from the surest improvement to the surest worsening."""
+    table, sign = trends.table, 1 if trends.panel.evidence.higher_is_better else -1
+    verdict = table["verdict"].map({"improved": 1, "worsened": -1}).fillna(0)
+    evidence = np.sign(sign * table["trend"]) * -np.log(table["p_value"] + 1e-300)
+    return np.argsort(-(2000 * verdict + evidence).to_numpy(), kind="stable")
+
+
+def trend_sentences(trends: UnitTrends) -> dict[str, str]:
+    """By id: what may be said of each unit's trend."""
+    terms, rows = trend_terms(trends), trends.table.to_dict("records")
+    said = terms.paragraphs("trend.units", rows=rows)
+    return dict(zip(trends.table["unit"], said, strict=True))
+
+
+def trend_method(trends: UnitTrends) -> str:
+    scatter = trends.slopes.scatter
+    return trend_terms(trends).say(
+        "method.trend",
+        **trend_span(trends),
+        scale=trends.panel.evidence.scale.name,
+        used=trends.periods if len(trends.periods) < len(trends.panel.periods) else (),
+        scatter=scatter.variance > 0,
+        smoothed=trends.panel.settings.smoothed,
+    )

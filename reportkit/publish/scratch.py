@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
-from reportkit.publish.errors import explained
+from reportkit.publish.terminal import explained
 
 _PREFIX = "reportkit-"
 _LOCK = ".lock"  # the system releases it however its holder ends

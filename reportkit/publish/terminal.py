@@ -1,12 +1,27 @@
-"""Words for the person at the terminal."""
+"""What the person at the terminal is told, also of a run that stops through no fault of hers."""
 
+import errno
+import os
 import re
 import shlex
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from time import sleep
+from typing import Any, TypeVar
+
+from reportkit.errors import InputError
+
+T = TypeVar("T")
+
+LOCK_TRIES = 60  # so 15 seconds
+_ADVICE = {
+    errno.ENOSPC: " Free some space on that disk, and run again.",
+    errno.EACCES: " If another program, such as Excel, has it open, close it and run again.",
+}
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> str:
@@ -46,3 +61,29 @@ def show_privately(paragraphs: Iterable[str]) -> None:
         descriptor = sys.stderr.fileno()
     with open(descriptor, "w", errors="backslashreplace", closefd=False) as terminal:
         print(text, file=terminal)
+
+
+class RunError(RuntimeError):
+    """A notebook did not run to its end. The message says where and why."""
+
+
+@contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    """Turn a fault of the file system into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        advice = _ADVICE.get(error.errno or 0, "")
+        raise InputError(f"Cannot {action} {path}: {error.strerror or error}.{advice}") from None
+
+
+def patiently(act: Callable[..., T], *arguments: Any) -> T:
+    """On Windows, a file that a virus scanner or OneDrive has open is locked, with its folders."""
+    for _ in range(LOCK_TRIES):
+        try:
+            return act(*arguments)
+        except PermissionError as error:
+            if not os.access(error.filename or ".", os.R_OK):  # which no lock explains
+                raise
+            sleep(0.25)
+    return act(*arguments)

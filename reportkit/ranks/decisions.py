@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reportkit.models.fitted import REASONABLE, Fitted
+from reportkit.stats.own import signal_interval
 from reportkit.stats.ranks import RankSummary
-from reportkit.stats.reliability import signal_interval
 from reportkit.stats.threads import one_thread
 from reportkit.stats.tiers import blocks_of, cut_into_tiers, worse_by_distribution
 

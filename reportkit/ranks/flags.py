@@ -15,8 +15,7 @@ from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
-from reportkit.stats.overdispersion import Overdispersion, fitted_spread, winsorised_spread
-from reportkit.stats.predictive import sides
+from reportkit.stats.overdispersion import Overdispersion, fitted_spread, sides, winsorised_spread
 from reportkit.stats.threads import one_thread
 
 

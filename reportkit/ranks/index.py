@@ -11,9 +11,8 @@ import pandas as pd
 
 from reportkit.data.composite.read import read_composite
 from reportkit.likelihoods.indicator import Indicator, prepare_indicators
-from reportkit.models.choice import true_measures
-from reportkit.models.index import fit_index
-from reportkit.models.naive_index import publishers_ranks
+from reportkit.models.index import fit_index, publishers_ranks
+from reportkit.models.one_measure import true_measures
 from reportkit.models.weighted_index import IndexSummary, WeightedIndex
 from reportkit.parameters import QUARTILE_CERTAINTY
 from reportkit.ranks.ranking import Ranking, rank_columns, rank_units, settings_for

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from reportkit.data.units.unranked import INCOMPLETE, TOO_FEW, WITHHELD
+from reportkit.data.roster.unranked import INCOMPLETE, TOO_FEW, WITHHELD
 from reportkit.data.values.periods import period_spans, periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import why_unrankable

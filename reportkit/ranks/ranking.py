@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportkit import models
+from reportkit.data.read import read_units
 from reportkit.data.table import UnitTable
-from reportkit.data.units import read_units
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.panel import latest_period

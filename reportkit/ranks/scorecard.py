@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.indicators import ByIndicator, roster_of
+from reportkit.data.roster.labels import find_focus
 from reportkit.data.table import Chosen, UnitTable
-from reportkit.data.units.focus import find_focus
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.parameters import Parameters
 from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers

@@ -26,8 +26,8 @@ from reportkit.stats.posterior import (
 from reportkit.stats.posterior.calibrated import inverse_cdf, rough_scales
 from reportkit.stats.posterior.grid import tabulate
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
-from reportkit.stats.posterior.strata import shuffled
 from reportkit.stats.ranks import identical_units
+from reportkit.stats.tally import shuffled
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import Curve
 

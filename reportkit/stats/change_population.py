@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, softmax
 
-from reportkit.stats.posterior.forms import outlier_cdf
 from reportkit.stats.posterior.grid import LikelihoodGrid
 from reportkit.stats.posterior.importance import integrate
-from reportkit.stats.posterior.population import Scales
+from reportkit.stats.posterior.population import Scales, outlier_cdf
 
 CLASSES = np.array([-1.0, 0.0, 1.0])  # low to high, or small to large
 SMALLNESS = np.array([1.0, 0.35, 0.0])  # how much of the small units' extra spread each size has

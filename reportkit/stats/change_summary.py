@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from reportkit.stats.predictive import sides
+from reportkit.stats.overdispersion import sides
 from reportkit.stats.ranks import ascending_order
 from reportkit.stats.tally import tally_all
 

@@ -10,9 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from reportkit.stats.families import Family, Observations
-from reportkit.stats.overdispersion import Overdispersion
+from reportkit.stats.overdispersion import Overdispersion, TrueLevels, sides
 from reportkit.stats.own import count_range, offset_of, own_estimates
-from reportkit.stats.predictive import TrueLevels, sides
 
 
 def own_interval(observations: Observations, level: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,9 @@
-"""The one pass over a posterior's draws. No chunk is kept, so memory does not grow with them."""
+"""The one pass over a posterior's draws. No chunk is kept, so memory does not grow with them.
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+Each draw is still an exact draw, but a unit's averages and tail shares are far less noisy.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from threading import Lock
 from typing import Any, Protocol, TypeVar
 
@@ -12,6 +15,7 @@ from reportkit.workers import workers
 Piece = TypeVar("Piece")
 Count = Callable[[str, np.ndarray], None]  # adds (draws, units) scores to the tally of that name
 Sums = dict[str, np.ndarray]
+CHUNK_CELLS = 300_000  # small enough to stay in the processor's cache
 
 
 class Tally(Protocol):
@@ -62,3 +66,20 @@ def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
             counting = counter.submit(add, chunk)
         if counting:
             counting.result()
+
+
+def stratified_uniforms(rng: np.random.Generator, rows: int, draws: int) -> np.ndarray:
+    """(rows, draws) numbers between 0 and 1, ascending along each row, one in each slice."""
+    return (np.arange(draws) + rng.uniform(1e-9, 1 - 1e-9, (rows, 1))) / draws
+
+
+def shuffled(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
+    """Each row in its own random order, in place."""
+    return rng.permuted(values, axis=-1, out=values)
+
+
+def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
+    """Contiguous pieces of a (draws, units) block."""
+    step = max(8, CHUNK_CELLS // block.shape[1])
+    for start in range(0, len(block), step):
+        yield np.ascontiguousarray(block[start : start + step])

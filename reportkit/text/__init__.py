@@ -16,8 +16,8 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 from jinja2.runtime import Context
 
-from reportkit.paragraph import Paragraph, joined, mark, marked
 from reportkit.text import words
+from reportkit.text.paragraph import Paragraph, joined, mark, marked
 
 FOLDER = Path(__file__).parent / "passages"
 # Unicode keeps these for a program's own use, so they tell our spacing from any in a name.

@@ -7,10 +7,9 @@ import pytest
 import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
-from reportkit.data.composite.ages import OPEN_END, read_age_group
+from reportkit.data.measures.ages import OPEN_END, STANDARDS, read_age_group
 from reportkit.data.proposal.propose import propose
-from reportkit.data.standards import STANDARDS
-from reportkit.data.units.left_out import units_left_out
+from reportkit.data.roster.unranked import units_left_out
 from reportkit.parameters import Parameters, validate
 from reportkit.present import about, audit, terms
 from tests.present.test_audit_arithmetic import redo

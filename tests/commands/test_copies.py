@@ -8,24 +8,24 @@ import pytest
 import reportkit
 from reportkit.bundled import INPUTS, TEMPLATES
 from reportkit.commands.notebooks import find_template
+from reportkit.notebook.session import from_notebook
 from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
-from reportkit.publish.folder import write_folder
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import Manifest, Recipe, digest, read_manifest
-from reportkit.publish.parameters_cell import Computed, assignments, public_source
-from reportkit.publish.plan import make_job
-from reportkit.publish.template import (
+from reportkit.publish.output.folder import write_folder
+from reportkit.publish.output.manifest import Manifest, Recipe, digest, read_manifest
+from reportkit.publish.request.parameters_cell import Computed, assignments, public_source
+from reportkit.publish.request.template import (
     Template,
     is_parameters,
     source_of,
     without_mark,
 )
-from reportkit.settings import from_notebook
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.plan import make_job
 from tests.publish.samples import code, contents_of, save
 
 ROLES = 'unit = "id"\nevents = "deaths"\ntrials = "cases"\nbetter = "lower"\n'
 FIRST_STEP = code("""
-    from reportkit.settings import from_notebook
+    from reportkit.notebook.session import from_notebook
     settings = from_notebook("expected-rank", globals())
 """)
 SHOW = code("print(open(settings.data).read(), settings.level)")

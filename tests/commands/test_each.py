@@ -6,8 +6,8 @@ from bs4 import BeautifulSoup
 from reportkit.commands import each
 from reportkit.commands.notebooks import find_template
 from reportkit.errors import InputError
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.plan import make_job
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.plan import make_job
 from tests.publish.samples import code, contents_of, save
 
 FOCUS = """

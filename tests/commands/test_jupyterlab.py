@@ -13,7 +13,7 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect
 
-from reportkit.publish.manifest import read_manifest
+from reportkit.publish.output.manifest import read_manifest
 from tests.publish.samples import contents_of
 
 PATIENCE = 180_000  # milliseconds

@@ -10,7 +10,7 @@ from traitlets.config import Config
 from reportkit.analyst import LISTENING
 from reportkit.blocks import MIME, Dataset, Prose
 from reportkit.commands.notebooks import find_template
-from reportkit.publish.template import is_parameters, source_of
+from reportkit.publish.request.template import is_parameters, source_of
 from tests.publish.samples import full_report
 
 CELL = source_of(next(filter(is_parameters, find_template("expected-rank").cells)))

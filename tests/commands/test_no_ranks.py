@@ -13,7 +13,7 @@ import reportkit
 from reportkit.blocks import MIME, is_about_rank
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.main import main
-from reportkit.publish.unranked import refuse_ranks
+from reportkit.publish.run.export import refuse_ranks
 
 RANKS = re.compile(
     r"\b(\d+(st|nd|rd|th)|tiers?|quartiles?|(top|bottom) (quarter|half|\d+)|placed|league table"

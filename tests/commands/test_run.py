@@ -17,8 +17,8 @@ import pytest
 
 import reportkit
 from reportkit.commands.notebooks import find_template
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.plan import make_job
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import clear_abandoned_scratch, scratch_folder
 from reportkit.publish.terminal import as_typed
 from tests.publish.samples import SVG, code, contents_of, pages, save, text

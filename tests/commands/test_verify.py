@@ -7,9 +7,9 @@ import nbformat
 import pytest
 
 import reportkit
-from reportkit.publish.folder import check_free
-from reportkit.publish.kernel import Kernel
-from reportkit.publish.manifest import digest_of_code, read_manifest
+from reportkit.publish.output.folder import check_free
+from reportkit.publish.output.manifest import digest_of_code, read_manifest
+from reportkit.publish.run.kernel import Kernel
 from tests.publish.samples import contents_of, html, pages, pdf
 
 VERIFY = "verify", "out", "--template", "own.ipynb", "-q"

@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 
 import reportkit
-from reportkit.publish import downloads
-from reportkit.publish.likeness import Likeness
-from reportkit.publish.manifest import read_manifest, versions
+from reportkit.publish.html import exporter as downloads
+from reportkit.publish.output.manifest import read_manifest, versions
+from reportkit.publish.run.compare import Likeness
 from tests.publish.samples import code, contents_of, save
 
 # The variable ERROR stands in for another processor.

@@ -7,8 +7,8 @@ import pytest
 import reportkit
 from reportkit.commands.notebooks import find_template
 from reportkit.parameters import TEMPLATE_NAMES
-from reportkit.publish.manifest import Manifest, Recipe, read_manifest
-from reportkit.publish.plan import make_job
+from reportkit.publish.output.manifest import Manifest, Recipe, read_manifest
+from reportkit.publish.run.plan import make_job
 from tests.publish.samples import SVG, code, contents_of, save
 
 ROLES = {"unit": "ward", "events": "falls", "trials": "patients", "better": "lower"}

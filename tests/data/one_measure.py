@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from reportkit.data.units import read_units
+from reportkit.data.read import read_units
 
 
 def read_flat(settings, frame=None, *, periods=False):

@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from reportkit.data.adjacency import adjacency
 from reportkit.data.publishers.us_census import _topology
+from reportkit.data.read import read_units
 from reportkit.data.shapes import Outlines, read_outlines, us_county_outlines
-from reportkit.data.units.read import read_units
 from reportkit.parameters import Parameters
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from reportkit.data.units.left_out import units_left_out
+from reportkit.data.roster.unranked import units_left_out
 from reportkit.errors import InputError
 from reportkit.parameters import validate
 from reportkit.parameters.report_file import read_report_file

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from reportkit.data.composite.ages import AgeGroup, merge_age_groups, read_age_group
 from reportkit.data.composite.read import read_composite
+from reportkit.data.measures.ages import AgeGroup, merge_age_groups, read_age_group
 from reportkit.errors import InputError
 from reportkit.parameters import validate
 

@@ -6,7 +6,7 @@ from python_calamine import CalamineWorkbook
 from reportkit.data.composite.read import read_composite
 from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.errors import InputError
-from reportkit.models.naive_index import publishers_ranks
+from reportkit.models.index import publishers_ranks
 from reportkit.parameters import validate
 
 NAMES = ["premature_death", "poor_health", "physical_days", "mental_days", "low_birth_weight"]

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from reportkit.data.composite.ages import read_age_groups
 from reportkit.data.composite.read import read_composite
 from reportkit.data.files.grid import grid_of_frame
 from reportkit.data.layout.open_sheet import open_sheet
-from reportkit.data.units.left_out import units_left_out
+from reportkit.data.measures.ages import read_age_groups
+from reportkit.data.roster.unranked import units_left_out
 from reportkit.data.values.periods import in_time_order, period_times
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source, validate

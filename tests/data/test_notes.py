@@ -84,7 +84,7 @@ def test_the_note_of_a_withheld_unit_is_held_back_until_it_is_released(reader, n
 
 def test_so_is_a_note_that_names_it_and_the_analyst_is_told(monkeypatch):
     told = []
-    monkeypatch.setattr("reportkit.data.units.notes.tell_analyst", told.extend)
+    monkeypatch.setattr("reportkit.data.roster.notes.tell_analyst", told.extend)
     frame = wards(["", "", ""])
     frame.loc[0, "said"] = f"{frame['ward'][1].lower()} next door had drei"
     assert weigh_evidence(read(frame, suppress_below=6)).data.units["note"][0] == WITHHELD

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from reportkit import InputError
-from reportkit.papers import sources
+from reportkit.papers import catalogue as sources
 
 CONTENT = b"clinic,rate\n"
 

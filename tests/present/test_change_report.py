@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from reportkit.parameters import names_for
 from reportkit.present.figures import change as charts
-from reportkit.publish.imprint import IMPRINT_NAMES
+from reportkit.publish.edition.imprint import IMPRINT_NAMES
 from tests.publish.samples import html, notebook, shows
 
 BASE = {"unit": "id", "period": "year", "better": "higher", "draws": 400}

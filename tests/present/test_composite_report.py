@@ -20,7 +20,7 @@ from reportkit.present.maps.atlas import saved_map
 from reportkit.present.maps.geometry import border, lay_flat
 from reportkit.present.maps.shading import SHADES
 from reportkit.present.terms import SCORE
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 
 NAME = "quartile-certainty"
 CELLS = [c for c in nbformat.read(TEMPLATES / f"{NAME}.ipynb", 4).cells if c.cell_type == "code"]

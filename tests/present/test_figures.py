@@ -23,8 +23,8 @@ from reportkit.present.figures.labels import Label
 from reportkit.ranks.change.result import rank_change
 from reportkit.ranks.index import rank_composite
 from reportkit.ranks.ranking import rank
+from reportkit.release.terms import Display
 from reportkit.text import say
-from reportkit.text.display import Display
 
 COUNTS = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 400}
 ADJUSTED = COUNTS | {"expected_rate": "risk"}

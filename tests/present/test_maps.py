@@ -12,12 +12,12 @@ import pytest
 from reportkit.blocks import Figure
 from reportkit.data.shapes import Outlines
 from reportkit.present import downloads, maps, tables
-from reportkit.present.maps import simplify
+from reportkit.present.maps import geometry as simplify
 from reportkit.present.maps.geometry import border, ready_to_draw
-from reportkit.publish.data_files import data_files
-from reportkit.publish.document import Contents, compose
-from reportkit.publish.html import embed_page
-from reportkit.publish.svg_figure import editable_svg
+from reportkit.publish.edition.data_files import data_files
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.html.exporter import embed_page
+from reportkit.publish.pdf.svg_figure import editable_svg
 from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import rank
 from tests.publish.samples import axe_findings, html, notebook, shows

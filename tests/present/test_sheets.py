@@ -15,7 +15,7 @@ from reportkit import InputError
 from reportkit.commands import each
 from reportkit.commands.notebooks import find_template
 from reportkit.present import sheet as views
-from reportkit.publish.plan import make_job
+from reportkit.publish.run.plan import make_job
 from tests.analysis.test_policy import COUNTS, hospitals
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from reportkit.blocks import Column, Comparison, Table
-from reportkit.publish.document import Contents
-from reportkit.publish.html import index_page
-from reportkit.publish.spreadsheets import to_csv
+from reportkit.publish.edition.data_files import to_csv
+from reportkit.publish.edition.document import Contents
+from reportkit.publish.html.exporter import index_page
 from tests.publish.samples import (
     HOSTILE,
     axe_findings,

@@ -1,8 +1,8 @@
 import pytest
 
 from reportkit.blocks import Heading, Prose, Table, Title
-from reportkit.publish.document import Contents, compose
-from reportkit.publish.parts import AnswerSection, Code, Printed, Section
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.edition.parts import AnswerSection, Code, Printed, Section
 from tests.publish.samples import code, figure, full_report, notebook, output, shows, text
 
 

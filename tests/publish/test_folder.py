@@ -10,10 +10,11 @@ from types import SimpleNamespace
 import pytest
 
 from reportkit.errors import InputError
-from reportkit.publish import errors, staging
-from reportkit.publish import folder as folders
-from reportkit.publish.folder import drafting, write_folder
-from reportkit.publish.manifest import Manifest, read_manifest
+from reportkit.publish import terminal as errors
+from reportkit.publish.output import folder as folders
+from reportkit.publish.output import staging
+from reportkit.publish.output.folder import drafting, write_folder
+from reportkit.publish.output.manifest import Manifest, read_manifest
 from tests.publish.samples import contents_of
 
 BLANK = Manifest(

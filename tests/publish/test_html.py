@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from reportkit.blocks import Dataset
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
-from reportkit.publish.imprint import Imprint, contrast_with_white
+from reportkit.publish.edition.imprint import Imprint, contrast_with_white
 from tests.publish import samples
 from tests.publish.samples import HOSTILE, code, full_report, html, notebook, output, shows, text
 

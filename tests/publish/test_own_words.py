@@ -20,14 +20,14 @@ from reportkit.blocks import (
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.starter import starter_for
 from reportkit.errors import InputError
-from reportkit.paragraph import Paragraph, mark
 from reportkit.parameters import TEMPLATE_NAMES
-from reportkit.publish.author_file import MAX_BYTES, name_of, places_in, read_text
-from reportkit.publish.data_files import figures_of
-from reportkit.publish.document import Contents, compose
-from reportkit.publish.parts import Section, read_cell
-from reportkit.publish.sections import section_names
-from reportkit.publish.template import EDITIONS
+from reportkit.publish.edition.author_file import MAX_BYTES, name_of, places_in, read_text
+from reportkit.publish.edition.data_files import figures_of
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.edition.parts import Section, read_cell
+from reportkit.publish.edition.sections import section_names
+from reportkit.publish.request.template import EDITIONS
+from reportkit.text.paragraph import Paragraph, mark
 from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
 
 FOREWORD = "# Foreword\n\nThe café’s “{{ units }}” clinics – all of them.\n"

@@ -12,10 +12,11 @@ from pypdf import PdfReader
 
 from reportkit.blocks import Column, Prose, Table
 from reportkit.errors import InputError
-from reportkit.publish import pdf_table, table_layout
-from reportkit.publish.document import Contents, compose
-from reportkit.publish.maths import to_mathml
-from reportkit.publish.pdf import figure_files
+from reportkit.publish.edition import table_layout
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.edition.maths import to_mathml
+from reportkit.publish.pdf import layout as pdf_table
+from reportkit.publish.pdf.exporter import figure_files
 from tests.publish.samples import (
     FORMULAS,
     HOSTILE,

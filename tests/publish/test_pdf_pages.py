@@ -5,9 +5,9 @@ import pytest
 from pypdf import PdfReader
 
 from reportkit.blocks import Column, Prose, Table
-from reportkit.publish import pdf_table
-from reportkit.publish.pdf import BOTTOM, TOP
-from reportkit.publish.pdf_pages import LEAST_SCALE
+from reportkit.publish.pdf import layout as pdf_table
+from reportkit.publish.pdf.exporter import BOTTOM, TOP
+from reportkit.publish.pdf.layout import LEAST_SCALE
 from tests.publish.samples import figure, league, notebook, pages, pdf, shows, text
 
 WORDS = "Each of these sentences takes up about half of a line. "
@@ -55,7 +55,7 @@ def test_no_page_is_half_empty_and_no_heading_ends_one(seed, paper, monkeypatch)
     places = [whole.rindex(f"{name} {n} ") for n in range(12) for name in ("Part", "Chart")]
     assert places == sorted(places)  # each figure is still in its own section
 
-    monkeypatch.setattr("reportkit.publish.pdf.fill_pages", lambda *_: None)
+    monkeypatch.setattr("reportkit.publish.pdf.exporter.fill_pages", lambda *_: None)
     assert min(fills(pdf(notebook(*cells, paper=paper)))[:-1]) < 0.6
 
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 import reportkit
 from reportkit.blocks import Comparison, Prose, Title
 from reportkit.present import downloads, tables
-from reportkit.publish.document import Contents
-from reportkit.publish.html import HtmlExporter, embed_page
+from reportkit.publish.edition.document import Contents
+from reportkit.publish.html.exporter import HtmlExporter, embed_page
 from tests.publish.samples import HOSTILE, axe_findings, html, notebook, pages, shows, text
 
 PHONE, DESKTOP = 360, 1280

@@ -6,10 +6,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from reportkit.blocks import Dataset, Title
-from reportkit.publish.data_files import data_files
-from reportkit.publish.document import Contents, compose
-from reportkit.publish.imprint import Imprint
-from reportkit.publish.spreadsheets import to_csv, to_workbook
+from reportkit.publish.edition.data_files import data_files, to_csv, to_workbook
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.edition.imprint import Imprint
 from tests.publish.samples import figure, html, notebook, shows
 
 COLUMNS = {

@@ -22,8 +22,8 @@ from PIL import Image, ImageFont
 
 from reportkit.blocks import Column, Prose, Table, Title
 from reportkit.errors import InputError
-from reportkit.publish.maths import to_mathml
-from reportkit.publish.pictures import picture_from
+from reportkit.publish.edition.maths import to_mathml
+from reportkit.publish.edition.pictures import picture_from
 from reportkit.publish.word import house
 from reportkit.publish.word.exporter import WordExporter
 from tests.publish.samples import (

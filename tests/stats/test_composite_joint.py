@@ -8,8 +8,8 @@ from scipy.linalg import block_diag
 from benchmarks.composite_calibration import LEAST_COVERAGE, METHODS, assess, summarise
 from benchmarks.simulated_counties import LOADINGS, UNIT_SDS, Scenario, simulate
 from reportkit.stats.composite import IndexMeasure, fit_composite, rank_composite, rankability
-from reportkit.stats.composite.covariance import SCALE_PRIOR_SD, UnknownCovariance
 from reportkit.stats.composite.gaussian import Covariances, Layout, SiteSums, condition
+from reportkit.stats.composite.joint import SCALE_PRIOR_SD, UnknownCovariance
 from reportkit.stats.families import Observations
 
 

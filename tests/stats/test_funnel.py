@@ -6,8 +6,7 @@ from scipy.special import expit
 
 from reportkit.stats.families import Observations
 from reportkit.stats.funnel import discoveries, funnel, own_interval, pooled_level
-from reportkit.stats.overdispersion import fitted_spread, winsorised_spread
-from reportkit.stats.predictive import TrueLevels
+from reportkit.stats.overdispersion import TrueLevels, fitted_spread, winsorised_spread
 
 SPREADS = [winsorised_spread, fitted_spread]
 

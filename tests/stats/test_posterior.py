@@ -18,9 +18,8 @@ from reportkit.stats.posterior import (
     plug_in_posterior,
     summarise_posterior,
 )
-from reportkit.stats.posterior.forms import NORMAL
 from reportkit.stats.posterior.importance import integrate
-from reportkit.stats.posterior.population import SD_PRIOR_SCALE
+from reportkit.stats.posterior.population import NORMAL, SD_PRIOR_SCALE
 from reportkit.stats.ranks import identical_units, summarise_ranks
 from reportkit.stats.trend import Curve, line_through
 

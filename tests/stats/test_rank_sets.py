@@ -7,10 +7,9 @@ from scipy.special import expit
 from reportkit.errors import InputError
 from reportkit.stats import rank_sets
 from reportkit.stats.case_mix import within_slopes
-from reportkit.stats.exact import Counts, conditional_p
 from reportkit.stats.families import Observations
 from reportkit.stats.own import effective_counts, shifted
-from reportkit.stats.rank_sets import count_rank_sets, normal_rank_sets
+from reportkit.stats.rank_sets import Counts, conditional_p, count_rank_sets, normal_rank_sets
 
 LIMITS = ("marginal_low", "marginal_high", "simultaneous_low", "simultaneous_high")
 

@@ -4,7 +4,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior import summarise_posterior
-from reportkit.stats.posterior.normal import NormalPosterior
+from reportkit.stats.posterior.summary import NormalPosterior
 from reportkit.stats.tally import tally_all
 from reportkit.stats.threads import one_thread
 

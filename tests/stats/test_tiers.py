@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
+from reportkit.stats.own import signal_interval
 from reportkit.stats.pairwise import normal_pairwise
 from reportkit.stats.ranks import summarise_ranks
-from reportkit.stats.reliability import signal_interval
 from reportkit.stats.tiers import MOST_TIERS, blocks_of, cut_into_tiers, worse_by_distribution
 
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.join import Linked, find_among
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.roster.join import Linked, find_among
 from reportkit.data.table import CovariateColumn
 from reportkit.data.values.ids import read_ids, sort_key
 from reportkit.data.values.numbers import read_numbers

@@ -7,17 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
-from reportkit.data.composite.hidden import add_absent_cells
-from reportkit.data.composite.join import Linked, find_among, with_column
-from reportkit.data.composite.small_counts import too_few_cases
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.publishers import wonder, wonder_notes
-from reportkit.data.publishers.preset import position
-from reportkit.data.table import MeasureTable
-from reportkit.data.units.measure import MeasureRows, RolesMissing, read_measure
-from reportkit.data.units.repeats import repeats_of
-from reportkit.data.units.roles import (
+from reportkit.data.measures.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
+from reportkit.data.measures.estimates import scale_of_shares
+from reportkit.data.measures.hidden import add_absent_cells
+from reportkit.data.measures.measure import MeasureRows, RolesMissing, read_measure
+from reportkit.data.measures.roles import (
     DENOMINATORS,
     by_role,
     role_columns,
@@ -25,8 +20,13 @@ from reportkit.data.units.roles import (
     role_names,
     with_names,
 )
-from reportkit.data.units.shares import scale_of_shares
-from reportkit.data.units.sums import add_columns
+from reportkit.data.publishers import wonder, wonder_notes
+from reportkit.data.publishers.preset import position
+from reportkit.data.roster.join import Linked, find_among, with_column
+from reportkit.data.roster.repeats import repeats_of
+from reportkit.data.roster.sums import add_columns
+from reportkit.data.small_counts import too_few_cases
+from reportkit.data.table import MeasureTable
 from reportkit.data.values.numbers import read_numbers
 from reportkit.errors import InputError, naming
 from reportkit.parameters import Measure, Parameters

@@ -9,25 +9,34 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.composite.covariates import read_covariate
-from reportkit.data.composite.coverage import among, why_not_ranked
-from reportkit.data.composite.join import Linked, find_among, link
 from reportkit.data.composite.measure import FoundMeasure, NoFigures, read_one_measure
-from reportkit.data.composite.periods import Period, find_periods, not_in_latest, tables_in
-from reportkit.data.composite.small_counts import rule_of_index, with_hidden_counts, withheld_in
-from reportkit.data.composite.units import Roster, read_roster, require_two
+from reportkit.data.composite.roster import (
+    Period,
+    Roster,
+    find_periods,
+    not_in_latest,
+    read_roster,
+    require_two,
+    tables_in,
+)
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers import health_rankings, us_census, wonder
 from reportkit.data.publishers.preset import PLACE, Preset
+from reportkit.data.roster.join import Linked, find_among, link
+from reportkit.data.roster.labels import find_focus
+from reportkit.data.roster.notes import noted, notes_by_unit, read_notes, withhold_notes
 from reportkit.data.shapes import find_outlines
+from reportkit.data.small_counts import rule_of_index, with_hidden_counts, withheld_in
 from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
-from reportkit.data.units.focus import find_focus
-from reportkit.data.units.notes import noted, notes_by_unit, read_notes, withhold_notes
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
+from reportkit.text.words import quoted
+
+LEAST_WEIGHT = 0.5  # under this share, a rank would say more of other units than of the unit
 
 
 def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> UnitTable:
@@ -297,3 +306,47 @@ def _excluded(
             about = {"reason": f"its id is not in {main}", "file": source.sheet.file_name}
             parts.append(pd.DataFrame({"unit": ids, "name": ids, **about}))
     return pd.concat(parts).reset_index(names="row").drop_duplicates(ignore_index=True)
+
+
+def why_not_ranked(
+    measures: Sequence[MeasureTable], empty: np.ndarray, official: np.ndarray, settings: Parameters
+) -> pd.Series:
+    """For each unit, the reason or "". `empty` marks those with a population of zero.
+
+    The paper's method ranks any unit that exists, even on its group and covariates alone. And a
+    unit that has an `official` rank stays if it has any figure, so that the two can be compared.
+    """
+    units = len(empty)
+    weights = np.array([measure.spec.weight for measure in measures])
+    known = [np.bincount(m.rows["unit"], minlength=units) / max(len(m.ages), 1) for m in measures]
+    share = weights @ known / weights.sum()
+    exempt = np.array([measure.exempt for measure in measures])
+    hidden = np.any([measure.blanked for measure in measures], axis=0)
+    little = (share < LEAST_WEIGHT - 1e-9) & (settings.method == "calibrated")
+    little &= ~(official & (share > 0))
+    reasons = {
+        "it has no population": empty,
+        "none of the measures applies to it": exempt.all(axis=0),
+        "it has too few cases to show, so under half of the index is known": little & hidden,
+        "under half of the index, by weight, applies to it": little
+        & (weights @ exempt > (1 - LEAST_WEIGHT) * weights.sum()),
+        "it has no figure for any measure": little & (share == 0),
+        "it has figures for under half of the index, by weight": little,
+    }
+    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), dtype="str")
+
+
+def among(measure: MeasureTable, ranked: np.ndarray) -> MeasureTable:
+    """The measure for the ranked units alone, which are numbered afresh."""
+    rows = measure.rows[ranked[measure.rows["unit"]]].reset_index(drop=True)
+    if rows.empty:
+        raise InputError(
+            f"No unit with enough data to be ranked has a figure for {quoted(measure.name)}. "
+            "Leave that measure out."
+        )
+    return replace(
+        measure,
+        rows=rows.assign(unit=(np.cumsum(ranked) - 1)[rows["unit"]]),
+        exempt=measure.exempt[ranked],
+        blanked=measure.blanked[ranked],
+    )

@@ -13,8 +13,8 @@ from reportkit.data.layout.headings import Head, find_heading_rows, heading_part
 from reportkit.data.layout.sheet import Sheet, Unread
 from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
-from reportkit.paragraph import joined
 from reportkit.text import say
+from reportkit.text.paragraph import joined
 
 # `Schools with fewer than 10 pupils are not shown`, but not `Rates based on ...`.
 _SAYS_ROWS_ARE_ABSENT = re.compile(

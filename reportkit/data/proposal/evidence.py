@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from reportkit.data.composite.ages import read_age_group
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.units.unit_column import holds_times, is_code
+from reportkit.data.measures.ages import read_age_group
+from reportkit.data.roster.unit_column import holds_times, is_code
 
 _SCORE = re.compile(r"score|\b(exam|marks?|grade|result|los|wait(ing)?|cost|days|minutes)\b|\bstay")
 _FEWEST_GROUPS = 3

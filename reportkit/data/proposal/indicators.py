@@ -6,9 +6,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.column_evidence import figures_in, some_rows
 from reportkit.data.proposal.measures import Candidate
-from reportkit.data.units.column_evidence import figures_in, some_rows
-from reportkit.data.units.unit_column import is_code, label_columns
+from reportkit.data.roster.unit_column import is_code, label_columns
 from reportkit.data.values.ids import id_key, read_ids
 from reportkit.data.values.rate_scale import SCALES
 from reportkit.parameters.indicators import MAX_INDICATORS

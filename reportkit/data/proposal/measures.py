@@ -8,7 +8,7 @@ from itertools import permutations, product
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.units.column_evidence import (
+from reportkit.data.measures.column_evidence import (
     ADJUSTED,
     crude_fit,
     figures_in,
@@ -18,9 +18,9 @@ from reportkit.data.units.column_evidence import (
     signs_of_adjustment,
     some_rows,
 )
-from reportkit.data.units.error_headings import kind_of_error, stated_level
-from reportkit.data.units.roles_by_name import has_intervals, plainly_named
-from reportkit.data.units.unit_column import holds_times, is_id
+from reportkit.data.measures.estimates import kind_of_error, stated_level
+from reportkit.data.measures.roles_by_name import has_intervals, plainly_named
+from reportkit.data.roster.unit_column import holds_times, is_id
 from reportkit.data.values.rate_scale import stated_scale
 
 YEARS = re.compile(r"(?<!\d)(19|20)\d\d(?: ?[-/_] ?(?:\d{4}|\d\d))?(?!\d)")

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.units.case_mix import yes_or_no
-from reportkit.data.units.unit_column import UnitColumns, is_code, is_provider, label_columns
+from reportkit.data.measures.case_mix import yes_or_no
+from reportkit.data.roster.unit_column import UnitColumns, is_code, is_provider, label_columns
 
 _OUTCOME = re.compile(
     r"outcome|\b(died|dead|deaths?|events?)\b|mortal|surviv|readmi|\bpass(ed)?\b|success|infect"

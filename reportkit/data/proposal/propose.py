@@ -8,6 +8,11 @@ import pandas as pd
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.ages import STANDARDS
+from reportkit.data.measures.estimates import CENSUS_LEVEL, may_be_census, stated_level
+from reportkit.data.measures.measure import RolesMissing
+from reportkit.data.measures.roles import ERRORS, by_role, role_names
+from reportkit.data.measures.roles_by_name import has_intervals, plainly_named
 from reportkit.data.proposal.evidence import find_ages, find_scores
 from reportkit.data.proposal.indicators import (
     find_indicator,
@@ -18,15 +23,10 @@ from reportkit.data.proposal.indicators import (
 from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
 from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
 from reportkit.data.publishers.health_rankings import is_health_rankings
-from reportkit.data.standards import STANDARDS
-from reportkit.data.units.error_headings import CENSUS_LEVEL, may_be_census, stated_level
-from reportkit.data.units.labels import PERIOD, fits_a_column, side_by_side
-from reportkit.data.units.measure import RolesMissing
-from reportkit.data.units.repeats import find_copies, telling_columns
-from reportkit.data.units.roles import ERRORS, by_role, role_names
-from reportkit.data.units.roles_by_name import has_intervals, plainly_named
-from reportkit.data.units.totals import find_totals, is_total_label
-from reportkit.data.units.unit_column import (
+from reportkit.data.roster.labels import PERIOD, fits_a_column, side_by_side
+from reportkit.data.roster.repeats import find_copies, telling_columns
+from reportkit.data.roster.totals import find_totals, is_total_label
+from reportkit.data.roster.unit_column import (
     GROUP,
     UnitColumns,
     find_name,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.join import with_column
 from reportkit.data.files.formats import open_file
 from reportkit.data.files.grid import Sheets
 from reportkit.data.layout.find_table import find_table
@@ -23,6 +22,7 @@ from reportkit.data.publishers.health_rankings_layout import (
 )
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
+from reportkit.data.roster.join import with_column
 from reportkit.data.table import OfficialInputs, SurveyCheck
 from reportkit.data.values.cells import fold
 from reportkit.errors import InputError

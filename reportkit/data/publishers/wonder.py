@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from reportkit.data.composite.join import with_column
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
 from reportkit.data.publishers.wonder_notes import filters_of, is_wonder, place_heading
+from reportkit.data.roster.join import with_column
 from reportkit.data.values.ids import read_ids
 from reportkit.parameters import Measure
 from reportkit.text import say

@@ -3,6 +3,7 @@ from .change import fits as fits
 from .change import lining_up as lining_up
 from .change import own_changes as own_changes
 from .change import scatter as scatter
+from .change import trend_tests as trend_tests
 from .index import first_rows as first_rows
 from .index import index_fit as index_fit
 from .index import likelihoods as likelihoods
@@ -16,7 +17,6 @@ from .steps import checks as checks
 from .steps import example_unit as example_unit
 from .steps import monte_carlo as monte_carlo
 from .steps import reading as reading
-from .trends import trend_tests as trend_tests
 from .worked import by_hand as by_hand
 from .worked import one_unit as one_unit
 from .worked_change import one_change as one_change

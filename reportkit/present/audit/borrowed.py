@@ -13,7 +13,7 @@ from reportkit.present.tables.columns import (
     text_column,
     with_interval,
 )
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 from reportkit.text.words import number, significant
 
 if TYPE_CHECKING:

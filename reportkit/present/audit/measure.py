@@ -8,9 +8,9 @@ from scipy.special import ndtri
 from reportkit.blocks import Block, Table
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scores import MeanScores
-from reportkit.models.calibrated import Calibrated
 from reportkit.models.fitted import UNEQUAL
 from reportkit.models.mixed import ALARM, Model
+from reportkit.models.one_measure import Calibrated
 from reportkit.models.posterior import Posterior
 from reportkit.present import about
 from reportkit.present.audit.borrowed import workings

@@ -18,7 +18,7 @@ from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking
 from reportkit.ranks.sets import GuaranteedSets
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 from reportkit.text.words import listed, number, significant
 
 ROWS_SHOWN = 15

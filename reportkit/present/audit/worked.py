@@ -4,7 +4,7 @@ import numpy as np
 
 from reportkit.blocks import Table
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.models.plug_in import PlugIn
+from reportkit.models.one_measure import PlugIn
 from reportkit.models.posterior import Posterior
 from reportkit.present.audit.arithmetic import own_formulas
 from reportkit.present.audit.steps import example_unit, p_value, plain

@@ -15,9 +15,9 @@ from reportkit.present.audit.arithmetic import (
 )
 from reportkit.present.audit.steps import plain
 from reportkit.present.audit.worked_evidence import behind_the_figure
-from reportkit.present.change_terms import biggest_mover, change_terms, focus_positions
 from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.tables.league_table import outside_interval, ranks_column
+from reportkit.present.terms import biggest_mover, change_terms, focus_positions
 from reportkit.ranks.change.result import RankChange, own_z
 from reportkit.stats.chance import Figures, difference
 from reportkit.stats.families import POISSON, Observations

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from reportkit.blocks import Figure
-from reportkit.present.change_terms import change_terms, focus_positions, movement, surely
 from reportkit.present.figure import (
     RULE,
     TEAL,
@@ -17,8 +16,8 @@ from reportkit.present.figure import (
     styled,
 )
 from reportkit.present.figures.bulk import WHOLE, Bulk
-from reportkit.present.figures.history import draw_histories
-from reportkit.present.figures.intervals import (
+from reportkit.present.figures.labels import call_out
+from reportkit.present.figures.marks import (
     BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
@@ -31,7 +30,8 @@ from reportkit.present.figures.intervals import (
     rank_against_rank,
     strays,
 )
-from reportkit.present.figures.labels import call_out
+from reportkit.present.figures.over_time import draw_histories
+from reportkit.present.terms import change_terms, focus_positions, movement, surely
 from reportkit.ranks.change.result import RankChange
 from reportkit.text.words import capital
 

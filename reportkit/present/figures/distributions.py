@@ -16,7 +16,7 @@ from reportkit.present.figure import (
     styled,
 )
 from reportkit.present.figures.bulk import WHOLE, Bulk
-from reportkit.present.figures.intervals import axis_heading, rank_axis
+from reportkit.present.figures.marks import axis_heading, rank_axis
 from reportkit.present.figures.ranks import best_first
 from reportkit.present.sections import about_ranks
 from reportkit.present.terms import on_its_side, terms_of

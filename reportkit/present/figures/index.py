@@ -15,7 +15,7 @@ from reportkit.present.figure import (
     captioned,
     styled,
 )
-from reportkit.present.figures.intervals import (
+from reportkit.present.figures.marks import (
     MOST_AS_VECTORS,
     MOST_LABELLED,
     SURE,

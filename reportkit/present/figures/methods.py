@@ -6,7 +6,8 @@ from reportkit.blocks import Block, Heading, Prose
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, RULE, canvas, captioned, styled
 from reportkit.present.figures.bulk import Bulk
-from reportkit.present.figures.intervals import (
+from reportkit.present.figures.labels import call_out
+from reportkit.present.figures.marks import (
     MOST_AS_VECTORS,
     MOST_LABELLED,
     height_for,
@@ -15,7 +16,6 @@ from reportkit.present.figures.intervals import (
     rank_axis,
     strays,
 )
-from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.ranks import best_first, halves
 from reportkit.present.sections import about_ranks
 from reportkit.present.terms import terms_of

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure as Canvas
 
 from reportkit.blocks import Figure
 from reportkit.present.figure import NAVY, PLUM, canvas, captioned, styled
-from reportkit.present.figures.intervals import MOST_LABELLED
+from reportkit.present.figures.marks import MOST_LABELLED
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
 from reportkit.text.words import chance, shortened

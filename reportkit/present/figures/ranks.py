@@ -17,7 +17,8 @@ from reportkit.present.figure import (
     captioned,
     styled,
 )
-from reportkit.present.figures.intervals import (
+from reportkit.present.figures.labels import call_out
+from reportkit.present.figures.marks import (
     BETTER,
     MOST_AS_VECTORS,
     MOST_LABELLED,
@@ -32,7 +33,6 @@ from reportkit.present.figures.intervals import (
     rank_axis,
     strays,
 )
-from reportkit.present.figures.labels import call_out
 from reportkit.present.sections import about_ranks
 from reportkit.present.tables.league_table import sure_places
 from reportkit.present.terms import terms_of

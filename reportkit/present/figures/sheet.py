@@ -17,11 +17,10 @@ from matplotlib.axes import Axes
 from reportkit.blocks import Figure
 from reportkit.present.figure import INK, ORANGE, canvas, finish, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
-from reportkit.present.figures.funnel import by_status, draw_funnel
-from reportkit.present.figures.intervals import MOST_AS_VECTORS
+from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, draw_funnel
 from reportkit.present.tables.columns import plain_columns
-from reportkit.release import Dot, Measure, Release, Result
-from reportkit.text.terms import Terms
+from reportkit.release.model import Dot, Measure, Release, Result
+from reportkit.release.terms import Terms
 from reportkit.text.words import shortened
 
 # For up to so many panels in a figure: how many stand side by side, and each row's inches.

@@ -10,26 +10,28 @@ from reportkit.blocks import Figure, Prose
 from reportkit.present.about import line_of
 from reportkit.present.figure import INK, canvas, captioned, styled
 from reportkit.present.figures.bulk import Bulk
-from reportkit.present.figures.funnel import Kinds, by_status, draw_funnel
-from reportkit.present.figures.intervals import (
+from reportkit.present.figures.labels import call_out
+from reportkit.present.figures.marks import (
     MOST_AS_VECTORS,
     MOST_LABELLED,
+    Kinds,
     axis_heading,
+    by_status,
+    draw_funnel,
     draw_intervals,
     height_for,
     legend_above,
 )
-from reportkit.present.figures.labels import call_out
 from reportkit.present.tables.columns import plain_values
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import terms_of
 from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, apply_policy
-from reportkit.release import Limits
+from reportkit.release.model import Limits
+from reportkit.release.terms import Terms
 from reportkit.stats.families import POISSON
 from reportkit.stats.funnel import Funnel
-from reportkit.text.terms import Terms
 from reportkit.text.words import capital, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits

@@ -7,8 +7,8 @@ import ipywidgets
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
+from reportkit.analyst import LIVE
 from reportkit.blocks import Block, Figure, Prose
-from reportkit.jupyter_extension import LIVE
 from reportkit.parameters import Parameters
 from reportkit.present.figure import finish
 from reportkit.text import paragraphs

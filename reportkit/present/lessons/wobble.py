@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure, Prose
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, TEAL, canvas, styled
-from reportkit.present.figures.intervals import rank_axis
+from reportkit.present.figures.marks import rank_axis
 from reportkit.present.lessons.widgets import Explorer, picture, slider
 from reportkit.present.lessons.widgets import answer_from as answer
 from reportkit.text.words import agree, ordinal, percent

@@ -22,8 +22,8 @@ from reportkit.present.maps.geometry import (
     svg_path,
 )
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_verdict
-from reportkit.release import Atlas, Release, Ring, Unit
-from reportkit.text.terms import Terms
+from reportkit.release.model import Atlas, Release, Ring, Unit
+from reportkit.release.terms import Terms
 
 MOST_POINTS_AS_VECTORS = 8000
 LOCATOR_INCHES = 3.2, 2.0

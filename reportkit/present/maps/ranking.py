@@ -7,13 +7,12 @@ from reportkit.blocks import Block
 from reportkit.present.maps.atlas import shaded_map
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
 from reportkit.present.policy import statuses_of
-from reportkit.present.terms import group_in_view, terms_of
-from reportkit.present.trend_summary import span, trend_terms
+from reportkit.present.terms import group_in_view, terms_of, trend_span, trend_terms
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 
 
 def _map(source: Any, shade: Callable[[Terms], Shading], name: str, **options: Any) -> list[Block]:
@@ -69,6 +68,6 @@ def change_map(result: RankChange) -> list[Block]:
 
 def trend_map(trends: UnitTrends) -> list[Block]:
     def shade(_: Terms) -> Shading:
-        return by_verdict(trend_terms(trends), trends.table, "trend", **span(trends))
+        return by_verdict(trend_terms(trends), trends.table, "trend", **trend_span(trends))
 
     return _map(trends.panel.evidence, shade, "trend-map")

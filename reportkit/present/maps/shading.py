@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 from reportkit.blocks import Category
 from reportkit.present.looks import CHANGE_LOOKS, NEITHER, STATUS_LOOKS, Look
 from reportkit.present.terms import on_its_side
-from reportkit.text.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
+from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.text.words import capital, places, quarter_name, shortened
 
 SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")

@@ -1,7 +1,6 @@
 """The blocks of a scorecard: its first page, its grid, each indicator and each profile."""
 
 from reportkit.present.about import cautions, title
-from reportkit.present.files import downloads
 from reportkit.present.scorecard.about import (
     checks,
     data,
@@ -11,18 +10,25 @@ from reportkit.present.scorecard.about import (
     reading,
     spread,
 )
-from reportkit.present.scorecard.decisions import decisions
-from reportkit.present.scorecard.overview import grid, indicators, key_figures, luck
-from reportkit.present.scorecard.sections import each_in_detail, each_indicator, held_out
-from reportkit.present.scorecard.teaching import (
+from reportkit.present.scorecard.overview import (
+    grid,
+    indicators,
+    key_figures,
+    luck,
+    notes,
+    profiles,
+)
+from reportkit.present.scorecard.review import (
     acting_exercise,
     borrowing_exercise,
+    decisions,
     luck_exercise,
     overall_exercise,
+    worked_statuses,
 )
-from reportkit.present.scorecard.units import notes, profiles
-from reportkit.present.scorecard.worked import worked_statuses
+from reportkit.present.scorecard.sections import each_in_detail, each_indicator, held_out
 from reportkit.present.summary import finding
+from reportkit.present.views.files import downloads
 
 __all__ = [
     "acting_exercise",

@@ -6,13 +6,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from reportkit.blocks import Column, KeyFigures, Prose, Table
+from reportkit.blocks import Block, Column, KeyFigures, Prose, Table
 from reportkit.models.fitted import UNEQUAL
 from reportkit.present.about import common_line, line_of
 from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
 from reportkit.present.tables.columns import captioned_table, plain_values, row_columns, text_column
-from reportkit.present.tables.league_table import ordered_table, with_excerpt, without_groups
+from reportkit.present.tables.league_table import (
+    notes_table,
+    ordered_table,
+    row_order,
+    with_excerpt,
+    without_groups,
+)
 from reportkit.present.terms import terms_of
+from reportkit.present.views.build import release_of
+from reportkit.present.views.cards import unit_tables
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.ranks.scorecard import Scorecard, Scored
 from reportkit.text.words import capital, number, shortened
@@ -20,6 +28,7 @@ from reportkit.text.words import capital, number, shortened
 _MARKS = {status: look.mark or "·" for status, look in STATUS_LOOKS.items()}
 MOST_IN_WORDS = 6  # indicators whose figures fit across a page. More get a mark each.
 MOST_CELLS_PRINTED, MOST_ROWS_PRINTED = 10_000, 500
+MOST_ROWS = 240  # in the profiles that a report shows: 40 units by 6 indicators, or 12 by 20
 
 
 def key_figures(card: Scorecard) -> KeyFigures:
@@ -171,3 +180,23 @@ def luck(card: Scorecard) -> Prose:
 
 def _is_beyond(count: int, by_luck: float) -> bool:
     return count > 0 and pdtrc(count - 1, by_luck) < UNEQUAL
+
+
+def profiles(card: Scorecard) -> list[Block]:
+    """Return the table of a unit's card for each unit in focus; or for all, if they are few."""
+    terms, units, most = terms_of(card), card.units, MOST_ROWS // len(card.indicators)
+    wanted = card.highlighted if len(card.highlighted) or len(units) > most else units.index
+    drawn = units.loc[wanted]
+    drawn = drawn.iloc[row_order(drawn, "name")[:most]]
+    facts = {"drawn": len(drawn), "wanted": len(wanted), "units": len(units)}
+    blocks: list[Block] = [Prose(paragraphs=terms.paragraphs("scorecard.profiles", **facts))]
+    for unit in drawn["unit"]:
+        own = release_of(card, None).unit(unit)
+        blocks += [t.model_copy(update={"caption": own.subject}) for t in unit_tables(own)]
+    return blocks
+
+
+def notes(card: Scorecard) -> list[Table]:
+    """Return each note once, with the units that it is about."""
+    rows = card.units.assign(note=[card.notes.get(unit, "") for unit in card.units["unit"]])
+    return notes_table(terms_of(card), rows, card.units["unit"].iloc[card.highlighted])

@@ -1,14 +1,16 @@
 from .certainty import chances_and_sets as chances_and_sets
+from .certainty import comparison as comparison
 from .certainty import construction as construction
 from .certainty import contenders as contenders
 from .certainty import halves_and_quarters as halves_and_quarters
 from .certainty import promises as promises
 from .change import all_changes as all_changes
+from .change import all_trends as all_trends
 from .change import by_chance as by_chance
+from .change import comings_and_goings as comings_and_goings
 from .change import likeliest as likeliest
 from .change import periods as periods
 from .change import ranks_by_period as ranks_by_period
-from .compare import comparison as comparison
 from .index import by_quarter as by_quarter
 from .index import by_region as by_region
 from .index import covariate_gain as covariate_gain
@@ -22,8 +24,6 @@ from .index_measures import measures as measures
 from .index_measures import missing_data as missing_data
 from .index_measures import predictive_checks as predictive_checks
 from .index_measures import survey_check as survey_check
+from .league_table import notes as notes
 from .main_league import heading as heading
 from .main_league import league as league
-from .roster import comings_and_goings as comings_and_goings
-from .trends import all_trends as all_trends
-from .unit_notes import notes as notes

@@ -1,10 +1,12 @@
 """What can be said for sure: halves, quarters, the top k, and what each interval promises."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from reportkit import text
-from reportkit.blocks import Prose, Table
+from reportkit.blocks import Comparison, Prose, Table
 from reportkit.present import about
 from reportkit.present.sections import about_ranks
 from reportkit.present.tables.columns import (
@@ -16,6 +18,7 @@ from reportkit.present.tables.columns import (
 from reportkit.present.tables.league_table import interval_column, sure_places
 from reportkit.present.terms import terms_of
 from reportkit.ranks.decisions import Side
+from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.stats.rank_sets import PAIRWISE_UNITS, STEPDOWN_UNITS
@@ -23,6 +26,7 @@ from reportkit.text.words import capital, chance, number, roughly
 
 MOST_LISTED = 60
 CONTENDERS_SHOWN = 15
+MOST_SCORES_COUNTED = 20  # more units' scores are near enough to normal
 
 
 @about_ranks
@@ -133,3 +137,34 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
 def construction(sets: GuaranteedSets) -> Prose:
     limits = {"most_for_stepdown": STEPDOWN_UNITS, "most_for_pairs": PAIRWISE_UNITS}
     return Prose(paragraphs=text.paragraphs("sets-made", by=sets.construction, **limits))
+
+
+@about_ranks
+def comparison(ranking: Ranking) -> Comparison | None:
+    """The chances themselves for a short table, and a normal approximation for a long one."""
+    if ranking.model.support == "none":
+        return None
+    order, terms = ranking.best_first, terms_of(ranking)
+    ids = ranking.data.units["unit"].iloc[order].tolist()
+    names = [terms.names[unit] for unit in order]
+    of_these = partial(Comparison, names=names, units=ids, level=ranking.settings.level)
+    if isinstance(ranking, IndexRanking) and len(ranking) > MOST_SCORES_COUNTED:
+        index, units = ranking.index, len(ranking)
+        groups = pd.factorize(ranking.units["group"])[0] if terms.grouped else np.zeros(units, int)
+        # Scores are centred in every draw, so one unit's gain is the others' loss.
+        own = np.sqrt(units / (units - 1)) * index.own_sd
+        return of_these(
+            means=index.score.mean[order].round(4).tolist(),
+            own_sds=np.maximum(own, 1e-4)[order].round(4).tolist(),
+            shared_sds=index.shared_sd[order].round(4).tolist(),
+            groups=groups[order].tolist(),
+        )
+    if len(ranking.paired) == len(order):
+        return of_these(chances=ranking.pairwise.T.round(4).to_numpy().tolist())
+    posterior, sign = ranking.posterior, 1 if ranking.model.higher_is_better else -1
+    unit = np.median(posterior.sd)
+    means = sign * (posterior.mean - np.median(posterior.mean)) / unit
+    return of_these(
+        means=means[order].round(3).tolist(),
+        own_sds=np.maximum(posterior.sd / unit, 1e-3)[order].round(3).tolist(),
+    )

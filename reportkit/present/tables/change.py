@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Column, Table
-from reportkit.present.change_terms import (
-    USUAL,
-    change_terms,
-    focus_positions,
-    in_order_of_change,
-    most_improved_first,
-    usual_range,
-)
+from reportkit import text
+from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.present.looks import CHANGE_LOOKS
 from reportkit.present.tables.columns import (
     captioned_table,
@@ -25,9 +18,23 @@ from reportkit.present.tables.columns import (
     text_column,
 )
 from reportkit.present.tables.league_table import ordered_table, outside_interval, ranks_column
+from reportkit.present.terms import (
+    USUAL,
+    change_terms,
+    focus_positions,
+    in_order_of_change,
+    most_improved_first,
+    surest_first,
+    terms_of,
+    trend_span,
+    trend_terms,
+    usual_range,
+    verdict_counts,
+)
 from reportkit.ranks.change.naive import correlation_between
 from reportkit.ranks.change.result import RankChange
-from reportkit.text.terms import Terms
+from reportkit.ranks.change.trends import UnitTrends
+from reportkit.release.terms import Terms
 from reportkit.text.words import capital, chance, number, roughly, share_in_words
 
 PERIODS_ACROSS = 5
@@ -42,6 +49,7 @@ SUPPORT = {
 }
 
 _correlation = partial(number, decimals=2)
+MOST_LISTED, MOST_WITHOUT_SEARCH = 400, 30
 
 
 def by_chance(result: RankChange) -> list[Table]:
@@ -202,3 +210,60 @@ def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], f
     )
     focus = np.flatnonzero(units["unit"].isin(panel.focus)).tolist()
     return ordered_table(units, result.settings, columns, caption, notes, focus)
+
+
+def all_trends(trends: UnitTrends) -> Table:
+    terms, figure = trend_terms(trends), terms_of(trends.panel.evidence).display.cell
+    rows = trends.table.assign(rank=np.argsort(surest_first(trends)))[trends.judged]
+    rows = rows.reset_index(drop=True)
+    columns = [
+        *label_columns(terms, rows),
+        number_column("At first", rows["fitted_first"], figure),
+        number_column("At last", rows["fitted_last"], figure),
+        estimate_column(
+            f"Change a {trends.step} ({terms.level} interval)", rows, terms.display.signed, "trend"
+        ),
+        verdict_column(rows["verdict"]),
+    ]
+    unlucky = (rows["significant"] & (rows["verdict"] == "unclear")).any()
+    facts = trend_span(trends) | verdict_counts(trends.table)
+    caption, *notes = terms.paragraphs("table.trends", unlucky=unlucky, **facts)
+    focus = np.flatnonzero(rows["unit"].isin(trends.panel.focus)).tolist()
+    return ordered_table(unclear_together(rows), terms.settings, columns, caption, notes, focus)
+
+
+def comings_and_goings(result: RankChange) -> list[Block]:
+    terms, events = change_terms(result.panel), result.roster
+    (earlier, later), compared = result.panel.compared, len(result.changes)
+    is_long = events["unit"].nunique() > MOST_LISTED
+    paragraphs = terms.paragraphs(
+        "roster",
+        unchanged=events.empty,
+        earlier=earlier,
+        later=later,
+        compared=compared,
+        gone=len(result.standings.of(earlier)) - compared,
+        new=len(result.standings.of(later)) - compared,
+        renamed=events["unit"][events["event"] == "renamed"].nunique(),
+        both_ways={"left", "joined"} <= set(events["event"]),
+        unlisted=is_long,
+    )
+    tables = [] if events.empty or is_long else [_stories(terms, events)]
+    return [Prose(paragraphs=paragraphs), *tables]
+
+
+def _stories(terms: Terms, events: pd.DataFrame) -> Table:
+    rows = sorted((_story(own) for _, own in events.groupby("unit")), key=lambda r: r[0].casefold())
+    return captioned_table(
+        terms.paragraphs("table.roster"),
+        row_columns([terms.heading, "What happened"], rows),
+        searchable=len(rows) > MOST_WITHOUT_SEARCH,
+    )
+
+
+def _story(events: pd.DataFrame) -> tuple[str, str]:
+    """One unit's name, and what happened to it."""
+    name = events["name"].iloc[0]
+    when = {event: part["period"].tolist() for event, part in events.groupby("event")}
+    former = [f"“{other}”" for other in events["former_name"].dropna().unique() if other != name]
+    return name, text.say("roster.story", when=when, former=former)

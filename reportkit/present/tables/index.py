@@ -11,8 +11,8 @@ from reportkit.present.tables.columns import captioned_table, number_column, tex
 from reportkit.present.terms import terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY
+from reportkit.release.terms import Terms
 from reportkit.stats.ranks import RankSummary, places, quartile_of
-from reportkit.text.terms import Terms
 from reportkit.text.words import capital, number, percent, quarter_name
 
 MOST_REGIONS = 60

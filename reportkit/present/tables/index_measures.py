@@ -15,8 +15,8 @@ from reportkit.present.tables.columns import (
 from reportkit.present.tables.league_table import ordered_table
 from reportkit.present.terms import display_of, known, terms_of
 from reportkit.ranks.index import IndexRanking
+from reportkit.release.terms import Display
 from reportkit.stats.composite import check_spread
-from reportkit.text.display import Display
 from reportkit.text.words import capital, chance, number, percent, significant
 
 MOST_IN_DETAIL = 300  # units; past it, the table of measures is left to the downloads

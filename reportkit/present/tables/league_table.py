@@ -1,19 +1,32 @@
 """League tables and their columns, from rows of `ranks.csv` alone, so that a batch has them too."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Bars, Column, Table
 from reportkit.parameters import Parameters
-from reportkit.present.tables.columns import number_column, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    number_column,
+    row_columns,
+    text_column,
+)
+from reportkit.present.terms import terms_of
+from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
-from reportkit.text.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
-from reportkit.text.words import capital, decimals_for, number, places
+from reportkit.text.words import capital, decimals_for, listed, number, places
 
 ABSENT = "not ranked"
 MOST_IN_EXCERPT = 100  # of the rows in focus
+if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
+    from reportkit.present.about import Result
+
+MOST_NOTES, MOST_NAMED = 40, 12
 
 
 def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = False) -> Column:
@@ -238,3 +251,24 @@ def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
     }
     enough = units >= FEWEST_FOR_QUARTER_CLAIMS
     return {part: inside for part, inside in parts.items() if enough or "half" in part}
+
+
+def notes(result: Result) -> list[Table]:
+    """Each note once, with the units that it is about. Those in focus come first."""
+    units = result.data.units
+    return notes_table(terms_of(result), units, units["unit"].iloc[result.data.highlighted])
+
+
+def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Table]:
+    if "note" not in units or (units["note"] == "").all():
+        return []
+    rows = units[units["note"] != ""].assign(other=lambda rows: ~rows["unit"].isin(focus))
+    if "period" in rows and units["period"].nunique() > 1:
+        periods = rows.groupby(["unit", "note"])["period"].transform(lambda some: listed(some, 3))
+        rows = rows.assign(name=rows["name"] + " in " + periods)
+    rows = rows.drop_duplicates(["unit", "note"], keep="last").sort_values(["other", "name"])
+    whose = rows.groupby("note", sort=False)["name"].agg(list)
+    shown = whose.head(MOST_NOTES)
+    cells = [(listed(names, MOST_NAMED), str(note)) for note, names in shown.items()]
+    passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
+    return [captioned_table(passage, row_columns([terms.heading, "Note"], cells))]

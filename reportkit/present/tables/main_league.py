@@ -26,7 +26,7 @@ from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
-from reportkit.text.terms import Terms
+from reportkit.release.terms import Terms
 from reportkit.text.words import chance, number
 
 

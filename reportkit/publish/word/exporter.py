@@ -7,16 +7,15 @@ from typing import Any
 from traitlets import Enum, Unicode
 
 from reportkit.blocks import Figure, KeyFigures, Prose, Table
-from reportkit.publish.document import Document
-from reportkit.publish.exporter import ReportExporter
-from reportkit.publish.parts import Markup, Part, Printed, Section, paragraph_nodes
-from reportkit.publish.pictures import Picture
-from reportkit.publish.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
+from reportkit.publish.edition.document import Document
+from reportkit.publish.edition.exporter import ReportExporter
+from reportkit.publish.edition.parts import Markup, Part, Printed, Section, paragraph_nodes
+from reportkit.publish.edition.pictures import Picture
+from reportkit.publish.edition.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
 from reportkit.publish.word.house import HouseStyle, read_house_style
 from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
-from reportkit.publish.word.table import SheetWriter
-from reportkit.publish.word.widths import fit_for_word
+from reportkit.publish.word.table import SheetWriter, fit_for_word
 from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run
 
 LOGO_SIZE = 220, 34  # points, at most

@@ -16,7 +16,7 @@ from docx.package import Package
 from lxml import etree
 
 from reportkit.errors import InputError
-from reportkit.publish.errors import explained
+from reportkit.publish.terminal import explained
 
 MAX_BYTES = 100_000_000  # once unpacked
 

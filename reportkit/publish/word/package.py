@@ -21,8 +21,8 @@ from jinja2 import Template
 from lxml import etree
 
 from reportkit.publish.assets import ASSETS
-from reportkit.publish.document import Document
-from reportkit.publish.typesetter import printable
+from reportkit.publish.edition.document import Document
+from reportkit.publish.pdf.typesetter import printable
 from reportkit.publish.word.house import HouseStyle
 from reportkit.publish.word.xml import (
     NAMESPACES,

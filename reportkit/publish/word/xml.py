@@ -9,7 +9,7 @@ from html import escape
 
 from docx.oxml.ns import nsdecls
 
-from reportkit.publish.typesetter import printable
+from reportkit.publish.pdf.typesetter import printable
 
 NAMESPACES = nsdecls("w", "r", "m")
 TWIPS = 20  # in a point

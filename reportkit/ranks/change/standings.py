@@ -1,16 +1,22 @@
-"""A league table for each period."""
+"""A league table for each period, and who joined it, left it or was renamed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from reportkit.data.values.cells import fold
 from reportkit.likelihoods.panel import Panel
-from reportkit.models.choice import true_levels
 from reportkit.models.mixed import Model, fit_model
+from reportkit.models.one_measure import true_levels
 from reportkit.models.posterior import Posterior
 from reportkit.ranks.ranking import Ranking, rank_units
+
+MOST_MATCHED = 300
+ALIKE = 0.85
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,3 +47,56 @@ def rank_periods(
         if period == panel.compared[1]:
             later = ranking
     return Standings(panel, models, pd.concat(tables, ignore_index=True), later)
+
+
+def roster(panel: Panel) -> pd.DataFrame:
+    """One row for each `event`: joined, left, missed or renamed.
+
+    Its `period` is the first in which the unit was ranked, the last, one between in which it
+    was not, or the first under the name that followed `former_name`.
+    """
+    present = panel.rows.to_numpy() >= 0
+    since = np.maximum.accumulate(present, axis=1)
+    until = np.maximum.accumulate(present[:, ::-1], axis=1)[:, ::-1]
+    events = {
+        "joined": np.diff(since, axis=1, prepend=True) & present,
+        "left": np.diff(until, axis=1, append=True) & present,
+        "missed": since & until & ~present,
+    }
+    parts = [
+        pd.DataFrame({"unit": panel.rows.index[unit], "period": panel.rows.columns[period]}).assign(
+            event=event
+        )
+        for event, happened in events.items()
+        for unit, period in [np.nonzero(happened)]
+    ]
+    table = pd.concat([*parts, _renamed(panel)], ignore_index=True)
+    table["name"] = table["unit"].map(panel.names)
+    return table[["unit", "name", "event", "period", "former_name"]]
+
+
+def _renamed(panel: Panel) -> pd.DataFrame:
+    """A change of capitals or punctuation alone is no new name."""
+    units = panel.evidence.units
+    units = units[units["period"].isin(panel.periods) & (units["name"] != units["unit"])]
+    letters = units["name"].map(fold).astype(str).str.replace(r"[\s.,'’()/-]", "", regex=True)
+    before = letters.groupby(units["unit"]).shift()
+    former = units["name"].groupby(units["unit"]).shift()
+    changed = units.assign(event="renamed", former_name=former)[
+        before.notna() & (before != letters)
+    ]
+    return changed[["unit", "period", "event", "former_name"]]
+
+
+def possible_successors(panel: Panel) -> pd.DataFrame:
+    """Units that left, each beside one of a similar name that joined later. Nothing is merged."""
+    events = roster(panel)
+    events["turn"] = events["period"].map(panel.periods.index)
+    events["words"] = events["name"].map(fold)
+    left, joined = (events[events["event"] == e].head(MOST_MATCHED) for e in ("left", "joined"))
+    pairs = []
+    for _, gone in left.iterrows():
+        later = joined[joined["turn"] > gone["turn"]].drop_duplicates("words").set_index("words")
+        for words in get_close_matches(gone["words"], later.index.tolist(), 1, ALIKE):
+            pairs.append([gone["unit"], later.loc[words, "unit"]])
+    return pd.DataFrame(pairs, columns=["left", "joined"])

@@ -20,7 +20,7 @@ from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior.calibrated import rough_scales
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
-from reportkit.stats.posterior.strata import CHUNK_CELLS
+from reportkit.stats.tally import CHUNK_CELLS
 from reportkit.stats.threads import one_thread
 
 # Many units leave little doubt about what is learnt, so their chain can be shorter.

@@ -1,14 +1,23 @@
 """A weighted index of several measures: fit it, draw from it, rank it and check it."""
 
-from reportkit.stats.composite.checks import SpreadCheck, check_spread
+from reportkit.stats.composite.alternatives import (
+    OfficialRanks,
+    WeightSensitivity,
+    official_ranks,
+    weight_sensitivity,
+)
+from reportkit.stats.composite.checks import (
+    Rankability,
+    SpreadCheck,
+    check_spread,
+    equality_p_value,
+    rankability,
+)
 from reportkit.stats.composite.draws import Draws, sample_composite
 from reportkit.stats.composite.fit import CompositeFit, PartFit, fit_composite
 from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.moments import Estimate
-from reportkit.stats.composite.official import OfficialRanks, official_ranks
-from reportkit.stats.composite.rankability import Rankability, equality_p_value, rankability
 from reportkit.stats.composite.ranking import CompositeRanks, rank_composite
-from reportkit.stats.composite.sensitivity import WeightSensitivity, weight_sensitivity
 
 __all__ = [
     "CompositeFit",

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.stats.families import Observations
 from reportkit.stats.own import OwnEstimates, offset_of
-from reportkit.stats.posterior.strata import CHUNK_CELLS
+from reportkit.stats.tally import CHUNK_CELLS
 
 BIN_GROWTH = 0.1  # a distant bin's width over its distance from the centre
 MOST_BINS = 250

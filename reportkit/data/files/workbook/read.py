@@ -1,5 +1,6 @@
 """A workbook's values, from calamine, with each sheet's look applied to them."""
 
+import io
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,9 +12,8 @@ from typing import Any
 from reportkit.data import limits
 from reportkit.data.files.grid import Grid, Needs, Sheets, cell_text, grid_of_rows
 from reportkit.data.files.workbook.look import Look
-from reportkit.data.files.workbook.number_format import NumberFormat
+from reportkit.data.files.workbook.number_format import NumberFormat, number_format
 from reportkit.data.files.workbook.ods import ods_looks
-from reportkit.data.files.workbook.xls import xls_look
 from reportkit.data.files.workbook.xlsx import XlsxLooks
 from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import fold
@@ -116,3 +116,20 @@ def _shown_rows(sheet: Any, look: Look, height: int) -> Iterator[list[str]]:
             for below in range(at + 1, min(bottom + 1, height)) if column < width else ():
                 texts.setdefault(below, {})[column] = cells[column]
         yield cells
+
+
+def xls_look(path: Path, name: str) -> Look:
+    import xlrd
+
+    look = Look()
+    with xlrd.open_workbook(path, io.StringIO(), formatting_info=True, on_demand=True) as book:
+        sheet = book.sheet_by_name(name)
+        codes = {key: found.format_str or "" for key, found in book.format_map.items()}
+        formats = [number_format(codes.get(style.format_key, "")) for style in book.xf_list]
+    for row in range(sheet.nrows):
+        for column, kind in enumerate(sheet.row_types(row)):
+            if kind == xlrd.XL_CELL_NUMBER and (show := formats[sheet.cell_xf_index(row, column)]):
+                look.formats[row][column] = show
+    look.hidden_rows = {row for row, about in sheet.rowinfo_map.items() if about.hidden}
+    look.hidden_columns = {column for column, about in sheet.colinfo_map.items() if about.hidden}
+    return look

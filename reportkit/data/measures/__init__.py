@@ -1,0 +1,1 @@
+"""One measure's figures, from the rows of units, age groups or people."""

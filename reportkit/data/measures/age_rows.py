@@ -1,0 +1,280 @@
+"""A table with a row for each unit and age group. A unit is ranked only if it has every group."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.ages import (
+    STANDARDS,
+    UNKNOWN_AGE,
+    AgeGroup,
+    Standard,
+    match_standard,
+    read_age_group,
+    read_age_groups,
+)
+from reportkit.data.measures.benchmark import benchmark_rows
+from reportkit.data.measures.hidden import add_absent_cells
+from reportkit.data.measures.unit_rows import Found, read_unit_rows
+from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
+from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.roster.unranked import NO_AGE
+from reportkit.data.small_counts import share_complete
+from reportkit.data.table import Benchmark
+from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import Parameters
+from reportkit.text import naming_units, say
+from reportkit.text.words import listed, quoted
+
+COUNTS = ["events", "events_max", "exposure"]
+_USUAL = 0.75  # where this share of units add up as many rows, one with fewer stands out
+
+
+def read_age_rows(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    blocks: dict[str, Parameters],
+) -> Found:
+    """As `read_unit_rows`, with each unit's age groups gathered into its one row."""
+    column, chosen = (
+        sheet.find(settings.age or "", "age"),
+        benchmark_rows(whole, everyone, settings),
+    )
+    place = f"In {sheet.file_name}, {sheet.named([column])}"
+    sheet = sheet.take(~everyone["unit"].isin(chosen["unit"]).loc[sheet.cells.index])
+    settings = settings.model_copy(update={"benchmark": None})
+    found, ages = _by_age(whole, sheet, everyone, columns, settings, blocks)
+    if found.units.empty:
+        return found
+    units, cells = _units_and_cells(found.units, sheet.file_name)
+    _require_apart(cells, place)
+    standard = _standard(sheet, ages, set(cells["age"]), settings.standard or "", place)
+    if is_wonder(sheet) and cells["parts"].max() == 1:
+        unusable = found.excluded.filter([*key_names(units), "age"]).dropna()
+        unusable = unusable.assign(unit=_positions(units, unusable), age=_groups(unusable))
+        cells = _restored(found, cells, unusable, units, sheet.file_name, settings)
+    if len(chosen):
+        alone = whole.take(whole.cells.index.isin(chosen.index))
+        ranked = {"keep": (chosen["unit"].iloc[0],), "exclude": None, "where": None}
+        own, _ = _by_age(
+            alone, alone, everyone, columns, settings.model_copy(update=ranked), blocks
+        )
+        found.benchmark = _benchmark(own.units, standard, chosen["name"].iloc[-1], place)
+    units = _gathered(units, cells, standard)
+    ageless = sheet.take(sheet.text(column).str.fullmatch(UNKNOWN_AGE, case=False))
+    if len(ageless):
+        units = _with_share_known(units, standard, ageless, everyone, blocks or {"": settings})
+    return _of_whole_units(found, units, standard, everyone.loc[ages.index])
+
+
+def _with_share_known(
+    units: pd.DataFrame,
+    standard: Standard,
+    ageless: Sheet,
+    everyone: pd.DataFrame,
+    blocks: dict[str, Parameters],
+) -> pd.DataFrame:
+    """Return the units with the share of their events whose age is known, as `age_known`."""
+    lacking, labels = np.zeros(len(units) + 1), everyone.loc[ageless.cells.index]
+    for period, roles in blocks.items():
+        counts = read_numbers(ageless, ageless.find(roles.events or ""), whole=True, strict=False)
+        owner = _positions(units, labels.assign(period=period) if period else labels)
+        np.add.at(lacking, owner, counts.value.fillna(counts.high / 2).fillna(0).to_numpy())
+    known, below = standard.by_age(units, "events"), roles.small_count_rule
+    known = np.where((known > 0) & (known < below), below / 2, known).sum(axis=1)
+    share = share_complete(lacking[:-1], known, below).round(2)
+    return units.assign(complete=share, age_known=share.clip(0.01))
+
+
+def _by_age(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    blocks: dict[str, Parameters],
+) -> tuple[Found, pd.Series]:
+    """The usable figures of each unit and age group, and the group of each row that has one."""
+    ages = read_age_groups(sheet, sheet.find(settings.age or "", "age")).dropna()
+    ageless = sheet.cells.index.difference(ages.index)
+    left_out = everyone.loc[ageless].assign(reason=NO_AGE)
+    if ages.empty:
+        return Found("rate", everyone.iloc[:0], left_out), ages
+    whole, sheet = (rows.take(~rows.cells.index.isin(ageless)) for rows in (whole, sheet))
+    # Under `sum`, `parts` comes to count the rows that were added.
+    labels = everyone.assign(age=ages.map({age: age.label for age in set(ages)}), parts=1.0)
+    found = read_unit_rows(whole, sheet, labels.fillna({"age": ""}), columns, settings, blocks)
+    excluded = pd.concat([found.excluded, left_out])
+    return replace(found, excluded=excluded), ages
+
+
+def _units_and_cells(rows: pd.DataFrame, file_name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The units' labels; and the rows' figures, with `unit` as a position among those."""
+    units = one_label_each(rows.filter(["unit", "period", "name", "group"]), file_name)
+    units = units.sort_values(key_names(units), ignore_index=True)
+    cells = rows.assign(
+        unit=_positions(units, rows),
+        age=_groups(rows),
+        events_max=rows.get("events_max", rows["events"]),
+    )
+    return units, cells[["unit", "age", "parts", *COUNTS]].reset_index(drop=True)
+
+
+def _groups(rows: pd.DataFrame) -> pd.Series:
+    return rows["age"].map({label: read_age_group(label) for label in rows["age"].unique()})
+
+
+def _positions(units: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    keys = key_names(units)
+    return pd.MultiIndex.from_frame(units[keys]).get_indexer(pd.MultiIndex.from_frame(rows[keys]))
+
+
+def _bounds(cells: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(cells["age"].tolist(), cells.index, ["start", "end"])
+
+
+def _require_apart(cells: pd.DataFrame, place: str) -> None:
+    """No age may be counted twice in a unit."""
+    spans = cells.join(_bounds(cells)).sort_values(["unit", "start", "end"])
+    twice = (spans.groupby("unit")["end"].shift() > spans["start"]).to_numpy()
+    if twice.any():
+        earlier, later = spans["age"].iloc[twice.argmax() - 1 : twice.argmax() + 1]
+        raise InputError(
+            f"{place} has age groups that overlap: {earlier.label} and {later.label}. "
+            "Choose one set of groups with where."
+        )
+
+
+def _require_no_gap(groups: set[AgeGroup], place: str) -> None:
+    reached, gaps = min(groups).start, []
+    for group in sorted(groups):
+        gaps += [AgeGroup(reached, group.start).label] if group.start > reached else []
+        reached = max(reached, group.end)
+    if gaps:
+        raise InputError(
+            f"{place} has no usable row, in any unit, for ages {listed(gaps, 6)}. A rate needs "
+            "every age from its youngest to its oldest. Write both ends of a group, as 5-9."
+        )
+
+
+def _standard(
+    sheet: Sheet, ages: pd.Series, groups: set[AgeGroup], named: str, place: str
+) -> Standard:
+    _require_no_gap(groups, place)
+    name = "".join(filter(str.isalnum, named.lower()))
+    if name in STANDARDS and not sheet.has(named):
+        return match_standard(groups, name, dict(STANDARDS[name]), place)
+    if not sheet.has(named):
+        raise InputError(
+            f"standard cannot be {quoted(named)}.{did_you_mean(named, [*STANDARDS, *sheet.own])} "
+            f"Give {listed(STANDARDS, last='or')}, or a column of {sheet.file_name} with weights."
+        )
+    column = sheet.find(named, "standard")
+    numbers = read_numbers(
+        sheet, column, whole=not sheet.cells[column].str.contains(r"^0?[.,]").any()
+    )
+    require_numbers(sheet, column, numbers)
+    sheet.require(~(numbers.value <= 0), column, "is not above zero, as a weight must be.")
+    by_group = numbers.value.groupby(ages)
+    problem = "differs from the other weights of its age group. All units must share one standard."
+    sheet.require(~((numbers.value - by_group.transform("median")).abs() > 0), column, problem)
+    ordered, given = sorted(groups), by_group.first().dropna().to_dict()
+    _require_apart(pd.DataFrame({"unit": 0, "age": ordered}), place)
+    if lacking := [group.label for group in ordered if group not in given]:
+        raise InputError(f"{place} has no weight in {quoted(named)} for ages {listed(lacking, 6)}.")
+    weights = np.array([given[group] for group in ordered])
+    return Standard("", tuple(ordered), weights / weights.sum())
+
+
+def _restored(
+    found: Found,
+    cells: pd.DataFrame,
+    unusable: pd.DataFrame,
+    units: pd.DataFrame,
+    file_name: str,
+    settings: Parameters,
+) -> pd.DataFrame:
+    """With the rows that a WONDER export leaves out for having few deaths. Their populations are
+    estimated, so a unit must itself show the ages at which most deaths fall."""
+    rows, below = pd.concat([cells, unusable])[["unit", "age"]], settings.small_count_rule
+    more, notes = add_absent_cells(cells, rows.drop_duplicates(), units[["unit"]], file_name, below)
+    deaths = cells["events"].clip(lower=below)
+    shown = deaths.groupby(cells["age"]).transform("sum").groupby(cells["unit"]).sum()
+    added = more.iloc[len(cells) :]
+    added = added[added["unit"].map(shown) > deaths.sum() / 2]
+    if len(added):
+        found.notes += notes
+        lacking = added["unit"].nunique()
+        found.cautions.append(say("caution.ages_restored", units=lacking, fewest=FEWEST_SHOWN))
+    added = added.assign(parts=1.0, exposure=np.ceil(added["exposure"]))
+    return pd.concat([cells, added], ignore_index=True)
+
+
+def _gathered(units: pd.DataFrame, cells: pd.DataFrame, standard: Standard) -> pd.DataFrame:
+    """Each unit's counts in the standard's groups, and the `reason` why any has no rate."""
+    # Sorted first, so that rounding in the sums does not depend on the file's order.
+    cells = cells.join(_bounds(cells)).sort_values(["unit", "start"])
+    starts, ends = np.transpose(standard.groups)
+    band = np.searchsorted(starts, cells["start"], "right") - 1
+    inside = (band >= 0) & (cells["end"] <= ends[band])  # a benchmark's may not be
+    cells, band = cells[inside], band[inside]
+    at = cells["unit"].to_numpy(np.intp) * len(starts) + band
+
+    def added(values: pd.Series) -> np.ndarray:
+        return np.bincount(at, values, len(units) * len(starts)).reshape(len(units), -1)
+
+    counts, parts = {role: added(cells[role]) for role in COUNTS}, cells.groupby("unit")["parts"]
+    faults = {
+        "no usable row": added(cells["end"] - cells["start"]) != ends - starts,
+        "fewer rows to add up": added(cells["parts"] < parts.transform("max")) > 0,
+        "no population": counts["exposure"] <= 0,
+    }
+    reason = np.full(len(units), "", object)
+    for fault, lacking in faults.items():
+        for unit in np.flatnonzero(lacking.any(axis=1) & (reason == "")):
+            labels = (standard.groups[group].label for group in np.flatnonzero(lacking[unit]))
+            reason[unit] = f"it has {fault} for ages {listed(labels, 3)}"
+    return standard.with_cells(units.assign(reason=reason, parts=parts.max()), **counts)
+
+
+def _of_whole_units(
+    found: Found, units: pd.DataFrame, standard: Standard, labels: pd.DataFrame
+) -> Found:
+    """Any other is listed once, under its first row."""
+    keys, is_whole = key_names(labels), units["reason"] == ""
+    first_rows = labels.index.to_series(name="row").groupby([labels[key] for key in keys]).min()
+    left_out = units[~is_whole].join(first_rows, on=keys).set_index("row")
+    units = units[is_whole]
+    usual = units["parts"].mode().max()
+    fewer = (units["parts"] < usual) & ((units["parts"] == usual).mean() >= _USUAL)
+    cautions = naming_units(
+        "caution.ages", {u: [n] for u, n in units[fewer][["unit", "name"]].to_numpy()}
+    )
+    return replace(
+        found,
+        units=units.drop(columns=["reason", "parts"]),
+        excluded=pd.concat([found.excluded, left_out.filter(["unit", "name", "period", "reason"])]),
+        notes=[*found.notes, say("read.standard", standard=standard)],
+        cautions=[*found.cautions, *cautions],
+        standard=standard,
+    )
+
+
+def _benchmark(rows: pd.DataFrame, standard: Standard, name: str, place: str) -> Benchmark:
+    """Standardised as the units are."""
+    if rows.empty:
+        raise InputError(f"benchmark: {quoted(name)} needs a usable row for each age group.")
+    units, cells = _units_and_cells(rows, name)
+    _require_apart(cells, place)
+    units = _gathered(units, cells, standard).set_axis(units.get("period", [""]))
+    if (units["reason"] != "").all():
+        why = units["reason"].iloc[-1]
+        raise InputError(f"benchmark: {quoted(name)} has no standardised rate, since {why}.")
+    units = units[units["reason"] == ""]
+    return Benchmark(units["unit"].iloc[0], name, units)

@@ -1,0 +1,247 @@
+"""One row per person. Only totals leave this module in a readable form."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
+from reportkit.data.measures.role_reader import RoleReader
+from reportkit.data.table import People
+from reportkit.data.values.cells import fold, read_cell
+from reportkit.data.values.ids import id_key, split_list
+from reportkit.data.values.numbers import read_numbers, require_no_codes
+from reportkit.data.values.row_filter import Condition, rows_meeting
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+from reportkit.text import say
+from reportkit.text.words import listed, quoted
+
+_YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
+_NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
+_MOST_CODES = 6  # a column of this few whole numbers is a set of categories
+_LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
+_ABSENT = re.compile(r"[.?*]*|n/?a|nan|null|<na>|#n/a|missing|not (recorded|available)")
+
+
+def outcome_column(sheet: Sheet, outcome: str) -> tuple[int, str | None]:
+    """The column, and the value that is the event where `Status=Dead` names one."""
+    name, equals, value = outcome.partition("=")
+    if sheet.has(outcome) or not equals:
+        return sheet.find(outcome, "outcome"), None
+    return sheet.find(name.strip(), "outcome"), value.strip()
+
+
+def measured_column(sheet: Sheet, settings: Parameters) -> int:
+    if settings.score:
+        return sheet.find(settings.score, "score")
+    return outcome_column(sheet, settings.outcome or "")[0]
+
+
+def adjust_columns(sheet: Sheet, settings: Parameters) -> list[int]:
+    names = split_list(settings.adjust, sheet.has)
+    return list(dict.fromkeys(sheet.find(name, "adjust") for name in names))
+
+
+def yes_or_no(text: str) -> float:
+    """1 or 0; NaN for anything else."""
+    figure = read_cell(text).figure
+    if figure and figure.value in (0, 1):
+        return figure.value
+    return 1.0 if fold(text) in _YES else 0.0 if fold(text) in _NO else np.nan
+
+
+def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
+    """1 for an event, 0 for none, and NaN where the outcome is not recorded."""
+    column, event = outcome_column(sheet, outcome)
+    codes, texts = sheet.distinct(column)
+    if event is not None:
+        absent = np.array([_is_absent(text) for text in texts], bool)[codes]
+        return np.where(absent, np.nan, rows_meeting(sheet, Condition(column, "=", event)))
+    values = np.full(len(texts), np.nan)
+    for code, text in enumerate(texts):
+        values[code] = yes_or_no(text)
+        if np.isnan(values[code]) and read_cell(text).kind not in (
+            "blank",
+            "missing",
+            "suppressed",
+        ):
+            sheet.refuse(
+                sheet.cells.index[codes == code][0],
+                column,
+                "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
+                f"outcome to {sheet.headings[column]}=VALUE, with "
+                f"{listed(map(quoted, sheet.quotable(column)), 4, 'or') or 'that value'}.",
+            )
+    return values[codes]
+
+
+def read_scores(sheet: Sheet, column: int, settings: Parameters) -> tuple[np.ndarray, list[str]]:
+    """NaN where a person has none. With notes on how they were read."""
+    reader = RoleReader(sheet, settings, {"score": column})
+    numbers = reader.numbers("score")
+    # To leave out a `>100` or an `A*` would be to leave out the very highest.
+    inexact = numbers.kind.isin(["bounded", "word"])
+    problem = "is not an exact number. If it stands for no score, empty it or use where."
+    sheet.require(~inexact, column, problem)
+    if numbers.value.nunique() == 2:  # its mean is a count, which may have to be withheld
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([column])} has only two values, so it is no "
+            "score. Give it as outcome."
+        )
+    require_no_codes(sheet, column, numbers.value)
+    return numbers.value.to_numpy(float), reader.notes
+
+
+def _is_absent(text: str) -> bool:
+    """Stricter than for numbers: `None`, `Unknown`, `Closed` and `ND` can all be categories."""
+    return bool(_ABSENT.fullmatch(fold(text)))
+
+
+def read_covariate(sheet: Sheet, column: int) -> pd.Series:
+    """Numbers, or else categories. Either is NaN where a person has no value."""
+    codes, texts = sheet.distinct(column)
+    if _is_numeric(texts):
+        numbers = read_numbers(sheet, column)
+        inexact = numbers.kind.isin(["bounded", "word"])
+        sheet.require(~inexact, column, "is not an exact number, as the rest of the column is.")
+        if numbers.value.nunique() > _MOST_CODES:  # among categories, a code is one more
+            require_no_codes(sheet, column, numbers.value)
+        return numbers.value
+    check_limit(
+        sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"
+    )
+    keys = [None if _is_absent(text) else id_key(text.lower()) for text in texts]
+    answers = np.array([np.nan if key is None else yes_or_no(key) for key in keys])
+    if np.isnan(answers).sum() == keys.count(None):
+        return pd.Series(answers[codes], sheet.cells.index, copy=False)
+    spelling = dict(sorted(zip(keys, texts, strict=True), key=lambda pair: pair[1], reverse=True))
+    levels = pd.Categorical([key and spelling[key] for key in keys])
+    return pd.Series(levels.take(codes), sheet.cells.index)
+
+
+def _is_numeric(texts: pd.Series) -> bool:
+    """By its distinct values: `1`, `2` and `Other` are categories; ages with one `90+` are not."""
+    kinds = Counter(read_cell(text).kind for text in texts[:2000])
+    others = kinds["word"] + kinds["garbled"] + kinds["bounded"]
+    return kinds["number"] > (max(others, 10) if others else 0)
+
+
+def read_clusters(sheet: Sheet, column: int) -> np.ndarray:
+    """A number for each row's cluster. A row with none stands alone."""
+    codes, texts = sheet.distinct(column)
+    keys = pd.Series([None if _is_absent(text) else id_key(text) for text in texts], dtype="str")
+    numbers = pd.factorize(keys, sort=True)[0][codes]
+    return np.where(numbers < 0, len(texts) + np.arange(len(codes)), numbers)
+
+
+def gather_people(
+    sheet: Sheet,
+    unit: np.ndarray,
+    outcome: np.ndarray,
+    covariates: dict[int, pd.Series],
+    cluster: np.ndarray | None,
+    fewest: int,
+    is_score: bool = False,
+) -> tuple[People, list[str]]:
+    """Pool people of one unit and case mix, and turn the case mix into a design. With notes.
+
+    Units of under `fewest` people have no say in how a column is coded: their size is withheld.
+    """
+    keys = pd.DataFrame(
+        {"unit": unit}
+        | ({} if cluster is None else {"cluster": cluster})
+        | {str(column): values.array for column, values in covariates.items()}
+        | ({"score": outcome} if is_score else {}),
+        copy=False,
+    )
+    pattern = np.zeros(len(keys), np.int64)
+    for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
+        codes, values = pd.factorize(key, sort=True)
+        if (int(pattern.max()) + 1) * (len(values) + 1) > 2**62:
+            pattern = pd.factorize(pattern, sort=True)[0]
+        pattern = pattern * (len(values) + 1) + codes + 1  # a gap has the code -1
+    _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
+    pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
+    owner = pooled["unit"].to_numpy(np.intp)
+    weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
+    terms: dict[str, np.ndarray] = {}
+    notes = []
+    for column in covariates:
+        new, categories = _terms(sheet, column, pooled[str(column)], weight)
+        notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
+        if is_score and (rare := [t for t in new if _singles_out(new[t], trials, fewest)]):
+            new = {name: term for name, term in new.items() if name not in rare}
+            notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
+        _check_varies_within_units(sheet, column, new.values(), owner, weight)
+        terms |= new
+        check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
+    check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
+    design = np.empty((len(pooled), len(terms)))
+    for position, term in enumerate(terms.values()):
+        design[:, position] = term
+    score = outcome[first] if is_score else None
+    events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
+    if cluster is not None:
+        cluster = pooled.groupby(["unit", "cluster"]).ngroup().to_numpy(np.intp)
+    return People(owner, events, trials, design, tuple(terms), cluster, score), notes
+
+
+def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
+    """Whether all but a few people share one value, so that its coefficient is their scores."""
+    sharing = np.bincount(pd.factorize(term)[0] + 1, people)[1:]
+    return sharing.sum() - sharing.max() < fewest
+
+
+def _terms(
+    sheet: Sheet, column: int, values: pd.Series, weight: np.ndarray
+) -> tuple[dict[str, np.ndarray], int | None]:
+    """The column's terms, and its number of categories if it is not taken as a number."""
+    heading = sheet.headings[column]
+    codes, levels = pd.factorize(values, sort=True)
+    people = np.bincount(codes + 1, weights=weight)[1:]
+    seen = np.flatnonzero(people)
+    if len(seen) <= 1:
+        return {}, len(seen)
+    names = levels[seen]
+    if values.dtype.kind == "f":
+        if not (2 < len(seen) <= _MOST_CODES and (names.to_numpy() % 1 == 0).all()):
+            return {heading: values.to_numpy()}, None
+        names = names.astype(int)
+    check_limit(sheet.file_name, len(seen), MAX_TERMS, f"categories in {sheet.named([column])}")
+    terms = {
+        f"{heading}: {name}": np.where(codes < 0, np.nan, codes == code)
+        for code, name in zip(seen, names, strict=True)
+        if code != people.argmax()
+    }
+    return terms, len(seen)
+
+
+def _check_varies_within_units(
+    sheet: Sheet, column: int, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
+) -> None:
+    within = whole = 0.0
+    for values in terms:
+        term, known = np.nan_to_num(values), weight * ~np.isnan(values)
+        means = np.bincount(unit, known * term) / np.maximum(np.bincount(unit, known), 1)
+        within += known @ (term - means[unit]) ** 2
+        whole += known @ (term - np.average(term, weights=known)) ** 2
+    if within < _LEAST_WITHIN * whole:
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([column])} is constant within each unit, or very "
+            "nearly. It describes the units and not their people, so it is not case mix: adjusting "
+            "for it would take away the very differences being ranked. Leave it out of adjust. To "
+            "compare like with like, make a category of it and name that as group."
+        )
+
+
+def check_roles_apart(sheet: Sheet, adjust: list[int], others: dict[str, list[int]]) -> None:
+    for role, columns in others.items():
+        if both := [column for column in adjust if column in columns]:
+            raise InputError(
+                f"{sheet.named(both)} is the {role}, so it cannot be in adjust: that would "
+                "adjust away the very differences being ranked."
+            )

@@ -1,0 +1,106 @@
+"""The columns of one measure become checked figures, row by row."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.counts import CountReader
+from reportkit.data.measures.estimates import EstimateReader
+from reportkit.data.measures.role_reader import RoleReader
+from reportkit.data.measures.roles import (
+    DENOMINATORS,
+    ERRORS,
+    PUBLISHED_RATES,
+    by_role,
+    role_columns,
+    whole_role,
+)
+from reportkit.data.table import Shape
+from reportkit.errors import InputError
+from reportkit.parameters import Measure, Parameters
+
+_SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
+
+
+@dataclass(frozen=True, repr=False)
+class MeasureRows:
+    """One measure, for every row of a sheet. The frames and series have the sheet's index."""
+
+    shape: Shape
+    figures: pd.DataFrame  # the float columns of `UnitTable.units`; all NaN in an unusable row
+    reason: pd.Series  # why a row is unusable, or ""
+    lacks_count: pd.Series  # it has a denominator, but no count to go with it
+    columns: dict[str, int]  # role -> column, as `roles.role_columns` gives them
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]
+    file_scale: float | None
+
+
+def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> MeasureRows:
+    """Read and check one measure. Take out total rows first: they may break its rules.
+
+    `below` is the small-count rule.
+    """
+    from reportkit.data.measures.hidden import bound_suppressed  # which needs this package
+
+    columns = role_columns(sheet, roles)
+    _check_distinct(sheet, columns)
+    denominator = next((role for role in DENOMINATORS if role in columns), None)
+    has_error = bool(columns.keys() & ERRORS)
+    if "events" in columns and denominator and not has_error:
+        sheet, notes = bound_suppressed(sheet, roles, below)
+        counts = CountReader(sheet, roles, columns)
+        counts.notes += notes
+        return _rows(counts, _SHAPES[denominator], counts.read(denominator))
+    if "estimate" not in columns:
+        raise RolesMissing(sheet)
+    if columns.keys() & {"events", *PUBLISHED_RATES}:
+        raise InputError(
+            "Give events with their denominator, or an estimate with its error: not both. "
+            "expected_rate and adjusted_rate go with events and trials."
+        )
+    reader = EstimateReader(sheet, roles, columns)
+    estimate = reader.numbers("estimate")
+    if has_error or (estimate.value.notna() & estimate.low.notna()).any():
+        return _rows(reader, "estimate", reader.estimate_with_error(estimate))
+    if denominator is None:
+        raise RolesMissing(sheet)
+    return _rows(reader, _SHAPES[denominator], reader.rate_with_denominator(estimate, denominator))
+
+
+def _rows(reader: RoleReader, shape: Shape, figures: dict[str, pd.Series]) -> MeasureRows:
+    return MeasureRows(
+        shape,
+        pd.DataFrame(figures).mask(reader.reason != "", axis=0),
+        reader.reason,
+        reader.lacks_count,
+        reader.columns,
+        tuple(reader.notes),
+        tuple(reader.cautions),
+        reader.file_scale,
+    )
+
+
+def _check_distinct(sheet: Sheet, columns: dict[str, int]) -> None:
+    roles: dict[int, str] = {}
+    added = [role for role, parts in by_role(columns).items() if len(parts) > 1]
+    for role, column in columns.items():
+        other = roles.setdefault(column, role)
+        is_part = other == "events" and whole_role(role) in added  # passed, of passed and failed
+        if other != role and not is_part and (other, role) != ("ci_low", "ci_high"):
+            raise InputError(f"{other} and {role} are both {sheet.named([column])}: change one.")
+        roles[column] = role
+
+
+class RolesMissing(InputError):
+    def __init__(self, sheet: Sheet) -> None:
+        found = f"Its columns of numbers are {sheet.named(sheet.numeric, 12)}."
+        super().__init__(
+            f"To rank the units in {sheet.file_name}, their figures need denominators or errors: "
+            "without them, chance cannot be told from a real difference. Name one of these:\n"
+            "  events, with trials, exposure or expected\n"
+            "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
+            "  outcome or score, where each row is a person\n"
+            + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
+        )

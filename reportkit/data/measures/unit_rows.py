@@ -1,0 +1,243 @@
+"""A table with one row per unit, or per unit and period."""
+
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from reportkit.data.layout.headings import is_figure
+from reportkit.data.layout.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.measures.ages import Standard
+from reportkit.data.measures.benchmark import benchmark_rows, read_benchmark
+from reportkit.data.measures.column_evidence import crude_fit, disagrees
+from reportkit.data.measures.measure import MeasureRows, read_measure
+from reportkit.data.measures.roles import count_columns, role_columns
+from reportkit.data.roster.double_counting import require_separate_parts
+from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.roster.repeats import (
+    LISTED_AGAIN,
+    find_copies,
+    find_listed_again,
+    repeats_of,
+)
+from reportkit.data.roster.sums import add_columns
+from reportkit.data.roster.totals import (
+    DOUBTS,
+    check_one_level,
+    find_pooled,
+    settle_totals,
+    totals_among,
+)
+from reportkit.data.table import Benchmark, People, Shape
+from reportkit.data.values.ids import match_units
+from reportkit.data.values.numbers import read_numbers
+from reportkit.data.values.rate_scale import rounding_step
+from reportkit.data.values.row_filter import read_where
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+from reportkit.text import naming_units, say
+
+NO_ID, NOTHING, BY_EXCLUDE = "it has no id", "it has no id or figures", "left out by exclude"
+_FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
+_NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
+_MOST_AGREE = 0.7
+
+
+@dataclass(repr=False)
+class Found:
+    """What a reader found, before it is put in order."""
+
+    shape: Shape
+    units: pd.DataFrame
+    excluded: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    file_scale: float | None = None
+    people: People | None = None
+    members: pd.DataFrame | None = None
+    standard: Standard | None = None
+    benchmark: Benchmark | None = None
+
+
+def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
+    """Why a row's labels rule it out; or "". `exclude` may name a unit that `where` has dropped."""
+    reason = pd.Series("", labels.index, dtype="str")
+    if "period" in labels:
+        reason[labels["period"] == ""] = "it has no period"
+    if settings.exclude:
+        known = everyone[["unit", "name"]].drop_duplicates()
+        left_out = match_units(settings.exclude, known, "exclude")
+        reason[labels["unit"].isin(left_out)] = BY_EXCLUDE
+    reason[labels["unit"] == ""] = NO_ID
+    return reason
+
+
+def read_unit_rows(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    blocks: dict[str, Parameters],
+) -> Found:
+    """`sheet` is `whole` after `where`. `blocks` has the settings of periods side by side."""
+    compared_with = benchmark_rows(whole, everyone, settings)
+    sheet = sheet.take(~everyone["unit"].isin(compared_with["unit"]).loc[sheet.cells.index])
+    labels = everyone.loc[sheet.cells.index]
+    figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
+    reason = _not_units(whole, sheet, everyone, columns, settings, figures)
+    sheet, kept = sheet.take(reason == ""), labels[reason == ""]
+    parts, measures = [], []
+    notes, cautions = [], []
+    for period, roles in (blocks or {"": settings}).items():
+        measure = read_measure(sheet, roles, settings.small_count_rule)
+        rows = (kept.assign(period=period) if period else kept).join(measure.figures)
+        if measure.shape == "estimate":
+            settle_totals(find_pooled(rows), everyone, settings)
+        checked, doubts = check_crude_rate(sheet, measure, rows, settings.suppress_below or 0)
+        notes += [*measure.notes, *checked]
+        cautions += [*measure.cautions, *doubts]
+        parts.append(rows.assign(reason=_reasons(rows, measure, settings)))
+        measures.append(measure)
+    if len({(measure.shape, measure.file_scale) for measure in measures}) > 1:
+        raise InputError(
+            f"The periods in {sheet.file_name} do not seem to be on one scale, or in one form. "
+            "If they are, set per to that scale."
+        )
+    rows = pd.concat(parts)
+    unusable = rows["reason"] != ""
+    excluded = pd.concat([labels.assign(reason=reason)[reason != ""], rows[unusable]])
+    units = rows[~unusable].drop(columns="reason")
+    benchmark = read_benchmark(whole, compared_with, units, settings, blocks)
+    if "events_max" in units:
+        units["events_max"] = units["events_max"].fillna(units["events"])
+        if bounded := (units["events_max"] > units["events"]).sum():
+            cautions.append(say("caution.count_ranges", rows=bounded))
+    if settings.sum:
+        cautions += _partial_sums(units, rows[unusable])
+        units = _add_up(units, measures[0].shape, sheet.file_name)
+        notes.append(say("read.rows_added"))
+    shape, file_scale = measures[0].shape, measures[0].file_scale
+    return Found(shape, units, excluded, notes, cautions, file_scale, benchmark=benchmark)
+
+
+def _not_units(
+    whole: Sheet,
+    sheet: Sheet,
+    everyone: pd.DataFrame,
+    columns: LabelColumns,
+    settings: Parameters,
+    figures: list[dict[str, int]],
+) -> pd.Series:
+    """Why each row is not a unit's own row; or ""."""
+    labels = everyone.loc[sheet.cells.index]
+    reason = not_wanted(labels, everyone, settings)
+    conditions, searched = read_where(whole, settings.where), (figures[0], figures[-1])
+    counts = [count_columns(found) for found in searched[: len(figures)]]
+    totals = totals_among(whole, sheet, everyone, columns.unit, settings.where, counts)
+    used = [column for found in figures for column in found.values()]
+    is_empty = (sheet.cells[used] == "").all(axis=1)
+    reason = reason.mask((reason == "") & is_empty, "it has no figures")
+    unnamed = sheet.cells.loc[labels["name"] == "", used]
+    reason[unnamed.index[~unnamed.map(is_figure).any(axis=1)]] = NOTHING
+    totals = totals.mask(totals.isin(DOUBTS) & ~reason.isin(["", NO_ID, BY_EXCLUDE]), "")
+    chosen = [condition.column for condition in conditions] + columns.all()
+    check_one_level(sheet.take((reason == "") & totals.isin(["", *DOUBTS])), chosen)
+    totals = settle_totals(totals, everyone, settings)
+    reason = reason.mask(totals != "", totals)
+    sheet, labels = sheet.take(reason == ""), labels[reason == ""]
+    if not settings.sum:
+        return reason.mask(reason == "", repeats_of(sheet, labels, columns.unit, used))
+    keys = labels[key_names(labels)]
+    copies = find_copies(sheet, keys, columns.unit)
+    again = find_listed_again(sheet, labels, used) & (copies == "")
+    for parts in counts[0][:1]:
+        size = add_columns(sheet, parts)
+        require_separate_parts(sheet, keys, columns.all() + used, size)
+        again &= size[again].max() >= _FEWEST_TELLING and again.mean() < 1 / 3
+    reason[again.index[again]] = LISTED_AGAIN
+    # Where nothing but figures tells any rows apart, equal rows are records, not copies.
+    rates = [c for c in sheet.numeric if sheet.cells[c].str.contains("[.,%]").any()]
+    if (find_copies(sheet, keys, [*columns.unit, *used, *rates]) != copies).any():
+        return reason
+    return reason.mask(reason == "", copies)
+
+
+def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> pd.Series:
+    if not settings.sum:
+        return measure.reason
+    # A count is often hidden because it is low, so a sum without it would be too high a rate.
+    spoilt = measure.lacks_count.groupby([rows[key] for key in key_names(rows)]).transform("any")
+    why = "another of its rows has no count, so its sum is unknown"
+    return measure.reason.mask(spoilt & (measure.reason == ""), why)
+
+
+def _add_up(rows: pd.DataFrame, shape: Shape, file_name: str) -> pd.DataFrame:
+    if shape == "estimate":
+        raise InputError("sum adds up counts. Estimates with errors cannot be added: use where.")
+    figures = rows.select_dtypes("number").columns.tolist()
+    keys = key_names(rows)
+    # Sorted first, so that rounding in the sums does not depend on the file's order.
+    sums = rows.sort_values(figures).groupby(keys)[figures].sum()
+    return one_label_each(rows.drop(columns=figures), file_name).join(sums, on=keys)
+
+
+def _partial_sums(used: pd.DataFrame, unused: pd.DataFrame) -> list[str]:
+    keys = key_names(used)
+    partial = used[keys].drop_duplicates().merge(unused[keys].drop_duplicates())["unit"].nunique()
+    return [say("caution.partial_sums", units=partial)] if partial else []
+
+
+def check_crude_rate(
+    sheet: Sheet, measure: MeasureRows, units: pd.DataFrame, suppress_below: int
+) -> tuple[list[str], list[str]]:
+    """Notes and cautions from the column, named or not, that repeats events over denominator."""
+    if "events" not in measure.columns:
+        return [], []
+    figures = measure.figures
+    events, size = figures["events"], figures.iloc[:, 1]
+    rate = (events / size).where(figures.get("events_max", events) == events)
+    # What is said here is published, so it may not depend on a count that is withheld.
+    for count in (events, size, (size - events) * ("trials" in figures)):
+        rate = rate.mask((count > 0) & (count < suppress_below))
+    found = _crude_column(sheet, measure, rate)
+    if found is None:
+        return [], []
+    column, scale = found
+    printed = read_numbers(sheet, column, strict=False).value
+    wrong = disagrees(printed, rate * scale)
+    heading, checked = sheet.named([column]), (printed.notna() & rate.notna()).sum()
+    note = say("read.crude_rate", column=heading, scale=scale, wrong=wrong.sum(), checked=checked)
+    if not wrong.any():
+        return [note], []
+    step = rounding_step(printed)
+    names = units["name"] + " in " + units["period"] if "period" in units else units["name"]
+    facts = {"name": names, "events": events, "size": size, "printed": printed}
+    rows = pd.DataFrame(facts | {"ours": (rate * scale / step).round() * step})[wrong]
+    if suppress_below <= 1:  # or else their counts may be about to be rounded
+        rows["name"] = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
+    named = rows["name"].sort_values().groupby(units["unit"], sort=False).agg(list)
+    return [note], naming_units("caution.misprints", named.to_dict(), column=heading)
+
+
+def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:
+    named = measure.columns.get("estimate")
+    used = set(measure.columns.values())
+    unused = [c for c in sheet.numeric if c not in used and not _NOT_CRUDE.search(sheet.words(c))]
+    # The rows tried do not depend on the file's order.
+    telling = rate[(rate > 0) & (rate != 1)].sort_values()
+    telling = telling.iloc[:: max(1, len(telling) // SAMPLE_ROWS)]
+    rows = sheet.take(rate.index.isin(telling.index))
+    best, best_share = None, _MOST_AGREE
+    for column in unused if named is None else [named]:
+        printed = read_numbers(rows, column, strict=False).value.dropna()
+        scale, share = crude_fit(printed, telling[printed.index]) if len(printed) > 2 else (1, 0)
+        if share > best_share:
+            best, best_share = (column, scale), share
+    if named is not None and best is None and len(telling) > 2:
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([named])} is not the events over their "
+            "denominator. If it is adjusted for case mix, give it as adjusted_rate. Otherwise "
+            "give either events or estimate."
+        )
+    return best

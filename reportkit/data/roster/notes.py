@@ -1,0 +1,151 @@
+"""Columns that qualify a unit's value: its note or reply, and its completeness."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from reportkit.analyst import tell_analyst
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.roster.labels import PERIOD, key_names, period_columns
+from reportkit.data.table import UnitTable
+from reportkit.data.values.cells import fold
+from reportkit.data.values.ids import id_key, split_list
+from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.errors import InputError
+from reportkit.text import paragraphs, say
+from reportkit.text.words import listed
+
+_NO_NOTE = re.compile(r"\W*|#?n/?a|nan|null|none|nil", re.IGNORECASE)
+
+
+def read_notes(sheet: Sheet, column: int) -> pd.Series:
+    sheet.require_known(column)
+    codes, texts = sheet.distinct(column)
+    texts = texts.mask(texts.map(_NO_NOTE.fullmatch).notna(), "")
+    return texts.take(codes).set_axis(sheet.cells.index)
+
+
+def _by_unit(
+    sheet: Sheet,
+    labels: pd.DataFrame,
+    role: str,
+    name: str,
+    read: Callable[[Sheet, int], pd.Series],
+    has_periods: bool,
+) -> pd.DataFrame:
+    """Return the distinct values of a column, or of one for each period, with whose they are."""
+    keys = labels.loc[sheet.cells.index, key_names(labels)]
+    if PERIOD in name and has_periods and "period" not in keys:
+        rows = pd.concat(
+            keys.assign(period=period, **{role: read(sheet, column)})
+            for period, column in period_columns(sheet, name, role).items()
+        )
+    else:
+        rows = keys.assign(**{role: read(sheet, sheet.find(name, role))})
+    return rows[rows["unit"] != ""].drop_duplicates()
+
+
+def _read_shares(sheet: Sheet, column: int) -> pd.Series:
+    numbers = read_numbers(sheet, column)
+    require_numbers(sheet, column, numbers)
+    shares = numbers.value.fillna(numbers.high)  # `<50%` is at best 50%
+    shares = shares / (100 if numbers.percent or shares.max() > 1 else 1)
+    sheet.require(~((shares < 0) | (shares > 1)), column, "is not a share from 0 to 100%.")
+    return shares
+
+
+def with_completeness(
+    units: pd.DataFrame, sheet: Sheet, labels: pd.DataFrame, name: str
+) -> pd.DataFrame:
+    """Return the units with `complete`, from 0 to 1: the mean of their rows, or NaN if blank."""
+    rows = _by_unit(sheet, labels, "complete", name, _read_shares, "period" in units)
+    keys = key_names(rows)
+    shares = rows.groupby(keys)["complete"].mean().reindex(units.set_index(keys).index)
+    return units.assign(complete=shares.to_numpy() * units.get("complete", 1))
+
+
+def with_notes(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTable:
+    """With a column `note` in `units` and `excluded`. `labels` says whose each row is."""
+    if not (name := table.settings.note):
+        return table
+    rows = _by_unit(sheet, labels, "note", name, read_notes, bool(table.periods))
+    if table.measures[0].people and rows.duplicated(key_names(rows)).any():
+        raise InputError(
+            f"In {sheet.file_name}, {sheet.named([sheet.find(name)])} differs from person to "
+            "person, so it may describe them, and cannot be published. Give every row of a unit "
+            "the same note, or leave out note."
+        )
+    return noted(table, rows)
+
+
+def noted(table: UnitTable, rows: pd.DataFrame) -> UnitTable:
+    """`rows` has `note`, `unit` and perhaps `period`. A unit's several notes are all kept."""
+    keys = key_names(rows)
+    rows = rows[rows["note"] != ""].drop_duplicates().sort_values("note")
+    notes = rows.groupby(keys)["note"].agg(_joined)
+
+    def add(frame: pd.DataFrame) -> pd.DataFrame:
+        found = notes.reindex(frame.set_index(keys).index)
+        return frame.assign(note=found.fillna("").astype("str").array)
+
+    # Whoever is left out of a table of people may be one person.
+    excluded = table.excluded if table.measures[0].people else add(table.excluded)
+    return replace(table, units=add(table.units), excluded=excluded)
+
+
+def _joined(notes: pd.Series) -> str:
+    *others, last = notes
+    return " ".join([*(n if n[-1] in ".!?" else f"{n}." for n in others), last])
+
+
+def notes_by_unit(rows: pd.DataFrame, latest: str) -> pd.Series:
+    """Return, by id, all of a unit's notes as one. Any that is not on `latest` says its periods."""
+    rows = rows[rows["note"].fillna("") != ""].reindex(columns=["unit", "note", "period"])
+    periods = rows.fillna({"period": latest}).groupby(["unit", "note"], sort=False)["period"]
+    found = periods.agg(list).reset_index()
+    dated = [
+        note if latest in some else f"{listed(dict.fromkeys(some), 12)}: {note}"
+        for note, some in zip(found["note"], found["period"], strict=True)
+    ]
+    return found.assign(note=dated).groupby("unit")["note"].agg(_joined)
+
+
+def withhold_notes(table: UnitTable, hidden: Collection[str]) -> UnitTable:
+    """Return the table without the notes that could give a count away, in whatever words.
+
+    `hidden` has the ids of the units with such a count. Their notes are held back, in any period,
+    as are those that name them, and those of rows left out, which may be small or a total. The
+    analyst is told, and may name in `release_notes` the units whose notes are safe.
+    """
+    if "note" not in table.units or not (hidden or table.settings.small_count_rule > 1):
+        return table
+    units, words = table.units, say("note.withheld")
+    everyone = pd.concat([units, table.excluded]).filter(["unit", "name"]).drop_duplicates()
+    keys = everyone.map(id_key)
+    typed = split_list(table.settings.release_notes, lambda name: id_key(name) in keys.to_numpy())
+    released = everyone["unit"][keys.isin(list(map(id_key, typed))).any(axis=1)]
+    names = everyone[everyone["unit"].isin(hidden)].to_numpy().ravel()
+    # A short code, such as A or 2, is a word or a number in many a note that names nobody.
+    named = sorted({re.escape(fold(name)) for name in names if len(name) > 2})
+    naming = re.compile(rf"(?<!\w)({'|'.join(named)})(?!\w)" if named else "(?!)")
+    held = []
+
+    def without(rows: pd.DataFrame, theirs: pd.Series | bool) -> pd.DataFrame:
+        if "note" not in rows:
+            return rows
+        notes = rows["note"].fillna("")
+        names_one = notes.isin([note for note in notes.unique() if naming.search(fold(note))])
+        unsafe = (theirs | names_one) & ~notes.isin(["", words]) & ~rows["unit"].isin(released)
+        held.append(rows[unsafe])
+        return rows.assign(note=notes.mask(unsafe, words))
+
+    table = replace(
+        table,
+        units=without(units, units["unit"].isin(hidden)),
+        excluded=without(table.excluded, True),
+    )
+    rows = pd.concat(held).drop_duplicates(["unit", "note"])
+    tell_analyst(paragraphs("note.held-back", rows=rows.to_dict("records")))
+    return table

@@ -1,0 +1,193 @@
+"""Questions about the report's own data, each with a computed answer."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from reportkit.blocks import Block, Prose
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.scores import MeanScores
+from reportkit.models.fitted import REASONABLE
+from reportkit.models.mixed import Model
+from reportkit.present.about import Result, ranking_of
+from reportkit.present.audit.steps import example_unit
+from reportkit.present.sections import Exercise, about_ranks, section, set_exercise
+from reportkit.present.terms import biggest_mover, change_terms, terms_of, trend_sentences
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.flags import Flags
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.ranking import Ranking
+from reportkit.ranks.sets import GuaranteedSets
+
+MOST_ADDED = 5
+
+
+def own_figure(evidence: Likelihood) -> list[Block]:
+    """A section that ends in an answer; or nothing, for other kinds of evidence."""
+    figures = evidence.figures
+    facts: dict[str, Any]
+    if isinstance(evidence, MeanScores):
+        name, sizes = "teach.scores", figures["trials"]
+        facts = {"sd": evidence.scatter.sd, "fewest": sizes.min(), "skewed": bool(evidence.curve)}
+        facts["adjusted"] = evidence.adjusted
+    elif evidence.measure.standard and figures["observed"].notna().any():
+        name, unit = (
+            "teach.standardised",
+            np.log(figures["crude"] / figures["observed"].dropna()).abs().idxmax(),
+        )
+        facts = {"unit": unit, "crude": figures["crude"][unit], "rate": figures["observed"][unit]}
+    else:
+        return []
+    heading, *idea, asked, answered = terms_of(evidence).paragraphs(name, **facts)
+    exercise = Exercise(asked, answered)
+    return section(heading, Prose(paragraphs=idea), exercise.question, exercise.answer)
+
+
+@about_ranks
+def first_against_second(ranking: Ranking) -> Exercise:
+    first, second = ranking.best_first[:2]
+    facts = {"first": first, "second": second, "reverse": ranking.chance_worse(first, second)}
+    return set_exercise(terms_of(ranking), "exercise.first-against-second", **facts)
+
+
+def percentile(ranking: Ranking) -> Exercise:
+    unit = example_unit(ranking)
+    expected = round(ranking.ranks.expected_rank[unit], 2)
+    facts = {"unit": unit, "expected": expected, "units": len(ranking)}
+    return set_exercise(terms_of(ranking), "exercise.percentile", **facts)
+
+
+def more_data(model: Model) -> Exercise:
+    noise = model.noise
+    if model.settings.smoothed and model.rankability:
+        noise /= model.rankability  # the error before the publisher shrank it
+    facts = {"variance": model.variance, "noise": noise, "rankability": model.rankability}
+    return set_exercise(terms_of(model), "exercise.more-data", reasonable=REASONABLE, **facts)
+
+
+@about_ranks
+def which_interval(ranking: Ranking, sets: GuaranteedSets) -> Exercise:
+    unit = int(ranking.best_first[-1])
+    row = ranking.table.join(sets.table).iloc[unit].to_dict()
+    return set_exercise(terms_of(ranking), "exercise.which-interval", unit=unit, row=row)
+
+
+def false_alarms(tested: Flags | RankChange) -> Exercise:
+    """Of tests against the average, or of tests of change."""
+    if isinstance(tested, RankChange):
+        terms, luck = terms_of(tested), tested.luck
+        tests, found = len(tested.changes), tested.naive.significant
+    else:
+        terms, luck = terms_of(tested.model), None
+        tests, found = len(tested.table), len(tested.flagged())
+    return set_exercise(
+        terms,
+        "exercise.false-alarms",
+        of_change=isinstance(tested, RankChange),
+        tests=tests,
+        found=found,
+        risk=round(1 - terms.settings.level, 9),
+        simulated=luck and luck.significant.mean(),
+        shown=luck and luck.naive.shown.sum(),
+    )
+
+
+@about_ranks
+def acting_on_it(result: Result) -> Exercise:
+    """Wrong picks by hand, and what the tiers say of the same units."""
+    ranking = ranking_of(result)
+    bottom = ranking.end("bottom")
+    chances = bottom.p_inside[bottom.order[: bottom.k]].round(2).tolist()
+    return set_exercise(
+        terms_of(ranking),
+        "exercise.acting-on-it",
+        k=bottom.k,
+        chances=chances if bottom.k <= MOST_ADDED else [],
+        total=sum(chances),
+        tiers=ranking.tiers.count,
+        in_last=int((ranking.tiers.tier == ranking.tiers.count).sum()),
+    )
+
+
+def biggest_move(result: RankChange) -> Exercise:
+    unit, luck, gained, as_far = biggest_mover(result), result.luck, 0, 0.0
+    row = result.changes.iloc[unit]
+    if luck and luck.seen.largest_move:
+        gained = int(row["observed_places_gained"])
+        as_far = float(np.mean(luck.simulated.largest_move >= abs(gained)))
+    facts = {"unit": unit, "gained": gained, "as_far": as_far, "improved": row["p_improved"]}
+    return set_exercise(change_terms(result.panel), "exercise.biggest-move", **facts)
+
+
+def back_to_the_middle(result: RankChange) -> Exercise:
+    (earlier, later), rises = result.panel.compared, []
+    if result.luck:
+        real = result.changes[["observed_rank_earlier", "observed_rank_later"]].dropna()
+        rises = [_rise_of_the_worst(r) for r in (real.to_numpy(float).T, result.luck.example)]
+    facts = {"earlier": earlier, "later": later, "rises": rises}
+    return set_exercise(change_terms(result.panel), "exercise.back-to-the-middle", **facts)
+
+
+def series_or_last_two(result: RankChange) -> Exercise:
+    """On the unit whose figure jumped most; or in general, where there is no series."""
+    series, rows = result.series, result.changes.dropna(subset="observed_change")
+    judged = series.table[series.judged].set_index("unit")["periods"] if series else pd.Series()
+    rows = rows[rows["unit"].isin(judged.index)]
+    facts: dict[str, Any] = dict.fromkeys(("unit", "before", "after", "jump", "sentence"))
+    facts["periods"] = 5
+    if series and len(rows):
+        row = rows.iloc[int(rows["observed_change"].abs().argmax())]
+        facts = {"unit": row.name, "periods": judged[row["unit"]], "jump": row["observed_change"]}
+        facts |= {"before": row["earlier"], "after": row["later"]}
+        facts["sentence"] = trend_sentences(series)[row["unit"]]
+    share = np.sqrt(6 / (facts["periods"] ** 3 - facts["periods"]))
+    return set_exercise(change_terms(result.panel), "exercise.series", share=share, **facts)
+
+
+def _rise_of_the_worst(ranks: np.ndarray) -> float:
+    worst = ranks[0] >= np.quantile(ranks[0], 0.75)
+    return float(np.mean(ranks[0, worst] - ranks[1, worst]))
+
+
+def build_a_score(ranking: IndexRanking) -> Exercise:
+    unit = example_unit(ranking)
+    # Rounded first, so that the answer follows from the figures in the question.
+    shares, scores = ranking.shares[:, unit].round(3), ranking.index.z[:, unit].round(2)
+    measures = [
+        {"label": indicator.label, "share": share, "z": z}
+        for indicator, share, z in zip(ranking.indicators, shares, scores, strict=True)
+        if share
+    ]
+    largest = ranking.indicators[np.abs(shares * scores).argmax()].label
+    facts = {"unit": unit, "measures": measures, "score": shares @ scores, "largest": largest}
+    return set_exercise(terms_of(ranking), "exercise.build-a-score", **facts)
+
+
+def neighbours(ranking: IndexRanking) -> Exercise:
+    terms, index, units = terms_of(ranking), ranking.index, len(ranking)
+    pair = ranking.best_first[units // 2 - 1 :][:2]
+    mean, own, shared = (x[pair] for x in (index.score.mean, index.own_sd, index.shared_sd))
+    together = not terms.grouped or ranking.units["group"].iloc[pair].nunique() == 1
+    common = (shared[0] - shared[1]) ** 2 if together else np.sum(shared**2)
+    gap, error = mean[0] - mean[1], np.sqrt(np.sum(own**2) * units / (units - 1) + common)
+    facts = {"gap": gap, "error": error, "better": ndtr(gap / error)}
+    ranks = ranking.ranks.rank[pair]
+    return set_exercise(terms, "exercise.neighbours", pair=pair.tolist(), ranks=ranks, **facts)
+
+
+def misplaced(ranking: IndexRanking) -> Exercise:
+    terms, ranks = terms_of(ranking), ranking.ranks
+    if not terms.quarters:
+        unit = int(ranks.p_best.argmax())
+        return set_exercise(terms, "exercise.called-best", unit=unit, first=ranks.p_best[unit])
+    # Where all tie, every unit has one quartile, so take the last quarter by position.
+    last = ranking.best_first[-(len(ranking) // 4) :]
+    return set_exercise(
+        terms,
+        "exercise.misplaced",
+        grants=len(last),
+        right=ranks.quartile_probabilities[last, 3].mean(),
+        sure=np.sum(ranking.certain[last] & (ranks.quartile[last] == 4)),
+    )

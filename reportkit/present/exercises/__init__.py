@@ -1,5 +1,0 @@
-"""Questions about the report's own data, each with a computed answer."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

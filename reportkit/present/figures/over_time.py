@@ -1,0 +1,253 @@
+"""Units' ranks or figures over the periods, in one small panel each."""
+
+import textwrap
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
+
+from reportkit.blocks import Figure
+from reportkit.present.figure import (
+    CONTEXT,
+    GRID,
+    INK,
+    NAVY,
+    ORANGE,
+    RULE,
+    WIDTH,
+    canvas,
+    captioned,
+    styled,
+)
+from reportkit.present.figures.bulk import Bulk
+from reportkit.present.figures.marks import BETTER, WORSE
+from reportkit.present.terms import surest_first, terms_of, trend_span, verdict_counts
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.change.trends import UnitTrends
+from reportkit.text.words import decimals_for, number, shortened
+
+BAND = "#B4C5D3"
+FEW = 24  # panels that have room to stand four across
+PLOT, GAP = 0.86, 0.14  # shares of a panel's width
+PANEL_INCHES, NAME_INCHES = 0.5, 0.35
+MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
+POINTS_ON_LINE = 9
+LINES: dict[str, dict[str, Any]] = {
+    "improved": {"label": "Improved", "color": BETTER.colour, "lw": 2.2, "ls": "-"},
+    "worsened": {"label": "Worsened", "color": WORSE.colour, "lw": 2.2, "ls": "-"},
+    "unclear": {"label": "No verdict", "color": INK, "lw": 0.8, "ls": (0, (3, 1.5))},
+}
+
+
+class Panels:
+    """A grid of small charts, each 1 high with its top at `corner`.
+
+    All share one pair of axes, which is many times quicker than a pair each.
+    """
+
+    def __init__(self, count: int, key: bool = False) -> None:
+        self.across = min(count, 4 if count <= FEW else 5)
+        self.down, self.alone = -(-count // self.across), count == 1
+        tall = 1.5 if self.alone else 0.7 if self.down <= 6 else PANEL_INCHES
+        self.pitch = 1 + (0.05 if self.alone and not key else NAME_INCHES) / tall
+        self.figure, self.axes = canvas(0.4 + 0.3 * key + self.down * self.pitch * tall)
+        self.inches = (WIDTH - 0.5) / self.across * PLOT
+
+    @staticmethod
+    def places(times: np.ndarray) -> np.ndarray:
+        """Where each period stands across a panel."""
+        margin = 0.5 / len(times)
+        return PLOT * (margin + (1 - 2 * margin) * (times - times[0]) / (np.ptp(times) or 1))
+
+    def corner(self, panel: int) -> tuple[int, float]:
+        return panel % self.across, panel // self.across * self.pitch
+
+    def frame(self, panel: int, name: str, in_focus: bool) -> None:
+        left, top = self.corner(panel)
+        self.axes.hlines(top + np.array([0, 0.5, 1]), left, left + PLOT, GRID, lw=0.6, zorder=0)
+        if name:
+            _name(self.axes, name, left, top, int(self.inches * 21), in_focus)
+
+    def finish(self, ends: list[str], periods: Sequence[str], places: np.ndarray) -> None:
+        """`ends` are what the top and the bottom of each panel stand for."""
+        axes, pitch, size = self.axes, self.pitch, 9 if self.alone else 7
+        axes.set(xlim=(0, self.across - GAP), ylim=((self.down - 1) * pitch + 1.04, 1 - pitch))
+        ticks = [row * pitch + end for row in range(self.down) for end in (0, 1)]
+        axes.set_yticks(ticks, ends * self.down, size=size)
+        letters = int(self.inches * (14 if self.alone else 17))
+        _label_periods(axes, periods, places, self.across, letters, size)
+        axes.tick_params(length=0)
+        axes.spines[["left", "bottom"]].set_visible(False)
+
+
+def draw_histories(
+    ranks: pd.DataFrame, units: Sequence[str], periods: Sequence[str], focus: Collection[str] = ()
+) -> Canvas:
+    """Tables differ in length, so each is drawn to the same height, from best to worst.
+
+    A bar covers the rank interval, and a dot marks the expected rank.
+    """
+    panels = Panels(len(units))
+    size = float(np.clip(72 * panels.inches / len(periods) * 0.6, 0.5, 8))
+    steps = panels.places(np.arange(len(periods)))
+    by_unit = ranks[ranks["unit"].isin(units)].groupby("unit")
+    for position, unit in enumerate(units):
+        rows, (left, top) = by_unit.get_group(unit), panels.corner(position)
+        _panel(
+            panels.axes, rows.set_index("period").reindex(list(periods)), left + steps, top, size
+        )
+        panels.frame(position, "" if panels.alone else rows["name"].iloc[-1], unit in focus)
+    panels.finish(["Best", "Worst"], periods, steps)
+    return panels.figure
+
+
+def _panel(axes: Axes, rows: pd.DataFrame, across: np.ndarray, top: float, size: float) -> None:
+    units = rows["units_ranked"].to_numpy(float)
+    best, worst = top + (rows["rank_low"] - 1) / units, top + rows["rank_high"] / units
+    axes.vlines(across, best, worst, BAND, lw=size)
+    middle = top + (rows["expected_rank"].to_numpy(float) - 0.5) / units
+    axes.plot(across, middle, "o-", color=NAVY, lw=0.8, ms=max(1.5, size * 0.65), mew=0)
+
+
+def _name(axes: Axes, name: str, left: float, top: float, letters: int, in_focus: bool) -> None:
+    letters = int(letters * (0.85 if name.isupper() else 1))
+    lines = textwrap.wrap(name, letters)
+    if len(lines) > 2:
+        lines = [lines[0], *shortened([" ".join(lines[1:])], letters)]
+    label = axes.annotate(
+        "\n".join(lines), (left, top), (0, 2), textcoords="offset points", va="bottom", size=7
+    )
+    label.set(color=INK, in_layout=False)
+    if in_focus:
+        label.set(weight="bold", bbox={"fc": ORANGE, "alpha": 0.2, "lw": 0, "pad": 1})
+
+
+def _label_periods(
+    axes: Axes, periods: Sequence[str], places: np.ndarray, panels: int, letters: int, size: float
+) -> None:
+    """As many periods as fit level in a width of so many letters; or else the two ends."""
+    labels = shortened(periods, max(6, letters // 2 + 1))
+    step = int(np.ceil((max(map(len, labels)) + 1) * len(labels) / letters))
+    is_uneven = len(places) > 2 and np.ptp(np.diff(places)) > 0.01
+    ends_only = is_uneven or (step > 1 and len(labels) < 5 * step)
+    places, labels = places[::-step], labels[::-step]
+    if ends_only:
+        places, labels = np.array([0, PLOT]), shortened([periods[0], periods[-1]], letters // 2 + 1)
+    axes.set_xticks(np.add.outer(range(panels), places).ravel(), labels * panels, size=size)
+    for label, side in zip(
+        axes.get_xticklabels(), ["left", "right"] * panels * bool(ends_only), strict=False
+    ):
+        label.set(ha=side)
+
+
+@styled
+def rates_over_time(result: RankChange) -> Figure:
+    """Every unit with a trend; or from a long table, those in focus and the surest at each end."""
+    trends = result.series
+    assert trends
+    evidence, table, terms = trends.panel.evidence, trends.table, terms_of(trends.panel.evidence)
+    shown, times = _shown(trends), trends.slopes.series.time
+    rows = trends.rows.to_numpy()[shown]
+    own = np.where(rows >= 0, evidence.compared.to_numpy(float)[rows], np.nan)
+    average = np.array([result.standings.models[period].average for period in trends.periods])
+    judged = np.cumsum(trends.judged)[shown] - 1
+    starts, stops = trends.lines[1][:, judged]
+    lines = evidence.scale.back(np.linspace(starts, stops, POINTS_ON_LINE)).T
+    low, high = _axis(own, lines, average)
+    multiplier, decimals = (
+        terms.display.multiplier,
+        decimals_for([5 * (high - low) * terms.display.multiplier]),
+    )
+    panels = Panels(len(shown), key=True)
+    across = panels.places(times)
+
+    def placed(panel: int, x: np.ndarray, values: np.ndarray) -> np.ndarray:
+        left, top = panels.corner(panel)
+        return np.column_stack([left + x, top + np.clip((high - values) / (high - low), 0, 1)])
+
+    axes, every = panels.axes, range(len(shown))
+    axes.add_collection(
+        LineCollection([placed(n, across, average) for n in every], color=CONTEXT, lw=1.2)
+    )
+    verdicts = table["verdict"].iloc[shown].replace("withheld", "unclear").to_numpy()
+    for n, unit in enumerate(shown):
+        present = across[rows[n] >= 0]
+        x = np.linspace(present[0], present[-1], POINTS_ON_LINE)
+        axes.plot(*placed(n, x, lines[n]).T, **LINES[verdicts[n]])
+        panels.frame(n, table["name"].iloc[unit], table["unit"].iloc[unit] in trends.panel.focus)
+        if verdicts[n] != "unclear":  # so that no meaning rests on colour
+            (left, top), rises = panels.corner(n), lines[n, -1] > lines[n, 0]
+            at, side = (across[0], "left") if rises else (across[-1], "right")
+            words = LINES[verdicts[n]]["label"]
+            axes.text(left + at, top + 0.04, words, size=6.5, ha=side, va="top", weight="bold")
+    dots, values = np.vstack([placed(n, across, own[n]) for n in every]), own.ravel()
+    size = 2.6 if len(times) <= 15 else 1.5
+    for marker, chosen in (
+        ("o", (low <= values) & (values <= high)),
+        ("^", values > high),
+        ("v", values < low),
+    ):
+        axes.plot(
+            *dots[chosen].T,
+            marker,
+            color=RULE,
+            mew=0,
+            ms=size * (1 if marker == "o" else 1.7),
+            clip_on=False,
+            in_layout=False,
+        )
+    key = [Line2D([], [], label="Own figure", color=RULE, marker="o", ms=3, ls="")]
+    key += [Line2D([], [], label="Average of all", color=CONTEXT, lw=1.2)]
+    key += [Line2D([], [], **look) for verdict, look in LINES.items() if verdict in verdicts]
+    panels.figure.legend(handles=key, loc="outside upper center", ncols=5)
+    ends = [
+        number(end * multiplier, decimals) + "%" * (terms.display.suffix == "%")
+        for end in (high, low)
+    ]
+    panels.finish(ends, trends.periods, across)
+    data = evidence.figures.iloc[rows[rows >= 0]].filter(
+        ["unit", "name", "period", "observed", "adjusted"]
+    )
+    facts: dict[str, Any] = trend_span(trends) | verdict_counts(table)
+    return captioned(
+        terms,
+        "rates-over-time",
+        panels.figure,
+        data.assign(average=data["period"].map(pd.Series(average, trends.periods))),
+        **facts,
+        shown=len(shown),
+        first=average[0],
+        last=average[-1],
+        adjusted=evidence.adjusted,
+        scale=evidence.scale.name,
+        off=bool(((values > high) | (values < low)).any()),
+        blanks=bool(np.isnan(own[rows >= 0]).any()),
+    )
+
+
+def _shown(trends: UnitTrends) -> np.ndarray:
+    """Positions in `trends.csv`."""
+    order = surest_first(trends)
+    order = order[trends.judged[order]]
+    if len(order) <= MOST_PANELS:
+        return order
+    from_an_end = np.minimum(np.arange(len(order)), np.arange(len(order))[::-1])
+    rows = trends.table.iloc[order]
+    has_verdict = rows["verdict"].isin(["improved", "worsened"])
+    wanted = np.lexsort((from_an_end, ~has_verdict, ~rows["unit"].isin(trends.panel.focus)))
+    return order[np.sort(wanted[:PANELS_IN_SAMPLE])]
+
+
+def _axis(own: np.ndarray, lines: np.ndarray, average: np.ndarray) -> tuple[float, float]:
+    """One for all panels, for the bulk of the figures."""
+    values = np.concatenate([own[~np.isnan(own)], lines.ravel(), average])
+    bulk = Bulk.of(lines.min(axis=1), lines.max(axis=1), values, keep=average)
+    low, high = max(values.min(), bulk.low), min(values.max(), bulk.high)
+    step = 10 ** np.floor(np.log10(high - low or abs(high) or 1))
+    step = step / 2 if (high - low) / step < 3 else step
+    return np.floor(low / step) * step, max(np.ceil(high / step), np.floor(low / step) + 1) * step

@@ -1,0 +1,1 @@
+"""The Release of a report, and its views: cards, sentences and data files."""

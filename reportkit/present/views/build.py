@@ -1,0 +1,278 @@
+"""From a ranking, a comparison of periods or a scorecard to its Release."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from reportkit.data.roster.notes import notes_by_unit
+from reportkit.data.table import NO_GROUP
+from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.present import about, policy
+from reportkit.present.about import Report
+from reportkit.present.figures.values import funnel_limits, sizes_of
+from reportkit.present.tables.columns import records
+from reportkit.present.tables.league_table import row_order
+from reportkit.present.terms import (
+    change_terms,
+    display_of,
+    on_its_side,
+    surely,
+    terms_of,
+    trend_sentences,
+)
+from reportkit.present.views import printed
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.change.trends import directions
+from reportkit.ranks.flags import Flags, own_limits
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers
+from reportkit.ranks.ranking import Ranking
+from reportkit.ranks.scorecard import Scorecard
+from reportkit.release.model import Caution, Dot, Measure, Period, Release, Result, Trend, Unit
+from reportkit.release.terms import Terms
+
+Row = TypeVar("Row", Unit, Result, Trend, Dot)
+_ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
+_COUNTS = ["events", "denominator", "expected", "crude"]
+
+
+class _Measured(NamedTuple):
+    measure: Measure
+    rows: pd.DataFrame  # with the fields of `Result`
+
+
+@lru_cache(maxsize=1)  # the finding and the downloads both ask
+def release_of(report: Report, flags: Flags | None) -> Release:
+    """Return all but the files and outlines. One measure is judged by `flags`, if it has any."""
+    terms, judged, trends = terms_of(report), [], []
+    if isinstance(report, Scorecard):
+        judged = [each.outliers for each in report]
+        measured = [_of_one_measure(each.name, each.ranking, each.outliers) for each in report]
+    elif isinstance(report, RankChange):
+        measured, trends = [_of_each_period(report)], _trends(report)
+    elif isinstance(report, IndexRanking):
+        measured = list(_of_an_index(report))
+    else:
+        judged = [policy.statuses_of(report, flags)]
+        measured = [_of_one_measure(terms.display.label, report, judged[0])]
+    for position, outliers in enumerate(judged):
+        if (panel := outliers.evidence.panel) and (found := directions(panel)) is not None:
+            trends += _typed(Trend, found.assign(measure=position))
+    results = [
+        result
+        for position, (_, rows) in enumerate(measured)
+        for result in _typed(Result, rows.assign(measure=position))
+    ]
+    units = _units(report, terms, {result.unit for result in results if result.current})
+    shown = {unit.unit for unit in units}
+    return Release(
+        terms=replace(terms, names=[], settings=terms.settings.model_copy(update=_levels(judged))),
+        title=about.title(report).title,
+        units=units,
+        measures=[measure for measure, _ in measured],
+        results=[result for result in results if result.unit in shown],
+        trends=[trend for trend in trends if trend.unit in shown],
+        cautions=[
+            Caution(words, getattr(words, "alone", None))
+            for words in about.cautions(report, by_name=False).paragraphs
+        ],
+        caveats=about.caveats(report),
+        policy=policy.for_a_sheet(report, judged) if judged else [],
+        borrowed=_borrowed(report, terms),
+        numbers=printed.results(report.results, terms),
+        surely=surely(report) if isinstance(report, RankChange) else "",
+    )
+
+
+def _typed(kind: type[Row], frame: pd.DataFrame) -> list[Row]:
+    whole = [name for name, hint in kind.__annotations__.items() if hint == int | None]
+    frame = frame.filter(kind._fields)
+    frame = frame.astype(dict.fromkeys(frame.columns.intersection(whole), "Int64"))
+    return [kind(**row) for row in records(frame)]
+
+
+def _levels(judged: Sequence[Outliers]) -> dict[str, float]:
+    """Return the levels of an indicator whose author chose them, which the words then follow."""
+    chosen = (each.evidence.settings for each in judged if each.evidence.settings.has_limits)
+    return next(({"alert": each.alert, "alarm": each.alarm} for each in chosen), {})
+
+
+def _borrowed(report: Report, terms: Terms) -> str:
+    if isinstance(report, Ranking) and (borrowing := report.posterior.borrowing):
+        return terms.say("borrowing.unit", **borrowing.facts)
+    return ""
+
+
+def _units(report: Report, terms: Terms, with_result: set[str]) -> list[Unit]:
+    excluded = about.excluded_from(report)
+    others = excluded[excluded["unit"].fillna("") != ""]
+    if "period" in others:
+        others = others.sort_values("period", kind="stable")
+    others = others.drop_duplicates("unit", keep="last").set_index("unit")
+    if isinstance(report, Scorecard):
+        units = report.units.assign(note=report.units["unit"].map(report.notes))
+    elif isinstance(report, RankChange):
+        units, roster = report.table[_is_current(report)], report.roster
+        renamed = roster.dropna(subset="former_name").drop_duplicates(["unit", "former_name"])
+        formerly = renamed.groupby("unit")["former_name"].agg("; ".join)
+        units = units.assign(formerly=units["unit"].map(formerly))
+        if "note" in units:
+            notes = notes_by_unit(report.data.units, report.panel.compared[1])
+            units = units.assign(note=units["unit"].map(notes))
+    else:
+        units = report.table.assign(called=[terms.opening([at]) for at in range(len(report))])
+        if len(small := report.data.unranked):
+            others = others.combine_first(small.set_index("unit").filter(["group"]))
+    units = units.iloc[row_order(units, "name" if "rank" not in units else terms.settings.order)]
+    others = others.drop(units["unit"], errors="ignore").reset_index()
+    others = others.sort_values("unit", key=lambda ids: ~ids.isin(with_result), kind="stable")
+    units = pd.concat([units, others]).reindex(columns=list(Unit._fields)).astype("str").fillna("")
+    units["name"] = units["name"].mask(units["name"] == "", units["unit"])
+    called = units["called"].mask(units["called"] == "", units["name"].map(terms.noun.opening))
+    return _typed(Unit, units.assign(called=called, reason=units["reason"].map(about.plain_reason)))
+
+
+def _measure(name: str, terms: Terms, rows: pd.DataFrame, **facts: Any) -> _Measured:
+    figures = rows["value"].dropna()
+    dots = rows[rows["current"] & rows["value"].notna()].sort_values("value", kind="stable")
+    dots = dots.rename(columns={"own_low": "low", "own_high": "high"})
+    measure = Measure(
+        name=name,
+        display=facts.pop("display", terms.display),
+        dots=_typed(Dot, dots.reindex(columns=list(Dot._fields))),
+        extent=(float(figures.min()), float(figures.max())) if len(figures) else None,
+        hidden=terms.hidden,
+        counts=[column for column in _COUNTS if column in rows],
+        denominator=terms.size_label,
+        **facts,
+    )
+    return _Measured(measure, rows)
+
+
+def _own_figures(evidence: Likelihood, reference: float) -> pd.DataFrame:
+    figures, role = evidence.figures, evidence.size_role
+    rows = figures.filter(["unit", "events"]).assign(period=evidence.period)
+    if role:
+        rows["denominator"] = figures[role]
+    if "expected_rate" in evidence.measure.columns:
+        rows["expected"] = figures["expected"]
+    if evidence.adjusted:
+        rows["crude"] = figures["observed"]
+    return rows.assign(value=evidence.compared).join(own_limits(evidence, reference))
+
+
+def _standings(ranks: pd.DataFrame, model: Any) -> pd.DataFrame:
+    """Return what may be said of the rows of one league table, which are in order of id."""
+    ranks, terms = ranks.reset_index(drop=True), terms_of(model)
+    side = np.where(ranks["expected_rank"] <= (len(ranks) + 1) / 2, 1, -1)
+    rows = ranks[["unit", *_ESTIMATES]].assign(apart=side * ranks.index.isin(model.standouts))
+    if not terms.settings.show_ranks or model.support == "none":
+        return rows
+    rows = rows.join(ranks.filter(regex=r"^(rank|rank_alone)(_low|_high)?$|^expected_rank$"))
+    rows = rows.assign(units_ranked=len(ranks), tied=ranks["rank"].duplicated(keep=False))
+    if terms.grouped and "group_rank" in ranks:
+        size = ranks.groupby("group")["unit"].transform("size")
+        within = ranks.filter(like="group_rank").assign(group_size=size)
+        rows = rows.join(within[(size > 1) & (ranks["group"] != NO_GROUP)])
+    if model.data.is_index and terms.quarters:
+        rows = rows.assign(quartile=ranks["quartile"])
+        rows["p_quartile"] = ranks["p_quartile"].map(on_its_side)
+    return rows
+
+
+def _of_one_measure(name: str, ranking: Ranking, outliers: Outliers) -> _Measured:
+    evidence, flags, latest = outliers.evidence, outliers.flags, outliers.latest
+    lines = {each.evidence.period: each.reference for each in outliers.periods}
+    periods = [Period(each.period, lines.get(each.period)) for each in evidence.past]
+    periods.append(Period(evidence.period, flags.reference, ranking.model.support))
+    rows = pd.concat(_own_figures(each, flags.reference) for each in (*evidence.past, evidence))
+    rows = rows.merge(outliers.history.drop(columns=["name", "measure"]), "outer")
+    standings, limits = _standings(ranking.with_rank_alone, ranking.model), None
+    if not evidence.settings.smoothed and (shown := evidence.compared.notna()).any():
+        standings["size"] = pd.Series(sizes_of(latest.funnel)).where(shown)
+        limits = funnel_limits(flags, standings["size"].dropna(), latest.limits)
+    rows = rows.merge(standings.assign(period=evidence.period), "left")
+    rows["last_period"] = rows["period"].map({b.name: a.name for a, b in pairwise(periods)})
+    order = pd.Index([period.name for period in periods]).get_indexer(pd.Index(rows["period"]))
+    return _measure(
+        name,
+        terms_of(evidence),
+        rows.assign(current=rows["period"] == evidence.period).iloc[order.argsort(kind="stable")],
+        higher_is_better=evidence.higher_is_better,
+        line=about.line_of(flags),
+        periods=periods,
+        limits=limits,
+        is_adjusted=about.may_be_adjusted(evidence),
+    )
+
+
+def _is_current(result: RankChange) -> pd.Series:
+    """Return which rows of `ranks.csv` are of the later period compared, or else a unit's last."""
+    ranks = result.table
+    later = ranks["period"] == result.panel.compared[1]
+    is_absent = ~ranks["unit"].isin(ranks["unit"][later])
+    return later | (is_absent & ~ranks["unit"].duplicated(keep="last"))
+
+
+def _of_each_period(result: RankChange) -> _Measured:
+    models, terms = result.standings.models, terms_of(result)
+    rows = pd.concat(
+        _own_figures(model.evidence, model.average).merge(
+            _standings(result.standings.of(period), model), on="unit"
+        )
+        for period, model in models.items()
+    )
+    return _measure(
+        terms.display.label,
+        terms,
+        rows.assign(current=_is_current(result).to_numpy()),
+        higher_is_better=result.evidence.higher_is_better,
+        line=terms.say("line.average"),
+        is_adjusted=about.may_be_adjusted(result.evidence),
+        periods=[Period(name, model.average, model.support) for name, model in models.items()],
+    )
+
+
+def _trends(result: RankChange) -> list[Trend]:
+    terms, trends = change_terms(result.panel), result.trends
+    changes = {
+        row["unit"]: terms.say_in_bulk("change.unit", row=row, name="")
+        for row in records(result.changes)
+    }
+    lines = trend_sentences(result.series) if result.series else {}
+    details = [f"{lines.get(u, '')} {changes.get(u, '')}".strip() for u in trends["unit"]]
+    return _typed(Trend, trends.assign(measure=0, details=details))
+
+
+def _of_an_index(ranking: IndexRanking) -> Iterator[_Measured]:
+    terms, ranks = terms_of(ranking), ranking.with_rank_alone
+    rows = _standings(ranks, ranking.model).assign(period="", current=True)
+    own = dict(zip(("value", "own_low", "own_high"), ranks[_ESTIMATES].to_numpy().T, strict=True))
+    line = terms.say("line.typical")
+    yield _measure(
+        about.index_name(ranking),
+        terms,
+        rows.assign(**own, imputed=~ranks["own_data"]),
+        higher_is_better=True,
+        line=line,
+        periods=[Period("", float(ranks["estimate"].median()), ranking.model.support)],
+    )
+    for position, indicator in enumerate(ranking.indicators):
+        rows = ranking.measures.iloc[position :: len(ranking.indicators)]
+        status = pd.Series("withheld", rows.index).where(ranking.hidden[position])
+        rows = rows.assign(value=rows["observed"], status=status, period="", current=True)
+        yield _measure(
+            indicator.label,
+            terms,
+            rows[ranking.applies[position]],
+            display=display_of(indicator),
+            higher_is_better=indicator.table.spec.better == "higher",
+            line=line,
+            periods=[Period("", float(rows["estimate"].median()))],
+            is_part=True,
+        )

@@ -1,0 +1,267 @@
+"""A unit's results as tables, for its card on the page and for its sheet."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+from reportkit.blocks import Bars, Cards, Column, Table
+from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
+from reportkit.present.tables.columns import NOT_AVAILABLE, captioned_table, with_interval
+from reportkit.present.views.sentences import answers
+from reportkit.release.model import Measure, Release, Result
+from reportkit.release.terms import Terms
+from reportkit.text.words import capital, number, places
+
+MOST_PERIODS = 12  # in a history
+SPINE = 101  # steps across a spine, whose middle one is the line
+FURTHEST = 0.88  # of the way to a spine's end, which leaves room for some of an interval
+
+Cell = Callable[[Result, Measure], str]
+
+
+def cards(release: Release) -> Cards:
+    """Return what a reader of the page sees on choosing each unit."""
+    terms, units, facts = release.terms, release.units, []
+    if len(release.indicators) == 1:
+        rows = [release.current[unit.unit][0] for unit in units if unit.unit in release.current]
+        facts = [*_figures(release, rows), *_travel(release, rows), *_places(release, rows)]
+        facts += _counts(release, rows)
+    return Cards(
+        noun=terms.noun.one,
+        units=[unit.unit for unit in units],
+        names=[unit.name for unit in units],
+        groups=[unit.group if terms.grouped else "" for unit in units],
+        notes=[unit.note for unit in units],
+        formerly=[unit.formerly for unit in units],
+        sentences=answers(release, units),
+        left_out=len(units) - len(release.current),
+        facts=facts,
+        tables=unit_tables(release),
+        caveats=release.caveats,
+    )
+
+
+def unit_tables(release: Release, counts: bool = False) -> list[Table]:
+    """Return those of the indicators, the history or an index's parts, with every unit's rows."""
+    terms, current = release.terms, [r for r in release.results if r.current]
+    if len(release.indicators) > 1:
+        return [results_table(release, every_indicator(release), "card.profile")]
+    if release.is_index:
+        parts = sorted((r for r in current if r.measure), key=lambda r: r.contribution or 0)
+        return [_parts_table(release, parts, terms)]
+    recent = {period.name for period in release.measures[0].periods[-MOST_PERIODS:]}
+    rows = [result for result in release.results if result.period in recent or result.current]
+    if len(recent) == 1 and not counts:
+        return []
+    return [results_table(release, rows, "card.history", counts)]
+
+
+def every_indicator(release: Release) -> list[Result]:
+    """Return a row for each unit and indicator, even where it has no figure."""
+    return [
+        own.get(position) or Result(unit.unit, position, measure.periods[-1].name, True)
+        for unit in release.units
+        if (own := {result.measure: result for result in release.current.get(unit.unit, ())})
+        for position, measure in enumerate(release.indicators)
+    ]
+
+
+def _labels(release: Release, rows: list[Result]) -> list[Column]:
+    """Return the columns that tell the rows apart."""
+    names, periods = {unit.unit: unit.name for unit in release.units}, {r.period for r in rows}
+    labels: dict[str, Cell] = {}
+    if release.is_group:
+        labels[release.terms.heading] = lambda row, _: names[row.unit]
+    if len(release.indicators) > 1:
+        labels["Indicator"] = lambda _, measure: measure.name + measure.display.units
+    if len(periods) > 1 or (not labels and any(periods)):
+        labels["Period"] = lambda row, _: row.period
+    return [
+        _column(release, rows, label, cell, names_row=position == 0)
+        for position, (label, cell) in enumerate(labels.items())
+    ]
+
+
+def counts_table(release: Release, rows: list[Result]) -> Table | None:
+    """Return the counts and places of a scorecard's rows, which its results have no room for."""
+    if not (columns := [*_counts(release, rows), *_places(release, rows)]):
+        return None
+    facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
+    words = release.terms.paragraphs("focus.sheet-results", **facts)
+    return captioned_table(words, [*_labels(release, rows), *columns])
+
+
+def _has_blanks(release: Release, rows: list[Result]) -> bool:
+    return any(
+        r.value is None and _blank(r, m := release.measures[r.measure]) == m.hidden for r in rows
+    )
+
+
+def results_table(
+    release: Release, rows: list[Result], passage: str, counts: bool = False, places: bool = True
+) -> Table:
+    """Return a table of these rows, under the passage's caption."""
+    terms, periods = release.terms, {row.period for row in rows}
+    columns = [
+        *_labels(release, rows),
+        *(_counts(release, rows) if counts else ()),
+        *_figures(release, rows),
+        *(_travel(release, rows) if passage != "card.history" else ()),
+        *(_places(release, rows) if places else ()),
+    ]
+    words = terms.paragraphs(
+        passage,
+        period=min(periods) if len(periods) == 1 else "",
+        line=release.line,
+        rows=len(rows),
+        spine=any(column.bars and column.bars.sides for column in columns),
+        places=places and any(row.rank for row in rows),
+        blanks=_has_blanks(release, rows),
+        adjusted=any(row.crude is not None for row in rows),
+    )
+    return captioned_table(words, columns, units=[row.unit for row in rows])
+
+
+def _column(release: Release, rows: list[Result], label: str, cell: Cell, **looks: Any) -> Column:
+    cells = [cell(row, release.measures[row.measure]) for row in rows]
+    return Column(label=label, cells=cells, **looks)
+
+
+def _blank(row: Result, measure: Measure) -> str:
+    if row.status in ("too few cases", "incomplete"):
+        return "not shown"
+    return measure.hidden if row.status or row.estimate is not None else NO_FIGURE
+
+
+def _counts(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the figures that a provider must check against its own records."""
+    sizes = {measure.denominator for measure in release.measures} - {""}
+    out_of = capital(*sizes) if len(sizes) == 1 and len(*sizes) <= 20 else "Out of"
+    labels = {"events": "Events", "denominator": out_of, "expected": "Expected", "crude": "Crude"}
+    for name, label in labels.items():
+
+        def cell(row: Result, measure: Measure, name: str = name) -> str:
+            if name not in measure.counts:
+                return NOT_AVAILABLE
+            if (value := getattr(row, name)) is None:
+                return _blank(row, measure)
+            if name == "crude":
+                return measure.display.cell(value)
+            return number(value, 1 if value % 1 and value < 1000 else 0)
+
+        if any(name in measure.counts for measure in release.measures):
+            yield _column(release, rows, label, cell, numeric=True)
+
+
+def _figure(row: Result, measure: Measure) -> str:
+    if row.value is None:
+        return _blank(row, measure)
+    if row.own_low is None or row.own_high is None:
+        return measure.display.cell(row.value)
+    return with_interval(measure.display.cell, row.value, row.own_low, row.own_high)
+
+
+def _reference(row: Result, measure: Measure) -> str:
+    reference = measure.period(row.period).reference
+    return NOT_AVAILABLE if reference is None else measure.display.cell(reference)
+
+
+def _place(rank: int | None, low: int | None, high: int | None, size: int | None) -> str:
+    if not (rank and low and high):
+        return ""
+    return f"{rank:,} of {size:,} ({'clear' if low == high == rank else places(low, high)})"
+
+
+def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the figure, the line and the verdict."""
+    terms, is_alone = release.terms, len(release.indicators) == 1
+    units = terms.display.units if is_alone else ""
+    label = "Score" if release.is_index else "Figure"
+    if all("crude" in measure.counts for measure in release.indicators):
+        label = "Adjusted figure"
+    spines = None if is_alone and any(row.rank for row in rows) else _spines(release, rows)
+    yield _column(release, rows, label + units, _figure, numeric=True, bars=spines)
+    yield _column(release, rows, release.line_heading + units, _reference, numeric=True)
+    if any(row.status for row in rows):
+        shades = [STATUS_LOOKS[row.status or NO_FIGURE].pale for row in rows]
+        cells = [terms.verdict(row.status or "not judged") for row in rows]
+        yield Column(label="Result", cells=cells, shades=shades)
+
+
+def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
+    """Yield the verdict of the period before, and the direction over all the periods."""
+    terms, trends = release.terms, [release.trend_of.get((r.unit, r.measure)) for r in rows]
+    if any(row.last_status for row in rows):
+        before = {row.last_period for row in rows if row.last_status}
+        label = f"In {before.pop()}" if len(before) == 1 else "Period before"
+        yield Column(label=label, cells=[terms.verdict(row.last_status or "") for row in rows])
+    if any(trends):
+        say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
+        yield Column(
+            label="Direction", cells=[say(t.first, t.verdict) if t else "" for t in trends]
+        )
+
+
+def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
+    is_alone = len(release.indicators) == 1
+    if any(row.rank for row in rows):
+        cells = [_place(r.rank, r.rank_low, r.rank_high, r.units_ranked) for r in rows]
+        bars = _rank_bars(rows) if is_alone else None
+        yield Column(label="Place (could be)", cells=cells, numeric=True, bars=bars)
+    if is_alone and any(row.group_rank for row in rows):
+        cells = [
+            _place(r.group_rank, r.group_rank_low, r.group_rank_high, r.group_size) for r in rows
+        ]
+        yield Column(label=f"In its {release.terms.group.one}", cells=cells, numeric=True)
+
+
+def _rank_bars(rows: list[Result]) -> Bars:
+    return Bars(
+        low=[row.rank_low for row in rows],
+        point=[row.expected_rank for row in rows],
+        high=[row.rank_high for row in rows],
+        limit=max(row.units_ranked or 0 for row in rows),
+    )
+
+
+@lru_cache(maxsize=64)
+def _step(measure: Measure) -> float:
+    """Return the steps along a spine for one unit of the measure, towards better."""
+    line = measure.periods[-1].reference or 0
+    reach = max((abs(dot.value - line) for dot in measure.dots), default=0) or float("inf")
+    return FURTHEST * (SPINE - 1) / 2 / reach * (1 if measure.higher_is_better else -1)
+
+
+def _spines(release: Release, rows: Iterable[Result]) -> Bars:
+    """Return each figure and its interval, from the worst unit on the left to the best."""
+    bars: list[list[float | None]] = [[], [], []]
+    for row in rows:
+        measure = release.measures[row.measure]
+        line = measure.period(row.period).reference
+        ends: Iterable[float | None] = [None] * 3
+        if row.value is not None and line is not None:
+            figures = (
+                row.value if v is None else v for v in (row.own_low, row.value, row.own_high)
+            )
+            ends = sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
+        for end, values in zip(ends, bars, strict=True):
+            values.append(end)
+    return Bars(low=bars[0], point=bars[1], high=bars[2], limit=SPINE, sides=("Worse", "Better"))
+
+
+def _parts_table(release: Release, rows: list[Result], terms: Terms) -> Table:
+    def figure(row: Result, measure: Measure) -> str:
+        if row.value is not None:
+            return measure.display.cell(row.value)
+        return f"{row.status or 'missing'}; put at {measure.display.cell(row.estimate or 0)}"
+
+    def effect(row: Result, _: Measure) -> str:
+        return terms.display.signed(row.contribution or 0)
+
+    columns = [
+        _column(release, rows, "Measure", lambda _, m: m.display.heading, names_row=True),
+        _column(release, rows, "Figure", figure, numeric=True, bars=_spines(release, rows)),
+        _column(release, rows, "Typical", _reference, numeric=True),
+        _column(release, rows, "Part of its score", effect, numeric=True),
+    ]
+    return captioned_table(terms.paragraphs("card.measures"), columns, units=[r.unit for r in rows])

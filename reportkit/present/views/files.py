@@ -1,0 +1,160 @@
+"""A report's data files, its results and its cards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportkit.analyst import is_batch
+from reportkit.blocks import Block, Dataset, Summaries
+from reportkit.present import about, maps
+from reportkit.present.about import Report, Result, indicators_of, once_each, ranking_of
+from reportkit.present.tables.columns import plain_columns
+from reportkit.present.tables.league_table import outside_interval, row_order
+from reportkit.present.terms import (
+    in_order_of_change,
+    most_improved_first,
+    surest_first,
+    terms_of,
+    trend_method,
+)
+from reportkit.present.views.build import release_of
+from reportkit.present.views.cards import cards
+from reportkit.present.views.printed import publishable
+from reportkit.present.views.sentences import sentences
+from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers
+from reportkit.ranks.scorecard import Scorecard
+from reportkit.ranks.sets import top_count
+from reportkit.release.model import Release
+from reportkit.release.terms import Terms
+
+
+def downloads(
+    report: Report, *further: pd.DataFrame, outliers: Outliers | None = None
+) -> list[Block]:
+    """Return the data files, the cards and the results; and in a batch, the Release for its sheets.
+
+    `further` frames add their columns to `ranks.csv`, and `outliers` adds `outliers.csv`.
+    """
+    release = release_of(report, outliers.flags if outliers else None)
+    release = replace(release, files=list(_files(report, release, further, outliers)))
+    blocks: list[Block] = [*release.files, cards(release), release.numbers]
+    if not is_batch():
+        return blocks
+    data = ranking_of(next(iter(indicators_of(report).values()))).data
+    if data.outlines:  # the others need not load the maps
+        release = replace(release, atlas=maps.atlas_of(data.outlines, release.units))
+    return [*blocks, Summaries(values=release.saved())]
+
+
+def dataset(
+    terms: Terms,
+    name: str,
+    frame: pd.DataFrame,
+    notes: Sequence[str] = (),
+    also: Sequence[str] = (),
+    **facts: Any,
+) -> Dataset:
+    """Return `NAME.csv`. The passages `columns.NAME`, and those `also` named, say what it holds."""
+    frame = frame[list(publishable(dict.fromkeys(frame), terms.settings))]
+    counts = frame.columns.intersection(["events", "trials", "exposure"])
+    frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
+    if terms.settings.simulated and name not in ("excluded", "roster"):
+        frame = frame.assign(simulated=True)
+    passages = (terms.paragraphs(f"columns.{each}", **facts) for each in (name, *also, "simulated"))
+    known = dict(line.split(": ", 1) for lines in passages for line in lines)
+    return Dataset(
+        name=name,
+        title=terms.say("downloads.title", name=name, **{"earlier": "", "later": ""} | facts),
+        columns=plain_columns(frame),
+        meanings={column: known[column] for column in map(str, frame) if column in known},
+        notes=list(notes),
+    )
+
+
+def _files(
+    report: Report, release: Release, further: Sequence[pd.DataFrame], outliers: Outliers | None
+) -> Iterator[Dataset]:
+    terms = terms_of(report)
+    notes = [caution.words for caution in release.cautions if caution.alone is None]
+    notes += once_each(report, map(_assumptions, indicators_of(report).values()))
+    if isinstance(report, Scorecard):
+        yield _ranks_of_each(report, release, [*release.caveats[:1], *notes])
+        yield outliers_file(terms, report.outliers, release.policy)
+    else:
+        yield from _of_one_table(report, further, outliers, notes)
+    if outliers:
+        yield outliers_file(terms, outliers.table, release.policy)
+    units = [unit for unit in release.units if unit.unit in release.current]
+    said = pd.DataFrame(units)[["unit", "name"]].assign(sentence=sentences(release, units))
+    yield dataset(terms, "sentences", said)
+    yield dataset(terms, "excluded", about.excluded_from(report))
+
+
+def outliers_file(terms: Terms, rows: pd.DataFrame, notes: Sequence[str]) -> Dataset:
+    """Return `outliers.csv`, in order of name."""
+    order = row_order(rows.drop(columns="period"), "name")
+    return dataset(terms, "outliers", rows.iloc[order], notes)
+
+
+def _assumptions(result: Result) -> list[str]:
+    dependence = "" if result.data.is_index else about.dependence(result.evidence)
+    return [about.borrowed(result), about.trends(result), dependence, about.small_counts(result)]
+
+
+def _ranks_of_each(card: Scorecard, release: Release, notes: list[str]) -> Dataset:
+    tables = (each.table.iloc[row_order(each.table, each.settings.order)] for each in card)
+    scales = (
+        terms_of(each.ranking).say("scorecard.scale", measure=measure)
+        for each, measure in zip(card, release.measures, strict=True)
+    )
+    ranks = pd.concat(tables, ignore_index=True)
+    also = ["outliers", "ranks", "scorecard"]
+    return dataset(terms_of(card), "ranks", ranks, [*notes, *scales], also)
+
+
+def _of_one_table(
+    result: Result, further: Sequence[pd.DataFrame], outliers: Outliers | None, notes: list[str]
+) -> Iterator[Dataset]:
+    terms, ranking = terms_of(result), ranking_of(result)
+    ranks = result.table if isinstance(result, RankChange) else ranking.with_rank_alone
+    ranks = pd.concat([ranks, *further], axis=1)
+    by_sets = any("may_be_top" in frame for frame in further)
+    if "may_be_top" not in ranks:
+        ranks = ranks.assign(**ranking.possible_ends)
+    if outliers and terms.settings.has_policy:
+        ranks = ranks.join(outliers.table["status"])
+    notes = [*notes, *terms.paragraphs("downloads.multiplier")]
+    opening = terms.paragraphs(
+        "downloads.ranks",
+        note=about.interval(result),
+        top=top_count(ranking.data),
+        by_sets=by_sets,
+        k_varies=isinstance(result, RankChange) and not result.settings.top,
+        outside=outside_interval(ranks).any(),
+    )
+    ranks, notes_on_ranks = ranks.iloc[row_order(ranks, terms.settings.order)], [*opening, *notes]
+    if isinstance(result, IndexRanking):
+        domains = {name: domain for domain, name in result.domain_columns.items()}
+        yield dataset(terms, "ranks", ranks, notes_on_ranks, ["index"], domains=domains)
+        yield dataset(terms, "measures", result.measures)
+    else:
+        yield dataset(terms, "ranks", ranks, notes_on_ranks)
+    if isinstance(result, RankChange):
+        yield from _of_change(result, terms, notes)
+
+
+def _of_change(result: RankChange, terms: Terms, notes: list[str]) -> Iterator[Dataset]:
+    (earlier, later), order = result.panel.compared, terms.settings.order
+    rows = result.changes.iloc[row_order(in_order_of_change(result), order)]
+    promise = terms.say("promise.change", **about.change_method(result))
+    yield dataset(terms, "changes", rows, [promise, *notes], earlier=earlier, later=later)
+    series, trends = result.series, result.trends
+    surest = surest_first(series) if series else most_improved_first(result)
+    trends = trends.iloc[row_order(trends.assign(rank=np.argsort(surest)), order)]
+    yield dataset(terms, "trends", trends, [trend_method(series), *notes] if series else notes)
+    yield dataset(terms, "roster", result.roster)

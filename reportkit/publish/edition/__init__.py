@@ -1,0 +1,1 @@
+"""One edition of an executed notebook, in reading order, for any format."""

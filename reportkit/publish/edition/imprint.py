@@ -1,0 +1,96 @@
+"""Who publishes a report, and how it should look. It travels in the notebook's metadata."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from reportkit.blocks import Frozen
+from reportkit.errors import InputError
+from reportkit.parameters import Parameters
+from reportkit.publish.edition.pictures import Picture, picture_from
+
+IMPRINT_NAMES = (
+    *("title", "publisher", "logo", "colour", "date"),
+    *("source", "contact", "paper", "simulated", "status", "style", "text", "omit", "include"),
+)
+MAX_LOGO_BYTES = 10_000_000
+LOGO_PIXELS = 800
+TEXT_CONTRAST = 6.0  # against white, which leaves 4.5 against every tint in the design
+
+
+class Imprint(Frozen):
+    title: str = ""
+    publisher: str = ""
+    logo: Picture | None = None
+    colour: str = "#12436D"
+    date: str = ""
+    source: str = ""
+    contact: str = ""
+    paper: str = "a4"
+    simulated: bool = False
+    status: str = ""
+    text: str = ""  # the author's Markdown itself
+    omit: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    batch: Literal["", "main", "each"] = ""  # its part in a batch, where `text` or `omit` must know
+
+    @classmethod
+    def from_settings(cls, settings: Parameters, batch: str = "") -> Self:
+        values = settings.model_dump(include=set(cls.model_fields), exclude_none=True)
+        if settings.logo:
+            values["logo"] = _read_logo(Path(settings.logo), settings.publisher)
+        if settings.text:
+            from reportkit.publish.edition.author_file import (
+                read_text,  # its parsers are slow to load
+            )
+
+            values["text"] = read_text(Path(settings.text))
+        if values.get("text") or settings.omit or settings.include:
+            values["batch"] = batch
+        return cls(**values)
+
+    @property
+    def ink(self) -> str:
+        """The colour, darkened if need be until it can be read as text."""
+        channels = self._channels()
+        while contrast_with_white(channels) < TEXT_CONTRAST:
+            channels = [int(channel * 0.96) for channel in channels]
+        return _hex(channels)
+
+    @property
+    def tint(self) -> str:
+        """A wash of the colour, to lie behind text."""
+        return _hex([round(255 - (255 - channel) * 0.07) for channel in self._channels()])
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        facts = {"Published by": self.publisher, "Date": self.date, "Source": self.source}
+        return [fact for fact in (facts | {"Contact": self.contact}).items() if fact[1]]
+
+    def _channels(self) -> list[int]:
+        return list(bytes.fromhex(self.colour[1:]))
+
+
+def contrast_with_white(channels: list[int]) -> float:
+    """The WCAG contrast ratio."""
+    red, green, blue = (
+        level / 12.92 if level <= 0.04045 else ((level + 0.055) / 1.055) ** 2.4
+        for level in (channel / 255 for channel in channels)
+    )
+    return 1.05 / (0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05)
+
+
+def _hex(channels: list[int]) -> str:
+    return f"#{bytes(channels).hex()}"
+
+
+def _read_logo(path: Path, publisher: str | None) -> Picture:
+    try:
+        if path.stat().st_size > MAX_LOGO_BYTES:
+            raise InputError(f"The logo {path.name} is over {MAX_LOGO_BYTES:,} bytes.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the logo {path}: {error.strerror}.") from None
+    description = f"Logo of {publisher or 'the publisher'}"
+    if logo := picture_from(content, description, max_pixels=LOGO_PIXELS):
+        return logo
+    raise InputError(f"The logo {path.name} is not a PNG, JPEG or SVG picture.")

@@ -1,0 +1,88 @@
+"""From a job to the bytes of its folder."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from reportkit.publish.output.folder import check_free, identical_outputs, write_folder
+from reportkit.publish.output.manifest import MANIFEST, Manifest, Recipe, read_manifest
+from reportkit.publish.request.job import NOTEBOOK, Job
+from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.progress import Progress
+from reportkit.publish.run.scrub import scrub
+from reportkit.publish.run.watch import Watch
+from reportkit.workers import workers
+
+
+@dataclass(frozen=True)
+class Built:
+    files: dict[str, bytes]
+    manifest: Manifest
+    job: Job  # as it ran, with whatever its parameters cell computed
+    private: Sequence[str] = ()  # for the analyst's terminal alone
+
+
+def make_report(job: Job, folder: Path, *, quiet: bool) -> Built:
+    """Build a report and write its folder."""
+    check_free(folder, [*job.pages, NOTEBOOK, MANIFEST], job.protected)
+    built = build(job, quiet=quiet)
+    write_folder(folder, built.files, built.manifest, built.job.protected)
+    return built
+
+
+def current_report(job: Job, folder: Path) -> Manifest | None:
+    """The folder's manifest, if the folder holds just what the job would make."""
+    manifest = read_manifest(folder)
+    if not (manifest and manifest.is_unedited and manifest.follows(Recipe.of(job))):
+        return None
+    return manifest if identical_outputs(folder, manifest) == set(manifest.outputs) else None
+
+
+def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
+    """Run the template, in a new kernel unless one is lent, and export it. Nothing is written."""
+    watch = Watch(job)
+    with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, workers() as press:
+        with ExitStack() as stack:
+            progress.step("Starting")
+            is_main = job.part_in_batch == "main"
+            kernel = kernel or stack.enter_context(Kernel(job.template.home, for_batch=is_main))
+            # These imports happen while the kernel boots, and the exporters' while it works.
+            import_papermill()
+            from reportkit.publish.run.execute import Rehearsal, executing
+
+            with executing(watch, kernel, progress, Rehearsal(watch, press)) as running:
+                from reportkit.publish.run.export import export, word_exporter
+
+                word_exporter(job)  # a faulty house style should not wait for the analysis
+                executed = running.result()
+            # Before the kernel goes, and with it any table that it saved.
+            watch.check_inputs()
+            recipe = Recipe.of(watch.job, withheld=watch.withheld)
+        progress.step("Typesetting")
+        job = watch.job
+        if not job.settings.show_ranks:
+            from reportkit.publish.run.export import refuse_ranks
+
+            refuse_ranks(executed)
+        files, findings = export(scrub(executed, job, watch.imprint), job, press)
+    manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
+    return Built(files, manifest, job, watch.private)
+
+
+@cache
+def import_papermill() -> None:
+    """Without jsonschema's optional grammar of web addresses, which no notebook needs.
+
+    Building it takes this import from 0.7 s to 2.5 s of CPU, and no setting turns it off.
+    """
+    grammar = "rfc3987_syntax"
+    sys.modules.setdefault(grammar, None)  # type: ignore[arg-type]
+    try:
+        import_module("papermill")
+    finally:
+        if sys.modules[grammar] is None:
+            del sys.modules[grammar]

@@ -1,0 +1,109 @@
+"""From an executed notebook to every file of its folder but the manifest."""
+
+import json
+from concurrent.futures import Executor
+from typing import Any
+
+from reportkit.blocks import (
+    Cards,
+    Comparison,
+    Dataset,
+    Figure,
+    Prose,
+    Results,
+    Table,
+    is_about_rank,
+)
+from reportkit.errors import InputError
+from reportkit.publish.edition.data_files import data_files, figures_of
+from reportkit.publish.edition.document import Contents
+from reportkit.publish.edition.exporter import ReportExporter
+from reportkit.publish.edition.parts import read_cell
+from reportkit.publish.html.exporter import HtmlExporter, embed_page
+from reportkit.publish.pdf.exporter import PdfExporter, figure_files
+from reportkit.publish.request.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
+from reportkit.publish.run.scrub import Notebook
+from reportkit.workers import workers
+
+
+def export(
+    notebook: Notebook, job: Job, press: Executor
+) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The files by name, and what the manifest records of the report's findings."""
+    contents = Contents.read(notebook)
+    if "text" in (imprint := notebook["metadata"]["reportkit"]):
+        imprint["text"] = contents.imprint.text  # a sheet keeps only the words that it shows
+    pages = [HtmlExporter(edition=edition) for edition in job.editions if "html" in job.formats]
+    pdfs = [PdfExporter(edition=edition) for edition in job.editions if "pdf" in job.formats]
+    word = word_exporter(job)
+    exporters = filter(None, (*pages, *pdfs, word))
+    documents = {exporter: exporter.compose(contents) for exporter in exporters}
+    shown = list(documents.values())
+    first = shown[0]
+    # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
+    # PDFs take turns in the `press`, because a long one needs most of a gigabyte.
+    with workers() as studio:
+        typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
+        pictures = studio.submit(figure_files, figures_of(shown), first)
+        data = data_files(contents, shown)
+        files = data | {NOTEBOOK: _notebook_bytes(notebook)}
+        for page in pages:
+            page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
+            page.in_batch = job.part_in_batch == "each"
+            html = page.from_document(documents[page], data)
+            files[page_name(page.edition, "html")] = html.encode(errors="replace")
+            if page.edition == "publish" and (embed := embed_page(documents[page], data)):
+                files[EMBED] = embed.encode(errors="replace")
+        if word:
+            files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})
+        files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
+        files |= pictures.result()
+    announced = [
+        text for prose in contents.all(Prose) if prose.announce for text in prose.paragraphs
+    ]
+    cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
+    return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
+
+
+def word_exporter(job: Job) -> ReportExporter | None:
+    """Only a run that asks for a Word file pays for importing python-docx."""
+    if WORD not in job.formats:
+        return None
+    from reportkit.publish.word.exporter import WordExporter
+
+    return WordExporter(style=job.settings.style or "")
+
+
+def _notebook_bytes(notebook: Notebook) -> bytes:
+    """A cell to a line: indenting every number of a large table would triple the size."""
+    cells = ",\n".join(json.dumps(cell, ensure_ascii=False) for cell in notebook["cells"])
+    rest = json.dumps({key: value for key, value in notebook.items() if key != "cells"})
+    return f'{{"cells": [\n{cells}\n],\n{rest[1:]}\n'.encode(errors="replace")
+
+
+def refuse_ranks(notebook: Notebook) -> None:
+    for cell in notebook["cells"]:
+        for part in read_cell(cell).parts:
+            if found := _rank_in(part):
+                raise InputError(
+                    f"show_ranks is no, but {cell['id'].replace('-', ' ')} shows {found}. Put "
+                    "that under 'if settings.show_ranks:', and tag the cell ranks."
+                )
+
+
+def _rank_in(part: object) -> str | None:
+    names: list[str] = []
+    if isinstance(part, Comparison):
+        return "the chance that one unit is better than another"
+    if isinstance(part, Table | Cards):
+        columns = part.columns if isinstance(part, Table) else part.facts
+        return next(
+            (f"the column '{column.label}'" for column in columns if column.shows_ranks), None
+        )
+    if isinstance(part, Figure):
+        names = list(part.data)
+    elif isinstance(part, Dataset):
+        names = list(part.columns)
+    elif isinstance(part, Results):
+        names = list(part.values)
+    return next((f"'{name}'" for name in names if is_about_rank(name)), None)

@@ -1,0 +1,154 @@
+"""A private kernel of this very Python, whatever kernelspecs and profiles the user has."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from queue import Empty
+from typing import Any, Self
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+from reportkit.analyst import BATCH, LISTENING
+from reportkit.publish.scratch import scratch_folder
+from reportkit.publish.terminal import RunError, explained
+
+_RESET = "get_ipython().reset(new_session=True)"
+# Each reset collects garbage. Searching all that was imported would be a quarter of a sheet's time.
+_KEEP_IMPORTS = "; __import__('gc').freeze()"
+# A sum split between threads rounds differently, and the same seed must give the same bytes.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
+    "PYTHONHASHSEED": "0",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
+_OPTIONS = (
+    "--HistoryManager.enabled=False",
+    "--InlineBackend.figure_formats=retina",
+    "--InteractiveShell.colors=nocolor",
+    # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
+    "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
+    # Imports and long tables make many objects and little garbage, so collect it less often.
+    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(50_000)",
+)
+
+
+class _ThisPython(KernelSpecManager):
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        return KernelSpec(
+            argv=[sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+            language="python",
+            metadata={"supported_encryption": ["curve"]},
+        )
+
+
+class Kernel:
+    """Starts on entry without waiting, so that it boots while the caller does other work.
+
+    It imports `preload` at once, since it would idle while the command loads papermill.
+    """
+
+    manager: KernelManager
+
+    def __init__(
+        self, folder: Path | None = None, *, for_batch: bool = False, preload: str = "pandas"
+    ) -> None:
+        self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
+        self._preload = f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"
+        self.is_suspect = False  # a report failed in it
+        self._is_used = self._is_frozen = False
+        self._is_abandoned = False
+        self._lifeline: tuple[int, ...] = ()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.scratch = stack.enter_context(scratch_folder())
+            stack.callback(self.stop)
+            self._start()
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._cleanup.close()
+
+    def refresh(self) -> None:
+        """Make ready for another report: clear variables and history, but keep the imports."""
+        if self.is_suspect or self._is_abandoned:
+            self.restart()
+        elif self._is_used:
+            self._clear()
+        self._is_used = True
+
+    def restart(self) -> None:
+        if self._is_abandoned:
+            raise RunError("The run was stopped.")
+        self.stop()
+        self._start()
+        self.is_suspect = False
+
+    def abandon(self) -> None:
+        """Kill it for good. Unlike `stop`, this is safe while another thread is using it."""
+        self._is_abandoned = True
+        if process := getattr(self.manager.provisioner, "process", None):
+            process.kill()
+
+    def _clear(self) -> None:
+        client = self.manager.blocking_client()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        try:
+            client.execute(_RESET if self._is_frozen else _RESET + _KEEP_IMPORTS, silent=True)
+            self._is_frozen = True
+            while self.manager.is_alive():
+                with suppress(Empty):
+                    client.get_shell_msg(timeout=0.2)
+                    return
+        finally:
+            client.stop_channels()
+        self.restart()
+
+    def stop(self) -> None:
+        manager = getattr(self, "manager", None)
+        if manager and manager.has_kernel:
+            manager.shutdown_kernel(now=True)
+        ends, self._lifeline = self._lifeline, ()
+        for end in ends:
+            os.close(end)
+
+    def _start(self) -> None:
+        self._is_frozen = False
+        self.manager = KernelManager(
+            kernel_spec_manager=_ThisPython(),
+            client_class="reportkit.publish.run.client.PromptClient",
+            connection_file=str(self.scratch / "kernel.json"),
+            transport_encryption="required",
+        )
+        self._lifeline = os.pipe() if sys.platform == "linux" else ()
+        with explained("start a kernel in", self.scratch):
+            self.manager.start_kernel(
+                extra_arguments=[*_OPTIONS, self._preload],
+                cwd=str(self.folder or self.scratch),
+                env=os.environ
+                | _ENVIRONMENT
+                | dict.fromkeys(("IPYTHONDIR", *self._told), str(self.scratch)),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=self._lifeline[:1],
+            )
+        self._tie_to_this_process()
+
+    def _tie_to_this_process(self) -> None:
+        """Have Linux kill the kernel and its children when our end of a pipe closes.
+
+        Elsewhere ipykernel's own watch on its parent serves. That needs the interpreter's lock,
+        and on Linux it misses a parent that dies while the kernel boots.
+        """
+        if sys.platform == "linux":
+            import fcntl
+
+            far_end, group = self._lifeline[0], self.manager.provisioner.pid  # type: ignore[union-attr]
+            fcntl.fcntl(far_end, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(far_end, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(far_end, fcntl.F_SETFL, os.O_ASYNC)

@@ -1,0 +1,1 @@
+"""Everything that a report may publish, and the words in which it is put."""

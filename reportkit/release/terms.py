@@ -1,0 +1,162 @@
+"""The words and number formats that one report uses throughout, and its way to the passages."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer
+
+from reportkit import text
+from reportkit.parameters import Parameters
+from reportkit.stats.ranks import HIGH_CERTAINTY
+from reportkit.text.paragraph import joined
+from reportkit.text.words import Noun, capital, level_text, listed, number
+
+FEWEST_FOR_QUARTER_CLAIMS = 8
+# "Alert" and "alarm" are for an author who has set those limits.
+PLAIN_STATUSES = {"alarm": "much worse", "alert": "worse", "as expected": "no clear difference"}
+# The other settings name files, columns and units.
+_SAVED = {"noun", "age", "score", "level", "order", "simulated", "status", "source"}
+_SAVED |= {"estimate", "show_ranks", "alert", "alarm"}
+
+
+@dataclass(frozen=True)
+class Display:
+    label: str
+    multiplier: float  # from the units of `ranks.csv`
+    decimals: int
+    suffix: str  # "%", " per 100,000" or nothing
+
+    @property
+    def units(self) -> str:
+        """For the end of a heading."""
+        return f" ({self.suffix.strip()})" if self.suffix else ""
+
+    @property
+    def heading(self) -> str:
+        return capital(self.label) + self.units
+
+    def cell(self, value: float) -> str:
+        """For a column whose heading gives the units."""
+        return number(value * self.multiplier, self.decimals)
+
+    def text(self, value: float) -> str:
+        return self.cell(value) + self.suffix
+
+    def span(self, low: float, high: float) -> str:
+        """For a sentence."""
+        return f"{self.cell(low)}{'%' * (self.suffix == '%')} to {self.text(high)}"
+
+    @property
+    def change_units(self) -> str:
+        """What follows a difference: a fall from 30% to 20% is one of 10 points."""
+        return " percentage points" if self.suffix == "%" else self.suffix
+
+    def signed(self, change: float) -> str:
+        text = self.cell(change)
+        return f"+{text}" if change > 0 and text != self.cell(0) else text
+
+    def signed_span(self, low: float, high: float) -> str:
+        return f"{self.signed(low)} to {self.signed(high)}"
+
+
+def suffix_for(per: float | None) -> str:
+    if per is None or per == 1:
+        return ""
+    return "%" if per == 100 else f" per {per:,.10g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    settings: Annotated[
+        Parameters,
+        PlainSerializer(lambda given: given.model_dump(include=_SAVED, exclude_unset=True)),
+    ]
+    display: Display
+    names: list[str] = field(default_factory=list)
+    group: Noun = field(default_factory=lambda: Noun.of("group"))
+    grouped: bool = False  # there are two groups or more
+    size_label: str = ""  # empty where the file gives no sizes
+    hidden: str = "withheld"  # stands in a table for a count that may not be shown
+
+    @cached_property
+    def noun(self) -> Noun:
+        return Noun.of(self.settings.noun)
+
+    @property
+    def level(self) -> str:
+        return level_text(self.settings.level)
+
+    @property
+    def heading(self) -> str:
+        return capital(self.noun.one)
+
+    @property
+    def group_label(self) -> str:
+        return capital(self.group.one)
+
+    @property
+    def quarters(self) -> bool:
+        """Whether there are enough units to speak of quarters."""
+        return len(self.names) >= FEWEST_FOR_QUARTER_CLAIMS
+
+    def name(self, position: int) -> str:
+        return self.noun.called(self.names[position])
+
+    def some(self, positions: Iterable[int], most: int = 5) -> str:
+        positions = list(positions)
+        names = [self.names[position] for position in positions]
+        if len(names) > 1 and all(self.name(p) != self.names[p] for p in positions):
+            return f"{self.noun.many} {listed(names, most)}"
+        return listed(map(self.name, positions), most)
+
+    def opening(self, positions: Iterable[int], most: int = 5) -> str:
+        """The same, to start a sentence. A name keeps its own letter case."""
+        positions = list(positions)
+        words = self.some(positions, most)
+        return words if words.startswith(self.names[positions[0]]) else capital(words)
+
+    def verdict(self, status: str) -> str:
+        """Return a status of `outliers.csv` as a reader is told it."""
+        return status if self.settings.has_limits else PLAIN_STATUSES.get(status, status)
+
+    @cached_property
+    def shared(self) -> dict[str, Any]:
+        """The words that every passage has."""
+        return {
+            "one": self.noun.one,
+            "many": self.noun.many,
+            "counted": self.noun.count,
+            "group": self.group,
+            "grouped": self.grouped,
+            "quarters": self.quarters,
+            "level": self.level,
+            "ranked": self.settings.show_ranks,
+            "high_certainty": HIGH_CERTAINTY,
+            "label": self.display.label,
+            "display": self.display,
+            "figure": self.display.text,
+            "hidden": self.hidden,
+            "standardised": bool(self.settings.age),
+            "scored": bool(self.settings.score),
+            "limits_set": self.settings.has_limits,
+            "verdict": self.verdict,
+            "some": self.some,
+            "opening": self.opening,
+        }
+
+    def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
+        return text.paragraphs(passage, **self.shared | facts)
+
+    def say_in_bulk(self, passage: str, /, **facts: Any) -> str:
+        return text.say_in_bulk(passage, **self.shared | facts)
+
+    def say(self, passage: str, /, **facts: Any) -> str:
+        return joined(self.paragraphs(passage, **facts))
+
+    def quote(self, words: str | text.Passage) -> str:
+        """What a posterior says of itself."""
+        if isinstance(words, str):
+            return words
+        return self.say(words.name, quote=self.quote, **words.facts)
