@@ -7,8 +7,7 @@ import pytest
 import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
-from reportkit.data.proposal.propose import propose
-from reportkit.parameters import Parameters, validate
+from reportkit.parameters import validate
 from reportkit.present import audit
 from reportkit.stats.scores import Unskewed
 from tests.present.test_audit_arithmetic import redo
@@ -151,11 +150,6 @@ def test_a_reviewer_can_repeat_a_mean_and_its_variance(method):
     assert "2020: variance v of its mean" in redo(audit.one_change(result))
     steps = redo(audit.one_unit(result.standings.later))
     assert ("Its mean on that scale" in steps) == (method == "calibrated")
-
-
-def test_init_proposes_the_score(shared):
-    found = propose(Parameters(data=str(shared / "data/providers/london_exam_pupils.csv")))
-    assert found.values == {"unit": "school", "score": "exam"}
 
 
 def test_one_extreme_case_mix_does_not_set_the_line_for_all():

@@ -8,10 +8,9 @@ import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
 from reportkit.data.composite.ages import OPEN_END, read_age_group
-from reportkit.data.proposal.propose import propose
 from reportkit.data.standards import STANDARDS
 from reportkit.data.units.left_out import units_left_out
-from reportkit.parameters import Parameters, validate
+from reportkit.parameters import validate
 from reportkit.present import about, audit, terms
 from tests.present.test_audit_arithmetic import redo
 
@@ -237,10 +236,3 @@ def test_wonders_absent_rows_are_ranges(shared):
     assert len(rates) > 3100 and rates.max() < 2000
     assert "15005" in set(evidence.data.excluded["unit"])  # Kalawao shows only those over 85
     assert "its population was estimated" in evidence.data.cautions[1]
-
-
-def test_init_proposes_the_ages_and_asks_for_the_standard(shared):
-    found = propose(Parameters(data=str(shared / "reference/standardised_rates_input.csv")))
-    roles = {"unit": "area", "age": "age", "events": "events", "exposure": "population"}
-    assert found.values == roles
-    assert [question.blanks for question in found.questions] == [("standard",), ("better",)]

@@ -35,6 +35,7 @@ def open_sheet(
     keep: Keep | None = None,
     ids: Keep | None = None,
     others: Sequence[Source] = (),
+    holds_people: bool = False,
 ) -> Sheet:
     """The whole table, before `where`. Among several sheets, the one with the `wanted` columns.
 
@@ -62,7 +63,7 @@ def open_sheet(
             )
         )
     sheet = _as_shown(sheet, names)
-    holds_people = isinstance(source, Parameters) and source.by_person
+    holds_people |= isinstance(source, Parameters) and source.by_person
     sheet = replace(sheet, decimal=source.decimal, holds_people=holds_people)
     unit, names_at, group = (_held(sheet, getattr(source, role, None)) for role in _LABELS)
     if group and (members := unit or names_at):

@@ -1,413 +1,227 @@
-"""What `init` proposes for a table: the roles that it supports, and questions about the rest."""
+"""What `init` writes for a table: what the table proves, and questions about the rest."""
 
-import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.proposal.evidence import find_ages, find_scores
-from reportkit.data.proposal.indicators import (
-    find_indicator,
-    indicators_in,
-    scales_in,
-    stand_side_by_side,
-)
-from reportkit.data.proposal.measures import YEARS, Candidate, find_measures
-from reportkit.data.proposal.people import find_outcomes, find_unit_of_people, rows_are_people
+from reportkit.data.proposal import columns
+from reportkit.data.proposal.columns import FIGURES, LABELS, find_key, kind_of
+from reportkit.data.proposal.measures import Figures, Values
 from reportkit.data.publishers.health_rankings import is_health_rankings
+from reportkit.data.publishers.wonder_notes import is_wonder, place_heading
 from reportkit.data.standards import STANDARDS
-from reportkit.data.units.error_headings import CENSUS_LEVEL, may_be_census, stated_level
-from reportkit.data.units.labels import PERIOD, fits_a_column, side_by_side
-from reportkit.data.units.measure import RolesMissing
-from reportkit.data.units.repeats import find_copies, telling_columns
-from reportkit.data.units.roles import ERRORS, by_role, role_names
-from reportkit.data.units.roles_by_name import has_intervals, plainly_named
-from reportkit.data.units.totals import find_totals, is_total_label
-from reportkit.data.units.unit_column import (
-    GROUP,
-    UnitColumns,
-    find_name,
-    find_unit,
-    holds_times,
-    is_code,
-    label_columns,
-)
+from reportkit.data.units.column_evidence import figures_in
+from reportkit.data.units.roles import DENOMINATORS, ERRORS
+from reportkit.data.units.totals import DOUBTS, find_totals, is_total_label
 from reportkit.data.values.ids import read_ids, split_list
-from reportkit.data.values.numbers import read_numbers
-from reportkit.data.values.periods import periods_overlap
-from reportkit.data.values.rate_scale import SCALES, settle_scale
+from reportkit.data.values.rate_scale import SCALES
 from reportkit.data.values.row_filter import apply_where
-from reportkit.errors import InputError
-from reportkit.parameters import (
-    EXPECTED_RANK,
-    QUARTILE_CERTAINTY,
-    RANK_CHANGE,
-    RANK_INTERVALS,
-    SCORECARD,
-    Parameters,
-)
-from reportkit.text.words import quoted, scale_words
+from reportkit.parameters import QUARTILE_CERTAINTY, RANK_INTERVALS, SCORECARD, validate
+from reportkit.parameters.indicators import MAX_INDICATORS
 
-_MOST_CHOICES = 60  # a column of more numbers than this holds figures, not categories
-
-Values = dict[str, str]
+_ROLES = {"events", "estimate", "outcome", "score", "ci_high", *DENOMINATORS, *ERRORS}
+_WONDER = {"events": "Deaths", "exposure": "Population", "per": "100000"}
+_BETTER = [{"better": "higher"}, {"better": "lower"}]
 
 
-@dataclass(frozen=True)
-class Question:
-    text: str
-    blanks: tuple[str, ...]  # the parameters that stay blank until it is answered
-    answers: dict[str, Values]  # each answer in words, with the parameters that it sets
-    entry: str = ""  # the indicator whose entry of `measures` they go in, if not the top level
-
-
-@dataclass
 class Proposal:
-    sheet: Sheet
-    template: str = EXPECTED_RANK
-    values: Values = field(default_factory=dict)  # what the file supports
-    questions: list[Question] = field(default_factory=list)  # what it leaves open
-    spare: Values = field(default_factory=dict)  # offered, but not switched on
-    measures: dict[str, Values] = field(default_factory=dict)  # a scorecard's entries
-    directions: dict[str, str] = field(default_factory=dict)  # what the file says of each
+    """`values` were given, proven or answered. `blanks` hold the likeliest answers to the rest."""
 
-    def ask(self, text: str, name: str, answers: list[str]) -> None:
-        self.questions.append(Question(text, (name,), {a: {name: a} for a in answers}))
+    def __init__(self, given: dict[str, Any], ask: Callable[[str, list], Values | None]) -> None:
+        self.values, self.ask, self.template = given, ask, RANK_INTERVALS
+        self.blanks: Values = {}
+        self.questions: list[tuple[str, list[Values]]] = []
+        self.sheet = sheet = self._open()
+        self.kinds = {sheet.headings[column]: kind_of(sheet, column) for column in sheet.columns}
+        names = [] if self.template == QUARTILE_CERTAINTY else self._of_kind(*FIGURES)
+        self.figures = Figures(sheet, self.kinds, names[:MAX_INDICATORS] + self._named(*_ROLES))
+        self.is_whole, self.proven = len(names) <= MAX_INDICATORS, self.figures.proven
+        if is_wonder(sheet) and (county := place_heading(sheet, "County")) and sheet.has("Deaths"):
+            self.values = {"unit": f"{county} Code", "name": county} | self.values
+            self.proven = self.proven or [_WONDER]
+        # A pupil's attendance proves a rate too, but pupils come in classes or schools.
+        are_units = self.proven and (is_wonder(sheet) or not self._groups())
+        if self._named("events", "estimate") or (are_units and not self._named("outcome", "score")):
+            self.sheet = replace(sheet, holds_people=False)
 
+    def _open(self) -> Sheet:
+        given = validate(None, self.values)
+        if not self.values.keys() & _ROLES and is_health_rankings(self.values["data"]):
+            self.template = QUARTILE_CERTAINTY
+        sheets = {} if given.sheet else open_file(self.values["data"], encoding=given.encoding)
+        if len(sheets) > 1:
+            tables = sorted(tables_in(sheets), key=lambda table: -len(table) * len(table.numeric))
+            if self.template == QUARTILE_CERTAINTY:
+                return tables[0]
+            answers = [{"sheet": t.sheet_name or ""} for t in tables if t.numeric or t is tables[0]]
+            text = "Which sheet holds the table? Unless you say, the roles are the first one's."
+            given = given.model_copy(update=self._choose(text, answers, len(answers) == 1))
+        return apply_where(open_sheet(given, holds_people=True), given.where)
 
-def propose(given: Parameters) -> Proposal:
-    """Complete what the user has `given`. Call it again with each answer."""
-    proposal = _with_sheet(given)
-    named = role_names(given, lambda name: fits_a_column(proposal.sheet, name))
-    if not (named or given.by_person) and is_health_rankings(given.data or ""):
-        return Proposal(proposal.sheet, QUARTILE_CERTAINTY)
-    if any("unit" in question.blanks for question in proposal.questions):
-        return proposal
-    sheet = apply_where(proposal.sheet, given.where)
-    candidates = [] if given.by_person else _completing(sheet, named)
-    if not _propose_people(proposal, sheet, given, candidates, named):
-        if not candidates:
-            raise RolesMissing(sheet)
-        _propose_units(proposal, sheet, given, candidates)
-    chosen = {**given.model_dump(), **proposal.values}
-    if chosen["indicator"] or proposal.measures:
-        proposal.template = SCORECARD
-    elif chosen["period"] or PERIOD in str([chosen["events"], chosen["estimate"]]):
-        proposal.template = RANK_CHANGE
-    if given.better is None:
-        _ask_directions(proposal)
-    proposal.questions.sort(key=lambda question: question.blanks == ("smoothed",))
-    return proposal
+    def _of_kind(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
 
+    def _named(self, *roles: str, values: Values | None = None) -> list[str]:
+        """Return the headings of the columns that have these roles."""
+        has, values = self.sheet.has, values or self.blanks | self.values
+        typed = (name for role in roles for name in split_list(values.get(role), has))
+        return [self.sheet.headings[c] for name in typed for c in self.sheet.matches(name)]
 
-def _ask_directions(proposal: Proposal) -> None:
-    answers = {answer: {"better": answer} for answer in ("higher", "lower")}
-    for name in proposal.measures or [""]:
-        text = f"Is a higher or a lower figure better{f' for {quoted(name)}' if name else ''}?"
-        if said := proposal.directions.get(name):
-            text += f" The file says {quoted(said)}."
-        proposal.questions.append(Question(text, ("better",), answers, name))
+    def _choose(self, text: str, answers: list[Values], is_proven: bool = False) -> Values:
+        """Settle it or leave it open. Return the answer, or else the likeliest, to go on with."""
+        given, answer = self.values, answers[0] if is_proven else self.ask(text, answers)
+        if answer is None:
+            self.questions.append((text, answers))
+            self.blanks |= {r: v for r, v in answers[0].items() if r == "where" or r not in given}
+            return answers[0]
+        where = ";".join(filter(None, [given.get("where"), answer.get("where")]))
+        self.values |= answer | given | ({"where": where} if where else {})
+        return answer
 
+    def _settle(self, text: str, role: str, options: Collection, is_proven: bool = False) -> None:
+        if options and role not in self.values:
+            self._choose(text, [{role: str(option)} for option in options], is_proven)
 
-def _with_sheet(given: Parameters) -> Proposal:
-    wanted = [
-        *role_names(given, lambda _: False).values(),
-        *filter(None, [given.outcome, given.score]),
-    ]
-    sheets = {} if given.sheet or wanted else open_file(given.data or "", encoding=given.encoding)
-    if len(sheets) < 2:
-        return Proposal(open_sheet(given, wanted=wanted))
-    tables = [table for table in tables_in(sheets) if len(table)]
-    if is_health_rankings(given.data or ""):
-        return Proposal(max(tables, key=lambda table: table.cells.size))
-    usable = [table for table in tables if find_measures(table) or find_outcomes(table)[0]]
-    if not usable:
-        return Proposal(open_sheet(given))
-    proposal, names = Proposal(usable[0]), [table.sheet_name or "" for table in usable]
-    if len(names) == 1:
-        proposal.values["sheet"] = names[0]
-    elif len({table.own for table in usable}) == 1:
-        proposal.ask("Which sheet holds the table?", "sheet", names)
-    else:
-        text = "Which sheet holds the table? With -p sheet NAME, init proposes its roles."
-        answers = {name: {"sheet": name} for name in names}
-        proposal.questions.append(Question(text, ("sheet", "unit", "events"), answers))
-    return proposal
+    def complete(self) -> None:
+        """Fill in what is proven, and ask about the rest."""
+        if self.template == QUARTILE_CERTAINTY:
+            return
+        measure = self._measure()
+        if self._named("outcome", "score"):
+            self._settle("Which column holds each person's unit?", "unit", self._groups() or [""])
+        else:
+            self._rows(measure)
+        rates = self.figures.other_rates(measure) if "trials" in measure else []
+        answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
+        if 0 < len(rates) < 3 and not self._named("expected_rate", "adjusted_rate"):
+            answers += [{"adjusted_rate": name} for name in rates]
+            self._choose("Is one of these an adjusted or an expected rate?", [*answers, {}])
+        if "estimate" in measure and measure.keys() & DENOMINATORS and "per" not in measure:
+            self._settle("Is the rate per 100 (a percentage), or per what?", "per", SCALES)
+        if "estimate" in measure and (measure.keys() & ERRORS or len(measure) == 1):
+            self._settle("Has the publisher shrunk these estimates?", "smoothed", ["yes", "no"])
+        entries = self.values.get("measures", {})
+        if entries or self._named("indicator"):
+            self.template = SCORECARD
+        for name in () if "better" in self.values else entries:
+            entries[name] |= self.ask(f"For {name}, which is better?", _BETTER) or {"better": None}
+        if not (entries and all(entry.get("better") for entry in entries.values())):
+            self._settle("Is a higher or a lower figure better?", "better", ["higher", "lower"])
 
+    def _groups(self) -> list[str]:
+        """Return the columns by which people could be grouped."""
+        names, sheet = self._of_kind(*LABELS) + self._of_kind("counts"), self.sheet
+        return [n for n in names if 1 < sheet.cells[sheet.find(n)].nunique() <= len(sheet) / 5]
 
-def _completing(sheet: Sheet, named: Values) -> list[Candidate]:
-    """The measures that agree with the roles that the user has named."""
-    columns = {role: found[0] for role, name in named.items() if (found := sheet.matches(name))}
-    is_whole = len(named) > 1 and bool(named.keys() & {"events", "estimate"})
-    if is_whole or len(columns) < len(named):
-        return [Candidate(columns)]
-    fitting = [c for c in find_measures(sheet) if c.columns.items() >= columns.items()]
-    return fitting or ([Candidate(columns)] if named else [])
-
-
-def _propose_people(
-    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate], named: Values
-) -> bool:
-    """Whether each row may be a person."""
-    if (named or any(c.is_sure for c in candidates)) and not given.by_person:
-        return False
-    role, (outcomes, is_plain) = "outcome", find_outcomes(sheet)
-    if given.by_person:
-        role, outcomes = "score" if given.score else role, [given.score or given.outcome or ""]
-    elif not outcomes and not candidates:
-        role, (outcomes, is_plain) = "score", find_scores(sheet)
-    if not outcomes:
-        return False
-    unit = find_unit_of_people(sheet, outcomes)
-    if not (unit.candidates or given.by_person):
-        return False
-    proposal.template, proposal.spare["adjust"] = RANK_INTERVALS, ""
-    if not given.unit:
-        _settle_unit(proposal, sheet, unit)
-    if not given.by_person and not (is_plain and rows_are_people(sheet, unit)):
-        proposal.ask(f"If each row is one person, which is the {role}?", role, outcomes)
-    elif not given.by_person:
-        proposal.values[role] = outcomes[0]
-    return True
-
-
-def _settle_unit(proposal: Proposal, sheet: Sheet, unit: UnitColumns) -> list[int]:
-    headings = [sheet.headings[column] for column in unit.candidates]
-    if unit.is_sure:
-        proposal.values["unit"] = headings[0]
-        return unit.candidates[:1]
-    proposal.ask("Which column identifies a unit?", "unit", headings)
-    return []
-
-
-def _propose_units(
-    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate]
-) -> None:
-    figures = {column for candidate in candidates for column in candidate.columns.values()}
-    taken = figures | set(plainly_named(sheet, "period")) | set(sheet.matches(given.period or ""))
-    unit = [sheet.find(name, "unit") for name in split_list(given.unit, sheet.has)]
-    unit = unit or _settle_unit(proposal, sheet, find_unit(sheet, taken))
-    if unit and not given.name and (name := find_name(sheet, unit[-1], taken)) is not None:
-        proposal.values["name"] = sheet.headings[name]
-    if unit and (counts := _by_age(proposal, sheet, given, unit, candidates)):
-        given, candidates = (
-            given.model_copy(update={"age": given.age or proposal.values["age"]}),
-            counts,
+    def _measure(self) -> Values:
+        given = {role: self._named(role) for role in _ROLES & self.values.keys()}
+        proven, allowed = (
+            [m for m in measures if all(self._named(r, values=m) == given[r] for r in given)]
+            for measures in (self.proven, self._allowed())
         )
-    if unit:
-        _propose_rows(proposal, sheet, given, unit, figures)
-    _propose_measure(proposal, sheet, given, candidates)
+        if not proven and (len(given) > 1 or given.keys() & {"outcome", "score"}):
+            return {role: self.values[role] for role in self.values if role in given}
+        subjects = dict(next(iter(measure.items()))[::-1] for measure in proven)
+        are_alike = len({*subjects.values()}) == 1 and "indicator" not in self.values
+        if self.is_whole and are_alike and 1 < len(subjects) == len(proven):
+            self.values["measures"] = dict(zip(subjects, map(dict, proven), strict=True))
+            return proven[0]
+        # A crude rate is in doubt beside another, which may be standardised.
+        doubtful = [m for m in proven if "exposure" in m and self.figures.other_rates(m)]
+        is_proven = self.is_whole and len(proven) == 1 and not doubtful
+        answers = proven + allowed or [{"events": "", "trials": ""}]
+        return self._choose("What is to be ranked?", answers, is_proven)
 
+    def _allowed(self) -> list[Values]:
+        scored, sheet = self.figures.allowed(), self.sheet
+        if self._groups():
+            texts = sheet.cells[[*map(sheet.find, self._of_kind("text", "periods", "age groups"))]]
+            are_people = len(sheet) > 50 if texts.empty else texts.duplicated().mean() > 0.5
+            score = 0.6 if are_people else 0.01
+            scored = [pair for pair in scored if pair[0] > score]
+            scored += [(score, {"outcome": name}) for name in self._of_kind("yes or no")]
+            scored += [(score, {"score": name}) for name in self._of_kind("numbers", "counts")]
+            for name in self._of_kind(*LABELS):
+                labels = sheet.quotable(sheet.find(name))
+                scored += [(0, {"outcome": f"{name}={v}"}) for v in labels if v and len(labels) < 4]
+        return [measure for _, measure in sorted(scored, key=lambda pair: -pair[0])]
 
-def _by_age(
-    proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], found: list[Candidate]
-) -> list[Candidate]:
-    """Where each unit has counts and populations at several ages, those measures."""
-    ages = sheet.find(given.age, "age") if given.age else find_ages(sheet)
-    counts = [each for each in found if each.columns.keys() == {"events", "exposure"}]
-    is_pooled = given.sum and not given.age
-    if ages is None or not counts or is_pooled or not sheet.cells[unit].duplicated().any():
-        return []
-    proposal.template = RANK_INTERVALS
-    if not given.age:
-        proposal.values["age"] = sheet.headings[ages]
-    if not given.standard:
-        weights = [h for h in sheet.headings if re.search("(?i)standard pop|weight", h)]
-        text = "To which population should the rates be standardised by age?"
-        proposal.ask(text, "standard", [*weights, *STANDARDS])
-    return counts
+    def _rows(self, measure: Values) -> None:
+        """Settle the unit, and what to do about each column that splits a unit's rows."""
+        if self.values.keys() & {"events", "estimate", "measures"}:
+            self.sheet = replace(self.sheet, holds_people=False)
+        sheet = self.sheet.take(~self.sheet.cells.duplicated())
+        texts = {name: sheet.text(sheet.find(name)).str.lower() for name in self.kinds}
+        cells = pd.DataFrame(texts).replace(r"^0+\B", "", regex=True)
+        figures = [*dict.fromkeys(self._named(*measure, values=measure))]
+        fixed = self._named("unit", "period", "indicator", "age")
+        labels = cells.drop(columns=[*{*cells} & {*self.figures.explained, *figures} - {*fixed}])
+        x = [figures_in(sheet, sheet.find(name)) for name in figures] or [pd.Series([0.0])]
+        level = x[0] / x[1] if x[1:] and "events" in measure else x[0]
+        if not (unit := self._named("unit") or self._unit(labels, fixed, level)):
+            return
+        fixed = [*dict.fromkeys(fixed + unit)]
+        labels = labels[(labels[unit[-1]] != "") & ~cells.duplicated(fixed + figures)]
+        slices = [] if self.values.get("sum") else find_key(labels, self.kinds, fixed)
+        if slices is None:
+            self._settle("A unit has several rows. Are they to be added up?", "sum", ["yes"])
+        if self.kinds[unit[-1]] != "text":
+            names = [n for n in self._of_kind("text") if columns.is_name_of(cells, n, unit)]
+            self._settle("Which column names a unit?", "name", names, len(names) == 1)
+        for name in sorted(slices or (), key=lambda name: self.kinds[name] != "periods"):
+            is_last = {*(slices or ())} <= {name, *self._named("period")}
+            self._slice(name, measure, is_last and columns.is_crossed(labels, name, unit))
+        if column := self.values.get("indicator"):
+            found = sorted({*read_ids(sheet, [sheet.find(column, "indicator")])} - {""})
+            self.values["measures"] = {indicator: {} for indicator in found}
+        self._totals([*map(sheet.find, unit)], [*map(sheet.find, self._named("name"))])
 
+    def _unit(self, labels: pd.DataFrame, fixed: list[str], level: pd.Series) -> list[str]:
+        """It is the key's finest column, if that is a label and no other could as well be."""
+        sizes = labels.nunique().sort_values(ascending=False, kind="stable")
+        ids = [n for n in sizes.index if self.kinds[n] in LABELS and sizes[n] > 1]
+        ids += [n for n in sizes.index if sizes[n] == len(labels) and self.kinds[n] != "numbers"]
+        found = {*(find_key(labels, self.kinds, fixed) or ())}
+        key = [n for n in sizes.index if n in found - {*self._of_kind("periods", "age groups")}]
+        # Indicators differ from one another more than units do.
+        spread = {n: level.rank().groupby(labels[n]).mean().var() for n in key}
+        rivals = [n for n in key[1:] if sizes[n] > 2 and not spread[n] > 2 * spread[key[0]]]
+        parents = [f"{n},{key[0]}" for n in key[1:] if not columns.is_crossed(labels, n, key[:1])]
+        options = dict.fromkeys(key[:1] + parents + key + ids)
+        is_proven = bool(key) and self.kinds[key[0]] in LABELS and not (parents or rivals)
+        self._settle("Which column identifies a unit?", "unit", options or [""], is_proven)
+        return self._named("unit")
 
-def _propose_measure(
-    proposal: Proposal, sheet: Sheet, given: Parameters, candidates: list[Candidate]
-) -> None:
-    options = [_as_values(sheet, candidate) for candidate in candidates]
-    is_sure = all(candidate.is_sure for candidate in candidates)
-    over_time = _over_time(sheet, options)
-    if len(options) == 2 and [periods for _, periods in over_time] == [2]:
-        options = [over_time[0][0]]  # two periods make one comparison
-    else:
-        options = [values for values, _ in over_time] + options
-    typed = given.model_dump(exclude_unset=True)
-    is_long = given.indicator or "indicator" in proposal.values
-    if not (is_long or over_time) and stand_side_by_side(sheet, candidates):
-        proposal.measures = {next(iter(option.values())): option for option in options}
-        _offer_one(proposal, {_in_words(sheet, option): option for option in options})
-    elif len(options) == 1 and is_sure:
-        proposal.values |= {name: value for name, value in options[0].items() if name not in typed}
-    else:
-        # What every candidate has is settled, if each of them is a measure.
-        shared = {
-            k: v for k, v in options[0].items() if is_sure and all(o.get(k) == v for o in options)
-        }
-        proposal.values |= {name: value for name, value in shared.items() if name not in typed}
-        blanks = [name for name in options[0] if name not in (*shared, *typed, "per", "ci_level")]
-        answers = {_in_words(sheet, option): option for option in options}
-        text = "Which measure is to be ranked?"
-        if not is_sure:
-            text = "The file does not show that any of these is the measure to rank. Is one?"
-        proposal.questions.append(Question(text, tuple(blanks), answers))
-    estimates = [c.columns for c in candidates if "estimate" in c.columns]
-    if estimates or given.estimate:
-        proposal.template = RANK_INTERVALS
-    has_error = any(getattr(given, role) for role in ERRORS) or any(
-        roles.keys() & ERRORS or has_intervals(sheet, roles["estimate"]) for roles in estimates
-    )
-    if has_error and given.smoothed is None:
-        text = "Has the publisher already shrunk the estimates towards the average?"
-        proposal.ask(text, "smoothed", ["yes", "no"])
-    elif len(estimates) == len(options) == 1 and not has_error and given.per is None:
-        _propose_scale(proposal, sheet, estimates[0])
-    if [roles for roles in estimates if "margin" in roles] and may_be_census(sheet):
-        levels = [f"{level:g}" for level in (CENSUS_LEVEL, 0.95)]
-        if "ci_level" not in typed and not any("ci_level" in option for option in options):
-            proposal.ask(
-                "At what level are the margins? The Census Bureau's are at 0.9.", "ci_level", levels
-            )
+    def _totals(self, unit: list[int], name: list[int]) -> None:
+        """Offer a total as the benchmark, and ask of any row that the reader would doubt."""
+        ids = read_ids(self.sheet, unit)
+        rows = pd.DataFrame({"unit": ids, "name": read_ids(self.sheet, name) if name else ids})
+        why = find_totals(self.sheet, rows, unit)
+        why = why.mask(self.sheet.holds_people & ~rows["name"].map(is_total_label), "")
+        doubts = ",".join(ids[why.isin(DOUBTS) & (ids != "")].unique())
+        if doubts and not self.values.keys() & {"exclude", "keep", "benchmark"}:
+            self._choose("Are these totals, to exclude?", [{"exclude": doubts}, {"keep": doubts}])
+        totals = [{"benchmark": n} for n in rows["name"][why != ""].unique() if n]
+        if totals and not self.values.keys() & {"benchmark", "target"}:
+            self._choose("Are the units to be compared with a total's row?", [{}, *totals])
 
-
-def _offer_one(proposal: Proposal, alone: dict[str, Values]) -> None:
-    """Unanswered, it stays a scorecard."""
-    text = "The table has several indicators. Are they all to be shown, or one ranked?"
-    proposal.questions.insert(0, Question(text, (), {"all, as a scorecard": {}} | alone))
-
-
-def _as_values(sheet: Sheet, candidate: Candidate) -> Values:
-    columns = candidate.columns
-    values = {
-        r: ",".join(sheet.headings[c] for c in parts) for r, parts in by_role(columns).items()
-    }
-    levels = (stated_level(sheet, columns[r]) for r in ("margin", "ci_low") if r in columns)
-    if (level := next(levels, None)) and level != 0.95:
-        values["ci_level"] = f"{level:g}"
-    if (candidate.scale or 0) > 100:
-        values["per"] = str(candidate.scale)
-    return values
-
-
-def _in_words(sheet: Sheet, values: Values) -> str:
-    """Its lines for a report file, and what a heading that is only a code stands for."""
-    lines = ", ".join(f"{name}: {quoted(value)}" for name, value in values.items())
-    first = next(iter(values.values()))
-    rest = [part for c in sheet.matches(first)[:1] for part in sheet.parts[c] if part not in first]
-    return f"{lines} ({' / '.join(rest)})" if rest else lines
-
-
-def _over_time(sheet: Sheet, options: list[Values]) -> list[tuple[Values, int]]:
-    """Measures whose periods stand side by side, each with how many periods it has."""
-    patterns = [{k: YEARS.sub(PERIOD, v, count=1) for k, v in o.items()} for o in options]
-    found = []
-    for values in [p for n, p in enumerate(patterns) if patterns.index(p) == n]:
-        if patterns.count(values) > 1:
-            try:
-                found.append((values, len(side_by_side(sheet, Parameters.model_validate(values)))))
-            except InputError:
-                continue
-    return found
-
-
-def _propose_scale(proposal: Proposal, sheet: Sheet, columns: dict[str, int]) -> None:
-    for role in columns.keys() & {"trials", "exposure"}:
-        rates, size = (
-            read_numbers(sheet, columns[r], r == role, False) for r in ("estimate", role)
-        )
-        try:
-            settle_scale(sheet, columns["estimate"], rates, size.value, role == "trials")
-        except InputError:
-            answers = {f"{s} for {scale_words(s)}": {"per": str(s)} for s in SCALES}
-            text = f"What does {sheet.named([columns['estimate']])} hold?"
-            proposal.questions.append(Question(text, ("per",), answers))
-
-
-def _propose_indicator(
-    proposal: Proposal, sheet: Sheet, given: Parameters, units: pd.Series, taken: list[int]
-) -> str | None:
-    """The heading of the column that names a long table's indicators."""
-    if given.indicator:
-        column: int | None = sheet.find(given.indicator, "indicator")
-    else:
-        column = None if given.sum else find_indicator(sheet, units, taken)
-    if column is None:
-        return None
-    heading, proposal.directions = sheet.headings[column], indicators_in(sheet, column)
-    scales = {} if given.per else scales_in(sheet, column)
-    proposal.measures = {n: {"per": scales[n]} if n in scales else {} for n in proposal.directions}
-    if not (given.indicator or "indicator" in proposal.values):
-        proposal.values["indicator"], before = heading, f"{given.where};" if given.where else ""
-        filters = (f"{heading}={name}" for name in sorted(set(sheet.text(column))))
-        _offer_one(proposal, {where: {"where": before + where} for where in filters})
-    return heading
-
-
-def _propose_rows(
-    proposal: Proposal, sheet: Sheet, given: Parameters, unit: list[int], figures: set[int]
-) -> None:
-    """Where a unit has several rows, list the values of each column that tells them apart."""
-    units = sheet.cells[unit[-1]].nunique()
-    groups = [
-        column
-        for column in label_columns(sheet, [*unit, *figures])
-        if GROUP.search(sheet.words(column)) and 1 < sheet.cells[column].nunique() < units
-    ]
-    if named := [column for column in groups if not is_code(sheet, column)]:
-        proposal.spare["group"] = sheet.headings[named[0]]
-    keys = read_ids(sheet, unit).to_frame("unit")
-    is_total = find_totals(sheet, keys.assign(name=keys["unit"]), unit) != ""
-    is_unit = (keys["unit"] != "") & ~is_total
-    if indicator := _propose_indicator(proposal, sheet, given, keys["unit"], [*unit, *figures]):
-        keys["indicator"] = sheet.text(sheet.find(indicator, "indicator"))
-        for named_by in sheet.matches(given.name or proposal.values.get("name", "")):
-            is_total |= sheet.text(named_by).map(is_total_label)
-        wholes = keys["unit"][is_total & (keys["unit"] != "")]
-        proposal.spare["benchmark"] = next(iter(wholes.mode()), "")
-    if given.period:
-        keys["period"] = sheet.text(sheet.find(given.period, "period"))
-    if given.age:
-        keys["age"] = sheet.text(sheet.find(given.age, "age"))
-    is_unit &= find_copies(sheet, keys, unit) == ""
-    sheet, keys = sheet.take(is_unit), keys[is_unit]
-    if given.sum or not keys.duplicated().any():
-        return
-    measured = [
-        c for c in sheet.numeric if sheet.cells[c].nunique() > min(_MOST_CHOICES, len(sheet) / 2)
-    ]
-    telling = telling_columns(sheet, keys, [*unit, *figures, *measured])
-    if (
-        not given.unit
-        and not is_code(sheet, unit[0])
-        and (parents := [c for c in telling if c in groups])
-    ):
-        # Lake County is in several states.
-        both = [parents[0], *unit]
-        proposal.values["unit"] = ",".join(sheet.headings[column] for column in both)
-        _propose_rows(proposal, sheet, given, both, figures)
-        return
-    times = [column for column in telling if holds_times(sheet, column)][: 0 if given.period else 1]
-    for column in sorted(telling, key=lambda column: (column in times, column)):
-        heading, labels = sheet.headings[column], sorted(sheet.text(column).unique())
-        is_pair = len(labels) == 2 and column in times and not periods_overlap(*labels)
-        if is_pair or (indicator and column in times):
-            proposal.values["period"] = heading
-            continue
-        before = f"{given.where};" if given.where else ""
-        answers = {
-            f"{heading}={label}": {"where": f"{before}{heading}={label}"} for label in labels
-        }
-        if column in times:
-            answers = {
-                f"all, to compare them (template: {RANK_CHANGE}, period: {heading})": {
-                    "period": heading
-                }
-            } | answers
-        elif not indicator:
-            answers[f"all, as a scorecard (template: {SCORECARD}, indicator: {heading})"] = {
-                "indicator": heading
-            }
-        text = f"A unit has a row for each {quoted(heading)}. Which is to be ranked?"
-        proposal.questions.append(Question(text, ("where",), answers))
-    if not telling:
-        text = "A unit has several rows, and only their figures differ. Are they to be added up?"
-        proposal.ask(text, "sum", ["yes"])
+    def _slice(self, name: str, measure: Values, is_last: bool) -> None:
+        kind, labels = self.kinds[name], self.sheet.quotable(self.sheet.find(name))
+        answers = [{"where": f"{name}={label}"} for label in labels or [""]]
+        text = f"A unit has a row for each {name}. Which are to be ranked?"
+        is_free = is_last and not self.values.keys() & {"indicator", "measures"}
+        if kind == "periods" and "period" not in self.values:
+            self.values["period"] = name
+        elif kind == "age groups" and "exposure" in measure and "age" not in self.values:
+            self.values["age"] = name
+            self._settle("To which population are rates to be standardised?", "standard", STANDARDS)
+        elif is_free and kind == "text" and 2 < len(labels) <= MAX_INDICATORS:
+            self._choose(text, [{"indicator": name}, *answers], "unit" in self.values)
+        else:
+            answers += [{"sum": "yes"}] if "events" in measure else []
+            self._choose(text, answers)

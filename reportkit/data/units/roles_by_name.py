@@ -12,7 +12,6 @@ from reportkit.data.units.column_evidence import (
 )
 from reportkit.data.units.roles import role_columns
 from reportkit.data.units.unit_column import find_name, find_unit
-from reportkit.data.values.cells import read_cell
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 
@@ -48,10 +47,6 @@ def plainly_named(sheet: Sheet, role: str) -> list[int]:
 
     columns = sheet.columns if role == "period" else sheet.numeric
     return [column for column in columns if fits(sheet.own[column])]
-
-
-def has_intervals(sheet: Sheet, column: int) -> bool:
-    return any(cell.figure and cell.low for cell in map(read_cell, sheet.sample[column]))
 
 
 def infer_figures(sheet: Sheet, settings: Parameters) -> dict[str, int]:

@@ -55,7 +55,7 @@ def holds_times(sheet: Sheet, column: int) -> bool:
     texts = [text for text in set(sheet.sample[column]) if text]
     # `Vision 2020 Clinic` is no period.
     times = [t for t in texts if _DATE.fullmatch(t) or (len(t) < 25 and period_spans([t]))]
-    return 2 * len(times) > len(texts) and not (column in sheet.numeric and is_id(sheet, column))
+    return 2 * len(times) > len(texts)
 
 
 def label_columns(sheet: Sheet, taken: Collection[int]) -> list[int]:
@@ -67,7 +67,7 @@ def label_columns(sheet: Sheet, taken: Collection[int]) -> list[int]:
         and (column not in sheet.numeric or is_id(sheet, column))
         and (~sheet.cells[column].isin(["", "NA"])).mean() > 0.5
         and not _NEVER.search(sheet.words(column))
-        and not holds_times(sheet, column)
+        and (column in sheet.numeric or not holds_times(sheet, column))
     ]
 
 

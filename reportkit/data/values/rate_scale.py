@@ -65,7 +65,7 @@ def settle_scale(
     possible = [scale for scale in SCALES if not bounded or largest <= scale]
     for odds in (1000, 20):  # whole counts per 1,000 are whole per 100 too
         for scale in reversed(possible):
-            if _gives_whole_counts(values, size, scale, odds):
+            if gives_whole_counts(values, size, scale, odds):
                 return scale, "whole"
     if largest <= 1 and bounded:
         if _too_few_events(values, size, 100):
@@ -103,7 +103,7 @@ def _too_few_events(values: pd.Series, size: pd.Series, scale: float) -> bool:
     return bool((values * size / scale < 0.5).mean() > 0.25)
 
 
-def _gives_whole_counts(values: pd.Series, size: pd.Series, scale: float, odds: float) -> bool:
+def gives_whole_counts(values: pd.Series, size: pd.Series, scale: float, odds: float) -> bool:
     """Whether the rates are whole counts over their denominators, against such `odds` by chance."""
     counts = (values * size / scale).to_numpy()
     slack = (rounding_step(values) / 2 * size / scale).to_numpy() + 1e-6
