@@ -31,8 +31,7 @@ def _handle(options: argparse.Namespace) -> None:
     from reportkit.data.proposal.columns import describe
     from reportkit.data.proposal.propose import Proposal
 
-    data = Path(options.data)
-    target = Path(options.out or f"{data.stem}.yaml")
+    data, target = Path(options.data), Path(options.out or ".")
     if target.is_dir():
         target /= f"{data.stem}.yaml"
     if os.path.lexists(target):
@@ -96,9 +95,7 @@ def _report_file(proposal: "Proposal", data: str) -> str:
         notes = textwrap.wrap(Parameters.model_fields[name].description or "", 96)
         for text, answers in proposal.questions:
             if fits := dict.fromkeys(answer[name] for answer in answers if name in answer):
-                notes.append(
-                    f"{'CHOOSE' if name in answers[0] else 'IF IT APPLIES'}: {text} Such as:"
-                )
+                notes.append(f"{'CHOOSE' if name in answers[0] else 'MAYBE'}: {text} For example:")
                 notes += [f"  {line(name, fit)}".rstrip() for fit in [*fits][:_MOST_LISTED] if fit]
         comment = "".join(f"# {part}\n" for note in notes for part in note.splitlines())
         prefix = "" if name in values | proposal.blanks else "# "

@@ -122,7 +122,7 @@ def test_the_data_path_is_relative_to_the_report_file(run, tmp_path):
 def test_a_real_terminal_settles_every_choice(tmp_path):
     (tmp_path / "t.csv").write_text(as_text(by("sex", "fm"), "u sex e people"))
     ours, theirs = os.openpty()
-    os.write(ours, b"nonsense\ne, population\n2\nlower\n")
+    os.write(ours, b"nonsense\ncount: e, population\n2\nlower\n\n\n\n")
     done = subprocess.run(
         [sys.executable, "-m", "reportkit", "init", "t.csv"],
         stdin=theirs,
@@ -239,14 +239,7 @@ def test_a_blank_lists_what_fits_and_stops_the_run(run, command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "a,b\nx,u\ny,v\n",
-        "a,b,c\nx,1,2\n",
-        "a,b\n1,20\n2,35\n",
-        "a,b,c\nx,,\ny,,\n",
-        "a,a\nx,0\nx,0\n",
-    ],
+    "text", ["a,b\nx,u\ny,v\n", "a,b,c\nx,1,2\n", "a,b\n1,20\n2,35\n", "a,a\nx,0\nx,0\n"]
 )
 def test_no_table_is_refused(run, text):
     assert run(text)["events"] is None

@@ -68,7 +68,7 @@ def find_key(labels: pd.DataFrame, kinds: dict[str, str], fixed: list[str]) -> l
 
     A record's id does so alone, so it costs more. Counts can be labels only if they repeat.
     """
-    sizes, rows = labels.nunique().astype(float).to_dict(), len(labels)
+    sizes, rows = {name: float(labels[name].nunique()) for name in labels.columns}, len(labels)
     costs = {n: k * _COSTS.get(kinds[n], 1.3) * (1.5 if k == rows else 1) for n, k in sizes.items()}
     names = [n for n in sizes if kinds[n] in _COSTS]
     names += [n for n in sizes if kinds[n] in ("counts", "yes or no") and sizes[n] <= rows / 2]

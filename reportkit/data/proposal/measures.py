@@ -29,9 +29,9 @@ class Figures:
         less = pd.DataFrame({name: table.gt(table[name], axis=0).sum() for name in names})
         self.below = (less > 20 * less.T).to_dict()  # `below[a][b]`: a is hardly ever more than b
         found = {measure["estimate"]: measure for measure in self._limits()}  # by printed figure
-        self.explained = {name for measure in found.values() for name in measure.values()}
         quotients = self._quotients()
-        self.explained |= {n for rate, (_, m) in quotients.items() for n in (rate, *m.values())}
+        measures = [*found.values(), *(measure for _, measure in quotients.values())]
+        self.explained = {*quotients, *(name for measure in measures for name in measure.values())}
         for rate, (share, measure) in quotients.items():
             if rate not in found or share > 0.99:  # or else some rows may be standardised
                 found[rate] = measure
@@ -78,15 +78,14 @@ class Figures:
             rate = table[events] / (table[size] + table[events] if is_part else table[size])
             powers = logs - np.log10(rate.to_numpy())[:, None]  # whole, if only the scale differs
             is_near = (abs(powers - powers.round()) < 0.05).sum(0) > np.isfinite(powers).sum(0) / 2
-            for name in (n for n in table.columns[is_near] if n not in (events, size)):
+            for name in (n for n in table.columns[is_near] if n in {*self.varied} - {events, size}):
                 scale, share = crude_fit(table[name], rate)
                 role = "expected" if scale <= 100 and self._expects(events, size) else "exposure"
                 if is_part or (scale <= 100 and size in self.counts and self.below[events][size]):
                     role = "trials"
                 # A count over its rate gives its denominator, too.
-                is_size = size in self.counts or (name not in self.counts and scale > 1)
-                is_size |= role == "expected" and name not in self.counts
-                if is_size and share > found.get(name, (0.85,))[0] and name in self.varied:
+                is_size = name not in self.counts and (scale > 1 or role == "expected")
+                if (is_size or size in self.counts) and share > found.get(name, (0.85,))[0]:
                     roles = {"events": events, role: f"{events},{size}" if is_part else size}
                     found[name] = share, roles | ({"per": str(scale)} if scale > 100 else {})
         return found
@@ -117,10 +116,9 @@ class Figures:
     def _rates_of_whole_counts(self) -> Iterator[Values]:
         rates = [name for name in self.varied if name not in self.counts]
         for rate, size, scale in product(rates, self.counts, SCALES[::-1]):
-            is_open = rate not in self.explained and size in self.varied
-            if is_open and self.table[rate].max() <= scale:
+            if rate not in self.explained and self.table[rate].max() <= scale:
                 rows = self.table[(self.table[rate] > 0) & (self.table[size] > 0)]
-                if gives_whole_counts(rows[rate], rows[size], scale, 1e6):
+                if size in self.varied and gives_whole_counts(rows[rate], rows[size], scale, 1e6):
                     self.explained |= {rate, size}
                     role = "trials" if scale <= 100 else "exposure"
                     yield {"estimate": rate, role: size, "per": str(scale)}

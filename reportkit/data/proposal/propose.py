@@ -32,7 +32,7 @@ _BETTER = [{"better": "higher"}, {"better": "lower"}]
 class Proposal:
     """`values` were given, proven or answered. `blanks` hold the likeliest answers to the rest."""
 
-    def __init__(self, given: dict[str, Any], ask: Callable[[str, list], Values | None]) -> None:
+    def __init__(self, given: dict[str, Any], ask: Callable[[str, list], dict | None]) -> None:
         self.values, self.ask, self.template = given, ask, RANK_INTERVALS
         self.blanks: Values = {}
         self.questions: list[tuple[str, list[Values]]] = []
@@ -100,7 +100,7 @@ class Proposal:
         answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
         if 0 < len(rates) < 3 and not self._named("expected_rate", "adjusted_rate"):
             answers += [{"adjusted_rate": name} for name in rates]
-            self._choose("Is one of these an adjusted or an expected rate?", [*answers, {}])
+            self._choose("Is one of these an expected or an adjusted rate?", [*answers, {}])
         if "estimate" in measure and measure.keys() & DENOMINATORS and "per" not in measure:
             self._settle("Is the rate per 100 (a percentage), or per what?", "per", SCALES)
         if "estimate" in measure and (measure.keys() & ERRORS or len(measure) == 1):
@@ -146,7 +146,7 @@ class Proposal:
             scored = [pair for pair in scored if pair[0] > score]
             scored += [(score, {"outcome": name}) for name in self._of_kind("yes or no")]
             scored += [(score, {"score": name}) for name in self._of_kind("numbers", "counts")]
-            for name in self._of_kind(*LABELS):
+            for name in self._of_kind(*LABELS) if are_people else ():
                 labels = sheet.quotable(sheet.find(name))
                 scored += [(0, {"outcome": f"{name}={v}"}) for v in labels if v and len(labels) < 4]
         return [measure for _, measure in sorted(scored, key=lambda pair: -pair[0])]
@@ -175,10 +175,11 @@ class Proposal:
             self._settle("Which column names a unit?", "name", names, len(names) == 1)
         for name in sorted(slices or (), key=lambda name: self.kinds[name] != "periods"):
             is_last = {*(slices or ())} <= {name, *self._named("period")}
+            is_last &= not self.values.keys() & {"indicator", "measures"}
             self._slice(name, measure, is_last and columns.is_crossed(labels, name, unit))
         if column := self.values.get("indicator"):
-            found = sorted({*read_ids(sheet, [sheet.find(column, "indicator")])} - {""})
-            self.values["measures"] = {indicator: {} for indicator in found}
+            found = read_ids(sheet, [sheet.find(column, "indicator")])
+            self.values["measures"] = {indicator: {} for indicator in sorted({*found} - {""})}
         self._totals([*map(sheet.find, unit)], [*map(sheet.find, self._named("name"))])
 
     def _unit(self, labels: pd.DataFrame, fixed: list[str], level: pd.Series) -> list[str]:
@@ -192,9 +193,9 @@ class Proposal:
         spread = {n: level.rank().groupby(labels[n]).mean().var() for n in key}
         rivals = [n for n in key[1:] if sizes[n] > 2 and not spread[n] > 2 * spread[key[0]]]
         parents = [f"{n},{key[0]}" for n in key[1:] if not columns.is_crossed(labels, n, key[:1])]
-        options = dict.fromkeys(key[:1] + parents + key + ids)
         is_proven = bool(key) and self.kinds[key[0]] in LABELS and not (parents or rivals)
-        self._settle("Which column identifies a unit?", "unit", options or [""], is_proven)
+        options = dict.fromkeys(key[:1] + parents + key + ids or [""])
+        self._settle("Which column identifies a unit?", "unit", options, is_proven)
         return self._named("unit")
 
     def _totals(self, unit: list[int], name: list[int]) -> None:
@@ -210,11 +211,10 @@ class Proposal:
         if totals and not self.values.keys() & {"benchmark", "target"}:
             self._choose("Are the units to be compared with a total's row?", [{}, *totals])
 
-    def _slice(self, name: str, measure: Values, is_last: bool) -> None:
+    def _slice(self, name: str, measure: Values, is_free: bool) -> None:
         kind, labels = self.kinds[name], self.sheet.quotable(self.sheet.find(name))
         answers = [{"where": f"{name}={label}"} for label in labels or [""]]
         text = f"A unit has a row for each {name}. Which are to be ranked?"
-        is_free = is_last and not self.values.keys() & {"indicator", "measures"}
         if kind == "periods" and "period" not in self.values:
             self.values["period"] = name
         elif kind == "age groups" and "exposure" in measure and "age" not in self.values:
