@@ -42,7 +42,8 @@ def kind_of(sheet: Sheet, column: int) -> str:
     if len(values) > 4 and values.is_unique and values.diff().nunique() == 1:
         return "evenly spaced"
     # Counts that lay this close together would not all occur equally often.
-    is_crowded = (np.diff(np.unique(values)) <= 2).sum() * uses.min() >= 30 and uses.nunique() == 1
+    near = (np.diff(np.unique(values)) <= 2).sum()
+    is_crowded = near > len(uses) / 3 and near * uses.min() >= 30 and uses.nunique() == 1
     is_padded = texts.str.fullmatch(r"0\d+").any() or texts.str.fullmatch(r"\d{9,}").all()
     return "codes" if is_crowded or is_padded or (len(uses) == 2 < uses.min()) else "counts"
 

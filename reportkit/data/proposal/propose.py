@@ -97,8 +97,8 @@ class Proposal:
         else:
             self._rows(measure)
         rates = self.figures.other_rates(measure) if "trials" in measure else []
-        answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
-        if 0 < len(rates) < 3 and not self._named("expected_rate", "adjusted_rate"):
+        if 0 < len(rates) < 7 and not self._named("expected_rate", "adjusted_rate"):
+            answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
             answers += [{"adjusted_rate": name} for name in rates]
             self._choose("Is one of these an expected or an adjusted rate?", [*answers, {}])
         if "estimate" in measure and measure.keys() & DENOMINATORS and "per" not in measure:
