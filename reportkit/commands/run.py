@@ -39,10 +39,20 @@ def run(
     quiet: bool = False,
     **parameters: Any,
 ) -> Report:
-    """Make a report, as `reportkit run` does.
+    """Make a report, as `reportkit run` does. A fault in the input raises `InputError`.
 
-    `template` is a template's name, a notebook or a report file; `data` is a file or a DataFrame.
-    A fault in the data or the parameters raises `InputError`.
+    Args:
+        template: A template's name, or the path of a notebook or a report file.
+        data: A DataFrame, or the path of a file. By default, the report file's or the example.
+        out: The output folder.
+        formats: Any of "html", "pdf" and "docx".
+        editions: Any of "publish", "audit" and "teach".
+        each: "unit", or a column of groups, for a sheet about each beside the report.
+        quiet: Whether to leave progress off the terminal.
+        **parameters: The template's, as docs/parameters.md lists them.
+
+    Returns:
+        The report, with its `headline`, `results` and `folder`.
     """
     with _as_file(data) as file:
         name, notebook, values = read_request(str(template), file, parameters)

@@ -13,7 +13,15 @@ from reportkit.ranks.ranking import Ranking, settings_for
 
 
 def scorecard(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> steps.Scorecard:
-    """Rank and judge each indicator of a DataFrame or a file. The parameters are the template's."""
+    """Rank and judge units on each of several indicators, with no notebook.
+
+    Args:
+        data: A DataFrame, or the path of a file.
+        **parameters: Those of `scorecard`, as docs/parameters.md lists them.
+
+    Returns:
+        The `table` of ranks, with `outliers` and `results`.
+    """
     tables = steps.read_indicators(*settings_for(SCORECARD, data, parameters))
     rankings = tables.each(_rank, threads=2)
     return steps.Scorecard(rankings, rankings.each(_judge))

@@ -72,7 +72,10 @@ class ByIndicator(Mapping[str, T], Generic[T]):
 def read_indicators(
     settings: Parameters, frame: pd.DataFrame | None = None
 ) -> ByIndicator[UnitTable]:
-    """Each indicator's table, with its own settings. A unit has one id and name in them all."""
+    """Return each indicator's table, from `frame` or `settings.data`.
+
+    Each has its own settings. A unit has one id and name in them all.
+    """
     files = _Files(settings, frame)
     names = list(settings.measures) or files.indicators_named()
     check_count(len(names))

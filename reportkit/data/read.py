@@ -46,7 +46,10 @@ from reportkit.text.words import count_of, listed, quoted
 def read_units(
     settings: Parameters, frame: pd.DataFrame | None = None, *, periods: bool = False
 ) -> UnitTable:
-    """Read `frame`, or else `settings.data`. With `periods`, the table must have two or more."""
+    """Return the table of one measure, from `frame` or `settings.data`.
+
+    With `periods`, it must have two or more.
+    """
     whole = open_for([settings], frame)
     return units_of(whole, settings, partial(read_labels, whole), periods=periods)
 

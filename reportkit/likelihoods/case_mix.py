@@ -87,12 +87,12 @@ def adjust(
         deflated(counts, design_effect[known.unit]),
     )
     slopes = within_slopes(counts, among_known, known.design, conditional=calibrated)
-    design, doubt = fill_gaps(people.design, people.trials, slopes.values)
+    design, gap_variance = fill_gaps(people.design, people.trials, slopes.values)
     people, offset = replace(people, design=design), design @ slopes.values
     offset -= (middle := np.average(offset, weights=people.trials))
     level = StandardRate(offset, people.trials).level(logit(average))
-    gaps = doubt > 0
-    offset[gaps] = marginal_log_odds(level + offset[gaps], doubt[gaps]) - level
+    gaps = gap_variance > 0
+    offset[gaps] = marginal_log_odds(level + offset[gaps], gap_variance[gaps]) - level
     risk = expit(level + offset)
     # About this centre, an error in the coefficients leaves the average rate where it is.
     weight = people.trials * (risk * (1 - risk) if calibrated else 1)

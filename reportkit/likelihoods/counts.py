@@ -74,14 +74,18 @@ def is_rebased(table: UnitTable) -> bool:
     if "expected" not in (rows := measure.rows) or "adjusted_rate" in measure.columns:
         return False
     least, most = rows["events"], rows.get("events_max", rows["events"])
-    doubt = (most - least) ** 2 / 12 + rows["rounded"] * table.settings.round_counts**2 / 12
-    parts = pd.DataFrame({"seen": (least + most) / 2, "due": rows["expected"], "doubt": doubt})
+    range_variance = (most - least) ** 2 / 12 + rows[
+        "rounded"
+    ] * table.settings.round_counts**2 / 12
+    parts = pd.DataFrame(
+        {"seen": (least + most) / 2, "due": rows["expected"], "range_variance": range_variance}
+    )
     sums = parts.groupby(table.units.get("period", np.zeros(len(rows)))).sum()
-    return bool(_match(sums["seen"], sums["due"], sums["doubt"]).mean() > 0.5)
+    return bool(_match(sums["seen"], sums["due"], sums["range_variance"]).mean() > 0.5)
 
 
-def _match(seen: pd.Series, due: pd.Series, doubt: pd.Series | float) -> pd.Series:
-    allowed = np.maximum(REBASED_ERRORS * due**0.5, REBASED_SHARE * due) + 2 * doubt**0.5
+def _match(seen: pd.Series, due: pd.Series, range_variance: pd.Series | float) -> pd.Series:
+    allowed = np.maximum(REBASED_ERRORS * due**0.5, REBASED_SHARE * due) + 2 * range_variance**0.5
     return ~((seen - due).abs() > allowed)
 
 

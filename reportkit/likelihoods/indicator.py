@@ -38,7 +38,7 @@ class Indicator:
 
 
 def prepare_indicators(table: UnitTable) -> tuple[Indicator, ...]:
-    """Each measure's likelihood, with its share of the index."""
+    """Return each of the table's measures as a likelihood, with its share of the index."""
     total = sum(measure.spec.weight for measure in table.measures)
     return tuple(
         _indicator(weigh_evidence(table, m), m.spec.weight / total) for m in table.measures

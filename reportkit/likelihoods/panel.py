@@ -103,7 +103,7 @@ class Panel:
 
 
 def line_up(table: UnitTable) -> Panel:
-    """Withhold small counts, put every period on one scale, and choose the two to compare."""
+    """Return the table's periods as a panel on one scale, with small counts withheld."""
     panel = Panel(weigh_evidence(table))
     if (shared := panel.paired.shape[1]) < FEWEST_COMPARED:
         raise InputError(
@@ -156,7 +156,10 @@ def _latest_clear_of(period: str, periods: tuple[str, ...]) -> str | None:
 
 
 def latest_period(evidence: Likelihood) -> Likelihood:
-    """With the earlier ones as its `past`. Evidence with no periods is returned as it is."""
+    """Return the evidence of the latest period, with the earlier ones as its `past`.
+
+    Evidence with no periods is returned as it is.
+    """
     table = evidence.data
     if not table.periods:
         return evidence

@@ -28,13 +28,13 @@ def with_rates(measure: MeasureTable, settings: Parameters) -> MeasureTable:
     least, most, people = (
         standard.by_age(measure.rows, role) for role in ("events", "events_max", "exposure")
     )
-    filled, doubt = fill_ranges(least, most, people)
+    filled, range_variance = fill_ranges(least, most, people)
     rounded = measure.rows["rounded"].to_numpy()[:, None] & (most == least) & (least > 0)
-    doubt += rounded * Rounding(0, settings.round_counts).variance
+    range_variance += rounded * Rounding(0, settings.round_counts).variance
     people = people * _age_known(measure)
     each = standard.weights / people  # what one event adds to the rate
     lowest, rate, highest = (np.sum(each * count, axis=1) for count in (least, filled, most))
-    variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, doubt))
+    variance, added = (np.sum(each**2 * part, axis=1) for part in (filled, range_variance))
     printed = (least.sum(axis=1) >= FEWEST_EVENTS - 1e-6) & (lowest >= LEAST_CERTAIN * rate)
     # The doubt that ranges add makes a printed rate less precise, and any other a range itself.
     widened = 1 + printed * added / np.maximum(variance, 1e-300)
@@ -47,7 +47,9 @@ def with_rates(measure: MeasureTable, settings: Parameters) -> MeasureTable:
         effective=effective_population(standard.weights, people, filled) / widened,
         printed=printed,
     )
-    return replace(measure, rows=standard.with_cells(rows, filled=filled, doubt=doubt))
+    return replace(
+        measure, rows=standard.with_cells(rows, filled=filled, range_variance=range_variance)
+    )
 
 
 def pooled_rate(measure: MeasureTable) -> float:
@@ -86,10 +88,11 @@ class StandardisedRates(Likelihood):
     def by_age(self) -> tuple[np.ndarray, ...]:
         """(units, groups): events, with any range filled; the variance of that; and
         populations, cut in proportion to any events of unknown age."""
-        events, doubt, people = (
-            self.standard.by_age(self.units, role) for role in ("filled", "doubt", "exposure")
+        events, range_variance, people = (
+            self.standard.by_age(self.units, role)
+            for role in ("filled", "range_variance", "exposure")
         )
-        return events, doubt, people * _age_known(self.measure)
+        return events, range_variance, people * _age_known(self.measure)
 
     @cached_property
     def figures(self) -> pd.DataFrame:

@@ -37,7 +37,9 @@ def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
 
 @one_thread()
 def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Likelihood:
-    """What each unit's own data say of one measure: by default, the table's first."""
+    """Return each unit's likelihood for `measure`, or the table's first, with small counts
+    withheld.
+    """
     public = protect(table, measure or table.measures[0])
     rows = public.measures[0].rows
     if not table.is_index and (problem := why_unrankable(rows, table)):

@@ -78,7 +78,10 @@ class BorrowedModel(Model):
 
 
 class Borrowed(Posterior[BorrowedModel]):
-    """`borrow` says from what. Its `model.alone` is the model that it was given."""
+    """The latest levels, in the light of earlier periods and neighbours, as `borrow` says.
+
+    `stats.borrowing.chain` has the equation. Its `model.alone` is the model that it was given.
+    """
 
     approach = "borrowed"
     name = "Borrowing model"

@@ -173,7 +173,10 @@ def fit_index(
     covariates: bool = True,
     method: Method | None = None,
 ) -> IndexModel:
-    """A single group, such as one state, is no level of the model."""
+    """Return the nested model of the table's `indicators`, with or without its `covariates`.
+
+    `method` is by default that of the settings. A single group is no level of the model.
+    """
     terms, design = design_matrix(table.covariates if covariates else ())
     groups = table.units.get("group")
     codes = None if groups is None or groups.nunique() < 2 else pd.factorize(groups, sort=True)[0]

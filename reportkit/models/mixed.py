@@ -191,7 +191,12 @@ class Spread:
 
 @one_thread()
 def fit_model(evidence: Likelihood) -> Model:
-    """The papers' model refits any case-mix coefficients along with the units' effects."""
+    """Return the mixed model of the evidence, with its centre, variance and rankability.
+
+        link(mean[i]) = centre + effect[i],  effect[i] ~ N(0, variance)
+
+    The papers' model refits any case-mix coefficients along with the units' effects.
+    """
     observations, unit, design = evidence.rows
     fit = fit_mixed(observations, unit, design if evidence.settings.method == "published" else None)
     if not fit.converged:

@@ -15,6 +15,13 @@ from reportkit.text import Passage
 
 
 class Calibrated(Solved[Model]):
+    """The default: exact likelihoods, averaged over the centre, spread and form of the prior.
+
+        y[i] ~ family(level[i]),  level[i] = centre(size[i]) + sd * e[i]
+
+    e is normal, sinh-arcsinh (Jones and Pewsey, 2009) or a mixture of two normals.
+    """
+
     approach = "calibrated"
     name = "Calibrated model"
     promise = Passage("promise.calibrated", {})
@@ -37,8 +44,13 @@ class Calibrated(Solved[Model]):
 
 
 class PlugIn(Solved[Model]):
-    """Independent normal levels. A notebook may work out each `mean` and `variance` itself: if
-    they are not the paper's, the report says that the model is the notebook's own."""
+    """Empirical Bayes with the fitted spread taken as known (Lingsma and others, 2009).
+
+        level[i] ~ N(mu + w[i] * (theta[i] - mu), w[i] * s2[i]),  w = tau2 / (tau2 + s2)
+
+    A notebook may work out each `mean` and `variance` itself. If they are not the paper's, the
+    report says that the model is the notebook's own.
+    """
 
     def __init__(
         self, model: Model, mean: np.ndarray | None = None, variance: np.ndarray | None = None
@@ -62,7 +74,12 @@ class PlugIn(Solved[Model]):
 
 
 class Independent(Solved[Model]):
-    """Estimates that their publisher has smoothed are taken in this way under any method."""
+    """Each unit alone, with no shrinkage (Marshall and Spiegelhalter, 1998).
+
+        level[i] ~ N(theta[i], s2[i])
+
+    Estimates that their publisher has smoothed are taken in this way under any method.
+    """
 
     approach = "independent"
     name = "Independent method"
@@ -89,7 +106,10 @@ class Independent(Solved[Model]):
 
 
 def true_levels(model: Model, published: Posterior | None = None) -> Posterior:
-    """`published` is the template's own paper's: by default, each unit alone."""
+    """Return the posterior of the model's true levels that the settings ask for.
+
+    `published` serves `method: published`. By default it takes each unit alone.
+    """
     if model.settings.borrow:
         return models.Borrowed(model)  # loaded only when it is wanted
     if model.settings.smoothed:  # shrinking twice would erase real differences
@@ -100,5 +120,5 @@ def true_levels(model: Model, published: Posterior | None = None) -> Posterior:
 
 
 def true_measures(model: IndexModel) -> MeasureModel | None:
-    """Where an index takes its measures' draws from. None means its own nested model."""
+    """Return the model of an index's measures that `borrow` asks for, or None for the usual one."""
     return models.BorrowedMeasures(model) if model.settings.borrow else None

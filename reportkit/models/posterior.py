@@ -178,4 +178,4 @@ class MeasureModel(ABC):
 
     def serving(self, fit: CompositeFit) -> CompositeFit:
         """The fit with these draws. Its own allowances and ties are no part of another model."""
-        return replace(fit, source=self, leeway=None, skew=0.0, twins=np.arange(len(fit.twins)))
+        return replace(fit, source=self, inflation=None, skew=0.0, twins=np.arange(len(fit.twins)))

@@ -19,9 +19,14 @@ class IndexSummary(PosteriorSummary):
 
 
 class WeightedIndex(Posterior[IndexModel]):
-    """A notebook may give the `score` that adds up z-scores: if that is not their weighted mean,
-    the report says so. `overall_only` leaves out ranks within groups, by domain and adjusted.
-    The draws come from `measures`, or else from the model itself."""
+    """An index of several measures (Athens and others, 2013).
+
+        score[i] = sum over k of share[k] * z[i, k],  with z standardised in each draw
+
+    A notebook may give the `score` that adds up z-scores: if that is not their weighted mean, the
+    report says so. `overall_only` leaves out ranks within groups, by domain and adjusted. The draws
+    come from `measures`, or else from the model itself.
+    """
 
     def __init__(
         self,

@@ -256,6 +256,7 @@ def promise(ranking: Ranking) -> str:
 
 
 def method(result: Result) -> Prose:
+    """Return the account of the method, with this run's settings."""
     ranking, terms, settings = ranking_of(result), terms_of(result), result.settings
     paragraphs = terms.paragraphs(
         "method.ranks" if settings.show_ranks else "method.unranked",
@@ -288,7 +289,7 @@ def change_method(result: RankChange) -> dict[str, Any]:
 
 
 def data(result: Result) -> Prose:
-    """Who is in the table, who is not, and what is withheld."""
+    """Return who is in the table, who is not, and what is withheld."""
     panel = result.panel if isinstance(result, RankChange) else None
     indicators = result.indicators if isinstance(result, IndexRanking) else ()
     paragraphs = terms_of(result).paragraphs(
@@ -377,13 +378,13 @@ def dependence(evidence: Likelihood) -> str:
 
 
 def columns_taken(table: UnitTable) -> Prose:
-    """Columns that the user did not name. The analyst must see this; the reader may."""
+    """Return a note of the columns that were read without being named."""
     roles = {role: table.measures[0].columns[role] for role in table.inferred}
     return Prose(paragraphs=text.paragraphs("columns-taken", roles=roles), announce=True)
 
 
 def for_the_analyst(source: Model | Panel) -> list[str]:
-    """Whom the small-count rule keeps from being flagged. No file may hold this."""
+    """Return whom the small-count rule keeps from being flagged. No file may hold this."""
     terms, (earlier, later) = terms_of(source.evidence), ("", "")
     benchmark, target = source.evidence.data.benchmark, target_of(source.evidence)
     if isinstance(source, Panel):
@@ -404,6 +405,7 @@ def for_the_analyst(source: Model | Panel) -> list[str]:
 
 
 def rankability(model: Model) -> Prose:
+    """Return what the model's spread and rankability say of these data."""
     paragraphs = terms_of(model).paragraphs(
         "rankability",
         share=model.rankability,

@@ -34,10 +34,10 @@ def _of(ranking: Ranking) -> Borrowing:
     return ranking.posterior.borrowing
 
 
-def _likeness(ranking: Ranking, loan: Loan) -> dict[str, Any]:
+def _rank_correlation(ranking: Ranking, loan: Loan) -> dict[str, Any]:
     """The median and interval of each rank correlation, where there is one."""
     tail = (1 - ranking.settings.level) / 2
-    spans = np.quantile(loan.levels.likeness, [0.5, tail, 1 - tail], axis=0).T
+    spans = np.quantile(loan.levels.rank_correlation, [0.5, tail, 1 - tail], axis=0).T
     return {
         "previous": spans[-2] if loan.past else None,
         "earliest": spans[0] if len(loan.past) > 1 else None,
@@ -50,7 +50,7 @@ def _two_places(value: float) -> str:
 
 
 def learnt(ranking: Ranking) -> Prose:
-    """How much of the past lasts and how alike neighbours are, and who could not borrow."""
+    """Return how much of the past lasts, how alike neighbours are, and who could not borrow."""
     borrowing = _of(ranking)
     loan, several = borrowing.loans[borrowing.main], len(borrowing.loans) > 1
     unused: dict[str, list[str]] = {"overlap": [], "steady": [], "old": []}
@@ -61,7 +61,7 @@ def learnt(ranking: Ranking) -> Prose:
         measure=loan.label if several else "",
         past=loan.past,
         latest=list(loan.periods)[-1],
-        **_likeness(ranking, loan),
+        **_rank_correlation(ranking, loan),
         span=lambda limits: with_interval(_two_places, *limits),
         differ=ranking.model.support != "none",
         abrupt=np.flatnonzero(loan.levels.abrupt > LIKELY).tolist(),
@@ -75,12 +75,12 @@ def learnt(ranking: Ranking) -> Prose:
 
 
 def by_measure(ranking: Ranking) -> Table | None:
-    """What was learnt of each part of an index."""
+    """Return what was learnt of each part of an index."""
     borrowing, rows = _of(ranking), []
     if len(borrowing.loans) < 2:
         return None
     for loan in borrowing.loans:
-        found = _likeness(ranking, loan)
+        found = _rank_correlation(ranking, loan)
         spans = (found[name] for name in ("previous", "between"))
         cells = ("n/a" if span is None else with_interval(_two_places, *span) for span in spans)
         rows.append((capital(loan.label), number(len(loan.past)), *cells))
@@ -101,7 +101,7 @@ def _movers(ranking: Ranking) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def moved(ranking: Ranking) -> list[Block]:
-    """Against the ranks that the report would give without borrowing."""
+    """Return the units that moved most from the ranks that they would have without borrowing."""
     if not ranking.settings.show_ranks:
         return []
     terms, plain, (ours, alone) = terms_of(ranking), ranking.alone, _movers(ranking)
@@ -128,7 +128,7 @@ def moved(ranking: Ranking) -> list[Block]:
 
 
 def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
-    """Whether borrowing predicted better. `losses` (2, units) are without it, and then with."""
+    """Return whether borrowing predicted better. `losses` (2, units) are without it, then with."""
     terms, borrowing = terms_of(ranking), _of(ranking)
     loan = borrowing.loans[borrowing.main]
     if (test := loan.held_out) is None:
@@ -157,7 +157,7 @@ def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
 
 
 def exercise(ranking: Ranking) -> Exercise:
-    """On the unit that moved most."""
+    """Return an exercise on the unit that borrowing moved most."""
     unit = places = None
     if ranking.settings.show_ranks and len((movers := _movers(ranking))[0]):
         unit, places = movers[0].index[0], [rows["rank"].iloc[0] for rows in movers]

@@ -22,7 +22,7 @@ MOST_NAMED, OTHERS_NAMED = 6, 3
 
 @about_ranks
 def tiers(result: Result) -> list[Block]:
-    """What the tiers promise and, unless the league table says as much, who is in each."""
+    """Return what the tiers promise and, unless the league table says as much, who is in each."""
     ranking = ranking_of(result)
     terms, found, order = terms_of(ranking), ranking.tiers, ranking.best_first
     boundary = order[np.argmax(found.tier[order] > 1) + np.array([-1, 0])]
@@ -54,7 +54,7 @@ def tiers(result: Result) -> list[Block]:
 
 @about_ranks
 def wrong_picks(result: Result, sets: GuaranteedSets | None = None) -> list[Block]:
-    """What follows if those placed at either end are rewarded or inspected."""
+    """Return what follows if those placed at either end are rewarded or inspected."""
     ranking = ranking_of(result)
     terms, (top, bottom) = terms_of(ranking), ranking.ends
     supported = ranking.model.support != "none"
@@ -101,6 +101,7 @@ def could_belong(ranking: Ranking, end: End, sets: GuaranteedSets | None) -> np.
 
 @about_ranks
 def what_it_would_take(result: Result) -> Prose:
+    """Return how many periods of data a fair ranking would take."""
     ranking = ranking_of(result)
     model = ranking.model
     paragraphs = terms_of(ranking).paragraphs(

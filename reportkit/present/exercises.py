@@ -25,7 +25,7 @@ MOST_ADDED = 5
 
 
 def own_figure(evidence: Likelihood) -> list[Block]:
-    """A section that ends in an answer; or nothing, for other kinds of evidence."""
+    """Return an exercise on a standardised rate or a mean score; nothing for other evidence."""
     figures = evidence.figures
     facts: dict[str, Any]
     if isinstance(evidence, MeanScores):
@@ -47,12 +47,14 @@ def own_figure(evidence: Likelihood) -> list[Block]:
 
 @about_ranks
 def first_against_second(ranking: Ranking) -> Exercise:
+    """Return an exercise on whether the first unit is truly better than the second."""
     first, second = ranking.best_first[:2]
     facts = {"first": first, "second": second, "reverse": ranking.chance_worse(first, second)}
     return set_exercise(terms_of(ranking), "exercise.first-against-second", **facts)
 
 
 def percentile(ranking: Ranking) -> Exercise:
+    """Return an exercise on turning an expected rank into a percentile."""
     unit = example_unit(ranking)
     expected = round(ranking.ranks.expected_rank[unit], 2)
     facts = {"unit": unit, "expected": expected, "units": len(ranking)}
@@ -60,6 +62,7 @@ def percentile(ranking: Ranking) -> Exercise:
 
 
 def more_data(model: Model) -> Exercise:
+    """Return an exercise on how rankability grows with more data."""
     noise = model.noise
     if model.settings.smoothed and model.rankability:
         noise /= model.rankability  # the error before the publisher shrank it
@@ -69,13 +72,14 @@ def more_data(model: Model) -> Exercise:
 
 @about_ranks
 def which_interval(ranking: Ranking, sets: GuaranteedSets) -> Exercise:
+    """Return an exercise on which kind of rank interval suits a question."""
     unit = int(ranking.best_first[-1])
     row = ranking.table.join(sets.table).iloc[unit].to_dict()
     return set_exercise(terms_of(ranking), "exercise.which-interval", unit=unit, row=row)
 
 
 def false_alarms(tested: Flags | RankChange) -> Exercise:
-    """Of tests against the average, or of tests of change."""
+    """Return an exercise on false alarms, in tests against the average or of change."""
     if isinstance(tested, RankChange):
         terms, luck = terms_of(tested), tested.luck
         tests, found = len(tested.changes), tested.naive.significant
@@ -96,7 +100,7 @@ def false_alarms(tested: Flags | RankChange) -> Exercise:
 
 @about_ranks
 def acting_on_it(result: Result) -> Exercise:
-    """Wrong picks by hand, and what the tiers say of the same units."""
+    """Return an exercise on wrong picks, and what the tiers say of the same units."""
     ranking = ranking_of(result)
     bottom = ranking.end("bottom")
     chances = bottom.p_inside[bottom.order[: bottom.k]].round(2).tolist()
@@ -112,6 +116,7 @@ def acting_on_it(result: Result) -> Exercise:
 
 
 def biggest_move(result: RankChange) -> Exercise:
+    """Return an exercise on the unit that moved furthest."""
     unit, luck, gained, as_far = biggest_mover(result), result.luck, 0, 0.0
     row = result.changes.iloc[unit]
     if luck and luck.seen.largest_move:
@@ -122,6 +127,7 @@ def biggest_move(result: RankChange) -> Exercise:
 
 
 def back_to_the_middle(result: RankChange) -> Exercise:
+    """Return an exercise on regression to the mean."""
     (earlier, later), rises = result.panel.compared, []
     if result.luck:
         real = result.changes[["observed_rank_earlier", "observed_rank_later"]].dropna()
@@ -131,7 +137,7 @@ def back_to_the_middle(result: RankChange) -> Exercise:
 
 
 def series_or_last_two(result: RankChange) -> Exercise:
-    """On the unit whose figure jumped most; or in general, where there is no series."""
+    """Return an exercise on a trend against the latest change."""
     series, rows = result.series, result.changes.dropna(subset="observed_change")
     judged = series.table[series.judged].set_index("unit")["periods"] if series else pd.Series()
     rows = rows[rows["unit"].isin(judged.index)]
@@ -152,6 +158,7 @@ def _rise_of_the_worst(ranks: np.ndarray) -> float:
 
 
 def build_a_score(ranking: IndexRanking) -> Exercise:
+    """Return an exercise on making one unit's score from its measures."""
     unit = example_unit(ranking)
     # Rounded first, so that the answer follows from the figures in the question.
     shares, scores = ranking.shares[:, unit].round(3), ranking.index.z[:, unit].round(2)
@@ -166,6 +173,7 @@ def build_a_score(ranking: IndexRanking) -> Exercise:
 
 
 def neighbours(ranking: IndexRanking) -> Exercise:
+    """Return an exercise on two units that are next to each other in the table."""
     terms, index, units = terms_of(ranking), ranking.index, len(ranking)
     pair = ranking.best_first[units // 2 - 1 :][:2]
     mean, own, shared = (x[pair] for x in (index.score.mean, index.own_sd, index.shared_sd))
@@ -178,6 +186,7 @@ def neighbours(ranking: IndexRanking) -> Exercise:
 
 
 def misplaced(ranking: IndexRanking) -> Exercise:
+    """Return an exercise on units that are placed in a quarter, or first, by mistake."""
     terms, ranks = terms_of(ranking), ranking.ranks
     if not terms.quarters:
         unit = int(ranks.p_best.argmax())

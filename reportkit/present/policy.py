@@ -198,7 +198,7 @@ def every_unit(outliers: Outliers) -> Table:
 
 
 def who_is_out(outliers: Outliers) -> list[Block]:
-    """The alarms and alerts, where there are too many for a sentence to name."""
+    """Return a table of the units beyond the limits, if they are too many for a sentence."""
     alarms, alerts = _by_name(outliers, ["alarm"], ["alert"])
     if max(len(alarms), len(alerts)) <= MOST_NAMED:
         return []
@@ -212,7 +212,7 @@ def who_is_out(outliers: Outliers) -> list[Block]:
 
 
 def status_counts(outliers: Outliers) -> Table:
-    """For a reviewer: each period's line, and how many units have each status."""
+    """Return each period's line, and how many units have each status."""
     terms, history = terms_of(outliers.evidence), outliers.history
     counts = pd.crosstab(history["period"], history["status"])
     periods = [judged.evidence.period for judged in outliers.periods]
@@ -226,6 +226,7 @@ def status_counts(outliers: Outliers) -> Table:
 
 
 def exercise(outliers: Outliers) -> Exercise:
+    """Return an exercise on the outlier policy."""
     return set_exercise(terms_of(outliers.evidence), "exercise.policy", **facts_of(outliers))
 
 

@@ -146,7 +146,7 @@ def display_of(indicator: Indicator) -> Display:
 
 
 def target_of(evidence: Likelihood) -> float | None:
-    """The `target` parameter, which is on the display scale, in the units of `ranks.csv`."""
+    """Return the `target` parameter in the units of `ranks.csv`, or None if there is none."""
     if (target := evidence.settings.target) is None:
         return None
     display = terms_of(evidence).display

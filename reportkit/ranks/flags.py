@@ -58,7 +58,7 @@ class Flags:
 
 @one_thread()
 def flag_outliers(model: Model, target: float | None = None) -> Flags:
-    """Against `target`, or else the table's benchmark, or else the average."""
+    """Return each unit's own interval and flags: against `target`, the benchmark or the average."""
     evidence = model.evidence
     given = evidence.benchmark if target is None else target
     reference = model.average if given is None else given

@@ -160,15 +160,20 @@ class IndexRanking(Ranking):
 def rank_index(
     posterior: WeightedIndex, without_covariates: IndexRanking | None = None
 ) -> IndexRanking:
-    """`rank_units`, with the ranks of the index's parts and the estimates of its measures."""
+    """Return the index's ranking, with the ranks of its parts and the estimates of its measures.
+
+    `without_covariates` is a ranking to compare it with.
+    """
     ranking = rank_units(posterior)
     assert isinstance(ranking.summary, IndexSummary)
     return IndexRanking(posterior, ranking.summary, ranking.paired, {}, without_covariates)
 
 
 def rank_without_covariates(posterior: WeightedIndex) -> IndexRanking | None:
-    """The paper's empty model, to show what the covariates gain. None where there are none,
-    or where the draws are another model's."""
+    """Return the ranking under the paper's empty model, to show what the covariates gain.
+
+    It is None where there are no covariates, or where the draws are another model's.
+    """
     model = posterior.model
     if not model.data.covariates or model.alone:
         return None
@@ -177,7 +182,15 @@ def rank_without_covariates(posterior: WeightedIndex) -> IndexRanking | None:
 
 
 def rank_composite(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> IndexRanking:
-    """Rank a DataFrame or a file with no notebook. The parameters are `quartile-certainty`'s."""
+    """Rank units on a weighted index, with no notebook.
+
+    Args:
+        data: A DataFrame, or the path of a file.
+        **parameters: Those of `quartile-certainty`, as docs/parameters.md lists them.
+
+    Returns:
+        A ranking, with its `table`, `measures` and `results`.
+    """
     table = read_composite(*settings_for(QUARTILE_CERTAINTY, data, parameters))
     model = fit_index(table, prepare_indicators(table))
     posterior = WeightedIndex(model, measures=true_measures(model))

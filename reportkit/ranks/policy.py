@@ -105,7 +105,10 @@ class Outliers:
 @lru_cache(maxsize=1)  # the finding, the league table and the funnel all ask
 @one_thread()
 def apply_policy(flags: Flags) -> Outliers:
-    """Judge every period by `alert`, `alarm` and `overdispersion`, against the flags' line."""
+    """Return each unit's status in each period, against the line of `flags`.
+
+    The limits are those of `alert`, `alarm` and `overdispersion`.
+    """
     evidence = flags.model.evidence
     lines = ((past, _line(past, flags)) for past in evidence.past)
     earlier = [judge(past, line, flags) for past, line in lines if line is not None]

@@ -252,7 +252,7 @@ class Ranking:
 def rank_units(
     posterior: Posterior, expected_rank: np.ndarray | None = None, draws: int | None = None
 ) -> Ranking:
-    """Draw plausible tables from the posterior, rank each, and summarise.
+    """Return the ranking from `draws` plausible tables of the posterior.
 
     An `expected_rank` from a formula takes the place of the draws' own.
     """
@@ -271,7 +271,7 @@ def rank_units(
 
 
 def by_other_method(ranking: Ranking) -> Ranking | None:
-    """The same data by the UK paper's method, or by the default if that was not used."""
+    """Return the ranking by the UK paper's method, or by the default if that was not used."""
     if ranking.settings.smoothed or not ranking.settings.show_ranks:
         return None
     is_ours = ranking.posterior.approach in ("calibrated", "borrowed")
@@ -282,7 +282,16 @@ def by_other_method(ranking: Ranking) -> Ranking | None:
 def rank(
     data: pd.DataFrame | str | PathLike[str], template: str = RANK_INTERVALS, **parameters: Any
 ) -> Ranking:
-    """Rank a DataFrame or a file with no notebook. The parameters are the template's."""
+    """Rank units on one measure, with no notebook.
+
+    Args:
+        data: A DataFrame, or the path of a file.
+        template: Whose paper `method="published"` follows.
+        **parameters: Those of the template, as docs/parameters.md lists them.
+
+    Returns:
+        A ranking, whose `table` has the columns of `ranks.csv`.
+    """
     if template not in (EXPECTED_RANK, RANK_INTERVALS):
         raise InputError(f"rank() takes the template {EXPECTED_RANK} or {RANK_INTERVALS}.")
     table = read_units(*settings_for(template, data, parameters))

@@ -27,7 +27,7 @@ def top_count(data: UnitTable) -> int:
 
 
 def guaranteed_sets(evidence: Likelihood) -> GuaranteedSets:
-    """Exact tests for counts, which hold for zeros too; stepdown for estimates."""
+    """Return confidence sets for ranks: by exact tests for counts, or stepdown for estimates."""
     settings, top = evidence.settings, top_count(evidence.data)
     observations = evidence.tested
     if not observations.family.is_count:
@@ -50,10 +50,20 @@ def rank_sets(
     draws: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Confidence sets for the ranks of normal estimates.
+    """Give confidence sets for the ranks of normal estimates (Mogstad and others, 2024).
 
-    `covariance` is a full matrix, or each estimate's variance. Where both have labels, they are
-    matched on them.
+    Args:
+        estimates: One for each unit.
+        covariance: A full matrix, or each estimate's variance. It is matched to `estimates` on
+            their labels, if both have any.
+        better: "higher" or "lower".
+        level: The chance that a set holds the true rank.
+        top: The k of `may_be_top` and `may_be_bottom`.
+        draws: How many simulations give the critical values.
+        seed: Of those simulations.
+
+    Returns:
+        A row for each unit, with its marginal and simultaneous sets.
     """
     given = {"better": better, "level": level, "top": top, "draws": draws, "seed": seed}
     settings = validate("rank-intervals", given)

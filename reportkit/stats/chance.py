@@ -98,7 +98,7 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Replays:
+class Replicates:
     """(replicates, units) figures, made by chance alone about unchanging true levels."""
 
     earlier: Figures
@@ -112,7 +112,7 @@ def replicates_for(units: int) -> int:
 
 def replay(
     pair: Pair, levels: np.ndarray, trend: float, back: Back, seed: int, hides: Hides | None = None
-) -> Replays:
+) -> Replicates:
     """Run both periods again at their real sizes, once for each row of true `levels`.
 
     These units are here because their counts are not hidden, which keeps them from the smallest.
@@ -132,10 +132,10 @@ def replay(
             y[replicate, unit] = rows.family.draw(rng, rows.size[unit], mean[replicate, unit])
         return own_figures(rows, back, y)
 
-    return Replays(again(0, levels), again(1, levels + trend), again(1, levels))
+    return Replicates(again(0, levels), again(1, levels + trend), again(1, levels))
 
 
-def replay_smoothed(pair: Pair, variance: float, back: Back, seed: int) -> Replays:
+def replay_smoothed(pair: Pair, variance: float, back: Back, seed: int) -> Replicates:
     """The same for estimates that were shrunk, when true levels have this `variance`.
 
     An estimate with the error s gave its own data the weight 1 - s²/variance.
@@ -150,4 +150,4 @@ def replay_smoothed(pair: Pair, variance: float, back: Back, seed: int) -> Repla
 
     earlier, later = pair.earlier, pair.later
     first, second = earlier.y.mean(), later.y.mean()
-    return Replays(again(earlier, first), again(later, second), again(later, first))
+    return Replicates(again(earlier, first), again(later, second), again(later, first))

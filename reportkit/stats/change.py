@@ -1,8 +1,10 @@
 """Each unit's true change between two periods, and the change in its true rank.
 
-Shrinking each period on its own forgets that a unit is much the same from one to the next. So a
-unit's two figures are recast as a level and a change, which the data inform separately. Everything
-is on the link scale unless it says otherwise.
+    later[i] = earlier[i] + change[i],  change[i] ~ a mixture, in `change_population`
+
+Shrinking each period on its own forgets that a unit is much the same from one to the next. So the
+total of a unit's two figures informs its level, and their split its change, by the conditional
+likelihood. Everything is on the link scale unless it says otherwise.
 """
 
 from collections.abc import Iterator

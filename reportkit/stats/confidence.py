@@ -1,8 +1,6 @@
 """A rank interval that holds for each unit.
 
 A posterior's interval holds for the units that look extreme, and misses those that truly are. One
-from reportkit.stats.families import NORMAL
-from reportkit.stats.families import NORMAL
 from a unit's own data does the reverse. The span of the two holds for both.
 """
 

@@ -145,18 +145,18 @@ class Laplace:
         above = curvature.group_spread[model.group]
         spread = curvature.shrinkage * (curvature.unit_variance + curvature.shrinkage * above)
         # The determinant moves with the modes. One more solve carries that to every parameter.
-        pull = rows.information_slope * spread[model.unit] / 2
-        unit_pull, group_pull = curvature.solve(model.by_unit(pull))
-        answer = curvature.combine(unit_pull, group_pull) - self.last_step
-        residual = rows.score - pull + rows.information * answer[model.unit]
+        gradient_term = rows.information_slope * spread[model.unit] / 2
+        unit_term, group_term = curvature.solve(model.by_unit(gradient_term))
+        answer = curvature.combine(unit_term, group_term) - self.last_step
+        residual = rows.score - gradient_term + rows.information * answer[model.unit]
         # A unit's total is known more exactly than the sum of its rows, which nearly cancels.
-        correction = self.unit_scores - unit_pull - model.by_unit(residual)
+        correction = self.unit_scores - unit_term - model.by_unit(residual)
         unit_trace = np.sum(curvature.weight * (1 - curvature.weight * above))
         group_trace = curvature.group_information @ curvature.group_shrinkage
         return np.append(
             model.design @ residual + curvature.unit_design @ correction,
             [
-                self.unit_scores @ (self.unit_scores / 2 - unit_pull) - unit_trace / 2,
-                self.group_scores @ (self.group_scores / 2 - group_pull) - group_trace / 2,
+                self.unit_scores @ (self.unit_scores / 2 - unit_term) - unit_trace / 2,
+                self.group_scores @ (self.group_scores / 2 - group_term) - group_trace / 2,
             ],
         )

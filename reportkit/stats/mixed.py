@@ -1,4 +1,9 @@
-"""Mixed models of units, optionally within groups, by maximum likelihood (Laplace)."""
+"""Generalised linear mixed models of units within groups, by Laplace's approximation.
+
+    link(mean) = offset + design @ b + group effect + unit effect,  with normal effects
+
+It is the model of lme4's `glmer` with nested random intercepts (Bates and others, 2015).
+"""
 
 from dataclasses import dataclass
 

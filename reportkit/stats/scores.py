@@ -41,7 +41,7 @@ class ScoreSpread(NamedTuple):
 
     sd: float
     skewness: float
-    doubt: float  # the standard error of their variance, as a share of it
+    relative_se: float  # the standard error of their variance, as a share of it
 
     @classmethod
     def of(cls, residuals: np.ndarray, people: np.ndarray) -> "ScoreSpread":
@@ -63,7 +63,7 @@ class ScoreSpread(NamedTuple):
         """Each unit's variance drawn towards the usual one; and that, which is taken one standard
         error high, because too low a guess does more harm."""
         trust = freedom / (freedom + self.prior_people)
-        usual = (1 + self.doubt) * float(freedom @ own / freedom.sum())
+        usual = (1 + self.relative_se) * float(freedom @ own / freedom.sum())
         return trust * own + (1 - trust) * usual, usual
 
 

@@ -1,7 +1,10 @@
-"""Each unit's straight-line trend on the link scale, by a score test that allows for scatter.
+"""Each unit's linear trend, by a score test that allows for autocorrelated overdispersion.
 
-Arrays are (units, periods). The test uses each count's own likelihood, so zeros and ranges need
-no special care, and an interval holds the slopes that it does not reject.
+    link(mean[i, t]) = level[i] + slope[i] * x[t] + scatter[i, t],  with AR(1) scatter
+
+Arrays are (units, periods). With binomial counts and no scatter it is the Cochran-Armitage test. It
+uses each count's own likelihood, so zeros and ranges need no special care, and an interval holds
+the slopes that it does not reject.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +25,7 @@ TINY = 1e-300
 
 
 class Scatter(NamedTuple):
-    """How true levels stray from their units' lines."""
+    """The AR(1) process by which true levels stray from their units' lines."""
 
     variance: float = 0
     persistence: float = 0  # the correlation between one period's straying and the next's
@@ -31,16 +34,16 @@ class Scatter(NamedTuple):
     apparent: float = 0  # the variance that the residuals would imply, if no stray lasted
 
 
-class Tilt(NamedTuple):
-    """What the data say against one slope for each unit."""
+class ScoreTest(NamedTuple):
+    """Rao's score test of one slope for each unit, with its level profiled out."""
 
     level: np.ndarray  # (units,): at time 0, were that the slope
     score: np.ndarray  # (units, periods), as is the next
     information: np.ndarray
-    pull: np.ndarray  # (units,): towards a steeper slope
-    precision: np.ndarray  # how fast that falls as the slope rises
-    chance: np.ndarray  # its variance by chance alone
-    variance: np.ndarray  # and with the scatter
+    slope_score: np.ndarray  # (units,): U, the efficient score
+    slope_information: np.ndarray  # -dU / d slope
+    sampling_variance: np.ndarray  # of U
+    variance: np.ndarray  # of U, with the scatter
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,9 @@ class Series:
     def _steps_apart(self) -> np.ndarray:
         return np.abs(self.time - self.time[:, None]) / np.median(np.diff(self.time))
 
-    def tilt(self, slope: np.ndarray, scatter: Scatter, start: np.ndarray | None = None) -> Tilt:
+    def score_test(
+        self, slope: np.ndarray, scatter: Scatter, start: np.ndarray | None = None
+    ) -> ScoreTest:
         level, scale = self.flat_level if start is None else start, self.rows.link_scale
         score, information = np.zeros((2, *self.present.shape))
         for _ in range(60):
@@ -90,26 +95,37 @@ class Series:
                 break
             level = level + np.clip(step, -scale, scale)
         middle = np.sum(weight * information * self.x, axis=1) / total
-        lever = weight * (self.x - middle[:, None])
-        moved = lever * information
-        chance = np.sum(lever * moved, axis=1) + TINY
-        strays = np.sum(moved @ self.correlation(scatter.persistence) * moved, axis=1)
-        pull, precision = np.sum(lever * score, axis=1), np.sum(moved * self.x, axis=1)
-        return Tilt(
-            level, score, information, pull, precision, chance, chance + scatter.variance * strays
+        contrast = weight * (self.x - middle[:, None])
+        sensitivity = contrast * information
+        sampling_variance = np.sum(contrast * sensitivity, axis=1) + TINY
+        serial = np.sum(sensitivity @ self.correlation(scatter.persistence) * sensitivity, axis=1)
+        slope_score, slope_information = (
+            np.sum(contrast * score, axis=1),
+            np.sum(sensitivity * self.x, axis=1),
+        )
+        return ScoreTest(
+            level,
+            score,
+            information,
+            slope_score,
+            slope_information,
+            sampling_variance,
+            sampling_variance + scatter.variance * serial,
         )
 
     def slope_at(
         self, z: np.ndarray | float, scatter: Scatter, halvings: int = 30
-    ) -> tuple[np.ndarray, Tilt]:
+    ) -> tuple[np.ndarray, ScoreTest]:
         """The slope that the data exceed by `z` standard errors."""
         step = STEEPEST * self.rows.link_scale / np.ptp(self.ends, axis=0)
         slope = np.zeros(len(step))
-        found = self.tilt(slope, scatter)
+        found = self.score_test(slope, scatter)
         for _ in range(halvings):
             step = step / 2
-            slope = slope + step * np.sign(np.round(found.pull / np.sqrt(found.variance) - z, 7))
-            found = self.tilt(slope, scatter, found.level)
+            slope = slope + step * np.sign(
+                np.round(found.slope_score / np.sqrt(found.variance) - z, 7)
+            )
+            found = self.score_test(slope, scatter, found.level)
         return slope, found
 
 
@@ -126,20 +142,22 @@ def with_half_events(series: Series) -> Series:
     return replace(series, rows=replace(rows, y=least + added, y_max=most + added))
 
 
-def _residuals(fit: Tilt, variance: float) -> tuple[np.ndarray, np.ndarray]:
+def _residuals(fit: ScoreTest, variance: float) -> tuple[np.ndarray, np.ndarray]:
     """Standardised residuals, and the root of each one's weight."""
     spread = np.sqrt(fit.information * (1 + variance * fit.information)) + TINY
     return np.where(fit.information > 0, fit.score / spread, 0), fit.information / spread
 
 
-def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
+def _scatter_about(series: Series, fit: ScoreTest, guess: float) -> Scatter:
     """By moments: squared residuals give the variance, and successive products persistence."""
-    tells = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family.is_count)
-    if not tells.any():
+    informative = fit.information.sum(axis=1) >= LEAST_INFORMATION * (series.rows.family.is_count)
+    if not informative.any():
         return Scatter()
-    residual, root = (values[tells] for values in _residuals(fit, guess))
-    chance = np.where(root > 0, 1 - guess * root**2, 0)  # its share of a residual's variance
-    line = np.linalg.qr(np.stack([root, root * series.x[tells]], axis=-1))[0]
+    residual, root = (values[informative] for values in _residuals(fit, guess))
+    sampling_variance = np.where(
+        root > 0, 1 - guess * root**2, 0
+    )  # its share of a residual's variance
+    line = np.linalg.qr(np.stack([root, root * series.x[informative]], axis=-1))[0]
     periods = len(series.time)
     next_to = (np.eye(periods, k=1) + np.eye(periods, k=-1)) / 2
 
@@ -154,19 +172,19 @@ def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
         )
 
     forms, apart = (np.eye(periods), next_to), np.eye(periods)
-    by_chance = np.array([expected(form, np.sqrt(chance), apart) for form in forms])
-    squares, products = [np.sum(residual @ form * residual) for form in forms] - by_chance
+    from_sampling = np.array([expected(form, np.sqrt(sampling_variance), apart) for form in forms])
+    squares, products = [np.sum(residual @ form * residual) for form in forms] - from_sampling
 
     def seen(persistence: float) -> list[float]:
         """What scatter with a variance of 1 adds to the squares and to the products."""
         return [expected(form, root, series.correlation(persistence)) + TINY for form in forms]
 
     in_squares, in_products = np.transpose([seen(persistence) for persistence in PERSISTENCES])
-    excess, df = max(squares, 0), np.sum(series.present[tells].sum(axis=1) - 2)
+    excess, df = max(squares, 0), np.sum(series.present[informative].sum(axis=1) - 2)
     # Persistence is hard to measure, and three periods fit any. Too low a guess turns strays into
     # trends, so it is taken at the upper quartile of its posterior, from a flat prior.
-    chances = softmax(-((products - excess * in_products / in_squares) ** 2) / df / 2)
-    persistence = round(np.interp(0.75, np.cumsum(chances) - chances / 2, PERSISTENCES), 2)
+    posterior = softmax(-((products - excess * in_products / in_squares) ** 2) / df / 2)
+    persistence = round(np.interp(0.75, np.cumsum(posterior) - posterior / 2, PERSISTENCES), 2)
     # The longer strays last, the more of them each line absorbs, and the less its residuals show.
     apparent, hidden = excess / in_squares[0], in_squares[0] / seen(persistence)[0]
     weight = np.sum(root**2, axis=0) + TINY
@@ -174,7 +192,7 @@ def _scatter_about(series: Series, fit: Tilt, guess: float) -> Scatter:
     shared = min(max(together.sum() / (periods - 2) - 1, 0) / weight.mean(), apparent)
     time = series.time - series.time.mean()
     gain = hidden * (time @ series.correlation(persistence) @ time) / (time @ time)
-    df = _slope_df(1 + squares / (by_chance[0] + TINY), df, gain)
+    df = _slope_df(1 + squares / (from_sampling[0] + TINY), df, gain)
     return Scatter(hidden * apparent, persistence, hidden * shared, df, apparent)
 
 
@@ -194,7 +212,7 @@ class UnitLines:
     series: Series
     scatter: Scatter
     slope: np.ndarray
-    fit: Tilt  # at that slope
+    fit: ScoreTest  # at that slope
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -211,23 +229,23 @@ class UnitLines:
     def df(self) -> np.ndarray:
         """After Satterthwaite: the size and shared part of scatter are estimates."""
         scatter, own = self.scatter, self.series.present.sum(axis=1) - 2
-        strays = (1 - self.fit.chance / self.fit.variance) / self.widening
-        shared = strays * scatter.shared / (scatter.variance + TINY)
-        doubt = 1 / scatter.df + (shared**2 + (1 - 1 / self.widening) ** 2) / own
-        return 1 / np.maximum(doubt, 1e-6)
+        serial = (1 - self.fit.sampling_variance / self.fit.variance) / self.widening
+        shared = serial * scatter.shared / (scatter.variance + TINY)
+        inverse_df = 1 / scatter.df + (shared**2 + (1 - 1 / self.widening) ** 2) / own
+        return 1 / np.maximum(inverse_df, 1e-6)
 
     @cached_property
-    def flat(self) -> Tilt:
-        return self.series.tilt(0 * self.slope, self.scatter)
+    def flat(self) -> ScoreTest:
+        return self.series.score_test(0 * self.slope, self.scatter)
 
-    def z(self, flat: Tilt) -> np.ndarray:
-        return flat.pull / np.sqrt(flat.variance * self.widening)
+    def z(self, flat: ScoreTest) -> np.ndarray:
+        return flat.slope_score / np.sqrt(flat.variance * self.widening)
 
-    def tails(self, flat: Tilt) -> np.ndarray:
+    def tails(self, flat: ScoreTest) -> np.ndarray:
         """(2, units): the p-values for a rise and for a fall."""
         return stdtr(self.df, np.outer([-1, 1], self.z(flat)))
 
-    def range_ends(self) -> list[Tilt]:
+    def range_ends(self) -> list[ScoreTest]:
         """No trend, against the counts in their ranges that rise least and that rise most."""
         series, (least, most) = self.series, count_range(self.series.rows)
         weight = self.flat.information / (1 + self.scatter.variance * self.flat.information)
@@ -235,7 +253,7 @@ class UnitLines:
         late = (series.x > middle[:, None])[series.present]
         counts = np.where(late, least, most), np.where(late, most, least)
         filled = (replace(series, rows=replace(series.rows, y=y, y_max=None)) for y in counts)
-        return [with_half_events(each).tilt(0 * self.slope, self.scatter) for each in filled]
+        return [with_half_events(each).score_test(0 * self.slope, self.scatter) for each in filled]
 
     def lines(self, level: float) -> np.ndarray:
         """(3, 2, units): the first and last levels under the least, best and greatest slopes."""
@@ -256,14 +274,18 @@ class UnitLines:
         series, scatter, slope, fit = self.series, self.scatter, 0.0, self.flat
         most = series.rows.link_scale / np.ptp(series.time)
         for _ in range(30):
-            step = np.clip(fit.pull.sum() / (fit.precision.sum() + TINY), -most, most)
+            step = np.clip(
+                fit.slope_score.sum() / (fit.slope_information.sum() + TINY), -most, most
+            )
             slope += step
-            fit = series.tilt(np.full(len(self.slope), slope), scatter, fit.level)
+            fit = series.score_test(np.full(len(self.slope), slope), scatter, fit.level)
             if abs(step) < 1e-8 * most:
                 break
         units, time = len(self.slope), series.time - series.time.mean()
-        apart = max(fit.pull @ fit.pull * units / max(units - 1, 1), fit.variance.sum())
-        apart = apart / (fit.precision.sum() + TINY) ** 2
+        apart = max(
+            fit.slope_score @ fit.slope_score * units / max(units - 1, 1), fit.variance.sum()
+        )
+        apart = apart / (fit.slope_information.sum() + TINY) ** 2
         shared = scatter.shared * (time @ series.correlation(scatter.persistence) @ time)
         shared /= (time @ time) ** 2
         df = (apart + shared) ** 2 / (apart**2 / max(units - 1, 1) + shared**2 / (len(time) - 2))

@@ -45,9 +45,9 @@ def fill_ranges(
     A count is taken to be Poisson, at its age group's rate times its unit's level. Both come from
     the filled table in turn, by expectation and maximisation.
     """
-    ranged, events, doubt = most > least, (least + most) / 2, np.zeros(least.shape)
+    ranged, events, range_variance = most > least, (least + most) / 2, np.zeros(least.shape)
     if not ranged.any():
-        return events, doubt
+        return events, range_variance
     cells = Observations(POISSON, least[ranged], np.ones(ranged.sum()), y_max=most[ranged])
     level = np.ones(len(events))
     for _ in range(_ROUNDS):
@@ -55,8 +55,8 @@ def fill_ranges(
         level = (events.sum(axis=1) + _PRIOR_EVENTS) / (usual.sum(axis=1) + _PRIOR_EVENTS)
         mean = (level[:, None] * usual)[ranged]
         score, information, _slope = cells.derivatives(np.log(mean))
-        events[ranged], doubt[ranged] = mean + score, np.maximum(mean - information, 0)
-    return np.clip(events, least, most), doubt
+        events[ranged], range_variance[ranged] = mean + score, np.maximum(mean - information, 0)
+    return np.clip(events, least, most), range_variance
 
 
 def effective_population(weights: np.ndarray, people: np.ndarray, events: np.ndarray) -> np.ndarray:

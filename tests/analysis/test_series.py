@@ -35,9 +35,13 @@ def test_with_no_scatter_the_slope_is_logistic_regressions_and_z_is_armitages():
     series = Series(Observations("binomial", y, n), np.ones((1, 4), bool), x)
     best = minimize(lambda p: -series.rows.log_likelihood(p[0] + p[1] * x).sum(), [0, 0], tol=1e-10)
     assert series.slope_at(0, Scatter())[0] == pytest.approx(best.x[1], abs=1e-5)
-    flat, p, centred = series.tilt(np.zeros(1), Scatter()), y.sum() / n.sum(), x - n @ x / n.sum()
+    flat, p, centred = (
+        series.score_test(np.zeros(1), Scatter()),
+        y.sum() / n.sum(),
+        x - n @ x / n.sum(),
+    )
     armitage = y @ centred / np.sqrt(p * (1 - p) * n @ centred**2)
-    assert flat.pull / np.sqrt(flat.variance) == pytest.approx(armitage)
+    assert flat.slope_score / np.sqrt(flat.variance) == pytest.approx(armitage)
 
 
 def test_the_scatter_and_its_persistence_are_recovered():
@@ -144,8 +148,8 @@ def test_a_reviewer_can_repeat_a_trend(focus):
     assert worked.caption.startswith(focus or "rises") and len(redo(worked)) == 5
     assert ("withheld" in periods.columns[2].cells) == (focus == "S1")
     s, info, _, u = (np.array([*map(calculate, c.cells)]) for c in periods.columns[4:])
-    pull, variance = (cell.split(" + ")[0] for cell in worked.columns[1].cells[:2])
-    assert u @ s == pytest.approx(calculate(pull), rel=0.005, abs=0.01)
+    slope_score, variance = (cell.split(" + ")[0] for cell in worked.columns[1].cells[:2])
+    assert u @ s == pytest.approx(calculate(slope_score), rel=0.005, abs=0.01)
     assert u**2 @ info == pytest.approx(calculate(variance), rel=0.005)
 
 

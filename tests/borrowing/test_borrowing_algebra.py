@@ -14,14 +14,17 @@ from reportkit.stats.borrowing.normal import (
     Frame,
     Groups,
     Shared,
-    Variation,
+    VarianceComponents,
     Weight,
 )
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.families import Observations
 
 AGES = np.array([3.0, 1.0, 0.0])
-VARIATIONS = Variation(0.3, 0.2, 0.6, 0.5, 0.8), Variation(0.05, 0.9, 0.2, 1.5, 0.4)
+VARIATIONS = (
+    VarianceComponents(0.3, 0.2, 0.6, 0.5, 0.8),
+    VarianceComponents(0.05, 0.9, 0.2, 1.5, 0.4),
+)
 
 
 @pytest.fixture(scope="module", params=["map", "groups", "map and groups"])
@@ -73,7 +76,7 @@ def test_the_evidence_is_the_dense_model_s(small):
 def test_draws_have_the_dense_model_s_mean_and_covariance(small):
     ours, (_, mean, covariance, expected) = both_ways(small, VARIATIONS[0])
     np.testing.assert_allclose(ours.expected, expected, atol=1e-7)
-    effects = ours.effects(np.tile(ours.pull, 20_001), np.random.default_rng(1), 20_000)
+    effects = ours.effects(np.tile(ours.score, 20_001), np.random.default_rng(1), 20_000)
     np.testing.assert_allclose(effects[:, :, 0].ravel(), mean, atol=1e-7)
     drawn = np.cov(effects[:, :, 1:].reshape(24, -1))
     np.testing.assert_allclose(drawn, covariance, atol=0.04 * covariance.max())

@@ -50,7 +50,7 @@ def test_it_ranks_better_where_there_is_something_to_borrow(grid, borrow):
 def test_it_learns_that_there_is_nothing_to_borrow(grid):
     frame, _ = simulate(World("nothing", smooth=0, persistence=0), 0)
     borrowed, alone = rank(frame, BOTH, shapes=grid(196)), rank(frame, [])
-    assert np.abs(borrowed.posterior.levels.likeness.mean(axis=0)).max() < 0.25
+    assert np.abs(borrowed.posterior.levels.rank_correlation.mean(axis=0)).max() < 0.25
     assert borrowed.table["rank"].corr(alone.table["rank"]) > 0.97
 
 

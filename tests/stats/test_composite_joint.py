@@ -113,7 +113,7 @@ def test_elimination_agrees_with_dense_algebra(units):
         return np.reshape([next(basis) for _ in range(np.prod(shape[:-1]))], shape)
 
     root = posterior.departures(unit_vectors, len(prior)).predictors.reshape(2 * units, -1)
-    assert np.allclose(posterior.mean.predictors.ravel(), covariance @ evidence.pull.ravel())
+    assert np.allclose(posterior.mean.predictors.ravel(), covariance @ evidence.potential.ravel())
     assert np.allclose(root @ root.T, covariance)
 
 

@@ -40,7 +40,7 @@ LEAST_WEIGHT = 0.5  # under this share, a rank would say more of other units tha
 
 
 def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> UnitTable:
-    """Read `frame`, or else `settings.data`, with every further table that the settings name."""
+    """Return the table of an index, from `frame` or `settings.data` and any further tables."""
     preset = _open(settings, frame)
     if not all(spec.data for spec in settings.measures.values()):
         # Measures chosen from the file itself make another index than the publisher's.

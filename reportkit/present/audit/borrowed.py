@@ -94,7 +94,7 @@ def held_out_rows(terms: Terms, loan: "Loan", test: "HeldOut", losses: np.ndarra
     hidden = np.broadcast_to(latest.hidden, len(terms.names))[test.units]
     if not len(rows := np.flatnonzero(~hidden)[:ROWS_SHOWN]):
         return []
-    values = {"y": test.figure, "s²": test.noise, "v": test.doubt}
+    values = {"y": test.figure, "s²": test.noise, "v": test.level_variance}
     for name, predicted, loss in zip(("without", "with"), test.predicted, losses, strict=True):
         values |= {f"p, {name}": predicted, f"Loss, {name}": loss}
     columns = [

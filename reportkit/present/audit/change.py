@@ -30,6 +30,7 @@ from reportkit.text.words import chance, decimals_for, listed, number, significa
 
 
 def lining_up(panel: Panel) -> list[Block]:
+    """Return which units and periods are compared."""
     evidence, terms = panel.evidence, change_terms(panel)
     steps = terms.paragraphs(
         "audit.lining-up",
@@ -48,6 +49,7 @@ def lining_up(panel: Panel) -> list[Block]:
 
 
 def fits(standings: Standings) -> Table:
+    """Return the mixed model of each period."""
     models = standings.models.values()
     columns = [
         text_column("Period", standings.models, names_row=True),
@@ -61,6 +63,7 @@ def fits(standings: Standings) -> Table:
 
 
 def own_changes(naive: Naive) -> Table:
+    """Return the first units' observed changes, with their errors."""
     table, terms = naive.table, change_terms(naive.panel)
     names = ["observed_earlier", "observed_later", "observed_change", "observed_change_se"]
     labels = [*naive.panel.compared, "Difference d", "Its error"]
@@ -70,6 +73,7 @@ def own_changes(naive: Naive) -> Table:
 
 
 def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
+    """Return what the model of change learnt."""
     terms = change_terms(naive.panel)
     if model is None:
         why = terms.paragraphs("audit.no-change-model", smoothed=terms.settings.smoothed)
@@ -94,6 +98,7 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
 
 
 def scatter(luck: Luck | None) -> Block:
+    """Return the movement between the two tables, beside that which chance gives."""
     if luck is None:
         return Prose(paragraphs=text.paragraphs("change.no-raw-table"))
     facts = {
@@ -107,7 +112,7 @@ def scatter(luck: Luck | None) -> Block:
 
 
 def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
-    """Worked through for the first unit in focus, or else the one with the smallest p."""
+    """Return the trend tests, worked through for the first unit in focus or with the smallest p."""
     terms = change_terms(panel)
     if trends is None:
         return [Prose(paragraphs=terms.paragraphs("audit.no-trends"))]
@@ -123,7 +128,7 @@ def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
     }
     values = {
         "Slope b": fitted.slope,
-        "U": fitted.flat.pull,
+        "U": fitted.flat.slope_score,
         "V": fitted.flat.variance,
         "Widening f": fitted.widening,
         "z": fitted.z(fitted.flat),
@@ -180,7 +185,11 @@ def _periods_of(trends: UnitTrends, unit: int) -> Table:
 def _one_trend(trends: UnitTrends, unit: int) -> Table:
     fitted, terms, table = trends.slopes, trend_terms(trends), trends.table[trends.judged]
     flat, row, times = fitted.flat, table.iloc[unit], terms.display.multiplier
-    pull, variance, chance = flat.pull[unit], flat.variance[unit], flat.chance[unit]
+    slope_score, variance, chance = (
+        flat.slope_score[unit],
+        flat.variance[unit],
+        flat.sampling_variance[unit],
+    )
     squares, widening = fitted.squares[unit], fitted.widening[unit]
     own = (POOLED_DF + squares) / (POOLED_DF - 2 + row["periods"])
     place, alpha = int((table["p_value"] <= row["p_value"]).sum()), 1 - terms.settings.level
@@ -188,7 +197,7 @@ def _one_trend(trends: UnitTrends, unit: int) -> Table:
     first, last = (operand(times * row[f"fitted_{end}"], decimals + 2) for end in ("first", "last"))
     between, trend = np.ptp(fitted.series.ends[:, unit]), number(times * row["trend"], decimals)
     steps = {
-        "U, the sum of u × s": operand(pull),
+        "U, the sum of u × s": operand(slope_score),
         "V: the sum of u² × I, plus the scatter's part": (
             f"{operand(chance)} + {operand(variance - chance)} = {plain(variance)}"
         ),
@@ -197,7 +206,7 @@ def _one_trend(trends: UnitTrends, unit: int) -> Table:
             f"= {number(own, 3)}"
         ),
         "z": (
-            f"{operand(pull)} / √({operand(widening)} × {operand(variance)}) "
+            f"{operand(slope_score)} / √({operand(widening)} × {operand(variance)}) "
             f"= {number(fitted.z(flat)[unit], 3)}"
         ),
         "Degrees of freedom of t": plain(fitted.df[unit]),

@@ -26,6 +26,7 @@ MOST_SIDE_BY_SIDE, MOST_WITHOUT_SEARCH = 8, 40
 
 
 def likelihoods(indicators: tuple[Indicator, ...]) -> list[Block]:
+    """Return how each measure of an index is modelled."""
     rows = [indicator.measure.observations for indicator in indicators]
     kinds = (
         text.say(
@@ -60,6 +61,7 @@ def _age_weights(indicator: Indicator) -> Table:
 
 
 def index_fit(model: IndexModel) -> list[Block]:
+    """Return the fitted model of each part of an index."""
     parts, terms = model.fit.parts, terms_of(model.table)
     columns = [
         text_column("Part", map(capital, model.part_labels), names_row=True),
@@ -112,7 +114,7 @@ def _coefficients(model: IndexModel) -> list[Block]:
 
 
 def first_rows(ranking: IndexRanking) -> Table:
-    """The score and ranks of the first few units, as in `ranks.csv`."""
+    """Return the score and ranks of the first few units, as in `ranks.csv`."""
     terms, rows = replace(terms_of(ranking), hidden="none"), ranking.table.head(ROWS_SHOWN)
     caption, *notes = terms.paragraphs("audit.scores", outside=outside_interval(rows, "rank").any())
     figures = {"Naive score": "observed", "Score": "estimate", "Expected rank": "expected_rank"}

@@ -23,6 +23,7 @@ from reportkit.text.words import capital, chance, number, significant
 
 
 def own_estimates(evidence: Likelihood) -> Table:
+    """Return the first units' own estimates and variances, on the link scale."""
     terms, (y, n, offset) = terms_of(evidence), evidence.inputs
     values = {"y": y, "s²" if not evidence.family.is_count else "n": n}
     if offset.any():
@@ -47,6 +48,7 @@ def own_estimates(evidence: Likelihood) -> Table:
 
 
 def fit(model: Model) -> list[Block]:
+    """Return the mixed model's estimates."""
     fitted, own, terms = model.fit, model.evidence.own, terms_of(model)
     if model.settings.smoothed:
         facts = {
@@ -106,7 +108,7 @@ def _coefficients(model: Model) -> list[Block]:
 
 
 def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
-    """The Dutch paper's step. `used` is the posterior that the report's ranks come from."""
+    """Return the Dutch paper's step. `used` is the posterior that the report's ranks come from."""
     model, terms = paper.model, terms_of(paper.model)
     working = np.where(model.evidence.hidden, np.nan, [model.working.mean, model.working.variance])
     values = {"θ*": working[0], "s*²": working[1], "Weight w": weight}
@@ -116,7 +118,7 @@ def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
 
 
 def true_levels(posterior: Posterior) -> list[Block]:
-    """Of an index, only what it borrowed."""
+    """Return the posterior's account of the true levels; of an index, only what it borrowed."""
     model = posterior.model
     borrowed = workings(terms_of(model), posterior.borrowing) if posterior.borrowing else []
     if model.data.is_index:
@@ -138,6 +140,7 @@ def true_levels(posterior: Posterior) -> list[Block]:
 
 
 def flag_counts(flags: Flags) -> Table:
+    """Return how many units are beyond each kind of limit."""
     terms, evidence, spread = terms_of(flags.model), flags.model.evidence, flags.spread
     tests = {
         "flag": terms.level,

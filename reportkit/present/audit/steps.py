@@ -28,7 +28,7 @@ Checks = dict[str, tuple[str, Any]]  # what was found, and whether it passed
 
 
 def reading(table: UnitTable) -> list[Block]:
-    """How the files were read. It shows no values, so it is safe before counts are withheld."""
+    """Return how the files were read. It shows no values, so no small count can show."""
     rows = [(m, role, heading) for m in table.measures for role, heading in m.columns.items()]
     measures, roles, headings = zip(*rows, strict=True)
     columns = [text_column("Role", roles, names_row=True), text_column("Column", headings)]
@@ -44,7 +44,7 @@ def reading(table: UnitTable) -> list[Block]:
 
 @about_ranks
 def monte_carlo(result: Result) -> Prose:
-    """The error that comes from using draws, and the digits that it leaves."""
+    """Return the error that comes from using draws, and the digits that it leaves."""
     ranking, change = ranking_of(result), result.summary if isinstance(result, RankChange) else None
     terms, ranks = terms_of(ranking), ranking.ranks
     mirrored = ranking.data.is_index and not ranking.model.fit.source
@@ -72,7 +72,7 @@ def monte_carlo(result: Result) -> Prose:
 
 
 def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) -> Prose:
-    """That two ways to the same figures agree `within` so much. If not, there is no report."""
+    """Return the check that `ours` and `theirs` agree `within` so much, or stop the run."""
     gaps = np.abs(np.asarray(ours, float) - np.asarray(theirs, float))
     gap = float(gaps.max(initial=0))
     checks_table({what: (f"largest gap {significant(gap, 2)}", (gaps <= np.asarray(within)).all())})
@@ -80,7 +80,7 @@ def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) 
 
 
 def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
-    """What must hold of any report's numbers. If one fails, there is no report."""
+    """Return what must hold of any report's numbers. If one fails, there is no report."""
     ranking, table, notes = ranking_of(result), result.table, []
     found: Checks = rank_sums(table) | _of_draws(ranking)
     if sets:
@@ -153,7 +153,7 @@ def _official(ranking: IndexRanking) -> list[str]:
 
 
 def example_unit(ranking: Ranking) -> int:
-    """The first in focus; or else one from the upper middle of the table with nothing hidden."""
+    """Return the first unit in focus; or one from the upper middle with nothing hidden."""
     if ranking.data.focus.units:
         return ranking.data.focus.units[0]
     order = ranking.best_first if ranking.settings.show_ranks else np.arange(len(ranking))

@@ -23,6 +23,7 @@ MOST_TERMS = 15  # of a sum that is written out
 def one_unit(
     ranking: Ranking, sets: GuaranteedSets | None = None, flags: Flags | None = None
 ) -> Table:
+    """Return the arithmetic of one unit's row of the league table."""
     terms, unit = terms_of(ranking), example_unit(ranking)
     steps: dict[str, str] = {}
     if not ranking.data.is_index:
@@ -50,7 +51,7 @@ def by_hand(
     weight: np.ndarray,
     shift: float,
 ) -> Table:
-    """Bayes' rule for one unit, on a few bands of levels."""
+    """Return Bayes' rule for one unit, on a few bands of levels."""
     terms = terms_of(posterior.model)
     caption, *notes = terms.paragraphs(
         "audit.by-hand",

@@ -29,7 +29,7 @@ Steps = Iterator[tuple[str, str]]
 
 
 def one_change(result: RankChange) -> Table:
-    """Of the first unit in focus, or else of the one that moved furthest."""
+    """Return the arithmetic for the first unit in focus, or the one that moved furthest."""
     panel, naive, terms = result.panel, result.naive, change_terms(result.panel)
     unit = int(next(iter(focus_positions(result)), biggest_mover(result)))
     ranks = result.table[result.table["unit"] == result.changes["unit"].iloc[unit]]

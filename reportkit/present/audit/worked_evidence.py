@@ -25,10 +25,13 @@ def behind_the_figure(evidence: Likelihood, row: int) -> Steps:
 
 def _rate(evidence: StandardisedRates, row: int) -> Steps:
     standard, terms = evidence.standard, terms_of(evidence)
-    (events, doubt, people), times = (v[row] for v in evidence.by_age), terms.display.multiplier
+    (events, range_variance, people), times = (
+        (v[row] for v in evidence.by_age),
+        terms.display.multiplier,
+    )
     per = operand(times)
     for group, w, d, added, n in zip(
-        standard.groups, standard.weights, events, doubt, people, strict=True
+        standard.groups, standard.weights, events, range_variance, people, strict=True
     ):
         each = times * w / n
         yield (

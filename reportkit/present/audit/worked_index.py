@@ -18,6 +18,7 @@ NOT_SHOWN = "a small count, not shown"
 
 
 def one_score(ranking: IndexRanking) -> list[Block]:
+    """Return the arithmetic of one unit's index score."""
     unit = example_unit(ranking)
     by_age = [_by_age(ranking, i, unit) for i in ranking.indicators if i.table.ages]
     return [*by_age, _measures(ranking, unit), _draws(ranking, unit), one_unit(ranking)]

@@ -45,7 +45,7 @@ _PLOTTED = [
 
 
 def changes(result: RankChange) -> list[Figure]:
-    """The UK paper's Figure 3. Where names do not fit, a second one names the furthest movers."""
+    """Return the UK paper's Figure 3; and where names do not fit, the furthest movers by name."""
     crowded = len(result.changes) > MOST_LABELLED and result.naive.rankable
     return [_all_changes(result), *([_furthest_movers(result)] if crowded else [])]
 
@@ -134,7 +134,7 @@ def _own_figures(axes: Axes, values: np.ndarray, bulk: Bulk = WHOLE) -> None:
 
 @styled
 def real_beside_chance(result: RankChange) -> list[Figure]:
-    """The two naive tables against each other, and the same for a world in which nothing moved."""
+    """Return the two naive tables against each other, beside a world in which nothing moved."""
     if not (luck := result.luck):
         return []
     terms, (earlier, later) = change_terms(result.panel), result.panel.compared
@@ -169,7 +169,7 @@ def real_beside_chance(result: RankChange) -> list[Figure]:
 
 @styled
 def histories(result: RankChange) -> Figure:
-    """Every unit, or from a long table those in focus and an even sample of the rest."""
+    """Return every unit's ranks over time; from a long table, those in focus and an even sample."""
     panel, terms, ranks = result.panel, change_terms(result.panel), result.table
     place = ranks.groupby("unit")["pcer"].mean().sort_values(kind="stable")
     units = panel.names[place.index].sort_values(key=lambda names: names.str.casefold()).index

@@ -82,7 +82,7 @@ def draw_plausible(
 @about_ranks
 @styled
 def plausible_values(ranking: Ranking) -> Figure:
-    """The figure of the UK paper's appendix, for chosen units."""
+    """Return the figure of the UK paper's appendix, for chosen units."""
     terms, units, table = terms_of(ranking), chosen_units(ranking), ranking.table
     shares, multiplier = ndtr(np.linspace(-3, 3, 49)), terms.display.multiplier
     values = ranking.model.back(ranking.posterior.quantiles(shares)[:, units].T) * multiplier
@@ -116,7 +116,7 @@ def plausible_values(ranking: Ranking) -> Figure:
 
 @styled
 def rank_distribution(ranking: Ranking, unit: int) -> Figure:
-    """Where one unit lands across the draws."""
+    """Return a figure of where one unit lands across the draws."""
     terms, row = terms_of(ranking), ranking.table.iloc[unit]
     figure, axes = canvas(2.4)
     data = _draw_chances(axes, ranking.ranks.distribution(unit), terms.quarters)

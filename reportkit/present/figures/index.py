@@ -37,7 +37,7 @@ WIDER = 1.1  # times the mean width, before a headline says so
 
 @styled
 def what_widens(ranking: Ranking) -> Figure | None:
-    """Interval width against rank and, where it is known, against population."""
+    """Return interval width against rank and, where it is known, against population."""
     terms, table, units = terms_of(ranking), ranking.table, len(ranking)
     if units < FEWEST_FOR_TRENDS:
         return None
@@ -105,7 +105,7 @@ def share_between_groups(ranking: Ranking) -> float:
 
 @styled
 def clustering(ranking: Ranking) -> Figure | None:
-    """Where each group's units fall in the whole table."""
+    """Return a figure of where each group's units fall in the whole table."""
     terms, table = terms_of(ranking), ranking.table
     if not terms.grouped or table["group"].nunique() < FEWEST_GROUPS or not terms.quarters:
         return None
@@ -143,7 +143,7 @@ def clustering(ranking: Ranking) -> Figure | None:
 
 @styled
 def within_group(ranking: Ranking) -> Figure | None:
-    """One group's own ranking, with the publisher's where there is one."""
+    """Return one group's own ranking, with the publisher's where there is one."""
     terms, table, group = terms_of(ranking), ranking.table, group_in_view(ranking.data)
     if not terms.grouped and "official_rank" in table:
         group = table["group"].iloc[0]

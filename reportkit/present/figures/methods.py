@@ -26,7 +26,7 @@ from reportkit.text.words import shortened
 @about_ranks
 @styled
 def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
-    """How much it matters, for these data, which method is used."""
+    """Return how much it matters, for these data, which method is used."""
     terms = terms_of(ranking)
     if other is None:
         return [Prose(paragraphs=terms.paragraphs("choice-of-method.none"))]
@@ -70,7 +70,7 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
 @about_ranks
 @styled
 def case_mix(evidence: Likelihood) -> list[Block]:
-    """A section on how adjustment moves each unit; nothing where there is no adjustment."""
+    """Return a section on how adjustment moves each unit; nothing where there is no adjustment."""
     if not evidence.adjusted or evidence.compared.isna().all():
         return []
     terms, higher = terms_of(evidence), evidence.higher_is_better

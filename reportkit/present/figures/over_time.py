@@ -147,7 +147,7 @@ def _label_periods(
 
 @styled
 def rates_over_time(result: RankChange) -> Figure:
-    """Every unit with a trend; or from a long table, those in focus and the surest at each end."""
+    """Return each unit's figures and trend; from a long table, those in focus and the surest."""
     trends = result.series
     assert trends
     evidence, table, terms = trends.panel.evidence, trends.table, terms_of(trends.panel.evidence)

@@ -20,6 +20,7 @@ COLOURS = LinearSegmentedColormap.from_list("chance", [PLUM, "#F7F7F7", NAVY])
 
 @styled
 def pairwise(ranking: Ranking) -> Figure:
+    """Return a heat map of the chance that one unit is worse than another."""
     terms, units = terms_of(ranking), len(ranking)
     better = ranking.pairwise.to_numpy().T.copy()
     np.fill_diagonal(better, np.nan)

@@ -42,7 +42,7 @@ from reportkit.text.words import capital
 
 @styled
 def three_rankings(ranking: Ranking) -> Figure:
-    """The Dutch paper's Figure 1: rank by fixed effects, by random effects, and expected."""
+    """Return the Dutch paper's Figure 1: rank by fixed effects, by random effects, and expected."""
     terms, evidence, table = terms_of(ranking), ranking.evidence, ranking.table
     # Hidden units keep a place, by the middle of their range, so that all three count alike.
     figures = evidence.compared.fillna(pd.Series(evidence.scale.back(evidence.own.mean)))
@@ -188,6 +188,7 @@ def _pointed_out(ranking: Ranking) -> Any:
 
 @styled
 def rankability(model: Fitted) -> Figure:
+    """Return a figure of the spread between units, beside that of chance."""
     terms, share = terms_of(model), model.rankability
     figure, axes = canvas(1.15)
     axes.barh(0, [100 * share, 100 * (1 - share)], left=[0, 100 * share], color=[NAVY, CONTEXT])

@@ -24,7 +24,7 @@ def _map(source: Any, shade: Callable[[Terms], Shading], name: str, **options: A
 
 
 def tier_map(ranking: Ranking, name: str = "tier-map", lead: str = "") -> list[Block]:
-    """`lead` opens the subtitle, where a report has several. No ranks mean no tiers, and no map."""
+    """Return a map of the tiers, if there are ranks. `lead` opens the subtitle."""
     if not ranking.settings.show_ranks:
         return []
     table = ranking.table
@@ -34,6 +34,7 @@ def tier_map(ranking: Ranking, name: str = "tier-map", lead: str = "") -> list[B
 
 
 def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Block]:
+    """Return a map of each unit's quarter. `lead` opens the subtitle."""
     if ranking.model.support == "none":
         return []
     table = ranking.table.assign(certain=ranking.certain)
@@ -41,7 +42,7 @@ def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Bl
 
 
 def group_map(ranking: Ranking) -> list[Block]:
-    """The quarters in the group that is in focus."""
+    """Return a map of the quarters in the group that is in focus."""
     if (group := group_in_view(ranking.data)) is None or ranking.model.support == "none":
         return []
     table = ranking.table.assign(certain=ranking.certain)
@@ -58,7 +59,7 @@ def status_map(judged: Outliers | Ranking, name: str = "status-map", lead: str =
 
 
 def change_map(result: RankChange) -> list[Block]:
-    """Of the two periods compared. A report with trends maps those instead."""
+    """Return a map of the change between two periods; nothing where there are trends."""
     if result.series:
         return []
     earlier, later = result.panel.compared
@@ -67,6 +68,8 @@ def change_map(result: RankChange) -> list[Block]:
 
 
 def trend_map(trends: UnitTrends) -> list[Block]:
+    """Return a map of each unit's verdict on its trend."""
+
     def shade(_: Terms) -> Shading:
         return by_verdict(trend_terms(trends), trends.table, "trend", **trend_span(trends))
 

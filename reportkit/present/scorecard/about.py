@@ -16,6 +16,7 @@ from reportkit.text.words import count_of, number, significant
 
 
 def data(card: Scorecard) -> list[Prose]:
+    """Return who is in the scorecard, who is not, and what is withheld."""
     tables = [scored.ranking.data for scored in card]
     opening = terms_of(card).say(
         "scorecard.data",
@@ -36,27 +37,30 @@ def data(card: Scorecard) -> list[Prose]:
 
 
 def outlier_policy(card: Scorecard) -> Prose:
+    """Return how each unit is judged on each indicator."""
     return Prose(paragraphs=policy.stated(card, [scored.outliers for scored in card]))
 
 
 def method(card: Scorecard) -> Prose:
+    """Return the account of the method, with this run's settings."""
     said = (about.method(each.ranking).paragraphs for each in card)
     return Prose(paragraphs=once_each(card, said))
 
 
 def checks(card: Scorecard) -> Table:
-    """What must hold of every ranking. If one fails, there is no report."""
+    """Return what must hold of every ranking. If one fails, there is no report."""
     tables = [audit.checks(scored.ranking) for scored in card]
     made = Counter(check for table in tables for check in table.columns[0].cells)
     return checks_table({check: (count_of(n, "indicator"), True) for check, n in made.items()})
 
 
 def for_the_analyst(models: ByIndicator[Model]) -> list[str]:
+    """Return whom the small-count rule keeps from being flagged. No file may hold this."""
     return [f"{name}: {words}" for name in models for words in about.for_the_analyst(models[name])]
 
 
 def reading(tables: ByIndicator[UnitTable]) -> list[Block]:
-    """It shows no values, so it is safe before counts are withheld."""
+    """Return how the files were read. It shows no values, so no small count can show."""
     rows = [
         (name, table.file_name, "; ".join(map(": ".join, table.measures[0].columns.items())))
         for name, table in tables.items()
@@ -73,7 +77,7 @@ def reading(tables: ByIndicator[UnitTable]) -> list[Block]:
 
 
 def spread(models: ByIndicator[Model]) -> Table:
-    """Each indicator's mixed model."""
+    """Return each indicator's mixed model."""
     rows = [
         (
             name,

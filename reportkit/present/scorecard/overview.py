@@ -46,7 +46,7 @@ def key_figures(card: Scorecard) -> KeyFigures:
 
 
 def indicators(card: Scorecard) -> Table:
-    """What each is, how its units fared, and whether they can be ranked on it."""
+    """Return what each is, how its units fared, and whether they can be ranked on it."""
     terms, rows = terms_of(card), []
     for place, scored in enumerate(card, 1):
         outliers, model = scored.outliers, scored.ranking.model
@@ -83,7 +83,7 @@ def indicators(card: Scorecard) -> Table:
 
 
 def grid(card: Scorecard) -> list[Table]:
-    """One too long to print has a second table, of the units that are furthest out."""
+    """Return the grid of units by indicators; and if too long to print, those furthest out."""
     terms, statuses, units = terms_of(card), card.grid.fillna(NO_FIGURE), card.units
     in_words = len(card.indicators) <= MOST_IN_WORDS
     if not terms.grouped:
@@ -164,6 +164,7 @@ def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> 
 
 
 def luck(card: Scorecard) -> Prose:
+    """Return how many results chance alone would put beyond the limits."""
     paragraphs = terms_of(card).paragraphs(
         "scorecard.luck",
         line=common_line(card),

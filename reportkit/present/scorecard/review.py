@@ -27,7 +27,7 @@ from reportkit.text.words import number
 
 @about_ranks
 def decisions(card: Scorecard) -> list[Block]:
-    """Tiers, wrong picks at both ends, and the periods that a fair ranking would take."""
+    """Return the tiers, the wrong picks at both ends, and the periods that a fair ranking needs."""
     terms, rankings = terms_of(card), [scored.ranking for scored in card]
     rows = (
         (
@@ -67,7 +67,7 @@ def _cells(ranking: Ranking, terms: Terms) -> list[str]:
 
 
 def worked_statuses(card: Scorecard) -> list[Table]:
-    """Of the first unit in focus; or else of the first that is judged on the most indicators."""
+    """Return the arithmetic of the statuses of the first unit in focus, or the most judged."""
     judged = card.grid.isin(GRADED).sum(axis=1).to_numpy()
     position = next((at for at in card.focus.units if judged[at]), int(judged.argmax()))
     unit, rows, kinds = card.units["unit"].iloc[position], [], set()
@@ -117,6 +117,7 @@ def _test_of(judged: Judged, row: int) -> dict[str, Any]:
 
 
 def luck_exercise(card: Scorecard) -> Exercise:
+    """Return an exercise on results that are beyond the limits by chance."""
     return set_exercise(
         terms_of(card),
         "exercise.grid-luck",
@@ -127,7 +128,7 @@ def luck_exercise(card: Scorecard) -> Exercise:
 
 
 def overall_exercise(card: Scorecard) -> Exercise:
-    """Why flags are not added up: the large have more of both kinds."""
+    """Return an exercise on why flags are not added up."""
     precise = sum(
         np.sum(each.evidence.noise[flagged] <= np.median(each.evidence.noise))
         for each in card
@@ -138,13 +139,13 @@ def overall_exercise(card: Scorecard) -> Exercise:
 
 
 def acting_exercise(card: Scorecard) -> Exercise | None:
-    """On the indicator that can best be ranked."""
+    """Return an exercise on wrong picks, on the indicator that can best be ranked."""
     scored = max(card, key=lambda each: each.ranking.model.real_share)
     return _on(scored, acting_on_it(scored.ranking))
 
 
 def borrowing_exercise(card: Scorecard) -> Exercise | None:
-    """On the first indicator that borrows, if any does."""
+    """Return an exercise on the first indicator that borrows, if any does."""
     borrowers = (each for each in card if each.ranking.posterior.borrowing)
     return next((_on(each, borrowing.exercise(each.ranking)) for each in borrowers), None)
 

@@ -45,7 +45,7 @@ def _borrowing(scored: Scored) -> list[Block]:
 
 
 def held_out(name: str, ranking: Ranking, losses: ArrayLike | None) -> list[Block]:
-    """Whether borrowing predicted one indicator better."""
+    """Return whether borrowing predicted one indicator better."""
     return section(say("scorecard.held-out", name=name), borrowing.held_out(ranking, losses))
 
 

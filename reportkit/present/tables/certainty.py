@@ -31,6 +31,7 @@ MOST_SCORES_COUNTED = 20  # more units' scores are near enough to normal
 
 @about_ranks
 def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
+    """Return which units are surely in a half or a quarter of the table."""
     terms, order = terms_of(ranking), ranking.best_first
     likely = sure_places(ranking.ranks.low, ranking.ranks.high)
     sure = sure_places(*(sets.table[f"guaranteed_{end}"].to_numpy() for end in ("low", "high")))
@@ -53,7 +54,7 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
 
 @about_ranks
 def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Prose:
-    """Who may be the best, or worst. The model names nobody whom the confidence sets rule out."""
+    """Return who may be the best, or worst. The model names nobody whom the sets rule out."""
     end, limits = ranking.end(side), sets.table[["simultaneous_low", "simultaneous_high"]]
     may_be_last = (limits == (1 if side == "top" else len(ranking))).any(axis=1).to_numpy()
     likeliest = np.flatnonzero(end.p_outermost == end.p_outermost.max())
@@ -75,7 +76,7 @@ def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Pr
 
 @about_ranks
 def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Table:
-    """The contenders for one end and the units in focus, or from the top all of a short table."""
+    """Return the chances and sets of the contenders for one `side`, and of the units in focus."""
     terms, end = terms_of(ranking), ranking.end(side)
     shown, focus, k = end.order, ranking.data.highlighted, end.k
     if is_part := len(shown) > (MOST_LISTED if side == "top" else CONTENDERS_SHOWN):
@@ -114,7 +115,7 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top")
 
 @about_ranks
 def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
-    """Each kind of interval, by what it promises."""
+    """Return each kind of interval, by what it promises."""
     terms, table, smoothed = terms_of(ranking), sets.table, ranking.settings.smoothed
     marginal = "Confidence set, for itself" if smoothed else "Guaranteed set, for itself"
     widths: dict[str, np.ndarray | pd.Series] = {
@@ -135,13 +136,14 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
 
 
 def construction(sets: GuaranteedSets) -> Prose:
+    """Return how the guaranteed sets were made."""
     limits = {"most_for_stepdown": STEPDOWN_UNITS, "most_for_pairs": PAIRWISE_UNITS}
     return Prose(paragraphs=text.paragraphs("sets-made", by=sets.construction, **limits))
 
 
 @about_ranks
 def comparison(ranking: Ranking) -> Comparison | None:
-    """The chances themselves for a short table, and a normal approximation for a long one."""
+    """Return the page's control for comparing two units; in a long table it is approximate."""
     if ranking.model.support == "none":
         return None
     order, terms = ranking.best_first, terms_of(ranking)

@@ -53,6 +53,7 @@ MOST_LISTED, MOST_WITHOUT_SEARCH = 400, 30
 
 
 def by_chance(result: RankChange) -> list[Table]:
+    """Return the movement in the table, beside that which chance gives."""
     if not (luck := result.luck):
         return []
     seen, simulated = luck.seen, luck.simulated
@@ -83,6 +84,7 @@ def _beside_luck(
 
 
 def periods(result: RankChange) -> Table:
+    """Return a summary of each period's table."""
     panel, models = result.panel, result.standings.models.values()
     terms = change_terms(panel)
     correlations = [
@@ -136,7 +138,7 @@ def _passage(result: RankChange, name: str, **facts: Any) -> list[str]:
 
 
 def likeliest(result: RankChange) -> list[Table]:
-    """The two ends of the table of changes, where that is long."""
+    """Return the two ends of the table of changes, where that is long."""
     terms, order = change_terms(result.panel), most_improved_first(result)
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
     rows = rows[(rows["p_improved"] - 0.5).abs() >= COIN_TOSS]
@@ -154,6 +156,7 @@ def label_columns(terms: Terms, rows: pd.DataFrame) -> list[Column]:
 
 
 def all_changes(result: RankChange) -> Table:
+    """Return every unit's change between the two periods."""
     terms, rows = change_terms(result.panel), in_order_of_change(result)
     moves = rows["observed_places_gained"].astype(float)
     columns = [
@@ -182,7 +185,7 @@ def _signed(places: float) -> str:
 
 
 def ranks_by_period(result: RankChange) -> list[Table]:
-    """With more than two periods: every unit's ranks, a few periods to a table, latest first."""
+    """Return every unit's ranks in each period, latest first, if there are over two."""
     panel = result.panel
     if len(panel.periods) < 3:
         return []
@@ -213,6 +216,7 @@ def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], f
 
 
 def all_trends(trends: UnitTrends) -> Table:
+    """Return every unit's trend."""
     terms, figure = trend_terms(trends), terms_of(trends.panel.evidence).display.cell
     rows = trends.table.assign(rank=np.argsort(surest_first(trends)))[trends.judged]
     rows = rows.reset_index(drop=True)
@@ -233,6 +237,7 @@ def all_trends(trends: UnitTrends) -> Table:
 
 
 def comings_and_goings(result: RankChange) -> list[Block]:
+    """Return who joined, left, missed a period or was renamed."""
     terms, events = change_terms(result.panel), result.roster
     (earlier, later), compared = result.panel.compared, len(result.changes)
     is_long = events["unit"].nunique() > MOST_LISTED

@@ -25,6 +25,7 @@ class Compared(NamedTuple):
 
 
 def by_quarter(ranking: IndexRanking) -> Table | None:
+    """Return how certain the units in each quarter are of it."""
     terms = terms_of(ranking)
     if not terms.quarters:
         return None
@@ -36,7 +37,7 @@ def by_quarter(ranking: IndexRanking) -> Table | None:
 
 
 def by_region(ranking: IndexRanking) -> Table | None:
-    """By census division for US counties, and otherwise by group."""
+    """Return how certain the ranks are: by census division for US counties, or else by group."""
     terms, units = terms_of(ranking), ranking.units
     level = "region" if "region" in units else "group"
     if not terms.grouped or not terms.quarters or units[level].nunique() > MOST_REGIONS:
@@ -83,7 +84,7 @@ def _side_by_side(ranking: IndexRanking, rankings: Sequence[Compared]) -> list[C
 
 
 def covariate_gain(ranking: IndexRanking) -> list[Block]:
-    """What the covariates add, and the ranks with their effects taken out."""
+    """Return what the covariates add, and the ranks with their effects taken out."""
     plain, terms, adjusted = ranking.without_covariates, terms_of(ranking), ranking.index.adjusted
     if plain is None:
         return []
@@ -105,6 +106,7 @@ def covariate_gain(ranking: IndexRanking) -> list[Block]:
 
 
 def domains(ranking: IndexRanking) -> Table | None:
+    """Return the ranks on each domain of the index."""
     if not ranking.index.domains:
         return None
     rankings = [Compared("The whole index", ranking.ranks)]
@@ -115,6 +117,7 @@ def domains(ranking: IndexRanking) -> Table | None:
 
 
 def weights(ranking: IndexRanking) -> list[Block]:
+    """Return how far the ranks depend on the weights."""
     other, terms, units = ranking.reweighted, terms_of(ranking), len(ranking)
     if other is None:
         return []
@@ -139,11 +142,12 @@ def weights(ranking: IndexRanking) -> list[Block]:
 
 
 def groups_heading(ranking: IndexRanking) -> str:
+    """Return the heading of the section on groups, if there are any."""
     return terms_of(ranking).say("groups-heading")
 
 
 def within_groups(ranking: IndexRanking) -> Prose | None:
-    """How precise the ranks inside groups are, and how the publisher's compare."""
+    """Return how precise the ranks inside groups are, and how the publisher's compare."""
     terms, table, paragraphs = terms_of(ranking), ranking.table, []
     if "group" not in table:
         return None

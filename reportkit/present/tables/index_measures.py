@@ -24,6 +24,7 @@ MOST_MEASURES_IN_DETAIL = 6
 
 
 def measures(table: UnitTable, indicators: tuple[Indicator, ...]) -> Table:
+    """Return what each measure of the index is, and its weight."""
     specs = [indicator.table.spec for indicator in indicators]
     columns = [
         text_column("Measure", (display_of(i).heading for i in indicators), names_row=True),
@@ -39,7 +40,7 @@ def measures(table: UnitTable, indicators: tuple[Indicator, ...]) -> Table:
 
 
 def missing_data(ranking: IndexRanking) -> list[Block]:
-    """Who lacks each measure, and how the model's values differ from a group's mean."""
+    """Return who lacks each measure, and how the model's values differ from a group's mean."""
     terms, units, imputed = terms_of(ranking), ranking.units, ranking.imputed
     if not imputed.any():
         return [Prose(paragraphs=terms.paragraphs("nothing-missing"))]
@@ -86,6 +87,7 @@ def _imputation(ranking: IndexRanking) -> Table:
 
 
 def covariates(table: UnitTable) -> Table | None:
+    """Return the covariates and their levels."""
     if not table.covariates:
         return None
     terms, rows = terms_of(table), []
@@ -103,7 +105,7 @@ def covariates(table: UnitTable) -> Table | None:
 
 
 def survey_check(ranking: IndexRanking) -> list[Block]:
-    """Whether a recognised file's survey measures are a model's output."""
+    """Return whether a recognised file's survey measures are a model's output."""
     checks, terms = ranking.data.survey_checks, terms_of(ranking)
     if not checks:
         return []
@@ -125,6 +127,7 @@ def survey_check(ranking: IndexRanking) -> list[Block]:
 
 
 def predictive_checks(ranking: IndexRanking) -> Table | None:
+    """Return whether tables simulated from the model look like this one."""
     checks = check_spread(ranking.model.fit, ranking.settings.seed)
     rows = []
     for indicator, check in zip(ranking.indicators, checks, strict=True):
@@ -144,7 +147,7 @@ def predictive_checks(ranking: IndexRanking) -> Table | None:
 
 
 def in_detail(ranking: IndexRanking) -> Table | None:
-    """Each unit's estimate of each measure: for a small table, or for those in focus."""
+    """Return each unit's estimate of each measure: for a small table, or for those in focus."""
     terms, table = terms_of(ranking), ranking.table
     shown = np.arange(len(table)) if len(table) <= MOST_IN_DETAIL else ranking.data.highlighted
     if not 0 < len(shown) <= MOST_IN_DETAIL or len(ranking.indicators) > MOST_MEASURES_IN_DETAIL:

@@ -254,7 +254,7 @@ def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def notes(result: Result) -> list[Table]:
-    """Each note once, with the units that it is about. Those in focus come first."""
+    """Return each note once, with the units that it is about. Those in focus come first."""
     units = result.data.units
     return notes_table(terms_of(result), units, units["unit"].iloc[result.data.highlighted])
 

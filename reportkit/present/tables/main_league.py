@@ -38,7 +38,7 @@ def heading(ranking: Ranking) -> Heading:
 
 
 def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
-    """Every unit's rank and rank interval, with whatever else this report knows of it."""
+    """Return every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
     is_judged = not (isinstance(result, RankChange) or ranking.data.is_index)
     outliers = policy.statuses_of(ranking, flags) if is_judged else None

@@ -96,6 +96,7 @@ class Naive:
 
 
 def compare_naively(panel: Panel) -> Naive:
+    """Return each unit's observed change between the panel's two periods, with its test."""
     evidence = panel.evidence
     pair = Pair(*(evidence.per_unit.take(rows) for rows in panel.paired))
     compared, sides = evidence.compared.to_numpy(float), []
@@ -132,7 +133,7 @@ class Luck:
 
 @one_thread()
 def play_of_chance(naive: Naive, standings: Standings) -> Luck | None:
-    """None where hidden counts leave no naive table to compare."""
+    """Return how far the naive table would move by chance; None if hidden counts leave no table."""
     if naive.movement is None:
         return None
     evidence, pair = naive.panel.evidence, naive.pair.take(naive.shown)

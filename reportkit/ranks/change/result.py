@@ -47,7 +47,7 @@ REAL = 0.05  # the p-value under which units are said to have changed differentl
 
 
 def model_change(naive: Naive) -> ChangeModel | None:
-    """None for the paper's method, and for estimates that are already smoothed."""
+    """Return the model of true change; None for the paper's method and for smoothed estimates."""
     settings = naive.panel.settings
     if settings.smoothed or settings.method == "published":
         return None
@@ -65,7 +65,10 @@ def _shared_sd(naive: Naive) -> float:
 
 @one_thread()
 def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
-    """Draw plausible pairs of tables, and summarise how each unit differs between them."""
+    """Return each unit's interval of change and its chances, from pairs of plausible tables.
+
+    With no `model`, the two periods' figures are taken as independent normals.
+    """
     settings, pair = naive.panel.settings, naive.pair
     if model:
         worlds, each = share_out_draws(settings.draws, len(pair), settings.level)
@@ -242,7 +245,15 @@ def _with_interval(name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def rank_change(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> RankChange:
-    """Compare periods in a DataFrame or a file, with no notebook. Parameters are the template's."""
+    """Compare periods, with no notebook.
+
+    Args:
+        data: A DataFrame, or the path of a file.
+        **parameters: Those of `rank-change`, as docs/parameters.md lists them.
+
+    Returns:
+        The `table` of ranks in each period, with `changes`, `trends`, `roster` and `results`.
+    """
     panel = line_up(read_units(*settings_for(RANK_CHANGE, data, parameters), periods=True))
     standings, naive = rank_periods(panel), compare_naively(panel)
     model = model_change(naive)

@@ -39,6 +39,7 @@ class Standings:
 def rank_periods(
     panel: Panel, posterior_of: Callable[[Model], Posterior] = true_levels
 ) -> Standings:
+    """Return a ranking for each period, from the posterior that `posterior_of` gives."""
     models, tables = {}, []
     for period in panel.periods:
         models[period] = fit_model(panel.of(period))

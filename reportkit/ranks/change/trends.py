@@ -126,7 +126,7 @@ class UnitTrends:
 
 @one_thread()
 def fit_trends(panel: Panel) -> UnitTrends | None:
-    """None unless some unit has three periods that do not overlap."""
+    """Return each unit's trend; None if no unit has three periods that do not overlap."""
     periods = [panel.periods[-1]]
     while earlier := panel.before(periods[0]):
         periods.insert(0, earlier)

@@ -1,7 +1,11 @@
-"""Learn how much lasts, how fast the rest fades and how alike neighbours are, with the doubt.
+"""A space-time model of true levels, sampled by Metropolis within Gibbs.
 
-A Markov chain moves those by Metropolis steps, with every level integrated out. It draws the
-units' departures in turn, and keeps the normal posterior of the latest levels at each sweep.
+    level[i, t] = mean[t] + x[i] @ b + lasting[i] + fading[i, t] + field[i, t] + departures[i, t]
+
+`lasting` is a random intercept and `fading` is AR(1). `field` is an intrinsic conditional
+autoregression on the map (Besag, York and Mollié, 1991), with a persistence of its own. Metropolis
+steps move the variance components with every level integrated out, and Gibbs steps draw the
+departures. Each sweep keeps the normal posterior of the latest levels.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +18,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit
 
 from reportkit.stats.borrowing.departures import Departure, Departures
-from reportkit.stats.borrowing.normal import Frame, Groups, Shared, Variation, Weight
+from reportkit.stats.borrowing.normal import Frame, Groups, Shared, VarianceComponents, Weight
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
@@ -44,8 +48,8 @@ class BorrowedLevels:
     origin: float
     expected: np.ndarray  # (units,): see `Shared.expected`; less `origin`
     from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
-    likeness: np.ndarray  # (sweeps, periods): see `_likeness`
-    variation: np.ndarray  # (sweeps, 6): see `_learnt`
+    rank_correlation: np.ndarray  # (sweeps, periods): see `_rank_correlation`
+    variation: np.ndarray  # (sweeps, 6): see `_hyperparameters`
     abrupt: np.ndarray  # (units,): the chance of an abrupt change in the latest period
     gain: float  # in log likelihood, over units that are all alike but for their departures
 
@@ -106,7 +110,7 @@ def borrow(
         origin=chain.origins[-1],
         expected=scale * found.expected.mean(axis=0),
         from_noise=scale**2 * found.from_noise.mean(axis=0),
-        likeness=found.likeness,
+        rank_correlation=found.rank_correlation,
         variation=found.variation,
         abrupt=found.abrupt.mean(axis=0),
         gain=chain.gain_over_equal_units(),
@@ -118,14 +122,14 @@ class _Kept(NamedTuple):
     sd: np.ndarray
     expected: np.ndarray
     from_noise: np.ndarray
-    likeness: np.ndarray
+    rank_correlation: np.ndarray
     variation: np.ndarray
     abrupt: np.ndarray
 
 
 class _State(NamedTuple):
     point: np.ndarray  # the log of the whole SD, then the logits that `BETA_PRIORS` lists
-    variation: Variation
+    variation: VarianceComponents
     ordinary: Weight  # with no departures
     shared: Shared
     log_density: float
@@ -180,7 +184,7 @@ class _Chain:
         found = map(PeriodData.stand_in, self.periods, levels.T, sds.T)
         figures, precision = np.transpose(list(found), (1, 2, 0))
         self.figures = (figures - self.origins) / self.scale
-        self.precision, self.belief = np.minimum(precision * self.scale**2, 1e8), mean
+        self.precision, self.level_means = np.minimum(precision * self.scale**2, 1e8), mean
 
     @property
     def departures(self) -> list[Departure]:
@@ -190,7 +194,9 @@ class _Chain:
         total, (lasting, kept, mapped, field_kept) = np.exp(2 * point[0]), expit(point[1:])
         field = total * mapped * (self.frame.adjacency is not None)
         own = total - field
-        variation = Variation(own * lasting, own * (1 - lasting), kept, 2 * field, field_kept)
+        variation = VarianceComponents(
+            own * lasting, own * (1 - lasting), kept, 2 * field, field_kept
+        )
         ordinary = ordinary or Weight.of(self.precision, variation.own_covariance(self.frame.ages))
         departures = self.departures
         residual = self.figures - _shift(departures)
@@ -202,11 +208,11 @@ class _Chain:
 
     def warm_up(self, settle: bool) -> None:
         if settle:
-            self.climb()
+            self.newton_step()
         means, variances = [], []
         for _ in range(WARM_UP_SWEEPS):
             shared = self.state.shared
-            effects = shared.effects(shared.pull, self.rng, 1)
+            effects = shared.effects(shared.score, self.rng, 1)
             gain, covariance = self.own_posterior()
             means.append(self.levels(gain, effects)[:, :, 0])
             variances.append(np.maximum(np.einsum("utt->ut", covariance), 0))
@@ -214,12 +220,14 @@ class _Chain:
         mean, variance = np.mean(means[1:], axis=0), np.mean(variances[1:], axis=0)
         variance += np.var(means[1:], axis=0)
         if self.periods[-1].observations.family.is_count:  # Newton's step can overshoot a count
-            mean = np.clip(mean, self.belief - 1 / self.scale, self.belief + 1 / self.scale)
+            mean = np.clip(
+                mean, self.level_means - 1 / self.scale, self.level_means + 1 / self.scale
+            )
             variance = np.minimum(variance, 1 / self.scale**2)
         self.approximate(mean, variance)
         self.state = self.at(self.state.point)
 
-    def climb(self) -> None:
+    def newton_step(self) -> None:
         """A Newton step towards the mode. The curvature there also shapes the chain's steps."""
         point, here, step = self.state.point, self.state.log_density, 0.1
         axes = step * np.eye(len(point))[self.free]
@@ -250,7 +258,7 @@ class _Chain:
     def own_posterior(self) -> tuple[np.ndarray, np.ndarray]:
         """How each unit's own effects follow its residuals, and their covariance."""
         prior = np.tile(
-            self.state.variation.own_covariance(self.frame.ages), (len(self.belief), 1, 1)
+            self.state.variation.own_covariance(self.frame.ages), (len(self.level_means), 1, 1)
         )
         for pattern, _, variance in self.departures:
             few = np.flatnonzero(variance)
@@ -273,8 +281,8 @@ class _Chain:
         noise = rng.normal(size=self.figures.shape) / np.sqrt(np.maximum(self.precision, 1e-30))
         case_mix = self.loading @ rng.normal(size=(self.loading.shape[2], pairs))
         errors = np.concatenate([noise[:, :, None], case_mix], axis=2)
-        pulls = np.concatenate([shared.pull, shared.weight @ errors, shared.pull], axis=2)
-        centre, effects, drawn = np.split(shared.effects(pulls, rng, pairs + 1), [1, -1], axis=2)
+        scores = np.concatenate([shared.score, shared.weight @ errors, shared.score], axis=2)
+        centre, effects, drawn = np.split(shared.effects(scores, rng, pairs + 1), [1, -1], axis=2)
         mean = self.levels(gain, centre)[:, :, 0]
         shifts = effects[:, -1] + (gain[:, -1:] @ (errors - effects))[:, 0]
         centres = mean[:, -1] + np.vstack([shifts[:, 1:].T, -shifts[:, 1:].T])
@@ -291,29 +299,29 @@ class _Chain:
             np.sqrt(variance),
             shared.expected,
             shifts[:, 0] ** 2,
-            self._likeness(levels),
-            self._learnt(),
+            self._rank_correlation(levels),
+            self._hyperparameters(),
             (abrupt.chosen > 0) & (abrupt.pattern_of[abrupt.chosen] == 0) & (len(self.kinds) > 1),
         )
         return kept, drawn[:, :, 0]
 
-    def _learnt(self) -> np.ndarray:
-        """A `Variation` with SDs on the link scale, then the share of units that depart."""
+    def _hyperparameters(self) -> np.ndarray:
+        """The variance components as SDs on the link scale, then the share that depart."""
         lasting, fading, kept, field, field_kept = self.state.variation
         lasting, fading, field = self.scale * np.sqrt([lasting, fading, field])
         departing = np.any([kind.chosen for kind in self.kinds], axis=0).mean()
         return np.array([lasting, fading, kept, field, field_kept, departing])
 
-    def _likeness(self, levels: np.ndarray) -> np.ndarray:
+    def _rank_correlation(self, levels: np.ndarray) -> np.ndarray:
         """In one plausible set of true levels: the rank correlation of each earlier period with
         the latest, and last that between neighbours in the latest."""
         ranks = levels.argsort(axis=0).argsort(axis=0)
         ranks = (ranks - ranks[:, 0].mean()) / ranks[:, 0].std()
-        likeness = ranks[:, -1] @ ranks / len(ranks)
+        rank_correlation = ranks[:, -1] @ ranks / len(ranks)
         if self.pairs is not None:
             first, second = ranks[self.pairs, -1] - ranks[self.pairs, -1].mean()
-            likeness[-1] = first @ second / (first @ first)
-        return likeness
+            rank_correlation[-1] = first @ second / (first @ first)
+        return rank_correlation
 
     def redraw_departures(self, effects: np.ndarray) -> None:
         for kind in self.kinds:

@@ -1,7 +1,7 @@
-"""Heavy tails: a few units stand apart from the rest, or change abruptly.
+"""Heavy tails, as a spike-and-slab mixture: a few units stand apart, or change abruptly.
 
-A departure adds an amount, of one of a few sizes, to some of a unit's periods. Each unit's is
-drawn with its other effects integrated out, and how common each kind is, is learnt.
+A departure adds an amount, from one of a few normal slabs, to some of a unit's periods. Each unit's
+is drawn with its other effects integrated out. The slabs' shares have a Dirichlet prior.
 """
 
 from typing import NamedTuple, Self
@@ -59,10 +59,10 @@ class Departures:
         """`weight` (units, periods, periods) is the precision of `residual` with no departure."""
         squares = (self.patterns[:, :, None] * self.patterns[:, None]).reshape(-1, weight[0].size)
         information = (squares @ weight.reshape(len(weight), -1).T)[self.pattern_of]
-        pull = (self.patterns @ np.einsum("ust,ut->su", weight, residual))[self.pattern_of]
+        score = (self.patterns @ np.einsum("ust,ut->su", weight, residual))[self.pattern_of]
         mean, variance = self.means[:, None], self.variances[:, None]
-        growth, left = 1 + variance * information, pull - mean * information
-        gain = (mean * (pull + left) + variance * left**2 / growth - np.log(growth)) / 2
+        growth, left = 1 + variance * information, score - mean * information
+        gain = (mean * (score + left) + variance * left**2 / growth - np.log(growth)) / 2
         likelihood = np.exp(gain - gain.max(axis=0))
         for _ in range(ROUNDS):
             prior = (self.shares / np.bincount(self.kind))[self.kind]

@@ -23,13 +23,13 @@ class HeldOut(NamedTuple):
     units: np.ndarray  # those that are scored
     figure: np.ndarray  # the held-out level of each
     noise: np.ndarray  # its variance
-    doubt: np.ndarray  # the variance of the true level, without borrowing
+    level_variance: np.ndarray  # the variance of the true level, without borrowing
     predicted: np.ndarray  # (2, units)
     pooled: float  # the level of all the held-out data together
 
     @property
     def weight(self) -> np.ndarray:
-        return 1 / (self.noise + self.doubt)
+        return 1 / (self.noise + self.level_variance)
 
 
 def hold_out(
@@ -62,8 +62,10 @@ def hold_out(
     if unseen.observations.family.is_count:
         predicted += unseen.pooled - seen[-1].pooled
         predicted = np.array([_as_figures(unseen, levels, precision) for levels in predicted])
-    noise, doubt = 1 / precision[scored], alone.variance[scored]
-    return HeldOut(kind, scored, figure[scored], noise, doubt, predicted[:, scored], unseen.pooled)
+    noise, level_variance = 1 / precision[scored], alone.variance[scored]
+    return HeldOut(
+        kind, scored, figure[scored], noise, level_variance, predicted[:, scored], unseen.pooled
+    )
 
 
 def _as_figures(period: PeriodData, levels: np.ndarray, precision: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""The normal posterior of every level, given how much of each kind of variation there is.
+"""The normal posterior of every level, given the variance components.
 
-Each unit's own effects are integrated out first, then the map's and any groups', and last the
-coefficients.
+Each unit's own effects are integrated out first, then the Gaussian Markov random field of the map
+and any groups (Rue and Held, 2005), and last the coefficients.
 """
 
 from collections.abc import Sequence
@@ -100,7 +100,7 @@ class FieldFactor:
         return (self.lu.U.T @ normals)[self.lu.perm_c]
 
 
-class Variation(NamedTuple):
+class VarianceComponents(NamedTuple):
     lasting: float  # the variance of a unit's own effect that never changes
     fading: float  # and of its own effect that does
     persistence: float  # that effect's correlation across one step of time
@@ -136,7 +136,7 @@ class Frame:
             return None
         return Field(self.adjacency, self.groups and self.groups.code, min(len(self.ages), 2))
 
-    def loadings(self, variation: Variation) -> np.ndarray:
+    def loadings(self, variation: VarianceComponents) -> np.ndarray:
         """(periods, loadings) of the field. A group's effect lasts as a coefficient does."""
         parts = [] if self.adjacency is None else [variation.loadings(self.ages)]
         return np.hstack([*parts, self.groups.sd * self.column_loadings] if self.groups else parts)
@@ -206,12 +206,12 @@ class Shared:
     """The posterior of what units share: the periods' means, any coefficients and any field."""
 
     def __init__(
-        self, frame: Frame, variation: Variation, weight: Weight, residual: np.ndarray
+        self, frame: Frame, variation: VarianceComponents, weight: Weight, residual: np.ndarray
     ) -> None:
         self.frame, self.weight, self.residual = frame, weight.matrix, residual
-        self.pull = np.einsum("ust,ut->us", self.weight, residual)[:, :, None]
+        self.score = np.einsum("ust,ut->us", self.weight, residual)[:, :, None]
         # The residuals ride along as a last column, and leave what nothing explains in the corner.
-        weighted = np.concatenate([frame.weighted(self.weight), self.pull], axis=2)
+        weighted = np.concatenate([frame.weighted(self.weight), self.score], axis=2)
         form = np.vstack([frame.transposed(weighted), np.tensordot(residual, weighted)])
         log_determinant = weight.log_determinant
         if field := frame.field:
@@ -231,16 +231,16 @@ class Shared:
             -(log_determinant + unexplained) / 2 - np.log(self.root.diagonal()).sum()
         )
 
-    def effects(self, pull: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
+    def effects(self, score: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
         """(units, periods, k): what is added to each level, given k sets of weighted residuals.
 
         The last `draws` of them are draws from the posterior, and the rest its means.
         """
-        left = self.frame.transposed(pull)
+        left = self.frame.transposed(score)
         left[:, -draws:] += self.root @ rng.normal(size=(len(left), draws))
         if not (field := self.frame.field):
             return self.frame.times(cho_solve((self.root, True), left, check_finite=False))
-        on_field = field.gather(self.loadings.T @ pull)
+        on_field = field.gather(self.loadings.T @ score)
         left -= self.follows.T @ on_field
         coefficients = cho_solve((self.root, True), left, check_finite=False)
         on_field[:, -draws:] += self.factor.noise(rng, draws)

@@ -131,14 +131,14 @@ def rankability(fit: CompositeFit) -> Rankability:
             (values,) = draw_values(fit, SEED, number, size)
             sums += power_sums(to_score(fit, to_z(fit, values)), 2)
     mean, sd = mean_and_sd(pool_twins(sums / draws, fit.twins))
-    doubt = sd**2 * units / (units - 1)  # scores are centred in every draw
-    return share_recovered(mean, doubt)
+    posterior_variance = sd**2 * units / (units - 1)  # scores are centred in every draw
+    return share_recovered(mean, posterior_variance)
 
 
-def share_recovered(mean: np.ndarray, doubt: np.ndarray) -> Rankability:
+def share_recovered(mean: np.ndarray, posterior_variance: np.ndarray) -> Rankability:
     """From each unit's posterior mean and variance."""
-    variance = float(np.var(mean, ddof=1) + doubt.mean())
-    shares = 1 - doubt / variance
+    variance = float(np.var(mean, ddof=1) + posterior_variance.mean())
+    shares = 1 - posterior_variance / variance
     return Rankability(variance, max(0.0, float(np.median(shares))), np.maximum(shares, 0))
 
 

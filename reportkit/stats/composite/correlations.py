@@ -42,13 +42,13 @@ def split_correlations(
     parts: Sequence[Part], layout: Layout, separate: Separate
 ) -> tuple[np.ndarray, np.ndarray]:
     """Moment estimates of the correlations of unit effects, and of sampling errors."""
-    modes, (precision, pull) = separate.modes, separate.sites
+    modes, (precision, potential) = separate.modes, separate.sites
     expected = layout.design @ modes.coefficients + modes.groups[layout.group]
     noise_share = 1 / (1 + precision * np.diag(separate.covariances.unit))
     informed = precision > 1e-3
-    residual = np.where(informed, pull - precision * expected, 0)
+    residual = np.where(informed, potential - precision * expected, 0)
     residual *= np.sqrt(noise_share / np.where(informed, precision, 1))
-    shares = np.array([1 - noise_share, noise_share * may_share_errors(parts, len(pull))])
+    shares = np.array([1 - noise_share, noise_share * may_share_errors(parts, len(potential))])
     loadings = np.sqrt(shares) * informed
 
     estimates = np.array([prior_correlation(parts), np.eye(len(parts))])

@@ -1,7 +1,9 @@
-"""Fit the measures of an index, separately as the paper does or jointly.
+"""Fit the measures of an index: separately, after Athens and others (2013), or jointly.
 
-Small units are pulled hardest towards the average. If theirs is another average, they are all
-placed too well or too badly.
+    link(value[i, k]) = x[i] @ b[k] + group effect[g, k] + unit effect[i, k]
+
+The joint model correlates the effects across the parts k. Size is among the covariates where it
+matters, since small units are shrunk most, and would all be misplaced by a wrong average.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,10 +17,10 @@ from scipy.special import ndtr
 from reportkit.errors import InputError
 from reportkit.stats.composite.correlations import to_correlation
 from reportkit.stats.composite.gaussian import Conditional, Layout, condition, gather
-from reportkit.stats.composite.joint import Learned, average, learn_jointly, plan_chain
+from reportkit.stats.composite.joint import CovarianceDraws, average, learn_jointly, plan_chain
 from reportkit.stats.composite.measures import IndexMeasure, Part, split_into_parts
 from reportkit.stats.composite.separate import Separate, fit_part, gather_fits, without_censored
-from reportkit.stats.composite.widening import Leeway, clear_skew, find_leeway
+from reportkit.stats.composite.widening import VarianceInflation, clear_skew, variance_inflation
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
@@ -74,7 +76,7 @@ class CompositeFit:
     group_correlation: np.ndarray  # (parts, parts)
     measure_correlation: np.ndarray  # (measures, measures): of unit effects, strata pooled
     error_correlation: np.ndarray  # (measures, measures): of sampling errors
-    leeway: Leeway | None  # of the joint model
+    inflation: VarianceInflation | None  # of the joint model
     skew: float  # of the unit effects, as far as it is clear; 0 in the paper's method
     sweeps: int  # of the joint model's Markov chain
     grouped: bool
@@ -120,7 +122,7 @@ def fit_composite(
         if method == "published":
             independent = np.eye(len(parts))
             evidence = gather(separate.sites, independent)
-            learned = Learned(evidence, (separate.covariances,), independent, sweeps=0)
+            learned = CovarianceDraws(evidence, (separate.covariances,), independent, sweeps=0)
         else:
             information = separate.sites.precision.sum(axis=1)
             size = informed(log_sizes(measures, units, population), information)
@@ -133,9 +135,9 @@ def fit_composite(
         fits = separate.fits
         posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
         unit, between, _ = average(learned.states)
-        leeway, skew = None, 0.0
+        inflation, skew = None, 0.0
         if method == "calibrated":
-            leeway = find_leeway(measures, part_pooling(parts), learned)
+            inflation = variance_inflation(measures, part_pooling(parts), learned)
             skew = clear_skew(posteriors[-1], part_weights(measures, parts))
     between = between * is_nested(codes)
     has_data = np.zeros((len(measures), units), bool)
@@ -156,7 +158,7 @@ def fit_composite(
         group_correlation=to_correlation(between) if between.any() else np.eye(len(parts)),
         measure_correlation=to_correlation(pooling @ unit @ pooling.T),
         error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
-        leeway=leeway,
+        inflation=inflation,
         skew=skew,
         sweeps=learned.sweeps,
         grouped=group is not None,
@@ -307,14 +309,14 @@ def shows_trend(weights: np.ndarray, layout: Layout, separate: Separate, size: n
     """A score test for log size as a further covariate. `weights` are the parts', signed."""
     if len(size) < FEWEST_UNITS or np.ptp(size) < 1e-6:
         return False
-    modes, (precision, pull) = separate.modes, separate.sites
+    modes, (precision, potential) = separate.modes, separate.sites
     expected = layout.design @ modes.coefficients + modes.groups[layout.group]
     damping = 1 / (1 + precision * np.diag(separate.covariances.unit))
-    scores = np.zeros(pull.shape)
+    scores = np.zeros(potential.shape)
     for index, root in enumerate(np.sqrt(precision * damping).T):
         slopes = np.linalg.lstsq(root[:, None] * layout.design, root * size)[0]
         left = size - layout.design @ slopes
-        residual = (pull - precision * expected)[:, index] * damping[:, index]
+        residual = (potential - precision * expected)[:, index] * damping[:, index]
         if np.abs(root * left).max() > 1e-6 * root.max():
             scores[:, index] = residual * left / np.linalg.norm(root * left)
     scores = np.column_stack([scores @ weights, scores])

@@ -61,10 +61,13 @@ class Covariances(NamedTuple):
 
 
 class Sites(NamedTuple):
-    """Each cell's log likelihood as pull * x - precision * x² / 2, in (units, parts) arrays."""
+    """Each cell's log likelihood in canonical form: potential * x - precision * x² / 2.
+
+    Arrays are (units, parts).
+    """
 
     precision: np.ndarray
-    pull: np.ndarray
+    potential: np.ndarray
 
 
 def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Sites:
@@ -75,22 +78,22 @@ def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Site
         eta = part.centre + part.scale * (mean[cells] + NODES * sd[cells])
         score, information, _ = part.modelled.derivatives(eta)
         sites.precision[cells] = precision = NODE_WEIGHTS @ information * part.scale**2
-        sites.pull[cells] = NODE_WEIGHTS @ score * part.scale + precision * mean[cells]
+        sites.potential[cells] = NODE_WEIGHTS @ score * part.scale + precision * mean[cells]
     return sites
 
 
 class SiteSums(NamedTuple):
-    """Each unit's log likelihood as pull @ x - x @ precision @ x / 2."""
+    """Each unit's log likelihood as potential @ x - x @ precision @ x / 2."""
 
     precision: np.ndarray  # (units, parts, parts)
-    pull: np.ndarray  # (units, parts)
+    potential: np.ndarray  # (units, parts)
 
 
 def gather(sites: Sites, error_precision: np.ndarray) -> SiteSums:
     """Join each unit's cells, given the inverse correlation matrix of their sampling errors."""
     root = np.sqrt(np.maximum(sites.precision, 1e-30))
     precision = root[:, :, None] * error_precision * root[:, None, :]
-    return SiteSums(precision, root * _apply(error_precision, sites.pull / root))
+    return SiteSums(precision, root * _apply(error_precision, sites.potential / root))
 
 
 class Effects(NamedTuple):
@@ -134,27 +137,27 @@ class Conditional:
 
 def condition(layout: Layout, evidence: SiteSums, covariances: Covariances) -> Conditional:
     """The posterior of every effect, given the covariances."""
-    (units, terms), parts = layout.design.shape, evidence.pull.shape[1]
+    (units, terms), parts = layout.design.shape, evidence.potential.shape[1]
     unit_prior, group_prior, slope_prior = np.linalg.inv(covariances)
 
     unit_root = _inverse_root(unit_prior + evidence.precision)
     unit_covariance = unit_root @ unit_root.mT
     unit_gain = (unit_covariance.reshape(-1, parts) @ unit_prior).reshape(units, parts, parts)
-    own = _apply(unit_covariance, evidence.pull)
+    own = _apply(unit_covariance, evidence.potential)
     # What each unit says about the sum of its group's effect and its covariates' effects.
-    weight, pull = (evidence.precision @ unit_gain).reshape(units, -1), own @ unit_prior
+    weight, potential = (evidence.precision @ unit_gain).reshape(units, -1), own @ unit_prior
 
     cross = (layout.design_by_group @ weight).reshape(-1, terms, parts, parts)
     group_root = _inverse_root(group_prior + cross[:, 0])
     group_covariance = group_root @ group_root.mT
     cross = cross.transpose(0, 2, 1, 3).reshape(-1, parts, terms * parts)
     group_gain = -group_covariance @ cross
-    group_own = _apply(group_covariance, layout.membership @ pull)
+    group_own = _apply(group_covariance, layout.membership @ potential)
 
     cross = cross.reshape(-1, terms * parts)
     precision = _coefficient_precision(layout.design, weight, slope_prior)
     root = _inverse_root(precision + cross.T @ group_gain.reshape(cross.shape))
-    flat = root @ (root.T @ ((layout.design.T @ pull).ravel() - group_own.ravel() @ cross))
+    flat = root @ (root.T @ ((layout.design.T @ potential).ravel() - group_own.ravel() @ cross))
 
     coefficients, groups = flat.reshape(terms, parts), group_own + group_gain @ flat
     predictors = own + _apply(unit_gain, layout.design @ coefficients + groups[layout.group])

@@ -39,7 +39,7 @@ SMALLEST_SCALE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class CovarianceDraws:
     """What the draws are conditioned on."""
 
     evidence: SiteSums
@@ -51,7 +51,7 @@ class Learned:
 
 def plan_chain(parts: Sequence[Part], separate: Separate) -> tuple[int, int]:
     """How many sweeps to run, and how many states to keep."""
-    units = len(separate.sites.pull)
+    units = len(separate.sites.potential)
     signal = separate.sites.precision * np.diag(separate.covariances.unit)
     # A measure is known as well as its best-known age group.
     information = np.zeros(parts[-1].measure + 1)
@@ -72,7 +72,7 @@ def average(states: Sequence[Covariances]) -> Covariances:
 
 def learn_jointly(
     parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
-) -> Learned:
+) -> CovarianceDraws:
     """Run the chain from the separate fits, calling `tick` after each sweep."""
     chain = _Chain(parts, layout, separate, tick)
     sweeps, wanted = plan_chain(parts, separate)
@@ -86,7 +86,7 @@ def learn_jointly(
     spaced = np.linspace(0, len(states) - 1, wanted).astype(int)
     kept = tuple(states[index] for index in spaced) if wanted > 1 else (mean,)
     errors = np.std([np.diag(state.unit) for state in (kept if wanted > 1 else states)], axis=0)
-    return Learned(chain.evidence, kept, chain.error_correlation, sweeps, errors)
+    return CovarianceDraws(chain.evidence, kept, chain.error_correlation, sweeps, errors)
 
 
 class _Chain:
@@ -180,11 +180,11 @@ class UnknownCovariance:
         basis, scales = share / self.scales, self.scales.copy()
         form = np.einsum("uk,ukl,ul->kl", basis, evidence.precision, basis)
         form += np.eye(len(scales)) / SCALE_PRIOR_SD**2
-        left = evidence.pull - np.einsum("ukl,ul->uk", evidence.precision, predictors - share)
-        pull = np.einsum("uk,uk->k", basis, left)
+        left = evidence.potential - np.einsum("ukl,ul->uk", evidence.precision, predictors - share)
+        potential = np.einsum("uk,uk->k", basis, left)
         for part, log_chance in enumerate(-self.rng.standard_exponential(len(scales))):
             sd = form[part, part] ** -0.5
-            mean = scales[part] + (pull[part] - form[part] @ scales) * sd**2
+            mean = scales[part] + (potential[part] - form[part] @ scales) * sd**2
             above_floor = log_ndtr((mean - SMALLEST_SCALE) / sd)
             scales[part] = max(mean - sd * ndtri_exp(log_chance + above_floor), SMALLEST_SCALE)
         ratio, self.scales = scales / self.scales, scales

@@ -94,10 +94,10 @@ def rank_composite(
         low, high = origin + unit * limits[:, :-1]
         values = _around_mean(values, low, high)
         scores = _around_mean(scores, *limits[:, -1])
-    if fit.leeway:
+    if fit.inflation:
         unknown = share_unknown(fit.measures, means["z"])
         scores = widen_scores(scores, unknown)
-        values = widen_values(fit.measures, values, fit.leeway, unknown)
+        values = widen_values(fit.measures, values, fit.inflation, unknown)
         span = partial(
             _spanning_own_data, work, _nested_moments(work) if fit.source else means, level
         )

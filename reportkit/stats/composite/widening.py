@@ -12,7 +12,7 @@ import numpy as np
 
 from reportkit.stats.composite.correlations import TRUE_SD
 from reportkit.stats.composite.gaussian import Conditional
-from reportkit.stats.composite.joint import Learned, average
+from reportkit.stats.composite.joint import CovarianceDraws, average
 from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.composite.moments import Estimate
 
@@ -20,14 +20,16 @@ FEWEST_FOR_SKEW = 100  # among fewer, whole-numbered ranks leave room enough
 SKEW_THAT_HALVES_TAILS = 3  # chosen by simulation, with exponential effects
 
 
-class Leeway(NamedTuple):
+class VarianceInflation(NamedTuple):
     """Each (measures, units): the factor by which an estimate's variance would grow."""
 
     alone: np.ndarray  # if it learned nothing from the other measures
     more_spread: np.ndarray  # if each variance between units were one SD larger
 
 
-def find_leeway(measures: Sequence[IndexMeasure], pooling: np.ndarray, learned: Learned) -> Leeway:
+def variance_inflation(
+    measures: Sequence[IndexMeasure], pooling: np.ndarray, learned: CovarianceDraws
+) -> VarianceInflation:
     """`pooling` (measures, parts) says how much each part adds to its measure."""
     mean, precision = average(learned.states).unit, learned.evidence.precision
     growth = np.sqrt(1 + learned.variance_errors / np.diag(mean))
@@ -42,7 +44,9 @@ def find_leeway(measures: Sequence[IndexMeasure], pooling: np.ndarray, learned: 
     alone = np.vstack([variances(mean, np.flatnonzero(row), row[None]) for row in pooling])
     spread = variances(mean * np.outer(growth, growth), every, pooling)
     modelled = np.array([[not measure.smoothed] for measure in measures])
-    return Leeway(*np.where(modelled, np.maximum(np.array([alone, spread]) / usual, 1), 1))
+    return VarianceInflation(
+        *np.where(modelled, np.maximum(np.array([alone, spread]) / usual, 1), 1)
+    )
 
 
 def clear_skew(posterior: Conditional, weights: np.ndarray) -> float:
@@ -80,14 +84,14 @@ def widen_scores(score: Estimate, unknown: float) -> Estimate:
 
 
 def widen_values(
-    measures: Sequence[IndexMeasure], values: Estimate, leeway: Leeway, unknown: float
+    measures: Sequence[IndexMeasure], values: Estimate, inflation: VarianceInflation, unknown: float
 ) -> Estimate:
     """Towards what each measure would have if it learned nothing from the others.
 
     Too small a variance between units costs more coverage than too large a one gains, so that is
     taken on the high side.
     """
-    stretch = np.sqrt((1 + unknown * (leeway.alone - 1)) * leeway.more_spread)
+    stretch = np.sqrt((1 + unknown * (inflation.alone - 1)) * inflation.more_spread)
     limits = np.array([values.low, values.high])
     for index, measure in enumerate(measures):
         family = measure.value_family

@@ -1,7 +1,10 @@
-"""The default posterior: exact likelihoods, under a prior that is itself uncertain.
+"""The default posterior: a hierarchical model with exact likelihoods and an uncertain prior.
 
-Likelihoods are tabulated at the fitted coefficients. How a change in them would move each
-unit's level is then taken as linear, which is exact for normal data and a normal prior.
+    y[i] ~ family(level[i]),  level[i] = x[i] @ b + sd * e[i],  e[i] ~ G
+
+G is averaged over the forms in `population`. Likelihoods are tabulated at the fitted coefficients.
+How a change in them would move each unit's level is then taken as linear, which is exact for normal
+data and a normal prior.
 """
 
 from collections.abc import Callable, Iterator
@@ -123,7 +126,7 @@ class SharedCoefficients:
         leaves unexplained.
         """
         fits = (self._trend_fit(sd)[2:] for sd in sds)
-        gains = [np.log(np.diag(root)).sum() + pull @ pull / 2 for root, pull in fits]
+        gains = [np.log(np.diag(root)).sum() + score @ score / 2 for root, score in fits]
         explained = np.var(self.trend @ self.slopes)
         return lambda sd: (
             np.interp(np.log(sd), np.log(sds), gains) - 2 * np.log1p(explained / sd**2)
@@ -131,7 +134,7 @@ class SharedCoefficients:
 
     def effect(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean shift of each level, and its (units, terms) loading on standard normals."""
-        weight, centred, root, pull = self._trend_fit(sd)
+        weight, centred, root, score = self._trend_fit(sd)
         reliability, line = sd**2 * weight[:, None], centred @ root.T
         # A level follows its own estimate by its reliability, and otherwise the fitted line.
         through_line = weight @ self.loading / weight.sum() + line @ (
@@ -139,7 +142,7 @@ class SharedCoefficients:
         )
         case_mix = reliability * self.loading + (1 - reliability) * through_line
         along_line = (1 - reliability) * line
-        return along_line @ pull, np.hstack([case_mix, along_line])
+        return along_line @ score, np.hstack([case_mix, along_line])
 
     def average_effect(self, sds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance that the coefficients add to each level, over these SDs."""
@@ -148,15 +151,15 @@ class SharedCoefficients:
         return shifts.mean(axis=0), variances.mean(axis=0) + shifts.var(axis=0)
 
     def _trend_fit(self, sd: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Units' weights and centred trend; the slopes change by root.T @ (pull + normals)."""
+        """Units' weights and centred trend; the slopes change by root.T @ (score + normals)."""
         weight = self.information / (1 + sd**2 * self.information)
         centred = self.trend - weight @ self.trend / weight.sum()
         root = np.linalg.inv(
             np.linalg.cholesky((weight * centred.T) @ centred + np.eye(len(self.slopes)))
         )
         limit = _FURTHEST_RESIDUAL * np.sqrt(weight)
-        pull = root @ (centred.T @ np.clip(weight * self.residual, -limit, limit) - self.slopes)
-        return weight, centred, root, pull
+        score = root @ (centred.T @ np.clip(weight * self.residual, -limit, limit) - self.slopes)
+        return weight, centred, root, score
 
 
 class CalibratedPosterior:
