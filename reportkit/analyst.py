@@ -4,7 +4,6 @@ Its messages are Jupyter comms. They are no cell's output, so no notebook keeps 
 """
 
 import os
-import sys
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -32,13 +31,21 @@ def tell_analyst(paragraphs: Sequence[str]) -> None:
     A saved notebook has only the id of a widget, and not its words.
     """
     _send(paragraphs=list(paragraphs))
-    if paragraphs and is_live() and "ipykernel" in sys.modules:
+    if paragraphs and _is_attended():
         from IPython.display import display
         from ipywidgets import HTML
 
         widget = HTML("".join(f"<p>{escape(words)}</p>" for words in paragraphs))
         view = {WIDGET: widget._repr_mimebundle_()[WIDGET], "text/plain": ""}
         display(view, raw=True, metadata={LIVE: True})
+
+
+def _is_attended() -> bool:
+    """Whether a person ran this cell. Papermill takes no input, and saves what widgets hold."""
+    from IPython import get_ipython
+
+    kernel = getattr(get_ipython(), "kernel", None)
+    return bool(kernel and kernel.get_parent()["content"].get("allow_stdin"))
 
 
 def note_withholding() -> None:

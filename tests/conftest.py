@@ -146,8 +146,11 @@ def blocks_of(tmp_path, monkeypatch):
                     shown.append(eval(ast.unparse(last), namespace))
                 else:
                     exec(ast.unparse(last), namespace)
-                if "parameters" in cell.metadata.get("tags", []):
+                tags = cell.metadata.get("tags", [])
+                if "parameters" in tags:
                     namespace.update(parameters)
+                if "ranks" in tags and not namespace["settings"].show_ranks:
+                    shown.clear()  # as in every file
                 cells.append([block for block in shown if block is not None])
                 shown.clear()
         return cells if by_cell else [block for blocks in cells for block in blocks]

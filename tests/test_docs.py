@@ -89,22 +89,15 @@ def test_a_model_of_ones_own_makes_the_numbers_and_the_sentence(blocks_of, tmp_p
 
 
 def documented_names():
-    """From the tables under "Names": each is headed by a module, whose names start its rows."""
+    """In the tables under "Names". Each is headed by a module, or else is of attributes."""
     section = ON_TEMPLATES.split("\n## Names\n")[1].split("\n## ")[0]
-    names = set()
-    for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE):
-        ((module,), *_), _, *rows = (
-            [re.findall(r"`(\w[\w.]*)", cell) for cell in line.split("|")[1:-1]]
-            for line in table.splitlines()
-        )
-        names.add(module)
-        for first, *rest in rows:
-            if first:
-                owners = [f"{module}.{name}" for name in first]
-                names.update(owners)
-            if module == "reportkit.present":
-                names.update(f"{owners[0]}.{name}" for name in rest[-1])
-    return names | {name.rpartition(".")[0] for name in names}
+    names = {"reportkit", "reportkit.new_run"}
+    for module, rows in re.findall(r"^\| `(reportkit\.\w+)`.*\n((?:\|.*\n)+)", section, re.M):
+        if module != "reportkit.steps":
+            rows = " ".join(line.split("|")[1] for line in rows.splitlines())
+        found = set(re.findall(r"`(\w+)`", rows)) - {"settings"}
+        names |= {module, *(f"{module}.{name}" for name in found)}
+    return names
 
 
 def names_used(template):
@@ -121,10 +114,15 @@ def names_used(template):
     return {name for name in (*imported.values(), *reached) if name.startswith("reportkit")}
 
 
-@pytest.mark.parametrize("template", [*TEMPLATE_NAMES, "focus", "sheet"])
+@pytest.mark.parametrize("template", [*TEMPLATE_NAMES, "sheet"])
 def test_a_template_uses_only_documented_names(template):
     used = names_used(template)
-    assert used and used - documented_names() == set()
+    assert used
+    for name in used:
+        owner = name.rpartition(".")[0]
+        is_block = name.startswith("reportkit.present.") and owner in documented_names()
+        assert name in documented_names() or is_block, name
+        assert pkgutil.resolve_name(name).__doc__, f"help() has nothing on {name}"
 
 
 def test_every_documented_name_exists():

@@ -1,5 +1,6 @@
 import pytest
 
+import reportkit
 from reportkit import InputError
 from reportkit.notebook.session import from_notebook, resolve
 from reportkit.parameters import validate
@@ -56,7 +57,9 @@ def test_the_example_never_lends_its_direction_to_a_users_data():
 
 
 def test_a_name_that_papermill_injected_is_checked():
-    namespace = {"In": ["", "# Parameters\nlevle = 0.9"], "levle": 0.9}
+    namespace = {}
+    reportkit.new_run(namespace)
+    namespace["levle"] = 0.9
     with pytest.raises(InputError, match="'level'"):
         from_notebook("expected-rank", namespace)
 

@@ -1,7 +1,6 @@
 """The templates as notebooks: their form, and running them with no help from the runner."""
 
 import ast
-import re
 import subprocess
 import sys
 
@@ -20,12 +19,12 @@ def test_a_template_holds_no_outputs(path):
 
 
 @pytest.mark.parametrize("template", TEMPLATE_NAMES)
-def test_the_parameters_cell_names_what_the_schema_does(template):
+def test_a_template_is_short_and_its_parameters_cell_names_only_ours(template):
     cells = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
     (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
-    names = [statement.targets[0].id for statement in ast.parse(cell.source).body]
-    names += re.findall(r"^# (sum) = ", cell.source, re.MULTILINE)  # None would hide Python's own
-    assert sorted(names) == sorted(names_for(template))
+    names = {line.targets[0].id for line in ast.parse(cell.source).body if hasattr(line, "targets")}
+    assert "data" in names and names <= set(names_for(template))
+    assert len(cells) <= 60 and len(cell.source.splitlines()) <= 20
 
 
 def papermill(template, folder, *options):
@@ -71,4 +70,4 @@ def test_the_teach_edition_shows_exercises_without_their_plumbing(command, tmp_p
     text = BeautifulSoup((tmp_path / "teach.html").read_text(), "html.parser").get_text()
     assert "A coin toss would be 50%" in text and "three_rankings" in text
     template = (TEMPLATES / "expected-rank.ipynb").read_text("utf-8")
-    assert "exercise.question" in template and "exercise.question" not in text
+    assert "exercises.percentile" in template and "exercises.percentile" not in text

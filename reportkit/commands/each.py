@@ -1,4 +1,4 @@
-"""`--each`: analyse once, then make a short report for each unit or group from the summaries."""
+"""`--each`: analyse once, then make a sheet for each unit or group from the saved Release."""
 
 import json
 import re
@@ -9,9 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reportkit.blocks import MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
 from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE, SCORECARD
@@ -27,7 +26,9 @@ from reportkit.publish.run.kernel import Kernel
 from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.terminal import RunError, explained, show_privately
-from reportkit.release.model import Release
+
+if TYPE_CHECKING:
+    from reportkit.release.model import Release
 
 SHEET = TEMPLATES / "sheet.ipynb"
 REPORTS = "reports"
@@ -92,7 +93,7 @@ def _check_free_to_group(job: Job, column: str, named: Mapping[str, list[str]]) 
             f"{refusal} Here the group is a level of the model, so another one changes the ranks. "
             f"If you mean that, set group to '{column}'."
         )
-    if job.parameters.get("group") or "group" not in job.template.defaults():
+    if job.parameters.get("group") or not (job.template.base or "group" in job.template.declared):
         raise InputError(refusal)
 
 
@@ -160,7 +161,7 @@ def _make_rest(main: Built, folder: Path, quiet: bool, kernels: Sequence[Kernel]
         check_free(folder / name, [*job.pages, NOTEBOOK, MANIFEST])
 
     with scratch_folder() as scratch, drafting(folder, main.job.protected) as draft:
-        jobs = focus_jobs(main, subjects, scratch)
+        jobs = sheet_jobs(main, subjects, scratch)
         kept = {n: made for n, focus in jobs.items() if (made := current_report(focus, folder / n))}
         tasks = {n: partial(_make, focus, draft, n) for n, focus in jobs.items() if n not in kept}
         outcomes: dict[str, Manifest | Failure] = {
@@ -196,12 +197,15 @@ def _would_lose(folder: Path, main: Built, failed: Iterable[str]) -> bool:
 
 def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     """The main report with the file that the others read, and their subjects by subfolder."""
+    from reportkit.blocks import MIME  # these load NumPy, which must wait for the kernel to start
+    from reportkit.release.model import Release
+
     job = built.job
     cells = json.loads(built.files[NOTEBOOK])["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
     blocks = [output[MIME] for output in outputs if MIME in output]
     saved = [block["values"] for block in blocks if block["kind"] == "summaries"]
-    if not saved:
+    if not (saved and "numbers" in saved[-1]):
         raise InputError(
             f"--each needs a template that shows 'downloads', and {job.template.name} does not."
         )
@@ -216,7 +220,7 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     return replace(built, files=files, manifest=manifest), subjects
 
 
-def _subjects(release: Release, role: str) -> dict[str, Subject]:
+def _subjects(release: "Release", role: str) -> dict[str, Subject]:
     by = "group" if role == "group" else "unit"
     if not (labels := release.subjects(by)):
         raise InputError(f"--each found no {by} column among the ranks. Set the {by} parameter.")
@@ -243,7 +247,7 @@ def sheet_template() -> Template:
     return Template.read(SHEET, built_in=True)
 
 
-def focus_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> dict[str, Job]:
+def sheet_jobs(main: Built, subjects: Mapping[str, Subject], scratch: Path) -> dict[str, Job]:
     """They read the main report's summaries from a copy in `scratch`."""
     job, summaries = main.job, scratch / Path(SUMMARIES).name
     template = sheet_template()

@@ -224,7 +224,7 @@ def _rerun_batch(
             faults[name] += differences(folder / name, published, again, likeness)
         return again.manifest
 
-    jobs = each.focus_jobs(main, subjects, scratch)
+    jobs = each.sheet_jobs(main, subjects, scratch)
     outcomes = run_batch({n: partial(check, n, focus) for n, focus in jobs.items()}, quiet=quiet)
     files = main.files | {INDEX: each.index(main, subjects, outcomes)}
     listed = [f"{n}: {fault}" for n in jobs for fault in faults.get(n, [str(outcomes[n])])]

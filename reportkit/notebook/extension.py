@@ -21,7 +21,8 @@ def _load_jupyter_server_extension(server: Any) -> None:
 
 def without_widgets(model: dict[str, Any], **_: Any) -> None:
     """Leave the still picture of each of our widgets, in a notebook that is about to be saved."""
-    cells = model["content"]["cells"] if model["type"] == "notebook" else ()
-    for output in (output for cell in cells for output in cell.get("outputs", ())):
+    notebook: Any = model["content"] if model["type"] == "notebook" else {"cells": ()}
+    for output in (output for cell in notebook["cells"] for output in cell.get("outputs", ())):
         if output.get("metadata", {}).get(LIVE):
             output["data"].pop(WIDGET, None)
+            notebook["metadata"].pop("widgets", None)  # their contents, if JupyterLab saves those

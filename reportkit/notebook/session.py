@@ -18,13 +18,12 @@ from typing import Any
 from reportkit.analyst import is_live
 from reportkit.bundled import EXAMPLE, INPUTS, TEMPLATES, example_named
 from reportkit.errors import InputError
-from reportkit.notebook.variables import value_of
+from reportkit.notebook.variables import Sum, restore_sum, value_of
 from reportkit.parameters import SCORECARD, Parameters, files_named, map_files, names_for, validate
 from reportkit.parameters.report_file import read_report_file
 
 Namespace = MutableMapping[str, Any]
 _BEFORE = "_reportkit_names"  # those that there were before the parameters
-_QUEUE_SECONDS = 0.5
 
 
 def new_run(namespace: Namespace) -> None:
@@ -33,14 +32,22 @@ def new_run(namespace: Namespace) -> None:
     for name in plain_names(namespace) & Parameters.model_fields.keys():
         del namespace[name]
     namespace[_BEFORE] = set(namespace)
-    if kernel := getattr(namespace.get("get_ipython", dict)(), "kernel", None):
-        # Or else Run All goes on past a cell that fails before the rest are queued.
-        kernel.stop_on_error_timeout = _QUEUE_SECONDS
+    if is_live() and "get_ipython" in namespace:
+        namespace["get_ipython"]().set_custom_exc((NameError,), _not_yet_run)
+
+
+def _not_yet_run(shell: Any, *error: Any, **_: Any) -> None:
+    """Run All can go on past a failure, and a traceback in each later cell would bury it."""
+    if error[1].name in _variables() and "settings" not in shell.user_ns:
+        print("Not run: mend the error above, or start with Run All.")
+    else:
+        shell.showtraceback(error)
 
 
 def plain_names(namespace: Namespace) -> set[str]:
     """Return the variables that are no function, class or module."""
-    return {n for n, v in namespace.items() if not (callable(v) or isinstance(v, ModuleType))}
+    code = {n for n, v in namespace.items() if callable(v) or isinstance(v, ModuleType)}
+    return {name for name, value in namespace.items() if name not in code or isinstance(value, Sum)}
 
 
 def newly_set(namespace: Namespace) -> set[str]:
@@ -100,8 +107,7 @@ def from_notebook(template: str, namespace: MutableMapping[str, Any]) -> Paramet
     values = {name: namespace.pop(name) for name in slips}  # so that the next run sees them afresh
     given = plain_names(namespace).intersection(names_for(template))
     values |= {name: value_of(namespace, name) for name in given}
-    if "sum" in given:  # later cells need Python's
-        del namespace["sum"]
+    restore_sum(namespace)
     return resolve(template, map_files(values, lambda name: find_input(name, Path.cwd())))
 
 

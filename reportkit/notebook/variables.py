@@ -1,9 +1,10 @@
 """A notebook's variables as parameters, for its first step and for the runner that watches it."""
 
+import builtins
 import filecmp
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -16,9 +17,26 @@ from reportkit.analyst import LISTENING
 FRAME_FILE = "data.csv"
 
 
+class Sum:
+    """Python's `sum`, which remembers the parameter that had taken its name."""
+
+    def __init__(self, parameter: Any) -> None:
+        self.parameter = parameter
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return builtins.sum(*arguments, **options)
+
+
+def restore_sum(namespace: MutableMapping[str, Any]) -> None:
+    if "sum" in namespace and not callable(namespace["sum"]):
+        namespace["sum"] = Sum(namespace["sum"])
+
+
 def value_of(namespace: Mapping[str, Any], name: str) -> Any:
     """What a variable says as a parameter. A DataFrame as `data` stands for a file of it."""
     value = namespace[name]
+    if isinstance(value, Sum):
+        return value.parameter
     return _saved(value) if name == "data" and is_frame(value) else value
 
 
@@ -67,6 +85,7 @@ def set_variables(namespace: dict[str, Any], values: Mapping[str, Any]) -> str:
         held = namespace[name]
         if not (is_frame(held) and filecmp.cmp(_saved(held), value, shallow=False)):
             namespace[name] = Path(value) if isinstance(held, PurePath) else value
+    restore_sum(namespace)
     return read_variables(namespace, list(values))
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,8 @@ from reportkit.likelihoods.panel import Panel
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
+from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.parameters.report_file import read_report_file
 from reportkit.present.terms import target_of, terms_of, trend_method
 from reportkit.ranks.change.result import RankChange, hidden_findings
 from reportkit.ranks.flags import Flags, hidden_outliers
@@ -100,8 +101,12 @@ def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title
         source=settings.source or "",
         notice=settings.notice,
         ranked=settings.show_ranks,
-        is_usual=not settings.title or Path(str(settings.data)).is_relative_to(INPUTS),
+        is_usual=not settings.title or settings.title in _example_titles(),
     )
+
+
+def _example_titles() -> set[str]:
+    return {read_report_file(INPUTS / f"{name}.yaml")["title"] for name in TEMPLATE_NAMES}
 
 
 def index_name(result: Result) -> str:

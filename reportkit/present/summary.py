@@ -84,10 +84,8 @@ def _of_one_measure(ranking: Ranking, flags: Flags | None) -> Iterator[str]:
     if flags is None:
         order = [order[0], _ends(ranking, "points.expected-rank")]
     leads = flags is None or ranking.model.support in ("none", "weak")
-    yield from [*order, *verdicts] if leads else [*verdicts, order[0]]
-    yield from policy.words(outliers, "running")
-    yield from policy.words(outliers, "luck")
-    yield "" if leads else order[1]
+    verdicts += [*policy.words(outliers, "luck"), *policy.words(outliers, "running")]
+    yield from [*order, *verdicts] if leads else [*verdicts, *order]
 
 
 def _verdicts(outliers: Outliers) -> list[str]:
@@ -123,9 +121,14 @@ def _of_change(result: RankChange) -> Iterator[str]:
     facts = verdict_counts(rows) | {"surely": "clearly" if series else surely(result)}
     facts |= trend_span(series) if series else {"earlier": earlier, "later": later}
     yield terms.say("points.changed", lenient=result.settings.level < LENIENT, **facts)
+    if not series and (left := int(result.beyond_luck.sum())) < result.changed.sum():
+        yield terms.say("points.many-tests", left=left)
     for verdict, units in (("worsened", order[::-1]), ("improved", order)):
-        found = units[(rows["verdict"] == verdict).to_numpy()[units]]
+        # A trend's verdict allows for the number of units. Of changes, name only those that do.
+        named = (rows["verdict"] == verdict).to_numpy() & (series is not None or result.beyond_luck)
+        found = units[named[units]]
         yield terms.say("points.who-changed", verdict=verdict, found=found.tolist(), **facts)
+    yield terms.say("points.unjudged", **facts)
     overall = series.overall if series else result.summary.trend
     # Re-based expected counts cancel whatever all have in common.
     if not (result.panel.rebased and result.evidence.measure.shape == "ratio"):
@@ -133,8 +136,6 @@ def _of_change(result: RankChange) -> Iterator[str]:
         first, last = (result.standings.models[facts[end]].average for end in ("earlier", "later"))
         way *= 1 if result.evidence.higher_is_better else -1
         yield terms.say("points.overall", way=way, first=first, last=last, **facts)
-    if not series and (left := int(result.beyond_luck.sum())) < result.changed.sum():
-        yield terms.say("points.many-tests", left=left)
     if result.luck:
         moved = movement(result, result.luck)
         yield terms.say("change.movement", movement=moved, earlier=earlier, later=later)

@@ -175,7 +175,7 @@ class Ranking:
     @property
     def widths(self) -> np.ndarray:
         """Return each rank interval's width: its worst place less its best."""
-        return self.ranks.high - self.ranks.low
+        return (self.table["rank_high"] - self.table["rank_low"]).to_numpy()
 
     @property
     def results(self) -> dict[str, Any]:

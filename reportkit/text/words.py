@@ -1,12 +1,10 @@
 """Numbers and names as a careful writer would put them in a sentence."""
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 # What every passage may call.
 __all__ = [
@@ -181,11 +179,10 @@ def significant(value: float, digits: int = 3) -> str:
     return number(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
 
 
-def decimals_for(widths: ArrayLike) -> int:
+def decimals_for(widths: Iterable[float]) -> int:
     """Decimal places that show intervals of these widths to about two figures."""
-    finite = np.abs(np.asarray(widths, dtype=float))
-    finite = finite[np.isfinite(finite) & (finite > 0)]
-    return max(0, math.ceil(1.3 - math.log10(np.median(finite)))) if finite.size else 2
+    finite = [abs(width) for width in map(float, widths) if math.isfinite(width) and width]
+    return max(0, math.ceil(1.3 - math.log10(statistics.median(finite)))) if finite else 2
 
 
 def shortened(names: Sequence[str], most: int = 34) -> list[str]:

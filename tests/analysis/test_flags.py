@@ -1,5 +1,6 @@
 """Flags keep their stated levels, and a withheld count hides no danger."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -80,18 +81,17 @@ def test_overdispersed_limits_flag_the_share_that_they_claim(rate, sd):
     assert 2 <= flagged("calibrated") <= 15 and flagged("published") > 25
 
 
-def test_the_finding_names_only_those_that_luck_does_not_explain(blocks_of):
+def test_the_finding_names_the_surest_and_says_what_luck_would_give(blocks_of):
     rates = np.where(np.arange(1000) < 4, 0.22, 0.1)
     blocks = blocks_of("rank-intervals", hospitals(rates, 500), draw=False, **ROLES)
     ranks = pd.DataFrame(next(b.columns for b in blocks if getattr(b, "name", "") == "ranks"))
     truly = [f"Hospital {number:04}" for number in range(4)]
     named = set(ranks.loc[ranks["flag_fdr"] != "unclear", "unit"])
     assert named >= set(truly) and len(named) <= 5
-    plain, text = (ranks["flag"] != "unclear").sum(), finding(blocks)
-    assert plain > 30 and f"flags {plain}, where luck alone would flag up to about 50" in text
-    assert {
-        name for name in ranks["unit"] if f"{name}" in text.split("units are worse")[1]
-    } == named
+    worse, text = (ranks["flag"] == "worse").sum(), finding(blocks)
+    assert f"{worse} of the 1,000 units are worse" in text and worse > 20
+    assert "Luck alone would make up to about 25 of the units look worse" in text
+    assert set(re.findall(r"Hospital \d+", text.split(" are better")[0])) <= set(truly)
 
 
 def test_printed_limits_are_used_as_printed(shared):
@@ -131,5 +131,5 @@ def test_real_but_tiny_differences_are_not_put_down_to_chance(blocks_of):
     cases = np.repeat([60, 300_000], [45, 15])
     rates = expit(np.random.default_rng(0).normal(logit(0.2), 0.04, 60))
     text = finding(blocks_of("expected-rank", hospitals(rates, cases), draw=False, **ROLES))
-    assert "no ranking" in text and "There are real differences" in text
+    assert "no ranking" in text and "8 of the 60 units are worse" in text
     assert "no larger than chance" not in text

@@ -111,7 +111,7 @@ def test_a_column_of_weights_and_a_limited_range():
     young = frame[frame.index % 19 < 15]
     ranking = reportkit.rank(young, **ROLES, draws=200)
     np.testing.assert_allclose(ranking.table["observed"], by_hand(young, ESP[:15]))
-    assert "cover only ages under 75" in about.case_mix(ranking)
+    assert "for ages under 75 only" in about.case_mix(ranking)
     assert terms.terms_of(ranking).display.label.endswith("at ages under 75")
 
 

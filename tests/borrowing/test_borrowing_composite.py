@@ -145,7 +145,11 @@ def test_the_report_with_groups_and_covariates(blocks_of, grid):
         "quartile-certainty", frame, draw=False, borrow=["years", "neighbours"], **INDEX, **given
     )
     words = " ".join(text for b in blocks if isinstance(b, Prose) for text in b.paragraphs)
-    assert "rank for 2017 also depends" in words and "borrows at its own pace" in words
+    league = next(block for block in blocks if isinstance(block, Table) and block.searchable)
+    assert (
+        "rank for 2017 also depends" in " ".join(league.notes)
+        and "borrows at its own pace" in words
+    )
     captions = " ".join(block.caption for block in blocks if isinstance(block, Table))
     assert "learnt of each measure" in captions and "moves most" in captions
     assert "What the Markov chain learnt of y0" in captions

@@ -173,10 +173,10 @@ def test_the_report_says_what_it_borrowed_and_who_could_not(blocks_of, grid):
     path.write_text(json.dumps(shapes))
     given = RATE | {"borrow": BOTH, "shapes": str(path), "draws": 500}
     blocks = blocks_of("rank-intervals", frame, draw=False, **given)
-    finding = next(b for b in blocks if isinstance(b, Prose) and b.style == "finding")
+    league = next(b for b in blocks if isinstance(b, Table) and b.searchable)
     ranks = next(b for b in blocks if isinstance(b, Dataset) and b.name == "ranks")
     said = "rank for 2017 also depends on its own earlier figures and on those of its neighbours"
-    assert said in words_of([finding]) and said in " ".join(ranks.notes)
+    assert said in " ".join(league.notes) and said in " ".join(ranks.notes)
     for words in (
         "a0003 has no earlier",
         "a0000 borders no other",
@@ -210,8 +210,8 @@ def test_no_verdict_in_any_file_borrows_and_a_report_without_ranks_says_what_doe
     pd.testing.assert_frame_equal(plain["outliers"], ours["outliers"])
     pd.testing.assert_frame_equal(*(d["ranks"].filter(regex="flag|status") for d in (plain, ours)))
     assert not plain["ranks"]["estimate"].equals(ours["ranks"]["estimate"])
-    finding = next(b for b in borrowed if isinstance(b, Prose) and b.style == "finding")
-    assert "estimate for 2017 also depends on its own earlier figures" in words_of([finding])
+    league = next(b for b in borrowed if isinstance(b, Table) and b.searchable)
+    assert "estimate for 2017 also depends on its own earlier figures" in " ".join(league.notes)
 
 
 def printed(blocks, caption):

@@ -6,6 +6,9 @@ from tests.publish.samples import code, save, text
 RANKING = """
     import csv
     from reportkit.blocks import Dataset, Prose, Results, Summaries
+    from reportkit.parameters import Parameters
+    from reportkit.release.model import Release, Result, Unit
+    from reportkit.release.terms import Display, Terms
 
     with open(data, encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
@@ -14,7 +17,16 @@ RANKING = """
     if group:
         ranks["group"] = [row[group] for row in rows]
     display(Dataset(name="ranks", title="Ranks", columns=ranks))
-    display(Results(values={"units": len(rows)}), Summaries(values={"factor": factor}))
+    display(numbers := Results(values={"units": len(rows)}))
+    release = Release(
+        Terms(Parameters(), Display("score", 1, 1, "")),
+        "Towns",
+        [Unit(row["id"], row["town"], row["town"], row.get(group, "")) for row in rows],
+        [],
+        [Result(row["id"], 0, "", True, float(row["score"])) for row in rows],
+        *([], [], [], [], "", numbers),
+    )
+    display(Summaries(values=release.saved()))
     display(Prose(style="finding", paragraphs=[f"There are {len(rows)} towns."]))
     display(Prose(style="caution", paragraphs=["Towns differ in size."]))
 """

@@ -63,13 +63,12 @@ def test_a_mistake_in_the_cell_is_refused_at_once(here, cli, monkeypatch, line, 
 
 
 def test_in_jupyterlab_a_misspelling_is_refused_until_it_is_mended():
-    namespace = {"In": []}
+    namespace = {}
 
     def run(source):
-        namespace["In"].append(source)
         exec(source, namespace)
 
-    cell = "".join(f"{name} = None\n" for name in names_for("expected-rank"))
+    cell = "import reportkit\nreportkit.new_run(globals())\ndata = None\n"
     run(cell + "cutoff = 3")
     assert from_notebook("expected-rank", namespace).level == 0.95
     run("units = 5; levels = [0.8]; name = None")  # a later cell of the user's own
@@ -237,18 +236,11 @@ def test_the_example_does_not_replace_a_report_on_the_user_s_data(here, cli):
     assert status == 2 and "holds a report on towns.csv" in printed
 
 
-def edition_mark(cell):
-    for tag, edition in (("audit", "audit"), ("teach", "teaching")):
-        if tag in cell["metadata"].get("tags", []):
-            words = f"Shown only in the {edition} edition (cell tag: {tag})"
-            return f"# {words}\n" if cell["cell_type"] == "code" else f"<sub>{words}</sub>\n\n"
-    return ""
-
-
 @pytest.mark.parametrize("template", TEMPLATE_NAMES)
-def test_each_cell_opens_with_the_edition_that_its_tag_gives_it(template):
+def test_no_cell_opens_with_a_banner_or_tests_for_ranks(template):
     for cell in find_template(template).cells:
-        assert source_of(cell) == edition_mark(cell) + without_mark(source_of(cell))
+        assert source_of(cell) == without_mark(source_of(cell))
+        assert "settings.show_ranks" not in source_of(cell)
 
 
 def test_sum_is_a_parameter_and_a_function_and_data_may_be_a_frame(here, cli):

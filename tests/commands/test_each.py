@@ -10,15 +10,15 @@ from reportkit.publish.run.kernel import Kernel
 from reportkit.publish.run.plan import make_job
 from tests.publish.samples import code, contents_of, save
 
-FOCUS = """
+SHEET = """
     import json, os
     from reportkit.blocks import Prose
 
     assert "seen" not in globals(), "the last report's variables are still here"
-    seen = json.load(open(summaries))
+    seen = [unit[0 if by == "unit" else 3] for unit in json.load(open(summaries))["units"]]
     if focus in open(os.environ["BROKEN"]).read().split():
         raise ValueError("This one is broken.")
-    Prose(style="finding", paragraphs=[f"{focus} is in {seen['ranks'][by].count(focus)} rows."])
+    Prose(style="finding", paragraphs=[f"{focus} is in {seen.count(focus)} rows."])
 """
 RUN = "run", "own.ipynb", "towns.csv", "--out", "out", "--format", "html", "-q"
 
@@ -27,7 +27,7 @@ RUN = "run", "own.ipynb", "towns.csv", "--out", "out", "--format", "html", "-q"
 def broken(here, monkeypatch):
     """A file that lists the values whose reports fail."""
     parameters = code("summaries = None\nby = None\nfocus = None", "parameters")
-    monkeypatch.setattr(each, "FOCUS", save(here / "t" / "focus.ipynb", parameters, code(FOCUS)))
+    monkeypatch.setattr(each, "SHEET", save(here / "t" / "sheet.ipynb", parameters, code(SHEET)))
     (path := here / "broken.txt").write_text("")
     monkeypatch.setenv("BROKEN", str(path))
     return path

@@ -137,6 +137,7 @@ def test_from_the_first_lesson_to_a_verified_report(lab, here, cli):
     assert not lab.errors() and lab.output("total 3").count() == 1
     read_the_template(lab)
     make_a_mistake(lab, cell)
+    hear_of_a_withheld_unit_and_export(lab, here, cell)
 
     lab.select("data = None")
     lab.write(f"{cell}\nfrom pathlib import Path\ndata = Path({str(table)!r})")
@@ -166,9 +167,7 @@ def take_the_lessons(lab):
 
 
 def read_the_template(lab):
-    idea = lab.notebook.locator(".jp-RenderedMarkdown", has_text="Toss a fair coin")
-    assert "Shown only in the teaching edition" in idea.inner_text()
-    league = lab.output("Each bar is the rank interval")
+    league = lab.output("Each bar covers the places")
     bars = league.locator("td:visible", has_text="█")
     assert bars.count() == 60
     league.locator("summary").click()
@@ -178,14 +177,39 @@ def read_the_template(lab):
 
 
 def make_a_mistake(lab, cell):
-    lab.select("data = None")
-    lab.write(f"{cell}\nexlude = 'Ward 1'")
-    lab.do("notebook:run-all-cells")
-    assert "Did you mean 'exclude'?" in lab.errors()[0]
+    for line, hint in (("exlude = 'Ward 1'", "exclude"), ("sead = 7", "seed")):
+        lab.select("data = None")
+        lab.write(f"{cell}\n{line}")
+        lab.do("notebook:run-all-cells")
+        first, *further = lab.errors()
+        assert f"Did you mean '{hint}'?" in first and not further
     lab.select("tables.league(")
     lab.do("notebook:run-cell")
-    assert not lab.output("Each bar is the rank interval").count()
-    assert "'ranking' is not defined" in "".join(lab.errors())
+    assert not lab.output("Each bar covers the places").count()
+    assert lab.output("Not run: mend the error above").count() and len(lab.errors()) == 1
+
+
+def hear_of_a_withheld_unit_and_export(lab, here, cell):
+    rows = (f"Ward {n},{40 + n},400" for n in range(1, 9))
+    (here / "few.csv").write_text("\n".join(["ward,falls,beds", "Lonely,5,8", *rows]))
+    lab.select("data = None")
+    lab.write(f"{cell}\ndata, suppress_below = 'few.csv', 6")
+    lab.select("# Expected")
+    lab.write("# Falls on our wards")
+    lab.do("notebook:run-all-cells")
+    told = "Lonely: worse than the average"
+    expect(lab.output(told)).to_be_visible(timeout=PATIENCE)
+    lab.do("docmanager:save")
+    saved = (here / COPY).read_text("utf-8")
+    assert "Lonely" in saved and told not in saved and "widget-view" not in saved
+
+    with lab.page.expect_download() as download:
+        lab.js(
+            "await app.commands.execute('notebook:export-to-format', {format: value})",
+            "reportkit-html",
+        )
+    exported = download.value.path().read_text("utf-8")
+    assert "<h1>Falls on our wards</h1>" in exported and told not in exported
 
 
 def publish(lab, here, cli):

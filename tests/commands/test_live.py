@@ -35,7 +35,8 @@ def run_all(shell, *cells):
 
 
 @pytest.mark.parametrize(
-    "mistake", ["level = 95", "levle = 0.8", 'events = "absent"', "better = lower", 'title = "open']
+    "mistake",
+    ["level = 95", "levle = 0.8", "sead = 7", "keap = []", "suppress = 10", 'events = "absent"'],
 )
 def test_a_mistake_leaves_no_result_of_the_run_before(shell, mistake):
     assert run_all(shell, CELL, FIRST_STEP, READ, "before = table")

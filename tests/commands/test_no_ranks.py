@@ -64,7 +64,7 @@ def assert_no_ranks(folder):
         rows = pd.read_csv(path)
         assert not list(filter(is_about_rank, rows)), path
         if "name" in rows and path.stem != "excluded":
-            order = rows["name"].drop_duplicates().tolist()
+            order = [name for name in rows["name"].drop_duplicates() if name != "Box"]  # not judged
             assert order in (sorted(order), [name for name in NAMES if name in order]), path
     return files
 
@@ -84,7 +84,7 @@ def test_no_file_of_any_edition_has_a_rank(tmp_path):
         **ROLES | more,
     )
     assert len(assert_no_ranks(out)) > 60
-    assert report.headline.startswith("2 of the 5 wards judged are worse than the average in 2022")
+    assert report.headline.startswith("Elm and Fir are much worse than the average")
     page = BeautifulSoup((out / "report.html").read_bytes(), "html.parser")
     assert "Every ward" in [heading.text for heading in page("h2")]
     assert pd.read_csv(out / "outliers.csv")["name"].tolist() == sorted(NAMES)
@@ -112,7 +112,9 @@ def test_a_group_may_be_called_tier(blocks_of):
 def test_a_copy_that_shows_a_rank_regardless_is_stopped(tmp_path):
     notebook = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4)
     last = next(n for n, cell in enumerate(notebook.cells) if "rank_units" in cell.source)
-    notebook.cells[last + 1 :] = [nbformat.v4.new_code_cell("tables.comparison(ranking)")]
+    notebook.cells[last + 1 :] = [
+        nbformat.v4.new_code_cell("tables.comparison.__wrapped__(ranking)")
+    ]
     nbformat.write(notebook, tmp_path / "mine.ipynb")
     with pytest.raises(reportkit.InputError, match=f"cell {last + 2} shows the chance"):
         reportkit.run(tmp_path / "mine.ipynb", out=tmp_path / "out", show_ranks=False, quiet=True)

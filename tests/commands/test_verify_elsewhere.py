@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import reportkit
-from reportkit.publish.html import exporter as downloads
+from reportkit.publish.html import parts as downloads
 from reportkit.publish.output.manifest import read_manifest, versions
 from reportkit.publish.run.compare import Likeness
 from tests.publish.samples import code, contents_of, save

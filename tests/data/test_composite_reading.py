@@ -90,7 +90,7 @@ def test_a_long_table_gives_each_measure_its_own_rows(read):
     spec = {"events": "y", "trials": "n", "better": "higher"}
     table = read(long, measures={t: spec | {"where": f"Topic={t}"} for t in "xz"})
     assert [measure.rows["events"].tolist() for measure in table.measures] == [[10, 20], [50, 60]]
-    with pytest.raises(InputError, match=r"'Topic' tells them apart.*Topic=x"):
+    with pytest.raises(InputError, match=r"told apart by 'Topic'.*Topic=x"):
         read(long, measures={"x": spec})
 
 

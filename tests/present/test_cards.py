@@ -74,14 +74,14 @@ def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(templat
     assert sorted(sentences["unit"]) == sorted(ranks["unit"])
     for name, said in zip(sentences["name"], sentences["sentence"], strict=True):
         row, (sentence, note, facts, _) = ranks.loc[name], card(blocks, name)
-        assert sentence == said and note == row["note"]
-        first = said.partition(". ")[0]
-        assert first.startswith(name) and "rank interval" in first
-        assert all(ordinal(row[place]) in first for place in ("rank", "rank_low", "rank_high"))
-        assert any(cell.startswith(f"{row['rank']} of ") for cell in facts.values())
+        assert said.startswith(sentence) and name in sentence.split(". ")[0] and note == row["note"]
+        place = re.search(r"It is placed[^.]*", sentence)[0]
+        assert all(ordinal(row[end]) in place for end in ("rank", "rank_low", "rank_high"))
+        assert facts["Place (could be)"].startswith(f"{row['rank']} of ")
         assert re.search(rf"in {row['group']} it is {ordinal(row['group_rank'])}, \w+", said)
         assert ("has a note" in said) == bool(note)
-    assert "withheld" in card(blocks, "Ash")[0]
+    in_full = sentences.set_index("name")["sentence"]
+    assert "withheld" in in_full["Ash"]
     cards = next(block for block in blocks if isinstance(block, Cards))
     assert cards.left_out == 1 + (template == "rank-intervals")
     assert cards.groups[cards.names.index("Yew")] == "South"
@@ -92,25 +92,26 @@ def test_cards_and_sentences_agree_with_the_ranks_and_give_no_count_away(templat
     assert blocks == report(template, small=5)
 
     if template == "quartile-certainty":
-        assert "filled in 1 of its measures" in card(blocks, "Cedar")[0]
-        assert [row[1] for row in card(blocks, "Cedar")[3]] == ["9.0", "missing"]
-        assert card(blocks, "Ash")[3][0][1] == "withheld"
-        assert "of 9 wards on an index of 2 measures" in card(blocks, "Oak")[0]
-        score = card(blocks, "Oak")[2]["Score, on which higher is better (90% interval)"]
+        assert "filled in" in in_full["Cedar"]
+        measures = [row[1].partition(";")[0] for row in card(blocks, "Cedar")[3]]
+        assert sorted(measures) == ["8.8", "missing"]
+        assert card(blocks, "Ash")[3][0][1].startswith("withheld")
+        assert "pulls it down most" in card(blocks, "Oak")[0]
+        score = card(blocks, "Oak")[2]["Score"]
         assert score.startswith(f"{ranks['estimate']['Oak']:.2f} (".replace("-", "−"))
     else:
-        assert "with no adjustment for case mix" in card(blocks, "Oak")[0]
+        assert "no adjustment for case mix" in in_full["Oak"]
         assert card(blocks, "Yew")[:2] == (
-            "Yew is not in the table. The reason: 'falls' is empty.",
-            "No return",
+            "Yew is not in the table. The reason: the source has no usable figure for it.",
+            card(blocks, "Ash")[1],  # held back, as the note of a row that may be small
         )
     if template in ("rank-intervals", "rank-change"):
         history = [(row[0], row[1].split()[0]) for row in card(blocks, "Birch")[3]]
         assert history == [("2019", "5.8"), ("2020", "6.0")]
     if template == "rank-change":
-        assert "From 2019 to 2020, the true change" in card(blocks, "Birch")[0]
-        assert re.search("in 2019, .* no change is given", card(blocks, "Fir")[0])
-        assert card(blocks, "Oak")[2]["Formerly"] == "Old Oak"
+        assert "From 2019 to 2020, the true change" in in_full["Birch"]
+        assert "too few periods for a change to be judged. In 2019" in card(blocks, "Fir")[0]
+        assert cards.formerly[cards.names.index("Oak")] == "Old Oak"
 
 
 def test_without_ranks_a_card_gives_the_status_in_each_period_and_no_place():
@@ -120,9 +121,10 @@ def test_without_ranks_a_card_gives_the_status_in_each_period_and_no_place():
     ranking = reportkit.rank(frame, period="year", **given)
     blocks = downloads(ranking, outliers=apply_policy(ranking.flags()))
     sentence, _, facts, history = card(blocks, "Pine")
-    assert facts["Status"] == "alarm" and [row[-1] for row in history] == ["alarm", "alarm"]
+    assert [facts["Result"], *(row[-1] for row in history)] == ["much worse"] * 3
     assert not re.search(r"rank|placed|tier|quarter", f"{sentence} {facts}", re.IGNORECASE)
-    assert "none of its own data were used" in card(blocks, "Cedar")[0]
+    in_full = saved(blocks, "sentences").set_index("name")["sentence"]
+    assert "none of its own data were used" in in_full["Cedar"]
     assert card(blocks, "Yew")[0].startswith("Yew is not compared with the others.")
 
 
@@ -134,8 +136,8 @@ def test_a_withheld_count_is_said_to_hide_something_only_if_its_range_does_not_s
     blocks = downloads(ranking, ranking.flags().table[["flag"]])
     flags = saved(blocks, "ranks").set_index("name")["flag"]
     assert flags[["Ash", "Cedar"]].tolist() == ["better", "withheld"]
-    assert ["can hide" in card(blocks, name)[0] for name in ("Ash", "Cedar")] == [False, True]
-    assert "neighbours in the table need not differ" in card(blocks, "Oak")[0]
+    hides = ["may be better or worse" in card(blocks, name)[0] for name in ("Ash", "Cedar")]
+    assert hides == [False, True]
 
 
 def test_a_borrowed_rank_stands_beside_the_unit_s_own_and_an_adjusted_figure_is_not_called_crude():
@@ -143,10 +145,9 @@ def test_a_borrowed_rank_stands_beside_the_unit_s_own_and_an_adjusted_figure_is_
     frame = years().assign(due=60, falls=lambda f: f["falls"] + np.resize([9, -2, 0, 14], len(f)))
     blocks = downloads(reportkit.rank(frame, period="year", **ROLES | roles))
     row = saved(blocks, "ranks").set_index("name").loc["Oak"]
-    sentence, _, facts, _ = card(blocks, "Oak")
+    sentence = saved(blocks, "sentences").set_index("name")["sentence"]["Oak"]
     span = places(row["rank_alone_low"], row["rank_alone_high"])
     assert f"it would be placed {ordinal(row['rank_alone'])} ({span})" in sentence
-    assert facts["Rank without borrowing (95% interval)"] == f"{row['rank_alone']} of 8 ({span})"
     assert "no adjustment" not in sentence
 
 
@@ -154,7 +155,6 @@ def test_where_the_data_support_no_ranking_no_sentence_gives_a_place(blocks_of):
     frame = wards().assign(falls=[40, 41] * 5)
     blocks = blocks_of("expected-rank", frame, draw=False, focus="Oak", **ROLES | COUNTS)
     sentences = saved(blocks, "sentences").set_index("name")["sentence"]
-    assert sentences.str.startswith("These data cannot rank").all()
+    assert sentences.str.contains("These data cannot put the wards in order").all()
     assert not sentences.str.contains("placed").any()
-    finding = next(b for b in blocks if isinstance(b, Prose) and b.style == "finding")
-    assert sentences["Oak"] in finding.paragraphs
+    assert any(isinstance(b, Prose) and sentences["Oak"] in b.paragraphs for b in blocks)

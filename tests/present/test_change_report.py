@@ -99,16 +99,16 @@ def test_every_shape_gives_a_whole_report(blocks_of, shape):
 @pytest.mark.parametrize(
     ("frame", "wanted"),
     [
-        (table(20, drift=0), "none of 20 units clearly improved or worsened. Chance alone could"),
+        (table(20, drift=0), "Chance alone could explain the movement"),
         (
             table(20, size=20_000, drift=0.5),
-            "clearly worsened. Much of the movement in rank is real",
+            "Much of the movement in rank from 2020 to 2021 is real",
         ),
         (SHAPES["far apart"][0], "The order did not change"),
     ],
 )
-def test_the_headline_follows_the_data(blocks_of, frame, wanted):
-    assert wanted in finding(blocks_of("rank-change", frame, draw=False, **COUNTS))[0]
+def test_the_main_points_follow_the_data(blocks_of, frame, wanted):
+    assert wanted in " ".join(finding(blocks_of("rank-change", frame, draw=False, **COUNTS)))
 
 
 @pytest.mark.parametrize("method", ["calibrated", "published"])
@@ -146,7 +146,7 @@ def test_only_the_analyst_hears_of_a_withheld_unit_that_worsened(blocks_of, monk
         "Unit 0: better than the average in 2020.",
         "Unit 0: worse than the average in 2021.",
     ]
-    assert "Another 1 unit could not be judged" in finding(blocks)[0]
+    assert "One more unit could not be judged" in finding(blocks)[1]
     assert "none of 7 units clearly" in finding(blocks)[0]
     assert told[1] not in as_text(blocks)
 
@@ -154,14 +154,14 @@ def test_only_the_analyst_hears_of_a_withheld_unit_that_worsened(blocks_of, monk
 def test_the_papers_lucky_changes_are_not_named(blocks_of):
     roles = COUNTS | {"method": "published"}
     paragraphs = finding(blocks_of("rank-change", table(60, drift=0), draw=False, **roles))
-    assert "Allowing for luck among so many tests leaves none" in paragraphs[0]
+    assert "Allowing for luck among so many tests leaves none" in paragraphs[1]
     assert "Unit " not in " ".join(paragraphs)
 
 
 def test_the_report_says_when_it_allowed_for_size_and_dependence(blocks_of):
     roles = COUNTS | {"size_trend": "yes", "design_effect": 2}
     blocks = blocks_of("rank-change", table(12), draw=False, **roles)
-    assert "compared with small units" in " ".join(finding(blocks))
+    assert "compared with small units" in as_text(blocks)
     assert "design effect that was given, 2" in as_text(blocks)
 
 
@@ -206,6 +206,7 @@ def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
     monkeypatch.setattr(charts, "histories", lambda _: None)
     elsewhere = READING | OTHER_SHAPES | {"size_trend", "cluster", "margin", *IMPRINT_NAMES}
     elsewhere |= {"age", "standard", "score", "shapes"}  # in the snapshots, and with the maps
+    elsewhere |= {"complete", "min_complete", "round_counts", "release_notes"}
     assert set(names_for("rank-change")) == elsewhere | set(CHANGED)
     frame = table(4, periods=("2019", "2020", "2021")).assign(risk=[28, 30, 32, 31] * 3)
 
@@ -237,10 +238,9 @@ def test_three_periods_lead_with_trends_and_no_two_downloads_share_a_name(blocks
     rising = frame["id"] == "Unit 3"
     frame.loc[rising, "y"] = (frame["n"][rising] * [0.2, 0.3, 0.4, 0.5]).astype(int)
     blocks = blocks_of("rank-change", frame, draw=False, **COUNTS)
-    headline, who, latest, *_ = finding(blocks)
-    assert headline.startswith("Over 4 periods from 2017 to 2020, 1 of 8 units clearly improved")
-    assert who.startswith("Unit 3 improved: from 2017 to 2020, its trend is put at +10.2 percent")
-    assert latest.startswith("From 2019 to 2020")
+    headline, who, *_ = finding(blocks)
+    assert headline.startswith("From 2017 to 2020, 1 of 8 units clearly improved")
+    assert who == "Unit 3 clearly improved."
     assert of_kind(blocks, "figure")[0].name == "rates-over-time"
     files = {block.name: block.columns for block in of_kind(blocks, "dataset")}
     assert files["trends"]["trend"][0] == pytest.approx(0.1, abs=0.005)

@@ -1,6 +1,5 @@
 """The template's cells, run in this process for speed, and once through the real command."""
 
-import ast
 import json
 import runpy
 from functools import partial
@@ -15,12 +14,8 @@ from PIL import Image
 
 from reportkit.blocks import Comparison, Dataset, Figure, KeyFigures, Prose, Summaries, Table
 from reportkit.bundled import INPUTS, TEMPLATES
-from reportkit.parameters import Parameters, names_for
-from reportkit.present.maps.atlas import saved_map
 from reportkit.present.maps.geometry import border, lay_flat
 from reportkit.present.maps.shading import SHADES
-from reportkit.present.terms import SCORE
-from reportkit.release.terms import Terms
 
 NAME = "quartile-certainty"
 CELLS = [c for c in nbformat.read(TEMPLATES / f"{NAME}.ipynb", 4).cells if c.cell_type == "code"]
@@ -75,10 +70,6 @@ def test_the_example_runs_through_the_command_in_every_edition(published):
     assert ["Exercise 3" in page for page in pages.values()] == [False, False, True]
 
 
-def test_the_parameters_cell_names_every_parameter():
-    assert {step.targets[0].id for step in ast.parse(CELLS[0].source).body} == set(names_for(NAME))
-
-
 def test_the_example_is_what_its_generator_writes(tmp_path):
     folder = INPUTS / "simulated-districts"
     runpy.run_path(str(folder / "generate.py"))["write"](tmp_path)
@@ -93,10 +84,7 @@ def test_a_group_in_focus_gets_a_map_a_chart_and_a_sentence(report):
     assert sorted(figure(example, "group-map").data["unit"]) == sorted(north["unit"])
     assert figure(example, "group-map").headline.startswith(f"{north['certain'].sum()} of the")
     assert len(figure(example, "within-group").data["unit"]) == len(north)
-    assert f"The {len(north)} districts in North" in words(example)
-    carried = json.loads(json.dumps(of_kind(example, Summaries)[0].values))
-    (again,) = saved_map(carried["map"], north, Terms(Parameters(**carried["settings"]), SCORE))
-    assert again.description == figure(example, "group-map").description
+    assert f"{len(north)} districts" in words(example)
 
 
 def test_the_map_uses_every_shade_and_they_differ_in_lightness(published):
@@ -136,7 +124,7 @@ def test_equal_units_support_no_ranking_and_no_shapes_means_no_map(report, tmp_p
 def test_delaware_gets_a_map_and_no_claim_about_quarters(report, tmp_path):
     given = table_of(tmp_path, FIPS=[10001, 10003, 10005], n=5000, y=[450, 300, 440])
     blocks = report(**given | {"unit": "FIPS"})
-    assert "10003 is placed first, and that place is clear" in words(blocks)
+    assert "First place clearly goes to unit 10003" in words(blocks)
     assert "certainty in one quarter" not in words(blocks)
     (pairs,) = of_kind(blocks, Comparison)
     beats = pd.DataFrame(pairs.chances, pairs.names, pairs.names)["10001"]
@@ -151,7 +139,7 @@ def test_a_lone_county_a_county_with_no_shape_and_one_with_no_data_are_all_marke
     deaths = pd.array([*range(30, 120, 10), None], "Int64")
     given = table_of(tmp_path, FIPS=codes, state=states, n=900, y=deaths)
     blocks = report(**given | {"unit": "FIPS", "group": "state", "focus": "DC"})
-    assert "with no outline on the map: 51515." in words(blocks)
+    assert "no outline on the map: 51515." in words(blocks)
     assert "DC has one unit" in figure(blocks, "group-map").headline
     assert "1 unit has no usable figure" in words(blocks)
     league = next(t for t in of_kind(blocks, Table) if t.caption.startswith("All 10"))

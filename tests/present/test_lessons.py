@@ -61,7 +61,7 @@ def test_each_slider_redraws_at_both_ends(name):
             control.index = end
             pictures.add(explorer.picture.value)
         assert len(pictures) == 2
-    bundle = explorer._repr_mimebundle_()
+    bundle, _ = explorer._repr_mimebundle_()
     assert "application/vnd.jupyter.widget-view+json" in bundle and "<img" in bundle["text/html"]
 
 

@@ -77,7 +77,9 @@ TABLES = {
 def test_the_finding_fits_the_data(blocks_of, name, template, method):
     frame, roles, headline = TABLES[name]
     blocks = blocks_of(template, frame, draw=method == "calibrated", method=method, **roles)
-    assert headline in finding(blocks)[0]
+    points = finding(blocks)
+    # Where there is an order to trust, rank-intervals leads with who is better and worse.
+    assert len(points) <= 6 and headline in (points[0] if "no ranking" in headline else str(points))
     text = words(blocks)
     assert not re.search(r"\b(nan|inf|FAILED)\b|(?<![.\d])1 (units|places)|<NA>|anywhere \d", text)
     if len(frame) < 8:
@@ -140,7 +142,7 @@ def test_a_trend_with_size_is_pointed_out_until_it_is_modelled(blocks_of):
         blocks = blocks_of("expected-rank", frame, draw=False, size_trend=size_trend, **COUNTS)
         assert "Larger units tend to do better" in words(blocks)
         assert ("may flatter" in words(blocks)) == (size_trend == "no")
-        assert ("compared with small units" in " ".join(finding(blocks))) == (size_trend != "no")
+        assert ("compared with small units" in words(blocks)) == (size_trend != "no")
 
 
 def test_simulated_data_says_so_on_pages_figures_and_downloads(blocks_of):

@@ -40,16 +40,15 @@ def test_edited_own_variances_widen_the_intervals(blocks_of):
 def test_edited_rankability_and_pcer_are_what_is_printed(blocks_of):
     edits = {"tau2 / (tau2 + noise)": "0.25", "pcer=100 * (ER - 0.5) / N": "pcer=ER / N"}
     blocks = blocks_of("expected-rank", edits=edits, **PUBLISHED)
-    assert "is mostly chance. About 25% of the variation" in prose(blocks)
+    assert "is mostly chance." in prose(blocks) and "25%" in prose(blocks)
     assert "is real is judged by this notebook's own formulas" in prose(blocks)
     assert ranks(blocks)["pcer"].max() < 1
 
 
-def test_an_edited_rule_for_discoveries_decides_whom_the_finding_names(blocks_of):
+def test_an_edited_rule_for_discoveries_decides_that_column(blocks_of):
     edit = {"p <= (1 - settings.level) * np.arange(1, N + 1) / N": "p <= 0"}
-    assert "No clinic differs clearly" in prose(
-        blocks_of("rank-intervals", edits=edit, **PUBLISHED)
-    )
+    plain, edited = (blocks_of("rank-intervals", edits=e, **PUBLISHED) for e in ({}, edit))
+    assert set(ranks(edited)["flag_fdr"]) == {"unclear"} != set(ranks(plain)["flag_fdr"])
 
 
 def test_an_edited_score_is_what_is_ranked(blocks_of):
@@ -61,7 +60,9 @@ def test_an_edited_score_is_what_is_ranked(blocks_of):
 
 def test_an_edited_error_of_change_decides_what_is_significant(blocks_of):
     edit = {"np.sqrt(v1 + v2)": "10 * np.sqrt(v1 + v2)"}
-    assert "none of the 100 changes" in prose(blocks_of("rank-change", edits=edit, **PUBLISHED))
+    assert "none of 100 counties significantly improved or worsened" in prose(
+        blocks_of("rank-change", edits=edit, **PUBLISHED)
+    )
 
 
 def test_a_formula_that_the_draws_contradict_stops_the_run(blocks_of):

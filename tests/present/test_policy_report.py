@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reportkit.release.terms import PLAIN_STATUSES
 from tests.analysis.test_policy import COUNTS, hospitals
 
 QUICK = COUNTS | {"draws": 200, "noun": "hospital", "draw": False}
@@ -26,19 +27,16 @@ def test_the_report_states_the_policy_and_names_who_is_out(blocks_of):
         "rank-intervals", rows, benchmark="England", period="year", min_cases=30, **QUICK
     )
     for words in (
-        "against England at 10.0%",
-        "1 alarm: hospital H4.",
-        "1 alert: hospital H3.",
-        "beyond the 95% limit, and an alarm if beyond the 99.8% limit",
-        "up to about 0.1 alerts or alarms on average, and an alarm in one report out of 200",
-        "hospital H3 (2) and hospital H4 (2)",
-        "1 hospital has fewer: hospital H5.",
+        "worse than England (10.0% in 2022): hospital H4 (much worse), and hospital H3.",
+        "Hospitals H3 and H4 have been worse for two or more periods running",
+        "99.8%",
+        "it has under 30 cases",
     ):
         assert words in prose(blocks)
     outliers = named(blocks, "outliers", "dataset").columns
-    assert list(outliers) == ["unit", "name", "measure", "period", "status", "periods_running"]
+    assert list(outliers)[4:] == ["status", "periods_running", "last_status"]
     said = named(blocks, "sentences", "dataset").columns
-    assert "It is an alarm: worse than England" in said["sentence"][said["unit"].index("H4")]
+    assert "H4 is much worse than England" in said["sentence"][said["unit"].index("H4")]
 
 
 @pytest.mark.parametrize("policy", [{"alert": 0.9, "alarm": 0.99}, {"overdispersion": True}])
@@ -54,8 +52,9 @@ def test_the_funnel_the_league_table_and_the_file_agree(blocks_of, monkeypatch, 
     blocks = blocks_of("rank-intervals", rows, benchmark="England", **policy | QUICK)
     status = pd.DataFrame(named(blocks, "outliers", "dataset").columns).set_index("unit")["status"]
     league = next(block for block in blocks if block.kind == "table" and block.searchable)
-    column = next(column for column in league.columns if column.label == "Status")
-    assert column.cells == status[league.units].tolist()
+    column = next(column for column in league.columns if column.label == "Result")
+    plain = {} if "alert" in policy else PLAIN_STATUSES
+    assert column.cells == status[league.units].replace(plain).tolist()
     points = pd.DataFrame(named(blocks, "funnel", "figure").data)
     across, (inner, outer) = drawn[0].sizes, drawn[0].curves
     for (_, high), beyond in ((inner, ["alert", "alarm"]), (outer, ["alarm"])):

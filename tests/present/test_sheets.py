@@ -117,7 +117,7 @@ def test_smoothed_figures_have_no_funnel(sheets):
     roles = {"estimate": "rate", "ci_low": "low", "ci_high": "high", "smoothed": True}
     _, sheet, _ = sheets("rank-intervals", frame, unit="id", better="lower", draws=200, **roles)
     assert "funnels" not in sheet("D")
-    assert rows_of(sheet("D")["table"])["Figure"].tolist() == ["15.0 (13.0 to 17.0)"]
+    assert rows_of(sheet("D")["table"])["Figure"].tolist() == ["15 (13 to 17)"]
 
 
 def two_indicators(withheld=2):

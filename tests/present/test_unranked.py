@@ -30,20 +30,22 @@ def wards():
     "template",
     ["expected-rank", "rank-intervals", "rank-change", "quartile-certainty", "scorecard"],
 )
-def test_every_template_counts_the_ranked_periods_units(blocks_of, template):
+def test_every_template_counts_the_ranked_periods_units(batch_of, template):
     several = template in ("quartile-certainty", "scorecard")
     given = {"measures": {"falls": COUNTS}} if several else COUNTS
     given = given | {"unit": "u", "period": "year", "exclude": "J", "noun": "ward", "draws": 200}
     if is_flat := template == "expected-rank":
         given |= {"period": None, "where": "year=2021"}
-    blocks = blocks_of(template, wards(), draw=False, **given)
+    blocks, _, sheet = batch_of(template, wards(), **given)
     said = cautions(blocks)[0]
     assert said.startswith(f"6 of the 10 wards{' in 2021' * (not is_flat)} are ranked, and 4 are")
     assert "left out by exclude (1: J)" in said
     assert said.endswith("Another 1 appears only in other periods.") != is_flat
     # What each ward's own report repeats names no other.
-    carried = next(b.values["cautions"] for b in blocks if b.kind == "summaries")
-    assert "and 4 are not" in carried[0] and "exclude" not in carried[0]
+    own = " ".join(
+        text for block in sheet("A") if block.kind == "prose" for text in block.paragraphs
+    )
+    assert "and 4 are not" in own and "exclude" not in own
 
 
 def test_an_area_with_no_error_is_named(blocks_of):
@@ -51,7 +53,7 @@ def test_an_area_with_no_error_is_named(blocks_of):
     roles = {"estimate": "pct", "se": "se", "smoothed": False, "better": "higher"}
     assert cautions(blocks_of("rank-intervals", frame, draw=False, draws=200, **roles))[0] == (
         "7 of the 8 areas are ranked, and 1 is not. It could be among the best or the worst. "
-        "Why: 'se' is zero (1: Alder)."
+        "Why: the source has no usable figure for it (1: Alder)."
     )
 
 
@@ -90,5 +92,5 @@ def test_the_terminal_gives_the_reasons_and_an_older_text_file_opens(command, tm
     done = command("run", "expected-rank", *options, "--format", "html", cwd=tmp_path)
     said = " ".join(done.stdout.split())
     assert "6 of the 12 hospitals are ranked, and 6 are not" in said, done.stderr
-    assert "'readmissions' is suppressed (6: Gorse" in said
+    assert "its figure is suppressed in the source (6: Gorse" in said
     assert "'Orme Doré'" in " ".join(done.stderr.split())

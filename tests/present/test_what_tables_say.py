@@ -23,7 +23,7 @@ def test_an_adjusted_figure_is_never_called_raw(blocks_of):
     roles = COUNTS | {"period": "year", "expected_rate": "risk", "method": "published"}
     blocks = blocks_of("rank-change", frame, draw=False, **roles)
     words = " ".join(block.model_dump_json() for block in blocks if block.kind != "figure")
-    assert "allows for case mix but not for chance" in words
+    assert "adjusted for case mix" in words
     assert not re.search(r"\braw\b", words, re.IGNORECASE)
 
 

@@ -122,7 +122,7 @@ def test_a_fault_in_the_file_is_named_before_anything_runs(tmp_path, content, me
         ("# foreword\n{{ unitz }}", "Did you mean 'units'"),
         ("# foreword\n{{ config }}", "It has: units, "),
         ("# foreword\n{{ name }}", "only the separate reports"),
-        ("# figure.funnel\na\n\nb\n\nc\n\nd", "room for 3"),
+        ("# figure.against-average\na\n\nb\n\nc\n\nd", "room for 3"),
         ("# key-figures.measure\n13", "pairs of paragraphs"),
     ],
 )
@@ -154,11 +154,14 @@ def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_pat
     start = starter_for(Contents.read(notebook(*cells)), "rank-intervals")
     assert saved(tmp_path, start) == ""
     places = re.findall(r"^# (.+)", start, re.MULTILINE)
-    assert {"foreword", "finding", "league", "figure.funnel", "method.calibrated"} < set(places)
+    assert {"foreword", "finding", "league", "figure.against-average", "method.calibrated"} < set(
+        places
+    )
     assert {"1: contenders", "2: contenders"} < set(places) and "league-table," not in start
     names = " ".join(re.findall(r"^  (\{\{ \w+ \}\})", start, re.MULTILINE))
     for place in places:
-        contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * 2))
+        room = 1 if place in ("league-table.heading", "who-differs") else 2
+        contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * room))
         shown = [compose(contents, name, interactive=False) for name in EDITIONS]
         assert "Mine 13 " in str(
             [
@@ -177,20 +180,20 @@ def test_one_paragraph_replaces_a_caption_or_headline_and_more_replace_the_rest(
     assert short.all(Table)[0] == table.model_copy(update={"caption": "Ours"})
     assert short.all(Figure)[0] == chart.model_copy(update={"headline": "Look"})
     key, *notes = edition(cells, text="# league\nOurs\n\nA\n\nB").all(Table)[0].notes
-    assert key == table.notes[0] and notes == ["A", "B"]
+    assert key == table.notes[0] and notes[:2] == ["A", "B"]
 
 
 def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_passage(cells):
     inner = edition(cells, text="# method.calibrated\nWe shrink.").prose("body")
-    assert any(words.startswith("We shrink. From this we draw 500") for words in inner)
+    assert any(words.startswith("We shrink. We draw 500") for words in inner)
     *_, ours, promise = edition(cells, text="# method.ranks\nWe rank.").prose("body")
     assert ours == "We rank." and promise.startswith("It is made to hold")
 
 
 def test_a_replaced_passage_is_replaced_on_the_cards_too(cells):
     usual, ours = (edition(cells, text=words).cards for words in ("", "# case-mix\nAge matters."))
-    assert isinstance(ours, Cards) and "case mix" in usual.caveats[1]
-    assert ours == usual.model_copy(update={"caveats": [usual.caveats[0], "Age matters."]})
+    assert isinstance(ours, Cards) and "case mix" in usual.caveats[0]
+    assert ours == usual.model_copy(update={"caveats": ["Age matters.", *usual.caveats[1:]]})
 
 
 @pytest.fixture
@@ -311,12 +314,13 @@ def test_any_section_can_go_but_the_one_with_the_intervals(cells):
                 edition(cells, omit=[name])
             continue
         document = edition(cells, "teach", omit=[name.upper()])
-        assert len(headings(document)) < len(headings(usual))
-        assert document.summary == usual.summary and document.all(Table)[0] == usual.all(Table)[0]
+        assert len(headings(document)) < len(headings(usual)), name
+        assert document.summary == usual.summary
+        assert document.all(Table)[0].units == usual.all(Table)[0].units
 
 
 def test_an_omitted_section_takes_its_figures_and_its_entry_with_it(cells):
-    executed = notebook(*cells, omit=["Who stands out?"])
+    executed = notebook(*cells, omit=["Who stands out?"], include=["how-sure"])
     contents = Contents.read(executed)
     documents = [compose(contents, name, interactive=True) for name in EDITIONS]
     assert not {"funnel", "against-average"} & {chart.name for chart in figures_of(documents)}
@@ -345,7 +349,7 @@ def test_sections_with_commas_or_for_other_data_can_be_named():
 
 def test_the_manual_names_sections_that_the_templates_have():
     manual = (Path(__file__).parents[2] / "docs" / "your-own-report.md").read_text("utf-8")
-    rows = dict(re.findall(r"^\| `?([\w-]+)`? \| (`.+) \|$", manual.split("## Leaving")[1], re.M))
+    rows = dict(re.findall(r"^\| `?([\w-]+)`? \| (`.+) \|$", manual.split("## Choosing")[1], re.M))
     for template in TEMPLATE_NAMES:
         source = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
         documented = re.findall(r"`([\w-]+)`", rows[template] + rows["All"])

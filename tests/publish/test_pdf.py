@@ -38,9 +38,9 @@ def report():
     return pdf(full_report(200, simulated=True, publisher="The Regulator", paper="letter"))
 
 
-def test_the_first_page_holds_the_finding_and_the_contents(report):
+def test_the_first_page_holds_the_finding(report):
     first = pages(report)[0]
-    for words in ("The Regulator", "Hospitals differ a little.", "Case mix", "Contents"):
+    for words in ("The Regulator", "Hospitals differ a little.", "Case mix"):
         assert words in first
     assert PdfReader(BytesIO(report)).pages[0].mediabox.width == 612
 

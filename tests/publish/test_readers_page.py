@@ -65,8 +65,8 @@ def test_search_row_keyboard_and_link_all_open_the_card(visit, report, executed,
     page.evaluate("heard = []; document.addEventListener('unit-chosen', e => heard.push(e.detail))")
     page.get_by_label("Find your county").fill("Scioto County")
     page.keyboard.press("Enter")
-    expect(card).to_contain_text(sentences["sentence"][sentences["name"].index("Scioto")])
-    for words in ("Scioto (Ohio)", "Counted twice", "Rank in its state (90% interval)", "2019"):
+    expect(card).to_contain_text(sentences["sentence"][sentences["name"].index("Scioto")][:100])
+    for words in ("Scioto (Ohio)", "Counted twice", "In its state", "2019"):
         expect(card).to_contain_text(words)
     assert page.url.endswith("#unit=001001")
     if width == PHONE:
@@ -118,7 +118,7 @@ def test_a_place_is_found_as_people_type_it(visit, report, width):
         expect(page.locator("[data-keys] .offers a")).to_have_text(
             ["Loving (Texas)"] * (typed == "Loving County, Texas")
         )
-    expect(page.locator("[data-keys] .offers")).to_contain_text("'smokers' is empty")
+    expect(page.locator("[data-keys] .offers")).to_contain_text("the source has no usable figure")
     search.press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Loving is not in the table")
 
@@ -181,7 +181,7 @@ def test_every_printed_page_of_the_table_has_its_headings(visit, report, width):
     printed = pages(page.pdf())
     assert "Counted twice in May" in printed[0]
     of_table = [sheet for sheet in printed if sheet.count("Place ") > 3]
-    assert len(of_table) > 2 and all("Observed (%)" in sheet for sheet in of_table)
+    assert len(of_table) > 2 and all("Figure (%)" in sheet for sheet in of_table)
 
 
 @pytest.mark.parametrize("width", [320, 667])
@@ -191,7 +191,7 @@ def test_a_phone_shows_every_figure_of_a_row_under_its_heading(visit, report, wi
     cells = page.locator(ROWS).first.locator("td")
     assert max(cells.evaluate_all("c => c.map(td => td.getBoundingClientRect().right)")) <= width
     labels = cells.evaluate_all("c => c.map(td => getComputedStyle(td, '::before').content)")
-    assert any("Observed (%)" in label for label in labels)
+    assert any("Figure (%)" in label for label in labels)
 
 
 @widths

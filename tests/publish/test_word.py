@@ -97,7 +97,7 @@ def test_it_is_registered_with_nbconvert():
 def test_headings_captions_and_the_finding_have_their_styles(report):
     assert styled(report, "Title") == [f"Rates at {HOSTILE[0]}"] == [report.core_properties.title]
     headings = ["Method", "League table", "Trend", "Appendix: the long tables"]
-    assert styled(report, "Heading 1") == styled(report, "toc 1") == headings
+    assert styled(report, "Heading 1") == headings
     assert styled(report, "Caption") == ["Figure 1. It falls", "Table 1. Every rank"]
     assert styled(report, "Finding Headline") == ["Hospitals differ a little."]
     assert styled(report, "Caution") == ["Case mix was not adjusted."]

@@ -68,8 +68,11 @@ def test_six_smoothed_measures_of_us_hospitals(job):
     card, file = job("cms.yaml")
     assert card.grid.shape == (4284, 6) and not card.unranked
     assert len(card.outliers) == 21_544 and card.count(*WORSE, *BETTER) == 1284
-    assert "Luck alone would give few, because" in scorecard.finding(card).paragraphs[0]
-    assert scorecard.grid(card)[1].caption == "The 114 hospitals with an alarm, against the target"
+    assert "luck" not in scorecard.finding(card).paragraphs[0]  # smoothing leaves it less room
+    assert (
+        scorecard.grid(card)[1].caption
+        == "The 114 hospitals with a much worse result, against the target"
+    )
     file = file.set_index(file["Provider Number"].str.lstrip("0"))
     for scored, (_, verdicts) in zip(card, file.filter(like="Comparison").items(), strict=True):
         rows = scored.table.set_index(scored.table["unit"].str.lstrip("0"))

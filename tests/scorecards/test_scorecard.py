@@ -52,9 +52,7 @@ def test_each_indicator_has_its_own_direction_period_and_units():
     first = card.outliers[card.outliers["unit"] == "a0000"]
     assert first[["period", "periods_running"]].to_numpy().tolist() == [["2022", 3], ["2021", 2]]
     said = file_of(scorecard.downloads(card), "sentences")["sentence"][4]
-    assert said.endswith(
-        "Alert: Falls. It has been worse on that for two or more periods running. Better: Cures."
-    )
+    assert said.endswith("Better: Cures. Worse for two or more periods running: Falls.")
     assert card.luck == pytest.approx((11 * 0.025, 11 * 0.001, 5 * (1 - 0.975**2) + 0.025))
 
 
@@ -102,20 +100,15 @@ def test_an_indicator_that_cannot_be_ranked_is_named_and_the_rest_go_on(spoil):
     rows = pd.concat([falls, spoil(cures)])
     card = reportkit.scorecard(rows, benchmark="Nation", min_cases=30, **LOWER)
     assert list(card.grid) == ["Falls"] and list(card.unranked) == ["Cures"]
-    assert "“Cures” could not be ranked" in words([scorecard.finding(card)])
+    assert "“Cures” could not be ranked" in words([scorecard.cautions(card)])
 
 
 def test_the_report_says_in_words_what_its_colours_do_and_what_can_be_decided(blocks_of):
     blocks = blocks_of("scorecard", long(), draw=False, benchmark="Nation", top=2, **LOWER)
     grid = table_of(blocks, "6 units on 2 indicators")
-    assert grid["Falls (%)"][[0, 2, 4, 5]].tolist() == [
-        "4.0 much better",
-        "10.0",
-        "13.2 alert",
-        "18.0 alarm",
-    ]
-    assert "would give up to about 0.30 of each" in words(blocks)
-    assert "Alarm: a0005. Alert: a0004. Better than Nation: a0000." in words(blocks)
+    assert set(grid["Falls (%)"]) >= {"4.0\nmuch better", "10.0", "13.2\nworse", "18.0\nmuch worse"}
+    assert "where luck alone would usually give none" in words(blocks)
+    assert "a0005 and a0004 are worse most often" in words(blocks)
     assert "There is no overall rank" in words(blocks)
     falls = file_of(blocks, "ranks").query("measure == 'Falls'")
     row = table_of(blocks, "Tiers, wrong picks").iloc[1].tolist()
@@ -131,7 +124,7 @@ def test_the_report_says_in_words_what_its_colours_do_and_what_can_be_decided(bl
 def test_alarms_are_not_put_down_to_luck_because_alerts_could_be():
     rows = pd.DataFrame({"id": range(200), "what": "Falls", "y": [90] * 3 + [50] * 197, "n": 500})
     said = words([scorecard.luck(reportkit.scorecard(rows, target=10, **LOWER))])
-    assert "could give so many, but would seldom make 3 of them alarms" in said
+    assert "could give the 3 here, but would seldom put 3 beyond the outer limit" in said
 
 
 @pytest.mark.parametrize("method", ["calibrated", "published"])
@@ -155,7 +148,7 @@ def test_borrowing_moves_ranks_and_says_so_and_no_status_borrows(blocks_of, tmp_
     assert ranks["rank_alone"]["Falls"].tolist() == plain["rank"]["Falls"].tolist()
     moved = ~np.isclose(ranks["estimate"], plain["estimate"])
     assert set(ranks.index[moved].get_level_values(0)) == {"Falls"}
-    assert "For “Falls”: Each unit's rank also depends on" in words(blocks)
+    assert any("rank for 2022 also depends on" in str(b.notes) for b in blocks if b.kind == "table")
 
 
 @pytest.fixture

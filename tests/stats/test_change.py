@@ -5,7 +5,7 @@ from scipy.stats import binom, chi2_contingency, nchypergeom_fisher, spearmanr
 
 from reportkit.stats import chance, change
 from reportkit.stats.change_summary import clear_side, summarise_cautiously
-from reportkit.stats.families import Observations
+from reportkit.stats.families import BINOMIAL, POISSON, Observations
 
 
 def pair_of(family, earlier, later, sizes, later_sizes=None):
@@ -26,7 +26,7 @@ def simulated(levels, changes, sizes, seed=0, family="binomial"):
     return pair_of(family, *counts, sizes)
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("family", [BINOMIAL, POISSON])
 def test_a_change_keeps_the_expected_total(family):
     pair = pair_of(family, [3, 40, 900], [5, 2, 990], [10, 500, 1000], [200, 30, 1000])
     split = change.Split(pair, 0.3, np.ones((2, 3)))

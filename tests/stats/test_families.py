@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import BINOMIAL, NORMAL, POISSON, Observations
 
 RANGES = [(0, 9), (1, 5), (35, 39), (1, 39), (0, 40), (7, 7), (30, 90)]
 LOW, HIGH = np.array(RANGES).T
@@ -42,7 +42,7 @@ def test_derivatives_match_finite_differences(observations):
     assert information_slope == slope(lambda eta: observations.derivatives(eta).information)
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("family", [BINOMIAL, POISSON])
 def test_a_range_far_from_the_mean_still_pulls_towards_it(family):
     observations = Observations(family, [1, 900_000], [1e6, 1e6], y_max=[5, 950_000])
     eta = family.link(0.3)
@@ -52,7 +52,7 @@ def test_a_range_far_from_the_mean_still_pulls_towards_it(family):
     assert (information > 0).all()
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson", "normal"])
+@pytest.mark.parametrize("family", [BINOMIAL, POISSON, NORMAL])
 def test_links_invert(family):
     assert family.inverse_link(family.link(0.2)) == pytest.approx(0.2)
 

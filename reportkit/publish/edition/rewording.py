@@ -85,7 +85,7 @@ def appearances_in(cells: list[ReadCell]) -> dict[str, list[Appearance]]:
             figure = slug(part.name) if isinstance(part, Figure) else ""
             for name, words in passages_of(with_general_names(part)).items():
                 # A workbook's notes may have more or fewer paragraphs of the same passage.
-                gist = () if isinstance(part, Title) else tuple(words if figure else words[:1])
+                gist = () if name == "title" else tuple(words if figure else words[:1])
                 wording = wordings[name].setdefault(gist, len(wordings[name]) + 1)
                 labels = tuple(filter(None, (section, figure, str(wording))))
                 found[name].append(Appearance(part, words, wording, labels))

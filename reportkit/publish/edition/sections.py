@@ -47,7 +47,8 @@ def _of_passage(name: str) -> str:
 def section_names(cells: list[ReadCell]) -> list[str]:
     """In order, with those that other data would call for."""
     names = [name for _, name in _named(cells)]
-    code = "\n".join(cell.code.text for cell in cells if cell.code)
+    lessons = {"teach"}  # an exercise has no name
+    code = "\n".join(c.code.text for c in cells if c.code and c.tags & set(EDITIONS) != lessons)
     names += [name_of(heading) for _, heading in _CALLED_FOR.findall(code)]
     return list(dict.fromkeys(filter(None, names)))
 

@@ -25,6 +25,10 @@ _STYLER_ID = re.compile(r"\bT_[0-9a-f]{5}(?![0-9a-f])")
 def scrub(executed: Notebook, job: Job, imprint: Imprint) -> Notebook:
     """Plain JSON with no local path, time or warning, ready to run again beside its data."""
     cells = [_scrub_cell(cell, job) for cell in executed["cells"]]
+    if not job.settings.show_ranks:
+        for cell in cells:
+            if "ranks" in tags_of(cell) and "outputs" in cell:
+                cell["outputs"] = []
     if job.template.built_in:  # a user's own cell may set something, though it shows nothing
         cells = called_for(cells, tags_of, lambda cell: cell.get("outputs"))
     outputs = json.dumps([cell.get("outputs") for cell in cells], ensure_ascii=False)
