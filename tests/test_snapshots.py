@@ -116,7 +116,7 @@ WORDED = re.compile("example|borrowed|unranked|trends|rounded|intervals-calibrat
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_the_numbers_hold(blocks_of, run):
+def test_the_numbers_hold(batch_of, run):
     template, parameters = RUNS[run]
     table = None
     if parameters:
@@ -130,10 +130,12 @@ def test_the_numbers_hold(blocks_of, run):
             "period": "year" if template == "rank-change" else None,
         } | parameters
     given = {name: value for name, value in (parameters or {}).items() if value is not None}
-    blocks = blocks_of(template, table, draw=False, draws=1000, **given)
+    blocks, units, sheet = batch_of(template, table, draws=1000, **given)
     files = {block.name: block.columns for block in blocks if block.kind == "dataset"}
     files = {name: files[name] for name in files.keys() - {"sentences", "excluded", "roster"}}
     words = FOLDER / f"{run}.words.txt"
+    if WORDED.search(run):
+        blocks = [*blocks, *sheet(units[0])]
     if os.environ.get("REPORTKIT_SNAPSHOTS") == "write":
         for name, columns in files.items():
             frame = pd.DataFrame(columns).assign(simulated=True)

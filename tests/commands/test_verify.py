@@ -133,7 +133,7 @@ def test_a_notebook_that_was_only_opened_and_saved_is_still_ours(here, out, cli)
 
 
 def test_a_folder_made_by_0_1_0_is_read_exported_and_replaced(here, cli):
-    with tarfile.open(Path(__file__).parent / "fixtures" / "made-by-0.1.0.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[1] / "released" / "made-by-0.1.0.tar.xz") as archive:
         archive.extractall(here, filter="data")
     old = read_manifest(here / "report")
     assert old.is_unedited and old.to_bytes() == (here / "report/manifest.json").read_bytes()

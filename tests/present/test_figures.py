@@ -128,7 +128,8 @@ def test_every_figure_of_values_has_an_axis_for_the_bulk(drawn, units):
         assert getattr(axes, f"get_{axis}lim")()[1] < 30 and arrows(axes), name
         assert CUT in blocks[name].subtitle
     axes = drawn["against-average"].axes[0]
-    dots = [line.get_xdata() for line in axes.lines if line.get_marker() in ("o", "D", "s")]
+    keyed = (line for line in axes.lines if not line.get_label().startswith("_"))
+    dots = [line.get_xdata() for line in keyed if line.get_marker() != "None"]
     true = set(blocks["against-average"].data["value"])
     assert {x for x in np.concatenate(dots) if np.isfinite(x)} < true, "no dot at a false value"
     assert max(blocks["funnel"].data["value"]) > 90, "the data keep the whole value"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import reportkit
 from reportkit import InputError
 from reportkit.commands import each
 from reportkit.commands.notebooks import find_template
@@ -284,3 +285,12 @@ def test_bad_input_is_explained(sheets, tmp_path):
 def test_it_does_not_load_scipy():
     code = "import sys, reportkit.present.sheet; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_words_for_the_main_report_are_in_no_file_of_a_sheet(tmp_path):
+    case = CASES / "privacy" / "main_text_in_sheets.yaml"
+    reportkit.run(case, out=tmp_path, each="unit", formats="html", draws=200, quiet=True)
+    said = b"under investigation"
+    assert said in (tmp_path / "report.html").read_bytes()
+    files = [path for path in (tmp_path / "reports").rglob("*") if path.is_file()]
+    assert len(files) > 10 and not [path for path in files if said in path.read_bytes()]

@@ -1,0 +1,42 @@
+"""What users kept from release 0.2.0: their copies of its templates, and an output folder."""
+
+import tarfile
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+import reportkit
+from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.output.manifest import read_manifest
+from tests.publish.samples import html, pages, pdf
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+def test_a_copy_of_a_template_gives_the_numbers_of_todays(template, blocks_of, tmp_path):
+    copy = HERE / "templates" / f"{template}.ipynb"
+    options = {"formats": "html", "editions": "publish,audit,teach", "quiet": True}
+    report = reportkit.run(copy, out=tmp_path / "out", draws=300, **options)
+    blocks = blocks_of(template, draw=False, draws=300)
+    ours = next(block.columns for block in blocks if getattr(block, "name", "") == "ranks")
+    theirs = pd.read_csv(report.folder / "ranks.csv")
+    for column in ("rank", "rank_low", "rank_high"):
+        assert theirs[column].tolist() == ours[column]
+    assert "Shown only in" not in (report.folder / "audit.html").read_text("utf-8")
+
+
+def test_a_folder_is_read_whole_and_exported_again(tmp_path):
+    with tarfile.open(HERE / "made-by-0.2.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    old = read_manifest(tmp_path / "report")
+    assert old.is_unedited and old.to_bytes() == (tmp_path / "report/manifest.json").read_bytes()
+    notebook = nbformat.read(tmp_path / "report/report.ipynb", 4)
+    opening = old.headline[:40]
+    assert opening in html(notebook) and opening in pages(pdf(notebook))[0]
+    cards = compose(Contents.read(notebook), "publish", interactive=True).cards
+    profiles = {cell for table in cards.tables for cell in table.columns[0].cells}
+    assert len(cards.units) == 5 and any("Sores" in cell for cell in profiles)
