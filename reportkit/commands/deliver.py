@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,15 @@ def deliver(
 ) -> Report:
     job = make_job(template, values, **choices)
     folder = Path(out).expanduser() if out else _default_folder(name, job)
+    previous = job.settings.previous
+    if previous and folder.resolve().is_relative_to(Path(previous).resolve()):
+        raise InputError(
+            f"previous is {previous}, which is only read, and this report would be written there. "
+            "Give the new edition a folder of its own with --out."
+        )
+    if job.settings.text and not job.settings.date and _has_correction(job.settings.text):
+        today = date.today()
+        job = make_job(template, {**values, "date": f"{today.day} {today:%B %Y}"}, **choices)
     clear_abandoned_scratch()
     if each is None:
         built = make_report(job, of_any_length(folder), quiet=quiet)
@@ -53,6 +63,12 @@ def deliver(
     pages = [folder / page for page in (job.pages if each is None else [*job.pages, INDEX])]
     manifest = built.manifest
     return Report(folder, manifest.results, manifest.headline, manifest.cautions, pages)
+
+
+def _has_correction(text: str) -> bool:
+    from reportkit.publish.edition.author_file import places_in, read_text  # slow to load
+
+    return any(place.name == "correction" for place in places_in(read_text(Path(text))))
 
 
 def announce(report: Report) -> None:

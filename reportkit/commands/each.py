@@ -45,6 +45,7 @@ class Subject:
 
     value: str  # a unit's id, or a group
     label: str
+    is_corrected: bool = False  # its figures or verdicts differ from those first sent
 
 
 def for_each(job: Job, column: str) -> Job:
@@ -227,14 +228,18 @@ def _subjects(release: "Release", role: str) -> dict[str, Subject]:
     _check_count(len(labels))
     slugs = {value: _slug(label if role == "name" else value) for value, label in labels.items()}
     uses, namesakes = Counter(slugs.values()), Counter(labels.values())
-    subjects = {}
+    subjects, is_correction = {}, release.since and release.since.is_same_period
+    revised = {each.unit for each in release.revisions if not each.change.startswith("still")}
+    corrected = {
+        getattr(unit, by) for unit in release.units if is_correction and unit.unit in revised
+    }
     for value, label in sorted(labels.items(), key=lambda pair: (_slug(pair[1]), pair)):
         slug = slugs[value]
         if uses[slug] > 1 or _RESERVED.fullmatch(slug):
             slug = f"{slug or by}--{digest(value.encode())[:8]}"
         if namesakes[label] > 1:
             label = f"{label} ({value})"
-        subjects[f"{REPORTS}/{slug}"] = Subject(value, label)
+        subjects[f"{REPORTS}/{slug}"] = Subject(value, label, value in corrected)
     return subjects
 
 
@@ -276,6 +281,9 @@ def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, 
     if job.origin["each"] == "group":
         noun = "group"
     notebook = json.loads(built.files[NOTEBOOK])
+    entries = [
+        e | {"again": s.is_corrected} for e, s in zip(entries, subjects.values(), strict=True)
+    ]
     return index_page(notebook, entries, noun=noun, main_page=job.pages[0]).encode()
 
 

@@ -11,7 +11,7 @@ from reportkit.bundled import INPUTS
 from reportkit.commands.reproduce import reproduction_values
 from reportkit.errors import InputError
 from reportkit.parameters import validate
-from reportkit.publish.output.manifest import Manifest, digest_of_file
+from reportkit.publish.output.manifest import MANIFEST, Manifest, digest_of_file
 from reportkit.publish.request.template import Template
 from reportkit.publish.terminal import explained
 
@@ -55,6 +55,9 @@ class Inputs:
         source = self._find(name)
         with explained("copy", source):
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():  # an earlier edition
+                only_tables = shutil.ignore_patterns("*.[!cj]*", "figures", "reports")
+                return str(shutil.copytree(source, scratch / name, ignore=only_tables))
             return str(shutil.copyfile(source, scratch / name))
 
     def _may_be(self, name: str, path: Path) -> bool:
@@ -85,7 +88,7 @@ class Inputs:
         """In the user's folders, or else the usual places. Of several, the one with the hash."""
         namesakes = []
         for path in self._candidates(name):
-            if os.path.isfile(path):  # noqa: PTH113 - the name may be any text
+            if os.path.isfile(path) or os.path.isfile(path / MANIFEST):  # noqa: PTH113 - any text
                 if self._may_be(name, path) or path in [f / name for f in self.folders]:
                     return path
                 namesakes.append(path)
@@ -99,6 +102,8 @@ class Inputs:
                 for depth in ("*", "*/*"):
                     yield from sorted(folder.glob(f"{depth}/{glob.escape(name)}"))
 
+        if name == self.published.parameters.get("previous"):
+            yield from self.folders
         yield from (folder / name for folder in self.folders)
         yield from below(self.folders)
         usual = [*self.places, Path(), Path("inputs"), Path("data"), INPUTS]

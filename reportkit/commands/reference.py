@@ -48,7 +48,7 @@ def topics() -> dict[str, list[str]]:
     """Every parameter, under a heading."""
     rows = [*Source.model_fields, "name", "group", "period", "note", "sum", "exclude", "keep"]
     rows += ["shapes", "indicator", "measures"]
-    measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust"]
+    measure = [*Roles.model_fields, "expected_rate", "adjusted_rate", "outcome", "adjust", "risk"]
     measure += ["score", "age", "standard"]
     report = ["focus", "order", "noun", *IMPRINT_NAMES]
     policy = ["benchmark", "target", "alert", "alarm", "overdispersion", "min_cases", "show_ranks"]

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from reportkit.data.earlier import guarded_against_earlier
 from reportkit.data.files.grid import Grid
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
@@ -21,6 +22,7 @@ from reportkit.data.measures.roles import by_role, role_columns, role_headings, 
 from reportkit.data.measures.roles_by_name import infer_figures, infer_labels
 from reportkit.data.measures.unit_rows import Found, read_unit_rows
 from reportkit.data.publishers.us_census import are_county_codes
+from reportkit.data.roster.join import with_joined
 from reportkit.data.roster.labels import (
     PERIOD,
     LabelColumns,
@@ -31,7 +33,7 @@ from reportkit.data.roster.labels import (
     side_by_side,
     with_noun,
 )
-from reportkit.data.roster.notes import with_completeness, with_notes
+from reportkit.data.roster.notes import with_completeness, with_notes, with_peers
 from reportkit.data.roster.unranked import without_thin_units
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import NO_GROUP, Chosen, MeasureTable, UnitTable
@@ -62,7 +64,7 @@ def open_for(readers: Sequence[Parameters], frame: pd.DataFrame | None = None) -
         keep = partial(_person_columns, people)
     ids = None if first.unit else partial(_likely_ids, first)
     wanted = dict.fromkeys(name for settings in readers for name in _names_given(settings))
-    return open_sheet(first, frame, list(wanted), keep, ids, readers)
+    return with_joined(open_sheet(first, frame, list(wanted), keep, ids, readers), readers)
 
 
 def units_of(
@@ -99,6 +101,7 @@ def units_of(
     if settings.complete:
         found.units = with_completeness(found.units, sheet, labels, settings.complete)
     table = with_notes(_finish(found, sheet, with_noun(given, headings), headings), sheet, labels)
+    table = guarded_against_earlier(with_peers(table, sheet, labels), sheet.is_part)
     if periods and len(table.periods) < 2:
         raise InputError(
             f"A change needs two periods, and {sheet.file_name} gives only "
@@ -174,7 +177,7 @@ def _headings(
         columns["standard"] = sheet.matches(settings.standard or "")
     if settings.by_person:
         columns["score" if settings.score else "outcome"] = [measured_column(sheet, settings)]
-        columns["adjust"] = adjust_columns(sheet, settings)
+        columns["risk" if settings.risk else "adjust"] = adjust_columns(sheet, settings)
         columns["cluster"] = [sheet.find(settings.cluster, "cluster")] if settings.cluster else []
     headings = {r: ", ".join(sheet.headings[c] for c in cs) for r, cs in columns.items() if cs}
     if settings.by_person:

@@ -32,6 +32,7 @@ class People:
     terms: tuple[str, ...]
     cluster: np.ndarray | None = None  # (rows,) a number that only a cluster's rows share
     score: np.ndarray | None = None  # (rows,) a numeric outcome, which a row's people share too
+    columns: tuple[str, ...] = ()  # the heading that each term comes from
 
     @property
     def fully_known(self) -> "People":
@@ -43,7 +44,7 @@ class People:
         cluster, score = (None if v is None else v[rows] for v in (self.cluster, self.score))
         columns = self.unit, self.events, self.trials, self.design
         unit, events, trials, design = (column[rows] for column in columns)
-        return People(unit, events, trials, design, self.terms, cluster, score)
+        return People(unit, events, trials, design, self.terms, cluster, score, self.columns)
 
 
 @dataclass(frozen=True, repr=False)

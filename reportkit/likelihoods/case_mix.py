@@ -25,6 +25,8 @@ from reportkit.stats.families import BINOMIAL, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
 
+_AS_GIVEN = Slopes(np.ones(1), np.zeros((1, 1)))  # of the log odds of a publisher's risks
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CaseMix:
@@ -73,20 +75,8 @@ def adjust(
     total is withheld or `rounded` becomes one row: that total, at its people's mean risk.
     """
     known, average = _shown(people, totals).fully_known, pooled_level(totals)
-    counts = Observations(BINOMIAL, known.events, known.trials)
-    among_known = pd.factorize(known.unit, sort=True)[0]
-    if not (len(counts) and informative(counts, among_known).any()):
-        raise InputError(
-            "Case mix cannot be estimated: that takes a unit in which some people with a full "
-            "record have the event and some do not, and whose counts are not withheld. Leave out "
-            "adjust, pool more periods, or lower suppress_below if the report is not to be "
-            "published."
-        )
-    calibrated, counts = (
-        settings.method == "calibrated",
-        deflated(counts, design_effect[known.unit]),
-    )
-    slopes = within_slopes(counts, among_known, known.design, conditional=calibrated)
+    calibrated = settings.method == "calibrated"
+    slopes = _AS_GIVEN if settings.risk else _fitted_slopes(known, design_effect, calibrated)
     design, gap_variance = fill_gaps(people.design, people.trials, slopes.values)
     people, offset = replace(people, design=design), design @ slopes.values
     offset -= (middle := np.average(offset, weights=people.trials))
@@ -125,6 +115,20 @@ def adjust(
             back=lambda level: plain.back(standard.log_odds(level)),
         ),
     )
+
+
+def _fitted_slopes(known: People, design_effect: np.ndarray, conditional: bool) -> Slopes:
+    counts = Observations(BINOMIAL, known.events, known.trials)
+    unit = pd.factorize(known.unit, sort=True)[0]
+    if not (len(counts) and informative(counts, unit).any()):
+        raise InputError(
+            "Case mix cannot be estimated: that takes a unit in which some people with a full "
+            "record have the event and some do not, and whose counts are not withheld. Leave out "
+            "adjust, pool more periods, or lower suppress_below if the report is not to be "
+            "published."
+        )
+    counts = deflated(counts, design_effect[known.unit])
+    return within_slopes(counts, unit, known.design, conditional)
 
 
 def _shown(people: People, totals: Observations) -> People:

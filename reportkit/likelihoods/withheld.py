@@ -40,7 +40,7 @@ def protect(table: UnitTable, measure: MeasureTable) -> UnitTable:
         rounded = _coarsened(measure, Rounding(below, settings.round_counts))
         rows = pd.concat([public.rows[~exposed], rounded.rows[exposed]]).sort_index()
         public = replace(public, rows=rounded.rows if exposed.all() else rows.fillna(_EXACT))
-    rows = public.rows
+    rows = public.rows.drop(columns="revised", errors="ignore")
     if below > 1 or rows["rounded"].any():
         note_withholding()
     hidden = rows["withheld"] | rows["size_withheld"]
@@ -69,12 +69,12 @@ def _exposed(table: UnitTable, public: MeasureTable) -> np.ndarray:
         return np.ones(len(rows), bool)
     # Expected counts are often fitted to add up to the observed ones, and so give their total.
     is_fitted = "expected" in rows and "adjusted_rate" not in public.columns
-    if not (table.benchmark or is_fitted) or not rows["withheld"].any():
-        return np.zeros(len(rows), bool)
+    totalled = rows["withheld"] & bool(table.benchmark or is_fitted)
+    revised = rows.get("revised", totalled & False)
     if public.shape == "estimate":  # its periods must have one form of error
-        return np.ones(len(rows), bool)
+        return np.full(len(rows), (totalled | revised).any())
     periods = table.units.get("period", pd.Series("", table.units.index)).to_numpy()[rows["unit"]]
-    return rows["withheld"].groupby(periods).transform("any").to_numpy()
+    return (totalled.groupby(periods).transform("any") | revised).to_numpy()
 
 
 def _coarsened(measure: MeasureTable, rule: Rounding) -> MeasureTable:

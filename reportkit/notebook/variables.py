@@ -26,6 +26,12 @@ class Sum:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return builtins.sum(*arguments, **options)
 
+    def __repr__(self) -> str:
+        return repr(self.parameter)
+
+    def __bool__(self) -> bool:
+        return bool(self.parameter)
+
 
 def restore_sum(namespace: MutableMapping[str, Any]) -> None:
     if "sum" in namespace and not callable(namespace["sum"]):

@@ -14,13 +14,14 @@ OWN_NAMES = {
     *("indicator", "name", "group", "period", "note", "sum", "exclude", "keep", "rename"),
     *("expected_rate", "adjusted_rate", "outcome", "adjust", "score", "age", "standard"),
     *("size_trend", "design_effect", "cluster", "borrow", "top", "suppress_below", "source"),
-    *("round_counts", "complete", "min_complete"),
+    *("round_counts", "complete", "min_complete", "peers", "risk"),
     *("benchmark", "target", "alert", "alarm", "overdispersion", "min_cases"),
 }
 _KINDS = ({"events"}, {"estimate"}, {"outcome", "score"})
 _OF_A_KIND = {
     *(Roles.model_fields.keys() - {"better"}),
     *("expected_rate", "adjusted_rate", "outcome", "score", "adjust", "cluster", "age", "standard"),
+    "risk",
 }
 # An entry that gives one of these replaces whichever other the top level gave.
 _RIVALS = (
@@ -28,6 +29,7 @@ _RIVALS = (
     ({"se"}, {"margin"}, {"ci_low", "ci_high"}),
     ({"expected_rate"}, {"adjusted_rate"}, {"exposure", "expected"}),
     ({"outcome"}, {"score"}),
+    ({"adjust"}, {"risk"}),
     ({"cluster"}, {"design_effect"}),
     ({"benchmark"}, {"target"}),
     ({"data"}, {"sheet"}),

@@ -211,6 +211,10 @@ class Parameters(Roles, Source):
         "`Status=Dead` names the value that is the event."
     )
     adjust: Names | None = _role("With one row per person: the case-mix columns.")
+    risk: Text | None = _role(
+        "With one row per person: the column of each one's risk of the outcome, from your own "
+        "model. It takes the place of `adjust`."
+    )
     score: Text | None = _role("With one row per person: the column of a numeric outcome.")
     age: Text | None = _role(
         "Column of age groups: `events` over `exposure` is standardised to `standard`."
@@ -219,8 +223,13 @@ class Parameters(Roles, Source):
         "The standard population: `esp2013`, `us2000`, `who2000`, or a column of weights."
     )
 
-    join: Annotated[tuple[Text, ...], Listed] = _field(
-        "Further tables, matched on the unit.", (), only=_COMPOSITE
+    join: Annotated[tuple[Text, ...], Listed] = _field("Further tables, matched on the unit.", ())
+    previous: Text | None = _field(
+        "The output folder of the last edition, or of the one that is being corrected."
+    )
+    peers: Text | None = _field(
+        "Column of peer groups, or of a number such as deprivation, for a second comparison.",
+        only=(EXPECTED_RANK, *_JUDGING),
     )
     indicator: Text | None = _field(
         "In a long table, the column that names each row's indicator.", only=(SCORECARD,)

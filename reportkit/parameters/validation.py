@@ -112,6 +112,8 @@ def _check_one_measure(parameters: Parameters) -> None:
     parameters.check_roles()
     if parameters.adjust and not parameters.by_person:
         raise ValueError("adjust needs one row per person: name the outcome or score column too.")
+    if parameters.risk and (parameters.adjust or not parameters.outcome):
+        raise ValueError("risk needs one row per person, with outcome, and takes adjust's place.")
     if parameters.outcome and parameters.score:
         raise ValueError("Give only one of outcome, which is yes or no, and score, a number.")
     if parameters.by_person and (parameters.events or parameters.estimate):

@@ -10,6 +10,7 @@ from . import scorecard as scorecard
 from . import sheet as sheet
 from . import summary as summary
 from . import tables as tables
+from .risk import risk_model as risk_model
 from .sections import section as section
 from .sections import show as show
 from .views.files import downloads as downloads

@@ -21,6 +21,7 @@ from reportkit.likelihoods.panel import Panel
 from reportkit.likelihoods.standardised import FEWEST_EVENTS
 from reportkit.models.fitted import REASONABLE
 from reportkit.models.mixed import Model
+from reportkit.models.risk_model import check_risk_model
 from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.report_file import read_report_file
 from reportkit.present.terms import target_of, terms_of, trend_method
@@ -36,7 +37,7 @@ __all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "ra
 
 Result = Ranking | RankChange
 Report = Result | Scorecard
-_OF_ONE_MEASURE = ("columns", "expected", "standard", "published")
+_OF_ONE_MEASURE = ("risk", "found", "columns", "expected", "standard", "published")
 
 
 def ranking_of(result: Result) -> Ranking:
@@ -248,7 +249,9 @@ def case_mix(result: Report) -> str:
     return terms_of(result).say(
         "case-mix",
         index=False,
-        columns=evidence.adjustment and measure.columns["adjust"].replace("_", " "),
+        columns=evidence.adjustment and measure.columns.get("adjust", "").replace("_", " "),
+        risk=evidence.adjustment and result.settings.risk,
+        found=check_risk_model(ranking_of(result).evidence),
         expected="expected" in evidence.units,
         standard=measure.standard,
         published=(measure.shape == "estimate" or measure.file_scale) and not result.settings.score,

@@ -19,6 +19,7 @@ STATUS_LOOKS = {
     "alert": Look("!", "#FBDCC4", "#EE8A45"),
     "alarm": Look("!!", "#EFA9BF", WORST),
     "too few cases": Look("?", "#EBEBEB", UNJUDGED),
+    "too few peers": Look("?", "#EBEBEB", UNJUDGED),
     "incomplete": Look("~", "#EBEBEB", UNJUDGED),
     "withheld": Look("×", "#EBEBEB", UNTOLD),
     NO_FIGURE: Look("–", "", NEITHER),

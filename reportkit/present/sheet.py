@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from reportkit.blocks import Block, Heading, Prose, Results, Table, Title, Value
 from reportkit.errors import InputError, did_you_mean
+from reportkit.present.comparisons import restated
 from reportkit.present.figures.sheet import funnels, trends
 from reportkit.present.sections import Exercise
 from reportkit.present.tables.columns import checks_table
@@ -102,6 +103,7 @@ def results(sheet: Release) -> list[Block]:
         tables = [results_table(sheet, rows, "focus.members", counts=True)]
     else:
         tables = unit_tables(sheet, counts=True)
+    tables = [*tables, restated(sheet)]
     return [*filter(None, tables), Prose(paragraphs=[joined(sheet.caveats)], style="note")]
 
 

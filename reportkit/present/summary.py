@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reportkit.blocks import KeyFigures, Prose
-from reportkit.present import about, policy
+from reportkit.blocks import Block, KeyFigures, Prose
+from reportkit.present import about, comparisons, policy
 from reportkit.present.about import Report, Result, cautions, common_line, title
 from reportkit.present.terms import (
     change_terms,
@@ -25,11 +25,13 @@ from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
+from reportkit.text.paragraph import parsed
 from reportkit.text.words import percent
 
-__all__ = ["cautions", "finding", "in_focus", "key_figures", "title"]
+__all__ = ["cautions", "finding", "in_focus", "key_figures", "other_comparisons", "title"]
 
 MOST_POINTS, MOST_IN_FOCUS = 6, 4
+_ON_THE_ORDER = {"points.order", "scorecard.support"}  # these are never crowded out
 LENIENT = 0.9  # below this level, "clearly" needs qualifying
 
 
@@ -46,8 +48,15 @@ def finding(report: Report, flags: Flags | None = None) -> Prose:
         points = _of_an_index(report)
     else:
         points = _of_one_measure(report, flags)
-    most = [point for point in points if point][: MOST_POINTS - 1]
-    return Prose(paragraphs=[*most, about.case_mix(report)], style="finding")
+    most, settings, further = list(filter(None, points)), report.settings, []
+    if settings.previous or any(
+        each.settings.peers for each in about.indicators_of(report).values()
+    ):
+        further = list(comparisons.main_points(release_of(report, flags)))
+    spare = [p for p in most[1:] if not _ON_THE_ORDER & {q.passage for q in parsed(p).walk()}]
+    while len(most) + len(further) >= MOST_POINTS:
+        most.remove(spare.pop())
+    return Prose(paragraphs=[*most, *further, about.case_mix(report)], style="finding")
 
 
 def _order(ranking: Ranking, period: str = "") -> str:
@@ -176,6 +185,12 @@ def in_focus(report: Report, flags: Flags | None = None) -> Prose | None:
     if max(len(ids), len(focus.groups)) > MOST_IN_FOCUS:
         paragraphs.append(terms.say("more-in-focus"))
     return Prose(paragraphs=paragraphs)
+
+
+def other_comparisons(report: Report, flags: Flags | None = None) -> list[Block]:
+    """Return a section on the last edition if `previous` is set, and one on any `peers`."""
+    release = release_of(report, flags)
+    return [*comparisons.since_last_edition(release), *comparisons.with_peers(release)]
 
 
 def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:

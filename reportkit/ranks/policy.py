@@ -20,6 +20,7 @@ from reportkit.ranks.flags import (
     towards_better,
     usual_spread,
 )
+from reportkit.ranks.peers import Peers, compare_with_peers
 from reportkit.stats.funnel import Funnel
 from reportkit.stats.overdispersion import Overdispersion
 from reportkit.stats.threads import one_thread
@@ -27,6 +28,7 @@ from reportkit.stats.threads import one_thread
 GRADED = ("alarm", "alert", "as expected", "better", "much better")  # grades -2 to 2
 STATUSES = (*GRADED, TOO_FEW, INCOMPLETE, WITHHELD)
 WORSE, BETTER = GRADED[:2], GRADED[:2:-1]
+TOO_FEW_PEERS = "too few peers"
 _GAP = 1.5  # times the shortest step between periods: a longer step has skipped one
 
 
@@ -71,10 +73,7 @@ class Outliers:
     def history(self) -> pd.DataFrame:
         evidence = self.evidence
         rows = pd.concat(map(_rows, self.periods), ignore_index=True)
-        columns = evidence.measure.columns
-        roles = ("estimate", "events", "outcome", "score")
-        heading = next((columns[role] for role in roles if role in columns), "")
-        rows.insert(2, "measure", evidence.settings.label or heading)
+        rows.insert(2, "measure", measure_name(evidence))
         periods = evidence.data.periods or ("",)
         before = rows.assign(period=rows["period"].map(dict(pairwise(periods))).astype("str"))
         last = rows[["unit", "period"]].merge(before, "left", ["unit", "period"])["status"]
@@ -82,7 +81,16 @@ class Outliers:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return self.history[self.history["period"] == self.evidence.period].reset_index(drop=True)
+        rows = self.history[self.history["period"] == self.evidence.period].reset_index(drop=True)
+        if not (peers := self.peers):
+            return rows
+        status = replace(self.latest, grades=peers.grades).status
+        status = np.where(np.isnan(peers.value), TOO_FEW_PEERS, status)
+        return rows.assign(peer_value=pd.Series(peers.value), peer_status=pd.Series(status))
+
+    @cached_property
+    def peers(self) -> Peers | None:
+        return compare_with_peers(self.evidence) if self.evidence.settings.peers else None
 
     @property
     def overlap(self) -> bool:
@@ -113,6 +121,12 @@ def apply_policy(flags: Flags) -> Outliers:
     lines = ((past, _line(past, flags)) for past in evidence.past)
     earlier = [judge(past, line, flags) for past, line in lines if line is not None]
     return Outliers(flags, (*earlier, judge(evidence, flags.reference, flags)))
+
+
+def measure_name(evidence: Likelihood) -> str:
+    """Return what the data files call a measure: its label, or else its column's heading."""
+    columns, roles = evidence.measure.columns, ("estimate", "events", "outcome", "score")
+    return evidence.settings.label or next((columns[r] for r in roles if r in columns), "")
 
 
 def judge(evidence: Likelihood, reference: float, flags: Flags) -> Judged:

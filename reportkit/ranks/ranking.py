@@ -19,6 +19,7 @@ from reportkit.likelihoods.panel import latest_period
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import fit_model
 from reportkit.models.posterior import Posterior
+from reportkit.models.risk_model import check_risk_model
 from reportkit.parameters import EXPECTED_RANK, RANK_INTERVALS, Parameters, validate
 from reportkit.ranks.decisions import (
     End,
@@ -179,6 +180,7 @@ class Ranking:
 
     @property
     def results(self) -> dict[str, Any]:
+        risk_model = None if self.data.is_index else check_risk_model(self.evidence)
         return {
             "units": len(self),
             "between_unit_variance": self.model.variance,
@@ -187,6 +189,7 @@ class Ranking:
             "tiers": self.tiers.count,
             **{f"expected_wrong_{end.side}": end.expected_wrong for end in self.ends},
             "periods_needed": self.periods_needed.estimate,
+            **(risk_model.results if risk_model else {}),
         }
 
     @property

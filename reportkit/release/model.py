@@ -4,7 +4,7 @@ It holds no true count that is withheld, and no place that the data or the autho
 view need not ask. It loads no statistics, and a batch's sheets read it back from JSON.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -49,6 +49,9 @@ class Result(NamedTuple):
     periods_running: int | None = None
     last_period: str | None = None
     last_status: str | None = None
+    peer: float | str | None = None  # its peer group, or its number
+    peer_value: float | None = None
+    peer_status: str | None = None
     estimate: float | None = None
     estimate_low: float | None = None
     estimate_high: float | None = None
@@ -83,6 +86,40 @@ class Trend(NamedTuple):
     details: str = ""  # how large it is, in sentences
 
 
+class Revision(NamedTuple):
+    """A row of `revisions.csv`."""
+
+    unit: str
+    name: str
+    measure: str  # a `Measure.key`
+    period: str
+    change: str
+    was: float | str | None
+    now: float | str | None
+    cause: str
+    was_adjusted: float | None = None
+    now_adjusted: float | None = None
+    was_events: float | None = None
+    now_events: float | None = None
+    was_denominator: float | None = None
+    now_denominator: float | None = None
+
+
+class Since(NamedTuple):
+    """The last edition, as a whole."""
+
+    period: str  # its latest, if its measures have one
+    is_same_period: bool
+    has_verdicts: bool
+    notes: list[Words]  # on what else than the data has changed
+
+
+class PeerLine(NamedTuple):
+    label: str  # of the peers' column
+    curve: list[tuple[float, float]]  # the figure that each number implies; empty for groups
+    explained: float
+
+
 class Period(NamedTuple):
     name: str
     reference: float | None  # what units are compared with
@@ -115,6 +152,7 @@ class Measure:
     """An indicator, an index or one of its parts. It names no unit."""
 
     name: str
+    key: str  # what the data files call it
     higher_is_better: bool
     display: Display
     line: str  # what units are compared with, for a sentence
@@ -127,6 +165,7 @@ class Measure:
     limits: Limits | None = None
     is_adjusted: bool = True  # for case mix, by us or perhaps by its publisher
     is_part: bool = False  # of an index
+    peers: PeerLine | None = None
 
     def period(self, name: str) -> Period:
         return next(period for period in self.periods if period.name == name)
@@ -160,6 +199,8 @@ class Release:
     borrowed: str  # what else each estimate draws on, as a sentence
     numbers: Results
     surely: str = ""  # how a change with a verdict is described, if each period has its ranks
+    since: Since | None = None
+    revisions: list[Revision] = field(default_factory=list)
     files: list[Dataset] = field(default_factory=list)
     atlas: Atlas | None = None
     subject: str = ""  # the one unit or group that is left, to start a sentence
@@ -215,6 +256,14 @@ class Release:
         """Return the trends by id and measure."""
         return {(trend.unit, trend.measure): trend for trend in self.trends}
 
+    @cached_property
+    def changes_of(self) -> dict[str, Counter[str]]:
+        """Return, by id, how many revisions of each kind a unit has."""
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for each in self.revisions:
+            found[each.unit][each.change] += 1
+        return found
+
     def unit(self, unit: str) -> Self:
         """Return the release for one unit, by id, with nothing about any other named unit."""
         (found,) = (each for each in self.units if each.unit == unit)
@@ -244,6 +293,7 @@ class Release:
             units=units,
             results=[result for result in self.results if result.unit in ids],
             trends=[trend for trend in self.trends if trend.unit in ids],
+            revisions=[each for each in self.revisions if each.unit in ids],
             cautions=cautions,
             files=[own for file in self.files if (own := _rows_of(file, ids)).columns["unit"]],
             atlas=atlas,

@@ -1,7 +1,7 @@
 """How far a unit's own result can stray, by chance alone or with the usual spread between units."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax, stdtrit
@@ -27,7 +27,7 @@ def sides(p_above: np.ndarray, p_below: np.ndarray, level: float) -> np.ndarray:
 class TrueLevels:
     """Normal on the link scale. With an SD of 0, its tail chances are the exact tests."""
 
-    centre: float
+    centre: Any  # a number, or for `tails` one for each row
     sd: float
 
     def tails(self, observations: Observations) -> tuple[np.ndarray, np.ndarray]:

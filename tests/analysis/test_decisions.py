@@ -116,7 +116,7 @@ def test_every_template_has_them(blocks_of, template):
 def test_with_no_ranking_nobody_is_named_for_inspection(blocks_of):
     blocks = blocks_of("expected-rank", clinics(30, 0), draw=False, **ROLES)
     assert "30 units form one tier" in text_of(blocks)
-    assert "cannot say how much it would take" in text_of(blocks)
+    assert "perhaps no amount would do" in text_of(blocks)
     assert not [b for b in blocks if b.kind == "table" and b.columns[0].label in ("Pick", "Tier")]
 
 

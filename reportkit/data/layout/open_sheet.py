@@ -41,7 +41,7 @@ def open_sheet(
 
     `others` will read the same table, so the columns that they name are held too.
     """
-    names = [*wanted, *_names_in([s.model_dump(exclude_defaults=True) for s in (source, *others)])]
+    names = [*wanted, *names_in([s.model_dump(exclude_defaults=True) for s in (source, *others)])]
     if keep is None and isinstance(source, Parameters):  # which then name every column in use
         keep = partial(_columns_worth_holding, names)
     needs = Needs(keep, ids or partial(_id_columns, source))
@@ -115,16 +115,16 @@ def _id_columns(source: Source, first: Grid) -> list[int]:
         return []
 
 
-def _names_in(value: object) -> Iterator[str]:
+def names_in(value: object) -> Iterator[str]:
     """Whatever could be a column's name among the settings: alone, in a list or in a condition."""
     if isinstance(value, str):
         yield from filter(str.strip, (value, *re.split(r"[,;=<>!]", value)))
     elif isinstance(value, dict):
-        yield from _names_in([item for key, item in value.items() if key not in _NOT_COLUMNS])
+        yield from names_in([item for key, item in value.items() if key not in _NOT_COLUMNS])
         yield from value.get("covariates", ())
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _names_in(item)
+            yield from names_in(item)
 
 
 def _as_shown(sheet: Sheet, names: Sequence[str]) -> Sheet:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
@@ -13,7 +14,7 @@ from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.table import People
 from reportkit.data.values.cells import fold, read_cell
 from reportkit.data.values.ids import id_key, split_list
-from reportkit.data.values.numbers import read_numbers, require_no_codes
+from reportkit.data.values.numbers import read_numbers, read_shares, require_no_codes
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -24,6 +25,7 @@ _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", 
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
 _LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
+_FURTHEST_OUT, _LEEWAY = 8, 5  # the ratio of events seen to those predicted, each with so many more
 _ABSENT = re.compile(r"[.?*]*|n/?a|nan|null|<na>|#n/a|missing|not (recorded|available)")
 
 
@@ -42,6 +44,8 @@ def measured_column(sheet: Sheet, settings: Parameters) -> int:
 
 
 def adjust_columns(sheet: Sheet, settings: Parameters) -> list[int]:
+    if settings.risk:
+        return [sheet.find(settings.risk, "risk")]
     names = split_list(settings.adjust, sheet.has)
     return list(dict.fromkeys(sheet.find(name, "adjust") for name in names))
 
@@ -123,6 +127,30 @@ def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     return pd.Series(levels.take(codes), sheet.cells.index)
 
 
+def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
+    """Return the log odds of each person's risk, which is a share or a percentage."""
+    risks, name = read_shares(sheet, column), sheet.named([column])
+    known = risks.notna().to_numpy() & ~np.isnan(outcome)
+    risk, happened = risks.to_numpy()[known], outcome[known]
+    if len(inner := risk[(risk > 0) & (risk < 1)]) == 0:
+        raise InputError(f"In {sheet.file_name}, {name} holds no risks between 0 and 1.")
+    seen, due = happened.sum() + _LEEWAY, risk.sum() + _LEEWAY
+    if max(seen / due, due / seen) > _FURTHEST_OUT:
+        raise InputError(
+            f"In {sheet.file_name}, the risks in {name} average {risk.mean():.2%}, which is far "
+            "from how often the outcome happened. Give the risk of that outcome, as a share such "
+            "as 0.005 or with a sign, as 0.5%."
+        )
+    centred = (risk - risk.mean()) * (happened - happened.mean())
+    if centred.sum() < -3 * np.linalg.norm(centred):
+        raise InputError(
+            f"In {sheet.file_name}, people with a higher {name} had the outcome less often. It may "
+            "be the chance of the opposite, such as of surviving: give the risk of the outcome."
+        )
+    # A risk that is printed as 0 or 1 has been rounded.
+    return pd.Series(logit(risks.clip(inner.min() / 2, (1 + inner.max()) / 2)), risks.index)
+
+
 def _is_numeric(texts: pd.Series) -> bool:
     """By its distinct values: `1`, `2` and `Other` are categories; ages with one `90+` are not."""
     kinds = Counter(read_cell(text).kind for text in texts[:2000])
@@ -169,7 +197,7 @@ def gather_people(
     owner = pooled["unit"].to_numpy(np.intp)
     weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
     terms: dict[str, np.ndarray] = {}
-    notes = []
+    notes, headings = [], []
     for column in covariates:
         new, categories = _terms(sheet, column, pooled[str(column)], weight)
         notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
@@ -178,6 +206,7 @@ def gather_people(
             notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
         _check_varies_within_units(sheet, column, new.values(), owner, weight)
         terms |= new
+        headings += [sheet.headings[column]] * len(new)
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
@@ -187,7 +216,9 @@ def gather_people(
     events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
     if cluster is not None:
         cluster = pooled.groupby(["unit", "cluster"]).ngroup().to_numpy(np.intp)
-    return People(owner, events, trials, design, tuple(terms), cluster, score), notes
+    return People(
+        owner, events, trials, design, tuple(terms), cluster, score, tuple(headings)
+    ), notes
 
 
 def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:

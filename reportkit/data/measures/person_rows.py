@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from reportkit.data.measures.case_mix import (
     read_clusters,
     read_covariate,
     read_outcome,
+    read_risks,
     read_scores,
 )
 from reportkit.data.measures.unit_rows import Found, not_wanted
@@ -39,7 +41,7 @@ def columns_used(sheet: Sheet, settings: Parameters) -> list[int]:
     """Only these are held in memory. A name that is not found is reported later."""
     names = [settings.name, settings.group, settings.period, settings.outcome, settings.cluster]
     names += [(settings.outcome or "").partition("=")[0], settings.score, settings.note]
-    names += [settings.complete]
+    names += [settings.complete, settings.peers, settings.risk]
     names += [*split_list(settings.unit, sheet.has), *split_list(settings.adjust, sheet.has)]
     used = [column for name in filter(None, names) for column in sheet.matches(name)]
     return [*used, *(condition.column for condition in read_where(sheet, settings.where))]
@@ -78,7 +80,8 @@ def read_person_rows(
         outcome, notes = read_scores(sheet, outcome_at, settings)
     else:
         outcome, notes = read_outcome(sheet, settings.outcome or ""), []
-    covariates = {column: read_covariate(sheet, column) for column in adjust}
+    read = partial(read_risks, outcome=outcome) if settings.risk else read_covariate
+    covariates = {column: read(sheet, column) for column in adjust}
     complete = ~np.isnan(outcome)
     gaps = {f"people with no value in {sheet.named([outcome_at])}": (~complete).sum()}
     counts = np.bincount(kind[complete], minlength=len(kinds))

@@ -6,12 +6,13 @@ from typing import Self
 
 import pandas as pd
 
+from reportkit.data.layout.open_sheet import names_in, open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.ids import id_key, read_ids, split_list
 from reportkit.data.values.numbers import read_numbers, require_numbers
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, did_you_mean
-from reportkit.parameters import Names
+from reportkit.parameters import Names, Parameters, Source
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
 
@@ -115,3 +116,28 @@ def with_column(sheet: Sheet, heading: str, text: pd.Series) -> Sheet:
     """The sheet with one more column, at the right."""
     cells = pd.concat([sheet.cells, text.astype("str").rename(len(sheet.parts))], axis=1)
     return replace(sheet, cells=cells, parts=(*sheet.parts, (heading,)), own=(*sheet.own, heading))
+
+
+def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
+    """Return the sheet with the columns that it lacks, and that are named, from each `join`."""
+    settings = readers[0]
+    if not settings.join:
+        return sheet
+    if not settings.unit:
+        raise InputError("To join another table, name the column of ids: set unit.")
+    columns = [sheet.find(name, "unit") for name in split_list(settings.unit, sheet.has)]
+    main = Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
+    names = dict.fromkeys(names_in([each.model_dump(exclude_defaults=True) for each in readers]))
+    for path in settings.join:
+        source = Source(data=path, decimal=settings.decimal)
+        other, keys = link(open_sheet(source, wanted=list(names)), main), main.keys
+        if (period := settings.period) and other.sheet.has(period) and sheet.has(period):
+            ours, theirs = (keys_of(read_ids(s, [s.find(period)])) for s in (sheet, other.sheet))
+            other, keys = replace(other, keys=other.keys + "|" + theirs), keys + "|" + ours
+        for name in names:
+            if other.sheet.has(name) and not sheet.has(name):
+                cells = other.sheet.cells[column := other.sheet.find(name)]
+                values = other.one_each(column, cells.mask(cells == ""))
+                sheet = with_column(sheet, other.sheet.own[column], keys.map(values).fillna(""))
+        sheet = sheet.noting(other.sheet.notes[-1])
+    return sheet

@@ -1,4 +1,4 @@
-"""Columns that qualify a unit's value: its note or reply, and its completeness."""
+"""Columns that qualify a unit's value: its note or reply, its completeness and its peers."""
 
 import re
 from collections.abc import Callable, Collection
@@ -8,15 +8,18 @@ import pandas as pd
 
 from reportkit.analyst import tell_analyst
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.case_mix import read_covariate
 from reportkit.data.roster.labels import PERIOD, key_names, period_columns
+from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import id_key, split_list
-from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.data.values.ids import id_key, read_ids, split_list
+from reportkit.data.values.numbers import read_shares
 from reportkit.errors import InputError
 from reportkit.text import paragraphs, say
-from reportkit.text.words import listed
+from reportkit.text.words import listed, quoted
 
+FEWEST_IN_GROUP = 4  # of peers, with the unit that is judged
 _NO_NOTE = re.compile(r"\W*|#?n/?a|nan|null|none|nil", re.IGNORECASE)
 
 
@@ -47,23 +50,51 @@ def _by_unit(
     return rows[rows["unit"] != ""].drop_duplicates()
 
 
-def _read_shares(sheet: Sheet, column: int) -> pd.Series:
-    numbers = read_numbers(sheet, column)
-    require_numbers(sheet, column, numbers)
-    shares = numbers.value.fillna(numbers.high)  # `<50%` is at best 50%
-    shares = shares / (100 if numbers.percent or shares.max() > 1 else 1)
-    sheet.require(~((shares < 0) | (shares > 1)), column, "is not a share from 0 to 100%.")
-    return shares
-
-
 def with_completeness(
     units: pd.DataFrame, sheet: Sheet, labels: pd.DataFrame, name: str
 ) -> pd.DataFrame:
     """Return the units with `complete`, from 0 to 1: the mean of their rows, or NaN if blank."""
-    rows = _by_unit(sheet, labels, "complete", name, _read_shares, "period" in units)
+    rows = _by_unit(sheet, labels, "complete", name, read_shares, "period" in units)
     keys = key_names(rows)
     shares = rows.groupby(keys)["complete"].mean().reindex(units.set_index(keys).index)
     return units.assign(complete=shares.to_numpy() * units.get("complete", 1))
+
+
+def with_peers(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTable:
+    """Return the table with `peer` in `units`: a group's name, or a number. NaN is a gap."""
+    settings, measure = table.settings, table.measures[0]
+    if not (name := settings.peers):
+        return table
+    heading = sheet.headings[sheet.find(name, "peers")]
+    if heading in (
+        measure.columns.get(role) for role in ("events", "estimate", "outcome", "score")
+    ):
+        raise InputError(f"peers cannot be {quoted(heading)}, which is the very figure compared.")
+    rows = _by_unit(sheet, labels, "peer", name, _read_peers, False).dropna()
+    keys = key_names(rows)
+    ours = table.units[table.units["period"] == table.periods[-1]] if table.periods else table.units
+    rows = ours[keys].merge(rows)
+    if len(twice := rows[rows.duplicated(keys)]):
+        raise InputError(
+            f"In {sheet.file_name}, {quoted(heading)} differs between the rows of "
+            f"{quoted(twice['unit'].iloc[0])}. For peers, it must have one value for each unit."
+        )
+    peers = rows["peer"]
+    if peers.dtype.kind == "f" and (peers % 1 == 0).all():
+        if peers.nunique() <= len(peers) / FEWEST_IN_GROUP:  # such as tenths, or regions' codes
+            peers = peers.astype(int).astype("str")
+        elif settings.small_count_rule > 1:  # it may be a count
+            peers = Rounding(0, settings.round_counts).nearest(peers)
+    measure = replace(measure, columns=measure.columns | {"peers": heading})
+    units = table.units.merge(rows.assign(peer=peers), "left")
+    return replace(table, units=units, measures=(measure,))
+
+
+def _read_peers(sheet: Sheet, column: int) -> pd.Series:
+    if column in sheet.numeric:
+        return read_covariate(sheet, column)
+    groups = read_ids(sheet, [column])
+    return groups.mask(groups.map(_NO_NOTE.fullmatch).notna())
 
 
 def with_notes(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTable:

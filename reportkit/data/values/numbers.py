@@ -211,3 +211,13 @@ def _are_codes(ends: np.ndarray, rest: np.ndarray, uses: int, counts: np.ndarray
     if is_negative and gap > step and ends[0] == -9:  # -9 and -8 lie far out, though -1 does not
         gap = max(gap, np.ptp(ends))
     return gap > max(3 * step, reach(uses) / 2, np.ptp(rest) / 4 if ends[0] > 0 else 0)
+
+
+def read_shares(sheet: Sheet, column: int) -> pd.Series:
+    """Return a column of shares or percentages, from 0 to 1."""
+    numbers = read_numbers(sheet, column)
+    require_numbers(sheet, column, numbers)
+    shares = numbers.value.fillna(numbers.high)  # `<50%` is at best 50%
+    shares = shares / (100 if numbers.percent or shares.max() > 1 else 1)
+    sheet.require(~((shares < 0) | (shares > 1)), column, "is not a share from 0 to 100%.")
+    return shares

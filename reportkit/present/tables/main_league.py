@@ -42,8 +42,10 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
     is_judged = not (isinstance(result, RankChange) or ranking.data.is_index)
     outliers = policy.statuses_of(ranking, flags) if is_judged else None
+    borrowed = list(filter(None, [about.borrowed(result)]))
     if outliers and (ranking.model.support == "none" or not terms.settings.show_ranks):
-        return policy.every_unit(outliers)
+        every = policy.every_unit(outliers)
+        return every.model_copy(update={"notes": [*every.notes, *borrowed]})
     table, columns, periods, outside = ranking.table, {}, ("", ""), False
 
     def explained(column: Column, section: str) -> Column:
@@ -92,7 +94,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         blanks="observed" in columns and table["observed"].isna().any(),
     )
     notes += policy.words(outliers, "key") if outliers else []
-    notes += filter(None, [about.borrowed(result)])
+    notes += borrowed
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
     if ranking.model.support == "none":

@@ -26,14 +26,26 @@ from reportkit.present.terms import (
     trend_sentences,
 )
 from reportkit.present.views import printed
+from reportkit.present.views.revisions import with_revisions
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import directions
 from reportkit.ranks.flags import Flags, own_limits
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.policy import Outliers
+from reportkit.ranks.peers import Peers
+from reportkit.ranks.policy import Outliers, measure_name
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
-from reportkit.release.model import Caution, Dot, Measure, Period, Release, Result, Trend, Unit
+from reportkit.release.model import (
+    Caution,
+    Dot,
+    Measure,
+    PeerLine,
+    Period,
+    Release,
+    Result,
+    Trend,
+    Unit,
+)
 from reportkit.release.terms import Terms
 
 Row = TypeVar("Row", Unit, Result, Trend, Dot)
@@ -52,14 +64,14 @@ def release_of(report: Report, flags: Flags | None) -> Release:
     terms, judged, trends = terms_of(report), [], []
     if isinstance(report, Scorecard):
         judged = [each.outliers for each in report]
-        measured = [_of_one_measure(each.name, each.ranking, each.outliers) for each in report]
+        measured = [_of_one_measure(each.ranking, each.outliers, each.name) for each in report]
     elif isinstance(report, RankChange):
         measured, trends = [_of_each_period(report)], _trends(report)
     elif isinstance(report, IndexRanking):
         measured = list(_of_an_index(report))
     else:
         judged = [policy.statuses_of(report, flags)]
-        measured = [_of_one_measure(terms.display.label, report, judged[0])]
+        measured = [_of_one_measure(report, judged[0])]
     for position, outliers in enumerate(judged):
         if (panel := outliers.evidence.panel) and (found := directions(panel)) is not None:
             trends += _typed(Trend, found.assign(measure=position))
@@ -70,7 +82,7 @@ def release_of(report: Report, flags: Flags | None) -> Release:
     ]
     units = _units(report, terms, {result.unit for result in results if result.current})
     shown = {unit.unit for unit in units}
-    return Release(
+    release = Release(
         terms=replace(terms, names=[], settings=terms.settings.model_copy(update=_levels(judged))),
         title=about.title(report).title,
         units=units,
@@ -87,6 +99,7 @@ def release_of(report: Report, flags: Flags | None) -> Release:
         numbers=printed.results(report.results, terms),
         surely=surely(report) if isinstance(report, RankChange) else "",
     )
+    return with_revisions(release, report.settings) if report.settings.previous else release
 
 
 def _typed(kind: type[Row], frame: pd.DataFrame) -> list[Row]:
@@ -185,7 +198,7 @@ def _standings(ranks: pd.DataFrame, model: Any) -> pd.DataFrame:
     return rows
 
 
-def _of_one_measure(name: str, ranking: Ranking, outliers: Outliers) -> _Measured:
+def _of_one_measure(ranking: Ranking, outliers: Outliers, key: str = "") -> _Measured:
     evidence, flags, latest = outliers.evidence, outliers.flags, outliers.latest
     lines = {each.evidence.period: each.reference for each in outliers.periods}
     periods = [Period(each.period, lines.get(each.period)) for each in evidence.past]
@@ -196,11 +209,16 @@ def _of_one_measure(name: str, ranking: Ranking, outliers: Outliers) -> _Measure
     if not evidence.settings.smoothed and (shown := evidence.compared.notna()).any():
         standings["size"] = pd.Series(sizes_of(latest.funnel)).where(shown)
         limits = funnel_limits(flags, standings["size"].dropna(), latest.limits)
+    peers = None
+    if outliers.peers:
+        found = outliers.table.filter(["unit", "period", "peer_value", "peer_status"])
+        rows = rows.merge(found.assign(peer=evidence.data.units["peer"][~evidence.hidden]), "left")
+        peers = _peer_line(evidence, outliers.peers)
     rows = rows.merge(standings.assign(period=evidence.period), "left")
     rows["last_period"] = rows["period"].map({b.name: a.name for a, b in pairwise(periods)})
     order = pd.Index([period.name for period in periods]).get_indexer(pd.Index(rows["period"]))
     return _measure(
-        name,
+        key or terms_of(ranking).display.label,
         terms_of(evidence),
         rows.assign(current=rows["period"] == evidence.period).iloc[order.argsort(kind="stable")],
         higher_is_better=evidence.higher_is_better,
@@ -208,7 +226,16 @@ def _of_one_measure(name: str, ranking: Ranking, outliers: Outliers) -> _Measure
         periods=periods,
         limits=limits,
         is_adjusted=about.may_be_adjusted(evidence),
+        key=key or measure_name(evidence),
+        peers=peers,
     )
+
+
+def _peer_line(evidence: Likelihood, peers: Peers) -> PeerLine:
+    points = pd.DataFrame({"x": evidence.data.units["peer"], "y": peers.curve})
+    points = points[~evidence.hidden & (points["x"].dtype.kind == "f")].dropna().sort_values("x")
+    curve = list(points.itertuples(False, None))[:: 1 + len(points) // 200]
+    return PeerLine(evidence.measure.columns["peers"].replace("_", " "), curve, peers.explained)
 
 
 def _is_current(result: RankChange) -> pd.Series:
@@ -232,6 +259,7 @@ def _of_each_period(result: RankChange) -> _Measured:
         terms,
         rows.assign(current=_is_current(result).to_numpy()),
         higher_is_better=result.evidence.higher_is_better,
+        key=measure_name(result.evidence),
         line=terms.say("line.average"),
         is_adjusted=about.may_be_adjusted(result.evidence),
         periods=[Period(name, model.average, model.support) for name, model in models.items()],
@@ -258,6 +286,7 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[_Measured]:
         about.index_name(ranking),
         terms,
         rows.assign(**own, imputed=~ranks["own_data"]),
+        key="",
         higher_is_better=True,
         line=line,
         periods=[Period("", float(ranks["estimate"].median()), ranking.model.support)],
@@ -270,6 +299,7 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[_Measured]:
             indicator.label,
             terms,
             rows[ranking.applies[position]],
+            key=indicator.name,
             display=display_of(indicator),
             higher_is_better=indicator.table.spec.better == "higher",
             line=line,

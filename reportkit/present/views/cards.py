@@ -66,11 +66,11 @@ def every_indicator(release: Release) -> list[Result]:
     ]
 
 
-def _labels(release: Release, rows: list[Result]) -> list[Column]:
+def _labels(release: Release, rows: list[Result], named: bool = False) -> list[Column]:
     """Return the columns that tell the rows apart."""
     names, periods = {unit.unit: unit.name for unit in release.units}, {r.period for r in rows}
     labels: dict[str, Cell] = {}
-    if release.is_group:
+    if release.is_group or named:
         labels[release.terms.heading] = lambda row, _: names[row.unit]
     if len(release.indicators) > 1:
         labels["Indicator"] = lambda _, measure: measure.name + measure.display.units
@@ -84,11 +84,16 @@ def _labels(release: Release, rows: list[Result]) -> list[Column]:
 
 def counts_table(release: Release, rows: list[Result]) -> Table | None:
     """Return the counts and places of a scorecard's rows, which its results have no room for."""
-    if not (columns := [*_counts(release, rows), *_places(release, rows)]):
+    travel = _travel(release, rows) if _has_peers(rows) else ()
+    if not (columns := [*_counts(release, rows), *travel, *_places(release, rows)]):
         return None
     facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
     words = release.terms.paragraphs("focus.sheet-results", **facts)
     return captioned_table(words, [*_labels(release, rows), *columns])
+
+
+def _has_peers(rows: list[Result]) -> bool:
+    return any(row.peer_status for row in rows)
 
 
 def _has_blanks(release: Release, rows: list[Result]) -> bool:
@@ -102,11 +107,12 @@ def results_table(
 ) -> Table:
     """Return a table of these rows, under the passage's caption."""
     terms, periods = release.terms, {row.period for row in rows}
+    travel = passage != "card.history" and (places or not _has_peers(rows))
     columns = [
-        *_labels(release, rows),
+        *_labels(release, rows, named=passage == "table.peers"),
         *(_counts(release, rows) if counts else ()),
         *_figures(release, rows),
-        *(_travel(release, rows) if passage != "card.history" else ()),
+        *(_travel(release, rows) if travel else ()),
         *(_places(release, rows) if places else ()),
     ]
     words = terms.paragraphs(
@@ -186,6 +192,15 @@ def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
         shades = [STATUS_LOOKS[row.status or NO_FIGURE].pale for row in rows]
         cells = [terms.verdict(row.status or "not judged") for row in rows]
         yield Column(label="Result", cells=cells, shades=shades)
+    if _has_peers(rows):
+        yield _column(release, rows, "Peers" + units, _peers_figure, numeric=True)
+        shades = [STATUS_LOOKS[row.peer_status or NO_FIGURE].pale for row in rows]
+        cells = [terms.verdict(row.peer_status or "") for row in rows]
+        yield Column(label="Against peers", cells=cells, shades=shades)
+
+
+def _peers_figure(row: Result, measure: Measure) -> str:
+    return "" if row.peer_value is None else measure.display.cell(row.peer_value)
 
 
 def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:

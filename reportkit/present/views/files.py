@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportkit.analyst import is_batch
 from reportkit.blocks import Block, Dataset, Summaries
-from reportkit.present import about, maps
+from reportkit.present import about, maps, policy
 from reportkit.present.about import Report, Result, indicators_of, once_each, ranking_of
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
@@ -23,13 +23,15 @@ from reportkit.present.terms import (
 from reportkit.present.views.build import release_of
 from reportkit.present.views.cards import cards
 from reportkit.present.views.printed import publishable
+from reportkit.present.views.revisions import history_of
 from reportkit.present.views.sentences import sentences
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers
+from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.ranks.sets import top_count
-from reportkit.release.model import Release
+from reportkit.release.model import Release, Revision
 from reportkit.release.terms import Terms
 
 
@@ -61,7 +63,7 @@ def dataset(
 ) -> Dataset:
     """Return `NAME.csv`. The passages `columns.NAME`, and those `also` named, say what it holds."""
     frame = frame[list(publishable(dict.fromkeys(frame), terms.settings))]
-    counts = frame.columns.intersection(["events", "trials", "exposure"])
+    counts = frame.columns.intersection(["events", "trials", "exposure", "denominator"])
     frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
     if terms.settings.simulated and name not in ("excluded", "roster"):
         frame = frame.assign(simulated=True)
@@ -87,8 +89,19 @@ def _files(
         yield outliers_file(terms, report.outliers, release.policy)
     else:
         yield from _of_one_table(report, further, outliers, notes)
-    if outliers:
-        yield outliers_file(terms, outliers.table, release.policy)
+    if isinstance(report, Ranking) and not report.data.is_index:
+        judged = outliers or policy.statuses_of(report)
+        yield outliers_file(terms, judged.table, release.policy)
+    if not release.by_period and any(measure.periods[1:] for measure in release.measures):
+        yield dataset(
+            terms,
+            "history",
+            history_of(release),
+            terms.paragraphs("downloads.multiplier") if len(release.measures) == 1 else [],
+        )
+    if release.since:
+        revisions = pd.DataFrame(release.revisions, columns=Revision._fields)
+        yield dataset(terms, "revisions", revisions, release.since.notes)
     units = [unit for unit in release.units if unit.unit in release.current]
     said = pd.DataFrame(units)[["unit", "name"]].assign(sentence=sentences(release, units))
     yield dataset(terms, "sentences", said)

@@ -26,9 +26,11 @@ def _said(release: Release, units: list[Unit], in_full: bool) -> list[str]:
     def of(unit: Unit) -> str:
         if not (results := release.current.get(unit.unit)):
             return say("unit-left-out", unit=unit)
-        if len(release.indicators) > 1:
-            return say("scorecard.unit", unit=unit, in_full=in_full, **_statuses(release, results))
-        return say("unit-sentence", unit=unit, in_full=in_full, **_one_measure(release, results))
+        several = len(release.indicators) > 1
+        facts = (_statuses if several else _one_measure)(release, results)
+        facts |= {"unit": unit, "in_full": in_full, "several": several}
+        passage = "scorecard.unit" if several else "unit-sentence"
+        return say(passage, changes=release.changes_of[unit.unit], **facts)
 
     return list(map(of, units))
 
@@ -42,7 +44,8 @@ def _statuses(release: Release, results: list[Result]) -> dict[str, Any]:
         for result in results
         if result.status in ("alarm", "alert") and (result.periods_running or 0) > 1
     ]
-    return {"having": having, "repeated": repeated, "line": release.line}
+    peers = Counter(result.peer_status for result in results if result.peer_value is not None)
+    return {"having": having, "peers": peers, "repeated": repeated, "line": release.line}
 
 
 def _one_measure(release: Release, results: list[Result]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from reportkit.text.encoding import encoding_of
 from reportkit.text.words import quoted
 
 MAX_BYTES = 200_000
-SECTIONS = ("foreword", "commentary", "limitations", "recommendations")
+SECTIONS = ("correction", "foreword", "commentary", "limitations", "recommendations")
 # What a rank's interval means, and what the marks beside a rank or a count mean. These stay even
 # where a passage that holds them is replaced.
 KEPT = ("promise.*", "*-outside", "outside-its-interval", "league.key", "blank-cells")
@@ -34,9 +34,19 @@ _FIXED = {
         *("audit.*", "read.*", "table.checks", "for-the-analyst", "starter.*"),
     ),
     "it is said of each unit in turn": (
-        *("unit-*", "card.*", "note.withheld", "policy.verdict", "focus.own-names"),
+        *(
+            "unit-*",
+            "card.*",
+            "note.withheld",
+            "policy.verdict",
+            "revisions.change",
+            "revisions.cause",
+            "revisions.figure",
+            "focus.own-names",
+        ),
     ),
     "it describes the data files": ("downloads.*", "columns.*"),
+    "the place correction sets it": ("correction.notice",),
     "the parameter label sets it": ("label.*", "index-name"),
     "it names what units are compared with": ("line.*",),
     "the parameters status and simulated set it": _NOTICES,

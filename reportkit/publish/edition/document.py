@@ -22,7 +22,7 @@ from reportkit.blocks import (
 )
 from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.schema import notice_of
-from reportkit.publish.edition.author_file import name_of, only_places
+from reportkit.publish.edition.author_file import name_of, only_places, paragraphs_of
 from reportkit.publish.edition.imprint import Imprint
 from reportkit.publish.edition.markup import Node
 from reportkit.publish.edition.parts import (
@@ -38,6 +38,7 @@ from reportkit.publish.edition.pictures import Picture
 from reportkit.publish.edition.rewording import reword
 from reportkit.publish.edition.sections import sections_named, with_included, with_own, without
 from reportkit.publish.request.template import EDITIONS, INJECTED, called_for
+from reportkit.text import say
 
 EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
 
@@ -182,8 +183,12 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
             opening = list(takewhile(lambda part: isinstance(part, Section), parts))
             body += opening + code + parts[len(opening) :]  # code belongs under its own heading
     title = _take_title(contents, summary, body)
-    if contents.sections:
-        body = with_own(contents.sections, body)
+    own = dict(contents.sections)
+    if notice := list(paragraphs_of(own.pop("correction", []))):
+        notice[0] = say("correction.notice", date=contents.imprint.date, words=notice[0])
+        summary.insert(0, Prose(paragraphs=notice, style="caution"))
+    if own:
+        body = with_own(own, body)
     anchors: Counter[str] = Counter()
     summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))
     datasets = list(contents.datasets.values())

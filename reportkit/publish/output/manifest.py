@@ -120,6 +120,8 @@ def digest(content: bytes) -> str:
 
 
 def digest_of_file(path: Path) -> str:
+    """Return its hash. A report's folder has that of its manifest, which lists the rest."""
+    path = path / MANIFEST if path.is_dir() else path
     with explained("read", path), patiently(lambda: path.open("rb")) as file:
         return file_digest(file, "sha256").hexdigest()
 
@@ -162,8 +164,8 @@ def _held_by(cell: Cell) -> list[Any]:
 def input_digest(file: str) -> str:
     path = Path(file)
     with explained("read", path):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder.")
+        if path.is_dir() and not (path := path / MANIFEST).exists():
+            raise InputError(f"{path.parent} is a folder, and holds no report.")
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
         state = path.stat()

@@ -98,7 +98,7 @@ class Job:
     def tables(self) -> list[str]:
         """The inputs that could hold counts."""
         settings = self.settings
-        others = settings.logo, settings.shapes, settings.text, settings.style
+        others = settings.logo, settings.shapes, settings.text, settings.style, settings.previous
         return [file for file in self.files if file not in others]
 
     @property

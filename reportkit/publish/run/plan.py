@@ -169,7 +169,7 @@ def _usable(values: Mapping[str, Any], home: Path) -> dict[str, Any]:
     usable = {}
     for name, value in map_files(values, lambda path: str(home / Path(path).expanduser())).items():
         with suppress(InputError, OSError):
-            if all(Path(file).is_file() for file in validate(None, {name: value}).files()):
+            if all(Path(file).exists() for file in validate(None, {name: value}).files()):
                 usable[name] = value
     return usable
 

@@ -1,0 +1,178 @@
+"""What changed since the last edition, and how each unit stands to its peers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportkit.blocks import Block, Figure, Prose, Table
+from reportkit.present.figure import INK, canvas, captioned, styled
+from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, legend_above
+from reportkit.present.sections import section
+from reportkit.present.tables.columns import captioned_table, row_columns
+from reportkit.present.views.cards import results_table
+from reportkit.release.model import Measure, Release, Result, Revision
+from reportkit.text.words import shortened
+
+MOST_PANELS = 12
+WORSE, BETTER = ("alarm", "alert"), ("much better", "better")
+_CHANGES = [
+    f"{how} {side}" for side in ("worse", "better") for how in ("newly", "still", "no longer")
+]
+
+
+def main_points(release: Release) -> Iterator[str]:
+    """Yield one on the last edition, and one on peers, for a report that has them."""
+    terms, called = release.terms, {unit.unit: unit.name for unit in release.units}
+    if since := release.since:
+        counts = Counter(each.change for each in release.revisions)
+        newly = [each.name for each in release.revisions if each.change == "newly worse"]
+        several = len(release.indicators) > 1
+        names = list(map(terms.noun.called, dict.fromkeys(newly)))
+        yield terms.say("points.since", since=since, counts=counts, names=names, several=several)
+    if measures := [measure for measure in release.measures if measure.peers]:
+        rows = [row for row in release.results if row.peer_value is not None]
+        worse = Counter(called[row.unit] for row in rows if row.peer_status in WORSE)
+        yield terms.say(
+            "points.peers",
+            peers=measures[0].peers,
+            several=len(release.indicators) > 1,
+            judged=len(rows),
+            worse=worse.total(),
+            better=sum(row.peer_status in BETTER for row in rows),
+            names=[terms.noun.called(name) for name, _ in worse.most_common()],
+        )
+
+
+def since_last_edition(release: Release) -> list[Block]:
+    """Return who is newly, still or no longer out, who came or went, and what was restated."""
+    if not (since := release.since):
+        return []
+    terms, having = release.terms, defaultdict(list)
+    for each in release.revisions:
+        having[each.change].append(each)
+    names = {change: [each.name for each in having[change]] for change in ("joined", "left")}
+    words = terms.paragraphs(
+        "revisions.summary", since=since, restated=len(having["restated"]), **names
+    )
+    tables = (
+        _verdicts(release, [each for change in _CHANGES for each in having[change]]),
+        restated(release),
+    )
+    return section(
+        terms.say("what-changed.heading"), Prose(paragraphs=[*words, *since.notes]), tables, level=2
+    )
+
+
+def _verdicts(release: Release, rows: list[Revision]) -> Table | None:
+    terms, several = release.terms, len(release.indicators) > 1
+    cells = [
+        (
+            each.name,
+            each.measure,
+            terms.say_in_bulk("revisions.change", revision=each),
+            *(terms.verdict(str(status or "not judged")) for status in (each.was, each.now)),
+        )
+        for each in rows
+    ]
+    if not cells:
+        return None
+    columns = row_columns([terms.heading, *terms.paragraphs("revisions.verdict-columns")], cells)
+    columns[2] = columns[2].model_copy(update={"filter": True})
+    words = terms.paragraphs("table.revised-verdicts", since=release.since)
+    return captioned_table(words, columns if several else [columns[0], *columns[2:]])
+
+
+def restated(release: Release) -> Table | None:
+    """Return the figures that the last edition gave otherwise, as they were and as they are."""
+    terms, measures = release.terms, {measure.key: measure for measure in release.measures}
+
+    def figure(each: Revision, when: str) -> str:
+        parts = (getattr(each, f"{when}_{name}") for name in ("adjusted", "events", "denominator"))
+        facts = dict(zip(("adjusted", "events", "size"), parts, strict=True))
+        show = measures[each.measure].display.text
+        return terms.say_in_bulk("revisions.figure", show=show, value=getattr(each, when), **facts)
+
+    cells = [
+        (
+            each.name,
+            measures[each.measure].name,
+            each.period,
+            figure(each, "was"),
+            figure(each, "now"),
+            terms.say_in_bulk("revisions.cause", cause=each.cause),
+        )
+        for each in release.revisions
+        if each.change == "restated"
+    ]
+    if not cells:
+        return None
+    columns = row_columns([terms.heading, *terms.paragraphs("revisions.figure-columns")], cells)
+    wanted = (
+        not release.subject or release.is_group,
+        len(release.measures) > 1,
+        any(columns[2].cells),
+        True,
+        True,
+        True,
+    )
+    columns = [column for column, is_wanted in zip(columns, wanted, strict=True) if is_wanted]
+    return captioned_table(terms.paragraphs("table.restated"), columns)
+
+
+def with_peers(release: Release) -> list[Block]:
+    """Return how peers are chosen, the figure against their number, and who differs from them."""
+    if not (measures := [measure for measure in release.measures if measure.peers]):
+        return []
+    terms, rows = release.terms, [row for row in release.results if row.peer_status]
+    words = terms.paragraphs(
+        "peers.method",
+        peers=measures[0].peers,
+        line=release.line,
+        lonely=len({row.unit for row in rows if row.peer_status == "too few peers"}),
+    )
+    out = [row for side in (*WORSE, *BETTER) for row in rows if row.peer_status == side]
+    table = results_table(release, out, "table.peers", places=False) if out else None
+    if table:  # it is long, and the spines are against the benchmark
+        columns = [column.model_copy(update={"bars": None}) for column in table.columns]
+        table = table.model_copy(update={"columns": columns})
+    curves = [measure for measure in measures if measure.peers and measure.peers.curve]
+    figure = _against_the_number(release, curves[:MOST_PANELS]) if curves else None
+    return section(terms.say("peers.heading"), Prose(paragraphs=words), figure, table, level=2)
+
+
+@styled
+def _against_the_number(release: Release, measures: list[Measure]) -> Figure:
+    terms, across = release.terms, min(len(measures), 2 if len(measures) < 7 else 3)
+    down = -(-len(measures) // across)
+    figure, panels = canvas(1.9 + 1.5 * down, nrows=down, ncols=across, squeeze=False)
+    rows = pd.DataFrame(
+        [r for r in release.results if r.peer_value is not None], columns=Result._fields
+    )
+    drawn = []
+    for axes, measure in zip(panels.flat, measures, strict=False):
+        assert measure.peers
+        own = rows[rows["measure"] == release.measures.index(measure)].dropna(subset="value")
+        times, (x, y) = measure.display.multiplier, np.transpose(measure.peers.curve)
+        axes.plot(x, times * y, color=INK, lw=1, label=terms.say("peers.curve"))
+        for label, (mark, mask) in by_status(own["peer_status"], terms).items():
+            size = 4.5 if len(own) < 100 else 2.5
+            axes.plot(
+                own["peer"][mask], times * own["value"][mask], ms=size, label=label, **mark.style
+            )
+        axes.set_title(shortened([measure.name], 90 // across - 12)[0] + measure.display.units)
+        axes.set_xlabel(measure.peers.label)
+        axes.grid(axis="y")
+        drawn.append(
+            own.assign(
+                measure=measure.name,
+                value=times * own["value"],
+                peer_value=times * own["peer_value"],
+            )
+        )
+    for axes in panels.flat[len(measures) :]:
+        axes.remove()
+    legend_above(panels.flat[0], ncols=3)
+    data = pd.concat(drawn)[["unit", "measure", "peer", "value", "peer_value", "peer_status"]]
+    return captioned(terms, "peers", figure, data, len(data) > MOST_AS_VECTORS, measures=measures)
