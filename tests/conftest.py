@@ -15,9 +15,13 @@ import pytest
 from reportkit.analyst import BATCH
 from reportkit.bundled import TEMPLATES
 from reportkit.commands import each
-from reportkit.publish.output.manifest import Manifest
+from reportkit.commands.notebooks import find_template
+from reportkit.publish.edition.data_files import to_csv
+from reportkit.publish.output.folder import write_folder
+from reportkit.publish.output.manifest import Manifest, Recipe
 from reportkit.publish.request.job import NOTEBOOK
 from reportkit.publish.run.build import Built
+from reportkit.publish.run.plan import make_job
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -178,3 +182,19 @@ def batch_of(blocks_of, tmp_path, monkeypatch):
         return blocks, [subject.value for subject in subjects.values()], sheet
 
     return batch
+
+
+@pytest.fixture
+def edition_of(blocks_of, tmp_path):
+    """As `blocks_of`, but it gives a folder with the data files and manifest, for `previous`."""
+
+    def publish(template, frame=None, folder="first", **parameters):
+        blocks = blocks_of(template, frame, draw=False, **parameters)
+        files = {f"{b.name}.csv": to_csv(b.columns) for b in blocks if b.kind == "dataset"}
+        given = parameters | ({} if frame is None else {"data": tmp_path / "table.csv"})
+        job = make_job(find_template(template), given)
+        manifest = Manifest(**Recipe.of(job).model_dump()).listing(files)
+        write_folder(tmp_path / folder, files, manifest)
+        return tmp_path / folder
+
+    return publish

@@ -21,10 +21,21 @@ def words_of(blocks):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_it_gives_a_report_and_its_sheets_or_an_input_error(batch_of, tmp_path, seed):
+def test_it_gives_a_report_and_its_sheets_or_an_input_error(batch_of, edition_of, tmp_path, seed):
     template, table, parameters = drawn(seed, tmp_path)
     by = "group" if "group" in parameters and seed % 2 else "unit"
+    if template not in ("rank-change", "quartile-certainty") and seed % 3 == 0:
+        table = table.assign(
+            poverty=table["unit"]
+            .str[1:]
+            .fillna("")
+            .map(lambda n: len(n) * int(n or 0) % 37 / 3 if n.isdigit() else None)
+        )
+        parameters["peers"] = "region" if seed % 2 else "poverty"
     try:
+        if seed % 4 == 3:
+            earlier = table.sample(frac=0.95, random_state=seed).sort_index()
+            parameters["previous"] = edition_of(template, earlier, **parameters)
         blocks, subjects, sheet = batch_of(template, table, by, **parameters)
     except InputError:
         assert seed not in range(10), "Too much is refused for this test to mean anything."

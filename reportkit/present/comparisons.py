@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from reportkit.present.sections import section
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.views.cards import results_table
 from reportkit.release.model import Measure, Release, Result, Revision
-from reportkit.text.words import shortened
+from reportkit.text.words import capital
 
 MOST_PANELS = 12
 WORSE, BETTER = ("alarm", "alert"), ("much better", "better")
@@ -161,8 +162,8 @@ def _against_the_number(release: Release, measures: list[Measure]) -> Figure:
             axes.plot(
                 own["peer"][mask], times * own["value"][mask], ms=size, label=label, **mark.style
             )
-        axes.set_title(shortened([measure.name], 90 // across - 12)[0] + measure.display.units)
-        axes.set_xlabel(measure.peers.label)
+        axes.set_title(fill(measure.name + measure.display.units, 90 // across))
+        axes.set_xlabel(capital(measure.peers.label))
         axes.grid(axis="y")
         drawn.append(
             own.assign(

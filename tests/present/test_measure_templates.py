@@ -116,7 +116,7 @@ def test_the_table_shows_the_numbers_of_the_download(blocks_of):
     table = {c.label: c.cells for b in blocks if getattr(b, "searchable", False) for c in b.columns}
     assert table["Clinic"] == ranks["name"] == sorted(ranks["name"])
     assert table["Expected Rank"] == [f"{value:.1f}" for value in ranks["expected_rank"]]
-    assert table["Observed (%)"] == [f"{100 * value:.1f}" for value in ranks["observed"]]
+    assert table["Figure (%)"] == [f"{100 * value:.1f}" for value in ranks["observed"]]
     limits = zip(ranks["rank_low"], ranks["rank_high"], strict=True)
     assert table["95% rank interval"] == [f"{low} to {high}" for low, high in limits]
 
