@@ -37,10 +37,16 @@ class People:
     @property
     def fully_known(self) -> "People":
         """Return those with no gap in their case mix."""
-        gaps = np.isnan(self.design.sum(axis=1))
-        return self.take(~gaps) if gaps.any() else self
+        return self.take(~self.has_gap)
+
+    @property
+    def has_gap(self) -> np.ndarray:
+        return np.isnan(self.design @ np.ones(len(self.terms)))
 
     def take(self, rows: np.ndarray) -> "People":
+        """Return those where this mask is true."""
+        if rows.all():
+            return self
         cluster, score = (None if v is None else v[rows] for v in (self.cluster, self.score))
         columns = self.unit, self.events, self.trials, self.design
         unit, events, trials, design = (column[rows] for column in columns)

@@ -77,6 +77,8 @@ def adjust(
     known, average = _shown(people, totals).fully_known, pooled_level(totals)
     calibrated = settings.method == "calibrated"
     slopes = _AS_GIVEN if settings.risk else _fitted_slopes(known, design_effect, calibrated)
+    reportable = _reportable(known, settings.small_count_rule)
+    del known
     design, gap_variance = fill_gaps(people.design, people.trials, slopes.values)
     people, offset = replace(people, design=design), design @ slopes.values
     offset -= (middle := np.average(offset, weights=people.trials))
@@ -91,8 +93,13 @@ def adjust(
     standard, pooled = StandardRate(offset, people.trials), totals.censored | rounded
     hidden, apart = np.flatnonzero(pooled), ~pooled[people.unit]
     held, mix = _at_mean_risk(people, offset, centre, totals, pooled, standard, average)
-    shown = people.take(apart) if hidden.size else people
-    rows = deflated(Observations(BINOMIAL, shown.events, shown.trials), design_effect[shown.unit])
+    rows = Observations(BINOMIAL, people.events, people.trials)
+    rows = deflated(rows, design_effect[people.unit]).take(apart)
+    # A piece at a time, since the design is most of the memory.
+    moves, kept = np.empty((len(rows) + len(hidden), len(centre))), np.flatnonzero(apart)
+    for part in np.array_split(np.arange(len(kept)), len(kept) // 4096 + 1):
+        moves[part] = (people.design[kept[part]] - centre) @ slopes.root
+    moves[len(kept) :] = (mix[hidden] - centre) @ slopes.root
     ranges = deflated(totals.take(hidden), design_effect[hidden])
     observations = Observations(
         BINOMIAL,
@@ -105,10 +112,10 @@ def adjust(
     return Adjustment(
         people.terms,
         slopes,
-        _reportable(known, settings.small_count_rule),
+        reportable,
         observations,
-        np.append(shown.unit, hidden),
-        (np.vstack([shown.design, mix[hidden]]) - centre) @ slopes.root,
+        np.append(people.unit[apart], hidden),
+        moves,
         replace(
             plain,
             forward=lambda rate: standard.level(plain.forward(rate)),
@@ -133,7 +140,7 @@ def _fitted_slopes(known: People, design_effect: np.ndarray, conditional: bool) 
 
 def _shown(people: People, totals: Observations) -> People:
     """Return the people of units whose totals are shown."""
-    return people.take(~totals.censored[people.unit]) if totals.censored.any() else people
+    return people.take(~totals.censored[people.unit])
 
 
 def _at_mean_risk(
@@ -168,15 +175,14 @@ def _at_mean_risk(
 
 
 def _reportable(people: People, below: int) -> np.ndarray:
+    """Return whether each term has over two values, or two whose people have no small count."""
     counts = np.stack([people.events, people.trials - people.events])
-
-    def is_safe(column: np.ndarray) -> bool:
-        if len(np.unique(column)) > 2:
-            return True
-        parts = [
-            counts[:, side].sum(axis=1) for side in (column > column.min(), column == column.min())
-        ]
-        sizes = np.append(parts, np.sum(parts, axis=1))
-        return np.ptp(column) > 0 and not ((sizes > 0) & (sizes < below)).any()
-
-    return np.array([is_safe(column) for column in people.design.T])
+    design = people.design
+    low, high = design.min(axis=0, initial=np.inf), design.max(axis=0, initial=-np.inf)
+    ends = np.zeros((2, 2, len(low)))
+    for rows in np.array_split(np.arange(len(design)), len(design) // 4096 + 1):
+        part = design[rows]
+        ends += [counts[:, rows] @ (part == end) for end in (low, high)]
+    sizes = np.concatenate([*ends, ends.sum(axis=1)])
+    has_more = ends.sum(axis=(0, 1)) < counts.sum()
+    return has_more | ((high > low) & ~((sizes > 0) & (sizes < below)).any(axis=0))

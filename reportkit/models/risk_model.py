@@ -112,7 +112,7 @@ def without_gaps(evidence: Likelihood) -> UnitTable | None:
     """
     people, rows = people_of(evidence), evidence.source.measures[0].rows
     has_gap, fewest = (
-        np.isnan(people.design.sum(axis=1)),
+        people.has_gap,
         max(evidence.settings.small_count_rule, 1),
     )
     gaps = np.bincount(people.unit, people.trials * has_gap, len(rows))

@@ -11,12 +11,13 @@ import numpy as np
 from scipy.special import expit
 
 from reportkit.stats.families import Observations
-from reportkit.stats.mixed import standardise
+from reportkit.stats.mixed import typical_contrasts
 from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
 
 # On a typical contrast, in link scales (Gelman and others, 2008). It tames a rare category.
 WEAK_PRIOR_SD = 2.5
 _RISK_RESOLUTION = 0.01  # in log odds: people this close in risk are added together
+_ROWS_IN_CACHE = 2048
 _LEVELS = np.linspace(-20, 20, 2001)
 
 
@@ -44,25 +45,42 @@ def within_slopes(
     that by Cox and Reid's (1987) approximation to the likelihood given the units' totals.
     """
     useful = informative(observations, unit)
-    spread = 1 / np.diag(standardise(design, len(design))[1])[1:]
+    spread = typical_contrasts(design)[1]
     prior_sd = WEAK_PRIOR_SD if conditional else SLOPE_PRIOR_SD
     prior = np.eye(len(spread)) / (prior_sd * observations.link_scale) ** 2
-    slopes, information = np.zeros(len(spread)), prior
-    rows, columns = observations.take(useful), design[useful] / spread
-    unit = np.unique(unit[useful], return_inverse=True)[1]
+    slopes, information, levels = np.zeros(len(spread)), prior, None
+    rows, design = observations.take(useful), design if useful.all() else design[useful]
+    unit = (np.cumsum(np.bincount(unit, useful) > 0) - 1)[unit[useful]]
     for _ in range(100 if useful.any() else 0):
-        adjusted = shifted(rows, columns @ slopes)
-        score, weight, weight_slope = adjusted.derivatives(levels_of(adjusted, unit)[0][unit])
+        adjusted = shifted(rows, design @ (slopes / spread))
+        levels = levels_of(adjusted, unit, levels)[0]
+        score, weight, weight_slope = adjusted.derivatives(levels[unit])
         if conditional:
             score = score + weight_slope / (2 * np.bincount(unit, weight)[unit])
-        inside = columns - unit_means(columns, weight, unit)[unit]
-        information = inside.T @ (weight[:, None] * inside) + prior
-        step = np.linalg.solve(information, inside.T @ score - prior @ slopes)
+        means = unit_means(design, weight, unit)
+        gradient, information = within_sums(design, means, unit, score, weight)
+        information = information / np.outer(spread, spread) + prior
+        step = np.linalg.solve(information, gradient / spread - prior @ slopes)
         longest = np.abs(step).max() / observations.link_scale
-        slopes = slopes + step / max(1, longest)
-        if longest < 1e-7:
+        step /= max(1, longest)
+        slopes, levels = slopes + step, levels - means @ (step / spread)
+        if longest < 1e-5:  # the next step would be about its square
             break
     return Slopes(slopes / spread, np.linalg.cholesky(np.linalg.inv(information)) / spread[:, None])
+
+
+def within_sums(
+    design: np.ndarray, means: np.ndarray, unit: np.ndarray, score: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slopes' score and information, with each row taken about its unit's `means`."""
+    gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)
+    for start in range(0, len(unit), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        inside = design[rows] - means[unit[rows]]
+        gradient += score[rows] @ inside
+        inside *= np.sqrt(weight[rows])[:, None]
+        information += inside.T @ inside
+    return gradient, information
 
 
 def fill_gaps(
@@ -74,15 +92,15 @@ def fill_gaps(
     It is a linear regression among the rows with no gap. Neither outcomes nor units enter it, since
     gaps often go with both.
     """
-    gaps, variance = np.isnan(design), np.zeros(len(design))
-    if not (lacking := gaps.any(axis=1)).any():
+    lacking, variance = np.isnan(design @ np.ones(len(slopes))), np.zeros(len(design))
+    if not lacking.any():
         return design, variance
     whole, weight = design[~lacking], people[~lacking]
     mean = np.average(whole, 0, weight)
     covariance = np.atleast_2d(np.cov(whole, rowvar=False, aweights=weight, ddof=0))
     precision = np.linalg.inv(covariance + np.diag(1e-6 * np.diag(covariance) + 1e-12))
     filled, rows = design.copy(), np.flatnonzero(lacking)
-    patterns, pattern = np.unique(gaps[rows], axis=0, return_inverse=True)
+    patterns, pattern = np.unique(np.isnan(design[rows]), axis=0, return_inverse=True)
     alike = np.split(rows[np.argsort(pattern.ravel())], np.bincount(pattern.ravel()).cumsum())
     for absent, some in zip(patterns, alike, strict=False):
         left = np.linalg.inv(precision[np.ix_(absent, absent)])

@@ -71,20 +71,23 @@ def is_nested(group: np.ndarray) -> bool:
     return 1 < len(np.unique(group)) < len(group)
 
 
-def standardise(design: np.ndarray | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """A centred (terms, rows) design with an intercept, and the matrix that maps coefficients back.
+def typical_contrasts(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's centre and typical contrast: 1 for a dummy, 2.5 SDs if it is normal."""
+    first, parts = design[:1].sum(axis=0), np.array_split(design, len(design) // 2048 + 1)
+    centre = first + sum((part - first).sum(axis=0) for part in parts) / max(len(design), 1)
+    gaps = (np.abs(part - centre) for part in parts)
+    total, squares = np.sum([[g.sum(axis=0), np.einsum("ij,ij->j", g, g)] for g in gaps], axis=0)
+    return centre, np.divide(2 * squares, total, out=np.ones(len(total)), where=total > 0)
 
-    Each column is divided by a typical contrast: 1 for any dummy, 2.5 SDs for a normal variable.
-    """
-    columns = np.empty((0, rows)) if design is None else np.asarray(design, float).T
-    standard, to_original = np.ones((len(columns) + 1, rows)), np.eye(len(columns) + 1)
-    for term, column in enumerate(columns, start=1):
-        centre = column.mean() if np.ptp(column) else column[0]
-        centred = column - centre
-        contrast = 2 * (centred @ centred) / np.abs(centred).sum() if centred.any() else 1
-        standard[term] = centred / contrast
-        to_original[[0, term], term] = -centre / contrast, 1 / contrast
-    return standard, to_original
+
+def standardise(design: np.ndarray | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a (terms, rows) design in typical contrasts about its centre, with an intercept; and
+    the matrix that maps its coefficients back."""
+    design = np.empty((rows, 0)) if design is None else np.asarray(design, float)
+    centre, contrast = typical_contrasts(design)
+    to_original = np.diag(np.append(1, 1 / contrast))
+    to_original[0, 1:] = -centre / contrast
+    return np.vstack([np.ones(rows), ((design - centre) / contrast).T]), to_original
 
 
 def _invert(information: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import chdtri
 
 from reportkit.stats.families import NORMAL, Observations
@@ -114,7 +115,8 @@ def count_range(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
 
 def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """The weighted mean of each unit's rows of the design: (units, terms)."""
-    sums = np.column_stack([np.bincount(unit, weight * column) for column in design.T])
+    rows = np.arange(len(unit) + 1)
+    sums = csc_array((weight, unit, rows), (unit.max(initial=-1) + 1, len(unit))) @ design
     return sums / np.maximum(np.bincount(unit, weight), 1e-300)[:, None]
 
 
@@ -129,22 +131,25 @@ def _row_information(observations: Observations, eta: np.ndarray) -> np.ndarray:
     return replace(observations, y_max=None).derivatives(eta).information
 
 
-def levels_of(observations: Observations, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each unit's level and its variance, taking the offsets as known."""
+def levels_of(
+    observations: Observations, unit: np.ndarray, start: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each unit's level and its variance, given the offsets. `start` is a first guess."""
     if not observations.family.is_count:
         weight = np.bincount(unit, 1 / observations.size)
         residual = observations.y - offset_of(observations)
         return np.bincount(unit, residual / observations.size) / weight, 1 / weight
     least, most = (np.bincount(unit, count) for count in count_range(observations))
-    mean, variance = level_expecting(observations, unit, (least + most) / 2)
-    if observations.censored.any():
-        low, high = (level_expecting(observations, unit, count)[0] for count in (least, most))
-        variance = variance + (high - low) ** 2 / 12
+    mean, variance = level_expecting(observations, unit, (least + most) / 2, start)
+    if (ranged := most > least).any():
+        some, owner = observations.take(ranged[unit]), (np.cumsum(ranged) - 1)[unit[ranged[unit]]]
+        low, high = (level_expecting(some, owner, count[ranged])[0] for count in (least, most))
+        variance[ranged] += (high - low) ** 2 / 12
     return mean, variance
 
 
 def level_expecting(
-    observations: Observations, unit: np.ndarray, count: np.ndarray
+    observations: Observations, unit: np.ndarray, count: np.ndarray, start: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The level at which each unit expects `count` events, and its variance."""
     family, offset = observations.family, offset_of(observations)
@@ -155,11 +160,14 @@ def level_expecting(
         added = np.maximum(added, 0.5 - (size - count))
         padded = size + 2 * added
     target = family.link((count + added) / padded)
-    level = target - np.bincount(unit, observations.size * offset) / size
+    level = (
+        target - np.bincount(unit, observations.size * offset) / size if start is None else start
+    )
     for _ in range(100):
         rate = family.inverse_link(level[unit] + offset)
-        expected = np.bincount(unit, observations.size * rate)
-        information = np.bincount(unit, _row_information(observations, level[unit]))
+        mean = observations.size * rate
+        expected = np.bincount(unit, mean)
+        information = np.bincount(unit, mean * (1 - rate)) if family.is_bounded else expected
         pooled = expected * (1 - expected / size) if family.is_bounded else expected
         step = (target - family.link(expected / size)) * pooled / information
         if np.abs(step).max() < 1e-9:

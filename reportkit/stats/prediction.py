@@ -5,8 +5,9 @@ Rows are people, or several who share a unit and a case mix. A `score` is a line
 
 import numpy as np
 
-from reportkit.stats.case_mix import WEAK_PRIOR_SD, within_slopes
+from reportkit.stats.case_mix import WEAK_PRIOR_SD, within_slopes, within_sums
 from reportkit.stats.families import Observations
+from reportkit.stats.mixed import typical_contrasts
 from reportkit.stats.own import levels_of, shifted, unit_means
 
 FOLDS = 10
@@ -21,14 +22,14 @@ def held_out_scores(
     """
     adjusted, fold = shifted(observations, design @ slopes), unit % FOLDS
     score, weight, _ = adjusted.derivatives(levels_of(adjusted, unit)[0][unit])
-    inside = design - unit_means(design, weight, unit)[unit]
-    parts = [np.flatnonzero(fold == k) for k in np.unique(fold)]
-    information = [(some := inside[rows]).T @ (weight[rows, None] * some) for rows in parts]
-    prior = np.diag(design.var(axis=0) + 1e-12) / (WEAK_PRIOR_SD * observations.link_scale) ** 2
-    scores, centred = np.zeros(len(unit)), design - design.mean(axis=0)
-    for rows, own in zip(parts, information, strict=True):
-        step = np.linalg.solve(sum(information) - own + prior, score[rows] @ inside[rows])
-        scores[rows] = centred[rows] @ (slopes - step)
+    means, (centre, contrast) = unit_means(design, weight, unit), typical_contrasts(design)
+    parts = [np.flatnonzero(fold == k) for k in range(min(FOLDS, unit.max() + 1))]
+    sums = [within_sums(design[r], means, unit[r], score[r], weight[r]) for r in parts]
+    prior = np.diag(contrast / (WEAK_PRIOR_SD * observations.link_scale)) ** 2
+    whole, scores = prior + sum(information for _, information in sums), np.zeros(len(unit))
+    for rows, (gradient, information) in zip(parts, sums, strict=True):
+        refitted = slopes - np.linalg.solve(whole - information, gradient)
+        scores[rows] = design[rows] @ refitted - centre @ refitted
     return scores
 
 

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import logit
 
 from reportkit.data.layout.sheet import Sheet
@@ -106,25 +108,30 @@ def _is_absent(text: str) -> bool:
 
 
 def read_covariate(sheet: Sheet, column: int) -> pd.Series:
-    """Numbers, or else categories. Either is NaN where a person has no value."""
+    """Return categories in order, which may be numbers. It is NaN where a person has no value."""
     codes, texts = sheet.distinct(column)
+
+    def by_row(values: Any) -> pd.Series:
+        return pd.Series(pd.Categorical(values).take(codes), sheet.cells.index)
+
     if _is_numeric(texts):
-        numbers = read_numbers(sheet, column)
+        firsts = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+        numbers = read_numbers(distinct := sheet.take(firsts), column)
         inexact = numbers.kind.isin(["bounded", "word"])
-        sheet.require(~inexact, column, "is not an exact number, as the rest of the column is.")
-        if numbers.value.nunique() > _MOST_CODES:  # among categories, a code is one more
-            require_no_codes(sheet, column, numbers.value)
-        return numbers.value
+        distinct.require(~inexact, column, "is not an exact number, as the rest of the column is.")
+        values = by_row(numbers.value)
+        if len(values.cat.categories) > _MOST_CODES:  # among categories, a code is one more
+            require_no_codes(sheet, column, values.astype(float))
+        return values
     check_limit(
         sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"
     )
     keys = [None if _is_absent(text) else id_key(text.lower()) for text in texts]
     answers = np.array([np.nan if key is None else yes_or_no(key) for key in keys])
     if np.isnan(answers).sum() == keys.count(None):
-        return pd.Series(answers[codes], sheet.cells.index, copy=False)
+        return by_row(answers)
     spelling = dict(sorted(zip(keys, texts, strict=True), key=lambda pair: pair[1], reverse=True))
-    levels = pd.Categorical([key and spelling[key] for key in keys])
-    return pd.Series(levels.take(codes), sheet.cells.index)
+    return by_row([key and spelling[key] for key in keys])
 
 
 def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
@@ -148,7 +155,9 @@ def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
             "be the chance of the opposite, such as of surviving: give the risk of the outcome."
         )
     # A risk that is printed as 0 or 1 has been rounded.
-    return pd.Series(logit(risks.clip(inner.min() / 2, (1 + inner.max()) / 2)), risks.index)
+    return pd.Series(
+        logit(risks.clip(inner.min() / 2, (1 + inner.max()) / 2)), risks.index, "category"
+    )
 
 
 def _is_numeric(texts: pd.Series) -> bool:
@@ -188,30 +197,34 @@ def gather_people(
     )
     pattern = np.zeros(len(keys), np.int64)
     for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
-        codes, values = pd.factorize(key, sort=True)
-        if (int(pattern.max()) + 1) * (len(values) + 1) > 2**62:
-            pattern = pd.factorize(pattern, sort=True)[0]
-        pattern = pattern * (len(values) + 1) + codes + 1  # a gap has the code -1
+        coded = pd.Categorical(key)
+        if (int(pattern.max()) + 1) * (len(coded.categories) + 1) > 2**62:
+            pattern = np.unique(pattern, return_inverse=True)[1]
+        pattern *= len(coded.categories) + 1
+        pattern += coded.codes
+        pattern += 1  # a gap has the code -1
     _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
     owner = pooled["unit"].to_numpy(np.intp)
     weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
-    terms: dict[str, np.ndarray] = {}
+    terms: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each row's code, and each code's value
     notes, headings = [], []
     for column in covariates:
+        codes = pooled[str(column)].cat.codes.to_numpy()
         new, categories = _terms(sheet, column, pooled[str(column)], weight)
         notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
-        if is_score and (rare := [t for t in new if _singles_out(new[t], trials, fewest)]):
+        if is_score and (rare := [t for t in new if _singles_out(new[t][codes], trials, fewest)]):
             new = {name: term for name, term in new.items() if name not in rare}
             notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
-        _check_varies_within_units(sheet, column, new.values(), owner, weight)
-        terms |= new
+        _check_varies_within_units(sheet, column, codes, new.values(), owner, weight)
+        terms |= {name: (codes, values) for name, values in new.items()}
         headings += [sheet.headings[column]] * len(new)
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
-    for position, term in enumerate(terms.values()):
-        design[:, position] = term
+    for rows in (slice(start, start + 8192) for start in range(0, len(pooled), 8192)):  # in cache
+        for position, (codes, values) in enumerate(terms.values()):
+            design[rows, position] = values[codes[rows]]
     score = outcome[first] if is_score else None
     events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
     if cluster is not None:
@@ -230,21 +243,21 @@ def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
 def _terms(
     sheet: Sheet, column: int, values: pd.Series, weight: np.ndarray
 ) -> tuple[dict[str, np.ndarray], int | None]:
-    """The column's terms, and its number of categories if it is not taken as a number."""
-    heading = sheet.headings[column]
-    codes, levels = pd.factorize(values, sort=True)
-    people = np.bincount(codes + 1, weights=weight)[1:]
+    """Return the column's terms, as a value for each of its codes and last NaN for a gap; and its
+    number of categories, if it is not taken as a number."""
+    heading, levels = sheet.headings[column], values.cat.categories
+    people = np.bincount(values.cat.codes.to_numpy(np.intp) + 1, weight, len(levels) + 1)[1:]
     seen = np.flatnonzero(people)
     if len(seen) <= 1:
         return {}, len(seen)
     names = levels[seen]
-    if values.dtype.kind == "f":
+    if levels.dtype.kind == "f":
         if not (2 < len(seen) <= _MOST_CODES and (names.to_numpy() % 1 == 0).all()):
-            return {heading: values.to_numpy()}, None
+            return {heading: np.append(levels, np.nan)}, None
         names = names.astype(int)
     check_limit(sheet.file_name, len(seen), MAX_TERMS, f"categories in {sheet.named([column])}")
     terms = {
-        f"{heading}: {name}": np.where(codes < 0, np.nan, codes == code)
+        f"{heading}: {name}": np.append(np.arange(len(levels)) == code, np.nan)
         for code, name in zip(seen, names, strict=True)
         if code != people.argmax()
     }
@@ -252,20 +265,30 @@ def _terms(
 
 
 def _check_varies_within_units(
-    sheet: Sheet, column: int, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
+    sheet: Sheet,
+    column: int,
+    codes: np.ndarray,
+    terms: Iterable[np.ndarray],
+    unit: np.ndarray,
+    weight: np.ndarray,
 ) -> None:
-    within = whole = 0.0
+    between = whole = 0.0
     for values in terms:
-        term, known = np.nan_to_num(values), weight * ~np.isnan(values)
-        means = np.bincount(unit, known * term) / np.maximum(np.bincount(unit, known), 1)
-        within += known @ (term - means[unit]) ** 2
-        whole += known @ (term - np.average(term, weights=known)) ** 2
-    if within < _LEAST_WITHIN * whole:
+        # Units by codes. Rows are in order of unit, and a gap's code of -1 comes last.
+        starts = np.searchsorted(unit, np.arange(unit[-1] + 2))
+        people = csr_array(
+            (weight, codes.astype(np.int32) % len(values), starts), (len(starts) - 1, len(values))
+        )
+        known, totals = ~np.isnan(values), people.sum(axis=0)
+        term = np.nan_to_num(values - np.average(values[known], weights=totals[known]))
+        between += np.sum((people @ term) ** 2 / np.maximum(people @ known, 1))
+        whole += totals @ term**2
+    if whole - between < _LEAST_WITHIN * whole:
         raise InputError(
             f"In {sheet.file_name}, {sheet.named([column])} is constant within each unit, or very "
             "nearly. It describes the units and not their people, so it is not case mix: adjusting "
             "for it would take away the very differences being ranked. Leave it out of adjust. To "
-            "compare like with like, make a category of it and name that as group."
+            "compare like with like, make a category of it and name that as peers."
         )
 
 

@@ -92,7 +92,8 @@ def with_peers(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTabl
 
 def _read_peers(sheet: Sheet, column: int) -> pd.Series:
     if column in sheet.numeric:
-        return read_covariate(sheet, column)
+        values = read_covariate(sheet, column)
+        return values.astype(values.cat.categories.dtype)
     groups = read_ids(sheet, [column])
     return groups.mask(groups.map(_NO_NOTE.fullmatch).notna())
 
