@@ -321,6 +321,7 @@ class Figure(Block):
     image: str  # base64
     width: float  # inches
     height: float
+    narrow: str = ""  # a drawing of the same for a phone, as base64 SVG
     data: Columns
     areas: Areas | None = None  # of a map
 

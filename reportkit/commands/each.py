@@ -18,7 +18,7 @@ from reportkit.publish.edition.imprint import IMPRINT_NAMES
 from reportkit.publish.output.folder import Draft, check_free, drafting
 from reportkit.publish.output.manifest import MANIFEST, Manifest, digest, read_manifest
 from reportkit.publish.output.staging import inside
-from reportkit.publish.request.job import INDEX, NOTEBOOK, Job
+from reportkit.publish.request.job import INDEX, NOTEBOOK, REPORTS, Job, sheet_folders, slug_of
 from reportkit.publish.request.template import Template
 from reportkit.publish.run.batch import Failure, run_batch, start_kernels
 from reportkit.publish.run.build import Built, build, current_report
@@ -31,12 +31,10 @@ if TYPE_CHECKING:
     from reportkit.release.model import Release
 
 SHEET = TEMPLATES / "sheet.ipynb"
-REPORTS = "reports"
 SUMMARIES = f"{REPORTS}/summaries.json"
 MAX_REPORTS = 10_000
 
 _ROLES = ("unit", "name", "group")
-_RESERVED = re.compile(r"|con|prn|aux|nul|(com|lpt)\d")  # no folder can be so named on Windows
 
 
 @dataclass(frozen=True)
@@ -226,26 +224,17 @@ def _subjects(release: "Release", role: str) -> dict[str, Subject]:
     if not (labels := release.subjects(by)):
         raise InputError(f"--each found no {by} column among the ranks. Set the {by} parameter.")
     _check_count(len(labels))
-    slugs = {value: _slug(label if role == "name" else value) for value, label in labels.items()}
-    uses, namesakes = Counter(slugs.values()), Counter(labels.values())
+    folders, namesakes = sheet_folders(labels, role), Counter(labels.values())
     subjects, is_correction = {}, release.since and release.since.is_same_period
     revised = {each.unit for each in release.revisions if not each.change.startswith("still")}
     corrected = {
         getattr(unit, by) for unit in release.units if is_correction and unit.unit in revised
     }
-    for value, label in sorted(labels.items(), key=lambda pair: (_slug(pair[1]), pair)):
-        slug = slugs[value]
-        if uses[slug] > 1 or _RESERVED.fullmatch(slug):
-            slug = f"{slug or by}--{digest(value.encode())[:8]}"
+    for value, label in sorted(labels.items(), key=lambda pair: (slug_of(pair[1]), pair)):
         if namesakes[label] > 1:
             label = f"{label} ({value})"
-        subjects[f"{REPORTS}/{slug}"] = Subject(value, label, value in corrected)
+        subjects[folders[value]] = Subject(value, label, value in corrected)
     return subjects
-
-
-def _slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-")
 
 
 def sheet_template() -> Template:
@@ -274,9 +263,7 @@ def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, 
     for name, subject in subjects.items():
         made = isinstance(outcomes[name], Manifest)
         pages, headline = (job.pages, outcomes[name].headline) if made else ([], "")
-        entries.append(
-            {"folder": name, "label": subject.label, "pages": pages, "headline": headline}
-        )
+        entries.append(vars(subject) | {"folder": name, "pages": pages, "headline": headline})
     noun = job.settings.noun.partition("/")[0]
     if job.origin["each"] == "group":
         noun = "group"

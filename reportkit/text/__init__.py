@@ -23,6 +23,7 @@ FOLDER = Path(__file__).parent / "passages"
 # Unicode keeps these for a program's own use, so they tell our spacing from any in a name.
 _SPACE, _BREAK = "\ufdd0", "\ufdd1"
 _WORDS = re.compile(f"[^{_SPACE}{_BREAK}](?:[^{_BREAK}]*[^{_SPACE}{_BREAK}])?")
+_VALUE = re.compile(r"{{ (\w+) }}")
 _INCLUDE = re.compile(r'{%(-?) include "([^"]+)" (-?)%}')
 
 
@@ -50,6 +51,16 @@ def _tidied(rendered: str) -> list[str]:
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
     return joined(paragraphs(passage, **facts))
+
+
+@cache
+def unfilled(prefix: str) -> dict[str, str]:
+    """Return the passages named `PREFIX.*`, with `{name}` where a script is to put each value."""
+    return {
+        name.partition(".")[2]: say(name, **{n: f"{{{n}}}" for n in _VALUE.findall(source)})
+        for name, source in sources().items()
+        if name.startswith(f"{prefix}.")
+    }
 
 
 def naming_units(passage: str, units: Mapping[Any, list[str]], /, **facts: Any) -> list[str]:

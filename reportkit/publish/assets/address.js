@@ -18,9 +18,10 @@ const address = {
     if (String(this.values) === before) return;
     const url = Object.assign(new URL(location.href), { hash: this.values });
     history[step && self === top ? "pushState" : "replaceState"](null, "", url);
+    this.followers.forEach((act) => act());
   },
 
-  /** `act` is called now, and whenever Back or a link changes the address. */
+  /** `act` is called now, and whenever the address changes. */
   follow(act) {
     this.followers.push(act);
     act();
@@ -47,8 +48,48 @@ addEventListener("hashchange", () => {
   headingFollowed = null;
 });
 
-/** Where a shared address opens: at its heading, or else at what it has set. */
-function openAt(element) {
-  if (!address.get("at")) element.scrollIntoView();
+/** Scrolls this page alone: `scrollIntoView` would also move any page that frames it. */
+function scrollToTop(element) {
+  scrollBy(0, element.getBoundingClientRect().top - freeStrip().top);
 }
-addEventListener("load", () => document.getElementById(address.get("at"))?.scrollIntoView());
+
+/** The part of the screen that neither a notice nor a card covers. */
+function freeStrip() {
+  const style = getComputedStyle(document.documentElement);
+  return { top: parseFloat(style.scrollPaddingTop), bottom: innerHeight - (parseFloat(style.scrollPaddingBottom) || 0) };
+}
+
+/** Puts an element in the middle of that strip, as nearly as it can while `frame` fills the strip. */
+function scrollToMiddle(element, frame = element) {
+  const [strip, box, around] = [freeStrip(), element.getBoundingClientRect(), frame.getBoundingClientRect()];
+  const limits = [around.top - strip.top, around.bottom - strip.bottom];
+  const wanted = (box.top + box.bottom - strip.top - strip.bottom) / 2;
+  scrollBy(0, Math.min(Math.max(wanted, Math.min(...limits)), Math.max(...limits)));
+}
+
+function isInView(element) {
+  const [strip, box] = [freeStrip(), element.getBoundingClientRect()];
+  return box.top >= strip.top && box.bottom <= strip.bottom;
+}
+
+/** By a table's or a map's id, how it shows the reader what is chosen in it. */
+const revealers = new Map();
+
+/** A shared address opens `at` the place of the last choice, or else at the first thing that it sets. */
+let firstSet = null;
+const openAt = (element) => (firstSet ??= element);
+
+addEventListener("load", async () => {
+  await cards;
+  const place = document.getElementById(address.get("at")) ?? firstSet;
+  if (!place) return;
+  // By the third frame the tables have found their layouts, and nothing will move.
+  for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
+  scrollToTop(place);
+  revealers.get(place.id)?.();
+});
+
+// The embedded page's link to the whole report opens it at the same unit and indicator.
+onReady(() => all("a.whole").forEach((link) => address.follow(() => {
+  link.hash = new URLSearchParams([...address.values].filter(([name]) => ["unit", "indicator"].includes(name)));
+})));

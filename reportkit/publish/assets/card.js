@@ -3,10 +3,15 @@ const MOST_OFFERED = 8;
 
 let cards = null; // a promise of them, where the page has any
 
-/** Open a unit's card, or with null close it. Then `unit-chosen` fires on the document. */
-async function chooseUnit(id) {
-  address.set({ unit: id });
-  (await cards)?.show();
+/** Open a unit's card, or with null close it. Then `unit-chosen` fires on the document.
+    `at` is the id of the table or map in which it was chosen. */
+async function chooseUnit(id, at = id ? "" : address.get("at")) {
+  const card = await cards;
+  const views = mapsOnShow().map((map) => map.viewOnChoosing(id, at));
+  address.set(Object.assign({ unit: id, at }, ...views));
+  if (!id || !card?.dialog.open) return;
+  card.takeFocus();
+  revealers.get(at)?.();
 }
 
 function unitLink(id, ...words) {
@@ -14,7 +19,7 @@ function unitLink(id, ...words) {
   link.onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    chooseUnit(id);
+    chooseUnit(id, link.closest("tr")?.closest(".table").id);
   };
   return link;
 }
@@ -30,7 +35,12 @@ class Card {
   }
 
   get search() {
-    return (this.index ??= new Search(this.data.names, this.data.groups, this.data.units));
+    return (this.index ??= new Search(this.data.units.map((_, at) => this.entry(at))));
+  }
+
+  entry(at) {
+    const { names, groups, units, formerly } = this.data;
+    return { name: names[at], group: groups[at], id: units[at], formerly: formerly[at]?.split("; ") };
   }
 
   title(at) {
@@ -47,40 +57,77 @@ class Card {
 
   show() {
     const id = this.positions.has(address.get("unit")) ? address.get("unit") : null;
-    const hadFocus = this.dialog.contains(document.activeElement);
-    if (id !== null) {
-      if (!hadFocus) this.opener = document.activeElement;
-      this.fill(this.positions.get(id));
-      this.dialog.open = true;
+    if (id !== this.shown) {
+      const hadFocus = this.dialog.contains(document.activeElement);
+      if (id !== null) this.fill(this.positions.get(id));
+      this.dialog.open = id !== null;
       this.dialog.scrollTop = 0;
-      this.dialog.querySelector("h2").focus({ preventScroll: true });
-    } else if (this.dialog.open) {
-      this.dialog.open = false;
-      if (hadFocus) this.opener?.focus({ preventScroll: true });
-    } else return;
-    this.shown = id;
-    document.dispatchEvent(new CustomEvent("unit-chosen", { detail: id }));
+      if (hadFocus) (id === null ? this.opener : this.dialog.querySelector("h2"))?.focus({ preventScroll: true });
+      this.shown = id;
+      document.dispatchEvent(new CustomEvent("unit-chosen", { detail: id }));
+    }
+    if (id !== null) this.toMap.hidden = !this.map;
+  }
+
+  takeFocus() {
+    if (!this.dialog.contains(document.activeElement)) this.opener = document.activeElement;
+    this.dialog.querySelector("h2").focus({ preventScroll: true });
+  }
+
+  get map() {
+    return mapsOnShow().find((map) => map.byUnit.has(this.shown));
   }
 
   fill(at) {
     const { units, names, sentences, notes, facts, tables, noun, caveats } = this.data;
     const id = units[at];
-    const map = areaMaps.find((each) => each.byUnit.has(id))?.svg;
     const listed = facts.filter(({ cells }) => cells[at]).map((fact) =>
       make("div", {}, make("dt", {}, fact.label), make("dd", {}, ...cellOf(fact, at))));
+    this.toMap = button(say("show-on-map"), () => {
+      address.set({ at: this.map.figure.id }, false);
+      this.map.reveal();
+    });
     const parts = [
-      make("header", {}, make("h2", { id: "card-title", tabIndex: -1 }, this.title(at)), button("Close", () => chooseUnit(null), "button screen")),
-      make("p", {}, sentences[at]),
-      notes[at] && make("blockquote", {}, make("strong", { className: "label" }, "Note"), " ", notes[at]),
+      make("header", {}, make("h2", { id: "card-title", tabIndex: -1 }, this.title(at)), button(say("close"), () => chooseUnit(null), "button screen")),
+      make("p", { className: "lead" }, sentences[at]),
+      notes[at] && make("blockquote", {}, make("strong", { className: "label" }, say("note")), " ", notes[at]),
+      make("div", { className: "actions screen" }, this.toMap, ...this.sheetLink(at), ...linkCopier()),
       listed.length && make("dl", {}, ...listed),
       ...tables.map((table) => tableOf(table, id)),
-      map && button("Show on the map", () => map.scrollIntoView(), "button screen"),
-      caveats.length && make("details", {}, make("summary", {}, "How to read this"), ...caveats.map(noteOf)),
-      names[at] !== id && noteOf(`The id of this ${noun} is ${id}.`),
+      caveats.length && make("details", {}, make("summary", {}, say("how-to-read")), ...caveats.map(noteOf)),
+      names[at] !== id && noteOf(say("id", { one: noun, id })),
     ];
     this.dialog.replaceChildren(...parts.filter(Boolean));
     all(".scroll", this.dialog).forEach(watchWidth);
   }
+
+  sheetLink(at) {
+    const { sheets, units, groups } = this.data;
+    const subject = (sheets?.by === "group" ? groups : units)[at];
+    if (!sheets || !Object.hasOwn(sheets.folders, subject)) return [];
+    const words = sheets.by === "group" ? say("group-sheet", { group: subject }) : say("sheet");
+    const link = make("a", { className: "button", href: `${sheets.folders[subject]}/${sheets.page}` }, words);
+    link.dataset.beside = "";
+    if (self !== top) link.target = "_blank";
+    return [link];
+  }
+}
+
+/** A frame may have no leave to use the clipboard, and then the reader gets the address to copy. */
+function linkCopier() {
+  const result = make("div", { className: "note", role: "status" });
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(location.href);
+      result.replaceChildren(say("copied"));
+    } catch {
+      const input = make("input", { value: location.href, readOnly: true });
+      result.replaceChildren(field(say("copy-by-hand"), input));
+      input.focus({ preventScroll: true });
+      input.select();
+    }
+  }
+  return [button(say("copy"), copy), result];
 }
 
 const noteOf = (words) => make("p", { className: "note" }, words);
@@ -89,18 +136,22 @@ function cellOf({ cells, bars, sides, shades }, row) {
   const words = shades?.[row] ? make("span", { className: "verdict", style: `background:${shades[row]}` }, cells[row]) : cells[row];
   if (!bars?.[row].length) return [words];
   const [low, point, high] = bars[row];
-  return [words, make("i", { style: `--l:${low};--p:${point};--h:${high}${sides ? ";background:var(--spine)" : ""}` })];
+  return [words, make("i", { style: `--l:${low};--p:${point};--h:${high}${sides ? ";background:var(--spine)" : ""}` }), ...axisOf(sides)];
 }
+
+const axisOf = (ends) => (ends ? [make("span", { className: "axis", ariaHidden: "true" }, ...ends.map((end) => make("span", {}, end)))] : []);
 
 function tableOf({ caption, columns, notes, units }, id) {
   const rows = [...units.keys()].filter((row) => units[row] === id);
   if (!rows.length) return null;
-  const classOf = ({ numeric, cells }) => (numeric ? "number" : rows.some((row) => cells[row].length > 24) ? "wordy" : "");
+  const verdicts = columns.find((column) => column.shades);
+  const classOf = (column) =>
+    column === verdicts ? "result" : column.numeric ? "number" : rows.some((row) => column.cells[row].length > 24) ? "wordy" : "";
   const cell = (column, scope, ...content) =>
     make(scope ? "th" : "td", { className: classOf(column), ...(scope && { scope }) }, ...content);
   const line = (row) =>
     make("tr", {}, ...columns.map((column) => cell(column, column.names_row && "row", ...cellOf(column, row))));
-  const head = make("tr", {}, ...columns.map((column) => cell(column, "col", column.label)));
+  const head = make("tr", {}, ...columns.map((column) => cell(column, "col", column.label, ...axisOf(column.sides))));
   const table = make("table", { ariaLabel: caption }, make("thead", {}, head), make("tbody", {}, ...rows.map(line)));
   return make("section", {}, make("h3", {}, caption), make("div", { className: "scroll" }, table), ...notes.map(noteOf));
 }
@@ -108,15 +159,14 @@ function tableOf({ caption, columns, notes, units }, id) {
 /** The box at the top of the page. */
 function addFinder(root, card) {
   const { noun, units } = card.data;
-  const input = make("input", { type: "search", autocomplete: "off", placeholder: "Name or id" });
+  const input = make("input", { type: "search", autocomplete: "off", placeholder: say("name-or-id") });
   const [status, list] = [make("p", { className: "note", role: "status" }), make("ul", { className: "offers" })];
   input.oninput = () => {
     const found = input.value.trim() ? card.search.best(input.value) : null;
     list.replaceChildren(...card.offers(found ?? []));
     status.textContent =
-      !found ? "" : !found.length ? NOTHING_FOUND
-      : found.length > MOST_OFFERED ? `The first ${MOST_OFFERED} of ${count(found.length)} found. Type more to narrow them.`
-      : `${found.length} found.`;
+      !found ? "" : !found.length ? say("nothing-found")
+      : say(found.length > MOST_OFFERED ? "found-many" : "found", { shown: count(MOST_OFFERED), count: count(found.length) });
   };
   input.onkeydown = (event) => {
     if (event.key !== "Enter") return;
@@ -125,10 +175,11 @@ function addFinder(root, card) {
     if (at === undefined) list.querySelector("a")?.focus();
     else chooseUnit(units[at]);
   };
-  root.append(make("div", { className: "controls" }, field(`Find your ${noun}`, input)), list, status);
+  root.append(make("div", { className: "controls" }, field(say("find", { one: noun }), input)), list, status);
+  addArrowKeys(root, () => [input, ...all("a", list)]);
   address.follow(() => {
     const id = address.get("unit");
-    if (id && !card.positions.has(id)) status.textContent = `This report has no ${noun} with the id “${id}”.`;
+    if (id && !card.positions.has(id)) status.textContent = say("no-such-id", { one: noun, id });
   });
 }
 
@@ -139,7 +190,7 @@ onReady(() => {
     const card = new Card(dialog, data);
     whenIdle(() => card.search);
     all(".finder").forEach((root) => addFinder(root, card));
-    address.follow(() => card.shown === (address.get("unit") || null) || card.show());
+    address.follow(() => card.show());
     return card;
   });
 });

@@ -19,27 +19,27 @@ function chanceBetter(data, a, b) {
   return gap === 0 ? 0.5 : normalChance(gap / Math.hypot(data.own_sds[a], data.own_sds[b], shared));
 }
 
-/** Never rounded across the chance that counts as `sure`, lest the words seem to disagree. */
-function percent(chance, sure) {
-  if (Math.max(chance, 1 - chance) > Math.max(0.99, sure)) return chance > 0.5 ? "over 99%" : "under 1%";
-  const isSure = (share) => Math.max(share, 1 - share) >= sure - 1e-9;
-  const decimals = [0, 1, 2].find((places) => isSure((100 * chance).toFixed(places) / 100) === isSure(chance));
-  return `${(100 * chance).toFixed(decimals ?? 3)}%`;
-}
+const percent = (share, most, fewest = 0) =>
+  new Intl.NumberFormat(LANGUAGE, { style: "percent", minimumFractionDigits: fewest, maximumFractionDigits: most }).format(share);
 
-/** Without a group in brackets: "Lake (Ohio)" is "Lake". */
-const bareName = (name) => name.replace(/ \([^()]*\)$/, "");
+/** The passage, and its figure: never rounded across the chance that counts as `sure`, lest the words seem to disagree. */
+function inWords(chance, sure, isExact) {
+  if (Math.max(chance, 1 - chance) > Math.max(0.99, sure)) return chance > 0.5 ? ["chance-over", percent(0.99, 0)] : ["chance-under", percent(0.01, 0)];
+  const isSure = (share) => Math.max(share, 1 - share) >= sure - 1e-9;
+  const decimals = [0, 1, 2].find((places) => isSure((100 * chance).toFixed(places) / 100) === isSure(chance)) ?? 3;
+  return [isExact ? "chance-is" : "chance-about", percent((100 * chance).toFixed(decimals) / 100, decimals, decimals)];
+}
 
 /** A control that picks one of the names: a list of a few, or a search among many. */
 function picker(names, search, id, onchange) {
   if (names.length <= LISTED_NAMES) {
     const options = names.map((name) => new Option(name, name)).sort((a, b) => collator.compare(a.text, b.text));
-    const list = make("select", { onchange }, new Option("Choose", ""), ...options);
+    const list = make("select", { onchange }, new Option(say("compare-choose"), ""), ...options);
     list.setAttribute("autocomplete", "off");
     return { control: list, extras: [] };
   }
   const suggestions = make("datalist", { id });
-  const input = make("input", { type: "search", autocomplete: "off", placeholder: "Start typing a name" });
+  const input = make("input", { type: "search", autocomplete: "off", placeholder: say("compare-type") });
   input.setAttribute("list", id);
   input.oninput = () => {
     suggestions.replaceChildren(...search().best(input.value).slice(0, SUGGESTIONS).map((at) => make("option", { value: names[at] })));
@@ -62,36 +62,30 @@ function addComparison(root, number) {
   const names = distinct(data.names);
   const answer = make("output");
   const keys = ["compare", "with"].map((key) => (number ? `${key}-${number + 1}` : key));
+  root.id = keys[0];
   let index;
-  const search = () => (index ??= new Search(names.map(bareName), names.map((name) => name.slice(bareName(name).length)), data.units));
-  const pickers = keys.map((key, side) => picker(names, search, `names-${key}`, () => {
-    address.set({ [key]: pickers[side].control.value }, false);
-    update();
-  }));
+  const search = () => (index ??= new Search(names.map((name, at) => ({ name, group: name.match(/ \(([^()]*)\)$/)?.[1], id: data.units[at] }))));
+  const pickers = keys.map((key, side) => picker(names, search, `names-${key}`, () =>
+    address.set({ [key]: pickers[side].control.value, at: root.id }, false)));
   function update() {
     const typed = pickers.map(({ control }) => control.value);
     const [a, b] = typed.map((text) => (names.includes(text) ? names.indexOf(text) : text ? search().only(text) : undefined));
     if (a === undefined || b === undefined || a === b) {
       const unclear = typed.find((text, side) => text.trim() && [a, b][side] === undefined);
       answer.textContent =
-        !unclear ? "Choose two to see the chance that one is truly better than the other."
-        : search().find(unclear).length ? `More than one matches “${unclear}”. Type more, or choose from the list.` : NOTHING_FOUND;
+        say(!unclear ? "compare-prompt" : search().find(unclear).length ? "compare-ambiguous" : "nothing-found", { typed: unclear });
       return;
     }
     const chance = chanceBetter(data, a, b);
-    const about = data.chances || chance > 0.99 || chance < 0.01 ? "" : "about ";
     // As the table's intervals do, this leaves half of what the level does not cover at each end.
     const sure = (1 + data.level) / 2;
-    const [level, needed] = [data.level, sure].map((share) => `${Number((100 * share).toFixed(2))}%`);
-    const verdict =
-      Math.max(chance, 1 - chance) >= sure ? `At this report's ${level} level, ${names[chance > 0.5 ? a : b]} is clearly the better.`
-      : `At this report's ${level} level, the data cannot tell these two apart: that takes a chance of ${needed} either way.`;
-    answer.replaceChildren(
-      `The chance that ${names[a]} is better than ${names[b]} is ${about}`,
-      make("strong", {}, percent(chance, sure)), `. ${verdict}`);
+    const [passage, figure] = inWords(chance, sure, Boolean(data.chances));
+    const verdict = say(Math.max(chance, 1 - chance) >= sure ? "compare-clear" : "compare-unclear",
+      { level: percent(data.level, 2), needed: percent(sure, 2), name: names[chance > 0.5 ? a : b] });
+    answer.replaceChildren(...pieces(passage, { first: names[a], second: names[b], chance: make("strong", {}, figure) }), " ", verdict);
   }
-  const fields = [field("Compare", pickers[0].control), field("with", pickers[1].control)];
-  root.append(make("p", { className: "caption" }, "Which of two is better?"));
+  const fields = [field(say("compare-first"), pickers[0].control), field(say("compare-second"), pickers[1].control)];
+  root.append(make("p", { className: "caption" }, say("compare-question")));
   root.append(make("div", { className: "controls" }, ...fields), ...pickers.flatMap(({ extras }) => extras), answer);
   address.follow(() => {
     pickers.forEach(({ control }, side) => (control.value = address.get(keys[side])));

@@ -6,7 +6,7 @@
   page(width: part.width * 1in + 28pt, height: auto, margin: 14pt, fill: white, {
     figure-heading(part)
     image(part.file, width: 100%)
-    if part.source != "" { note("Source: " + part.source) }
+    if part.source != "" { note(say("source", source: part.source)) }
     let credit = (part.notice, data.publisher).filter(words => words != "")
     if credit.len() > 0 { note(credit.join(". ")) }
   })

@@ -29,8 +29,9 @@ function boundsOfPath(path) {
 }
 
 class AreaMap {
-  constructor(figure, data, texts) {
-    Object.assign(this, { figure, data, texts, only: null, chosen: null, picked: "", seen: [] });
+  /** `name` is its name in the address, which holds all that the reader has done to it. */
+  constructor(figure, data, texts, name) {
+    Object.assign(this, { figure, data, texts, name, seen: [] });
     const [doubtful, crossed] = [new Set(data.doubtful), new Set(data.crossed)];
     this.areas = data.paths.map((path, at) => ({
       path: texts[path],
@@ -53,7 +54,9 @@ class AreaMap {
     this.status = make("p", { className: "note map-status" });
     this.box = make("div", { className: "map screen" }, this.controls(), this.svg, this.key(), this.status, this.tip);
     this.still.before(this.box);
-    this.tell(null);
+    address.follow(() => this.restore());
+    if (address.get(name) && !figure.closest(".away")) openAt(figure);
+    revealers.set(figure.id, () => this.reveal());
     // Thousands of shapes are drawn only once the reader comes near them.
     const near = new IntersectionObserver((seen) => {
       if (!seen.some((entry) => entry.isIntersecting)) return;
@@ -64,6 +67,7 @@ class AreaMap {
   }
 
   build() {
+    if (this.shapes) return;
     const name = `hatch-${this.figure.id}`;
     this.hatches = this.data.categories.map(({ shade, ink }, at) =>
       draw("pattern", { id: `${name}-${at}`, width: 5, height: 5, patternUnits: "userSpaceOnUse" },
@@ -71,7 +75,7 @@ class AreaMap {
     this.shapes = draw("g", { class: "areas" });
     this.byShape = new Map();
     for (const [at, area] of this.areas.entries()) {
-      area.box = boundsOfPath(area.path);
+      area.box ??= boundsOfPath(area.path);
       area.shape = draw("path", { d: area.path });
       if (area.unit !== undefined) {
         const fill = area.doubtful ? `url(#${name}-${this.data.category[at]})` : area.category?.shade;
@@ -89,20 +93,18 @@ class AreaMap {
     const borders = draw("path", { d: this.data.borders.map((at) => this.texts[at]).join(""), "stroke-width": 0.9 });
     this.svg.append(draw("defs", {}, ...this.hatches), this.shapes, draw("g", { class: "marks" }, borders, ...Object.values(this.marks)), this.symbols);
     this.listen();
-    this.showOnly(this.only);
-    const group = this.select.value;
-    this.follow(this.chosen?.id);
-    if (group) this.showGroup(group);
+    this.paint();
     new ResizeObserver(() => this.show(this.view)).observe(this.svg);
   }
 
   controls() {
-    const zoomBy = (factor) => () => this.show({ ...this.view, zoom: this.view.zoom * factor });
-    this.zoomOut = Object.assign(button("−", zoomBy(0.5)), { ariaLabel: "Zoom out" });
-    const parts = [Object.assign(button("+", zoomBy(2)), { ariaLabel: "Zoom in" }), this.zoomOut, button("Whole map", () => this.showGroup(""))];
-    const groups = [...new Set(this.areas.map((area) => area.group).filter(Boolean))].sort((a, b) => a.localeCompare(b));
-    this.select = make("select", { onchange: () => this.showGroup(this.select.value) }, new Option("All", ""), ...groups.map((group) => new Option(group, group)));
-    if (groups.length > 1) parts.unshift(field(`Zoom to: ${this.data.group_label.toLowerCase()}`, this.select));
+    const zoomBy = (factor) => () => this.save({ ...this.view, zoom: this.view.zoom * factor });
+    this.zoomOut = Object.assign(button("−", zoomBy(0.5)), { ariaLabel: say("zoom-out") });
+    const parts = [Object.assign(button("+", zoomBy(2)), { ariaLabel: say("zoom-in") }), this.zoomOut, button(say("whole-map"), () => this.save(this.home))];
+    const groups = [...new Set(this.areas.map((area) => area.group).filter(Boolean))].sort(collator.compare);
+    const onchange = () => this.save(this.viewOfGroup(this.select.value), { [`${this.name}-group`]: this.select.value });
+    this.select = make("select", { onchange }, new Option(say("all"), ""), ...groups.map((group) => new Option(group, group)));
+    if (groups.length > 1) parts.unshift(field(say("zoom-to", { group: this.data.group_label }), this.select));
     return make("div", { className: "controls" }, ...parts);
   }
 
@@ -115,15 +117,15 @@ class AreaMap {
       return patch;
     };
     this.toggles = this.data.categories.map((category) => {
-      const toggle = button(category.label, () => this.showOnly(this.only === category ? null : category), "");
+      const toggle = button(category.label, () => this.save(this.view, { [`${this.name}-shade`]: this.only === category ? "" : category.label }), "");
       toggle.prepend(swatch(category.shade, category.ink, category.symbol));
       toggle.ariaPressed = "false";
       return toggle;
     });
     const entries = this.toggles.map((toggle) => [toggle]);
     if (this.data.doubtful.length) entries.push([swatch("repeating-linear-gradient(135deg, #222 0 1px, #fff 1px 5px)"), this.data.doubt]);
-    if (this.data.crossed.length) entries.push([swatch("#fff", "", "✕"), "No data of its own"]);
-    if (this.data.others.length) entries.push([swatch("#fff"), "Not included"]);
+    if (this.data.crossed.length) entries.push([swatch("#fff", "", "✕"), say("no-own-data")]);
+    if (this.data.others.length) entries.push([swatch("#fff"), say("not-included")]);
     return make("ul", { className: "map-key" }, ...entries.map((entry) => make("li", {}, ...entry)));
   }
 
@@ -143,6 +145,7 @@ class AreaMap {
       if (event.pointerType !== "touch") this.point(areaAt(event), event);
     });
     this.svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.point(null));
+    for (const end of ["pointerup", "pointerleave"]) this.svg.addEventListener(end, () => press?.dragged && this.view !== this.saved && this.save(this.view));
     this.svg.addEventListener("click", async (event) => {
       if (press?.dragged) return;
       const area = areaAt(event);
@@ -150,25 +153,24 @@ class AreaMap {
       this.tell(area);
       // A unit that was left out has a card too. A batch's reports have none.
       if (!(await cards)?.positions.has(area?.id)) return;
-      this.clicked = area;
-      chooseUnit(area.id);
+      chooseUnit(area.id, this.figure.id);
     });
     addEventListener("keydown", (event) => event.key === "Escape" && this.point(null));
   }
 
   words(area) {
     const title = area.group && !area.name.includes(area.group) ? `${area.name}, ${area.group}` : area.name;
-    const said = [area.category && `${area.category.label}.`, area.detail ?? "Not included."];
+    const said = [area.category && `${area.category.label}.`, area.detail ?? `${say("not-included")}.`];
     return [make("strong", {}, title), " ", said.filter(Boolean).join(" ")];
   }
 
   tell(area) {
-    const hint = this.toggles.length > 1 ? " Choose a shade in the key to see it alone." : "";
-    this.status.replaceChildren(...(area ? this.words(area) : [`Point at an area, or tap it, for its name.${hint}`]));
+    const hints = this.toggles.length > 1 ? [say("map-hint"), " ", say("map-key-hint")] : [say("map-hint")];
+    this.status.replaceChildren(...(area ? this.words(area) : hints));
   }
 
   point(area, event) {
-    this.mark("pointed", area);
+    this.mark("pointed", (this.pointed = area));
     this.tip.hidden = !area;
     if (!area) return;
     this.tip.replaceChildren(...this.words(area));
@@ -182,45 +184,70 @@ class AreaMap {
     this.marks[kind].setAttribute("d", areas.map((area) => area?.path ?? "").join(""));
   }
 
-  /** A unit chosen on this map is in view already, and should stay under the pointer. */
-  follow(unit) {
-    const before = this.chosen;
-    const area = (this.chosen = this.byUnit.get(unit));
-    this.tell(area);
-    if (!this.shapes) return;
-    this.mark("halo", area);
-    this.mark("chosen", area);
-    if (area !== this.clicked) {
-      this.point(null);
-      if (area) this.showAround([area], 7);
-      else if (before && this.view.around === before) this.showGroup("");
-      if (area) this.view = { ...this.view, around: area };
-    }
-    this.clicked = null;
+  /** Without a view of its own in the address, it shows the chosen unit, or else the chosen group. */
+  restore() {
+    const state = [this.name, `${this.name}-group`, `${this.name}-shade`, "unit"].map((name) => address.get(name));
+    if (String(state) === this.state) return;
+    this.state = String(state);
+    const [view, group, shade, unit] = state;
+    const [x, y, zoom] = view.split("_").map(Number);
+    this.chosen = this.byUnit.get(unit);
+    if (this.shapes && this.chosen !== this.pointed) this.point(null);
+    this.only = this.data.categories.find(({ label }) => label === shade);
+    this.select.value = this.areas.some((area) => area.group === group) ? group : "";
+    this.view = [x, y, zoom].every(Number.isFinite) ? { x, y, zoom } : this.chosen ? this.around([this.chosen], 7) : this.viewOfGroup(this.select.value);
+    this.tell(this.chosen);
+    this.paint();
   }
 
-  showGroup(group) {
-    if (!this.shapes) return;
-    if (group) this.showAround(this.areas.filter((area) => area.group === group), 1.1);
-    else this.show(this.home);
-    this.pick(group);
+  save(view, changes = {}) {
+    const whole = view.zoom > 1 ? {} : { [`${this.name}-group`]: "" };
+    address.set({ ...this.written(view, address.get("unit")), ...whole, ...changes, at: this.figure.id }, false);
   }
 
-  /** The other groups' areas recede, so that the reader can see where this one ends. */
-  pick(group) {
-    this.select.value = group;
-    if (this.picked === group) return;
-    this.picked = group;
-    for (const area of this.areas) area.shape.classList.toggle("elsewhere", Boolean(group) && area.group !== group);
-    this.label();
+  written({ x, y, zoom }, unit) {
+    const view = [Math.round(x), Math.round(y), Number(Math.min(Math.max(zoom, 1), MOST_ZOOM).toFixed(2))];
+    return { [this.name]: zoom > 1 || unit ? view.join("_") : "" };
   }
 
-  showAround(areas, margin) {
-    const edge = (side, pick) => areas.reduce((most, area) => pick(most, area.box[side]), areas[0].box[side]);
+  /** The view stays as it is when a card closes, or opens from this map. Otherwise it goes to the unit. */
+  viewOnChoosing(unit, at) {
+    const stays = !this.byUnit.has(unit) || at === this.figure.id;
+    return stays ? this.written(this.view, this.byUnit.has(unit)) : { [this.name]: "", [`${this.name}-group`]: "" };
+  }
+
+  viewOfGroup(group) {
+    return group ? this.around(this.areas.filter((area) => area.group === group), 1.1) : this.home;
+  }
+
+  around(areas, margin) {
+    const boxes = areas.map((area) => (area.box ??= boundsOfPath(area.path)));
+    const edge = (side, pick) => boxes.reduce((most, box) => pick(most, box[side]), boxes[0][side]);
     const [left, top, right, bottom] = [edge(0, Math.min), edge(1, Math.min), edge(2, Math.max), edge(3, Math.max)];
-    const zoom = this.pixelFor(...this.data.frame.slice(2)) / this.pixelFor(right - left, bottom - top) / margin;
-    this.pick("");
-    this.show({ x: (left + right) / 2, y: (top + bottom) / 2, zoom });
+    const [width, height] = this.data.frame.slice(2);
+    return { x: (left + right) / 2, y: (top + bottom) / 2, zoom: Math.min(width / (right - left), height / (bottom - top)) / margin };
+  }
+
+  /** Other groups' areas recede, so that the reader can see where the chosen one ends. */
+  paint() {
+    if (!this.shapes) return;
+    const group = this.select.value;
+    this.mark("halo", this.chosen);
+    this.mark("chosen", this.chosen);
+    this.toggles.forEach((toggle, at) => (toggle.ariaPressed = this.data.categories[at] === this.only));
+    for (const area of this.areas) {
+      area.shape.classList.toggle("faded", Boolean(this.only) && area.category !== this.only);
+      area.shape.classList.toggle("elsewhere", Boolean(group) && area.group !== group);
+    }
+    this.show(this.view);
+    this.saved = this.view;
+  }
+
+  /** Brings the chosen area, with as much of the map as fits, clear of the card. */
+  reveal() {
+    this.build();
+    const wanted = this.chosen?.shape ?? this.svg;
+    if (!isInView(wanted)) scrollToMiddle(wanted, this.svg);
   }
 
   /** The length on the map of one pixel, when a box of this size just fits. */
@@ -234,8 +261,7 @@ class AreaMap {
     const [width, height] = this.data.frame.slice(2);
     const within = (value, middle, reach) => (zoom > 1 ? Math.min(Math.max(value, middle - reach), middle + reach) : middle);
     const [x, y] = [within(view.x, this.home.x, width / 2), within(view.y, this.home.y, height / 2)];
-    const before = this.view.zoom;
-    this.view = { x, y, zoom, around: view === this.view ? view.around : null };
+    this.view = { x, y, zoom };
     this.pixel = this.pixelFor(width, height) / zoom;
     const [across, down] = [this.svg.clientWidth * this.pixel, this.svg.clientHeight * this.pixel];
     this.svg.setAttribute("viewBox", [x - across / 2, y - down / 2, across, down].join(" "));
@@ -245,15 +271,7 @@ class AreaMap {
     for (const hatch of this.hatches) hatch.setAttribute("patternTransform", `rotate(45) scale(${this.pixel * (crowded ? 0.6 : 1)})`);
     this.box.classList.toggle("zoomed", zoom > 1);
     this.zoomOut.ariaDisabled = zoom === 1;
-    if (zoom === 1 && before > 1) this.pick("");
     this.label();
-  }
-
-  showOnly(category) {
-    this.only = category;
-    this.toggles.forEach((toggle, at) => (toggle.ariaPressed = this.data.categories[at] === category));
-    for (const area of this.areas) area.shape?.classList.toggle("faded", Boolean(category) && area.category !== category);
-    this.show(this.view);
   }
 
   /** Each area's symbol, and its name too, wherever there is room for them. */
@@ -289,21 +307,15 @@ class AreaMap {
 }
 
 const areaMaps = [];
-let unitOnMaps = null;
-
-// The address can name a unit, which may then be chosen before there are maps to follow it.
-document.addEventListener("unit-chosen", ({ detail }) => {
-  unitOnMaps = detail;
-  areaMaps.forEach((map) => map.follow(detail));
-});
+const mapsOnShow = () => areaMaps.filter(({ figure }) => !figure.closest(".away"));
 
 onReady(() => {
   const { texts, maps } = JSON.parse(document.getElementById("map-data")?.textContent ?? '{"maps":{}}');
   for (const [name, data] of Object.entries(maps)) {
     const figure = document.getElementById(`figure-${name}`);
     if (!figure) continue;
-    const map = new AreaMap(figure, data, texts);
-    map.follow(unitOnMaps);
-    areaMaps.push(map);
+    // The indicators' maps share a name, so the view stays when the reader turns from one to another.
+    const isFirst = !areaMaps.length || figure.closest(".choice");
+    areaMaps.push(new AreaMap(figure, data, texts, isFirst ? "map" : `map-${areaMaps.length + 1}`));
   }
 });

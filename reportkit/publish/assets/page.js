@@ -4,11 +4,22 @@ document.documentElement.classList.add("scripted");
 const onReady = (act) => document.addEventListener("DOMContentLoaded", act);
 const whenIdle = (act) => (window.requestIdleCallback ?? setTimeout)(act);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const count = (number) => number.toLocaleString("en-GB");
 
-const NOTHING_FOUND = "Nothing matches. Check the spelling, or try part of the name.";
+const LANGUAGE = document.documentElement.lang;
+const count = new Intl.NumberFormat(LANGUAGE).format;
+const collator = new Intl.Collator(LANGUAGE, { numeric: true });
+
+/** The passages `script.*`. The script has no words of its own. */
+const WORDS = JSON.parse(document.getElementById("words").textContent);
+
+/** A passage in pieces, with each `{name}` filled in. A value may be an element. */
+const pieces = (passage, values) => WORDS[passage].split(/\{(\w+)\}/).map((piece, at) => (at % 2 ? values[piece] : piece));
+const say = (passage, values) => pieces(passage, values).join("");
+
 const NARROW_PIXELS = 720;
-const MOST_STACKED_COLUMNS = 12;
+const MOST_TIERED_COLUMNS = 6;
+const MOST_TIERED_IN_CARD = 4;
+const MOST_LABELLED_COLUMNS = 12;
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -45,22 +56,22 @@ async function followIfThere(event) {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   // Where the browser cannot find even this page, its word is worth nothing.
-  const isMissing = (await isThere(link.href)) === false && (await isThere(location.href.split("#")[0]));
+  const isMissing = (await isThere(link.href.split("#")[0])) === false && (await isThere(location.href.split("#")[0]));
   if (!isMissing) {
     delete link.dataset.beside;
     return link.click();
   }
   const words = make("span", { className: "missing", role: "alert", tabIndex: -1 },
-    `${link.getAttribute("href")} did not come with this page. Ask whoever sent it for the report's whole folder.`);
+    say("missing-file", { file: link.getAttribute("href").split("#")[0] }));
   link.replaceWith(words);
   words.focus();
 }
 
 function offerToEnlarge(drawing) {
-  const toggle = button("Enlarge the chart", () => {
+  const toggle = button(say("enlarge"), () => {
     const enlarged = drawing.classList.toggle("enlarged");
     drawing.tabIndex = enlarged ? 0 : -1;
-    toggle.textContent = enlarged ? "Fit the chart to the screen" : "Enlarge the chart";
+    toggle.textContent = say(enlarged ? "fit" : "enlarge");
   }, "button enlarge");
   drawing.after(toggle);
 }
@@ -69,31 +80,53 @@ function followInContents() {
   const links = all(".contents a");
   const headings = links.map((link) => document.getElementById(link.getAttribute("href").slice(1)));
   addEventListener("scroll", () => {
-    const current = headings.findLastIndex((heading) => heading.getBoundingClientRect().top < 120);
+    const current = headings.findLastIndex((heading) => heading.offsetParent && heading.getBoundingClientRect().top < 120);
     links.forEach((link, position) => (link.ariaCurrent = position === current ? "location" : null));
   }, { passive: true });
 }
 
-/** Each cell of a stacked table stands after its column's heading. */
-function stack(table) {
-  all("thead th", table).forEach((header, column) =>
-    table.style.setProperty(`--label-${column + 1}`, `"${CSS.escape(header.firstChild?.textContent ?? "")}"`));
-  table.classList.add("stacked");
+/** The arrow keys lead from a search box down a list of links, and back. */
+function addArrowKeys(root, stops) {
+  root.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const list = step ? stops() : [];
+    const next = list.includes(event.target) && list[list.indexOf(event.target) + step];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+  });
 }
 
-/** On a narrow screen, a table that is too wide runs each row over several lines. Otherwise it
-    scrolls sideways, and its header cannot stick to the top of the screen. */
+/** The ways to set a table on a narrow screen, best first. The style sheet describes each. */
+function layoutsFor(table) {
+  const headers = all("thead th", table);
+  if (table.querySelector("[data-marks]") || !table.querySelector("tbody th:first-child")) return [];
+  if (table.querySelector("[data-verdicts]")) return ["upright"];
+  const isGrouped = headers[1]?.matches("[data-filter]:not([data-numeric], :last-child)");
+  const columns = headers.length - (isGrouped ? 2 : 1);
+  table.classList.toggle("grouped", Boolean(isGrouped));
+  table.style.setProperty("--columns", columns);
+  headers.forEach((header, column) => table.style.setProperty(`--label-${column + 1}`, `"${CSS.escape(header.firstChild?.textContent ?? "")}"`));
+  const most = table.closest(".card") ? MOST_TIERED_IN_CARD : MOST_TIERED_COLUMNS;
+  return [columns <= most && "tiered", headers.length <= MOST_LABELLED_COLUMNS && "labelled"].filter(Boolean);
+}
+
+/** A table that is too wide takes the first layout that fits. If none does it scrolls sideways,
+    and its header cannot stick to the top of the screen. */
 function watchWidth(scroller) {
   const table = scroller.firstElementChild;
-  const hint = make("p", { className: "note screen sideways", hidden: true }, "Scroll sideways for more columns →");
+  const hint = make("p", { className: "note screen sideways", hidden: true }, say("sideways"));
   scroller.before(hint);
-  const canStack = !table.querySelector("[data-marks]") && table.querySelector("tbody th:first-child") && all("thead th", table).length <= MOST_STACKED_COLUMNS;
-  const fits = () => table.offsetWidth <= scroller.clientWidth + 1;
+  const layouts = layoutsFor(table);
+  const fits = () => Math.max(table.offsetWidth, table.scrollWidth) <= scroller.clientWidth + 1;
   let width;
   function arrange() {
     if (!table.isConnected) return observer.disconnect();
-    if (width !== (width = scroller.clientWidth)) table.classList.remove("stacked");
-    if (canStack && width < NARROW_PIXELS && !fits()) stack(table);
+    if (width !== (width = scroller.clientWidth)) delete table.dataset.layout;
+    for (const layout of layouts.slice(layouts.indexOf(table.dataset.layout) + 1)) {
+      if (width < NARROW_PIXELS && !fits()) table.dataset.layout = layout;
+    }
+    table.style.setProperty("--head", `${table.tHead?.offsetHeight}px`);
     hint.hidden = fits();
     scroller.classList.toggle("fits", hint.hidden);
     scroller.tabIndex = hint.hidden ? -1 : 0;
@@ -104,7 +137,7 @@ function watchWidth(scroller) {
 
 onReady(() => {
   all("a[data-packed]").forEach((link) => link.addEventListener("click", savePacked));
-  all(".drawing").forEach(offerToEnlarge);
+  all(".drawing:not(:has(source))").forEach(offerToEnlarge);
   all(".scroll").forEach(watchWidth);
   followInContents();
   addEventListener("click", followIfThere);

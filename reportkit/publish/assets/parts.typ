@@ -71,7 +71,7 @@
     })
   } else if part.style == "caution" {
     panel(rgb("#f46a25"), rgb("#fef4ee"), {
-      block(sticky: true, below: 0.8em, text(weight: "bold", fill: rgb("#8f3400"), "Take care"))
+      block(sticky: true, below: 0.8em, text(weight: "bold", fill: rgb("#8f3400"), say("take-care")))
       part.paragraphs.map(par).join()
     })
   } else { part.paragraphs.map(par).join() }
@@ -89,7 +89,7 @@
   figure-heading(part)
   let size = (width: part.width * 1pt, height: part.height * 1pt)
   if data.draft { block(..size) } else { image(part.file, alt: part.description, fit: "contain", ..size) }
-  if part.source != "" { note("Source: " + part.source) }
+  if part.source != "" { note(say("source", source: part.source)) }
   part.notes.map(prose).join()
 })
 
@@ -122,14 +122,21 @@
     y: 0.47 * size,
   )
   let spine = part.columns.any(column => column.spine)
-  let cell(value) = if type(value) == str { value } else {
+  // In a grid, a verdict stands under its figure.
+  let is-grid = part.columns.any(column => column.numeric and column.shades != none)
+  let cell(value) = if type(value) == str {
+    if is-grid and "\n" in value {
+      let (figure, ..verdict) = value.split("\n")
+      [#figure \ #text(0.85em, verdict.join(" "))]
+    } else { value }
+  } else {
     if value.last() != () { bar(width, size, spine, value.last()) }
     value.first()
   }
   let sides = part.columns.map(column => if column.upright { center } else if column.numeric { right } else { left })
   let shades = part.columns.map(column => if column.shades == none { () } else { column.shades })
   let cells(position) = part.rows.at(position).map(
-    if position in part.highlight { value => text(weight: "bold", cell(value)) } else { cell },
+    if position in part.highlight or position < part.pinned { value => text(weight: "bold", cell(value)) } else { cell },
   )
   // As a footer, the last three rows stay together, so that none stands alone on a page.
   let last = part.rows.len() - if part.unbroken or part.has_tall_row or part.rows.len() < 6 { 0 } else { 3 }
@@ -137,11 +144,11 @@
     columns: part.columns.map(column => column.width * 1pt),
     rows: (auto, ..part.lines.map(height)),
     align: (x, y) => sides.at(x) + if y == 0 { bottom } else { top },
-    stroke: ruled,
+    stroke: (x, y) => ruled(x, if y == part.pinned { 0 } else { y }),
     inset: part.columns.map(margins),
     fill: (x, y) => {
       let shade = if y > 0 { shades.at(x).at(y - 1, default: "") } else { "" }
-      if shade != "" { rgb(shade) } else if y - 1 in part.highlight { rgb("#fdebdf") }
+      if shade != "" { rgb(shade) } else if y - 1 in part.highlight { rgb("#fdebdf") } else if 0 < y and y <= part.pinned { wash }
     },
     table.header(..part.columns.map(header)),
     ..for position in range(last) { cells(position) },
@@ -150,7 +157,7 @@
 }
 
 #let data-table(part) = for (position, piece) in part.sheets.enumerate() {
-  let caption = (part.caption + if position > 0 { " (further columns)" }).trim()
+  let caption = if position > 0 { say("further-columns", caption: part.caption).trim() } else { part.caption }
   let notes = part.notes.map(note).join()
   // Notes go first in the appendix, where the end is pages away.
   let (before, after) = if "anchor" in part { (if position == 0 { notes }, none) }
@@ -170,8 +177,7 @@
   set par(leading: 0.55em)
   block(below: 0.7em, sticky: true, titled(part.label, part.caption))
   let place = label(part.anchor)
-  let page = if data.draft [page 00] else { context link(place)[page #locate(place).page()] }
-  [#part.rows are in the appendix, from #page.]
+  if data.draft { filled(part.words, page: "00") } else { context link(place, filled(part.words, page: locate(place).page())) }
 })
 
 #let draw(part) = {
@@ -187,7 +193,7 @@
     show raw: set block(fill: none, stroke: (left: 1pt + rule))
     raw(part.text, block: true)
   }
-  else if kind == "answer" { note[Answer #part.number is at the end of this document.] }
+  else if kind == "answer" { note(say("answer-is-later", number: part.number)) }
   else if kind == "pointer" { pointer(part) }
   else { (picture: picture, prose: prose, key_figures: key-figures, figure: chart, table: data-table).at(kind)(part) }
 }

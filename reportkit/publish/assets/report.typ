@@ -23,7 +23,7 @@
     let data = afresh()
     set text(8pt, fill: muted)
     let credit = (data.publisher, data.edition).filter(words => words != "").join(" · ")
-    grid(columns: (1fr, auto), gutter: 12pt, credit, [Page #here().page() of #counter(page).final().first()])
+    grid(columns: (1fr, auto), gutter: 12pt, credit, say("number", page: here().page(), pages: counter(page).final().first()))
   },
 )
 #show heading: set text(fill: ink)
@@ -61,14 +61,14 @@
   }
   title()
   if data.subtitle != "" { block(above: 13pt, text(12pt, fill: muted, data.subtitle)) }
-  if data.date != "" { block(above: 11pt, text(9pt, fill: muted, "Published " + data.date)) }
+  if data.date != "" { block(above: 11pt, text(9pt, fill: muted, say("published", date: data.date))) }
   v(6pt)
 }
 
 #let contents() = block(breakable: data.contents_depth > 1, above: 2em, below: 2em, {
   set text(9.5pt)
   show heading: set text(11.5pt)
-  outline(title: "Contents", depth: data.contents_depth, indent: 1.2em)
+  outline(title: say("contents"), depth: data.contents_depth, indent: 1.2em)
 })
 
 #let imprint() = block(above: 2.6em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
@@ -78,7 +78,7 @@
     columns: (auto, 1fr), column-gutter: 14pt, row-gutter: 8pt,
     ..data.facts.map(((name, value)) => (strong(name), value)).flatten(),
   )
-  par("Made with reportkit.")
+  par(say("made-with"))
 })
 
 // `ends_page` comes from pdf_pages.py, which reads the marks in a draft.

@@ -10,6 +10,10 @@
 #let warn = rgb("#801650")
 #let fonts = ("Reportkit Sans", "DejaVu Sans")
 
+// `data.words` are the passages `page.*`.
+#let filled(words, ..values) = words.replace(regex("\\{(\\w+)\\}"), found => str(values.at(found.captures.first())))
+#let say(name, ..values) = filled(data.words.at(name), ..values)
+
 #let note(body) = block(above: 0.8em, below: 0.8em, text(8pt, fill: muted, par(leading: 0.55em, body)))
 
 #let titled(label, words) = text(weight: "bold", {

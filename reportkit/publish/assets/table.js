@@ -3,8 +3,6 @@ const SEARCHED_FROM_ROWS = 16;
 const MORE_ROWS = 200;
 const SHOWN_AT_ONCE = 5000;
 
-const collator = new Intl.Collator("en", { numeric: true });
-
 /** Search, filter and sort. Only the rows on show are in the page, so its size hardly matters. */
 class LiveTable {
   constructor(root, number) {
@@ -17,16 +15,26 @@ class LiveTable {
     this.rows = all("tbody tr", root);
     this.body = root.querySelector("tbody");
     this.firstRows = this.limit = this.body.rows.length;
-    this.order = this.matches = [...this.rows.keys()];
+    this.pinned = [...this.rows.keys()].filter((row) => this.rows[row].matches(".pinned"));
+    this.unsorted = this.order = this.matches = [...this.rows.keys()].slice(this.pinned.length);
     this.columns = [];
     this.filters = new Map();
     this.sorted = "";
     root.querySelector(".rest")?.remove();
     this.headers.forEach((header, column) => "fixed" in header.dataset || this.addSorting(header, column));
+    root.querySelector("thead tr").dataset.sortBy = say("sort-by");
     if (this.rows.length >= SEARCHED_FROM_ROWS) this.addControls();
     this.body.addEventListener("click", (event) => {
       const unit = event.target.closest("tr")?.dataset.unit;
-      if (unit && !event.target.closest("a") && getSelection().isCollapsed) chooseUnit(unit);
+      if (unit && !event.target.closest("a") && getSelection().isCollapsed) chooseUnit(unit, root.id);
+    });
+    addArrowKeys(root, () => [this.input, ...all("tbody th a, .offers a", root)].filter(Boolean));
+    revealers.set(root.id, () => this.current?.isConnected && !isInView(this.current) && scrollToMiddle(this.current));
+    // The cards know each unit's other names.
+    cards?.then((card) => {
+      Object.assign(this, { card, index: null });
+      if (this.input?.value) this.narrow();
+      if (this.input) whenIdle(() => this.search);
     });
     address.follow(() => this.restore());
     if (Object.values(this.choices()).some(Boolean)) openAt(root);
@@ -43,23 +51,22 @@ class LiveTable {
 
   addControls() {
     this.input = make("input", { type: "search", autocomplete: "off" });
-    whenIdle(() => this.search);
     // Back undoes a whole search, not each letter of it.
     this.input.oninput = () => this.changed(!address.get(`search${this.suffix}`));
     this.input.addEventListener("keydown", (event) => event.key === "Enter" && this.chooseOnlyMatch());
-    const fields = [field("Search this table", this.input)];
+    const fields = [field(say("search-table"), this.input)];
     this.headers.forEach((header, column) => {
       if (!("filter" in header.dataset)) return;
       const options = [...new Set(this.texts(column))].filter(Boolean).sort(collator.compare).map((value) => new Option(value, value));
-      const choice = make("select", { onchange: () => this.changed() }, new Option("All", ""), ...options);
+      const choice = make("select", { onchange: () => this.changed() }, new Option(say("all"), ""), ...options);
       choice.setAttribute("autocomplete", "off");
       this.filters.set(column, choice);
       fields.push(field(this.labels[column], choice));
     });
     this.status = make("p", { className: "note", role: "status" });
     this.elsewhere = make("ul", { className: "offers" });
-    this.more = button("Show more", () => this.extend(this.limit + MORE_ROWS));
-    this.every = button("Show all", () => this.extend(Infinity));
+    this.more = button(say("show-more"), () => this.extend(this.limit + MORE_ROWS));
+    this.every = button(say("show-all"), () => this.extend(Infinity));
     const scroller = this.root.querySelector(".scroll");
     this.root.querySelector(".sideways").before(make("div", { className: "controls" }, ...fields));
     scroller.after(this.status, this.elsewhere, make("div", { className: "controls" }, this.more, this.every));
@@ -93,12 +100,13 @@ class LiveTable {
 
   changed(step = true) {
     this.narrow();
-    address.set(this.choices(), step);
+    address.set({ ...this.choices(), at: this.root.id }, step);
   }
 
   restore() {
     const before = JSON.stringify(this.choices());
-    if (this.input) this.input.value = address.get(`search${this.suffix}`);
+    const query = address.get(`search${this.suffix}`);
+    if (this.input && this.input.value.trim() !== query) this.input.value = query;
     for (const [column, choice] of this.filters) {
       choice.value = address.get(this.filterName(column));
       if (choice.selectedIndex < 0) choice.value = "";
@@ -112,7 +120,7 @@ class LiveTable {
     if (sorted === this.sorted) return;
     const [column, direction] = [Math.abs(sorted) - 1, Math.sign(sorted)];
     this.headers.forEach((header, at) => (header.ariaSort = at !== column ? null : direction > 0 ? "ascending" : "descending"));
-    this.order = [...this.rows.keys()];
+    this.order = [...this.unsorted];
     this.sorted = this.headers[column] ? sorted : "";
     if (!this.sorted) return;
     const numeric = "numeric" in this.headers[column].dataset;
@@ -130,35 +138,44 @@ class LiveTable {
     const every = [...this.headers.keys()];
     const worded = every.filter((column) => !("numeric" in this.headers[column].dataset));
     const [names, ...others] = (worded.length ? worded : every).map((column) => this.texts(column));
-    const contexts = names.map((_, row) => others.map((texts) => texts[row]).join(" "));
-    return (this.index = new Search(names, contexts, this.units));
+    const entry = (name, row) => {
+      const at = this.card?.positions.get(this.units[row]);
+      const context = [name, ...others.map((texts) => texts[row])].join(" ");
+      return { name, id: this.units[row], context, ...(at !== undefined && this.card.entry(at)) };
+    };
+    return (this.index = new Search(names.map(entry)));
   }
 
   narrow() {
     const query = this.input?.value.trim() ?? "";
     const found = query && new Set(this.search.find(query));
     const chosen = [...this.filters].filter(([, choice]) => choice.value);
-    this.matches = this.order.filter((row) =>
+    // Unless the reader has chosen an order, those that the query names in full come first.
+    const named = query && !this.sorted ? this.search.exact(query).filter((row) => row >= this.pinned.length) : [];
+    this.matches = [...new Set([...named, ...this.order])].filter((row) =>
       (!found || found.has(row)) && chosen.every(([column, choice]) => this.texts(column)[row] === choice.value));
-    this.asked = [query && `“${query}”`, ...chosen.map(([column, choice]) => `${this.labels[column]}: ${choice.value}`)].filter(Boolean);
-    this.isFilteredOut = Boolean(found?.size) && !this.matches.length;
+    this.isFiltered = chosen.length > 0;
+    this.isNarrowed = this.isFiltered || Boolean(query);
+    this.isFilteredOut = this.isFiltered && Boolean(found?.size) && !this.matches.length;
     this.show(this.limit > SHOWN_AT_ONCE || query ? this.firstRows : this.limit);
-    if (this.elsewhere && this.units.length) this.offerOthers(query);
+    if (this.elsewhere && this.card && this.units.length) this.offerOthers(query);
   }
 
   /** The units that the report knows of, but which have no row here. */
-  async offerOthers(query) {
-    const card = await cards;
+  offerOthers(query) {
+    const { card } = this;
     const here = (this.unitSet ??= new Set(this.units));
-    const others = card && query ? card.search.best(query).filter((at) => !here.has(card.data.units[at])) : [];
-    this.elsewhere.replaceChildren(...(card?.offers(others) ?? []));
-    if (others.length && !this.matches.length && !this.isFilteredOut) this.status.textContent = "No row matches, but the report knows of these:";
+    const others = query ? card.search.best(query).filter((at) => !here.has(card.data.units[at])) : [];
+    this.elsewhere.replaceChildren(...card.offers(others));
+    if (others.length && !this.matches.length && !this.isFilteredOut) this.status.textContent = say("rows-elsewhere");
   }
 
+  /** A namesake with no row here counts too, unless the reader's filters have settled it. */
   async chooseOnlyMatch() {
-    const card = await cards;
-    const only = this.matches.length === 1 ? this.units[this.matches[0]] : card?.data.units[card.search.only(this.input.value)];
-    if (card && only) chooseUnit(only);
+    const [card, query] = [await cards, this.input.value];
+    if (!card) return this.rows[this.search.only(query)]?.querySelector("a")?.click();
+    const only = this.isFiltered ? this.matches.length === 1 && this.units[this.matches[0]] : card.data.units[card.search.only(query)];
+    if (only) chooseUnit(only, this.root.id);
   }
 
   /** The keyboard goes on from the first new row, since its button may be gone. */
@@ -171,7 +188,7 @@ class LiveTable {
 
   linked(at) {
     const [row, unit] = [this.rows[at], this.units[at]];
-    if (unit && !row.dataset.unit) {
+    if (unit && cards && !row.dataset.unit) {
       const cell = row.querySelector("th") ?? row.cells[0];
       row.dataset.unit = unit;
       cell.replaceChildren(unitLink(unit, ...cell.childNodes));
@@ -184,17 +201,16 @@ class LiveTable {
     // A row in focus stays on show however far down it stands.
     const shown = (this.shown = this.matches.filter((row, place) => place < limit || this.rows[row].className));
     const rows = document.createDocumentFragment();
-    shown.forEach((row) => rows.append(this.linked(row)));
+    [...this.pinned, ...shown].forEach((row) => rows.append(this.linked(row)));
     this.body.replaceChildren(rows);
     if (!this.status) return;
     const found = this.matches.length;
-    const matching = this.asked.length ? ` that match ${this.asked.join(" and ")}, out of ${count(this.rows.length)}` : "";
-    const extra = shown.length > limit ? ", and those in focus" : "";
-    this.status.textContent =
-      this.isFilteredOut ? "No row matches under these filters. Set them to All."
-      : !found ? NOTHING_FOUND
-      : shown.length < found ? `Showing the first ${count(limit)} of ${count(found)} rows${matching}${extra}.`
-      : matching ? `Showing ${count(found)} of ${count(this.rows.length)} rows, for ${this.asked.join(" and ")}.` : "";
+    const passage =
+      this.isFilteredOut ? "rows-filtered-out"
+      : !found ? "nothing-found"
+      : shown.length < found ? (shown.length > limit ? "rows-first-and-focus" : "rows-first")
+      : this.isNarrowed && "rows-matching";
+    this.status.textContent = passage ? say(passage, { shown: count(limit), found: count(found), rows: count(this.unsorted.length) }) : "";
     this.every.hidden = found > SHOWN_AT_ONCE;
     this.more.hidden = !this.every.hidden && found - limit <= MORE_ROWS;
     this.more.parentNode.hidden = shown.length === found;
@@ -206,4 +222,20 @@ function leadingNumber(text) {
   return match && Number(match[0]);
 }
 
-onReady(() => all("[data-keys]").forEach((root, number) => new LiveTable(root, number)));
+/** The keyboard's short way past the contents, the map and the table's own controls. */
+function addSkipLink({ root }) {
+  const link = make("a", { className: "skip", href: `#${root.id}` }, say("skip-to-table"));
+  link.onclick = (event) => {
+    event.preventDefault();
+    (root.querySelector("tbody a") ?? root.querySelector("input"))?.focus();
+  };
+  const first = document.querySelector(".skip");
+  if (first) first.after(link);
+  else document.querySelector("main").prepend(link);
+}
+
+onReady(() => {
+  const tables = all("[data-keys]").map((root, number) => new LiveTable(root, number));
+  const main = tables.find(({ root }) => root.querySelector("tbody a") && !root.closest(".choice"));
+  if (main) addSkipLink(main);
+});

@@ -45,6 +45,7 @@ _FIXED = {
             "focus.own-names",
         ),
     ),
+    "it is a label of the page itself": ("page.*", "script.*"),
     "it describes the data files": ("downloads.*", "columns.*"),
     "the place correction sets it": ("correction.notice",),
     "the parameter label sets it": ("label.*", "index-name"),

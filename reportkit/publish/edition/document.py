@@ -40,8 +40,6 @@ from reportkit.publish.edition.sections import sections_named, with_included, wi
 from reportkit.publish.request.template import EDITIONS, INJECTED, called_for
 from reportkit.text import say
 
-EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
-
 P = TypeVar("P")
 
 
@@ -114,7 +112,7 @@ class Document:
 
     @property
     def edition_label(self) -> str:
-        return EDITION_LABELS[self.edition]
+        return "" if self.edition == "publish" else say(f"page.edition-{self.edition}")
 
     def all(self, kind: type[P]) -> list[P]:
         return [part for part in _walk(self.summary + self.body) if isinstance(part, kind)]
@@ -131,7 +129,7 @@ class Document:
     def facts(self) -> list[tuple[str, str]]:
         """The imprint of a printed report, which has no links to its data."""
         files = ", ".join(f"{dataset.name}.csv" for dataset in self.datasets)
-        return [*self.imprint.facts, ("Data files", files)] if files else self.imprint.facts
+        return self.imprint.facts + [(say("page.fact-files"), files)] * bool(files)
 
     def credit(self, figure: Figure) -> str:
         """Return what to print of a figure's source: whatever the imprint does not say."""
@@ -150,7 +148,7 @@ class Document:
         for part in self.summary + self.body:
             if isinstance(part, Figure) or (isinstance(part, Table) and part.caption):
                 counts[part.kind] += 1
-                labels[id(part)] = f"{part.kind.capitalize()} {counts[part.kind]}"
+                labels[id(part)] = say(f"page.{part.kind}", number=counts[part.kind])
         return labels
 
 
@@ -259,12 +257,12 @@ def _unlisted(part: Part) -> Part:
     """A heading inside an answer is only bold text."""
     if isinstance(part, Section):
         return Markup([{"tag": "p", "children": [{"tag": "strong", "children": part.nodes}]}])
-    return _described(part, "the answer")
+    return _described(part, say("page.chart-for-answer"))
 
 
-def _described(part: Part, context: str) -> Part:
+def _described(part: Part, description: str) -> Part:
     if isinstance(part, Picture) and not part.description:
-        return part.model_copy(update={"description": f"A chart for {context}"})
+        return part.model_copy(update={"description": description})
     return part
 
 
@@ -278,11 +276,11 @@ def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Ti
             heading = top.text
             parts.remove(top)
     imprint = contents.imprint
-    title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
+    title = [Title(title=imprint.title or heading), *contents.all(Title)][-1]
     if title.is_usual and heading and name_of(heading) not in TEMPLATE_NAMES:
         title = title.model_copy(update={"title": heading})  # she has changed it in her copy
     notice = notice_of(imprint.status, imprint.simulated, title.notice)
-    return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
+    return title.model_copy(update={"notice": notice, "title": title.title or say("page.untitled")})
 
 
 def _filled(parts: list[Part]) -> list[Part]:
@@ -308,7 +306,8 @@ def _outline(parts: list[Part], anchors: Counter[str], title: Title) -> list[Par
             anchors[slug] += 1
             anchor = f"s-{slug}" + (f"--{anchors[slug]}" if anchors[slug] > 1 else "")
             part = replace(part, level=min(len(above) + 1, 6), anchor=anchor)
-        outlined.append(_described(part, f"'{above[-1].text if above else title.title}'"))
+        under = above[-1].text if above else title.title
+        outlined.append(_described(part, say("page.chart-for", section=under)))
     return outlined
 
 

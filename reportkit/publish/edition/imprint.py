@@ -7,6 +7,7 @@ from reportkit.blocks import Frozen
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.publish.edition.pictures import Picture, picture_from
+from reportkit.text import say
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
@@ -63,8 +64,8 @@ class Imprint(Frozen):
 
     @property
     def facts(self) -> list[tuple[str, str]]:
-        facts = {"Published by": self.publisher, "Date": self.date, "Source": self.source}
-        return [fact for fact in (facts | {"Contact": self.contact}).items() if fact[1]]
+        facts = {name: getattr(self, name) for name in ("publisher", "date", "source", "contact")}
+        return [(say(f"page.fact-{name}"), fact) for name, fact in facts.items() if fact]
 
     def _channels(self) -> list[int]:
         return list(bytes.fromhex(self.colour[1:]))
@@ -90,7 +91,7 @@ def _read_logo(path: Path, publisher: str | None) -> Picture:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the logo {path}: {error.strerror}.") from None
-    description = f"Logo of {publisher or 'the publisher'}"
+    description = say("page.logo" if publisher else "page.logo-unnamed", publisher=publisher)
     if logo := picture_from(content, description, max_pixels=LOGO_PIXELS):
         return logo
     raise InputError(f"The logo {path.name} is not a PNG, JPEG or SVG picture.")

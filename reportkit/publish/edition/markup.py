@@ -17,6 +17,7 @@ from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from reportkit.publish.edition.pictures import picture_from
+from reportkit.text import say
 
 Node = str | dict[str, Any]
 Attachments = Mapping[str, Mapping[str, str]]
@@ -129,7 +130,7 @@ def _convert(element: Tag, attachments: Attachments, depth: int) -> list[Node]:
 
 
 def _image(element: Tag, attachments: Attachments) -> Node:
-    address, description = str(element.get("src")), str(element.get("alt") or "A picture")
+    address, description = str(element.get("src")), str(element.get("alt") or say("page.picture"))
     encoded = address.partition(";base64,")[2] if address.startswith("data:") else ""
     for attached in attachments.get(unquote(address).removeprefix("attachment:"), {}).values():
         encoded = "".join(attached)

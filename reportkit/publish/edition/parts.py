@@ -13,6 +13,7 @@ from reportkit.publish.edition.markup import HEADINGS, Node, from_html, from_mar
 from reportkit.publish.edition.pictures import Picture, picture_from
 from reportkit.publish.request.parameters_cell import without_folders
 from reportkit.publish.request.template import INJECTED, Cell, source_of, tags_of, without_mark
+from reportkit.text import say
 from reportkit.text.paragraph import parsed
 
 SEARCHABLE_ROWS = 30
@@ -187,7 +188,7 @@ def _table(table: dict[str, Any]) -> Table:
         if position == 0 and not heading and cells == [str(row) for row in range(len(cells))]:
             continue  # a DataFrame's default index
         numeric = all(_NUMBER.fullmatch(cell) for cell in cells)
-        label = heading or ("Row" if position == 0 else f"Column {position + 1}")
+        label = heading or say("page.column" if position else "page.row", number=position + 1)
         columns.append(Column(label=label, cells=cells, numeric=numeric, names_row=not columns))
     searchable = len(table["rows"]) > SEARCHABLE_ROWS
     return Table(caption=table["caption"], columns=columns, searchable=searchable)

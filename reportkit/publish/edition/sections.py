@@ -14,7 +14,7 @@ from reportkit.publish.edition.imprint import Imprint
 from reportkit.publish.edition.markup import Node
 from reportkit.publish.edition.parts import Code, Part, ReadCell, Section, read_cell, split
 from reportkit.publish.request.template import EDITIONS
-from reportkit.text import sources
+from reportkit.text import say, sources
 
 _OPENING = ("foreword", "commentary")
 _METHOD = "about-the-data-and-the-method"
@@ -158,7 +158,7 @@ def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]
     closing: list[Part] = []
     for name, nodes in sections.items():
         parts = opening if name in _OPENING else closing
-        parts.append(Section(level, [name.capitalize()]))
+        parts.append(Section(level, [say(f"page.{name}")]))
         for part in split(nodes):
             if isinstance(part, Section):
                 part = replace(part, level=level + part.level)
@@ -166,7 +166,7 @@ def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]
     start = next((n for n, part in enumerate(body) if not isinstance(part, Code)), len(body))
     if opening and start < len(body) and not isinstance(body[start], Section):
         start = 0
-        opening.append(Section(level, ["The results"]))  # which would else seem the author's
+        opening.append(Section(level, [say("page.results")]))  # which would else seem the author's
     headings = {name_of(p.text): n for n, p in enumerate(body) if isinstance(p, Section)}
     end = headings.get(_METHOD, len(body))
     return [*body[:start], *opening, *body[start:end], *closing, *body[end:]]

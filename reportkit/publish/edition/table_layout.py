@@ -17,14 +17,16 @@ from PIL import ImageFont
 
 from reportkit.blocks import Column, Table
 from reportkit.bundled import FONTS
+from reportkit.text import say
+from reportkit.text.words import number
 
 # Typst takes about a second and 100 MB for each 7,000 cells.
 MAX_ROWS, MAX_CELLS = 5_000, 60_000
 EXCERPT_ROWS = 200
-APPENDIX = "Appendix: the long tables"
 APPENDIX_ROWS = 120  # a longer table would bury what follows it
 OWN_PAGES_ROWS = 1_000  # Typst sets a longer appendix sooner if it starts a page
-UNBROKEN_LINES = 26  # a table up to this tall is kept on one page
+UNBROKEN_LINES = 26  # a table up to this tall is kept on one page, unless that leaves a wide gap
+UNBROKEN_ROWS = 15  # and one this short is, whatever the gap
 SIZES = (8.5, 8.0, 7.5, 7.0)  # points
 PADDING = 0.45  # on each side of a cell
 GUTTER = 1.3  # before words that follow numbers, which would otherwise nearly touch
@@ -86,7 +88,7 @@ class _Measured:
     def of(cls, column: Column, before: Column | None, bold: bool) -> Self:
         if column.marks:
             return cls(column, *MARK_WIDTHS, PADDING)
-        widest = _widest(column.cells, bold)
+        widest = _widest("\n".join(column.cells).split("\n"), bold)
         word = _widest(" ".join(column.cells).split(), bold)
         least = min(widest, max(WORDS_WIDTH, min(word, LONGEST_WORD)))
         if column.numeric and widest < LONGEST_WORD:
@@ -111,9 +113,10 @@ def is_too_long(table: Table) -> bool:
     return table.rows > MAX_ROWS or (cells > MAX_CELLS and table.rows > EXCERPT_ROWS)
 
 
-def rows_shown(table: Table) -> str:
-    """The subject of the sentence that points to the appendix."""
-    return f"{'The first of its' if is_too_long(table) else 'Its'} {table.rows:,} rows"
+def pointer_to(table: Table) -> str:
+    """Return the sentence that points to the appendix, with `{page}` to be filled in."""
+    passage = "page.first-in-appendix" if is_too_long(table) else "page.in-appendix"
+    return say(passage, rows=number(table.rows), page="{page}")
 
 
 def fit_table(table: Table, points: float) -> tuple[list[TableSheet], list[str]]:
@@ -122,20 +125,14 @@ def fit_table(table: Table, points: float) -> tuple[list[TableSheet], list[str]]
     notes = list(table.notes)
     if is_too_long(table):
         rows = sorted({*range(EXCERPT_ROWS), *table.highlight[:EXCERPT_ROWS]})
-        shown = f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows."
-        if len(rows) > EXCERPT_ROWS:
-            shown = (
-                f"This shows the first {EXCERPT_ROWS} of {table.rows:,} rows, and those in focus."
-            )
-        notes.insert(
-            0,
-            f"{shown} Printed tables stop at {MAX_ROWS:,} rows or {MAX_CELLS:,} cells; "
-            "the web page and the data files hold them all.",
-        )
+        passage = "page.first-rows-and-focus" if len(rows) > EXCERPT_ROWS else "page.first-rows"
+        shown = say(passage, shown=EXCERPT_ROWS, rows=number(table.rows))
+        most = say("page.most-rows", rows=number(MAX_ROWS), cells=number(MAX_CELLS))
+        notes.insert(0, f"{shown} {most}")
     neighbours = zip(table.columns, [None, *table.columns], strict=False)
     columns = [_Measured.of(*pair, bold=bool(table.highlight)) for pair in neighbours]
     if dropped := _drop_optional(columns, points / SIZES[-2]):
-        notes.append(f"Left out for want of room, but in the data files: {'; '.join(dropped)}.")
+        notes.append(say("page.left-out", columns="; ".join(dropped)))
     groups = _column_groups(columns, points / SIZES[-1])
     return [_sheet(group, rows, points) for group in groups], notes
 

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -15,14 +15,14 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from reportkit.blocks import Comparison, Figure, Prose, Table
+from reportkit.blocks import Cards, Comparison, Figure, Prose, Table
 from reportkit.bundled import FONTS
 from reportkit.publish.assets import ASSETS
 from reportkit.publish.edition.data_files import figure_data_name
-from reportkit.publish.edition.document import EDITION_LABELS, Contents, Document
+from reportkit.publish.edition.document import Contents, Document
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.maths import to_mathml
-from reportkit.publish.edition.parts import Section, paragraph_nodes
+from reportkit.publish.edition.parts import Part, Section, paragraph_nodes
 from reportkit.publish.html.parts import (
     cell_looks,
     map_data,
@@ -31,7 +31,8 @@ from reportkit.publish.html.parts import (
     sort_keys,
     table_rows,
 )
-from reportkit.publish.request.job import FIGURES, INDEX, page_name
+from reportkit.publish.request.job import FIGURES, INDEX, page_name, sheet_folders
+from reportkit.text import say, unfilled
 
 _FONT_FACES = {
     "ReportkitSans-Regular": ("", 'font-family:"Reportkit Sans"'),
@@ -40,18 +41,9 @@ _FONT_FACES = {
     "ReportkitMath-Regular": ("<math", 'font-family:"Reportkit Math"'),
 }
 _STYLES = ("page.css", "map.css", "grid.css")
-_SCRIPTS = (
-    "page.js",
-    "address.js",
-    "search.js",
-    "card.js",
-    "table.js",
-    "compare.js",
-    "map.js",
-)
+_SCRIPTS = ("page", "address", "search", "choice", "card", "table", "compare", "map")
 _EMBED = "embed.html.j2"
 _ALLOWANCE = 300_000  # bytes for the fonts, the style sheet and the script
-_LINK_WORDS = {"html": "{}", "pdf": "{} as PDF", "docx": "{} for Word"}
 PAGE_BYTES = 5_900_000
 PLAIN_BYTES = 150_000  # up to here a file is a plain link, which needs no script
 
@@ -65,66 +57,71 @@ class HtmlExporter(ReportExporter):
     interactive = True
     beside: Collection[str] = ()  # the folder's other pages, to link to
     in_batch = False  # it lies two folders below its main report
+    each = ""  # the role of the column by which it has a batch of sheets
 
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
-        above = {
-            page_name(self.edition, "html"): "The full report",
-            INDEX: "All the separate reports",
-        }
-        links = {"related": self._related(), "above": above if self.in_batch else {}}
         workbook = next((name for name in files if name.endswith(".xlsx")), None)
-        return _with_downloads("report.html.j2", document, files, workbook=workbook, **links)
+        return self._with_downloads("report.html.j2", document, files, workbook=workbook)
 
-    def _related(self) -> dict[str, str]:
-        labels = {
-            page_name(edition, format): _LINK_WORDS[format].format(label or "Report")
-            for edition, label in EDITION_LABELS.items()
-            for format in _LINK_WORDS
-        }
-        labels[INDEX] = "The separate reports"
-        own = page_name(self.edition, "html")
-        return {
-            name: label for name, label in labels.items() if name in self.beside and name != own
-        }
+    def embed(self, document: Document, files: Mapping[str, bytes]) -> str | None:
+        """Return the first table of most units, under the first map or each indicator's, if any."""
+        if not (cards := document.cards):
+            return None
+        most = (len(cards.units) - cards.left_out) / 2
+        tables = [t for t in document.all(Table) if t.searchable and len(t.units or ()) >= most]
+        if not tables:
+            return None
+        maps = [figure for figure in document.all(Figure) if figure.areas][:1]
+        cautions = [prose for prose in document.all(Prose) if prose.style == "caution"]
+        body = [*cautions[:1], *((maps and [*_choices(document)]) or maps), tables[0]]
+        alone = replace(document, summary=[], body=body, datasets=[])
+        pictured = {name: data for name, data in files.items() if name.startswith(f"{FIGURES}/")}
+        return self._with_downloads(_EMBED, alone, pictured, headline=document.headline)
+
+    def _sheets(self, cards: Cards | None) -> dict[str, Any] | None:
+        """Return where a card finds the sheet of its unit or group."""
+        if not (cards and self.each):
+            return None
+        units = zip(cards.units[: len(cards.units) - cards.left_out], cards.names, strict=False)
+        labels = {g: g for g in cards.groups if g} if self.each == "group" else dict(units)
+        folders = sheet_folders(labels, self.each)
+        return {"by": self.each, "folders": folders, "page": page_name(self.edition, "html")}
+
+    def _with_downloads(
+        self, template: str, document: Document, files: Mapping[str, bytes], **values: Any
+    ) -> str:
+        ours = {figure_data_name(figure, files) for figure in document.all(Figure)}
+        files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
+        # What the downloads may weigh depends on the rest, so they are filled in afterwards.
+        slots = {name: Markup(f"<!--download {name}-->") for name in files}
+        values |= {"slots": slots, "exporter": self, "sheets": self._sheets(document.cards)}
+        content = _render(template, document, **values)
+        carried = downloads(files, PAGE_BYTES - _ALLOWANCE - len(content.encode(errors="replace")))
+        link = _environment().get_template("parts.html.j2").module.download  # type: ignore[attr-defined]
+        content = re.sub(r"<!--download (\S+)-->", lambda slot: link(carried[slot[1]]), content)
+        return _page(document, content, embedded=template == _EMBED)
 
 
-def embed_page(document: Document, files: Mapping[str, bytes]) -> str | None:
-    """The first table of most of the units, and the first map. None if there is no such table."""
-    if not (cards := document.cards):
-        return None
-    most = (len(cards.units) - cards.left_out) / 2
-    tables = [t for t in document.all(Table) if t.searchable and len(t.units or ()) >= most]
-    if not tables:
-        return None
-    maps = [figure for figure in document.all(Figure) if figure.areas]
-    cautions = [prose for prose in document.all(Prose) if prose.style == "caution"]
-    alone = replace(document, summary=[], body=[*cautions[:1], *maps[:1], tables[0]], datasets=[])
-    pictured = {name: data for name, data in files.items() if name.startswith(f"{FIGURES}/")}
-    return _with_downloads(_EMBED, alone, pictured, headline=document.headline)
-
-
-def _with_downloads(
-    template: str, document: Document, files: Mapping[str, bytes], **values: Any
-) -> str:
-    ours = {figure_data_name(figure, files) for figure in document.all(Figure)}
-    files = {n: c for n, c in files.items() if n in ours or not n.startswith(f"{FIGURES}/")}
-    # What the downloads may weigh depends on the rest, so they are filled in afterwards.
-    slots = {name: Markup(f"<!--download {name}-->") for name in files}
-    content = _render(template, document, slots=slots, **values)
-    carried = downloads(files, PAGE_BYTES - _ALLOWANCE - len(content.encode(errors="replace")))
-    link = _environment().get_template("parts.html.j2").module.download  # type: ignore[attr-defined]
-    content = re.sub(r"<!--download (\S+)-->", lambda slot: link(carried[slot[1]]), content)
-    return _page(document, content, embedded=template == _EMBED)
+def _choices(document: Document) -> Iterator[Part]:
+    """Yield the heading, words and map of each indicator."""
+    is_within = False
+    for part in document.body:
+        if isinstance(part, Section):
+            if is_within := part.is_choice:
+                yield replace(part, level=2)
+        elif is_within and (isinstance(part, Prose) or getattr(part, "areas", None)):
+            yield part
 
 
 def index_page(notebook: dict[str, Any], entries: list[dict[str, Any]], **words: str) -> str:
     """The page that lists a batch's reports, under the main report's title and imprint."""
     document = HtmlExporter().compose(Contents.read(notebook))
-    return _page(document, _render("index.html.j2", document, entries=entries, **words))
+    content = _render("index.html.j2", document, entries=entries, **words)
+    return _page(document, content, noun=words["noun"])
 
 
-def _page(document: Document, content: str, embedded: bool = False) -> str:
-    script = "".join((ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
+def _page(document: Document, content: str, embedded: bool = False, noun: str = "") -> str:
+    script = "".join((ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     faces = (_font_face(name) for name, (sign, _) in _FONT_FACES.items() if sign in content)
     return _render(
         "page.html.j2",
@@ -134,6 +131,7 @@ def _page(document: Document, content: str, embedded: bool = False) -> str:
             "".join(faces) + "".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
         ),
         embedded=embedded,
+        noun=noun,
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -165,6 +163,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals |= {"say": say, "unfilled": unfilled, "page_name": page_name}
     environment.filters |= {
         "mathml": lambda node: Markup(to_mathml(node["latex"], node["display"])),
         "highlighted": _highlighted,

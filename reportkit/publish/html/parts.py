@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from base64 import b64encode
 from html import escape
 from typing import Any
@@ -15,16 +16,18 @@ FIRST_ROWS = 50  # of a searchable table, with the rest a click away
 WHOLE_TABLE_ROWS = 120
 
 Look = tuple[str, str]  # a cell's shade, and the word that a screen reader says for its mark
+_UNDER = re.compile(r"\n(.+)")
 _SHARED = ("paths", "borders", "names", "units", "groups", "details")
 
 
 def table_rows(table: Table) -> Markup:
     """Rows past the first go in a body of their own, which a browser need not lay out."""
-    focus = set(table.highlight)
     classes = {look: f"<td class=look{n}>" for n, look in enumerate(cell_looks(table))}
     columns = [_cells(column, classes) for column in table.columns]
+    starts = dict.fromkeys(range(table.pinned), "<tr class=pinned>")
+    starts |= dict.fromkeys(table.highlight, "<tr class=focus>")
     rows = [
-        f"{'<tr class=focus>' if position in focus else '<tr>'}{''.join(cells)}\n"
+        f"{starts.get(position, '<tr>')}{''.join(cells)}\n"
         for position, cells in enumerate(zip(*columns, strict=True))
     ]
     cut = FIRST_ROWS if table.searchable and len(rows) > WHOLE_TABLE_ROWS else len(rows)
@@ -56,8 +59,9 @@ def _looks(column: Column) -> list[Look]:
 
 def _cells(column: Column, classes: dict[Look, str]) -> list[str]:
     if looks := _looks(column):
-        pairs = zip(looks, column.cells, strict=True)
-        return [classes.get(look, "<td>") + escape(cell, quote=False) for look, cell in pairs]
+        # In a grid, a verdict stands under its figure.
+        cells = [_UNDER.sub(r" <small>\1</small>", escape(c, quote=False)) for c in column.cells]
+        return [classes.get(look, "<td>") + cell for look, cell in zip(looks, cells, strict=True)]
     start = "<th scope=row>" if column.names_row else "<td>"
     cells = [start + escape(cell, quote=False) for cell in column.cells]
     if not column.bars:
@@ -69,8 +73,8 @@ def _cells(column: Column, classes: dict[Look, str]) -> list[str]:
     ]
 
 
-def packed_cards(cards: Cards) -> str:
-    data = cards.model_dump(exclude={"facts", "tables"})
+def packed_cards(cards: Cards, sheets: dict[str, Any] | None) -> str:
+    data = cards.model_dump(exclude={"facts", "tables"}) | {"sheets": sheets}
     data["facts"] = list(map(_column, cards.facts))
     data["tables"] = [
         table.model_dump(include={"caption", "notes", "units"})

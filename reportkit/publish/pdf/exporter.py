@@ -20,16 +20,16 @@ from reportkit.publish.edition.parts import (
 )
 from reportkit.publish.edition.pictures import Picture
 from reportkit.publish.edition.table_layout import (
-    APPENDIX,
     APPENDIX_ROWS,
     OWN_PAGES_ROWS,
     breakable,
-    rows_shown,
+    pointer_to,
 )
 from reportkit.publish.pdf.layout import Flow, PartEnd, fill_pages, lay_out
 from reportkit.publish.pdf.svg_figure import editable_svg
 from reportkit.publish.pdf.typesetter import Typesetter
 from reportkit.publish.request.job import FIGURES
+from reportkit.text import say, unfilled
 
 # Typst's name, the width and the height. These and the margins are in points.
 PAPERS = {"a4": ("a4", 595.3, 841.9), "letter": ("us-letter", 612.0, 792.0)}
@@ -139,6 +139,7 @@ class _Layout:
         return colours | {
             "publisher": _loosened(imprint.publisher),
             "notice": self.document.title.notice,
+            "words": unfilled("page"),
         }
 
     def report(self) -> dict[str, Any]:
@@ -177,14 +178,14 @@ class _Layout:
         flow += [{"kind": "contents"}] if document.contents_depth else []
         flow += self._flow(document.body)
         if answers := document.all(AnswerSection):
-            flow.append(self.part(Section(2, ["Answers"])) | {"gives_away": True})
+            flow.append(self.part(Section(2, [say("page.answers")])) | {"gives_away": True})
         for answer in answers:
-            flow.append(self.part(Section(3, [f"Answer {answer.number}"])) | {"unlisted": True})
-            flow += self._flow(answer.parts)
+            heading = self.part(Section(3, [say("page.answer", number=answer.number)]))
+            flow += [heading | {"unlisted": True}, *self._flow(answer.parts)]
         flow.append({"kind": "imprint"})
         if self.appendix:
             rows = sum(table.rows for table in document.all(Table) if table.rows > APPENDIX_ROWS)
-            heading = self.part(Section(2, [APPENDIX])) | {"new_page": rows > OWN_PAGES_ROWS}
+            heading = self.part(Section(2, [say("page.appendix")], new_page=rows > OWN_PAGES_ROWS))
             flow += [heading, *self.appendix]
         for position, drawn in enumerate(flow[:-1]):
             drawn["sticky"] = _leads_in(flow, position)
@@ -198,7 +199,7 @@ class _Layout:
             if isinstance(part, Table) and part.rows > APPENDIX_ROWS:
                 self.appendix.append(drawn | {"anchor": f"long-{len(self.appendix)}"})
                 pointer = {key: self.appendix[-1][key] for key in ("label", "caption", "anchor")}
-                drawn = pointer | {"kind": "pointer", "rows": rows_shown(part)}
+                drawn = pointer | {"kind": "pointer", "words": pointer_to(part)}
             elif isinstance(part, Figure):
                 tallest = self.height - FIGURE_WORDS
                 scale = min(72, self.room / part.width, tallest / part.height)
@@ -230,7 +231,7 @@ class _Layout:
             case Table():
                 return lay_out(part, self.room)
             case Figure() | Picture():
-                facts = part.model_dump(exclude={"image", "data", "areas"})
+                facts = part.model_dump(exclude={"image", "narrow", "data", "areas"})
                 if isinstance(part, Figure):
                     facts["source"] = self.document.credit(part)
                 file = self.typesetter.add_image(part.image, part.format)

@@ -1,8 +1,8 @@
 """Filling the PDF's pages.
 
 A figure or a short table cannot break, so one that does not fit leaves a gap, and Typst has no
-setting for that. We lay out drafts, and at each wide gap let the table break, or shrink the
-figures a little, or let the text run on ahead of the figure. The part that `gives_away` the
+setting for that. We lay out drafts, and at each wide gap let a longer table break, or shrink
+the figures a little, or let the text run on ahead. The part that `gives_away` the
 answers starts a new page only if an exercise is on this one. Lengths are in points.
 """
 
@@ -13,6 +13,7 @@ from reportkit.blocks import Table
 from reportkit.publish.edition.table_layout import (
     PADDING,
     UNBROKEN_LINES,
+    UNBROKEN_ROWS,
     SheetColumn,
     TableSheet,
     breakable,
@@ -57,11 +58,11 @@ def fill_pages(flow: Flow, height: float, draft: Callable[[Flow], list[PartEnd]]
                     break
                 continue
             gap = height - before.depth
-            if gap > TOLERATED_GAP * height and part["kind"] == "table":
+            if gap > TOLERATED_GAP * height and part.get("may_break"):
                 for sheet in part["sheets"]:
                     sheet["unbroken"] = False
                 break
-            if gap > TOLERATED_GAP * height and part["kind"] == "figure":
+            if gap > TOLERATED_GAP * height and "gives_away" not in part:
                 if _shrink(part, above, ends[position].depth + SLACK - gap):
                     start = position + 1
                     break
@@ -87,25 +88,26 @@ def _first_of_group(flow: Flow, ends: dict[int, PartEnd], position: int) -> int:
     return first
 
 
-def _shrink(figure: dict[str, Any], above: Flow, excess: float) -> bool:
-    """Bring the figure back to the page before, at a like cost to the figures already there."""
-    figures = [figure, *(part for part in above if part["kind"] == "figure")]
-    scale = 1 - excess / sum(part["height"] for part in figures)
+def _shrink(late: dict[str, Any], above: Flow, excess: float) -> bool:
+    """Bring a figure or table back to the page before, at a like cost to each figure there."""
+    figures = [part for part in (late, *above) if part["kind"] == "figure"]
+    scale = 1 - excess / (sum(part["height"] for part in figures) or 1e-9)
     if scale < LEAST_SCALE:
         return False
     for part in figures:
         part["width"] *= scale
         part["height"] *= scale
-    figure["ends_page"] = True
+    late["ends_page"] = True
     return True
 
 
 def _let_words_pass(flow: Flow, position: int) -> bool:
     """Leave some of its own section before the figure. No heading is left with nothing under it."""
     before, after = flow[position - 1], flow[position + 1]
+    passing = ("prose", "markup", "table") if flow[position]["kind"] == "figure" else ()
     if before.get("sticky") and before["kind"] != "section":
         before["sticky"] = False
-    elif after["kind"] in ("prose", "markup", "table") and not after["sticky"]:
+    elif after["kind"] in passing and not after["sticky"]:
         flow[position : position + 2] = after, flow[position]
     else:
         return False
@@ -114,11 +116,12 @@ def _let_words_pass(flow: Flow, position: int) -> bool:
 
 def lay_out(table: Table, points: float) -> dict[str, Any]:
     sheets, notes = fit_table(table, points)
-    drawn = [_sheet(sheet, set(table.highlight)) for sheet in sheets]
-    return {"caption": table.caption, "notes": notes, "sheets": drawn}
+    drawn = [_sheet(sheet, set(table.highlight), table.pinned) for sheet in sheets]
+    may_break = table.rows > UNBROKEN_ROWS or len(sheets) > 1
+    return {"caption": table.caption, "notes": notes, "sheets": drawn, "may_break": may_break}
 
 
-def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
+def _sheet(sheet: TableSheet, focus: set[int], pinned: int) -> dict[str, Any]:
     size = sheet.size
     # Typst sets a cell twice if it must find the row's height itself.
     known = sheet.rows if len(sheet.rows) > UNBROKEN_LINES else ()
@@ -141,8 +144,9 @@ def _sheet(sheet: TableSheet, focus: set[int]) -> dict[str, Any]:
         ],
         "rows": list(zip(*(_cells(fitted, sheet.rows) for fitted in sheet.columns), strict=True)),
         "highlight": [place for place, row in enumerate(sheet.rows) if row in focus],
+        "pinned": pinned,
         "unbroken": sheet.is_short,
-        "lines": [None if row in focus else _lines(sheet, row) for row in known],
+        "lines": [None if row in focus or row < pinned else _lines(sheet, row) for row in known],
         "has_tall_row": any(
             len(cell) + fitted.room * cell.count("\n") > TALL_ROW_LINES * fitted.room
             for fitted in sheet.columns

@@ -7,6 +7,7 @@ from html import escape
 
 from reportkit.blocks import Figure
 from reportkit.publish.edition.table_layout import width_of
+from reportkit.text import say
 
 MARGIN = 14  # points, as are all lengths here
 DARK, MUTED = "#1d2125", "#545b62"
@@ -39,7 +40,7 @@ def editable_svg(figure: Figure, credit: str) -> bytes:
     place = f'x="{MARGIN}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
     parts.append(_drawing(figure, place))
     y += height + 6
-    write(figure.source and f"Source: {figure.source}", 8, MUTED)
+    write(figure.source and say("page.source", source=figure.source), 8, MUTED)
     write(credit, 8, MUTED)
     across, down = f"{width + 2 * MARGIN:.1f}", f"{y + MARGIN - 4:.1f}"
     lines = [

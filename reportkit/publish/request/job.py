@@ -1,9 +1,12 @@
 """One report to make: a template, its validated parameters and the files wanted."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +23,28 @@ FIGURES = "figures"
 EMBED = "embed.html"
 INDEX = "index.html"  # of a batch
 BATCH_TEMPLATES = ("focus", "sheet")  # the first is only in the manifests of earlier releases
+REPORTS = "reports"
+
+_RESERVED = re.compile(r"|con|prn|aux|nul|(com|lpt)\d")  # no folder can be so named on Windows
 
 
 def page_name(edition: str, format: str) -> str:
     return f"{'report' if edition == 'publish' else edition}.{format}"
+
+
+def sheet_folders(labels: Mapping[str, str], role: str) -> dict[str, str]:
+    """Return the subfolder for each of a batch's units or groups, given their names by id."""
+    slugs = {value: slug_of(label if role == "name" else value) for value, label in labels.items()}
+    uses, by = Counter(slugs.values()), "group" if role == "group" else "unit"
+    for value, slug in slugs.items():
+        if uses[slug] > 1 or _RESERVED.fullmatch(slug):
+            slugs[value] = f"{slug or by}--{sha256(value.encode()).hexdigest()[:8]}"
+    return {value: f"{REPORTS}/{slug}" for value, slug in slugs.items()}
+
+
+def slug_of(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-")
 
 
 @dataclass(frozen=True)

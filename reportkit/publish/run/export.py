@@ -19,7 +19,7 @@ from reportkit.publish.edition.data_files import data_files, figures_of
 from reportkit.publish.edition.document import Contents
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.parts import read_cell
-from reportkit.publish.html.exporter import HtmlExporter, embed_page
+from reportkit.publish.html.exporter import HtmlExporter
 from reportkit.publish.pdf.exporter import PdfExporter, figure_files
 from reportkit.publish.request.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.run.scrub import Notebook
@@ -50,9 +50,10 @@ def export(
         for page in pages:
             page.beside = [*job.pages, INDEX] if "each" in job.origin else job.pages
             page.in_batch = job.part_in_batch == "each"
+            page.each = job.origin.get("each", "")
             html = page.from_document(documents[page], data)
             files[page_name(page.edition, "html")] = html.encode(errors="replace")
-            if page.edition == "publish" and (embed := embed_page(documents[page], data)):
+            if page.edition == "publish" and (embed := page.embed(documents[page], data)):
                 files[EMBED] = embed.encode(errors="replace")
         if word:
             files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})

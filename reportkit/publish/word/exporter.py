@@ -1,5 +1,6 @@
 """A report's parts as the body of a Word file, in the PDF's order."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ from reportkit.publish.edition.document import Document
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.parts import Markup, Part, Printed, Section, paragraph_nodes
 from reportkit.publish.edition.pictures import Picture
-from reportkit.publish.edition.table_layout import APPENDIX, APPENDIX_ROWS, rows_shown
+from reportkit.publish.edition.table_layout import APPENDIX_ROWS, pointer_to
 from reportkit.publish.word.house import HouseStyle, read_house_style
 from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.table import SheetWriter, fit_for_word
-from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run
+from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run, tab_stops, with_fields
+from reportkit.text import say
 
 LOGO_SIZE = 220, 34  # points, at most
 FIGURE_WORDS = 110  # points, for what stands above and below a figure
@@ -65,9 +67,9 @@ class _Body:
         yield from (xml for part in document.body for xml in self._part(part))
         for name, value in document.facts:
             yield self.paragraph("Imprint", run(name, _BOLD) + TAB + run(value), KEEP_WITH_NEXT)
-        yield self.paragraph("Imprint", run("Made with reportkit."))
+        yield self.paragraph("Imprint", run(say("page.made-with")))
         if self.long:
-            heading = self.package.bookmark("_TocAppendix", run(APPENDIX))
+            heading = self.package.bookmark("_TocAppendix", run(say("page.appendix")))
             yield self.paragraph("Heading1", heading, _NEW_PAGE)
         for table in self.long:
             yield from self._table(table, in_appendix=True)
@@ -82,21 +84,21 @@ class _Body:
         if title.subtitle:
             yield self.paragraph("Subtitle", run(title.subtitle))
         if imprint.date:
-            yield self.paragraph("Date", run(f"Published {imprint.date}"))
+            yield self.paragraph("Date", run(say("page.published", date=imprint.date)))
 
     def _contents(self) -> Iterator[str]:
-        """Links, with no page numbers: only the program that lays out the pages knows them."""
+        """Only the program that lays out the pages knows their numbers, so it fills them in."""
         if not (depth := self.document.contents_depth):
             return
         listed = [section for section in self.sections if section.level - 1 <= depth]
         entries = [(s.level - 1, self.places[id(s)], s.text) for s in listed]
-        entries += [(1, "_TocAppendix", APPENDIX)] if self.long else []
-        lines = [_link_to(place, run(text)) for _, place, text in entries]
-        lines[0] = field_start(rf'TOC \o "1-{depth}" \n \h') + lines[0]
+        entries += [(1, "_TocAppendix", say("page.appendix"))] if self.long else []
+        lines = [_link_to(place, run(text) + TAB + _page_of(place)) for _, place, text in entries]
+        lines[0] = field_start(rf'TOC \o "1-{depth}" \h') + lines[0]
         lines[-1] += FIELD_END
-        yield self.paragraph("TOCHeading", run("Contents"))
+        yield self.paragraph("TOCHeading", run(say("page.contents")))
         for (level, *_), line in zip(entries, lines, strict=True):
-            yield self.paragraph(f"TOC{level}", line)
+            yield self.paragraph(f"TOC{level}", line, tab_stops(self.package.width, align="right"))
 
     def _part(self, part: Part) -> Iterator[str]:
         width, height = self.package.width, self.package.height
@@ -117,10 +119,8 @@ class _Body:
                     yield self.paragraph("KeyFigure", large + run(f" {words}"))
             case Table() if part.rows > APPENDIX_ROWS:
                 name = self._label(part, _BOLD) + run(part.caption and f"{part.caption}\n", _BOLD)
-                look = f'<w:rStyle w:val="{self.package.ids["Hyperlink"]}"/>'
-                link = _link_to(self.places[id(part)], run("the appendix", look))
-                words = run(f"{rows_shown(part)} are in ") + link + run(".")
-                yield self.paragraph("Pointer", name + words)
+                words = with_fields(pointer_to(part), page=_page_of(self.places[id(part)]))
+                yield self.paragraph("Pointer", name + _link_to(self.places[id(part)], words))
             case Table():
                 yield from self._table(part)
             case Figure():
@@ -132,7 +132,7 @@ class _Body:
                 credit = self.package.document.credit(part)
                 yield self.paragraph("Figure", picture, KEEP_WITH_NEXT if credit else "")
                 if credit:
-                    yield self.paragraph("Note", run(f"Source: {credit}"))
+                    yield self.paragraph("Note", run(say("page.source", source=credit)))
             case Picture():
                 yield self.paragraph("Figure", self.markup.picture(part, width, 0.9 * height))
             case Printed():
@@ -147,7 +147,7 @@ class _Body:
             headline, *paragraphs = paragraphs
             yield self.paragraph("FindingHeadline", headline)
         elif prose.style == "caution":
-            yield self.paragraph("CautionLabel", run("Take care"))
+            yield self.paragraph("CautionLabel", run(say("page.take-care")))
         elif prose.style == "list":
             layout = self.package.new_list(0, None)
         style = {"body": "BodyText", "list": "ListBullet"}.get(prose.style, prose.style.title())
@@ -161,8 +161,8 @@ class _Body:
             if is_first and not in_appendix:
                 caption = self._label(table) + run(table.caption)
             else:
-                words = table.caption if is_first else f"{table.caption} (further columns)".strip()
-                caption = self._label_again(table) + run(words)
+                further = say("page.further-columns", caption=table.caption).strip()
+                caption = self._label_again(table) + run(table.caption if is_first else further)
             if is_first and in_appendix:
                 caption = self.package.bookmark(self.places[id(table)], caption)
             if caption:
@@ -175,16 +175,24 @@ class _Body:
 
     def _label(self, part: Part, look: str = "") -> str:
         """Numbered by Word, so that a figure which an editor adds takes its turn."""
-        kind, _, number = self.labels.get(id(part), "").partition(" ")
-        counted = run(f"{kind} ", look) + field(rf"SEQ {kind} \* ARABIC", number, look)
-        return kind and self.package.bookmark(f"_Ref{kind}{number}", counted) + run(". ", look)
+        if not (label := self.labels.get(id(part))):
+            return ""
+        before, number, after = re.split(r"(\d+)", label, maxsplit=1)
+        counted = field(rf"SEQ {part.kind.title()} \* ARABIC", number, look)
+        words = run(before, look) + counted + run(after, look)
+        return self.package.bookmark(self._reference(part), words) + run(". ", look)
+
+    def _reference(self, part: Part) -> str:
+        return f"_Ref{list(self.labels).index(id(part)):09}"
 
     def _label_again(self, part: Part) -> str:
         """Word counts in reading order, so an appendix's table is numbered where it is cited."""
         label = self.labels.get(id(part), "")
-        return label and field(rf"REF _Ref{label.replace(' ', '')} \* MERGEFORMAT", label) + run(
-            ". "
-        )
+        return label and field(rf"REF {self._reference(part)} \* MERGEFORMAT", label) + run(". ")
+
+
+def _page_of(bookmark: str) -> str:
+    return field(rf"PAGEREF {bookmark} \h", "")
 
 
 def _link_to(bookmark: str, content: str) -> str:

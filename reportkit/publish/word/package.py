@@ -33,7 +33,9 @@ from reportkit.publish.word.xml import (
     paragraph,
     run,
     tab_stops,
+    with_fields,
 )
+from reportkit.text import unfilled
 
 PAPER_SIZES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # twips
 LIST_INDENT = 18  # points
@@ -206,7 +208,9 @@ class WordPackage:
             for edge, part in house.edges.items()
         }
         right = tab_stops(self.width, align="right")
-        number = run("Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
+        number = with_fields(
+            unfilled("page")["number"], page=field("PAGE", "1"), pages=field("NUMPAGES", "1")
+        )
         for kind in house.kinds_of_page:
             theirs = [house.edges[edge] for edge in house.edges if edge[1] == kind]
             additions = {"header": "", "footer": ""}

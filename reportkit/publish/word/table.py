@@ -12,6 +12,7 @@ from reportkit.publish.edition.table_layout import (
     LONGEST_WORD,
     PADDING,
     SIZES,
+    UNBROKEN_ROWS,
     SheetColumn,
     TableSheet,
     fit_table,
@@ -30,11 +31,10 @@ from reportkit.publish.word.xml import (
 )
 
 KEPT_ROWS = 3  # at each end of a table that may break
-UNBROKEN_ROWS = 15  # no figure can move up to fill the gap that a longer one would leave
 MARK_WIDTH = 1.5  # points
 BAR_INSETS = 4, 8  # points: before a bar, and for its cell's margins
 
-_FOCUS = shading("FDEBDF")
+_FOCUS, _PINNED = shading("FDEBDF"), shading("F5F6F7")
 _UPRIGHT = '<w:textDirection w:val="btLr"/><w:vAlign w:val="center"/>'
 _MARK = "1D2125"
 # Verdana and DejaVu Sans, the widest of the usual fonts, against the one that we measure.
@@ -83,7 +83,8 @@ class SheetWriter:
     def __init__(self, package: WordPackage, table: Table, sheet: TableSheet, noted: bool) -> None:
         """A sheet that is `noted` keeps its last row with the notes that follow."""
         self.package, self.table, self.sheet = package, table, sheet
-        self.focus = set(table.highlight)
+        self.marked = dict.fromkeys(range(table.pinned), _PINNED)
+        self.marked |= dict.fromkeys(table.highlight, _FOCUS)
         rows = sheet.rows
         is_whole = len(rows) <= UNBROKEN_ROWS and sheet.is_short
         kept = rows if is_whole else [*rows[: KEPT_ROWS - 1], *rows[-KEPT_ROWS:]]
@@ -121,10 +122,10 @@ class SheetWriter:
         if column.marks or column.numeric:
             layout += _aligned("center" if column.marks else side)
         for row in self.sheet.rows:
-            look = f"<w:b/>{self.size}" if row in self.focus else self.size
+            look = f"<w:b/>{self.size}" if row in self.marked else self.size
             content = paragraph("TableText", run(column.cells[row], look), self._keep(row) + layout)
             shade = column.shades and column.shades[row] and shading(column.shades[row][1:])
-            cells.append(cell(width, content, shade or (_FOCUS if row in self.focus else "")))
+            cells.append(cell(width, content, shade or self.marked.get(row, "")))
         return cells
 
     def _bars(self, bars: Bars, width: float) -> list[str]:
@@ -148,7 +149,7 @@ class SheetWriter:
             stops = point + MARK_WIDTH / 2, point + 1.5 * MARK_WIDTH, high + 2 * MARK_WIDTH
             layout = self._keep(row) + tab_stops(*stops) + indent(low)
             content = paragraph("IntervalBar", pieces if positions[row] else "", layout)
-            cells.append(cell(width, content, _FOCUS if row in self.focus else ""))
+            cells.append(cell(width, content, self.marked.get(row, "")))
         return cells
 
     def _keep(self, row: int) -> str:
@@ -203,7 +204,7 @@ def _need(fitted: SheetColumn, bold: bool) -> float:
     column = fitted.column
     if column.marks:  # its heading runs upward
         return fitted.width - 2 * PADDING
-    cells = max((width_of(text, bold) for text in set(column.cells)), default=0)
+    cells = max((width_of(text, bold) for text in set("\n".join(column.cells).split("\n"))), default=0)
     cells = cells * WIDER if cells <= 1.001 * fitted.room else fitted.room
     word = max((width_of(word, True) for word in column.label.split()), default=0)
     return max(cells, min(word, LONGEST_WORD) * WIDER_BOLD) + fitted.indent - PADDING

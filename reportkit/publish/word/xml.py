@@ -59,6 +59,12 @@ def field(code: str, shown: str, look: str = "") -> str:
     return field_start(code, look) + run(shown, look) + FIELD_END
 
 
+def with_fields(words: str, **fields: str) -> str:
+    """Return a sentence with a field in the place of each `{name}`."""
+    pieces = enumerate(re.split(r"{(\w+)}", words))
+    return "".join(fields[piece] if place % 2 else run(piece) for place, piece in pieces)
+
+
 def tab_stops(*stops: float, align: str = "left") -> str:
     tabs = (f'<w:tab w:val="{align}" w:pos="{round(stop * TWIPS)}"/>' for stop in stops)
     return f"<w:tabs>{''.join(tabs)}</w:tabs>"
