@@ -1,8 +1,6 @@
 """`--each`: analyse once, then make a sheet for each unit or group from the saved Release."""
 
 import json
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack

@@ -10,7 +10,7 @@ import io
 import textwrap
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 from unicodedata import east_asian_width
 
 import matplotlib.style
@@ -30,6 +30,7 @@ from reportkit.release.terms import Terms
 NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
 WIDTH = 6.5
+NARROW = 3.3  # inches: across a phone, its smallest type is then 10 pixels
 MAX_HEIGHT = 8.0  # inches that fit on a page with a caption
 FAMILIES = ["Reportkit Sans", "DejaVu Sans"]
 
@@ -64,6 +65,7 @@ STYLE: dict[Any, Any] = {
 
 P = ParamSpec("P")
 R = TypeVar("R")
+S = TypeVar("S")
 
 
 def styled(draw: Callable[P, R]) -> Callable[P, R]:
@@ -77,9 +79,22 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
     return in_style
 
 
-def canvas(height: float, **grid: Any) -> tuple[Canvas, Any]:
-    """A page-wide figure and its axes. `grid` goes to `subplots`."""
-    figure = Canvas(figsize=(WIDTH, min(height, MAX_HEIGHT)), layout="constrained")
+def also_narrow(draw: Callable[[S, float], R]) -> Callable[[S], R]:
+    """Draw a figure at the width of a page, and again at that of a phone."""
+
+    @wraps(draw)
+    def both(subject: S) -> Any:
+        if not isinstance(figure := draw(subject, WIDTH), Figure):
+            return figure
+        return figure.model_copy(update={"narrow": cast(Figure, draw(subject, NARROW)).image})
+
+    return styled(both)
+
+
+def canvas(height: float, width: float = WIDTH, **grid: Any) -> tuple[Canvas, Any]:
+    """A figure and its axes. Only a page limits its height. `grid` goes to `subplots`."""
+    size = width, min(height, MAX_HEIGHT) if width == WIDTH else height
+    figure = Canvas(figsize=size, layout="constrained")
     FigureCanvasAgg(figure)
     return figure, figure.subplots(**grid)
 
@@ -140,7 +155,7 @@ def captioned(
 def _stamp(figure: Canvas, notice: str) -> None:
     """In a strip of its own at the foot, so that it runs into no legend."""
     is_wide = any(east_asian_width(letter) in "WF" for letter in notice)
-    lines = textwrap.wrap(notice, 50 if is_wide else 70)
+    lines = textwrap.wrap(notice, int((50 if is_wide else 70) * figure.get_figwidth() / WIDTH))
     strip = 0.17 * len(lines) / figure.get_figheight()
     if layout := figure.get_layout_engine():
         layout.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from reportkit.present.figure import INK, NAVY, ORANGE, PLUM, RULE
+from reportkit.present.figure import INK, NAVY, ORANGE, PLUM, RULE, WIDTH
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.release.model import Limits
@@ -96,14 +96,18 @@ def strays(rows: pd.DataFrame, point: str, interval: str = "rank") -> bool:
     return bool(((rows[point] < low) | (rows[point] > high)).any())
 
 
+def _is_narrow(axes: Axes) -> bool:
+    return axes.figure.bbox.width < WIDTH * axes.figure.dpi
+
+
 def label_rows(axes: Axes, names: Sequence[str], focus: Collection[int] = ()) -> None:
     size = 9 if len(names) <= 35 else 7.5
-    axes.set_yticks(range(1, len(names) + 1), shortened(names), size=size)
+    labels = shortened(names, 20) if _is_narrow(axes) else shortened(names)
+    axes.set_yticks(range(1, len(names) + 1), labels, size=size)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    labels = axes.get_yticklabels()
     for row in focus:
-        labels[row].set_fontweight("bold")
+        axes.get_yticklabels()[row].set_fontweight("bold")
         axes.axhspan(row + 0.5, row + 1.5, color=ORANGE, alpha=0.14, lw=0, zorder=0)
 
 
@@ -141,6 +145,7 @@ def axis_heading(terms: Terms, adjusted: bool) -> str:
 def legend_above(axes: Axes, **options: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
     options = {"ncols": min(len(labels), 4), "handletextpad": 0.3, "columnspacing": 1.2} | options
+    options |= {"ncols": 2} if _is_narrow(axes) else {}
     legend = axes.figure.legend(handles, labels, loc="outside upper center", **options)
     for key in legend.get_lines():
         key.set(markersize=5.5, markeredgewidth=1, alpha=1)

@@ -20,9 +20,9 @@ from reportkit.present.figure import (
     ORANGE,
     RULE,
     WIDTH,
+    also_narrow,
     canvas,
     captioned,
-    styled,
 )
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.marks import BETTER, WORSE
@@ -50,13 +50,13 @@ class Panels:
     All share one pair of axes, which is many times quicker than a pair each.
     """
 
-    def __init__(self, count: int, key: bool = False) -> None:
-        self.across = min(count, 4 if count <= FEW else 5)
+    def __init__(self, count: int, key: bool = False, width: float = WIDTH) -> None:
+        self.across = min(count, 2 if width < WIDTH else 4 if count <= FEW else 5)
         self.down, self.alone = -(-count // self.across), count == 1
         tall = 1.5 if self.alone else 0.7 if self.down <= 6 else PANEL_INCHES
         self.pitch = 1 + (0.05 if self.alone and not key else NAME_INCHES) / tall
-        self.figure, self.axes = canvas(0.4 + 0.3 * key + self.down * self.pitch * tall)
-        self.inches = (WIDTH - 0.5) / self.across * PLOT
+        self.figure, self.axes = canvas(0.4 + 0.3 * key + self.down * self.pitch * tall, width)
+        self.inches = (width - 0.5) / self.across * PLOT
 
     @staticmethod
     def places(times: np.ndarray) -> np.ndarray:
@@ -145,8 +145,8 @@ def _label_periods(
         label.set(ha=side)
 
 
-@styled
-def rates_over_time(result: RankChange) -> Figure:
+@also_narrow
+def rates_over_time(result: RankChange, width: float) -> Figure:
     """Return each unit's figures and trend; from a long table, those in focus and the surest."""
     trends = result.series
     assert trends
@@ -163,7 +163,7 @@ def rates_over_time(result: RankChange) -> Figure:
         terms.display.multiplier,
         decimals_for([5 * (high - low) * terms.display.multiplier]),
     )
-    panels = Panels(len(shown), key=True)
+    panels = Panels(len(shown), key=True, width=width)
     across = panels.places(times)
 
     def placed(panel: int, x: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -184,7 +184,7 @@ def rates_over_time(result: RankChange) -> Figure:
             (left, top), rises = panels.corner(n), lines[n, -1] > lines[n, 0]
             at, side = (across[0], "left") if rises else (across[-1], "right")
             words = LINES[verdicts[n]]["label"]
-            axes.text(left + at, top + 0.04, words, size=6.5, ha=side, va="top", weight="bold")
+            axes.text(left + at, top + 0.04, words, size=7, ha=side, va="top", weight="bold")
     dots, values = np.vstack([placed(n, across, own[n]) for n in every]), own.ravel()
     size = 2.6 if len(times) <= 15 else 1.5
     for marker, chosen in (
@@ -204,7 +204,7 @@ def rates_over_time(result: RankChange) -> Figure:
     key = [Line2D([], [], label="Own figure", color=RULE, marker="o", ms=3, ls="")]
     key += [Line2D([], [], label="Average of all", color=CONTEXT, lw=1.2)]
     key += [Line2D([], [], **look) for verdict, look in LINES.items() if verdict in verdicts]
-    panels.figure.legend(handles=key, loc="outside upper center", ncols=5)
+    panels.figure.legend(handles=key, loc="outside upper center", ncols=5 if width == WIDTH else 2)
     ends = [
         number(end * multiplier, decimals) + "%" * (terms.display.suffix == "%")
         for end in (high, low)

@@ -5,8 +5,9 @@ So they are drawn once, and each sheet adds its own few marks to that drawing.
 """
 
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain
 from textwrap import fill
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import INK, ORANGE, canvas, finish, styled
+from reportkit.present.figure import INK, NARROW, ORANGE, WIDTH, canvas, finish, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, draw_funnel
 from reportkit.present.tables.columns import plain_columns
@@ -69,13 +70,8 @@ def _charts(
         bulks = [
             WHOLE if _bulk(m).count_off(rows["value"]) else _bulk(m) for m, rows in own.items()
         ]
-        backdrop = _backdrop(kind, tuple(zip(own, bulks, strict=True)), terms, sheet.is_group)
-        marks = "".join(
-            "".join(kind.mark(axes, rows))
-            for axes, rows in zip(backdrop.panels, own.values(), strict=True)
-        )
-        drawing, end, _ = b64decode(backdrop.figure.image).decode().rpartition("</svg>")
-        image = f'{drawing}<g fill="none" stroke="{ORANGE}">{marks}</g>{end}\n'
+        panels = tuple(zip(own, bulks, strict=True))
+        wide, narrow = (_backdrop(kind, panels, terms, sheet.is_group, w) for w in (WIDTH, NARROW))
         words = terms.paragraphs(
             f"focus.figure-{kind.name}",
             name=sheet.subject,
@@ -84,11 +80,19 @@ def _charts(
         )
         changes = dict(zip(Figure.worded, words, strict=True)) | {
             "name": f"{kind.name}-{start // most + 1}" if len(measures) > most else kind.name,
-            "image": b64encode(image.encode()).decode(),
+            "image": _marked(wide, kind, own.values()),
+            "narrow": _marked(narrow, kind, own.values()),
             "data": plain_columns(data[["unit", "measure", "period", "size", *_DRAWN]]),
         }
-        figures.append(backdrop.figure.model_copy(update=changes))
+        figures.append(wide.figure.model_copy(update=changes))
     return figures
+
+
+def _marked(backdrop: _Backdrop, kind: _Kind, own: Iterable[pd.DataFrame]) -> str:
+    marks = "".join(chain.from_iterable(map(kind.mark, backdrop.panels, own)))
+    drawing, end, _ = b64decode(backdrop.figure.image).decode().rpartition("</svg>")
+    image = f'{drawing}<g fill="none" stroke="{ORANGE}">{marks}</g>{end}\n'
+    return b64encode(image.encode()).decode()
 
 
 def _drawn(sheet: Release, measure: Measure, results: list[Result]) -> pd.DataFrame:
@@ -117,16 +121,17 @@ def _bulk(measure: Measure) -> Bulk:
     return Bulk.of(dots["low"], dots["high"], dots["value"], keep=lines[~np.isnan(lines)])
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 @styled
 def _backdrop(
-    kind: _Kind, bulks: tuple[tuple[Measure, Bulk], ...], terms: Terms, is_group: bool
+    kind: _Kind, bulks: tuple[tuple[Measure, Bulk], ...], terms: Terms, is_group: bool, width: float
 ) -> _Backdrop:
     across, height = GRIDS[min(most for most in GRIDS if len(bulks) <= most)]
+    across, height = (across, height) if width == WIDTH else (2, max(height, 1.5))
     across, size = min(across, len(bulks)), 9 if len(bulks) == 1 else 8 if len(bulks) <= 6 else 7
-    down, letters = -(-len(bulks) // across), 100 // across
+    down, letters = -(-len(bulks) // across), int(100 * width / WIDTH) // across
     inches = 0.5 + height * down if kind is _FUNNELS else 0.15 + 0.8 * height * down
-    figure, grid = canvas(inches, nrows=down, ncols=across, squeeze=False)
+    figure, grid = canvas(inches, width, nrows=down, ncols=across, squeeze=False)
     panels = list(grid.flat[: len(bulks)])
     for axes, (measure, bulk) in zip(panels, bulks, strict=True):
         kind.draw(axes, measure, bulk, terms)
@@ -146,7 +151,8 @@ def _backdrop(
         pairs = (pair for a in panels for pair in zip(*a.get_legend_handles_labels(), strict=True))
         keys = {label: handle for handle, label in pairs}
         spacing = {"handletextpad": 0.3, "columnspacing": 1.1, "fontsize": 8}
-        figure.legend(keys.values(), keys, loc="outside upper center", ncols=5, **spacing)
+        spacing["ncols"] = 5 if width == WIDTH else 2
+        figure.legend(keys.values(), keys, loc="outside upper center", **spacing)
     figure.set_dpi(190)  # for the dots of a crowded funnel
     blank: dict[str, Any] = dict.fromkeys(Figure.worded, "")
     drawn = finish(figure, terms.settings, name="backdrop", data=pd.DataFrame(), **blank)
@@ -163,7 +169,7 @@ def _draw_funnel(axes: Axes, measure: Measure, bulk: Bulk, terms: Terms) -> None
 
 def _draw_line_over_time(axes: Axes, measure: Measure, bulk: Bulk, _: Terms) -> None:
     periods, lines = [period.name for period in measure.periods], _lines(measure)
-    count, room = len(periods), 70 * axes.get_position().width
+    count, room = len(periods), 11 * axes.bbox.width / axes.figure.dpi
     ticks = range(count - 1, -1, -int(np.ceil(count * (max(map(len, periods)) + 1) / room)))
     axes.plot(lines, color=INK, lw=0.8)
     axes.set_xticks(ticks, shortened([periods[at] for at in ticks], 14))

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from reportkit.blocks import Figure, Prose
 from reportkit.present.about import line_of
-from reportkit.present.figure import INK, canvas, captioned, styled
+from reportkit.present.figure import INK, also_narrow, canvas, captioned
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.marks import (
@@ -52,8 +52,8 @@ def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, Bulk]:
     return data, Bulk.of(data["own_low"], data["own_high"], data["value"], keep=reference)
 
 
-@styled
-def against_average(flags: Flags) -> Figure | Prose:
+@also_narrow
+def against_average(flags: Flags, width: float) -> Figure | Prose:
     """The UK paper's Figure 1."""
     evidence, terms = flags.model.evidence, terms_of(flags.model)
     data, bulk = _plottable(flags, terms)
@@ -68,13 +68,13 @@ def against_average(flags: Flags) -> Figure | Prose:
     reference, outliers = flags.reference * terms.display.multiplier, apply_policy(flags)
     data = data.join(outliers.table["status"])
     kinds, (better, worse) = by_status(data["status"], terms), _out(outliers)
-    figure, axes = canvas(height_for(len(data)))
+    figure, axes = canvas(height_for(len(data)), width)
     label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
     named = data.index.isin(evidence.focus)
     if len(data) > MOST_LABELLED:
         named |= data.index.isin(flags.model.standouts)
-        axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures")
+        axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures", wrap=True)
     low, value, high = data["own_low"], data["value"], data["own_high"]
     focus = np.flatnonzero(named)
     draw_intervals(axes, data["name"].tolist(), low, value, high, kinds, focus, bulk)
@@ -100,8 +100,8 @@ def against_average(flags: Flags) -> Figure | Prose:
     )
 
 
-@styled
-def funnel_plot(tested: Flags | Outliers) -> Figure | Prose:
+@also_narrow
+def funnel_plot(tested: Flags | Outliers, width: float) -> Figure | Prose:
     """Return each unit's own figure against its size, with the limits that judge it."""
     outliers = tested if isinstance(tested, Outliers) else apply_policy(tested)
     flags, judged = outliers.flags, outliers.latest
@@ -113,7 +113,7 @@ def funnel_plot(tested: Flags | Outliers) -> Figure | Prose:
         return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
     data = data.assign(size=sizes_of(judged.funnel)[data.index]).join(outliers.table["status"])
     better, worse = _out(outliers)
-    figure, axes = canvas(3.9)
+    figure, axes = canvas(3.9, width)
     curves = funnel_limits(flags, data["size"], judged.limits)
     _draw_funnel(axes, flags, data, by_status(data["status"], terms), curves, bulk)
     axes.set_xlabel(size_label(flags, terms))

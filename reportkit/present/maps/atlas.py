@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from matplotlib.transforms import Bbox
 
 from reportkit.blocks import Areas, Block, Figure, Prose
-from reportkit.data.shapes import Outlines, us_county_outlines
+from reportkit.data.shapes import Outlines, Rings, us_county_outlines
 from reportkit.present.figure import ORANGE, RULE, captioned, styled
 from reportkit.present.maps.drawing import MOST_HATCHED, MOST_NUMBERED, draw_map
 from reportkit.present.maps.geometry import (
     Shapes,
     border,
+    distant_groups,
     frame_of,
     label_point,
     outside,
@@ -24,6 +26,7 @@ from reportkit.present.maps.geometry import (
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_verdict
 from reportkit.release.model import Atlas, Release, Ring, Unit
 from reportkit.release.terms import Terms
+from reportkit.text.paragraph import joined
 
 MOST_POINTS_AS_VECTORS = 8000
 LOCATOR_INCHES = 3.2, 2.0
@@ -56,13 +59,15 @@ def shaded_map(
         settings = terms.settings.model_copy(update={"source": ". ".join(source)})
         points = sum(len(ring) for rings in shapes.values() for ring in rings)
         counts = np.bincount(rows["category"], minlength=len(shading.categories))
+        insets = [frame_of(shapes, g) for g in distant_groups(outlines, frozenset(rows["unit"]))]
+        boxes = [Bbox(frame).corners()[[0, 1, 3, 2, 0]].round().astype(int) for frame in insets]
         figure = captioned(
             replace(terms, settings=settings),
             shading.passage,
-            draw_map(replace(shading, rows=drawn), shapes, focus),
+            draw_map(replace(shading, rows=drawn), shapes, focus, boxes),
             drawn[shading.columns],
             dense=points > MOST_POINTS_AS_VECTORS or len(drawn) > MOST_NUMBERED,
-            lead=lead,
+            lead=joined([lead, terms.say("map.insets") if boxes else ""]),
             within=group,
             mapped=len(rows),
             counts=counts.tolist(),
@@ -71,7 +76,7 @@ def shaded_map(
         )
         whole = ready_to_draw(outlines, frozenset(among)) if group and len(among) else shapes
         on_page = {code: whole[code] for code in shapes if code in whole}
-        areas = _areas(terms, shading, on_page, outlines, focus)
+        areas = _areas(terms, shading, on_page, outlines, focus, boxes if whole is shapes else [])
         blocks.append(Figure.model_validate(dict(figure, name=name, areas=areas)))
     if len(lacking := rows.drop(drawn.index)):
         pairs = zip(lacking["name"], lacking["unit"], strict=True)
@@ -83,7 +88,12 @@ def shaded_map(
 
 
 def _areas(
-    terms: Terms, shading: Shading, shapes: Shapes, outlines: Outlines, focus: Collection[str]
+    terms: Terms,
+    shading: Shading,
+    shapes: Shapes,
+    outlines: Outlines,
+    focus: Collection[str],
+    boxes: Rings,
 ) -> Areas | None:
     rows = shading.rows[shading.rows["unit"].isin(shapes)]
     if rows.empty:
@@ -94,7 +104,7 @@ def _areas(
     return Areas(
         frame=(left, -top, right - left, top - bottom),
         paths=[svg_path(shapes[code]) for code in [*rows["unit"], *others]],
-        borders=[svg_lines(outside(shapes, rows))] if len(set(groups)) > 1 else [],
+        borders=[svg_lines((outside(shapes, rows) if len(set(groups)) > 1 else []) + boxes)],
         names=[*rows["name"], *(outlines.names.get(code, "") for code in others)],
         units=rows["unit"].tolist(),
         others=[outlines.ids.get(code, code) for code in others],

@@ -16,10 +16,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 
 from reportkit.blocks import Category
+from reportkit.data.shapes import Rings
 from reportkit.present.figure import INK, ORANGE, RULE, WIDTH, canvas, styled
 from reportkit.present.figures.labels import MOST_CALLED_OUT, Label, call_out
 from reportkit.present.maps.geometry import Shapes, as_path, frame_of, label_point, outside
 from reportkit.present.maps.shading import Shading
+from reportkit.text import say
 
 EMPTY, FAINT = "white", "#ECECEC"
 MOST_NUMBERED = 260
@@ -31,8 +33,8 @@ LETTER_ROOM = 0.028  # the same, for each letter of a name
 
 
 @styled
-def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str] = ()) -> Canvas:
-    """Shapes without a row are drawn empty, as far as they lie in view."""
+def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str], boxes: Rings) -> Canvas:
+    """Shapes without a row are drawn empty, as far as they lie in view. `boxes` frame insets."""
     rows = shading.rows
     limits = frame_of(shapes, rows["unit"])
     span = limits[1] - limits[0]
@@ -53,7 +55,7 @@ def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str] = ()) -> C
         figure.legend(handles=in_rows, loc="outside lower center", ncols=4)
     else:
         _fill(axes, shapes, rows["unit"], fc=FAINT, ec=RULE, lw=0.6)
-    if borders := outside(shapes, rows):
+    if borders := outside(shapes, rows) + boxes:
         few_in_groups = (
             len(rows) <= MOST_NUMBERED and "group" in rows and rows["group"].nunique() > 1
         )
@@ -139,9 +141,9 @@ def _key(shading: Shading, has_unranked: bool) -> list[Patch | Line2D]:
         key.append(Patch(fc="white", ec=INK, lw=0.5, label=shading.doubt, **hatch))
     if "own_data" in rows and not rows["own_data"].all():
         mark: dict[str, Any] = {"marker": "X", "mfc": "white", "mec": INK, "mew": 0.5, "ls": ""}
-        key.append(Line2D([], [], label="No data of its own", **mark))
+        key.append(Line2D([], [], label=say("script.no-own-data"), **mark))
     if has_unranked:
-        key.append(Patch(fc=EMPTY, ec="#BBBBBB", lw=0.5, label="Not included"))
+        key.append(Patch(fc=EMPTY, ec="#BBBBBB", lw=0.5, label=say("script.not-included")))
     return key
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ MARGIN = 0.02  # of the data's extent
 US_INSETS = {"02": (0.35, -0.275, -0.2), "15": (1.0, -0.135, -0.205), "72": (1.5, 0.3, -0.215)}
 # American Samoa, Guam, the Northern Marianas and the Virgin Islands.
 US_TOO_DISTANT = ("60", "66", "69", "78")
+MAINLAND_SHARE, MOST_INSETS = 0.7, 8
 MOST_POINTS = 110_000  # about 0.6 MB on a page
 FEWEST_POINTS_EACH = 8
 CELLS_ACROSS_MAP, CELLS_ACROSS_SHAPE = 800, 30  # the detail wanted, at least
@@ -37,6 +39,8 @@ def ready_to_draw(outlines: Outlines, ids: frozenset[str]) -> Shapes:
     if outlines.us_counties:
         states = set(map(_state, own))
         shapes = {code: rings for code, rings in shapes.items() if _state(code) in states}
+    elif distant := distant_groups(outlines, ids):
+        return _in_view(simplified(_with_insets(shapes, own, distant)), own)
     elif (
         np.ptp(frame_of(shapes, own), axis=0).max()
         < np.ptp(frame_of(shapes, shapes), axis=0).max() / 3
@@ -61,6 +65,44 @@ def _in_view(shapes: Shapes, ids: list[str]) -> Shapes:
         if code in wanted
         or any((r.max(axis=0) > low).all() and (r.min(axis=0) < high).all() for r in rings)
     }
+
+
+@lru_cache(maxsize=4)
+def distant_groups(outlines: Outlines, ids: frozenset[str]) -> list[list[str]]:
+    """Return the few groups of units that lie over half the mainland's width from it, if any."""
+    own = {unit: rings for unit, rings in outlines.units.items() if unit in ids}
+    if outlines.us_counties or not own:
+        return []
+    points = [np.concatenate(rings) for rings in _project(own).values()]
+    low, high = (np.array([end(each, axis=0) for each in points]) for end in (np.min, np.max))
+    away = np.abs(low - np.median(low, axis=0)).max(axis=1)
+    left, seed, reach = np.ones(len(own), bool), away <= np.quantile(away, MAINLAND_SHARE), 0
+    groups: list[list[str]] = []
+    while left.any() and len(groups) <= MOST_INSETS:
+        least, most = low[seed].min(axis=0), high[seed].max(axis=0)
+        reach = reach if groups else (most - least).max() / 2
+        near = left & (np.maximum(low - most, least - high).max(axis=1) <= reach)
+        if (near == seed).all():
+            groups.append(list(compress(own, near)))
+            left &= ~near
+            near = np.arange(len(own)) == left.argmax()
+        seed = near
+    return [] if left.any() else groups[1:]
+
+
+def _with_insets(shapes: Shapes, own: list[str], distant: list[list[str]]) -> Shapes:
+    """The mainland laid flat, and each group scaled to one square of a column on its left."""
+    mainland = sorted(set(own).difference(*distant))
+    flat = _project(_in_view(shapes, mainland))
+    low, high = frame_of(flat, mainland)
+    cell = (high - low).max() / max(len(distant), 4)
+    for place, group in enumerate(distant):
+        inset = _project({code: shapes[code] for code in group})
+        frame = frame_of(inset, group)
+        scale = 0.8 * cell / np.ptp(frame, axis=0).max()
+        shift = (low[0] - cell / 2, high[1] - (place + 0.5) * cell) - scale * frame.mean(axis=0)
+        flat |= {code: [ring * scale + shift for ring in rings] for code, rings in inset.items()}
+    return flat
 
 
 def _state(county: str) -> str:

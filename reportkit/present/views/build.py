@@ -12,6 +12,7 @@ import pandas as pd
 from reportkit.data.roster.notes import notes_by_unit
 from reportkit.data.table import NO_GROUP
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.likelihoods.panel import Panel
 from reportkit.present import about, policy
 from reportkit.present.about import Report
 from reportkit.present.figures.values import funnel_limits, sizes_of
@@ -28,6 +29,7 @@ from reportkit.present.terms import (
 from reportkit.present.views import printed
 from reportkit.present.views.revisions import with_revisions
 from reportkit.ranks.change.result import RankChange
+from reportkit.ranks.change.standings import roster
 from reportkit.ranks.change.trends import directions
 from reportkit.ranks.flags import Flags, own_limits
 from reportkit.ranks.index import IndexRanking
@@ -80,7 +82,9 @@ def release_of(report: Report, flags: Flags | None) -> Release:
         for position, (_, rows) in enumerate(measured)
         for result in _typed(Result, rows.assign(measure=position))
     ]
-    units = _units(report, terms, {result.unit for result in results if result.current})
+    panels = [panel for outliers in judged if (panel := outliers.evidence.panel)]
+    panels += [report.panel] if isinstance(report, RankChange) else []
+    units = _units(report, terms, {result.unit for result in results if result.current}, panels)
     shown = {unit.unit for unit in units}
     release = Release(
         terms=replace(terms, names=[], settings=terms.settings.model_copy(update=_levels(judged))),
@@ -121,7 +125,7 @@ def _borrowed(report: Report, terms: Terms) -> str:
     return ""
 
 
-def _units(report: Report, terms: Terms, with_result: set[str]) -> list[Unit]:
+def _units(report: Report, terms: Terms, with_result: set[str], panels: list[Panel]) -> list[Unit]:
     excluded = about.excluded_from(report)
     others = excluded[excluded["unit"].fillna("") != ""]
     if "period" in others:
@@ -130,10 +134,7 @@ def _units(report: Report, terms: Terms, with_result: set[str]) -> list[Unit]:
     if isinstance(report, Scorecard):
         units = report.units.assign(note=report.units["unit"].map(report.notes))
     elif isinstance(report, RankChange):
-        units, roster = report.table[_is_current(report)], report.roster
-        renamed = roster.dropna(subset="former_name").drop_duplicates(["unit", "former_name"])
-        formerly = renamed.groupby("unit")["former_name"].agg("; ".join)
-        units = units.assign(formerly=units["unit"].map(formerly))
+        units = report.table[_is_current(report)]
         if "note" in units:
             notes = notes_by_unit(report.data.units, report.panel.compared[1])
             units = units.assign(note=units["unit"].map(notes))
@@ -141,6 +142,13 @@ def _units(report: Report, terms: Terms, with_result: set[str]) -> list[Unit]:
         units = report.table.assign(called=[terms.opening([at]) for at in range(len(report))])
         if len(small := report.data.unranked):
             others = others.combine_first(small.set_index("unit").filter(["group"]))
+    if panels:
+        renamed = pd.concat(map(roster, panels)).dropna(subset="former_name")
+        renamed = renamed[renamed["former_name"] != renamed["name"]].drop_duplicates(
+            ["unit", "former_name"]
+        )
+        formerly = renamed.groupby("unit")["former_name"].agg("; ".join)
+        units = units.assign(formerly=units["unit"].map(formerly))
     units = units.iloc[row_order(units, "name" if "rank" not in units else terms.settings.order)]
     others = others.drop(units["unit"], errors="ignore").reset_index()
     others = others.sort_values("unit", key=lambda ids: ~ids.isin(with_result), kind="stable")

@@ -209,7 +209,9 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
     if any(row.last_status for row in rows):
         before = {row.last_period for row in rows if row.last_status}
         label = f"In {before.pop()}" if len(before) == 1 else "Period before"
-        yield Column(label=label, cells=[terms.verdict(row.last_status or "") for row in rows])
+        shades = [STATUS_LOOKS[row.last_status or NO_FIGURE].pale for row in rows]
+        cells = [terms.verdict(row.last_status or "") for row in rows]
+        yield Column(label=label, cells=cells, shades=shades)
     if any(trends):
         say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
         yield Column(

@@ -45,7 +45,8 @@ def _statuses(release: Release, results: list[Result]) -> dict[str, Any]:
         if result.status in ("alarm", "alert") and (result.periods_running or 0) > 1
     ]
     peers = Counter(result.peer_status for result in results if result.peer_value is not None)
-    return {"having": having, "peers": peers, "repeated": repeated, "line": release.line}
+    trends = Counter(t.verdict for r in results if (t := release.trend_of.get((r.unit, r.measure))))
+    return dict(having=having, peers=peers, repeated=repeated, line=release.line, trends=trends)
 
 
 def _one_measure(release: Release, results: list[Result]) -> dict[str, Any]:

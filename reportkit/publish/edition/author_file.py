@@ -1,10 +1,11 @@
 """The author's `text` file: Markdown in which each level-1 heading names a place.
 
-It is data. Nothing in it is evaluated, and no file or address that it names is opened.
+It is data. Nothing in it is evaluated, and nothing that it names is opened but a picture that lies
+in its own folder.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -13,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from reportkit.errors import InputError, did_you_mean
-from reportkit.publish.edition.markup import Node, from_prose, plain_text, top_headings
+from reportkit.publish.edition.markup import Node, from_prose, pictures_in, plain_text, top_headings
+from reportkit.publish.edition.pictures import Picture
 from reportkit.text import retired, sources
 from reportkit.text.encoding import encoding_of
 from reportkit.text.words import quoted
@@ -58,6 +60,7 @@ _CODE_OR_COMMENT = re.compile(
     r"|(?P<curled><!-?[–—][^\n]*)",
     re.MULTILINE | re.DOTALL,
 )
+_BESIDE = re.compile(r"(?!/|(.*/)?\.\./)[^:\\]+\.(png|jpe?g|gif|svg)", re.IGNORECASE)
 _HINT = "'reportkit templates TEMPLATE --text' prints a file to start from."
 
 
@@ -73,8 +76,8 @@ class Place:
     def heading(self) -> str:
         return heading_for(self.name, self.which)
 
-    def filled(self, value_of: Callable[[str], str]) -> list[Node]:
-        return _filled(self.nodes, value_of)
+    def filled(self, value_of: Callable[[str], str], pictures: Mapping[str, Picture]) -> list[Node]:
+        return _filled(self.nodes, value_of, pictures if self.name in SECTIONS else {})
 
 
 def read_text(path: Path) -> str:
@@ -96,6 +99,13 @@ def read_text(path: Path) -> str:
     markdown = re.sub(r"\r\n?", "\n", markdown).replace("#\u00a0", "# ")
     markdown = _CODE_OR_COMMENT.sub(_unless_comment, markdown)
     return markdown if places_in(markdown) else ""
+
+
+def pictures_beside(path: Path) -> dict[str, Path]:
+    """Return, by address, the pictures that it shows from its own folder or one inside that."""
+    found = {a: path.parent / a for a in pictures_in(read_text(path)) if _BESIDE.fullmatch(a)}
+    folder = path.parent.resolve()  # a link may lead out of it
+    return {a: p for a, p in found.items() if p.is_file() and p.resolve().is_relative_to(folder)}
 
 
 def _unless_comment(found: re.Match[str]) -> str:
@@ -122,7 +132,7 @@ def places_in(markdown: str) -> tuple[Place, ...]:
         if key in places:
             raise InputError(f"The text file has two headings {quoted(heading)}. Merge them.")
         names: dict[str, str] = {}
-        _filled(nodes, lambda used: names.setdefault(used, ""))  # noqa: B023 - it is called at once
+        _filled(nodes, lambda used: names.setdefault(used, ""), {})  # noqa: B023 - called at once
         if name not in SECTIONS and any(node["tag"] == "table" for node in nodes):
             raise InputError(
                 f"The text file has a table under '{name}', which takes only words. Move it to a "
@@ -215,7 +225,7 @@ def is_among(name: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _filled(tree: Any, value_of: Callable[[str], str]) -> Any:
+def _filled(tree: Any, value_of: Callable[[str], str], pictures: Mapping[str, Picture]) -> Any:
     """Values go in after the Markdown is read, so that they stay text. Code is left as typed."""
 
     def value(found: re.Match[str]) -> str:
@@ -229,11 +239,15 @@ def _filled(tree: Any, value_of: Callable[[str], str]) -> Any:
     if isinstance(tree, str):
         return _NAME.sub(value, tree)
     if isinstance(tree, list):
-        return [_filled(node, value_of) for node in tree]
+        return [_filled(node, value_of, pictures) for node in tree]
     if tree["tag"] in ("code", "pre"):
         return tree
     inner = tree.keys() & {"children", "labels", "rows"}
-    return tree | {key: _filled(tree[key], value_of) for key in sorted(inner)}
+    tree = tree | {key: _filled(tree[key], value_of, pictures) for key in sorted(inner)}
+    if picture := pictures.get(tree.get("file")):
+        described = picture.model_copy(update={"description": plain_text([tree])})
+        return tree | {"tag": "picture", "picture": described}
+    return tree
 
 
 def paragraphs_of(nodes: list[Node], bullet: str = "") -> Iterator[str]:

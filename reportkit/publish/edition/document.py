@@ -24,7 +24,7 @@ from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.schema import notice_of
 from reportkit.publish.edition.author_file import name_of, only_places, paragraphs_of
 from reportkit.publish.edition.imprint import Imprint
-from reportkit.publish.edition.markup import Node
+from reportkit.publish.edition.markup import Node, pictures_in
 from reportkit.publish.edition.parts import (
     AnswerSection,
     Markup,
@@ -77,7 +77,9 @@ class Contents:
         )
         if self.imprint.batch == "each":  # the rest of the words may be about others
             text = only_places(self.imprint.text, [p for p in new.shown if p.name not in omitted])
-            edited = replace(edited, imprint=self.imprint.model_copy(update={"text": text}))
+            pictures = {a: p for a, p in self.imprint.pictures.items() if a in pictures_in(text)}
+            own = self.imprint.model_copy(update={"text": text, "pictures": pictures})
+            edited = replace(edited, imprint=own)
         return replace(edited, remarks=new.remarks)
 
     def all(self, kind: type[P]) -> list[P]:

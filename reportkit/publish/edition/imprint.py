@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal, Self
 
+from pydantic import Field
+
 from reportkit.blocks import Frozen
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -13,8 +15,8 @@ IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
     *("source", "contact", "paper", "simulated", "status", "style", "text", "omit", "include"),
 )
-MAX_LOGO_BYTES = 10_000_000
-LOGO_PIXELS = 800
+MAX_PICTURE_BYTES = 10_000_000
+LOGO_PIXELS, PICTURE_PIXELS = 800, 1000
 TEXT_CONTRAST = 6.0  # against white, which leaves 4.5 against every tint in the design
 
 
@@ -30,6 +32,7 @@ class Imprint(Frozen):
     simulated: bool = False
     status: str = ""
     text: str = ""  # the author's Markdown itself
+    pictures: dict[str, Picture] = Field({})  # that it shows, by address
     omit: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     batch: Literal["", "main", "each"] = ""  # its part in a batch, where `text` or `omit` must know
@@ -38,13 +41,15 @@ class Imprint(Frozen):
     def from_settings(cls, settings: Parameters, batch: str = "") -> Self:
         values = settings.model_dump(include=set(cls.model_fields), exclude_none=True)
         if settings.logo:
-            values["logo"] = _read_logo(Path(settings.logo), settings.publisher)
+            passage = "page.logo" if settings.publisher else "page.logo-unnamed"
+            description = say(passage, publisher=settings.publisher)
+            values["logo"] = _read(Path(settings.logo), "logo", LOGO_PIXELS, description)
         if settings.text:
-            from reportkit.publish.edition.author_file import (
-                read_text,  # its parsers are slow to load
-            )
+            from reportkit.publish.edition import author_file  # its parsers are slow to load
 
-            values["text"] = read_text(Path(settings.text))
+            values["text"] = author_file.read_text(Path(settings.text))
+            files = author_file.pictures_beside(Path(settings.text)).items()
+            values["pictures"] = {a: _read(file, "picture", PICTURE_PIXELS) for a, file in files}
         if values.get("text") or settings.omit or settings.include:
             values["batch"] = batch
         return cls(**values)
@@ -84,14 +89,13 @@ def _hex(channels: list[int]) -> str:
     return f"#{bytes(channels).hex()}"
 
 
-def _read_logo(path: Path, publisher: str | None) -> Picture:
+def _read(path: Path, what: str, pixels: int, description: str = "") -> Picture:
     try:
-        if path.stat().st_size > MAX_LOGO_BYTES:
-            raise InputError(f"The logo {path.name} is over {MAX_LOGO_BYTES:,} bytes.")
+        if path.stat().st_size > MAX_PICTURE_BYTES:
+            raise InputError(f"The {what} {path.name} is over {MAX_PICTURE_BYTES:,} bytes.")
         content = path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read the logo {path}: {error.strerror}.") from None
-    description = say("page.logo" if publisher else "page.logo-unnamed", publisher=publisher)
-    if logo := picture_from(content, description, max_pixels=LOGO_PIXELS):
-        return logo
-    raise InputError(f"The logo {path.name} is not a PNG, JPEG or SVG picture.")
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    if picture := picture_from(content, description, max_pixels=pixels):
+        return picture
+    raise InputError(f"The {what} {path.name} is not a PNG, JPEG or SVG picture.")

@@ -65,6 +65,13 @@ def top_headings(prose: str) -> list[int]:
     return [t.map[0] for t in tokens if t.tag == "h1" and t.map and t.nesting > t.level == 0]
 
 
+def pictures_in(prose: str) -> list[str]:
+    """Return the address of each picture that it shows."""
+    lines = _parser(indents_are_code=False).parse(prose)
+    tokens = (token for line in lines for token in line.children or ())
+    return [unquote(str(token.attrs["src"])) for token in tokens if token.type == "image"]
+
+
 def from_html(html: str, attachments: Attachments | None = None) -> list[Node]:
     nodes = _children(BeautifulSoup(html, "html.parser"), attachments or {}, 0)
     return _in_paragraphs(nodes)
@@ -82,7 +89,7 @@ def _in_paragraphs(nodes: list[Node]) -> list[Node]:
     loose: list[Node] = []
     end: Node = {"tag": "hr"}
     for node in [*nodes, end]:
-        if isinstance(node, str) or node["tag"] in (*_INLINE, "a"):
+        if isinstance(node, str) or node["tag"] in (*_INLINE, "a", "span"):
             loose.append(node)
             continue
         if plain_text(loose).strip():
@@ -142,7 +149,7 @@ def _image(element: Tag, attachments: Attachments) -> Node:
         return {"tag": "picture", "picture": picture}
     if _LINK.fullmatch(address):  # a report asks nothing of the network
         return {"tag": "a", "address": address, "children": [description]}
-    return description
+    return {"tag": "span", "file": unquote(address), "children": [description]}
 
 
 def _table(table: Tag, attachments: Attachments, depth: int) -> list[Node]:

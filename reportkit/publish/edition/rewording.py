@@ -29,7 +29,7 @@ from reportkit.publish.edition.author_file import (
     slug,
 )
 from reportkit.publish.edition.imprint import Imprint
-from reportkit.publish.edition.markup import Node
+from reportkit.publish.edition.markup import Node, pictures_in
 from reportkit.publish.edition.parts import Authored, Part, ReadCell, Section, Superseded
 from reportkit.publish.edition.sections import names_by_identity
 from reportkit.text import retired
@@ -125,7 +125,10 @@ class _Words(NamedTuple):
 
 def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value]) -> Reworded:
     places, remarks = _for_this_report(imprint, values)
-    filled = {key: p.filled(lambda name: as_text(values[name])) for key, p in places.items()}
+    filled = {
+        key: p.filled(lambda name: as_text(values[name]), imprint.pictures)
+        for key, p in places.items()
+    }
     passages = {key: place for key, place in places.items() if key not in SECTIONS}
     appearances = appearances_in(cells)
     words: dict[int, dict[str, _Words]] = defaultdict(dict)
@@ -150,6 +153,11 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
             f"Your words under {listed(unused, 20)} are not shown in "
             f"{'the main' if imprint.batch else 'this'} report: it has no such passage, or you "
             "replaced one that holds it."
+        )
+    unseen = [address for address in pictures_in(imprint.text) if address not in imprint.pictures]
+    if unseen:
+        remarks.append(
+            f"Only a picture in the text file's folder is shown, so not {listed(unseen)}."
         )
     sections = {name: filled[name] for name in SECTIONS if name in filled}
     return Reworded(cells, sections, remarks, shown)

@@ -31,7 +31,7 @@ from reportkit.publish.html.parts import (
     sort_keys,
     table_rows,
 )
-from reportkit.publish.request.job import FIGURES, INDEX, page_name, sheet_folders
+from reportkit.publish.request.job import FIGURES, page_name, sheet_folders
 from reportkit.text import say, unfilled
 
 _FONT_FACES = {

@@ -60,6 +60,7 @@ class Job:
     # Inputs that the parameters cell names: each such parameter's value, with absolute paths.
     cell_files: dict[str, Any] = field(default_factory=dict)
     cell_paths: tuple[str, ...] = ()  # the parameters that are Path objects
+    pictures: tuple[str, ...] = ()  # the inputs that `text` shows
     # For `verify`: a file to read in place of each that the parameters cell names, by public name.
     stand_ins: dict[str, str] = field(default_factory=dict)
 
@@ -80,13 +81,18 @@ class Job:
     def public_names(self) -> dict[str, str]:
         """What the outputs call each input: its bare name, or enough more to tell two apart."""
         paths = [Path(file) for file in self.files]
-        depth = dict.fromkeys(paths, 1)
+        # The text and its pictures are named from one folder, so copies by those names still meet.
+        text = Path(self.settings.text or "")
+        kin = {p: len(p.relative_to(text.parent).parts) for p in (text, *map(Path, self.pictures))}
+        depth = {path: kin.get(path, 1) for path in paths}
         while True:
             names = {path: "/".join(path.parts[-depth[path] :]) for path in paths}
             uses = Counter(names.values())
             if len(uses) == len(names):
                 return {file: names[Path(file)] for file in self.files}
-            depth = {path: depth[path] + (uses[names[path]] > 1) for path in paths}
+            shared = {path for path in paths if uses[names[path]] > 1}
+            deeper = shared | kin.keys() if shared & kin.keys() else shared
+            depth = {path: depth[path] + (path in deeper) for path in paths}
 
     def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Parameter values without local paths."""
@@ -120,7 +126,7 @@ class Job:
         """The inputs that could hold counts."""
         settings = self.settings
         others = settings.logo, settings.shapes, settings.text, settings.style, settings.previous
-        return [file for file in self.files if file not in others]
+        return [file for file in self.files if file not in others + self.pictures]
 
     @property
     def injected(self) -> dict[str, Any]:

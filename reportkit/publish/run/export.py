@@ -31,8 +31,8 @@ def export(
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The files by name, and what the manifest records of the report's findings."""
     contents = Contents.read(notebook)
-    if "text" in (imprint := notebook["metadata"]["reportkit"]):
-        imprint["text"] = contents.imprint.text  # a sheet keeps only the words that it shows
+    imprint = notebook["metadata"]["reportkit"]  # a sheet's keeps only what the sheet shows
+    imprint |= contents.imprint.model_dump(include=imprint.keys() & {"text", "pictures"})
     pages = [HtmlExporter(edition=edition) for edition in job.editions if "html" in job.formats]
     pdfs = [PdfExporter(edition=edition) for edition in job.editions if "pdf" in job.formats]
     word = word_exporter(job)

@@ -95,13 +95,21 @@ def _with_cell(job: Job, cell: Mapping[str, Any]) -> Job:
         *_own_files(template, job.given, [Path()]).values(),
         *own_files.values(),
     ]
+    pictures = _pictures(settings.text) if settings.text else ()
     return replace(
         job,
+        pictures=pictures,
         parameters=in_effect | {name: values[name] for name in values if name not in in_effect},
         settings=settings,
-        files=tuple(dict.fromkeys(files)),
+        files=tuple(dict.fromkeys([*files, *pictures])),
         cell_files=cell_files,
     )
+
+
+def _pictures(text: str) -> tuple[str, ...]:
+    from reportkit.publish.edition.author_file import pictures_beside  # its parsers load slowly
+
+    return tuple(map(str, pictures_beside(Path(text)).values()))
 
 
 def _check_names(template: Template, values: Mapping[str, Any]) -> None:

@@ -17,7 +17,16 @@ from reportkit.publish.word.house import HouseStyle, read_house_style
 from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.table import SheetWriter, fit_for_word
-from reportkit.publish.word.xml import FIELD_END, KEEP_WITH_NEXT, TAB, field, field_start, run, tab_stops, with_fields
+from reportkit.publish.word.xml import (
+    FIELD_END,
+    KEEP_WITH_NEXT,
+    TAB,
+    field,
+    field_start,
+    run,
+    tab_stops,
+    with_fields,
+)
 from reportkit.text import say
 
 LOGO_SIZE = 220, 34  # points, at most

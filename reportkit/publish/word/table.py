@@ -204,7 +204,9 @@ def _need(fitted: SheetColumn, bold: bool) -> float:
     column = fitted.column
     if column.marks:  # its heading runs upward
         return fitted.width - 2 * PADDING
-    cells = max((width_of(text, bold) for text in set("\n".join(column.cells).split("\n"))), default=0)
+    cells = max(
+        (width_of(text, bold) for text in set("\n".join(column.cells).split("\n"))), default=0
+    )
     cells = cells * WIDER if cells <= 1.001 * fitted.room else fitted.room
     word = max((width_of(word, True) for word in column.label.split()), default=0)
     return max(cells, min(word, LONGEST_WORD) * WIDER_BOLD) + fitted.indent - PADDING
