@@ -324,6 +324,7 @@ class Figure(Block):
     narrow: str = ""  # a drawing of the same for a phone, as base64 SVG
     data: Columns
     areas: Areas | None = None  # of a map
+    is_locator: bool = False  # a small map with no number, which a PDF sets beside the finding
 
     @property
     def address(self) -> str:

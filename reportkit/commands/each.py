@@ -266,9 +266,6 @@ def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, 
     if job.origin["each"] == "group":
         noun = "group"
     notebook = json.loads(built.files[NOTEBOOK])
-    entries = [
-        e | {"again": s.is_corrected} for e, s in zip(entries, subjects.values(), strict=True)
-    ]
     return index_page(notebook, entries, noun=noun, main_page=job.pages[0]).encode()
 
 

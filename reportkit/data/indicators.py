@@ -142,10 +142,11 @@ def _as_one_roster(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
         table = withhold_notes(table, hidden)
         ids, unranked = table.units["unit"], table.unranked
         in_focus = np.flatnonzero(ids.isin(roster["unit"].iloc[positions])).tolist()
+        earlier = ids.duplicated(keep="last")  # these rows keep any former names
         return replace(
             table,
             settings=table.settings.model_copy(update=shared),
-            units=table.units.assign(name=ids.map(names)),
+            units=table.units.assign(name=ids.map(names).mask(earlier, table.units["name"])),
             unranked=unranked.assign(name=unranked["unit"].map(names))
             if len(unranked)
             else unranked,

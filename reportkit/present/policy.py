@@ -85,6 +85,7 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         "alarms": alarms,
         "alerts": alerts,
         "better": better,
+        "surest": outliers.count("alarm", "much better"),
         "repeated": repeated,
         "periods": len(outliers.periods),
         "unlined": len(evidence.past) + 1 - len(outliers.periods),

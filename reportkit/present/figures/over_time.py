@@ -26,6 +26,7 @@ from reportkit.present.figure import (
 )
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.marks import BETTER, WORSE
+from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import surest_first, terms_of, trend_span, verdict_counts
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
@@ -40,7 +41,7 @@ POINTS_ON_LINE = 9
 LINES: dict[str, dict[str, Any]] = {
     "improved": {"label": "Improved", "color": BETTER.colour, "lw": 2.2, "ls": "-"},
     "worsened": {"label": "Worsened", "color": WORSE.colour, "lw": 2.2, "ls": "-"},
-    "unclear": {"label": "No verdict", "color": INK, "lw": 0.8, "ls": (0, (3, 1.5))},
+    "unclear": {"label": "No clear change", "color": INK, "lw": 0.8, "ls": (0, (3, 1.5))},
 }
 
 
@@ -152,6 +153,9 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
     assert trends
     evidence, table, terms = trends.panel.evidence, trends.table, terms_of(trends.panel.evidence)
     shown, times = _shown(trends), trends.slopes.series.time
+    # Among those with no verdict, any order but that of their names would be a coin toss.
+    sides = table["verdict"].map({"improved": -1, "worsened": 1}).fillna(0)
+    shown = shown[row_order(table.assign(rank=sides).iloc[shown], "rank")]
     rows = trends.rows.to_numpy()[shown]
     own = np.where(rows >= 0, evidence.compared.to_numpy(float)[rows], np.nan)
     average = np.array([result.standings.models[period].average for period in trends.periods])
@@ -224,7 +228,6 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
         first=average[0],
         last=average[-1],
         adjusted=evidence.adjusted,
-        scale=evidence.scale.name,
         off=bool(((values > high) | (values < low)).any()),
         blanks=bool(np.isnan(own[rows >= 0]).any()),
     )

@@ -25,7 +25,7 @@ from reportkit.release.terms import Terms
 from reportkit.text.words import shortened
 
 # For up to so many panels in a figure: how many stand side by side, and each row's inches.
-GRIDS = {1: (1, 2.3), 6: (3, 1.5), 12: (4, 1.25), 20: (5, 0.72)}
+GRIDS = {1: (1, 2.3), 6: (3, 1.4), 12: (4, 1.25), 20: (5, 0.72)}
 MOST_WITH_TRENDS = 8  # indicators
 _DRAWN = ["value", "own_low", "own_high"]
 

@@ -60,7 +60,7 @@ def shaded_map(
         points = sum(len(ring) for rings in shapes.values() for ring in rings)
         counts = np.bincount(rows["category"], minlength=len(shading.categories))
         insets = [frame_of(shapes, g) for g in distant_groups(outlines, frozenset(rows["unit"]))]
-        boxes = [Bbox(frame).corners()[[0, 1, 3, 2, 0]].round().astype(int) for frame in insets]
+        boxes = [Bbox(f).expanded(1.1, 1.1).corners()[[0, 1, 3, 2, 0]].astype(int) for f in insets]
         figure = captioned(
             replace(terms, settings=settings),
             shading.passage,
@@ -187,6 +187,7 @@ def _locator(sheet: Release, own: list[np.ndarray], region: list[Ring]) -> Figur
     )
     return Figure(
         name="place",
+        is_locator=True,
         headline=headline,
         subtitle=subtitle,
         description=description,

@@ -88,7 +88,7 @@ def counts_table(release: Release, rows: list[Result]) -> Table | None:
     if not (columns := [*_counts(release, rows), *travel, *_places(release, rows)]):
         return None
     facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
-    words = release.terms.paragraphs("focus.sheet-results", **facts)
+    words = release.terms.paragraphs("focus.sheet-results", columns=len(columns), **facts)
     return captioned_table(words, [*_labels(release, rows), *columns])
 
 

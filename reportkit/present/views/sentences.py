@@ -46,7 +46,8 @@ def _statuses(release: Release, results: list[Result]) -> dict[str, Any]:
     ]
     peers = Counter(result.peer_status for result in results if result.peer_value is not None)
     trends = Counter(t.verdict for r in results if (t := release.trend_of.get((r.unit, r.measure))))
-    return dict(having=having, peers=peers, repeated=repeated, line=release.line, trends=trends)
+    facts = {"having": having, "peers": peers, "repeated": repeated, "trends": trends}
+    return facts | {"line": release.line}
 
 
 def _one_measure(release: Release, results: list[Result]) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class Card {
   }
 
   fill(at) {
-    const { units, names, sentences, notes, facts, tables, noun, caveats } = this.data;
+    const { units, names, sentences, notes, facts, tables, noun, caveats, formerly } = this.data;
     const id = units[at];
     const listed = facts.filter(({ cells }) => cells[at]).map((fact) =>
       make("div", {}, make("dt", {}, fact.label), make("dd", {}, ...cellOf(fact, at))));
@@ -95,6 +95,7 @@ class Card {
       listed.length && make("dl", {}, ...listed),
       ...tables.map((table) => tableOf(table, id)),
       caveats.length && make("details", {}, make("summary", {}, say("how-to-read")), ...caveats.map(noteOf)),
+      formerly[at] && noteOf(say("formerly", { names: formerly[at] })),
       names[at] !== id && noteOf(say("id", { one: noun, id })),
     ];
     this.dialog.replaceChildren(...parts.filter(Boolean));
@@ -141,9 +142,10 @@ function cellOf({ cells, bars, sides, shades }, row) {
 
 const axisOf = (ends) => (ends ? [make("span", { className: "axis", ariaHidden: "true" }, ...ends.map((end) => make("span", {}, end)))] : []);
 
-function tableOf({ caption, columns, notes, units }, id) {
+function tableOf({ caption, columns: every, notes, units }, id) {
   const rows = [...units.keys()].filter((row) => units[row] === id);
   if (!rows.length) return null;
+  const columns = every.filter(({ cells }) => rows.some((row) => cells[row]));
   const verdicts = columns.find((column) => column.shades);
   const classOf = (column) =>
     column === verdicts ? "result" : column.numeric ? "number" : rows.some((row) => column.cells[row].length > 24) ? "wordy" : "";

@@ -108,7 +108,7 @@ function layoutsFor(table) {
   table.style.setProperty("--columns", columns);
   headers.forEach((header, column) => table.style.setProperty(`--label-${column + 1}`, `"${CSS.escape(header.firstChild?.textContent ?? "")}"`));
   const most = table.closest(".card") ? MOST_TIERED_IN_CARD : MOST_TIERED_COLUMNS;
-  return [columns <= most && "tiered", headers.length <= MOST_LABELLED_COLUMNS && "labelled"].filter(Boolean);
+  return [...(columns <= most ? ["tiered", "tiered-wrapped"] : []), ...(headers.length <= MOST_LABELLED_COLUMNS ? ["labelled"] : [])];
 }
 
 /** A table that is too wide takes the first layout that fits. If none does it scrolls sideways,

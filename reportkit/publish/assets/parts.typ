@@ -93,6 +93,13 @@
   part.notes.map(prose).join()
 })
 
+#let beside(body, map) = block(above: 1.3em, below: 1.3em, {
+  let scale = calc.min(115pt / map.width, 95pt / map.height)
+  let size = (width: map.width * scale, height: map.height * scale)
+  let drawing = if data.draft { block(..size) } else { image(map.file, alt: map.description, fit: "contain", ..size) }
+  grid(columns: (1fr, calc.max(size.width, 80pt)), gutter: 12pt, body, align(center, drawing + note(map.subtitle)))
+})
+
 // It is drawn in its cell's right margin, which is the cheapest way to place thousands of them.
 #let bar(width, size, spine, (low, point, high)) = {
   let at(share) = 100% + 8pt + width * share / 100

@@ -1,5 +1,5 @@
 #import "style.typ": *
-#import "parts.typ": draw
+#import "parts.typ": beside, draw
 
 // No rule here may hold a value that differs in a rehearsal (see rehearsal.py), so the header and
 // the footer read the data afresh, and the document's properties are set with its title.
@@ -71,7 +71,7 @@
   outline(title: say("contents"), depth: data.contents_depth, indent: 1.2em)
 })
 
-#let imprint() = block(above: 2.6em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
+#let imprint() = block(above: 2em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
   set text(8.5pt, fill: muted)
   set par(leading: 0.55em)
   grid(
@@ -85,7 +85,8 @@
 #for part in data.flow {
   let own = (front: front, contents: contents, imprint: imprint).at(part.kind, default: none)
   if part.at("new_page", default: false) { pagebreak(weak: true) }
-  if own == none { draw(part) } else { own() }
+  let drawn = if own == none { draw(part) } else { own() }
+  if part.at("aside", default: none) == none { drawn } else { beside(drawn, part.aside) }
   if data.draft { place[#metadata(none)<end>] }
   if "ends_page" in part { colbreak(weak: true) }
 }

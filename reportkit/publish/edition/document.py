@@ -148,7 +148,8 @@ class Document:
         counts: Counter[str] = Counter()
         labels = {}
         for part in self.summary + self.body:
-            if isinstance(part, Figure) or (isinstance(part, Table) and part.caption):
+            is_figure = isinstance(part, Figure) and not part.is_locator
+            if is_figure or (isinstance(part, Table) and part.caption):
                 counts[part.kind] += 1
                 labels[id(part)] = say(f"page.{part.kind}", number=counts[part.kind])
         return labels

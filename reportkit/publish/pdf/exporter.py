@@ -175,8 +175,10 @@ class _Layout:
     def _whole_flow(self) -> Flow:
         document = self.document
         flow: Flow = [{"kind": "front"}, *self._flow(document.summary)]
+        aside = next((figure for figure in document.all(Figure) if figure.is_locator), None)
+        flow[-1]["aside"] = aside and self.part(aside)
         flow += [{"kind": "contents"}] if document.contents_depth else []
-        flow += self._flow(document.body)
+        flow += self._flow([part for part in document.body if part is not aside])
         if answers := document.all(AnswerSection):
             flow.append(self.part(Section(2, [say("page.answers")])) | {"gives_away": True})
         for answer in answers:

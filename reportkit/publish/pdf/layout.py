@@ -51,6 +51,9 @@ def fill_pages(flow: Flow, height: float, draft: Callable[[Flow], list[PartEnd]]
                 start = first
                 continue
             before = ends[first - 1]
+            if part["kind"] == "imprint":
+                _save_last_page(flow, ends, position, height)
+                continue
             above = [flow[n] for n in range(start, first) if ends[n].page == before.page]
             if before.page == ends[position].page:
                 if "gives_away" in part and any(other["kind"] == "answer" for other in above):
@@ -73,9 +76,18 @@ def fill_pages(flow: Flow, height: float, draft: Callable[[Flow], list[PartEnd]]
                 start = first
 
 
+def _save_last_page(flow: Flow, ends: dict[int, PartEnd], imprint: int, height: float) -> None:
+    """If it holds only a few lines, the figures on the page before make room for them."""
+    before, last = ends[imprint - 1], ends[imprint]
+    gap = (height - before.depth) * (before.page < last.page)
+    if last.depth < TOLERATED_GAP * height:
+        above = [flow[n] for n in ends if ends[n].page == last.page - 1]
+        _shrink({"kind": "imprint"}, above, last.depth + SLACK - gap)
+
+
 def _is_rigid(part: dict[str, Any]) -> bool:
     is_short = any(sheet["unbroken"] for sheet in part.get("sheets", ()))
-    return is_short or part["kind"] == "figure" or "gives_away" in part
+    return is_short or part["kind"] in ("figure", "imprint") or "gives_away" in part
 
 
 def _first_of_group(flow: Flow, ends: dict[int, PartEnd], position: int) -> int:
