@@ -69,13 +69,17 @@ def command():
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium, or the Firefox that FIREFOX names."""
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not chromium:
+    if not ((firefox := os.environ.get("FIREFOX")) or chromium):
         pytest.skip("needs chromium on the PATH, or named by CHROMIUM")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -84,13 +88,13 @@ def visit(browser, tmp_path):
     but the files said to be `beside` it."""
     complaints, opened = [], []
 
-    def open_page(content, width=1280, at="", beside=(), **options):
+    def open_page(content, width=1280, at="", beside=(), height=800, **options):
         (path := tmp_path / "page.html").write_text(content, "utf-8")
 
         def is_fault(note):
             return note.type == "error" and not note.location["url"].endswith(tuple(beside))
 
-        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("dialog", lambda dialog: complaints.append(dialog.message))
         page.on("console", lambda note: is_fault(note) and complaints.append(note.text))

@@ -16,7 +16,7 @@ from reportkit.present.maps import geometry as simplify
 from reportkit.present.maps.geometry import border, ready_to_draw
 from reportkit.publish.edition.data_files import data_files
 from reportkit.publish.edition.document import Contents, compose
-from reportkit.publish.html.exporter import embed_page
+from reportkit.publish.html.exporter import HtmlExporter
 from reportkit.publish.pdf.svg_figure import editable_svg
 from reportkit.ranks.policy import apply_policy
 from reportkit.ranks.ranking import rank
@@ -147,7 +147,10 @@ def pages(shown):
     report = notebook(*map(shows, shown[1]))
     contents = Contents.read(report)
     document = compose(contents, "publish", interactive=True)
-    return {"report": html(report), "embed": embed_page(document, data_files(contents, [document]))}
+    return {
+        "report": html(report),
+        "embed": HtmlExporter().embed(document, data_files(contents, [document])),
+    }
 
 
 def test_a_page_carries_each_outline_once(pages, shown):

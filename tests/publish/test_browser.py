@@ -136,6 +136,7 @@ def test_axe_finds_nothing(visit, edition, width, colour):
     report = full_report(130, colour=colour, simulated=True, publisher="Us", contact="a@b.example")
     if edition == "index":
         entry = {"folder": "reports/a", "label": "A", "pages": ["report.html"], "headline": "Hi."}
+        entry |= {"value": "1", "is_corrected": False}
         content = index_page(report, [entry] * 20, noun="clinic", main_page="report.html")
     else:
         content = html(report, edition)

@@ -9,7 +9,7 @@ import reportkit
 from reportkit.blocks import Comparison, Prose, Title
 from reportkit.present import downloads, tables
 from reportkit.publish.edition.document import Contents
-from reportkit.publish.html.exporter import HtmlExporter, embed_page
+from reportkit.publish.html.exporter import HtmlExporter
 from tests.publish.samples import HOSTILE, axe_findings, html, notebook, pages, shows, text
 
 PHONE, DESKTOP = 360, 1280
@@ -228,7 +228,7 @@ def test_a_batch_s_report_leads_back_to_the_main_one(browser, tmp_path, width):
 
 
 def test_the_embedded_table_stands_alone_in_a_frame(visit, executed, tmp_path):
-    embed = embed_page(HtmlExporter().compose(Contents.read(executed)), {})
+    embed = HtmlExporter().embed(HtmlExporter().compose(Contents.read(executed)), {})
     (tmp_path / "embed.html").write_text(embed, "utf-8")
     host = '<iframe src="embed.html" sandbox="allow-scripts" style="width: 95%; height: 90vh">'
     page = visit(host, PHONE, beside=["embed.html"])

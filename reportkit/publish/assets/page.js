@@ -17,7 +17,7 @@ const pieces = (passage, values) => WORDS[passage].split(/\{(\w+)\}/).map((piece
 const say = (passage, values) => pieces(passage, values).join("");
 
 const NARROW_PIXELS = 720;
-const MOST_TIERED_COLUMNS = 6;
+const MOST_TIERED_COLUMNS = 7;
 const MOST_TIERED_IN_CARD = 4;
 const MOST_LABELLED_COLUMNS = 12;
 
@@ -137,7 +137,7 @@ function watchWidth(scroller) {
 
 onReady(() => {
   all("a[data-packed]").forEach((link) => link.addEventListener("click", savePacked));
-  all(".drawing:not(:has(source))").forEach(offerToEnlarge);
+  all(".drawing:not(:has(source))").filter((drawing) => drawing.querySelector("img").getAttribute("width") > 400).forEach(offerToEnlarge);
   all(".scroll").forEach(watchWidth);
   followInContents();
   addEventListener("click", followIfThere);

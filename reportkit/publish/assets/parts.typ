@@ -184,7 +184,8 @@
   set par(leading: 0.55em)
   block(below: 0.7em, sticky: true, titled(part.label, part.caption))
   let place = label(part.anchor)
-  if data.draft { filled(part.words, page: "00") } else { context link(place, filled(part.words, page: locate(place).page())) }
+  let page = if data.draft { say("from-page", page: "00") } else { context link(place, say("from-page", page: locate(place).page())) }
+  [#part.words #page]
 })
 
 #let draw(part) = {

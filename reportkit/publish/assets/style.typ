@@ -11,8 +11,7 @@
 #let fonts = ("Reportkit Sans", "DejaVu Sans")
 
 // `data.words` are the passages `page.*`.
-#let filled(words, ..values) = words.replace(regex("\\{(\\w+)\\}"), found => str(values.at(found.captures.first())))
-#let say(name, ..values) = filled(data.words.at(name), ..values)
+#let say(name, ..values) = data.words.at(name).replace(regex("\\{(\\w+)\\}"), found => str(values.at(found.captures.first())))
 
 #let note(body) = block(above: 0.8em, below: 0.8em, text(8pt, fill: muted, par(leading: 0.55em, body)))
 

@@ -1,5 +1,6 @@
 
 const SEARCHED_FROM_ROWS = 16;
+const FIRST_ON_A_PHONE = 50;
 const MORE_ROWS = 200;
 const SHOWN_AT_ONCE = 5000;
 
@@ -14,7 +15,7 @@ class LiveTable {
     this.labels = this.headers.map((header) => header.firstChild.textContent.trim());
     this.rows = all("tbody tr", root);
     this.body = root.querySelector("tbody");
-    this.firstRows = this.limit = this.body.rows.length;
+    this.firstRows = this.limit = Math.min(this.body.rows.length, innerWidth < NARROW_PIXELS ? FIRST_ON_A_PHONE : Infinity);
     this.pinned = [...this.rows.keys()].filter((row) => this.rows[row].matches(".pinned"));
     this.unsorted = this.order = this.matches = [...this.rows.keys()].slice(this.pinned.length);
     this.columns = [];

@@ -114,9 +114,9 @@ def is_too_long(table: Table) -> bool:
 
 
 def pointer_to(table: Table) -> str:
-    """Return the sentence that points to the appendix, with `{page}` to be filled in."""
+    """Return the sentence that points to the appendix."""
     passage = "page.first-in-appendix" if is_too_long(table) else "page.in-appendix"
-    return say(passage, rows=number(table.rows), page="{page}")
+    return say(passage, rows=number(table.rows))
 
 
 def fit_table(table: Table, points: float) -> tuple[list[TableSheet], list[str]]:

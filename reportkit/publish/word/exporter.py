@@ -18,14 +18,11 @@ from reportkit.publish.word.markup import MarkupWriter
 from reportkit.publish.word.package import WordPackage
 from reportkit.publish.word.table import SheetWriter, fit_for_word
 from reportkit.publish.word.xml import (
-    FIELD_END,
     KEEP_WITH_NEXT,
     TAB,
     field,
-    field_start,
     run,
     tab_stops,
-    with_fields,
 )
 from reportkit.text import say
 
@@ -96,18 +93,20 @@ class _Body:
             yield self.paragraph("Date", run(say("page.published", date=imprint.date)))
 
     def _contents(self) -> Iterator[str]:
-        """Only the program that lays out the pages knows their numbers, so it fills them in."""
+        """Links, each with a field that the program which lays out the pages fills in.
+
+        They are not inside a TOC field, where LibreOffice would leave the numbers blank.
+        """
         if not (depth := self.document.contents_depth):
             return
         listed = [section for section in self.sections if section.level - 1 <= depth]
         entries = [(s.level - 1, self.places[id(s)], s.text) for s in listed]
         entries += [(1, "_TocAppendix", say("page.appendix"))] if self.long else []
-        lines = [_link_to(place, run(text) + TAB + _page_of(place)) for _, place, text in entries]
-        lines[0] = field_start(rf'TOC \o "1-{depth}" \h') + lines[0]
-        lines[-1] += FIELD_END
+        right = tab_stops(self.package.width, align="right", leader="dot")
         yield self.paragraph("TOCHeading", run(say("page.contents")))
-        for (level, *_), line in zip(entries, lines, strict=True):
-            yield self.paragraph(f"TOC{level}", line, tab_stops(self.package.width, align="right"))
+        for level, place, text in entries:
+            line = run(text) + TAB + field(rf"PAGEREF {place} \h", "")
+            yield self.paragraph(f"TOC{level}", _link_to(place, line), right)
 
     def _part(self, part: Part) -> Iterator[str]:
         width, height = self.package.width, self.package.height
@@ -128,7 +127,8 @@ class _Body:
                     yield self.paragraph("KeyFigure", large + run(f" {words}"))
             case Table() if part.rows > APPENDIX_ROWS:
                 name = self._label(part, _BOLD) + run(part.caption and f"{part.caption}\n", _BOLD)
-                words = with_fields(pointer_to(part), page=_page_of(self.places[id(part)]))
+                look = f'<w:rStyle w:val="{self.package.ids["Hyperlink"]}"/>'
+                words = run(pointer_to(part), look)
                 yield self.paragraph("Pointer", name + _link_to(self.places[id(part)], words))
             case Table():
                 yield from self._table(part)
@@ -198,10 +198,6 @@ class _Body:
         """Word counts in reading order, so an appendix's table is numbered where it is cited."""
         label = self.labels.get(id(part), "")
         return label and field(rf"REF {self._reference(part)} \* MERGEFORMAT", label) + run(". ")
-
-
-def _page_of(bookmark: str) -> str:
-    return field(rf"PAGEREF {bookmark} \h", "")
 
 
 def _link_to(bookmark: str, content: str) -> str:

@@ -33,9 +33,8 @@ from reportkit.publish.word.xml import (
     paragraph,
     run,
     tab_stops,
-    with_fields,
 )
-from reportkit.text import unfilled
+from reportkit.text import say
 
 PAPER_SIZES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # twips
 LIST_INDENT = 18  # points
@@ -208,9 +207,8 @@ class WordPackage:
             for edge, part in house.edges.items()
         }
         right = tab_stops(self.width, align="right")
-        number = with_fields(
-            unfilled("page")["number"], page=field("PAGE", "1"), pages=field("NUMPAGES", "1")
-        )
+        pieces = say("page.number", page="|PAGE|", pages="|NUMPAGES|").split("|")
+        number = "".join(field(p, "1") if at % 2 else run(p) for at, p in enumerate(pieces))
         for kind in house.kinds_of_page:
             theirs = [house.edges[edge] for edge in house.edges if edge[1] == kind]
             additions = {"header": "", "footer": ""}

@@ -16,6 +16,7 @@ TWIPS = 20  # in a point
 KEEP_WITH_NEXT = "<w:keepNext/>"
 TAB = "<w:r><w:tab/></w:r>"
 
+_MARK = '<w:r><w:fldChar w:fldCharType="{}"{}/></w:r>'
 _TEXT = '<w:t xml:space="preserve">'
 
 
@@ -42,31 +43,16 @@ def paragraph(style_id: str, content: str, layout: str = "") -> str:
     return f'<w:p><w:pPr><w:pStyle w:val="{style_id}"/>{layout}</w:pPr>{content}</w:p>'
 
 
-def field_start(code: str, look: str = "") -> str:
-    instruction = _run_of(f'<w:instrText xml:space="preserve"> {code} </w:instrText>', look)
-    return _field_mark("begin") + instruction + _field_mark("separate")
-
-
-def _field_mark(kind: str) -> str:
-    return f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>'
-
-
-FIELD_END = _field_mark("end")
-
-
 def field(code: str, shown: str, look: str = "") -> str:
-    """Something that Word keeps up to date, such as a page's number."""
-    return field_start(code, look) + run(shown, look) + FIELD_END
+    """Something that Word keeps up to date. With nothing `shown`, it is worked out on opening."""
+    instruction = _run_of(f'<w:instrText xml:space="preserve"> {code} </w:instrText>', look)
+    start = _MARK.format("begin", "" if shown else ' w:dirty="true"') + instruction
+    return start + _MARK.format("separate", "") + run(shown, look) + _MARK.format("end", "")
 
 
-def with_fields(words: str, **fields: str) -> str:
-    """Return a sentence with a field in the place of each `{name}`."""
-    pieces = enumerate(re.split(r"{(\w+)}", words))
-    return "".join(fields[piece] if place % 2 else run(piece) for place, piece in pieces)
-
-
-def tab_stops(*stops: float, align: str = "left") -> str:
-    tabs = (f'<w:tab w:val="{align}" w:pos="{round(stop * TWIPS)}"/>' for stop in stops)
+def tab_stops(*stops: float, align: str = "left", leader: str = "") -> str:
+    look = f'w:val="{align}"' + (leader and f' w:leader="{leader}"')
+    tabs = (f'<w:tab {look} w:pos="{round(stop * TWIPS)}"/>' for stop in stops)
     return f"<w:tabs>{''.join(tabs)}</w:tabs>"
 
 
