@@ -321,8 +321,10 @@ class Figure(Block):
     image: str  # base64
     width: float  # inches
     height: float
+    narrow: str = ""  # a drawing of the same for a phone, as base64 SVG
     data: Columns
     areas: Areas | None = None  # of a map
+    is_locator: bool = False  # a small map with no number, which a PDF sets beside the finding
 
     @property
     def address(self) -> str:

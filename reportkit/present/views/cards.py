@@ -88,7 +88,7 @@ def counts_table(release: Release, rows: list[Result]) -> Table | None:
     if not (columns := [*_counts(release, rows), *travel, *_places(release, rows)]):
         return None
     facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
-    words = release.terms.paragraphs("focus.sheet-results", **facts)
+    words = release.terms.paragraphs("focus.sheet-results", columns=len(columns), **facts)
     return captioned_table(words, [*_labels(release, rows), *columns])
 
 
@@ -209,7 +209,9 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
     if any(row.last_status for row in rows):
         before = {row.last_period for row in rows if row.last_status}
         label = f"In {before.pop()}" if len(before) == 1 else "Period before"
-        yield Column(label=label, cells=[terms.verdict(row.last_status or "") for row in rows])
+        shades = [STATUS_LOOKS[row.last_status or NO_FIGURE].pale for row in rows]
+        cells = [terms.verdict(row.last_status or "") for row in rows]
+        yield Column(label=label, cells=cells, shades=shades)
     if any(trends):
         say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
         yield Column(

@@ -1,5 +1,5 @@
 #import "style.typ": *
-#import "parts.typ": draw
+#import "parts.typ": beside, draw
 
 // No rule here may hold a value that differs in a rehearsal (see rehearsal.py), so the header and
 // the footer read the data afresh, and the document's properties are set with its title.
@@ -23,7 +23,7 @@
     let data = afresh()
     set text(8pt, fill: muted)
     let credit = (data.publisher, data.edition).filter(words => words != "").join(" · ")
-    grid(columns: (1fr, auto), gutter: 12pt, credit, [Page #here().page() of #counter(page).final().first()])
+    grid(columns: (1fr, auto), gutter: 12pt, credit, say("number", page: here().page(), pages: counter(page).final().first()))
   },
 )
 #show heading: set text(fill: ink)
@@ -61,31 +61,32 @@
   }
   title()
   if data.subtitle != "" { block(above: 13pt, text(12pt, fill: muted, data.subtitle)) }
-  if data.date != "" { block(above: 11pt, text(9pt, fill: muted, "Published " + data.date)) }
+  if data.date != "" { block(above: 11pt, text(9pt, fill: muted, say("published", date: data.date))) }
   v(6pt)
 }
 
 #let contents() = block(breakable: data.contents_depth > 1, above: 2em, below: 2em, {
   set text(9.5pt)
   show heading: set text(11.5pt)
-  outline(title: "Contents", depth: data.contents_depth, indent: 1.2em)
+  outline(title: say("contents"), depth: data.contents_depth, indent: 1.2em)
 })
 
-#let imprint() = block(above: 2.6em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
+#let imprint() = block(above: 2em, breakable: false, width: 100%, stroke: (top: 1.2pt + brand), inset: (top: 10pt), {
   set text(8.5pt, fill: muted)
   set par(leading: 0.55em)
   grid(
     columns: (auto, 1fr), column-gutter: 14pt, row-gutter: 8pt,
     ..data.facts.map(((name, value)) => (strong(name), value)).flatten(),
   )
-  par("Made with reportkit.")
+  par(say("made-with"))
 })
 
 // `ends_page` comes from pdf_pages.py, which reads the marks in a draft.
 #for part in data.flow {
   let own = (front: front, contents: contents, imprint: imprint).at(part.kind, default: none)
   if part.at("new_page", default: false) { pagebreak(weak: true) }
-  if own == none { draw(part) } else { own() }
+  let drawn = if own == none { draw(part) } else { own() }
+  if part.at("aside", default: none) == none { drawn } else { beside(drawn, part.aside) }
   if data.draft { place[#metadata(none)<end>] }
   if "ends_page" in part { colbreak(weak: true) }
 }

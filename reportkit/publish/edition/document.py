@@ -24,7 +24,7 @@ from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.schema import notice_of
 from reportkit.publish.edition.author_file import name_of, only_places, paragraphs_of
 from reportkit.publish.edition.imprint import Imprint
-from reportkit.publish.edition.markup import Node
+from reportkit.publish.edition.markup import Node, pictures_in
 from reportkit.publish.edition.parts import (
     AnswerSection,
     Markup,
@@ -39,8 +39,6 @@ from reportkit.publish.edition.rewording import reword
 from reportkit.publish.edition.sections import sections_named, with_included, with_own, without
 from reportkit.publish.request.template import EDITIONS, INJECTED, called_for
 from reportkit.text import say
-
-EDITION_LABELS = {"publish": "", "audit": "Audit edition", "teach": "Teaching edition"}
 
 P = TypeVar("P")
 
@@ -79,7 +77,9 @@ class Contents:
         )
         if self.imprint.batch == "each":  # the rest of the words may be about others
             text = only_places(self.imprint.text, [p for p in new.shown if p.name not in omitted])
-            edited = replace(edited, imprint=self.imprint.model_copy(update={"text": text}))
+            pictures = {a: p for a, p in self.imprint.pictures.items() if a in pictures_in(text)}
+            own = self.imprint.model_copy(update={"text": text, "pictures": pictures})
+            edited = replace(edited, imprint=own)
         return replace(edited, remarks=new.remarks)
 
     def all(self, kind: type[P]) -> list[P]:
@@ -114,7 +114,7 @@ class Document:
 
     @property
     def edition_label(self) -> str:
-        return EDITION_LABELS[self.edition]
+        return "" if self.edition == "publish" else say(f"page.edition-{self.edition}")
 
     def all(self, kind: type[P]) -> list[P]:
         return [part for part in _walk(self.summary + self.body) if isinstance(part, kind)]
@@ -131,7 +131,7 @@ class Document:
     def facts(self) -> list[tuple[str, str]]:
         """The imprint of a printed report, which has no links to its data."""
         files = ", ".join(f"{dataset.name}.csv" for dataset in self.datasets)
-        return [*self.imprint.facts, ("Data files", files)] if files else self.imprint.facts
+        return self.imprint.facts + [(say("page.fact-files"), files)] * bool(files)
 
     def credit(self, figure: Figure) -> str:
         """Return what to print of a figure's source: whatever the imprint does not say."""
@@ -148,9 +148,10 @@ class Document:
         counts: Counter[str] = Counter()
         labels = {}
         for part in self.summary + self.body:
-            if isinstance(part, Figure) or (isinstance(part, Table) and part.caption):
+            is_figure = isinstance(part, Figure) and not part.is_locator
+            if is_figure or (isinstance(part, Table) and part.caption):
                 counts[part.kind] += 1
-                labels[id(part)] = f"{part.kind.capitalize()} {counts[part.kind]}"
+                labels[id(part)] = say(f"page.{part.kind}", number=counts[part.kind])
         return labels
 
 
@@ -259,12 +260,12 @@ def _unlisted(part: Part) -> Part:
     """A heading inside an answer is only bold text."""
     if isinstance(part, Section):
         return Markup([{"tag": "p", "children": [{"tag": "strong", "children": part.nodes}]}])
-    return _described(part, "the answer")
+    return _described(part, say("page.chart-for-answer"))
 
 
-def _described(part: Part, context: str) -> Part:
+def _described(part: Part, description: str) -> Part:
     if isinstance(part, Picture) and not part.description:
-        return part.model_copy(update={"description": f"A chart for {context}"})
+        return part.model_copy(update={"description": description})
     return part
 
 
@@ -278,11 +279,11 @@ def _take_title(contents: Contents, summary: list[Part], body: list[Part]) -> Ti
             heading = top.text
             parts.remove(top)
     imprint = contents.imprint
-    title = [Title(title=imprint.title or heading or "Report"), *contents.all(Title)][-1]
+    title = [Title(title=imprint.title or heading), *contents.all(Title)][-1]
     if title.is_usual and heading and name_of(heading) not in TEMPLATE_NAMES:
         title = title.model_copy(update={"title": heading})  # she has changed it in her copy
     notice = notice_of(imprint.status, imprint.simulated, title.notice)
-    return title.model_copy(update={"notice": notice, "title": title.title or "Report"})
+    return title.model_copy(update={"notice": notice, "title": title.title or say("page.untitled")})
 
 
 def _filled(parts: list[Part]) -> list[Part]:
@@ -308,7 +309,8 @@ def _outline(parts: list[Part], anchors: Counter[str], title: Title) -> list[Par
             anchors[slug] += 1
             anchor = f"s-{slug}" + (f"--{anchors[slug]}" if anchors[slug] > 1 else "")
             part = replace(part, level=min(len(above) + 1, 6), anchor=anchor)
-        outlined.append(_described(part, f"'{above[-1].text if above else title.title}'"))
+        under = above[-1].text if above else title.title
+        outlined.append(_described(part, say("page.chart-for", section=under)))
     return outlined
 
 

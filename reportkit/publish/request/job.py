@@ -1,9 +1,12 @@
 """One report to make: a template, its validated parameters and the files wanted."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +23,28 @@ FIGURES = "figures"
 EMBED = "embed.html"
 INDEX = "index.html"  # of a batch
 BATCH_TEMPLATES = ("focus", "sheet")  # the first is only in the manifests of earlier releases
+REPORTS = "reports"
+
+_RESERVED = re.compile(r"|con|prn|aux|nul|(com|lpt)\d")  # no folder can be so named on Windows
 
 
 def page_name(edition: str, format: str) -> str:
     return f"{'report' if edition == 'publish' else edition}.{format}"
+
+
+def sheet_folders(labels: Mapping[str, str], role: str) -> dict[str, str]:
+    """Return the subfolder for each of a batch's units or groups, given their names by id."""
+    slugs = {value: slug_of(label if role == "name" else value) for value, label in labels.items()}
+    uses, by = Counter(slugs.values()), "group" if role == "group" else "unit"
+    for value, slug in slugs.items():
+        if uses[slug] > 1 or _RESERVED.fullmatch(slug):
+            slugs[value] = f"{slug or by}--{sha256(value.encode()).hexdigest()[:8]}"
+    return {value: f"{REPORTS}/{slug}" for value, slug in slugs.items()}
+
+
+def slug_of(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-")
 
 
 @dataclass(frozen=True)
@@ -39,6 +60,7 @@ class Job:
     # Inputs that the parameters cell names: each such parameter's value, with absolute paths.
     cell_files: dict[str, Any] = field(default_factory=dict)
     cell_paths: tuple[str, ...] = ()  # the parameters that are Path objects
+    pictures: tuple[str, ...] = ()  # the inputs that `text` shows
     # For `verify`: a file to read in place of each that the parameters cell names, by public name.
     stand_ins: dict[str, str] = field(default_factory=dict)
 
@@ -59,13 +81,18 @@ class Job:
     def public_names(self) -> dict[str, str]:
         """What the outputs call each input: its bare name, or enough more to tell two apart."""
         paths = [Path(file) for file in self.files]
-        depth = dict.fromkeys(paths, 1)
+        # The text and its pictures are named from one folder, so copies by those names still meet.
+        text = Path(self.settings.text or "")
+        kin = {p: len(p.relative_to(text.parent).parts) for p in (text, *map(Path, self.pictures))}
+        depth = {path: kin.get(path, 1) for path in paths}
         while True:
             names = {path: "/".join(path.parts[-depth[path] :]) for path in paths}
             uses = Counter(names.values())
             if len(uses) == len(names):
                 return {file: names[Path(file)] for file in self.files}
-            depth = {path: depth[path] + (uses[names[path]] > 1) for path in paths}
+            shared = {path for path in paths if uses[names[path]] > 1}
+            deeper = shared | kin.keys() if shared & kin.keys() else shared
+            depth = {path: depth[path] + (path in deeper) for path in paths}
 
     def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Parameter values without local paths."""
@@ -99,7 +126,7 @@ class Job:
         """The inputs that could hold counts."""
         settings = self.settings
         others = settings.logo, settings.shapes, settings.text, settings.style, settings.previous
-        return [file for file in self.files if file not in others]
+        return [file for file in self.files if file not in others + self.pictures]
 
     @property
     def injected(self) -> dict[str, Any]:

@@ -34,6 +34,7 @@ from reportkit.publish.word.xml import (
     run,
     tab_stops,
 )
+from reportkit.text import say
 
 PAPER_SIZES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # twips
 LIST_INDENT = 18  # points
@@ -206,7 +207,8 @@ class WordPackage:
             for edge, part in house.edges.items()
         }
         right = tab_stops(self.width, align="right")
-        number = run("Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
+        pieces = say("page.number", page="|PAGE|", pages="|NUMPAGES|").split("|")
+        number = "".join(field(p, "1") if at % 2 else run(p) for at, p in enumerate(pieces))
         for kind in house.kinds_of_page:
             theirs = [house.edges[edge] for edge in house.edges if edge[1] == kind]
             additions = {"header": "", "footer": ""}
