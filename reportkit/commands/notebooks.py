@@ -10,7 +10,8 @@ from reportkit.publish.request.template import Template
 from reportkit.publish.terminal import as_typed
 
 LESSONS = TEMPLATES / "lessons"
-_COURSE = ("why-ranks-wobble", "shrinkage", "audit-a-table")  # in the order to take them
+# In the order to take them.
+_COURSE = ("why-ranks-wobble", "shrinkage", "audit-a-table", "weighted-index", "funnels")
 
 
 def lessons() -> dict[str, Path]:

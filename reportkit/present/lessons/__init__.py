@@ -1,1 +1,1 @@
-"""The figures, sliders and folded answers of the lessons."""
+"""The lessons' figures, sliders and checks. Their statistics and answers are in the notebooks."""

@@ -20,10 +20,6 @@ def answer(*sentences: str) -> Prose:
     return Prose(is_answer=True, paragraphs=list(sentences))
 
 
-def answer_from(passage: str, /, **facts: Any) -> Prose:
-    return Prose(is_answer=True, paragraphs=paragraphs(passage, **facts))
-
-
 def picture(drawing: Canvas, name: str, data: pd.DataFrame, passage: str, **facts: Any) -> Figure:
     headline, subtitle, description = paragraphs(passage, **facts)
     return finish(

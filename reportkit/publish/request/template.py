@@ -37,6 +37,7 @@ _SHARED_IF_UNTYPED = ("level", "ci_level", "draws", "seed", "per", "sum", "smoot
 
 _PICTURE = re.compile(r"!\[[^\]]*\]\(([^\s():]+\.(?:png|jpe?g|gif|svg))[\s)]", re.IGNORECASE)
 _MARK = re.compile(r"^(# |<sub>)Shown only in the \w+ edition \(cell tag: \w+\)(</sub>)?\n*", re.M)
+_REGION = re.compile(r"^ *### (BEGIN|END) (SOLUTION|HIDDEN TESTS)$\n?", re.MULTILINE)
 _FIRST_STEP = re.compile(r"""^[^#\n]*\bfrom_notebook\(\s*["']([\w-]+)["']""", re.MULTILINE)
 
 
@@ -45,8 +46,8 @@ def tags_of(cell: Cell) -> list[str]:
 
 
 def without_mark(source: str) -> str:
-    """Return a cell's text, without the line that release 0.2.0 put on a tagged cell."""
-    return _MARK.sub("", source)
+    """Return a cell's text, without nbgrader's marks or the line that 0.2.0 put on a tagged cell."""
+    return _REGION.sub("", _MARK.sub("", source))
 
 
 def called_for(
