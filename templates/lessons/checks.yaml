@@ -198,21 +198,21 @@ pair_chances:
     the result to `stats.norm.cdf`.
   cases:
     - given:
-        mean: [0.3, 0.25, 0.28]
-        variance: [0.0004, 0.0009, 0.0016]
-      right: [[[0, 0.082759, 0.32736], [0.917241, 0, 0.725747], [0.67264, 0.274253, 0]]]
+        mean: [0.6, 0.25, 0.4]
+        variance: [0.04, 0.09, 0.16]
+      right: [[[0, 0.165843, 0.32736], [0.834157, 0, 0.617911], [0.67264, 0.382089, 0]]]
       slips:
-        - gives: [[0.5, 0.082759, 0.32736], [0.917241, 0.5, 0.725747], [0.67264, 0.274253, 0.5]]
+        - gives: [[0.5, 0.165843, 0.32736], [0.834157, 0.5, 0.617911], [0.67264, 0.382089, 0.5]]
           hint: >-
             Nearly: a clinic cannot beat itself. Put 0 on the diagonal, perhaps with
             `np.fill_diagonal`.
-        - gives: [[0, 0.917241, 0.67264], [0.082759, 0, 0.274253], [0.32736, 0.725747, 0]]
+        - gives: [[0, 0.834157, 0.67264], [0.165843, 0, 0.382089], [0.32736, 0.617911, 0]]
           hint: You have the chance that the row's clinic is better. Subtract the other way round.
-        - gives: [[0, 0, 0], [1, 0, 1], [1, 0, 0]]
+        - gives: [[0, 0.003548, 0.158655], [0.996452, 0, 0.725747], [0.841345, 0.274253, 0]]
           hint: The sum of the variances needs its square root.
-        - gives: [[0, 0.158655, 0.369441], [0.841345, 0, 0.665882], [0.630559, 0.334118, 0]]
+        - gives: [[0, 0.241964, 0.369441], [0.758036, 0, 0.584838], [0.630559, 0.415162, 0]]
           hint: Standard deviations do not add. Add the variances first, and then take the root.
-        - gives: [[0, 0, 0], [1, 0, 1], [1, 0, 0]]
+        - gives: [[0, 0.00019, 0.112626], [0.99981, 0, 0.793065], [0.887374, 0.206935, 0]]
           hint: A variance is squared already. Do not square it again.
     - given:
         mean: [0.1, 0.5]

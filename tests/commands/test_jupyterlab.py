@@ -122,7 +122,8 @@ def lab(browser, here, tmp_path_factory):
 
 def test_from_the_first_lesson_to_a_verified_report(lab, here, cli):
     assert lab.js("return panel.context.path") == "why-ranks-wobble.ipynb"
-    take_the_lessons(lab)
+    take_a_lesson(lab, here)
+    do_an_exercise(lab, cli)
 
     (here / "private").mkdir()
     rows = (f"Ward {n},{5 + n * 7 % 23},200" for n in range(70))
@@ -145,10 +146,10 @@ def test_from_the_first_lesson_to_a_verified_report(lab, here, cli):
     publish(lab, here, cli)
 
 
-def take_the_lessons(lab):
-    lab.open("why-ranks-wobble.ipynb")
+def take_a_lesson(lab, here):
+    lab.open(lesson := "why-ranks-wobble.ipynb")
     lab.do("notebook:run-all-cells")
-    years, answer = lab.output("Patients a year"), lab.output("Identical hospitals move")
+    years, answer = lab.output("Patients a year"), lab.output("the average move is")
     readout = years.locator(".widget-readout").first
     readout.wait_for()
     for stop in ("1,000", "5,000", "20,000"):
@@ -157,13 +158,29 @@ def take_the_lessons(lab):
     expect(years).to_contain_text("each treats 20,000 patients", timeout=PATIENCE)
     answer.locator("summary").click()
     moved = re.search(r"moves (\S+) places", years.inner_text())[1]
-    assert f"{moved} with 20,000" in answer.inner_text() and not lab.errors()
+    assert f"of 0%, the average move is {moved}" in answer.inner_text() and not lab.errors()
 
+    lab.do("docmanager:save")
+    (here / "reopened.ipynb").write_bytes((here / lesson).read_bytes())
+    lab.open("reopened.ipynb")
+    still = lab.output("each treats 200 patients").locator("img")
+    assert still.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    assert "widget-view" not in (here / lesson).read_text("utf-8")
+
+
+def do_an_exercise(lab, cli):
+    assert cli("lab", "shrinkage", "--assignment")[0] == 0
     lab.open("shrinkage.ipynb")
-    lab.do("notebook:run-all-cells")
-    least = re.search(r"by (\S+) points", lab.output("With τ = 4").inner_text())[1]
-    (answer := lab.output("it is smallest at")).locator("summary").click()
-    assert f"τ = 4, where it is {least}" in answer.inner_text() and not lab.errors()
+    blank = lab.select("def own_weight")
+    for line, told in (
+        (stub := "raise NotImplementedError()", "Not yet. Put your code in place"),
+        ("return tau / (tau + error)", "Not yet. You used standard deviations"),
+        ("return 1 / (1 + (error / tau) ** 2)", "Right: own_weight"),
+    ):
+        lab.select("def own_weight")
+        lab.write(blank.replace(stub, line))
+        lab.do("notebook:run-all-cells")
+        assert lab.output(told).count() and not lab.output("Traceback").count()
 
 
 def read_the_template(lab):

@@ -148,7 +148,7 @@ SLIPS = {
         "all the same": lambda m, s, n, rng: [m] * n,
         "Yours has the shape (3, ": lambda m, s, n, rng: rng.normal(m, s, (n, len(m))).T,
         "Yours has the shape (3,)": lambda m, s, n, rng: rng.normal(m, s),
-        "for one case": lambda m, s, n, rng: rng.normal([4, 5, 6], [0.5, 1, 1.5], (n, len(m[:3]))),
+        "Yours has the shape (10000, ": lambda m, s, n, rng: rng.normal(m, s, (10_000, len(m))),
     },
     "rank_tables": {
         "to the lowest rate": lambda t: rankdata(t, axis=1),

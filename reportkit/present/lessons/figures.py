@@ -147,7 +147,10 @@ def funnel(
     level: float,
     name: str = "funnel",
 ) -> Figure:
-    """Observed over expected deaths, between the curves that `limits(expected, level)` gives."""
+    """Observed over expected deaths, between the curves that `limits(expected, level)` gives.
+
+    The first two hospitals, which the lesson compares, are labelled.
+    """
     sizes = np.asarray(expected, dtype=float)
     data = pd.DataFrame({"hospital": names, "expected": sizes, "ratio": observed / sizes})
     low, high = np.asarray(limits(sizes, level))
@@ -159,8 +162,8 @@ def funnel(
     axes.plot(sizes, data["ratio"], "o", color=CONTEXT, ms=5)
     for outside, colour in ((above, ORANGE), (below, NAVY)):
         axes.plot(outside["expected"], outside["ratio"], "o", color=colour, ms=5)
-        for hospital, *place in outside.itertuples(index=False):
-            axes.annotate(hospital, place, (4, 3), textcoords="offset points")
+    for hospital, *place in data.head(2).itertuples(index=False):
+        axes.annotate(hospital, place, (4, 4), textcoords="offset points", weight="bold")
     axes.set(xlim=0, ylim=0, xlabel="Expected deaths", title="Observed / expected deaths")
     facts = {"above": list(above["hospital"]), "below": list(below["hospital"]), "level": level}
     return picture(figure, name, data, "funnels.funnel", hospitals=len(data), **facts)

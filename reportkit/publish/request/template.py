@@ -46,7 +46,7 @@ def tags_of(cell: Cell) -> list[str]:
 
 
 def without_mark(source: str) -> str:
-    """Return a cell's text, without nbgrader's marks or the line that 0.2.0 put on a tagged cell."""
+    """Return a cell's text, without nbgrader's marks or 0.2.0's line on a tagged cell."""
     return _REGION.sub("", _MARK.sub("", source))
 
 
