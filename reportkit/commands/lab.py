@@ -48,7 +48,7 @@ def _handle(options: argparse.Namespace) -> None:
         sources = [_source(name)] if name else lessons().values()
         notebook, *_ = [_write(Path(source.name), source.read_bytes()) for source in sources]
         if notebook.stem in lessons() and holds_answers(notebook.read_bytes()):
-            print("This lesson holds its solutions. --assignment writes one without.", flush=True)
+            print("A lesson holds its solutions. --assignment writes a copy without.", flush=True)
     if options.copy_only:
         return
     from jupyterlab.labapp import LabApp

@@ -399,6 +399,10 @@ as_printed:
             Nearly. Reversing is not enough, since the ranks are only nearly in order. Sort them.
         - gives: [10.6, 11.1, 11.6, 12.7]
           hint: The number 14 is right only for 13 clinics. Work it out from `len(ranks)`.
+        - gives: [10.6, 11.6, 11.1, 12.7]
+          hint: >-
+            You have found the rule for 13 clinics. Make it work for any number, and sort the
+            result, since the ranks are only nearly sorted.
         - gives: [0.6, 1.1, 1.6, 2.7]
           hint: Each is one too small. Counted from the other end, what does rank 1 become?
     - given:

@@ -60,6 +60,7 @@ class Lab:
         self.page.wait_for_function(
             "p => jupyterapp.shell.currentWidget?.context?.path == p", arg=path
         )
+        self.notebook = self.page.locator(f"#{self.js('return panel.id')}")
 
     def do(self, command):
         self.js("await app.commands.execute(value)", command)

@@ -242,6 +242,7 @@ SLIPS = {
         "rising order": lambda r: len(r) + 1 - r,
         "nearly in order": lambda r: len(r) + 1 - r[::-1],
         "only for 13": lambda r: np.sort(14 - r),
+        "found the rule": lambda r: 14 - r[::-1],
         "one too small": lambda r: np.sort(len(r) - r),
     },
     "z_scores": {

@@ -130,6 +130,7 @@ def test_a_check_helps_with_the_slips_of_any_exercise():
     assert "End it with `return`" in hint_for("shrink", lambda *_: None)
     assert "changes an array" in hint_for("shrink", spoiling)
     assert "should return one rate for each clinic" in hint_for("shrink", lambda *_: "0.3 or so")
+    assert "Yours is a single value" in hint_for("shrink", lambda *_: 0.3)
     with pytest.raises(ZeroDivisionError, match="tried it with rate="):
         check("shrink", lambda *_: 1 / 0)
     with pytest.raises(InputError, match="Did you mean 'shrink'"):

@@ -6,6 +6,7 @@ and no formulas, so there is nothing here to call for an answer.
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from functools import cache
 from typing import Any
@@ -35,6 +36,7 @@ def exercises() -> dict[str, Any]:
 
 def check(name: str, function: Callable[..., Any]) -> None:
     """Say that `function` solves the exercise `name`, or raise `NotYet` with a hint."""
+    __tracebackhide__ = True  # IPython then shows only the student's own lines
     if name not in exercises():
         raise InputError(f"There is no exercise '{name}'.{did_you_mean(name, exercises())}")
     exercise = exercises()[name]
@@ -43,12 +45,15 @@ def check(name: str, function: Callable[..., Any]) -> None:
         tried = f"The check tried it with {given}."
         result = _result(function, case, tried)
         if hint := _hint(exercise, case, result, is_first=not number):
+            with suppress(ValueError):  # a list of NumPy's numbers is hard to read
+                result = np.asarray(result)
             with np.printoptions(precision=4, suppress=True, threshold=40):
                 raise NotYet(f"{hint}\n\n{tried}\nYours gave:\n{result!s:.600}")
     print(f"Right: {name} passes its check.")
 
 
 def _result(function: Callable[..., Any], case: dict[str, Any], tried: str) -> Any:
+    __tracebackhide__ = True
     given = [np.array(v) if isinstance(v, list) else v for v in case["given"].values()]
     arguments = deepcopy(given)
     generator = [np.random.default_rng(0)] if case.get("random") else []
@@ -95,7 +100,8 @@ def _hint(exercise: dict[str, Any], case: dict[str, Any], result: Any, is_first:
     if slip := next((slip for slip in case.get("slips", ()) if is_like(slip["gives"])), None):
         return str(slip["hint"])
     if values.shape != np.shape(case["right"][0]):
-        return f"It should return {exercise['returns']}. Yours has the shape {shape}."
+        yours = f"has the shape {shape}" if shape else "is a single value"
+        return f"It should return {exercise['returns']}. Yours {yours}."
     if is_first:
         return str(exercise["hint"])
     return "It is right for one case and not for the next. Take every number from the arguments."

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, RULE, TEAL, canvas, styled
+from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, PLUM, RULE, TEAL, canvas, styled
 from reportkit.present.figures.marks import rank_axis
 from reportkit.present.lessons.widgets import picture
 from reportkit.text.words import agree, ordinal, percent
@@ -162,8 +162,9 @@ def funnel(
     axes.plot(sizes, data["ratio"], "o", color=CONTEXT, ms=5)
     for outside, colour in ((above, ORANGE), (below, NAVY)):
         axes.plot(outside["expected"], outside["ratio"], "o", color=colour, ms=5)
-    for hospital, *place in data.head(2).itertuples(index=False):
-        axes.annotate(hospital, place, (4, 4), textcoords="offset points", weight="bold")
+    for hospital, *place in (pair := list(data.head(2).itertuples(index=False))):
+        axes.plot(*place, "o", mfc="none", mec=INK, ms=9)
+        axes.annotate(hospital, place, (5, 5), textcoords="offset points", weight="bold")
     axes.set(xlim=0, ylim=0, xlabel="Expected deaths", title="Observed / expected deaths")
     facts = {"above": list(above["hospital"]), "below": list(below["hospital"]), "level": level}
-    return picture(figure, name, data, "funnels.funnel", hospitals=len(data), **facts)
+    return picture(figure, name, data, "funnels.funnel", hospitals=len(data), pair=pair, **facts)
