@@ -45,6 +45,12 @@ def ranking_of(result: Result) -> Ranking:
     return result.standings.later if isinstance(result, RankChange) else result
 
 
+def gives_places(result: Result) -> bool:
+    """Return whether a reader is shown ranks. A report on change may have some for any period."""
+    is_supported = isinstance(result, RankChange) or result.model.support != "none"
+    return result.settings.show_ranks and is_supported
+
+
 def indicators_of(report: Report) -> dict[str, Result]:
     """Return each indicator's ranking, by name. A report on one measure or index has one."""
     if isinstance(report, Scorecard):
@@ -95,6 +101,7 @@ def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title
         facts |= {"indicators": len(result.indicators), "line": common_line(result)}
         usual, subtitle = terms.paragraphs("scorecard.title", **facts | {"subject": settings.label})
     else:
+        facts["ranked"] = gives_places(result)
         usual, subtitle = terms.paragraphs("title", index=index_name(result), **facts)
     return Title(
         title=settings.title or usual,
@@ -162,7 +169,7 @@ def caveats(report: Report) -> list[str]:
     results = indicators_of(report).values()
     protected = ([small_counts(each)] * (each.settings.small_count_rule > 1) for each in results)
     first = terms_of(report).say("scorecard.no-overall-rank") if len(results) > 1 else ""
-    said = ([interval(each), borrowed(each)] for each in results)
+    said = ([interval(each) if gives_places(each) else "", borrowed(each)] for each in results)
     words = [first, case_mix(report), *once_each(report, said), *once_each(report, protected)]
     return list(filter(None, words))
 
@@ -192,6 +199,7 @@ def _unranked(result: Result, by_name: bool) -> list[str]:
     names = {reason: sorted(some["name"]) for reason, some in units.groupby(reasons) if by_name}
     return terms_of(result).paragraphs(
         "caution.unranked",
+        ranked=gives_places(result),
         units=len(table),
         unranked=len(units),
         absent=len(left_out) - len(units),
@@ -268,6 +276,7 @@ def method(result: Result) -> Prose:
     ranking, terms, settings = ranking_of(result), terms_of(result), result.settings
     paragraphs = terms.paragraphs(
         "method.ranks" if settings.show_ranks else "method.unranked",
+        ranked=gives_places(result),
         by_period=isinstance(result, RankChange),
         assumptions=terms.quote(ranking.posterior.assumptions),
         edited=not result.data.is_index and result.evidence.edited,
@@ -354,6 +363,7 @@ def small_counts(source: Result | Likelihood) -> str:
     multiple = data.settings.round_counts if rows["rounded"].any() else None
     return terms_of(source).say(
         "small-counts",
+        ranked=data.settings.show_ranks if isinstance(source, Likelihood) else gives_places(source),
         **{name: rows["unit"][mask].nunique() for name, mask in masks.items()},
         below=Rounding(data.settings.small_count_rule, multiple or 1).largest + 1,
         multiple=multiple,

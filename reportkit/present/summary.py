@@ -167,7 +167,8 @@ def _of_a_scorecard(card: Scorecard) -> Iterator[str]:
     shares = grid.isin(WORSE).sum() / grid.isin(GRADED).sum().clip(lower=1)
     widest = grid[shares.idxmax()]
     found = {"worse": widest.isin(WORSE).sum(), "judged": widest.isin(GRADED).sum()}
-    yield terms.say("scorecard.widest", name=widest.name, **found, **facts)
+    if (shares == shares.max()).sum() == 1:
+        yield terms.say("scorecard.widest", name=widest.name, **found, **facts)
     orderly = sum(each.ranking.model.support in ("partial", "reasonable") for each in card)
     yield terms.say("scorecard.support", orderly=orderly, **facts)
 

@@ -140,7 +140,7 @@ def test_a_scorecards_sheet_has_every_indicator_and_names_no_other_unit(sheets):
     worst = sheet("H4")
     assert worst["answer"].startswith("Unit H4 is worse than England on 1 of 2 indicators, and bet")
     results, counts, _ = worst["tables"]
-    assert results[["Indicator", "Period", "Result", "Period before"]].to_numpy().tolist() == [
+    assert results[["Indicator", "Period", "Result", "Previous result"]].to_numpy().tolist() == [
         ["Deaths (%)", "2022", "much worse", "much worse"],
         ["Cures (%)", "2021", "much better", "much better"],
     ]

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from textwrap import dedent
 
+import nbformat
 import pytest
 from nbconvert import get_exporter
 from PIL import Image
@@ -14,6 +15,7 @@ from pypdf import PdfReader
 
 from reportkit import blocks
 from reportkit.blocks import Bars, Column, Dataset, Figure, Prose, Table, Title
+from reportkit.bundled import TEMPLATES
 
 HOSTILE = [
     "A&E $5_$6 <North> 100%",
@@ -54,6 +56,17 @@ def output(data):
 def shows(*shown, tags=(), source="pass"):
     """A cell that has already run and displayed these blocks."""
     return code(source, *tags, outputs=[output(block._repr_mimebundle_()) for block in shown])
+
+
+def cells_of(blocks_of, template, frame=None, **parameters):
+    """A template as it stands once it has run: its blocks, among the cells of its Markdown."""
+    shown = blocks_of(template, frame, by_cell=True, **parameters)
+    return [
+        shows(*shown.pop(0), tags=cell.metadata.get("tags", ()), source=cell.source)
+        if cell.cell_type == "code"
+        else cell
+        for cell in nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
+    ]
 
 
 def notebook(*cells, **imprint):

@@ -28,7 +28,18 @@ from reportkit.publish.edition.parts import Section, read_cell
 from reportkit.publish.edition.sections import section_names
 from reportkit.publish.request.template import EDITIONS
 from reportkit.text.paragraph import Paragraph, mark
-from tests.publish.samples import HOSTILE, figure, html, league, notebook, pages, pdf, shows, text
+from tests.publish.samples import (
+    HOSTILE,
+    cells_of,
+    figure,
+    html,
+    league,
+    notebook,
+    pages,
+    pdf,
+    shows,
+    text,
+)
 
 FOREWORD = "# Foreword\n\nThe café’s “{{ units }}” clinics – all of them.\n"
 
@@ -37,14 +48,7 @@ FOREWORD = "# Foreword\n\nThe café’s “{{ units }}” clinics – all of the
 def cells(blocks_of, _ran={}):  # noqa: B006 - one run serves every test
     """The example of rank-intervals: its blocks, under the headings of its Markdown."""
     if not _ran:
-        source = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4).cells
-        blocks = blocks_of("rank-intervals", draw=False, draws=500, by_cell=True)
-        _ran["cells"] = [
-            shows(*blocks.pop(0), tags=cell.metadata.get("tags", ()), source=cell.source)
-            if cell.cell_type == "code"
-            else cell
-            for cell in source
-        ]
+        _ran["cells"] = cells_of(blocks_of, "rank-intervals", draw=False, draws=500)
     return _ran["cells"]
 
 

@@ -32,8 +32,7 @@ from reportkit.text.words import chance, number
 
 def heading(ranking: Ranking) -> Heading:
     """Return the heading of the main table, which is a league table only if it gives places."""
-    is_ranked = ranking.settings.show_ranks and ranking.model.support != "none"
-    passage = "league-table.heading" if is_ranked else "every-unit.heading"
+    passage = "league-table.heading" if about.gives_places(ranking) else "every-unit.heading"
     return Heading(text=terms_of(ranking).say(passage))
 
 
@@ -43,7 +42,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     is_judged = not (isinstance(result, RankChange) or ranking.data.is_index)
     outliers = policy.statuses_of(ranking, flags) if is_judged else None
     borrowed = list(filter(None, [about.borrowed(result)]))
-    if outliers and (ranking.model.support == "none" or not terms.settings.show_ranks):
+    if outliers and not about.gives_places(ranking):
         every = policy.every_unit(outliers)
         return every.model_copy(update={"notes": [*every.notes, *borrowed]})
     table, columns, periods, outside = ranking.table, {}, ("", ""), False

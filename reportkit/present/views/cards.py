@@ -84,11 +84,12 @@ def _labels(release: Release, rows: list[Result], named: bool = False) -> list[C
 
 def counts_table(release: Release, rows: list[Result]) -> Table | None:
     """Return the counts and places of a scorecard's rows, which its results have no room for."""
-    travel = _travel(release, rows) if _has_peers(rows) else ()
-    if not (columns := [*_counts(release, rows), *travel, *_places(release, rows)]):
+    travel = [*_travel(release, rows)] if _has_peers(rows) else []
+    counts = [*_counts(release, rows)]
+    if not (columns := [*counts, *travel, *_places(release, rows)]):
         return None
     facts = {"places": any(row.rank for row in rows), "blanks": _has_blanks(release, rows)}
-    words = release.terms.paragraphs("focus.sheet-results", columns=len(columns), **facts)
+    words = release.terms.paragraphs("focus.sheet-results", counts=counts, travel=travel, **facts)
     return captioned_table(words, [*_labels(release, rows), *columns])
 
 
@@ -208,7 +209,7 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
     terms, trends = release.terms, [release.trend_of.get((r.unit, r.measure)) for r in rows]
     if any(row.last_status for row in rows):
         before = {row.last_period for row in rows if row.last_status}
-        label = f"In {before.pop()}" if len(before) == 1 else "Period before"
+        label = f"Result in {before.pop()}" if len(before) == 1 else "Previous result"
         shades = [STATUS_LOOKS[row.last_status or NO_FIGURE].pale for row in rows]
         cells = [terms.verdict(row.last_status or "") for row in rows]
         yield Column(label=label, cells=cells, shades=shades)

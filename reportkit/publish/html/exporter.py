@@ -71,9 +71,11 @@ class HtmlExporter(ReportExporter):
         tables = [t for t in document.all(Table) if t.searchable and len(t.units or ()) >= most]
         if not tables:
             return None
-        maps = [figure for figure in document.all(Figure) if figure.areas][:1]
+        maps: list[Part] = [figure for figure in document.all(Figure) if figure.areas][:1]
         cautions = [prose for prose in document.all(Prose) if prose.style == "caution"]
-        body = [*cautions[:1], *((maps and [*_choices(document)]) or maps), tables[0]]
+        if maps and (choices := [*_choices(document)]):
+            maps = [*choices, Section(2, [say("page.results")], "results")]  # which ends the last
+        body = [*cautions[:1], *maps, tables[0]]
         alone = replace(document, summary=[], body=body, datasets=[])
         pictured = {name: data for name, data in files.items() if name.startswith(f"{FIGURES}/")}
         return self._with_downloads(_EMBED, alone, pictured, headline=document.headline)
