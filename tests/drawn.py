@@ -17,6 +17,9 @@ IN_AN_INDEX = {
     "error": {"estimate": "rate", "se": "se", "smoothed": False},
     "limits": LIMITS | {"trials": "n", "per": 100},
     "smoothed": LIMITS | {"smoothed": True},
+    "count and rate": {"events": "y", "estimate": "rate", "per": 100},
+    "standardised": {"events": "y", "exposure": "n", "estimate": "adjusted", "per": 100},
+    "parts": {"events": "early,late", "trials": "n"},
 }
 TOTALS = IN_AN_INDEX | {
     "expected": COUNTS | {"expected_rate": "risk"},
@@ -30,6 +33,8 @@ PEOPLE = {
     "adjusted score": {"score": "stay", "adjust": "age,ward", "cluster": "patient"},
 }
 BY_AGE = {"events": "y", "exposure": "n", "age": "band", "standard": "esp2013"}
+BY_SEX = BY_AGE | {"age": "band,sex", "standard": "weight"}
+STATISTICS = ["y", "n", "due", "risk", "rate", "se", "adjusted", "low", "high", "early", "late"]
 PERIODS = (
     ["2021", "2022"],
     ["2019", "2020", "2021", "2022"],
@@ -70,6 +75,12 @@ def people(rng, rows):
         **{n: np.where(rng.random(len(rows)) < gaps, np.nan, v) for n, v in columns.items()}
     )
     return rows.assign(ward=rng.choice([*"xxxxy"], len(rows)), patient=rows.index // 2)
+
+
+def by_sex(rows):
+    women = rows.assign(sex="F", y=rows["y"] // 2, n=rows["n"] // 2 + 1)
+    rows = pd.concat([rows.assign(sex="M"), women])
+    return rows.assign(weight=rows["band"].str[0].astype(int) + rows["sex"].map({"F": 3, "M": 2}))
 
 
 def drawn(seed, folder):
@@ -122,6 +133,12 @@ def drawn(seed, folder):
             given["benchmark"] = "Nation"
         elif not {"ratio", "rate", "age"} & set(chosen):
             given |= maybe(0.2, target=[round(rows["rate"].mean()) + 0.5])
+    rows = rows.assign(early=rows["y"] // 3, late=rows["y"] - rows["y"] // 3)
+    if layout == "ages" and rng.random() < 0.5:
+        rows, kinds = by_sex(rows), {"age": BY_SEX}
+    if layout == "totals" and rng.random() < 0.25:
+        rows = rows.melt(rows.columns.difference(STATISTICS), STATISTICS, "statistic")
+        given |= {"names_from": "statistic", "values_from": "value"}
     if is_index:
         given["measures"] = {
             name: kinds[name] | {"better": "lower"} | maybe(weight=[3], domain=["a", "b"])

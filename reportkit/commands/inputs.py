@@ -11,6 +11,7 @@ from reportkit.bundled import INPUTS
 from reportkit.commands.reproduce import reproduction_values
 from reportkit.errors import InputError
 from reportkit.parameters import validate
+from reportkit.parameters.fields import SHAPEFILE
 from reportkit.publish.output.manifest import MANIFEST, Manifest, digest_of_file
 from reportkit.publish.request.template import Template
 from reportkit.publish.terminal import explained
@@ -102,6 +103,8 @@ class Inputs:
                 for depth in ("*", "*/*"):
                     yield from sorted(folder.glob(f"{depth}/{glob.escape(name)}"))
 
+        if Path(name).suffix.lower() in SHAPEFILE:  # its parts lie together
+            yield from [path.with_suffix(Path(name).suffix) for path in self.found.values()]
         if name == self.published.parameters.get("previous"):
             yield from self.folders
         yield from (folder / name for folder in self.folders)

@@ -30,10 +30,26 @@ def adjacency(outlines: Outlines, ids: Sequence[str] | pd.Series) -> sparse.csr_
     # The other shapes take part, since one that lies between two units keeps them apart.
     others = sorted(outlines.units.keys() - set(wanted))
     shapes += [*(outlines.units[unit] for unit in others), *outlines.unranked.values()]
-    pairs = _neighbours(shapes)
+    pairs = _neighbours(_flat(shapes))
     first, second = pairs[:, (pairs < len(wanted)).all(axis=0) & (pairs[0] != pairs[1])]
     found = sparse.csr_array((np.ones(len(first)), (first, second)), (len(wanted), len(wanted)))
     return (found + found.T).sign()
+
+
+def _flat(shapes: list[Rings]) -> list[Rings]:
+    """Return degrees to scale, and with no seam at 180°. Anything else is flat already."""
+    points = np.concatenate([ring for shape in shapes for ring in shape])
+    if not are_degrees(points):
+        return shapes
+    x, scale = points[:, 0], [np.cos(np.radians(points[:, 1].mean())), 1]
+    if np.ptp(x % 360) < np.ptp(x) - 90:
+        shapes = [[ring + (ring < [0, -np.inf]) * 360 for ring in shape] for shape in shapes]
+    elif np.ptp(x) > 359.9:  # a world map's western edge is drawn again in the east
+        edge = x.min() + 0.1
+        shapes = [
+            [*s, *(r + np.array([360, 0]) for r in s if r[:, 0].min() < edge)] for s in shapes
+        ]
+    return [[ring * scale for ring in shape] for shape in shapes]
 
 
 def _neighbours(shapes: list[Rings]) -> np.ndarray:
@@ -42,8 +58,6 @@ def _neighbours(shapes: list[Rings]) -> np.ndarray:
     area_of_ring = np.repeat(np.arange(len(shapes)), list(map(len, shapes)))
     ring_of = np.repeat(np.arange(len(rings)), list(map(len, rings)))
     points = np.concatenate(rings)
-    if are_degrees(points):
-        points = points * [np.cos(np.radians(points[:, 1].mean())), 1]
     ends = np.sort(np.column_stack([points[:-1] @ [1, 1j], points[1:] @ [1, 1j]]), axis=1)
     starts = np.flatnonzero((ring_of[:-1] == ring_of[1:]) & (ends[:, 0] != ends[:, 1]))
     starts = starts[np.lexsort(ends[starts].T)]

@@ -19,7 +19,7 @@ from reportkit.data.table import NO_GROUP, Chosen, UnitTable
 from reportkit.data.values.ids import distinguish_names, id_key, read_ids
 from reportkit.data.values.row_filter import apply_where, clauses_of, read_where
 from reportkit.errors import InputError, Unrankable, did_you_mean, naming
-from reportkit.parameters import Parameters, indicator_settings
+from reportkit.parameters import Parameters, Source, indicator_settings
 from reportkit.parameters.indicators import check_count
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
@@ -258,5 +258,5 @@ class _Files:
         return self.labels[key]
 
 
-def _place(settings: Parameters) -> tuple[str | None, ...]:
-    return settings.data, settings.sheet, settings.decimal, settings.encoding
+def _place(settings: Parameters) -> tuple[object, ...]:
+    return tuple(getattr(settings, n) for n in Source.model_fields if n not in ("unit", "where"))

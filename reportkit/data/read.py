@@ -13,6 +13,7 @@ from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
+from reportkit.data.measures.ages import age_columns
 from reportkit.data.measures.benchmark import require_latest, with_benchmark_id
 from reportkit.data.measures.case_mix import adjust_columns, measured_column
 from reportkit.data.measures.estimates import scale_of_shares
@@ -136,10 +137,12 @@ def _likely_ids(settings: Parameters, head: Grid) -> list[int]:
 
 
 def _names_given(settings: Parameters) -> list[str]:
-    roles = ("name", "group", "period", "outcome", "score", "age")
+    roles = ("name", "group", "period", "outcome", "score", "names_from")
     names = [name for role in roles if (name := getattr(settings, role))]
     names += role_names(settings, lambda _: False).values()
-    return names + split_list(settings.unit, lambda _: False)
+    return names + [
+        n for r in (settings.unit, settings.age) for n in split_list(r, lambda _: False)
+    ]
 
 
 def _infer(
@@ -163,7 +166,9 @@ def _infer(
         c for roles in blocks.values() or [settings] for c in role_columns(sheet, roles).values()
     }
     taken |= {*figures.values(), *sheet.matches(settings.group or "")}
-    for name in filter(None, (settings.period, settings.age, settings.standard)):
+    for name in filter(
+        None, (settings.period, *split_list(settings.age, sheet.has), settings.standard)
+    ):
         taken |= set(sheet.matches(name))
     return infer_labels(sheet, settings, taken, periods and not blocks) | figures
 
@@ -173,7 +178,7 @@ def _headings(
 ) -> dict[str, str]:
     columns = labels.by_role()
     if settings.age:
-        columns["age"] = [sheet.find(settings.age, "age")]
+        columns["age"] = age_columns(sheet, settings.age)
         columns["standard"] = sheet.matches(settings.standard or "")
     if settings.by_person:
         columns["score" if settings.score else "outcome"] = [measured_column(sheet, settings)]
@@ -243,7 +248,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     )
     if table.benchmark:
         require_latest(table.benchmark, (table.periods or ("",))[-1], sheet.file_name)
-    table = without_thin_units(table)
+    table = without_thin_units(table, sheet.is_part)
     each = table.units.drop_duplicates("unit", keep="last")
     called = each["name"] if "name" in columns else None
     counties = not settings.shapes and are_county_codes(each["unit"], called, columns["unit"])

@@ -1,6 +1,5 @@
-"""The units' outlines: from a user's GeoJSON, or the US counties that ship with the package."""
+"""The units' outlines: from a boundary file, or the US counties that ship with the package."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.limits import check_limit
+from reportkit.data.files.boundaries import Layer, read_layers
+from reportkit.data.files.grid import cell_text
 from reportkit.data.publishers.us_census import FORMER_CODES, county_polygons, names_by_code
 from reportkit.data.values.ids import id_key
 from reportkit.errors import InputError
 from reportkit.text.words import listed, quoted
 
-MAX_BYTES = 100_000_000
-FEATURE_ID = "the feature's id"
+FALSE_ORIGIN = 1000  # which moves a small projected map out of the range of degrees
 
 # Closed rings of (x, y). Outer rings run anticlockwise and holes clockwise.
 Rings = list[np.ndarray]
@@ -63,24 +62,29 @@ def us_county_outlines(ids: pd.Series) -> Outlines:
 
 def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
     """Match each feature to a unit, by whichever property holds most of the ids or names."""
-    features = _read_features(Path(path))
-    labels: dict[str, dict[int, str]] = defaultdict(dict)
-    for position, (properties, _) in enumerate(features):
-        for name, value in properties.items():
-            if isinstance(value, str | int | float):
-                labels[name][position] = id_key(str(value))
-    best = _best_match(labels, units, Path(path).name)
+    name, wanted = Path(path).name, {*units["unit"].map(id_key), *units["name"].map(id_key)}
+    layers = [layer for layer in map(_features, list(read_layers(Path(path)))) if layer[1]]
+    if not layers:
+        raise InputError(f"{name} is not a GeoJSON, TopoJSON, shapefile or GeoPackage of polygons.")
+
+    def fit(layer: tuple[pd.DataFrame, list[Rings]]) -> tuple[int, int]:
+        found = (wanted & {*values.dropna().map(id_key)} for _, values in layer[0].items())
+        return max(map(len, found), default=0), -len(layer[1])
+
+    texts, shapes = max(layers, key=fit)
+    labels = {str(c): values.dropna().map(id_key).to_dict() for c, values in texts.items()}
+    best = _best_match(labels, units, name)
     found: dict[str, Rings] = defaultdict(list)
     for position, unit in best.items():
-        found[unit] += features[position][1]
-    others = {f"#{i}": rings for i, (_, rings) in enumerate(features) if i not in best}
+        found[unit] += shapes[position]
+    others = {f"#{i}": rings for i, rings in enumerate(shapes) if i not in best}
     names = dict(zip(units["unit"], units["name"], strict=True))
 
     def of_others(own: dict[str, str]) -> dict[str, str]:
         """Their values in the property that has these values of the units, if any does."""
         for name, keys in reversed(labels.items()):
             if 2 * sum(keys.get(at) == id_key(own[unit]) for at, unit in best.items()) > len(best):
-                return {f"#{at}": str(features[at][0][name]) for at in keys if at not in best}
+                return {f"#{at}": texts[name][at] for at in keys if at not in best}
         return {}
 
     ids = of_others({unit: unit for unit in names})
@@ -120,37 +124,23 @@ def _best_match(
     return matches[best[0]]
 
 
-def _read_features(path: Path) -> list[tuple[dict[str, Any], Rings]]:
-    try:
-        check_limit(path.name, path.stat().st_size, MAX_BYTES, "bytes")
-        features = [
-            ({**(feature.get("properties") or {}), FEATURE_ID: feature.get("id")}, rings)
-            for feature in json.loads(path.read_bytes())["features"]
-            if (rings := _oriented(_polygons(feature.get("geometry"))))
-        ]
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        features = []
-    if not features:
-        raise InputError(
-            f"{path.name} is not a GeoJSON collection of polygons. Convert a shapefile or "
-            "TopoJSON to GeoJSON first."
-        )
-    return features
+def _features(layer: Layer) -> tuple[pd.DataFrame, list[Rings]]:
+    """Return the properties, as text, and the rings of each feature that has any."""
+    import shapely
 
-
-def _polygons(geometry: dict[str, Any] | None) -> list[Any]:
-    match geometry:
-        case {"type": "Polygon", "coordinates": rings}:
-            return [rings]
-        case {"type": "MultiPolygon", "coordinates": polygons}:
-            return polygons
-        case {"type": "GeometryCollection", "geometries": parts}:
-            return [polygon for part in parts for polygon in _polygons(part)]
-    return []
+    with np.errstate(invalid="ignore"):
+        whole = shapely.from_wkb(layer.geometry, on_invalid="fix")
+    parts, owners = shapely.get_parts(whole, return_index=True)
+    parts, within = shapely.get_parts(parts, return_index=True)  # a collection's multipolygons
+    shapes: dict[int, Rings] = defaultdict(list)
+    for part, owner in zip(parts, owners[within], strict=True):
+        rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(part)]
+        if rings := _oriented([rings]):
+            shapes[owner] += rings
+    if shapes and layer.is_projected and are_degrees(shapely.get_coordinates(parts)):
+        shapes = {at: [ring + FALSE_ORIGIN for ring in rings] for at, rings in shapes.items()}
+    texts = layer.properties.iloc[list(shapes)].map(cell_text, na_action="ignore")
+    return texts.dropna(axis=1, how="all").reset_index(drop=True), list(shapes.values())
 
 
 def _oriented(polygons: list[Any]) -> Rings:
@@ -161,11 +151,9 @@ def _oriented(polygons: list[Any]) -> Rings:
                 if position == 0:
                     break
                 continue
-            ring = np.array([point[:2] for point in points], dtype=float).reshape(len(points), 2)
+            ring = np.asarray(points, dtype=float)
             if not np.isfinite(ring).all():
-                raise ValueError("a coordinate is not a number")
-            if (ring[0] != ring[-1]).any():
-                ring = np.vstack([ring, ring[:1]])
+                raise InputError("A coordinate of the outlines in shapes is not a number.")
             if len(ring) < 4:  # there and back again
                 ring = np.vstack([ring, ring[:1]])
             rings.append(ring if (signed_area(ring) > 0) == (position == 0) else ring[::-1])
@@ -174,7 +162,7 @@ def _oriented(polygons: list[Any]) -> Rings:
 
 def are_degrees(points: np.ndarray) -> bool:
     """Whether these may be longitudes and latitudes, and are not already projected."""
-    return bool((np.abs(points).max(axis=0) <= (360, 90)).all())
+    return bool((np.abs(points).max(axis=0) <= (360.001, 90.001)).all())
 
 
 def signed_area(ring: np.ndarray) -> float:

@@ -12,7 +12,9 @@ import pandas as pd
 
 from reportkit.data.measures.roles import DENOMINATORS
 from reportkit.data.table import MeasureTable, UnitTable
+from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
+from reportkit.text.words import quoted
 
 PEOPLE_WORDS = re.compile(r"\b(pop|population|people|residents|inhabitants)\b", re.IGNORECASE)
 
@@ -70,10 +72,26 @@ def is_small(events: pd.Series, trials: pd.Series | float, below: int) -> pd.Ser
     return events.between(0.5, below - 0.5, "left") | others.between(0.5, below - 0.5, "left")
 
 
+def beside_a_range(least: Any, most: Any, has_range: Any, below: int) -> tuple[Any, Any]:
+    """Return the ends of a sum's parts. Where one is a range, the sum's ends would give the others
+    away, so any small one becomes a range too."""
+    small = has_range & (least == most) & (least > 0) & (least < below)
+    return np.where(small, 1, least), np.where(small, below - 1, most)
+
+
+def rests_on_withheld(figures: pd.DataFrame, rule: Rounding) -> pd.Series:
+    """Return which rows' only denominator was worked back from a count that is withheld."""
+    if "blur" not in figures or "effective" in figures:
+        return pd.Series(False, figures.index)
+    return is_small(figures["events"], figures.get("trials", np.inf), rule.largest + 1)
+
+
 def too_few_cases(
     figures: pd.DataFrame, spec: Measure, columns: dict[str, str], settings: Parameters
 ) -> pd.Series:
     """The rows whose very number of people is withheld, so that nothing is left of them."""
+    if "blur" in figures:
+        return rests_on_withheld(figures, rule_of_index(settings))
     counts_people = "exposure" in figures and (
         spec.exposure == settings.population
         or (rule_of_index(settings).multiple > 1 and (figures["exposure"] % 1 == 0).all())
@@ -95,6 +113,11 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
         ]
         if below <= 1 or not roles:
             continue
+        if "events" in roles and heading != headings["events"]:
+            raise InputError(
+                f"The covariate {quoted(heading)} is a part of the events of {quoted(measure.name)}"
+                ", so its small counts could not be withheld. Leave it out."
+            )
         units |= measure.blanked
         # A denominator gives no count away, but one of its parts may be the count's complement.
         if not all(role in DENOMINATORS and headings[role] == heading for role in roles):

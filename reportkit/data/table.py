@@ -1,12 +1,14 @@
 """The validated table that every analysis starts from."""
 
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportkit.data.values.periods import periods_overlap
 from reportkit.parameters import Measure, Parameters
 
 if TYPE_CHECKING:
@@ -69,6 +71,8 @@ class MeasureTable:
     Where the file hides a count but bounds it, as `<5` does, `events` is the least it can be and
     a further column, `events_max`, the most. The two are equal in every other row.
     A rate given with its denominator is a proportion or a rate whose `events` need not be whole.
+    A count given with its rate has `blur`: the width of the range in which the denominator worked
+    back from them lies. Where the file has an `exposure` too, that denominator is `effective`.
     """
 
     name: str
@@ -88,6 +92,11 @@ class MeasureTable:
     # In a scorecard, by row of the file: each `person`, their `unit`, and whether an `event`.
     members: pd.DataFrame | None = None
     standard: "Standard | None" = None  # for a rate that is standardised by age
+
+    @property
+    def is_adjusted_by_rate(self) -> bool:
+        """Return whether case mix is worked back from a count, and so is hidden along with it."""
+        return "adjusted_rate" in self.columns or {"effective", "blur"} <= {*self.rows}
 
     @property
     def is_coarse(self) -> bool:
@@ -190,6 +199,10 @@ class UnitTable:
     def is_index(self) -> bool:
         """Whether its measures are to be weighted and added."""
         return bool(self.settings.measures)
+
+    @property
+    def periods_overlap(self) -> bool:
+        return any(periods_overlap(*pair) for pair in combinations(self.periods, 2))
 
     def of_period(self, period: str) -> "UnitTable":
         """Return one period of a table of one measure, under each unit's latest name."""

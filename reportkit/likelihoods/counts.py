@@ -24,7 +24,7 @@ SIZES = {"proportion": "trials", "rate": "exposure", "ratio": "expected"}
 
 def observe(measure: MeasureTable, settings: Parameters) -> tuple[Observations, Scale]:
     rows, factor = measure.rows, measure.file_scale or 1
-    counts = totals(rows, SIZES[measure.shape])
+    counts = totals(rows, "effective" if "effective" in rows else SIZES[measure.shape])
     if measure.ages:  # years of life lost add up rates
         counts = replace(counts, family=POISSON)
     if measure.spec.thin:

@@ -252,7 +252,7 @@ class Likelihood:
         counts = units.filter(["events", "trials", "exposure", "expected"])
         counts = counts.mask(units["size_withheld"], axis=0)
         counts["events"] = counts["events"].mask(self.per_unit.censored | units["withheld"])
-        share = counts["events"] / counts.iloc[:, 1]
+        share = counts["events"] / units.get("effective", counts.iloc[:, 1])
         figures = labels.assign(observed=factor * share)
         if "expected" in counts and self.adjusted:
             figures["adjusted"] = factor * units["base"] * counts["events"] / counts["expected"]

@@ -7,17 +7,16 @@ way, those are rounded.
 """
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from reportkit.analyst import note_withholding
+from reportkit.data.measures.estimates import standard_errors
 from reportkit.data.roster.notes import withhold_notes
+from reportkit.data.roster.unranked import withheld_whole
 from reportkit.data.small_counts import Rounding
 from reportkit.data.table import Benchmark, MeasureTable, People, UnitTable
-from reportkit.data.values.periods import periods_overlap
 from reportkit.errors import InputError
 from reportkit.text.words import quoted
 
@@ -49,8 +48,13 @@ def protect(table: UnitTable, measure: MeasureTable) -> UnitTable:
     if "adjusted_rate" in measure.columns:  # a case mix that was worked back from a count
         cases = rows["expected"].map("{:.10g}".format).astype(float)
         rows = rows.assign(expected=cases.mask(rows["withheld"], rows["trials"]))
+    if "effective" in rows:  # with no count to work it back from, ages are taken to be typical
+        usual = (rows["effective"] / rows["exposure"]).groupby(_periods(table, rows))
+        typical = rows["exposure"] * usual.transform("median").fillna(1)
+        rows = rows.assign(effective=rows["effective"].fillna(typical))
     people = measure.people and _without_outcomes(measure.people, rows)
-    table = withhold_notes(table, set(table.units["unit"].iloc[rows["unit"][hidden]]))
+    ids = {*table.units["unit"].iloc[rows["unit"][hidden]], *withheld_whole(table)}
+    table = withhold_notes(table, ids)
     if "people" in (excluded := table.excluded):  # the number left out is a count too
         excluded = excluded.assign(people=excluded["people"].mask(excluded["people"] < below))
     return replace(
@@ -64,8 +68,7 @@ def protect(table: UnitTable, measure: MeasureTable) -> UnitTable:
 def _exposed(table: UnitTable, public: MeasureTable) -> np.ndarray:
     """Return which rows might be in one sum with a small count, by the table's shape alone."""
     rows, has_rule = public.rows, table.settings.small_count_rule > 1
-    shared = any(periods_overlap(*pair) for pair in combinations(table.periods, 2))
-    if table.overlapping or (has_rule and shared and not table.is_index):
+    if table.overlapping or (has_rule and table.periods_overlap and not table.is_index):
         return np.ones(len(rows), bool)
     # Expected counts are often fitted to add up to the observed ones, and so give their total.
     is_fitted = "expected" in rows and "adjusted_rate" not in public.columns
@@ -73,12 +76,17 @@ def _exposed(table: UnitTable, public: MeasureTable) -> np.ndarray:
     revised = rows.get("revised", totalled & False)
     if public.shape == "estimate":  # its periods must have one form of error
         return np.full(len(rows), (totalled | revised).any())
-    periods = table.units.get("period", pd.Series("", table.units.index)).to_numpy()[rows["unit"]]
-    return (totalled.groupby(periods).transform("any") | revised).to_numpy()
+    return (totalled.groupby(_periods(table, rows)).transform("any") | revised).to_numpy()
+
+
+def _periods(table: UnitTable, rows: pd.DataFrame) -> np.ndarray:
+    return table.units.get("period", pd.Series("", table.units.index)).to_numpy()[rows["unit"]]
 
 
 def _coarsened(measure: MeasureTable, rule: Rounding) -> MeasureTable:
     rows = measure.rows.assign(withheld=False, size_withheld=False, rounded=False)
+    if "blur" in rows:
+        return replace(measure, rows=_worked_back(rows, rule))
     if not rule.applies or (measure.people and measure.people.score is not None):
         return replace(measure, rows=rows)  # a mean has no range, so its reader leaves units out
     if standard := measure.standard:  # a rate's digits could be solved for every age's count
@@ -137,6 +145,26 @@ def _counts(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
     return _with_rounding_errors(public, rule) if rule.multiple > 1 else public
 
 
+def _worked_back(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
+    """As `_counts`, for denominators that are a count over its rate, with the error of that."""
+    role = next(role for role in ("effective", "trials", "exposure") if role in rows)
+    if rule.multiple > 1:  # digits finer than the blur would fit only the true count
+        grid = 2 ** np.ceil(np.log2(rows["blur"]))
+        fewest = np.ceil(rows["events"] / grid) if role == "trials" else 1
+        sizes = np.maximum((rows[role] / grid).round(), fewest) * grid
+        rows = rows.assign(**{role: sizes}, blur=2 * grid)
+    rows = _counts(rows, rule) if rule.applies else rows
+    rows.loc[rows["withheld"], rows.columns.intersection(["effective", "blur"])] = np.nan
+    share = rows["events"] / rows[role]
+    width, variance = (
+        (rows["blur"] * share).fillna(0),
+        rows["events"] * (1 - share * ("trials" in rows)),
+    )
+    effect = rows.get("rounding_effect", 1) + (width**2 / 12 / variance.clip(1)).fillna(0).round(2)
+    reach = {"reach": rows["reach"] + np.rint(width / 2)} if "reach" in rows else {}
+    return rows.assign(rounding_effect=effect, **reach)
+
+
 def _with_rounding_errors(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
     """Return the rows with how far rounding can have moved each count, as `reach`, and the factor
     by which it adds to that count's variance, as `rounding_effect`."""
@@ -162,7 +190,7 @@ def _shares(rows: pd.DataFrame, measure: MeasureTable, rule: Rounding) -> pd.Dat
             events = events.clip(1, size - 1)
             return whole * (events * (1 - events / size)) ** 0.5 / size
 
-        effect = (_errors(rows, measure) / binomial_error(count, rows[role])) ** 2
+        effect = (standard_errors(rows, measure.spec) / binomial_error(count, rows[role])) ** 2
         public = public.drop(columns=_ESTIMATES, errors="ignore").assign(
             estimate=whole * public["events"] / public[role],
             se=effect.round(1).clip(0.1) ** 0.5 * binomial_error(public["events"], public[role]),
@@ -171,19 +199,13 @@ def _shares(rows: pd.DataFrame, measure: MeasureTable, rule: Rounding) -> pd.Dat
     return public
 
 
-def _errors(rows: pd.DataFrame, measure: MeasureTable) -> pd.Series:
-    if "se" in rows:
-        return rows["se"]
-    return (rows["ci_high"] - rows["ci_low"]) / (2 * ndtri((1 + measure.spec.ci_level) / 2))
-
-
 def _refuse_telling_errors(rows: pd.DataFrame, measure: MeasureTable, below: int) -> None:
     """A rate's error is its size over the root of its count, so the two give the count away."""
     spec, estimate = measure.spec, rows["estimate"]
     if spec.smoothed or spec.family in ("normal", "lognormal") or (estimate < 0).any():
         return
     # Exact limits are wider than normal ones, which makes a count seem smaller than it is.
-    if ((estimate / _errors(rows, measure)) ** 2).between(0.1, below - 1).any():
+    if ((estimate / standard_errors(rows, spec)) ** 2).between(0.1, below - 1).any():
         raise InputError(
             f"suppress_below is {below}, and in {measure.file_name} the errors of "
             f"{quoted(measure.columns['estimate'])} are wide enough to show that a count is "
@@ -211,7 +233,10 @@ def _public_benchmark(table: UnitTable, given: Benchmark, measure: MeasureTable)
     factor, sized = measure.whole or measure.file_scale or 1, given.rows.dropna(subset="size")
     counts = pd.DataFrame({"events": sized["value"] / factor * sized["size"], role: sized["size"]})
     counts[["events"]] = _less_withheld(counts, replace(measure, rows=parts), rule)
-    counts = _counts(counts, rule)
+    if "blur" in sized:  # a rate that is printed more coarsely than counts are rounded is kept
+        counts["blur"] = sized["blur"]
+        counts = counts[sized["blur"] * sized["value"] / factor < rule.multiple]
+    counts = _coarsened(replace(measure, rows=counts), rule).rows
     if counts["withheld"].any():
         raise InputError(
             f"benchmark: {quoted(given.name)} has a count under {rule.largest + 1}, which the "
@@ -238,7 +263,7 @@ def _less_withheld(whole: pd.DataFrame, parts: MeasureTable, rule: Rounding) -> 
         rows.groupby(periods).sum().reindex(whole.index) for rows in (true[[*events, role]], middle)
     )
     unlisted = (whole[events] - total[events]).sum(axis=1).abs()
-    is_total = (whole[role] / total[role]).between(1 - _CLOSE, _MOST_ABOVE)
+    is_total = (whole[role] / total[role]).between(1 - _CLOSE, _MOST_ABOVE) | ("blur" in true)
     is_total &= unlisted < np.maximum(rule.below, _CLOSE * whole[events].sum(axis=1))
     return whole[events].mask(is_total, whole[events] - total[events] + blurred, axis=0).round(6)
 

@@ -190,7 +190,7 @@ def _adjacency(table: UnitTable) -> sparse.csr_array:
 
     if not table.outlines:
         raise InputError(
-            "borrow: neighbours needs the units' outlines. Set shapes to a GeoJSON file of them. "
+            "borrow: neighbours needs the units' outlines. Set shapes to a boundary file of them. "
             "Only US counties, given by their FIPS codes, need none."
         )
     if len(table) > MOST_AREAS:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import date as Date
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
@@ -60,10 +61,19 @@ Choice = BeforeValidator(_as_choice)
 Listed = BeforeValidator(as_list)
 AutoOrAnswer = BeforeValidator(_as_answer)
 Entries = BeforeValidator(_as_entries)
+SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")  # the first three are needed
 WITH_SCALE = r"^(-?\d*\.?\d+) ?(?:%|per ([1-9][\d,]*))$"
 Figure = Annotated[
     float | Annotated[str, Field(pattern=WITH_SCALE)], Field(union_mode="left_to_right")
 ]
+
+
+def parts_of(shapes: str | None) -> list[str]:
+    """Return a boundary file and, for a shapefile, those of its other parts that exist."""
+    if not shapes or not shapes.lower().endswith(".shp"):
+        return [shapes] if shapes else []
+    cases = ((Path(shapes).with_suffix(s) for s in (end, end.upper())) for end in SHAPEFILE[1:])
+    return [shapes, *(str(p) for paths in cases if (p := next(filter(Path.is_file, paths), None)))]
 
 
 def files_named(values: Mapping[str, Any]) -> list[str]:

@@ -15,6 +15,7 @@ from reportkit.parameters.fields import (
     Names,
     Text,
     files_named,
+    parts_of,
 )
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
@@ -57,12 +58,20 @@ class Source(Strict):
         "The text's encoding, such as `cp1252`, needed only where accents come out wrong."
     )
     unit: Names | None = _field("Column that identifies a unit; several make a compound id.")
+    names_from: Text | None = _field(
+        "Where a figure and its limits are rows: the column that names each row's statistic. The "
+        "roles then name those statistics."
+    )
+    values_from: Names | None = _field("The column of their values, or one for each period.")
 
 
 class Roles(Strict):
     """The columns that hold one measure."""
 
-    events: Text | None = _role("Column of counts, with `trials`, `exposure` or `expected`.")
+    events: Names | None = _role(
+        "Column of counts, with `trials`, `exposure`, `expected`, or their rate as `estimate`. "
+        "Several are added."
+    )
     trials: Names | None = _role(
         "Column of cases that the events, or an `estimate`, are out of. Several are added."
     )
@@ -71,8 +80,8 @@ class Roles(Strict):
     )
     expected: Text | None = _role("Column of expected counts, for observed over expected.")
     estimate: Text | None = _role(
-        "Column of published estimates, with `se`, `margin`, `ci_low` and `ci_high`, or `trials`. "
-        "A cell such as `5.5 [3.4-8.1]` needs no other column."
+        "Column of published estimates, with `se`, `margin`, `ci_low` and `ci_high`, `trials` or "
+        "`events`. A cell such as `5.5 [3.4-8.1]` needs no other column."
     )
     se: Text | None = _role("Column of the estimates' standard errors.")
     margin: Text | None = _role("Column of the estimates' margins of error, at `ci_level`.")
@@ -131,8 +140,9 @@ class Measure(Roles, Source):
 
     weight: float = Field(1, gt=0, description="Its share of the composite, on any scale.")
     domain: Text | None = Field(None, description="A part of the index, ranked on its own too.")
-    age: Text | None = Field(
-        None, description="Column of age groups: deaths become years of life lost before 75."
+    age: Names | None = Field(
+        None,
+        description="Column of age groups, and any of sex: deaths become years lost before 75.",
     )
     family: Annotated[Literal["binomial", "lognormal", "normal"], Choice] | None = Field(
         None, description="How to model an `estimate`. By default its interval's shape decides."
@@ -149,6 +159,10 @@ class Measure(Roles, Source):
     @property
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
+
+    @property
+    def has_own_table(self) -> bool:
+        return bool(self.data or self.sheet or self.names_from)
 
 
 class Covariate(Strict):
@@ -216,8 +230,8 @@ class Parameters(Roles, Source):
         "model. It takes the place of `adjust`."
     )
     score: Text | None = _role("With one row per person: the column of a numeric outcome.")
-    age: Text | None = _role(
-        "Column of age groups: `events` over `exposure` is standardised to `standard`."
+    age: Names | None = _role(
+        "Column of age groups, and any of sex, by which `events` over `exposure` is standardised."
     )
     standard: Text | None = _role(
         "The standard population: `esp2013`, `us2000`, `who2000`, or a column of weights."
@@ -244,7 +258,9 @@ class Parameters(Roles, Source):
         "Columns that inform the estimates, by name.", {}, only=_COMPOSITE
     )
     population: Text | None = _field("Column of each unit's population.", only=_COMPOSITE)
-    shapes: Text | None = _field("A GeoJSON file of the units' outlines. US counties need none.")
+    shapes: Text | None = _field(
+        "The units' outlines: GeoJSON, TopoJSON, a shapefile or GeoPackage. US counties need none."
+    )
 
     method: Annotated[Literal["calibrated", "published"], Choice] = _field(
         "`calibrated`, or `published` for the paper's method as the paper describes it.",
@@ -391,7 +407,7 @@ class Parameters(Roles, Source):
 
     def files(self) -> list[str]:
         """Every file that these parameters name, once each."""
-        return files_named(self.model_dump())
+        return list(dict.fromkeys([*files_named(self.model_dump()), *parts_of(self.shapes)]))
 
 
 def notice_of(status: str | None, simulated: bool, own: str = "") -> str:

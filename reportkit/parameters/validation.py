@@ -95,9 +95,9 @@ def require_filled(values: Mapping[str, Any], file_name: str) -> None:
     """A role left blank in a report file is an open question, so no guess may stand in for it."""
     given = {name for name, value in values.items() if value is not None}
     sizes, errors = {"trials", "exposure", "expected"}, {"se", "margin", "ci_low", "ci_high"}
-    needed = {"unit"}
+    needed = {"unit", "names_from", "values_from"}
     if "estimate" in given:
-        needed |= set() if given & (sizes | errors) else sizes | errors
+        needed |= set() if given & (sizes | errors | {"events"}) else sizes | errors
     elif not given & {"outcome", "score"} and not ("events" in given and given & sizes):
         needed |= {"events", "estimate", "outcome", "score"}
         needed |= set() if given & sizes else sizes | errors
@@ -116,6 +116,8 @@ def _check_one_measure(parameters: Parameters) -> None:
         raise ValueError("risk needs one row per person, with outcome, and takes adjust's place.")
     if parameters.outcome and parameters.score:
         raise ValueError("Give only one of outcome, which is yes or no, and score, a number.")
+    if parameters.by_person and parameters.names_from:
+        raise ValueError("names_from is for a table of units' figures, not one row per person.")
     if parameters.by_person and (parameters.events or parameters.estimate):
         role = "score" if parameters.score else "outcome"
         raise ValueError(f"Give {role} for one row per person, or events or estimate: not both.")

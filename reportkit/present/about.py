@@ -12,7 +12,7 @@ from reportkit import text
 from reportkit.analyst import is_live
 from reportkit.blocks import Prose, Title
 from reportkit.bundled import INPUTS
-from reportkit.data.roster.unranked import units_left_out
+from reportkit.data.roster.unranked import units_left_out, withheld_whole
 from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap
@@ -352,14 +352,16 @@ def small_counts(source: Result | Likelihood) -> str:
         "by_file": rows["ranged"] & ~rows["withheld"],
     }
     multiple = data.settings.round_counts if rows["rounded"].any() else None
+    counts = {name: rows["unit"][mask].nunique() for name, mask in masks.items()}
+    counts["withheld"] += len(withheld_whole(data))
     return terms_of(source).say(
         "small-counts",
-        **{name: rows["unit"][mask].nunique() for name, mask in masks.items()},
+        **counts,
         below=Rounding(data.settings.small_count_rule, multiple or 1).largest + 1,
         multiple=multiple,
         index=data.is_index,
         by_period=data.units["unit"].duplicated().any(),
-        adjusted_rate="adjusted_rate" in measures[0].measure.columns,
+        adjusted_rate=measures[0].measure.is_adjusted_by_rate,
         bare=bare,
         **_ranges_by_age(measures[0]),
     )

@@ -193,7 +193,7 @@ def usual_spread(evidence: Likelihood, centre: float, is_target: bool) -> Overdi
 
 def towards_better(evidence: Likelihood, side: np.ndarray) -> np.ndarray:
     """From above or below the line to better or worse than it."""
-    if "adjusted_rate" in evidence.measure.columns:  # then a hidden count hides its case mix too
+    if evidence.measure.is_adjusted_by_rate:  # then a hidden count hides its case mix too
         side = side * ~evidence.hidden
     return side if evidence.higher_is_better else -side
 

@@ -19,11 +19,13 @@ cases/whole_lines_quoted.csv: {unit: Codice, name: Istituto, events: Decessi, tr
 cases/withheld_outlier.csv: {unit: unit, events: deaths, trials: cases, units: 31}
 cases/wonder_default_export.txt: {unit: County Code, name: County, events: Deaths, exposure: Population, per: 100000, units: 6}
 cases/worded_suppression.csv: {unit: Practice, events: Screened, trials: Eligible, units: 4}
-cases/files/age_and_sex.csv: {unit: area, age: age, events: deaths, exposure: population, standard: weight, where: sex=F, units: 8}
+cases/files/age_and_sex.csv: {unit: area, age: "age,sex", events: deaths, exposure: population, standard: weight, units: 8}
 cases/files/ages_quoted.csv: {unit: area, age: age, events: deaths, exposure: population, standard: esp2013, units: 6}
 cases/files/ages_zero_to_one.csv: {unit: area, age: age, events: deaths, exposure: population, standard: esp2013, units: 6}
 cases/files/benchmark_without_id.csv: {unit: Code, name: Council, events: Vaccinated, trials: Children, units: 12}
-cases/files/events_in_parts.csv: {unit: trust, events: late major, trials: seen major, units: 6}
+cases/files/count_and_rate.csv: {unit: Council, events: Number, estimate: "%", per: 100, units: 12}
+cases/files/events_in_parts.csv: {unit: trust, events: "late major,late minor", trials: "seen major,seen minor", units: 6}
+cases/files/limits_in_rows.csv: {unit: Area, names_from: Measurement, values_from: Value, estimate: Percent, ci_low: Lower 95% limit, ci_high: Upper 95% limit, units: 6}
 cases/files/group_written_once.csv: {unit: Code, name: Council, events: Vaccinated, trials: Children, units: 12}
 cases/files/limits_in_long_headings.csv: {unit: clinic, measures: 3, units: 12}
 cases/files/listed_under_two_networks.csv: {unit: practice, events: vaccinated, trials: children, units: 7}
@@ -35,7 +37,7 @@ cases/files/polish_cp1250.csv: {unit: area, events: e, trials: n, units: 3}
 cases/files/pupil_rows.csv: {unit: School_ID, score: Math_Score, units: 12}
 cases/files/school_year_codes.csv: {unit: area, period: time_period, events: absent, trials: pupils, units: 6}
 cases/files/sf_table.rds: {unit: ward, events: falls, trials: patients, units: 6}
-cases/files/standardised_rate_with_population.csv: {unit: area, events: deaths, exposure: population, units: 6}
+cases/files/standardised_rate_with_population.csv: {unit: area, events: deaths, exposure: population, estimate: age_standardised_rate_per_100000, units: 6}
 cases/files/suppressed_with_no_denominator.csv: {unit: hospital, events: readmissions, trials: discharges, units: 6}
 cases/files/whole_with_zero_error.csv: {unit: area, estimate: pct, se: se, units: 7}
 cases/files/zero_expected.csv: {unit: hospital, events: observed, expected: expected, units: 6}

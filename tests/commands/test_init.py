@@ -224,6 +224,52 @@ def test_an_adjusted_rate_proves_the_expected_one(run):
     assert roles(values) == counts | {"unit": "u", "period": "year"}
 
 
+def in_rows(columns):
+    return made_up().melt("u", columns.split(), "what", "x").to_csv(index=False)
+
+
+def test_statistics_in_rows_are_filled_in_only_where_they_prove_a_measure(run, tmp_path):
+    spread = {"unit": "u", "names_from": "what", "values_from": "x"}
+    assert roles(run(in_rows("lo mean hi"))) == spread | LIMITS
+    (tmp_path / "table.yaml").unlink()
+    values = run(in_rows("e n"))
+    assert roles(values) == dict.fromkeys([*spread, "events", "trials"]) | {"unit": "u"}
+    with pytest.raises(InputError, match="names_from and values_from"):
+        require_filled(values | {"events": "e", "trials": "n"}, "table.yaml")
+    assert len(units_of(values | spread, events="e", trials="n")) == 30
+
+
+def test_two_sexes_are_no_limits_of_everyone(run):
+    sexes = in_rows("lo mean hi").replace(",lo,", ",F,").replace(",hi,", ",M,")
+    assert "names_from" not in run(sexes.replace(",mean,", ",Persons,"))
+
+
+def test_a_rate_proves_its_parts_or_its_denominator(run, tmp_path):
+    table = made_up().assign(a=lambda t: t.e // 3, b=lambda t: t.e - t.a)
+    assert roles(run(as_text(table, "u a b n rate"))) == {
+        "unit": "u",
+        "events": "a,b",
+        "trials": "n",
+    }
+    (tmp_path / "table.yaml").unlink()
+    values = run(as_text(table.assign(exact=(1000 * table.e / table.n).round(4)), "u e exact"))
+    assert roles(values) == {"unit": "u", "events": "e", "estimate": "exact", "per": "1000"}
+    assert units_of(values)["exposure"].sum() == table["n"].sum()
+
+
+@pytest.mark.parametrize(
+    ("columns", "offers"),
+    [
+        ("u e rate", ["events: e", "estimate: rate"]),
+        ("u e people std", ["exposure: people", "estimate: std", "per: '100000'"]),
+        ("u n people e rest", ["events: e,rest", "trials: n,people"]),
+    ],
+)
+def test_what_cannot_be_proven_is_offered(run, tmp_path, columns, offers):
+    run(as_text(made_up().round(1), columns))
+    assert all(f"#   {offer}\n" in (tmp_path / "table.yaml").read_text() for offer in offers)
+
+
 def test_what_is_given_is_kept(run):
     given = {"events": "rest", "trials": "n", "unit": "u", "where": "x=K", "better": "higher"}
     arguments = [word for pair in given.items() for word in ("-p", *pair)]

@@ -1,11 +1,13 @@
 """Formats that store types. R 4.2 with bit64 wrote `types.rds`."""
 
 import gzip
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 from pyarrow import parquet
 
@@ -84,3 +86,33 @@ def test_too_many_units_in_a_column_that_was_not_named(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNITS", 400)
     with pytest.raises(InputError, match="more than 400 units"):
         read("hospital_id,deaths,cases\n" + "".join(f"{i},1,20\n" for i in range(2000)))
+
+
+@pytest.mark.parametrize("suffix", ["sav", "zsav", "dta", "xpt"])
+def test_spss_stata_and_sas(tmp_path, suffix):
+    day = [date(2020, 1, 31), None, date(1959, 2, 1)]
+    frame = pd.DataFrame({"name": ["Köln", "", "NA"], "n": [1, 1.234, None], "day": day, "sex": 1})
+    path, labels = tmp_path / f"t.{suffix}", {"variable_value_labels": {"sex": {1: "F"}}}
+    if suffix == "xpt":
+        pyreadstat.write_xport(frame, path)
+    elif suffix == "dta":
+        pyreadstat.write_dta(frame, path, **labels)
+    else:
+        pyreadstat.write_sav(frame, path, compress=suffix == "zsav", **labels)
+    assert columns(path) == {
+        "name": ["Köln", "", "NA"],
+        "n": ["1", "1.2340", ""],
+        "day": ["2020-01-31", "", "1959-02-01"],
+        "sex": ["1" if suffix == "xpt" else "F"] * 3,
+    }
+    path.write_bytes(path.read_bytes()[:150])
+    with pytest.raises(InputError, match=f"t.{suffix}"):
+        columns(path)
+
+
+def test_a_declared_gap_is_no_figure_and_a_single_gains_no_digits(tmp_path):
+    frame = pd.DataFrame({"n": [5, 99], "rate": [0.1, 12.3]})
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", missing_ranges={"n": [99]})
+    assert columns(tmp_path / "t.sav")["n"] == ["5", ""]
+    frame.astype("float32").to_stata(tmp_path / "t.dta")
+    assert columns(tmp_path / "t.dta")["rate"] == ["0.1", "12.3"]

@@ -10,6 +10,11 @@ AREAS, YEARS, AGES = 9, (2020, 2021, 2022), ("0-39", "40-64", "65+")
 COUNTS = {"unit": "area", "period": "year", "events": "falls", "better": "lower"}
 SHARE = COUNTS | {"trials": "people"}
 BY_AGE = COUNTS | {"exposure": "people", "age": "age", "standard": "esp2013"}
+ITS_RATE = {"events": "falls", "estimate": "percent", "better": "lower"}
+STANDARDISED = ITS_RATE | {"estimate": "standardised", "exposure": "people", "per": 100_000}
+PARTS = {"events": "early,late", "trials": "people", "better": "lower"}
+SHAPES = {"measures": {"Rate": ITS_RATE, "Standardised": STANDARDISED, "Parts": PARTS}}
+BY_SEX = BY_AGE | {"age": "age,sex", "standard": "weight"}
 POLICY = {"benchmark": "Region", "min_cases": 60, "overdispersion": "yes"}
 BOTH = {"borrow": ["years", "neighbours"]}
 
@@ -28,7 +33,10 @@ def table(version, split):
     rows = rows.assign(people=people, falls=falls, note=[f"It had {n} falls." for n in falls])
     total = rows.groupby(["year", *split], as_index=False)[["people", "falls"]].sum()
     total = total.assign(area="Region", note=[f"All {n} of them." for n in total["falls"]])
-    return pd.concat([rows, total])
+    rows = pd.concat([rows, total])
+    share, older = rows["falls"] / rows["people"], 1 + rows["people"] % 7 / 20
+    rows = rows.assign(early=rows["falls"] // 2, late=rows["falls"] - rows["falls"] // 2, weight=1)
+    return rows.assign(percent=(100 * share).round(4), standardised=(1e5 * share * older).round(4))
 
 
 @pytest.mark.parametrize(
@@ -36,6 +44,15 @@ def table(version, split):
     [
         ("rank-intervals", {}, SHARE | POLICY | BOTH),
         ("rank-intervals", {"age": AGES}, BY_AGE | POLICY | {"show_ranks": "no"}),
+        ("rank-intervals", {}, COUNTS | ITS_RATE | POLICY),
+        ("rank-change", {}, COUNTS | STANDARDISED | {"exclude": "Region"}),
+        ("rank-intervals", {"age": AGES, "sex": ("F", "M")}, BY_SEX | POLICY),
+        ("scorecard", {}, {"unit": "area", "period": "year"} | SHAPES | POLICY),
+        (
+            "quartile-certainty",
+            {},
+            {"unit": "area", "period": "year", "exclude": "Region"} | SHAPES,
+        ),
         ("rank-change", {}, SHARE | {"exclude": "Region"}),
         ("scorecard", {"ward": ("Day", "Night")}, SHARE | POLICY | {"indicator": "ward"}),
         (

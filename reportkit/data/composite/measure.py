@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.measures.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_age_groups
+from reportkit.data.measures.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_strata
 from reportkit.data.measures.estimates import scale_of_shares
 from reportkit.data.measures.hidden import add_absent_cells
 from reportkit.data.measures.measure import MeasureRows, RolesMissing, read_measure
@@ -59,13 +59,14 @@ def read_one_measure(
     below = settings.small_count_rule
     rows = source.take(source.keys.isin(units.index))
     sheet, place = rows.sheet, rows.keys.map(pd.Series(np.arange(len(units)), units.index))
-    ages = read_age_groups(sheet, sheet.find(spec.age, "age")) if spec.age else None
-    cells = pd.DataFrame({"unit": place, "age": 0 if ages is None else ages}).dropna()
+    cells = pd.DataFrame({"unit": place, "age": 0})
+    if spec.age:
+        cells = cells.assign(**read_strata(sheet, roles, cells).filter(["age", "sex"])).dropna()
     used = list(role_columns(sheet, roles).values())
     cells = cells[(sheet.cells.loc[cells.index, used] != "").any(axis=1)]
     labels = pd.DataFrame({"unit": units["unit"].to_numpy()[cells["unit"]]}, cells.index)
     if spec.age:
-        labels["age"] = [age.label for age in cells["age"]]
+        labels = labels.assign(age=[age.label for age in cells["age"]]).join(cells.filter(["sex"]))
     with naming(name):
         sheet = sheet.take(place.index.isin(cells.index))
         cells = cells[repeats_of(sheet, labels, [*rows.unit_columns], used, may_add=False) == ""]
@@ -77,8 +78,18 @@ def read_one_measure(
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
         figures["events_max"] = figures["events"]
+    if "sex" in cells:  # the sexes are added up, and an age group that lacks one is not known
+        by_age = (
+            figures.sort_values("sex").drop(columns="sex").groupby(["unit", "age"], as_index=False)
+        )
+        figures, cells = (
+            by_age.sum(min_count=cells["sex"].nunique()).dropna(),
+            cells.drop(columns="sex"),
+        )
     if is_wonder := wonder_notes.is_wonder(sheet) and read.shape == "rate":
-        figures, added = add_absent_cells(figures, cells, units, sheet.file_name, below)
+        figures, added = add_absent_cells(
+            figures, cells.drop_duplicates(), units, sheet.file_name, below
+        )
         notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
     groups: tuple[AgeGroup, ...] = ()
@@ -137,7 +148,7 @@ def _read(name: str, sheet: Sheet, roles: Measure, below: int) -> MeasureRows:
         raise InputError(
             f"measures.{name} needs a denominator or an error, or chance cannot be told from a "
             "real difference. Give events with trials, exposure or expected; or estimate with se, "
-            "with margin, with ci_low and ci_high, or with trials."
+            "with margin, with ci_low and ci_high, or with trials or events."
         ) from None
 
 
@@ -147,7 +158,7 @@ def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple
     leading = next((role for role in ("events", "estimate") if role in named), None)
     if leading is None:
         raise InputError(f"measures.{name}: name its events column, or its estimate column.")
-    candidates = tables[:1] if spec.data or spec.sheet else tables
+    candidates = tables[:1] if spec.has_own_table else tables
     source = find_among(candidates, named[leading], f"{leading} of {name}")[0].where(spec.where)
     sheet = replace(source.sheet, decimal=spec.decimal or source.sheet.decimal)
     borrowed = {}

@@ -47,7 +47,11 @@ def read_composite(settings: Parameters, frame: pd.DataFrame | None = None) -> U
         untitled = {name: value for name, value in preset.defaults.items() if name != "title"}
         preset = replace(preset, defaults=untitled, measures={}, official=None, survey_checks=())
     settings = _with_preset(settings, preset)
-    wanted = [*settings.covariates, *_figure_names(settings), settings.population or ""]
+    wanted = [
+        *settings.covariates,
+        *_figure_names(*settings.measures.values()),
+        settings.population or "",
+    ]
     joined = [
         open_sheet(
             Source(data=path, decimal=settings.decimal, encoding=settings.encoding), wanted=wanted
@@ -139,8 +143,12 @@ def _with_notes(
     return withhold_notes(table, hidden)
 
 
-def _figure_names(settings: Parameters) -> list[str]:
-    return [spec.events or spec.estimate or "" for spec in settings.measures.values()]
+def _figure_names(*specs: Measure) -> list[str]:
+    return [
+        n
+        for s in specs
+        for n in split_list(s.names_from or s.events or s.estimate, lambda _: False)
+    ]
 
 
 def _open(settings: Parameters, frame: pd.DataFrame | None) -> Preset:
@@ -152,7 +160,10 @@ def _open(settings: Parameters, frame: pd.DataFrame | None) -> Preset:
     if name and not settings.sheet:
         sheet = replace(find_table(sheets[name]()), decimal=settings.decimal)
     else:
-        wanted = [*_figure_names(settings), *split_list(settings.unit, lambda _: False)]
+        wanted = [
+            *_figure_names(*settings.measures.values()),
+            *split_list(settings.unit, lambda _: False),
+        ]
         sheet = open_sheet(settings, frame, wanted)
     return health_rankings.recognise(sheet, sheets) or wonder.recognise(sheet) or Preset(sheet)
 
@@ -223,16 +234,14 @@ def _pasts(
 
 def _own_table(spec: Measure, roster: Roster, settings: Parameters) -> list[Linked]:
     """If the measure names one."""
-    if not spec.data and not spec.sheet:
+    if not spec.has_own_table:
         return []
-    source = Source(
-        data=spec.data or settings.data,
-        sheet=spec.sheet,
-        decimal=spec.decimal or settings.decimal,
-        encoding=spec.encoding or settings.encoding,
-    )
-    sheet = open_sheet(source, wanted=[spec.events or spec.estimate or ""])
-    return [link(sheet, roster.everyone, spec.unit)]
+    lacking = (name for name in ("data", "decimal", "encoding") if not getattr(spec, name))
+    source = spec.model_copy(update={name: getattr(settings, name) for name in lacking})
+    if is_main := not (spec.data or spec.sheet):
+        source = source.model_copy(update={"sheet": settings.sheet})
+    sheet = open_sheet(source, wanted=_figure_names(spec), others=[settings] * is_main)
+    return [link(sheet, roster.everyone, spec.unit).where(settings.where if is_main else None)]
 
 
 def _population(roster: Roster, preset: Preset, settings: Parameters) -> pd.Series:

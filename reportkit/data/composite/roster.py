@@ -143,7 +143,7 @@ def _not_units(
 def _stray_lines(sheet: Sheet, columns: LabelColumns, settings: Parameters) -> pd.Series:
     """A subheading or a note in the id's column would be ranked as a unit with no data."""
     labelled = columns.name is not None or columns.group is not None
-    elsewhere = any(spec.data or spec.sheet for spec in settings.measures.values())
+    elsewhere = any(spec.has_own_table for spec in settings.measures.values())
     others = sheet.cells.drop(columns=columns.unit)
     return (others == "").all(axis=1) & (others.size > 0 and (labelled or not elsewhere))
 
@@ -167,7 +167,7 @@ def _totals(
 def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]], str | None]:
     """Columns in which a total is the sum of other rows, the denominator first; and their rows."""
     for spec in settings.measures.values():
-        is_here = not (spec.data or spec.sheet or spec.age)
+        is_here = not (spec.has_own_table or spec.age)
         is_here &= all(map(sheet.has, role_names(spec, sheet.has).values()))
         if is_here and (counts := count_columns(role_columns(sheet, spec))):
             return counts, spec.where

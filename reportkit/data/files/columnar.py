@@ -1,4 +1,4 @@
-"""Parquet and Stata, which store typed columns and say how many rows they have."""
+"""Parquet, Stata, SPSS and SAS, which store typed columns."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +18,8 @@ from reportkit.data.files.grid import (
     rows_in_a_batch,
 )
 from reportkit.data.limits import check_limit
+
+READSTAT = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
 def open_parquet(path: Path, needs: Needs) -> Sheets:
@@ -39,22 +41,23 @@ def open_parquet(path: Path, needs: Needs) -> Sheets:
     return {"": partial(grid_of_columns, path.name, schema.names, about.num_rows, load, needs)}
 
 
-def open_stata(path: Path, needs: Needs) -> Sheets:
-    def reader(**options: Any) -> Any:
-        return pd.read_stata(path, convert_categoricals=False, **options)
+def open_readstat(path: Path, needs: Needs, encoding: str | None) -> Sheets:
+    import pyreadstat
 
-    with reader(iterator=True) as file:
-        names = list(file.variable_labels())
-        # pandas has no public name for the number of rows, or for each column's set of labels.
-        rows, sets = file._nobs, dict(zip(names, file._lbllist, strict=True))
-        labels = file.value_labels()
+    reader = getattr(pyreadstat, f"read_{READSTAT[path.suffix.lower()]}")
+    read = partial(reader, str(path), encoding=encoding)
+    about = read(metadataonly=True)[1]
+    names, labels = about.column_names, about.variable_value_labels
+    singles = {n: "float32" for n, kind in about.readstat_variable_types.items() if kind == "float"}
 
     def load(positions: Sequence[int]) -> Iterator[list[pd.Series]]:
         chosen = [names[position] for position in positions]
-        with reader(columns=chosen, chunksize=rows_in_a_batch(len(names))) as file:
-            for frame in file if rows else ():
-                yield [with_labels(frame[name], labels.get(sets[name], {})) for name in chosen]
+        frame = read(usecols=chosen)[0]
+        # Widened, a single-precision 0.1 would gain digits.
+        columns = (frame[n].astype(singles.get(n, frame[n].dtype)) for n in chosen)
+        yield [with_labels(column, labels.get(column.name, {})) for column in columns]
 
+    rows = about.number_rows or path.stat().st_size // (8 * len(names))  # xpt does not say
     return {"": partial(grid_of_columns, path.name, names, rows, load, needs)}
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from reportkit.data import limits
-from reportkit.data.files.columnar import open_parquet, open_stata
+from reportkit.data.files.columnar import READSTAT, open_parquet, open_readstat
 from reportkit.data.files.grid import EVERYTHING, Grid, Needs, NoTable, Sheets
 from reportkit.data.files.r_data import open_r_data
 from reportkit.data.files.text import open_text
@@ -23,19 +23,20 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BY_SUFFIX = {
     **dict.fromkeys((".parquet", ".pq"), open_parquet),
     **dict.fromkeys((".rdata", ".rda", ".rds"), open_r_data),
-    ".dta": open_stata,
 }
 
 
 def open_file(path: str | Path, needs: Needs | None = None, encoding: str | None = None) -> Sheets:
     path, needs = Path(path), needs or EVERYTHING
-    with _readable(path):
+    with readable(path):
         check_limit(path.name, path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
         with path.open("rb") as file:
             signature = file.read(4)
         if not signature:
             raise InputError(f"{path.name} is empty.")
-        if reader := _BY_SUFFIX.get(path.suffix.lower()):
+        if path.suffix.lower() in READSTAT:
+            sheets = open_readstat(path, needs, encoding)
+        elif reader := _BY_SUFFIX.get(path.suffix.lower()):
             sheets = reader(path, needs)
         elif signature in _WORKBOOK_SIGNATURES:  # publishers serve text as .xls too
             sheets = open_workbook(path, needs)
@@ -60,14 +61,14 @@ def find_sheet(file_name: str, sheets: Sheets, typed: str) -> str:
 
 
 def _read_sheet(path: Path, name: str, read: Callable[[], Grid]) -> Grid:
-    with _readable(path):
+    with readable(path):
         grid = read()
     notes = (say("read.sheet", sheet=name, file=path.name),) if name else ()
     return replace(grid, sheet_name=name or None, notes=notes + grid.notes)
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[None]:
+def readable(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

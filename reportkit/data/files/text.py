@@ -45,7 +45,7 @@ def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
     if encoding is None:
         raise InputError(
             f"{path.name} is not a table that can be read. Save it as CSV, xlsx, xls, ods, "
-            "Parquet, Stata or R data; unpack it first if it is compressed."
+            "Parquet, Stata, SPSS, SAS or R data; unpack it first if it is compressed."
         )
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
     with path.open(encoding=encoding) as file:

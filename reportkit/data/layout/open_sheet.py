@@ -14,6 +14,7 @@ from reportkit.data.files.formats import find_sheet, open_file
 from reportkit.data.files.grid import Grid, Keep, Needs, NoTable, Sheets, grid_of_frame
 from reportkit.data.layout.find_table import find_table, with_groups_filled
 from reportkit.data.layout.sheet import Sheet, heading_key
+from reportkit.data.layout.spread import spread
 from reportkit.data.limits import TooLarge
 from reportkit.data.publishers.wonder_notes import with_absent_rows
 from reportkit.data.values.ids import split_list
@@ -68,6 +69,8 @@ def open_sheet(
     unit, names_at, group = (_held(sheet, getattr(source, role, None)) for role in _LABELS)
     if group and (members := unit or names_at):
         sheet = with_groups_filled(sheet, group[0], members[-1])
+    if source.names_from or source.values_from:
+        sheet = spread(sheet, source, {column for name in names for column in sheet.matches(name)})
     if sheet.encoding:
         tell_analyst(_on_accents(sheet, [*names_at, *unit, *group]))
     return with_absent_rows(sheet)

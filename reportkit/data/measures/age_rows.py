@@ -8,15 +8,16 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.ages import (
     STANDARDS,
-    UNKNOWN_AGE,
     AgeGroup,
     Standard,
+    age_columns,
     match_standard,
     read_age_group,
-    read_age_groups,
+    read_strata,
 )
 from reportkit.data.measures.benchmark import benchmark_rows
 from reportkit.data.measures.hidden import add_absent_cells
+from reportkit.data.measures.roles import count_columns, role_columns
 from reportkit.data.measures.unit_rows import Found, read_unit_rows
 from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
@@ -42,20 +43,17 @@ def read_age_rows(
     blocks: dict[str, Parameters],
 ) -> Found:
     """As `read_unit_rows`, with each unit's age groups gathered into its one row."""
-    column, chosen = (
-        sheet.find(settings.age or "", "age"),
-        benchmark_rows(whole, everyone, settings),
-    )
-    place = f"In {sheet.file_name}, {sheet.named([column])}"
+    chosen = benchmark_rows(whole, everyone, settings)
+    place = f"In {sheet.file_name}, {sheet.named(age_columns(sheet, settings.age)[:1])}"
     sheet = sheet.take(~everyone["unit"].isin(chosen["unit"]).loc[sheet.cells.index])
     settings = settings.model_copy(update={"benchmark": None})
-    found, ages = _by_age(whole, sheet, everyone, columns, settings, blocks)
+    found, strata = _by_age(whole, sheet, everyone, columns, settings, blocks)
     if found.units.empty:
         return found
     units, cells = _units_and_cells(found.units, sheet.file_name)
     _require_apart(cells, place)
-    standard = _standard(sheet, ages, set(cells["age"]), settings.standard or "", place)
-    if is_wonder(sheet) and cells["parts"].max() == 1:
+    standard = _standard(sheet, strata, cells, settings.standard or "", place)
+    if is_wonder(sheet) and "sex" not in strata and cells["parts"].max() == 1:
         unusable = found.excluded.filter([*key_names(units), "age"]).dropna()
         unusable = unusable.assign(unit=_positions(units, unusable), age=_groups(unusable))
         cells = _restored(found, cells, unusable, units, sheet.file_name, settings)
@@ -67,10 +65,9 @@ def read_age_rows(
         )
         found.benchmark = _benchmark(own.units, standard, chosen["name"].iloc[-1], place)
     units = _gathered(units, cells, standard)
-    ageless = sheet.take(sheet.text(column).str.fullmatch(UNKNOWN_AGE, case=False))
-    if len(ageless):
+    if len(ageless := sheet.take(strata["unknown"])):
         units = _with_share_known(units, standard, ageless, everyone, blocks or {"": settings})
-    return _of_whole_units(found, units, standard, everyone.loc[ages.index])
+    return _of_whole_units(found, units, standard, everyone.loc[strata["age"].dropna().index])
 
 
 def _with_share_known(
@@ -83,9 +80,10 @@ def _with_share_known(
     """Return the units with the share of their events whose age is known, as `age_known`."""
     lacking, labels = np.zeros(len(units) + 1), everyone.loc[ageless.cells.index]
     for period, roles in blocks.items():
-        counts = read_numbers(ageless, ageless.find(roles.events or ""), whole=True, strict=False)
         owner = _positions(units, labels.assign(period=period) if period else labels)
-        np.add.at(lacking, owner, counts.value.fillna(counts.high / 2).fillna(0).to_numpy())
+        for column in count_columns(role_columns(ageless, roles))[-1]:
+            counts = read_numbers(ageless, column, whole=True, strict=False)
+            np.add.at(lacking, owner, counts.value.fillna(counts.high / 2).fillna(0).to_numpy())
     known, below = standard.by_age(units, "events"), roles.small_count_rule
     known = np.where((known > 0) & (known < below), below / 2, known).sum(axis=1)
     share = share_complete(lacking[:-1], known, below).round(2)
@@ -99,19 +97,21 @@ def _by_age(
     columns: LabelColumns,
     settings: Parameters,
     blocks: dict[str, Parameters],
-) -> tuple[Found, pd.Series]:
-    """The usable figures of each unit and age group, and the group of each row that has one."""
-    ages = read_age_groups(sheet, sheet.find(settings.age or "", "age")).dropna()
+) -> tuple[Found, pd.DataFrame]:
+    """Return the usable figures of each unit and age group, and each row's stratum."""
+    keys = everyone.loc[sheet.cells.index, key_names(everyone)]
+    strata = read_strata(sheet, next(iter(blocks.values()), settings), keys)
+    ages = strata["age"].dropna()
     ageless = sheet.cells.index.difference(ages.index)
     left_out = everyone.loc[ageless].assign(reason=NO_AGE)
     if ages.empty:
-        return Found("rate", everyone.iloc[:0], left_out), ages
+        return Found("rate", everyone.iloc[:0], left_out), strata
     whole, sheet = (rows.take(~rows.cells.index.isin(ageless)) for rows in (whole, sheet))
     # Under `sum`, `parts` comes to count the rows that were added.
     labels = everyone.assign(age=ages.map({age: age.label for age in set(ages)}), parts=1.0)
-    found = read_unit_rows(whole, sheet, labels.fillna({"age": ""}), columns, settings, blocks)
-    excluded = pd.concat([found.excluded, left_out])
-    return replace(found, excluded=excluded), ages
+    labels = labels.join(strata.filter(["sex"])).fillna({"age": "", "sex": ""})
+    found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
+    return replace(found, excluded=pd.concat([found.excluded, left_out])), strata
 
 
 def _units_and_cells(rows: pd.DataFrame, file_name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -121,9 +121,10 @@ def _units_and_cells(rows: pd.DataFrame, file_name: str) -> tuple[pd.DataFrame, 
     cells = rows.assign(
         unit=_positions(units, rows),
         age=_groups(rows),
+        sex=rows.get("sex", ""),
         events_max=rows.get("events_max", rows["events"]),
     )
-    return units, cells[["unit", "age", "parts", *COUNTS]].reset_index(drop=True)
+    return units, cells[["unit", "age", "sex", "parts", *COUNTS]].reset_index(drop=True)
 
 
 def _groups(rows: pd.DataFrame) -> pd.Series:
@@ -141,8 +142,8 @@ def _bounds(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _require_apart(cells: pd.DataFrame, place: str) -> None:
     """No age may be counted twice in a unit."""
-    spans = cells.join(_bounds(cells)).sort_values(["unit", "start", "end"])
-    twice = (spans.groupby("unit")["end"].shift() > spans["start"]).to_numpy()
+    spans = cells.join(_bounds(cells)).sort_values(["unit", "sex", "start", "end"])
+    twice = (spans.groupby(["unit", "sex"])["end"].shift() > spans["start"]).to_numpy()
     if twice.any():
         earlier, later = spans["age"].iloc[twice.argmax() - 1 : twice.argmax() + 1]
         raise InputError(
@@ -151,7 +152,7 @@ def _require_apart(cells: pd.DataFrame, place: str) -> None:
         )
 
 
-def _require_no_gap(groups: set[AgeGroup], place: str) -> None:
+def _require_no_gap(groups: list[AgeGroup], place: str) -> None:
     reached, gaps = min(groups).start, []
     for group in sorted(groups):
         gaps += [AgeGroup(reached, group.start).label] if group.start > reached else []
@@ -164,11 +165,17 @@ def _require_no_gap(groups: set[AgeGroup], place: str) -> None:
 
 
 def _standard(
-    sheet: Sheet, ages: pd.Series, groups: set[AgeGroup], named: str, place: str
+    sheet: Sheet, strata: pd.DataFrame, cells: pd.DataFrame, named: str, place: str
 ) -> Standard:
+    groups, sexes = sorted(set(cells["age"])), tuple(sorted(set(cells["sex"])))
     _require_no_gap(groups, place)
     name = "".join(filter(str.isalnum, named.lower()))
     if name in STANDARDS and not sheet.has(named):
+        if "sex" in strata:
+            raise InputError(
+                f"{named} has no weights by sex. Set standard to a column of weights for each age "
+                "and sex; or, to standardise by age alone, give age alone and set sum to yes."
+            )
         return match_standard(groups, name, dict(STANDARDS[name]), place)
     if not sheet.has(named):
         raise InputError(
@@ -181,15 +188,18 @@ def _standard(
     )
     require_numbers(sheet, column, numbers)
     sheet.require(~(numbers.value <= 0), column, "is not above zero, as a weight must be.")
-    by_group = numbers.value.groupby(ages)
+    by_group = numbers.value.groupby(
+        [strata.get("sex", pd.Series("", strata.index)), strata["age"]]
+    )
     problem = "differs from the other weights of its age group. All units must share one standard."
     sheet.require(~((numbers.value - by_group.transform("median")).abs() > 0), column, problem)
-    ordered, given = sorted(groups), by_group.first().dropna().to_dict()
-    _require_apart(pd.DataFrame({"unit": 0, "age": ordered}), place)
-    if lacking := [group.label for group in ordered if group not in given]:
+    _require_apart(pd.DataFrame({"unit": 0, "sex": "", "age": groups}), place)
+    given = by_group.first().to_dict()
+    weights = np.array([given.get((sex, group), np.nan) for sex in sexes for group in groups])
+    standard = Standard("", tuple(groups), weights / weights.sum(), sexes)
+    if lacking := [standard.labels[at] for at in np.flatnonzero(np.isnan(weights))]:
         raise InputError(f"{place} has no weight in {quoted(named)} for ages {listed(lacking, 6)}.")
-    weights = np.array([given[group] for group in ordered])
-    return Standard("", tuple(ordered), weights / weights.sum())
+    return standard
 
 
 def _restored(
@@ -212,7 +222,7 @@ def _restored(
         found.notes += notes
         lacking = added["unit"].nunique()
         found.cautions.append(say("caution.ages_restored", units=lacking, fewest=FEWEST_SHOWN))
-    added = added.assign(parts=1.0, exposure=np.ceil(added["exposure"]))
+    added = added.assign(parts=1.0, sex="", exposure=np.ceil(added["exposure"]))
     return pd.concat([cells, added], ignore_index=True)
 
 
@@ -222,23 +232,24 @@ def _gathered(units: pd.DataFrame, cells: pd.DataFrame, standard: Standard) -> p
     cells = cells.join(_bounds(cells)).sort_values(["unit", "start"])
     starts, ends = np.transpose(standard.groups)
     band = np.searchsorted(starts, cells["start"], "right") - 1
-    inside = (band >= 0) & (cells["end"] <= ends[band])  # a benchmark's may not be
-    cells, band = cells[inside], band[inside]
-    at = cells["unit"].to_numpy(np.intp) * len(starts) + band
+    sex, width = pd.Index(standard.sexes).get_indexer(pd.Index(cells["sex"])), len(standard.weights)
+    inside = (band >= 0) & (cells["end"] <= ends[band]) & (sex >= 0)  # a benchmark's may not be
+    cells, band = cells[inside], (band + sex * len(starts))[inside]
+    at = cells["unit"].to_numpy(np.intp) * width + band
 
     def added(values: pd.Series) -> np.ndarray:
-        return np.bincount(at, values, len(units) * len(starts)).reshape(len(units), -1)
+        return np.bincount(at, values, len(units) * width).reshape(len(units), -1)
 
     counts, parts = {role: added(cells[role]) for role in COUNTS}, cells.groupby("unit")["parts"]
     faults = {
-        "no usable row": added(cells["end"] - cells["start"]) != ends - starts,
+        "no usable row": added(cells["end"] - cells["start"]) != np.resize(ends - starts, width),
         "fewer rows to add up": added(cells["parts"] < parts.transform("max")) > 0,
         "no population": counts["exposure"] <= 0,
     }
     reason = np.full(len(units), "", object)
     for fault, lacking in faults.items():
         for unit in np.flatnonzero(lacking.any(axis=1) & (reason == "")):
-            labels = (standard.groups[group].label for group in np.flatnonzero(lacking[unit]))
+            labels = (standard.labels[group] for group in np.flatnonzero(lacking[unit]))
             reason[unit] = f"it has {fault} for ages {listed(labels, 3)}"
     return standard.with_cells(units.assign(reason=reason, parts=parts.max()), **counts)
 

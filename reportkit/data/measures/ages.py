@@ -10,7 +10,12 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.roles import count_columns, role_columns
+from reportkit.data.roster.double_counting import require_separate_parts
+from reportkit.data.roster.sums import add_columns
+from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
+from reportkit.parameters import Measure, Names, Parameters
 from reportkit.text.words import listed
 
 AGE_LIMIT = 75
@@ -75,6 +80,30 @@ class AgeGroup(NamedTuple):
     def standard_share(self) -> float:
         """Its share of the standard population under 75."""
         return float(_STANDARD_BY_YEAR[self.start : self.end].sum())
+
+
+def age_columns(sheet: Sheet, names: Names | None) -> list[int]:
+    """Return the column of ages, and then any of sex."""
+    return [sheet.find(name, "age") for name in split_list(names, sheet.has)]
+
+
+def read_strata(sheet: Sheet, roles: Measure | Parameters, keys: pd.DataFrame) -> pd.DataFrame:
+    """Return each row's `age` group or None, whether it is `unknown`, and any `sex`.
+
+    `keys` says whose each row is. A row for both sexes together is refused.
+    """
+    age, *others = age_columns(sheet, roles.age)
+    groups = read_age_groups(sheet, age)
+    unknown = sheet.text(age).str.fullmatch(UNKNOWN_AGE, case=False)
+    if not others:
+        return pd.DataFrame({"age": groups, "unknown": unknown})
+    size = add_columns(sheet, count_columns(role_columns(sheet, roles))[0])
+    require_separate_parts(
+        sheet, keys.assign(age=sheet.text(age)), {*sheet.columns} - {*others}, size
+    )
+    sex = read_ids(sheet, others)
+    unknown |= groups.notna() & sex.str.fullmatch(f"{UNKNOWN_AGE}|", case=False)
+    return pd.DataFrame({"age": groups.mask(unknown, None), "unknown": unknown, "sex": sex})
 
 
 def read_age_groups(sheet: Sheet, column: int) -> pd.Series:
@@ -172,11 +201,17 @@ class Standard:
     """The age groups that a rate is made of, youngest first, and their weights, which add to 1.
 
     A measure's rows hold each group's figures side by side: `events 0`, `events 1` and so on.
+    With `sexes`, the groups and their weights run through one sex and then the next.
     """
 
     name: str  # one of `STANDARDS`, or empty for the file's own weights
     groups: tuple[AgeGroup, ...]
     weights: np.ndarray
+    sexes: tuple[str, ...] = ("",)
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{g.label} ({sex})" if sex else g.label for sex in self.sexes for g in self.groups]
 
     @property
     def ages(self) -> AgeGroup:
@@ -187,7 +222,7 @@ class Standard:
         return self.ages != (0, OPEN_END)
 
     def columns(self, role: str) -> list[str]:
-        return [f"{role} {position}" for position in range(len(self.groups))]
+        return [f"{role} {position}" for position in range(len(self.weights))]
 
     def by_age(self, rows: pd.DataFrame, role: str) -> np.ndarray:
         """(units, groups)."""

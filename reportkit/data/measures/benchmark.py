@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.printed_rates import size_from_rate
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import DENOMINATORS, role_columns
 from reportkit.data.table import Benchmark
@@ -64,13 +65,16 @@ def read_benchmark(
     units: pd.DataFrame,
     settings: Parameters,
     blocks: dict[str, Parameters],
+    scale: float | None,
 ) -> Benchmark | None:
     """`units` has the usable rows of the others, which show how the file writes its numbers."""
     if labels.empty:
         return None
     sheet = whole.take(whole.cells.index.isin([*labels.index, *units.index]))
     rows = pd.concat(
-        _figures(sheet, roles).loc[labels.index].assign(period=period or labels.get("period", ""))
+        _figures(sheet, roles, scale)
+        .loc[labels.index]
+        .assign(period=period or labels.get("period", ""))
         for period, roles in (blocks or {"": settings}).items()
     )
     name = labels["name"].iloc[-1]
@@ -91,17 +95,22 @@ def read_benchmark(
     return Benchmark(labels["unit"].iloc[0], name, rows[np.isfinite(rows["value"])])
 
 
-def _figures(sheet: Sheet, roles: Parameters) -> pd.DataFrame:
-    """Return each row's `value`, its `size` if known, and any `expected` rate."""
+def _figures(sheet: Sheet, roles: Parameters, scale: float | None) -> pd.DataFrame:
+    """Return each row's `value`, its `size` if known, and any `expected` rate or `blur`.
+
+    There is a `scale` where the units are ranked on a printed rate.
+    """
     columns = role_columns(sheet, roles)
     reader = RoleReader(sheet, roles, columns)
     role = next((role for role in DENOMINATORS if role in columns), None)
     size = reader.size(role, False) if role else pd.Series(np.nan, sheet.cells.index)
-    expected = {}
-    if "events" not in columns:
+    more = {}
+    if "events" not in columns or scale:
         value = reader.numbers("estimate").value
+        if "events" in columns and scale:
+            size, more["blur"] = size_from_rate(reader.unchecked("events", True), value, scale, 0)
     else:
-        events = reader.count("events", whole=True).value
+        events = reader.unchecked("events", whole=True)
         value = events / size
         for published in columns.keys() & {"expected_rate", "adjusted_rate"}:
             rates = reader.numbers(published).value
@@ -109,8 +118,8 @@ def _figures(sheet: Sheet, roles: Parameters) -> pd.DataFrame:
             if published == "adjusted_rate":
                 value = rates.fillna(value)
             else:  # a whole with no expected rate is what sets the expectation
-                expected["expected"] = rates.fillna(value)
-    return pd.DataFrame({"value": value, "size": size, **expected})
+                more["expected"] = rates.fillna(value)
+    return pd.DataFrame({"value": value, "size": size, **more})
 
 
 def require_latest(benchmark: Benchmark, period: str, file_name: str) -> None:

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from reportkit.data.layout.sheet import Sheet, heading_words
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.values.numbers import Numbers, read_numbers
-from reportkit.data.values.rate_scale import check_scale, rounding_step, settle_scale, stated_scale
+from reportkit.data.values.rate_scale import rounding_step, stated_scale
 from reportkit.errors import InputError
 from reportkit.parameters import Measure
 from reportkit.text import say
@@ -58,19 +58,12 @@ class EstimateReader(RoleReader):
         self.lacks_count = self.lacks_count | (absent & (self.reason == ""))
         values = self.needed("estimate", rates, absent)
         self.require(values < 0, "estimate", "is negative. Give its se, or ci_low and ci_high.")
-        bounded, name = denominator == "trials", self.name("estimate")
         if values.isna().all() and counts.notna().any():
             return {"events": counts, denominator: size}
-        if rates.percent or self.roles.per is None:
-            scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
-        else:
-            scale, why = self.roles.per, "per"
-            check_scale(self.sheet, self.columns["estimate"], rates, size, scale)
-        self.notes.append(say("read.scale", column=name, scale=scale, evidence=why))
-        if bounded:
+        scale = self.scale_of(rates, size, bounded=denominator == "trials")
+        if denominator == "trials":
             problem = f"is too high for {scale_words(scale)}. Set per to the file's scale."
             self.require(values > scale, "estimate", problem)
-        self.file_scale = float(scale)
         events = (values / scale * size).round(9)
         self.check_uncontradicted(events, rounding_step(values) * size / scale, denominator)
         return {"events": events.fillna(counts), denominator: size}
@@ -105,10 +98,10 @@ class EstimateReader(RoleReader):
                 row,
                 column,
                 f"is not the {events[row]:,.0f} that {self.name('estimate')} gives with "
-                f"{self.whole_name(role)}. If the rate is standardised or adjusted, give it with "
-                f"its se, or ci_low and ci_high, in place of {role}; or, beside events and trials, "
-                "as adjusted_rate. To rank crude rates, give this column as events in place of "
-                "estimate. If it counts something else, delete it.",
+                f"{self.whole_name(role)}. If the rate is standardised, give this column as events "
+                f"too; or give the rate's se, or ci_low and ci_high, in place of {role}. If it is "
+                "adjusted, give it as adjusted_rate, beside events and trials. For crude rates, "
+                "give events in place of estimate. If this counts something else, delete it.",
             )
 
     def estimate_with_error(self, estimate: Numbers) -> dict[str, pd.Series]:
@@ -132,8 +125,7 @@ class EstimateReader(RoleReader):
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
         for role in self.columns.keys() & {"trials", "exposure"}:
-            parts = [self.count(part, whole=False).value for part in self.parts(role)]
-            figures[role] = sum(parts[1:], parts[0])
+            figures[role] = self.unchecked(role)
         return figures
 
     def errors(self, role: str, estimate: Numbers) -> pd.Series:
@@ -255,6 +247,13 @@ def is_named_a_share(heading: str) -> bool:
     return bool(SHARE_WORDS.search(heading.replace("_", " ")))
 
 
+def standard_errors(figures: pd.DataFrame, spec: Measure) -> pd.Series:
+    """Return the file's own, or those that its intervals imply."""
+    if "se" in figures:
+        return figures["se"]
+    return (figures["ci_high"] - figures["ci_low"]) / (2 * ndtri((1 + spec.ci_level) / 2))
+
+
 def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float | None:
     """Return the value that stands for all, if estimates times denominators are counts."""
     size = figures.get("trials", figures.get("exposure"))
@@ -266,10 +265,7 @@ def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float
     ]
     if spec.per or spec.family == "binomial" or is_named_a_share(heading):
         return next(iter(possible), None)
-    if "se" in figures:
-        errors = figures["se"]
-    else:
-        errors = (figures["ci_high"] - figures["ci_low"]) / (2 * ndtri((1 + spec.ci_level) / 2))
+    errors = standard_errors(figures, spec)
     for scale in possible:
         effect = size * errors**2 / (estimate * (scale - estimate)).replace(0, np.nan)
         if DESIGN_EFFECTS[0] < effect.median() < DESIGN_EFFECTS[1]:

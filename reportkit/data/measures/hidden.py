@@ -7,11 +7,13 @@ import pandas as pd
 from scipy.special import pdtr
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.ages import age_columns
 from reportkit.data.measures.roles import count_columns, role_columns
 from reportkit.data.publishers.wonder import estimate_populations
 from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
 from reportkit.data.roster.sums import add_columns
 from reportkit.data.small_counts import is_small
+from reportkit.data.values.ids import read_ids
 from reportkit.data.values.numbers import read_numbers
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
@@ -26,7 +28,7 @@ def could_be_below(threshold: float, expected: pd.Series) -> pd.Series:
 
 
 def bound_suppressed(
-    sheet: Sheet, roles: Measure | Parameters, below: int
+    sheet: Sheet, column: int, roles: Measure | Parameters, below: int
 ) -> tuple[Sheet, list[str]]:
     """Rewrite marks such as `Suppressed` as `<10`: the publisher's rule, or the least count shown.
 
@@ -34,14 +36,15 @@ def bound_suppressed(
     Counts under `below` are about to be withheld, so they have no say.
     """
     counts = count_columns(role_columns(sheet, roles))
-    column = counts[-1][0]
     events = read_numbers(sheet, column, whole=True, strict=False)
     hidden = events.kind == "suppressed"
     threshold = FEWEST_SHOWN
     if hidden.any() and not is_wonder(sheet):
         threshold = max(events.value[events.value > 0].min(), below)
         size = add_columns(sheet, counts[0], whole=False)
-        strata = sheet.text(sheet.find(roles.age)) if roles.age else np.zeros(len(sheet))
+        strata = (
+            read_ids(sheet, age_columns(sheet, roles.age)) if roles.age else np.zeros(len(sheet))
+        )
         withheld = is_small(events.value, size if roles.trials else np.inf, below) | (size < below)
         rates = events.value.mask(withheld) / size
         rate = rates.groupby(strata).transform("median")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.measures.counts import CountReader
 from reportkit.data.measures.estimates import EstimateReader
+from reportkit.data.measures.printed_rates import PrintedRateReader
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import (
     DENOMINATORS,
@@ -49,29 +49,35 @@ def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> Measu
     denominator = next((role for role in DENOMINATORS if role in columns), None)
     has_error = bool(columns.keys() & ERRORS)
     if "events" in columns and denominator and not has_error:
-        sheet, notes = bound_suppressed(sheet, roles, below)
-        counts = CountReader(sheet, roles, columns)
-        counts.notes += notes
-        return _rows(counts, _SHAPES[denominator], counts.read(denominator))
+        counts = PrintedRateReader(sheet, roles, columns, below)
+        for column in by_role(columns)["events"]:
+            counts.sheet, notes = bound_suppressed(counts.sheet, column, roles, below)
+            counts.notes += notes
+        if "estimate" in columns and denominator == "exposure":
+            return _rows(counts, counts.with_population())
+        return _rows(counts, counts.read(denominator))
     if "estimate" not in columns:
         raise RolesMissing(sheet)
-    if columns.keys() & {"events", *PUBLISHED_RATES}:
+    if columns.keys() & PUBLISHED_RATES or ("events" in columns and has_error):
         raise InputError(
-            "Give events with their denominator, or an estimate with its error: not both. "
+            "Give an estimate with its events, or with its error: not both. "
             "expected_rate and adjusted_rate go with events and trials."
         )
+    if "events" in columns:
+        counts = PrintedRateReader(sheet, roles, columns, below)
+        return _rows(counts, counts.without_denominator())
     reader = EstimateReader(sheet, roles, columns)
     estimate = reader.numbers("estimate")
     if has_error or (estimate.value.notna() & estimate.low.notna()).any():
-        return _rows(reader, "estimate", reader.estimate_with_error(estimate))
+        return _rows(reader, reader.estimate_with_error(estimate))
     if denominator is None:
         raise RolesMissing(sheet)
-    return _rows(reader, _SHAPES[denominator], reader.rate_with_denominator(estimate, denominator))
+    return _rows(reader, reader.rate_with_denominator(estimate, denominator))
 
 
-def _rows(reader: RoleReader, shape: Shape, figures: dict[str, pd.Series]) -> MeasureRows:
+def _rows(reader: RoleReader, figures: dict[str, pd.Series]) -> MeasureRows:
     return MeasureRows(
-        shape,
+        "estimate" if "estimate" in figures else _SHAPES[list(figures)[1]],
         pd.DataFrame(figures).mask(reader.reason != "", axis=0),
         reader.reason,
         reader.lacks_count,
@@ -87,7 +93,8 @@ def _check_distinct(sheet: Sheet, columns: dict[str, int]) -> None:
     added = [role for role, parts in by_role(columns).items() if len(parts) > 1]
     for role, column in columns.items():
         other = roles.setdefault(column, role)
-        is_part = other == "events" and whole_role(role) in added  # passed, of passed and failed
+        # As passes are of passes and failures.
+        is_part = whole_role(other) == "events" and whole_role(role) in {*added} - {"events"}
         if other != role and not is_part and (other, role) != ("ci_low", "ci_high"):
             raise InputError(f"{other} and {role} are both {sheet.named([column])}: change one.")
         roles[column] = role
@@ -100,7 +107,7 @@ class RolesMissing(InputError):
             f"To rank the units in {sheet.file_name}, their figures need denominators or errors: "
             "without them, chance cannot be told from a real difference. Name one of these:\n"
             "  events, with trials, exposure or expected\n"
-            "  estimate, with se, with margin, with ci_low and ci_high, or with trials\n"
+            "  estimate, with se, with margin, with ci_low and ci_high, or with trials or events\n"
             "  outcome or score, where each row is a person\n"
             + (found if sheet.numeric else f"Its columns are {sheet.named(sheet.columns, 12)}.")
         )

@@ -9,7 +9,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.roles import whole_role
 from reportkit.data.roster.double_counting import require_separate_columns
 from reportkit.data.values.numbers import LOOKS_LIKE_A_CODE, Numbers, read_numbers, require_numbers
-from reportkit.data.values.rate_scale import stated_multiple
+from reportkit.data.values.rate_scale import check_scale, settle_scale, stated_multiple
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
 from reportkit.text import say
@@ -25,8 +25,8 @@ _NINES = [-99, -99.9, -99.99] + [
 
 
 class RoleReader:
-    def __init__(self, sheet: Sheet, roles: Roles, columns: dict[str, int]) -> None:
-        self.sheet, self.roles, self.columns = sheet, roles, columns
+    def __init__(self, sheet: Sheet, roles: Roles, columns: dict[str, int], below: int = 0) -> None:
+        self.sheet, self.roles, self.columns, self.below = sheet, roles, columns, below
         self.reason = pd.Series("", sheet.cells.index, dtype="str")
         self.suppressed = self.lacks_count = pd.Series(False, sheet.cells.index)
         self.notes: list[str] = []
@@ -46,7 +46,7 @@ class RoleReader:
 
     def numbers(self, role: str, whole: bool = False) -> Numbers:
         self.sheet.require_unmerged(self.columns[role])
-        fractions = role in ("events", "estimate")
+        fractions = whole_role(role) in ("events", "estimate")
         numbers = read_numbers(self.sheet, self.columns[role], whole, fractions=fractions)
         require_numbers(self.sheet, self.columns[role], numbers)
         self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
@@ -109,7 +109,7 @@ class RoleReader:
         return numbers
 
     def multiplied(self, role: str, multiple: int) -> Numbers:
-        if role == "events":
+        if whole_role(role) == "events":
             raise InputError(
                 f"In {self.sheet.file_name}, {self.name(role)} counts in {multiple:,}s. Chance "
                 "is judged from the exact number of events, so give a column that holds it."
@@ -130,15 +130,37 @@ class RoleReader:
     def parts(self, role: str) -> list[str]:
         return [part for part in self.columns if whole_role(part) == role]
 
-    def size(self, role: str, whole: bool) -> pd.Series:
-        """A denominator. It is unknown if any of its parts is: a gap is never taken for zero."""
-        parts = {self.columns[p]: self.needed(p, self.count(p, whole)) for p in self.parts(role)}
-        size = pd.DataFrame(parts).sum(axis=1, skipna=False)
+    def added(self, role: str, parts: list[pd.Series]) -> pd.Series:
+        """Return the sum of a role's columns. A gap in one is never taken for zero."""
         if len(parts) > 1:
-            require_separate_columns(self.sheet, role, parts)
-            self.lacks_count = size.isna() & pd.DataFrame(parts).notna().any(axis=1)
+            columns = (self.columns[part] for part in self.parts(role))
+            require_separate_columns(self.sheet, role, dict(zip(columns, parts, strict=True)))
             self.notes.append(say("read.columns_added", columns=self.whole_name(role)))
+        return sum(parts[1:], parts[0])
+
+    def unchecked(self, role: str, whole: bool = False) -> pd.Series:
+        """Return a count, with no row left out for lacking it."""
+        return self.added(role, [self.count(part, whole).value for part in self.parts(role)])
+
+    def size(self, role: str, whole: bool) -> pd.Series:
+        """Return a denominator."""
+        parts = [self.needed(part, self.count(part, whole)) for part in self.parts(role)]
+        size = self.added(role, parts)
+        self.lacks_count = size.isna() & pd.concat(parts, axis=1).notna().any(axis=1)
         if not self.may_be_empty:
             lack = "it has no expected count: " if role == "expected" else ""
             self.leave_out(size == 0, f"{lack}{self.whole_name(role)} is zero")
         return size
+
+    def scale_of(self, rates: Numbers, size: pd.Series, bounded: bool) -> float:
+        """Return the `estimate`'s scale, which is 100 for percentages."""
+        if rates.percent or self.roles.per is None:
+            scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
+        else:
+            scale, why = self.roles.per, "per"
+            check_scale(self.sheet, self.columns["estimate"], rates, size, scale)
+        self.notes.append(
+            say("read.scale", column=self.name("estimate"), scale=scale, evidence=why)
+        )
+        self.file_scale = float(scale)
+        return scale

@@ -1,6 +1,6 @@
 """Which columns the roles of one measure name.
 
-A denominator may have several. The first goes by the role's name, and the others as `trials (2)`.
+A count may have several. The first goes by the role's name, and the others as `trials (2)`.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ ERRORS = ("se", "margin", "ci_low")
 PUBLISHED_RATES = ("expected_rate", "adjusted_rate")
 FIGURE_ROLES = ("events", *DENOMINATORS, "estimate", *ERRORS, "ci_high", *PUBLISHED_RATES)
 
-_ADDED = ("trials", "exposure")
+_ADDED = ("events", "trials", "exposure")
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Roles)

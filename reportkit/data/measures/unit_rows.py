@@ -11,6 +11,7 @@ from reportkit.data.measures.ages import Standard
 from reportkit.data.measures.benchmark import benchmark_rows, read_benchmark
 from reportkit.data.measures.column_evidence import crude_fit, disagrees
 from reportkit.data.measures.measure import MeasureRows, read_measure
+from reportkit.data.measures.printed_rates import MOST_MISPRINTS
 from reportkit.data.measures.roles import count_columns, role_columns
 from reportkit.data.roster.double_counting import require_separate_parts
 from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
@@ -28,6 +29,7 @@ from reportkit.data.roster.totals import (
     settle_totals,
     totals_among,
 )
+from reportkit.data.small_counts import beside_a_range
 from reportkit.data.table import Benchmark, People, Shape
 from reportkit.data.values.ids import match_units
 from reportkit.data.values.numbers import read_numbers
@@ -40,7 +42,6 @@ from reportkit.text import naming_units, say
 NO_ID, NOTHING, BY_EXCLUDE = "it has no id", "it has no id or figures", "left out by exclude"
 _FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
-_MOST_AGREE = 0.7
 
 
 @dataclass(repr=False)
@@ -104,20 +105,19 @@ def read_unit_rows(
             f"The periods in {sheet.file_name} do not seem to be on one scale, or in one form. "
             "If they are, set per to that scale."
         )
-    rows = pd.concat(parts)
+    rows, shape, file_scale = pd.concat(parts), measures[0].shape, measures[0].file_scale
     unusable = rows["reason"] != ""
     excluded = pd.concat([labels.assign(reason=reason)[reason != ""], rows[unusable]])
     units = rows[~unusable].drop(columns="reason")
-    benchmark = read_benchmark(whole, compared_with, units, settings, blocks)
+    benchmark = read_benchmark(whole, compared_with, units, settings, blocks, file_scale)
     if "events_max" in units:
         units["events_max"] = units["events_max"].fillna(units["events"])
         if bounded := (units["events_max"] > units["events"]).sum():
             cautions.append(say("caution.count_ranges", rows=bounded))
     if settings.sum:
         cautions += _partial_sums(units, rows[unusable])
-        units = _add_up(units, measures[0].shape, sheet.file_name)
+        units = _add_up(units, sheet.file_name, settings.small_count_rule)
         notes.append(say("read.rows_added"))
-    shape, file_scale = measures[0].shape, measures[0].file_scale
     return Found(shape, units, excluded, notes, cautions, file_scale, benchmark=benchmark)
 
 
@@ -172,11 +172,14 @@ def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> 
     return measure.reason.mask(spoilt & (measure.reason == ""), why)
 
 
-def _add_up(rows: pd.DataFrame, shape: Shape, file_name: str) -> pd.DataFrame:
-    if shape == "estimate":
-        raise InputError("sum adds up counts. Estimates with errors cannot be added: use where.")
-    figures = rows.select_dtypes("number").columns.tolist()
-    keys = key_names(rows)
+def _add_up(rows: pd.DataFrame, file_name: str, below: int) -> pd.DataFrame:
+    if "estimate" in rows or "effective" in rows:
+        raise InputError("sum adds up counts, and cannot add estimates or standardised rates.")
+    figures, keys = rows.select_dtypes("number").columns.tolist(), key_names(rows)
+    if "events_max" in rows:
+        least, most = rows["events"], rows["events_max"]
+        has_range = (most > least).groupby([rows[key] for key in keys]).transform("any")
+        rows["events"], rows["events_max"] = beside_a_range(least, most, has_range, below)
     # Sorted first, so that rounding in the sums does not depend on the file's order.
     sums = rows.sort_values(figures).groupby(keys)[figures].sum()
     return one_label_each(rows.drop(columns=figures), file_name).join(sums, on=keys)
@@ -192,7 +195,7 @@ def check_crude_rate(
     sheet: Sheet, measure: MeasureRows, units: pd.DataFrame, suppress_below: int
 ) -> tuple[list[str], list[str]]:
     """Notes and cautions from the column, named or not, that repeats events over denominator."""
-    if "events" not in measure.columns:
+    if "events" not in measure.columns or "blur" in measure.figures:
         return [], []
     figures = measure.figures
     events, size = figures["events"], figures.iloc[:, 1]
@@ -228,7 +231,7 @@ def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[
     telling = rate[(rate > 0) & (rate != 1)].sort_values()
     telling = telling.iloc[:: max(1, len(telling) // SAMPLE_ROWS)]
     rows = sheet.take(rate.index.isin(telling.index))
-    best, best_share = None, _MOST_AGREE
+    best, best_share = None, 1 - MOST_MISPRINTS
     for column in unused if named is None else [named]:
         printed = read_numbers(rows, column, strict=False).value.dropna()
         scale, share = crude_fit(printed, telling[printed.index]) if len(printed) > 2 else (1, 0)

@@ -10,9 +10,16 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.column_evidence import crude_fit, figures_in, is_interval, some_rows
 from reportkit.data.measures.estimates import stated_level
 from reportkit.data.proposal.columns import LABELS
-from reportkit.data.values.rate_scale import SCALES, gives_whole_counts, scale_against_counts
+from reportkit.data.values.rate_scale import (
+    SCALES,
+    are_whole,
+    gives_whole_counts,
+    rounding_step,
+    scale_against_counts,
+)
 
 Values = dict[str, str]  # parameters, as a report file gives them. A measure's subject is first.
+_MOST_PARTS = 8  # columns of counts, past which their sums would fit too much by chance
 _COUNTED = ("events", "trials", "exposure")
 
 
@@ -24,6 +31,9 @@ class Figures:
         self.names = names = [name for name in kinds if name in tried]
         self.table = table = pd.DataFrame({n: figures_in(self.sheet, sheet.find(n)) for n in names})
         self.counts = [name for name in names if kinds[name] in ("counts", "evenly spaced")]
+        few = [name for name in self.counts if "," not in name] * (len(self.counts) <= _MOST_PARTS)
+        runs = (few[start:end] for end in range(len(few) + 1) for start in range(end - 1)[-3:])
+        self.sums = {",".join(run): table[run].sum(axis=1, skipna=False) for run in runs}
         self.varied = [name for name in names if table[name].nunique() > 1]
         self.alike = table.corr("spearman").fillna(0.5).to_dict()
         less = pd.DataFrame({name: table.gt(table[name], axis=0).sum() for name in names})
@@ -38,7 +48,7 @@ class Figures:
                 for expected, adjusted in islice(self._adjustments(measure), 1):
                     measure["expected_rate"] = expected
                     found.pop(adjusted, None)
-        self.proven = [*found.values(), *self._rates_of_whole_counts()]
+        self.proven = [*found.values(), *self._rates_of_sums(), *self._rates_of_whole_counts()]
 
     def _brackets(self) -> Iterator[tuple[str, ...]]:
         """An estimate and two columns nearby that lie either side of it, and move with it."""
@@ -113,6 +123,17 @@ class Figures:
             if is_told and is_other and len(ratios) > 4 and ratios.between(0.97, 1.03).mean() > 0.8:
                 yield expected, adjusted
 
+    def _rates_of_sums(self) -> Iterator[Values]:
+        """Rates of neighbouring counts, added up, over another count or sum."""
+        sizes = self.sums | {name: self.table[name] for name in self.counts}
+        rates = [name for name in self.varied if name not in (*self.explained, *self.counts)]
+        for name, events, size in product(rates[:_MOST_PARTS], self.sums, sizes):
+            scale, fit = crude_fit(self.table[name], self.sums[events] / sizes[size])
+            if fit > 0.95 and name not in self.explained:
+                self.explained |= {name, *f"{events},{size}".split(",")}
+                per = {"exposure": size, "per": str(scale)} if scale > 100 else {"trials": size}
+                yield {"events": events} | per
+
     def _rates_of_whole_counts(self) -> Iterator[Values]:
         rates = [name for name in self.varied if name not in self.counts]
         for rate, size, scale in product(rates, self.counts, SCALES[::-1]):
@@ -122,6 +143,13 @@ class Figures:
                     self.explained |= {rate, size}
                     role = "trials" if scale <= 100 else "exposure"
                     yield {"estimate": rate, role: size, "per": str(scale)}
+        for rate, events, scale in product(rates, self.counts, SCALES):  # or whole denominators
+            if rate not in self.explained and self.table[rate].max() <= scale:
+                x, count = self.table[[rate, events]].where(self.table > 0).dropna().T.to_numpy()
+                sizes, step = pd.Series(count * scale / x), rounding_step(self.table[rate])
+                if are_whole(sizes, sizes * step / 2 / x + 1e-6, 1e6):
+                    self.explained |= {rate, events}
+                    yield {"events": events, "estimate": rate, "per": str(scale)}
 
     def allowed(self) -> list[tuple[float, Values]]:
         """Return each with a score from 0 to 1, which only orders them: events rise with size."""
@@ -139,11 +167,22 @@ class Figures:
                 ("events", "exposure", b): is_count and self.below[a][b] and by_age * like,
                 ("events", "trials", ",".join(sorted([a, b]))): is_count and is_size and 0.05,
                 ("estimate", "trials", b): is_size and top[a] <= 100 and 0.3,
+                ("events", "estimate", b): is_count and not is_size and least[b] >= 0 and 0.25,
                 ("estimate", "exposure", b): is_size and (0.2 if is_rate else 0.04),
                 ("estimate", "se", b): is_error and (0.4 if is_rate and not is_size else 0.08),
                 ("estimate", "margin", b): is_error and 0.07,
             }
             found += [(s, {subject: a, role: c}) for (subject, role, c), s in fits.items() if s]
+        rates = sorted((p for p in found if {*p[1]} == {"events", "exposure"}), key=lambda p: -p[0])
+        for (score, measure), name in product(rates[:5], names):  # which may be standardised
+            scale = scale_against_counts(*(self.table[n] for n in (name, *measure.values()))) or 0
+            if scale > 100 and name not in (*measure.values(), *self.explained):
+                found.append((0.9 * score, measure | {"estimate": name, "per": str(scale)}))
+        for events, trials in permutations(self.sums, 2):  # each part within its own denominator
+            parts, wholes = events.split(","), trials.split(",")
+            is_paired = len(parts) == len(wholes) and {*parts}.isdisjoint(wholes)
+            if is_paired and all(self.below[a][b] for a, b in zip(parts, wholes, strict=True)):
+                found.append((0.35, {"events": events, "trials": trials}))
         return found
 
 

@@ -1,7 +1,9 @@
 """What `init` writes for a table: what the table proves, and questions about the rest."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -9,6 +11,7 @@ import pandas as pd
 from reportkit.data.files.formats import open_file
 from reportkit.data.layout.open_sheet import open_sheet, tables_in
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.layout.spread import spread
 from reportkit.data.measures.ages import STANDARDS
 from reportkit.data.measures.column_evidence import figures_in
 from reportkit.data.measures.roles import DENOMINATORS, ERRORS
@@ -17,10 +20,12 @@ from reportkit.data.proposal.columns import FIGURES, LABELS, find_key, kind_of
 from reportkit.data.proposal.measures import Figures, Values
 from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.data.publishers.wonder_notes import is_wonder, place_heading
+from reportkit.data.roster.double_counting import names_everyone
 from reportkit.data.roster.totals import DOUBTS, find_totals, is_total_label
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.data.values.rate_scale import SCALES
 from reportkit.data.values.row_filter import apply_where
+from reportkit.errors import InputError
 from reportkit.parameters import QUARTILE_CERTAINTY, RANK_INTERVALS, SCORECARD, validate
 from reportkit.parameters.indicators import MAX_INDICATORS
 
@@ -36,11 +41,10 @@ class Proposal:
         self.values, self.ask, self.template = given, ask, RANK_INTERVALS
         self.blanks: Values = {}
         self.questions: list[tuple[str, list[Values]]] = []
-        self.sheet = sheet = self._open()
-        self.kinds = {sheet.headings[column]: kind_of(sheet, column) for column in sheet.columns}
-        names = [] if self.template == QUARTILE_CERTAINTY else self._of_kind(*FIGURES)
-        self.figures = Figures(sheet, self.kinds, names[:MAX_INDICATORS] + self._named(*_ROLES))
-        self.is_whole, self.proven = len(names) <= MAX_INDICATORS, self.figures.proven
+        self._study(self._open())
+        if not (self.proven or self._named(*_ROLES) or "names_from" in given):
+            self._spread()
+        sheet = self.sheet
         if is_wonder(sheet) and (county := place_heading(sheet, "County")) and sheet.has("Deaths"):
             self.values = {"unit": f"{county} Code", "name": county} | self.values
             self.proven = self.proven or [_WONDER]
@@ -48,6 +52,39 @@ class Proposal:
         are_units = self.proven and (is_wonder(sheet) or not self._groups())
         if self._named("events", "estimate") or (are_units and not self._named("outcome", "score")):
             self.sheet = replace(sheet, holds_people=False)
+
+    def _study(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.kinds = {sheet.headings[column]: kind_of(sheet, column) for column in sheet.columns}
+        names = [] if self.template == QUARTILE_CERTAINTY else self._of_kind(*FIGURES)
+        self.figures = Figures(sheet, self.kinds, names[:MAX_INDICATORS] + self._named(*_ROLES))
+        self.is_whole, self.proven = len(names) <= MAX_INDICATORS, self.figures.proven
+
+    def _spread(self) -> None:
+        """Try each column of a few labels as the names of statistics, for one column of figures."""
+        long, found = self.sheet, []
+        values = [name for name in self.figures.varied if self.kinds[name] != "evenly spaced"]
+        labels = {name: long.quotable(long.find(name)) for name in self._of_kind(*LABELS)}
+        # The figure for both sexes lies between theirs, as an estimate does between its limits.
+        names = [
+            n for n, x in labels.items() if 1 < len(x) <= 20 and not any(map(names_everyone, x))
+        ]
+        for name, value in product(sorted(names, key=lambda n: len(labels[n]))[:4], values[-3:]):
+            answer = {"names_from": name, "values_from": value}
+            with suppress(InputError):
+                wide = spread(long, validate(None, answer))
+                if (
+                    1.5 * len(wide) < len(long)
+                    and not wide.cells.filter(long.columns).duplicated().any()
+                ):
+                    self._study(wide)
+                    found += [(answer, wide, bool(self.proven))] * bool(
+                        self.proven or not values[1:]
+                    )
+        for answer, wide, is_proven in sorted(found, key=lambda each: not each[2])[:1]:
+            text = "Does one column name each row's statistic, such as a count or a limit?"
+            long = wide if self._choose(text, [answer, {}], is_proven) else long
+        self._study(long)
 
     def _open(self) -> Sheet:
         given = validate(None, self.values)
@@ -101,7 +138,11 @@ class Proposal:
             answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
             answers += [{"adjusted_rate": name} for name in rates]
             self._choose("Is one of these an expected or an adjusted rate?", [*answers, {}])
-        if "estimate" in measure and measure.keys() & DENOMINATORS and "per" not in measure:
+        if (
+            "estimate" in measure
+            and measure.keys() & {"events", *DENOMINATORS}
+            and "per" not in measure
+        ):
             self._settle("Is the rate per 100 (a percentage), or per what?", "per", SCALES)
         if "estimate" in measure and (measure.keys() & ERRORS or len(measure) == 1):
             self._settle("Has the publisher shrunk these estimates?", "smoothed", ["yes", "no"])
@@ -173,6 +214,10 @@ class Proposal:
         if self.kinds[unit[-1]] != "text":
             names = [n for n in self._of_kind("text") if columns.is_name_of(cells, n, unit)]
             self._settle("Which column names a unit?", "name", names, len(names) == 1)
+        if ages := [
+            n for n in slices or () if self.kinds[n] == "age groups" and "exposure" in measure
+        ]:
+            slices = self._strata(cells.drop(columns=figures), ages[0], slices or [])
         for name in sorted(slices or (), key=lambda name: self.kinds[name] != "periods"):
             is_last = {*(slices or ())} <= {name, *self._named("period")}
             is_last &= not self.values.keys() & {"indicator", "measures"}
@@ -211,15 +256,33 @@ class Proposal:
         if totals and not self.values.keys() & {"benchmark", "target"}:
             self._choose("Are the units to be compared with a total's row?", [{}, *totals])
 
+    def _strata(self, cells: pd.DataFrame, age: str, slices: list[str]) -> list[str]:
+        """Settle `age` and `standard`, and return the slices that are left."""
+        sexes = [
+            n for n in slices if n != age and self.kinds[n] != "periods" and cells[n].nunique() == 2
+        ]
+        numeric = [n for n in cells.columns if self.sheet.find(n) in self.sheet.numeric]
+
+        def weights(*by: str) -> list[Values]:
+            fixed = cells.groupby([*by]).nunique().max() == 1
+            found = [n for n in numeric if fixed.get(n) and cells[n].nunique() > 1]
+            return [{"age": ",".join(by), "standard": name} for name in found]
+
+        answers = [answer for sex in sexes for answer in weights(age, sex)] + weights(age)
+        answers += [{"age": age, "standard": name} for name in STANDARDS]
+        if {answer["age"] for answer in answers} == {age}:
+            self.values.setdefault("age", age)
+        given = self.values.get("standard")
+        answers = [answer for answer in answers if answer["standard"] == given] or answers
+        self._choose("To which population are rates to be standardised?", answers, bool(given))
+        return [name for name in slices if name not in self._named("age")]
+
     def _slice(self, name: str, measure: Values, is_free: bool) -> None:
         kind, labels = self.kinds[name], self.sheet.quotable(self.sheet.find(name))
         answers = [{"where": f"{name}={label}"} for label in labels or [""]]
         text = f"A unit has a row for each {name}. Which are to be ranked?"
         if kind == "periods" and "period" not in self.values:
             self.values["period"] = name
-        elif kind == "age groups" and "exposure" in measure and "age" not in self.values:
-            self.values["age"] = name
-            self._settle("To which population are rates to be standardised?", "standard", STANDARDS)
         elif is_free and kind == "text" and 2 < len(labels) <= MAX_INDICATORS:
             self._choose(text, [{"indicator": name}, *answers], "unit" in self.values)
         else:

@@ -27,6 +27,10 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _MOST_LABELS = 5000
 
 
+def names_everyone(label: str) -> bool:
+    return is_total_label(label) or fold(label) in _EVERYONE
+
+
 def require_separate_parts(
     sheet: Sheet, keys: pd.DataFrame, ignore: Collection[int], size: pd.Series
 ) -> None:
@@ -49,7 +53,7 @@ def require_separate_parts(
             heading, row = sheet.headings[column], (sheet.text(column) == label).idxmax()
             raise InputError(
                 f"{sheet.place(row, column)}: {quoted(label)} already adds up the unit's other "
-                f"rows, so sum would count them twice. Set where to {heading}={label}, or to "
+                f"rows, which would be counted twice. Set where to {heading}={label}, or to "
                 f"{heading}!={label}."
             )
 
@@ -137,7 +141,7 @@ def _whole_among_parts(sheet: Sheet, column: int, groups: pd.Series, size: pd.Se
     largest = (sizes == by_unit.transform("max"))[labels > 1].groupby(level=1).mean()
     borne_out = set(adds_up.index[(adds_up["mean"] > 0.75) & (adds_up["sum"] > 2)])
     for label, share in zip(largest.index, largest, strict=True):
-        is_named = is_total_label(label) or fold(label) in _EVERYONE
-        if is_named or label in borne_out or (share > 0.9 and _PERHAPS_WHOLE.search(fold(label))):
+        is_large = share > 0.9 and _PERHAPS_WHOLE.search(fold(label))
+        if names_everyone(label) or label in borne_out or is_large:
             return str(label)
     return None

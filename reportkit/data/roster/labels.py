@@ -92,7 +92,7 @@ def read_periods(sheet: Sheet, column: int) -> pd.Series:
 
 def key_names(labels: pd.DataFrame) -> list[str]:
     """The columns that identify a row of the finished table, or one of its age groups."""
-    return [key for key in ("unit", "period", "age") if key in labels]
+    return [key for key in ("unit", "period", "age", "sex") if key in labels]
 
 
 def one_label_each(labels: pd.DataFrame, file_name: str, weights: ArrayLike = 1) -> pd.DataFrame:

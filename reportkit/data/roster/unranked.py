@@ -14,6 +14,7 @@ from reportkit.data.measures.unit_rows import NO_ID
 from reportkit.data.publishers.wonder_notes import NOT_EXPORTED
 from reportkit.data.roster.repeats import COPY, LISTED_AGAIN
 from reportkit.data.roster.totals import TOTALS, is_total_label
+from reportkit.data.small_counts import Rounding, rests_on_withheld
 from reportkit.data.table import UnitTable
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
@@ -32,9 +33,15 @@ def fewest_cases(settings: Parameters, role: str | None) -> float:
     return max(settings.min_cases, settings.small_count_rule if role == "trials" else 0)
 
 
-def without_thin_units(table: UnitTable) -> UnitTable:
-    """Return the table less the units under `min_complete` or `min_cases`."""
-    settings, rows = table.settings, table.measures[0].rows
+def without_thin_units(table: UnitTable, is_one_of_several: bool) -> UnitTable:
+    """Return the table less the units under `min_complete` or `min_cases`, or of unknown size."""
+    settings, is_rounded = table.settings, is_one_of_several or table.periods_overlap
+    rule = Rounding(settings.small_count_rule, settings.round_counts**is_rounded)
+    unknown = rests_on_withheld(table.measures[0].rows, rule).to_numpy()
+    table = set_aside(
+        table, unknown, say("read.from_withheld"), WITHHELD, say("read.too_few_shown")
+    )
+    rows = table.measures[0].rows
     if "complete" in rows:
         table = replace(table, cautions=(*table.cautions, *_on_gaps(table)))
         shares, least = rows["complete"].to_numpy(), settings.min_complete
@@ -50,6 +57,14 @@ def without_thin_units(table: UnitTable) -> UnitTable:
     small = (rows[role] < facts["fewest"]).to_numpy()
     reason, left = say("read.too_few", **facts), say("read.too_few_left", **facts)
     return set_aside(table, small, reason, TOO_FEW, left)
+
+
+def withheld_whole(table: UnitTable) -> list[str]:
+    """Return the ids of the units, once a period, that the small-count rule leaves no figure."""
+    aside = table.unranked.reindex(columns=["unit", "status"])
+    blanked = (m.blanked for m in table.measures if "blur" in m.rows)
+    ids = {unit for mask in blanked for unit in table.units["unit"][mask]}
+    return [*aside["unit"][aside["status"] == WITHHELD], *ids]
 
 
 def _on_gaps(table: UnitTable) -> list[str]:

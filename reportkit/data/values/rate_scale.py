@@ -105,8 +105,10 @@ def _too_few_events(values: pd.Series, size: pd.Series, scale: float) -> bool:
 
 def gives_whole_counts(values: pd.Series, size: pd.Series, scale: float, odds: float) -> bool:
     """Whether the rates are whole counts over their denominators, against such `odds` by chance."""
-    counts = (values * size / scale).to_numpy()
-    slack = (rounding_step(values) / 2 * size / scale).to_numpy() + 1e-6
+    return are_whole(values * size / scale, rounding_step(values) / 2 * size / scale + 1e-6, odds)
+
+
+def are_whole(counts: pd.Series, slack: pd.Series, odds: float) -> bool:
     telling = slack < 0.4
     fits = (np.abs(counts - counts.round()) <= slack) & (counts.round() > 0)
     by_chance = np.log10(np.maximum(2 * slack[telling & fits], 0.01)).sum()

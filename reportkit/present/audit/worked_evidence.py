@@ -31,11 +31,11 @@ def _rate(evidence: StandardisedRates, row: int) -> Steps:
     )
     per = operand(times)
     for group, w, d, added, n in zip(
-        standard.groups, standard.weights, events, range_variance, people, strict=True
+        standard.labels, standard.weights, events, range_variance, people, strict=True
     ):
         each = times * w / n
         yield (
-            terms.say("audit.age-group", ages=group.label, is_range=bool(added or d % 1)),
+            terms.say("audit.age-group", ages=group, is_range=bool(added or d % 1)),
             f"{per} × {operand(w)} × {operand(d)} / {operand(n)} = {_result(each * d)}; "
             f"{operand(each)}² × {operand(d + added)} = {_result(each**2 * (d + added))}",
         )

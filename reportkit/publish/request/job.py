@@ -12,6 +12,7 @@ from typing import Any
 
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, names_for
+from reportkit.parameters.fields import parts_of
 from reportkit.publish.request.parameters_cell import public_source, without_folder
 from reportkit.publish.request.template import Cell, Template, is_parameters, source_of
 
@@ -125,8 +126,8 @@ class Job:
     def tables(self) -> list[str]:
         """The inputs that could hold counts."""
         settings = self.settings
-        others = settings.logo, settings.shapes, settings.text, settings.style, settings.previous
-        return [file for file in self.files if file not in others + self.pictures]
+        others = [settings.logo, settings.text, settings.style, settings.previous, *self.pictures]
+        return [file for file in self.files if file not in others + parts_of(settings.shapes)]
 
     @property
     def injected(self) -> dict[str, Any]:

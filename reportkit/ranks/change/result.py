@@ -94,7 +94,7 @@ def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
 def own_z(naive: Naive, model: ChangeModel | None, change: float = 0) -> np.ndarray:
     """How far each unit's own data lie on the better side of this change, in standard errors."""
     z = naive.pair.own_z(change) * (1 if naive.higher_is_better else -1)
-    if "adjusted_rate" in naive.panel.evidence.measure.columns:
+    if naive.panel.evidence.measure.is_adjusted_by_rate:
         z = z * naive.shown  # a hidden count then hides its case mix too
     shared = model.shared_sd if model and not change else 0
     return z / np.sqrt(1 + shared**2 / naive.pair.own_change.variance)

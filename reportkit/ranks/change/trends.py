@@ -89,7 +89,7 @@ class UnitTrends:
         slopes, level = self.slopes, self.panel.settings.level
         has_range = np.bincount(slopes.series.unit, slopes.series.rows.censored) > 0
         # Beside adjusted rates, a hidden count hides its case mix too.
-        is_open = has_range & ("adjusted_rate" in self.panel.evidence.measure.columns)
+        is_open = has_range & self.panel.evidence.measure.is_adjusted_by_rate
         above, below = np.where(is_open, 0.5, tails)
         side = discoveries(above, below, level)
         if has_range.any():

@@ -1,0 +1,52 @@
+"""A table with a row for each statistic becomes one with a column for each."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from reportkit.data.layout.sheet import Sheet
+from reportkit.data.limits import check_size
+from reportkit.data.roster.repeats import telling_columns
+from reportkit.data.values.ids import read_ids, split_list
+from reportkit.errors import InputError
+from reportkit.parameters import Source
+from reportkit.text import say
+
+
+def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
+    """Return the sheet with each set of statistics in one row, which has the first's number.
+
+    Rows belong together if they agree in the `named` columns, and in the fewest others that leave
+    no statistic twice. Any other column that differs among them, such as a row's id, is dropped.
+    """
+    if not (source.names_from and source.values_from):
+        raise InputError("Give both names_from and values_from, or neither.")
+    label = sheet.find(source.names_from, "names_from")
+    values = [sheet.find(name, "values_from") for name in split_list(source.values_from, sheet.has)]
+    names, notes = read_ids(sheet, [label]), sheet.matches(getattr(source, "note", None) or "")
+    is_blank = (sheet.cells[values] == "").all(axis=1)
+    sheet.require((names != "") | is_blank, label, "names no statistic. Fill it in.")
+    others = sheet.cells.drop(columns=[label, *values])
+    keys = {c: read_ids(sheet, [c]) for c in others if c in named and c not in notes}
+    ids = pd.DataFrame({label: names} | {c: text for c, text in keys.items() if text.all()})
+    for column in telling_columns(sheet, ids, [*ids, *values, *notes]):
+        ids[column] = read_ids(sheet, [column])
+    # A statistic that is given twice makes a second row, which is refused like any other.
+    ids = ids[(names != "") & ~ids.join(sheet.cells[values]).duplicated()]
+    by = [ids.groupby(list(ids)).cumcount(), *(ids[c] for c in ids if c != label)]
+    row = ids.index.to_series().groupby(by).transform("first")
+    check_size(sheet.file_name, row.nunique(), width := names.nunique() * len(values), width)
+    wide = sheet.cells.loc[row.index, values].set_index([row, ids[label]]).unstack(sort=False)
+    given = others.replace("", None).groupby(row)
+    kept = given.first().loc[:, (given.nunique().max() <= 1) | others.columns.isin([*ids, *named])]
+    for column in kept.columns.intersection(notes):
+        kept[column] = given[column].agg(lambda texts: " ".join(texts.dropna().unique()))
+    parts = [(name, *sheet.parts[column] * (len(values) > 1)) for column, name in wide.columns]
+    wide.columns = pd.RangeIndex(len(parts)) + len(sheet.parts)
+    return replace(
+        sheet,
+        cells=kept.join(wide).fillna("").astype("str").set_axis(kept.index.astype(int)),
+        parts=(*(p if c in kept else () for c, p in enumerate(sheet.parts)), *parts),
+        own=(*sheet.own, *(part[0] for part in parts)),
+    ).noting(say("read.spread", column=sheet.named([label])))
