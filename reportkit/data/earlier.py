@@ -122,7 +122,8 @@ def guarded_against_earlier(table: UnitTable, is_indicator: bool) -> UnitTable:
     if not (settings.previous and below > 1 and sizes.size):
         return table
     size, whole = sizes.iloc[:, 0], measure.whole or measure.file_scale or 1
-    figure = rows["estimate"] if "estimate" in rows else whole * rows["events"] / size
+    base = rows.get("effective", size)
+    figure = rows["estimate"] if "estimate" in rows else whole * rows["events"] / base
     now = table.units.reindex(columns=["period"]).fillna("")
     now = now.assign(key=table.units["unit"].map(id_key), observed=figure)
     edition = earlier_edition(settings)

@@ -72,7 +72,7 @@ def read_outlines(path: str, units: pd.DataFrame) -> Outlines:
         return max(map(len, found), default=0), -len(layer[1])
 
     texts, shapes = max(layers, key=fit)
-    labels = {str(c): values.dropna().map(id_key).to_dict() for c, values in texts.items()}
+    labels: dict[str, Any] = {str(c): texts[c].dropna().map(id_key).to_dict() for c in texts}
     best = _best_match(labels, units, name)
     found: dict[str, Rings] = defaultdict(list)
     for position, unit in best.items():

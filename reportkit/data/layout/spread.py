@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -28,19 +29,20 @@ def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
     is_blank = (sheet.cells[values] == "").all(axis=1)
     sheet.require((names != "") | is_blank, label, "names no statistic. Fill it in.")
     others = sheet.cells.drop(columns=[label, *values])
-    keys = {c: read_ids(sheet, [c]) for c in others if c in named and c not in notes}
-    ids = pd.DataFrame({label: names} | {c: text for c, text in keys.items() if text.all()})
-    for column in telling_columns(sheet, ids, [*ids, *values, *notes]):
+    texts = {c: read_ids(sheet, [c]) for c in sorted({*named} - {label, *values, *notes})}
+    keys = {c: text for c, text in texts.items() if text.all()}
+    ids = pd.DataFrame({label: names} | keys)
+    for column in telling_columns(sheet, ids, [label, *keys, *values, *notes]):
         ids[column] = read_ids(sheet, [column])
     # A statistic that is given twice makes a second row, which is refused like any other.
     ids = ids[(names != "") & ~ids.join(sheet.cells[values]).duplicated()]
     by = [ids.groupby(list(ids)).cumcount(), *(ids[c] for c in ids if c != label)]
     row = ids.index.to_series().groupby(by).transform("first")
     check_size(sheet.file_name, row.nunique(), width := names.nunique() * len(values), width)
-    wide = sheet.cells.loc[row.index, values].set_index([row, ids[label]]).unstack(sort=False)
+    wide: Any = sheet.cells.loc[row.index, values].set_index([row, ids[label]]).unstack(sort=False)
     given = others.replace("", None).groupby(row)
     kept = given.first().loc[:, (given.nunique().max() <= 1) | others.columns.isin([*ids, *named])]
-    for column in kept.columns.intersection(notes):
+    for column in (c for c in notes if c in kept):
         kept[column] = given[column].agg(lambda texts: " ".join(texts.dropna().unique()))
     parts = [(name, *sheet.parts[column] * (len(values) > 1)) for column, name in wide.columns]
     wide.columns = pd.RangeIndex(len(parts)) + len(sheet.parts)

@@ -41,6 +41,8 @@ class Proposal:
         self.values, self.ask, self.template = given, ask, RANK_INTERVALS
         self.blanks: Values = {}
         self.questions: list[tuple[str, list[Values]]] = []
+        self.sheet: Sheet
+        self.proven: list[Values]
         self._study(self._open())
         if not (self.proven or self._named(*_ROLES) or "names_from" in given):
             self._spread()
