@@ -15,9 +15,13 @@ import pytest
 import shapely
 from pyogrio import raw
 
+from reportkit.commands.inputs import Inputs
+from reportkit.commands.notebooks import find_template
 from reportkit.data.adjacency import adjacency
 from reportkit.data.shapes import are_degrees, read_outlines
 from reportkit.errors import InputError
+from reportkit.publish.output.manifest import Manifest, Recipe
+from reportkit.publish.run.plan import make_job
 
 CODES = ["Z0", "Z1", "Z2", "Z3"]
 UNITS = pd.DataFrame({"unit": CODES, "name": ["Ash", "Łódź", "Elm", "Oak"]})
@@ -151,18 +155,16 @@ def test_no_crs_makes_another_file_be_opened(tmp_path):
     assert int(done.stdout) == len(files) == 6
 
 
-def test_a_shapefiles_parts_are_inputs_that_verify_finds(command, tmp_path):
-    (maps := tmp_path / "far/away/from/here").mkdir(parents=True)
-    (tmp_path / "t.csv").write_text(
-        "code,deaths,cases\nZ0,20,500\nZ1,25,500\nZ2,60,500\nZ3,9,500\n"
-    )
-    given = {"data": "t.csv", "shapes": write(maps / "z.shp"), "better": "lower", "draws": 200}
-    options = [word for pair in (given | {"suppress_below": 6}).items() for word in ("-p", *pair)]
-    done = command("run", "expected-rank", *options, "--format", "html", "--out", "o", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    inputs = json.loads((tmp_path / "o/manifest.json").read_text())["inputs"]
-    assert {name for name, sha in inputs.items() if sha} == {p.name for p in maps.iterdir()}
-    assert command("verify", "o", "--data", maps / "z.shp", cwd=tmp_path).returncode == 0
+def test_a_shapefiles_parts_are_inputs_that_verify_finds(tmp_path):
+    (maps := tmp_path / "maps").mkdir()
+    (data := tmp_path / "t.csv").write_text("code,deaths,cases\nZ0,20,500\n")
+    given = {"data": data, "shapes": write(maps / "z.shp"), "better": "lower", "suppress_below": 6}
+    template = find_template("expected-rank")
+    manifest = Manifest(**Recipe.of(make_job(template, given)).model_dump())
+    assert {name for name, sha in manifest.inputs.items() if sha} == {
+        p.name for p in maps.iterdir()
+    }
     (maps / "z.prj").write_text("")
-    done = command("verify", "o", "--data", maps / "z.shp", cwd=tmp_path)
-    assert done.returncode == 1 and "z.prj" in done.stdout
+    inputs = Inputs(manifest, [data, maps / "z.shp"], [])
+    values, _ = inputs.placed_in(tmp_path / "copy", template)
+    assert len(read(values["shapes"]).units) == 4 and list(inputs.altered()) == ["z.prj"]

@@ -195,10 +195,12 @@ def test_the_range_of_a_sum_does_not_give_away_a_small_part(in_rows):
     assert ends(2) == ends(4) == [1, 13]
 
 
-def test_a_whole_among_its_parts_and_a_part_as_a_covariate_are_refused():
+def test_a_whole_among_its_parts_and_a_part_as_peers_or_a_covariate_are_refused():
     frame = case("events_in_parts").assign(Total=3000)
     with pytest.raises(InputError, match="counted twice"):
         weighed(frame, events="late minor,Total", trials="seen major")
+    with pytest.raises(InputError, match="peers cannot be 'late minor'"):
+        weighed(frame, **PARTS, peers="late minor")
     given = {"unit": "trust", "measures": {"m": PARTS | {"better": "lower"}}, "suppress_below": 6}
     with pytest.raises(InputError, match="is a part of the events"):
         read_composite(validate("quartile-certainty", given | {"covariates": "late minor"}), frame)
@@ -226,6 +228,37 @@ def test_a_statistic_that_is_absent_lists_its_unit_and_one_given_twice_is_refuse
         weighed(with_rows(frame, ("Alder", "Percent", 21)), **IN_ROWS)
     with pytest.raises(InputError, match="both names_from and values_from"):
         weighed(frame, **IN_ROWS | {"values_from": None})
+
+
+def test_a_fault_among_statistics_is_named_where_it_stands():
+    frame = case("limits_in_rows")
+    assert list(reasons(weighed(with_rows(frame, ("Total", "", 9)), **IN_ROWS))) == ["Total"]
+    with pytest.raises(InputError, match=r"row 20, .* names no statistic"):
+        weighed(with_rows(frame, ("Alder", "", 9)), **IN_ROWS)
+    with pytest.raises(InputError, match="row 4, column 'Value': '2x3'"):
+        weighed(frame.replace("23.5", "2x3"), **IN_ROWS)
+    with pytest.raises(InputError, match="name one column twice"):
+        weighed(frame, **IN_ROWS | {"values_from": "Measurement"})
+
+
+def test_a_joined_table_keeps_its_own_numbers_and_faults(tmp_path):
+    (main := tmp_path / "main.csv").write_text("u,e,x\nA,10,0.5\nB,20,1.5\n")
+    given = {"data": main, "unit": "u", "events": "e", "exposure": "n", "better": "lower"}
+    settings = validate("rank-intervals", given | {"join": [more := tmp_path / "more.csv"]})
+    more.write_text("u;n;y\nB;2.500;0,5\nA;1.250;1,5\n")
+    assert read_units(settings).measures[0].rows["exposure"].tolist() == [1250, 2500]
+    more.write_text("u,n\nB,2500\nA,1x0\n")
+    with pytest.raises(InputError, match=r"more\.csv, row 3, column 'n'"):
+        read_units(settings)
+
+
+def test_a_restated_death_is_rounded_beside_a_standardised_rate(edition_of):
+    frame = pd.read_csv(CASES / "standardised_rate_with_population.csv")
+    given = STANDARDISED | {"unit": "area", "better": "lower", "suppress_below": 6, "draws": 200}
+    previous = edition_of("expected-rank", frame, **given)
+    frame.iloc[0, [1, 3]] = 62, 827
+    units = weighed(frame, **given, previous=previous).units
+    assert units["events"][0] == 60 and units["rounded"].tolist() == [True] + [False] * 5
 
 
 def test_statistics_in_rows_with_periods_side_by_side():

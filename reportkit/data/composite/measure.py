@@ -22,12 +22,11 @@ from reportkit.data.measures.roles import (
 )
 from reportkit.data.publishers import wonder, wonder_notes
 from reportkit.data.publishers.preset import position
-from reportkit.data.roster.join import Linked, find_among, with_column
+from reportkit.data.roster.join import Linked, find_among
 from reportkit.data.roster.repeats import repeats_of
 from reportkit.data.roster.sums import add_columns
 from reportkit.data.small_counts import too_few_cases
 from reportkit.data.table import MeasureTable
-from reportkit.data.values.numbers import read_numbers
 from reportkit.errors import InputError, naming
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
@@ -167,10 +166,8 @@ def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple
             other, column = find_among(tables, heading, f"{role} of {name}")
             if spec.age:
                 sheet.find(heading, f"{role} of {name}, by age group")
-            read_numbers(other.sheet, column)  # a fault is named where it stands
-            text = other.sheet.text(column)
-            values = source.keys.map(other.one_each(column, text.mask(text == ""))).fillna("")
-            sheet = with_column(sheet, f"{heading} (from {other.sheet.file_name})", values)
+            title = f"{heading} (from {other.sheet.file_name})"
+            sheet = other.lend(column, sheet, source.keys, title)
             borrowed[role] = position(sheet.columns[-1])
     return replace(source, sheet=sheet), with_names(spec, named | borrowed)
 

@@ -11,7 +11,7 @@ from reportkit.data.measures.roles import count_columns, role_columns, role_name
 from reportkit.data.measures.unit_rows import not_wanted
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
-from reportkit.data.roster.join import Linked, find_among, keys_of, link, with_column
+from reportkit.data.roster.join import Linked, find_among, keys_of, link
 from reportkit.data.roster.labels import (
     LabelColumns,
     in_order,
@@ -108,9 +108,7 @@ def _borrow_labels(
     for role in ("name", "group"):
         if (heading := getattr(settings, role)) and not main.sheet.has(heading):
             table, column = find_among([main, *joined], heading, role)
-            text = table.sheet.text(column)
-            values = main.keys.map(table.one_each(column, text.mask(text == ""))).fillna("")
-            main = replace(main, sheet=with_column(main.sheet, heading, values))
+            main = replace(main, sheet=table.lend(column, main.sheet, main.keys, heading))
             settings = settings.model_copy(update={role: position(main.sheet.columns[-1])})
     return main.sheet, settings
 

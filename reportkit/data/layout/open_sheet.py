@@ -69,10 +69,10 @@ def open_sheet(
     unit, names_at, group = (_held(sheet, getattr(source, role, None)) for role in _LABELS)
     if group and (members := unit or names_at):
         sheet = with_groups_filled(sheet, group[0], members[-1])
-    if source.names_from or source.values_from:
-        sheet = spread(sheet, source, {column for name in names for column in sheet.matches(name)})
     if sheet.encoding:
         tell_analyst(_on_accents(sheet, [*names_at, *unit, *group]))
+    if source.names_from or source.values_from:
+        sheet = spread(sheet, source, {column for name in names for column in sheet.matches(name)})
     return with_absent_rows(sheet)
 
 

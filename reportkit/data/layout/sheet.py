@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple, NoReturn, Self
@@ -78,6 +78,8 @@ class Sheet:
     unread: tuple[Unread, ...] = ()
     is_hidden: bool = False  # the whole sheet, in its workbook
     hidden_columns: frozenset[int] = frozenset()
+    # For a column that was moved here: its own sheet and column, and each row's number there.
+    origins: dict[int, tuple["Sheet", int, pd.Series]] = field(default_factory=dict)
     holds_people: bool = False  # so no message may quote a cell
     is_part: bool = (
         False  # one indicator's rows, which need not have every value that `where` names
@@ -221,7 +223,14 @@ class Sheet:
         texts = self.sample.to_numpy().T.tolist()
         return [c for c, column in zip(self.columns, texts, strict=True) if holds_figures(column)]
 
+    def home(self, column: int) -> "Sheet":
+        """Return the sheet that a column came from, whose way of writing numbers it has."""
+        return self.origins[column][0] if column in self.origins else self
+
     def place(self, row: Any, column: int) -> str:
+        home, there, rows = self.origins.get(column, (self, column, pd.Series()))
+        if pd.notna(rows.get(row)):
+            return home.place(int(rows[row]), there)
         return f"{self.file_name}, row {row}, column {quoted(self.headings[column])}"
 
     def refuse(self, row: Any, column: int, problem: str) -> NoReturn:

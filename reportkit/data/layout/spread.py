@@ -25,9 +25,9 @@ def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
         raise InputError("Give both names_from and values_from, or neither.")
     label = sheet.find(source.names_from, "names_from")
     values = [sheet.find(name, "values_from") for name in split_list(source.values_from, sheet.has)]
+    if len({label, *values}) <= len(values):
+        raise InputError("names_from and values_from name one column twice: change one.")
     names, notes = read_ids(sheet, [label]), sheet.matches(getattr(source, "note", None) or "")
-    is_blank = (sheet.cells[values] == "").all(axis=1)
-    sheet.require((names != "") | is_blank, label, "names no statistic. Fill it in.")
     others = sheet.cells.drop(columns=[label, *values])
     texts = {c: read_ids(sheet, [c]) for c in sorted({*named} - {label, *values, *notes})}
     keys = {c: text for c, text in texts.items() if text.all()}
@@ -35,11 +35,18 @@ def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
     for column in telling_columns(sheet, ids, [label, *keys, *values, *notes]):
         ids[column] = read_ids(sheet, [column])
     # A statistic that is given twice makes a second row, which is refused like any other.
-    ids = ids[(names != "") & ~ids.join(sheet.cells[values]).duplicated()]
+    ids = ids[~ids.join(sheet.cells[values]).duplicated()]
     by = [ids.groupby(list(ids)).cumcount(), *(ids[c] for c in ids if c != label)]
     row = ids.index.to_series().groupby(by).transform("first")
+    is_stray = (names == "") & (sheet.cells[values] != "").any(axis=1)
+    is_alone = (ids[label] == "").groupby(by[1:] or row).transform("all")  # as a total is
+    sheet.require(is_alone | ~is_stray[row.index], label, "names no statistic. Fill it in.")
     check_size(sheet.file_name, row.nunique(), width := names.nunique() * len(values), width)
-    wide: Any = sheet.cells.loc[row.index, values].set_index([row, ids[label]]).unstack(sort=False)
+    at = [row, ids[label]]
+    wide: Any = sheet.cells.loc[row.index, values].set_index(at).unstack(sort=False)
+    wide = wide.loc[:, [name != "" for _, name in wide.columns]]
+    rows = row.index.to_series().set_axis(at).unstack()
+    origins = {len(sheet.parts) + i: (sheet, c, rows[n]) for i, (c, n) in enumerate(wide.columns)}
     given = others.replace("", None).groupby(row)
     kept = given.first().loc[:, (given.nunique().max() <= 1) | others.columns.isin([*ids, *named])]
     for column in (c for c in notes if c in kept):
@@ -50,5 +57,6 @@ def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
         sheet,
         cells=kept.join(wide).fillna("").astype("str").set_axis(kept.index.astype(int)),
         parts=(*(p if c in kept else () for c, p in enumerate(sheet.parts)), *parts),
+        origins=origins,
         own=(*sheet.own, *(part[0] for part in parts)),
     ).noting(say("read.spread", column=sheet.named([label])))

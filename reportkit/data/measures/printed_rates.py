@@ -25,6 +25,7 @@ class PrintedRateReader(CountReader):
         self.leave_out(most > events, f"{self.whole_name('events')} is suppressed")
         self.leave_out(events == 0, say("read.no_denominator"))
         size, blur = self.worked_back(events)
+        size = size.mask((size - size.round()).abs() <= blur / 2, size.round())
         self.lacks_count = self.reason != ""  # a sum would lack this row's denominator
         self.cautions.append(say("caution.worked_back"))
         words = self.sheet.words(self.columns["estimate"])
@@ -66,5 +67,4 @@ def size_from_rate(
     step = rounding_step(rates[events >= below], 0.8)
     rates = rates.mask(rates == 0, step / 4)  # the middle of what is printed as zero
     size = events.where(events > 0) * scale / rates
-    blur = size * step / rates
-    return size.mask((size - size.round()).abs() <= blur / 2, size.round()), blur
+    return size, size * step / rates

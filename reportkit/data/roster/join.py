@@ -39,6 +39,14 @@ class Linked:
         self.sheet.require(~pairs["key"].duplicated(), column, problem)
         return pairs.set_index("key")["value"]
 
+    def lend(self, column: int, sheet: Sheet, keys: pd.Series, heading: str) -> Sheet:
+        """Return another sheet, whose rows have these `keys`, with this column at its right."""
+        text = self.sheet.text(column)
+        values = keys.map(self.one_each(column, text.mask(text == ""))).fillna("")
+        rows = keys.map(text.index.to_series()[text != ""].groupby(self.keys).first())
+        origins = sheet.origins | {len(sheet.parts): (self.sheet, column, rows)}
+        return replace(with_column(sheet, heading, values), origins=origins)
+
     def numbers(self, column: int, whole: bool = False) -> pd.Series:
         numbers = read_numbers(self.sheet, column, whole)
         require_numbers(self.sheet, column, numbers)
@@ -129,15 +137,15 @@ def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
     main = Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
     names = dict.fromkeys(names_in([each.model_dump(exclude_defaults=True) for each in readers]))
     for path in settings.join:
-        source = Source(data=path, decimal=settings.decimal)
+        source = Source(data=path, decimal=settings.decimal, encoding=settings.encoding)
         other, keys = link(open_sheet(source, wanted=list(names)), main), main.keys
         if (period := settings.period) and other.sheet.has(period) and sheet.has(period):
             ours, theirs = (keys_of(read_ids(s, [s.find(period)])) for s in (sheet, other.sheet))
             other, keys = replace(other, keys=other.keys + "|" + theirs), keys + "|" + ours
         for name in names:
             if other.sheet.has(name) and not sheet.has(name):
-                cells = other.sheet.cells[column := other.sheet.find(name)]
-                values = other.one_each(column, cells.mask(cells == ""))
-                sheet = with_column(sheet, other.sheet.own[column], keys.map(values).fillna(""))
+                column = other.sheet.find(name)
+                sheet = other.lend(column, sheet, keys, other.sheet.own[column])
+        sheet = replace(sheet, cautions=sheet.cautions + other.sheet.cautions)
         sheet = sheet.noting(other.sheet.notes[-1])
     return sheet

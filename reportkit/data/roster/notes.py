@@ -66,9 +66,8 @@ def with_peers(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTabl
     if not (name := settings.peers):
         return table
     heading = sheet.headings[sheet.find(name, "peers")]
-    if heading in (
-        measure.columns.get(role) for role in ("events", "estimate", "outcome", "score")
-    ):
+    own = (measure.columns.get(role, "") for role in ("events", "estimate", "outcome", "score"))
+    if any(heading in (whole, *whole.split(" + ")) for whole in own):
         raise InputError(f"peers cannot be {quoted(heading)}, which is the very figure compared.")
     rows = _by_unit(sheet, labels, "peer", name, _read_peers, False).dropna()
     keys = key_names(rows)

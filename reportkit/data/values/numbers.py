@@ -81,7 +81,7 @@ def read_numbers(
             "is not a number. Correct it, or leave its row out with exclude or where.",
         )
         _check_one_mark(sheet, column, codes, marks)
-    mark = _decimal_mark(sheet, figures, marks, unsure, whole)
+    mark = _decimal_mark(sheet.home(column), figures, marks, unsure, whole)
     if mark is None and strict:
         sheet.refuse(
             by_row((unsure != "").any(axis=0)).idxmax(),
@@ -128,7 +128,7 @@ def _check_one_mark(sheet: Sheet, column: int, codes: np.ndarray, marks: np.ndar
     proof = {mark: (marks == mark).any(axis=0)[codes] for mark in _NAMES}
     if sheet.decimal:
         wrong = proof["," if sheet.decimal == "point" else "."]
-        if sheet.delimiter:  # a workbook's own numbers have points, whatever its text has
+        if sheet.home(column).delimiter:  # a workbook's own numbers always have points
             problem = f"does not fit a decimal {sheet.decimal}."
             sheet.require(pd.Series(~wrong, sheet.cells.index), column, problem)
     elif proof["."].any() and proof[","].any():
@@ -167,7 +167,8 @@ def _decimal_mark(
 
 
 def _table_mark(sheet: Sheet) -> str | None:
-    figures = [read_cell(text).figure for c in sheet.numeric for text in sheet.sample[c]]
+    own = (column for column in sheet.numeric if column not in sheet.origins)
+    figures = [read_cell(text).figure for column in own for text in sheet.sample[column]]
     marks = {figure.mark for figure in figures if figure and figure.mark}
     return marks.pop() if len(marks) == 1 else None
 

@@ -8,7 +8,7 @@ from reportkit.models.one_measure import PlugIn
 from reportkit.models.posterior import Posterior
 from reportkit.present.audit.arithmetic import own_formulas
 from reportkit.present.audit.steps import example_unit, p_value, plain
-from reportkit.present.audit.worked_evidence import Steps, behind_the_figure
+from reportkit.present.audit.worked_evidence import GIVEN, Steps, behind_the_figure
 from reportkit.present.tables.columns import facts_table, number_column
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.flags import Flags
@@ -70,9 +70,7 @@ def _own(evidence: Likelihood, unit: int) -> Steps:
     if evidence.hidden[unit]:
         return
     terms, own = terms_of(evidence), evidence.own
-    given = evidence.units.iloc[unit].filter(
-        ["events", "trials", "exposure", "expected", "estimate", "se", "ci_low", "ci_high"]
-    )
+    given = evidence.units.iloc[unit].filter(GIVEN)
     from_file = ", ".join(f"{name} {value:,.6g}" for name, value in given.dropna().items())
     yield from list(behind_the_figure(evidence, unit)) or [("From the file", from_file)]
     figure = evidence.compared[unit]

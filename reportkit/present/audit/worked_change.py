@@ -14,7 +14,7 @@ from reportkit.present.audit.arithmetic import (
     own_formulas,
 )
 from reportkit.present.audit.steps import plain
-from reportkit.present.audit.worked_evidence import behind_the_figure
+from reportkit.present.audit.worked_evidence import GIVEN, behind_the_figure
 from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.tables.league_table import outside_interval, ranks_column
 from reportkit.present.terms import biggest_mover, change_terms, focus_positions
@@ -24,7 +24,6 @@ from reportkit.stats.families import POISSON, Observations
 from reportkit.stats.own import offset_of, own_estimates
 from reportkit.text.words import chance, decimals_for, number
 
-GIVEN = ["events", "trials", "exposure", "expected", "estimate", "se", "ci_low", "ci_high"]
 Steps = Iterator[tuple[str, str]]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
+from reportkit.data.measures.roles import DENOMINATORS
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scores import MeanScores
 from reportkit.likelihoods.standardised import StandardisedRates
@@ -12,6 +13,7 @@ from reportkit.present.terms import terms_of
 from reportkit.stats.scores import STEEPEST
 from reportkit.text.words import decimals_for, number, significant
 
+GIVEN = ["events", *DENOMINATORS, "effective", "estimate", "se", "ci_low", "ci_high"]
 Steps = Iterator[tuple[str, str]]
 
 

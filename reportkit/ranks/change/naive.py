@@ -168,8 +168,8 @@ def _hiding(naive: Naive) -> chance.Hides | None:
     least = small["events"].min() if len(small) else 1
     most = max(ours, small["events_max"].median()) if len(small) else ours
     binomial = data.family.is_bounded
-    given = units["trials" if binomial else "exposure" if "exposure" in units else "expected"]
-    cases_each = given.to_numpy() / data.size  # above 1 where counts are effective ones
+    given = units.filter(["trials"] if binomial else ["effective", "exposure", "expected"])
+    cases_each = given.to_numpy()[:, 0] / data.size  # above 1 where counts are effective ones
 
     def hides(period: int, unit: np.ndarray, y: np.ndarray) -> np.ndarray:
         row = rows[period, unit]
