@@ -11,7 +11,7 @@ from reportkit.data.measures.roles import count_columns, role_columns, role_name
 from reportkit.data.measures.unit_rows import not_wanted
 from reportkit.data.publishers.preset import Preset, position
 from reportkit.data.publishers.us_census import are_county_codes
-from reportkit.data.roster.join import Linked, find_among, keys_of, link, with_column
+from reportkit.data.roster.join import Linked, find_among, keys_of, link
 from reportkit.data.roster.labels import (
     LabelColumns,
     in_order,
@@ -108,9 +108,7 @@ def _borrow_labels(
     for role in ("name", "group"):
         if (heading := getattr(settings, role)) and not main.sheet.has(heading):
             table, column = find_among([main, *joined], heading, role)
-            text = table.sheet.text(column)
-            values = main.keys.map(table.one_each(column, text.mask(text == ""))).fillna("")
-            main = replace(main, sheet=with_column(main.sheet, heading, values))
+            main = replace(main, sheet=table.lend(column, main.sheet, main.keys, heading))
             settings = settings.model_copy(update={role: position(main.sheet.columns[-1])})
     return main.sheet, settings
 
@@ -143,7 +141,7 @@ def _not_units(
 def _stray_lines(sheet: Sheet, columns: LabelColumns, settings: Parameters) -> pd.Series:
     """A subheading or a note in the id's column would be ranked as a unit with no data."""
     labelled = columns.name is not None or columns.group is not None
-    elsewhere = any(spec.data or spec.sheet for spec in settings.measures.values())
+    elsewhere = any(spec.has_own_table for spec in settings.measures.values())
     others = sheet.cells.drop(columns=columns.unit)
     return (others == "").all(axis=1) & (others.size > 0 and (labelled or not elsewhere))
 
@@ -167,7 +165,7 @@ def _totals(
 def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]], str | None]:
     """Columns in which a total is the sum of other rows, the denominator first; and their rows."""
     for spec in settings.measures.values():
-        is_here = not (spec.data or spec.sheet or spec.age)
+        is_here = not (spec.has_own_table or spec.age)
         is_here &= all(map(sheet.has, role_names(spec, sheet.has).values()))
         if is_here and (counts := count_columns(role_columns(sheet, spec))):
             return counts, spec.where

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
+from reportkit.data.measures.roles import DENOMINATORS
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scores import MeanScores
 from reportkit.likelihoods.standardised import StandardisedRates
@@ -12,6 +13,7 @@ from reportkit.present.terms import terms_of
 from reportkit.stats.scores import STEEPEST
 from reportkit.text.words import decimals_for, number, significant
 
+GIVEN = ["events", *DENOMINATORS, "effective", "estimate", "se", "ci_low", "ci_high"]
 Steps = Iterator[tuple[str, str]]
 
 
@@ -31,11 +33,11 @@ def _rate(evidence: StandardisedRates, row: int) -> Steps:
     )
     per = operand(times)
     for group, w, d, added, n in zip(
-        standard.groups, standard.weights, events, range_variance, people, strict=True
+        standard.labels, standard.weights, events, range_variance, people, strict=True
     ):
         each = times * w / n
         yield (
-            terms.say("audit.age-group", ages=group.label, is_range=bool(added or d % 1)),
+            terms.say("audit.age-group", ages=group, is_range=bool(added or d % 1)),
             f"{per} × {operand(w)} × {operand(d)} / {operand(n)} = {_result(each * d)}; "
             f"{operand(each)}² × {operand(d + added)} = {_result(each**2 * (d + added))}",
         )
