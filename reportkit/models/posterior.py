@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 AnyModel = TypeVar("AnyModel", bound=Fitted)
 SAMPLE_CELLS, FEWEST_SAMPLED = 8_000_000, 400  # for summaries that a model has no formula for
-if TYPE_CHECKING:
-    from reportkit.models.borrowing import Borrowing
 
 
 class Posterior(ABC, Generic[AnyModel]):

@@ -117,7 +117,7 @@ def acting_on_it(result: Result) -> Exercise:
 
 def biggest_move(result: RankChange) -> Exercise:
     """Return an exercise on the unit that moved furthest."""
-    unit, luck, gained, as_far = biggest_mover(result), result.luck, 0, 0.0
+    unit, luck, gained, as_far = biggest_mover(result.naive), result.luck, 0, 0.0
     row = result.changes.iloc[unit]
     if luck and luck.seen.largest_move:
         gained = int(row["observed_places_gained"])

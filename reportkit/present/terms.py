@@ -32,7 +32,7 @@ _COUNT_WORDS = re.compile(
 )
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.likelihoods.panel import Panel
-    from reportkit.ranks.change.naive import Luck
+    from reportkit.ranks.change.naive import Luck, Naive
     from reportkit.ranks.change.result import RankChange
 
 MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves
@@ -217,9 +217,9 @@ def in_order_of_change(result: RankChange) -> pd.DataFrame:
     return result.changes.assign(rank=np.argsort(most_improved_first(result)))
 
 
-def biggest_mover(result: RankChange) -> int:
+def biggest_mover(naive: Naive) -> int:
     """The position of the unit that moved furthest in the naive tables."""
-    return int(result.changes["observed_places_gained"].abs().fillna(-1).to_numpy().argmax())
+    return int(naive.table["observed_places_gained"].abs().fillna(-1).to_numpy().argmax())
 
 
 def movement(result: RankChange, luck: Luck) -> str:

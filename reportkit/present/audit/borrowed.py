@@ -1,20 +1,20 @@
 """What a reviewer needs to follow borrowing: what went in, what was learnt, and the test's rows."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reportkit.blocks import Block, Table
-from reportkit.present.audit.steps import ROWS_SHOWN, plain
+from reportkit.present.audit.blocks import listing
+from reportkit.present.audit.steps import ROWS_SHOWN, by_unit
 from reportkit.present.tables.columns import (
-    captioned_table,
+    NOT_AVAILABLE,
     facts_table,
-    number_column,
-    text_column,
     with_interval,
 )
 from reportkit.release.terms import Terms
-from reportkit.text.words import number, significant
+from reportkit.text.words import significant
 
 if TYPE_CHECKING:
     from reportkit.models.borrowing import Borrowing, Loan
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 PERIODS_SHOWN = 5
 
 
-def workings(terms: Terms, borrowing: "Borrowing") -> list[Block]:
+def workings(terms: Terms, borrowing: "Borrowing", focus: list[int]) -> list[Block]:
     """In an index, of the measure that weighs most."""
     loan = borrowing.loans[borrowing.main]
     facts = {
@@ -32,7 +32,7 @@ def workings(terms: Terms, borrowing: "Borrowing") -> list[Block]:
         "years": bool(loan.past),
         "neighbours": loan.adjacency is not None,
     }
-    return [_inputs(terms, loan, facts), _variation(terms, loan, facts)]
+    return [_inputs(terms, loan, facts, focus), _variation(terms, loan, facts)]
 
 
 def _own(period: "PeriodData", units: int) -> np.ndarray:
@@ -41,9 +41,8 @@ def _own(period: "PeriodData", units: int) -> np.ndarray:
     return np.where(period.hidden, np.nan, levels)
 
 
-def _inputs(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
-    units, rows = len(terms.names), slice(ROWS_SHOWN)
-    periods = list(loan.periods.items())[-PERIODS_SHOWN:]
+def _inputs(terms: Terms, loan: "Loan", facts: dict[str, object], focus: list[int]) -> Table:
+    units, periods = len(terms.names), list(loan.periods.items())[-PERIODS_SHOWN:]
     values = {name or "Own": _own(period, units) for name, period in periods}
     if loan.adjacency is not None:
         latest = _own(periods[-1][1], units)
@@ -53,15 +52,8 @@ def _inputs(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
             loan.adjacency @ np.nan_to_num(latest) / np.where(known, known, np.nan)
         )
     values["With borrowing"] = loan.levels.mean - loan.levels.origin
-    columns = [text_column(terms.heading, terms.names[rows], names_row=True)]
-    columns += [number_column(label, column[rows], _short) for label, column in values.items()]
-    caption, *notes = terms.paragraphs("borrowing.inputs", **facts)
-    caption = terms.say("audit.first-rows", caption=caption, units=units, shown=ROWS_SHOWN)
-    return captioned_table([caption, *notes], columns)
-
-
-def _short(value: float) -> str:
-    return number(value) if value % 1 == 0 else significant(value, 3)
+    passage = terms.paragraphs("borrowing.inputs", **facts)
+    return by_unit(replace(terms, hidden=NOT_AVAILABLE), passage, values, focus)
 
 
 def _variation(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
@@ -81,7 +73,7 @@ def _variation(terms: Terms, loan: "Loan", facts: dict[str, object]) -> Table:
     drawn["Share of units with a departure d"] = departing
     tail = (1 - terms.settings.level) / 2
     spans = {
-        label: with_interval(_short, *np.quantile(values, [0.5, tail, 1 - tail]))
+        label: with_interval(significant, *np.quantile(values, [0.5, tail, 1 - tail]))
         for label, values in drawn.items()
     }
     caption, *notes = terms.paragraphs("borrowing.variation", sweeps=len(lasting), **facts)
@@ -94,13 +86,10 @@ def held_out_rows(terms: Terms, loan: "Loan", test: "HeldOut", losses: np.ndarra
     hidden = np.broadcast_to(latest.hidden, len(terms.names))[test.units]
     if not len(rows := np.flatnonzero(~hidden)[:ROWS_SHOWN]):
         return []
-    values = {"y": test.figure, "s²": test.noise, "v": test.level_variance}
+    values = {terms.heading: np.array(terms.names, object)[test.units]}
+    values |= {"y": test.figure, "s²": test.noise, "v": test.level_variance}
     for name, predicted, loss in zip(("without", "with"), test.predicted, losses, strict=True):
         values |= {f"p, {name}": predicted, f"Loss, {name}": loss}
-    columns = [
-        text_column(terms.heading, (terms.names[u] for u in test.units[rows]), names_row=True)
-    ]
-    columns += [number_column(label, column[rows], plain) for label, column in values.items()]
     words = terms.paragraphs(
         "borrowing.held-out-rows",
         shown=len(rows),
@@ -109,4 +98,4 @@ def held_out_rows(terms: Terms, loan: "Loan", test: "HeldOut", losses: np.ndarra
         counts=latest.observations.family.is_count,
         pooled=test.pooled,
     )
-    return [captioned_table(words, columns)]
+    return [listing(words, {label: column[rows] for label, column in values.items()})]

@@ -8,14 +8,12 @@ from reportkit import text
 from reportkit.blocks import Block, Prose, Table
 from reportkit.likelihoods.panel import Panel
 from reportkit.present import about
-from reportkit.present.audit.arithmetic import operand
-from reportkit.present.audit.steps import FAMILIES, by_unit, plain
+from reportkit.present.audit.blocks import listing, operand, variables
+from reportkit.present.audit.steps import FAMILIES, by_unit, moved_unit
 from reportkit.present.tables.columns import (
     captioned_table,
     facts_table,
-    number_column,
     row_columns,
-    text_column,
     with_interval,
 )
 from reportkit.present.terms import change_terms, trend_terms
@@ -25,8 +23,8 @@ from reportkit.ranks.change.standings import Standings, possible_successors
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.stats.change import ChangeModel
 from reportkit.stats.own import offset_of
-from reportkit.stats.slopes import POOLED_DF, TINY
-from reportkit.text.words import chance, decimals_for, listed, number, significant
+from reportkit.stats.slopes import TINY
+from reportkit.text.words import chance, listed, number, significant
 
 
 def lining_up(panel: Panel) -> list[Block]:
@@ -51,15 +49,10 @@ def lining_up(panel: Panel) -> list[Block]:
 def fits(standings: Standings) -> Table:
     """Return the mixed model of each period."""
     models = standings.models.values()
-    columns = [
-        text_column("Period", standings.models, names_row=True),
-        number_column("Mean level μ", [m.centre for m in models], significant),
-        number_column("τ²", [m.variance for m in models], significant),
-        number_column("Median s²", [m.noise for m in models], significant),
-        number_column("Rankability ρ", [m.rankability for m in models], lambda x: number(x, 3)),
-        number_column("Iterations", [m.fit.iterations for m in models], number),
-    ]
-    return captioned_table(text.paragraphs("audit.fits"), columns)
+    rows = [(m.centre, m.variance, m.noise, m.rankability, m.fit.iterations) for m in models]
+    labels = ("Mean level μ", "τ²", "Median s²", "Rankability ρ", "Iterations")
+    columns = dict(zip(labels, zip(*rows, strict=True), strict=True))
+    return listing(text.paragraphs("audit.fits"), {"Period": standings.models, **columns})
 
 
 def own_changes(naive: Naive) -> Table:
@@ -69,7 +62,8 @@ def own_changes(naive: Naive) -> Table:
     labels = [*naive.panel.compared, "Difference d", "Its error"]
     values = dict(zip(labels, table[names].to_numpy().T * terms.display.multiplier, strict=True))
     values["z"] = table["observed_change"] / table["observed_change_se"]
-    return by_unit(terms, terms.say("audit.own-changes", scale="report's"), values)
+    caption = terms.paragraphs("audit.own-changes", scale="report's")
+    return by_unit(terms, caption, values, [moved_unit(naive)])
 
 
 def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
@@ -93,8 +87,9 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
         "Its error": np.where(naive.shown, own.variance**0.5, np.nan),
         "Own evidence r": own_z(naive, model),
     }
-    caption = terms.say("audit.own-changes", scale=naive.panel.evidence.scale.name)
-    return [facts_table(terms.say("audit.true-changes"), facts), by_unit(terms, caption, values)]
+    caption = terms.paragraphs("audit.own-changes", scale=naive.panel.evidence.scale.name)
+    own_changes = by_unit(terms, caption, values, [moved_unit(naive)])
+    return [facts_table(terms.say("audit.true-changes"), facts), own_changes]
 
 
 def scatter(luck: Luck | None) -> Block:
@@ -135,13 +130,12 @@ def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
         "Degrees of freedom": fitted.df,
         "p": rows["p_value"],
     }
+    judged = replace(terms, names=rows["name"].tolist())
     return [
         facts_table(terms.say("audit.scatter-about-lines"), facts),
-        by_unit(
-            replace(terms, names=rows["name"].tolist()), terms.say("audit.trend-tests"), values
-        ),
+        by_unit(judged, terms.paragraphs("audit.trend-tests"), values, [unit]),
         _periods_of(trends, unit),
-        _one_trend(trends, unit),
+        *_one_trend(trends, unit),
     ]
 
 
@@ -151,12 +145,10 @@ def _periods_of(trends: UnitTrends, unit: int) -> Table:
     present, data = series.present[unit], series.rows.take(series.unit == unit)
     time, information = series.time[present] - series.time[0], flat.information[unit, present]
     weight = 1 / (1 + trends.slopes.scatter.variance * information)
-    middle, is_count = (
-        np.average(time, weights=weight * information + TINY),
-        data.family.is_count,
-    )
+    middle, is_count = np.average(time, weights=weight * information + TINY), data.family.is_count
     expected = data.family.inverse_link(flat.level[unit] + offset_of(data))
     values = {
+        "Period": np.array(trends.periods)[present],
         "x": time,
         "y": np.where(data.censored, np.nan, data.y),
         "Expected": expected * data.size if is_count else expected,
@@ -165,60 +157,28 @@ def _periods_of(trends: UnitTrends, unit: int) -> Table:
         "w": weight,
         "u": weight * (time - middle),
     }
-    columns = [
-        text_column("Period", np.array(trends.periods)[present].tolist(), names_row=True),
-        *(number_column(label, cells, plain, terms.hidden) for label, cells in values.items()),
-    ]
     rows = trends.rows.to_numpy()[trends.judged][unit, present]
     words = terms.paragraphs(
         "audit.trend-periods",
         name=trends.table["name"][trends.judged].iloc[unit],
-        level_a=plain(flat.level[unit]),
-        middle=plain(middle),
+        level_a=operand(flat.level[unit]),
+        middle=operand(middle),
         counts=is_count,
         ranges=data.censored.any(),
         padded=(trends.panel.evidence.per_unit.y[rows] != data.y).any(),
     )
-    return captioned_table(words, columns)
+    return listing(words, values, terms.hidden)
 
 
-def _one_trend(trends: UnitTrends, unit: int) -> Table:
+def _one_trend(trends: UnitTrends, unit: int) -> list[Table]:
     fitted, terms, table = trends.slopes, trend_terms(trends), trends.table[trends.judged]
-    flat, row, times = fitted.flat, table.iloc[unit], terms.display.multiplier
-    slope_score, variance, chance = (
-        flat.slope_score[unit],
-        flat.variance[unit],
-        flat.sampling_variance[unit],
-    )
-    squares, widening = fitted.squares[unit], fitted.widening[unit]
-    own = (POOLED_DF + squares) / (POOLED_DF - 2 + row["periods"])
-    place, alpha = int((table["p_value"] <= row["p_value"]).sum()), 1 - terms.settings.level
-    decimals = decimals_for([times * (row["trend_high"] - row["trend_low"])]) + 1
-    first, last = (operand(times * row[f"fitted_{end}"], decimals + 2) for end in ("first", "last"))
-    between, trend = np.ptp(fitted.series.ends[:, unit]), number(times * row["trend"], decimals)
-    steps = {
-        "U, the sum of u × s": operand(slope_score),
-        "V: the sum of u² × I, plus the scatter's part": (
-            f"{operand(chance)} + {operand(variance - chance)} = {plain(variance)}"
-        ),
-        "Widening f, if it is over 1": (
-            f"({POOLED_DF} + {operand(squares)}) / ({POOLED_DF - 2} + {row['periods']}) "
-            f"= {number(own, 3)}"
-        ),
-        "z": (
-            f"{operand(slope_score)} / √({operand(widening)} × {operand(variance)}) "
-            f"= {number(fitted.z(flat)[unit], 3)}"
-        ),
-        "Degrees of freedom of t": plain(fitted.df[unit]),
-        "p": significant(row["p_value"]),
-        "Its bound, by its place among all the p": (
-            f"{operand(alpha)} × {place} / {len(table)} = {significant(alpha * place / len(table))}"
-        ),
-        "Slope b": plain(fitted.slope[unit]),
-        f"Trend a {trends.step}, from the ends of its line": (
-            f"({last} − {first}) / {operand(between)} = {trend}"
-        ),
-        "Verdict": row["verdict"],
-    }
-    caption, *notes = terms.paragraphs("audit.one-trend", name=row["name"])
-    return facts_table(caption, steps, notes)
+    flat, row = fitted.flat, table.iloc[unit]
+    arrays = {"U": flat.slope_score, "V_by_chance": flat.sampling_variance, "V": flat.variance}
+    arrays |= {"S": fitted.squares, "T": table["periods"].to_numpy(), "widening": fitted.widening}
+    arrays |= {"z_of_trend": fitted.z(flat), "df": fitted.df, "b": fitted.slope}
+    values = {name: each[unit] for name, each in arrays.items()}
+    values["p_bound"] = (1 - terms.settings.level) * np.mean(table["p_value"] <= row["p_value"])
+    values["time"] = np.ptp(fitted.series.ends[:, unit])
+    values |= dict(row[["p_value", "fitted_first", "fitted_last", "verdict"]])
+    values["trend_a_step"] = row["trend"]
+    return variables(terms, terms.paragraphs("audit.one-trend", name=row["name"]), {"": values})

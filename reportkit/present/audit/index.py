@@ -1,7 +1,6 @@
 """The intermediate results of an index."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from reportkit import text
 from reportkit.blocks import Block, Table
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.index import IndexModel
-from reportkit.present.audit.arithmetic import operand
-from reportkit.present.audit.steps import ROWS_SHOWN, by_unit
+from reportkit.present.audit.blocks import listing
+from reportkit.present.audit.steps import by_unit, rows_shown
 from reportkit.present.tables.columns import (
     captioned_table,
     number_column,
@@ -51,13 +50,13 @@ def likelihoods(indicators: tuple[Indicator, ...]) -> list[Block]:
 
 def _age_weights(indicator: Indicator) -> Table:
     ages = indicator.table.ages
-    columns = [
-        text_column("Age", (capital(age.label) for age in ages), names_row=True),
-        number_column("Years lost, 75 − t", [age.years_lost for age in ages], operand),
-        number_column("Standard share, q", [age.standard_share for age in ages], operand),
-        number_column("Product", indicator.measure.stratum_weights, operand),
-    ]
-    return captioned_table(text.paragraphs("audit.age-weights", measure=indicator.label), columns)
+    columns = {
+        "Age": [capital(age.label) for age in ages],
+        "Years lost, 75 − t": [age.years_lost for age in ages],
+        "Standard share, q": [age.standard_share for age in ages],
+        "Product": indicator.measure.stratum_weights,
+    }
+    return listing(text.paragraphs("audit.age-weights", measure=indicator.label), columns)
 
 
 def index_fit(model: IndexModel) -> list[Block]:
@@ -87,13 +86,9 @@ def _correlations(model: IndexModel) -> list[Block]:
     if model.fit.method == "published" or not 1 < count <= MOST_SIDE_BY_SIDE:
         return []
     matrix = np.tril(model.fit.measure_correlation) + np.triu(model.fit.error_correlation, 1)
-    names = (f"{n}. {capital(i.label)}" for n, i in enumerate(model.indicators, start=1))
-    show = partial(number, decimals=2)
-    columns = [
-        text_column("Measure", names, names_row=True),
-        *(number_column(str(n + 1), matrix[:, n], show) for n in range(count)),
-    ]
-    return [captioned_table(terms_of(model.table).paragraphs("audit.correlations"), columns)]
+    names = [f"{n}. {capital(i.label)}" for n, i in enumerate(model.indicators, start=1)]
+    columns = {"Measure": names} | {str(n + 1): matrix[:, n].round(2) for n in range(count)}
+    return [listing(terms_of(model.table).paragraphs("audit.correlations"), columns)]
 
 
 def _coefficients(model: IndexModel) -> list[Block]:
@@ -115,9 +110,10 @@ def _coefficients(model: IndexModel) -> list[Block]:
 
 def first_rows(ranking: IndexRanking) -> Table:
     """Return the score and ranks of the first few units, as in `ranks.csv`."""
-    terms, rows = replace(terms_of(ranking), hidden="none"), ranking.table.head(ROWS_SHOWN)
-    caption, *notes = terms.paragraphs("audit.scores", outside=outside_interval(rows, "rank").any())
+    terms, focus = replace(terms_of(ranking), hidden="none"), ranking.data.focus.units
+    rows = ranking.table.iloc[rows_shown(len(ranking), focus)]
+    passage = terms.paragraphs("audit.scores", outside=outside_interval(rows, "rank").any())
     figures = {"Naive score": "observed", "Score": "estimate", "Expected rank": "expected_rank"}
-    table = by_unit(terms, caption, {label: rows[name] for label, name in figures.items()}, notes)
+    table = by_unit(terms, passage, {k: ranking.table[v] for k, v in figures.items()}, focus)
     ranks = ranks_column(f"Rank ({terms.level} interval)", rows)
     return table.model_copy(update={"columns": [*table.columns, ranks]})

@@ -1,7 +1,5 @@
 """The intermediate results of a report on one measure."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import ndtri
 
@@ -13,12 +11,16 @@ from reportkit.models.mixed import ALARM, Model
 from reportkit.models.one_measure import Calibrated
 from reportkit.models.posterior import Posterior
 from reportkit.present import about
+from reportkit.present.audit.blocks import listing
 from reportkit.present.audit.borrowed import workings
-from reportkit.present.audit.steps import FAMILIES, by_unit, p_value
-from reportkit.present.tables.columns import facts_table, number_column, text_column
+from reportkit.present.audit.steps import FAMILIES, by_unit
+from reportkit.present.tables.columns import (
+    facts_table,
+)
 from reportkit.present.terms import terms_of
 from reportkit.ranks.flags import Flags
-from reportkit.stats.overdispersion import FittedSpread, WinsorisedSpread
+from reportkit.stats.families import POISSON
+from reportkit.stats.overdispersion import FittedSpread
 from reportkit.text.words import capital, chance, number, significant
 
 
@@ -34,17 +36,14 @@ def own_estimates(evidence: Likelihood) -> Table:
         family=FAMILIES[evidence.family],
         scale=evidence.scale.name,
         regression=evidence.adjustment,
+        by_expected=evidence.family is POISSON and "expected" in evidence.units,
         ranges=evidence.hidden.any(),
         interval="ci_low" in evidence.units and not evidence.family.is_count,
         reach=ndtri((1 + evidence.settings.ci_level) / 2),
     )
     shown = {label: np.where(evidence.hidden, np.nan, column) for label, column in values.items()}
-    return by_unit(
-        terms,
-        "Own estimates",
-        shown,
-        [note, about.small_counts(evidence), about.dependence(evidence)],
-    )
+    notes = [note, about.small_counts(evidence), about.dependence(evidence)]
+    return by_unit(terms, ["Own estimates", *notes], shown, evidence.data.focus.units)
 
 
 def fit(model: Model) -> list[Block]:
@@ -82,6 +81,10 @@ def fit(model: Model) -> list[Block]:
     return [facts_table(caption, facts, notes), *_coefficients(model)]
 
 
+def p_value(p: float) -> str:
+    return "under 0.001" if p < 0.001 else number(p, 3)
+
+
 def _coefficients(model: Model) -> list[Block]:
     adjustment, fitted = model.evidence.adjustment, model.fit
     if not adjustment:
@@ -94,17 +97,11 @@ def _coefficients(model: Model) -> list[Block]:
     # A coefficient for a rare category would tell what became of its few people.
     shown = adjustment.reportable
     slopes, errors = np.where(shown, [values, np.sqrt(np.diag(covariance))], np.nan)
-    caption, *notes = terms_of(model).paragraphs(
-        "audit.coefficients", refitted=model.settings.method == "published"
-    )
-    columns = [
-        text_column("Term", np.where(shown, adjustment.terms, "A rare category"), names_row=True),
-        number_column(
-            "Effect" if model.settings.score else "Log odds", slopes, significant, "withheld"
-        ),
-        number_column("Standard error", errors, significant, "withheld"),
-    ]
-    return [Table(caption=caption, columns=columns, notes=notes)]
+    is_published = model.settings.method == "published"
+    passage = terms_of(model).paragraphs("audit.coefficients", refitted=is_published)
+    columns = {"Term": np.where(shown, adjustment.terms, "A rare category")}
+    columns |= {"Effect" if model.settings.score else "Log odds": slopes, "Standard error": errors}
+    return [listing(passage, columns, "withheld")]
 
 
 def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
@@ -114,18 +111,21 @@ def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:
     values = {"θ*": working[0], "s*²": working[1], "Weight w": weight}
     values |= {"Mean m": paper.mean, "Variance v": paper.sd**2}
     note = terms.say("audit.shrinkage", used=used is paper, model=used.name)
-    return by_unit(terms, "Empirical Bayes estimates", values, [note])
+    return by_unit(terms, ["Empirical Bayes estimates", note], values, model.data.focus.units)
 
 
 def true_levels(posterior: Posterior) -> list[Block]:
     """Return the posterior's account of the true levels; of an index, only what it borrowed."""
     model = posterior.model
-    borrowed = workings(terms_of(model), posterior.borrowing) if posterior.borrowing else []
+    terms, focus = terms_of(model), model.data.focus.units
+    borrowed = workings(terms, posterior.borrowing, focus) if posterior.borrowing else []
     if model.data.is_index:
         return borrowed
     own = np.where(model.evidence.hidden, np.nan, model.evidence.own.mean)
     values = {"Own level θ̂": own, "Mean m": posterior.mean, "SD √v": posterior.sd}
-    blocks: list[Block] = [by_unit(terms_of(model), f"True levels: {posterior.name}", values)]
+    if isinstance(posterior, Calibrated) and posterior.prior.effect:
+        values |= {"Trend": posterior.prior.trend, "Shift": posterior.prior.shift}
+    blocks: list[Block] = [by_unit(terms, [f"True levels: {posterior.name}"], values, focus)]
     if isinstance(posterior, Calibrated):
         prior = posterior.prior
         spread = "{} ({} to {})".format(*map(significant, (prior.sd, prior.sd_low, prior.sd_high)))
@@ -149,24 +149,13 @@ def flag_counts(flags: Flags) -> Table:
         "flag_998_overdispersed": "99.8%, with overdispersion",
     }
     tests = {column: label for column, label in tests.items() if column in flags.table}
-    counts = [
-        number_column(capital(verdict), [flags.count(verdict, column) for column in tests], number)
-        for verdict in ("better", "unclear", "worse", "withheld")
-        if verdict != "withheld" or evidence.hidden.any()
-    ]
-    facts: dict[str, Any] = dict.fromkeys(("spread", "units", "weights", "centre", "sd"))
-    facts |= dict.fromkeys(("dispersion", "extra"))
-    if isinstance(spread, WinsorisedSpread):
-        facts |= {"spread": "winsorised", "units": spread.units, "weights": spread.weights}
-    elif isinstance(spread, FittedSpread):
-        facts |= {"spread": "fitted", "units": spread.units, **vars(spread.true_levels(ALARM))}
-    if spread:
-        facts |= {"dispersion": spread.dispersion, "extra": spread.extra_variance}
-    caption, *notes = terms.paragraphs(
-        "audit.flags", reference=flags.reference, family=evidence.family, **facts
+    verdicts = ["better", "unclear", "worse"] + ["withheld"] * bool(evidence.hidden.any())
+    counts = {capital(each): [flags.count(each, column) for column in tests] for each in verdicts}
+    passage = terms.paragraphs(
+        "audit.flags",
+        reference=flags.reference,
+        family=evidence.family,
+        spread=spread,
+        widened=spread.true_levels(ALARM) if isinstance(spread, FittedSpread) else None,
     )
-    return Table(
-        caption=caption,
-        columns=[text_column("Level", tests.values(), names_row=True), *counts],
-        notes=notes,
-    )
+    return listing(passage, {"Level": tests.values(), **counts})

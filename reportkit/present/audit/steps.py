@@ -1,6 +1,6 @@
 """What the audit edition of every template shows: the reading, the draws' error and the checks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.present import about
 from reportkit.present.about import Result, ranking_of
+from reportkit.present.audit.blocks import listing
 from reportkit.present.sections import about_ranks
-from reportkit.present.tables.columns import checks_table, number_column, rank_sums, text_column
-from reportkit.present.terms import terms_of
+from reportkit.present.tables.columns import checks_table, rank_sums, text_column
+from reportkit.present.terms import biggest_mover, terms_of
+from reportkit.ranks.change.naive import Naive
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking
@@ -21,7 +23,7 @@ from reportkit.ranks.sets import GuaranteedSets
 from reportkit.release.terms import Terms
 from reportkit.text.words import listed, number, significant
 
-ROWS_SHOWN = 15
+ROWS_SHOWN, MOST_SHOWN_WHOLE = 15, 50
 FAMILIES = {"binomial": "binomial", "poisson": "Poisson", "normal": "normal, with known variances"}
 
 Checks = dict[str, tuple[str, Any]]  # what was found, and whether it passed
@@ -73,16 +75,34 @@ def monte_carlo(result: Result) -> Prose:
 
 def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) -> Prose:
     """Return the check that `ours` and `theirs` agree `within` so much, or stop the run."""
-    gaps = np.abs(np.asarray(ours, float) - np.asarray(theirs, float))
-    gap = float(gaps.max(initial=0))
-    checks_table({what: (f"largest gap {significant(gap, 2)}", (gaps <= np.asarray(within)).all())})
+    gap = gap_text(widest_gap(what, ours, theirs, within)[0])
     return Prose(paragraphs=text.paragraphs("audit.agreement", what=what, gap=gap), style="note")
+
+
+def widest_gap(what: str, *operands: ArrayLike) -> tuple[float, float]:
+    """Return the largest gap, and the largest share of its tolerance; or stop the run."""
+    ours, theirs, within = map(np.ravel, np.broadcast_arrays(*map(np.float64, operands)))
+    gaps = np.abs(ours - theirs)
+    for at in np.flatnonzero(~(gaps <= within))[:1]:
+        found = f"{ours[at]:g} against {theirs[at]:g}, where {within[at]:g} is allowed"
+        checks_table({what: (found, False)})
+    return gaps.max(initial=0), np.max(gaps / np.maximum(within, 1e-300), initial=0)
+
+
+def gap_text(gap: float) -> str:
+    return significant(gap, 2) if gap >= 0.0001 else "under 0.0001"
 
 
 def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
     """Return what must hold of any report's numbers. If one fails, there is no report."""
     ranking, table, notes = ranking_of(result), result.table, []
-    found: Checks = rank_sums(table) | _of_draws(ranking)
+    found: Checks = rank_sums(table)
+    if ranking.has_quartiles:
+        sizes = ranking.ranks.quartile_probabilities.sum(axis=0)
+        found["The chances fill each quarter with a quarter of the table"] = (
+            listed(number(size, 1) for size in sizes),
+            np.abs(sizes - len(ranking) / 4).max() <= 1,
+        )
     if sets:
         s = sets.table
         wider = (s["guaranteed_low"] < s["simultaneous_low"]) | (
@@ -98,28 +118,6 @@ def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
         found |= _of_scores(result)
         notes = _official(result)
     return checks_table(found).model_copy(update={"notes": notes})
-
-
-def _of_draws(ranking: Ranking) -> Checks:
-    ranks, units, paired = ranking.ranks, len(ranking), ranking.paired
-    tallied = np.array([ranks.distribution(unit) @ np.arange(1, units + 1) for unit in paired])
-    gaps = np.abs(tallied - ranks.expected_rank[paired])
-    # A rare place may turn up in no draw, and then the estimated error knows nothing of it.
-    unseen = 12 / ranks.draws
-    allowed = 5 * ranks.expected_rank_error[paired] + (0.005 + unseen) * units
-    found: Checks = {
-        "The draws' average ranks agree with the expected ranks": (
-            f"largest gap {gaps.max():.3f}",
-            (gaps <= allowed).all(),
-        )
-    }
-    if ranking.has_quartiles:
-        sizes = ranks.quartile_probabilities.sum(axis=0)
-        found["The chances fill each quarter with a quarter of the table"] = (
-            listed(number(size, 1) for size in sizes),
-            np.abs(sizes - units / 4).max() <= 1,
-        )
-    return found
 
 
 def _of_changes(result: RankChange) -> Checks:
@@ -153,11 +151,14 @@ def _official(ranking: IndexRanking) -> list[str]:
 
 
 def example_unit(ranking: Ranking) -> int:
-    """Return the first unit in focus; or one from the upper middle with nothing hidden."""
+    """Return the first unit in focus; or else, of those that `rows_shown` gives, one from the upper
+    middle with nothing hidden."""
     if ranking.data.focus.units:
         return ranking.data.focus.units[0]
     order = ranking.best_first if ranking.settings.show_ranks else np.arange(len(ranking))
-    shown = [ranking.model.compared.notna().to_numpy()]
+    order = order[np.isin(order, rows_shown(len(order)))]
+    figures = ranking.model.compared.to_numpy(float)
+    shown = [np.abs(figures) > 0, np.isfinite(figures)]  # a zero would show little of the working
     if isinstance(ranking, IndexRanking):
         complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
         shown = [complete & ~ranking.hidden.any(axis=0), complete]
@@ -165,27 +166,24 @@ def example_unit(ranking: Ranking) -> int:
     return int(units[len(units) // 3])
 
 
+def moved_unit(naive: Naive) -> int:
+    """Return the first compared unit in focus, or the one that moved most in the naive tables."""
+    ids = naive.panel.evidence.units["unit"].iloc[naive.panel.paired[1]]
+    return int(next(iter(np.flatnonzero(ids.isin(naive.panel.focus))), biggest_mover(naive)))
+
+
+def rows_shown(units: int, worked: Sequence[int] = ()) -> np.ndarray:
+    """Return the positions of all of a short table; or the first few, and the first `worked`."""
+    first = range(units if units <= MOST_SHOWN_WHOLE else ROWS_SHOWN)
+    return np.unique([*first, *worked[:1]])
+
+
 def by_unit(
-    terms: Terms, caption: str, values: Mapping[str, Any], notes: list[str] | None = None
+    terms: Terms, passage: Sequence[str], values: Mapping[str, Any], worked: Sequence[int]
 ) -> Table:
-    """The first few units' figures, with digits enough to repeat the arithmetic."""
-    rows = slice(ROWS_SHOWN)
-    numbers = (
-        number_column(label, np.asarray(column, float)[rows], plain, terms.hidden)
-        for label, column in values.items()
-    )
-    return Table(
-        caption=terms.say(
-            "audit.first-rows", caption=caption, units=len(terms.names), shown=ROWS_SHOWN
-        ),
-        columns=[text_column(terms.heading, terms.names[rows], names_row=True), *numbers],
-        notes=list(filter(None, notes or [])),
-    )
-
-
-def plain(value: float) -> str:
-    return number(value) if value % 1 == 0 else significant(value, 4)
-
-
-def p_value(p: float) -> str:
-    return "under 0.001" if p < 0.001 else number(p, 3)
+    """Return some units' figures, among them the first of `worked`. Blank notes are left out."""
+    rows, (caption, *notes) = rows_shown(len(terms.names), worked), filter(None, passage)
+    columns = {terms.heading: [terms.names[row] for row in rows]}
+    columns |= {label: np.asarray(column, float)[rows] for label, column in values.items()}
+    caption = terms.say("audit.first-rows", caption=caption, units=len(terms.names), rows=len(rows))
+    return listing([caption, *notes], columns, terms.hidden)

@@ -1,6 +1,7 @@
 """The blocks of a scorecard: its first page, its grid, each indicator and each profile."""
 
 from reportkit.present.about import cautions, title
+from reportkit.present.audit.worked import one_unit as worked_statuses
 from reportkit.present.scorecard.about import (
     checks,
     data,
@@ -24,7 +25,6 @@ from reportkit.present.scorecard.review import (
     decisions,
     luck_exercise,
     overall_exercise,
-    worked_statuses,
 )
 from reportkit.present.scorecard.sections import each_in_detail, each_indicator, held_out
 from reportkit.present.summary import finding

@@ -1,26 +1,21 @@
-"""What a scorecard's audit and teach editions add: decisions, worked statuses and exercises."""
+"""What a scorecard's audit and teach editions add: decisions and exercises."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from reportkit.blocks import Block, Prose, Table
-from reportkit.likelihoods.standardised import StandardisedRates
+from reportkit.blocks import Block, Prose
 from reportkit.models.fitted import REASONABLE
 from reportkit.present import borrowing
 from reportkit.present.about import common_line
-from reportkit.present.audit.arithmetic import operand
 from reportkit.present.exercises import acting_on_it
-from reportkit.present.policy import facts_of
 from reportkit.present.sections import Exercise, about_ranks, set_exercise
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.terms import terms_of
-from reportkit.ranks.policy import BETTER, GRADED, WORSE, Judged
+from reportkit.ranks.policy import BETTER, WORSE
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard, Scored
 from reportkit.release.terms import Terms
-from reportkit.stats.own import count_range, offset_of
 from reportkit.text import say
 from reportkit.text.words import number
 
@@ -64,56 +59,6 @@ def _cells(ranking: Ranking, terms: Terms) -> list[str]:
     level = ranking.settings.level
     ends = [(end, np.sum(end.could_belong(level) & ~end.picked)) for end in ranking.ends]
     return terms.paragraphs("scorecard.decided", ends=ends, needed=ranking.periods_needed)
-
-
-def worked_statuses(card: Scorecard) -> list[Table]:
-    """Return the arithmetic of the statuses of the first unit in focus, or the most judged."""
-    judged = card.grid.isin(GRADED).sum(axis=1).to_numpy()
-    position = next((at for at in card.focus.units if judged[at]), int(judged.argmax()))
-    unit, rows, kinds = card.units["unit"].iloc[position], [], set()
-    for scored in card:
-        latest, evidence = scored.outliers.latest, scored.evidence
-        for row in np.flatnonzero(
-            (evidence.units["unit"] == unit) & evidence.compared.notna()
-        ).tolist():
-            facts = _test_of(latest, row)
-            kinds.add(facts["kind"])
-            cells = terms_of(evidence).paragraphs(
-                "scorecard.worked",
-                **facts,
-                operand=operand,
-                value=evidence.compared.iloc[row],
-                reference=latest.reference,
-                printed=facts_of(scored.outliers)["test"] == "interval"
-                and evidence.units.iloc[row][["ci_low", "ci_high"]].tolist(),
-                cuts=[(1 - level) / 2 for level in (scored.settings.alert, scored.settings.alarm)],
-            )
-            rows.append((scored.name, *cells, latest.status[row]))
-    if not rows:
-        return []
-    passage = terms_of(card).paragraphs(
-        "table.worked-statuses",
-        position=position,
-        kinds=kinds,
-        overdispersion=any(scored.outliers.latest.spread for scored in card),
-    )
-    labels = ["Indicator", "Figure and line", "Test", "p", "Flagged at", "Status"]
-    return [captioned_table(passage, row_columns(labels, rows, (3, 4)))]
-
-
-def _test_of(judged: Judged, row: int) -> dict[str, Any]:
-    test, evidence = judged.funnel, judged.evidence
-    data, above, below = test.observations, test.p_above[row], test.p_below[row]
-    facts = {"p": min(above, below), "above": above < below}
-    facts |= dict.fromkeys(("rate", "variance", "size", "scale"))
-    if isinstance(evidence, StandardisedRates):
-        rate, variance, events = (values[row] for values in evidence.dobson)
-        own = {"rate": rate, "variance": variance, "y": events, "at": test.centre}
-        return facts | own | {"kind": "standardised"}
-    at = data.family.inverse_link(data.family.link(test.centre) + offset_of(data)[row])
-    y = count_range(data)[int(above >= below)][row]  # a rounded count, at its least telling
-    own = {"y": y, "size": data.size[row], "at": float(at), "scale": evidence.scale.name}
-    return facts | own | {"kind": data.family}
 
 
 def luck_exercise(card: Scorecard) -> Exercise:

@@ -11,9 +11,10 @@ import pandas as pd
 from reportkit.data.values.cells import fold
 from reportkit.likelihoods.panel import Panel
 from reportkit.models.mixed import Model, fit_model
-from reportkit.models.one_measure import true_levels
+from reportkit.models.one_measure import Calibrated, true_levels
 from reportkit.models.posterior import Posterior
 from reportkit.ranks.ranking import Ranking, rank_units
+from reportkit.stats.posterior import FittedPrior
 
 MOST_MATCHED = 300
 ALIKE = 0.85
@@ -27,6 +28,7 @@ class Standings:
     models: dict[str, Model]
     table: pd.DataFrame  # `ranks.csv`
     later: Ranking  # of the later period compared; the others' draws are not kept
+    priors: dict[str, FittedPrior]  # of the periods that the calibrated model ranked
 
     @property
     def results(self) -> dict[str, Any]:
@@ -40,14 +42,16 @@ def rank_periods(
     panel: Panel, posterior_of: Callable[[Model], Posterior] = true_levels
 ) -> Standings:
     """Return a ranking for each period, from the posterior that `posterior_of` gives."""
-    models, tables = {}, []
+    models, priors, tables = {}, {}, []
     for period in panel.periods:
         models[period] = fit_model(panel.of(period))
         ranking = rank_units(posterior_of(models[period]))
         tables.append(ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking)))
+        if isinstance(ranking.posterior, Calibrated):
+            priors[period] = ranking.posterior.prior
         if period == panel.compared[1]:
             later = ranking
-    return Standings(panel, models, pd.concat(tables, ignore_index=True), later)
+    return Standings(panel, models, pd.concat(tables, ignore_index=True), later, priors)
 
 
 def roster(panel: Panel) -> pd.DataFrame:

@@ -14,7 +14,6 @@ from math import ceil, isqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed
@@ -33,7 +32,7 @@ from reportkit.stats.trend import Curve
 
 PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
 MOST_DRAWS_A_PRIOR = 100
-FEWEST_BANDS, MOST_BANDS = 14, 60  # in one unit's worked example
+UNLIKELY = 0.001  # the share of each tail that one unit's bands leave out
 _FURTHEST_RESIDUAL = 4  # in SDs: an outlier pulls on the coefficients no harder than this
 
 
@@ -175,7 +174,6 @@ class CalibratedPosterior:
     ) -> None:
         self._rival = rival
         self._grid, self._population, self._shared, self._known = grid, population, shared, known
-        self.prior = population.describe(grid.edges)
         self._priors = population.masses[population.spaced(PRIORS_AVERAGED)]
         self._mass = self._average_cells()
 
@@ -185,9 +183,14 @@ class CalibratedPosterior:
         middles -= self._grid_mean[:, None]
         self._grid_sd = np.sqrt(np.einsum("uc,uc->u", self._mass, middles**2 + widths**2 / 12))
         self.mean, self.sd = self._grid_mean + known, self._grid_sd
+        shift = variance = np.zeros(len(known))
         if shared:
             shift, variance = shared.average_effect(population.sd[population.spaced(16)])
             self.mean, self.sd = self.mean + shift, np.sqrt(self.sd**2 + variance)
+        effect = shared and shared.effect
+        self.prior = population.describe(
+            PRIORS_AVERAGED, grid.edges, known, shift, variance, effect
+        )
 
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         shares = np.tile(probabilities, (len(self.mean), 1))
@@ -201,32 +204,21 @@ class CalibratedPosterior:
         span the limits under the larger of two draws of the spread, and under any rival curve.
         """
         shares = [(1 - level) / 2, (1 + level) / 2]
-        limits = np.stack([self.quantiles(shares), self._generous().quantiles(shares)])
-        if self._rival:
-            limits = np.vstack([limits, [self._rival()._generous().quantiles(shares)]])
+        wider = [each._generous() for each in (self, self._rival and self._rival()) if each]
+        self.prior.wider[:] = [each.prior for each in wider]
+        limits = np.stack([each.quantiles(shares) for each in (self, *wider)])
         return np.array([limits[:, 0].min(axis=0), limits[:, 1].max(axis=0)])
 
     def prior_for(self, unit: int) -> tuple[np.ndarray, np.ndarray, float]:
         """What the other units say of this one: the middles of some bands of levels, its chance of
         lying in each before its own data are seen, and the shift that shared coefficients add."""
-        grid, own = self._grid, slice(unit, unit + 1)
-        shares = ndtr(np.linspace(-3.2, 3.2, 200))
-        fine = inverse_cdf(grid.cell_edges[own], self._mass[own], shares[None])[0]
-        # A band is narrow wherever the posterior is dense or the likelihood steep.
-        cells, widths = grid.cell_edges[unit], np.diff(grid.cell_edges[unit])
-        heights = grid.cell_likelihood[unit] * np.diff(grid.edges)[grid.cell_bin[unit]]
-        middles, heights = (
-            (cells[1:] - widths / 2)[widths > 0],
-            heights[widths > 0] / widths[widths > 0],
-        )
-        steps = np.abs(np.diff(np.interp(fine, middles, np.log(heights + 1e-300))))
-        along = np.append(0, np.cumsum(steps + 6.4 / len(fine)))
-        bands = int(np.clip(along[-1], FEWEST_BANDS, MOST_BANDS))
-        edges = np.interp(np.linspace(0, along[-1], bands + 1), along, fine)
-        prior = np.append(0, np.cumsum(self._average_bins(own)[0]))
-        chances = np.diff(np.interp(edges, grid.edges, prior / prior[-1]))
-        shift = self.mean[unit] - self._grid_mean[unit] - self._known[unit]
-        return (edges[1:] + edges[:-1]) / 2 + self._known[unit], chances, float(shift)
+        grid, mass = self._grid, self._mass[unit]
+        cells, bins, so_far = grid.cell_edges[unit], grid.cell_bin[unit], np.cumsum(mass)
+        density = self._average_bins(slice(unit, unit + 1))[0]
+        chances = (density / density.sum() / np.diff(grid.edges))[bins] * np.diff(cells)
+        likely = (so_far > UNLIKELY) & (so_far - mass < 1 - UNLIKELY)
+        levels = (cells[1:] + cells[:-1]) / 2 + self._known[unit]
+        return levels[likely], chances[likely], self.prior.shift[unit]
 
     def _generous(self) -> "CalibratedPosterior":
         """With each SD weighted by its posterior CDF. That leans on the spread in proportion to

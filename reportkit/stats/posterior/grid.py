@@ -82,7 +82,7 @@ def tabulate(
     cell_edges = np.hstack([np.broadcast_to(edges, (units, bins + 1)), cuts])
     cell_edges.sort(axis=1)
     cell_bin = np.searchsorted(edges, cell_edges[:, :-1], "right").astype(np.int16) - 1
-    cells = _log_likelihood(*_merge_rows(observations, unit), cell_edges)
+    cells = _log_likelihood(*merge_rows(observations, unit), cell_edges)
     cells -= cells.max(axis=1, keepdims=True)
     # The floor keeps products clear of subnormal numbers, which are slow.
     np.exp(np.maximum(cells, -300, out=cells), out=cells)
@@ -96,13 +96,15 @@ def _by_bin(cells: np.ndarray, cell_bin: np.ndarray, bins: int) -> np.ndarray:
     return np.bincount(places.ravel(), cells.ravel(), len(cells) * bins).reshape(-1, bins)
 
 
-def _merge_rows(observations: Observations, unit: np.ndarray) -> tuple[Observations, np.ndarray]:
+def merge_rows(
+    observations: Observations, unit: np.ndarray, resolution: float = OFFSET_RESOLUTION
+) -> tuple[Observations, np.ndarray]:
     """Rows in order of unit, and few enough that millions of people cost little."""
     offset = offset_of(observations)
     if not observations.family.is_count or len(unit) == unit.max() + 1:
         order = np.argsort(unit, kind="stable")
         return observations.take(order), unit[order]
-    band = np.rint((offset - offset.min()) / OFFSET_RESOLUTION).astype(np.int64)
+    band = np.rint((offset - offset.min()) / resolution).astype(np.int64)
     censored = observations.censored
     band[censored] = band.max() + 1 + np.arange(censored.sum())
     _, first, row = np.unique(unit * (band.max() + 1) + band, True, True)

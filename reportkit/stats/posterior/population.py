@@ -4,7 +4,8 @@ Each has mean 0 and SD 1. Its parameters are scaled so that their priors are sta
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtr, softmax
@@ -17,8 +18,12 @@ _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 # The between-unit SD is half-Cauchy, with this scale in standard errors of a typical unit. With
 # five units, less makes intervals too wide when rankability is high, and more too narrow when low.
 SD_PRIOR_SCALE = 1.5
+OUTLIER_SCALE = 1.5
 
 Correction = Callable[[np.ndarray], np.ndarray]
+# Every form is a case of one formula, in SDs x from the centre. The first seven are its terms:
+#   (1 - second) Φ(sinh((arcsinh(shift + stretch x) - skew) / tail)) + second Φ(shift2 + stretch2 x)
+COLUMNS = "shift,stretch,skew,tail,second,shift2,stretch2,reach,outliers,centre,sd,weight"
 
 
 @dataclass(frozen=True)
@@ -28,33 +33,46 @@ class Form:
     fewest_units: int
     parameters: int
     cdf: Callable[..., np.ndarray]  # of (priors, points), then each parameter as (priors, 1)
+    terms: Callable[..., tuple]  # of the common formula, from those parameters
     has_outliers: bool
 
 
-def _sinh_arcsinh(x: np.ndarray, skew: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """Jones and Pewsey's (2009) family: a normal, bent by a skew and a tail weight."""
+def _bend(skew: np.ndarray, tails: np.ndarray) -> tuple:
     skew, power = np.clip(0.8 * skew, -10, 10), np.exp(np.clip(0.1 + 0.35 * tails, -1.2, 1.4))
     values = np.sinh(power * np.arcsinh(_NODES) + skew)
     mean = values @ _NODE_WEIGHTS[:, None]
-    sd = np.sqrt((values - mean) ** 2 @ _NODE_WEIGHTS[:, None])
+    return mean, np.sqrt((values - mean) ** 2 @ _NODE_WEIGHTS[:, None]), skew, power, 0, 0, 1
+
+
+def _sinh_arcsinh(x: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
+    """Jones and Pewsey's (2009) family: a normal, bent by a skew and a tail weight."""
+    mean, sd, skew, power, *_ = _bend(*parameters)
     return ndtr(np.sinh((np.arcsinh(mean + sd * x) - skew) / power))
 
 
-def _two_groups(x: np.ndarray, share: np.ndarray, gap: np.ndarray, ratio: np.ndarray) -> np.ndarray:
-    """Two normals: the upper one's share, the variance between them, and their SDs' ratio."""
+def _groups(share: np.ndarray, gap: np.ndarray, ratio: np.ndarray) -> tuple:
     upper, between = (expit(np.clip(v, -12, 12)) for v in (1.2 * share, 0.8 + 1.5 * gap))
     lower, ratio = 1 - upper, np.exp(0.5 * ratio)
-    distance = np.sqrt(between / (upper * lower))
     sd = np.sqrt((1 - between) / (lower + upper * ratio**2))
-    below, above = (x + upper * distance) / sd, (x - lower * distance) / (sd * ratio)
-    return lower * ndtr(below) + upper * ndtr(above)
+    return lower, upper, np.sqrt(between / (upper * lower)), sd, sd * ratio
 
 
-NORMAL = Form("normal", 0.5, 0, 0, ndtr, has_outliers=False)
+def _two_groups(x: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
+    """Two normals: the upper one's share, the variance between them, and their SDs' ratio."""
+    lower, upper, gap, first, second = _groups(*parameters)
+    return lower * ndtr((x + upper * gap) / first) + upper * ndtr((x - lower * gap) / second)
+
+
+def _terms_of_groups(*parameters: np.ndarray) -> tuple:
+    lower, upper, gap, first, second = _groups(*parameters)
+    return upper * gap / first, 1 / first, 0, 1, upper, -lower * gap / second, 1 / second
+
+
+NORMAL = Form("normal", 0.5, 0, 0, ndtr, lambda: (0, 1, 0, 1, 0, 0, 1), has_outliers=False)
 FORMS = (
     NORMAL,
-    Form("skewed or heavy-tailed", 0.4, 4, 2, _sinh_arcsinh, has_outliers=True),
-    Form("two groups", 0.1, 30, 3, _two_groups, has_outliers=True),
+    Form("skewed or heavy-tailed", 0.4, 4, 2, _sinh_arcsinh, _bend, has_outliers=True),
+    Form("two groups", 0.1, 30, 3, _two_groups, _terms_of_groups, has_outliers=True),
 )
 
 
@@ -65,7 +83,7 @@ def outlier_share(parameter: np.ndarray) -> np.ndarray:
 
 def outlier_cdf(x: np.ndarray) -> np.ndarray:
     """Student's t with 2 degrees of freedom, for `x` in SDs of a typical unit's own estimate."""
-    return 0.5 + x / (2 * np.sqrt(2 * 1.5**2 + x**2))
+    return 0.5 + x / (2 * np.sqrt(2 * OUTLIER_SCALE**2 + x**2))
 
 
 @dataclass(frozen=True)
@@ -99,8 +117,14 @@ class FittedPrior:
     sd_low: float  # and its 95% interval
     sd_high: float
     outlier_share: float
-    levels: np.ndarray  # where `density` is given
-    density: np.ndarray
+    distributions: np.recarray  # those that estimates average over, with the fields of `COLUMNS`
+    edges: np.ndarray  # of the bins on which the model holds them
+    grain: np.ndarray  # (bins,): up to a bin's width, where they bend too sharply for it to follow
+    trend: np.ndarray  # (units,): what size and risk add to the centre
+    shift: np.ndarray  # (units,): the mean that doubt about any coefficients adds to a level,
+    variance: np.ndarray  # and its variance
+    effect: Callable[[float], tuple] | None  # `SharedCoefficients.effect`
+    wider: "list[FittedPrior]" = field(default_factory=list)  # that the latest intervals also span
 
     @property
     def form(self) -> str:
@@ -118,6 +142,7 @@ class Population:
     sd: np.ndarray
     outliers: np.ndarray
     masses: np.ndarray  # (sample, bins)
+    terms: np.ndarray  # (sample, 8): the first of `COLUMNS`
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """The members that lie at these shares of the total weight."""
@@ -127,21 +152,18 @@ class Population:
         """Members that stand for the whole sample, with equal weights."""
         return self.at((np.arange(count) + 0.5) / count)
 
-    def describe(self, edges: np.ndarray) -> FittedPrior:
+    def describe(self, count: int, edges: np.ndarray, *of_units: Any) -> FittedPrior:
+        """`count` members stand for all. `of_units` are the last fields of the result."""
         low, median, high = map(float, self.sd[self.at(np.array([0.025, 0.5, 0.975]))])
-        mass = self.weight @ self.masses
-        first, last = np.searchsorted(np.cumsum(mass), [0.001, 0.999])
-        shown = slice(max(first, 1), min(last + 1, len(mass) - 1))  # end bins hold whole tails
-        return FittedPrior(
-            self.forms,
-            float(self.weight @ self.centre),
-            median,
-            low,
-            high,
-            float(self.weight @ self.outliers),
-            ((edges[1:] + edges[:-1]) / 2)[shown],
-            (mass / np.diff(edges))[shown],
-        )
+        members, times = np.unique(self.spaced(count), return_counts=True)
+        rows = np.column_stack([self.terms, self.outliers, self.centre, self.sd])[members]
+        table = np.rec.fromarrays([*rows.T, times / count], names=COLUMNS)
+        centre, outliers = float(self.weight @ self.centre), float(self.weight @ self.outliers)
+        density = self.masses[members] / np.diff(edges)
+        sides, middle = density[:, :-2] + density[:, 2:], density[:, 1:-1]
+        bend = times @ np.abs(sides - 2 * middle) / (times @ (sides + middle))
+        held = table, edges, np.diff(edges) * np.pad(np.minimum(2 * bend, 1), 1)
+        return FittedPrior(self.forms, centre, median, low, high, outliers, *held, *of_units)
 
 
 def learn_population(
@@ -159,13 +181,12 @@ def learn_population(
     for model, sample, chance in zip(models, samples, chances, strict=True):
         weight = chance * sample.weights
         points = sample.points[weight > 1e-6]
-        parts.append((weight[weight > 1e-6], *model.unpack(points), model.masses(points)))
-    weight, centre, sd, outliers, masses = map(np.concatenate, zip(*parts, strict=True))
+        described = (*model.unpack(points), model.masses(points), model.terms(points))
+        parts.append((weight[weight > 1e-6], *described))
+    weight, centre, sd, *rest = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(sd, kind="stable")
     forms = {model.form.name: float(chance) for model, chance in zip(models, chances, strict=True)}
-    return Population(
-        forms, *(v[order] for v in (weight / weight.sum(), centre, sd, outliers, masses))
-    )
+    return Population(forms, *(v[order] for v in (weight / weight.sum(), centre, sd, *rest)))
 
 
 class _Model:
@@ -202,6 +223,12 @@ class _Model:
         if self.form.has_outliers:
             cdf += outliers * (outlier_cdf(distance / np.hypot(sd, self.scales.noise)) - cdf)
         return np.maximum(np.diff(cdf, axis=1, prepend=0, append=1), 1e-150)
+
+    def terms(self, points: np.ndarray) -> np.ndarray:
+        """(points, 8): those of the common formula, and the scale of the outliers' t."""
+        terms = self.form.terms(*points.T[2 : 2 + self.form.parameters, :, None])
+        reach = OUTLIER_SCALE * np.hypot(self.unpack(points)[1], self.scales.noise)
+        return np.hstack(np.broadcast_arrays(*terms, reach[:, None]))
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         centre, sd, _ = self.unpack(points)
