@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from reportkit.blocks import Block, Figure, Prose, Table
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import weigh
+from reportkit.models.mixed import Model
 from reportkit.models.risk_model import (
     RiskModel,
     check_risk_model,
@@ -46,7 +47,7 @@ def _blocks(outliers: Outliers, suffix: str = "") -> Iterator[Block | None]:
     yield Prose(paragraphs=words)
     if found and len(found.bands) > 1:
         yield _calibration(evidence, found).model_copy(update={"name": f"calibration{suffix}"})
-    yield None if evidence.settings.risk else _coefficients(evidence, reach)
+    yield None if evidence.settings.risk else _coefficients(outliers.flags.model, reach)
     yield _gaps(evidence)
     yield _sensitivity(outliers)
 
@@ -63,18 +64,22 @@ def _calibration(evidence: Likelihood, found: RiskModel) -> Figure:
     return captioned(terms, "calibration", figure, bands, found=found)
 
 
-def _coefficients(evidence: Likelihood, reach: float) -> Table:
+def _coefficients(model: Model, reach: float) -> Table:
     """That of a rare category would tell what became of its few people."""
-    adjustment = evidence.adjustment
+    evidence, adjustment, fit = model.evidence, model.evidence.adjustment, model.fit
     assert adjustment
-    errors = np.linalg.norm(adjustment.slopes.root, axis=1)
-    spans = adjustment.slopes.values[:, None] + errors[:, None] * [0, -reach, reach]
+    values, root = adjustment.slopes.values, adjustment.slopes.root
+    covariance = root @ root.T
+    if refitted := len(fit.coefficients) > 1:  # the papers' model moves them, in units of `root`
+        values = values + root @ fit.coefficients[1:]
+        covariance = root @ fit.coefficient_covariance[1:, 1:] @ root.T
+    spans = values[:, None] + np.sqrt(np.diag(covariance))[:, None] * [0, -reach, reach]
     spans = spans if evidence.settings.score else np.exp(spans)
     rows = [
         (term, with_interval(significant, *span)) if is_shown else ("A rare category", "withheld")
         for term, span, is_shown in zip(adjustment.terms, spans, adjustment.reportable, strict=True)
     ]
-    label, *words = terms_of(evidence).paragraphs("table.odds-ratios")
+    label, *words = terms_of(evidence).paragraphs("table.odds-ratios", refitted=refitted)
     return captioned_table(words, row_columns(["Term", label], rows, [1]))
 
 

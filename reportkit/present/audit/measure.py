@@ -78,30 +78,11 @@ def fit(model: Model) -> list[Block]:
     caption, *notes = terms.paragraphs(
         "audit.fit", unequal=UNEQUAL, standouts=model.standouts.tolist()
     )
-    return [facts_table(caption, facts, notes), *_coefficients(model)]
+    return [facts_table(caption, facts, notes)]
 
 
 def p_value(p: float) -> str:
     return "under 0.001" if p < 0.001 else number(p, 3)
-
-
-def _coefficients(model: Model) -> list[Block]:
-    adjustment, fitted = model.evidence.adjustment, model.fit
-    if not adjustment:
-        return []
-    values, root = adjustment.slopes.values, adjustment.slopes.root
-    covariance, refitted = root @ root.T, len(fitted.coefficients) > 1
-    if refitted:
-        values = values + root @ fitted.coefficients[1:]
-        covariance = root @ fitted.coefficient_covariance[1:, 1:] @ root.T
-    # A coefficient for a rare category would tell what became of its few people.
-    shown = adjustment.reportable
-    slopes, errors = np.where(shown, [values, np.sqrt(np.diag(covariance))], np.nan)
-    is_published = model.settings.method == "published"
-    passage = terms_of(model).paragraphs("audit.coefficients", refitted=is_published)
-    columns = {"Term": np.where(shown, adjustment.terms, "A rare category")}
-    columns |= {"Effect" if model.settings.score else "Log odds": slopes, "Standard error": errors}
-    return [listing(passage, columns, "withheld")]
 
 
 def shrinkage(paper: Posterior, weight: np.ndarray, used: Posterior) -> Table:

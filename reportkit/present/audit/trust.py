@@ -26,6 +26,8 @@ def on_trust(report: Report) -> Prose:
         "derived": any(case.settings.age or case.settings.score for case in cases),
         "coefficients": any(case.prior and case.prior.effect for case in cases),
         "overdispersion": any(case.outliers and case.outliers.latest.spread for case in cases),
+        "peers": any(case.settings.peers for case in cases),
+        "previous": any(case.settings.previous for case in cases),
         "history": any(case.outliers and len(case.outliers.periods) > 1 for case in cases),
     }
     return Prose(paragraphs=terms_of(report).paragraphs("audit.on-trust", **facts), style="list")
