@@ -8,9 +8,8 @@ import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
 from reportkit.parameters import validate
-from reportkit.present import audit
 from reportkit.stats.scores import Unskewed
-from tests.present.test_audit_arithmetic import redo
+from tests.present.test_audit_arithmetic import near, printed
 
 ROLES = {"unit": "unit", "score": "score", "better": "lower"}
 HARDEST = "scores, all of those with repeats"
@@ -143,13 +142,13 @@ def test_what_cannot_be_ranked_says_why(columns, given, message):
 
 
 @pytest.mark.parametrize("method", ["calibrated", "published"])
-def test_a_reviewer_can_repeat_a_mean_and_its_variance(method):
-    frame = pd.concat([pupils(HARDEST, replicate=n).assign(year=2020 + n) for n in (0, 1)])
-    roles = ROLES | {"adjust": "intake", "cluster": "person", "period": "year", "draws": 200}
-    result = reportkit.rank_change(frame, **roles, method=method)
-    assert "2020: variance v of its mean" in redo(audit.one_change(result))
-    steps = redo(audit.one_unit(result.standings.later))
-    assert ("Its mean on that scale" in steps) == (method == "calibrated")
+def test_a_reviewer_can_repeat_the_variance_of_a_mean(blocks_of, method):
+    roles = ROLES | {"adjust": "intake", "cluster": "person", "draws": 200, "method": method}
+    v = printed(blocks_of("expected-rank", pupils(HARDEST), draw=False, **roles))
+    assert v.n == near(
+        (v.f * (v.g * v.sigma) ** 2 + v.k * v.usual_variance) / (v.f + v.k) / v.people
+    )
+    assert (v.f == 0) == (method == "published")
 
 
 def test_one_extreme_case_mix_does_not_set_the_line_for_all():

@@ -14,7 +14,7 @@ from reportkit.stats.families import Observations
 from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Scatter, Series, fit_slopes
 from reportkit.steps import fit_trends, line_up, read_units
-from tests.present.test_audit_arithmetic import calculate, redo
+from tests.present.test_audit_arithmetic import frame_of, near, printed
 
 ROLES = {"unit": "id", "period": "year", "events": "y", "trials": "n", "better": "lower"}
 
@@ -145,12 +145,14 @@ def test_a_reviewer_can_repeat_a_trend(focus):
     counts = steady(4) | {"S1": [3, 80, 40, 70], "rises": [None, 40, 90, 130], "none": [0] * 4}
     trends = trends_of(counts, [2010, 2011, 2012, 2016], focus=focus, suppress_below=6)
     *_, periods, worked = audit.trend_tests(trends.panel, trends)
-    assert worked.caption.startswith(focus or "rises") and len(redo(worked)) == 5
+    assert worked.caption.startswith(focus or "rises")
     assert ("withheld" in periods.columns[2].cells) == (focus == "S1")
-    s, info, _, u = (np.array([*map(calculate, c.cells)]) for c in periods.columns[4:])
-    slope_score, variance = (cell.split(" + ")[0] for cell in worked.columns[1].cells[:2])
-    assert u @ s == pytest.approx(calculate(slope_score), rel=0.005, abs=0.01)
-    assert u**2 @ info == pytest.approx(calculate(variance), rel=0.005)
+    rows, v = frame_of(periods), printed([worked])
+    assert rows["u"] @ rows["s"] == pytest.approx(v.U, rel=1e-3, abs=1e-3)
+    assert rows["u"] ** 2 @ rows["I"] == near(v.V_by_chance)
+    assert v.widening == near(max(1, (4 + v.S) / (2 + v["T"])))
+    assert v.z_of_trend == near(v.U / np.sqrt(v.widening * v.V))
+    assert v.trend_a_step == near((v.fitted_last - v.fitted_first) / v.time)
 
 
 def test_no_output_depends_on_a_hidden_count_in_a_series(blocks_of):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
@@ -10,8 +11,8 @@ from reportkit import InputError, steps
 from reportkit.data.measures.ages import OPEN_END, STANDARDS, read_age_group
 from reportkit.data.roster.unranked import units_left_out
 from reportkit.parameters import validate
-from reportkit.present import about, audit, terms
-from tests.present.test_audit_arithmetic import redo
+from reportkit.present import about, terms
+from tests.present.test_audit_arithmetic import captioned, frame_of, near, printed
 
 ROLES = {"unit": "unit", "events": "deaths", "exposure": "people", "age": "age", "better": "lower"}
 ROLES |= {"standard": "esp2013"}
@@ -211,16 +212,17 @@ def test_no_output_depends_on_an_age_groups_small_count(blocks_of):
 
 
 @pytest.mark.parametrize("given", [{}, {"suppress_below": 6, "design_effect": 1.5}])
-def test_a_reviewer_can_repeat_a_rate_and_its_limits(given):
-    frame = pd.concat([areas(n).assign(year=2020 + n) for n in (0, 1)])
-    result = reportkit.rank_change(frame, **ROLES, period="year", draws=200, **given)
-    assert "2020: its lower 95% limit, by Dobson's method" in redo(audit.one_change(result))
-    worked = audit.one_unit(result.standings.later)
-    assert {"Its upper 95% limit, by Dobson's method", "Effective count y"} <= set(redo(worked))
-    steps = dict(zip(*(column.cells for column in worked.columns), strict=True))
-    shares = [how.split("; ")[0].split(" = ")[1] for s, how in steps.items() if s[:4] == "Ages"]
-    total = sum(float(share.replace(",", "")) for share in shares)
-    assert f"{total:,.0f}" in steps["Own figure"]
+def test_a_reviewer_can_repeat_a_rate_and_its_test(blocks_of, given):
+    blocks = blocks_of("expected-rank", areas(0), draw=False, draws=200, **ROLES, **given)
+    v, ages = printed(blocks), frame_of(captioned(blocks, ", by age"))
+    w, d, u, people = ages.iloc[:, 1:].to_numpy().T
+    assert (v.observed, v.root_V**2 * 1e6) == near(
+        (w @ (d / people), 1e6 * w**2 @ ((d + u) / people**2))
+    )
+    assert v.y == near(v.observed * v.n)
+    assert near(v.O + (v.reference - v.observed) * v.O**0.5 / v.root_V) == v.E
+    z = 3 * v.O**0.5 * (np.cbrt(v.E / v.O) - 1 + 1 / (9 * v.O))
+    assert v.p_above == near(ndtr(z), 1e-3)
 
 
 def test_wonders_absent_rows_are_ranges(shared):

@@ -122,7 +122,7 @@ def test_nor_does_anything_that_a_template_shows(patients, blocks_of, template, 
 def test_a_rare_categorys_coefficient_is_withheld(patients, blocks_of):
     patients["diagnosis"] = np.where(patients.index < 2, "Very rare disease", "Usual")
     blocks = blocks_of("expected-rank", patients, draw=False, adjust="age80,diagnosis", **MEDPAR)
-    table = next(b for b in blocks if getattr(b, "caption", "") == "Case-mix coefficients")
+    table = next(b for b in blocks if "each term" in getattr(b, "caption", ""))
     assert table.columns[1].cells.count("withheld") == 1
     assert "Very rare" not in "".join(block.model_dump_json() for block in blocks)
 

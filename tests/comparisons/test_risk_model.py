@@ -9,6 +9,11 @@ from scipy.stats import mannwhitneyu
 
 import reportkit
 from reportkit import InputError
+from reportkit.present import risk_model
+from reportkit.present.tables.columns import with_interval
+from reportkit.stats.families import Observations
+from reportkit.stats.mixed import fit_mixed
+from reportkit.text.words import significant
 from tests.comparisons.test_previous import words
 
 ROLES = {"unit": "id", "outcome": "died", "better": "lower", "draws": 200}
@@ -81,6 +86,19 @@ def test_the_audit_gives_odds_ratios_gaps_and_the_verdicts_that_depend_on_them(b
     ]
     assert verdicts.loc["H01"].tolist()[::2] == ["much worse", "no clear difference"]
     assert "of 100 pairs where a coin toss would get 50" in words(blocks)
+
+
+def test_under_published_the_odds_ratios_are_the_mixed_models():
+    frame = patients()
+    ranking = reportkit.rank(frame, adjust="age", **ROLES | {"method": "published"})
+    people = Observations("binomial", frame["died"].to_numpy(float), np.ones(len(frame)))
+    fit = fit_mixed(people, pd.factorize(frame["id"])[0], frame[["age"]].to_numpy(float))
+    table = next(b for b in risk_model(ranking) if "each term" in getattr(b, "caption", ""))
+    reach = 1.96 * fit.coefficient_covariance[1, 1] ** 0.5 * np.array([0, -1, 1])
+    assert table.columns[1].cells == [
+        with_interval(significant, *np.exp(fit.coefficients[1] + reach))
+    ]
+    assert "fitted along with" in table.notes[0]
 
 
 def test_scores_have_their_counterparts(blocks_of):

@@ -1,46 +1,47 @@
 """A reviewer with a calculator, who has only what the audit edition prints."""
 
-import math
-import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtr
+from scipy.special import logit, ndtr, xlogy
 
 import reportkit
 from reportkit.present import audit
 from tests.present.test_change_report import BASE, COUNTS, ESTIMATE, people, table
 
-NUMBER = r"−?\d[\d,]*(?:\.\d+)?"
+
+def read(cell):
+    """A number, a range as a pair, or the cell's words."""
+    with suppress(ValueError):
+        ends = [float(end.replace("−", "-").replace(",", "")) for end in cell.split(" to ")]
+        return ends[0] if len(ends) == 1 else tuple(ends)
+    return cell
 
 
-def calculate(formula):
-    python = formula.translate(str.maketrans({"−": "-", "×": "*", ",": "", "²": "**2", "Φ": "Phi"}))
-    python = re.sub(r"√([\d.]+)", r"√(\1)", python).replace("√", "sqrt").replace("³", "**3")
-    return eval(python, {"sqrt": math.sqrt, "log": math.log, "Phi": ndtr})
+def frame_of(block):
+    return pd.DataFrame({c.label: map(read, c.cells) for c in block.columns})
 
 
-def assert_gives(value, printed):
-    """To within one in the last digit printed."""
-    assert abs(value - calculate(printed)) <= 1.001 * 0.1 ** len(printed.partition(".")[2]), printed
+def captioned(blocks, words):
+    return next(block for block in blocks if block.kind == "table" and words in block.caption)
 
 
-def redo(*tables):
-    """Check every equation in these tables, and return the names of the rows that have one."""
-    rows = []
-    for each in tables:
-        for name, *cells in zip(*(column.cells for column in each.columns), strict=True):
-            for part in "; ".join(cells).split("; "):
-                *_, formula, result = ["", *part.split(" = ")]
-                if re.search(r"\d", formula):
-                    assert_gives(calculate(formula), result)
-                    rows.append(name)
-    return rows
+def printed(blocks, column="Value"):
+    """Every labelled operand in one column of these blocks' tables of variables."""
+    found = {}
+    for block in blocks:
+        cells = {c.label: c.cells for c in block.columns} if block.kind == "table" else {}
+        if {"Name", "Meaning", column} <= cells.keys():
+            assert all(cells["Meaning"]), block.caption
+            given = zip(cells["Name"], cells[column], strict=True)
+            found |= {name: read(cell) for name, cell in given if cell != "n/a"}
+    return pd.Series(found)
 
 
-def results(worked, column):
-    return [cell.rpartition(" = ")[2] for cell in worked.columns[column].cells]
+def near(value, within=1e-4):
+    return pytest.approx(value, rel=within, abs=within / 100)
 
 
 WITH_A_ZERO = table(6, size=40).assign(y=lambda t: t["y"].mask(t.index == 0, 0))
@@ -62,32 +63,28 @@ CHANGES = {
 @pytest.mark.parametrize("shape", CHANGES)
 def test_one_units_change_can_be_repeated(shape, better, method):
     frame, roles = CHANGES[shape]
-    result = reportkit.rank_change(
-        frame, **roles | {"better": better, "method": method, "draws": 200}
-    )
-    worked = audit.one_change(result)
-    last = "Own evidence r, positive for better" if result.model else "Lower limit"
-    wanted = {"2020: error of x, slope × s", "Difference d", "Its error", "z", last}
-    if shape != "people":
-        wanted.add("2021: its variance s²")
-    assert wanted <= set(redo(worked))
-
-    # Each step takes up what the one before it gave, and the last is the report's own figure.
-    steps = dict(zip(worked.columns[0].cells, worked.columns[1].cells, strict=True))
-    gave = dict(zip(steps, results(worked, 1), strict=True))
-    figures = [gave[step] for step in steps if "own figure" in step]
-    errors = [gave[step] for step in steps if "error of x" in step]
-    for step, inputs in {"Difference d": figures[::-1], "Its error": errors}.items():
-        for taken, given in zip(re.findall(NUMBER, steps[step])[:2], inputs, strict=True):
-            shorter, longer = sorted([taken, given], key=len)
-            assert_gives(calculate(longer), shorter)
-    gain = calculate(gave["z"]) * (1 if better == "higher" else -1)
-    if result.model:
-        assert calculate(gave[last]) * gain >= 0
-    else:
-        assert_gives(ndtr(gain), gave["Normal probability of z, positive for better"])
-        low = re.findall(NUMBER, steps["True change, and its interval"])[1]
-        assert_gives(calculate(gave[last]), low)
+    given = roles | {"better": better, "method": method, "draws": 200}
+    tables = audit.one_change(reportkit.rank_change(frame, **given))
+    first, second, v = (printed(tables, column) for column in ("2020", "2021", "Value"))
+    assert v.d == pytest.approx(second.x - first.x, abs=1e-5 * max(abs(first.x), abs(second.x)))
+    assert v.error == near(np.hypot(first.error_of_x, second.error_of_x))
+    assert v.z_of_change == near(v.d / v.error)
+    sign = 1 if better == "higher" else -1
+    if method == "published":
+        assert v.p_improved == near(ndtr(sign * v.z_of_change), 1e-3)
+        assert v.change_low == pytest.approx(v.d - 1.959964 * v.error, abs=v.error / 1000)
+        return
+    r = np.sqrt(2 * v.log_ratio / (1 + v.shared_sd**2 / (first.s2 + second.s2)))
+    assert v.r == near(sign * np.sign(v.d) * r, 1e-3)
+    if shape in ("share", "no events", "design effect"):
+        y, n = np.array([[first.y, second.y], [first.n, second.n]])
+        apart, common = (
+            np.sum(xlogy(y, p) + xlogy(n - y, 1 - p)) for p in (y / n, sum(y) / sum(n))
+        )
+        assert v.common_level == near(logit(sum(y) / sum(n)))
+        assert v.log_ratio == (
+            near(apart - common) if y.all() else pytest.approx(apart - common, abs=0.5)
+        )
 
 
 @pytest.mark.parametrize(("better", "method"), [("lower", "calibrated"), ("higher", "published")])
@@ -111,12 +108,15 @@ def test_one_units_score_can_be_repeated(better, method, tmp_path, monkeypatch):
     ranking = reportkit.rank_composite(
         frame, unit="id", measures=measures, method=method, draws=200
     )
-    by_age, to_score, draws, to_rank = audit.one_score(ranking)
-    assert [len(redo(each)) for each in (by_age, to_score, draws, to_rank)] == [2, 12, 18, 1]
+    by_age, *to_score, in_draws, to_rank = audit.one_score(ranking)
+    own = [printed(to_score, c.label) for each in to_score for c in each.columns[2:]]
+    weights, lost = [each.weight for each in own], frame_of(by_age)
+    assert own[-1].observed == near(1e5 * lost["Weight"] @ (lost["Deaths"] / lost["Exposure"]))
+    score = np.dot(weights, [each.mean_z for each in own])
+    assert printed([to_rank]).estimate == pytest.approx(score, abs=1e-3)
 
-    assert_gives(sum(map(calculate, results(by_age, 3))), results(to_score, 2)[-1])
-    assert_gives(sum(map(calculate, results(to_score, 4))), re.search(NUMBER, to_score.notes[0])[0])
-    weights = [calculate(weight) for weight in results(draws, 1)[:-2]]
-    for draw in (2, 3, 4):
-        *z, score, _ = results(draws, draw)
-        assert_gives(np.dot(weights, list(map(calculate, z))), score)
+    for draw, rows in frame_of(in_draws).groupby("Draw"):
+        z = (rows["Value θ"] - rows["Mean"]) / rows["SD"] * (1 if better == "higher" else -1)
+        assert rows["z"].tolist() == pytest.approx(z.tolist(), abs=2e-3)
+        said = in_draws.notes[-1].split("the score ")[int(draw)].split()[0]
+        assert read(said) == pytest.approx(weights @ z, abs=2e-3)

@@ -164,7 +164,8 @@ def test_a_thinned_wonder_count_under_ten_is_never_printed(report, tmp_path):
     spec = {"events": "Deaths", "exposure": "Population", "better": "lower", "thin": 0.2}
     blocks = report(data=tmp_path / "w.txt", measures={"deaths": spec})
     worked = next(t for t in of_kind(blocks, Table) if "to its score" in t.caption)
-    assert worked.columns[1].cells == ["a small count, not shown"]
+    shown = dict(zip(worked.columns[0].cells, worked.columns[2].cells, strict=True))
+    assert shown["y"] == "a small count, not shown" and "n" not in shown
 
 
 def test_the_projection_keeps_areas_and_crosses_the_date_line():

@@ -1,13 +1,12 @@
 """The formulas in the templates are what runs: edit one, and the report follows."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import reportkit
 from reportkit import text
+from tests.present.test_audit_arithmetic import captioned, frame_of, near, printed
 
 PUBLISHED = {"method": "published", "draws": 400, "draw": False}
 
@@ -71,11 +70,6 @@ def test_a_formula_that_the_draws_contradict_stops_the_run(blocks_of):
         blocks_of("expected-rank", edits=edit, **PUBLISHED)
 
 
-def as_number(words):
-    sums = words.replace("−", "-").replace("×", "*").replace(",", "").removesuffix("%")
-    return eval(sums, {"log": np.log}) / (100 if words.endswith("%") else 1)
-
-
 TABLE = pd.DataFrame(
     {"id": [*"abcdef"], "y": [0, 9, 31, 14, 60, 25], "n": [20, 90, 150, 60, 300, 170]}
 ).assign(risk=[15, 12, 17, 22, 19, 16])
@@ -93,12 +87,14 @@ TABLE = pd.DataFrame(
 @pytest.mark.parametrize("template", ["expected-rank", "rank-intervals"])
 def test_a_calculator_gives_each_printed_figure(blocks_of, template, roles, better):
     blocks = blocks_of(template, TABLE, unit="id", events="y", better=better, **roles, **PUBLISHED)
-    worked = next(b for b in blocks if getattr(b, "caption", "").endswith("to its rank"))
-    steps = dict(zip(*(column.cells for column in worked.columns), strict=True))
-    sums = {k: v.split(" = ") for k, v in steps.items() if re.fullmatch(r"[^θ=]+ = [^= ]+", v)}
-    assert len(sums) >= (7 if template == "expected-rank" else 4)
-    for step, (arithmetic, printed) in sums.items():
-        assert as_number(arithmetic) == pytest.approx(as_number(printed), 5e-3, 6e-3), step
+    v, effect = printed(blocks), roles.get("design_effect", 1)
+    half = 0.5 * (v.y == 0)
+    rest = v.n - v.y + half if "trials" in roles else v.n
+    assert v.y == near(v.events / effect)
+    assert v.theta == near(np.log((v.y + half) / rest) - v.offset)
+    assert v.s2 == near(1 / (v.y + half) + ("trials" in roles) / rest)
+    chances = frame_of(captioned(blocks, "truly better than"))["Chance"]
+    assert 1 + chances.sum() == pytest.approx(v.expected_rank, abs=1e-3)
 
 
 @pytest.mark.parametrize("spread", [0, 0.12, 0.25, 0.6])

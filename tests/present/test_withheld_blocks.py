@@ -50,6 +50,7 @@ def test_blocks_are_the_same(blocks_of, tmp_path, monkeypatch, template, split, 
     monkeypatch.setenv("REPORTKIT_EACH", "1")  # so that what sheets are made of is shown too
     shapes = write_grid(AREAS, tmp_path / "grid.geojson")
     parameters = parameters | {"note": "note", "shapes": shapes, "suppress_below": 6, "draws": 200}
+    parameters["focus"] = "a0001"  # the audit edition works through one with small counts
     first, second = (
         blocks_of(template, table(version, split), draw=False, **parameters) for version in (0, 1)
     )

@@ -1,7 +1,6 @@
 """The scorecard, on simulated tables."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from reportkit import InputError
 from reportkit.blocks import is_about_rank
 from reportkit.present import scorecard
 from tests.commands.test_no_ranks import RANKS
+from tests.present.test_audit_arithmetic import printed
 from tests.test_snapshots import deaths_by_age, people, providers
 
 LONG = {"indicator": "what", "unit": "id", "events": "y", "trials": "n", "draws": 200}
@@ -170,32 +170,19 @@ def every_kind(tmp_path):
     return {"unit": "id", "period": "year", "better": "lower", "draws": 200, "measures": measures}
 
 
-def by_calculator(test):
-    """p, from nothing but the audit edition's words."""
-    signed = test.replace("(−", "(-").replace(",", "")
-    numbers = list(map(float, re.findall(r"-?\d+\.?\d*", signed)))
-    if test.startswith("z"):
-        y, line, error = numbers
-        return norm.sf(abs(y - line) / error)
-    if test.startswith("c"):
-        c, count, line, rate, root = numbers
-        due = count + (line - rate) * root
-        return norm.sf(abs(3 * c**0.5 * (np.cbrt(due / c) - 1 + 1 / (9 * c))))
-    y, *rest = numbers
-    if y % 1 or ("binomial" in test and rest[0] % 1):
-        return None  # effective counts need the incomplete beta function
-    count = (binom if "binomial" in test else poisson)(*rest)
-    return count.sf(y - 1) if "≥" in test else count.cdf(y)
-
-
 def test_a_reviewer_can_work_out_a_status_of_every_kind(blocks_of, every_kind):
     blocks = blocks_of("scorecard", providers(), draw=False, focus="P08", **every_kind)
-    worked = table_of(blocks, "P08, worked out").set_index("Indicator")
     statuses = file_of(blocks, "outliers").query("unit == 'P08'").set_index("measure")["status"]
-    assert worked["Status"].to_dict() == statuses.to_dict() and len(statuses) == 6
-    for name in ("Share", "Rate", "Printed", "By age", "Stay"):
-        test, p = worked.loc[name, ["Test", "p"]]
-        assert by_calculator(test) == pytest.approx(float(p), rel=0.005), name
+    worked = {name: printed(blocks, name) for name in every_kind["measures"]}
+    assert {name: v.status for name, v in worked.items()} == statuses.to_dict()
+    for name, chance in {
+        "Share": lambda v: binom.sf(v.y - 1, v.n, v.reference),
+        "Rate": lambda v: poisson.sf(v.y - 1, v.n * v.reference),
+        "Printed": lambda v: norm.sf(v.y, v.line, v.n_tested**0.5),
+        "By age": lambda v: norm.cdf(3 * v.O**0.5 * (np.cbrt(v.E / v.O) - 1 + 1 / (9 * v.O))),
+        "Stay": lambda v: norm.sf(v.y_tested, v.line, v.n_tested**0.5),
+    }.items():
+        assert chance(worked[name]) == pytest.approx(worked[name].p_above, rel=0.005), name
 
 
 def test_without_ranks_no_block_has_one(blocks_of, tmp_path, monkeypatch):

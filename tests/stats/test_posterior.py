@@ -181,7 +181,9 @@ def test_the_form_and_spread_of_the_truths_are_found(form, truths):
     truth = truths(rng)
     prior = calibrated(Observations("normal", rng.normal(truth, 0.4), np.full(600, 0.16))).prior
     assert prior.form == form and prior.sd_low < truth.std() < prior.sd_high
-    assert np.trapezoid(prior.density, prior.levels) == pytest.approx(1, abs=0.02)
+    assert prior.distributions.weight @ prior.distributions.centre == pytest.approx(
+        truth.mean(), abs=0.1
+    )
 
 
 @pytest.mark.parametrize("factor", [1e-5, 100])

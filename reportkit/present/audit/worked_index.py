@@ -34,7 +34,7 @@ def one_score(ranking: IndexRanking) -> list[Table]:
         for draw, values in enumerate(each.multiplier * draws.values[at].astype(float)):
             rivals, z = values[ranking.applies[at]], draws.z[at, draw, unit]
             spread = rivals.mean(), rivals.std(ddof=1)
-            drawn.append((capital(each.label), draw + 1, values[unit], *spread, f"{z:.3f}"))
+            drawn.append((capital(each.label), draw + 1, values[unit], *spread, round(float(z), 3)))
     labels = ("Measure", "Draw", "Value θ", "Mean", "SD", "z")
     scores = draws.score[:, unit]
     places = zip(scores, 1 + np.sum(draws.score > scores[:, None], axis=1), strict=True)
