@@ -26,10 +26,12 @@ from reportkit.analyst import is_live
 from reportkit.notebook import preview
 from reportkit.notebook.preview import tag
 from reportkit.text.paragraph import Paragraph, joined, mark, marked
+from reportkit.text.words import number
 
 MIME = "application/vnd.reportkit+json"
 
 PASSAGES_MIME = "application/vnd.reportkit.passages+json"  # its `words`, with their marks
+TRANSLATED_MIME = "application/vnd.reportkit.translated+json"  # what differs in its translation
 # What an author's `text` can print in each of a batch's reports, besides the results.
 OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
@@ -84,6 +86,14 @@ class Frozen(BaseModel):
 class Block(Frozen):
     worded: ClassVar[tuple[str, ...]] = ()  # the fields that hold `Words`, or lists of them
 
+    # It goes with this very block alone: a copy that has been changed has none.
+    __slots__ = ("_translation",)
+
+    def with_translation(self, other: "Block") -> Self:
+        """Return a copy that gives the publish edition `other` in its place."""
+        object.__setattr__(copy := self.model_copy(), "_translation", other)
+        return copy
+
     @property
     def words(self) -> list[str]:
         """Return every paragraph that an author may reword, in the order of `worded`."""
@@ -112,9 +122,16 @@ class Block(Frozen):
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         # The classes stop JupyterLab from reading dollar signs in names as maths.
         html = f'<div class="tex2jax_ignore mathjax_ignore">{self.preview()}</div>'
-        bundle = {MIME: self.model_dump(mode="json"), "text/html": html}
+        bundle = self._stored() | {"text/html": html}
+        if translation := getattr(self, "_translation", None):
+            other = translation._stored()
+            differing = {name: v for name, v in other[MIME].items() if v != bundle[MIME][name]}
+            bundle[TRANSLATED_MIME] = other | {MIME: differing}
+        return bundle
+
+    def _stored(self) -> dict[str, Any]:
         marks = [text.marked if isinstance(text, Paragraph) else "" for text in self.words]
-        return bundle | ({PASSAGES_MIME: marks} if any(marks) else {})
+        return {MIME: self.model_dump(mode="json")} | ({PASSAGES_MIME: marks} if any(marks) else {})
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -191,7 +208,7 @@ class Bars(Frozen):
     @property
     def ends(self) -> tuple[str, str]:
         """Return the labels at the two ends of the axis."""
-        return self.sides or ("1", f"{self.limit:,.0f}")
+        return self.sides or ("1", number(self.limit))
 
     @property
     def positions(self) -> list[tuple[float, ...]]:
@@ -465,6 +482,12 @@ def _without_profile(block: Any) -> Any:
         columns = [Column(label=label, cells=each) for label, each in cells.items()]
         block["tables"] = [Table(caption=old["caption"], columns=columns, units=old["units"])]
     return block
+
+
+def translation_in(output: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return an output's data as they are in the readers' language, if they differ."""
+    other = output.get(TRANSLATED_MIME)
+    return other and other | {MIME: output[MIME] | other[MIME]}
 
 
 def read_block(output: Mapping[str, Any]) -> AnyBlock:

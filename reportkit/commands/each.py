@@ -194,27 +194,37 @@ def _would_lose(folder: Path, main: Built, failed: Iterable[str]) -> bool:
 
 def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     """The main report with the file that the others read, and their subjects by subfolder."""
-    from reportkit.blocks import MIME  # these load NumPy, which must wait for the kernel to start
+    from reportkit.blocks import translation_in  # these load NumPy, so they wait for the kernel
     from reportkit.release.model import Release
 
     job = built.job
     cells = json.loads(built.files[NOTEBOOK])["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
-    blocks = [output[MIME] for output in outputs if MIME in output]
-    saved = [block["values"] for block in blocks if block["kind"] == "summaries"]
-    if not (saved and "numbers" in saved[-1]):
+    if not (saved := _saved_in(outputs)):
         raise InputError(
             f"--each needs a template that shows 'downloads', and {job.template.name} does not."
         )
-    # So that an author's `text` finds a notebook's own results in the sheets too.
-    results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
-    saved[-1]["numbers"]["printed"] = {name: v for values in results for name, v in values.items()}
-    summaries = json.dumps(saved[-1], separators=(",", ":")).encode()
+    if any(map(translation_in, outputs)):
+        saved["translated"] = _saved_in([translation_in(output) or output for output in outputs])
+    summaries = json.dumps(saved, separators=(",", ":")).encode()
     subjects = _subjects(Release.from_saved(summaries), job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: summaries}
     manifest = built.manifest.model_copy(update={"reports": reports})
     return replace(built, files=files, manifest=manifest), subjects
+
+
+def _saved_in(outputs: list[dict[str, Any]]) -> dict[str, Any] | None:
+    from reportkit.blocks import MIME
+
+    blocks = [output[MIME] for output in outputs if MIME in output]
+    saved = [block["values"] for block in blocks if block["kind"] == "summaries"]
+    if not (saved and "numbers" in saved[-1]):
+        return None
+    # So that an author's `text` finds a notebook's own results in the sheets too.
+    results = [block["values"] | block["printed"] for block in blocks if block["kind"] == "results"]
+    printed = {name: value for values in results for name, value in values.items()}
+    return saved[-1] | {"numbers": saved[-1]["numbers"] | {"printed": printed}}
 
 
 def _subjects(release: "Release", role: str) -> dict[str, Subject]:
@@ -260,11 +270,10 @@ def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, 
     job, entries = built.job, []
     for name, subject in subjects.items():
         made = isinstance(outcomes[name], Manifest)
-        pages, headline = (job.pages, outcomes[name].headline) if made else ([], "")
+        pages = job.pages if made else []
+        headline = outcomes[name].readers_headline or outcomes[name].headline if made else ""
         entries.append(vars(subject) | {"folder": name, "pages": pages, "headline": headline})
-    noun = job.settings.noun.partition("/")[0]
-    if job.origin["each"] == "group":
-        noun = "group"
+    noun = "group" if job.origin["each"] == "group" else job.settings.noun
     notebook = json.loads(built.files[NOTEBOOK])
     return index_page(notebook, entries, noun=noun, main_page=job.pages[0]).encode()
 

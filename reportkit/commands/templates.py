@@ -12,6 +12,7 @@ from reportkit.parameters import TEMPLATE_NAMES, Parameters, names_for
 from reportkit.publish.edition.imprint import IMPRINT_NAMES
 from reportkit.publish.request.template import Template, source_of
 from reportkit.publish.terminal import wrapped
+from reportkit.text.language import TO_START_FROM
 
 
 def add_parser(subparsers: Any) -> None:
@@ -26,11 +27,16 @@ def add_parser(subparsers: Any) -> None:
         action="store_true",
         help="run TEMPLATE, which may be a report file, and print a text file to start from",
     )
+    parser.add_argument(
+        "--translations", action="store_true", help="print a .po file to start a translation from"
+    )
     parser.set_defaults(handler=_handle)
 
 
 def _handle(options: argparse.Namespace) -> None:
-    if options.text:
+    if options.translations:
+        sys.stdout.buffer.write(TO_START_FROM.read_bytes())
+    elif options.text:
         if options.template is None:
             raise InputError(
                 "--text needs a template, as in: reportkit templates expected-rank --text"

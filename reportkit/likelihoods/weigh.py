@@ -20,6 +20,7 @@ from reportkit.parameters import Parameters
 from reportkit.stats.case_mix import deflated
 from reportkit.stats.families import Observations
 from reportkit.stats.threads import one_thread
+from reportkit.text.language import N_
 
 Kind = Callable[[MeasureTable, Parameters], tuple[Observations, Scale]]
 
@@ -82,13 +83,13 @@ def weigh(table: UnitTable) -> Likelihood:
 
 def why_unrankable(rows: pd.DataFrame, table: UnitTable) -> str | None:
     if len(rows) < 2:
-        return "it has only one unit, and a rank needs two"
+        return N_("it has only one unit, and a rank needs two")
     if "events" not in rows:
         return None
     if not rows.get("events_max", rows["events"]).any():
-        return "no unit has any events, so nothing tells them apart"
+        return N_("no unit has any events, so nothing tells them apart")
     if "trials" in rows and (rows["events"] >= rows["trials"]).all():
-        return "every case in every unit is an event, so nothing tells them apart"
+        return N_("every case in every unit is an event, so nothing tells them apart")
     if rows["size_withheld"].all():
         return f"every unit has under {table.settings.small_count_rule} cases, so all are withheld"
     return None

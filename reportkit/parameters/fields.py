@@ -85,7 +85,7 @@ def files_named(values: Mapping[str, Any]) -> list[str]:
 def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
     """A copy of raw parameter values, with `change` applied to each path among them."""
     changed = dict(values)
-    for name in ("data", "shapes", "logo", "text", "style", "previous"):
+    for name in ("data", "shapes", "logo", "text", "style", "previous", "translations"):
         if isinstance(values.get(name), str | PathLike):
             changed[name] = change(str(values[name]))
     if isinstance(joined := as_list(values.get("join")), list | tuple):

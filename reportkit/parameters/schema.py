@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from reportkit.errors import InputError
 from reportkit.parameters.fields import (
     AutoOrAnswer,
     Choice,
@@ -17,6 +18,8 @@ from reportkit.parameters.fields import (
     files_named,
     parts_of,
 )
+from reportkit.parameters.languages import checked_tag, language_of
+from reportkit.text.language import Language, gettext
 
 EXPECTED_RANK, RANK_INTERVALS = "expected-rank", "rank-intervals"
 RANK_CHANGE, QUARTILE_CERTAINTY = "rank-change", "quartile-certainty"
@@ -361,16 +364,38 @@ class Parameters(Roles, Source):
         "Give an irregular plural as `person/people`.",
         "unit",
     )
+    language: Annotated[Text, AfterValidator(checked_tag)] = _field(
+        "The publish edition's language: `nl`, `fr`, `en-US`, or any that `translations` supplies.",
+        "en-GB",
+    )
+    translations: Text | None = _field(
+        "A gettext `.po` file, which supplies a language or changes single words of one."
+    )
     simulated: bool = _field("The data are simulated: every page and figure says so.", False)
     source: Text | None = _field("Where the data come from and what period they cover.")
     publisher: Text | None = _field("The publisher's name.")
     contact: Text | None = _field("Whom to ask about the report.")
-    date: Text | None = _field("The date of publication, as it should be printed.")
+    date: Text | None = _field(
+        "The date of publication, as it should be printed. With `language`, one like `2024-03-01` "
+        "is spelt out."
+    )
     logo: Text | None = _field("The publisher's logo: a PNG, JPEG or SVG file.")
     colour: str = _field(
         "The publisher's colour, such as `#12436D`.", "#12436D", pattern=r"^#[0-9a-fA-F]{6}$"
     )
     paper: Annotated[Literal["a4", "letter"], Choice] = _field("`a4` or `letter`.", "a4")
+
+    @property
+    def readers_language(self) -> Language:
+        """Return the language of the publish edition, with the author's own words for it."""
+        language = language_of(self.language, self.translations)
+        is_known = language.is_english or "/" in self.noun or self.noun in language.messages
+        if not is_known and "noun" in self.model_fields_set:
+            raise InputError(
+                f"With language {self.language}, give the noun its plural too, as in "
+                f"'{self.noun}/PLURAL'."
+            )
+        return language
 
     @property
     def notice(self) -> str:
@@ -415,7 +440,7 @@ def notice_of(status: str | None, simulated: bool, own: str = "") -> str:
     pieces = [
         *(status or "").split(" · "),
         *own.split(" · "),
-        "Simulated data" if simulated else "",
+        gettext("Simulated data") if simulated else "",
     ]
     return " · ".join(dict.fromkeys(filter(None, pieces)))
 

@@ -24,13 +24,16 @@ from reportkit.models.mixed import Model
 from reportkit.models.risk_model import check_risk_model
 from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.report_file import read_report_file
+from reportkit.present.sections import for_readers
 from reportkit.present.terms import target_of, terms_of, trend_method
 from reportkit.ranks.change.result import RankChange, hidden_findings
 from reportkit.ranks.flags import Flags, hidden_outliers
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
+from reportkit.release.terms import named_line
 from reportkit.stats.trend import Trend
+from reportkit.text.language import N_
 from reportkit.text.paragraph import Paragraph, joined
 
 __all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "rankability"]
@@ -78,7 +81,9 @@ def once_each(report: Report, said: Iterable[Iterable[str]]) -> list[str]:
 def line_of(flags: Flags) -> str:
     """What units are compared with, for a sentence: `the average`, or `England`."""
     benchmark = flags.model.data.benchmark
-    return benchmark.name if benchmark and flags.against == "benchmark" else f"the {flags.against}"
+    if benchmark and flags.against == "benchmark":
+        return benchmark.name
+    return named_line(flags.against)
 
 
 def common_line(card: Scorecard) -> str:
@@ -87,7 +92,8 @@ def common_line(card: Scorecard) -> str:
     return lines.pop() if len(lines) == 1 else text.say("scorecard.mixed-lines")
 
 
-def title(result: Report, subject: str = "Ranks and their uncertainty") -> Title:
+@for_readers
+def title(result: Report, subject: str = N_("Ranks and their uncertainty")) -> Title:
     """Return the author's `title` or ours, above a line that says what is compared."""
     terms, settings = terms_of(result), result.settings
     facts: dict[str, Any] = {"units": len(result.data), "subject": subject}
@@ -124,6 +130,7 @@ def index_name(result: Result) -> str:
     return text.say("index-name", measures=[indicator.label for indicator in result.indicators])
 
 
+@for_readers
 def cautions(report: Report, by_name: bool = True) -> Prose:
     """What could mislead a reader of these data. Often there is nothing.
 
@@ -137,7 +144,7 @@ def cautions(report: Report, by_name: bool = True) -> Prose:
 
 def _cautions(result: Result, by_name: bool) -> list[str]:
     ranking, terms = ranking_of(result), terms_of(result)
-    paragraphs = [*_unranked(result, by_name), *result.data.cautions]
+    paragraphs = [*_unranked(result, by_name), *map(text.again, result.data.cautions)]
     if isinstance(ranking, IndexRanking):
         smoothed = [i.share for i in ranking.indicators if i.measure.smoothed]
         paragraphs += terms.paragraphs(
@@ -271,6 +278,7 @@ def promise(ranking: Ranking) -> str:
     return terms_of(ranking).quote(ranking.posterior.promise)
 
 
+@for_readers
 def method(result: Result) -> Prose:
     """Return the account of the method, with this run's settings."""
     ranking, terms, settings = ranking_of(result), terms_of(result), result.settings
@@ -295,6 +303,7 @@ def method(result: Result) -> Prose:
     return Prose(paragraphs=paragraphs)
 
 
+@for_readers
 def in_brief(result: RankChange) -> Prose:
     """Return as much of the method as a reader of a report on change needs."""
     facts = change_method(result) | {"series": bool(result.series)}
@@ -305,6 +314,7 @@ def change_method(result: RankChange) -> dict[str, Any]:
     return {"modelled": result.model is not None, "smoothed": result.settings.smoothed}
 
 
+@for_readers
 def data(result: Result) -> Prose:
     """Return who is in the table, who is not, and what is withheld."""
     panel = result.panel if isinstance(result, RankChange) else None
@@ -330,7 +340,7 @@ def excluded_from(result: Report) -> pd.DataFrame:
 def plain_reason(reason: str) -> str:
     """Return why a row was left out, for a reader who has not seen the file's columns."""
     if not re.search(r"(^| )['\"]", reason):
-        return reason.rstrip(".")
+        return text.reason(reason).rstrip(".")
     return text.say("reason.suppressed" if "suppressed" in reason else "reason.unusable")
 
 

@@ -14,12 +14,16 @@ from reportkit.present.sections import section
 from reportkit.present.tables.columns import captioned_table, row_columns
 from reportkit.present.views.cards import results_table
 from reportkit.release.model import Measure, Release, Result, Revision
-from reportkit.text.words import capital
+from reportkit.text.language import N_
+from reportkit.text.words import (
+    capital,
+)
 
 MOST_PANELS = 12
 WORSE, BETTER = ("alarm", "alert"), ("much better", "better")
 _CHANGES = [
-    f"{how} {side}" for side in ("worse", "better") for how in ("newly", "still", "no longer")
+    *(N_("newly worse"), N_("still worse"), N_("no longer worse")),
+    *(N_("newly better"), N_("still better"), N_("no longer better")),
 ]
 
 

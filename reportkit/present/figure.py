@@ -16,9 +16,11 @@ from unicodedata import east_asian_width
 import matplotlib.style
 import pandas as pd
 from matplotlib import font_manager
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
+from matplotlib.ticker import Formatter, ScalarFormatter, StrMethodFormatter
 
 from reportkit.blocks import Figure
 from reportkit.bundled import FONTS
@@ -26,6 +28,10 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.present.tables.columns import plain_columns
 from reportkit.release.terms import Terms
+from reportkit.text.language import ENGLISH, spoken
+from reportkit.text.words import (
+    localised,
+)
 
 NAVY, TEAL, PLUM, ORANGE = "#12436D", "#28A197", "#801650", "#F46A25"
 CONTEXT, RULE, GRID, INK = "#BFBFBF", "#6B6B6B", "#E6E6E6", "#222222"
@@ -113,6 +119,9 @@ def finish(
     """Wrap a drawing. A `dense` one has its thousands of marks as pixels, which is quicker."""
     if settings.notice:
         _stamp(figure, settings.notice)
+    for axis in figure.findobj(Axis) if spoken() != ENGLISH else ():
+        if isinstance(usual := axis.get_major_formatter(), ScalarFormatter | StrMethodFormatter):
+            axis.set_major_formatter(_Localised(usual))
     for text in figure.findobj(Text):
         _cover_scripts(text)
         _keep_dollars(text)
@@ -150,6 +159,16 @@ def captioned(
         data=data,
         dense=dense,
     )
+
+
+class _Localised(Formatter):
+    """Another formatter's numbers, with the separators of the language spoken."""
+
+    def __init__(self, usual: Formatter) -> None:
+        self.usual = usual
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return list(map(localised, self.usual.format_ticks(values)))
 
 
 def _stamp(figure: Canvas, notice: str) -> None:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-NO_FIGURE = "no figure"
+from reportkit.text.language import N_
+
+NO_FIGURE = N_("no figure")
 
 
 class Look(NamedTuple):
@@ -13,21 +15,21 @@ class Look(NamedTuple):
 
 BEST, NEITHER, WORST, UNJUDGED, UNTOLD = "#2B86B0", "#F0F0F0", "#6B1240", "#BDBDBD", "#8F8F8F"
 STATUS_LOOKS = {
-    "much better": Look("++", "#9CCFE6", BEST),
-    "better": Look("+", "#DCEFF7", "#B3DDEE"),
+    N_("much better"): Look("++", "#9CCFE6", BEST),
+    N_("better"): Look("+", "#DCEFF7", "#B3DDEE"),
     "as expected": Look("", "", NEITHER),
     "alert": Look("!", "#FBDCC4", "#EE8A45"),
     "alarm": Look("!!", "#EFA9BF", WORST),
-    "too few cases": Look("?", "#EBEBEB", UNJUDGED),
-    "too few peers": Look("?", "#EBEBEB", UNJUDGED),
-    "incomplete": Look("~", "#EBEBEB", UNJUDGED),
+    N_("too few cases"): Look("?", "#EBEBEB", UNJUDGED),
+    N_("too few peers"): Look("?", "#EBEBEB", UNJUDGED),
+    N_("incomplete"): Look("~", "#EBEBEB", UNJUDGED),
     "withheld": Look("×", "#EBEBEB", UNTOLD),
     NO_FIGURE: Look("–", "", NEITHER),
 }
 CHANGE_LOOKS = {
-    "improved": STATUS_LOOKS["much better"]._replace(mark="+"),
-    "unclear": STATUS_LOOKS["as expected"],
-    "worsened": STATUS_LOOKS["alarm"]._replace(mark="!"),
-    "too few periods": STATUS_LOOKS["too few cases"],
+    N_("improved"): STATUS_LOOKS["much better"]._replace(mark="+"),
+    N_("unclear"): STATUS_LOOKS["as expected"],
+    N_("worsened"): STATUS_LOOKS["alarm"]._replace(mark="!"),
+    N_("too few periods"): STATUS_LOOKS["too few cases"],
     "withheld": STATUS_LOOKS["withheld"],
 }

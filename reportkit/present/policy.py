@@ -11,7 +11,7 @@ from reportkit.blocks import Block, Column, Dataset, Heading, Prose, Table
 from reportkit.data.roster.unranked import fewest_cases
 from reportkit.present.about import Report, common_line, line_of, once_each
 from reportkit.present.looks import STATUS_LOOKS
-from reportkit.present.sections import Exercise, set_exercise
+from reportkit.present.sections import Exercise, for_readers, set_exercise
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
 from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
 from reportkit.present.terms import target_of, terms_of
@@ -30,7 +30,12 @@ from reportkit.ranks.policy import (
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release.terms import Terms
-from reportkit.text.words import capital, number
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    capital,
+    number,
+    span,
+)
 
 __all__ = [
     "download",
@@ -109,6 +114,7 @@ def words(outliers: Outliers, passage: str) -> list[str]:
     return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **facts_of(outliers))
 
 
+@for_readers
 def statement(outliers: Outliers) -> Prose:
     """Return how each unit is judged."""
     return Prose(paragraphs=words(outliers, "statement"))
@@ -154,42 +160,47 @@ def status_column(statuses: pd.Series, terms: Terms) -> Column:
     order = [float(STATUSES.index(status)) for status in statuses]
     shades = [STATUS_LOOKS[status].pale for status in statuses]
     verdicts = map(terms.verdict, statuses)
-    return text_column("Result", verdicts, filter=True, sort_by=order, shades=shades)
+    return text_column(gettext("Result"), verdicts, filter=True, sort_by=order, shades=shades)
 
 
 def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Column]:
     evidence, display = outliers.evidence, terms.display
-    blank = np.where(rows["status"].isin([TOO_FEW, INCOMPLETE]), "not shown", terms.hidden)
+    blank = np.where(rows["status"].isin([TOO_FEW, INCOMPLETE]), gettext("not shown"), terms.hidden)
 
     def shown(column: Column, name: str) -> Column:
         cells = np.where(rows[name].isna(), blank, column.cells).tolist()
         return column.model_copy(update={"cells": cells})
 
     spans = [
-        f"{display.cell(low)} to {display.cell(high)}" if pd.notna(low) else ""
+        span(display.cell(low), display.cell(high)) if pd.notna(low) else ""
         for low, high in zip(rows["own_low"], rows["own_high"], strict=True)
     ]
-    heading = ("Adjusted" if evidence.adjusted else "Figure") + display.units
+    heading = (gettext("Adjusted") if evidence.adjusted else gettext("Figure")) + display.units
     columns = [text_column(terms.heading, noted(rows["name"], rows), names_row=True)]
     if terms.grouped:
         columns.append(text_column(terms.group_label, rows["group"], filter=True))
     columns += [
         shown(number_column(heading, rows["value"], display.cell), "value"),
-        shown(text_column(f"{terms.level} interval", spans, numeric=True), "own_low"),
+        shown(
+            text_column(gettext("%(level)s interval", level=terms.level), spans, numeric=True),
+            "own_low",
+        ),
     ]
     if role := evidence.size_role:
         columns.append(shown(size_column(rows[role], terms), role))
     columns.append(status_column(rows["status"], terms))
     if len(outliers.periods) > 1:
         runs = rows["periods_running"].where(rows["periods_running"] > 0)
-        columns.append(number_column("Periods running", runs, number, "none"))
+        columns.append(number_column(gettext("Periods running"), runs, number, gettext("none")))
     return columns
 
 
+@for_readers
 def heading(outliers: Outliers) -> Heading:
     return Heading(text=terms_of(outliers.evidence).say("every-unit.heading"))
 
 
+@for_readers
 def every_unit(outliers: Outliers) -> Table:
     """In place of a league table, for a report without ranks."""
     rows, terms = results(outliers), terms_of(outliers.evidence)

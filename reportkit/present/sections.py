@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from IPython import display
 
 from reportkit.blocks import Block, Heading, Prose
 from reportkit.release.terms import Terms
+from reportkit.text.language import ENGLISH, is_chosen, speaking
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -52,6 +53,34 @@ def _blocks(content: Any) -> Iterator[Any]:
             yield from _blocks(part)
     elif content is not None:
         yield content
+
+
+def for_readers(present: Callable[P, R]) -> Callable[P, R]:
+    """Return a function whose English blocks carry their translations, for the publish edition.
+
+    It runs once in each language, so both come from the same choices. Its first argument is what
+    the blocks are about, which knows the language.
+    """
+
+    @wraps(present)
+    def in_both(subject: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run: Any = present
+        twin = getattr(subject, "translated", None)
+        language = twin.language if twin else subject.settings.readers_language
+        if is_chosen() or language == ENGLISH:
+            return run(subject, *args, **kwargs)
+        with speaking(ENGLISH):
+            english = run(subject, *args, **kwargs)
+        with speaking(language):
+            return _paired(english, run(twin or subject, *args, **kwargs))
+
+    return cast(Callable[P, R], in_both)
+
+
+def _paired(english: Any, other: Any) -> Any:
+    if isinstance(english, list):
+        return [_paired(*pair) for pair in zip(english, other, strict=True)]
+    return english and english.with_translation(other)
 
 
 def about_ranks(

@@ -1,6 +1,7 @@
 """The sheet of one unit or group: its card on paper, from the Release that a batch saves."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from reportkit.blocks import Block, Heading, Prose, Results, Table, Title, Value
 from reportkit.errors import InputError, did_you_mean
 from reportkit.present.comparisons import restated
 from reportkit.present.figures.sheet import funnels, trends
-from reportkit.present.sections import Exercise
+from reportkit.present.sections import Exercise, for_readers
 from reportkit.present.tables.columns import checks_table
 from reportkit.present.tables.league_table import notes_table
 from reportkit.present.views.cards import counts_table, every_indicator, results_table, unit_tables
 from reportkit.present.views.printed import own_names
 from reportkit.present.views.sentences import answers, of_group
 from reportkit.release.model import Release
+from reportkit.text.language import speaking
 from reportkit.text.paragraph import joined
 
 __all__ = [
@@ -57,13 +59,20 @@ def read_sheet(summaries: str | None, by: str, focus: str | None) -> Release:
         ) from None
     if focus not in (known := release.subjects(by)):
         raise InputError(f"No {by} in {path.name} is '{focus}'.{did_you_mean(focus, known)}")
-    return release.unit(focus) if by == "unit" else release.group(focus)
+    return _part_of(release, by, focus)
+
+
+def _part_of(release: Release, by: str, focus: str) -> Release:
+    with speaking(release.language):
+        own = release.unit(focus) if by == "unit" else release.group(focus)
+    return replace(own, translated=release.translated and _part_of(release.translated, by, focus))
 
 
 # A batch's sheets share a kernel.
 _parsed = lru_cache(maxsize=1)(Release.from_saved)
 
 
+@for_readers
 def title(sheet: Release) -> Title:
     """Return its subject's name, above the main report's title."""
     settings = sheet.settings
@@ -75,6 +84,7 @@ def title(sheet: Release) -> Title:
     )
 
 
+@for_readers
 def finding(sheet: Release) -> Prose:
     """Return the answer: that of the unit's card, or a count of the group's results."""
     terms = sheet.terms
@@ -84,6 +94,7 @@ def finding(sheet: Release) -> Prose:
     return Prose(paragraphs=terms.paragraphs("focus.sheet-finding", answer=answer), style="finding")
 
 
+@for_readers
 def notes(sheet: Release) -> list[Block]:
     """Return the notes on its units."""
     terms, units = sheet.terms, pd.DataFrame(sheet.units)
@@ -92,6 +103,7 @@ def notes(sheet: Release) -> list[Block]:
     return [Prose(paragraphs=terms.paragraphs("focus.note", unit=sheet.units[0]))]
 
 
+@for_readers
 def results(sheet: Release) -> list[Block]:
     """Return the card's table, or one of all a group's units; the counts; and the caveats."""
     rows = every_indicator(sheet)
@@ -107,6 +119,7 @@ def results(sheet: Release) -> list[Block]:
     return [*filter(None, tables), Prose(paragraphs=[joined(sheet.caveats)], style="note")]
 
 
+@for_readers
 def place(sheet: Release) -> list[Block]:
     """Return a map, if there are outlines."""
     if not sheet.atlas:
@@ -116,6 +129,7 @@ def place(sheet: Release) -> list[Block]:
     return sheet_map(sheet, sheet.atlas)
 
 
+@for_readers
 def how_to_read(sheet: Release) -> list[Block]:
     """Return the charts, the policy, and what every reader of the main report is told."""
     terms, charts = sheet.terms, [*funnels(sheet), *trends(sheet)]
@@ -150,6 +164,7 @@ def checks(sheet: Release) -> Table | None:
     return checks_table(found) if found else None
 
 
+@for_readers
 def downloads(sheet: Release) -> list[Block]:
     """Return its rows of the main report's files, and the numbers that an author may print."""
     values: dict[str, Value] = {

@@ -6,6 +6,7 @@ from typing import Any
 from reportkit.blocks import Block, KeyFigures, Prose
 from reportkit.present import about, comparisons, policy
 from reportkit.present.about import Report, Result, cautions, common_line, title
+from reportkit.present.sections import for_readers
 from reportkit.present.terms import (
     change_terms,
     most_improved_first,
@@ -25,8 +26,11 @@ from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import BETTER, GRADED, WORSE, Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
+from reportkit.text.language import gettext
 from reportkit.text.paragraph import parsed
-from reportkit.text.words import percent
+from reportkit.text.words import (
+    percent,
+)
 
 __all__ = ["cautions", "finding", "in_focus", "key_figures", "other_comparisons", "title"]
 
@@ -35,6 +39,7 @@ _ON_THE_ORDER = {"points.order", "scorecard.support"}  # these are never crowded
 LENIENT = 0.9  # below this level, "clearly" needs qualifying
 
 
+@for_readers
 def finding(report: Report, flags: Flags | None = None) -> Prose:
     """Return the main points, of one sentence each. The first is the headline.
 
@@ -127,7 +132,7 @@ def _of_change(result: RankChange) -> Iterator[str]:
     terms = trend_terms(series) if series else change_terms(result.panel)
     rows = result.trends if series else result.changes
     order = surest_first(series) if series else most_improved_first(result)
-    facts = verdict_counts(rows) | {"surely": "clearly" if series else surely(result)}
+    facts = verdict_counts(rows) | {"surely": gettext("clearly") if series else surely(result)}
     facts |= trend_span(series) if series else {"earlier": earlier, "later": later}
     yield terms.say("points.changed", lenient=result.settings.level < LENIENT, **facts)
     if not series and (left := int(result.beyond_luck.sum())) < result.changed.sum():
@@ -173,6 +178,7 @@ def _of_a_scorecard(card: Scorecard) -> Iterator[str]:
     yield terms.say("scorecard.support", orderly=orderly, **facts)
 
 
+@for_readers
 def in_focus(report: Report, flags: Flags | None = None) -> Prose | None:
     """Return what may fairly be said of the first few units and groups that `focus` names."""
     focus = report.focus if isinstance(report, Scorecard) else report.data.focus
@@ -188,6 +194,7 @@ def in_focus(report: Report, flags: Flags | None = None) -> Prose | None:
     return Prose(paragraphs=paragraphs)
 
 
+@for_readers
 def other_comparisons(report: Report, flags: Flags | None = None) -> list[Block]:
     """Return a section on the last edition if `previous` is set, and one on any `peers`."""
     release = release_of(report, flags)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +15,11 @@ from reportkit.errors import InputError
 from reportkit.parameters.fields import WITH_SCALE
 from reportkit.release.terms import Display, Terms, suffix_for
 from reportkit.stats.ranks import HIGH_CERTAINTY
-from reportkit.text.words import Noun, decimals_for
+from reportkit.text.language import N_, cached_by_language, gettext
+from reportkit.text.words import (
+    Noun,
+    decimals_for,
+)
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.likelihoods.indicator import Indicator
@@ -25,7 +28,8 @@ if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without Sci
 FAR = 5  # times beyond the units' figures, at which a target may be on another scale
 OTHER_SCALES = (100, 0.01, 1000, 0.001, 100_000, 0.000_01, 10, 0.1)
 STANDARDISED_PER = 100_000
-SCORE = Display("score (higher is better)", 1, 2, "")
+SCORE = N_("score (higher is better)")
+_SIZES = {"trials": N_("cases"), "exposure": N_("exposure"), "expected": N_("expected")}
 # What a heading says only to show that it holds counts.
 _COUNT_WORDS = re.compile(
     r"^((#|no\.|number|count|total)( of)? )+|\b(count|numerator)$|^[a-z]$", re.IGNORECASE
@@ -48,16 +52,18 @@ def terms_of(source: Any) -> Terms:
         names = data.units["name"].tolist()
         return Terms(data.settings, Display("", 1, 0, ""), names, *_groups(data))
     if data.is_index:
-        return Terms(data.settings, SCORE, _with_groups(data), *_groups(data))
+        return Terms(
+            data.settings, Display(gettext(SCORE), 1, 2, ""), _with_groups(data), *_groups(data)
+        )
     return _of_one_measure(getattr(source, "evidence", source))
 
 
-@lru_cache(maxsize=2)
+@cached_by_language(2)
 def _of_one_measure(evidence: Likelihood) -> Terms:
     units, role = evidence.units, evidence.size_role
-    heading = evidence.measure.columns.get(role or "", "people")
+    heading = evidence.measure.columns.get(role or "", gettext("people"))
     # A heading such as `n` tells a reader nothing.
-    size = _in_words(heading) if len(heading) > 2 else (role or "").replace("trials", "cases")
+    size = _in_words(heading) if len(heading) > 2 else gettext(_SIZES.get(role or "", ""))
     return Terms(
         evidence.settings,
         _display(evidence),
@@ -70,8 +76,9 @@ def _of_one_measure(evidence: Likelihood) -> Terms:
 
 def _word_for_blanks(evidence: Likelihood) -> str:
     if (evidence.units["withheld"] | evidence.units["size_withheld"]).any():
-        return "withheld"
-    return "not given" if evidence.measure.standard and not evidence.hidden.any() else "hidden"
+        return gettext("withheld")
+    is_unreliable = evidence.measure.standard and not evidence.hidden.any()
+    return gettext("not given") if is_unreliable else gettext("hidden")
 
 
 def _groups(data: UnitTable) -> tuple[Noun, bool]:
@@ -132,7 +139,7 @@ def _default_label(evidence: Likelihood) -> str:
         value = (evidence.settings.outcome or "").partition("=")[2].strip()
         outcome = _in_words(columns["outcome"] if value in columns["outcome"] else value)
         return text.say("label.outcome", outcome=outcome)
-    events = _in_words(_COUNT_WORDS.sub("", _in_words(columns["events"]))) or "events"
+    events = _in_words(_COUNT_WORDS.sub("", _in_words(columns["events"]))) or gettext("events")
     if standard := evidence.measure.standard:
         return text.say("label.standardised", events=events, standard=standard)
     return text.say("label.events", events=events, ratio=evidence.measure.shape == "ratio")
@@ -185,7 +192,7 @@ def known(value: Any) -> Any:
     return None if value is None or np.isnan(value) else value
 
 
-@lru_cache(maxsize=1)
+@cached_by_language(1)
 def change_terms(panel: Panel) -> Terms:
     """One format for every period. Positions are those of the units compared."""
     ids = panel.evidence.units["unit"].iloc[panel.paired[1]]
@@ -194,7 +201,7 @@ def change_terms(panel: Panel) -> Terms:
 
 def surely(result: RankChange) -> str:
     """The paper's method tests each unit alone, which luck passes more often."""
-    return "clearly" if result.model else "significantly"
+    return gettext("clearly") if result.model else gettext("significantly")
 
 
 def usual_range(simulated: np.ndarray) -> np.ndarray:

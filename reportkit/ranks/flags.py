@@ -13,6 +13,7 @@ from reportkit.likelihoods.panel import latest_period
 from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
+from reportkit.parameters import Parameters
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
 from reportkit.stats.overdispersion import Overdispersion, fitted_spread, sides, winsorised_spread
@@ -31,6 +32,10 @@ class Flags:
     spread: Overdispersion | None  # smoothed estimates vary less than chance, whatever the truth
     table: pd.DataFrame
     p_values: np.ndarray  # two-sided, by the test behind `flag`
+
+    @property
+    def settings(self) -> Parameters:
+        return self.model.settings
 
     @property
     def is_target(self) -> bool:

@@ -12,6 +12,7 @@ from reportkit.data.roster.unranked import INCOMPLETE, TOO_FEW, WITHHELD
 from reportkit.data.values.periods import period_spans, periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import why_unrankable
+from reportkit.parameters import Parameters
 from reportkit.ranks.flags import (
     Flags,
     average_of,
@@ -60,6 +61,10 @@ class Outliers:
 
     flags: Flags
     periods: tuple[Judged, ...]  # those that could be judged, earliest first
+
+    @property
+    def settings(self) -> Parameters:
+        return self.flags.settings
 
     @property
     def latest(self) -> Judged:

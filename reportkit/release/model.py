@@ -14,7 +14,8 @@ from pydantic import TypeAdapter
 
 from reportkit.blocks import Dataset, Results, Words
 from reportkit.parameters import Parameters
-from reportkit.release.terms import Display, Terms
+from reportkit.release.terms import Display, Terms, line_heading
+from reportkit.text.language import ENGLISH, Language, gettext
 
 Ring = list[tuple[float, float]]
 
@@ -205,6 +206,8 @@ class Release:
     atlas: Atlas | None = None
     subject: str = ""  # the one unit or group that is left, to start a sentence
     is_group: bool = False
+    language: Language = ENGLISH  # of its words
+    translated: "Release | None" = None  # the same in its readers' language, for a batch's sheets
 
     @property
     def settings(self) -> Parameters:
@@ -233,7 +236,10 @@ class Release:
     @property
     def line_heading(self) -> str:
         """Return the same, to head a column."""
-        return self.terms.say("line.heading", line=self.line, index=self.is_index)
+        if self.is_index:
+            return gettext("Typical")
+        heading = line_heading(self.line)
+        return heading if len(heading) <= 20 else gettext("Benchmark")
 
     def subjects(self, by: str) -> dict[str, str]:
         """Return each `unit` or `group` that can have a sheet: its name, by its id."""

@@ -10,12 +10,31 @@ from pydantic import PlainSerializer
 from reportkit import text
 from reportkit.parameters import Parameters
 from reportkit.stats.ranks import HIGH_CERTAINTY
+from reportkit.text.language import N_, gettext
 from reportkit.text.paragraph import joined
-from reportkit.text.words import Noun, capital, level_text, listed, number
+from reportkit.text.words import (
+    Noun,
+    as_percent,
+    capital,
+    level_text,
+    listed,
+    localised,
+    number,
+    span,
+)
 
 FEWEST_FOR_QUARTER_CLAIMS = 8
 # "Alert" and "alarm" are for an author who has set those limits.
-PLAIN_STATUSES = {"alarm": "much worse", "alert": "worse", "as expected": "no clear difference"}
+PLAIN_STATUSES = {
+    N_("alarm"): N_("much worse"),
+    N_("alert"): N_("worse"),
+    N_("as expected"): N_("no clear difference"),
+}
+_LINES = {
+    "average": (N_("the average"), N_("Average")),
+    "target": (N_("the target"), N_("Target")),
+    "benchmark": (N_("the benchmark"), N_("Benchmark")),
+}
 # The other settings name files, columns and units.
 _SAVED = {"noun", "age", "score", "level", "order", "simulated", "status", "source"}
 _SAVED |= {"estimate", "show_ranks", "alert", "alarm"}
@@ -29,9 +48,16 @@ class Display:
     suffix: str  # "%", " per 100,000" or nothing
 
     @property
+    def scale(self) -> str:
+        """Return the suffix as a reader is told it: `%`, `per 100,000` or nothing."""
+        if not self.suffix.startswith(" per "):
+            return self.suffix.strip()
+        return gettext("per %(count)s", count=localised(self.suffix.removeprefix(" per ")))
+
+    @property
     def units(self) -> str:
         """For the end of a heading."""
-        return f" ({self.suffix.strip()})" if self.suffix else ""
+        return f" ({self.scale})" if self.suffix else ""
 
     @property
     def heading(self) -> str:
@@ -41,30 +67,50 @@ class Display:
         """For a column whose heading gives the units."""
         return number(value * self.multiplier, self.decimals)
 
+    def brief(self, value: float) -> str:
+        """Return a figure with any percent sign, and no other units."""
+        return as_percent(self.cell(value)) if self.suffix == "%" else self.cell(value)
+
     def text(self, value: float) -> str:
-        return self.cell(value) + self.suffix
+        return self.brief(value) + (f" {self.scale}" if self.suffix not in ("", "%") else "")
 
     def span(self, low: float, high: float) -> str:
         """For a sentence."""
-        return f"{self.cell(low)}{'%' * (self.suffix == '%')} to {self.text(high)}"
+        return span(self.brief(low), self.text(high))
 
     @property
     def change_units(self) -> str:
         """What follows a difference: a fall from 30% to 20% is one of 10 points."""
-        return " percentage points" if self.suffix == "%" else self.suffix
+        units = gettext("percentage points") if self.suffix == "%" else self.scale
+        return f" {units}".rstrip()
+
+    def change(self, value: float) -> str:
+        """Return a difference, with its sign and its units."""
+        return self.signed(value) + self.change_units
 
     def signed(self, change: float) -> str:
         text = self.cell(change)
         return f"+{text}" if change > 0 and text != self.cell(0) else text
 
     def signed_span(self, low: float, high: float) -> str:
-        return f"{self.signed(low)} to {self.signed(high)}"
+        return span(self.signed(low), self.signed(high))
 
 
 def suffix_for(per: float | None) -> str:
     if per is None or per == 1:
         return ""
     return "%" if per == 100 else f" per {per:,.10g}"
+
+
+def named_line(against: str) -> str:
+    """Return `the average`, `the target` or `the benchmark`, for a sentence."""
+    return gettext(_LINES[against][0])
+
+
+def line_heading(line: str) -> str:
+    """Return what units are compared with, to head a column or a row."""
+    ours = {gettext(in_sentence): gettext(alone) for in_sentence, alone in _LINES.values()}
+    return ours.get(line) or capital(line.removeprefix("the "))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +124,7 @@ class Terms:
     group: Noun = field(default_factory=lambda: Noun.of("group"))
     grouped: bool = False  # there are two groups or more
     size_label: str = ""  # empty where the file gives no sizes
-    hidden: str = "withheld"  # stands in a table for a count that may not be shown
+    hidden: str = field(default_factory=lambda: gettext("withheld"))  # in place of a count
 
     @cached_property
     def noun(self) -> Noun:
@@ -119,7 +165,7 @@ class Terms:
 
     def verdict(self, status: str) -> str:
         """Return a status of `outliers.csv` as a reader is told it."""
-        return status if self.settings.has_limits else PLAIN_STATUSES.get(status, status)
+        return gettext(status if self.settings.has_limits else PLAIN_STATUSES.get(status, status))
 
     @cached_property
     def shared(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 In the files of `passages/`, a line `# name` starts a passage and a blank line ends a paragraph.
 Other line breaks and indents count as one space. What a fact holds is printed as it is.
+One that starts `# name (reader)` can reach the publish edition, and so is translated.
 """
 
 import re
@@ -17,12 +18,15 @@ from jinja2.lexer import Token, TokenStream
 from jinja2.runtime import Context
 
 from reportkit.text import words
+from reportkit.text.language import ENGLISH, cached_by_language, gettext, spoken
+from reportkit.text.messages import with_messages
 from reportkit.text.paragraph import Paragraph, joined, mark, marked
 
 FOLDER = Path(__file__).parent / "passages"
 # Unicode keeps these for a program's own use, so they tell our spacing from any in a name.
 _SPACE, _BREAK = "\ufdd0", "\ufdd1"
 _WORDS = re.compile(f"[^{_SPACE}{_BREAK}](?:[^{_BREAK}]*[^{_SPACE}{_BREAK}])?")
+_START = re.compile(r"^# (\S+)( \(reader\))?\n", re.MULTILINE)
 _VALUE = re.compile(r"{{ (\w+) }}")
 _INCLUDE = re.compile(r'{%(-?) include "([^"]+)" (-?)%}')
 
@@ -32,6 +36,10 @@ class Passage(NamedTuple):
 
     name: str
     facts: dict[str, Any]
+
+
+# What was said in English as a file was read. Tables keep only the words of such a reason.
+_SAID: dict[str, Passage] = {}
 
 
 def paragraphs(passage: str, /, **facts: Any) -> list[str]:
@@ -50,10 +58,33 @@ def _tidied(rendered: str) -> list[str]:
 
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
-    return joined(paragraphs(passage, **facts))
+    said = joined(paragraphs(passage, **facts))
+    if passage.startswith(("read.", "caution.")) and passage in for_readers():
+        _SAID[said] = Passage(passage, facts)
+    return said
 
 
-@cache
+def again(said: str) -> str:
+    """Return a caution or a reason, given as a file was read, in the language now spoken."""
+    if spoken() == ENGLISH:
+        return said
+    if said not in _SAID:
+        return gettext(said)
+    name, facts = _SAID[said]
+    named = {"named": [again(n) if n in _SAID else n for n in facts.get("named", ())]}
+    whole = joined(paragraphs(name, **facts | named))
+    if (alone := getattr(said, "alone", None)) is not None:
+        whole.alone = {unit: again(own) for unit, own in alone.items()}
+    return whole
+
+
+def reason(said: str) -> str:
+    """Return why something is left out, in the language spoken, or else where to find that."""
+    is_known = said in _SAID or said in spoken().messages
+    return again(said) if is_known or spoken().is_english else say("reason.other")
+
+
+@cached_by_language(2)
 def unfilled(prefix: str) -> dict[str, str]:
     """Return the passages named `PREFIX.*`, with `{name}` where a script is to put each value."""
     return {
@@ -70,7 +101,7 @@ def naming_units(passage: str, units: Mapping[Any, list[str]], /, **facts: Any) 
     """
     if not units:
         return []
-    whole = joined(paragraphs(passage, named=list(chain(*units.values())), **facts))
+    whole = joined([say(passage, named=list(chain(*units.values())), **facts)])
     whole.alone = {unit: say(passage, named=named, **facts) for unit, named in units.items()}
     return [whole]
 
@@ -85,8 +116,9 @@ def _in_one_piece(passage: str) -> Template:
     """With the passages that it includes written in, since an include costs more than its words."""
 
     def whole(name: str) -> str:
+        source = _environment().preprocess(sources()[name], name)
         return _INCLUDE.sub(
-            lambda m: f"{{%{m[1]} with %}}{whole(m[2])}{{% endwith {m[3]}%}}", sources()[name]
+            lambda m: f"{{%{m[1]} with %}}{whole(m[2])}{{% endwith {m[3]}%}}", source
         )
 
     template = _environment().from_string(whole(passage))
@@ -95,16 +127,28 @@ def _in_one_piece(passage: str) -> Template:
 
 
 @cache
+def _written() -> list[tuple[str, str | None, str]]:
+    """Return each passage's name, its mark if it is a reader's, and its source."""
+    whole = (path.read_text("utf-8") for path in sorted(FOLDER.glob("*.j2")))
+    parts = [part for text in whole for part in _START.split(text)[1:]]
+    return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+
+
+@cache
 def sources() -> dict[str, str]:
     """Every passage as it is written, by name."""
     found: dict[str, str] = {}
-    for path in sorted(FOLDER.glob("*.j2")):
-        _, *parts = re.split(r"^# (\S+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
-        for name, source in zip(parts[::2], parts[1::2], strict=True):
-            if name in found:
-                raise ValueError(f"There are two passages named {name}.")
-            found[name] = source.strip()
+    for name, _, source in _written():
+        if name in found:
+            raise ValueError(f"There are two passages named {name}.")
+        found[name] = source.strip()
     return found
+
+
+@cache
+def for_readers() -> frozenset[str]:
+    """Return the names of the passages that are translated."""
+    return frozenset(name for name, mark, _ in _written() if mark)
 
 
 @cache
@@ -114,7 +158,10 @@ def retired() -> list[str]:
     return [line for line in lines if not line.startswith("#")]
 
 
-class _Spacing(Extension):
+class _Wording(Extension):
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return with_messages(source) if name in for_readers() else source
+
     def filter_stream(self, stream: TokenStream) -> Iterable[Token]:
         for token in stream:
             if token.type == "data":
@@ -143,8 +190,14 @@ def _environment() -> Environment:
     environment = Environment(
         loader=_Marking(sources()),
         undefined=StrictUndefined,
-        extensions=[_Spacing],
+        extensions=[_Wording, "jinja2.ext.i18n"],
         finalize=marked,
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
+    environment.globals |= {"marked": marked, "reason": reason, "translated": gettext}
+
+    def form(*message: Any) -> str:
+        return spoken().form(*message).replace(" ", _SPACE)
+
+    environment.install_gettext_callables(form, form, newstyle=True)  # type: ignore[attr-defined]
     return environment

@@ -34,6 +34,7 @@ from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
+from reportkit.text.language import N_
 from reportkit.text.words import quoted
 
 LEAST_WEIGHT = 0.5  # under this share, a rank would say more of other units than of the unit
@@ -334,13 +335,13 @@ def why_not_ranked(
     little = (share < LEAST_WEIGHT - 1e-9) & (settings.method == "calibrated")
     little &= ~(official & (share > 0))
     reasons = {
-        "it has no population": empty,
-        "none of the measures applies to it": exempt.all(axis=0),
-        "it has too few cases to show, so under half of the index is known": little & hidden,
-        "under half of the index, by weight, applies to it": little
+        N_("it has no population"): empty,
+        N_("none of the measures applies to it"): exempt.all(axis=0),
+        N_("it has too few cases to show, so under half of the index is known"): little & hidden,
+        N_("under half of the index, by weight, applies to it"): little
         & (weights @ exempt > (1 - LEAST_WEIGHT) * weights.sum()),
-        "it has no figure for any measure": little & (share == 0),
-        "it has figures for under half of the index, by weight": little,
+        N_("it has no figure for any measure"): little & (share == 0),
+        N_("it has figures for under half of the index, by weight"): little,
     }
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""), dtype="str")
 

@@ -36,6 +36,7 @@ from reportkit.data.values.row_filter import apply_where, read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
+from reportkit.text.language import N_
 from reportkit.text.words import count_of, listed, quoted
 
 
@@ -68,7 +69,7 @@ def read_roster(preset: Preset, further: Sequence[Sheet], settings: Parameters) 
     stray = _stray_lines(sheet, columns, settings)
     for table in joined:
         stray &= ~everyone.keys.loc[stray.index].isin(table.keys)
-    reason = reason.mask(stray & (reason == ""), "it has nothing but an id")
+    reason = reason.mask(stray & (reason == ""), N_("it has nothing but an id"))
     labels = labels.loc[sheet.cells.index]
     units = in_order(one_label_each(labels[reason == ""], sheet.file_name), settings)
     require_two(len(units), reason, sheet.file_name)

@@ -16,7 +16,11 @@ from reportkit.data.roster.sums import add_columns
 from reportkit.data.values.ids import read_ids, split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Names, Parameters
-from reportkit.text.words import listed
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    listed,
+    span,
+)
 
 AGE_LIMIT = 75
 OPEN_END = 200
@@ -66,10 +70,14 @@ class AgeGroup(NamedTuple):
     @property
     def label(self) -> str:
         if self.end == OPEN_END:
-            return f"{self.start} and over"
+            return gettext("%(age)s and over", age=self.start)
         if self.start == 0:
-            return f"under {self.end}"
-        return f"{self.start} to {self.end - 1}" if self.end > self.start + 1 else str(self.start)
+            return gettext("under %(age)s", age=self.end)
+        return (
+            span(str(self.start), str(self.end - 1))
+            if self.end > self.start + 1
+            else str(self.start)
+        )
 
     @property
     def years_lost(self) -> float:

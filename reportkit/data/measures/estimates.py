@@ -14,6 +14,7 @@ from reportkit.data.values.rate_scale import rounding_step, stated_scale
 from reportkit.errors import InputError
 from reportkit.parameters import Measure
 from reportkit.text import say
+from reportkit.text.language import N_
 from reportkit.text.words import scale_words
 
 _MOST_CASES = 200_000  # that an error in percentage points is believed to stand for
@@ -184,7 +185,7 @@ class EstimateReader(RoleReader):
         if outside.any():
             ends = f"{low[outside].iloc[0]:,.10g} to {high[outside].iloc[0]:,.10g}"
             self.require(outside, "estimate", f"lies outside its interval, {ends}.")
-        self.leave_out(low == high, "its interval has no width")
+        self.leave_out(low == high, N_("its interval has no width"))
         return low, high
 
     def limits(self, estimate: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -163,7 +163,7 @@ def _too_few(
     """
     unit = kinds.groupby(key_names(kinds), sort=False).ngroup().to_numpy()
     person, rule = _persons(sheet, unit[kind], cluster, settings), settings.small_count_rule
-    reason = f"it has under {rule} people with a score"
+    reason = say("read.too_few_scores", below=rule)
     if person[0] < 0:
         reason += f", counted by {sheet.named([sheet.find(settings.cluster or '')])}"
     people = pd.Series(person[complete]).groupby(unit[kind[complete]]).nunique()

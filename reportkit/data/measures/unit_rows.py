@@ -38,8 +38,13 @@ from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
+from reportkit.text.language import N_
 
-NO_ID, NOTHING, BY_EXCLUDE = "it has no id", "it has no id or figures", "left out by exclude"
+NO_ID, NOTHING, BY_EXCLUDE = (
+    N_("it has no id"),
+    N_("it has no id or figures"),
+    N_("left out by exclude"),
+)
 _FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
 
@@ -64,7 +69,7 @@ def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameter
     """Why a row's labels rule it out; or "". `exclude` may name a unit that `where` has dropped."""
     reason = pd.Series("", labels.index, dtype="str")
     if "period" in labels:
-        reason[labels["period"] == ""] = "it has no period"
+        reason[labels["period"] == ""] = N_("it has no period")
     if settings.exclude:
         known = everyone[["unit", "name"]].drop_duplicates()
         left_out = match_units(settings.exclude, known, "exclude")
@@ -137,7 +142,7 @@ def _not_units(
     totals = totals_among(whole, sheet, everyone, columns.unit, settings.where, counts)
     used = [column for found in figures for column in found.values()]
     is_empty = (sheet.cells[used] == "").all(axis=1)
-    reason = reason.mask((reason == "") & is_empty, "it has no figures")
+    reason = reason.mask((reason == "") & is_empty, N_("it has no figures"))
     unnamed = sheet.cells.loc[labels["name"] == "", used]
     reason[unnamed.index[~unnamed.map(is_figure).any(axis=1)]] = NOTHING
     totals = totals.mask(totals.isin(DOUBTS) & ~reason.isin(["", NO_ID, BY_EXCLUDE]), "")
@@ -168,7 +173,7 @@ def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> 
         return measure.reason
     # A count is often hidden because it is low, so a sum without it would be too high a rate.
     spoilt = measure.lacks_count.groupby([rows[key] for key in key_names(rows)]).transform("any")
-    why = "another of its rows has no count, so its sum is unknown"
+    why = N_("another of its rows has no count, so its sum is unknown")
     return measure.reason.mask(spoilt & (measure.reason == ""), why)
 
 

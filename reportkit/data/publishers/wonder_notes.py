@@ -10,11 +10,12 @@ from reportkit.data.layout.sheet import Sheet, Unread
 from reportkit.data.publishers.us_census import FORMER_CODES, names_by_code
 from reportkit.data.values.ids import read_ids
 from reportkit.text import say
+from reportkit.text.language import N_
 
 FEWEST_SHOWN = 10
 LAST_STATE = "56"  # territories have higher codes, and are not in WONDER's tables of deaths
 MOST_QUERY_LINES = 400
-NOT_EXPORTED = "the export leaves it out, as suppressed or zero"
+NOT_EXPORTED = N_("the export leaves it out, as suppressed or zero")
 
 
 def is_wonder(sheet: Sheet) -> bool:

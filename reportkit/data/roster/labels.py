@@ -35,9 +35,13 @@ from reportkit.text.words import listed, quoted
 
 PERIOD = "{period}"
 NOBODY = pd.DataFrame(columns=["unit", "name", "reason"])
+NOUNS = (
+    *("hospital", "clinic", "school", "provider", "centre", "center", "ward", "practice", "trust"),
+    *("facility", "surgeon", "college", "university", "district", "county", "region", "state"),
+    *("country", "municipality", "area", "site", "jurisdiction"),
+)
 _NOUN = re.compile(
-    r"(hospital|clinic|school|provider|centre|center|ward|practice|trust|facility|surgeon|college"
-    r"|university|district|county|region|state|country|municipality|area|site|jurisdiction)"
+    f"({'|'.join(NOUNS)})"
     r"([ _]?(name|id|code|key|number))?"
 )
 

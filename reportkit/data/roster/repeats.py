@@ -7,9 +7,10 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.roster.labels import key_names
 from reportkit.errors import InputError
+from reportkit.text.language import N_
 from reportkit.text.words import capital, listed, quoted
 
-COPY, LISTED_AGAIN = "an exact copy of an earlier row", "it repeats its unit's figures"
+COPY, LISTED_AGAIN = N_("an exact copy of an earlier row"), N_("it repeats its unit's figures")
 
 
 def find_copies(sheet: Sheet, keys: pd.DataFrame, key_columns: Collection[int]) -> pd.Series:

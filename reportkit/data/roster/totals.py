@@ -26,6 +26,7 @@ from reportkit.data.values.ids import JOINER, match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.text.language import N_
 from reportkit.text.words import listed, quoted
 
 _TOTAL = (
@@ -66,15 +67,15 @@ _LEVEL_HEADING = re.compile(
 _MOST_ABOVE_SUM = 1.25
 
 TOTALS = _LABEL, _LARGER_AREA, _SUM, _PARENT, _COUNTRIES, _SIZE, _NO_ONE, _SETTLED, NO_COUNTY = (
-    "a total or average, by its label",
-    "a larger area that contains other rows",
-    "a total: it is the sum of other rows",
-    "the parent of other rows",
-    "a group of countries",
-    "a total, by its label and its size",
-    "it stands for no one unit, by its label",
-    "it looks like a total, and is left out by exclude or has no id",
-    "a state or the nation, not a county",
+    N_("a total or average, by its label"),
+    N_("a larger area that contains other rows"),
+    N_("a total: it is the sum of other rows"),
+    N_("the parent of other rows"),
+    N_("a group of countries"),
+    N_("a total, by its label and its size"),
+    N_("it stands for no one unit, by its label"),
+    N_("it looks like a total, and is left out by exclude or has no id"),
+    N_("a state or the nation, not a county"),
 )
 _NAMED_SO, _CODED_SO = "named like a total or a larger area", "coded unlike the other areas"
 _NEARLY_SUM = "nearly the sum of the other rows"

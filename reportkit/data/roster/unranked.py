@@ -19,11 +19,12 @@ from reportkit.data.table import UnitTable
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
+from reportkit.text.language import N_
 from reportkit.text.words import percent
 
 TOO_FEW, INCOMPLETE, WITHHELD = "too few cases", "incomplete", "withheld"
 CLEARLY_MORE = 0.05  # of a unit's records, beyond the typical unit's gaps
-NO_AGE = "it is for all ages, or for no known age"
+NO_AGE = N_("it is for all ages, or for no known age")
 
 
 def fewest_cases(settings: Parameters, role: str | None) -> float:

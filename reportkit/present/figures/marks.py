@@ -13,7 +13,13 @@ from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.release.model import Limits
 from reportkit.release.terms import Terms
-from reportkit.text.words import capital, level_text, shortened
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    capital,
+    level_text,
+    number,
+    shortened,
+)
 
 MOST_LABELLED = 60  # rows that fit on a page with their names
 FEW_AMONG_MANY = 30
@@ -118,7 +124,7 @@ def rank_axis(axes: Axes, units: int, which: str = "x", quarters: bool = False) 
     steps = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(1, units)
     ticks = range(1, units + 1) if units <= 15 else [1, *(t for t in steps if 1 < t <= units)]
     axis, pad = getattr(axes, f"{which}axis"), max(0.5, units / 100)
-    axis.set_ticks(ticks, [f"{tick:,.0f}" for tick in ticks])
+    axis.set_ticks(ticks, list(map(number, ticks)))
     ends = (1 - pad, units + pad)
     axes.set(**{f"{which}lim": ends if which == "x" else ends[::-1]})
     if quarters:
@@ -139,7 +145,8 @@ def rank_against_rank(axes: Axes, across: Any, up: Any, areas: Any = None) -> No
 
 def axis_heading(terms: Terms, adjusted: bool) -> str:
     display = terms.display
-    return f"Adjusted {display.label}{display.units}" if adjusted else display.heading
+    label = display.label + display.units
+    return gettext("Adjusted %(label)s", label=label) if adjusted else display.heading
 
 
 def legend_above(axes: Axes, **options: Any) -> None:
@@ -168,7 +175,8 @@ def draw_funnel(
     values = bulk.held(axes, points["value"], sizes, upright=True)
     ends = [limits.reference, values.min(), values.max()]
     for level, style, curves in zip(limits.levels, (":", "--"), limits.curves, strict=True):
-        for curve, label in zip(curves, (f"{level_text(level)} limits", None), strict=True):
+        key = gettext("%(level)s limits", level=level_text(level))
+        for curve, label in zip(curves, (key, None), strict=True):
             heights = np.array(curve, float)
             axes.plot(limits.sizes, heights, style, color=RULE, lw=0.9, label=label)
             ends.append(np.clip(heights[len(curve) * 2 // 3], *bulk))

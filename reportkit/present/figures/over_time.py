@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,16 @@ from reportkit.present.figure import (
 )
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.marks import BETTER, WORSE
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import surest_first, terms_of, trend_span, verdict_counts
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
-from reportkit.text.words import decimals_for, number, shortened
+from reportkit.text.language import N_, gettext
+from reportkit.text.words import (
+    decimals_for,
+    shortened,
+)
 
 BAND = "#B4C5D3"
 FEW = 24  # panels that have room to stand four across
@@ -39,9 +45,9 @@ PANEL_INCHES, NAME_INCHES = 0.5, 0.35
 MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
 POINTS_ON_LINE = 9
 LINES: dict[str, dict[str, Any]] = {
-    "improved": {"label": "Improved", "color": BETTER.colour, "lw": 2.2, "ls": "-"},
-    "worsened": {"label": "Worsened", "color": WORSE.colour, "lw": 2.2, "ls": "-"},
-    "unclear": {"label": "No clear change", "color": INK, "lw": 0.8, "ls": (0, (3, 1.5))},
+    "improved": {"label": N_("Improved"), "color": BETTER.colour, "lw": 2.2, "ls": "-"},
+    "worsened": {"label": N_("Worsened"), "color": WORSE.colour, "lw": 2.2, "ls": "-"},
+    "unclear": {"label": N_("No clear change"), "color": INK, "lw": 0.8, "ls": (0, (3, 1.5))},
 }
 
 
@@ -146,6 +152,7 @@ def _label_periods(
         label.set(ha=side)
 
 
+@for_readers
 @also_narrow
 def rates_over_time(result: RankChange, width: float) -> Figure:
     """Return each unit's figures and trend; from a long table, those in focus and the surest."""
@@ -163,10 +170,7 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
     starts, stops = trends.lines[1][:, judged]
     lines = evidence.scale.back(np.linspace(starts, stops, POINTS_ON_LINE)).T
     low, high = _axis(own, lines, average)
-    multiplier, decimals = (
-        terms.display.multiplier,
-        decimals_for([5 * (high - low) * terms.display.multiplier]),
-    )
+    decimals = decimals_for([5 * (high - low) * terms.display.multiplier])
     panels = Panels(len(shown), key=True, width=width)
     across = panels.places(times)
 
@@ -187,7 +191,7 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
         if verdicts[n] != "unclear":  # so that no meaning rests on colour
             (left, top), rises = panels.corner(n), lines[n, -1] > lines[n, 0]
             at, side = (across[0], "left") if rises else (across[-1], "right")
-            words = LINES[verdicts[n]]["label"]
+            words = gettext(LINES[verdicts[n]]["label"])
             axes.text(left + at, top + 0.04, words, size=7, ha=side, va="top", weight="bold")
     dots, values = np.vstack([placed(n, across, own[n]) for n in every]), own.ravel()
     size = 2.6 if len(times) <= 15 else 1.5
@@ -205,14 +209,12 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
             clip_on=False,
             in_layout=False,
         )
-    key = [Line2D([], [], label="Own figure", color=RULE, marker="o", ms=3, ls="")]
-    key += [Line2D([], [], label="Average of all", color=CONTEXT, lw=1.2)]
-    key += [Line2D([], [], **look) for verdict, look in LINES.items() if verdict in verdicts]
+    key = [Line2D([], [], label=gettext("Own figure"), color=RULE, marker="o", ms=3, ls="")]
+    key += [Line2D([], [], label=gettext("Average of all"), color=CONTEXT, lw=1.2)]
+    drawn = (look for verdict, look in LINES.items() if verdict in verdicts)
+    key += [Line2D([], [], **look | {"label": gettext(look["label"])}) for look in drawn]
     panels.figure.legend(handles=key, loc="outside upper center", ncols=5 if width == WIDTH else 2)
-    ends = [
-        number(end * multiplier, decimals) + "%" * (terms.display.suffix == "%")
-        for end in (high, low)
-    ]
+    ends = list(map(replace(terms.display, decimals=decimals).brief, (high, low)))
     panels.finish(ends, trends.periods, across)
     data = evidence.figures.iloc[rows[rows >= 0]].filter(
         ["unit", "name", "period", "observed", "adjusted"]

@@ -22,6 +22,7 @@ from reportkit.present.figures.marks import (
     height_for,
     legend_above,
 )
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import plain_values
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import terms_of
@@ -29,17 +30,20 @@ from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, apply_policy
 from reportkit.release.model import Limits
-from reportkit.release.terms import Terms
+from reportkit.release.terms import Terms, line_heading
 from reportkit.stats.families import POISSON
 from reportkit.stats.funnel import Funnel
-from reportkit.text.words import capital, shortened
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    capital,
+    shortened,
+)
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
 
 
 def _line_label(flags: Flags) -> str:
-    named = flags.against == "benchmark"
-    return shortened([line_of(flags)])[0] if named else capital(flags.against)
+    return shortened([line_heading(line_of(flags))])[0]
 
 
 def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, Bulk]:
@@ -74,7 +78,8 @@ def against_average(flags: Flags, width: float) -> Figure | Prose:
     named = data.index.isin(evidence.focus)
     if len(data) > MOST_LABELLED:
         named |= data.index.isin(flags.model.standouts)
-        axes.set_title(f"{capital(terms.noun.many)}, in order of their own figures", wrap=True)
+        title = gettext("%(Many)s, in order of their own figures", Many=capital(terms.noun.many))
+        axes.set_title(title, wrap=True)
     low, value, high = data["own_low"], data["value"], data["own_high"]
     focus = np.flatnonzero(named)
     draw_intervals(axes, data["name"].tolist(), low, value, high, kinds, focus, bulk)
@@ -139,6 +144,7 @@ def funnel_plot(tested: Flags | Outliers, width: float) -> Figure | Prose:
     return drawn.model_copy(update={"name": "funnel"})
 
 
+@for_readers
 def against_the_line(flags: Flags) -> list[Figure | Prose]:
     """Return both charts, with the one that suits a reader first: by name, where names fit."""
     charts, settings = [against_average(flags), funnel_plot(flags)], flags.model.settings
@@ -172,15 +178,15 @@ def funnel_limits(
 def size_label(flags: Flags, terms: Terms) -> str:
     evidence = flags.model.evidence
     if not evidence.family.is_count:
-        return "Amount of data"
+        return gettext("Amount of data")
     if evidence.measure.standard:
-        return "Population, allowing for age"
+        return gettext("Population, allowing for age")
     if evidence.adjustment or evidence.settings.cluster:
-        return "People, allowing for how they differ"
+        return gettext("People, allowing for how they differ")
     if evidence.settings.design_effect:
-        return "Size divided by the design effect"
+        return gettext("Size divided by the design effect")
     if evidence.adjusted and evidence.family is POISSON:
-        return "Expected events"
+        return gettext("Expected events")
     return capital(terms.size_label)
 
 

@@ -7,6 +7,7 @@ from reportkit.blocks import Block
 from reportkit.present.maps.atlas import shaded_map
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_tier, by_verdict
 from reportkit.present.policy import statuses_of
+from reportkit.present.sections import for_readers
 from reportkit.present.terms import group_in_view, terms_of, trend_span, trend_terms
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
@@ -33,6 +34,7 @@ def tier_map(ranking: Ranking, name: str = "tier-map", lead: str = "") -> list[B
     )
 
 
+@for_readers
 def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Block]:
     """Return a map of each unit's quarter. `lead` opens the subtitle."""
     if ranking.model.support == "none":
@@ -41,6 +43,7 @@ def quartile_map(ranking: Ranking, name: str = "map", lead: str = "") -> list[Bl
     return _map(ranking, lambda terms: by_quarter(terms, table, len(table)), name, lead=lead)
 
 
+@for_readers
 def group_map(ranking: Ranking) -> list[Block]:
     """Return a map of the quarters in the group that is in focus."""
     if (group := group_in_view(ranking.data)) is None or ranking.model.support == "none":
@@ -50,6 +53,7 @@ def group_map(ranking: Ranking) -> list[Block]:
     return _map(ranking, lambda terms: by_quarter(terms, rows, len(table)), "group-map", **where)
 
 
+@for_readers
 def status_map(judged: Outliers | Ranking, name: str = "status-map", lead: str = "") -> list[Block]:
     """Return a map of each unit's verdict, unless none is better or worse."""
     outliers = judged if isinstance(judged, Outliers) else statuses_of(judged, None)
@@ -58,6 +62,7 @@ def status_map(judged: Outliers | Ranking, name: str = "status-map", lead: str =
     return _map(outliers.evidence, lambda terms: by_status(terms, rows), name, lead=lead)
 
 
+@for_readers
 def change_map(result: RankChange) -> list[Block]:
     """Return a map of the change between two periods; nothing where there are trends."""
     if result.series:
@@ -67,6 +72,7 @@ def change_map(result: RankChange) -> list[Block]:
     return _map(result, lambda t: by_verdict(t, result.changes, "change", **facts), "change-map")
 
 
+@for_readers
 def trend_map(trends: UnitTrends) -> list[Block]:
     """Return a map of each unit's verdict on its trend."""
 

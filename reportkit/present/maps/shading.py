@@ -1,6 +1,7 @@
 """What a map says of each unit: its category, and whether that is in doubt."""
 
 from dataclasses import dataclass, field
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ from reportkit.blocks import Category
 from reportkit.present.looks import CHANGE_LOOKS, NEITHER, STATUS_LOOKS, Look
 from reportkit.present.terms import on_its_side
 from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
-from reportkit.text.words import capital, places, quarter_name, shortened
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    capital,
+    places,
+    quarter_name,
+    shortened,
+)
 
 SHADES = ("#FBF2BC", "#9BD3B9", "#2B86B0", "#14305E")
 _RANKS = ["unit", "name", "rank", "rank_low", "rank_high"]
@@ -53,13 +60,14 @@ def by_quarter(terms: Terms, rows: pd.DataFrame, units: int) -> Shading:
     detail = _ranks(terms, rows, chances=rows["p_quartile"].map(on_its_side).tolist())
     quarter = rows["quartile"].astype(int)
     names = {q: quarter_name(q) for q in (1, 2, 3, 4)}
+    titles = {q: fill(gettext("Clearly in the %(part)s", part=names[q]), 16) for q in names}
     return Shading(
         "map",
         rows.assign(category=quarter - 1, doubtful=~rows["certain"], detail=detail),
         [Category(label=capital(names[q]), shade=SHADES[q - 1], symbol=str(q)) for q in names],
         columns,
-        "Uncertain",
-        {f"Clearly in the\n{names[q]}": (quarter == q) & rows["certain"] for q in names},
+        gettext("Uncertain"),
+        {titles[q]: (quarter == q) & rows["certain"] for q in names},
         {"units": units, "rows": [], "parts": [_of_quarter(rows, q) for q in names]},
     )
 

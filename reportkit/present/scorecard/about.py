@@ -8,6 +8,7 @@ from reportkit.data.table import UnitTable
 from reportkit.models.mixed import Model
 from reportkit.present import about, audit, policy
 from reportkit.present.about import once_each
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import captioned_table, checks_table, row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.scorecard import Scorecard
@@ -15,6 +16,7 @@ from reportkit.text import paragraphs
 from reportkit.text.words import count_of, number, significant
 
 
+@for_readers
 def data(card: Scorecard) -> list[Prose]:
     """Return who is in the scorecard, who is not, and what is withheld."""
     tables = [scored.ranking.data for scored in card]
@@ -36,11 +38,13 @@ def data(card: Scorecard) -> list[Prose]:
     return [Prose(paragraphs=[opening, *once_each(card, said)])]
 
 
+@for_readers
 def outlier_policy(card: Scorecard) -> Prose:
     """Return how each unit is judged on each indicator."""
     return Prose(paragraphs=policy.stated(card, [scored.outliers for scored in card]))
 
 
+@for_readers
 def method(card: Scorecard) -> Prose:
     """Return the account of the method, with this run's settings."""
     said = (about.method(each.ranking).paragraphs for each in card)

@@ -10,6 +10,7 @@ from reportkit.blocks import Block, Column, KeyFigures, Prose, Table
 from reportkit.models.fitted import UNEQUAL
 from reportkit.present.about import common_line, line_of
 from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import captioned_table, plain_values, row_columns, text_column
 from reportkit.present.tables.league_table import (
     notes_table,
@@ -23,7 +24,8 @@ from reportkit.present.views.build import release_of
 from reportkit.present.views.cards import unit_tables
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.ranks.scorecard import Scorecard, Scored
-from reportkit.text.words import capital, number, shortened
+from reportkit.release.terms import line_heading
+from reportkit.text.words import number, shortened
 
 _MARKS = {status: look.mark or "·" for status, look in STATUS_LOOKS.items()}
 MOST_IN_WORDS = 6  # indicators whose figures fit across a page. More get a mark each.
@@ -82,6 +84,7 @@ def indicators(card: Scorecard) -> Table:
     return captioned_table(terms.paragraphs("table.indicators", lines=lines), columns)
 
 
+@for_readers
 def grid(card: Scorecard) -> list[Table]:
     """Return the grid of units by indicators; and if too long to print, those furthest out."""
     terms, statuses, units = terms_of(card), card.grid.fillna(NO_FIGURE), card.units
@@ -130,7 +133,7 @@ def _under_benchmark(table: Table, card: Scorecard) -> Table:
     """Return the grid with a first row for what its units are compared with."""
     lines = [terms_of(s.evidence).display.cell(s.outliers.flags.reference) for s in card]
     blanks = [""] * (len(table.columns) - len(lines) - 1)
-    firsts = [capital(common_line(card).removeprefix("the ")), *blanks, *lines]
+    firsts = [line_heading(common_line(card)), *blanks, *lines]
     columns = [
         column.model_copy(
             update={
@@ -163,6 +166,7 @@ def _column(scored: Scored, place: int, statuses: pd.Series, in_words: bool) -> 
     return text_column(scored.name + display.units, cells, **looks)
 
 
+@for_readers
 def luck(card: Scorecard) -> Prose:
     """Return how many results chance alone would put beyond the limits."""
     paragraphs = terms_of(card).paragraphs(
@@ -197,6 +201,7 @@ def profiles(card: Scorecard) -> list[Block]:
     return blocks
 
 
+@for_readers
 def notes(card: Scorecard) -> list[Table]:
     """Return each note once, with the units that it is about."""
     rows = card.units.assign(note=[card.notes.get(unit, "") for unit in card.units["unit"]])

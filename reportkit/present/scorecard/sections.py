@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.blocks import Block, Figure, Heading, Prose, Table
 from reportkit.present import borrowing, figures, maps, policy
-from reportkit.present.sections import section
+from reportkit.present.sections import for_readers, section
 from reportkit.present.tables.league_table import excerpt, with_excerpt
 from reportkit.present.tables.main_league import league
 from reportkit.present.terms import terms_of
@@ -17,6 +17,7 @@ MOST_ROWS_PRINTED, MOST_ROWS_ON_PAGE = 1_000, 30_000
 AT_EACH_END = 5
 
 
+@for_readers
 def each_indicator(card: Scorecard) -> list[Block]:
     """Return a section for each: who is out, a map or else a chart, and its league table."""
     blocks: list[Block] = []

@@ -10,6 +10,7 @@ import pandas as pd
 from reportkit import text
 from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.present.looks import CHANGE_LOOKS
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import (
     captioned_table,
     estimate_column,
@@ -35,7 +36,14 @@ from reportkit.ranks.change.naive import correlation_between
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.release.terms import Terms
-from reportkit.text.words import capital, chance, number, roughly, share_in_words
+from reportkit.text.language import N_, gettext
+from reportkit.text.words import (
+    capital,
+    chance,
+    number,
+    roughly,
+    share_in_words,
+)
 
 PERIODS_ACROSS = 5
 MOST_CELLS_SHOWN = 25_000  # of ranks by period; past that, earlier periods are in ranks.csv alone
@@ -111,18 +119,21 @@ def _for_a_reviewer(column: Column) -> Column:
 def verdict_column(verdicts: pd.Series) -> Column:
     """Return whether each unit improved, in a reader's words."""
     shades = [CHANGE_LOOKS[verdict].pale for verdict in verdicts]
-    words = verdicts.replace("unclear", "no clear change")
-    return text_column("Result", words, filter=True, shades=shades)
+    words = verdicts.replace("unclear", N_("no clear change")).map(gettext)
+    return text_column(gettext("Result"), words, filter=True, shades=shades)
 
 
 def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
     terms = change_terms(result.panel)
     sides = zip(result.panel.compared, ("observed_earlier", "observed_later"), strict=True)
+    label = gettext("Change (%(level)s interval)", level=terms.level)
     return [
         *(number_column(when, rows[own], terms.display.cell, terms.hidden) for when, own in sides),
-        estimate_column(f"Change ({terms.level} interval)", rows, terms.display.signed, "change"),
-        _for_a_reviewer(number_column("Chance it improved", rows["p_improved"], chance)),
-        _for_a_reviewer(number_column("Chance it beat the typical", rows["p_beat_trend"], chance)),
+        estimate_column(label, rows, terms.display.signed, "change"),
+        _for_a_reviewer(number_column(gettext("Chance it improved"), rows["p_improved"], chance)),
+        _for_a_reviewer(
+            number_column(gettext("Chance it beat the typical"), rows["p_beat_trend"], chance)
+        ),
     ]
 
 
@@ -155,6 +166,7 @@ def label_columns(terms: Terms, rows: pd.DataFrame) -> list[Column]:
     return columns
 
 
+@for_readers
 def all_changes(result: RankChange) -> Table:
     """Return every unit's change between the two periods."""
     terms, rows = change_terms(result.panel), in_order_of_change(result)
@@ -162,7 +174,9 @@ def all_changes(result: RankChange) -> Table:
     columns = [
         *label_columns(terms, rows),
         *_change_columns(result, rows),
-        _for_a_reviewer(number_column("Apparent places gained", moves, _signed, terms.hidden)),
+        _for_a_reviewer(
+            number_column(gettext("Apparent places gained"), moves, _signed, terms.hidden)
+        ),
         verdict_column(rows["verdict"]),
     ]
     earlier, later = result.panel.compared
@@ -215,18 +229,18 @@ def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], f
     return ordered_table(units, result.settings, columns, caption, notes, focus)
 
 
+@for_readers
 def all_trends(trends: UnitTrends) -> Table:
     """Return every unit's trend."""
     terms, figure = trend_terms(trends), terms_of(trends.panel.evidence).display.cell
     rows = trends.table.assign(rank=np.argsort(surest_first(trends)))[trends.judged]
-    rows = rows.reset_index(drop=True)
+    rows, step = rows.reset_index(drop=True), gettext(trends.step)
+    label = gettext("Change a %(step)s (%(level)s interval)", step=step, level=terms.level)
     columns = [
         *label_columns(terms, rows),
-        number_column("At first", rows["fitted_first"], figure),
-        number_column("At last", rows["fitted_last"], figure),
-        estimate_column(
-            f"Change a {trends.step} ({terms.level} interval)", rows, terms.display.signed, "trend"
-        ),
+        number_column(gettext("Start"), rows["fitted_first"], figure),
+        number_column(gettext("End"), rows["fitted_last"], figure),
+        estimate_column(label, rows, terms.display.signed, "trend"),
         verdict_column(rows["verdict"]),
     ]
     unlucky = (rows["significant"] & (rows["verdict"] == "unclear")).any()

@@ -8,8 +8,12 @@ import pandas as pd
 
 from reportkit import text
 from reportkit.blocks import Column, Table, Value
+from reportkit.text.language import N_, gettext
+from reportkit.text.words import (
+    span,
+)
 
-NOT_AVAILABLE = "n/a"
+NOT_AVAILABLE = N_("n/a")
 
 
 def plain_columns(frame: pd.DataFrame) -> dict[str, list[Value]]:
@@ -38,20 +42,21 @@ def number_column(
 ) -> Column:
     """Numbers, aligned right and sorted by value."""
     numbers = plain_values(np.asarray(values, dtype=float))
+    missing = gettext(missing)
     cells = [missing if value is None else show(value) for value in numbers]
     return Column(label=label, cells=cells, numeric=True, sort_by=numbers)
 
 
 def with_interval(show: Callable[[float], str], middle: float, low: float, high: float) -> str:
-    return f"{show(middle)} ({show(low)} to {show(high)})"
+    return f"{show(middle)} ({span(show(low), show(high))})"
 
 
 def estimate_column(
     label: str, rows: pd.DataFrame, show: Callable[[float], str], name: str = "estimate"
 ) -> Column:
     """A column of the frame, with the interval that follows it there in brackets."""
-    spans = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
-    cells = (with_interval(show, *span) for span in spans)
+    ends = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
+    cells = (with_interval(show, *each) for each in ends)
     return text_column(label, cells, numeric=True, sort_by=rows[name].tolist())
 
 

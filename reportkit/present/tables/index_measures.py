@@ -6,7 +6,9 @@ import pandas as pd
 from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.data.table import UnitTable
 from reportkit.likelihoods.indicator import Indicator
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import (
+    NOT_AVAILABLE,
     captioned_table,
     number_column,
     row_columns,
@@ -17,26 +19,44 @@ from reportkit.present.terms import display_of, known, terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.release.terms import Display
 from reportkit.stats.composite import check_spread
-from reportkit.text.words import capital, chance, number, percent, significant
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    as_percent,
+    capital,
+    chance,
+    exact,
+    number,
+    percent,
+    significant,
+)
 
 MOST_IN_DETAIL = 300  # units; past it, the table of measures is left to the downloads
 MOST_MEASURES_IN_DETAIL = 6
 
 
+@for_readers
 def measures(table: UnitTable, indicators: tuple[Indicator, ...]) -> Table:
     """Return what each measure of the index is, and its weight."""
     specs = [indicator.table.spec for indicator in indicators]
     columns = [
-        text_column("Measure", (display_of(i).heading for i in indicators), names_row=True),
-        number_column("Weight", [i.share for i in indicators], lambda w: f"{100 * w:.3g}%"),
-        text_column("Better", (spec.better for spec in specs)),
+        text_column(
+            gettext("Measure"), (display_of(i).heading for i in indicators), names_row=True
+        ),
+        number_column(
+            gettext("Weight"),
+            [i.share for i in indicators],
+            lambda w: as_percent(exact(100 * w, 3)),
+        ),
+        text_column(gettext("Better"), (gettext(str(spec.better)) for spec in specs)),
     ]
     if any(spec.domain for spec in specs):
-        columns.append(text_column("Part", (spec.domain or "none" for spec in specs)))
+        columns.append(
+            text_column(gettext("Part"), (spec.domain or gettext(NOT_AVAILABLE) for spec in specs))
+        )
     sources = (i.table.spec.source or i.table.file_name for i in indicators)
     by_age = any(indicator.table.ages for indicator in indicators)
     passage = terms_of(table).paragraphs("table.measures", by_age=by_age)
-    return captioned_table(passage, [*columns, text_column("Source", sources)])
+    return captioned_table(passage, [*columns, text_column(gettext("Source"), sources)])
 
 
 def missing_data(ranking: IndexRanking) -> list[Block]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportkit.blocks import Bars, Column, Table
 from reportkit.parameters import Parameters
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import (
     captioned_table,
     number_column,
@@ -19,7 +20,16 @@ from reportkit.present.tables.columns import (
 from reportkit.present.terms import terms_of
 from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
-from reportkit.text.words import capital, decimals_for, listed, number, places
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    Noun,
+    capital,
+    decimals_for,
+    in_period,
+    listed,
+    number,
+    places,
+)
 
 ABSENT = "not ranked"
 MOST_IN_EXCERPT = 100  # of the rows in focus
@@ -30,18 +40,24 @@ MOST_NOTES, MOST_NAMED = 40, 12
 
 
 def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = False) -> Column:
-    label = f"Rank in {terms.group.one if len(terms.group.one) <= 16 else 'group'}"
+    group = terms.group if len(terms.group.one) <= 16 else Noun.of("group")
+    label = gettext("Rank in %(group)s", group=group.one)
     column = ranks_column(label, table, "group_rank")
     alone = table.groupby("group")["unit"].transform("size") == 1
-    cells = np.where(alone, "only one", column.cells).tolist()
+    cells = np.where(alone, gettext("only one"), column.cells).tolist()
     return column.model_copy(update={"cells": cells, "optional": optional})
 
 
 def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
     """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
-    headings, display = {"observed": "Crude", "adjusted": "Adjusted"}, terms.display
+    headings, display = (
+        {"observed": gettext("Unadjusted"), "adjusted": gettext("Adjusted")},
+        terms.display,
+    )
     if "adjusted" not in rows:
-        headings = {"observed": "Standardised" if terms.settings.age else "Figure"}
+        headings = {
+            "observed": gettext("Standardised") if terms.settings.age else gettext("Figure")
+        }
     return {
         name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
         for name, heading in headings.items()
@@ -50,7 +66,7 @@ def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
 
 def size_column(sizes: pd.Series, terms: Terms) -> Column:
     decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
-    label = capital(terms.size_label) if len(terms.size_label) <= 16 else "Size"
+    label = capital(terms.size_label) if len(terms.size_label) <= 16 else gettext("Size")
     missing = terms.hidden if terms.settings.small_count_rule > 1 else "n/a"
     return number_column(label, sizes, lambda size: number(size, decimals), missing)
 
@@ -76,6 +92,7 @@ def league_table(
         names = names.mask(units, names + f" {mark}")
     names = noted(names, ranks)
     tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks, "rank")
+    could_be = gettext("Could be (%(level)s interval)", level=terms.level)
     columns = [
         text_column(terms.heading, names, names_row=True),
         *(
@@ -83,7 +100,7 @@ def league_table(
             if "group" in ranks
             else []
         ),
-        *rank_and_interval(ranks, f"Could be ({terms.level} interval)", tied, limit or len(ranks)),
+        *rank_and_interval(ranks, could_be, tied, limit or len(ranks)),
         *figures,
     ]
     used = [mark[0] for mark, units in marks.items() if units.any()]
@@ -96,7 +113,7 @@ def league_table(
 def noted(names: pd.Series, rows: pd.DataFrame) -> pd.Series:
     if "note" not in rows:
         return names
-    return names.mask(rows["note"].fillna("") != "", names + " (see note)")
+    return names.mask(rows["note"].fillna("") != "", names + f" ({gettext('see note')})")
 
 
 def without_groups(rows: pd.DataFrame) -> pd.Series:
@@ -115,7 +132,7 @@ def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
     counts = ranks.reindex(columns=["measures_withheld", "measures_not_applicable"], fill_value=0)
     return {
         "†": (ranks["measures_imputed"] > 0) & own,
-        "‡ no data": ~own,
+        f"‡ {gettext('no data')}": ~own,
         "§": counts["measures_withheld"] > 0,
         "*": counts["measures_not_applicable"] > 0,
     }
@@ -139,7 +156,7 @@ def rank_and_interval(
     rows: pd.DataFrame, label: str, tied: pd.Series | None = None, limit: int = 0
 ) -> list[Column]:
     """As two columns. With a `limit`, the second has bars on an axis that runs to it."""
-    column = number_column("Rank", rows["rank"], number)
+    column = number_column(gettext("Rank"), rows["rank"], number)
     cells = pd.Series(column.cells, rows.index) + _pilcrows(rows, "rank")
     if tied is not None:
         cells = cells.mask(tied, "=" + cells)
@@ -154,7 +171,7 @@ def ranks_column(label: str, rows: pd.DataFrame, name: str = "rank") -> Column:
     """Ranks, each with its interval in brackets. The table needs the passage `marked-outside`."""
     ends = (rows[name + end] for end in ("", "_low", "_high"))
     cells = [
-        ABSENT if pd.isna(rank) else f"{rank:,.0f} ({places(low, high)}){mark}"
+        ABSENT if pd.isna(rank) else f"{number(rank)} ({places(low, high)}){mark}"
         for rank, low, high, mark in zip(*ends, _pilcrows(rows, name), strict=True)
     ]
     return number_column(label, rows[name], str).model_copy(update={"cells": cells})
@@ -234,7 +251,8 @@ def row_order(ranks: pd.DataFrame, order: str) -> np.ndarray:
         keys = ["period", *keys[:-1]]
     frame = ranks[keys].reset_index(drop=True)
     for key in frame.columns.intersection(["name", "group"]):
-        frame[key] = frame[key].str.normalize("NFKD").str.casefold()
+        plain = frame[key].str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
+        frame[key] = plain.str.casefold()
     if "period" in frame:
         frame["period"] = pd.factorize(frame["period"])[0]  # they come in time order
     return frame.sort_values(keys).index.to_numpy()
@@ -253,6 +271,7 @@ def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
     return {part: inside for part, inside in parts.items() if enough or "half" in part}
 
 
+@for_readers
 def notes(result: Result) -> list[Table]:
     """Return each note once, with the units that it is about. Those in focus come first."""
     units = result.data.units
@@ -265,10 +284,10 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
     rows = units[units["note"] != ""].assign(other=lambda rows: ~rows["unit"].isin(focus))
     if "period" in rows and units["period"].nunique() > 1:
         periods = rows.groupby(["unit", "note"])["period"].transform(lambda some: listed(some, 3))
-        rows = rows.assign(name=rows["name"] + " in " + periods)
+        rows = rows.assign(name=list(map(in_period, rows["name"], periods)))
     rows = rows.drop_duplicates(["unit", "note"], keep="last").sort_values(["other", "name"])
     whose = rows.groupby("note", sort=False)["name"].agg(list)
     shown = whose.head(MOST_NOTES)
     cells = [(listed(names, MOST_NAMED), str(note)) for note, names in shown.items()]
     passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
-    return [captioned_table(passage, row_columns([terms.heading, "Note"], cells))]
+    return [captioned_table(passage, row_columns([terms.heading, gettext("Note")], cells))]

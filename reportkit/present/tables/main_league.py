@@ -8,6 +8,7 @@ import pandas as pd
 from reportkit.blocks import Column, Heading, Table
 from reportkit.present import about, policy
 from reportkit.present.about import Result, ranking_of
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.change import label_columns
 from reportkit.present.tables.columns import estimate_column, number_column, text_column
 from reportkit.present.tables.league_table import (
@@ -27,15 +28,22 @@ from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.release.terms import Terms
-from reportkit.text.words import chance, number
+from reportkit.text.language import gettext
+from reportkit.text.words import (
+    chance,
+    number,
+    out_of,
+)
 
 
+@for_readers
 def heading(ranking: Ranking) -> Heading:
     """Return the heading of the main table, which is a league table only if it gives places."""
     passage = "league-table.heading" if about.gives_places(ranking) else "every-unit.heading"
     return Heading(text=terms_of(ranking).say(passage))
 
 
+@for_readers
 def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
     """Return every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
@@ -61,16 +69,20 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     elif isinstance(ranking, IndexRanking):
         columns |= dict(_of_an_index(ranking, terms))
     elif sets:
-        label = "Confidence set" if ranking.settings.smoothed else "Guaranteed set"
+        label = (
+            gettext("Confidence set") if ranking.settings.smoothed else gettext("Guaranteed set")
+        )
         runs = interval_column(label, sets.table["guaranteed_low"], sets.table["guaranteed_high"])
         columns["set"] = explained(runs, "what-each-interval-promises")
     elif not flags:
         show = partial(number, decimals=1 if len(table) < 200 else 0)
-        columns["expected_rank"] = number_column("Expected Rank", table["expected_rank"], show)
+        columns["expected_rank"] = number_column(
+            gettext("Expected Rank"), table["expected_rank"], show
+        )
         percentiles = number_column("PCER", table["pcer"], number)
         columns["pcer"] = explained(percentiles, "what-allowing-for-chance-does")
     if 1 < ranking.tiers.count < len(table):
-        tier = text_column("Tier", table["tier"], numeric=True, filter=True)
+        tier = text_column(gettext("Tier"), table["tier"], numeric=True, filter=True)
         columns = {"tier": explained(tier, "tiers"), **columns}
     if terms.grouped and not periods[0]:
         columns["group_rank"] = within_group_column(
@@ -96,14 +108,16 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     notes += borrowed
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
-    if ranking.model.support == "none":
+    if ranking.model.support == gettext("none"):
         return _unordered(shown, terms, focus)
     return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
 
 
 def _unordered(rows: pd.DataFrame, terms: Terms, focus: list[int]) -> Table:
     """Return each unit's estimate, in order of name, where the data support no ranking."""
-    label = f"Estimate{terms.display.units} ({terms.level} interval)"
+    label = gettext(
+        "Estimate%(units)s (%(level)s interval)", units=terms.display.units, level=terms.level
+    )
     columns = [*label_columns(terms, rows), estimate_column(label, rows, terms.display.cell)]
     caption, *notes = terms.paragraphs("table.unordered")
     return ordered_table(rows.drop(columns="rank"), terms.settings, columns, caption, notes, focus)
@@ -111,19 +125,28 @@ def _unordered(rows: pd.DataFrame, terms: Terms, focus: list[int]) -> Table:
 
 def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
     table = ranking.table
-    if terms.quarters and ranking.model.support != "none":
-        yield "quartile", text_column("Quarter", table["quartile"], numeric=True, filter=True)
+    if terms.quarters and ranking.model.support != gettext("none"):
+        yield (
+            "quartile",
+            text_column(gettext("Quarter"), table["quartile"], numeric=True, filter=True),
+        )
         chances = table["p_quartile"].map(on_its_side)
-        yield "p_quartile", number_column("Chance of quarter", chances, chance)
+        yield "p_quartile", number_column(gettext("Chance of quarter"), chances, chance)
     if "official_rank" in table:
         official = table["official_rank"].astype(float)
-        yield "official_rank", number_column("Official rank", official, number, "unranked")
+        yield (
+            "official_rank",
+            number_column(gettext("Official rank"), official, number, gettext("unranked")),
+        )
     if ranking.imputed.any() or not ranking.applies.all():
         counts = zip(
             ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
         )
-        own = [f"{given} of {count}" if given else "none" for given, count in counts]
-        yield "own_data", text_column("Own data", own, filter=True, optional=True)
+        own = [out_of(given, count) if given else gettext("none") for given, count in counts]
+        yield (
+            "own_data",
+            text_column(gettext("Measures with data"), own, filter=True, optional=True),
+        )
 
 
 def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:

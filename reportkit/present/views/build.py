@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -48,7 +47,8 @@ from reportkit.release.model import (
     Trend,
     Unit,
 )
-from reportkit.release.terms import Terms
+from reportkit.release.terms import Terms, named_line
+from reportkit.text.language import cached_by_language, spoken
 
 Row = TypeVar("Row", Unit, Result, Trend, Dot)
 _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
@@ -60,7 +60,7 @@ class _Measured(NamedTuple):
     rows: pd.DataFrame  # with the fields of `Result`
 
 
-@lru_cache(maxsize=1)  # the finding and the downloads both ask
+@cached_by_language(1)  # the finding and the downloads both ask
 def release_of(report: Report, flags: Flags | None) -> Release:
     """Return all but the files and outlines. One measure is judged by `flags`, if it has any."""
     terms, judged, trends = terms_of(report), [], []
@@ -102,6 +102,7 @@ def release_of(report: Report, flags: Flags | None) -> Release:
         borrowed=_borrowed(report, terms),
         numbers=printed.results(report.results, terms),
         surely=surely(report) if isinstance(report, RankChange) else "",
+        language=spoken(),
     )
     return with_revisions(release, report.settings) if report.settings.previous else release
 
@@ -268,7 +269,7 @@ def _of_each_period(result: RankChange) -> _Measured:
         rows.assign(current=_is_current(result).to_numpy()),
         higher_is_better=result.evidence.higher_is_better,
         key=measure_name(result.evidence),
-        line=terms.say("line.average"),
+        line=named_line("average"),
         is_adjusted=about.may_be_adjusted(result.evidence),
         periods=[Period(name, model.average, model.support) for name, model in models.items()],
     )

@@ -10,7 +10,13 @@ from reportkit.present.tables.columns import NOT_AVAILABLE, captioned_table, wit
 from reportkit.present.views.sentences import answers
 from reportkit.release.model import Measure, Release, Result
 from reportkit.release.terms import Terms
-from reportkit.text.words import capital, number, places
+from reportkit.text.language import N_, gettext
+from reportkit.text.words import (
+    capital,
+    number,
+    out_of,
+    places,
+)
 
 MOST_PERIODS = 12  # in a history
 SPINE = 101  # steps across a spine, whose middle one is the line
@@ -73,9 +79,9 @@ def _labels(release: Release, rows: list[Result], named: bool = False) -> list[C
     if release.is_group or named:
         labels[release.terms.heading] = lambda row, _: names[row.unit]
     if len(release.indicators) > 1:
-        labels["Indicator"] = lambda _, measure: measure.name + measure.display.units
+        labels[gettext("Indicator")] = lambda _, measure: measure.name + measure.display.units
     if len(periods) > 1 or (not labels and any(periods)):
-        labels["Period"] = lambda row, _: row.period
+        labels[gettext("Period")] = lambda row, _: row.period
     return [
         _column(release, rows, label, cell, names_row=position == 0)
         for position, (label, cell) in enumerate(labels.items())
@@ -136,20 +142,20 @@ def _column(release: Release, rows: list[Result], label: str, cell: Cell, **look
 
 def _blank(row: Result, measure: Measure) -> str:
     if row.status in ("too few cases", "incomplete"):
-        return "not shown"
-    return measure.hidden if row.status or row.estimate is not None else NO_FIGURE
+        return gettext("not shown")
+    return measure.hidden if row.status or row.estimate is not None else gettext(NO_FIGURE)
 
 
 def _counts(release: Release, rows: list[Result]) -> Iterator[Column]:
     """Yield the figures that a provider must check against its own records."""
     sizes = {measure.denominator for measure in release.measures} - {""}
-    out_of = capital(*sizes) if len(sizes) == 1 and len(*sizes) <= 20 else "Out of"
-    labels = {"events": "Events", "denominator": out_of, "expected": "Expected", "crude": "Crude"}
-    for name, label in labels.items():
+    whole = capital(*sizes) if len(sizes) == 1 and len(*sizes) <= 20 else gettext("Out of")
+    labels = {"events": gettext("Events"), "denominator": whole, "expected": gettext("Expected")}
+    for name, label in (labels | {"crude": gettext("Unadjusted")}).items():
 
         def cell(row: Result, measure: Measure, name: str = name) -> str:
             if name not in measure.counts:
-                return NOT_AVAILABLE
+                return gettext(NOT_AVAILABLE)
             if (value := getattr(row, name)) is None:
                 return _blank(row, measure)
             if name == "crude":
@@ -170,34 +176,36 @@ def _figure(row: Result, measure: Measure) -> str:
 
 def _reference(row: Result, measure: Measure) -> str:
     reference = measure.period(row.period).reference
-    return NOT_AVAILABLE if reference is None else measure.display.cell(reference)
+    return gettext(NOT_AVAILABLE) if reference is None else measure.display.cell(reference)
 
 
 def _place(rank: int | None, low: int | None, high: int | None, size: int | None) -> str:
-    if not (rank and low and high):
+    if not (rank and low and high and size):
         return ""
-    return f"{rank:,} of {size:,} ({'clear' if low == high == rank else places(low, high)})"
+    return (
+        f"{out_of(rank, size)} ({gettext('clear') if low == high == rank else places(low, high)})"
+    )
 
 
 def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
     """Yield the figure, the line and the verdict."""
     terms, is_alone = release.terms, len(release.indicators) == 1
     units = terms.display.units if is_alone else ""
-    label = "Score" if release.is_index else "Figure"
+    label = gettext("Score") if release.is_index else gettext("Figure")
     if all("crude" in measure.counts for measure in release.indicators):
-        label = "Adjusted figure"
+        label = gettext("Adjusted figure")
     spines = None if is_alone and any(row.rank for row in rows) else _spines(release, rows)
     yield _column(release, rows, label + units, _figure, numeric=True, bars=spines)
     yield _column(release, rows, release.line_heading + units, _reference, numeric=True)
     if any(row.status for row in rows):
         shades = [STATUS_LOOKS[row.status or NO_FIGURE].pale for row in rows]
-        cells = [terms.verdict(row.status or "not judged") for row in rows]
-        yield Column(label="Result", cells=cells, shades=shades)
+        cells = [terms.verdict(row.status or N_("not judged")) for row in rows]
+        yield Column(label=gettext("Result"), cells=cells, shades=shades)
     if _has_peers(rows):
-        yield _column(release, rows, "Peers" + units, _peers_figure, numeric=True)
+        yield _column(release, rows, gettext("Peers") + units, _peers_figure, numeric=True)
         shades = [STATUS_LOOKS[row.peer_status or NO_FIGURE].pale for row in rows]
         cells = [terms.verdict(row.peer_status or "") for row in rows]
-        yield Column(label="Against peers", cells=cells, shades=shades)
+        yield Column(label=gettext("Against peers"), cells=cells, shades=shades)
 
 
 def _peers_figure(row: Result, measure: Measure) -> str:
@@ -209,14 +217,18 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
     terms, trends = release.terms, [release.trend_of.get((r.unit, r.measure)) for r in rows]
     if any(row.last_status for row in rows):
         before = {row.last_period for row in rows if row.last_status}
-        label = f"Result in {before.pop()}" if len(before) == 1 else "Previous result"
+        label = (
+            gettext("Result in %(period)s", period=min(map(str, before)))
+            if len(before) == 1
+            else gettext("Previous result")
+        )
         shades = [STATUS_LOOKS[row.last_status or NO_FIGURE].pale for row in rows]
         cells = [terms.verdict(row.last_status or "") for row in rows]
         yield Column(label=label, cells=cells, shades=shades)
     if any(trends):
         say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
         yield Column(
-            label="Direction", cells=[say(t.first, t.verdict) if t else "" for t in trends]
+            label=gettext("Direction"), cells=[say(t.first, t.verdict) if t else "" for t in trends]
         )
 
 
@@ -225,12 +237,16 @@ def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
     if any(row.rank for row in rows):
         cells = [_place(r.rank, r.rank_low, r.rank_high, r.units_ranked) for r in rows]
         bars = _rank_bars(rows) if is_alone else None
-        yield Column(label="Place (could be)", cells=cells, numeric=True, bars=bars)
+        yield Column(label=gettext("Place (could be)"), cells=cells, numeric=True, bars=bars)
     if is_alone and any(row.group_rank for row in rows):
         cells = [
             _place(r.group_rank, r.group_rank_low, r.group_rank_high, r.group_size) for r in rows
         ]
-        yield Column(label=f"In its {release.terms.group.one}", cells=cells, numeric=True)
+        yield Column(
+            label=gettext("In its %(group)s", group=release.terms.group.one),
+            cells=cells,
+            numeric=True,
+        )
 
 
 def _rank_bars(rows: list[Result]) -> Bars:
@@ -264,22 +280,34 @@ def _spines(release: Release, rows: Iterable[Result]) -> Bars:
             ends = sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
         for end, values in zip(ends, bars, strict=True):
             values.append(end)
-    return Bars(low=bars[0], point=bars[1], high=bars[2], limit=SPINE, sides=("Worse", "Better"))
+    return Bars(
+        low=bars[0],
+        point=bars[1],
+        high=bars[2],
+        limit=SPINE,
+        sides=(gettext("Worse"), gettext("Better")),
+    )
 
 
 def _parts_table(release: Release, rows: list[Result], terms: Terms) -> Table:
     def figure(row: Result, measure: Measure) -> str:
         if row.value is not None:
             return measure.display.cell(row.value)
-        return f"{row.status or 'missing'}; put at {measure.display.cell(row.estimate or 0)}"
+        why, estimate = (
+            gettext(row.status or N_("missing")),
+            measure.display.cell(row.estimate or 0),
+        )
+        return gettext("%(why)s; put at %(estimate)s", why=why, estimate=estimate)
 
     def effect(row: Result, _: Measure) -> str:
         return terms.display.signed(row.contribution or 0)
 
     columns = [
-        _column(release, rows, "Measure", lambda _, m: m.display.heading, names_row=True),
-        _column(release, rows, "Figure", figure, numeric=True, bars=_spines(release, rows)),
-        _column(release, rows, "Typical", _reference, numeric=True),
-        _column(release, rows, "Part of its score", effect, numeric=True),
+        _column(release, rows, gettext("Measure"), lambda _, m: m.display.heading, names_row=True),
+        _column(
+            release, rows, gettext("Figure"), figure, numeric=True, bars=_spines(release, rows)
+        ),
+        _column(release, rows, gettext("Typical"), _reference, numeric=True),
+        _column(release, rows, gettext("Part of its score"), effect, numeric=True),
     ]
     return captioned_table(terms.paragraphs("card.measures"), columns, units=[r.unit for r in rows])

@@ -11,6 +11,7 @@ from reportkit.analyst import is_batch
 from reportkit.blocks import Block, Dataset, Summaries
 from reportkit.present import about, maps, policy
 from reportkit.present.about import Report, Result, indicators_of, once_each, ranking_of
+from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import (
@@ -35,6 +36,7 @@ from reportkit.release.model import Release, Revision
 from reportkit.release.terms import Terms
 
 
+@for_readers
 def downloads(
     report: Report, *further: pd.DataFrame, outliers: Outliers | None = None
 ) -> list[Block]:

@@ -25,7 +25,7 @@ def results(values: Mapping[str, Any], terms: Terms) -> Results:
         ):
             printed[name] = roughly(value)
         elif name == "typical_change":
-            printed[name] = terms.display.signed(value) + terms.display.change_units
+            printed[name] = terms.display.change(value)
     return Results(values=dict(values), printed=printed)
 
 

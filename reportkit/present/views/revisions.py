@@ -19,7 +19,10 @@ from reportkit.parameters.indicators import OWN_NAMES
 from reportkit.present.tables.columns import records
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.release.model import Measure, Release, Result, Revision, Since
-from reportkit.text.words import listed, quoted
+from reportkit.text.words import (
+    listed,
+    quoted,
+)
 
 # The rest say where the data are or how they are shown, or bear on ranks alone.
 _BEARING = OWN_NAMES - {"data", "sheet", "encoding", "decimal", "label", "source", "note", "name"}

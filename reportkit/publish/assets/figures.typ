@@ -1,6 +1,6 @@
 // A page for each figure, which must make sense wherever it is pasted.
 #import "style.typ": *
-#set text(font: fonts, size: 10.5pt, fill: dark, lang: "en", region: "gb")
+#set text(font: fonts, size: 10.5pt, fill: dark, lang: data.language, region: data.region)
 
 #for part in data.figures {
   page(width: part.width * 1in + 28pt, height: auto, margin: 14pt, fill: white, {

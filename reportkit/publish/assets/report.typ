@@ -5,7 +5,7 @@
 // the footer read the data afresh, and the document's properties are set with its title.
 // Typst remembers what a function gives, so the file is not parsed again for every page.
 #let afresh() = json("document.json")
-#set text(font: fonts, size: 10pt, fill: dark, lang: "en", region: "gb")
+#set text(font: fonts, size: 10pt, fill: dark, lang: data.language, region: data.region)
 #set par(leading: 0.7em, spacing: 1.35em)
 #set list(marker: text(fill: ink, "•"), spacing: 0.9em, indent: 2pt, body-indent: 7pt)
 #set enum(spacing: 0.9em)

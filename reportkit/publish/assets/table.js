@@ -218,8 +218,10 @@ class LiveTable {
   }
 }
 
+const [, GROUP, , POINT] = new Intl.NumberFormat(LANGUAGE).formatToParts(12345.6).map(({ value }) => value);
+
 function leadingNumber(text) {
-  const match = text.replaceAll(",", "").replaceAll("−", "-").match(/-?\d*\.?\d+(e[-+]?\d+)?/);
+  const match = text.replaceAll(GROUP, "").replaceAll(POINT, ".").replaceAll("−", "-").match(/-?\d*\.?\d+(e[-+]?\d+)?/);
   return match && Number(match[0]);
 }
 

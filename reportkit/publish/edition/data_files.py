@@ -12,7 +12,7 @@ import xlsxwriter
 
 from reportkit.blocks import Dataset, Figure, Title, Value
 from reportkit.errors import InputError
-from reportkit.publish.edition.document import Contents, Document
+from reportkit.publish.edition.document import Contents, Document, in_english
 from reportkit.publish.edition.imprint import Imprint
 from reportkit.publish.request.job import FIGURES
 
@@ -114,10 +114,14 @@ def _write_notes(book: Any, rows: list[tuple[str, str]], header: Any) -> None:
 
 def figures_of(documents: Iterable[Document]) -> list[Figure]:
     """The figures that these editions show, once each."""
-    figures = {id(figure): figure for document in documents for figure in document.all(Figure)}
-    for name, count in Counter(figure.name for figure in figures.values()).items():
-        if count > 1:
-            raise InputError(f"{count} figures are named '{name}'. Give each a name of its own.")
+    figures: dict[str, Figure] = {}
+    for document in documents:
+        for name, count in Counter(figure.name for figure in document.all(Figure)).items():
+            if count > 1:
+                raise InputError(
+                    f"{count} figures are named '{name}'. Give each a name of its own."
+                )
+        figures |= {each.name: each for each in document.all(Figure) if each.name not in figures}
     return list(figures.values())
 
 
@@ -130,6 +134,7 @@ def figure_data_name(figure: Figure, files: Container[str]) -> str:
 
 def data_files(contents: Contents, documents: list[Document]) -> dict[str, bytes]:
     """Excel misreads the accents and ids in a CSV file, so each is a sheet of the workbook too."""
+    documents = [in_english(contents, document) for document in documents]
     tables = {f"{name}.csv": dataset for name, dataset in contents.datasets.items()}
     for figure in figures_of(documents):
         data = {"name": figure.name, "title": figure.subtitle, "columns": figure.data}

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import wraps
 from itertools import groupby, takewhile
-from typing import Any, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from reportkit.blocks import (
     Cards,
@@ -21,6 +22,7 @@ from reportkit.blocks import (
     Value,
 )
 from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.parameters.languages import remarks_on
 from reportkit.parameters.schema import notice_of
 from reportkit.publish.edition.author_file import name_of, only_places, paragraphs_of
 from reportkit.publish.edition.imprint import Imprint
@@ -33,14 +35,18 @@ from reportkit.publish.edition.parts import (
     Section,
     Superseded,
     read_cell,
+    translated_cell,
 )
 from reportkit.publish.edition.pictures import Picture
 from reportkit.publish.edition.rewording import reword
 from reportkit.publish.edition.sections import sections_named, with_included, with_own, without
 from reportkit.publish.request.template import EDITIONS, INJECTED, called_for
 from reportkit.text import say
+from reportkit.text.language import ENGLISH, Language, speaking, spoken
+from reportkit.text.words import count_of
 
 P = TypeVar("P")
+A = ParamSpec("A")
 
 
 @dataclass(frozen=True)
@@ -53,17 +59,39 @@ class Contents:
     included: frozenset[str] = frozenset()  # of the audit edition, for the publish edition too
     sections: dict[str, list[Node]] = field(default_factory=dict)  # the author's own
     remarks: list[str] = field(default_factory=list)  # for the command to print
+    language: Language = ENGLISH
+    translated: "Contents | None" = None  # what the publish edition is made from, if it differs
 
     @classmethod
     def read(cls, notebook: dict[str, Any]) -> Self:
-        cells = written = [read_cell(cell) for cell in notebook["cells"]]
+        cells = [read_cell(cell) for cell in notebook["cells"]]
         titles = [part for cell in cells for part in cell.parts if isinstance(part, Title)]
-        if not all(title.ranked for title in titles):
-            cells = [cell for cell in cells if "ranks" not in cell.tags]
         known = {"source": titles[-1].source if titles else ""}
-        contents = cls(cells, Imprint(**known | notebook["metadata"].get("reportkit", {})))
-        is_edited = contents.imprint.text or contents.imprint.omit or contents.imprint.include
-        return contents._edited(written) if is_edited else contents
+        imprint = Imprint(**known | notebook["metadata"].get("reportkit", {}))
+        ranked = all(title.ranked for title in titles)
+        contents = cls._of(cells, imprint, ranked)
+        if imprint.language == ENGLISH:
+            return contents
+        with speaking(imprint.language):
+            others = list(map(translated_cell, notebook["cells"], cells))
+            translated = cls._of(others, imprint.translated(), ranked)
+        remarks = [*contents.remarks, *remarks_on(imprint.language)]
+        if not imprint.language.is_english and (left := _in_english(translated, cells)):
+            remarks.append(
+                f"The publish edition has {count_of(left, 'part')} in English, numbers and all: "
+                "only a template's usual sections are translated."
+            )
+        return replace(contents, remarks=remarks, translated=translated)
+
+    @classmethod
+    def _of(cls, written: list[ReadCell], imprint: Imprint, ranked: bool) -> Self:
+        cells = [cell for cell in written if ranked or "ranks" not in cell.tags]
+        contents = cls(cells, imprint, language=spoken())
+        return (
+            contents._edited(written)
+            if imprint.text or imprint.omit or imprint.include
+            else contents
+        )
 
     def _edited(self, written: list[ReadCell]) -> Self:
         """Return it as `text`, `omit` and `include` would have it."""
@@ -89,6 +117,9 @@ class Contents:
     def datasets(self) -> dict[str, Dataset]:
         """By name, `ranks` first. A later one replaces an earlier one of its name."""
         named = {dataset.name: dataset for dataset in self.all(Dataset)}
+        if self.translated and "sentences" in named:  # they are for a publisher to quote
+            theirs = self.translated.datasets["sentences"].columns
+            named["sentences"] = named["sentences"].model_copy(update={"columns": theirs})
         return dict(sorted(named.items(), key=lambda item: item[0] != "ranks"))
 
     @property
@@ -111,6 +142,7 @@ class Document:
     body: list[Part]
     datasets: list[Dataset]
     cards: Cards | None = None
+    language: Language = ENGLISH
 
     @property
     def edition_label(self) -> str:
@@ -155,7 +187,41 @@ class Document:
         return labels
 
 
+def in_its_language(export: Callable[A, P]) -> Callable[A, P]:
+    """Return a function that speaks the language of the Document that it is given."""
+
+    @wraps(export)
+    def speak(*given: A.args, **named: A.kwargs) -> P:
+        with speaking(next(each.language for each in given if isinstance(each, Document))):
+            return export(*given, **named)
+
+    return speak
+
+
+def _in_english(translated: Contents, english: list[ReadCell]) -> int:
+    """Return how many of the publish edition's tables, figures and texts have no translation."""
+    untranslated = {id(part) for cell in english for part in cell.parts}
+    cells = with_included(translated.included, translated.cells)
+    cells = without(translated.omitted, [cell for cell in cells if _belongs(cell.tags, "publish")])
+    parts = (part for cell in cells for part in cell.parts if id(part) in untranslated)
+    return sum(isinstance(part, Table | Figure | Prose) and any(part.words) for part in parts)
+
+
 def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
+    """Return one edition. The publish edition is in its readers' language, and the rest English."""
+    contents = (edition == "publish" and contents.translated) or contents
+    with speaking(contents.language):
+        return _composed(contents, edition, interactive)
+
+
+def in_english(contents: Contents, document: Document) -> Document:
+    """Return the same edition for the data files and the terminal."""
+    if document.language == ENGLISH:
+        return document
+    return _composed(contents, document.edition, interactive=True)
+
+
+def _composed(contents: Contents, edition: str, interactive: bool) -> Document:
     summary: list[Part] = []
     body: list[Part] = []
     answers = 0
@@ -164,7 +230,7 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     if edition == "publish":
         cells = with_included(contents.included, cells)
     cells = without(contents.omitted, [cell for cell in cells if _belongs(cell.tags, edition)])
-    explained = {name_of(p.text) for cell in cells for p in cell.parts if isinstance(p, Section)}
+    explained = {p.name for cell in cells for p in cell.parts if isinstance(p, Section)}
     for cell in cells:
         code = _code(cell, edition)
         parts = [shown for part in cell.parts for shown in _shown(part, edition, interactive)]
@@ -194,7 +260,7 @@ def compose(contents: Contents, edition: str, *, interactive: bool) -> Document:
     summary, body = (_outline(_filled(parts), anchors, title) for parts in (summary, body))
     datasets = list(contents.datasets.values())
     cards = [None, *contents.all(Cards)][-1]
-    return Document(edition, title, contents.imprint, summary, body, datasets, cards)
+    return Document(edition, title, contents.imprint, summary, body, datasets, cards, spoken())
 
 
 def _answers_apart(cell: ReadCell) -> Iterator[ReadCell]:

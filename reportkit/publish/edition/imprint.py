@@ -10,10 +10,13 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.publish.edition.pictures import Picture, picture_from
 from reportkit.text import say
+from reportkit.text.language import ENGLISH, Language
+from reportkit.text.words import dated
 
 IMPRINT_NAMES = (
     *("title", "publisher", "logo", "colour", "date"),
     *("source", "contact", "paper", "simulated", "status", "style", "text", "omit", "include"),
+    *("language", "translations"),
 )
 MAX_PICTURE_BYTES = 10_000_000
 LOGO_PIXELS, PICTURE_PIXELS = 800, 1000
@@ -35,14 +38,15 @@ class Imprint(Frozen):
     pictures: dict[str, Picture] = Field({})  # that it shows, by address
     omit: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    language: Language = ENGLISH  # of the publish edition
     batch: Literal["", "main", "each"] = ""  # its part in a batch, where `text` or `omit` must know
 
     @classmethod
     def from_settings(cls, settings: Parameters, batch: str = "") -> Self:
         values = settings.model_dump(include=set(cls.model_fields), exclude_none=True)
+        values["language"] = settings.readers_language
         if settings.logo:
-            passage = "page.logo" if settings.publisher else "page.logo-unnamed"
-            description = say(passage, publisher=settings.publisher)
+            description = _of_logo(settings.publisher)
             values["logo"] = _read(Path(settings.logo), "logo", LOGO_PIXELS, description)
         if settings.text:
             from reportkit.publish.edition import author_file  # its parsers are slow to load
@@ -53,6 +57,11 @@ class Imprint(Frozen):
         if values.get("text") or settings.omit or settings.include:
             values["batch"] = batch
         return cls(**values)
+
+    def translated(self) -> Self:
+        """Return it with its date and its logo's description in the language spoken."""
+        logo = self.logo and self.logo.model_copy(update={"description": _of_logo(self.publisher)})
+        return self.model_copy(update={"date": dated(self.date), "logo": logo})
 
     @property
     def ink(self) -> str:
@@ -74,6 +83,10 @@ class Imprint(Frozen):
 
     def _channels(self) -> list[int]:
         return list(bytes.fromhex(self.colour[1:]))
+
+
+def _of_logo(publisher: str | None) -> str:
+    return say("page.logo" if publisher else "page.logo-unnamed", publisher=publisher)
 
 
 def contrast_with_white(channels: list[int]) -> float:

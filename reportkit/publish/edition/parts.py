@@ -3,17 +3,28 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from nbconvert.filters import strip_ansi
 
-from reportkit.blocks import MIME, AnyBlock, Column, Heading, Prose, Table, read_block
+from reportkit.blocks import (
+    MIME,
+    AnyBlock,
+    Column,
+    Heading,
+    Prose,
+    Table,
+    read_block,
+    translation_in,
+)
+from reportkit.publish.edition.author_file import name_of
 from reportkit.publish.edition.markup import HEADINGS, Node, from_html, from_markdown, plain_text
 from reportkit.publish.edition.pictures import Picture, picture_from
 from reportkit.publish.request.parameters_cell import without_folders
 from reportkit.publish.request.template import INJECTED, Cell, source_of, tags_of, without_mark
 from reportkit.text import say
+from reportkit.text.language import gettext
 from reportkit.text.paragraph import parsed
 
 SEARCHABLE_ROWS = 30
@@ -33,10 +44,16 @@ class Section:
     passage: str = ""  # the one that gave its words, if they depend on the data
     new_page: bool = False  # on paper
     is_choice: bool = False
+    english: str = ""  # if its words are a translation. An author names it by these
 
     @property
     def text(self) -> str:
         return plain_text(self.nodes).strip()
+
+    @property
+    def name(self) -> str:
+        """Return its words as `omit` and `include` have them."""
+        return name_of(self.english or self.text)
 
 
 @dataclass(frozen=True)
@@ -113,6 +130,25 @@ def read_cell(cell: Cell) -> ReadCell:
     alt = cell["metadata"].get("alt", "")
     parts = [part for output in cell["outputs"] for part in _read_output(output, alt)]
     return ReadCell(tags, Code("\n".join(lines)) if lines else None, parts)
+
+
+def translated_cell(cell: Cell, english: ReadCell) -> ReadCell:
+    """Return the cell in the language spoken. A part with no translation is the very same part."""
+    parts, own = [], iter(english.parts)
+    for output in cell.get("outputs", ()):
+        other = translation_in(output.get("data", {}))
+        for part in _read_output({"data": other} if other else output, ""):
+            same = next(own)
+            parts.append(part if other else same)
+    return replace(english, parts=list(map(_with_heading, english.parts, [*parts, *own])))
+
+
+def _with_heading(english: Part, part: Part) -> Part:
+    """A notebook's fixed headings are messages themselves."""
+    if not (isinstance(english, Section) and isinstance(part, Section)):
+        return part
+    words = gettext(part.text) if part.text == english.text else part.text
+    return replace(part, nodes=part.nodes if words == part.text else [words], english=english.text)
 
 
 def _read_output(output: dict[str, Any], alt: str) -> Iterator[Part]:

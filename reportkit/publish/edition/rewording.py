@@ -33,6 +33,7 @@ from reportkit.publish.edition.markup import Node, pictures_in
 from reportkit.publish.edition.parts import Authored, Part, ReadCell, Section, Superseded
 from reportkit.publish.edition.sections import names_by_identity
 from reportkit.text import retired
+from reportkit.text.language import gettext
 from reportkit.text.paragraph import Paragraph, Quoted, mark, parsed
 from reportkit.text.words import listed, number, significant
 
@@ -165,7 +166,7 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
 
 def as_text(value: Value) -> str:
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return gettext("yes") if value else gettext("no")
     if isinstance(value, int | float):
         return number(value) if value % 1 == 0 else significant(value)
     return str(value)

@@ -33,7 +33,7 @@ def _named(cells: list[ReadCell]) -> Iterator[tuple[Section, str]]:
                 if not (is_title or is_exercise or cell.tags & {"summary", "answer"}):
                     # A heading that depends on the data has its passage's name, if that is its own.
                     is_own = part.passage and uses[part.passage] == 1
-                    yield part, _of_passage(part.passage) if is_own else name_of(part.text)
+                    yield part, _of_passage(part.passage) if is_own else part.name
 
 
 def names_by_identity(cells: list[ReadCell]) -> dict[int, str]:
@@ -60,7 +60,7 @@ def sections_named(imprint: Imprint, parameter: str, cells: list[ReadCell]) -> f
         sheet = json.loads((TEMPLATES / "sheet.ipynb").read_bytes())["cells"]
         listed += section_names(list(map(read_cell, sheet)))
     unlisted = [*SECTIONS, *(_of_passage(name) for name in sources() if name.endswith("heading"))]
-    known = {name_of(part.text): name for part, name in _named(cells)}
+    known = {part.name: name for part, name in _named(cells)}
     known |= {name: name for name in listed + unlisted}
     named, asked = set(), list(getattr(imprint, parameter))
     while asked:
@@ -167,6 +167,6 @@ def with_own(sections: Mapping[str, list[Node]], body: list[Part]) -> list[Part]
     if opening and start < len(body) and not isinstance(body[start], Section):
         start = 0
         opening.append(Section(level, [say("page.results")]))  # which would else seem the author's
-    headings = {name_of(p.text): n for n, p in enumerate(body) if isinstance(p, Section)}
+    headings = {p.name: n for n, p in enumerate(body) if isinstance(p, Section)}
     end = headings.get(_METHOD, len(body))
     return [*body[:start], *opening, *body[start:end], *closing, *body[end:]]

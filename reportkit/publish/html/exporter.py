@@ -19,7 +19,7 @@ from reportkit.blocks import Cards, Comparison, Figure, Prose, Table
 from reportkit.bundled import FONTS
 from reportkit.publish.assets import ASSETS
 from reportkit.publish.edition.data_files import figure_data_name
-from reportkit.publish.edition.document import Contents, Document
+from reportkit.publish.edition.document import Contents, Document, in_its_language
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.maths import to_mathml
 from reportkit.publish.edition.parts import Part, Section, paragraph_nodes
@@ -33,6 +33,8 @@ from reportkit.publish.html.parts import (
 )
 from reportkit.publish.request.job import FIGURES, page_name, sheet_folders
 from reportkit.text import say, unfilled
+from reportkit.text.language import gettext, speaking
+from reportkit.text.words import Noun, number
 
 _FONT_FACES = {
     "ReportkitSans-Regular": ("", 'font-family:"Reportkit Sans"'),
@@ -59,10 +61,12 @@ class HtmlExporter(ReportExporter):
     in_batch = False  # it lies two folders below its main report
     each = ""  # the role of the column by which it has a batch of sheets
 
+    @in_its_language
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> str:
         workbook = next((name for name in files if name.endswith(".xlsx")), None)
         return self._with_downloads("report.html.j2", document, files, workbook=workbook)
 
+    @in_its_language
     def embed(self, document: Document, files: Mapping[str, bytes]) -> str | None:
         """Return the first table of most units, under the first map or each indicator's, if any."""
         if not (cards := document.cards):
@@ -115,11 +119,17 @@ def _choices(document: Document) -> Iterator[Part]:
             yield part
 
 
-def index_page(notebook: dict[str, Any], entries: list[dict[str, Any]], **words: str) -> str:
+def index_page(
+    notebook: dict[str, Any], entries: list[dict[str, Any]], noun: str, main_page: str
+) -> str:
     """The page that lists a batch's reports, under the main report's title and imprint."""
     document = HtmlExporter().compose(Contents.read(notebook))
-    content = _render("index.html.j2", document, entries=entries, **words)
-    return _page(document, content, noun=words["noun"])
+    with speaking(document.language):
+        noun = Noun.of(noun).one
+        content = _render(
+            "index.html.j2", document, entries=entries, noun=noun, main_page=main_page
+        )
+        return _page(document, content, noun=noun)
 
 
 def _page(document: Document, content: str, embedded: bool = False, noun: str = "") -> str:
@@ -247,4 +257,6 @@ def _inside(beside: Download, content: bytes) -> Download:
 
 
 def _size(count: int) -> str:
-    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{max(round(count / 1e3), 1)} KB"
+    if count >= 1e6:
+        return gettext("%(size)s MB", size=number(count / 1e6, 1))
+    return gettext("%(size)s KB", size=number(max(count / 1e3, 1)))

@@ -70,6 +70,7 @@ class Recipe(BaseModel):
 class Manifest(Recipe):
     results: dict[str, Any] = {}
     headline: str = ""
+    readers_headline: str = ""  # for a batch's index, if the publish edition is translated
     cautions: list[str] = []
     outputs: dict[str, str] = {}
     reports: dict[str, str] = {}  # a batch's subfolders, and the value that each is about
@@ -100,7 +101,7 @@ class Manifest(Recipe):
         return digest(json.dumps(self._recorded("checksum")).encode())
 
     def _recorded(self, *but: str) -> dict[str, Any]:
-        absent = () if self.notebook_content else ("notebook_content",)
+        absent = (n for n in ("notebook_content", "readers_headline") if not getattr(self, n))
         return self.model_dump(exclude={*but, *absent})
 
 

@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import Any
 
 from reportkit.blocks import Figure, Prose, Table
-from reportkit.publish.edition.document import Document
+from reportkit.publish.edition.document import Document, in_its_language
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.markup import Node
 from reportkit.publish.edition.maths import to_tree
@@ -51,12 +51,14 @@ class PdfExporter(ReportExporter):
     output_mimetype = "application/pdf"
     interactive = False
 
+    @in_its_language
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
         layout = _Layout(document)
         return layout.typesetter.compile(
             "report.typ", layout.report(), format="pdf", pdf_standards=["ua-1"]
         )
 
+    @in_its_language
     def rehearse(self, document: Document) -> None:
         """Lay it out and no more, so that Typst remembers how."""
         layout = _Layout(document)
@@ -68,6 +70,7 @@ def _notice_lacking(figure: Figure, document: Document) -> str:
     return "" if figure.stamped in (True, notice) or notice in figure.source else notice
 
 
+@in_its_language
 def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     """Each figure with its headline, source and notice, as PNG and, if it is a drawing, as SVG."""
     if not figures:
@@ -136,10 +139,13 @@ class _Layout:
     def style(self) -> dict[str, Any]:
         imprint = self.document.imprint
         colours = {"colour": imprint.colour, "ink": imprint.ink, "tint": imprint.tint}
+        locale = self.document.language.locale
         return colours | {
             "publisher": _loosened(imprint.publisher),
             "notice": self.document.title.notice,
             "words": unfilled("page"),
+            "language": locale.language,
+            "region": locale.territory if (locale.territory or "").isalpha() else None,
         }
 
     def report(self) -> dict[str, Any]:

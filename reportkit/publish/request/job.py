@@ -127,6 +127,7 @@ class Job:
         """The inputs that could hold counts."""
         settings = self.settings
         others = [settings.logo, settings.text, settings.style, settings.previous, *self.pictures]
+        others.append(settings.translations)
         return [file for file in self.files if file not in others + parts_of(settings.shapes)]
 
     @property

@@ -211,7 +211,7 @@ def differences(
     for name in sorted(published.inputs.keys() - rerun.inputs.keys()):
         yield f"{name} is an input in the manifest, but the rerun did not read it."
     yield from _changed("The result ", published.results, rerun.results, exact)
-    recorded = {"seed", "headline", "cautions", "reports"}
+    recorded = {"seed", "headline", "readers_headline", "cautions", "reports"}
     before, after = (manifest.model_dump(include=recorded) for manifest in (published, rerun))
     yield from _changed("The manifest's ", before, after)
     for name in sorted(set(published.outputs) - set(again.files)):

@@ -61,7 +61,7 @@ class Rehearsal:
         from reportkit.publish.edition.document import Contents
         from reportkit.publish.pdf.exporter import PdfExporter
 
-        look = self.watch.imprint.model_dump(include={"colour", "paper"})
+        look = self.watch.imprint.model_dump(include={"colour", "paper", "language"})
         exporter = PdfExporter()
         contents = Contents.read({"cells": [cell], "metadata": {"reportkit": look}})
         exporter.rehearse(exporter.compose(contents))

@@ -16,7 +16,7 @@ from reportkit.blocks import (
 )
 from reportkit.errors import InputError
 from reportkit.publish.edition.data_files import data_files, figures_of
-from reportkit.publish.edition.document import Contents
+from reportkit.publish.edition.document import Contents, Document, in_english
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.parts import read_cell
 from reportkit.publish.html.exporter import HtmlExporter
@@ -39,12 +39,12 @@ def export(
     exporters = filter(None, (*pages, *pdfs, word))
     documents = {exporter: exporter.compose(contents) for exporter in exporters}
     shown = list(documents.values())
-    first = shown[0]
+    first = in_english(contents, shown[0])
     # Typst works outside the interpreter's lock, so it runs while Python writes the rest.
     # PDFs take turns in the `press`, because a long one needs most of a gigabyte.
     with workers() as studio:
         typeset = {pdf: press.submit(pdf.from_document, documents[pdf], {}) for pdf in pdfs}
-        pictures = studio.submit(figure_files, figures_of(shown), first)
+        pictures = studio.submit(_pictures, shown)
         data = data_files(contents, shown)
         files = data | {NOTEBOOK: _notebook_bytes(notebook)}
         for page in pages:
@@ -63,7 +63,15 @@ def export(
         text for prose in contents.all(Prose) if prose.announce for text in prose.paragraphs
     ]
     cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
-    return files, {"results": contents.results, "headline": first.headline, "cautions": cautions}
+    found = {"results": contents.results, "headline": first.headline, "cautions": cautions}
+    return files, found | ({} if first is shown[0] else {"readers_headline": shown[0].headline})
+
+
+def _pictures(documents: list[Document]) -> dict[str, bytes]:
+    """Return each figure's files, in the language of the first edition that has it."""
+    figures, first, last = figures_of(documents), documents[0], documents[-1]
+    own = len(figures if first.language == last.language else first.all(Figure))
+    return figure_files(figures[:own], first) | figure_files(figures[own:], last)
 
 
 def word_exporter(job: Job) -> ReportExporter | None:

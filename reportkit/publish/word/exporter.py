@@ -8,7 +8,7 @@ from typing import Any
 from traitlets import Enum, Unicode
 
 from reportkit.blocks import Figure, KeyFigures, Prose, Table
-from reportkit.publish.edition.document import Document
+from reportkit.publish.edition.document import Document, in_its_language
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.parts import Markup, Part, Printed, Section, paragraph_nodes
 from reportkit.publish.edition.pictures import Picture
@@ -47,6 +47,7 @@ class WordExporter(ReportExporter):
         super().__init__(*arguments, **options)
         self._house()  # to refuse a faulty one at once
 
+    @in_its_language
     def from_document(self, document: Document, files: Mapping[str, bytes]) -> bytes:
         package = WordPackage(document, self._house())
         return package.save("".join(_Body(document, package).write()))

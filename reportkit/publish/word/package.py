@@ -163,12 +163,17 @@ class WordPackage:
         Word keeps the names of its built-in styles in English, and translates only their ids.
         """
         styles = self._related("styles", RELATION.STYLES, CONTENT.WML_STYLES)
+        tag = self.document.language.tag
         template = Template((ASSETS / "word-styles.xml.j2").read_text("utf-8"))
-        ours = parse_xml(template.render(imprint=self.document.imprint, namespaces=NAMESPACES))
+        ours = parse_xml(
+            template.render(imprint=self.document.imprint, tag=tag, namespaces=NAMESPACES)
+        )
         if not len(styles):
             styles.append(ours.find(qn("w:docDefaults")))
-        for language in styles.xpath(".//w:lang[@w:val and not(starts-with(@w:val, 'en'))]"):
-            language.set(qn("w:val"), "en-GB")  # or a screen reader would speak it as Dutch
+        for theirs in styles.xpath(".//w:lang[@w:val]"):
+            # Or a screen reader would speak the report in the house style's language.
+            if theirs.get(qn("w:val")).partition("-")[0] != tag.partition("-")[0]:
+                theirs.set(qn("w:val"), tag)
         present = {_identity(style): style.styleId for style in styles.style_lst}
         taken = {str(style.styleId).lower() for style in styles.style_lst}
         ids, added = {}, []
@@ -207,7 +212,7 @@ class WordPackage:
             for edge, part in house.edges.items()
         }
         right = tab_stops(self.width, align="right")
-        pieces = say("page.number", page="|PAGE|", pages="|NUMPAGES|").split("|")
+        pieces = re.split("{(\\w+)}", say("page.number", page="{PAGE}", pages="{NUMPAGES}"))
         number = "".join(field(p, "1") if at % 2 else run(p) for at, p in enumerate(pieces))
         for kind in house.kinds_of_page:
             theirs = [house.edges[edge] for edge in house.edges if edge[1] == kind]

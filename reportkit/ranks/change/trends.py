@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from reportkit.data.values.periods import period_times
 from reportkit.likelihoods.panel import Panel
+from reportkit.parameters import Parameters
 from reportkit.ranks.change.naive import compare_naively
 from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Series, UnitLines, fit_slopes
@@ -32,6 +33,10 @@ class UnitTrends:
 
     def __repr__(self) -> str:
         return f"<Trends of {len(self.rows)} units: see .table>"
+
+    @property
+    def settings(self) -> Parameters:
+        return self.panel.settings
 
     @cached_property
     def lines(self) -> np.ndarray:
