@@ -1,12 +1,12 @@
 """The messages of the publish edition. `python -m tests.catalogues` renews the catalogues."""
 
+import ast
 import json
 import re
 from io import BytesIO
 from pathlib import Path
 
 from babel.messages import Catalog
-from babel.messages.extract import extract_from_file
 from babel.messages.pofile import write_po
 from jinja2.ext import extract_from_ast
 
@@ -23,7 +23,8 @@ HEADER = """# The words of reportkit's publish edition.
 # A value whose name has a capital starts with one. Write a percent sign as %%.
 # The author's noun (one, many) and label may be of any gender, so write around them."""
 # Words that reach a passage as a fact, from the settings or from a data file's column.
-FACTS = ("higher", "lower", "year", "month", "period")
+FACTS = ("natural", "square-root", "log", "log-odds", "shifted log", "arcsine-root", "calibrated", "published")
+FACTS += ("higher", "lower", "year", "month", "period")
 COUNTED = ("unit", "group", "entry", "borough", "council", "department", "province", "town")
 
 
@@ -39,8 +40,10 @@ def of_passages():
 def of_python():
     package = Path(reportkit.__file__).parent
     for path in sorted(package.rglob("*.py")):
-        for _, message, *_ in extract_from_file("python", path, {"gettext": None, "N_": None}):
-            yield message, "a label"
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.Call(ast.Name("gettext" | "N_"), [ast.Constant(message), *_]):
+                    yield message, "a label"
 
 
 def of_templates():
@@ -57,7 +60,7 @@ def of_templates():
 
 def nouns():
     sources = " ".join(text.sources()[name] for name in sorted(text.for_readers()))
-    counted = re.findall(r'count_of\([^"{]+, "([a-z ]+)"', sources)
+    counted = re.findall(r'count_of\([^{}]+?, "([a-z ]+)"', sources)
     for noun in map(Noun.of, sorted({*NOUNS, *COUNTED, *counted})):
         yield (noun.one, noun.many), "a noun"
 
@@ -82,7 +85,7 @@ def renewed():
     files = {TO_START_FROM: written(extracted())}
     for path in CATALOGUES.glob("*.po"):
         catalogue = catalogue_of(path.read_bytes())
-        catalogue.update(extracted(), no_fuzzy_matching=True)
+        catalogue.update(extracted(), no_fuzzy_matching=True, update_creation_date=False)
         if catalogue.locale.language == "en":  # it holds only what is spelt otherwise
             for message in [each for each in catalogue if each.id and not any(each.string)]:
                 del catalogue[message.id]

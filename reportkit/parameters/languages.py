@@ -55,7 +55,7 @@ def language_of(tag: str, translations: str | None) -> Language:
 
 @lru_cache(maxsize=4)
 def _language(tag: str, content: bytes) -> Language:
-    language = Language(tag, tuple(_own(content, Language(tag)).items()) if content else ())
+    language = Language(tag, tuple(_own(content).items()) if content else ())
     if not (language.is_english or language.messages):
         shipped = sorted(path.stem.replace("_", "-") for path in CATALOGUES.glob("*.po"))
         raise InputError(
@@ -65,8 +65,7 @@ def _language(tag: str, content: bytes) -> Language:
     return language
 
 
-def _own(content: bytes, language: Language) -> dict[str, Forms]:
-    from babel.messages.plurals import get_plural
+def _own(content: bytes) -> dict[str, Forms]:
     from babel.messages.pofile import PoFileError
 
     try:
@@ -75,7 +74,6 @@ def _own(content: bytes, language: Language) -> dict[str, Forms]:
         raise InputError(
             f"translations is not a gettext .po file in UTF-8 ({str(error)[:120]}). {_HOW}."
         ) from None
-    plurals = get_plural(language.locale).num_plurals
     for message, forms in own.items():
         known = {*VALUE.findall(" ".join(our_messages().get(message, [message])))}
         for name in ("".join(found) for form in forms for found in _ANY_VALUE.findall(form)):
@@ -87,11 +85,6 @@ def _own(content: bytes, language: Language) -> dict[str, Forms]:
                 )
         if any("%%(" in form or "{" in form for form in forms):
             raise InputError(f"translations: in {quoted(message)}, write each value as %(name)s.")
-        if len(forms) not in (1, plurals):
-            raise InputError(
-                f"translations: the message {quoted(message)} has {len(forms)} forms, and "
-                f"{language.locale.english_name} has {plurals}. Mend the file's Plural-Forms."
-            )
     return own
 
 

@@ -297,7 +297,7 @@ def trend_method(trends: UnitTrends) -> str:
     return trend_terms(trends).say(
         "method.trend",
         **trend_span(trends),
-        scale=trends.panel.evidence.scale.name,
+        scale=gettext(trends.panel.evidence.scale.name),
         used=trends.periods if len(trends.periods) < len(trends.panel.periods) else (),
         scatter=scatter.variance > 0,
         smoothed=trends.panel.settings.smoothed,

@@ -44,7 +44,8 @@ def _call(run: str) -> str:
 
 def _name(expression: str, taken: dict[str, str]) -> str:
     """Return that of the fact which it prints: with a capital, if it has been given one."""
-    name = _SUBJECT.match(expression)[1]  # type: ignore[index]
+    name = _SUBJECT.match(expression.replace("group.one", "group"))[1]  # type: ignore[index]
+    name = "interval" if expression.startswith(("places", "display.span")) else name
     name = name.capitalize() if expression.startswith(("capital(", "opening(")) else name
     uses = sum(each.rstrip("0123456789") == name for each in taken.values())
     return f"{name}{uses + 1}" if uses else name

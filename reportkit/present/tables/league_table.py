@@ -31,7 +31,6 @@ from reportkit.text.words import (
     places,
 )
 
-ABSENT = "not ranked"
 MOST_IN_EXCERPT = 100  # of the rows in focus
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.present.about import Result
@@ -171,7 +170,7 @@ def ranks_column(label: str, rows: pd.DataFrame, name: str = "rank") -> Column:
     """Ranks, each with its interval in brackets. The table needs the passage `marked-outside`."""
     ends = (rows[name + end] for end in ("", "_low", "_high"))
     cells = [
-        ABSENT if pd.isna(rank) else f"{number(rank)} ({places(low, high)}){mark}"
+        gettext("not ranked") if pd.isna(rank) else f"{number(rank)} ({places(low, high)}){mark}"
         for rank, low, high, mark in zip(*ends, _pilcrows(rows, name), strict=True)
     ]
     return number_column(label, rows[name], str).model_copy(update={"cells": cells})

@@ -62,7 +62,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     if isinstance(result, RankChange):
         periods = result.panel.compared
         earlier = result.standings.of(periods[0])
-        label = f"Rank in {periods[0]}, of {len(earlier):,}"
+        label = gettext("Rank in %(period)s, of %(all)s", period=periods[0], all=number(len(earlier)))
         earlier = earlier.set_index("unit").reindex(table["unit"])
         columns["earlier"] = ranks_column(label, earlier)
         outside = any(outside_interval(earlier, "rank"))
