@@ -87,7 +87,7 @@ def renewed():
         catalogue = catalogue_of(path.read_bytes())
         catalogue.update(extracted(), no_fuzzy_matching=True, update_creation_date=False)
         if catalogue.locale.language == "en":  # it holds only what is spelt otherwise
-            for message in [each for each in catalogue if each.id and not any(each.string)]:
+            for message in [each for each in catalogue if each.id and not any(each.string or ())]:
                 del catalogue[message.id]
         files[path] = written(catalogue)
     return files
