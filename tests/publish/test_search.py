@@ -21,13 +21,15 @@ CODES = {"Iowa": "IA", "Indiana": "IN", "Oregon": "OR", "Virginia": "VA", "New Y
 # `best` starts with `exact` and then reads every unit, which is too slow to ask of thousands.
 ASK = """async (queries) => {
   const { search, data } = await cards, step = Math.ceil(queries.length / 400);
-  return queries.map((query, at) =>
-    [search[at % step ? "exact" : "best"](query)[0], search.only(query)].map((found) => data.units[found]));
+  return queries.map((query, at) => {
+    const [first] = at % step ? search.exact(query) : search.best(query);
+    return [data.units[first], data.units[search.only(query)]];
+  });
 }"""
 
 
 def ranking_of(table, shared):
-    quick = {"draws": 100, "method": "published", "better": "lower"}
+    quick = {"draws": 200, "method": "published", "better": "lower"}
     if table == "clinics":
         roles = {"unit": "clinic", "events": "pregnancies", "trials": "cycles"}
         return reportkit.rank(shared / "data/papers/dutch_ivf_2004.csv", **roles, **quick)

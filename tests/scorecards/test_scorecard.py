@@ -124,7 +124,7 @@ def test_the_report_says_in_words_what_its_colours_do_and_what_can_be_decided(bl
 def test_alarms_are_not_put_down_to_luck_because_alerts_could_be():
     rows = pd.DataFrame({"id": range(200), "what": "Falls", "y": [90] * 3 + [50] * 197, "n": 500})
     said = words([scorecard.luck(reportkit.scorecard(rows, target=10, **LOWER))])
-    assert "could give the 3 here, but would seldom put 3 beyond the outer limit" in said
+    assert "could give the 3 here, but would seldom put 3 as far out as they are" in said
 
 
 @pytest.mark.parametrize("method", ["calibrated", "published"])

@@ -222,8 +222,8 @@ def all_trends(trends: UnitTrends) -> Table:
     rows = rows.reset_index(drop=True)
     columns = [
         *label_columns(terms, rows),
-        number_column("At first", rows["fitted_first"], figure),
-        number_column("At last", rows["fitted_last"], figure),
+        number_column("Start", rows["fitted_first"], figure),
+        number_column("End", rows["fitted_last"], figure),
         estimate_column(
             f"Change a {trends.step} ({terms.level} interval)", rows, terms.display.signed, "trend"
         ),

@@ -39,7 +39,7 @@ def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = Fals
 
 def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
     """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
-    headings, display = {"observed": "Crude", "adjusted": "Adjusted"}, terms.display
+    headings, display = {"observed": "Unadjusted", "adjusted": "Adjusted"}, terms.display
     if "adjusted" not in rows:
         headings = {"observed": "Standardised" if terms.settings.age else "Figure"}
     return {

@@ -123,7 +123,7 @@ def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Col
             ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
         )
         own = [f"{given} of {count}" if given else "none" for given, count in counts]
-        yield "own_data", text_column("Own data", own, filter=True, optional=True)
+        yield "own_data", text_column("Measures with data", own, filter=True, optional=True)
 
 
 def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:

@@ -144,8 +144,8 @@ def _counts(release: Release, rows: list[Result]) -> Iterator[Column]:
     """Yield the figures that a provider must check against its own records."""
     sizes = {measure.denominator for measure in release.measures} - {""}
     out_of = capital(*sizes) if len(sizes) == 1 and len(*sizes) <= 20 else "Out of"
-    labels = {"events": "Events", "denominator": out_of, "expected": "Expected", "crude": "Crude"}
-    for name, label in labels.items():
+    labels = {"events": "Events", "denominator": out_of, "expected": "Expected"}
+    for name, label in (labels | {"crude": "Unadjusted"}).items():
 
         def cell(row: Result, measure: Measure, name: str = name) -> str:
             if name not in measure.counts:

@@ -36,16 +36,17 @@ def _said(release: Release, units: list[Unit], in_full: bool) -> list[str]:
 
 
 def _statuses(release: Release, results: list[Result]) -> dict[str, Any]:
-    having = defaultdict(list)
+    having, trends = defaultdict(list), defaultdict(list)
     for result in results:
-        having[result.status].append(release.measures[result.measure].name)
+        having[result.status].append(name := release.measures[result.measure].name)
+        if trend := release.trend_of.get((result.unit, result.measure)):
+            trends[trend.verdict].append(name)
     repeated = [
         release.measures[result.measure].name
         for result in results
         if result.status in ("alarm", "alert") and (result.periods_running or 0) > 1
     ]
     peers = Counter(result.peer_status for result in results if result.peer_value is not None)
-    trends = Counter(t.verdict for r in results if (t := release.trend_of.get((r.unit, r.measure))))
     facts = {"having": having, "peers": peers, "repeated": repeated, "trends": trends}
     return facts | {"line": release.line}
 

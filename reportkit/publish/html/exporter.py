@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -71,7 +71,7 @@ class HtmlExporter(ReportExporter):
         tables = [t for t in document.all(Table) if t.searchable and len(t.units or ()) >= most]
         if not tables:
             return None
-        maps: list[Part] = [figure for figure in document.all(Figure) if figure.areas][:1]
+        maps: Sequence[Part] = [figure for figure in document.all(Figure) if figure.areas][:1]
         cautions = [prose for prose in document.all(Prose) if prose.style == "caution"]
         if maps and (choices := [*_choices(document)]):
             maps = [*choices, Section(2, [say("page.results")], "results")]  # which ends the last
