@@ -74,7 +74,7 @@ def names_for(shown):
 def test_every_unit_is_found_first_and_enter_never_chooses_between_equals(
     visit, shared, table, unique, shared_name
 ):
-    shown = cards(release_of(ranking_of(table, shared)))
+    shown = cards(release_of(ranking_of(table, shared), None))
     page, owners = visit(html(notebook(shows(shown)))), names_for(shown)
     found = dict(zip(owners, page.evaluate(ASK, list(owners)), strict=True))
     assert not {query: first for query, (first, _) in found.items() if first not in owners[query]}

@@ -33,10 +33,13 @@ class Search {
   constructor(units) {
     this.kinds = wordsOf(`${say("kinds-of-place")} ${document.body.dataset.noun}`).map(spelt);
     this.named = new Map();
+    const taken = new Set(units.map(({ name }) => name));
     this.entries = units.map(({ name, id = "", group = "", formerly = [], context = "" }, at) => {
       const [bare, place] = parted(name, group, id);
       const places = stateOf(place) ?? [typedWords(place)];
-      const names = [bare, name, ...formerly.flatMap((old) => [old, parted(old, group, id)[0]])].map(typedWords);
+      // A unit that was left out has no brackets, but "Lake (Ohio)" is as much its name as its namesake's.
+      const shared = [`${bare} (${place})`].filter((full) => taken.has(full));
+      const names = [bare, name, ...shared, ...formerly.flatMap((old) => [old, parted(old, group, id)[0]])].map(typedWords);
       const keys = names.map(keyOf);
       for (const key of new Set([...keys, keyOf(typedWords(id)), keyOf(typedWords(bareId(id)))])) {
         if (key) this.named.get(key)?.push(at) ?? this.named.set(key, [at]);
@@ -44,6 +47,7 @@ class Search {
       const words = [...names, ...places, wordsOf(context)].flat();
       return {
         literal: [id, name].map((text) => text.toLowerCase()),
+        spelling: bare.toLowerCase(),
         name: keys[0],
         places: places.map((each) => this.keyWithoutKinds(each)),
         text: ` ${[...new Set([...words, ...words.map(spelt)])].join(" ")}`,
@@ -74,7 +78,7 @@ class Search {
   /** Positions of those that it names in full, perhaps with words such as "County" and then their place.
       The longest name wins, so "St. Louis City" is not "St. Louis". */
   exact(query) {
-    const words = typedWords(query).slice(0, 40);
+    const [typed, words] = [query.trim().toLowerCase(), typedWords(query).slice(0, 40)];
     const leading = words.findIndex((word) => !this.kinds.includes(spelt(word)));
     for (let length = words.length; length > 0; length--) {
       const found = new Set();
@@ -86,8 +90,8 @@ class Search {
         }
       }
       // Among equals, one that is spelt just so comes first, and a former name last.
-      const order = (at) => -2 * this.entries[at].literal.includes(query.trim().toLowerCase()) - keyOf(words).includes(this.entries[at].name);
-      if (found.size) return [...found].sort((a, b) => order(a) - order(b) || a - b);
+      const order = ({ literal, spelling, name }) => -4 * literal.includes(typed) - 2 * typed.includes(spelling) - keyOf(words).includes(name);
+      if (found.size) return [...found].sort((a, b) => order(this.entries[a]) - order(this.entries[b]) || a - b);
     }
     return [];
   }
