@@ -309,6 +309,23 @@ def test_every_place_of_an_earlier_release_can_still_be_named(tmp_path):
         assert saved(tmp_path, f"# {name}\nOurs."), name
 
 
+def test_a_question_and_a_figure_need_no_label_though_an_answer_or_prose_echoes_them(cells):
+    markdown = "# exercise.policy\nWhy?\n# figure.choice-of-method\nLook"
+    usual, ours = edition(cells, "teach"), edition(cells, "teach", text=markdown)
+    assert set(ours.prose("body")) - set(usual.prose("body")) == {"Why?"}
+    assert "Look" in [chart.headline for chart in ours.all(Figure)]
+
+
+def test_labels_and_sections_of_an_earlier_release_stop_no_run(indicators):
+    caption = Paragraph(mark("policy.key", "Key"))
+    detail = Heading(text="30-day deaths, in detail", level=3), Prose(paragraphs=[caption])
+    markdown = "# 30-day-deaths: policy.key\nA\n# 90-day-deaths: policy.key\nB\n# 3: league\nC"
+    cells = [*indicators, shows(*detail)]
+    contents = Contents.read(notebook(*cells, text=markdown, omit=["what-borrowing-changes"]))
+    assert compose(contents, "publish", interactive=True).prose("body") == ["A"]
+    assert "90-day-deaths: policy.key and 3: league are not shown" in contents.remarks[0]
+
+
 def test_any_section_can_go_but_the_one_with_the_intervals(cells):
     usual = edition(cells, "teach")
     names = section_names(Contents.read(notebook(*cells)).cells)
@@ -357,4 +374,5 @@ def test_the_manual_names_sections_that_the_templates_have():
     for template in TEMPLATE_NAMES:
         source = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
         documented = re.findall(r"`([\w-]+)`", rows[template] + rows["All"])
+        documented += ["what-can-be-decided", *["on-the-map"] * (template != "scorecard")]
         assert set(documented) <= set(section_names(list(map(read_cell, source))))

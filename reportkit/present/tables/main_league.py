@@ -92,7 +92,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         shown=list(columns),
         blanks="observed" in columns and table["observed"].isna().any(),
     )
-    notes += policy.words(outliers, "key") if outliers else []
+    notes += policy.words(outliers, "key-in-full") if outliers else []
     notes += borrowed
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()

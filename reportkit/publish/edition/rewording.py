@@ -84,12 +84,19 @@ def appearances_in(cells: list[ReadCell]) -> dict[str, list[Appearance]]:
                 section = sections.get(id(part), "")
             figure = slug(part.name) if isinstance(part, Figure) else ""
             for name, words in passages_of(with_general_names(part)).items():
+                if _is_echo(part, name):
+                    continue
                 # A workbook's notes may have more or fewer paragraphs of the same passage.
                 gist = () if name == "title" else tuple(words if figure else words[:1])
                 wording = wordings[name].setdefault(gist, len(wordings[name]) + 1)
-                labels = tuple(filter(None, (section, figure, str(wording))))
-                found[name].append(Appearance(part, words, wording, labels))
+                labels = section.removesuffix("-in-detail"), section, figure, str(wording)
+                found[name].append(Appearance(part, words, wording, tuple(filter(None, labels))))
     return dict(found)
+
+
+def _is_echo(part: Part, name: str) -> bool:
+    """An exercise's place is its question, and a figure's is not the prose that repeats it."""
+    return isinstance(part, Prose) and name.startswith("exercise." if part.is_answer else "figure.")
 
 
 def told_apart(appearances: list[Appearance]) -> dict[str, Appearance]:
@@ -130,11 +137,13 @@ def reword(cells: list[ReadCell], imprint: Imprint, values: Mapping[str, Value])
         for key, p in places.items()
     }
     passages = {key: place for key, place in places.items() if key not in SECTIONS}
-    appearances = appearances_in(cells)
+    appearances, headed = appearances_in(cells), names_by_identity(cells).values()
     words: dict[int, dict[str, _Words]] = defaultdict(dict)
     for key, place in sorted(passages.items(), key=lambda item: item[1].which not in ("", "all")):
         new = _Words(key, list(paragraphs_of(filled[key])))
-        for meant in _meant(place, appearances.get(place.name, []), imprint):
+        # Other data, or another release, may not show a passage under a label that is right.
+        may_lack = imprint.batch == "each" or place.which in headed or place.which.isdigit()
+        for meant in _meant(place, appearances.get(place.name, []), may_lack):
             words[id(meant.part)][place.name] = new
     # The title of a batch's report is its unit, and the main report's title stands under that.
     is_subtitle = imprint.batch == "each" and "title" in places and not places["title"].only
@@ -202,10 +211,10 @@ def _for_this_report(
     return places, remarks
 
 
-def _meant(place: Place, appearances: list[Appearance], imprint: Imprint) -> list[Appearance]:
+def _meant(place: Place, appearances: list[Appearance], may_lack: bool) -> list[Appearance]:
     """Words that are true of one indicator, or one end of a table, must not stand for the rest."""
     meant = [each for each in appearances if place.which in ("", "all", *each.labels)]
-    is_elsewhere = not appearances or (not meant and imprint.batch == "each")
+    is_elsewhere = not appearances or (not meant and may_lack)
     if is_elsewhere or place.which == "all" or len({each.wording for each in meant}) == 1:
         return meant
     headings = [f"'# {heading_for(place.name, which)}'" for which in told_apart(appearances)]

@@ -18,6 +18,7 @@ from reportkit.text import say, sources
 
 _OPENING = ("foreword", "commentary")
 _METHOD = "about-the-data-and-the-method"
+_OPTIONAL = "what-borrowing-changes"  # its cells leave a notebook in which they show nothing
 _CALLED_FOR = re.compile(r"""\bsection\(\s*(["'])(.+?)\1""")
 
 
@@ -61,7 +62,7 @@ def sections_named(imprint: Imprint, parameter: str, cells: list[ReadCell]) -> f
         listed += section_names(list(map(read_cell, sheet)))
     unlisted = [*SECTIONS, *(_of_passage(name) for name in sources() if name.endswith("heading"))]
     known = {name_of(part.text): name for part, name in _named(cells)}
-    known |= {name: name for name in listed + unlisted}
+    known |= {name: name for name in (*listed, *unlisted, _OPTIONAL)}
     named, asked = set(), list(getattr(imprint, parameter))
     while asked:
         # A list is split at its commas, and so is any heading in it that has one.
