@@ -23,7 +23,16 @@ HEADER = """# The words of reportkit's publish edition.
 # A value whose name has a capital starts with one. Write a percent sign as %%.
 # The author's noun (one, many) and label may be of any gender, so write around them."""
 # Words that reach a passage as a fact, from the settings or from a data file's column.
-FACTS = ("natural", "square-root", "log", "log-odds", "shifted log", "arcsine-root", "calibrated", "published")
+FACTS = (
+    "natural",
+    "square-root",
+    "log",
+    "log-odds",
+    "shifted log",
+    "arcsine-root",
+    "calibrated",
+    "published",
+)
 FACTS += ("higher", "lower", "year", "month", "period")
 COUNTED = ("unit", "group", "entry", "borough", "council", "department", "province", "town")
 

@@ -20,7 +20,7 @@ from reportkit.present.tables.columns import (
 from reportkit.present.terms import terms_of
 from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
-from reportkit.text.language import gettext
+from reportkit.text.language import N_, gettext
 from reportkit.text.words import (
     Noun,
     capital,
@@ -49,14 +49,10 @@ def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = Fals
 
 def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
     """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
-    headings, display = (
-        {"observed": gettext("Unadjusted"), "adjusted": gettext("Adjusted")},
-        terms.display,
-    )
-    if "adjusted" not in rows:
-        headings = {
-            "observed": gettext("Standardised") if terms.settings.age else gettext("Figure")
-        }
+    display, alone = terms.display, N_("Standardised") if terms.settings.age else N_("Figure")
+    headings = {"observed": gettext(alone)}
+    if "adjusted" in rows:
+        headings = {"observed": gettext("Unadjusted"), "adjusted": gettext("Adjusted")}
     return {
         name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
         for name, heading in headings.items()

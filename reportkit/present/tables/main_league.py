@@ -62,7 +62,9 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     if isinstance(result, RankChange):
         periods = result.panel.compared
         earlier = result.standings.of(periods[0])
-        label = gettext("Rank in %(period)s, of %(all)s", period=periods[0], all=number(len(earlier)))
+        label = gettext(
+            "Rank in %(period)s, of %(all)s", period=periods[0], all=number(len(earlier))
+        )
         earlier = earlier.set_index("unit").reindex(table["unit"])
         columns["earlier"] = ranks_column(label, earlier)
         outside = any(outside_interval(earlier, "rank"))
@@ -104,7 +106,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         shown=list(columns),
         blanks="observed" in columns and table["observed"].isna().any(),
     )
-    notes += policy.words(outliers, "key") if outliers else []
+    notes += policy.words(outliers, "key-in-full") if outliers else []
     notes += borrowed
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
@@ -143,10 +145,8 @@ def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Col
             ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
         )
         own = [out_of(given, count) if given else gettext("none") for given, count in counts]
-        yield (
-            "own_data",
-            text_column(gettext("Measures with data"), own, filter=True, optional=True),
-        )
+        label = gettext("Measures with data")
+        yield "own_data", text_column(label, own, filter=True, optional=True)
 
 
 def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:
