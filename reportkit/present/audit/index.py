@@ -1,5 +1,6 @@
 """The intermediate results of an index."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +51,7 @@ def likelihoods(indicators: tuple[Indicator, ...]) -> list[Block]:
 
 def _age_weights(indicator: Indicator) -> Table:
     ages = indicator.table.ages
-    columns = {
+    columns: dict[str, Iterable] = {
         "Age": [capital(age.label) for age in ages],
         "Years lost, 75 − t": [age.years_lost for age in ages],
         "Standard share, q": [age.standard_share for age in ages],

@@ -14,9 +14,7 @@ from reportkit.present import about
 from reportkit.present.audit.blocks import listing
 from reportkit.present.audit.borrowed import workings
 from reportkit.present.audit.steps import FAMILIES, by_unit
-from reportkit.present.tables.columns import (
-    facts_table,
-)
+from reportkit.present.tables.columns import facts_table
 from reportkit.present.terms import terms_of
 from reportkit.ranks.flags import Flags
 from reportkit.stats.families import POISSON

@@ -81,7 +81,7 @@ def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) 
 
 def widest_gap(what: str, *operands: ArrayLike) -> tuple[float, float]:
     """Return the largest gap, and the largest share of its tolerance; or stop the run."""
-    ours, theirs, within = map(np.ravel, np.broadcast_arrays(*map(np.float64, operands)))
+    ours, theirs, within = (each.astype(float).ravel() for each in np.broadcast_arrays(*operands))
     gaps = np.abs(ours - theirs)
     for at in np.flatnonzero(~(gaps <= within))[:1]:
         found = f"{ours[at]:g} against {theirs[at]:g}, where {within[at]:g} is allowed"

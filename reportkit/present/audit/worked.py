@@ -19,8 +19,9 @@ from reportkit.ranks.sets import GuaranteedSets
 from reportkit.stats.own import own_estimates
 
 # Of the file, `ranks.csv` and `changes.csv`. A name in two of them has a meaning for each.
-GIVEN = {"estimate": "figure", "sd": "sigma"} | {n: n for n in ("se", "ci_low", "ci_high", "base")}
-FIGURES = r"^(events|trials|exposure|expected|effective|observed|adjusted)$"
+GIVEN = {"estimate": "figure", "sd": "sigma"}
+GIVEN |= {name: name for name in ("se", "ci_low", "ci_high", "base", "effective")}
+FIGURES = r"^(events|trials|exposure|expected|observed|adjusted)$"
 RESULTS = r"^(estimate|rank_[lh]|rank$|expected_rank|pcer|model_rank|guaranteed|own_[lh]|flag$)"
 CHANGES = r"^(significant|observed_(rank|places)|change|places|p_|verdict)"
 
@@ -60,11 +61,10 @@ def _own(evidence: Likelihood, row: int) -> dict[str, Any]:
 def _by_age(evidence: Likelihood, row: int, table: str) -> list[Table]:
     if not (isinstance(evidence, StandardisedRates) and evidence.units["printed"].iloc[row]):
         return []
-    standard, (d, u, people) = evidence.standard, (values[row] for values in evidence.by_age)
-    columns = {"Ages": list(standard.labels), "Weight w": standard.weights}
-    columns |= {"Events d": d, "Added variance u": u, "People P": people}
+    standard, (d, u, n) = evidence.standard, (values[row] for values in evidence.by_age)
+    columns = {"Weight w": standard.weights, "Events d": d, "Added variance u": u, "People P": n}
     passage = terms_of(evidence).paragraphs("audit.age-groups", unit=row, table=table)
-    return [listing(passage, columns)]
+    return [listing(passage, {"Ages": standard.labels, **columns})]
 
 
 def by_hand(
@@ -90,8 +90,8 @@ def rivals(case: Case, chances: np.ndarray) -> Table:
     rows = np.intersect1d(others, rows_shown(len(chances)))
     rest = np.setdiff1d(others, rows)
     facts = {"rest": len(rest), "rest_sum": chances[rest].sum(), "total": chances[others].sum()}
-    columns = {terms.heading: [terms.names[row] for row in rows], "Chance": chances[rows].round(4)}
-    columns["Its own expected rank"] = case.table["expected_rank"][rows]
+    columns = {terms.heading: np.take(terms.names, rows), "Chance": chances[rows].round(4)}
+    columns["Its own expected rank"] = case.table["expected_rank"].to_numpy()[rows]
     return listing(terms.paragraphs("audit.rivals", unit=case.unit, **facts), columns)
 
 

@@ -157,7 +157,7 @@ class Population:
         low, median, high = map(float, self.sd[self.at(np.array([0.025, 0.5, 0.975]))])
         members, times = np.unique(self.spaced(count), return_counts=True)
         rows = np.column_stack([self.terms, self.outliers, self.centre, self.sd])[members]
-        table = np.rec.fromarrays([*rows.T, times / count], names=COLUMNS)
+        table = np.rec.fromarrays([*rows.T, times / count], formats=None, names=COLUMNS)
         centre, outliers = float(self.weight @ self.centre), float(self.weight @ self.outliers)
         density = self.masses[members] / np.diff(edges)
         sides, middle = density[:, :-2] + density[:, 2:], density[:, 1:-1]
