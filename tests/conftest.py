@@ -130,10 +130,10 @@ def blocks_of(tmp_path, monkeypatch):
 
     It is much quicker than a kernel. With `draw=False` figures are built but not rendered.
     `edits` replaces pieces of the cells' code, as a user might in a copy.
-    `by_cell` gives a list for each code cell.
+    `by_cell` gives a list for each code cell. `audit_only` skips the cells of other editions.
     """
 
-    def run(template, frame=None, *, draw=True, edits=None, by_cell=False, **parameters):
+    def run(template, frame=None, *, draw=True, edits=None, by_cell=False, audit_only=False, **parameters):
         shown, cells = [], []
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")
@@ -144,7 +144,9 @@ def blocks_of(tmp_path, monkeypatch):
             if not draw:
                 patch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
             for cell in nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells:
-                if cell.cell_type != "code":
+                tags = cell.metadata.get("tags", [])
+                is_shared = "teach" in tags or not {"audit", "parameters"} & {*tags}
+                if cell.cell_type != "code" or (audit_only and is_shared):
                     continue
                 for old, new in (edits or {}).items():
                     cell.source = cell.source.replace(old, new)
@@ -154,7 +156,6 @@ def blocks_of(tmp_path, monkeypatch):
                     shown.append(eval(ast.unparse(last), namespace))
                 else:
                     exec(ast.unparse(last), namespace)
-                tags = cell.metadata.get("tags", [])
                 if "parameters" in tags:
                     namespace.update(parameters)
                 if "ranks" in tags and not namespace["settings"].show_ranks:

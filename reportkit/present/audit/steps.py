@@ -162,7 +162,7 @@ def example_unit(ranking: Ranking) -> int:
     if isinstance(ranking, IndexRanking):
         complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
         shown = [complete & ~ranking.hidden.any(axis=0), complete]
-    units = next((order[fits[order]] for fits in shown if fits.any()), order)
+    units = next((order[fits[order]] for fits in shown if fits[order].any()), order)
     return int(units[len(units) // 3])
 
 
