@@ -133,7 +133,16 @@ def blocks_of(tmp_path, monkeypatch):
     `by_cell` gives a list for each code cell. `audit_only` skips the cells of other editions.
     """
 
-    def run(template, frame=None, *, draw=True, edits=None, by_cell=False, audit_only=False, **parameters):
+    def run(
+        template,
+        frame=None,
+        *,
+        draw=True,
+        edits=None,
+        by_cell=False,
+        audit_only=False,
+        **parameters,
+    ):
         shown, cells = [], []
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import nbformat
 import numpy as np
@@ -23,10 +24,16 @@ from reportkit.ranks import policy
 from reportkit.stats.families import Binomial
 from reportkit.stats.posterior import grid
 from reportkit.stats.posterior.calibrated import CalibratedPosterior
+from tests.data.test_table_shapes import BY_SEX, IN_ROWS, ITS_RATE, PARTS, STANDARDISED, case
 from tests.present.test_audit_arithmetic import captioned, frame_of, near, printed
 
-ROLES = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draw": False}
+ROLES = {"unit": "id", "events": "y", "trials": "n", "better": "lower"}
 ADJUSTED = ROLES | {"expected_rate": "risk", "draws": 1000}
+
+
+@pytest.fixture
+def audited(blocks_of):
+    return partial(blocks_of, "rank-intervals", draw=False, audit_only=True)
 
 
 def wards(units=24):
@@ -72,11 +79,8 @@ def one_tailed_ranks(patch):
         return real(levels, higher, 2 * level - 1, *more)
 
     patch.setattr(posterior, "summarise_posterior", summarise)
-    patch.setattr(
-        CalibratedPosterior,
-        "interval",
-        lambda self, _, real=CalibratedPosterior.interval: real(self, 0.95),
-    )
+    interval = CalibratedPosterior.interval  # the estimates' stay right
+    patch.setattr(CalibratedPosterior, "interval", lambda self, _: interval(self, 0.8))
 
 
 @pytest.mark.parametrize(
@@ -88,13 +92,46 @@ def one_tailed_ranks(patch):
         (offset_dropped_by_the_model, "estimates"),
         (tail_without_the_count_itself, "tail chances"),
         (one_tailed_estimates, "estimates' limits"),
-        (one_tailed_ranks, "mean width, .*"),
+        (one_tailed_ranks, ".*model_rank.*"),
     ],
 )
-def test_a_fault_in_the_library_stops_the_run(blocks_of, monkeypatch, plant, check):
+def test_a_fault_in_the_library_stops_the_run(audited, monkeypatch, plant, check):
     plant(monkeypatch)
     with pytest.raises(ArithmeticError, match=f"numbers failed. {check}: .* against .* allowed"):
-        blocks_of("rank-intervals", wards(), **ADJUSTED)
+        audited(wards(), **ADJUSTED, level=0.8)
+
+
+@pytest.mark.parametrize(
+    ("file", "roles", "words"),
+    [
+        ("count_and_rate", ITS_RATE, "The size that is worked back"),
+        ("standardised_rate_with_population", STANDARDISED, "as precise as its standardised one"),
+        ("events_in_parts", PARTS, "The model is binomial"),
+        ("limits_in_rows", IN_ROWS, "divided by 2 × 1.960"),
+        ("age_and_sex", BY_SEX, "Here n is the effective population"),
+    ],
+)
+def test_no_shape_of_table_stops_the_run(audited, file, roles, words):
+    blocks = audited(case(file), unit="#1", better="lower", draws=200, **roles)
+    assert words in " ".join(block.model_dump_json(exclude={"image"}) for block in blocks)
+    assert printed(blocks).y > 0
+
+
+def test_units_too_close_for_the_steps_to_order_stop_nothing(audited):
+    """The best 20 lie far from the rest, and so share a step that is many of their errors wide."""
+    rng = np.random.default_rng(0)
+    level = np.append(rng.normal(1, 0.5, 280), rng.normal(99, 0.02, 20))
+    rows = pd.DataFrame({"id": range(300), "x": level, "se": 0.005})
+    roles = {"estimate": "x", "se": "se", "smoothed": False, "better": "higher"}
+    blocks = audited(rows, unit="id", draws=1000, **roles)
+    checked = [frame_of(b) for b in blocks if b.kind == "table" and "found to agree" in b.caption]
+    assert checked[-1].set_index("Checked").loc["wrong picks", "Largest gap"] > 2
+
+
+def test_a_long_table_whose_first_rows_are_withheld_has_a_unit_to_work_through(audited):
+    rows = wards(52).assign(y=lambda t: t["y"].mask(t.index < 15, 3))
+    v = printed(audited(rows, **ROLES, suppress_below=6, draws=200))
+    assert v.y_tested == (1, 5) and v.events == "withheld"
 
 
 def test_the_templates_share_one_computation():
@@ -120,13 +157,13 @@ def share_below(rows, t):
     return (1 - rows.outliers) * ordinary + rows.outliers * (1 + far / np.sqrt(2 + far**2)) / 2
 
 
-def test_a_new_york_hospital_can_be_redone_from_the_page(blocks_of, shared):
+def test_a_new_york_hospital_can_be_redone_from_the_page(audited, shared):
     rows = pd.read_csv(shared / "data/providers/ny_cabg_2010_2019.csv", dtype={"facility_id": str})
     rows = rows.query("period == 2015")
     roles = {"unit": "facility_id", "name": "hospital", "events": "deaths", "trials": "cases"}
-    roles |= {"expected_rate": "expected_rate_pct", "better": "lower", "draw": False}
+    roles |= {"expected_rate": "expected_rate_pct", "better": "lower"}
     source = rows.iloc[-1]
-    blocks = blocks_of("rank-intervals", rows, focus=source.facility_id, **roles)
+    blocks = audited(rows, focus=source.facility_id, **roles)
     report, v = printed([captioned(blocks, "as the file gives it")]), printed(blocks)
     assert len(rows) == 38 and source.hospital in captioned(blocks, "band by band").caption
 
@@ -165,7 +202,7 @@ def test_a_new_york_hospital_can_be_redone_from_the_page(blocks_of, shared):
 
 def test_a_long_table_shows_every_operand_of_the_unit_in_focus(blocks_of):
     rows = wards(70)
-    blocks = blocks_of("expected-rank", rows, focus="W66", **ADJUSTED)
+    blocks = blocks_of("expected-rank", rows, focus="W66", draw=False, **ADJUSTED)
     listed = [b for b in blocks if b.kind == "table" and "the first by id" in b.caption]
     assert len(listed) >= 3 and all("W66" in each.columns[0].cells for each in listed)
     v, rivals = printed(blocks), captioned(blocks, "truly better than W66")
@@ -175,10 +212,10 @@ def test_a_long_table_shows_every_operand_of_the_unit_in_focus(blocks_of):
     assert v.alike == "yes"
 
 
-def test_tables_unlike_the_fitted_ones_are_reported_and_stop_nothing(blocks_of):
+def test_tables_unlike_the_fitted_ones_are_reported_and_stop_nothing(audited):
     """These vary far less than chance allows."""
     rows = pd.DataFrame({"id": [f"W{n}" for n in range(20)], "y": [99, 101] * 10, "n": 400})
-    v = printed(blocks_of("expected-rank", rows, **ROLES, draws=200))
+    v = printed(audited(rows, **ROLES, draws=200))
     assert v.alike == "no" and v.z_spread < v.z_spread_simulated[0]
 
 
@@ -188,7 +225,8 @@ def on_trust(blocks):
 
 
 def test_under_published_the_edition_describes_what_ran(blocks_of):
-    cells = blocks_of("rank-intervals", wards(), method="published", by_cell=True, **ADJUSTED)
+    given = ADJUSTED | {"method": "published", "draws": 200}
+    cells = blocks_of("rank-intervals", wards(8), draw=False, by_cell=True, **given)
     template = nbformat.read(TEMPLATES / "rank-intervals.ipynb", 4).cells
     shown = dict(zip((c.id for c in template if c.cell_type == "code"), cells, strict=True))
     kept = called_for(template, lambda c: c.metadata.get("tags", []), lambda c: shown.get(c.id))
@@ -198,16 +236,15 @@ def test_under_published_the_edition_describes_what_ran(blocks_of):
     assert "normal distribution" in on_trust(cells[-1])
 
 
-def test_what_is_taken_on_trust_follows_the_report(blocks_of, edition_of):
+def test_what_is_taken_on_trust_follows_the_report(audited, edition_of):
     rows = wards(12).assign(kind=["big", "small"] * 6, y=lambda t: t["y"].mask(t.index == 3, 2))
-    roles = {name: value for name, value in ROLES.items() if name != "draw"} | {"draws": 200}
-    roles |= {"suppress_below": 6}
+    roles = ROLES | {"draws": 200, "suppress_below": 6}
     more = {
         "peers": "kind",
         "overdispersion": True,
         "previous": edition_of("rank-intervals", rows, **roles),
     }
-    words = on_trust(blocks_of("rank-intervals", rows, draw=False, **roles | more))
+    words = on_trust(audited(rows, **roles | more))
     for part in ("fitted distribution", "into ranges", "its peers", "last edition", "usual spread"):
         assert part in words
     assert not re.search("Markov|case-mix|nested|change", words)
