@@ -81,7 +81,7 @@ def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) 
 
 def widest_gap(what: str, *operands: ArrayLike) -> tuple[float, float]:
     """Return the largest gap, and the largest share of its tolerance; or stop the run."""
-    ours, theirs, within = map(np.ravel, np.broadcast_arrays(*map(np.float64, operands)))
+    ours, theirs, within = (each.astype(float).ravel() for each in np.broadcast_arrays(*operands))
     gaps = np.abs(ours - theirs)
     for at in np.flatnonzero(~(gaps <= within))[:1]:
         found = f"{ours[at]:g} against {theirs[at]:g}, where {within[at]:g} is allowed"
@@ -162,7 +162,7 @@ def example_unit(ranking: Ranking) -> int:
     if isinstance(ranking, IndexRanking):
         complete = np.isfinite([indicator.observed for indicator in ranking.indicators]).all(axis=0)
         shown = [complete & ~ranking.hidden.any(axis=0), complete]
-    units = next((order[fits[order]] for fits in shown if fits.any()), order)
+    units = next((order[fits[order]] for fits in shown if fits[order].any()), order)
     return int(units[len(units) // 3])
 
 
