@@ -13,15 +13,16 @@ from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_UNITS, check_limit
+from reportkit.data.measures.age_rows import read_age_rows
 from reportkit.data.measures.ages import age_columns
 from reportkit.data.measures.benchmark import require_latest, with_benchmark_id
 from reportkit.data.measures.case_mix import adjust_columns, measured_column
 from reportkit.data.measures.estimates import scale_of_shares
-from reportkit.data.measures.measure import RolesMissing
+from reportkit.data.measures.measure import RolesMissing, tallied
 from reportkit.data.measures.person_rows import columns_used, read_person_rows
 from reportkit.data.measures.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.measures.roles_by_name import infer_figures, infer_labels
-from reportkit.data.measures.unit_rows import Found, read_unit_rows
+from reportkit.data.measures.unit_rows import Found, Labelled, read_unit_rows
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.roster.join import with_joined
 from reportkit.data.roster.labels import (
@@ -43,7 +44,7 @@ from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, Unrankable
 from reportkit.parameters import Measure, Parameters, Roles
 from reportkit.text import say
-from reportkit.text.words import count_of, listed, quoted
+from reportkit.text.words import listed, quoted
 
 
 def read_units(
@@ -92,12 +93,9 @@ def units_of(
         sheet = sheet.noting(say("read.renamed", changes=changes))
     if settings.by_person:
         found = read_person_rows(sheet, labels, columns, settings)
-    elif settings.age:
-        from reportkit.data.measures.age_rows import read_age_rows  # which needs this package
-
-        found = read_age_rows(whole, sheet, labels, columns, settings, blocks)
     else:
-        found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
+        read = read_age_rows if settings.age else read_unit_rows
+        found = read(Labelled(whole, sheet, labels, columns, settings, blocks))
     headings = _headings(sheet, settings, columns, blocks)
     if settings.complete:
         found.units = with_completeness(found.units, sheet, labels, settings.complete)
@@ -200,8 +198,7 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         excluded = pd.concat([excluded, sheet.unread_rows()], ignore_index=True)
         excluded = excluded.fillna({"group": "", "period": ""})
     if found.units.empty:
-        reasons = excluded["reason"].value_counts()
-        why = listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons.items())
+        why = tallied(excluded["reason"])
         raise Unrankable(
             f"No row of {sheet.file_name} can be ranked: {why}.", say("read.no_usable_row", why=why)
         )

@@ -74,7 +74,22 @@ def bare(folder):
     return folder / "a.txt"
 
 
-@pytest.mark.parametrize("make", [zipped, layered, in_capitals, bare, lambda _: TOPOLOGY])
+def with_no_stated_encoding(folder):
+    write(folder / "a.shp", labels=UNITS["name"]).with_suffix(".cpg").unlink()
+    return folder / "a.shp"
+
+
+def zipped_geopackage(folder):
+    with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+        archive.write(layered(folder), "data/a.gpkg")
+        archive.writestr("licence.json", '{"name": "Open"}')
+    return folder / "a.zip"
+
+
+MAKERS = [zipped, layered, in_capitals, bare, with_no_stated_encoding, zipped_geopackage]
+
+
+@pytest.mark.parametrize("make", [*MAKERS, lambda _: TOPOLOGY])
 def test_each_format_gives_the_same_outlines(tmp_path, make):
     path = make(tmp_path)
     units = read(path).units

@@ -233,9 +233,9 @@ def test_a_statistic_that_is_absent_lists_its_unit_and_one_given_twice_is_refuse
 def test_a_fault_among_statistics_is_named_where_it_stands():
     frame = case("limits_in_rows")
     assert list(reasons(weighed(with_rows(frame, ("Total", "", 9)), **IN_ROWS))) == ["Total"]
-    with pytest.raises(InputError, match=r"row 20, .* names no statistic"):
+    with pytest.raises(InputError, match=r"row 19, .* names no statistic"):
         weighed(with_rows(frame, ("Alder", "", 9)), **IN_ROWS)
-    with pytest.raises(InputError, match="row 4, column 'Value': '2x3'"):
+    with pytest.raises(InputError, match="row 3, column 'Value': '2x3'"):
         weighed(frame.replace("23.5", "2x3"), **IN_ROWS)
     with pytest.raises(InputError, match="name one column twice"):
         weighed(frame, **IN_ROWS | {"values_from": "Measurement"})
@@ -279,6 +279,14 @@ def test_age_by_sex():
     assert reasons(evidence) == {"Area B": "it has no usable row for ages 40 to 64 (F)"}
     given = {"unit": "area", "better": "lower", "measures": {"m": BY_SEX}}
     assert len(read_indicators(validate("scorecard", given), frame)["m"]) == 8
+
+
+def test_sex_may_be_named_first_and_spelt_in_either_case():
+    frame = case("age_and_sex")
+    frame.loc[::5, "sex"] = frame["sex"].str.lower()
+    evidence = weighed(frame, **BY_SEX | {"age": "sex,age"})
+    assert len(evidence) == 8
+    assert 1e5 * evidence.figures["observed"][0] == pytest.approx(1869.6, abs=0.05)
 
 
 def test_deaths_of_unknown_sex_count_against_completeness():

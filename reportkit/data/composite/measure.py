@@ -11,7 +11,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_strata
 from reportkit.data.measures.estimates import scale_of_shares
 from reportkit.data.measures.hidden import add_absent_cells
-from reportkit.data.measures.measure import MeasureRows, RolesMissing, read_measure
+from reportkit.data.measures.measure import MeasureRows, RolesMissing, read_measure, tallied
 from reportkit.data.measures.roles import (
     DENOMINATORS,
     by_role,
@@ -30,7 +30,7 @@ from reportkit.data.table import MeasureTable
 from reportkit.errors import InputError, naming
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
-from reportkit.text.words import count_of, listed, quoted
+from reportkit.text.words import quoted
 
 # "n/a" may as well mean "not available", so it is not among these.
 DOES_NOT_APPLY = re.compile(
@@ -103,7 +103,7 @@ def read_one_measure(
             )
     _require_figures(name, figures, read, sheet.file_name)
     if (read.reason != "").any():
-        notes.append(say("read.no_figure", measure=name, reasons=_why_unusable(read)))
+        notes.append(say("read.no_figure", measure=name, reasons=tallied(read.reason)))
     columns = role_headings(sheet, read.columns)
     blank = too_few_cases(figures, spec, columns, settings)
     if read.shape == "proportion" and not spec.age:
@@ -202,14 +202,9 @@ def _by_modelled_age(
     return young.sort_values(size).groupby(["unit", "age"], as_index=False).sum(), groups
 
 
-def _why_unusable(read: MeasureRows) -> str:
-    reasons = read.reason[read.reason != ""].value_counts().items()
-    return listed(f"{reason} ({count_of(rows, 'row')})" for reason, rows in reasons)
-
-
 def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:
     if figures.empty:
-        why = _why_unusable(read)
+        why = tallied(read.reason)
         raise NoFigures(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")
     if "events" in figures and not figures["events"].any():
         raise NoFigures(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.measure import tallied
 from reportkit.data.measures.roles import count_columns, role_columns, role_names
 from reportkit.data.measures.unit_rows import not_wanted
 from reportkit.data.publishers.preset import Preset, position
@@ -36,7 +37,7 @@ from reportkit.data.values.row_filter import apply_where, read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
 from reportkit.text import say
-from reportkit.text.words import count_of, listed, quoted
+from reportkit.text.words import quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -174,9 +175,7 @@ def _count_columns(sheet: Sheet, settings: Parameters) -> tuple[list[list[int]],
 
 def require_two(units: int, reason: pd.Series, file_name: str) -> None:
     if units < 2:
-        reasons = reason[reason != ""].value_counts().items()
-        why = listed(f"{words} ({count_of(rows, 'row')})" for words, rows in reasons)
-        left_out = f" Left out: {why}." if why else ""
+        left_out = f" Left out: {why}." if (why := tallied(reason)) else ""
         raise InputError(
             f"A ranking needs at least two units, and {file_name} gives {units}.{left_out}"
         )

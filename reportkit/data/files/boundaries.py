@@ -24,6 +24,7 @@ from reportkit.parameters.fields import SHAPEFILE, parts_of
 
 MAX_BYTES = 100_000_000
 FEATURE_ID = "the feature's id"
+_WHOLE_FILES = (".gpkg", ".geojson", ".topojson", ".json")
 _PLAIN_TABLE = re.compile(
     r'CREATE (TABLE |VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\()', re.IGNORECASE
 )
@@ -41,14 +42,16 @@ def read_layers(path: Path) -> Iterator[Layer]:
     from pyogrio import errors, raw
 
     with readable(path), TemporaryDirectory() as scratch, suppress(errors.DataSourceError):
-        check_limit(path.name, path.stat().st_size, MAX_BYTES, "bytes")
-        content = path.read_bytes()
-        if content.startswith(b"SQLite format 3\0"):
-            sources = _geopackage(path, content, Path(scratch, "copy.gpkg"))
-        elif content.startswith(b"PK") or path.suffix.lower() == ".shp":
-            sources = _shapefiles(path, Path(scratch))
-        else:
-            sources = _json(path, content, Path(scratch, "copy.json"))
+        files, sources = _files(path), []
+        for at, (name, content) in enumerate(files.items()):
+            copy = Path(scratch, str(at))
+            if name.endswith(".shp"):
+                sources += _shapefile(path, name[:-4], files, copy)
+            elif content.startswith(b"SQLite format 3\0"):
+                sources += _geopackage(path, content, copy.with_suffix(".gpkg"))
+            elif not name.endswith(SHAPEFILE):
+                with suppress(errors.DataSourceError):  # a zip may hold other JSON too
+                    sources += _json(content, copy.with_suffix(".json"))
         for source, name, crs in sources:
             about, _, geometry, fields = raw.read(
                 source, name, force_2d=True, datetime_as_string=True
@@ -56,6 +59,22 @@ def read_layers(path: Path) -> Iterator[Layer]:
             properties = pd.DataFrame(dict(zip(about["fields"], fields, strict=True)))
             is_projected = re.search(r"\b(PROJCS|PROJCRS)\b", crs.upper())
             yield Layer(properties.reindex(range(len(geometry))), geometry, bool(is_projected))
+
+
+def _files(path: Path) -> dict[str, bytes]:
+    """Return the file and its parts, or the outlines in a zip, by their names in lower case."""
+    parts = [Path(part) for part in parts_of(str(path))]
+    check_limit(path.name, sum(part.stat().st_size for part in parts), MAX_BYTES, "bytes")
+    files = {part.name.lower(): part.read_bytes() for part in parts}
+    if not files[path.name.lower()].startswith(b"PK"):
+        return files
+    with zipfile.ZipFile(path) as archive:
+        members = {m.filename.lower(): m for m in archive.infolist() if "/._" not in m.filename}
+        ends = SHAPEFILE if any(name.endswith(".shp") for name in members) else _WHOLE_FILES
+        wanted = {name: member for name, member in members.items() if name.endswith(ends)}
+        size = sum(member.file_size for member in wanted.values())
+        check_limit(path.name, size, MAX_BYTES, "bytes unzipped")
+        return {name: archive.read(member) for name, member in wanted.items()}
 
 
 def _geopackage(path: Path, content: bytes, copy: Path) -> Sources:
@@ -80,28 +99,20 @@ def _geopackage(path: Path, content: bytes, copy: Path) -> Sources:
     return [(f"GPKG:{copy}", name, crs or "") for name, crs in layers]
 
 
-def _shapefiles(path: Path, scratch: Path) -> Sources:
-    if path.suffix.lower() == ".shp":
-        parts = [Path(part) for part in parts_of(str(path))]
-        check_limit(path.name, sum(part.stat().st_size for part in parts), MAX_BYTES, "bytes")
-        files = {part.name.lower(): part.read_bytes() for part in parts}
-    else:
-        with zipfile.ZipFile(path) as archive:
-            wanted = [m for m in archive.infolist() if m.filename.lower().endswith(SHAPEFILE)]
-            check_limit(path.name, sum(m.file_size for m in wanted), MAX_BYTES, "bytes unzipped")
-            files = {m.filename.lower(): archive.read(m) for m in wanted}
-    sources = []
-    for at, stem in enumerate(n[:-4] for n in files if n.endswith(".shp") and "/._" not in n):
-        if lacking := [end for end in SHAPEFILE[:3] if stem + end not in files]:
-            raise InputError(f"{path.name} lacks its {lacking[0]} file. Keep its parts together.")
-        crs = files.get(f"{stem}.prj", b"").decode("latin-1")
-        for end in (end for end in SHAPEFILE if stem + end in files and end != ".prj"):
-            (scratch / f"{at}{end}").write_bytes(files[stem + end])
-        sources.append((str(scratch), str(at), crs))  # of a folder, no driver sniffs the content
-    return sources
+def _shapefile(path: Path, stem: str, files: dict[str, bytes], copy: Path) -> Sources:
+    parts = {end: files[stem + end] for end in SHAPEFILE if stem + end in files}
+    if lacking := [end for end in SHAPEFILE[:3] if end not in parts]:
+        raise InputError(f"{path.name} lacks its {lacking[0]} file. Keep its parts together.")
+    crs = parts.pop(".prj", b"").decode("latin-1")
+    with suppress(UnicodeError):  # where no .cpg says so, GDAL would take UTF-8 for Latin-1
+        parts[".dbf"][int.from_bytes(parts[".dbf"][8:10], "little") :].decode()
+        parts.setdefault(".cpg", b"UTF-8")
+    for end, content in parts.items():
+        copy.with_suffix(end).write_bytes(content)
+    return [(str(copy.parent), copy.name, crs)]  # of a folder, no driver sniffs the content
 
 
-def _json(path: Path, content: bytes, copy: Path) -> Sources:
+def _json(content: bytes, copy: Path) -> Sources:
     from pyogrio import list_layers, raw
 
     declared = []

@@ -9,6 +9,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.ages import (
     STANDARDS,
     AgeGroup,
+    AgesOverlap,
     Standard,
     age_columns,
     match_standard,
@@ -18,9 +19,9 @@ from reportkit.data.measures.ages import (
 from reportkit.data.measures.benchmark import benchmark_rows
 from reportkit.data.measures.hidden import add_absent_cells
 from reportkit.data.measures.roles import count_columns, role_columns
-from reportkit.data.measures.unit_rows import Found, read_unit_rows
+from reportkit.data.measures.unit_rows import Found, Labelled, read_unit_rows
 from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
-from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.roster.labels import key_names, one_label_each
 from reportkit.data.roster.unranked import NO_AGE
 from reportkit.data.small_counts import share_complete
 from reportkit.data.table import Benchmark
@@ -34,20 +35,14 @@ COUNTS = ["events", "events_max", "exposure"]
 _USUAL = 0.75  # where this share of units add up as many rows, one with fewer stands out
 
 
-def read_age_rows(
-    whole: Sheet,
-    sheet: Sheet,
-    everyone: pd.DataFrame,
-    columns: LabelColumns,
-    settings: Parameters,
-    blocks: dict[str, Parameters],
-) -> Found:
+def read_age_rows(source: Labelled) -> Found:
     """As `read_unit_rows`, with each unit's age groups gathered into its one row."""
+    whole, sheet, everyone, _, settings, _ = source
     chosen = benchmark_rows(whole, everyone, settings)
     place = f"In {sheet.file_name}, {sheet.named(age_columns(sheet, settings.age)[:1])}"
     sheet = sheet.take(~everyone["unit"].isin(chosen["unit"]).loc[sheet.cells.index])
     settings = settings.model_copy(update={"benchmark": None})
-    found, strata = _by_age(whole, sheet, everyone, columns, settings, blocks)
+    found, strata = _by_age(source._replace(sheet=sheet, settings=settings))
     if found.units.empty:
         return found
     units, cells = _units_and_cells(found.units, sheet.file_name)
@@ -60,26 +55,23 @@ def read_age_rows(
     if len(chosen):
         alone = whole.take(whole.cells.index.isin(chosen.index))
         ranked = {"keep": (chosen["unit"].iloc[0],), "exclude": None, "where": None}
-        own, _ = _by_age(
-            alone, alone, everyone, columns, settings.model_copy(update=ranked), blocks
-        )
+        its_own = settings.model_copy(update=ranked)
+        own, _ = _by_age(source._replace(whole=alone, sheet=alone, settings=its_own))
         found.benchmark = _benchmark(own.units, standard, chosen["name"].iloc[-1], place)
     units = _gathered(units, cells, standard)
     if len(ageless := sheet.take(strata["unknown"])):
-        units = _with_share_known(units, standard, ageless, everyone, blocks or {"": settings})
+        units = _with_share_known(units, standard, source._replace(sheet=ageless))
     return _of_whole_units(found, units, standard, everyone.loc[strata["age"].dropna().index])
 
 
-def _with_share_known(
-    units: pd.DataFrame,
-    standard: Standard,
-    ageless: Sheet,
-    everyone: pd.DataFrame,
-    blocks: dict[str, Parameters],
-) -> pd.DataFrame:
-    """Return the units with the share of their events whose age is known, as `age_known`."""
+def _with_share_known(units: pd.DataFrame, standard: Standard, source: Labelled) -> pd.DataFrame:
+    """Return the units with the share of their events whose age is known, as `age_known`.
+
+    The `source` holds the rows of unknown age.
+    """
+    _, ageless, everyone, _, settings, blocks = source
     lacking, labels = np.zeros(len(units) + 1), everyone.loc[ageless.cells.index]
-    for period, roles in blocks.items():
+    for period, roles in (blocks or {"": settings}).items():
         owner = _positions(units, labels.assign(period=period) if period else labels)
         for column in count_columns(role_columns(ageless, roles))[-1]:
             counts = read_numbers(ageless, column, whole=True, strict=False)
@@ -90,15 +82,9 @@ def _with_share_known(
     return units.assign(complete=share, age_known=share.clip(0.01))
 
 
-def _by_age(
-    whole: Sheet,
-    sheet: Sheet,
-    everyone: pd.DataFrame,
-    columns: LabelColumns,
-    settings: Parameters,
-    blocks: dict[str, Parameters],
-) -> tuple[Found, pd.DataFrame]:
+def _by_age(source: Labelled) -> tuple[Found, pd.DataFrame]:
     """Return the usable figures of each unit and age group, and each row's stratum."""
+    whole, sheet, everyone, _, settings, blocks = source
     keys = everyone.loc[sheet.cells.index, key_names(everyone)]
     strata = read_strata(sheet, next(iter(blocks.values()), settings), keys)
     ages = strata["age"].dropna()
@@ -110,7 +96,7 @@ def _by_age(
     # Under `sum`, `parts` comes to count the rows that were added.
     labels = everyone.assign(age=ages.map({age: age.label for age in set(ages)}), parts=1.0)
     labels = labels.join(strata.filter(["sex"])).fillna({"age": "", "sex": ""})
-    found = read_unit_rows(whole, sheet, labels, columns, settings, blocks)
+    found = read_unit_rows(source._replace(whole=whole, sheet=sheet, everyone=labels))
     return replace(found, excluded=pd.concat([found.excluded, left_out])), strata
 
 
@@ -145,11 +131,7 @@ def _require_apart(cells: pd.DataFrame, place: str) -> None:
     spans = cells.join(_bounds(cells)).sort_values(["unit", "sex", "start", "end"])
     twice = (spans.groupby(["unit", "sex"])["end"].shift() > spans["start"]).to_numpy()
     if twice.any():
-        earlier, later = spans["age"].iloc[twice.argmax() - 1 : twice.argmax() + 1]
-        raise InputError(
-            f"{place} has age groups that overlap: {earlier.label} and {later.label}. "
-            "Choose one set of groups with where."
-        )
+        raise AgesOverlap(place, *spans["age"].iloc[twice.argmax() - 1 : twice.argmax() + 1])
 
 
 def _require_no_gap(groups: list[AgeGroup], place: str) -> None:

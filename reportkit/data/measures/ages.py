@@ -82,9 +82,18 @@ class AgeGroup(NamedTuple):
         return float(_STANDARD_BY_YEAR[self.start : self.end].sum())
 
 
+class AgesOverlap(InputError):
+    def __init__(self, place: str, earlier: AgeGroup, later: AgeGroup) -> None:
+        super().__init__(
+            f"{place} has age groups that overlap: {earlier.label} and {later.label}. "
+            "Choose one set of groups with where."
+        )
+
+
 def age_columns(sheet: Sheet, names: Names | None) -> list[int]:
-    """Return the column of ages, and then any of sex."""
-    return [sheet.find(name, "age") for name in split_list(names, sheet.has)]
+    """Return the column of ages, and then any of sex, in whichever order they were named."""
+    columns = [sheet.find(name, "age") for name in split_list(names, sheet.has)]
+    return sorted(columns, key=lambda c: not sheet.cells[c].str.contains(r"\d\d").any())
 
 
 def read_strata(sheet: Sheet, roles: Measure | Parameters, keys: pd.DataFrame) -> pd.DataFrame:
@@ -102,6 +111,7 @@ def read_strata(sheet: Sheet, roles: Measure | Parameters, keys: pd.DataFrame) -
         sheet, keys.assign(age=sheet.text(age)), {*sheet.columns} - {*others}, size
     )
     sex = read_ids(sheet, others)
+    sex = sex.groupby(sex.str.casefold()).transform("min")  # as ids, `f` and `F` would differ
     unknown |= groups.notna() & sex.str.fullmatch(f"{UNKNOWN_AGE}|", case=False)
     return pd.DataFrame({"age": groups.mask(unknown, None), "unknown": unknown, "sex": sex})
 
@@ -167,10 +177,7 @@ def merge_age_groups(groups: Iterable[AgeGroup], place: str) -> dict[AgeGroup, A
         )
     for earlier, later in pairwise(ordered):
         if later.start < earlier.end:
-            raise InputError(
-                f"{place} has age groups that overlap: {earlier.label} and {later.label}. "
-                "Choose one set of groups with where."
-            )
+            raise AgesOverlap(place, earlier, later)
     runs = [[ordered[0]]]
     for group in ordered[1:]:
         run = runs[-1]

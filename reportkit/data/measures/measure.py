@@ -6,6 +6,7 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.estimates import EstimateReader
+from reportkit.data.measures.hidden import bound_suppressed
 from reportkit.data.measures.printed_rates import PrintedRateReader
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import (
@@ -19,6 +20,7 @@ from reportkit.data.measures.roles import (
 from reportkit.data.table import Shape
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
+from reportkit.text.words import count_of, listed
 
 _SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 
@@ -42,8 +44,6 @@ def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> Measu
 
     `below` is the small-count rule.
     """
-    from reportkit.data.measures.hidden import bound_suppressed  # which needs this package
-
     columns = role_columns(sheet, roles)
     _check_distinct(sheet, columns)
     denominator = next((role for role in DENOMINATORS if role in columns), None)
@@ -86,6 +86,12 @@ def _rows(reader: RoleReader, figures: dict[str, pd.Series]) -> MeasureRows:
         tuple(reader.cautions),
         reader.file_scale,
     )
+
+
+def tallied(reason: pd.Series) -> str:
+    """Return each reason for leaving rows out with its number of rows, the commonest first."""
+    reasons = reason[reason != ""].value_counts().items()
+    return listed(f"{words} ({count_of(rows, 'row')})" for words, rows in reasons)
 
 
 def _check_distinct(sheet: Sheet, columns: dict[str, int]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -44,6 +45,17 @@ _FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
 
 
+class Labelled(NamedTuple):
+    """What a reader is given."""
+
+    whole: Sheet
+    sheet: Sheet  # `whole` after `where`
+    everyone: pd.DataFrame  # the labels of the rows of `whole`, and of any others of its file
+    columns: LabelColumns
+    settings: Parameters
+    blocks: dict[str, Parameters]  # the settings of periods that stand side by side
+
+
 @dataclass(repr=False)
 class Found:
     """What a reader found, before it is put in order."""
@@ -73,20 +85,13 @@ def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameter
     return reason
 
 
-def read_unit_rows(
-    whole: Sheet,
-    sheet: Sheet,
-    everyone: pd.DataFrame,
-    columns: LabelColumns,
-    settings: Parameters,
-    blocks: dict[str, Parameters],
-) -> Found:
-    """`sheet` is `whole` after `where`. `blocks` has the settings of periods side by side."""
+def read_unit_rows(source: Labelled) -> Found:
+    """Return the units' figures, the rows that were left out, and any benchmark."""
+    whole, sheet, everyone, _, settings, blocks = source
     compared_with = benchmark_rows(whole, everyone, settings)
     sheet = sheet.take(~everyone["unit"].isin(compared_with["unit"]).loc[sheet.cells.index])
     labels = everyone.loc[sheet.cells.index]
-    figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
-    reason = _not_units(whole, sheet, everyone, columns, settings, figures)
+    reason = _not_units(source._replace(sheet=sheet))
     sheet, kept = sheet.take(reason == ""), labels[reason == ""]
     parts, measures = [], []
     notes, cautions = [], []
@@ -121,15 +126,10 @@ def read_unit_rows(
     return Found(shape, units, excluded, notes, cautions, file_scale, benchmark=benchmark)
 
 
-def _not_units(
-    whole: Sheet,
-    sheet: Sheet,
-    everyone: pd.DataFrame,
-    columns: LabelColumns,
-    settings: Parameters,
-    figures: list[dict[str, int]],
-) -> pd.Series:
+def _not_units(source: Labelled) -> pd.Series:
     """Why each row is not a unit's own row; or ""."""
+    whole, sheet, everyone, columns, settings, blocks = source
+    figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
     labels = everyone.loc[sheet.cells.index]
     reason = not_wanted(labels, everyone, settings)
     conditions, searched = read_where(whole, settings.where), (figures[0], figures[-1])
