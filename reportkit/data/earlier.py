@@ -124,7 +124,7 @@ def guarded_against_earlier(table: UnitTable, is_indicator: bool) -> UnitTable:
     size, whole = sizes.iloc[:, 0], measure.whole or measure.file_scale or 1
     base = rows.get("effective", size)
     figure = rows["estimate"] if "estimate" in rows else whole * rows["events"] / base
-    now = table.units.reindex(columns=["period"]).fillna("")
+    now = table.units.reindex(columns=["period"], fill_value="")
     now = now.assign(key=table.units["unit"].map(id_key), observed=figure)
     edition = earlier_edition(settings)
     is_among = is_indicator and edition.rows["measure"].nunique() > 1
@@ -140,12 +140,7 @@ def guarded_against_earlier(table: UnitTable, is_indicator: bool) -> UnitTable:
     ]
     if settings.score:
         aside = people.abs().between(0.5, below - 0.5).to_numpy()
-        return set_aside(
-            table,
-            aside,
-            say("read.revised_by_few", below=below),
-            WITHHELD,
-            say("read.too_few_shown"),
-        )
+        reason = say("read.revised_by_few", below=below)
+        return set_aside(table, aside, reason, WITHHELD, say("read.too_few_shown"))
     revised = np.any(few if "trials" in rows else few[1:2], axis=0)
     return replace(table, measures=(replace(measure, rows=rows.assign(revised=revised)),))
