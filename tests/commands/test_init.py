@@ -239,6 +239,18 @@ def test_statistics_in_rows_are_filled_in_only_where_they_prove_a_measure(run, t
     assert len(units_of(values | spread, events="e", trials="n")) == 30
 
 
+def test_statistics_in_rows_are_found_among_many_other_labels(run):
+    table = pd.read_csv(io.StringIO(in_rows("lo mean hi")))
+    labels = {
+        name: np.where(table["u"] < cut, "in", "out")
+        for name, cut in zip("pqrs", "BCDE", strict=True)
+    }
+    values = run(
+        table.assign(flag=np.where(table.index % 7, "", "E"), **labels).to_csv(index=False)
+    )
+    assert (values["names_from"], values["estimate"], values["unit"]) == ("what", "mean", "u")
+
+
 def test_two_sexes_are_no_limits_of_everyone(run):
     sexes = in_rows("lo mean hi").replace(",lo,", ",F,").replace(",hi,", ",M,")
     assert "names_from" not in run(sexes.replace(",mean,", ",Persons,"))

@@ -35,6 +35,7 @@ class Figures:
         runs = (few[start:end] for end in range(len(few) + 1) for start in range(end - 1)[-3:])
         self.sums = {",".join(run): table[run].sum(axis=1, skipna=False) for run in runs}
         self.varied = [name for name in names if table[name].nunique() > 1]
+        self.means = table.mean().to_dict()
         self.alike = table.corr("spearman").fillna(0.5).to_dict()
         less = pd.DataFrame({name: table.gt(table[name], axis=0).sum() for name in names})
         self.below = (less > 20 * less.T).to_dict()  # `below[a][b]`: a is hardly ever more than b
@@ -76,7 +77,7 @@ class Figures:
 
     def _expects(self, events: str, expected: str) -> float:
         """Return how closely the two move together, or 0 if their totals are far apart."""
-        ratio = self.table[events].mean() / (self.table[expected].mean() or np.nan)
+        ratio = self.means[events] / (self.means[expected] or np.nan)
         return max(self.alike[events][expected], 0.1) if 0.7 < ratio < 1.4 else 0
 
     @np.errstate(all="ignore")

@@ -34,6 +34,22 @@ _WONDER = {"events": "Deaths", "exposure": "Population", "per": "100000"}
 _BETTER = [{"better": "higher"}, {"better": "lower"}]
 
 
+def _are_statistics(labels: list[str]) -> bool:
+    """The figure for both sexes lies between theirs, as a mean does between its limits."""
+    wholes = {label.lower() for label in labels if names_everyone(label)} - {"mean", "average"}
+    return 1 < len(labels) <= 20 and "" not in labels and not wholes
+
+
+def _has_a_row_each(wide: Sheet, long: Sheet, times: list[str]) -> bool:
+    """Whether spreading left units in the rows. Had it moved them to the columns, only periods or
+    ages would tell the rows apart; and it would merge the rows of people who are alike."""
+    left = wide.cells.filter(long.columns)
+    if left.empty or left.duplicated().any() or long.cells.duplicated().mean() > 0.1:
+        return False
+    by_time = left.filter([*map(long.find, times)])
+    return 1.5 * len(wide) < len(long) and (by_time.empty or by_time.duplicated().any())
+
+
 class Proposal:
     """`values` were given, proven or answered. `blanks` hold the likeliest answers to the rest."""
 
@@ -67,26 +83,21 @@ class Proposal:
         long, found = self.sheet, []
         values = [name for name in self.figures.varied if self.kinds[name] != "evenly spaced"]
         labels = {name: long.quotable(long.find(name)) for name in self._of_kind(*LABELS)}
-        # The figure for both sexes lies between theirs, as an estimate does between its limits.
-        names = [
-            n for n, x in labels.items() if 1 < len(x) <= 20 and not any(map(names_everyone, x))
-        ]
-        for name, value in product(sorted(names, key=lambda n: len(labels[n]))[:4], values[-3:]):
+        names = [name for name in labels if _are_statistics(labels[name])]
+        names.sort(key=lambda name: len(labels[name]))
+        times = self._of_kind("periods", "age groups")
+        for name, value in product(names[:6], values[-3:]):
             answer = {"names_from": name, "values_from": value}
             with suppress(InputError):
-                wide = spread(long, validate(None, answer))
-                if (
-                    1.5 * len(wide) < len(long)
-                    and not wide.cells.filter(long.columns).duplicated().any()
-                ):
+                if _has_a_row_each(wide := spread(long, validate(None, answer)), long, times):
                     self._study(wide)
-                    found += [(answer, wide, bool(self.proven))] * bool(
-                        self.proven or not values[1:]
-                    )
+                    if self.proven or not values[1:]:
+                        found.append((answer, wide, bool(self.proven)))
         for answer, wide, is_proven in sorted(found, key=lambda each: not each[2])[:1]:
             text = "Does one column name each row's statistic, such as a count or a limit?"
             long = wide if self._choose(text, [answer, {}], is_proven) else long
-        self._study(long)
+        if long is not self.sheet:
+            self._study(long)
 
     def _open(self) -> Sheet:
         given = validate(None, self.values)
