@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 
@@ -49,7 +50,8 @@ def of_passages():
 def of_python():
     package = Path(reportkit.__file__).parent
     for path in sorted(package.rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        source = path.read_text("utf-8")
+        for node in ast.walk(ast.parse(source)) if "text.language" in source else ():
             match node:
                 case ast.Call(ast.Name("gettext" | "N_"), [ast.Constant(message), *_]):
                     yield message, "a label"
@@ -74,6 +76,7 @@ def nouns():
         yield (noun.one, noun.many), "a noun"
 
 
+@cache
 def extracted():
     catalogue = Catalog(project="reportkit", header_comment=HEADER, fuzzy=False)
     found = [*nouns(), *of_templates(), *of_python(), *((fact, "a label") for fact in FACTS)]

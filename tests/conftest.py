@@ -1,4 +1,5 @@
 import ast
+import gc
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from reportkit.publish.run.build import Built
 from reportkit.publish.run.plan import make_job
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+gc.set_threshold(50_000)  # as in the command and its kernels
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -125,12 +127,13 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture
-def blocks_of(tmp_path, monkeypatch):
+def blocks_of(tmp_path, monkeypatch, request):
     """Run a template's cells in this process, on a DataFrame, and return the blocks it shows.
 
     It is much quicker than a kernel. With `draw=False` figures are built but not rendered.
     `edits` replaces pieces of the cells' code, as a user might in a copy.
     `by_cell` gives a list for each code cell. `audit_only` skips the cells of other editions.
+    `publish_only`, which is also a mark, skips what only those show.
     """
 
     def run(
@@ -141,9 +144,11 @@ def blocks_of(tmp_path, monkeypatch):
         edits=None,
         by_cell=False,
         audit_only=False,
+        publish_only=False,
         **parameters,
     ):
-        shown, cells = [], []
+        shown, cells, is_computed = [], [], False
+        publish_only = publish_only or request.node.get_closest_marker("publish_only")
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")
             frame.to_csv(parameters["data"], index=False)
@@ -152,10 +157,14 @@ def blocks_of(tmp_path, monkeypatch):
             patch.setattr("IPython.display.display", lambda *blocks: shown.extend(blocks))
             if not draw:
                 patch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-            for cell in nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells:
+            for cell in nbformat.v4.reads((TEMPLATES / f"{template}.ipynb").read_bytes()).cells:
                 tags = cell.metadata.get("tags", [])
                 is_shared = "teach" in tags or not {"audit", "parameters"} & {*tags}
                 if cell.cell_type != "code" or (audit_only and is_shared):
+                    continue
+                is_computed |= "summary" in tags
+                if publish_only and is_computed and {"audit", "teach"} & {*tags}:
+                    cells.append([])
                     continue
                 for old, new in (edits or {}).items():
                     cell.source = cell.source.replace(old, new)
@@ -203,7 +212,7 @@ def edition_of(blocks_of, tmp_path):
     """As `blocks_of`, but it gives a folder with the data files and manifest, for `previous`."""
 
     def publish(template, frame=None, folder="first", **parameters):
-        blocks = blocks_of(template, frame, draw=False, **parameters)
+        blocks = blocks_of(template, frame, draw=False, publish_only=True, **parameters)
         files = {f"{b.name}.csv": to_csv(b.columns) for b in blocks if b.kind == "dataset"}
         given = parameters | ({} if frame is None else {"data": tmp_path / "table.csv"})
         job = make_job(find_template(template), given)

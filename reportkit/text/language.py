@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, wraps
 from gettext import c2py
-from io import BytesIO
+from io import StringIO
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -118,7 +118,7 @@ def catalogue_of(content: bytes) -> Any:
     """Return Babel's reading of a `.po` file."""
     from babel.messages.pofile import read_po
 
-    return read_po(BytesIO(content), abort_invalid=True)
+    return read_po(StringIO(content.decode("utf-8-sig")), abort_invalid=True)
 
 
 def forms_of(texts: str | list[str] | Forms) -> Forms:

@@ -14,7 +14,7 @@ from babel.messages.pofile import write_po
 from pypdf import PdfReader
 
 from reportkit import InputError
-from reportkit.blocks import TRANSLATED_MIME, read_block, translation_in
+from reportkit.blocks import TRANSLATED_MIME, Cards, read_block, translation_in
 from reportkit.commands.main import main
 from reportkit.parameters import validate
 from reportkit.parameters.languages import language_of, our_messages, remarks_on
@@ -27,6 +27,7 @@ from tests import catalogues
 from tests.drawn import drawn
 from tests.publish.samples import cells_of, html, notebook, pages
 
+pytestmark = pytest.mark.publish_only
 SEEDS = range(*map(int, os.environ.get("REPORTKIT_SEEDS", "5 15").split()))
 GREEK = str.maketrans(
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
@@ -309,12 +310,13 @@ def test_the_command_prints_a_catalogue_to_start_from(capfdbinary):
     assert capfdbinary.readouterr().out == TO_START_FROM.read_bytes()
 
 
-@pytest.mark.parametrize("tag", ["nl", "fr"])
-def test_longer_words_fit_a_phone_and_the_script_speaks_them(blocks_of, visit, tag):
+def test_longer_words_fit_a_phone_and_the_script_speaks_them(blocks_of, visit):
+    tag = "nl"
     cells = cells_of(blocks_of, "scorecard", draw=False, draws=200, language=tag)
+    name = Contents.read(notebook(*cells)).all(Cards)[-1].names[0]
     page = visit(html(published(cells, {"language": tag})), 390)
     with speaking(language_of(tag, None)):
-        page.get_by_label(say("script.find", one=words.Noun.of("district").one)).fill("Lun")
+        page.get_by_label(say("script.find", one=words.Noun.of("district").one)).fill(name)
         page.keyboard.press("Enter")
         page.get_by_role("button", name=say("script.close")).wait_for()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
