@@ -34,6 +34,7 @@ FACTS = (
     "calibrated",
     "published",
 )
+FACTS += ("births", "cycles", "denominator", "operations", "patients", "population", "pupils")
 FACTS += ("higher", "lower", "year", "month", "period")
 COUNTED = ("unit", "group", "entry", "borough", "council", "department", "province", "town")
 

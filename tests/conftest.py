@@ -144,11 +144,12 @@ def blocks_of(tmp_path, monkeypatch, request):
         edits=None,
         by_cell=False,
         audit_only=False,
-        publish_only=False,
+        publish_only=None,
         **parameters,
     ):
         shown, cells, is_computed = [], [], False
-        publish_only = publish_only or request.node.get_closest_marker("publish_only")
+        if publish_only is None:
+            publish_only = request.node.get_closest_marker("publish_only")
         if frame is not None:
             parameters["data"] = str(tmp_path / "table.csv")
             frame.to_csv(parameters["data"], index=False)

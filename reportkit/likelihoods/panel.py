@@ -93,9 +93,8 @@ class Panel:
         lost = table.units.loc[
             table.units["period"].isin(self.unranked), ["unit", "name", "period"]
         ]
-        lost["reason"] = "its period cannot be ranked: " + lost["period"].map(self.unranked).astype(
-            str
-        )
+        reasons = {p: say("read.period_unranked", why=why) for p, why in self.unranked.items()}
+        lost["reason"] = lost["period"].map(reasons).astype(str)
         return pd.concat([table.excluded, lost], ignore_index=True) if len(lost) else table.excluded
 
     def before(self, period: str) -> str | None:
@@ -169,7 +168,7 @@ def latest_period(evidence: Likelihood) -> Likelihood:
         raise Unrankable(
             f"The latest period of {table.file_name}, {quoted(table.periods[-1])}, cannot be "
             f"ranked: {problem}. To rank an earlier one, leave it out with where.",
-            f"in {table.periods[-1]}, {problem}",
+            say("read.latest_unranked", period=table.periods[-1], why=problem),
         )
     units, excluded = latest.data.units, _excluded(evidence)
     if "note" in units:

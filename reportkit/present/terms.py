@@ -69,7 +69,7 @@ def _of_one_measure(evidence: Likelihood) -> Terms:
         _display(evidence),
         units["name"].tolist(),
         *_groups(evidence.data),
-        size_label=size if role else "",
+        size_label=gettext(size) if role else "",
         hidden=_word_for_blanks(evidence),
     )
 

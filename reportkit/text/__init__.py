@@ -8,7 +8,7 @@ One that starts `# name (reader)` can reach the publish edition, and so is trans
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ def again(said: str) -> str:
 
 def reason(said: str) -> str:
     """Return why something is left out, in the language spoken, or else where to find that."""
-    is_known = said in _SAID or said in spoken().messages
+    is_known = not said or said in _SAID or said in spoken().messages
     return again(said) if is_known or spoken().is_english else say("reason.other")
 
 
@@ -194,7 +194,12 @@ def _environment() -> Environment:
         finalize=marked,
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
-    environment.globals |= {"marked": marked, "reason": reason, "translated": gettext}
+    environment.globals |= {
+        "compress": compress,
+        "marked": marked,
+        "reason": reason,
+        "translated": gettext,
+    }
 
     def form(*message: Any) -> str:
         return spoken().form(*message).replace(" ", _SPACE)

@@ -12,6 +12,7 @@ from reportkit.stats.families import Observations
 from reportkit.stats.peers import peer_levels
 from tests.comparisons.test_previous import file_of, words
 
+pytestmark = pytest.mark.publish_only
 ROLES = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 200}
 
 
@@ -107,6 +108,7 @@ def test_no_block_depends_on_a_withheld_count(blocks_of):
             areas().assign(y=lambda t, y=y: t["y"].mask(t.index == 5, y)),
             draw=False,
             peers="poverty",
+            publish_only=False,
             suppress_below=6,
             **ROLES,
         )

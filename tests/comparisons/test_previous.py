@@ -15,6 +15,7 @@ from reportkit import InputError
 from reportkit.commands.main import main
 from tests.publish.samples import contents_of
 
+pytestmark = pytest.mark.publish_only
 RELEASED = Path(__file__).parents[1] / "released"
 FLAT = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 200}
 ROLES = FLAT | {"period": "year", "target": 10}

@@ -20,6 +20,7 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source, validate
 from tests.data.one_measure import read_flat
 
+pytestmark = pytest.mark.publish_only
 CASES = Path(__file__).parents[1] / "cases"
 COUNTS = {"unit": "u", "events": "y", "trials": "n"}
 COUNCILS = {"unit": "Code", "name": "Council", "events": "Vaccinated", "trials": "Children"}

@@ -12,6 +12,7 @@ from reportkit.present import downloads, tables
 from reportkit.steps import apply_policy
 from reportkit.text.words import ordinal, places
 
+pytestmark = pytest.mark.publish_only
 ROLES = {"unit": "id", "name": "ward", "note": "said", "draws": 300, "noun": "ward"}
 COUNTS = {"events": "falls", "trials": "beds", "better": "lower"}
 NAMES = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Hazel", "Larch", "Oak", "Pine", "Yew"]

@@ -207,6 +207,7 @@ def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
     elsewhere = READING | OTHER_SHAPES | {"size_trend", "cluster", "margin", *IMPRINT_NAMES}
     elsewhere |= {"age", "standard", "score", "shapes"}  # in the snapshots, and with the maps
     elsewhere |= {"complete", "min_complete", "round_counts", "release_notes"}
+    elsewhere |= {"previous", "risk", "join", "names_from", "values_from"}
     assert set(names_for("rank-change")) == elsewhere | set(CHANGED)
     frame = table(4, periods=("2019", "2020", "2021")).assign(risk=[28, 30, 32, 31] * 3)
 

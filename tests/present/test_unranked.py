@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.publish_only
 CASES = Path(__file__).parents[1] / "cases"
 COUNTS = {"events": "y", "trials": "n", "better": "lower"}
 

@@ -110,6 +110,12 @@ def seen_in(page):
     return unescape(" ".join([re.sub(r"<[^>]*>", " ", seen), *heard, scripted]))
 
 
+def gist(output):
+    """A block's words, in Greek letters, with nothing that Babel or an ordinal would change."""
+    said = told(read_block(output)).translate(GREEK)
+    return re.sub(r"(?<=\d)(στ|νδ|ρδ|τη)\b|\b(ανδ|και)\b|\W", "", said)
+
+
 def published(cells, parameters):
     imprint = Imprint.from_settings(validate(None, parameters)).model_dump(exclude_defaults=True)
     return notebook(*cells, **imprint)
@@ -134,6 +140,10 @@ def test_no_english_escapes_from_any_report(
         return
     outputs = [block._repr_mimebundle_() for block in [*blocks, *sheet(subjects[0])]]
     shown = [read_block(translation_in(each)) for each in outputs if TRANSLATED_MIME in each]
+    # The choice between sentences is made once, so both languages say the same things.
+    for each in (output for output in outputs if TRANSLATED_MIME in output):
+        english, greek = map(gist, (each, translation_in(each)))
+        assert english == greek
     assert {"title", "prose", "table", "cards", "dataset"} <= {block.kind for block in shown}
     theirs = *table, "Place Nation Rebuilt in grid", *parameters.get("measures", ())
     assert escapes(" ".join([*map(told, shown), *lettering]), *theirs) == {}

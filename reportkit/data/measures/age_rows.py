@@ -224,15 +224,15 @@ def _gathered(units: pd.DataFrame, cells: pd.DataFrame, standard: Standard) -> p
 
     counts, parts = {role: added(cells[role]) for role in COUNTS}, cells.groupby("unit")["parts"]
     faults = {
-        "no usable row": added(cells["end"] - cells["start"]) != np.resize(ends - starts, width),
-        "fewer rows to add up": added(cells["parts"] < parts.transform("max")) > 0,
-        "no population": counts["exposure"] <= 0,
+        "row": added(cells["end"] - cells["start"]) != np.resize(ends - starts, width),
+        "parts": added(cells["parts"] < parts.transform("max")) > 0,
+        "population": counts["exposure"] <= 0,
     }
     reason = np.full(len(units), "", object)
     for fault, lacking in faults.items():
         for unit in np.flatnonzero(lacking.any(axis=1) & (reason == "")):
-            labels = (standard.labels[group] for group in np.flatnonzero(lacking[unit]))
-            reason[unit] = f"it has {fault} for ages {listed(labels, 3)}"
+            facts = {"fault": fault, "standard": standard, "lacking": lacking[unit]}
+            reason[unit] = say("read.ages_lacking", **facts)
     return standard.with_cells(units.assign(reason=reason, parts=parts.max()), **counts)
 
 

@@ -30,6 +30,7 @@ from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import say
+from reportkit.text.language import N_
 
 _FEWEST_IN_GROUP = 10  # rows in a typical cluster, for it to be a class or a ward and not a person
 _PERSON = re.compile(
@@ -89,7 +90,10 @@ def read_person_rows(
     if settings.cluster:
         cluster = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))
     nobody = pd.Series(counts).groupby([kinds[key] for key in keys]).transform("sum") == 0
-    left_out.append(kinds[nobody & (why == "")].assign(reason=f"nobody in it has any {role}"))
+    lack = (
+        N_("nobody in it has any score") if settings.score else N_("nobody in it has any outcome")
+    )
+    left_out.append(kinds[nobody & (why == "")].assign(reason=lack))
     if settings.score and complete.any():
         few, reason = _too_few(sheet, kinds, kind, complete, cluster, settings)
         left_out.append(kinds.assign(reason=reason, people=counts)[few])

@@ -6,6 +6,8 @@
 // Typst remembers what a function gives, so the file is not parsed again for every page.
 #let afresh() = json("document.json")
 #set text(font: fonts, size: 10pt, fill: dark, lang: data.language, region: data.region)
+#set text(hyphenate: data.language != "en") // other languages have longer words
+#show selector.or(title, heading, table): set text(hyphenate: false)
 #set par(leading: 0.7em, spacing: 1.35em)
 #set list(marker: text(fill: ink, "•"), spacing: 0.9em, indent: 2pt, body-indent: 7pt)
 #set enum(spacing: 0.9em)

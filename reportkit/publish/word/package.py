@@ -69,7 +69,8 @@ class WordPackage:
         self.ids = self._add_styles()
         self.numbering = self._related("numbering", RELATION.NUMBERING, CONTENT.WML_NUMBERING)
         settings = self._related("settings", RELATION.SETTINGS, CONTENT.WML_SETTINGS)
-        settings.extend([*house.binding, *_parsed(_WORD_2013)])
+        hyphens = "<w:autoHyphenation/>" * (not document.language.is_english)
+        settings.extend([*house.binding, *_parsed(hyphens + _WORD_2013)])
         settings.evenAndOddHeaders_val = "even" in house.kinds_of_page
         self.section = section = self._section()
         across = section.page_width - section.left_margin - section.right_margin
