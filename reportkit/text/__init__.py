@@ -59,7 +59,7 @@ def _tidied(rendered: str) -> list[str]:
 def say(passage: str, /, **facts: Any) -> str:
     """A passage of one paragraph, or "" if it has nothing to say of these facts."""
     said = joined(paragraphs(passage, **facts))
-    if passage.startswith(("read.", "caution.")) and passage in for_readers():
+    if passage.startswith(("read.", "caution.", "note.")) and passage in for_readers():
         _SAID[said] = Passage(passage, facts)
     return said
 

@@ -20,6 +20,7 @@ from reportkit.present.tables.columns import (
 from reportkit.present.terms import terms_of
 from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
+from reportkit.text import again
 from reportkit.text.language import N_, gettext
 from reportkit.text.words import (
     Noun,
@@ -283,6 +284,6 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
     rows = rows.drop_duplicates(["unit", "note"], keep="last").sort_values(["other", "name"])
     whose = rows.groupby("note", sort=False)["name"].agg(list)
     shown = whose.head(MOST_NOTES)
-    cells = [(listed(names, MOST_NAMED), str(note)) for note, names in shown.items()]
+    cells = [(listed(names, MOST_NAMED), again(str(note))) for note, names in shown.items()]
     passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
     return [captioned_table(passage, row_columns([terms.heading, gettext("Note")], cells))]

@@ -110,7 +110,7 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
     notes += borrowed
     shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
     focus = ranking.data.highlighted.tolist()
-    if ranking.model.support == gettext("none"):
+    if ranking.model.support == "none":
         return _unordered(shown, terms, focus)
     return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
 
@@ -127,7 +127,7 @@ def _unordered(rows: pd.DataFrame, terms: Terms, focus: list[int]) -> Table:
 
 def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
     table = ranking.table
-    if terms.quarters and ranking.model.support != gettext("none"):
+    if terms.quarters and ranking.model.support != "none":
         yield (
             "quartile",
             text_column(gettext("Quarter"), table["quartile"], numeric=True, filter=True),

@@ -48,6 +48,7 @@ from reportkit.release.model import (
     Unit,
 )
 from reportkit.release.terms import Terms, named_line
+from reportkit.text import again
 from reportkit.text.language import cached_by_language, spoken
 
 Row = TypeVar("Row", Unit, Result, Trend, Dot)
@@ -156,7 +157,8 @@ def _units(report: Report, terms: Terms, with_result: set[str], panels: list[Pan
     units = pd.concat([units, others]).reindex(columns=list(Unit._fields)).astype("str").fillna("")
     units["name"] = units["name"].mask(units["name"] == "", units["unit"])
     called = units["called"].mask(units["called"] == "", units["name"].map(terms.noun.opening))
-    return _typed(Unit, units.assign(called=called, reason=units["reason"].map(about.plain_reason)))
+    said = {"reason": units["reason"].map(about.plain_reason), "note": units["note"].map(again)}
+    return _typed(Unit, units.assign(called=called, **said))
 
 
 def _measure(name: str, terms: Terms, rows: pd.DataFrame, **facts: Any) -> _Measured:
