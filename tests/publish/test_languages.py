@@ -24,7 +24,7 @@ from reportkit.publish.edition.imprint import Imprint
 from reportkit.text import for_readers, reason, say, sources, words
 from reportkit.text.language import ENGLISH, TO_START_FROM, VALUE, speaking, spoken
 from tests import catalogues
-from tests.drawn import drawn
+from tests.drawn import STATISTICS, drawn
 from tests.publish.samples import cells_of, html, notebook, pages
 
 pytestmark = pytest.mark.publish_only
@@ -121,7 +121,7 @@ def published(cells, parameters):
     return notebook(*cells, **imprint)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [*SEEDS, 44])
 def test_no_english_escapes_from_any_report(
     batch_of, blocks_of, edition_of, made_up, lettering, tmp_path, seed
 ):
@@ -145,7 +145,7 @@ def test_no_english_escapes_from_any_report(
         english, greek = map(gist, (each, translation_in(each)))
         assert english == greek
     assert {"title", "prose", "table", "cards", "dataset"} <= {block.kind for block in shown}
-    theirs = *table, "Place Nation Rebuilt in grid", *parameters.get("measures", ())
+    theirs = *table, *STATISTICS, "Place Nation Rebuilt in grid", *parameters.get("measures", ())
     assert escapes(" ".join([*map(told, shown), *lettering]), *theirs) == {}
 
 
@@ -159,7 +159,7 @@ def test_every_part_of_each_templates_publish_edition_is_translated(
     assert not contents.remarks
     page = html(published(cells, made_up))
     assert '<html lang="el">' in page
-    theirs = *table, "Place Nation Rebuilt in", *parameters.get("measures", ())
+    theirs = *table, *STATISTICS, "Place Nation Rebuilt in", *parameters.get("measures", ())
     assert escapes(seen_in(page), *theirs) == {}
     audit = compose(contents, "audit", interactive=True)
     assert audit.language == ENGLISH and not re.search("[α-ω]{3}", audit.headline)

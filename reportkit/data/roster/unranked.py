@@ -19,7 +19,7 @@ from reportkit.data.table import UnitTable
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
-from reportkit.text.language import N_
+from reportkit.text.language import ENGLISH, N_, speaking
 from reportkit.text.words import percent
 
 TOO_FEW, INCOMPLETE, WITHHELD = "too few cases", "incomplete", "withheld"
@@ -124,7 +124,8 @@ def units_left_out(table: UnitTable, excluded: pd.DataFrame) -> pd.DataFrame:
     rows = excluded.reindex(columns=["row", "unit", "name", "period", "reason", "file"])
     rows = rows.astype("str").fillna({"file": table.file_name}).fillna("")
     rows["is_absent"] = ~rows["period"].isin(["", period])
-    rows["is_absent"] |= rows["reason"] == say("read.not_in_latest", latest=period)
+    with speaking(ENGLISH):  # as the reasons were given
+        rows["is_absent"] |= rows["reason"] == say("read.not_in_latest", latest=period)
     unnamed = ("row " + rows["row"]).where(rows["reason"] == NO_ID, "")
     rows["name"] = rows["name"].mask(rows["name"] == "", unnamed)
     rows["unit"] = rows["unit"].mask(rows["unit"] == "", rows["name"])

@@ -209,11 +209,11 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
             clip_on=False,
             in_layout=False,
         )
-    key = [Line2D([], [], label=gettext("Own figure"), color=RULE, marker="o", ms=3, ls="")]
-    key += [Line2D([], [], label=gettext("Average of all"), color=CONTEXT, lw=1.2)]
-    drawn = (look for verdict, look in LINES.items() if verdict in verdicts)
-    key += [Line2D([], [], **look | {"label": gettext(look["label"])}) for look in drawn]
-    panels.figure.legend(handles=key, loc="outside upper center", ncols=5 if width == WIDTH else 2)
+    key = [Line2D([], [], label=N_("Own figure"), color=RULE, marker="o", ms=3, ls="")]
+    key += [Line2D([], [], label=N_("Average of all"), color=CONTEXT, lw=1.2)]
+    key += [Line2D([], [], **look) for verdict, look in LINES.items() if verdict in verdicts]
+    labels = [gettext(str(each.get_label())) for each in key]
+    panels.figure.legend(key, labels, loc="outside upper center", ncols=5 if width == WIDTH else 2)
     ends = list(map(replace(terms.display, decimals=decimals).brief, (high, low)))
     panels.finish(ends, trends.periods, across)
     data = evidence.figures.iloc[rows[rows >= 0]].filter(
