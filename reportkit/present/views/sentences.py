@@ -36,16 +36,13 @@ def _said(release: Release, units: list[Unit], in_full: bool) -> list[str]:
 
 
 def _statuses(release: Release, results: list[Result]) -> dict[str, Any]:
-    having, trends = defaultdict(list), defaultdict(list)
+    having, trends, repeated = defaultdict(list), defaultdict(list), []
     for result in results:
         having[result.status].append(name := release.measures[result.measure].name)
         if trend := release.trend_of.get((result.unit, result.measure)):
             trends[trend.verdict].append(name)
-    repeated = [
-        release.measures[result.measure].name
-        for result in results
-        if result.status in ("alarm", "alert") and (result.periods_running or 0) > 1
-    ]
+        if result.status in ("alarm", "alert") and (result.periods_running or 0) > 1:
+            repeated.append(name)
     peers = Counter(result.peer_status for result in results if result.peer_value is not None)
     facts = {"having": having, "peers": peers, "repeated": repeated, "trends": trends}
     return facts | {"line": release.line}

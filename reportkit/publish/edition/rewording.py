@@ -102,12 +102,11 @@ def _is_echo(part: Part, name: str) -> bool:
 def told_apart(appearances: list[Appearance]) -> dict[str, Appearance]:
     """One for each wording, by a label that no other wording has. A lone wording needs none."""
     meanings: dict[str, set[int]] = defaultdict(set)
-    for each in appearances:
-        for label in ("", *each.labels):
-            meanings[label].add(each.wording)
     firsts: dict[int, Appearance] = {}
     for each in appearances:
         firsts.setdefault(each.wording, each)
+        for label in ("", *each.labels):
+            meanings[label].add(each.wording)
     return {
         next(label for label in ("", *each.labels) if len(meanings[label]) == 1): each
         for each in firsts.values()

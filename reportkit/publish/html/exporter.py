@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -123,15 +123,13 @@ def index_page(notebook: dict[str, Any], entries: list[dict[str, Any]], **words:
 
 
 def _page(document: Document, content: str, embedded: bool = False, noun: str = "") -> str:
-    script = "".join((ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    script = _assets(f"{name}.js" for name in _SCRIPTS)
     faces = (_font_face(name) for name, (sign, _) in _FONT_FACES.items() if sign in content)
     return _render(
         "page.html.j2",
         document,
         content=Markup(content),
-        style=Markup(
-            "".join(faces) + "".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
-        ),
+        style=Markup("".join(faces) + _assets(_STYLES)),
         embedded=embedded,
         noun=noun,
         script=Markup(script),
@@ -139,19 +137,20 @@ def _page(document: Document, content: str, embedded: bool = False, noun: str = 
     )
 
 
+def _assets(names: Iterable[str]) -> str:
+    return "".join((ASSETS / name).read_text("utf-8") for name in names)
+
+
 def _render(template: str, document: Document, **values: Any) -> str:
     labels, serial = {} if template == _EMBED else document.labels(), count(1)
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            document=document,
-            imprint=document.imprint,
-            sections=[section for section in document.all(Section) if section.level <= 3],
-            label_of=lambda part: labels.get(id(part), ""),
-            new_id=lambda: next(serial),
-            **values,
-        )
+    page = _environment().get_template(template)
+    return page.render(
+        document=document,
+        imprint=document.imprint,
+        sections=[section for section in document.all(Section) if section.level <= 3],
+        label_of=lambda part: labels.get(id(part), ""),
+        new_id=lambda: next(serial),
+        **values,
     )
 
 
