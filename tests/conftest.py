@@ -73,17 +73,14 @@ def command():
 
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium, or the Firefox that FIREFOX names."""
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not ((firefox := os.environ.get("FIREFOX")) or chromium):
+    """Chromium; by choice its headless shell, which opens a page in under half the time."""
+    found = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not (chromium := os.environ.get("CHROMIUM") or found):
         pytest.skip("needs chromium on the PATH, or named by CHROMIUM")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
-        else:
-            yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -55,6 +55,12 @@ def test_the_table_and_results_have_their_public_names(frame):
     assert ranking.table["group_rank_high"].max() == 8
 
 
+def test_places_in_a_group_follow_the_order_of_the_whole(frame):
+    noisy = frame.assign(se=np.resize([0.2, 3.0], 24))
+    table = rank(noisy, group="area", method="calibrated").table
+    assert table["group_rank"].tolist() == table.groupby("group")["rank"].rank("min").tolist()
+
+
 def test_the_naive_score_is_the_weighted_mean_of_plain_z_scores(frame):
     values = pd.DataFrame({"rate": frame["y"] / frame["n"], "e": frame["e"]})
     expected = -((values - values.mean()) / values.std()) @ [2 / 3, 1 / 3]

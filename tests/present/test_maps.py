@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64decode
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -110,6 +111,19 @@ def test_very_detailed_outlines_are_simplified_and_still_fit_together(monkeypatc
     drawn = ready_to_draw(Outlines(shapes, {}), frozenset(shapes))
     assert 50 < sum(len(rings[0]) for rings in drawn.values()) < 310 and len(drawn["speck"][0]) > 3
     assert sum(len(line) - 1 for line in border(drawn["w"] + drawn["e"])) == 6
+
+
+def test_distant_areas_get_insets_and_leave_the_map_to_the_mainland():
+    cases = Path(__file__).parents[1] / "cases"
+    roles = {"unit": "code", "events": "deaths", "trials": "cases", "better": "lower", "draws": 200}
+    ranking = rank(cases / "overseas.csv", shapes=str(cases / "overseas.geojson"), **roles)
+    (chart,) = maps.status_map(apply_policy(ranking.flags()))
+    outlines = ranking.data.outlines
+    shapes = ready_to_draw(outlines, ids := frozenset(outlines.units))
+    mainland = ids.difference(*simplify.distant_groups(outlines, ids))
+    part, whole = (np.ptp(simplify.frame_of(shapes, s), axis=0).prod() for s in (mainland, ids))
+    assert len(ids) > len(mainland) >= 40 and part > 0.6 * whole
+    assert len(chart.areas.units) == 45 and "Areas in boxes" in chart.subtitle
 
 
 def test_a_saved_svg_has_text_where_the_page_has_outlines(shown):

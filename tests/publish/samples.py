@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from base64 import b64encode
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from textwrap import dedent
@@ -36,6 +38,9 @@ FORMULAS = [
     r"\textrm{ER}_i \left| \frac{a}{b} \right| \Bigl[ y \Bigr] \sqrt[3]{z}",
     r"\frac{f(a, b)}{c; d} + [0, 1) + \lvert x \rvert + \max_{i} x_{(i)} + \#\{j : a\}",
 ]
+JARGON = re.compile(
+    r"(?i)\b(alarm|alert|tier|rankability|PCER|overdispersion|standard error|lower_95)"
+)
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 65 20"><path d="M0 0L65 20H0z"/></svg>'
 
 
@@ -88,6 +93,7 @@ def pdf(executed, edition="publish"):
     return get_exporter("reportkit-pdf")(edition=edition).from_notebook_node(executed)[0]
 
 
+@cache
 def pages(content):
     """Each page's text, with its spaces and line breaks made single spaces."""
     reader = PdfReader(BytesIO(content))

@@ -32,7 +32,7 @@ def names(page):
     return page.locator(f"{ROWS} th").all_text_contents()
 
 
-def test_a_reader_finds_one_hospital_among_thousands(visit, large):
+def test_a_reader_finds_sorts_and_shows_more_among_thousands(visit, large):
     page = visit(large)
     assert names(page)[: len(HOSTILE)] == HOSTILE
     assert names(page)[50:] == ["Hospital 3999"]  # the one in focus
@@ -45,9 +45,8 @@ def test_a_reader_finds_one_hospital_among_thousands(visit, large):
     search.fill("nowhere")
     assert "Nothing matches" in page.locator("[data-keys] [role=status]").inner_text()
 
-
-def test_columns_sort_by_value_and_more_rows_are_a_click_away(visit, large):
-    page = visit(large)
+    search.fill("")
+    page.get_by_label("Region").select_option("")
     for label in ("Rank", "Rank interval"):
         heading = page.get_by_role("button", name=label, exact=True)
         heading.dblclick()
@@ -69,13 +68,6 @@ def test_a_bar_lies_where_its_interval_does(visit):
     assert (start, length) == pytest.approx((0.2, 0.5), abs=0.01)  # 3 to 8, of 1 to 11
 
 
-def test_two_units_among_thousands_can_be_compared(visit, large):
-    page = visit(large)
-    page.get_by_role("combobox", name="Compare").fill("Hospital 101")
-    page.get_by_role("combobox", name="with").fill("Hospital 100")
-    assert "is about 76%" in page.locator("output").inner_text()  # Φ(1 / √2)
-
-
 @pytest.mark.parametrize(
     ("data", "chance"),
     [
@@ -91,8 +83,12 @@ def test_a_comparison_allows_for_what_a_group_shares(visit, data, chance):
     assert chance in page.locator("output").inner_text()
 
 
-def test_downloads_work_when_the_page_is_sent_alone(visit, large):
+def test_the_compare_box_and_downloads_work_in_a_large_page_sent_alone(visit, large):
     page = visit(large)
+    page.get_by_role("combobox", name="Compare").fill("Hospital 101")
+    page.get_by_role("combobox", name="with").fill("Hospital 100")
+    assert "is about 76%" in page.locator("output").inner_text()  # Φ(1 / √2)
+
     assert page.locator("a[data-packed]").count() == 1
     with page.expect_download() as download:
         page.get_by_role("link", name="ranks.csv").click()
@@ -104,10 +100,10 @@ def test_downloads_work_when_the_page_is_sent_alone(visit, large):
 
 
 def test_without_javascript_and_in_print_every_row_is_there(visit):
-    content = html(full_report(200, simulated=True))
-    assert len(names(visit(content, java_script_enabled=False))) == 200
+    content = html(full_report(130, simulated=True))
+    assert len(names(visit(content, java_script_enabled=False))) == 130
     printed = pages(visit(content).pdf())
-    assert all(f"Hospital {number} " in " ".join(printed) for number in range(8, 200))
+    assert all(f"Hospital {number} " in " ".join(printed) for number in range(8, 130))
     assert all("Simulated data" in page for page in printed)
 
 

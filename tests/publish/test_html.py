@@ -24,8 +24,9 @@ def test_code_shows_only_in_the_other_editions_and_answers_are_folded():
     report = full_report()
     assert "draw(1)" not in soup(report).main.text
     assert "draw(1)" in soup(report, "audit").main.text
-    assert not soup(report, "teach").select("details.code")[0].has_attr("open")
-    answer = soup(report, "teach").select_one("details.answer")
+    lesson = soup(report, "teach")
+    assert not lesson.select("details.code")[0].has_attr("open")
+    answer = lesson.select_one("details.answer")
     assert "forty-two" in answer.text and not answer.has_attr("open")
 
 
@@ -57,7 +58,7 @@ def test_a_bad_formula_is_named():
 
 def test_a_download_that_would_pass_the_size_limit_is_left_beside_the_page():
     noise = Random(1)
-    large = {"x": [noise.randbytes(30).hex() for _ in range(150_000)]}
+    large = {"x": [noise.randbytes(15_000).hex() for _ in range(300)]}
     datasets = [
         Dataset(name="large", title="Large", columns=large),
         Dataset(name="small", title="Small", columns={"name": HOSTILE}),

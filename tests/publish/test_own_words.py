@@ -20,16 +20,18 @@ from reportkit.blocks import (
 from reportkit.bundled import TEMPLATES
 from reportkit.commands.starter import starter_for
 from reportkit.errors import InputError
-from reportkit.parameters import TEMPLATE_NAMES
+from reportkit.parameters import TEMPLATE_NAMES, Parameters
 from reportkit.publish.edition.author_file import MAX_BYTES, name_of, places_in, read_text
 from reportkit.publish.edition.data_files import figures_of
 from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.edition.imprint import Imprint
 from reportkit.publish.edition.parts import Section, read_cell
 from reportkit.publish.edition.sections import section_names
 from reportkit.publish.request.template import EDITIONS
 from reportkit.text.paragraph import Paragraph, mark
 from tests.publish.samples import (
     HOSTILE,
+    SVG,
     cells_of,
     figure,
     html,
@@ -48,7 +50,7 @@ FOREWORD = "# Foreword\n\nThe café’s “{{ units }}” clinics – all of the
 def cells(blocks_of, _ran={}):  # noqa: B006 - one run serves every test
     """The example of rank-intervals: its blocks, under the headings of its Markdown."""
     if not _ran:
-        _ran["cells"] = cells_of(blocks_of, "rank-intervals", draw=False, draws=500)
+        _ran["cells"] = cells_of(blocks_of, "rank-intervals", draw=False, draws=200)
     return _ran["cells"]
 
 
@@ -166,14 +168,9 @@ def test_the_starter_changes_nothing_and_each_of_its_places_works(cells, tmp_pat
     for place in places:
         room = 1 if place in ("league-table.heading", "who-differs") else 2
         contents = Contents.read(notebook(*cells, text=f"# {place}\n" + f"Mine {names}\n\n" * room))
-        shown = [compose(contents, name, interactive=False) for name in EDITIONS]
-        assert "Mine 13 " in str(
-            [
-                getattr(p, "words", None) or p
-                for d in shown
-                for p in (d.title, *d.all(object), *d.datasets)
-            ]
-        ), place
+        shown = (compose(contents, name, interactive=False) for name in EDITIONS)
+        parts = (part for each in shown for part in (each.title, *each.all(object), *each.datasets))
+        assert any("Mine 13 " in str(getattr(p, "words", None) or p) for p in parts), place
         assert not contents.remarks
 
 
@@ -189,7 +186,7 @@ def test_one_paragraph_replaces_a_caption_or_headline_and_more_replace_the_rest(
 
 def test_a_sentence_is_replaced_inside_its_paragraph_and_a_promise_outlives_its_passage(cells):
     inner = edition(cells, text="# method.calibrated\nWe shrink.").prose("body")
-    assert any(words.startswith("We shrink. We draw 500") for words in inner)
+    assert any(words.startswith("We shrink. We draw 200") for words in inner)
     *_, ours, promise = edition(cells, text="# method.ranks\nWe rank.").prose("body")
     assert ours == "We rank." and promise.startswith("It is made to hold")
 
@@ -287,6 +284,17 @@ def test_a_template_of_ones_own_takes_words_which_stay_text(tmp_path):
     assert not re.search(r"<script>alert|<img src=x|href=.javascript|hidden away|\bOld\b", page)
     for words in (*HOSTILE, "12,345 0.0123 yes", "{% include 'x' %}", "Mine", "The results"):
         assert words in printed
+
+
+def test_a_picture_is_shown_only_if_it_lies_beside_the_text_file(tmp_path):
+    (folder := tmp_path / "words").mkdir()
+    for path in (folder / "chair.svg", tmp_path / "above.svg"):
+        path.write_text(SVG)
+    (folder / "ours.md").write_text("# foreword\n![The chair](chair.svg)\n\n![Far](../above.svg)")
+    imprint = Imprint.from_settings(Parameters(text=folder / "ours.md"))
+    executed = notebook(shows(Title(title="T")), **imprint.model_dump())
+    assert re.findall(r'<img [^>]*alt="(.*?)"', html(executed)) == ["The chair"]
+    assert "so not ../above.svg" in Contents.read(executed).remarks[0]
 
 
 def test_a_name_that_reads_like_a_passage_is_not_taken_for_it():

@@ -38,6 +38,11 @@ def report():
     return pdf(full_report(200, simulated=True, publisher="The Regulator", paper="letter"))
 
 
+@pytest.fixture(scope="module")
+def odd():
+    return pdf(oddities())
+
+
 def test_the_first_page_holds_the_finding(report):
     first = pages(report)[0]
     for words in ("The Regulator", "Hospitals differ a little.", "Case mix"):
@@ -152,10 +157,10 @@ def test_words_in_a_formula_are_never_code():
     assert "#panic(1)] $" in pages(pdf(notebook(text(f"$${latex}$$"))))[0]
 
 
-def test_odd_content_is_set_in_both_formats():
-    whole = " ".join(pages(pdf(oddities())))
+def test_odd_content_is_set_in_both_formats(odd):
+    whole, page = " ".join(pages(odd)), html(oddities())
     for words in ("Quoted", "loose", "deep", "100,000 more characters", "Only"):
-        assert words in whole and words in html(oddities())
+        assert words in whole and words in page
     assert pages(pdf(notebook())) == ["Report Made with reportkit. Page 1 of 1"]
 
 
@@ -167,12 +172,12 @@ def test_a_saved_figure_has_room_for_its_words():
     assert height / width > 1.3 * figure().height / figure().width
 
 
-def test_every_edition_passes_verapdf(tmp_path, report):
+def test_every_edition_passes_verapdf(tmp_path, report, odd):
     verapdf = os.environ.get("VERAPDF") or shutil.which("verapdf")
     if not verapdf:
         pytest.skip("needs veraPDF on the PATH, or named by VERAPDF")
     files = {edition: pdf(full_report(), edition) for edition in ("audit", "teach")}
-    for name, content in (files | {"publish": report, "odd": pdf(oddities())}).items():
+    for name, content in (files | {"publish": report, "odd": odd}).items():
         (tmp_path / f"{name}.pdf").write_bytes(content)
     arguments = [verapdf, "--flavour", "ua1", "--format", "text", "-v", *tmp_path.glob("*.pdf")]
     verdicts = subprocess.run(arguments, capture_output=True, text=True).stdout
@@ -186,5 +191,7 @@ def test_a_saved_figure_gives_the_notice_once():
         files = figure_files([shown], compose(Contents.read(executed), "publish", interactive=True))
         return Image.open(BytesIO(files["figures/trend.png"])).height
 
-    assert height(True) > height(False)
-    assert height(True, stamped=True) == height(True, source="Simulated data") == height(False)
+    plain = height(False)
+    assert (
+        height(True, stamped=True) == height(True, source="Simulated data") == plain < height(True)
+    )

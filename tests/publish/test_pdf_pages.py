@@ -1,4 +1,5 @@
 import random
+from functools import cache
 from io import BytesIO
 
 import pytest
@@ -13,6 +14,7 @@ from tests.publish.samples import figure, league, notebook, pages, pdf, shows, t
 WORDS = "Each of these sentences takes up about half of a line. "
 
 
+@cache
 def lines_of(content):
     """For each page, the height and words of each piece of text between the margins."""
     found = []
@@ -64,7 +66,8 @@ def test_a_figure_shrinks_a_little_to_fit_and_text_passes_one_that_would_shrink_
         after = Prose(paragraphs=["Afterwards."])
         return pages(pdf(notebook(shows(words(36), chart(1, height), after))))[0]
 
-    assert "Chart 1" in first_page(5) and "Afterwards" not in first_page(5)
+    page = first_page(5)
+    assert "Chart 1" in page and "Afterwards" not in page
     page = first_page(5 / LEAST_SCALE)
     assert "Chart 1" not in page and "Afterwards" in page
 
@@ -76,6 +79,12 @@ def test_a_table_s_last_row_never_stands_alone_on_a_page():
 
     full = rows_on_each_page(70)[0]
     assert rows_on_each_page(full + 1) == [full - 2, 3]
+
+
+def test_a_table_of_thirteen_rows_stays_on_one_page():
+    table = league([f"Ward {n}" for n in range(13)])
+    printed = pages(pdf(notebook(shows(words(62), table))))
+    assert [page.count("Ward ") for page in printed] == [0, 13]
 
 
 def test_rows_of_known_height_are_set_as_typst_would_set_them(monkeypatch):

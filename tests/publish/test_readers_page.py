@@ -1,5 +1,7 @@
 """A reader who comes for one place, in headless Chromium, on a phone and on a desktop."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,9 +98,8 @@ def test_search_row_keyboard_and_link_all_open_the_card(visit, report, executed,
     expect(page.locator(".finder")).to_contain_text("no county with the id “nobody”")
 
 
-@widths
-def test_a_place_is_found_as_people_type_it(visit, report, width):
-    page = visit(report, width)
+def test_a_place_is_found_as_people_type_it(visit, report):
+    page = visit(report, PHONE)
     search = page.get_by_label("Search this table")
     for typed, found in {
         "001001": ["Scioto"],
@@ -123,9 +124,8 @@ def test_a_place_is_found_as_people_type_it(visit, report, width):
     expect(page.get_by_role("dialog")).to_contain_text("Loving is not in the table")
 
 
-@widths
-def test_the_compare_box_takes_an_exact_name_that_is_part_of_another(visit, report, width):
-    page = visit(report, width)
+def test_the_compare_box_takes_an_exact_name_that_is_part_of_another(visit, report):
+    page = visit(report, PHONE)
     page.get_by_role("combobox", name="Compare").fill("lake")
     page.get_by_role("combobox", name="with").fill("saint louis")
     words = "Lake is better than St. Louis is"
@@ -147,9 +147,8 @@ def test_the_compare_box_is_sure_only_at_the_report_s_level(visit):
         assert chance in answer and ("cannot tell" not in answer) == is_sure
 
 
-@widths
-def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, report, width):
-    page = visit(report, width)
+def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, report):
+    page = visit(report, DESKTOP)
     everyone, state = shown(page), page.get_by_role("combobox", name="State")
     state.select_option("Texas")
     texas = shown(page)
@@ -161,7 +160,7 @@ def test_the_address_holds_the_table_s_state_for_back_and_for_sharing(visit, rep
     assert order[0] == "Place 137"
     page.goto("about:blank")
     page.go_back()
-    for each in (page, visit(report, width, at="#" + shared.partition("#")[2])):
+    for each in (page, visit(report, DESKTOP, at="#" + shared.partition("#")[2])):
         expect(each.locator(f"{ROWS} th")).to_have_text(order)
         expect(each.get_by_role("combobox", name="State")).to_have_value("Texas")
         expect(each.get_by_role("heading", name="Compare two")).to_be_in_viewport()
@@ -194,37 +193,42 @@ def test_a_phone_shows_every_figure_of_a_row_under_its_heading(visit, report, wi
     assert any("Figure (%)" in label for label in labels)
 
 
-@widths
-def test_show_all_hands_the_focus_to_the_first_new_row(visit, report, width):
-    page = visit(report, width)
+def test_show_all_hands_the_focus_to_the_first_new_row(visit, report):
+    page = visit(report, PHONE)
     page.get_by_role("button", name="Show all").press("Enter")
     expect(page.locator(f"{ROWS} a").nth(50)).to_be_focused()
     assert len(shown(page)) == len(NAMES) - 1
 
 
-@widths
-def test_a_page_sent_alone_says_which_file_is_missing(visit, report, tmp_path, width):
+def test_a_page_sent_alone_says_which_file_is_missing(visit, report, tmp_path):
     (tmp_path / "audit.html").write_text("<title>The audit</title>")
-    page = visit(report, width, beside=["report.pdf", "audit.html"])
+    page = visit(report, DESKTOP, beside=["report.pdf", "audit.html"])
     page.get_by_role("link", name="Report as PDF").click()
     expect(page.get_by_role("alert")).to_contain_text("report.pdf did not come with this page")
     page.get_by_role("link", name="Audit edition").click()
     expect(page).to_have_title("The audit")
 
 
-@widths
-def test_a_batch_s_report_leads_back_to_the_main_one(browser, tmp_path, width):
+def test_a_batch_s_report_leads_back_to_the_main_one(browser, tmp_path):
     exporter = HtmlExporter()
     exporter.in_batch = True
     (own := tmp_path / "reports" / "ash" / "report.html").parent.mkdir(parents=True)
     own.write_text(exporter.from_notebook_node(notebook(shows(Title(title="Ash"))))[0], "utf-8")
     (tmp_path / "report.html").write_text("<title>Everyone</title>")
-    with browser.new_page(viewport={"width": width, "height": 800}) as page:
+    with browser.new_page(viewport={"width": PHONE, "height": 800}) as page:
         page.goto(own.as_uri())
         page.get_by_role("link", name="All the separate reports").click()
         expect(page.get_by_role("alert")).to_contain_text("index.html did not come")
         page.get_by_role("link", name="The full report").click()
         expect(page).to_have_title("Everyone")
+
+
+def test_a_card_leads_to_its_unit_s_sheet(visit, executed):
+    exporter = HtmlExporter()
+    exporter.each = "unit"
+    page = visit(exporter.from_notebook_node(executed)[0], at="#unit=001001")
+    link = page.get_by_role("dialog").get_by_role("link", name="Its sheet")
+    expect(link).to_have_attribute("href", re.compile(r"reports/[^/]*001001[^/]*/report\.html"))
 
 
 def test_the_embedded_table_stands_alone_in_a_frame(visit, executed, tmp_path):

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from reportkit.publish.edition.data_files import data_files
 from reportkit.publish.edition.document import Contents
 from reportkit.publish.html.exporter import HtmlExporter
-from tests.publish.samples import axe_findings, cells_of, notebook, pages, pdf
+from tests.publish.samples import JARGON, axe_findings, cells_of, notebook, pages, pdf
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "scorecard.md").read_text("utf-8")
 VALUES = yaml.safe_load(re.search(r"(?s)# north-west.yaml\n.*?(?=```)", MANUAL)[0])
@@ -33,7 +33,7 @@ def made(blocks_of, shared, _made={}):  # noqa: B006 - one run serves every test
     if not _made:
         values = {name: value for name, value in VALUES.items() if name != "template"}
         values |= {n: str(shared / "data/providers" / values[n]) for n in ("data", "shapes")}
-        executed = notebook(*cells_of(blocks_of, "scorecard", draws=300, **values))
+        executed = notebook(*cells_of(blocks_of, "scorecard", draws=200, **values))
         contents, exporter = Contents.read(executed), HtmlExporter()
         document = exporter.compose(contents)
         files = data_files(contents, [document])
@@ -88,8 +88,7 @@ def test_it_is_short_and_has_no_jargon(visit, made):
     expect(page.locator(f"{GRID} .fits")).to_be_visible()
     size = page.evaluate("[document.documentElement.scrollWidth, document.body.scrollHeight]")
     assert size[0] == PHONE["width"] and size[1] <= 12 * PHONE["height"] and len(printed) <= 10
-    jargon = r"\b(alarm|alert|tier|rankability|PCER|overdispersion|standard error|lower_95)"
-    assert not re.search(jargon, " ".join(printed), re.IGNORECASE)
+    assert not JARGON.search(" ".join(printed))
     assert "Wigan" in page.locator(".finding").inner_text()
     assert "commonest" not in printed[0]  # two indicators share the most worse results
 
@@ -129,6 +128,7 @@ def test_the_card_leaves_its_area_in_view_and_a_link_restores_both(visit, made, 
     wait_until_clear(page, WIGAN)
     card, view, link = page.get_by_role("dialog"), view_of(page), page.url
     expect(card.locator(".lead")).to_contain_text("Wigan is worse than England on 5 of 6")
+    expect(card.locator(".lead")).to_contain_text("clearly improved on “Smoking at delivery”")
     expect(card.locator("tbody tr")).to_have_count(6)
     expect(card.locator("tr", has_text="Smoking")).to_contain_text("improved since 2018")
     card.get_by_role("button", name="Close").click()

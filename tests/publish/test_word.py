@@ -51,6 +51,7 @@ def opened(executed, style=""):
     names = ZipFile(BytesIO(content)).namelist()
     assert len(set(names)) == len(names)
     document = docx.Document(BytesIO(content))
+    document.whole = unpacked(content)
     styles = document.styles.element.xpath("./w:style/@w:styleId")
     assert len(set(styles)) == len(styles)
     for part in document.part.package.iter_parts():
@@ -115,6 +116,13 @@ def test_a_table_in_the_appendix_keeps_the_number_of_its_place_in_the_text():
     codes = [code.split()[:2] for code in document.element.xpath("//w:instrText/text()")]
     assert codes == [["SEQ", "Table"], ["SEQ", "Table"], ["REF", "_RefTable1"]]
     assert document.element.xpath("string(//w:p[*/@w:name='_RefTable1'])").count("appendix") == 1
+
+
+def test_each_entry_of_the_contents_has_a_field_for_its_page_number():
+    body = opened(notebook(*(text(f"## Part {n}\nWords.") for n in range(5)))).element
+    codes = [code.split()[:2] for code in body.xpath("//w:instrText/text()")]
+    assert codes == [["PAGEREF", place] for place in body.xpath("//w:bookmarkStart/@w:name")]
+    assert len(codes) == 5
 
 
 def test_it_has_the_imprint_and_every_page_its_notice_and_number(report):
@@ -280,8 +288,8 @@ def test_the_same_report_gives_the_same_bytes_whenever_it_is_made():
 
 def test_a_house_file_from_libreoffice_gives_its_look_and_nothing_private():
     assert unpacked(LIBREOFFICE.read_bytes()).count(b"PRIVATE") >= 8
-    assert b"PRIVATE" not in unpacked(word(full_report(), LIBREOFFICE))
     document = opened(full_report(simulated=True), LIBREOFFICE)
+    assert b"PRIVATE" not in document.whole
     (section,) = document.sections
     assert words_in(section.header).split() == ["Gesundheitsamt", "Simulated", "data"]
     assert words_in(section.footer).startswith("Seite") and "Page" not in words_in(section.footer)
@@ -338,7 +346,7 @@ def test_the_notice_is_on_first_and_even_pages_and_a_header_keeps_only_what_show
     assert words_in(section.first_page_header) == "Letterhead Simulated data"
     assert words_in(section.even_page_header) == "Simulated data"
     assert "Page" in words_in(section.footer) and "Page" in words_in(section.even_page_footer)
-    whole = unpacked(word(full_report(), path))
+    whole = document.whole
     assert png("blue") in whole and png("green") not in whole and b"PRIVATE" not in whole
 
 
@@ -348,14 +356,15 @@ def with_header(tmp_path, content, theirs=None):
     paragraph = parse_xml(f"<w:p {nsdecls('w', 'r')}>{content}</w:p>")
     theirs.sections[0].header.paragraphs[0]._p.extend(paragraph)
     theirs.save(path := tmp_path / "house.docx")
-    return opened(full_report(), path).sections[0].header, unpacked(word(full_report(), path))
+    document = opened(notebook(text("Hi")), path)
+    return document.sections[0].header, document.whole
 
 
 def test_hidden_text_stays_behind_however_it_was_hidden(tmp_path):
     path = Path(__file__).parents[1] / "cases" / "hidden_text.docx"
     assert unpacked(path.read_bytes()).count(b"SECRET") == 3
-    assert b"SECRET" not in unpacked(word(full_report(), path))
-    assert words_in(opened(full_report(), path).sections[0].header) == "House"
+    document = opened(notebook(text("Hi")), path)
+    assert b"SECRET" not in document.whole and words_in(document.sections[0].header) == "House"
 
     theirs = docx.Document()
     (aside := theirs.styles.add_style("Aside", WD_STYLE_TYPE.PARAGRAPH)).font.hidden = True
