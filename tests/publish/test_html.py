@@ -39,7 +39,7 @@ def test_html_in_outputs_and_markdown_cannot_act_or_load_anything():
     shown = [output({"text/html": active}), output({"application/javascript": "x()"})]
     prose = text("<script>x()</script> [a](javascript:x()) ![local](/etc/hostname)")
     main = soup(notebook(code("", outputs=shown), prose)).main
-    assert {tag.name for tag in main.find_all()} == {"div", "p", "strong", "a"}
+    assert {tag.name for tag in main.find_all()} == {"div", "p", "strong", "a", "span"}
     assert [link["href"] for link in main.find_all("a")] == ["https://example.org/a.png"]
     assert "onclick" not in str(main)
     assert "<script>x()</script>" in main.text

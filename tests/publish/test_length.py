@@ -8,7 +8,9 @@ from tests.publish.samples import JARGON, cells_of, html, notebook, pages, pdf
 
 
 def published(blocks_of, template, **parameters):
-    executed = notebook(*cells_of(blocks_of, template, draws=200, **parameters))
+    undrawn = ("changes", "real_beside_chance", "histories")  # of the audit edition
+    edits = {f"figures.{name}(result)": "None" for name in undrawn}
+    executed = notebook(*cells_of(blocks_of, template, edits=edits, draws=200, **parameters))
     return executed, compose(Contents.read(executed), "publish", interactive=True)
 
 

@@ -142,7 +142,8 @@ def test_sections_stand_in_their_places_whatever_their_order_in_the_file(cells):
     for name in EDITIONS:
         found = headings(edition(cells, name, text=markdown))
         assert found[:2] == ["Foreword", "Commentary"]
-        assert found[-4:-1] == ["Limitations", "Recommendations", "Soon"]
+        method = found.index("About the data and the method")
+        assert found[method - 3 : method] == ["Limitations", "Recommendations", "Soon"]
     assert edition(cells, text=markdown).all(Section)[-2].level == 3
 
 
@@ -383,4 +384,6 @@ def test_the_manual_names_sections_that_the_templates_have():
         source = nbformat.read(TEMPLATES / f"{template}.ipynb", 4).cells
         documented = re.findall(r"`([\w-]+)`", rows[template] + rows["All"])
         documented += ["what-can-be-decided", *["on-the-map"] * (template != "scorecard")]
-        assert set(documented) <= set(section_names(list(map(read_cell, source))))
+        names = section_names(list(map(read_cell, source)))
+        names += ["exercises"] * ('section("Exercises"' in str(source))  # named once it has run
+        assert set(documented) <= set(names)

@@ -64,7 +64,7 @@ def test_a_long_table_waits_in_the_appendix(report):
     start = next(number for number, page in enumerate(texts, 1) if "Hospital 8 " in page)
     before = " ".join(texts).partition("Hospital 8 ")[0]
     assert "Figure 1" in before
-    assert f"Its 200 rows are in the appendix, from page {start}." in before
+    assert f"Its 200 rows are in the appendix. They start on page {start}." in before
 
 
 def test_names_are_text(report):
@@ -180,7 +180,8 @@ def test_every_edition_passes_verapdf(tmp_path, report, odd):
     for name, content in (files | {"publish": report, "odd": odd}).items():
         (tmp_path / f"{name}.pdf").write_bytes(content)
     arguments = [verapdf, "--flavour", "ua1", "--format", "text", "-v", *tmp_path.glob("*.pdf")]
-    verdicts = subprocess.run(arguments, capture_output=True, text=True).stdout
+    brief = os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}  # too short to optimise
+    verdicts = subprocess.run(arguments, capture_output=True, text=True, env=brief).stdout
     assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 4, verdicts
 
 

@@ -189,8 +189,9 @@ def test_a_phone_shows_every_figure_of_a_row_under_its_heading(visit, report, wi
     expect(page.locator("[data-keys] .fits")).to_be_visible()
     cells = page.locator(ROWS).first.locator("td")
     assert max(cells.evaluate_all("c => c.map(td => td.getBoundingClientRect().right)")) <= width
-    labels = cells.evaluate_all("c => c.map(td => getComputedStyle(td, '::before').content)")
-    assert any("Figure (%)" in label for label in labels)
+    heading = page.locator("[data-keys] thead th", has_text="Figure (%)")
+    figure = cells.nth(heading.evaluate("th => th.cellIndex") - 1)
+    assert heading.bounding_box()["x"] == pytest.approx(figure.bounding_box()["x"], abs=1)
 
 
 def test_show_all_hands_the_focus_to_the_first_new_row(visit, report):

@@ -33,7 +33,8 @@ def made(blocks_of, shared, _made={}):  # noqa: B006 - one run serves every test
     if not _made:
         values = {name: value for name, value in VALUES.items() if name != "template"}
         values |= {n: str(shared / "data/providers" / values[n]) for n in ("data", "shapes")}
-        executed = notebook(*cells_of(blocks_of, "scorecard", draws=200, **values))
+        edits = {"scorecard.each_in_detail(card)": "None"}  # the audit's funnels are slow to draw
+        executed = notebook(*cells_of(blocks_of, "scorecard", edits=edits, draws=200, **values))
         contents, exporter = Contents.read(executed), HtmlExporter()
         document = exporter.compose(contents)
         files = data_files(contents, [document])

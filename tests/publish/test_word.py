@@ -114,8 +114,8 @@ def test_a_table_in_the_appendix_keeps_the_number_of_its_place_in_the_text():
     assert styled(document, "Caption") == ["Table 2. Every rank", "Table 1. Every rank"]
     # Word works these out afresh, in order.
     codes = [code.split()[:2] for code in document.element.xpath("//w:instrText/text()")]
-    assert codes == [["SEQ", "Table"], ["SEQ", "Table"], ["REF", "_RefTable1"]]
-    assert document.element.xpath("string(//w:p[*/@w:name='_RefTable1'])").count("appendix") == 1
+    assert codes == [["SEQ", "Table"], ["SEQ", "Table"], ["REF", mark := codes[2][1]]]
+    assert document.element.xpath(f"string(//w:p[*/@w:name='{mark}'])").count("appendix") == 1
 
 
 def test_each_entry_of_the_contents_has_a_field_for_its_page_number():

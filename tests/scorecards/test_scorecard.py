@@ -52,7 +52,7 @@ def test_each_indicator_has_its_own_direction_period_and_units():
     first = card.outliers[card.outliers["unit"] == "a0000"]
     assert first[["period", "periods_running"]].to_numpy().tolist() == [["2022", 3], ["2021", 2]]
     said = file_of(scorecard.downloads(card), "sentences")["sentence"][4]
-    assert said.endswith("Better: Cures. Worse for two or more periods running: Falls.")
+    assert "Better: Cures. Worse for two or more periods running: Falls. Over time" in said
     assert card.luck == pytest.approx((11 * 0.025, 11 * 0.001, 5 * (1 - 0.975**2) + 0.025))
 
 
