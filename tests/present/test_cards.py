@@ -9,6 +9,8 @@ import pytest
 import reportkit
 from reportkit.blocks import Cards, Dataset, Prose, Table
 from reportkit.present import downloads, tables
+from reportkit.present.views.build import release_of
+from reportkit.present.views.cards import cards
 from reportkit.steps import apply_policy
 from reportkit.text.words import ordinal, places
 
@@ -158,3 +160,21 @@ def test_where_the_data_support_no_ranking_no_sentence_gives_a_place(blocks_of):
     assert sentences.str.contains("These data cannot put the wards in order").all()
     assert not sentences.str.contains("placed").any()
     assert any(isinstance(b, Prose) and sentences["Oak"] in b.paragraphs for b in blocks)
+
+
+def test_a_scorecard_s_card_names_the_indicators_that_improved_and_worsened():
+    ways = {"Up": (-1, -1), "Down": (1, 1), "Mixed": (-1, 1), "Still": (0, 0)}
+    rows = [
+        {"id": unit, "what": what, "year": 2020 + step, "y": 300 + 80 * way * step, "n": 2000}
+        for unit, both in ways.items()
+        for what, way in zip(("Falls", "Sores"), both, strict=True)
+        for step in range(3)
+    ]
+    roles = {"unit": "id", "indicator": "what", "period": "year", "events": "y", "trials": "n"}
+    card = reportkit.scorecard(pd.DataFrame(rows), better="lower", draws=200, **roles)
+    shown = cards(release_of(card, None))
+    said = dict(zip(shown.units, shown.sentences, strict=True))
+    assert "improved on “Falls” and “Sores”, and clearly worsened on none" in said["Up"]
+    assert "worsened on “Falls” and “Sores”, and clearly improved on none" in said["Down"]
+    assert "improved on “Falls”, and clearly worsened on “Sores”" in said["Mixed"]
+    assert "no clear change on any indicator" in said["Still"]

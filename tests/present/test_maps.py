@@ -122,8 +122,8 @@ def test_distant_areas_get_insets_and_leave_the_map_to_the_mainland():
     shapes = ready_to_draw(outlines, ids := frozenset(outlines.units))
     mainland = ids.difference(*simplify.distant_groups(outlines, ids))
     part, whole = (np.ptp(simplify.frame_of(shapes, s), axis=0).prod() for s in (mainland, ids))
-    assert len(ids) > len(mainland) >= 40 and part > 0.6 * whole
-    assert len(chart.areas.units) == 45 and "Areas in boxes" in chart.subtitle
+    assert (len(ids), len(mainland)) == (25, 22) and part > 0.6 * whole
+    assert len(chart.areas.units) == 25 and "Areas in boxes" in chart.subtitle
 
 
 def test_a_saved_svg_has_text_where_the_page_has_outlines(shown):
