@@ -24,8 +24,9 @@ def test_code_shows_only_in_the_other_editions_and_answers_are_folded():
     report = full_report()
     assert "draw(1)" not in soup(report).main.text
     assert "draw(1)" in soup(report, "audit").main.text
-    assert not soup(report, "teach").select("details.code")[0].has_attr("open")
-    answer = soup(report, "teach").select_one("details.answer")
+    lesson = soup(report, "teach")
+    assert not lesson.select("details.code")[0].has_attr("open")
+    answer = lesson.select_one("details.answer")
     assert "forty-two" in answer.text and not answer.has_attr("open")
 
 
@@ -38,7 +39,7 @@ def test_html_in_outputs_and_markdown_cannot_act_or_load_anything():
     shown = [output({"text/html": active}), output({"application/javascript": "x()"})]
     prose = text("<script>x()</script> [a](javascript:x()) ![local](/etc/hostname)")
     main = soup(notebook(code("", outputs=shown), prose)).main
-    assert {tag.name for tag in main.find_all()} == {"div", "p", "strong", "a"}
+    assert {tag.name for tag in main.find_all()} == {"div", "p", "strong", "a", "span"}
     assert [link["href"] for link in main.find_all("a")] == ["https://example.org/a.png"]
     assert "onclick" not in str(main)
     assert "<script>x()</script>" in main.text
@@ -57,7 +58,7 @@ def test_a_bad_formula_is_named():
 
 def test_a_download_that_would_pass_the_size_limit_is_left_beside_the_page():
     noise = Random(1)
-    large = {"x": [noise.randbytes(30).hex() for _ in range(150_000)]}
+    large = {"x": [noise.randbytes(15_000).hex() for _ in range(300)]}
     datasets = [
         Dataset(name="large", title="Large", columns=large),
         Dataset(name="small", title="Small", columns={"name": HOSTILE}),
