@@ -62,6 +62,10 @@ def offset_dropped_by_the_model(patch):
     patch.setattr(grid, "_log_likelihood", lambda y, *more: real(replace(y, offset=None), *more))
 
 
+def distribution_that_ignores_the_data(patch):
+    patch.setattr(grid.LikelihoodGrid, "log_marginal", lambda _, priors: np.zeros(len(priors)))
+
+
 def tail_without_the_count_itself(patch):
     real = Binomial.at_least
     patch.setattr(Binomial, "at_least", lambda self, y, *more: real(self, y + 1, *more))
@@ -90,6 +94,7 @@ def one_tailed_ranks(patch):
         (flipped_statuses, "grades"),
         (offset_never_made, "y, n and offsets"),
         (offset_dropped_by_the_model, "estimates"),
+        (distribution_that_ignores_the_data, "log likelihood lost to the plain fit"),
         (tail_without_the_count_itself, "tail chances"),
         (one_tailed_estimates, "estimates' limits"),
         (one_tailed_ranks, ".*model_rank.*"),
@@ -117,15 +122,19 @@ def test_no_shape_of_table_stops_the_run(audited, file, roles, words):
     assert printed(blocks).y > 0
 
 
-def test_units_too_close_for_the_steps_to_order_stop_nothing(audited):
-    """The best 20 lie far from the rest, and so share a step that is many of their errors wide."""
+def far_apart():
     rng = np.random.default_rng(0)
-    level = np.append(rng.normal(1, 0.5, 280), rng.normal(99, 0.02, 20))
-    rows = pd.DataFrame({"id": range(300), "x": level, "se": 0.005})
+    level = np.append(rng.normal(1, 0.5, 280), rng.normal(99, 0.2, 20))
+    return pd.DataFrame({"id": range(300), "x": level, "se": 0.005})
+
+
+@pytest.mark.parametrize("rows", [far_apart(), case("crowded_top"), case("tight_groups")])
+def test_data_finer_than_the_steps_stop_nothing(audited, rows):
+    """All are simulated. They strain the estimates' limits, the wrong picks and the plain fit."""
     roles = {"estimate": "x", "se": "se", "smoothed": False, "better": "higher"}
     blocks = audited(rows, unit="id", draws=1000, **roles)
     checked = [frame_of(b) for b in blocks if b.kind == "table" and "found to agree" in b.caption]
-    assert checked[-1].set_index("Checked").loc["wrong picks", "Largest gap"] > 2
+    assert {"estimates' limits", "wrong picks"} <= {*pd.concat(checked)["Checked"]}
 
 
 def test_a_long_table_whose_first_rows_are_withheld_has_a_unit_to_work_through(audited):

@@ -28,25 +28,21 @@ MOST_SIDE_BY_SIDE, MOST_WITHOUT_SEARCH = 8, 40
 def likelihoods(indicators: tuple[Indicator, ...]) -> list[Block]:
     """Return how each measure of an index is modelled."""
     rows = [indicator.measure.observations for indicator in indicators]
-    kinds = (
-        text.say(
-            "audit.likelihood",
-            family=indicator.family,
-            shape=indicator.table.shape,
-            smoothed=indicator.measure.smoothed,
-        )
-        for indicator in indicators
-    )
     errors = [np.sqrt(np.median(row.empirical()[1])) for row in rows]
     columns = [
         text_column("Measure", (capital(i.label) for i in indicators), names_row=True),
-        text_column("Likelihood", kinds),
+        text_column("Likelihood", map(_likelihood, indicators)),
         number_column("Rows", list(map(len, rows)), number),
         number_column("Known only as a range", [row.censored.sum() for row in rows], number),
         number_column("Median error, on that scale", errors, significant),
     ]
     table = captioned_table(text.paragraphs("audit.likelihoods"), columns)
     return [table, *(_age_weights(i) for i in indicators if i.table.ages)]
+
+
+def _likelihood(indicator: Indicator) -> str:
+    facts = {"shape": indicator.table.shape, "smoothed": indicator.measure.smoothed}
+    return text.say("audit.likelihood", family=indicator.family, **facts)
 
 
 def _age_weights(indicator: Indicator) -> Table:

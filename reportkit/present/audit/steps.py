@@ -104,14 +104,9 @@ def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
             np.abs(sizes - len(ranking) / 4).max() <= 1,
         )
     if sets:
-        s = sets.table
-        wider = (s["guaranteed_low"] < s["simultaneous_low"]) | (
-            s["guaranteed_high"] > s["simultaneous_high"]
-        )
-        found["Marginal sets lie within simultaneous ones"] = (
-            f"{wider.sum()} outside",
-            not wider.any(),
-        )
+        lower = sets.table["guaranteed_low"] < sets.table["simultaneous_low"]
+        higher = sets.table["guaranteed_high"] > sets.table["simultaneous_high"]
+        found["Marginal sets lie within simultaneous ones"] = _none_of(lower | higher)
     if isinstance(result, RankChange):
         found |= _of_changes(result)
     if isinstance(result, IndexRanking):
@@ -123,13 +118,16 @@ def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
 def _of_changes(result: RankChange) -> Checks:
     changes = result.changes
     excludes_zero = (changes["change_low"] > 0) | (changes["change_high"] < 0)
-    at_odds = {
-        "A verdict is given exactly where the interval excludes zero": excludes_zero
-        != result.changed,
-        "No verdict goes against the unit's own figures": result.changed
-        & (changes["change"] * changes["observed_change"] < 0),
+    unfounded = excludes_zero != result.changed
+    contrary = result.changed & (changes["change"] * changes["observed_change"] < 0)
+    return {
+        "A verdict is given exactly where the interval excludes zero": _none_of(unfounded),
+        "No verdict goes against the unit's own figures": _none_of(contrary),
     }
-    return {check: (f"{odd.sum()} at odds", not odd.any()) for check, odd in at_odds.items()}
+
+
+def _none_of(faults: ArrayLike) -> tuple[str, Any]:
+    return f"{np.count_nonzero(faults)} at odds", not np.any(faults)
 
 
 def _of_scores(ranking: IndexRanking) -> Checks:
