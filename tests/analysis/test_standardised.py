@@ -220,7 +220,7 @@ def test_a_reviewer_can_repeat_a_rate_and_its_test(blocks_of, given):
         (w @ (d / people), 1e6 * w**2 @ ((d + u) / people**2))
     )
     assert v.y == near(v.observed * v.n)
-    assert near(v.O + (v.reference - v.observed) * v.O**0.5 / v.root_V) == v.E
+    assert near(v.O + (v.reference - v.observed) * (v.O / v.design_effect) ** 0.5 / v.root_V) == v.E
     z = 3 * v.O**0.5 * (np.cbrt(v.E / v.O) - 1 + 1 / (9 * v.O))
     assert v.p_above == near(ndtr(z), 1e-3)
 

@@ -51,7 +51,7 @@ def _age_weights(indicator: Indicator) -> Table:
         "Age": [capital(age.label) for age in ages],
         "Years lost, 75 − t": [age.years_lost for age in ages],
         "Standard share, q": [age.standard_share for age in ages],
-        "Product": indicator.measure.stratum_weights,
+        "Product": np.asarray(indicator.measure.stratum_weights),
     }
     return listing(text.paragraphs("audit.age-weights", measure=indicator.label), columns)
 
