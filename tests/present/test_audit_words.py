@@ -80,6 +80,12 @@ def test_change_by_the_papers_method_with_a_hidden_count():
     assert "behind the places gained" in trusted and "tables of the other periods" in trusted
 
 
+def test_a_trend_in_estimates():
+    given = LATEST | LIMITS | {"period": "year", "smoothed": False, "method": "published"}
+    panel = reportkit.rank_change(table(periods=("2019", "2020", "2021")), **given).panel
+    assert "I times y less the level" in said(audit.trend_tests(panel, steps.fit_trends(panel)))
+
+
 def test_ids_that_may_be_one_unit():
     frame = table().assign(id=[*"ABCDEFG", "Oak Hospital", *"ABCDEFG", "Oak Hospitals"])
     panel = reportkit.rank_change(frame, **COUNTS, method="published").panel

@@ -122,6 +122,14 @@ def test_no_shape_of_table_stops_the_run(audited, file, roles, words):
     assert printed(blocks).y > 0
 
 
+def test_a_withheld_count_that_hides_its_ages_may_lose_its_grade(audited):
+    rows = case("standardised_rate_with_population")
+    rows.loc[0, ["deaths", STANDARDISED["estimate"]]] = 3, 40
+    given = STANDARDISED | {"suppress_below": 6, "focus": rows.iloc[0, 0], "draws": 200}
+    v = printed(audited(rows, unit="#1", better="lower", **given))
+    assert (v.grade, v.status) == (2, "withheld")
+
+
 def far_apart():
     rng = np.random.default_rng(0)
     level = np.append(rng.normal(1, 0.5, 280), rng.normal(99, 0.2, 20))
