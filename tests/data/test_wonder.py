@@ -88,6 +88,15 @@ def test_what_is_absent_follows_the_query(tmp_path):
         return " ".join(read(tmp_path / "w.txt").cautions)
 
     assert "Of the 192 counties in Iowa and Nebraska" in cautions("(31)", '(31);"\n"Iowa (19)')
+    four = '(31);"\n"Iowa (19); Kansas (20); Ohio (39)'
+    assert "Of the 385 counties in 4 states, 379 are absent" in cautions("(31)", four)
     assert "does not say how many" in cautions("Group By", 'Urbanization: Large"\n"Group By')
     assert "whose count is zero" in cautions("Suppressed: False", "Suppressed: True")
     assert not cautions("False", "True")
+
+
+def test_an_export_of_births_is_not_said_to_hide_deaths(tmp_path):
+    (path := tmp_path / "w.txt").write_text(DEFAULT_EXPORT.replace("Deaths", "Births"))
+    roles = {"unit": "County Code", "events": "Births", "exposure": "Population"}
+    (caution,) = read_flat(Parameters(data=path, **roles)).cautions
+    assert "without its suppressed rows. Of the 93 counties" in caution

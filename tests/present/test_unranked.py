@@ -91,6 +91,6 @@ def test_the_terminal_gives_the_reasons_and_an_older_text_file_opens(command, tm
     options = [part for pair in (given | {"text": "words.md"}).items() for part in ("-p", *pair)]
     done = command("run", "expected-rank", *options, "--format", "html", cwd=tmp_path)
     said = " ".join(done.stdout.split())
-    assert "6 of the 12 hospitals are ranked, and 6 are not" in said, done.stderr
+    assert "6 of the 12 hospitals are compared, and 6 are not" in said, done.stderr
     assert "its figure is suppressed in the source (6: Gorse" in said
     assert "'Orme Doré'" in " ".join(done.stderr.split())

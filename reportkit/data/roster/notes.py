@@ -119,7 +119,7 @@ def noted(table: UnitTable, rows: pd.DataFrame) -> UnitTable:
 
     def add(frame: pd.DataFrame) -> pd.DataFrame:
         found = notes.reindex(frame.set_index(keys).index)
-        return frame.assign(note=found.fillna("").astype("str").array)
+        return frame.assign(note=found.astype("str").fillna("").array)
 
     # Whoever is left out of a table of people may be one person.
     excluded = table.excluded if table.measures[0].people else add(table.excluded)
