@@ -75,7 +75,6 @@ def test_years_of_life_lost_from_too_few_ages():
 )
 def test_the_standard_is_named(standard, words):
     rows = {"u": [*"AABB"], "age": ["0-64", "65+"] * 2, "deaths": [20, 90, 31, 75], "n": 9000}
-    table = table_of(
-        pd.DataFrame(rows), events="deaths", exposure="n", age="age", standard=standard
-    )
+    roles = {"events": "deaths", "exposure": "n", "age": "age", "standard": standard}
+    table = table_of(pd.DataFrame(rows), **roles)
     assert f"Rates are standardised to {words}" in " ".join(table.reading)

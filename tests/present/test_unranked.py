@@ -48,6 +48,14 @@ def test_every_template_counts_the_ranked_periods_units(batch_of, template):
     assert "and 4 are not" in own and "exclude" not in own
 
 
+def test_past_eight_reasons_the_rest_are_left_to_the_file(blocks_of):
+    frame = pd.DataFrame({"u": [*"ABCDEFGHIJKLM"], "y": range(10, 140, 10), "n": 400})
+    frame["known"] = [1] * 4 + [share / 100 for share in range(30, 75, 5)]
+    given = COUNTS | {"unit": "u", "complete": "known", "draws": 200}
+    said = cautions(blocks_of("rank-intervals", frame, draw=False, **given))[0]
+    assert said.count("% complete") == 8 and said.endswith("excluded.csv gives the other reasons.")
+
+
 def test_an_area_with_no_error_is_named(blocks_of):
     frame = pd.read_csv(CASES / "whole_with_zero_error.csv")
     roles = {"estimate": "pct", "se": "se", "smoothed": False, "better": "higher"}
