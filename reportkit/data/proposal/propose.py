@@ -47,7 +47,7 @@ def _has_a_row_each(wide: Sheet, long: Sheet, times: list[str]) -> bool:
     if left.empty or left.duplicated().any() or long.cells.duplicated().mean() > 0.1:
         return False
     by_time = left.filter([*map(long.find, times)])
-    return 1.5 * len(wide) < len(long) and (by_time.empty or by_time.duplicated().any())
+    return 1.5 * len(wide) < len(long) and (by_time.empty or any(by_time.duplicated()))
 
 
 class Proposal:
