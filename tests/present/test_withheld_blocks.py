@@ -44,7 +44,7 @@ def table(version, split):
     [
         ("rank-intervals", {}, SHARE | POLICY | BOTH),
         ("rank-intervals", {"age": AGES}, BY_AGE | POLICY | {"show_ranks": "no"}),
-        ("rank-intervals", {}, COUNTS | ITS_RATE | POLICY),
+        ("rank-intervals", {}, COUNTS | ITS_RATE | POLICY | {"focus": "a0008"}),
         ("rank-change", {}, COUNTS | STANDARDISED | {"exclude": "Region"}),
         ("rank-intervals", {"age": AGES, "sex": ("F", "M")}, BY_SEX | POLICY),
         ("scorecard", {}, {"unit": "area", "period": "year"} | SHAPES | POLICY),
@@ -67,7 +67,7 @@ def test_blocks_are_the_same(blocks_of, tmp_path, monkeypatch, template, split, 
     monkeypatch.setenv("REPORTKIT_EACH", "1")  # so that what sheets are made of is shown too
     shapes = write_grid(AREAS, tmp_path / "grid.geojson")
     parameters = parameters | {"note": "note", "shapes": shapes, "suppress_below": 6, "draws": 200}
-    parameters["focus"] = "a0001"  # the audit edition works through one with small counts
+    parameters.setdefault("focus", "a0001")  # the audit edition works through its small counts
     first, second = (
         blocks_of(template, table(version, split), draw=False, **parameters) for version in (0, 1)
     )

@@ -204,7 +204,8 @@ def find_focus(
     if not settings.focus:
         return Chosen([], [])
     groups = {id_key(group): group for group in units["group"].unique()} if "group" in units else {}
-    everyone = pd.concat([units.filter(["unit", "name", "group"]), unranked]).fillna("")
+    everyone = pd.concat([units.filter(["unit", "name", "group"]), unranked])
+    everyone = everyone.astype("str").fillna("")
     known = {*groups, *map(id_key, everyone["name"])}
     typed = split_list(settings.focus, lambda name: id_key(name) in known)
     ids = set(map(id_key, units["unit"]))
