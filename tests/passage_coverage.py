@@ -4,14 +4,24 @@ Each call must give all the facts that any branch could need. With --every-branc
 branch must have been taken.
 """
 
+from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import pytest
 from jinja2 import Environment, meta, nodes
 
 from reportkit import text
 
-TAKEN = set()
+ROOT = Path(__file__).parents[1]
+TAKEN, SAID_IN_BULK = set(), Counter()
+_IN_KERNEL = """def _watch():
+    import functools, runpy
+    file = open(r"{1}", "a", 1, "utf-8")
+    watch = runpy.run_path(r"{0}/tests/passage_coverage.py")["watch"]
+    watch(functools.cache(lambda label: print(label, file=file)))
+_watch()
+"""
 _parse = Environment._parse
 
 
@@ -51,16 +61,41 @@ def facts_of(name):
 
 
 def pytest_configure():
+    watch(TAKEN.add)
+
+
+def watch(note):
     environment, render, in_bulk = text._environment(), text._rendered, text.say_in_bulk
     Environment._parse = _instrumented
-    environment.globals["_taken"] = TAKEN.add
+    environment.globals["_taken"] = note
 
     def check(passage, facts):
         lacking = facts_of(passage) - facts.keys() - environment.globals.keys()
         assert not lacking, f"A branch of the passage {passage} would lack {sorted(lacking)}."
 
     text._rendered = lambda passage, facts: check(passage, facts) or render(passage, facts)
-    text.say_in_bulk = lambda name, /, **facts: check(name, facts) or in_bulk(name, **facts)
+
+    def in_bulk_and_alone(passage, /, **facts):
+        """The quick way has no names for its branches, and must say the same."""
+        said = in_bulk(passage, **facts)
+        SAID_IN_BULK[passage] += 1
+        assert SAID_IN_BULK[passage] > 50 or said == text.say(passage, **facts)
+        return said
+
+    text.say_in_bulk = in_bulk_and_alone
+
+
+def pytest_runtest_setup():
+    SAID_IN_BULK.clear()
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """Variables under which a command's kernel tells which branches it takes."""
+    folder = tmp_path_factory.mktemp("watched")
+    (folder / "start.py").write_text(_IN_KERNEL.format(ROOT, folder / "taken"), "utf-8")
+    yield {"PYTHONSTARTUP": str(folder / "start.py")}
+    TAKEN.update((folder / "taken").read_text("utf-8").splitlines())
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -130,7 +130,8 @@ def test_the_numbers_hold(batch_of, run):
             "period": "year" if template == "rank-change" else None,
         } | parameters
     given = {name: value for name, value in (parameters or {}).items() if value is not None}
-    blocks, units, sheet = batch_of(template, table, draws=1000, **given)
+    is_unworded = not WORDED.search(run)
+    blocks, units, sheet = batch_of(template, table, draws=1000, publish_only=is_unworded, **given)
     files = {block.name: block.columns for block in blocks if block.kind == "dataset"}
     files = {name: files[name] for name in files.keys() - {"sentences", "excluded", "roster"}}
     words = FOLDER / f"{run}.words.txt"

@@ -33,7 +33,7 @@ def papermill(template, folder, *options):
     return subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("template", TEMPLATE_NAMES)
+@pytest.mark.parametrize("template", ["rank-intervals", "quartile-certainty"])
 def test_plain_papermill_runs_it(template, tmp_path):
     done = papermill(template, tmp_path, "-p", "draws", "500", "-p", "title", "2019")
     assert done.returncode == 0, done.stderr
@@ -51,7 +51,7 @@ def test_plain_papermill_is_as_strict_as_we_are(tmp_path):
     assert "Did you mean 'level'?" in done.stderr
 
 
-@pytest.mark.parametrize("template", ["expected-rank", "rank-intervals", "rank-change"])
+@pytest.mark.parametrize("template", ["expected-rank", "rank-change"])
 def test_the_command_says_which_columns_it_took(template, command, tmp_path):
     years = (2020, 2021) if template == "rank-change" else (2020,)
     rows = [

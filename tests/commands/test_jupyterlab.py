@@ -181,7 +181,7 @@ def do_an_exercise(lab, cli):
         lab.select("def own_weight")
         lab.write(blank.replace(stub, line))
         lab.do("notebook:run-all-cells")
-        assert lab.output(told).count() and not lab.output("Traceback").count()
+        assert "Traceback" not in lab.output(told).first.inner_text()
 
 
 def read_the_template(lab):

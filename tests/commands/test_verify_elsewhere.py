@@ -185,6 +185,7 @@ def test_what_counts_as_a_last_digit(theirs, ours, is_same):
 def test_a_batch_verifies_on_an_older_processor(tmp_path, command):
     older = {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL"}
     options = (
+        *("-p", "where", "cycles>640"),
         "--each",
         "unit",
         "--edition",
@@ -197,4 +198,4 @@ def test_a_batch_verifies_on_an_older_processor(tmp_path, command):
     )
     assert command("run", "rank-intervals", *options, cwd=tmp_path, env=older).returncode == 0
     done = command("verify", "out", "-q", cwd=tmp_path)
-    assert done.returncode == 0 and "its 13 reports" in done.stdout, done.stdout
+    assert done.returncode == 0 and "its 7 reports" in done.stdout, done.stdout

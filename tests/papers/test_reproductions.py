@@ -33,8 +33,8 @@ def test_a_verdict_follows_from_its_tolerance(computed, more, verdict):
     assert compare("claim", "1.4", computed, **more).verdict == verdict
 
 
-def test_the_dutch_paper(command, tmp_path):
-    claims = claims_of(command, "dutch-ivf", tmp_path / "out")
+def test_the_dutch_paper(command, watched, tmp_path):
+    claims = claims_of(command, "dutch-ivf", tmp_path / "out", **watched)
     verdicts = claims["verdict"]
     assert claims.index.str.startswith("Table 2").sum() == 156
     assert (
@@ -56,9 +56,9 @@ def test_the_dutch_paper(command, tmp_path):
     assert "That rate needs 639 cycles" in (tmp_path / "out/report.html").read_text()
 
 
-def test_the_uk_paper(command, shared, tmp_path):
+def test_the_uk_paper(command, watched, shared, tmp_path):
     claims = claims_of(
-        command, "uk-ivf", tmp_path / "out", REPORTKIT_DATA=str(shared / "data/sources")
+        command, "uk-ivf", tmp_path / "out", REPORTKIT_DATA=str(shared / "data/sources"), **watched
     )
     computed, verdicts = claims["computed"], claims["verdict"]
     assert computed[["Of those, below it", "Of those, above it", "Newham: cycles"]].tolist() == [

@@ -9,10 +9,11 @@ from reportkit.parameters import validate
 
 
 @pytest.fixture(scope="module")
-def folder(command, shared, tmp_path_factory):
+def folder(command, shared, watched, tmp_path_factory):
     out = tmp_path_factory.mktemp("us")
     sources = {"REPORTKIT_DATA": str(shared / "data/sources")}
-    done = command("reproduce", "us-counties", "--out", out, "--format", "html", env=sources)
+    options = "--out", out, "--format", "html", "-p", "draws", "3000"
+    done = command("reproduce", "us-counties", *options, env=sources | watched)
     assert done.returncode == 0, done.stderr
     return out
 

@@ -200,10 +200,8 @@ CHANGED = {
 }
 
 
-def test_every_parameter_changes_the_report(blocks_of, monkeypatch):
-    for slow in ("changes", "real_beside_chance"):
-        monkeypatch.setattr(charts, slow, lambda _: [])
-    monkeypatch.setattr(charts, "histories", lambda _: None)
+@pytest.mark.publish_only
+def test_every_parameter_changes_the_report(blocks_of):
     elsewhere = READING | OTHER_SHAPES | {"size_trend", "cluster", "margin", *IMPRINT_NAMES}
     elsewhere |= {"age", "standard", "score", "shapes"}  # in the snapshots, and with the maps
     elsewhere |= {"complete", "min_complete", "round_counts", "release_notes"}

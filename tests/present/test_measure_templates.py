@@ -118,7 +118,7 @@ def test_the_table_shows_the_numbers_of_the_download(blocks_of):
     assert table["Expected Rank"] == [f"{value:.1f}" for value in ranks["expected_rank"]]
     assert table["Figure (%)"] == [f"{100 * value:.1f}" for value in ranks["observed"]]
     limits = zip(ranks["rank_low"], ranks["rank_high"], strict=True)
-    assert table["95% rank interval"] == [f"{low} to {high}" for low, high in limits]
+    assert table["Could be (95% interval)"] == [f"{low} to {high}" for low, high in limits]
 
 
 def test_the_comparison_favours_the_better_unit(blocks_of):
@@ -181,7 +181,7 @@ def test_each_parameter_changes_what_is_shown(blocks_of, template):
     frame = frame.assign(long=list("uvwxyz"), region=list("NNNSSS"), risk=[15, 9, 15, 20, 12, 17])
 
     def shown(**changed):
-        blocks = blocks_of(template, frame, draw=False, **(COUNTS | changed))
+        blocks = blocks_of(template, frame, draw=False, publish_only=True, **(COUNTS | changed))
         return [block for block in blocks if block.kind != "summaries"]
 
     usual = shown()

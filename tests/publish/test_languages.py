@@ -223,7 +223,9 @@ def test_an_english_publisher_changes_single_words_and_markup_stays_text(blocks_
 def test_an_authors_sections_keep_their_english_names_and_her_numbers_follow(blocks_of, tmp_path):
     (text := tmp_path / "words.md").write_text("# foreword\nWij trokken {{ mean_width }}.\n")
     settings = {"language": "nl", "omit": "who-stands-out", "include": "tiers", "text": str(text)}
-    cells = cells_of(blocks_of, "rank-intervals", draw=False, draws=200, **settings)
+    cells = cells_of(
+        blocks_of, "rank-intervals", draw=False, draws=200, publish_only=False, **settings
+    )
     width = next(name for name in Contents.read(notebook(*cells)).printable if "mean_" in name)
     text.write_text(text.read_text().replace("mean_width", width))
     executed = published(cells, settings)
@@ -310,7 +312,7 @@ def test_every_file_of_a_batch_is_in_its_own_language(command, made_up, tmp_path
     ranks = pd.read_csv(out / "ranks.csv")
     assert ranks["observed"].max() == pytest.approx(300 / 1900) and "worse" in set(ranks["flag"])
     assert not escapes(" ".join(pd.read_csv(out / "sentences.csv")["sentence"]))
-    notes = pd.read_excel(out / "ranks.xlsx", "Notes").to_string()
+    notes = pd.read_excel(out / "ranks.xlsx", "Notes", engine="openpyxl").to_string()
     assert "Simulated data" in notes and not re.search("[α-ω]{3}", notes)
     assert json.loads((out / "manifest.json").read_bytes())["inputs"]["el.po"]
 

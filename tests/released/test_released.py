@@ -17,15 +17,24 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("template", TEMPLATE_NAMES)
-def test_a_copy_of_a_template_gives_the_numbers_of_todays(template, blocks_of, tmp_path):
-    copy = HERE / "templates" / f"{template}.ipynb"
-    options = {"formats": "html", "editions": "publish,audit,teach", "quiet": True}
-    report = reportkit.run(copy, out=tmp_path / "out", draws=300, **options)
-    blocks = blocks_of(template, draw=False, draws=300)
-    ours = next(block.columns for block in blocks if getattr(block, "name", "") == "ranks")
-    theirs = pd.read_csv(report.folder / "ranks.csv")
+def test_a_copy_of_a_template_gives_the_numbers_of_todays(template, blocks_of):
+    ours, theirs = (
+        next(block.columns for block in blocks if getattr(block, "name", "") == "ranks")
+        for blocks in (
+            blocks_of(template, draw=False, draws=300, publish_only=True),
+            blocks_of(HERE / "templates" / template, draw=False, draws=300),
+        )
+    )
     for column in ("rank", "rank_low", "rank_high"):
-        assert theirs[column].tolist() == ours[column]
+        assert theirs[column] == ours[column]
+
+
+def test_a_copy_runs_in_a_kernel_and_loses_its_banners(tmp_path):
+    options = {"formats": "html", "editions": "publish,audit,teach", "quiet": True}
+    report = reportkit.run(
+        HERE / "templates/rank-intervals.ipynb", out=tmp_path, draws=300, **options
+    )
+    assert len(pd.read_csv(report.folder / "ranks.csv")) == 13
     assert "Shown only in" not in (report.folder / "audit.html").read_text("utf-8")
 
 

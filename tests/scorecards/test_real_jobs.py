@@ -71,7 +71,7 @@ def test_six_smoothed_measures_of_us_hospitals(job):
     assert "luck" not in scorecard.finding(card).paragraphs[0]  # smoothing leaves it less room
     assert (
         scorecard.grid(card)[1].caption
-        == "The 114 hospitals with a much worse result, against the target"
+        == "The 114 hospitals with the result “much worse”, against the target"
     )
     file = file.set_index(file["Provider Number"].str.lstrip("0"))
     for scored, (_, verdicts) in zip(card, file.filter(like="Comparison").items(), strict=True):

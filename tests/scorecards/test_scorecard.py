@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom, norm, poisson
+from scipy.special import betainc, gammainc
+from scipy.stats import norm
 
 import reportkit
 from benchmarks.simulated_panels import write_grid
@@ -176,8 +177,8 @@ def test_a_reviewer_can_work_out_a_status_of_every_kind(blocks_of, every_kind):
     worked = {name: printed(blocks, name) for name in every_kind["measures"]}
     assert {name: v.status for name, v in worked.items()} == statuses.to_dict()
     for name, chance in {
-        "Share": lambda v: binom.sf(v.y - 1, v.n, v.reference),
-        "Rate": lambda v: poisson.sf(v.y - 1, v.n * v.reference),
+        "Share": lambda v: betainc(v.y, v.n - v.y + 1, v.reference),
+        "Rate": lambda v: gammainc(v.y, v.n * v.reference),
         "Printed": lambda v: norm.sf(v.y, v.line, v.n_tested**0.5),
         "By age": lambda v: norm.cdf(3 * v.O**0.5 * (np.cbrt(v.E / v.O) - 1 + 1 / (9 * v.O))),
         "Stay": lambda v: norm.sf(v.y_tested, v.line, v.n_tested**0.5),
