@@ -1,6 +1,6 @@
 """Whole reports against their peers and each other: python -m benchmarks.report_speed [PART]...
 
-The `peers` part needs `quarto` on the PATH (for conda-forge's, activate its environment).
+The `release` part needs a clone, from which it takes release 0.2.0. The `peers` part needs `quarto` on the PATH (for conda-forge's, activate its environment).
 """
 
 import argparse
@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from compileall import compile_dir
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,16 +37,21 @@ HOSPITALS = {
 WORKBOOK = SHARED / "data" / "sources" / "chr_2010_national.xlsx"
 SAMPLED_STATES = ("Texas", "Ohio", "Vermont")
 MAX_MEGABYTES = 2000
+RELEASE = "c7a0095"  # 0.2.0
 
 Row = tuple[str, ...]
 
 
-def report(*arguments: object, repeats: int = 1, **parameters: str) -> Timing:
+def report(
+    *arguments: object, repeats: int = 1, code: Path | None = None, **parameters: str
+) -> Timing:
+    """`code` is a folder with another version of the package."""
+    run = ["env", f"PYTHONPATH={code}", RUN[0], "-P", *RUN[1:]] if code else RUN
     options = [word for pair in parameters.items() for word in ("-p", *pair)]
     timings = []
     for _ in range(repeats):
         with TemporaryDirectory() as out:
-            timings.append(time_command([*RUN, *arguments, *options, "--out", out]))
+            timings.append(time_command([*run, *arguments, *options, "--out", out]))
     return min(timings)
 
 
@@ -130,7 +136,7 @@ def _indicators(scratch: Path, units: int = 300, count: int = 20) -> Path:
     return _report_file(scratch, pd.concat(parts), "scorecard", roles)
 
 
-def sheets(scratch: Path) -> Iterator[Row]:
+def _hospitals(scratch: Path) -> Path:
     rng, shape = np.random.default_rng(3), (5, 100)
     cases = rng.poisson(rng.lognormal(6, 0.7, shape[1]), shape) + 20
     deaths = rng.binomial(cases, expit(-3 + rng.normal(0, 0.25, shape[1])))
@@ -138,8 +144,11 @@ def sheets(scratch: Path) -> Iterator[Row]:
     table = pd.DataFrame({"hospital": [f"Hospital {n}" for n in hospital], "year": 2019 + year})
     table = table.assign(deaths=deaths.ravel(), cases=cases.ravel())
     roles = {"unit": "hospital", "period": "year", "events": "deaths", "trials": "cases"}
-    file = _report_file(scratch, table, "rank-intervals", roles | {"better": "lower"})
-    batch = report(file, "--each", "hospital", repeats=2)
+    return _report_file(scratch, table, "rank-intervals", roles | {"better": "lower"})
+
+
+def sheets(scratch: Path) -> Iterator[Row]:
+    batch = report(_hospitals(scratch), "--each", "hospital", repeats=2)
     yield row(
         "100 simulated hospitals' sheets, over five years", batch, "The Dutch report", dutch(), 5
     )
@@ -180,6 +189,45 @@ def _people(scratch: Path, count: int) -> Path:
     return _report_file(scratch, table, "rank-intervals", roles)
 
 
+def _patients(scratch: Path, count: int = 1_000_000, terms: int = 25) -> Path:
+    rng = np.random.default_rng(4)
+    hospital, mix = rng.integers(2000, size=count), rng.random((count, terms)) < 0.2
+    risk = expit(-3.5 + mix @ rng.normal(0.1, 0.3, terms) + rng.normal(0, 0.25, 2000)[hospital])
+    table = pd.DataFrame(mix.astype(int)).add_prefix("has ")
+    roles = {"unit": "hospital", "outcome": "died", "adjust": list(table), "better": "lower"}
+    table = table.assign(hospital=hospital, died=rng.binomial(1, risk))
+    return _report_file(scratch, table, "rank-intervals", roles)
+
+
+def _us_hospitals(scratch: Path) -> Path:
+    """The scorecard that the manual gives."""
+    manual = (TEMPLATES.parent / "docs" / "scorecard.md").read_text("utf-8")
+    shutil.copy(SHARED / "data" / "as_saved" / "cms_outcome_of_care.csv", scratch)
+    (path := scratch / "cms.yaml").write_text(manual.split("# cms.yaml")[1].split("```")[0])
+    return path
+
+
+def release(scratch: Path) -> Iterator[Row]:
+    (old := scratch / "release").mkdir()
+    time_command(["git", "archive", "-o", scratch / "release.tar", RELEASE], cwd=TEMPLATES.parent)
+    shutil.unpack_archive(scratch / "release.tar", old)
+    for package in (old, TEMPLATES.parent):
+        compile_dir(package / "reportkit", quiet=1)
+    table = SHARED / "data" / "providers" / "cms_30day_mortality.csv"
+    options = [word for pair in HOSPITALS.items() for word in ("-p", *pair)]
+    for work, arguments, repeats, most in (
+        ("The Dutch report", lambda: ["expected-rank"], 3, 0.8),
+        ("4,233 hospitals", lambda: ["rank-intervals", table, *options], 1, 0.75),
+        ("The 2010 county workbook", lambda: ["quartile-certainty", WORKBOOK], 1, 0.75),
+        ("100 simulated sheets", lambda: [_hospitals(scratch), "--each", "hospital"], 1, 0.75),
+        ("Six measures of US hospitals", lambda: [_us_hospitals(scratch)], 1, 0.5),
+        ("A million simulated patients, 25 terms", lambda: [_patients(scratch)], 1, 0.5),
+    ):
+        given = arguments()
+        ours, theirs = (report(*given, repeats=repeats, code=code) for code in (None, old))
+        yield row(work, ours, "Release 0.2.0", theirs, most)
+
+
 def _report_file(scratch: Path, table: pd.DataFrame, template: str, roles: dict) -> Path:
     table.to_csv(scratch / "table.csv", index=False)
     values = {"template": template, "data": "table.csv", "simulated": True, **roles}
@@ -188,7 +236,8 @@ def _report_file(scratch: Path, table: pd.DataFrame, template: str, roles: dict)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, word, large, each, sheets, scorecard, scale)}
+    every = peers, release, word, large, each, sheets, scorecard, scale
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     chosen = parser.parse_args().parts or list(parts)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -33,7 +34,7 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release.terms import named_line
 from reportkit.stats.trend import Trend
-from reportkit.text.language import N_
+from reportkit.text.language import N_, cached_by_language
 from reportkit.text.paragraph import Paragraph, joined
 
 __all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "rankability"]
@@ -119,6 +120,7 @@ def title(result: Report, subject: str = N_("Ranks and their uncertainty")) -> T
     )
 
 
+@cache
 def _example_titles() -> set[str]:
     return {read_report_file(INPUTS / f"{name}.yaml")["title"] for name in TEMPLATE_NAMES}
 
@@ -337,6 +339,7 @@ def excluded_from(result: Report) -> pd.DataFrame:
     return result.panel.excluded if isinstance(result, RankChange) else result.data.excluded
 
 
+@cached_by_language(256)  # thousands of rows share a few reasons
 def plain_reason(reason: str) -> str:
     """Return why a row was left out, for a reader who has not seen the file's columns."""
     if not re.search(r"(^| )['\"]", reason):
