@@ -1,6 +1,7 @@
 """Whole reports against their peers and each other: python -m benchmarks.report_speed [PART]...
 
-The `release` part needs a clone, from which it takes release 0.2.0. The `peers` part needs `quarto` on the PATH (for conda-forge's, activate its environment).
+The `release` part needs a clone, from which it takes release 0.2.0.
+The `peers` part needs `quarto` on the PATH (for conda-forge's, activate its environment).
 """
 
 import argparse
