@@ -1,6 +1,6 @@
 """Whole reports against their peers and each other: python -m benchmarks.report_speed [PART]...
 
-The `release` part needs a clone, from which it takes release 0.2.0.
+The `release` part needs uv and a clone, from which it installs release 0.2.0.
 The `peers` part needs `quarto` on the PATH (for conda-forge's, activate its environment).
 """
 
@@ -23,7 +23,6 @@ from benchmarks.county_frame import SHARED
 from benchmarks.timing import Timing, hardware, print_table, time_command, verdict
 from reportkit.bundled import TEMPLATES
 
-RUN = (sys.executable, "-m", "reportkit", "run", "--quiet")
 HOSPITALS = {
     "unit": "provider_id",
     "name": "hospital",
@@ -44,10 +43,9 @@ Row = tuple[str, ...]
 
 
 def report(
-    *arguments: object, repeats: int = 1, code: Path | None = None, **parameters: str
+    *arguments: object, repeats: int = 1, python: object = sys.executable, **parameters: str
 ) -> Timing:
-    """`code` is a folder with another version of the package."""
-    run = ["env", f"PYTHONPATH={code}", RUN[0], "-P", *RUN[1:]] if code else RUN
+    run = python, "-P", "-m", "reportkit", "run", "--quiet"
     options = [word for pair in parameters.items() for word in ("-p", *pair)]
     timings = []
     for _ in range(repeats):
@@ -209,11 +207,10 @@ def _us_hospitals(scratch: Path) -> Path:
 
 
 def release(scratch: Path) -> Iterator[Row]:
-    (old := scratch / "release").mkdir()
-    time_command(["git", "archive", "-o", scratch / "release.tar", RELEASE], cwd=TEMPLATES.parent)
-    shutil.unpack_archive(scratch / "release.tar", old)
-    for package in (old, TEMPLATES.parent):
-        compile_dir(package / "reportkit", quiet=1)
+    time_command(["uv", "venv", "--python", sys.executable, scratch / "release"])
+    old, source = scratch / "release/bin/python", f"git+{TEMPLATES.parent.as_uri()}@{RELEASE}"
+    time_command(["uv", "pip", "install", "--compile-bytecode", "--python", old, source])
+    compile_dir(TEMPLATES.parent / "reportkit", quiet=1)
     table = SHARED / "data" / "providers" / "cms_30day_mortality.csv"
     options = [word for pair in HOSPITALS.items() for word in ("-p", *pair)]
     for work, arguments, repeats, most in (
@@ -225,7 +222,7 @@ def release(scratch: Path) -> Iterator[Row]:
         ("A million simulated patients, 25 terms", lambda: [_patients(scratch)], 1, 0.5),
     ):
         given = arguments()
-        ours, theirs = (report(*given, repeats=repeats, code=code) for code in (None, old))
+        ours, theirs = (report(*given, repeats=repeats, python=p) for p in (sys.executable, old))
         yield row(work, ours, "Release 0.2.0", theirs, most)
 
 
