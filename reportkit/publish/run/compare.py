@@ -50,7 +50,7 @@ PAYLOAD = re.compile(r"((?:(?<=base64,)|(?<![\w+/])(?=H4sI|iVBOR|PD94bW|PHN2Z))[
 TAG = re.compile(r"<[^<>]*>")
 _NUMBER = re.compile(r"(-?\d+(?:(?:,\d{3})*\.\d+)?(?:e[-+]\d+)?)", re.A)
 _HASHED_ID = re.compile(r'(?<=[#"])\w*[0-9a-f]{10}(?=[")])')  # matplotlib's, of unrounded numbers
-_PACKED_SIZE = re.compile(r"(?<=\.xlsx <small>\()[\d.]+ [KM]B")
+_PACKED_SIZE = re.compile(r"(?<=\.xlsx <small>\()[\d.,]+\s\w+")
 _UNREADABLE = (ValueError, OSError, EOFError, RuntimeError, SyntaxError, BadZipFile, zlib.error)
 NAMED_CELLS = 5  # in each file
 EXPORTED = 1e-12  # the tolerance for a file, once the notebook's digits are in it
