@@ -27,7 +27,8 @@ _CHOOSE = """async (at) => {
 }"""
 
 
-def times(page: Page) -> dict[str, list[float]]:
+def times(page: Page, path: Path) -> dict[str, list[float]]:
+    page.goto(path.resolve().as_uri())
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
@@ -41,26 +42,36 @@ def times(page: Page) -> dict[str, list[float]]:
         page.evaluate(script, argument)
         return spent() - before
 
+    opening = timed("() => document.body.offsetHeight", None) + spent()
     boxes = {"Search the table": "[data-units] input", "Find a unit": ".finder input"}
     found = {
         label: [timed(_TYPE, [selector, query]) for query in QUERIES]
         for label, selector in boxes.items()
     }
-    return found | {"Open a card": [timed(_CHOOSE, at) for at in range(8)]}
+    return (
+        {"Open the page": [opening]}
+        | found
+        | {"Open a card": [timed(_CHOOSE, at) for at in range(8)]}
+    )
+
+
+def visit(path: Path, repeats: int) -> dict[str, list[float]]:
+    """Return the milliseconds of each action's tries: the quickest of several visits."""
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=program)
+        runs = [times(browser.new_page(), path) for _ in range(repeats)]
+    return {
+        label: list(map(min, zip(*(run[label] for run in runs), strict=True))) for label in runs[0]
+    }
 
 
 def main(path: Path, repeats: int = 2) -> None:
-    runs = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for _ in range(repeats):
-            page.goto(path.resolve().as_uri())
-            runs.append(times(page))
     print(f"{path.stat().st_size / 1e6:.1f} MB; {hardware()}; the quickest of {repeats} visits\n")
-    rows = []
-    for label in runs[0]:
-        each = [min(trials) for trials in zip(*(run[label] for run in runs), strict=True)]
-        rows.append([label, *(f"{ms:.0f}" for ms in (each[0], median(each), max(each)))])
+    rows = (
+        [label, *(f"{ms:.0f}" for ms in (each[0], median(each), max(each)))]
+        for label, each in visit(path, repeats).items()
+    )
     print_table(["Action", "First (ms)", "Median (ms)", "Slowest (ms)"], rows)
 
 

@@ -85,7 +85,7 @@ def test_no_output_file_depends_on_a_withheld_count(patients, command, tmp_path)
             "rank-intervals",
             "patients.csv",
             *options,
-            *("-p", "adjust", "age80,type", "-p", "draws", "500"),
+            *("-p", "adjust", "age80,type"),
             "--edition",
             "publish,audit,teach",
             "--out",

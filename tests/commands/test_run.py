@@ -219,7 +219,10 @@ def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(
             time.sleep(0.05)
         kernel = psutil.Process(int(marks[0].name.removeprefix("pid-")))
         run.send_signal(stop)
-        printed = run.communicate(timeout=60)[1]
+        try:
+            printed = run.communicate(timeout=60)[1]
+        finally:
+            run.kill()  # or a failure would wait for the match
     assert run.returncode != 0
     if stop != signal.SIGKILL:
         assert printed == "reportkit: Interrupted. No report was left half written.\n"

@@ -41,6 +41,12 @@ CASES = [
     ),
     ("method.calibrated", "of its size and case mix, the more", {"leans_on": ["size", "risk"]}),
     ("method.calibrated", "wards of its case mix, the more", {"leans_on": ["risk"]}),
+    (
+        "what-it-would-take",
+        "is enough for a rankability of 70%, the usual mark of a table that can reasonably be "
+        "ranked. But that is far from sure",
+        {"needed": Facts(estimate=1, most=None), "reasonable": 0.7, "apart": []},
+    ),
     ("method.own", "a model of this notebook's own", {}),
     ("method.index", "pulled towards what its size predicts", {"sized": True}),
     ("label.outcome", "share readmitted", {"outcome": "readmitted"}),

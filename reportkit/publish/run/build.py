@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from reportkit.publish.output.folder import check_free, identical_outputs, write_folder
-from reportkit.publish.output.manifest import MANIFEST, Manifest, Recipe, read_manifest
+from reportkit.publish.output.manifest import MANIFEST, Manifest, Recipe, read_manifest, versions
 from reportkit.publish.request.job import NOTEBOOK, Job
 from reportkit.publish.run.kernel import Kernel
 from reportkit.publish.run.progress import Progress
@@ -55,22 +55,29 @@ def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
             from reportkit.publish.run.execute import Rehearsal, executing
 
             with executing(watch, kernel, progress, Rehearsal(watch, press)) as running:
-                from reportkit.publish.run.export import export, word_exporter
-
-                word_exporter(job)  # a faulty house style should not wait for the analysis
+                # Not in this thread: some libraries swallow a Ctrl-C that lands in their import.
+                press.submit(_prepare_export, job).result()
                 executed = running.result()
             # Before the kernel goes, and with it any table that it saved.
             watch.check_inputs()
             recipe = Recipe.of(watch.job, withheld=watch.withheld)
         progress.step("Typesetting")
         job = watch.job
-        if not job.settings.show_ranks:
-            from reportkit.publish.run.export import refuse_ranks
+        from reportkit.publish.run.export import export, refuse_ranks
 
+        if not job.settings.show_ranks:
             refuse_ranks(executed)
         files, findings = export(scrub(executed, job, watch.imprint), job, press)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
     return Built(files, manifest, job, watch.private)
+
+
+def _prepare_export(job: Job) -> None:
+    """Do what needs no results, while the kernel works."""
+    from reportkit.publish.run.export import word_exporter
+
+    word_exporter(job)  # a faulty house style should not wait for the analysis
+    versions()
 
 
 @cache
