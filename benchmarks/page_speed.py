@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.timing import hardware, print_table
@@ -28,9 +29,9 @@ _CHOOSE = """async (at) => {
 
 
 def times(page: Page, path: Path) -> dict[str, list[float]]:
-    page.goto(path.resolve().as_uri())
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    page.goto(path.resolve().as_uri())
 
     def spent() -> float:
         metrics = tools.send("Performance.getMetrics")["metrics"]
@@ -42,17 +43,15 @@ def times(page: Page, path: Path) -> dict[str, list[float]]:
         page.evaluate(script, argument)
         return spent() - before
 
-    opening = timed("() => document.body.offsetHeight", None) + spent()
+    page.evaluate("cards.then(() => document.body.offsetHeight)")
+    opening = spent()
     boxes = {"Search the table": "[data-units] input", "Find a unit": ".finder input"}
     found = {
         label: [timed(_TYPE, [selector, query]) for query in QUERIES]
         for label, selector in boxes.items()
     }
-    return (
-        {"Open the page": [opening]}
-        | found
-        | {"Open a card": [timed(_CHOOSE, at) for at in range(8)]}
-    )
+    found["Open a card"] = [timed(_CHOOSE, at) for at in range(8)]
+    return {"Open the page": [opening]} | found
 
 
 def visit(path: Path, repeats: int) -> dict[str, list[float]]:
@@ -61,9 +60,7 @@ def visit(path: Path, repeats: int) -> dict[str, list[float]]:
         program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=program)
         runs = [times(browser.new_page(), path) for _ in range(repeats)]
-    return {
-        label: list(map(min, zip(*(run[label] for run in runs), strict=True))) for label in runs[0]
-    }
+    return {label: np.min([run[label] for run in runs], axis=0).tolist() for label in runs[0]}
 
 
 def main(path: Path, repeats: int = 2) -> None:

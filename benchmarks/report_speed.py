@@ -20,6 +20,7 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.county_frame import SHARED
+from benchmarks.patient_speed import TERMS, patients
 from benchmarks.timing import Timing, hardware, print_table, time_command, verdict
 from reportkit.bundled import TEMPLATES
 
@@ -188,14 +189,9 @@ def _people(scratch: Path, count: int) -> Path:
     return _report_file(scratch, table, "rank-intervals", roles)
 
 
-def _patients(scratch: Path, count: int = 1_000_000, terms: int = 25) -> Path:
-    rng = np.random.default_rng(4)
-    hospital, mix = rng.integers(2000, size=count), rng.random((count, terms)) < 0.2
-    risk = expit(-3.5 + mix @ rng.normal(0.1, 0.3, terms) + rng.normal(0, 0.25, 2000)[hospital])
-    table = pd.DataFrame(mix.astype(int)).add_prefix("has ")
-    roles = {"unit": "hospital", "outcome": "died", "adjust": list(table), "better": "lower"}
-    table = table.assign(hospital=hospital, died=rng.binomial(1, risk))
-    return _report_file(scratch, table, "rank-intervals", roles)
+def _patients(scratch: Path) -> Path:
+    roles = {"unit": "hospital", "outcome": "died", "adjust": TERMS, "better": "lower"}
+    return _report_file(scratch, patients(), "rank-intervals", roles)
 
 
 def _us_hospitals(scratch: Path) -> Path:

@@ -141,9 +141,8 @@ def by_command(name: str, folder: Path) -> float:
 
 
 def by_call(feature: Feature, folder: Path) -> float:
-    return time_call(
-        lambda: CALLS[feature.template](**parameters(feature, folder)).table, 1
-    ).seconds
+    call = partial(CALLS[feature.template], **parameters(feature, folder))
+    return time_call(lambda: call().table, 1).seconds
 
 
 def survey(names: list[str], folders: list[Path]) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ every file of the output folder. Each string in a block is plain text, never mar
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from html import escape
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -236,12 +236,12 @@ class Column(Frozen):
     explained_in: str = ""
     note: str = ""
 
-    def preview(self, highlight: Collection[int]) -> list[str]:
-        cells = [tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells)]
+    def preview(self, highlight: Collection[int]) -> Iterator[str]:
+        cells = (tag("b", c) if n in highlight else escape(c) for n, c in enumerate(self.cells))
         if not self.bars:
             return cells
         rows = zip(cells, self.bars.positions, strict=True)
-        return [f"{cell}&nbsp;{preview.bar(ends)}" if ends else cell for cell, ends in rows]
+        return (f"{cell}&nbsp;{preview.bar(ends)}" if ends else cell for cell, ends in rows)
 
     @property
     def shows_ranks(self) -> bool:
@@ -286,8 +286,8 @@ class Table(Block):
         if self.only == "paper":
             return ""
         focus = set(self.highlight)
-        rows = list(zip(*(column.preview(focus) for column in self.columns), strict=True))
-        table = preview.table(self.caption, (column.label for column in self.columns), rows)
+        rows = zip(*(column.preview(focus) for column in self.columns), strict=True)
+        table = preview.table(self.caption, (c.label for c in self.columns), rows, self.rows)
         return table + tag("p", *self.notes) + preview.where_files_are(self.notes)
 
 
@@ -366,13 +366,13 @@ class Dataset(Block):
     notes: list[Words] = []
 
     def preview(self) -> str:
-        rows = list(zip(*self.columns.values(), strict=True))
-        words = f"{self.name}.csv: {self.title} ({len(rows):,} rows)"
+        count = max(map(len, self.columns.values()), default=0)
+        words = f"{self.name}.csv: {self.title} ({count:,} rows)"
         if not is_live():
             return tag("p", words)
-        cells = [[_as_cell(value) for value in row] for row in rows]
+        cells = (map(_as_cell, row) for row in zip(*self.columns.values(), strict=True))
         note = tag("p", "The command 'reportkit run' saves these rows as a file.")
-        return preview.folded(words, note + preview.table("", self.columns, cells))
+        return preview.folded(words, note + preview.table("", self.columns, cells, count))
 
 
 def _as_cell(value: Value) -> str:

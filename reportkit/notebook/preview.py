@@ -1,8 +1,9 @@
 """The pieces of HTML with which a block shows in a notebook, where there is no style or script."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import islice
 
 from reportkit.analyst import is_live
 
@@ -29,22 +30,20 @@ def bar(hundredths: Iterable[float]) -> str:
     return f"<tt>{''.join(steps)}</tt>"
 
 
-def table(caption: str, labels: Iterable[str], rows: Sequence[Iterable[str]]) -> str:
-    """The cells of `rows` are HTML already."""
+def table(caption: str, labels: Iterable[str], rows: Iterator[Iterable[str]], count: int) -> str:
+    """Return a table of `count` rows, whose cells are HTML already."""
     head = "".join(f"<th>{escape(label)}</th>" for label in labels)
 
-    def laid_out(title: str, part: Sequence[Iterable[str]]) -> str:
+    def laid_out(title: str, part: Iterable[Iterable[str]]) -> str:
         body = "".join("<tr><td>" + "<td>".join(row) for row in part)
         return f"<table>{tag('caption', title)}<thead><tr>{head}<tbody>{body}</table>"
 
-    first = laid_out(caption, rows[:FIRST_ROWS])
-    if len(rows) <= FIRST_ROWS:
+    first = laid_out(caption, islice(rows, FIRST_ROWS))
+    if count <= FIRST_ROWS:
         return first
     if is_live():  # a published notebook holds every row once already, as JSON
-        return first + folded(
-            f"Show the rest of the {len(rows):,} rows", laid_out("", rows[FIRST_ROWS:])
-        )
-    way_on = f"These are the first {FIRST_ROWS} of {len(rows):,} rows. Run the notebook to see all."
+        return first + folded(f"Show the rest of the {count:,} rows", laid_out("", rows))
+    way_on = f"These are the first {FIRST_ROWS} of {count:,} rows. Run the notebook to see all."
     return first + tag("p", way_on)
 
 

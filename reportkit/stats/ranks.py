@@ -21,6 +21,7 @@ HIGH_CERTAINTY = 0.8  # the chance of its quarter at which a unit is sure of it
 HISTOGRAM_CELLS = 25_000_000
 FEWEST_BINS = 256
 _CELLS_AT_ONCE = 250_000
+_CELLS_WAITING = 6_000_000  # of drawn orders, before they are counted
 
 
 @dataclass(frozen=True)
@@ -206,12 +207,14 @@ class _Histogram:
         self.edges = _bin_edges(self.size, bins, self.top)
         self.binned = len(self.edges) <= self.size
         labels = twins[members.ravel()]
-        self.pooled = len(np.unique(labels)) < members.size
-        self.column = _codes(labels) if self.pooled else np.arange(members.size)
+        are_pooled = len(np.unique(labels)) < members.size
+        self.column = _codes(labels) if are_pooled else np.arange(members.size)
         columns = self.column.max() + 1
         self.counts = np.zeros((len(self.edges) - 1, columns), dtype=np.int32)
         self.rank_sums = np.zeros(columns)
         self._ranks = np.arange(self.size, 0, -1)  # of scores in ascending order
+        self._waiting: list[NDArray[np.integer]] = []
+        self._narrow_column = self.column.astype(np.min_scalar_type(columns))
         self._row_start = (np.searchsorted(self.edges, self._ranks) - 1) * columns
 
     def add(self, chunk: NDArray[np.floating]) -> None:
@@ -222,14 +225,21 @@ class _Histogram:
             order = ascending_order(chunk.take(self.members, axis=1))
             order += self.size * np.arange(groups)[:, None]
             order = order.reshape(-1, self.size)
-        if self.pooled:
-            order = self.column.take(order)
+        self._waiting.append(order := self._narrow_column.take(order))
         if self.binned:
             ranks = np.tile(self._ranks.astype(float), len(order))
             self.rank_sums += np.bincount(order.ravel(), ranks, len(self.rank_sums))
-        # Counting place by place keeps the row being written in the processor's cache.
-        cells = np.add(order.T, self._row_start[:, None], order="C")
-        np.add.at(self.counts.ravel(), cells.ravel(), np.int32(1))
+        if len(self._waiting) * order.size >= min(_CELLS_WAITING, self.counts.size):
+            self._count_waiting()
+
+    def _count_waiting(self) -> None:
+        """Many draws at once, place by place, so the row being written stays in the cache."""
+        if self._waiting:
+            orders, self._waiting = np.concatenate(self._waiting), []
+            step = max(1, _CELLS_AT_ONCE // len(orders))
+            for some in (slice(start, start + step) for start in range(0, self.size, step)):
+                cells = np.add(orders[:, some].T, self._row_start[some, None], order="C")
+                np.add.at(self.counts.ravel(), cells.ravel(), np.int32(1))
 
     def distribution(self, unit: int) -> Floats:
         counts = self.counts[:, self.column[np.flatnonzero(self.members == unit)[0]]]
@@ -237,12 +247,14 @@ class _Histogram:
         return np.repeat(counts / counts.sum() / widths, widths)
 
     def distribution_by(self, labels: Integers) -> Floats:
-        shares, widths = 1 / self.counts.sum(axis=0), np.diff(self.edges)
-        columns = (self.column[labels == label] for label in range(labels.max() + 1))
-        by_bin = [self.counts.take(some, axis=1) @ shares[some] for some in columns]
-        return np.repeat(by_bin / widths, widths, axis=1)
+        by_label, widths = np.argsort(labels, kind="stable"), np.diff(self.edges)
+        columns, starts = self.column[by_label], np.unique(labels[by_label], True)[1]
+        shares = 1 / self.counts.sum(axis=0)[columns]
+        by_bin = [np.add.reduceat(row.take(columns) * shares, starts) for row in self.counts]
+        return np.repeat(np.transpose(by_bin) / widths, widths, axis=1)
 
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
+        self._count_waiting()
         step = max(1, _CELLS_AT_ONCE // len(self.counts))
         starts = range(0, self.counts.shape[1], step)
         parts = [self._read(slice(start, start + step), level) for start in starts]
@@ -259,29 +271,31 @@ class _Histogram:
 
     def _read(self, columns: slice, level: float) -> dict[str, NDArray]:
         """Summaries of some columns. Limits are rounded outwards to the edges of their bins."""
-        counts = np.ascontiguousarray(self.counts[:, columns].T, dtype=np.int64)
-        so_far = counts.cumsum(axis=1)
-        total = so_far[:, -1:]
+        # Floats hold these counts, and their sums in any order, exactly.
+        counts = np.ascontiguousarray(self.counts[:, columns].T, dtype=float)
+        # Laid end to end, the columns' running totals take one search.
+        running = counts.cumsum().reshape(counts.shape)
+        before = np.append(0, running[:-1, -1])[:, None]
+        total = running[:, -1:] - before
         first, last = self.edges[:-1] + 1, self.edges[1:]
         middle = (first + last) / 2
 
-        def bins_of_tails(share: float) -> tuple[Integers, Integers]:
-            needed = np.maximum(np.ceil(share * total - 1e-6), 1).astype(int)
-            return (so_far >= needed).argmax(axis=1), (so_far > total - needed).argmax(axis=1)
+        def bins_of_tails(share: float) -> Integers:
+            needed = np.maximum(np.ceil(share * total - 1e-6), 1)
+            reached = before + np.hstack([needed, total - needed + 1])
+            return np.searchsorted(running.ravel(), reached).T % len(middle)
 
         def chance_up_to(places: ArrayLike) -> Floats:
             index = np.searchsorted(self.edges, places)
-            return np.where(index > 0, so_far[:, index - 1], 0) / total
+            return np.where(index > 0, running[:, index - 1] - before, 0) / total
 
         low, high = bins_of_tails((1 - level) / 2)
-        # Integer sums are exact, so they do not depend on the order of adding.
-        mean = counts @ (first + last) / (2 * total[:, 0])
-        mean_square = np.einsum("ub,b->u", counts, middle**2) / total[:, 0]
+        mean, mean_square = (counts @ np.c_[middle, middle**2] / total).T
         quarters = np.bincount(quartile_of(self._ranks, self.size), minlength=5).cumsum()
         return {
             "expected_rank": self.rank_sums[columns] / total[:, 0] if self.binned else mean,
             "sd": np.sqrt(np.maximum(mean_square - mean**2, 0)),
-            "median": middle[np.array(bins_of_tails(0.5))].mean(axis=0),
+            "median": middle[bins_of_tails(0.5)].mean(axis=0),
             "low": first[low],
             "high": last[high],
             "quartile_probabilities": np.diff(chance_up_to(quarters), axis=1),

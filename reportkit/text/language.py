@@ -62,6 +62,11 @@ class Language:
         symbols = self.locale.number_symbols["latn"]
         return str.maketrans({",": symbols["group"], ".": symbols["decimal"]})
 
+    @cached_property
+    def percent_pattern(self) -> Any:
+        """Return Babel's pattern, with the `prefix` and `suffix` of a percentage."""
+        return self.locale.percent_formats[None]
+
     def form(self, singular: str, plural: str = "", count: int = 1) -> str:
         """Return the message for this count, with its values yet to be filled in."""
         if not (forms := self.messages.get(singular)):

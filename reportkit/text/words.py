@@ -11,7 +11,7 @@ from typing import Self
 
 from babel.lists import format_list
 
-from reportkit.text.language import ENGLISH, N_, gettext, spoken
+from reportkit.text.language import ENGLISH, N_, cached_by_language, gettext, spoken
 
 # What every passage may call.
 __all__ = [
@@ -107,7 +107,7 @@ def localised(figure: str) -> str:
 
 def as_percent(figure: str) -> str:
     """Return a number with its percent sign, where the language puts that."""
-    pattern = spoken().locale.percent_formats[None]
+    pattern = spoken().percent_pattern
     return f"{pattern.prefix[0]}{figure}{pattern.suffix[0]}"
 
 
@@ -137,6 +137,7 @@ def chance_in_words(probability: float) -> str:
     return share_in_words(probability)
 
 
+@cached_by_language(10_000)  # Babel is slow to find the rule, and each unit has several places
 def ordinal(place: float) -> str:
     kind = spoken().locale.ordinal_form(int(place))
     return gettext(_ORDINALS.get(kind, N_("%(place)sth")), place=number(int(place)))

@@ -196,7 +196,8 @@ class Sheet:
         mask = np.asarray(rows, dtype=bool)
         if mask.all():
             return self
-        rows = replace(self, cells=self.cells[mask])
+        end = len(mask) - mask[::-1].argmax()  # a filter costs as much as the rows that it passes
+        rows = replace(self, cells=self.cells.iloc[:end][mask[:end]])
         rows.__dict__.update({k: v for k, v in vars(self).items() if k in ("headings", "_by_key")})
         return rows
 

@@ -8,7 +8,7 @@ from babel.core import Locale, get_global
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.us_census import names_by_code
-from reportkit.data.values.ids import are_counties
+from reportkit.data.values.ids import among, are_counties
 
 # The UK's codes begin with their kind of area. Largest first; any other kind is a local one.
 _UK_KINDS = {
@@ -52,7 +52,7 @@ def _are_fips(sheet: Sheet, column: int, codes: pd.Series) -> bool:
     distinct = codes.drop_duplicates()
     if not distinct.str.isdigit().any():  # the list of counties is slow to load
         return False
-    known = distinct.str.zfill(5).isin(names_by_code("counties").keys())
+    known = among(distinct.str.zfill(5), names_by_code("counties").keys())
     return are_counties(sheet, column, distinct) or (known.sum() > 4 and known.mean() > 0.8)
 
 

@@ -22,7 +22,7 @@ from reportkit.data.roster.area_codes import (
 )
 from reportkit.data.roster.sums import CLOSE, add_columns, group_sums, pooled_estimate, table_sums
 from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import JOINER, match_units
+from reportkit.data.values.ids import JOINER, among, match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
@@ -184,7 +184,7 @@ class _TotalsSearch:
         if (has_name := labels["name"] != self.ids).mean() > 0.5:
             nameless |= ~has_name
         columns = sheet.cells.items() if nameless.any() else ()
-        own = (cells[nameless & ~cells.isin(cells[~nameless].unique())] for _, cells in columns)
+        own = (cells[nameless & ~among(cells, cells[~nameless])] for _, cells in columns)
         self.elsewhere = [_plain(cells) for cells in own if len(cells)]
 
     def open(self) -> pd.Series:
@@ -248,7 +248,7 @@ class _TotalsSearch:
         parent, declared = self.sheet.text(column), "parent" in self.sheet.words(column)
         for own in (self.ids, self.labels["name"]):
             child = (parent != own) & (parent != "")
-            if not (named := own.isin(parent[child].unique())).any():
+            if not (named := among(own, parent[child].unique())).any():
                 continue
             # A town may have its county's name, but it lies in a county, and few counties have one.
             in_each = max(2, parent[child & ~named].nunique()) <= own[named].nunique()

@@ -16,6 +16,7 @@ from reportkit.data.roster.repeats import COPY, LISTED_AGAIN
 from reportkit.data.roster.totals import TOTALS, is_total_label
 from reportkit.data.small_counts import Rounding, rests_on_withheld
 from reportkit.data.table import UnitTable
+from reportkit.data.values.ids import among
 from reportkit.errors import Unrankable
 from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
@@ -132,7 +133,7 @@ def units_left_out(table: UnitTable, excluded: pd.DataFrame) -> pd.DataFrame:
     # An export's missing places are known for the whole file, and not for a part of it.
     unknown = [NOT_EXPORTED] if table.settings.where else []
     rows = rows[~rows["reason"].isin([COPY, LISTED_AGAIN, *unknown])]
-    rows = rows[~rows["unit"].isin(table.units["unit"]) & (rows["file"] == table.file_name)]
+    rows = rows[~among(rows["unit"], table.units["unit"]) & (rows["file"] == table.file_name)]
     rows = rows.loc[[any(map(str.isalnum, unit)) for unit in rows["unit"]]]
     # A unit's own rows say more than its subtotal does, and that more than a row for all ages.
     rows["ageless"] = rows["reason"] == NO_AGE

@@ -35,6 +35,11 @@ def _part_key(text: str) -> str:
     return text if len(text) == 1 or (is_code and re.search(r"\d\D", text)) else folded.rstrip(".")
 
 
+def among(texts: pd.Series, values: Iterable[str]) -> pd.Series:
+    """Return `texts.isin(values)`, for thousands of values: Arrow converts those one at a time."""
+    return texts.astype(object).isin(values)
+
+
 def sort_key(text: str) -> str:
     """Orders ids as text, but digit-only ones by value, so that padding makes no difference."""
     return JOINER.join(p.zfill(30) if p.isdigit() else p for p in id_key(text).split(JOINER))

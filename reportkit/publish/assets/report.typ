@@ -1,7 +1,7 @@
 #import "style.typ": *
 #import "parts.typ": beside, draw
 
-// No rule here may hold a value that differs in a rehearsal (see rehearsal.py), so the header and
+// No rule here may hold a value that differs in a rehearsal (see run/execute.py), so the header and
 // the footer read the data afresh, and the document's properties are set with its title.
 // Typst remembers what a function gives, so the file is not parsed again for every page.
 #let afresh() = json("document.json")
@@ -83,7 +83,7 @@
   par(say("made-with"))
 })
 
-// `ends_page` comes from pdf_pages.py, which reads the marks in a draft.
+// `ends_page` comes from pdf/layout.py, which reads the marks in a draft.
 #for part in data.flow {
   let own = (front: front, contents: contents, imprint: imprint).at(part.kind, default: none)
   if part.at("new_page", default: false) { pagebreak(weak: true) }

@@ -10,8 +10,9 @@
 #let warn = rgb("#801650")
 #let fonts = ("Reportkit Sans", "DejaVu Sans")
 
-// `data.words` are the passages `page.*`.
-#let say(name, ..values) = data.words.at(name).replace(regex("\\{(\\w+)\\}"), found => str(values.at(found.captures.first())))
+// The passages `page.*`. A footer that held all of `data` would differ in a rehearsal.
+#let page-words = data.words
+#let say(name, ..values) = page-words.at(name).replace(regex("\\{(\\w+)\\}"), found => str(values.at(found.captures.first())))
 
 #let note(body) = block(above: 0.8em, below: 0.8em, text(8pt, fill: muted, par(leading: 0.55em, body)))
 

@@ -56,7 +56,7 @@ def editable_svg(figure: Figure, credit: str) -> bytes:
 
 
 def _drawing(figure: Figure, place: str) -> str:
-    """With the text that `present/svg_backend.py` hid, in place of its outlines."""
+    """With the text that `present/figures/svg_backend.py` hid, in place of its outlines."""
     content = b64decode(figure.image).decode(errors="replace")
     root, _, rest = content[content.find("<svg") + len("<svg") :].partition(">")
     root = re.sub(r"""\s(width|height|x|y|overflow)=("[^"]*"|'[^']*')""", "", root)

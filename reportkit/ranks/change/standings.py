@@ -15,6 +15,8 @@ from reportkit.models.one_measure import Calibrated, true_levels
 from reportkit.models.posterior import Posterior
 from reportkit.ranks.ranking import Ranking, rank_units
 from reportkit.stats.posterior import FittedPrior
+from reportkit.stats.threads import THREADS
+from reportkit.workers import workers
 
 MOST_MATCHED = 300
 ALIKE = 0.85
@@ -42,16 +44,21 @@ def rank_periods(
     panel: Panel, posterior_of: Callable[[Model], Posterior] = true_levels
 ) -> Standings:
     """Return a ranking for each period, from the posterior that `posterior_of` gives."""
-    models, priors, tables = {}, {}, []
-    for period in panel.periods:
-        models[period] = fit_model(panel.of(period))
+    models = {period: fit_model(panel.of(period)) for period in panel.periods}
+    later, priors = {}, {}
+
+    def table_of(period: str) -> pd.DataFrame:
         ranking = rank_units(posterior_of(models[period]))
-        tables.append(ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking)))
         if isinstance(ranking.posterior, Calibrated):
             priors[period] = ranking.posterior.prior
         if period == panel.compared[1]:
-            later = ranking
-    return Standings(panel, models, pd.concat(tables, ignore_index=True), later, priors)
+            later[period] = ranking
+        return ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking))
+
+    with workers(THREADS) as pool:
+        table = pd.concat(pool.map(table_of, models), ignore_index=True)
+    in_order = {period: priors[period] for period in models if period in priors}
+    return Standings(panel, models, table, later[panel.compared[1]], in_order)
 
 
 def roster(panel: Panel) -> pd.DataFrame:
