@@ -123,7 +123,7 @@ def catalogue_of(content: bytes) -> Any:
     """Return Babel's reading of a `.po` file."""
     from babel.messages.pofile import read_po
 
-    return read_po(StringIO(content.decode("utf-8-sig")), abort_invalid=True)
+    return read_po(StringIO(content.decode("utf-8-sig"), newline=None), abort_invalid=True)
 
 
 def forms_of(texts: str | list[str] | Forms) -> Forms:

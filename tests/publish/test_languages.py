@@ -208,6 +208,12 @@ def test_a_language_with_three_plurals_has_them_all(tmp_path):
     assert remarks_on(language)[0].startswith(f"{every - 1:,} of {every:,} messages have no")
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_translations_may_have_any_line_ends(tmp_path, end):
+    (path := tmp_path / "ours.po").write_bytes(end.join([b'msgid "Result"', b'msgstr "Verdict"']))
+    assert language_of("en-GB", str(path)).form("Result") == "Verdict"
+
+
 def test_an_english_publisher_changes_single_words_and_markup_stays_text(blocks_of, tmp_path):
     marked = "<b>100% #sure</b>"
     own = {"Result": "Verdict", "much worse": marked, "Who stands out?": "Outliers", "Rnak": "x"}
