@@ -36,7 +36,6 @@ class MixedFit:
     log_likelihood: float
     iterations: int
     converged: bool
-    gradient_norm: float  # scaled by the information: standard errors from the maximum
 
 
 def fit_mixed(
@@ -215,5 +214,4 @@ def _report(search: _Search, to_original: np.ndarray) -> MixedFit:
         log_likelihood=point.log_likelihood,
         iterations=search.iterations,
         converged=search.distance < 100 * TOLERANCE,
-        gradient_norm=search.distance,
     )

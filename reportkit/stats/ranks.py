@@ -45,7 +45,6 @@ class RankSummary:
     p_top: Floats
     p_worst: Floats
     p_bottom: Floats
-    p_top_half: Floats
     draws: int
     within: "RankSummary | None"
     _histograms: "tuple[_Histogram, ...]" = field(repr=False)
@@ -147,7 +146,6 @@ class RankTally:
             expected_rank_error=joined.pop("sd") / np.sqrt(self.draws),
             pcer=100 * (joined["expected_rank"] - 0.5) / joined["out_of"],
             p_quartile=chances[np.arange(self.units), joined["quartile"] - 1],
-            p_top_half=np.minimum(chances[:, :2].sum(axis=1), 1),
             model_low=joined["low"],
             model_high=joined["high"],
             draws=self.draws,

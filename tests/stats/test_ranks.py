@@ -25,7 +25,6 @@ def test_summaries_are_those_of_ranking_every_draw():
     assert (summary.median == np.median(every, axis=0)).all()
     assert summary.p_best == pytest.approx((every == 1).mean(axis=0))
     assert summary.p_top == pytest.approx((every <= 3).mean(axis=0))
-    assert summary.p_top_half == pytest.approx((every <= 11).mean(axis=0))
     assert summary.quartile_probabilities[:, 3] == pytest.approx((every > 16).mean(axis=0))
     assert summary.distribution(4) == pytest.approx(np.bincount(every[:, 4], None, 22)[1:] / 1000)
 

@@ -56,7 +56,6 @@ class PartFit:
     measure: int
     stratum: int | None
     rows: int  # that the model used
-    censored_rows: int
     unit_variance: float
     group_variance: float
     coefficients: np.ndarray  # the intercept first, and last any slope on log size
@@ -73,7 +72,6 @@ class CompositeFit:
     applies: np.ndarray  # (measures, units)
     parts: tuple[PartFit, ...]
     unit_correlation: np.ndarray  # (parts, parts)
-    group_correlation: np.ndarray  # (parts, parts)
     measure_correlation: np.ndarray  # (measures, measures): of unit effects, strata pooled
     error_correlation: np.ndarray  # (measures, measures): of sampling errors
     inflation: VarianceInflation | None  # of the joint model
@@ -155,7 +153,6 @@ def fit_composite(
         applies=applies,
         parts=_describe(parts, fits, np.diag(unit), np.diag(between), posteriors, to_original),
         unit_correlation=to_correlation(unit),
-        group_correlation=to_correlation(between) if between.any() else np.eye(len(parts)),
         measure_correlation=to_correlation(pooling @ unit @ pooling.T),
         error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
         inflation=inflation,
@@ -229,7 +226,6 @@ def _describe(
             measure=part.measure,
             stratum=part.stratum,
             rows=len(part.unit),
-            censored_rows=int(part.observations.censored.sum()),
             unit_variance=float(unit_variances[index] * part.scale**2),
             group_variance=float(group_variances[index] * part.scale**2),
             coefficients=part.centre * intercept + part.scale * means[:, :, index].mean(axis=0),
