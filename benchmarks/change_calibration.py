@@ -28,7 +28,7 @@ LIKELY = 0.8
 
 def score_table(case: Case, replicate: int) -> dict[str, float]:
     """Shares of one table's units. The estimate and the rank are those of the later period."""
-    frame, true = simulate(case, replicate)
+    frame, true, true_later = simulate(case, replicate)
     settings = validate(RANK_CHANGE, case.parameters | {"draws": DRAWS, "seed": replicate})
     panel = line_up(read_units(settings, frame, periods=True))
     naive = compare_naively(panel)
@@ -46,7 +46,7 @@ def score_table(case: Case, replicate: int) -> dict[str, float]:
     return {
         "change": holds(low, change, high),
         "places gained": holds(fewest, ranks[0] - ranks[1], most),
-        "estimate": holds(later["estimate_low"], true[1], later["estimate_high"]),
+        "estimate": holds(later["estimate_low"], true_later, later["estimate_high"]),
         "rank": holds(later["rank_low"], ranks[1], later["rank_high"]),
         "width": np.mean(high - low) / np.mean(2 * ndtri((1 + LEVEL) / 2) * errors),
         "unchanged": np.mean(change == 0),

@@ -98,8 +98,11 @@ CASES = [
 ]
 
 
-def simulate(case: Case, replicate: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """The file, and each unit's (2, units) true figures: under case mix, for everyone's."""
+def simulate(case: Case, replicate: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The file, the (2, units) true figures on one standard, and the later period's on its own.
+
+    Under case mix, a change is for both periods' people, and a period's figure for its own.
+    """
     rng = np.random.default_rng([crc32(str(case).encode()), replicate])
     log_size, effect = rng.normal(size=(2, case.units))
     sizes = np.ceil(case.size * np.exp(case.size_spread * log_size) * [[1], [case.growth]])
@@ -111,19 +114,25 @@ def simulate(case: Case, replicate: int) -> tuple[pd.DataFrame, np.ndarray]:
     n = sizes.ravel().astype(int)
     if case.kind == "estimates":
         errors = (n * case.rate) ** -0.5
-        return frame.assign(y=rng.normal(levels.ravel(), errors), se=errors), levels
+        return frame.assign(y=rng.normal(levels.ravel(), errors), se=errors), levels, levels[1]
     if case.kind == "rates":
         rates = case.rate * np.exp(levels)
-        return frame.assign(n=n, y=rng.poisson(n * rates.ravel())), rates
+        return frame.assign(n=n, y=rng.poisson(n * rates.ravel())), rates, rates[1]
     levels += logit(case.rate)
     if not case.case_mix:
-        return frame.assign(n=n, y=rng.binomial(n, expit(levels.ravel()))), expit(levels)
+        rates = expit(levels)
+        return frame.assign(n=n, y=rng.binomial(n, rates.ravel())), rates, rates[1]
 
     # Better units treat sicker people, and everyone is sicker in the second period.
     usual = 0.8 * (CONFOUNDING * effect + np.sqrt(1 - CONFOUNDING**2) * rng.normal(size=case.units))
     row = np.repeat(np.arange(len(n)), n)
     severity = np.rint(rng.normal(np.append(usual, usual + SICKER)[row], 1.2))
     died = rng.random(len(row)) < expit(levels.ravel()[row] + SLOPE * severity)
+    people = frame.iloc[row].assign(severity=severity, y=died.astype(int))
+    later = severity[row >= case.units]
+    return people, _mean_risk(levels, severity), _mean_risk(levels[1], later)
+
+
+def _mean_risk(levels: np.ndarray, severity: np.ndarray) -> np.ndarray:
     steps, people = np.unique(severity, return_counts=True)
-    rates = expit(levels[..., None] + SLOPE * steps) @ people / people.sum()
-    return frame.iloc[row].assign(severity=severity, y=died.astype(int)), rates
+    return expit(levels[..., None] + SLOPE * steps) @ people / people.sum()

@@ -229,7 +229,7 @@ def test_a_design_effect_and_clusters_undo_repeated_cases():
 
 def test_a_trend_with_size_places_small_units_in_both_periods():
     case = Case("nothing changes", 0, units=150, spread=0.1, size_spread=1.2, size_trend=True)
-    frame, true = simulate(case, 0)
+    frame, true, _ = simulate(case, 0)
     small = (frame["n"] < frame["n"].quantile(0.25))[:150].to_numpy()
 
     def bias(size_trend):
