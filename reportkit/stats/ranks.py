@@ -85,8 +85,8 @@ def identical_units(*columns: ArrayLike) -> Integers:
 def ascending_order(scores: NDArray[np.floating]) -> Integers:
     """Argsort along the last axis, done as a plain sort with each index in its score's last bits.
 
-    That takes 0.4 of argsort's time (`benchmarks.ordering_speed`), and is most of a tally's cost.
-    Negated scores give exactly the reverse order, ties too.
+    Negated scores give exactly the reverse order, ties too, which argsort does not promise.
+    Which is faster depends on the processor (`benchmarks.ordering_speed`).
     """
     size = scores.shape[-1]
     mask = (1 << size.bit_length()) - 1
