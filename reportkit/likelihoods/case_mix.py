@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from reportkit.data.table import People
 from reportkit.errors import InputError
@@ -21,7 +21,7 @@ from reportkit.stats.case_mix import (
     marginal_log_odds,
     within_slopes,
 )
-from reportkit.stats.families import BINOMIAL, Observations
+from reportkit.stats.families import BINOMIAL, Observations, expit
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
 

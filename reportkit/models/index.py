@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from reportkit.data.table import CovariateColumn, UnitTable
 from reportkit.errors import InputError
@@ -158,6 +157,8 @@ class IndexModel(Fitted):
 
 @contextmanager
 def progress_bar(task: str) -> Iterator[Progress]:
+    from tqdm import tqdm  # few reports need it
+
     with tqdm(desc=task, leave=False, delay=PROGRESS_DELAY) as bar:
 
         def show(done: int, total: int) -> None:

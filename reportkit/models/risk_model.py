@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from reportkit.data.table import People, UnitTable
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.stats.families import BINOMIAL, NORMAL, Observations
+from reportkit.stats.families import BINOMIAL, NORMAL, Observations, expit
 from reportkit.stats.own import levels_of, shifted
 from reportkit.stats.prediction import c_statistic, calibration_slope, held_out_scores
 from reportkit.stats.threads import one_thread

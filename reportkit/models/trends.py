@@ -7,10 +7,11 @@ where units like them lie. A trend informs the levels and stays in them: it excu
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scores import MeanScores
+from reportkit.stats.families import expit
 from reportkit.stats.own import offset_of
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import Curve, Trend, informed, line_through, normal_scores

@@ -8,9 +8,8 @@ stay unbiased when units are left out on account of their totals.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import Observations, expit
 from reportkit.stats.mixed import typical_contrasts
 from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
 

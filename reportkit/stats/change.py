@@ -13,11 +13,11 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
-from scipy.special import expit, logsumexp, ndtr, ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 from reportkit.stats.change_population import ChangeEvidence, ChangePopulation, learn_changes
 from reportkit.stats.change_summary import Draws
-from reportkit.stats.families import NORMAL, POISSON, Observations
+from reportkit.stats.families import NORMAL, POISSON, Observations, expit
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates, count_range, offset_of, own_estimates, shifted
 from reportkit.stats.posterior import (

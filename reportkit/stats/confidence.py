@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import count_range, offset_of
-from reportkit.stats.ranks import RankSummary
+from reportkit.stats.ranks import RankSummary, ascending_order, identical_units, narrow_codes
 
 NODES = np.arange(-4.0, 5)  # normal scores at which quantiles are held
 FEWEST_IN_TAIL, TABLE_CELLS, MOST_TABLES = 10, 400_000, 2000
@@ -71,42 +71,52 @@ class OwnRanks:
         self.own, self.tables = own, 2 * ceil(pairs)
         self._tail = ceil(self.tables * (1 - level) / 2 - 1e-6)
         self._turns = iter(np.random.default_rng(0).permutation(self.tables))
-        self._group = None if groups is None else np.unique(groups, return_inverse=True)[1]
-        self._kept = np.empty((0, 1 if groups is None else 2, units), np.int32)
+        self._group = None if groups is None else narrow_codes(groups)
+        self._kept: list[np.ndarray] = []
 
     def add(self, chunk: np.ndarray) -> None:
         """Count a (draws, units) array of scores."""
-        kept, tail = np.concatenate([self._kept, [*map(self._ranks, chunk)]]), self._tail
-        kept.sort(axis=0)
-        self._kept = kept if len(kept) <= 2 * tail else np.concatenate([kept[:tail], kept[-tail:]])
+        self._kept += map(self._ranks, chunk)
+        if len(self._kept) >= 16 * self._tail:
+            self._kept = self._outermost()
 
-    def _ranks(self, table: np.ndarray) -> list[np.ndarray]:
-        """Return each unit's rank overall, and in any group."""
+    def _outermost(self) -> list[np.ndarray]:
+        ordered = np.sort(self._kept, axis=0)
+        return [*ordered[: self._tail].copy(), *ordered[-self._tail :].copy()]
+
+    def _ranks(self, table: np.ndarray) -> np.ndarray:
+        """Return each unit's rank overall, and in any group: (1 or 2, units)."""
         stratum, component = divmod(next(self._turns), 2)
-        level = self.own.at(ndtri((2 * stratum + 1) / self.tables), component)
-        order = np.argsort(table)
-        below, rivals = np.empty_like(order), 1 - (table > level)
-        below[order] = np.searchsorted(table[order], level[order], "right")
-        ranks = [rivals + len(table) - below]
+        level, units = self.own.at(ndtri((2 * stratum + 1) / self.tables), component), len(table)
+        # Going down both sets of levels at once, count those of the table that have been passed.
+        orders = [ascending_order(np.append(level, table))[::-1]]
         if (group := self._group) is not None:
-            keys = np.sort(group[order] * len(table) + np.arange(len(table)))
-            ends = np.cumsum(np.bincount(group))[group]
-            ranks.append(rivals + ends - np.searchsorted(keys, group * len(table) + below))
-        return ranks
+            orders.append(orders[0][np.argsort(group.take(orders[0], mode="wrap"), kind="stable")])
+        passed = np.empty((len(orders), 2 * units), np.int32)
+        for counts, order in zip(passed, orders, strict=True):
+            counts[order] = np.cumsum(order >= units)
+        above = passed[:, :units] - (passed[0, units:] <= passed[0, :units])  # less the unit itself
+        if group is not None:
+            above[1] -= np.append(0, np.bincount(group).cumsum()).take(group)
+        return 1 + above
 
     def spanning(
         self, ranks: RankSummary, twins: np.ndarray, highest_first: bool = True
     ) -> RankSummary:
         """Return `ranks` with its limits widened to span these. Twins get the same."""
 
+        limits = np.array(self._outermost()[self._tail - 1 : self._tail + 1])
+
         def span(ranks: RankSummary, which: int, alike: np.ndarray) -> RankSummary:
             _, first, label = np.unique(alike, return_index=True, return_inverse=True)
-            low, high = self._kept[[self._tail - 1, -self._tail], which][:, first[label]]
+            low, high = limits[:, which, first[label]]
             if not highest_first:
                 low, high = ranks.out_of + 1 - high, ranks.out_of + 1 - low
             low, high = np.minimum(ranks.low, low), np.maximum(ranks.high, high)
             return replace(ranks, low=low, high=high, spans_own=True)
 
         if ranks.within and self._group is not None:
-            ranks = replace(ranks, within=span(ranks.within, 1, self._group * len(twins) + twins))
+            ranks = replace(
+                ranks, within=span(ranks.within, 1, identical_units(self._group, twins))
+            )
         return span(ranks, 0, twins)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import chdtri
 
 from reportkit.stats.families import NORMAL, Observations
@@ -115,6 +114,8 @@ def count_range(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
 
 def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """The weighted mean of each unit's rows of the design: (units, terms)."""
+    from scipy.sparse import csc_array  # slow to load, and only case mix needs it
+
     rows = np.arange(len(unit) + 1)
     sums = csc_array((weight, unit, rows), (unit.max(initial=-1) + 1, len(unit))) @ design
     return sums / np.maximum(np.bincount(unit, weight), 1e-300)[:, None]

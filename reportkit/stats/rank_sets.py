@@ -11,13 +11,14 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
-from scipy.special import gammaln, log_ndtr, ndtri, xlogy
+from scipy.special import gammaln, ndtri, xlogy
 
 from reportkit.errors import InputError
 from reportkit.stats import stepdown
 from reportkit.stats.families import POISSON, Family, Observations
 from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import identical_units
+from reportkit.stats.tally import runs
 from reportkit.stats.threads import one_thread
 
 _TERMS = 24  # of a tail's series; what is left is bounded by a geometric series
@@ -139,13 +140,12 @@ def normal_rank_sets(
     size = np.sqrt(own.max()) or 1
     scale = _difference_scale(variance / size**2)
     evidence = np.empty(scale.shape, np.float32)
-    for rows in _row_blocks(units):
+    for rows in runs(units, units, _PAIRS_AT_ONCE):
         evidence[rows] = (scores[rows, None] - scores) / size * scale[rows]
     fewest_draws = max(1000, ceil(10 / (1 - level)))
     if units**2 * fewest_draws > STEPDOWN_UNITS**2 * 1000:
-        positive = evidence > 0
-        evidence[positive] = -log_ndtr(-evidence[positive])
-        return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "holm")
+        critical_values = stepdown.holm(evidence, level, lambda p: -ndtri(p))
+        return _assemble(*_from_tests(evidence, *critical_values), top, "holm")
 
     draws = max(fewest_draws, min(draws, _SIMULATED_PAIRS // units**2))
     errors = _errors(variance / size**2, draws, seed)
@@ -174,7 +174,8 @@ def count_rank_sets(
     if 1 < len(counts) <= PAIRWISE_UNITS:
         evidence = _count_evidence(counts, level)
         evidence = evidence if higher_is_better else evidence.T
-        return _assemble(*_from_tests(evidence, *stepdown.holm(evidence, level)), top, "exact-holm")
+        critical_values = stepdown.holm(evidence, level, lambda p: -np.log(p))
+        return _assemble(*_from_tests(evidence, *critical_values), top, "exact-holm")
 
     def limits(tail: float) -> Limits:
         rates = counts.family.exact_limits(*count_range(counts), counts.size, tail)
@@ -202,16 +203,11 @@ def _check(scores: np.ndarray, variance: np.ndarray) -> None:
         raise InputError("A covariance matrix must be symmetric.")
 
 
-def _row_blocks(units: int) -> list[slice]:
-    step = max(1, _PAIRS_AT_ONCE // units)
-    return [slice(start, start + step) for start in range(0, units, step)]
-
-
 def _difference_scale(variance: np.ndarray) -> np.ndarray:
     """One over the standard error of each difference."""
     own = variance if variance.ndim == 1 else np.diag(variance)
     scale = np.empty((len(own), len(own)), np.float32)
-    for rows in _row_blocks(len(own)):
+    for rows in runs(len(own), len(own), _PAIRS_AT_ONCE):
         separate = own[rows, None] + own
         difference = separate - 2 * variance[rows] if variance.ndim == 2 else separate
         scale[rows] = 1 / np.sqrt(np.maximum(difference, 1e-10 * separate + 1e-40))
@@ -239,7 +235,7 @@ def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     # Holm's critical p-values all lie between these two.
     strictest, loosest = (1 - level) / units**2, (1 - level) / (units - 1)
     evidence = np.zeros((units, units), np.float32)
-    for rows in _row_blocks(units):
+    for rows in runs(units, units, _PAIRS_AT_ONCE):
         high = order[rows]
         low = order[: np.searchsorted(ceiling[order], floor[high].max())]
         p = conditional_p(counts.family, least[high, None], most[low], terms=0)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reportkit.stats.tally import tally_all
+from reportkit.stats.tally import runs, tally_all
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -20,7 +20,7 @@ HIGH_CERTAINTY = 0.8  # the chance of its quarter at which a unit is sure of it
 # Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
 HISTOGRAM_CELLS = 25_000_000
 FEWEST_BINS = 256
-_CELLS_AT_ONCE = 250_000
+_CELLS_AT_ONCE = 100_000
 _CELLS_WAITING = 6_000_000  # of drawn orders, before they are counted
 
 
@@ -82,6 +82,12 @@ def identical_units(*columns: ArrayLike) -> Integers:
     return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
+def narrow_codes(labels: ArrayLike) -> NDArray[np.integer]:
+    """Return each label's number from 0, in the narrowest type, which is the quickest to sort."""
+    names, codes = np.unique(np.asarray(labels), return_inverse=True)
+    return codes.astype(np.min_scalar_type(len(names)))
+
+
 def ascending_order(scores: NDArray[np.floating]) -> Integers:
     """Argsort along the last axis, done as a plain sort with each index in its score's last bits.
 
@@ -112,9 +118,9 @@ class RankTally:
         twins: ArrayLike | None = None,
     ) -> None:
         self.units, self.draws = units, 0
-        labels = np.arange(units) if twins is None else _codes(twins)
+        labels = np.arange(units) if twins is None else narrow_codes(twins)
         self._overall = _histograms(np.zeros(units, dtype=int), labels, top or 1)
-        self._within = () if groups is None else _histograms(_codes(groups), labels, top or 1)
+        self._within = () if groups is None else _histograms(narrow_codes(groups), labels, top or 1)
 
     def add(self, chunk: NDArray[np.floating]) -> None:
         """Rank a (draws, units) array of finite scores."""
@@ -170,16 +176,12 @@ def summarise_ranks(
     return tally.summary(level)
 
 
-def _codes(labels: ArrayLike) -> Integers:
-    return np.unique(np.asarray(labels), return_inverse=True)[1]
-
-
 def _histograms(groups: Integers, twins: Integers, top: int) -> "tuple[_Histogram, ...]":
     """Groups of one size share a histogram, so that they are sorted in one call."""
     by_group = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)[groups[by_group]]
     bins = max(FEWEST_BINS, HISTOGRAM_CELLS // len(groups))
-    labels = groups * len(groups) + twins
+    labels = groups.astype(int) * len(groups) + twins
     return tuple(
         _Histogram(by_group[sizes == size].reshape(-1, size), labels, top, bins)
         for size in np.unique(sizes)
@@ -206,13 +208,12 @@ class _Histogram:
         self.binned = len(self.edges) <= self.size
         labels = twins[members.ravel()]
         are_pooled = len(np.unique(labels)) < members.size
-        self.column = _codes(labels) if are_pooled else np.arange(members.size)
-        columns = self.column.max() + 1
+        self.column = narrow_codes(labels if are_pooled else np.arange(members.size))
+        columns = int(self.column.max()) + 1
         self.counts = np.zeros((len(self.edges) - 1, columns), dtype=np.int32)
         self.rank_sums = np.zeros(columns)
         self._ranks = np.arange(self.size, 0, -1)  # of scores in ascending order
         self._waiting: list[NDArray[np.integer]] = []
-        self._narrow_column = self.column.astype(np.min_scalar_type(columns))
         self._row_start = (np.searchsorted(self.edges, self._ranks) - 1) * columns
 
     def add(self, chunk: NDArray[np.floating]) -> None:
@@ -223,7 +224,7 @@ class _Histogram:
             order = ascending_order(chunk.take(self.members, axis=1))
             order += self.size * np.arange(groups)[:, None]
             order = order.reshape(-1, self.size)
-        self._waiting.append(order := self._narrow_column.take(order))
+        self._waiting.append(order := self.column.take(order))
         if self.binned:
             ranks = np.tile(self._ranks.astype(float), len(order))
             self.rank_sums += np.bincount(order.ravel(), ranks, len(self.rank_sums))
@@ -234,8 +235,7 @@ class _Histogram:
         """Many draws at once, place by place, so the row being written stays in the cache."""
         if self._waiting:
             orders, self._waiting = np.concatenate(self._waiting), []
-            step = max(1, _CELLS_AT_ONCE // len(orders))
-            for some in (slice(start, start + step) for start in range(0, self.size, step)):
+            for some in runs(self.size, len(orders), _CELLS_AT_ONCE):
                 cells = np.add(orders[:, some].T, self._row_start[some, None], order="C")
                 np.add.at(self.counts.ravel(), cells.ravel(), np.int32(1))
 
@@ -253,9 +253,7 @@ class _Histogram:
 
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
         self._count_waiting()
-        step = max(1, _CELLS_AT_ONCE // len(self.counts))
-        starts = range(0, self.counts.shape[1], step)
-        parts = [self._read(slice(start, start + step), level) for start in starts]
+        parts = [self._read(some, level) for some in runs(*self.counts.T.shape, _CELLS_AT_ONCE)]
         result = {name: np.concatenate([p[name] for p in parts])[self.column] for name in parts[0]}
         if expected_rank is not None:
             result["expected_rank"] = expected_rank[self.members.ravel()]

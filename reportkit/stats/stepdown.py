@@ -5,28 +5,31 @@ passes a critical value, works that value out again for the comparisons left, an
 Critical values are of two kinds: one for each unit's own comparisons, and one for all jointly.
 """
 
+from collections.abc import Callable
 from math import ceil
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-_PAIRS_AT_ONCE = 200_000
+from reportkit.stats.tally import runs
+
 _CROWDING = 0.1  # in standard errors
 
 
-def holm(evidence: np.ndarray, level: float) -> tuple[np.ndarray, float]:
-    """Holm's method, where the evidence is minus the log of a one-sided p-value."""
+def holm(
+    evidence: np.ndarray, level: float, evidence_of: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, float]:
+    """Return Holm's critical values. `evidence_of` puts a one-sided p-value on their scale."""
     units = len(evidence)
 
     def critical(left: np.ndarray | np.integer) -> np.ndarray:
-        return np.log(left / (1 - level)).astype(evidence.dtype)
+        return evidence_of(np.asarray((1 - level) / left)).astype(evidence.dtype)
 
     own = critical(np.full(units, 2 * (units - 1)))
-    step = max(1, _PAIRS_AT_ONCE // units)
-    for rows in (slice(start, start + step) for start in range(0, units, step)):
+    for rows in runs(units, units):
         both_ways = np.hstack([evidence[rows], evidence[:, rows].T])
         while True:
-            rejected = np.count_nonzero(both_ways > own[rows, None], axis=1)
+            rejected = np.sum(both_ways > own[rows, None], axis=1, dtype=np.int32)
             previous, own[rows] = own[rows].copy(), critical(2 * (units - 1) - rejected)
             if np.array_equal(previous, own[rows]):
                 break

@@ -8,6 +8,8 @@ from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import ndtri
 
 from reportkit.stats.threads import one_thread
 from reportkit.workers import workers
@@ -16,6 +18,7 @@ Piece = TypeVar("Piece")
 Count = Callable[[str, np.ndarray], None]  # adds (draws, units) scores to the tally of that name
 Sums = dict[str, np.ndarray]
 CHUNK_CELLS = 300_000  # small enough to stay in the processor's cache
+_DEGREE, _TAIL_SLICES = 13, 2
 
 
 class Tally(Protocol):
@@ -70,7 +73,29 @@ def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
 
 def stratified_uniforms(rng: np.random.Generator, rows: int, draws: int) -> np.ndarray:
     """(rows, draws) numbers between 0 and 1, ascending along each row, one in each slice."""
-    return (np.arange(draws) + rng.uniform(1e-9, 1 - 1e-9, (rows, 1))) / draws
+    return (np.arange(draws) + _offsets(rng, rows)) / draws
+
+
+def stratified_normals(rng: np.random.Generator, rows: int, draws: int) -> np.ndarray:
+    """Return the normal quantiles of `stratified_uniforms`, to about 14 places.
+
+    Away from the tails, a slice's quantile is smooth in the row's offset. So it is interpolated
+    from Chebyshev nodes, by one matrix product, which is several times as quick as `ndtri`.
+    """
+    offsets, slices = _offsets(rng, rows), np.arange(draws)
+    nodes = chebyshev.chebpts1(_DEGREE + 1)
+    coefficients = chebyshev.chebfit(
+        nodes, ndtri((slices + (nodes[:, None] + 1) / 2) / draws), _DEGREE
+    )
+    with one_thread():
+        normals = chebyshev.chebvander(2 * offsets[:, 0] - 1, _DEGREE) @ coefficients
+    tails = (slices < _TAIL_SLICES) | (slices >= draws - _TAIL_SLICES)
+    normals[:, tails] = ndtri((slices[tails] + offsets) / draws)
+    return normals
+
+
+def _offsets(rng: np.random.Generator, rows: int) -> np.ndarray:
+    return rng.uniform(1e-9, 1 - 1e-9, (rows, 1))
 
 
 def shuffled(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
@@ -78,8 +103,12 @@ def shuffled(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
     return rng.permuted(values, axis=-1, out=values)
 
 
+def runs(length: int, cells_each: int, cells: int = CHUNK_CELLS, fewest: int = 1) -> list[slice]:
+    """Return slices that cut `length` items of `cells_each` into runs of about so many `cells`."""
+    step = max(fewest, cells // cells_each)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
 def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
-    """Contiguous pieces of a (draws, units) block."""
-    step = max(8, CHUNK_CELLS // block.shape[1])
-    for start in range(0, len(block), step):
-        yield np.ascontiguousarray(block[start : start + step])
+    """Return contiguous pieces of a (draws, units) block."""
+    return (np.ascontiguousarray(block[rows]) for rows in runs(*block.shape, fewest=8))

@@ -8,12 +8,14 @@ are eliminated first and groups second. Drawing goes the other way.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from reportkit.stats.composite.measures import Part
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # The intercept's prior is centred on the pooled rate. It matters only for a part whose counts are
 # all zero or suppressed, whose draws would otherwise explode.
@@ -37,19 +39,20 @@ class Layout:
         return slice(1, self.design.shape[1] - self.sized)
 
     @cached_property
-    def membership(self) -> sparse.csr_array:
+    def membership(self) -> "csr_array":
         """(groups, units): multiplying by it adds up units into groups."""
-        units = len(self.group)
-        return sparse.csr_array((np.ones(units, np.float32), (self.group, np.arange(units))))
+        return self._by_group(np.ones((len(self.group), 1), np.float32))
 
     @cached_property
-    def design_by_group(self) -> sparse.csr_array:
+    def design_by_group(self) -> "csr_array":
         """(groups * terms, units): adds up units into groups, weighted by each term in turn."""
-        units, terms = self.design.shape
-        rows = self.group[:, None] * terms + np.arange(terms)
-        return sparse.csr_array(
-            (self.design.ravel(), (rows.ravel(), np.arange(units).repeat(terms)))
-        )
+        return self._by_group(self.design)
+
+    def _by_group(self, weights: np.ndarray) -> "csr_array":
+        from scipy.sparse import csr_array  # slow to load, and only an index needs it
+
+        unit, term = np.indices(weights.shape).reshape(2, -1)
+        return csr_array((weights.ravel(), (self.group[unit] * weights.shape[1] + term, unit)))
 
 
 class Covariances(NamedTuple):

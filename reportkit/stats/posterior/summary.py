@@ -18,7 +18,7 @@ from reportkit.stats.tally import (
     Tally,
     in_chunks,
     shuffled,
-    stratified_uniforms,
+    stratified_normals,
     tally_all,
 )
 from reportkit.stats.threads import one_thread
@@ -140,7 +140,7 @@ class NormalPosterior:
         step = max(50, CHUNK_CELLS // units)
         for start in range(0, count, step):
             size = min(step, count - start)
-            block = shuffled(rng, ndtri(stratified_uniforms(rng, units, size)))
+            block = shuffled(rng, stratified_normals(rng, units, size))
             block *= sd[:, None]
             block += self.mean[:, None]
             if loading is not None:
