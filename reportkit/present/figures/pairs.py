@@ -77,28 +77,24 @@ def _by_band(chances: np.ndarray) -> np.ndarray:
 
 
 def _heat_map(grid: np.ndarray, rows: list[str], columns: list[str]) -> Canvas:
-    import seaborn as sns  # here, so that only a report with a heat map waits for it
-
     size, annotated = len(grid), len(grid) <= MOST_ANNOTATED
     figure, axes = canvas(1.1 + 0.27 * size if annotated else 2.2 + 0.085 * size)
-    cells = np.char.rstrip(np.vectorize(chance)(np.nan_to_num(grid)), "" if size <= 13 else "%")
-    sns.heatmap(
-        100 * grid,
-        annot=cells if annotated else False,
-        fmt="",
-        annot_kws={"size": 8 if size <= 13 else 6.5, "in_layout": False},
-        vmin=0,
-        vmax=100,
-        cmap=COLOURS,
-        linewidths=0.6 if annotated else 0,
-        xticklabels=False,
-        yticklabels=False,
-        cbar=not annotated,
-        cbar_kws={"location": "bottom", "shrink": 0.5, "aspect": 30, "format": "%d%%", "pad": 0.02},
-        ax=axes,
-    )
-    for cell, value in zip(axes.texts, grid[np.isfinite(grid)], strict=False):
-        cell.set_color("white" if abs(value - 0.5) > 0.33 else "black")  # seaborn's is too faint
+    edges = {"edgecolor": "white", "linewidth": 0.6 * annotated}
+    mesh = axes.pcolormesh(100 * grid, vmin=0, vmax=100, cmap=COLOURS, **edges)
+    axes.set(frame_on=False, ylim=(size, 0))
+    if annotated:
+        look = {
+            "size": 8 if size <= 13 else 6.5,
+            "ha": "center",
+            "va": "center",
+            "in_layout": False,
+        }
+        for row, column in np.argwhere(np.isfinite(grid)):
+            words = chance(grid[row, column]).rstrip("" if size <= 13 else "%")
+            ink = "white" if abs(grid[row, column] - 0.5) > 0.33 else "black"
+            axes.text(column + 0.5, row + 0.5, words, look, color=ink)
+    else:
+        figure.colorbar(mesh, location="bottom", shrink=0.5, aspect=30, format="%d%%", pad=0.02)
     middles, label_size = np.arange(size) + 0.5, 8.5 if size <= 25 else 6.5
     axes.set_yticks(middles, rows, size=label_size)
     axes.set_xticks(middles, columns, size=min(label_size, 8))

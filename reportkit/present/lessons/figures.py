@@ -126,11 +126,14 @@ def pulled(clinics: pd.DataFrame, shrunk: ArrayLike, average: float, points: flo
 @styled
 def certainties(ranks: ArrayLike, certainty: ArrayLike, people: np.ndarray) -> Figure:
     """Each district's chance of being in the quartile that its rank gives it."""
+    import seaborn as sns  # here, so that the other lessons do not wait for it
+
     data = pd.DataFrame({"rank": ranks, "certainty": np.asarray(certainty), "people": people})
     figure, axes = canvas(3.4)
     axes.axhline(100 * HIGH_CERTAINTY, color=ORANGE, lw=1)
-    areas = 8 + 110 * people / people.max()
-    axes.scatter(data["rank"], 100 * data["certainty"], areas, NAVY, alpha=0.8, lw=0)
+    dots = {"size": "people", "sizes": (8, 118), "color": NAVY, "alpha": 0.8, "ax": axes}
+    sns.scatterplot(data, x="rank", y=100 * data["certainty"], **dots).set_ylabel("")
+    sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title="People")
     rank_axis(axes, len(data), quarters=True)
     axes.set(ylim=(0, 105), xlabel="Published rank (1 is healthiest)", title="Certainty (%)")
     high, mean = (data["certainty"] >= HIGH_CERTAINTY).sum(), data["certainty"].mean()
