@@ -1,12 +1,11 @@
 """The one look of every figure, and the wrapper that gives each its words and data.
 
 Figures are drawn with matplotlib itself. Seaborn has no mark for an interval that is already worked
-out, and importing it brings in scipy.stats, which adds about 0.6 s to a report. Only the heat map,
-which it does shorten, uses it.
+out, and importing it brings in scipy.stats, which adds about 0.6 s to a report. Only a lesson uses
+it.
 """
 
 import base64
-import io
 import textwrap
 from collections.abc import Callable
 from functools import cache, wraps
@@ -26,6 +25,7 @@ from reportkit.blocks import Figure
 from reportkit.bundled import FONTS
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.present.figures.svg_backend import to_svg
 from reportkit.present.tables.columns import plain_columns
 from reportkit.release.terms import Terms
 from reportkit.text.language import ENGLISH, spoken
@@ -125,9 +125,6 @@ def finish(
     for text in figure.findobj(Text):
         _cover_scripts(text)
         _keep_dollars(text)
-    image = io.BytesIO()
-    backend = "module://reportkit.present.figures.svg_backend"
-    figure.savefig(image, format="svg", backend=backend, dense=dense)
     width, height = figure.get_size_inches()
     return Figure(
         name=name,
@@ -136,7 +133,7 @@ def finish(
         description=description,
         source=settings.source or "",
         format="svg",
-        image=base64.b64encode(image.getvalue()).decode(),
+        image=base64.b64encode(to_svg(figure, dense).encode()).decode(),
         width=width,
         height=height,
         data=plain_columns(data),

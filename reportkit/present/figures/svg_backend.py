@@ -1,4 +1,4 @@
-"""A matplotlib backend for SVG in which each text stands twice.
+"""A figure as SVG in which each text stands twice.
 
 Its outlines look the same anywhere, so pages and PDFs show those. The text itself is hidden
 beside them, and takes their place in the saved figure, where it can be edited. Writing both in
@@ -8,13 +8,14 @@ one pass saves drawing the figure again.
 import io
 import re
 from base64 import b64encode
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
+from matplotlib.figure import Figure
 from PIL import Image
 
 DENSE_DPI = 190
@@ -54,21 +55,36 @@ class _MarksAsPixels(RendererAgg):
         return f"data:image/png;base64,{b64encode(saved.getvalue()).decode()}"
 
 
-class FigureCanvas(FigureCanvasSVG):
-    def print_svg(self, file: BinaryIO, dense: bool = False, **_: Any) -> None:  # type: ignore[override]
-        """The marks of a `dense` figure are one picture, under its texts."""
-        figure, text = self.figure, io.StringIO()
-        dpi, figure.dpi = figure.dpi, DENSE_DPI if dense else 72
-        width, height = map(int, figure.bbox.size) if dense else figure.bbox.size
-        unsigned = {"Date": None, "Creator": None}
-        vectors = _TwoTexts(width, height, text, image_dpi=dpi, metadata=unsigned)
-        if dense:
-            whole = {"width": str(width), "height": str(height), "xlink:href": _PICTURE}
-            vectors.writer.element("image", attrib=whole)
-            figure.draw(marks := _MarksAsPixels(vectors, DENSE_DPI))
-        else:
-            figure.draw(MixedModeRenderer(figure, width / 72, height / 72, dpi, vectors))  # type: ignore[arg-type]
-        vectors.finalize()
-        # Nobody can see a thousandth of a point, and a map has thousands of coordinates.
-        content = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), text.getvalue())
-        file.write((content.replace(_PICTURE, marks.address(), 1) if dense else content).encode())
+def _drawn(figure: Figure, dense: bool) -> str:
+    """Lay it out and draw it, once each. `savefig` would draw it twice, and measure it afresh."""
+    text, dpi, inches = io.StringIO(), figure.dpi, figure.get_size_inches()
+    width, height = map(int, inches * DENSE_DPI) if dense else inches * 72
+    unsigned = {"Date": None, "Creator": None}
+    vectors = _TwoTexts(width, height, text, image_dpi=dpi, metadata=unsigned)
+    FigureCanvasSVG(figure).get_renderer = lambda: vectors  # type: ignore[attr-defined]
+    figure.dpi = 72
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine("none")
+    if dense:
+        figure.dpi = DENSE_DPI
+        whole = {"width": str(width), "height": str(height), "xlink:href": _PICTURE}
+        vectors.writer.element("image", attrib=whole)
+        figure.draw(marks := _MarksAsPixels(vectors, DENSE_DPI))
+    else:
+        figure.draw(MixedModeRenderer(figure, *inches, dpi, vectors))  # type: ignore[arg-type]
+    vectors.finalize()
+    # Nobody can see a thousandth of a point, and a map has thousands of coordinates.
+    content = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), text.getvalue())
+    return content.replace(_PICTURE, marks.address(), 1) if dense else content
+
+
+def to_svg(figure: Figure, dense: bool) -> str:
+    """Return the drawing. The marks of a `dense` figure are one picture, under its texts."""
+    canvas, dpi, layout = figure.canvas, figure.dpi, figure.get_layout_engine()
+    try:
+        return _drawn(figure, dense)
+    finally:
+        figure.set_canvas(canvas)
+        figure.set_layout_engine(layout or "none")
+        figure.dpi = dpi
