@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from nbconvert.exporters import Exporter
-from traitlets import Enum, default
+from traitlets import Enum, List, default
 
 from reportkit.publish.edition.data_files import data_files
 from reportkit.publish.edition.document import Contents, Document, compose
@@ -15,6 +15,7 @@ class ReportExporter(Exporter):
     """Exports one edition of an executed notebook, also from `jupyter nbconvert`."""
 
     edition = Enum(EDITIONS, "publish", help="The edition to export.").tag(config=True)
+    default_preprocessors = List[str]()  # none is run, and each takes time to set up
     interactive: ClassVar[bool]
     extension: ClassVar[str]
 

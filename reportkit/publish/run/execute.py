@@ -13,10 +13,13 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import takewhile
+from queue import Empty
+from time import monotonic
 from typing import Any
 
 import nbformat
 import papermill
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
@@ -24,7 +27,7 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
 from reportkit.analyst import LINE
-from reportkit.blocks import MIME
+from reportkit.blocks import MIME, TRANSLATED_MIME
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
 from reportkit.notebook.session import names_in
@@ -119,6 +122,26 @@ def _execute(
     return executed
 
 
+class PromptClient(AsyncKernelClient):
+    """The runner's end of its line to a kernel."""
+
+    def start_channels(self, *_: Any, **__: Any) -> None:
+        """Without the heartbeat's thread: the manager knows whether its own process lives."""
+        super().start_channels(hb=False)
+
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Until both channels answer. The stock client then waits for 0.2 s of silence, which is
+        a third of a sheet's time, and needless: nbclient ignores what answers other requests."""
+        deadline = monotonic() + (timeout or float("inf"))
+        while monotonic() < deadline and await self.is_alive():
+            self.kernel_info()
+            with suppress(Empty):
+                await self.get_shell_msg(timeout=1)
+                await self.get_iopub_msg(timeout=0.05)  # a new subscriber may have missed it
+                return
+        raise RuntimeError("The kernel did not answer.")
+
+
 class _Client(PapermillNotebookClient):
     progress: Progress
     watch: Watch
@@ -130,9 +153,11 @@ class _Client(PapermillNotebookClient):
         for _ in range(START_ATTEMPTS):
             self.km = kernel.manager
             try:
-                self.start_new_kernel_client()
+                client = self.start_new_kernel_client()
+                if code := kernel.clearing():
+                    self.wait_for_reply(client.execute(code, silent=True))
                 return
-            except RuntimeError:
+            except RuntimeError:  # which includes a kernel's death
                 kernel.restart()
         raise RunError("The Python kernel would not start. Try: python -m ipykernel_launcher")
 
@@ -144,7 +169,6 @@ class _Client(PapermillNotebookClient):
             # Every cell runs, but most runs make no lesson and should not announce its exercises.
             if cell.cell_type == "code" and not {"teach", "answer"} & set(tags_of(cell)):
                 self.progress.step(self.step)
-            self.nb_man.cell_start(cell, index)
             try:
                 self.execute_cell(cell, index)
             except DeadKernelError:
@@ -159,7 +183,6 @@ class _Client(PapermillNotebookClient):
                     raise self._failure(cell, output)
             self.watch.after(cell, self._place(cell), self._evaluate)
             self.rehearsal.after(cell)
-            self.nb_man.cell_complete(cell, index)
             self.progress.advance()
 
     def process_message(self, message: dict[str, Any], *arguments: Any) -> Any:
@@ -168,6 +191,14 @@ class _Client(PapermillNotebookClient):
         if message["msg_type"] == "comm_open" and message["content"]["target_name"] == LINE:
             return self.watch.hear(**message["content"]["data"])
         return super().process_message(message, *arguments)
+
+    def output(self, outs: Any, message: Any, display_id: Any, cell_index: int) -> Any:
+        """A block is checked when it is read. nbformat would walk each of its values, twice."""
+        data = message["content"].get("data", {})
+        blocks = {kind: data.pop(kind) for kind in (MIME, TRANSLATED_MIME) if kind in data}
+        if output := super().output(outs, message, display_id, cell_index):
+            dict.update(output.get("data", {}), blocks)
+        return output
 
     def _evaluate(self, expression: str) -> Any:
         """The value of an expression that gives JSON. It leaves no output and no history."""

@@ -4,9 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from queue import Empty
 from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
@@ -59,7 +58,6 @@ class Kernel:
         self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
         self._preload = f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"
         self.is_suspect = False  # a report failed in it
-        self._is_used = self._is_frozen = False
         self._is_abandoned = False
         self._lifeline: tuple[int, ...] = ()
 
@@ -75,12 +73,14 @@ class Kernel:
         self._cleanup.close()
 
     def refresh(self) -> None:
-        """Make ready for another report: clear variables and history, but keep the imports."""
+        """Make ready for another report. If one failed in it, that takes a new process."""
         if self.is_suspect or self._is_abandoned:
             self.restart()
-        elif self._is_used:
-            self._clear()
-        self._is_used = True
+
+    def clearing(self) -> str:
+        """Return the code that the next report must run first: it forgets all but the imports."""
+        self._uses += 1
+        return {1: "", 2: _RESET + _KEEP_IMPORTS}.get(self._uses, _RESET)
 
     def restart(self) -> None:
         if self._is_abandoned:
@@ -95,20 +95,6 @@ class Kernel:
         if process := getattr(self.manager.provisioner, "process", None):
             process.kill()
 
-    def _clear(self) -> None:
-        client = self.manager.blocking_client()
-        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-        try:
-            client.execute(_RESET if self._is_frozen else _RESET + _KEEP_IMPORTS, silent=True)
-            self._is_frozen = True
-            while self.manager.is_alive():
-                with suppress(Empty):
-                    client.get_shell_msg(timeout=0.2)
-                    return
-        finally:
-            client.stop_channels()
-        self.restart()
-
     def stop(self) -> None:
         manager = getattr(self, "manager", None)
         if manager and manager.has_kernel:
@@ -118,10 +104,10 @@ class Kernel:
             os.close(end)
 
     def _start(self) -> None:
-        self._is_frozen = False
+        self._uses = 0
         self.manager = KernelManager(
             kernel_spec_manager=_ThisPython(),
-            client_class="reportkit.publish.run.client.PromptClient",
+            client_class="reportkit.publish.run.execute.PromptClient",
             connection_file=str(self.scratch / "kernel.json"),
             transport_encryption="required",
         )

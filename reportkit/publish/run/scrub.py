@@ -9,6 +9,8 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+import orjson
+
 from reportkit.analyst import WIDGET
 from reportkit.bundled import EXAMPLE, example_named
 from reportkit.publish.edition.imprint import Imprint
@@ -31,9 +33,9 @@ def scrub(executed: Notebook, job: Job, imprint: Imprint) -> Notebook:
                 cell["outputs"] = []
     if job.template.built_in:  # a user's own cell may set something, though it shows nothing
         cells = called_for(cells, tags_of, lambda cell: cell.get("outputs"))
-    outputs = json.dumps([cell.get("outputs") for cell in cells], ensure_ascii=False)
+    outputs = orjson.dumps([cell.get("outputs") for cell in cells]).decode()
     if (public := _without_paths(outputs, job)) != outputs:
-        for cell, cleaned in zip(cells, json.loads(public), strict=True):
+        for cell, cleaned in zip(cells, orjson.loads(public), strict=True):
             if cleaned is not None:
                 cell["outputs"] = cleaned
     metadata = {
