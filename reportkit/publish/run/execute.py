@@ -13,13 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import takewhile
-from queue import Empty
-from time import monotonic
 from typing import Any
 
 import nbformat
 import papermill
-from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
@@ -120,26 +117,6 @@ def _execute(
         executed=executed,
     )
     return executed
-
-
-class PromptClient(AsyncKernelClient):
-    """The runner's end of its line to a kernel."""
-
-    def start_channels(self, *_: Any, **__: Any) -> None:
-        """Without the heartbeat's thread: the manager knows whether its own process lives."""
-        super().start_channels(hb=False)
-
-    async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """Until both channels answer. The stock client then waits for 0.2 s of silence, which is
-        a third of a sheet's time, and needless: nbclient ignores what answers other requests."""
-        deadline = monotonic() + (timeout or float("inf"))
-        while monotonic() < deadline and await self.is_alive():
-            self.kernel_info()
-            with suppress(Empty):
-                await self.get_shell_msg(timeout=1)
-                await self.get_iopub_msg(timeout=0.05)  # a new subscriber may have missed it
-                return
-        raise RuntimeError("The kernel did not answer.")
 
 
 class _Client(PapermillNotebookClient):

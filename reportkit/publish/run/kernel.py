@@ -4,10 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from queue import Empty
+from time import monotonic
 from typing import Any, Self
 
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
@@ -42,6 +45,26 @@ class _ThisPython(KernelSpecManager):
             language="python",
             metadata={"supported_encryption": ["curve"]},
         )
+
+
+class PromptClient(AsyncKernelClient):
+    """The runner's end of its line to a kernel."""
+
+    def start_channels(self, *_: Any, **__: Any) -> None:
+        """Without the heartbeat's thread: the manager knows whether its own process lives."""
+        super().start_channels(hb=False)
+
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Until both channels answer. The stock client then waits for 0.2 s of silence, which is
+        a third of a sheet's time, and needless: nbclient ignores what answers other requests."""
+        deadline = monotonic() + (timeout or float("inf"))
+        while monotonic() < deadline and await self.is_alive():
+            self.kernel_info()
+            with suppress(Empty):
+                await self.get_shell_msg(timeout=1)
+                await self.get_iopub_msg(timeout=0.05)  # a new subscriber may have missed it
+                return
+        raise RuntimeError("The kernel did not answer.")
 
 
 class Kernel:
@@ -107,7 +130,7 @@ class Kernel:
         self._uses = 0
         self.manager = KernelManager(
             kernel_spec_manager=_ThisPython(),
-            client_class="reportkit.publish.run.execute.PromptClient",
+            client_class="reportkit.publish.run.kernel.PromptClient",
             connection_file=str(self.scratch / "kernel.json"),
             transport_encryption="required",
         )
