@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Literal, get_args
 
 import pandas as pd
 
 from reportkit.blocks import Dataset, Prose, Table
-from reportkit.present.tables.columns import plain_columns, text_column
+from reportkit.present.tables.columns import captioned_table, plain_columns, row_columns
 from reportkit.text import paragraphs, say
 
 Verdict = Literal["reproduced", "approximate", "erratum", "no data", "differs"]
@@ -68,26 +68,16 @@ def no_data(claim: str, printed: str, note: str) -> Claim:
 
 
 def claims_dataset(claims: Sequence[Claim]) -> Dataset:
-    frame = pd.DataFrame(map(asdict, claims))
-    return Dataset(
-        name="claims", title="Each printed claim beside ours", columns=plain_columns(frame)
-    )
+    columns = plain_columns(pd.DataFrame(map(asdict, claims)))
+    return Dataset(name="claims", title="Each printed claim beside ours", columns=columns)
 
 
 def claims_table(claims: Sequence[Claim], caption: str) -> Table:
-    verdicts = {claim.verdict for claim in claims}
-    return Table(
-        caption=caption,
-        columns=[
-            text_column("Claim", (claim.claim for claim in claims), names_row=True),
-            text_column("Printed", (claim.printed for claim in claims), numeric=True),
-            text_column("Ours", (claim.computed for claim in claims), numeric=True),
-            text_column("Verdict", (claim.verdict for claim in claims), filter=True),
-            text_column("Note", (claim.note for claim in claims)),
-        ],
-        notes=paragraphs("claims.verdicts", verdicts=verdicts),
-        searchable=len(claims) > 20,
-    )
+    labels = ["Claim", "Printed", "Ours", "Verdict", "Note"]
+    columns = row_columns(labels, map(astuple, claims), numeric=(1, 2))
+    columns[3] = columns[3].model_copy(update={"filter": True})
+    notes = paragraphs("claims.verdicts", verdicts={claim.verdict for claim in claims})
+    return captioned_table([caption, *notes], columns, searchable=len(claims) > 20)
 
 
 def claims_summary(claims: Sequence[Claim]) -> Prose:

@@ -1,4 +1,4 @@
-"""Marshall and Spiegelhalter (1998): each printed claim beside ours.
+"""Marshall and Spiegelhalter (1998): each printed claim beside ours, with those of the appendix.
 
 The paper counts ranks from the bottom, and so does this module.
 """
@@ -7,13 +7,23 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
-from reportkit.blocks import Table
+from reportkit.blocks import Figure, Table
 from reportkit.papers.claims import Claim, check, compare, no_data
-from reportkit.present.tables.columns import number_column, text_column
+from reportkit.parameters import Parameters
+from reportkit.present.figure import finish, styled
+from reportkit.present.figures.distributions import draw_plausible
+from reportkit.present.tables.columns import (
+    captioned_table,
+    number_column,
+    record_columns,
+    text_column,
+)
 from reportkit.present.tables.league_table import sure_places
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.ranking import Ranking, naive_ranks
+from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior import independent_posterior
 from reportkit.stats.ranks import summarise_ranks
 from reportkit.text import paragraphs, say
@@ -23,6 +33,15 @@ NEAR = 3  # places or clinics, of 52
 LEAST_AGREEMENT = 0.95
 KINGS, SOUTHMEAD = "King’s College Hospital", "Southmead General"
 BOURNE, NEWHAM = "Bourne Hall Clinic", "Newham General"
+
+# The appendix has three fictional clinics.
+CLINICS = ["A", "B", "C"]
+PLACES = ["lowest", "middle", "highest"]
+RATES = np.array([4.0, 5.0, 6.0])
+# A's is printed, B's follows from its interval, and C's continues the series.
+SDS = np.array([0.5, 1.0, 1.5])
+DRAWS = 400_000  # for errors under a tenth of a point
+PAPERS_ERROR = 1.5  # points: its rounding, plus two Monte Carlo errors of 10,000 draws
 
 
 def _from_the_bottom(ranking: Ranking) -> pd.DataFrame:
@@ -36,10 +55,8 @@ def _from_the_bottom(ranking: Ranking) -> pd.DataFrame:
 
 
 def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[Claim]:
-    table, flagged = (
-        _from_the_bottom(ranking),
-        flags.table["flag"].isin(["better", "worse"]).to_numpy(),
-    )
+    table = _from_the_bottom(ranking)
+    flagged = flags.table["flag"].isin(["better", "worse"]).to_numpy()
     in_a_half = (table["top half"] | table["bottom half"])[flagged]
     agreement = np.corrcoef(ranking.ranks.rank, multilevel.ranks.rank)[0, 1]
 
@@ -57,28 +74,17 @@ def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[C
         basis = say("uk.note.limit", low=low, high=high, rank=high if end == "low" else low)
         return roughly(claim, printed, table[end][clinic], basis)
 
-    def either(claim: str, printed: bool, found: bool) -> Claim:
-        words = ["yes" if answer else "no" for answer in (printed, found)]
+    def surely(called: str, clinic: str, part: str, printed: str) -> Claim:
+        found = "yes" if table[part][clinic] else "no"
         rule = say("uk.note.interval", level=ranking.settings.level)
-        return check(claim, words[0], words[1], printed == found, rule)
+        return check(f"{called}: surely in the {part}", printed, found, printed == found, rule)
 
     pooled = np.average(table["observed"], weights=table["trials"])
     alone = say("uk.note.flags")
     return [
         compare("Clinics", "52", len(table)),
-        compare(
-            "Treatment cycles",
-            "25,730",
-            table["trials"].sum(),
-            note=say("uk.note.cycles"),
-        ),
-        compare(
-            "Overall live birth rate",
-            "14.5%",
-            pooled,
-            near=1,
-            note=say("uk.note.average"),
-        ),
+        compare("Treatment cycles", "25,730", table["trials"].sum(), note=say("uk.note.cycles")),
+        compare("Overall live birth rate", "14.5%", pooled, near=1, note=say("uk.note.average")),
         roughly("Clinics that differ from the average of 14%", "18", flagged.sum(), alone),
         roughly("Of those, below it", "8", flags.count("worse"), alone),
         roughly("Of those, above it", "10", flags.count("better"), alone),
@@ -87,13 +93,11 @@ def clinic_claims(ranking: Ranking, flags: Flags, multilevel: Ranking) -> list[C
         roughly("Surely in the top quarter", "5", table["top quarter"].sum()),
         compare("King's College: cycles", "1453", table["trials"][KINGS]),
         place("King's College: place from the bottom", "5", KINGS, "place", near=1),
-        either(
-            "King's College: surely in the bottom quarter", True, table["bottom quarter"][KINGS]
-        ),
+        surely("King's College", KINGS, "bottom quarter", "yes"),
         compare("Southmead: cycles", "82", table["trials"][SOUTHMEAD]),
         compare("Southmead: rate", "21.5%", table["observed"][SOUTHMEAD]),
         place("Southmead: place from the top", "6", SOUTHMEAD, "observed_rank"),
-        either("Southmead: surely in the top half", False, table["top half"][SOUTHMEAD]),
+        surely("Southmead", SOUTHMEAD, "top half", "no"),
         compare("Bourne Hall: cycles", "1315", table["trials"][BOURNE]),
         compare("Bourne Hall: rate", "14.1%", table["observed"][BOURNE]),
         place("Bourne Hall: place from the bottom", "25", BOURNE, "place"),
@@ -116,19 +120,15 @@ def both_ways(ranking: Ranking) -> Table:
     named = _from_the_bottom(ranking).loc[[SOUTHMEAD, BOURNE, NEWHAM, KINGS]]
     from_bottom = map(places, named["low"], named["high"])
     from_top = map(places, named["rank_low"], named["rank_high"])
-    caption, *notes = paragraphs("uk.both-ways", units=len(ranking))
-    return Table(
-        caption=caption,
-        columns=[
-            text_column("Clinic", named.index, names_row=True),
-            number_column("By rate, from the bottom", named["place"], number),
-            number_column("By rate, from the top", named["observed_rank"], number),
-            number_column("League table's rank", named["rank"], number),
-            text_column("Interval, from the bottom", from_bottom, numeric=True),
-            text_column("League table's interval", from_top, numeric=True),
-        ],
-        notes=notes,
-    )
+    columns = [
+        text_column("Clinic", named.index, names_row=True),
+        number_column("By rate, from the bottom", named["place"], number),
+        number_column("By rate, from the top", named["observed_rank"], number),
+        number_column("League table's rank", named["rank"], number),
+        text_column("Interval, from the bottom", from_bottom, numeric=True),
+        text_column("League table's interval", from_top, numeric=True),
+    ]
+    return captioned_table(paragraphs("uk.both-ways", units=len(ranking)), columns)
 
 
 def change_claims() -> list[Claim]:
@@ -152,21 +152,71 @@ def sensitivity(ranking: Ranking, factors: tuple[float, ...] = (1, 1.15, 1.3, 1.
     units, bourne = len(own.mean), ranking.table["name"].tolist().index(BOURNE)
     for factor in factors:
         posterior = independent_posterior(replace(own, variance=own.variance * factor**2))
-        ranks = summarise_ranks(
-            posterior.draws(settings.draws, settings.seed), units, settings.level
-        )
+        draws = posterior.draws(settings.draws, settings.seed)
+        ranks = summarise_ranks(draws, units, settings.level)
         sure = sure_places(ranks.low, ranks.high)
         interval = places(units + 1 - ranks.high[bourne], units + 1 - ranks.low[bourne])
-        rows.append((interval, sure["bottom quarter"].sum(), sure["top quarter"].sum()))
-    intervals, bottom, top = zip(*rows, strict=True)
-    caption, *notes = paragraphs("uk.sensitivity")
-    return Table(
-        caption=caption,
-        columns=[
-            text_column("Errors", (f"× {factor:g}" for factor in factors), names_row=True),
-            text_column("Bourne Hall, from the bottom", intervals, numeric=True),
-            number_column("Surely in the bottom quarter", bottom, number),
-            number_column("Surely in the top quarter", top, number),
-        ],
-        notes=notes,
+        row = {"Errors": f"× {factor:g}", "Bourne Hall, from the bottom": interval}
+        for part in ("bottom quarter", "top quarter"):
+            row[f"Surely in the {part}"] = number(sure[part].sum())
+        rows.append(row)
+    return captioned_table(paragraphs("uk.sensitivity"), record_columns(rows, (1, 2, 3)))
+
+
+def appendix_chances(seed: int) -> pd.DataFrame:
+    """Each clinic's (row) percentage chance of each place (column)."""
+    draws = independent_posterior(OwnEstimates(RATES, SDS**2)).draws(DRAWS, seed)
+    ranks = summarise_ranks(draws, len(CLINICS), 0.95)
+    best_first = [ranks.distribution(clinic) for clinic in range(len(CLINICS))]
+    return pd.DataFrame(100 * np.fliplr(best_first), CLINICS, PLACES)
+
+
+def appendix_claims(matrix: pd.DataFrame) -> list[Claim]:
+    transposed = pd.DataFrame(matrix.to_numpy().T, CLINICS, PLACES)
+    printed = {
+        "A": {"lowest": "74%", "middle": "17%", "highest": "9%"},
+        "B": {"middle": "55%", "highest": "21%"},
+        "C": {"highest": "70%"},
+    }
+    found = [
+        compare(
+            f"Appendix: chance that {clinic} is {place}",
+            value,
+            matrix[place][clinic],
+            tolerance=PAPERS_ERROR,
+            explained=transposed[place][clinic],
+            note=say("uk.note.transposed"),
+        )
+        for clinic, row in printed.items()
+        for place, value in row.items()
+    ]
+    implied = say("uk.note.implied", sd=(10 - 3) / (2 * ndtri(0.975)))
+    upper = RATES[2] + ndtri(0.975) * SDS[2]
+    return [*found, compare("Appendix: upper limit for C", "10%", upper, note=implied)]
+
+
+def appendix_table(matrix: pd.DataFrame) -> Table:
+    columns = [number_column(p.capitalize(), matrix[p], "{:.1f}%".format) for p in PLACES]
+    names = text_column("Clinic", CLINICS, names_row=True)
+    return captioned_table(paragraphs("uk.appendix-table", draws=DRAWS), [names, *columns])
+
+
+@styled
+def appendix_figure(matrix: pd.DataFrame, settings: Parameters) -> Figure:
+    scores = np.linspace(-3, 3, 61)
+    names = [f"Clinic {clinic}" for clinic in CLINICS]
+    best_first = np.fliplr(matrix.to_numpy()) / 100
+    drawing = draw_plausible(
+        names, RATES[:, None] + SDS[:, None] * scores, ndtr(scores), best_first, "Success rate (%)"
+    )
+    top = matrix["highest"].to_dict()
+    headline, subtitle, description = paragraphs("uk.appendix-figure", top=top)
+    return finish(
+        drawing,
+        settings.model_copy(update={"simulated": True, "source": "The paper's fictional example"}),
+        name="three-clinics",
+        headline=headline,
+        subtitle=subtitle,
+        description=description,
+        data=matrix.rename_axis("clinic").reset_index(),
     )

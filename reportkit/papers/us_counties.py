@@ -1,6 +1,7 @@
 """Athens and others (2013): each printed claim beside our figure."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,10 @@ from reportkit.models.index import fit_index
 from reportkit.models.weighted_index import WeightedIndex
 from reportkit.papers.claims import Claim, check, compare
 from reportkit.present.tables.columns import number_column, text_column
-from reportkit.ranks.index import (
-    IndexRanking,
-    rank_index,
-    rank_without_covariates,
-)
+from reportkit.ranks.index import IndexRanking, rank_index, rank_without_covariates
 from reportkit.stats.composite import check_spread, sample_composite
 from reportkit.text import say
-from reportkit.text.words import capital, chance, number, percent
+from reportkit.text.words import capital, chance, number, out_of, percent
 
 NEAR = 0.05  # of the printed figure
 POOR_FIT = 0.05
@@ -52,20 +49,21 @@ def _near(claim: str, printed: str, computed: float, near: float | None = None) 
     return compare(claim, printed, computed, near=near, note=say("us.note.inputs"))
 
 
+def _stated(claim: str, computed: str, holds: bool, rule: str, **facts: Any) -> Claim:
+    """Judge what the paper says in words. The passage `rule` says what must hold."""
+    return check(claim, "yes", computed, holds, say(rule, **facts))
+
+
 def headline_claims(ranking: IndexRanking) -> list[Claim]:
     empty, units = _empty(ranking), len(ranking)
     before, after = empty.widths.mean(), ranking.widths.mean()
-    gain = 100 * (before - after) / units
+    gain, certain = 100 * (before - after) / units, 100 * empty.certain.mean()
     return [
         _near("Empty model: mean width of the rank intervals", "565", before),
         _near("Empty model: mean width, in percentile ranks", "18", 100 * before / units),
         _near("Covariates: fall in mean width, in percentile ranks", "2.7", gain, 0.9),
         _near("Covariates: mean width (565 less 2.7 percentiles)", "480", after),
-        _near(
-            "Empty model: share in their quartile with high certainty",
-            "65%",
-            100 * empty.certain.mean(),
-        ),
+        _near("Empty model: share in their quartile with high certainty", "65%", certain),
         _near("Empty model: counties with high certainty", "2,036", empty.certain.sum()),
         _near("Covariates: share with high certainty", "73%", 100 * ranking.certain.mean()),
         _near("Covariates: counties with high certainty", "2,293", ranking.certain.sum()),
@@ -87,19 +85,13 @@ def missing_claims(workbook: IndexRanking) -> list[Claim]:
 
 def fit_claims(ranking: IndexRanking) -> list[Claim]:
     checks = check_spread(ranking.model.fit, ranking.settings.seed)
-    claims = []
+    claims, rule = [], say("us.note.fit", poor=POOR_FIT)
     for indicator, found in zip(ranking.indicators, checks, strict=True):
         assert found is not None
         fits = FITS_IN_PAPER[indicator.name]
-        claims.append(
-            check(
-                f"Predictive check of {indicator.label}",
-                "fits" if fits else "fits poorly",
-                f"p: {chance(found.p_value)}",
-                (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits,
-                say("us.note.fit", poor=POOR_FIT),
-            )
-        )
+        claim, printed = f"Predictive check of {indicator.label}", "fits" if fits else "fits poorly"
+        agrees = (min(found.p_value, 1 - found.p_value) >= POOR_FIT) == fits
+        claims.append(check(claim, printed, f"p: {chance(found.p_value)}", agrees, rule))
     return claims
 
 
@@ -112,40 +104,26 @@ def pattern_claims(ranking: IndexRanking) -> list[Claim]:
     by_region = wide.groupby(ranking.units["region"]).mean()
     named = [f"{region} {percent(by_region[region])}" for region in WIDE_REGIONS]
     above = int((by_region[list(WIDE_REGIONS)] > wide.mean()).sum())
+    sizes = f"{number(small)} v {number(usual)}"
     claims = [
-        check(
-            "Counties with wide intervals are small",
-            "yes",
-            f"{number(small)} v {number(usual)}",
-            small < usual,
-            say("us.note.small"),
+        _stated("Counties with wide intervals are small", sizes, small < usual, "us.note.small"),
+        _stated(
+            "They rank in the middle quartiles", percent(middle), middle > 0.5, "us.note.middle"
         ),
-        check(
-            "They rank in the middle quartiles",
-            "yes",
-            percent(middle),
-            middle > 0.5,
-            say("us.note.middle"),
-        ),
-        check(
+        _stated(
             "They are concentrated in the Mountain and central South regions",
-            "yes",
-            f"{above} of {len(WIDE_REGIONS)}",
+            out_of(above, len(WIDE_REGIONS)),
             above == len(WIDE_REGIONS),
-            say("us.note.regions", shares=named),
+            "us.note.regions",
+            shares=named,
         ),
     ]
     for domain, ranks in ranking.index.domains.items():
-        width = np.mean(ranks.high - ranks.low)
-        claims.append(
-            check(
-                f"{capital(domain)} ranks are less precise than the composite",
-                "yes",
-                f"{number(width)} v {number(widths.mean())}",
-                width > widths.mean(),
-                say("us.note.domain"),
-            )
-        )
+        claim = f"{capital(domain)} ranks are less precise than the composite"
+        own, whole = np.mean(ranks.high - ranks.low), widths.mean()
+        claims += [
+            _stated(claim, f"{number(own)} v {number(whole)}", own > whole, "us.note.domain")
+        ]
     return claims
 
 
@@ -158,21 +136,11 @@ def state_claims(ranking: IndexRanking) -> list[Claim]:
     sizes = ranking.table.groupby("group")["unit"].transform("size")
     within = ((ranking.table["group_rank_high"] - ranking.table["group_rank_low"]) / sizes).mean()
     overall = ranking.widths.mean() / len(ranking)
+    clusters = f"F = {number(ratio)}", fdtrc(*degrees, ratio) < 0.05
+    wider = f"{percent(within)} v {percent(overall)}", within > overall
     return [
-        check(
-            "Counties cluster significantly by state",
-            "yes",
-            f"F = {number(ratio)}",
-            fdtrc(*degrees, ratio) < 0.05,
-            say("us.note.cluster"),
-        ),
-        check(
-            "In-state intervals are impractically wide",
-            "yes",
-            f"{percent(within)} v {percent(overall)}",
-            within > overall,
-            say("us.note.in-state"),
-        ),
+        _stated("Counties cluster significantly by state", *clusters, "us.note.cluster"),
+        _stated("In-state intervals are impractically wide", *wider, "us.note.in-state"),
     ]
 
 
@@ -180,23 +148,16 @@ def imputation_claim(workbook: IndexRanking) -> Claim:
     """Hide every tenth county's figures, and predict them by the model and by the state's mean."""
     held_out = np.arange(len(workbook)) % ONE_IN_HELD_OUT == 0
     model = fit_index(workbook.model.table, [_without(i, held_out) for i in workbook.indicators])
-    predicted = sample_composite(model.fit, HELD_OUT_DRAWS, workbook.settings.seed).values.mean(
-        axis=1
-    )
-    ratios = []
+    draws = sample_composite(model.fit, HELD_OUT_DRAWS, workbook.settings.seed)
+    predicted, ratios = draws.values.mean(axis=1), []
     for indicator, values in zip(workbook.indicators, predicted, strict=True):
         truth = pd.Series(indicator.observed)
         state = truth.mask(held_out).groupby(workbook.units["group"]).transform("mean")
         errors = pd.DataFrame({"model": indicator.multiplier * values, "state": state})
         squares = (errors.sub(truth, axis=0)[held_out].dropna() ** 2).mean()
         ratios.append(np.sqrt(squares["model"] / squares["state"]))
-    return check(
-        "The model imputes better than mean substitution",
-        "yes",
-        f"{min(ratios):.2f} to {max(ratios):.2f}",
-        max(ratios) < 1,
-        say("us.note.imputation"),
-    )
+    found = f"{min(ratios):.2f} to {max(ratios):.2f}", max(ratios) < 1
+    return _stated("The model imputes better than mean substitution", *found, "us.note.imputation")
 
 
 def _without(indicator: Indicator, units: np.ndarray) -> Indicator:
@@ -210,14 +171,10 @@ def choice_of_deaths(ranking: IndexRanking, workbook: IndexRanking) -> Table:
     rankings = [_empty(ranking), ranking, _empty(workbook), workbook]
     deaths = ["By age, thinned to three years (this report)"] * 2
     deaths += ["The workbook's estimate and interval"] * 2
-    return Table(
-        caption=say("us.deaths"),
-        columns=[
-            text_column("Years of life lost", deaths, names_row=True),
-            text_column("Model", ["Empty", "With covariates"] * 2),
-            number_column("Mean width", [r.widths.mean() for r in rankings], number),
-            number_column(
-                "With high certainty", [r.certain.mean() for r in rankings], "{:.1%}".format
-            ),
-        ],
-    )
+    columns = [
+        text_column("Years of life lost", deaths, names_row=True),
+        text_column("Model", ["Empty", "With covariates"] * 2),
+        number_column("Mean width", [r.widths.mean() for r in rankings], number),
+        number_column("With high certainty", [r.certain.mean() for r in rankings], "{:.1%}".format),
+    ]
+    return Table(caption=say("us.deaths"), columns=columns)
