@@ -26,13 +26,13 @@ from reportkit.models.risk_model import check_risk_model
 from reportkit.parameters import TEMPLATE_NAMES
 from reportkit.parameters.report_file import read_report_file
 from reportkit.present.sections import for_readers
-from reportkit.present.terms import target_of, terms_of, trend_method
+from reportkit.present.terms import change_terms, target_of, terms_of, trend_method
 from reportkit.ranks.change.result import RankChange, hidden_findings
 from reportkit.ranks.flags import Flags, hidden_outliers
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
-from reportkit.release.terms import named_line
+from reportkit.release.terms import Terms, named_line
 from reportkit.stats.trend import Trend
 from reportkit.text.language import N_, cached_by_language
 from reportkit.text.paragraph import Paragraph, joined
@@ -93,6 +93,12 @@ def common_line(card: Scorecard) -> str:
     return lines.pop() if len(lines) == 1 else text.say("scorecard.mixed-lines")
 
 
+def card_terms(card: Scorecard) -> Terms:
+    """Return a scorecard's terms, with its `line` and its numbers of `units` and `indicators`."""
+    sizes = {"units": len(card.units), "indicators": len(card.indicators)}
+    return terms_of(card).knowing(line=common_line(card), **sizes)
+
+
 @for_readers
 def title(result: Report, subject: str = N_("Ranks and their uncertainty")) -> Title:
     """Return the author's `title` or ours, above a line that says what is compared."""
@@ -100,13 +106,11 @@ def title(result: Report, subject: str = N_("Ranks and their uncertainty")) -> T
     facts: dict[str, Any] = {"units": len(result.data), "subject": subject}
     facts |= dict.fromkeys(("periods", "earlier", "later", "series"))
     if isinstance(result, RankChange):
-        earlier, later = result.panel.compared
+        facts |= change_terms(result.panel).facts
         facts |= {"units": len(result.changes), "periods": result.panel.periods}
-        facts |= {"earlier": earlier, "later": later}
         facts["series"] = result.series and result.series.periods
     if isinstance(result, Scorecard):
-        facts |= {"indicators": len(result.indicators), "line": common_line(result)}
-        usual, subtitle = terms.paragraphs("scorecard.title", **facts | {"subject": settings.label})
+        usual, subtitle = card_terms(result).paragraphs("scorecard.title", subject=settings.label)
     else:
         facts["ranked"] = gives_places(result)
         usual, subtitle = terms.paragraphs("title", index=index_name(result), **facts)
@@ -161,14 +165,12 @@ def _cautions(result: Result, by_name: bool) -> list[str]:
         paragraphs += terms.paragraphs("caution.size", sized=terms.size_label, better=better)
     if isinstance(result, RankChange):
         panel = result.panel
-        paragraphs += terms.paragraphs(
+        paragraphs += change_terms(panel).paragraphs(
             "caution.periods",
             expected="expected" in panel.evidence.units and panel.evidence.measure.shape,
             rebased=panel.rebased,
             unranked=panel.unranked,
             overlap=any(periods_overlap(*neighbours) for neighbours in pairwise(panel.periods)),
-            earlier=panel.compared[0],
-            later=panel.compared[1],
         )
     return paragraphs
 
@@ -254,12 +256,9 @@ def _is_upward(trend: Trend | None, ranking: Ranking) -> bool | None:
 def case_mix(result: Report) -> str:
     """Whether the comparison allows for differences in the cases that units take."""
     if isinstance(result, Scorecard):
-        return terms_of(result).say(
-            "scorecard.case-mix",
-            adjusted=[each.name for each in result if _is_adjusted(each.evidence)],
-            indicators=len(result.indicators),
-            published=any(each.settings.estimate for each in result),
-        )
+        adjusted = [each.name for each in result if _is_adjusted(each.evidence)]
+        published = any(each.settings.estimate for each in result)
+        return card_terms(result).say("scorecard.case-mix", adjusted=adjusted, published=published)
     if result.data.is_index:
         return terms_of(result).say("case-mix", index=True, **dict.fromkeys(_OF_ONE_MEASURE))
     evidence, measure = result.evidence, result.evidence.measure
@@ -309,7 +308,7 @@ def method(result: Result) -> Prose:
 def in_brief(result: RankChange) -> Prose:
     """Return as much of the method as a reader of a report on change needs."""
     facts = change_method(result) | {"series": bool(result.series)}
-    return Prose(paragraphs=terms_of(result).paragraphs("method.in-brief", **facts))
+    return terms_of(result).prose("method.in-brief", **facts)
 
 
 def change_method(result: RankChange) -> dict[str, Any]:
@@ -321,7 +320,7 @@ def data(result: Result) -> Prose:
     """Return who is in the table, who is not, and what is withheld."""
     panel = result.panel if isinstance(result, RankChange) else None
     indicators = result.indicators if isinstance(result, IndexRanking) else ()
-    paragraphs = terms_of(result).paragraphs(
+    return terms_of(result).prose(
         "data",
         units=len(panel.rows if panel else result.data),
         periods=panel and len(panel.periods),
@@ -332,7 +331,6 @@ def data(result: Result) -> Prose:
         dependence="" if indicators else dependence(result.evidence),
         thinned={i.label: i.table.spec.thin for i in indicators if i.table.spec.thin},
     )
-    return Prose(paragraphs=paragraphs)
 
 
 def excluded_from(result: Report) -> pd.DataFrame:
@@ -360,12 +358,8 @@ def small_counts(source: Result | Likelihood) -> str:
         bare = [i.label for i in source.indicators if "events" not in i.table.rows]
     else:
         measures = [source if isinstance(source, Likelihood) else source.evidence]
-    rows = pd.concat(
-        each.measure.rows[["unit", "withheld", "size_withheld", "rounded"]].assign(
-            ranged=each.hidden
-        )
-        for each in measures
-    )
+    marks = ["unit", "withheld", "size_withheld", "rounded"]
+    rows = pd.concat(each.measure.rows[marks].assign(ranged=each.hidden) for each in measures)
     masks = {
         "withheld": rows["withheld"] | rows["size_withheld"],
         "ranges": rows["withheld"],
@@ -418,28 +412,25 @@ def columns_taken(table: UnitTable) -> Prose:
 
 def for_the_analyst(source: Model | Panel) -> list[str]:
     """Return whom the small-count rule keeps from being flagged. No file may hold this."""
-    terms, (earlier, later) = terms_of(source.evidence), ("", "")
     benchmark, target = source.evidence.data.benchmark, target_of(source.evidence)
     if isinstance(source, Panel):
-        found, (earlier, later) = hidden_findings(source), source.compared
+        terms, found = change_terms(source), hidden_findings(source)
         found["name"] = found["unit"].map(source.names)
     else:
-        found = hidden_outliers(source, target)
-        found = found.rename(columns={"flag": "verdict"})
+        terms = terms_of(source).knowing(earlier="", later="")
+        found = hidden_outliers(source, target).rename(columns={"flag": "verdict"})
     return terms.paragraphs(
         "for-the-analyst",
         found=found.assign(name=found["name"].map(terms.noun.called)).to_dict("records"),
         # In a notebook, the very presence of these words must not tell that there are any.
         regardless=is_live() and source.evidence.private is not None,
         line=benchmark.name if benchmark else "the average" if target is None else "the target",
-        earlier=earlier,
-        later=later,
     )
 
 
 def rankability(model: Model) -> Prose:
     """Return what the model's spread and rankability say of these data."""
-    paragraphs = terms_of(model).paragraphs(
+    return terms_of(model).prose(
         "rankability",
         share=model.rankability,
         reasonable=REASONABLE,
@@ -450,4 +441,3 @@ def rankability(model: Model) -> Prose:
         ratios=model.effect_range,
         family=model.evidence.family,
     )
-    return Prose(paragraphs=paragraphs)

@@ -1,5 +1,7 @@
-"""What a ranking that borrows must say: from what, what was learnt, and who moved."""
+"""What a ranking that borrows must say: from what, what was learnt, who moved, and the workings."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +10,25 @@ from numpy.typing import ArrayLike
 
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.borrowing import Borrowing, Loan
-from reportkit.present.audit.borrowed import held_out_rows
+from reportkit.models.posterior import Posterior
+from reportkit.present.audit.blocks import listing
+from reportkit.present.audit.steps import ROWS_SHOWN, by_unit
 from reportkit.present.sections import Exercise, set_exercise
 from reportkit.present.tables.columns import (
+    NOT_AVAILABLE,
     captioned_table,
     estimate_column,
+    facts_table,
     number_column,
-    row_columns,
+    record_columns,
     text_column,
     with_interval,
 )
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking
+from reportkit.release.terms import Terms
+from reportkit.stats.borrowing.held_out import HeldOut
+from reportkit.stats.borrowing.series import PeriodData
 from reportkit.text.words import capital, number, significant
 
 __all__ = ["by_measure", "exercise", "held_out", "learnt", "moved"]
@@ -28,10 +37,17 @@ MOST_MOVERS = 10
 LIKELY = 0.8  # the chance at which a change is called abrupt
 CLEAR = 2  # standard errors
 
+PERIODS_SHOWN = 5
+_two_places = partial(number, decimals=2)
 
-def _of(ranking: Ranking) -> Borrowing:
-    assert ranking.posterior.borrowing
-    return ranking.posterior.borrowing
+
+def _main_loan(posterior: Posterior) -> tuple[Terms, Borrowing, Loan]:
+    """Return the loan of the measure that weighs most, after terms that know which it is."""
+    borrowing = posterior.borrowing
+    assert borrowing
+    loan = borrowing.loans[borrowing.main]
+    measure, latest = loan.label if len(borrowing.loans) > 1 else "", list(loan.periods)[-1]
+    return terms_of(posterior.model).knowing(measure=measure, latest=latest), borrowing, loan
 
 
 def _rank_correlation(ranking: Ranking, loan: Loan) -> dict[str, Any]:
@@ -45,24 +61,21 @@ def _rank_correlation(ranking: Ranking, loan: Loan) -> dict[str, Any]:
     }
 
 
-def _two_places(value: float) -> str:
-    return number(value, 2)
+def _correlation(limits: np.ndarray | None) -> str:
+    return NOT_AVAILABLE if limits is None else with_interval(_two_places, *limits)
 
 
 def learnt(ranking: Ranking) -> Prose:
     """Return how much of the past lasts, how alike neighbours are, and who could not borrow."""
-    borrowing = _of(ranking)
-    loan, several = borrowing.loans[borrowing.main], len(borrowing.loans) > 1
+    terms, borrowing, loan = _main_loan(ranking.posterior)
     unused: dict[str, list[str]] = {"overlap": [], "steady": [], "old": []}
     for period, why in loan.unused.items():
         unused[why].append(period)
-    paragraphs = terms_of(ranking).paragraphs(
+    return terms.prose(
         "borrowing.learnt",
-        measure=loan.label if several else "",
         past=loan.past,
-        latest=list(loan.periods)[-1],
         **_rank_correlation(ranking, loan),
-        span=lambda limits: with_interval(_two_places, *limits),
+        span=_correlation,
         differ=ranking.model.support != "none",
         abrupt=np.flatnonzero(loan.levels.abrupt > LIKELY).tolist(),
         unused=unused,
@@ -71,25 +84,23 @@ def learnt(ranking: Ranking) -> Prose:
         islands=borrowing.islands.tolist(),
         unmapped=borrowing.unmapped.tolist(),
     )
-    return Prose(paragraphs=paragraphs)
 
 
 def by_measure(ranking: Ranking) -> Table | None:
     """Return what was learnt of each part of an index."""
-    borrowing, rows = _of(ranking), []
+    terms, borrowing, _ = _main_loan(ranking.posterior)
     if len(borrowing.loans) < 2:
         return None
+    rows = []
     for loan in borrowing.loans:
-        found = _rank_correlation(ranking, loan)
-        spans = (found[name] for name in ("previous", "between"))
-        cells = ("n/a" if span is None else with_interval(_two_places, *span) for span in spans)
-        rows.append((capital(loan.label), number(len(loan.past)), *cells))
-    labels = ["Measure", "Earlier periods used", "With the period before", "Between neighbours"]
-    wanted = [True, borrowing.years, borrowing.years, borrowing.adjacency is not None]
-    columns = [
-        c for c, shown in zip(row_columns(labels, rows, (1, 2, 3)), wanted, strict=True) if shown
-    ]
-    return captioned_table(terms_of(ranking).paragraphs("borrowing.by-measure"), columns)
+        spans, row = _rank_correlation(ranking, loan), {"Measure": capital(loan.label)}
+        if borrowing.years:
+            row["Earlier periods used"] = number(len(loan.past))
+            row["With the period before"] = _correlation(spans["previous"])
+        if borrowing.adjacency is not None:
+            row["Between neighbours"] = _correlation(spans["between"])
+        rows.append(row)
+    return terms.table("borrowing.by-measure", record_columns(rows, (1, 2, 3)))
 
 
 def _movers(ranking: Ranking) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -105,7 +116,7 @@ def moved(ranking: Ranking) -> list[Block]:
     if not ranking.settings.show_ranks:
         return []
     terms, plain, (ours, alone) = terms_of(ranking), ranking.alone, _movers(ranking)
-    summary = terms.paragraphs(
+    summary = terms.prose(
         "borrowing.moves",
         moves=(ranking.table["rank"] - plain.table["rank"]).abs(),
         widths=(plain.widths.mean(), ranking.widths.mean()),
@@ -113,7 +124,7 @@ def moved(ranking: Ranking) -> list[Block]:
         shares=(plain.model.rankability, ranking.model.rankability),
     )
     if ours.empty:
-        return [Prose(paragraphs=summary)]
+        return [summary]
     moves = alone["rank"] - ours["rank"]
     columns = [
         text_column(terms.heading, (terms.names[unit] for unit in ours.index), names_row=True),
@@ -121,26 +132,21 @@ def moved(ranking: Ranking) -> list[Block]:
         estimate_column("Rank in this report", ours, number, "rank"),
         number_column("Moved", moves, lambda n: f"{'up' if n > 0 else 'down'} {number(abs(n))}"),
     ]
-    table = captioned_table(
-        terms.paragraphs("borrowing.movers"), columns, units=ours["unit"].tolist()
-    )
-    return [Prose(paragraphs=summary), table]
+    passage = terms.paragraphs("borrowing.movers")
+    return [summary, captioned_table(passage, columns, units=ours["unit"].tolist())]
 
 
 def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
     """Return whether borrowing predicted better. `losses` (2, units) are without it, then with."""
-    terms, borrowing = terms_of(ranking), _of(ranking)
-    loan = borrowing.loans[borrowing.main]
+    terms, _, loan = _main_loan(ranking.posterior)
     if (test := loan.held_out) is None:
-        return [Prose(paragraphs=terms.paragraphs("borrowing.no-test"))]
+        return [terms.prose("borrowing.no-test")]
     without, with_it = np.asarray(losses)
     gain = without - with_it
     error = float(gain.std(ddof=1) / len(gain) ** 0.5)
     verdict, *about = terms.paragraphs(
         "borrowing.held-out",
         kind=test.kind,
-        latest=list(loan.periods)[-1],
-        measure=loan.label if len(borrowing.loans) > 1 else "",
         scored=len(gain),
         cut=gain.mean() / without.mean(),
         error=error / without.mean(),
@@ -152,7 +158,7 @@ def held_out(ranking: Ranking, losses: ArrayLike | None = None) -> list[Block]:
         number_column("Mean loss", [without.mean(), with_it.mean()], significant),
         number_column("Rank correlation with the held-out figures", agreement, _two_places),
     ]
-    rows = held_out_rows(terms, loan, test, np.asarray(losses))
+    rows = _scored_rows(terms, loan, test, np.asarray(losses))
     return [Prose(paragraphs=[verdict]), captioned_table(about, columns), *rows]
 
 
@@ -161,5 +167,75 @@ def exercise(ranking: Ranking) -> Exercise:
     unit = places = None
     if ranking.settings.show_ranks and len((movers := _movers(ranking))[0]):
         unit, places = movers[0].index[0], [rows["rank"].iloc[0] for rows in movers]
-    facts = {"unit": unit, "ranks": places, **_of(ranking).facts}
-    return set_exercise(terms_of(ranking), "exercise.borrowing", **facts)
+    terms, borrowing, _ = _main_loan(ranking.posterior)
+    return set_exercise(terms, "exercise.borrowing", unit=unit, ranks=places, **borrowing.facts)
+
+
+def workings(posterior: Posterior) -> list[Block]:
+    """Return, for a reviewer, what went in and the variation that was found."""
+    terms, _, loan = _main_loan(posterior)
+    terms = terms.knowing(years=bool(loan.past), neighbours=loan.adjacency is not None)
+    return [_inputs(terms, loan, posterior.model.data.focus.units), _variation(terms, loan)]
+
+
+def _own(period: PeriodData, units: int) -> np.ndarray:
+    levels = np.full(units, np.nan)
+    levels[period.present] = period.own[0] - period.pooled
+    return np.where(period.hidden, np.nan, levels)
+
+
+def _inputs(terms: Terms, loan: Loan, focus: list[int]) -> Table:
+    units, periods = len(terms.names), list(loan.periods.items())[-PERIODS_SHOWN:]
+    values = {name or "Own": _own(period, units) for name, period in periods}
+    if loan.adjacency is not None:
+        latest = _own(periods[-1][1], units)
+        known = loan.adjacency @ np.isfinite(latest)
+        values["Neighbours"] = loan.adjacency.sum(axis=1)
+        total = loan.adjacency @ np.nan_to_num(latest)
+        values["Their mean"] = total / np.where(known, known, np.nan)
+    values["With borrowing"] = loan.levels.mean - loan.levels.origin
+    passage = terms.paragraphs("borrowing.inputs")
+    return by_unit(replace(terms, hidden=NOT_AVAILABLE), passage, values, focus)
+
+
+def _variation(terms: Terms, loan: Loan) -> Table:
+    lasting, fading, kept, field, field_kept, departing = loan.levels.variation.T
+    drawn = {}
+    if loan.past:
+        drawn["SD of the lasting effect a"] = lasting
+        drawn["SD of the fading effect f"] = fading
+        drawn["Its correlation φ across a step of time"] = kept
+    else:
+        drawn["SD of the units' own effects, a + f"] = np.hypot(lasting, fading)
+    if loan.adjacency is not None:
+        drawn["Scale σ of the pattern s"] = field
+        if loan.past:
+            drawn["The pattern's correlation across a step of time"] = field_kept
+    drawn["Share of units with a departure d"] = departing
+    tail = (1 - terms.settings.level) / 2
+    spans = {
+        label: with_interval(significant, *np.quantile(values, [0.5, tail, 1 - tail]))
+        for label, values in drawn.items()
+    }
+    return facts_table(terms.paragraphs("borrowing.variation", sweeps=len(lasting)), spans)
+
+
+def _scored_rows(terms: Terms, loan: Loan, test: HeldOut, losses: np.ndarray) -> list[Block]:
+    """The first few of the units that were scored, and whose figures may be shown."""
+    *_, latest = loan.periods.values()
+    hidden = np.broadcast_to(latest.hidden, len(terms.names))[test.units]
+    if not len(rows := np.flatnonzero(~hidden)[:ROWS_SHOWN]):
+        return []
+    values = {terms.heading: np.array(terms.names, object)[test.units]}
+    values |= {"y": test.figure, "s²": test.noise, "v": test.level_variance}
+    for name, predicted, loss in zip(("without", "with"), test.predicted, losses, strict=True):
+        values |= {f"p, {name}": predicted, f"Loss, {name}": loss}
+    words = terms.paragraphs(
+        "borrowing.held-out-rows",
+        shown=len(rows),
+        scored=len(test.units),
+        shared_errors=np.average(test.figure - test.predicted, 1, test.weight),
+        counts=latest.observations.family.is_count,
+        pooled=test.pooled,
+    )
+    return [listing(words, {label: column[rows] for label, column in values.items()})]

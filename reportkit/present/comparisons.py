@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import compress
 from textwrap import fill
 
 import numpy as np
@@ -11,13 +12,11 @@ from reportkit.blocks import Block, Figure, Prose, Table
 from reportkit.present.figure import INK, canvas, captioned, styled
 from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, legend_above
 from reportkit.present.sections import section
-from reportkit.present.tables.columns import captioned_table, row_columns
+from reportkit.present.tables.columns import row_columns
 from reportkit.present.views.cards import results_table
 from reportkit.release.model import Measure, Release, Result, Revision
 from reportkit.text.language import N_
-from reportkit.text.words import (
-    capital,
-)
+from reportkit.text.words import capital
 
 MOST_PANELS = 12
 WORSE, BETTER = ("alarm", "alert"), ("much better", "better")
@@ -58,35 +57,26 @@ def since_last_edition(release: Release) -> list[Block]:
     for each in release.revisions:
         having[each.change].append(each)
     names = {change: [each.name for each in having[change]] for change in ("joined", "left")}
-    words = terms.paragraphs(
-        "revisions.summary", since=since, restated=len(having["restated"]), **names
-    )
-    tables = (
-        _verdicts(release, [each for change in _CHANGES for each in having[change]]),
-        restated(release),
-    )
-    return section(
-        terms.say("what-changed.heading"), Prose(paragraphs=[*words, *since.notes]), tables, level=2
-    )
+    count = len(having["restated"])
+    said = terms.paragraphs("revisions.summary", since=since, restated=count, **names)
+    words = Prose(paragraphs=[*said, *since.notes])
+    verdicts = _verdicts(release, [each for change in _CHANGES for each in having[change]])
+    return section(terms.say("what-changed.heading"), words, verdicts, restated(release), level=2)
 
 
-def _verdicts(release: Release, rows: list[Revision]) -> Table | None:
-    terms, several = release.terms, len(release.indicators) > 1
-    cells = [
-        (
-            each.name,
-            each.measure,
-            terms.say_in_bulk("revisions.change", revision=each),
-            *(terms.verdict(str(status or "not judged")) for status in (each.was, each.now)),
-        )
-        for each in rows
-    ]
-    if not cells:
+def _verdicts(release: Release, revisions: list[Revision]) -> Table | None:
+    terms, rows = release.terms, []
+    for each in revisions:
+        verdicts = (terms.verdict(str(status or "not judged")) for status in (each.was, each.now))
+        change = terms.say_in_bulk("revisions.change", revision=each)
+        rows.append((each.name, each.measure, change, *verdicts))
+    if not rows:
         return None
-    columns = row_columns([terms.heading, *terms.paragraphs("revisions.verdict-columns")], cells)
-    columns[2] = columns[2].model_copy(update={"filter": True})
-    words = terms.paragraphs("table.revised-verdicts", since=release.since)
-    return captioned_table(words, columns if several else [columns[0], *columns[2:]])
+    labels = [terms.heading, *terms.paragraphs("revisions.verdict-columns")]
+    name, measure, kind, *rest = row_columns(labels, rows)
+    first = [name, measure] if len(release.indicators) > 1 else [name]
+    columns = [*first, kind.model_copy(update={"filter": True}), *rest]
+    return terms.table("table.revised-verdicts", columns, since=release.since)
 
 
 def restated(release: Release) -> Table | None:
@@ -99,31 +89,20 @@ def restated(release: Release) -> Table | None:
         show = measures[each.measure].display.text
         return terms.say_in_bulk("revisions.figure", show=show, value=getattr(each, when), **facts)
 
-    cells = [
-        (
-            each.name,
-            measures[each.measure].name,
-            each.period,
-            figure(each, "was"),
-            figure(each, "now"),
-            terms.say_in_bulk("revisions.cause", cause=each.cause),
-        )
-        for each in release.revisions
-        if each.change == "restated"
-    ]
-    if not cells:
+    rows = []
+    for each in (each for each in release.revisions if each.change == "restated"):
+        was, now = figure(each, "was"), figure(each, "now")
+        cause = terms.say_in_bulk("revisions.cause", cause=each.cause)
+        rows.append((each.name, measures[each.measure].name, each.period, was, now, cause))
+    if not rows:
         return None
-    columns = row_columns([terms.heading, *terms.paragraphs("revisions.figure-columns")], cells)
-    wanted = (
+    columns = row_columns([terms.heading, *terms.paragraphs("revisions.figure-columns")], rows)
+    varies = (
         not release.subject or release.is_group,
         len(release.measures) > 1,
         any(columns[2].cells),
-        True,
-        True,
-        True,
     )
-    columns = [column for column, is_wanted in zip(columns, wanted, strict=True) if is_wanted]
-    return captioned_table(terms.paragraphs("table.restated"), columns)
+    return terms.table("table.restated", [*compress(columns, varies), *columns[3:]])
 
 
 def with_peers(release: Release) -> list[Block]:
@@ -131,12 +110,8 @@ def with_peers(release: Release) -> list[Block]:
     if not (measures := [measure for measure in release.measures if measure.peers]):
         return []
     terms, rows = release.terms, [row for row in release.results if row.peer_status]
-    words = terms.paragraphs(
-        "peers.method",
-        peers=measures[0].peers,
-        line=release.line,
-        lonely=len({row.unit for row in rows if row.peer_status == "too few peers"}),
-    )
+    lonely = len({row.unit for row in rows if row.peer_status == "too few peers"})
+    words = terms.prose("peers.method", peers=measures[0].peers, line=release.line, lonely=lonely)
     out = [row for side in (*WORSE, *BETTER) for row in rows if row.peer_status == side]
     table = results_table(release, out, "table.peers", places=False) if out else None
     if table:  # it is long, and the spines are against the benchmark
@@ -144,7 +119,7 @@ def with_peers(release: Release) -> list[Block]:
         table = table.model_copy(update={"columns": columns})
     curves = [measure for measure in measures if measure.peers and measure.peers.curve]
     figure = _against_the_number(release, curves[:MOST_PANELS]) if curves else None
-    return section(terms.say("peers.heading"), Prose(paragraphs=words), figure, table, level=2)
+    return section(terms.say("peers.heading"), words, figure, table, level=2)
 
 
 @styled
@@ -152,30 +127,21 @@ def _against_the_number(release: Release, measures: list[Measure]) -> Figure:
     terms, across = release.terms, min(len(measures), 2 if len(measures) < 7 else 3)
     down = -(-len(measures) // across)
     figure, panels = canvas(1.9 + 1.5 * down, nrows=down, ncols=across, squeeze=False)
-    rows = pd.DataFrame(
-        [r for r in release.results if r.peer_value is not None], columns=Result._fields
-    )
-    drawn = []
+    compared = [row for row in release.results if row.peer_value is not None]
+    rows, drawn = pd.DataFrame(compared, columns=Result._fields), []
     for axes, measure in zip(panels.flat, measures, strict=False):
         assert measure.peers
         own = rows[rows["measure"] == release.measures.index(measure)].dropna(subset="value")
         times, (x, y) = measure.display.multiplier, np.transpose(measure.peers.curve)
+        own = own.assign(measure=measure.name, **times * own[["value", "peer_value"]])
         axes.plot(x, times * y, color=INK, lw=1, label=terms.say("peers.curve"))
         for label, (mark, mask) in by_status(own["peer_status"], terms).items():
             size = 4.5 if len(own) < 100 else 2.5
-            axes.plot(
-                own["peer"][mask], times * own["value"][mask], ms=size, label=label, **mark.style
-            )
+            axes.plot(own["peer"][mask], own["value"][mask], ms=size, label=label, **mark.style)
         axes.set_title(fill(measure.name + measure.display.units, 90 // across))
         axes.set_xlabel(capital(measure.peers.label))
         axes.grid(axis="y")
-        drawn.append(
-            own.assign(
-                measure=measure.name,
-                value=times * own["value"],
-                peer_value=times * own["peer_value"],
-            )
-        )
+        drawn.append(own)
     for axes in panels.flat[len(measures) :]:
         axes.remove()
     legend_above(panels.flat[0], ncols=3)

@@ -6,7 +6,7 @@ from reportkit.blocks import Block, Prose, Table
 from reportkit.models.fitted import REASONABLE
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.sections import about_ranks
-from reportkit.present.tables.columns import captioned_table, row_columns
+from reportkit.present.tables.columns import row_columns
 from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.decisions import End
@@ -26,7 +26,7 @@ def tiers(result: Result) -> list[Block]:
     ranking = ranking_of(result)
     terms, found, order = terms_of(ranking), ranking.tiers, ranking.best_first
     boundary = order[np.argmax(found.tier[order] > 1) + np.array([-1, 0])]
-    words = terms.paragraphs(
+    words = terms.prose(
         "tiers",
         period=result.panel.compared[1] if isinstance(result, RankChange) else "",
         count=found.count,
@@ -40,7 +40,7 @@ def tiers(result: Result) -> list[Block]:
         reversed=ranking.chance_worse(*boundary) if found.count > 1 else None,
     )
     if not 1 < found.count < len(ranking):
-        return [Prose(paragraphs=words)]
+        return [words]
     rows = []
     for tier in range(1, found.count + 1):
         members = order[found.tier[order] == tier]
@@ -49,7 +49,7 @@ def tiers(result: Result) -> list[Block]:
         who = terms.opening(outermost_first, MOST_NAMED)
         rows.append([f"Tier {tier}", number(len(members)), places(first, last), who])
     columns = row_columns(["Tier", "How many", "Placed", "Who"], rows, numeric=(1, 2))
-    return [Prose(paragraphs=words), captioned_table(terms.paragraphs("table.tiers"), columns)]
+    return [words, terms.table("table.tiers", columns)]
 
 
 @about_ranks
@@ -58,20 +58,15 @@ def wrong_picks(result: Result, sets: GuaranteedSets | None = None) -> list[Bloc
     ranking = ranking_of(result)
     terms, (top, bottom) = terms_of(ranking), ranking.ends
     supported = ranking.model.support != "none"
-    words = terms.paragraphs(
-        "wrong-picks",
-        k=top.k,
-        top=top.expected_wrong,
-        bottom=bottom.expected_wrong,
-        by_lot=top.k * (1 - top.k / len(ranking)),
-        supported=supported,
-    )
-    return [Prose(paragraphs=words), *([_picks(ranking, sets, terms)] if supported else [])]
+    wrong = {"top": top.expected_wrong, "bottom": bottom.expected_wrong}
+    by_lot = top.k * (1 - top.k / len(ranking))
+    words = terms.prose("wrong-picks", k=top.k, by_lot=by_lot, supported=supported, **wrong)
+    return [words, _picks(ranking, sets, terms)] if supported else [words]
 
 
 def _picks(ranking: Ranking, sets: GuaranteedSets | None, terms: Terms) -> Table:
     def row(end: End) -> list[str]:
-        could = could_belong(ranking, end, sets)
+        could = sets.table[f"may_be_{end.side}"] if sets else end.could_belong(terms.settings.level)
         others = np.flatnonzero(could & ~end.picked)
         likeliest = others[np.argsort(-end.p_inside[others], kind="stable")[:OTHERS_NAMED]]
         named = (f"{terms.names[unit]} ({chance(end.p_inside[unit])})" for unit in likeliest)
@@ -84,19 +79,9 @@ def _picks(ranking: Ranking, sets: GuaranteedSets | None, terms: Terms) -> Table
         ]
 
     labels = ["Pick", "Who", "Expected wrong picks", "Others who could", "The likeliest of them"]
-    passage = terms.paragraphs(
-        "table.wrong-picks",
-        guaranteed=sets is not None,
-        tied=any(end.picked.sum() > end.k for end in ranking.ends),
-    )
-    return captioned_table(passage, row_columns(labels, map(row, ranking.ends), numeric=(2, 3)))
-
-
-def could_belong(ranking: Ranking, end: End, sets: GuaranteedSets | None) -> np.ndarray:
-    """By the confidence sets where the report has them, and otherwise by the model."""
-    if sets:
-        return sets.table[f"may_be_{end.side}"].to_numpy()
-    return end.could_belong(ranking.settings.level)
+    columns = row_columns(labels, map(row, ranking.ends), numeric=(2, 3))
+    tied = any(end.picked.sum() > end.k for end in ranking.ends)
+    return terms.table("table.wrong-picks", columns, guaranteed=sets is not None, tied=tied)
 
 
 @about_ranks
@@ -104,7 +89,7 @@ def what_it_would_take(result: Result) -> Prose:
     """Return how many periods of data a fair ranking would take."""
     ranking = ranking_of(result)
     model = ranking.model
-    paragraphs = terms_of(ranking).paragraphs(
+    return terms_of(ranking).prose(
         "what-it-would-take",
         borrowed=bool(ranking.posterior.borrowing),
         reasonable=REASONABLE,
@@ -114,4 +99,3 @@ def what_it_would_take(result: Result) -> Prose:
         units=len(ranking),
         differ=model.differ,
     )
-    return Prose(paragraphs=paragraphs)

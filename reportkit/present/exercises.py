@@ -33,16 +33,13 @@ def own_figure(evidence: Likelihood) -> list[Block]:
         facts = {"sd": evidence.scatter.sd, "fewest": sizes.min(), "skewed": bool(evidence.curve)}
         facts["adjusted"] = evidence.adjusted
     elif evidence.measure.standard and figures["observed"].notna().any():
-        name, unit = (
-            "teach.standardised",
-            np.log(figures["crude"] / figures["observed"].dropna()).abs().idxmax(),
-        )
+        name, gaps = "teach.standardised", np.log(figures["crude"] / figures["observed"].dropna())
+        unit = gaps.abs().idxmax()
         facts = {"unit": unit, "crude": figures["crude"][unit], "rate": figures["observed"][unit]}
     else:
         return []
     heading, *idea, asked, answered = terms_of(evidence).paragraphs(name, **facts)
-    exercise = Exercise(asked, answered)
-    return section(heading, Prose(paragraphs=idea), exercise.question, exercise.answer)
+    return section(heading, Prose(paragraphs=idea), Exercise(asked, answered))
 
 
 @about_ranks
@@ -128,12 +125,11 @@ def biggest_move(result: RankChange) -> Exercise:
 
 def back_to_the_middle(result: RankChange) -> Exercise:
     """Return an exercise on regression to the mean."""
-    (earlier, later), rises = result.panel.compared, []
+    rises = []
     if result.luck:
         real = result.changes[["observed_rank_earlier", "observed_rank_later"]].dropna()
         rises = [_rise_of_the_worst(r) for r in (real.to_numpy(float).T, result.luck.example)]
-    facts = {"earlier": earlier, "later": later, "rises": rises}
-    return set_exercise(change_terms(result.panel), "exercise.back-to-the-middle", **facts)
+    return set_exercise(change_terms(result.panel), "exercise.back-to-the-middle", rises=rises)
 
 
 def series_or_last_two(result: RankChange) -> Exercise:

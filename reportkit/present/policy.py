@@ -1,4 +1,4 @@
-"""The outlier policy in words, who is out, and `outliers.csv`."""
+"""The outlier policy in words, and who is out under it."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Block, Column, Dataset, Heading, Prose, Table
+from reportkit.blocks import Block, Column, Heading, Prose, Table
 from reportkit.data.roster.unranked import fewest_cases
 from reportkit.present.about import Report, common_line, line_of, once_each
 from reportkit.present.looks import STATUS_LOOKS
 from reportkit.present.sections import Exercise, for_readers, set_exercise
 from reportkit.present.tables.columns import captioned_table, number_column, text_column
-from reportkit.present.tables.league_table import noted, ordered_table, row_order, size_column
+from reportkit.present.tables.league_table import (
+    label_columns,
+    noted,
+    ordered_table,
+    row_order,
+    size_column,
+)
 from reportkit.present.terms import target_of, terms_of
 from reportkit.ranks.flags import Flags, flag_outliers, printed_sides
 from reportkit.ranks.policy import (
@@ -30,23 +36,10 @@ from reportkit.ranks.policy import (
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release.terms import Terms
-from reportkit.text.language import gettext
-from reportkit.text.words import (
-    capital,
-    number,
-    span,
-)
+from reportkit.text.language import cached_with_subject, gettext
+from reportkit.text.words import capital, number, span
 
-__all__ = [
-    "download",
-    "every_unit",
-    "exercise",
-    "heading",
-    "statement",
-    "status_counts",
-    "statuses_of",
-    "who_is_out",
-]
+__all__ = ["exercise", "heading", "statement", "status_counts", "statuses_of", "who_is_out"]
 
 MOST_NAMED = 8  # in a sentence
 MOST_LISTED = 100  # in the table of alarms and alerts
@@ -62,13 +55,9 @@ def _usual_flags(ranking: Ranking) -> Flags:
     return flag_outliers(ranking.model, target_of(ranking.evidence))
 
 
-def _by_name(outliers: Outliers, *kinds: Sequence[str]) -> list[list[int]]:
-    """For each set of statuses, who has one. Any other order would be a ranking."""
-    order = row_order(outliers.table, "name")
-    return [order[np.isin(order, outliers.having(*statuses))].tolist() for statuses in kinds]
-
-
-def facts_of(outliers: Outliers) -> dict[str, Any]:
+@cached_with_subject
+def policy_terms(outliers: Outliers) -> Terms:
+    """Return the measure's terms, with the policy's facts and who is out under it."""
     evidence, flags, table = outliers.evidence, outliers.flags, outliers.table
     settings, benchmark = evidence.settings, evidence.data.benchmark
     printed = (
@@ -76,42 +65,44 @@ def facts_of(outliers: Outliers) -> dict[str, Any]:
         for level in (settings.alert, settings.alarm)
     )
     runs = table["periods_running"].to_numpy()
-    worse, alarms, alerts, better = _by_name(outliers, WORSE, ["alarm"], ["alert"], BETTER)
-    repeated = [unit for unit in worse if runs[unit] > 1]
-    terms = terms_of(evidence)
-    return {
-        "line": line_of(flags),
-        "against": flags.against,
-        "reference": flags.reference,
-        "period": evidence.period,
-        "alert": settings.alert,
-        "alarm": settings.alarm,
-        "judged": outliers.count(*GRADED),
-        "alarms": alarms,
-        "alerts": alerts,
-        "better": better,
-        "surest": outliers.count("alarm", "much better"),
-        "repeated": repeated,
-        "periods": len(outliers.periods),
-        "unlined": len(evidence.past) + 1 - len(outliers.periods),
-        "overlap": outliers.overlap,
-        "most": MOST_NAMED,
-        "lucky_alerts": outliers.by_luck(settings.alert),
-        "lucky_alarms": outliers.by_luck(settings.alarm),
-        "test": "interval" if any(printed) else evidence.family,
-        "smoothed": bool(settings.smoothed),
-        "overdispersion": settings.overdispersion,
-        "conventional": settings.overdispersion and settings.method == "published",
-        "fewest": fewest_cases(settings, evidence.size_role),
-        "role": evidence.size_role,
-        "too_few": table["name"][table["status"] == TOO_FEW].map(terms.noun.called).tolist(),
-        "withheld": outliers.count(WITHHELD),
-        "approximate": bool(benchmark and np.any(benchmark.rows.get("rounded", False))),
-    }
+    terms, order = terms_of(evidence), row_order(table, "name")  # any other would be a ranking
+
+    def having(*statuses: str) -> list[int]:
+        return order[np.isin(order, outliers.having(*statuses))].tolist()
+
+    return terms.knowing(
+        line=line_of(flags),
+        against=flags.against,
+        reference=flags.reference,
+        period=evidence.period,
+        alert=settings.alert,
+        alarm=settings.alarm,
+        judged=outliers.count(*GRADED),
+        alarms=having("alarm"),
+        alerts=having("alert"),
+        better=having(*BETTER),
+        surest=outliers.count("alarm", "much better"),
+        repeated=[unit for unit in having(*WORSE) if runs[unit] > 1],
+        periods=len(outliers.periods),
+        unlined=len(evidence.past) + 1 - len(outliers.periods),
+        overlap=outliers.overlap,
+        most=MOST_NAMED,
+        lucky_alerts=outliers.by_luck(settings.alert),
+        lucky_alarms=outliers.by_luck(settings.alarm),
+        test="interval" if any(printed) else evidence.family,
+        smoothed=bool(settings.smoothed),
+        overdispersion=settings.overdispersion,
+        conventional=settings.overdispersion and settings.method == "published",
+        fewest=fewest_cases(settings, evidence.size_role),
+        role=evidence.size_role,
+        too_few=table["name"][table["status"] == TOO_FEW].map(terms.noun.called).tolist(),
+        withheld=outliers.count(WITHHELD),
+        approximate=bool(benchmark and np.any(benchmark.rows.get("rounded", False))),
+    )
 
 
 def words(outliers: Outliers, passage: str) -> list[str]:
-    return terms_of(outliers.evidence).paragraphs(f"policy.{passage}", **facts_of(outliers))
+    return policy_terms(outliers).paragraphs(f"policy.{passage}")
 
 
 @for_readers
@@ -122,30 +113,26 @@ def statement(outliers: Outliers) -> Prose:
 
 def stated(report: Report, judged: Sequence[Outliers], **instead: Any) -> list[str]:
     """Return the policy, said once as far as it can be, and without any benchmark's value."""
-    every = [facts_of(outliers) | instead for outliers in judged]
-    shared = {name: max(facts[name] for facts in every) for name in ("periods", "overlap")}
-    if len({facts["test"] for facts in every}) > 1:
-        shared["test"] = None
-    exact = {
-        "line": common_line(report) if isinstance(report, Scorecard) else every[0]["line"],
-        "against": None,
-    }
+    every = [policy_terms(outliers) for outliers in judged]
+    instead |= {name: max(each.facts[name] for each in every) for name in ("periods", "overlap")}
+    if len({each.facts["test"] for each in every}) > 1:
+        instead["test"] = None
+    line = common_line(report) if isinstance(report, Scorecard) else every[0].facts["line"]
+    exact = instead | {"line": line, "against": None}
     said = (
-        terms_of(outliers.evidence).paragraphs(
-            "policy.statement", **facts | shared | ({} if facts["approximate"] else exact)
-        )
-        for outliers, facts in zip(judged, every, strict=True)
+        each.paragraphs("policy.statement", **(instead if each.facts["approximate"] else exact))
+        for each in every
     )
     return once_each(report, said)
 
 
 def for_a_sheet(report: Report, judged: Sequence[Outliers]) -> list[str]:
     """Return the policy and what luck does under it, naming no unit."""
-    luck = (terms_of(o.evidence).paragraphs("focus.sheet-luck", **facts_of(o)) for o in judged)
+    luck = (policy_terms(outliers).paragraphs("focus.sheet-luck") for outliers in judged)
     return [*stated(report, judged, too_few=[], unlined=0), *once_each(report, luck)]
 
 
-def results(outliers: Outliers) -> pd.DataFrame:
+def _results(outliers: Outliers) -> pd.DataFrame:
     """`outliers.table`, with each unit's own figures. One with too few cases has none."""
     evidence, own = outliers.evidence, outliers.flags.table[["own_low", "own_high"]]
     figures = evidence.figures.assign(value=evidence.compared).join(own)
@@ -176,15 +163,12 @@ def _columns(rows: pd.DataFrame, outliers: Outliers, terms: Terms) -> list[Colum
         for low, high in zip(rows["own_low"], rows["own_high"], strict=True)
     ]
     heading = (gettext("Adjusted") if evidence.adjusted else gettext("Figure")) + display.units
-    columns = [text_column(terms.heading, noted(rows["name"], rows), names_row=True)]
-    if terms.grouped:
-        columns.append(text_column(terms.group_label, rows["group"], filter=True))
-    columns += [
+    labels = rows.filter(["group"] * terms.grouped).assign(name=noted(rows["name"], rows))
+    interval = gettext("%(level)s interval", level=terms.level)
+    columns = [
+        *label_columns(terms, labels, optional=False),
         shown(number_column(heading, rows["value"], display.cell), "value"),
-        shown(
-            text_column(gettext("%(level)s interval", level=terms.level), spans, numeric=True),
-            "own_low",
-        ),
+        shown(text_column(interval, spans, numeric=True), "own_low"),
     ]
     if role := evidence.size_role:
         columns.append(shown(size_column(rows[role], terms), role))
@@ -203,21 +187,21 @@ def heading(outliers: Outliers) -> Heading:
 @for_readers
 def every_unit(outliers: Outliers) -> Table:
     """In place of a league table, for a report without ranks."""
-    rows, terms = results(outliers), terms_of(outliers.evidence)
-    caption, *notes = words(outliers, "every-unit")
-    columns, focus = _columns(rows, outliers, terms), outliers.evidence.focus.tolist()
-    return ordered_table(rows, terms.settings, columns, caption, notes, focus)
+    rows, terms = _results(outliers), policy_terms(outliers)
+    table = terms.table("policy.every-unit", _columns(rows, outliers, terms))
+    return ordered_table(table, rows, terms.settings.order, outliers.evidence.focus)
 
 
 def who_is_out(outliers: Outliers) -> list[Block]:
     """Return a table of the units beyond the limits, if they are too many for a sentence."""
-    alarms, alerts = _by_name(outliers, ["alarm"], ["alert"])
+    terms = policy_terms(outliers)
+    alarms, alerts = terms.facts["alarms"], terms.facts["alerts"]
     if max(len(alarms), len(alerts)) <= MOST_NAMED:
         return []
-    terms, rows = terms_of(outliers.evidence), results(outliers).iloc[alarms + alerts]
+    rows = _results(outliers).iloc[alarms + alerts]
     if len(rows) > MOST_LISTED:
         rows = rows.iloc[: len(alarms) * (len(alarms) <= MOST_LISTED)]
-    passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows), **facts_of(outliers))
+    passage = terms.paragraphs("policy.who-is-out", listed_here=len(rows))
     if rows.empty:
         return [Prose(paragraphs=passage[1:], style="note")]
     return [captioned_table(passage, _columns(rows, outliers, terms))]
@@ -239,11 +223,4 @@ def status_counts(outliers: Outliers) -> Table:
 
 def exercise(outliers: Outliers) -> Exercise:
     """Return an exercise on the outlier policy."""
-    return set_exercise(terms_of(outliers.evidence), "exercise.policy", **facts_of(outliers))
-
-
-def download(outliers: Outliers) -> Dataset:
-    """Return `outliers.csv`, for a notebook that does not give `downloads` its outliers."""
-    from reportkit.present.views.files import outliers_file
-
-    return outliers_file(terms_of(outliers.evidence), outliers.table, words(outliers, "statement"))
+    return set_exercise(policy_terms(outliers), "exercise.policy")

@@ -43,8 +43,7 @@ def _blocks(outliers: Outliers, suffix: str = "") -> Iterator[Block | None]:
         return
     terms, found = terms_of(evidence), check_risk_model(evidence)
     reach = ndtri((1 + evidence.settings.level) / 2)
-    words = terms.paragraphs("risk-model", found=found, given=evidence.settings.risk, reach=reach)
-    yield Prose(paragraphs=words)
+    yield terms.prose("risk-model", found=found, given=evidence.settings.risk, reach=reach)
     if found and len(found.bands) > 1:
         yield _calibration(evidence, found).model_copy(update={"name": f"calibration{suffix}"})
     yield None if evidence.settings.risk else _coefficients(outliers.flags.model, reach)
@@ -90,8 +89,8 @@ def _gaps(evidence: Likelihood) -> Table:
         (str(column), f"under {below}" if 0 < count < below else number(count))
         for column, count in counts.groupby(level=0, sort=False).first().items()
     ]
-    words = terms_of(evidence).paragraphs("table.gaps")
-    return captioned_table(words, row_columns(["Column", "People with no value"], rows, [1]))
+    columns = row_columns(["Column", "People with no value"], rows, [1])
+    return terms_of(evidence).table("table.gaps", columns)
 
 
 def _sensitivity(outliers: Outliers) -> Block:

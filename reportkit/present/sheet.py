@@ -16,8 +16,7 @@ from reportkit.present.sections import Exercise, for_readers
 from reportkit.present.tables.columns import checks_table
 from reportkit.present.tables.league_table import notes_table
 from reportkit.present.views.cards import counts_table, every_indicator, results_table, unit_tables
-from reportkit.present.views.printed import own_names
-from reportkit.present.views.sentences import answers, of_group
+from reportkit.present.views.sentences import answers, of_group, own_names
 from reportkit.release.model import Release
 from reportkit.text.language import speaking
 from reportkit.text.paragraph import joined

@@ -1,11 +1,10 @@
 """The first page of every report: its title, its main points and its cautions."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from reportkit.blocks import Block, KeyFigures, Prose
 from reportkit.present import about, comparisons, policy
-from reportkit.present.about import Report, Result, cautions, common_line, title
+from reportkit.present.about import Report, card_terms, cautions, title
 from reportkit.present.sections import for_readers
 from reportkit.present.terms import (
     change_terms,
@@ -14,12 +13,11 @@ from reportkit.present.terms import (
     surely,
     surest_first,
     terms_of,
-    trend_span,
     trend_terms,
     verdict_counts,
 )
 from reportkit.present.views.build import release_of
-from reportkit.present.views.sentences import of_group, sentences
+from reportkit.present.views.sentences import answers, of_group
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
@@ -28,9 +26,7 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.text.language import gettext
 from reportkit.text.paragraph import parsed
-from reportkit.text.words import (
-    percent,
-)
+from reportkit.text.words import percent
 
 __all__ = ["cautions", "finding", "in_focus", "key_figures", "other_comparisons", "title"]
 
@@ -54,9 +50,8 @@ def finding(report: Report, flags: Flags | None = None) -> Prose:
     else:
         points = _of_one_measure(report, flags)
     most, settings, further = list(filter(None, points)), report.settings, []
-    if settings.previous or any(
-        each.settings.peers for each in about.indicators_of(report).values()
-    ):
+    has_peers = any(each.settings.peers for each in about.indicators_of(report).values())
+    if settings.previous or has_peers:
         further = list(comparisons.main_points(release_of(report, flags)))
     spare = [p for p in most[1:] if not _ON_THE_ORDER & {q.passage for q in parsed(p).walk()}]
     while len(most) + len(further) >= MOST_POINTS:
@@ -94,22 +89,20 @@ def _ends(ranking: Ranking, passage: str = "points.ends") -> str:
 def _of_one_measure(ranking: Ranking, flags: Flags | None) -> Iterator[str]:
     outliers = policy.statuses_of(ranking, flags)
     verdicts = _verdicts(outliers)
-    order = [_order(ranking), _ends(ranking)]
-    if flags is None:
-        order = [order[0], _ends(ranking, "points.expected-rank")]
+    order = [_order(ranking), _ends(ranking, "points.ends" if flags else "points.expected-rank")]
     leads = flags is None or ranking.model.support in ("none", "weak")
     verdicts += [*policy.words(outliers, "luck"), *policy.words(outliers, "running")]
     yield from [*order, *verdicts] if leads else [*verdicts, *order]
 
 
 def _verdicts(outliers: Outliers) -> list[str]:
-    terms, facts = terms_of(outliers.evidence), policy.facts_of(outliers)
+    terms = policy.policy_terms(outliers)
     sides = (
-        terms.say("points.side", outer=outer.tolist(), inner=inner.tolist(), side=side, **facts)
+        terms.say("points.side", outer=outer.tolist(), inner=inner.tolist(), side=side)
         for side, statuses in (("worse", WORSE), ("better", BETTER))
         for outer, inner in [map(outliers.having, statuses)]
     )
-    return list(filter(None, sides)) or [terms.say("points.nobody", **facts)]
+    return list(filter(None, sides)) or [terms.say("points.nobody")]
 
 
 def _of_an_index(ranking: IndexRanking) -> Iterator[str]:
@@ -128,54 +121,53 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[str]:
 
 
 def _of_change(result: RankChange) -> Iterator[str]:
-    series, (earlier, later) = result.series, result.panel.compared
+    series, models = result.series, result.standings.models
     terms = trend_terms(series) if series else change_terms(result.panel)
     rows = result.trends if series else result.changes
     order = surest_first(series) if series else most_improved_first(result)
-    facts = verdict_counts(rows) | {"surely": gettext("clearly") if series else surely(result)}
-    facts |= trend_span(series) if series else {"earlier": earlier, "later": later}
-    yield terms.say("points.changed", lenient=result.settings.level < LENIENT, **facts)
+    sure = gettext("clearly") if series else surely(result)
+    terms = terms.knowing(surely=sure, **verdict_counts(rows))
+    yield terms.say("points.changed", lenient=result.settings.level < LENIENT)
     if not series and (left := int(result.beyond_luck.sum())) < result.changed.sum():
         yield terms.say("points.many-tests", left=left)
     for verdict, units in (("worsened", order[::-1]), ("improved", order)):
         # A trend's verdict allows for the number of units. Of changes, name only those that do.
         named = (rows["verdict"] == verdict).to_numpy() & (series is not None or result.beyond_luck)
         found = units[named[units]]
-        yield terms.say("points.who-changed", verdict=verdict, found=found.tolist(), **facts)
-    yield terms.say("points.unjudged", **facts)
+        yield terms.say("points.who-changed", verdict=verdict, found=found.tolist())
+    yield terms.say("points.unjudged")
     overall = series.overall if series else result.summary.trend
     # Re-based expected counts cancel whatever all have in common.
     if not (result.panel.rebased and result.evidence.measure.shape == "ratio"):
         way = int(overall[0] > 0) - int(overall[2] < 0)
-        first, last = (result.standings.models[facts[end]].average for end in ("earlier", "later"))
+        first, last = (models[terms.facts[end]].average for end in ("earlier", "later"))
         way *= 1 if result.evidence.higher_is_better else -1
-        yield terms.say("points.overall", way=way, first=first, last=last, **facts)
+        yield terms.say("points.overall", way=way, first=first, last=last)
     if result.luck:
         moved = movement(result, result.luck)
-        yield terms.say("change.movement", movement=moved, earlier=earlier, later=later)
-    yield _order(result.standings.later, later)
+        yield change_terms(result.panel).say("change.movement", movement=moved)
+    yield _order(result.standings.later, result.panel.compared[1])
 
 
 def _of_a_scorecard(card: Scorecard) -> Iterator[str]:
-    terms, grid = terms_of(card), card.grid.reset_index(drop=True)
-    facts: dict[str, Any] = {"line": common_line(card), "indicators": len(card.indicators)}
+    terms, grid = card_terms(card), card.grid.reset_index(drop=True)
     counts = {"worse": card.count(*WORSE), "better": card.count(*BETTER)}
     smoothed = all(scored.settings.smoothed for scored in card)
     luck = None if smoothed else card.luck.worse
-    yield terms.say("scorecard.headline", judged=card.count(*GRADED), luck=luck, **counts, **facts)
+    yield terms.say("scorecard.headline", judged=card.count(*GRADED), luck=luck, **counts)
     for side, statuses in (("worse", WORSE), ("better", BETTER)):
         # Among those that are out equally often, the ones that are furthest out come first.
         times = grid.isin(statuses).sum(axis=1)
         outer = (grid == statuses[0]).sum(axis=1)[times == times.max()]
         most = outer.sort_values(ascending=False, kind="stable").index.tolist()
-        yield terms.say("scorecard.most", side=side, found=most, times=times.max(), **facts)
+        yield terms.say("scorecard.most", side=side, found=most, times=times.max())
     shares = grid.isin(WORSE).sum() / grid.isin(GRADED).sum().clip(lower=1)
     widest = grid[shares.idxmax()]
     found = {"worse": widest.isin(WORSE).sum(), "judged": widest.isin(GRADED).sum()}
     if (shares == shares.max()).sum() == 1:
-        yield terms.say("scorecard.widest", name=widest.name, **found, **facts)
+        yield terms.say("scorecard.widest", name=widest.name, **found)
     orderly = sum(each.ranking.model.support in ("partial", "reasonable") for each in card)
-    yield terms.say("scorecard.support", orderly=orderly, **facts)
+    yield terms.say("scorecard.support", orderly=orderly)
 
 
 @for_readers
@@ -186,7 +178,8 @@ def in_focus(report: Report, flags: Flags | None = None) -> Prose | None:
         return None
     release, ids = release_of(report, flags), report.data.units["unit"].iloc[focus.units].unique()
     by_id, terms = {unit.unit: unit for unit in release.units}, release.terms
-    paragraphs = sentences(release, [by_id[unit] for unit in ids[:MOST_IN_FOCUS] if unit in by_id])
+    first = [by_id[unit] for unit in ids[:MOST_IN_FOCUS] if unit in by_id]
+    paragraphs = answers(release, first, in_full=True)
     for group in focus.groups[:MOST_IN_FOCUS]:
         paragraphs += of_group(release.group(group))
     if max(len(ids), len(focus.groups)) > MOST_IN_FOCUS:
@@ -201,10 +194,14 @@ def other_comparisons(report: Report, flags: Flags | None = None) -> list[Block]
     return [*comparisons.since_last_edition(release), *comparisons.with_peers(release)]
 
 
-def key_figures(result: Result, flags: Flags | None = None) -> KeyFigures:
+def key_figures(result: Report, flags: Flags | None = None) -> KeyFigures:
     """Return a few numbers that sum up the analysis, for a reviewer."""
     terms = terms_of(result)
-    if isinstance(result, RankChange):
+    if isinstance(result, Scorecard):
+        counts = {"alarms": result.count("alarm"), "alerts": result.count("alert")}
+        counts["better"] = result.count(*BETTER)
+        words = card_terms(result).paragraphs("key-figures.scorecard", **counts)
+    elif isinstance(result, RankChange):
         words = _figures_of_change(result)
     elif isinstance(result, IndexRanking):
         words = terms.paragraphs(
@@ -235,7 +232,6 @@ def _figures_of_change(result: RankChange) -> list[str]:
         "key-figures.change",
         dated=bool(result.series),
         **verdict_counts(result.changes),
-        **dict(zip(("earlier", "later"), result.panel.compared, strict=True)),
         surely=surely(result),
         changed=result.changed.sum(),
         moved=luck and float(luck.seen.mean_move),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +16,16 @@ from reportkit.errors import InputError
 from reportkit.parameters.fields import WITH_SCALE
 from reportkit.release.terms import Display, Terms, suffix_for
 from reportkit.stats.ranks import HIGH_CERTAINTY
-from reportkit.text.language import N_, cached_by_language, gettext
-from reportkit.text.words import (
-    Noun,
-    decimals_for,
-)
+from reportkit.text.language import N_, cached_with_subject, gettext
+from reportkit.text.words import Noun, decimals_for
 
 if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
     from reportkit.likelihoods.indicator import Indicator
     from reportkit.likelihoods.likelihood import Likelihood
+    from reportkit.likelihoods.panel import Panel
+    from reportkit.ranks.change.naive import Luck, Naive
+    from reportkit.ranks.change.result import RankChange
+    from reportkit.ranks.change.trends import UnitTrends
 
 FAR = 5  # times beyond the units' figures, at which a target may be on another scale
 OTHER_SCALES = (100, 0.01, 1000, 0.001, 100_000, 0.000_01, 10, 0.1)
@@ -34,31 +36,23 @@ _SIZES = {"trials": N_("cases"), "exposure": N_("exposure"), "expected": N_("exp
 _COUNT_WORDS = re.compile(
     r"^((#|no\.|number|count|total)( of)? )+|\b(count|numerator)$|^[a-z]$", re.IGNORECASE
 )
-if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
-    from reportkit.likelihoods.panel import Panel
-    from reportkit.ranks.change.naive import Luck, Naive
-    from reportkit.ranks.change.result import RankChange
-
 MOSTLY = 0.5**0.5  # chance then makes half the variance of the moves
 USUAL = 0.95  # the share of replicates inside "the range that chance would give"
-if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
-    from reportkit.ranks.change.trends import UnitTrends
 
 
 def terms_of(source: Any) -> Terms:
     """Return those of an index's table, or of a likelihood, model, ranking or scorecard."""
     data = source if isinstance(source, UnitTable) else source.data
     if not data.measures:  # a scorecard's indicators each have terms of their own
-        names = data.units["name"].tolist()
-        return Terms(data.settings, Display("", 1, 0, ""), names, *_groups(data))
-    if data.is_index:
-        return Terms(
-            data.settings, Display(gettext(SCORE), 1, 2, ""), _with_groups(data), *_groups(data)
-        )
-    return _of_one_measure(getattr(source, "evidence", source))
+        names, display = data.units["name"].tolist(), Display("", 1, 0, "")
+    elif data.is_index:
+        names, display = _with_groups(data), Display(gettext(SCORE), 1, 2, "")
+    else:
+        return _of_one_measure(getattr(source, "evidence", source))
+    return Terms(data.settings, display, names, *_groups(data))
 
 
-@cached_by_language(2)
+@cached_with_subject
 def _of_one_measure(evidence: Likelihood) -> Terms:
     units, role = evidence.units, evidence.size_role
     heading = evidence.measure.columns.get(role or "", gettext("people"))
@@ -192,11 +186,15 @@ def known(value: Any) -> Any:
     return None if value is None or np.isnan(value) else value
 
 
-@cached_by_language(1)
+@cached_with_subject
 def change_terms(panel: Panel) -> Terms:
-    """One format for every period. Positions are those of the units compared."""
-    ids = panel.evidence.units["unit"].iloc[panel.paired[1]]
-    return replace(terms_of(panel.evidence), names=ids.map(panel.names).tolist())
+    """Return one format for every period, with the `earlier` and `later` that are compared.
+
+    Positions are those of the units compared.
+    """
+    ids, (earlier, later) = panel.evidence.units["unit"].iloc[panel.paired[1]], panel.compared
+    terms = replace(terms_of(panel.evidence), names=ids.map(panel.names).tolist())
+    return terms.knowing(earlier=earlier, later=later)
 
 
 def surely(result: RankChange) -> str:
@@ -243,38 +241,22 @@ def movement(result: RankChange, luck: Luck) -> str:
 
 
 def trend_terms(trends: UnitTrends) -> Terms:
-    """Positions are those of `trends.csv`. A change in one year needs more digits than a figure."""
-    terms, table = terms_of(trends.panel.evidence), trends.table
+    """Return terms with the periods that trends span. Positions are those of `trends.csv`."""
+    terms, table, periods = terms_of(trends.panel.evidence), trends.table, trends.periods
+    # A change in one year needs more digits than a figure.
     widths = (table["trend_high"] - table["trend_low"]).dropna() * terms.display.multiplier
     display = replace(terms.display, decimals=max(decimals_for(widths), terms.display.decimals))
-    return replace(terms, names=table["name"].tolist(), display=display)
-
-
-def trend_span(trends: UnitTrends) -> dict[str, Any]:
-    periods = trends.periods
-    return {
-        "earlier": periods[0],
-        "later": periods[-1],
-        "periods": len(periods),
-        "step": trends.step,
-    }
+    span = {"earlier": periods[0], "later": periods[-1], "periods": len(periods)}
+    terms = replace(terms, names=table["name"].tolist(), display=display)
+    return terms.knowing(step=trends.step, **span)
 
 
 def verdict_counts(rows: pd.DataFrame) -> dict[str, Any]:
     """Return how many rows of `trends.csv` or `changes.csv` have each verdict."""
-    counts = rows["verdict"].value_counts()
-    better, worse, unclear, unjudged = (
-        int(counts.get(word, 0)) for word in ("improved", "worsened", "unclear", "withheld")
-    )
-    judged = better + worse + unclear
-    short = len(rows) - judged - unjudged
-    return {
-        "better": better,
-        "worse": worse,
-        "judged": judged,
-        "unjudged": unjudged,
-        "short": short,
-    }
+    found = Counter(rows["verdict"])
+    counts = {"better": found["improved"], "worse": found["worsened"]}
+    judged, unjudged = sum(counts.values()) + found["unclear"], found["withheld"]
+    return counts | {"judged": judged, "unjudged": unjudged, "short": len(rows) - judged - unjudged}
 
 
 def surest_first(trends: UnitTrends) -> np.ndarray:
@@ -293,12 +275,10 @@ def trend_sentences(trends: UnitTrends) -> dict[str, str]:
 
 
 def trend_method(trends: UnitTrends) -> str:
-    scatter = trends.slopes.scatter
     return trend_terms(trends).say(
         "method.trend",
-        **trend_span(trends),
         scale=gettext(trends.panel.evidence.scale.name),
         used=trends.periods if len(trends.periods) < len(trends.panel.periods) else (),
-        scatter=scatter.variance > 0,
+        scatter=trends.slopes.scatter.variance > 0,
         smoothed=trends.panel.settings.smoothed,
     )

@@ -1,13 +1,14 @@
 """The words and number formats that one report uses throughout, and its way to the passages."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import PlainSerializer
+from pydantic import Field, PlainSerializer
 
 from reportkit import text
+from reportkit.blocks import Column, Prose, Table, is_about_rank
 from reportkit.parameters import Parameters
 from reportkit.stats.ranks import HIGH_CERTAINTY
 from reportkit.text.language import N_, gettext
@@ -125,6 +126,7 @@ class Terms:
     grouped: bool = False  # there are two groups or more
     size_label: str = ""  # empty where the file gives no sizes
     hidden: str = field(default_factory=lambda: gettext("withheld"))  # in place of a count
+    facts: Annotated[dict[str, Any], Field(exclude=True)] = field(default_factory=dict)
 
     @cached_property
     def noun(self) -> Noun:
@@ -169,7 +171,7 @@ class Terms:
 
     @cached_property
     def shared(self) -> dict[str, Any]:
-        """The words that every passage has."""
+        """The words that every passage has, and any `facts` that all of this subject's share."""
         return {
             "one": self.noun.one,
             "many": self.noun.many,
@@ -190,7 +192,11 @@ class Terms:
             "verdict": self.verdict,
             "some": self.some,
             "opening": self.opening,
-        }
+        } | self.facts
+
+    def knowing(self, **facts: Any) -> Self:
+        """Return the same terms, with these facts for every passage."""
+        return replace(self, facts=self.facts | facts)
 
     def paragraphs(self, passage: str, /, **facts: Any) -> list[str]:
         return text.paragraphs(passage, **self.shared | facts)
@@ -200,6 +206,23 @@ class Terms:
 
     def say(self, passage: str, /, **facts: Any) -> str:
         return joined(self.paragraphs(passage, **facts))
+
+    def prose(self, passage: str, /, style: Any = "body", **facts: Any) -> Prose:
+        return Prose(paragraphs=self.paragraphs(passage, **facts), style=style)
+
+    def table(self, passage: str, columns: Iterable[Column], /, **facts: Any) -> Table:
+        """Return the columns under the passage's first paragraph, with the rest as notes."""
+        caption, *notes = self.paragraphs(passage, **facts)
+        return Table(caption=caption, columns=list(columns), notes=notes)
+
+    def meanings(self, *passages: str, **facts: Any) -> dict[str, str]:
+        """Return, by name, what these passages give as paragraphs of `name: meaning`."""
+        lines = (line for passage in passages for line in self.paragraphs(passage, **facts))
+        return dict(line.split(": ", 1) for line in lines)
+
+    def may_show(self, name: object) -> bool:
+        """Return whether a column of data, or a result, is one that `show_ranks` allows."""
+        return self.settings.show_ranks or not is_about_rank(str(name))
 
     def quote(self, words: str | text.Passage) -> str:
         """What a posterior says of itself."""

@@ -13,6 +13,7 @@ from gettext import c2py
 from io import StringIO
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from babel import Locale
 
@@ -24,6 +25,7 @@ _PERCENT = re.compile(rf"({VALUE.pattern})|%%?")
 Forms = tuple[str, ...]  # of one message: one, or one for each of a language's plurals
 P = ParamSpec("P")
 R = TypeVar("R")
+S = TypeVar("S")
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,19 @@ def cached_by_language(maxsize: int) -> Callable[[Callable[P, R]], Callable[P, R
         return cast(Any, wraps(function)(lambda *given, **n: cache_of(spoken())(*given, **n)))
 
     return decorate
+
+
+def cached_with_subject(function: Callable[[S], R]) -> Callable[[S], R]:
+    """Return a function whose result in each language is kept for as long as its argument is."""
+    known: WeakKeyDictionary[S, dict[Language, R]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(subject: S) -> R:
+        if spoken() not in known.setdefault(subject, {}):
+            known[subject][spoken()] = function(subject)
+        return known[subject][spoken()]
+
+    return cached
 
 
 def gettext(message: str, /, **values: object) -> str:

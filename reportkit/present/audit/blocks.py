@@ -8,7 +8,6 @@ import pandas as pd
 
 from reportkit.blocks import Table
 from reportkit.present.tables.columns import NOT_AVAILABLE, captioned_table, row_columns
-from reportkit.present.views.printed import publishable
 from reportkit.release.terms import Terms
 
 MOST_SIDE_BY_SIDE = 4
@@ -36,11 +35,10 @@ def variables(
     The passage gives the caption and notes. `audit.variables` has the meanings that the data
     files' own passage lacks.
     """
-    lines = (line for name in MEANINGS for line in terms.paragraphs(name))
-    meanings, tables = dict(line.split(": ", 1) for line in lines), []
+    meanings, tables = terms.meanings(*MEANINGS), []
     for start in range(0, len(columns), MOST_SIDE_BY_SIDE):
         some = list(columns.items())[start : start + MOST_SIDE_BY_SIDE]
-        names = publishable({n: None for _, values in some for n in values}, terms.settings)
+        names = filter(terms.may_show, dict.fromkeys(n for _, values in some for n in values))
         rows = ([n, meanings.get(n, ""), *(operand(v.get(n)) for _, v in some)] for n in names)
         labels = ["Name", "Meaning", *(label or "Value" for label, _ in some)]
         shown = row_columns(labels, rows, range(2, len(labels)))

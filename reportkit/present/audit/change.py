@@ -10,12 +10,7 @@ from reportkit.likelihoods.panel import Panel
 from reportkit.present import about
 from reportkit.present.audit.blocks import listing, operand, variables
 from reportkit.present.audit.steps import FAMILIES, by_unit, moved_unit
-from reportkit.present.tables.columns import (
-    captioned_table,
-    facts_table,
-    row_columns,
-    with_interval,
-)
+from reportkit.present.tables.columns import facts_table, row_columns, with_interval
 from reportkit.present.terms import change_terms, trend_terms
 from reportkit.ranks.change.naive import Luck, Naive
 from reportkit.ranks.change.result import REAL, own_z
@@ -30,8 +25,9 @@ from reportkit.text.words import chance, listed, number, significant
 def lining_up(panel: Panel) -> list[Block]:
     """Return which units and periods are compared."""
     evidence, terms = panel.evidence, change_terms(panel)
-    steps = terms.paragraphs(
+    steps = terms.prose(
         "audit.lining-up",
+        style="list",
         family=FAMILIES[evidence.family],
         scale=evidence.scale.name,
         compared=panel.compared,
@@ -39,11 +35,9 @@ def lining_up(panel: Panel) -> list[Block]:
         small_counts=about.small_counts(evidence),
         dependence=about.dependence(evidence),
     )
-    blocks: list[Block] = [Prose(paragraphs=steps, style="list")]
-    if len(pairs := possible_successors(panel)):
-        columns = row_columns(["Left", "Joined later"], pairs.to_numpy().tolist())
-        blocks.append(captioned_table(terms.paragraphs("audit.successors"), columns))
-    return blocks
+    if not (pairs := possible_successors(panel).to_numpy().tolist()):
+        return [steps]
+    return [steps, terms.table("audit.successors", row_columns(["Left", "Joined later"], pairs))]
 
 
 def fits(standings: Standings) -> Table:
@@ -70,8 +64,7 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
     """Return what the model of change learnt."""
     terms = change_terms(naive.panel)
     if model is None:
-        why = terms.paragraphs("audit.no-change-model", smoothed=terms.settings.smoothed)
-        return [Prose(paragraphs=why)]
+        return [terms.prose("audit.no-change-model", smoothed=terms.settings.smoothed)]
     population, own = model.population, naive.pair.own_change
     spread = population.sd[population.at([0.5, 0.025, 0.975])]
     facts = {
@@ -89,7 +82,7 @@ def change_model(naive: Naive, model: ChangeModel | None) -> list[Block]:
     }
     caption = terms.paragraphs("audit.own-changes", scale=naive.panel.evidence.scale.name)
     own_changes = by_unit(terms, caption, values, [moved_unit(naive)])
-    return [facts_table(terms.say("audit.true-changes"), facts), own_changes]
+    return [facts_table(terms.paragraphs("audit.true-changes"), facts), own_changes]
 
 
 def scatter(luck: Luck | None) -> Block:
@@ -102,15 +95,14 @@ def scatter(luck: Luck | None) -> Block:
         "Average Q in the simulations": number(luck.simulated.scatter.mean(), 1),
         "p: the share with Q at least as large": significant(luck.p_value, 2),
     }
-    caption, *notes = text.paragraphs("audit.scatter", real=REAL)
-    return facts_table(caption, facts, notes)
+    return facts_table(text.paragraphs("audit.scatter", real=REAL), facts)
 
 
 def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
     """Return the trend tests, worked through for the first unit in focus or with the smallest p."""
     terms = change_terms(panel)
     if trends is None:
-        return [Prose(paragraphs=terms.paragraphs("audit.no-trends"))]
+        return [terms.prose("audit.no-trends")]
     fitted, scatter, rows = trends.slopes, trends.slopes.scatter, trends.table[trends.judged]
     in_focus = np.flatnonzero(rows["unit"].isin(panel.focus))
     unit = int(next(iter(in_focus), rows["p_value"].argmin()))
@@ -132,7 +124,7 @@ def trend_tests(panel: Panel, trends: UnitTrends | None) -> list[Block]:
     }
     judged = replace(terms, names=rows["name"].tolist())
     return [
-        facts_table(terms.say("audit.scatter-about-lines"), facts),
+        facts_table(terms.paragraphs("audit.scatter-about-lines"), facts),
         by_unit(judged, terms.paragraphs("audit.trend-tests"), values, [unit]),
         _periods_of(trends, unit),
         *_one_trend(trends, unit),

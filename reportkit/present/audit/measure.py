@@ -1,9 +1,10 @@
 """The intermediate results of a report on one measure."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
-from reportkit.blocks import Block, Table
+from reportkit.blocks import Block, Figure, Table
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.scores import MeanScores
 from reportkit.models.fitted import UNEQUAL
@@ -12,14 +13,18 @@ from reportkit.models.one_measure import Calibrated
 from reportkit.models.posterior import Posterior
 from reportkit.present import about
 from reportkit.present.audit.blocks import listing
-from reportkit.present.audit.borrowed import workings
+from reportkit.present.audit.review import Review
 from reportkit.present.audit.steps import FAMILIES, by_unit
-from reportkit.present.tables.columns import facts_table
+from reportkit.present.borrowing import workings
+from reportkit.present.figure import CONTEXT, NAVY, ORANGE, canvas, captioned, styled
+from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.terms import terms_of
 from reportkit.ranks.flags import Flags
 from reportkit.stats.families import POISSON
 from reportkit.stats.overdispersion import FittedSpread
 from reportkit.text.words import capital, chance, number, significant
+
+POINTS, MOST_BARS = 121, 40
 
 
 def own_estimates(evidence: Likelihood) -> Table:
@@ -55,8 +60,7 @@ def fit(model: Model) -> list[Block]:
             "Median squared error s²": significant(model.noise),
             "Rankability, 1 − s²/τ²": number(model.rankability, 3),
         }
-        caption, *notes = terms.paragraphs("audit.fit-smoothed")
-        return [facts_table(caption, facts, notes)]
+        return [facts_table(terms.paragraphs("audit.fit-smoothed"), facts)]
     facts = {
         "Mean level μ": significant(model.centre, 4),
         "Variance between units τ²": significant(model.variance, 4),
@@ -73,10 +77,8 @@ def fit(model: Model) -> list[Block]:
     for name, trend in {"log size": model.trends.size, "mean risk": model.trends.risk}.items():
         if trend:
             facts[f"Slope on {name}"] = f"{significant(trend.slope)} (p {p_value(trend.p_value)})"
-    caption, *notes = terms.paragraphs(
-        "audit.fit", unequal=UNEQUAL, standouts=model.standouts.tolist()
-    )
-    return [facts_table(caption, facts, notes)]
+    passage = terms.paragraphs("audit.fit", unequal=UNEQUAL, standouts=model.standouts.tolist())
+    return [facts_table(passage, facts)]
 
 
 def p_value(p: float) -> str:
@@ -97,7 +99,7 @@ def true_levels(posterior: Posterior) -> list[Block]:
     """Return the posterior's account of the true levels; of an index, only what it borrowed."""
     model = posterior.model
     terms, focus = terms_of(model), model.data.focus.units
-    borrowed = workings(terms, posterior.borrowing, focus) if posterior.borrowing else []
+    borrowed = workings(posterior) if posterior.borrowing else []
     if model.data.is_index:
         return borrowed
     own = np.where(model.evidence.hidden, np.nan, model.evidence.own.mean)
@@ -107,14 +109,14 @@ def true_levels(posterior: Posterior) -> list[Block]:
     blocks: list[Block] = [by_unit(terms, [f"True levels: {posterior.name}"], values, focus)]
     if isinstance(posterior, Calibrated):
         prior = posterior.prior
-        spread = "{} ({} to {})".format(*map(significant, (prior.sd, prior.sd_low, prior.sd_high)))
+        spread = with_interval(significant, prior.sd, prior.sd_low, prior.sd_high)
         facts = {
             "τ by maximum likelihood": significant(model.fit.unit_variance**0.5),
             "τ integrated over: median (95% interval)": spread,
             **{f"Weight on the {form} form": chance(share) for form, share in prior.forms.items()},
             "Share of units that are outliers": f"{prior.outlier_share:.2%}",
         }
-        blocks.insert(0, facts_table("The distribution of true levels", facts))
+        blocks.insert(0, facts_table(["The distribution of true levels"], facts))
     return borrowed + blocks
 
 
@@ -138,3 +140,32 @@ def flag_counts(flags: Flags) -> Table:
         widened=spread.true_levels(ALARM) if isinstance(spread, FittedSpread) else None,
     )
     return listing(passage, {"Level": tests.values(), **counts})
+
+
+@styled
+def distribution(review: Review, edges: np.ndarray, *masses: np.ndarray) -> Figure:
+    """Return the main table's own levels under two curves: the fitted one, and the plain normal.
+
+    Each of `masses` has the share of true levels in each step between `edges`.
+    """
+    case, terms = review.main, terms_of(review.main.model)
+    assert case.prior
+    own = (case.evidence.own.mean - case.prior.trend)[case.evidence.compared.notna()]
+    below = [np.append(0, np.cumsum(mass)) for mass in masses]
+    ends = np.append(np.interp([0.005, 0.995], below[0], edges), own)
+    levels = np.linspace(ends.min(), ends.max(), POINTS)
+    figure, axes = canvas(2.8)
+    heights, cuts = np.histogram(own, min(MOST_BARS, 6 + len(own) // 3), (levels[0], levels[-1]))
+    *labels, heading = terms.paragraphs("audit.distribution", scale=case.evidence.scale.name)
+    heights = heights / max(len(own), 1) / np.diff(cuts)
+    axes.stairs(heights, cuts, fill=True, color=CONTEXT, label=labels[0])
+    for shares, label, colour, line in zip(below, labels[1:], (NAVY, ORANGE), "-:", strict=True):
+        density = np.gradient(np.interp(levels, edges, shares), levels)
+        axes.plot(levels, density, line, color=colour, label=label)
+    axes.set(xlabel=heading, yticks=[])
+    axes.legend()
+    sets = [(each.name, 0, each.prior) for each in review.cases if each.prior]
+    sets += [(case.name, n, prior) for n, prior in enumerate(case.prior.wider, 1)]
+    tables = {(name, n): pd.DataFrame(prior.distributions).iloc[:, ::-1] for name, n, prior in sets}
+    data = pd.concat(tables, names=["table", "set"]).reset_index(["table", "set"])
+    return captioned(terms, "true-levels", figure, data, prior=case.prior, table=case.name)

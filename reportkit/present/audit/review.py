@@ -1,4 +1,4 @@
-"""What the notebook's second computation is handed, and the record of how it came out.
+"""What the notebook's second computation is handed, how it came out, and what it leaves out.
 
 The computation itself is in the templates' cells, where a reviewer can read it.
 """
@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportkit.blocks import Table
+from reportkit.blocks import Prose, Table
 from reportkit.models.mixed import Model
 from reportkit.models.one_measure import Calibrated
-from reportkit.present.about import Report
+from reportkit.present.about import Report, indicators_of, ranking_of
 from reportkit.present.audit.blocks import listing, variables
 from reportkit.present.audit.steps import example_unit, gap_text, moved_unit, widest_gap
 from reportkit.present.policy import statuses_of
 from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
+from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
@@ -157,3 +158,30 @@ def _cases(report: Report, flags: Flags | None) -> list[Case]:
     periods, later = report.standings, report.panel.compared[1]
     cases = {p: Case(p, periods.models[p], periods.of(p), G) for p, G in periods.priors.items()}
     return list((cases | {later: Case.of(later, periods.later)}).values())
+
+
+def on_trust(report: Report) -> Prose:
+    """Return each part of this report that no cell repeats, with where it is validated."""
+    is_index, change = isinstance(report, IndexRanking), isinstance(report, RankChange) and report
+    cases = [] if is_index else Review(report).cases
+    posteriors = [each.posterior for each in map(ranking_of, indicators_of(report).values())]
+    return terms_of(report).prose(
+        "audit.on-trust",
+        style="list",
+        index=is_index,
+        change=change and {"modelled": bool(change.model), "trends": bool(change.series)},
+        skipped=change and len(cases) < len(change.panel.periods),
+        several=len(cases) > 1,
+        approaches={posterior.approach for posterior in posteriors},
+        borrowed=any(posterior.borrowing for posterior in posteriors),
+        smoothed=any(case.settings.smoothed for case in cases),
+        ranges=any(c.evidence.hidden.any() or c.evidence.measure.is_coarse for c in cases),
+        case_mix=any(c.evidence.adjustment or c.settings.cluster for c in cases),
+        derived=any(c.settings.age or c.settings.score for c in cases),
+        worked_back=any("blur" in case.evidence.units for case in cases),
+        coefficients=any(case.prior and case.prior.effect for case in cases),
+        overdispersion=any(case.outliers and case.outliers.latest.spread for case in cases),
+        peers=any(case.settings.peers for case in cases),
+        previous=any(case.settings.previous for case in cases),
+        history=any(case.outliers and len(case.outliers.periods) > 1 for case in cases),
+    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportkit import text
@@ -13,7 +14,7 @@ from reportkit.present import about
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.audit.blocks import listing
 from reportkit.present.sections import about_ranks
-from reportkit.present.tables.columns import checks_table, rank_sums, text_column
+from reportkit.present.tables.columns import captioned_table, checks_table, text_column
 from reportkit.present.terms import biggest_mover, terms_of
 from reportkit.ranks.change.naive import Naive
 from reportkit.ranks.change.result import RankChange
@@ -38,10 +39,7 @@ def reading(table: UnitTable) -> list[Block]:
         columns.insert(0, text_column("Measure", (measure.name for measure in measures)))
     columns.append(text_column("File", (measure.file_name for measure in measures)))
     steps = [*table.reading, about.exclusions(table.excluded), *table.cautions]
-    return [
-        Table(caption="The columns used", columns=columns),
-        Prose(paragraphs=steps, style="list"),
-    ]
+    return [captioned_table(["The columns used"], columns), Prose(paragraphs=steps, style="list")]
 
 
 @about_ranks
@@ -57,8 +55,9 @@ def monte_carlo(result: Result) -> Prose:
     error = ranks.expected_rank_error * (np.sqrt(ranks.draws / independent) if borrowing else 1)
     reach = 2 * np.sqrt(HIGH_CERTAINTY * (1 - HIGH_CERTAINTY) / independent)
     borderline = np.sum(np.abs(ranks.p_quartile - HIGH_CERTAINTY) < reach)
-    paragraphs = terms.paragraphs(
+    return terms.prose(
         "audit.monte-carlo",
+        style="list",
         integrated=ranking.summary.integrated,
         error=float(error.max()),
         chain=bool(borrowing),
@@ -70,7 +69,6 @@ def monte_carlo(result: Result) -> Prose:
         pairs=change and change.draws,
         worlds=change and change.worlds,
     )
-    return Prose(paragraphs=paragraphs, style="list")
 
 
 def agreement(what: str, ours: ArrayLike, theirs: ArrayLike, within: ArrayLike) -> Prose:
@@ -96,13 +94,11 @@ def gap_text(gap: float) -> str:
 def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
     """Return what must hold of any report's numbers. If one fails, there is no report."""
     ranking, table, notes = ranking_of(result), result.table, []
-    found: Checks = rank_sums(table)
+    found = _of_ranks(table)
     if ranking.has_quartiles:
         sizes = ranking.ranks.quartile_probabilities.sum(axis=0)
-        found["The chances fill each quarter with a quarter of the table"] = (
-            listed(number(size, 1) for size in sizes),
-            np.abs(sizes - len(ranking) / 4).max() <= 1,
-        )
+        shown, gap = listed(number(size, 1) for size in sizes), np.abs(sizes - len(ranking) / 4)
+        found["The chances fill each quarter with a quarter of the table"] = shown, gap.max() <= 1
     if sets:
         lower = sets.table["guaranteed_low"] < sets.table["simultaneous_low"]
         higher = sets.table["guaranteed_high"] > sets.table["simultaneous_high"]
@@ -113,6 +109,13 @@ def checks(result: Result, sets: GuaranteedSets | None = None) -> Table:
         found |= _of_scores(result)
         notes = _official(result)
     return checks_table(found).model_copy(update={"notes": notes})
+
+
+def _of_ranks(ranks: pd.DataFrame) -> Checks:
+    """Return the check that each period of `ranks.csv` is a whole table."""
+    periods = ranks["expected_rank"].groupby(ranks.get("period", np.zeros(len(ranks))))
+    gap = (periods.sum() / (periods.size() * (periods.size() + 1) / 2) - 1).abs().max()
+    return {"Expected ranks sum to N(N + 1)/2": (f"largest gap {gap:.4%}", gap < 1e-4)}
 
 
 def _of_changes(result: RankChange) -> Checks:
@@ -134,9 +137,8 @@ def _of_scores(ranking: IndexRanking) -> Checks:
     if not ranking.posterior.as_weighted:
         return {}
     gap = np.abs(np.sum(ranking.shares * ranking.index.z, axis=0) - ranking.table["estimate"]).max()
-    return {
-        "Each score is the weighted sum of its z-scores": (f"largest gap {gap:.4f}", gap < 1e-3)
-    }
+    found = f"largest gap {gap:.4f}", gap < 1e-3
+    return {"Each score is the weighted sum of its z-scores": found}
 
 
 def _official(ranking: IndexRanking) -> list[str]:

@@ -6,13 +6,13 @@ from .distributions import rank_distribution as rank_distribution
 from .index import clustering as clustering
 from .index import what_widens as what_widens
 from .index import within_group as within_group
-from .methods import case_mix as case_mix
-from .methods import choice_of_method as choice_of_method
 from .over_time import rates_over_time as rates_over_time
 from .pairs import pairwise as pairwise
+from .ranks import choice_of_method as choice_of_method
 from .ranks import rank_intervals as rank_intervals
 from .ranks import rankability as rankability
 from .ranks import three_rankings as three_rankings
 from .values import against_average as against_average
 from .values import against_the_line as against_the_line
+from .values import case_mix as case_mix
 from .values import funnel_plot as funnel_plot

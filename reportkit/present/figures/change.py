@@ -8,13 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import (
-    RULE,
-    TEAL,
-    canvas,
-    captioned,
-    styled,
-)
+from reportkit.present.figure import RULE, TEAL, canvas, captioned, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.marks import (
@@ -30,37 +24,31 @@ from reportkit.present.figures.marks import (
     rank_against_rank,
     strays,
 )
-from reportkit.present.figures.over_time import draw_histories
+from reportkit.present.figures.over_time import MOST_PANELS, PANELS_IN_SAMPLE, draw_histories
 from reportkit.present.terms import change_terms, focus_positions, movement, surely
 from reportkit.ranks.change.result import RankChange
 from reportkit.text.words import capital
 
 HIDDEN = Mark("#9C7A1E", "D", stands_out=False)
 MOVERS_SHOWN = 20
-MOST_PANELS, PANELS_IN_SAMPLE = 45, 20
 _PLOTTED = [
     *("unit", "name", "change", "change_low", "change_high", "observed_change", "verdict"),
     *("places_gained", "places_gained_low", "places_gained_high", "observed_places_gained"),
 ]
+_OVER_TIME = ["unit", "name", "period", "units_ranked", "expected_rank", "rank_low", "rank_high"]
 
 
 def changes(result: RankChange) -> list[Figure]:
     """Return the UK paper's Figure 3; and where names do not fit, the furthest movers by name."""
-    crowded = len(result.changes) > MOST_LABELLED and result.naive.rankable
-    return [_all_changes(result), *([_furthest_movers(result)] if crowded else [])]
-
-
-def _all_changes(result: RankChange) -> Figure:
-    sign = 1 if result.naive.higher_is_better else -1
-    order = np.argsort(-sign * result.changes["change"].to_numpy(), kind="stable")
-    return _change_beside_rank(result, "changes", order)
-
-
-def _furthest_movers(result: RankChange) -> Figure:
-    moves = result.changes["observed_places_gained"].dropna().astype(int)
+    rows, sign = result.changes, 1 if result.naive.higher_is_better else -1
+    order = np.argsort(-sign * rows["change"].to_numpy(), kind="stable")
+    every = _change_beside_rank(result, "changes", order)
+    if len(rows) <= MOST_LABELLED or not result.naive.rankable:
+        return [every]
+    moves = rows["observed_places_gained"].dropna().astype(int)
     furthest = moves.abs().sort_values(ascending=False, kind="stable").index[:MOVERS_SHOWN]
     order = moves[furthest].sort_values(ascending=False, kind="stable").index.to_numpy()
-    return _change_beside_rank(result, "furthest-movers", order, moves=moves[order].abs())
+    return [every, _change_beside_rank(result, "furthest-movers", order, moves=moves[order].abs())]
 
 
 @styled
@@ -95,7 +83,6 @@ def _change_beside_rank(result: RankChange, name: str, order: np.ndarray, **fact
     if len(rows) > MOST_LABELLED:
         left.set_title(f"{capital(terms.noun.many)}, from most to least improved")
     legend_above(right)
-    earlier, later = result.panel.compared
     return captioned(
         terms,
         name,
@@ -103,8 +90,6 @@ def _change_beside_rank(result: RankChange, name: str, order: np.ndarray, **fact
         rows[_PLOTTED],
         dense=len(rows) > MOST_AS_VECTORS / 2,
         units=len(rows),
-        earlier=earlier,
-        later=later,
         surely=surely(result),
         improved=(verdict == "improved").sum(),
         worsened=(verdict == "worsened").sum(),
@@ -119,9 +104,8 @@ def _change_beside_rank(result: RankChange, name: str, order: np.ndarray, **fact
 
 def _with_own(rows: pd.DataFrame, name: str) -> np.ndarray:
     """(4, units): an interval's low end, middle and high end, and what the own figures show."""
-    return (
-        rows[[f"{name}_low", name, f"{name}_high", f"observed_{name}"]].astype(float).to_numpy().T
-    )
+    columns = [f"{name}_low", name, f"{name}_high", f"observed_{name}"]
+    return rows[columns].astype(float).to_numpy().T
 
 
 def _own_figures(axes: Axes, values: np.ndarray, bulk: Bulk = WHOLE) -> None:
@@ -158,8 +142,6 @@ def real_beside_chance(result: RankChange) -> list[Figure]:
         pd.concat([data, real, simulated], axis=1),
         dense=len(data) > MOST_AS_VECTORS / 2,
         movement=movement(result, luck),
-        earlier=earlier,
-        later=later,
         ringed=chosen.any(),
         moved=float(luck.seen.mean_move),
         by_chance=np.abs(luck.example[1] - luck.example[0]).mean(),
@@ -181,9 +163,7 @@ def histories(result: RankChange) -> Figure:
         spread = np.linspace(0, len(rest) - 1, min(len(rest), PANELS_IN_SAMPLE - len(chosen)))
         units = units[units.isin([*chosen, *rest[np.rint(spread).astype(int)]])]
     spans = (ranks["rank_high"] - ranks["rank_low"]) / (ranks["units_ranked"] - 1)
-    data = ranks[ranks["unit"].isin(units)].filter(
-        ["unit", "name", "period", "units_ranked", "expected_rank", "rank_low", "rank_high"]
-    )
+    data = ranks[ranks["unit"].isin(units)].filter(_OVER_TIME)
     return captioned(
         terms,
         "ranks-over-time",

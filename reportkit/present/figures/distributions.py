@@ -9,12 +9,7 @@ from matplotlib.figure import Figure as Canvas
 from scipy.special import ndtr
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import (
-    NAVY,
-    canvas,
-    captioned,
-    styled,
-)
+from reportkit.present.figure import NAVY, canvas, captioned, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.marks import axis_heading, rank_axis
 from reportkit.present.figures.ranks import best_first
@@ -89,10 +84,8 @@ def plausible_values(ranking: Ranking) -> Figure:
     chances = np.array([ranking.ranks.distribution(unit) for unit in units])
     limits = (table[end] * multiplier for end in ("estimate_low", "estimate_high"))
     bulk = Bulk.of(*limits, keep=np.median(values, axis=1))
-    names, heading = (
-        [terms.opening([unit]) for unit in units],
-        axis_heading(terms, "adjusted" in table),
-    )
+    names = [terms.opening([unit]) for unit in units]
+    heading = axis_heading(terms, "adjusted" in table)
     parts = [
         ("quantile of the figure", shares, values),
         ("chance of the rank", np.arange(chances.shape[1]) + 1, chances),

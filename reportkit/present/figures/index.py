@@ -6,15 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import (
-    CONTEXT,
-    NAVY,
-    ORANGE,
-    PLUM,
-    canvas,
-    captioned,
-    styled,
-)
+from reportkit.present.figure import CONTEXT, NAVY, ORANGE, PLUM, canvas, captioned, styled
 from reportkit.present.figures.marks import (
     MOST_AS_VECTORS,
     MOST_LABELLED,
@@ -33,6 +25,7 @@ FEWEST_FOR_TRENDS = 30
 FEWEST_GROUPS = 3
 BANDS = 10
 WIDER = 1.1  # times the mean width, before a headline says so
+_QUARTILES = ["lower_quartile", "median", "upper_quartile"]
 
 
 @styled
@@ -92,17 +85,6 @@ def _short_number(value: float, _: object) -> str:
     return f"{value / 1e6:g}m" if value >= 1e6 else f"{value:,.0f}"
 
 
-def share_between_groups(ranking: Ranking) -> float:
-    """Of the variation in the estimated scores."""
-    scores = ranking.table["estimate"]
-    total = scores.var()
-    return (
-        float(scores.groupby(ranking.table["group"]).transform("mean").var() / total)
-        if total
-        else 0
-    )
-
-
 @styled
 def clustering(ranking: Ranking) -> Figure | None:
     """Return a figure of where each group's units fall in the whole table."""
@@ -112,30 +94,27 @@ def clustering(ranking: Ranking) -> Figure | None:
     if ranking.model.support == "none":
         return None
     ranks = table.groupby("group")["rank"]
-    data = pd.DataFrame(
-        {"lower_quartile": ranks.quantile(0.25), "median": ranks.median()}
-        | {"upper_quartile": ranks.quantile(0.75), "units": ranks.size()}
-    )
-    data = data.sort_values("median", kind="stable").reset_index()
+    data = ranks.quantile(np.array([0.25, 0.5, 0.75])).unstack().set_axis(_QUARTILES, axis=1)
+    data = data.assign(units=ranks.size()).sort_values("median", kind="stable").reset_index()
     figure, axes = canvas(min(height_for(len(data)), 0.9 + 0.135 * MOST_LABELLED))
     names = data["group"].tolist()
     if len(data) <= MOST_LABELLED:
         rows = table["group"].map(dict(zip(names, data.index + 1, strict=True)))
         axes.plot(table["rank"], rows, "|", color=CONTEXT, ms=5, mew=0.6, zorder=1)
     focus = np.flatnonzero(data["group"] == group_in_view(ranking.data)).tolist()
-    kinds = {"": (SURE, True)}
-    draw_intervals(
-        axes, names, data["lower_quartile"], data["median"], data["upper_quartile"], kinds, focus
-    )
+    low, median, high = (data[column] for column in _QUARTILES)
+    draw_intervals(axes, names, low, median, high, {"": (SURE, True)}, focus)
     rank_axis(axes, len(table), quarters=True)
     axes.set_xlabel(f"Rank among all {terms.noun.many} (1 is best)")
+    between = table.groupby("group")["estimate"].transform("mean").var()
+    total = table["estimate"].var()
     return captioned(
         terms,
         "groups",
         figure,
         data,
         dense=len(table) > MOST_AS_VECTORS,
-        between=share_between_groups(ranking),
+        between=between / total if total else 0,
         ticks=len(data) <= MOST_LABELLED,
         groups=data.to_dict("records"),
     )

@@ -3,11 +3,11 @@
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
@@ -29,14 +29,11 @@ from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.marks import BETTER, WORSE
 from reportkit.present.sections import for_readers
 from reportkit.present.tables.league_table import row_order
-from reportkit.present.terms import surest_first, terms_of, trend_span, verdict_counts
+from reportkit.present.terms import surest_first, terms_of, trend_terms, verdict_counts
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
 from reportkit.text.language import N_, gettext
-from reportkit.text.words import (
-    decimals_for,
-    shortened,
-)
+from reportkit.text.words import decimals_for, shortened
 
 BAND = "#B4C5D3"
 FEW = 24  # panels that have room to stand four across
@@ -75,10 +72,21 @@ class Panels:
         return panel % self.across, panel // self.across * self.pitch
 
     def frame(self, panel: int, name: str, in_focus: bool) -> None:
+        """Draw a panel's rules, and its name on up to two lines."""
         left, top = self.corner(panel)
         self.axes.hlines(top + np.array([0, 0.5, 1]), left, left + PLOT, GRID, lw=0.6, zorder=0)
-        if name:
-            _name(self.axes, name, left, top, int(self.inches * 21), in_focus)
+        if not name:
+            return
+        letters = int(int(self.inches * 21) * (0.85 if name.isupper() else 1))
+        lines = textwrap.wrap(name, letters)
+        if len(lines) > 2:
+            lines = [lines[0], *shortened([" ".join(lines[1:])], letters)]
+        label = self.axes.annotate(
+            "\n".join(lines), (left, top), (0, 2), textcoords="offset points"
+        )
+        label.set(va="bottom", size=7, color=INK, in_layout=False)
+        if in_focus:
+            label.set(weight="bold", bbox={"fc": ORANGE, "alpha": 0.2, "lw": 0, "pad": 1})
 
     def finish(self, ends: list[str], periods: Sequence[str], places: np.ndarray) -> None:
         """`ends` are what the top and the bottom of each panel stand for."""
@@ -86,10 +94,26 @@ class Panels:
         axes.set(xlim=(0, self.across - GAP), ylim=((self.down - 1) * pitch + 1.04, 1 - pitch))
         ticks = [row * pitch + end for row in range(self.down) for end in (0, 1)]
         axes.set_yticks(ticks, ends * self.down, size=size)
-        letters = int(self.inches * (14 if self.alone else 17))
-        _label_periods(axes, periods, places, self.across, letters, size)
+        self._label_periods(periods, places, size)
         axes.tick_params(length=0)
         axes.spines[["left", "bottom"]].set_visible(False)
+
+    def _label_periods(self, periods: Sequence[str], places: np.ndarray, size: float) -> None:
+        """Label as many periods as fit level under a panel; or else the two ends."""
+        letters = int(self.inches * (14 if self.alone else 17))
+        labels = shortened(periods, max(6, letters // 2 + 1))
+        step = int(np.ceil((max(map(len, labels)) + 1) * len(labels) / letters))
+        is_uneven = len(places) > 2 and np.ptp(np.diff(places)) > 0.01
+        ends_only = is_uneven or (step > 1 and len(labels) < 5 * step)
+        places, labels = places[::-step], labels[::-step]
+        if ends_only:
+            places = np.array([0, PLOT])
+            labels = shortened([periods[0], periods[-1]], letters // 2 + 1)
+        ticks = np.add.outer(range(self.across), places).ravel()
+        self.axes.set_xticks(ticks, labels * self.across, size=size)
+        if ends_only:
+            for label, side in zip(self.axes.get_xticklabels(), cycle(["left", "right"])):
+                label.set(ha=side)
 
 
 def draw_histories(
@@ -101,55 +125,18 @@ def draw_histories(
     """
     panels = Panels(len(units))
     size = float(np.clip(72 * panels.inches / len(periods) * 0.6, 0.5, 8))
-    steps = panels.places(np.arange(len(periods)))
+    steps, dot = panels.places(np.arange(len(periods))), max(1.5, size * 0.65)
     by_unit = ranks[ranks["unit"].isin(units)].groupby("unit")
     for position, unit in enumerate(units):
         rows, (left, top) = by_unit.get_group(unit), panels.corner(position)
-        _panel(
-            panels.axes, rows.set_index("period").reindex(list(periods)), left + steps, top, size
-        )
-        panels.frame(position, "" if panels.alone else rows["name"].iloc[-1], unit in focus)
+        name, rows = rows["name"].iloc[-1], rows.set_index("period").reindex(list(periods))
+        ends = rows[["rank_low", "expected_rank", "rank_high"]].to_numpy(float) - [1, 0.5, 0]
+        best, middle, worst = top + ends.T / rows["units_ranked"].to_numpy(float)
+        panels.axes.vlines(left + steps, best, worst, BAND, lw=size)
+        panels.axes.plot(left + steps, middle, "o-", color=NAVY, lw=0.8, ms=dot, mew=0)
+        panels.frame(position, "" if panels.alone else name, unit in focus)
     panels.finish(["Best", "Worst"], periods, steps)
     return panels.figure
-
-
-def _panel(axes: Axes, rows: pd.DataFrame, across: np.ndarray, top: float, size: float) -> None:
-    units = rows["units_ranked"].to_numpy(float)
-    best, worst = top + (rows["rank_low"] - 1) / units, top + rows["rank_high"] / units
-    axes.vlines(across, best, worst, BAND, lw=size)
-    middle = top + (rows["expected_rank"].to_numpy(float) - 0.5) / units
-    axes.plot(across, middle, "o-", color=NAVY, lw=0.8, ms=max(1.5, size * 0.65), mew=0)
-
-
-def _name(axes: Axes, name: str, left: float, top: float, letters: int, in_focus: bool) -> None:
-    letters = int(letters * (0.85 if name.isupper() else 1))
-    lines = textwrap.wrap(name, letters)
-    if len(lines) > 2:
-        lines = [lines[0], *shortened([" ".join(lines[1:])], letters)]
-    label = axes.annotate(
-        "\n".join(lines), (left, top), (0, 2), textcoords="offset points", va="bottom", size=7
-    )
-    label.set(color=INK, in_layout=False)
-    if in_focus:
-        label.set(weight="bold", bbox={"fc": ORANGE, "alpha": 0.2, "lw": 0, "pad": 1})
-
-
-def _label_periods(
-    axes: Axes, periods: Sequence[str], places: np.ndarray, panels: int, letters: int, size: float
-) -> None:
-    """As many periods as fit level in a width of so many letters; or else the two ends."""
-    labels = shortened(periods, max(6, letters // 2 + 1))
-    step = int(np.ceil((max(map(len, labels)) + 1) * len(labels) / letters))
-    is_uneven = len(places) > 2 and np.ptp(np.diff(places)) > 0.01
-    ends_only = is_uneven or (step > 1 and len(labels) < 5 * step)
-    places, labels = places[::-step], labels[::-step]
-    if ends_only:
-        places, labels = np.array([0, PLOT]), shortened([periods[0], periods[-1]], letters // 2 + 1)
-    axes.set_xticks(np.add.outer(range(panels), places).ravel(), labels * panels, size=size)
-    for label, side in zip(
-        axes.get_xticklabels(), ["left", "right"] * panels * bool(ends_only), strict=False
-    ):
-        label.set(ha=side)
 
 
 @for_readers
@@ -179,9 +166,8 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
         return np.column_stack([left + x, top + np.clip((high - values) / (high - low), 0, 1)])
 
     axes, every = panels.axes, range(len(shown))
-    axes.add_collection(
-        LineCollection([placed(n, across, average) for n in every], color=CONTEXT, lw=1.2)
-    )
+    averages = [placed(n, across, average) for n in every]
+    axes.add_collection(LineCollection(averages, color=CONTEXT, lw=1.2))
     verdicts = table["verdict"].iloc[shown].replace("withheld", "unclear").to_numpy()
     for n, unit in enumerate(shown):
         present = across[rows[n] >= 0]
@@ -195,20 +181,11 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
             axes.text(left + at, top + 0.04, words, size=7, ha=side, va="top", weight="bold")
     dots, values = np.vstack([placed(n, across, own[n]) for n in every]), own.ravel()
     size = 2.6 if len(times) <= 15 else 1.5
-    for marker, chosen in (
-        ("o", (low <= values) & (values <= high)),
-        ("^", values > high),
-        ("v", values < low),
-    ):
-        axes.plot(
-            *dots[chosen].T,
-            marker,
-            color=RULE,
-            mew=0,
-            ms=size * (1 if marker == "o" else 1.7),
-            clip_on=False,
-            in_layout=False,
-        )
+    # A figure beyond the axis is held at its end, as an arrowhead.
+    markers = {"o": (low <= values) & (values <= high), "^": values > high, "v": values < low}
+    for marker, chosen in markers.items():
+        ms = size * (1 if marker == "o" else 1.7)
+        axes.plot(*dots[chosen].T, marker, color=RULE, mew=0, ms=ms, clip_on=False, in_layout=False)
     key = [Line2D([], [], label=N_("Own figure"), color=RULE, marker="o", ms=3, ls="")]
     key += [Line2D([], [], label=N_("Average of all"), color=CONTEXT, lw=1.2)]
     key += [Line2D([], [], **look) for verdict, look in LINES.items() if verdict in verdicts]
@@ -216,16 +193,13 @@ def rates_over_time(result: RankChange, width: float) -> Figure:
     panels.figure.legend(key, labels, loc="outside upper center", ncols=5 if width == WIDTH else 2)
     ends = list(map(replace(terms.display, decimals=decimals).brief, (high, low)))
     panels.finish(ends, trends.periods, across)
-    data = evidence.figures.iloc[rows[rows >= 0]].filter(
-        ["unit", "name", "period", "observed", "adjusted"]
-    )
-    facts: dict[str, Any] = trend_span(trends) | verdict_counts(table)
+    data = evidence.figures.filter(["unit", "name", "period", "observed", "adjusted"])
+    data = data.iloc[rows[rows >= 0]]
     return captioned(
-        terms,
+        terms.knowing(**trend_terms(trends).facts, **verdict_counts(table)),
         "rates-over-time",
         panels.figure,
         data.assign(average=data["period"].map(pd.Series(average, trends.periods))),
-        **facts,
         shown=len(shown),
         first=average[0],
         last=average[-1],

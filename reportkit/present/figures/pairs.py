@@ -1,5 +1,7 @@
 """The Dutch paper's Table 2 as a heat map, in a form that suits the number of units."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
@@ -31,17 +33,11 @@ def pairwise(ranking: Ranking) -> Figure:
         grid, rows, columns = better, *_labels(names)
     else:
         grid = _by_band(better)
-        names = rows = [
-            f"{p[0] + 1:,} to {p[-1] + 1:,}" for p in np.array_split(range(units), BANDS)
-        ]
+        bands = np.array_split(range(1, units + 1), BANDS)
+        names = rows = [f"{band[0]:,} to {band[-1]:,}" for band in bands]
         columns = [name.replace(" to ", "\nto ") for name in names]
-    data = pd.DataFrame(
-        {
-            "row": np.repeat(names, len(names)),
-            "column": np.tile(names, len(names)),
-            "chance_row_is_better": grid.ravel(),
-        }
-    )
+    data = pd.DataFrame(product(names, names), columns=["row", "column"])
+    data["chance_row_is_better"] = grid.ravel()
     return captioned(
         terms,
         "pairwise",
@@ -63,12 +59,9 @@ def _labels(names: list[str]) -> tuple[list[str], list[str]]:
     """Short names head their columns. Long ones are numbered, so that no label is on its side."""
     if max(map(len, names)) <= (3 if len(names) <= MOST_ANNOTATED else 1):
         return names, names
-    numbers = range(1, len(names) + 1)
-    rows = [
-        f"{name}  {number:>2}" for number, name in zip(numbers, shortened(names, 26), strict=True)
-    ]
-    step = 1 if len(names) <= 25 else 5
-    return rows, [str(number) if number % step == 0 or number == 1 else "" for number in numbers]
+    numbered, step = dict(enumerate(shortened(names, 26), 1)), 1 if len(names) <= 25 else 5
+    rows = [f"{name}  {number:>2}" for number, name in numbered.items()]
+    return rows, [str(number) if number % step == 0 or number == 1 else "" for number in numbered]
 
 
 def _by_band(chances: np.ndarray) -> np.ndarray:

@@ -1,22 +1,12 @@
 """Figures of ranks."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from reportkit.blocks import Figure
+from reportkit.blocks import Block, Figure, Prose
 from reportkit.models.fitted import REASONABLE, Fitted
-from reportkit.present.figure import (
-    CONTEXT,
-    INK,
-    NAVY,
-    ORANGE,
-    canvas,
-    captioned,
-    styled,
-)
+from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, canvas, captioned, styled
 from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.marks import (
     BETTER,
@@ -37,7 +27,7 @@ from reportkit.present.sections import about_ranks
 from reportkit.present.tables.league_table import sure_places
 from reportkit.present.terms import terms_of
 from reportkit.ranks.ranking import Ranking, naive_ranks
-from reportkit.text.words import capital
+from reportkit.text.words import capital, shortened
 
 
 @styled
@@ -82,17 +72,14 @@ def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
     first = ranks[np.arange(len(data)), start]
     order = np.lexsort((ranks[:, 2], first))
     slots = np.argsort(order) + 1
+    colours = np.where(np.isin(np.arange(len(data)), focus), ORANGE, NAVY)
     for unit, path in enumerate(ranks):
-        colour = ORANGE if unit in focus else NAVY
         # Names keep a row each, so tied units need a leader to their dot.
         axes.plot([-0.25, start[unit]], [slots[unit], first[unit]], ":", color=CONTEXT, lw=0.7)
-        axes.plot(path, color=colour, lw=0.8, alpha=0.6)
-    colours = np.where(np.isin(np.arange(len(data)), focus), ORANGE, NAVY)
+        axes.plot(path, color=colours[unit], lw=0.8, alpha=0.6)
     for column in range(3):
-        place = np.full(len(data), column)
-        axes.scatter(
-            place, ranks[:, column], areas, colours, alpha=0.85, ec="white", lw=0.4, zorder=3
-        )
+        places = np.full(len(data), column), ranks[:, column]
+        axes.scatter(*places, areas, colours, alpha=0.85, ec="white", lw=0.4, zorder=3)
     label_rows(axes, data["name"].iloc[order].tolist(), slots[focus] - 1)
     scale = axes.twinx()
     rank_axis(scale, len(data), "y")
@@ -100,11 +87,7 @@ def _slopes(data: pd.DataFrame, areas: np.ndarray, focus: np.ndarray) -> Canvas:
     scale.spines[["left", "bottom"]].set_visible(False)
     scale.spines["right"].set_visible(True)
     axes.set(xlim=(-0.25, 2.2), ylim=scale.get_ylim())
-    headings = [
-        "Own figure\n(fixed effects)",
-        "Shrunken figure\n(random effects)",
-        "Expected\nrank",
-    ]
+    headings = "Own figure\n(fixed effects)", "Shrunken figure\n(random effects)", "Expected\nrank"
     axes.set_xticks(range(3), headings)
     axes.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
     axes.spines["bottom"].set_visible(False)
@@ -155,7 +138,9 @@ def rank_intervals(ranking: Ranking) -> Figure:
             "Quarter uncertain": (NEUTRAL, ~certain),
         }
     figure, axes = canvas(height_for(units))
-    focus = np.flatnonzero(rows.index.isin(_pointed_out(ranking)))
+    # A group in an index's focus has figures of its own, and would swamp this one.
+    chosen = ranking.data.focus.units if ranking.data.is_index else ranking.data.highlighted
+    focus = np.flatnonzero(rows.index.isin(chosen))
     draw_intervals(axes, rows["name"].tolist(), low, rows[point], high, kinds, focus)
     rank_axis(axes, units, quarters=terms.quarters)
     axes.set_xlabel("Rank (1 is best)")
@@ -181,11 +166,6 @@ def rank_intervals(ranking: Ranking) -> Figure:
     )
 
 
-def _pointed_out(ranking: Ranking) -> Any:
-    """A group in an index's focus has figures of its own, and would swamp this one."""
-    return ranking.data.focus.units if ranking.data.is_index else ranking.data.highlighted
-
-
 @styled
 def rankability(model: Fitted) -> Figure:
     """Return a figure of the spread between units, beside that of chance."""
@@ -205,3 +185,44 @@ def rankability(model: Fitted) -> Figure:
     axes.spines["left"].set_visible(False)
     data = pd.DataFrame({"part": ["real", "chance"], "share": [share, 1 - share]})
     return captioned(terms, "rankability", figure, data, share=share, reasonable=REASONABLE)
+
+
+@about_ranks
+@styled
+def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
+    """Return how much it matters, for these data, which method is used."""
+    terms = terms_of(ranking)
+    if other is None:
+        return [terms.prose("choice-of-method.none")]
+    ours = best_first(ranking)
+    theirs, data = other.table.loc[ours.index], ours[["unit", "name"]].copy()
+    figure, panels = canvas(2.7, ncols=2, sharex=True, sharey=True)
+    places, methods = np.arange(1, len(ours) + 1), []
+    for axes, each, rows in zip(panels, (ranking, other), (ours, theirs), strict=True):
+        name, approach = each.posterior.name, each.posterior.approach
+        low, high = rows["rank_low"], rows["rank_high"]
+        column = "other" if f"{approach}_low" in data else approach
+        data[f"{column}_low"], data[f"{column}_high"] = low, high
+        edges = np.append(0, places) + 0.5
+        axes.stairs(high + 0.5, edges, baseline=low - 0.5, fill=True, color=CONTEXT, lw=0)
+        size = 3 if len(rows) <= MOST_LABELLED else 1
+        axes.plot(places, rows["rank_median"], "o", color=NAVY, ms=size, mew=0)
+        (title,) = shortened([name], 36)
+        axes.set_title(f"{title} (used here)" if rows is ours else title)
+        for which in "xy":
+            rank_axis(axes, len(rows), which)
+        placed = np.sum(halves(rows))
+        methods.append({"name": name, "span": each.widths.mean(), "placed": placed})
+    figure.supxlabel("Place in this report's table", size=9)
+    chart = captioned(
+        terms,
+        "choice-of-method",
+        figure,
+        data,
+        len(data) > MOST_AS_VECTORS,
+        rank_outside=strays(ours, "rank"),
+        ours=methods[0],
+        theirs=methods[1],
+        moves=(ours["rank"] - theirs["rank"]).abs(),
+    )
+    return [Prose(paragraphs=[chart.description]), chart]

@@ -1,4 +1,4 @@
-"""Figures of the measure itself: each unit against the average, and the funnel plot."""
+"""Figures of the measure itself: each unit against the line, the funnel plot, and case mix."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportkit.blocks import Figure, Prose
+from reportkit.blocks import Block, Figure, Heading, Prose
+from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.present.about import line_of
-from reportkit.present.figure import INK, also_narrow, canvas, captioned
+from reportkit.present.figure import (
+    CONTEXT,
+    INK,
+    NAVY,
+    ORANGE,
+    RULE,
+    also_narrow,
+    canvas,
+    captioned,
+    styled,
+)
 from reportkit.present.figures.bulk import Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.present.figures.marks import (
@@ -20,24 +31,24 @@ from reportkit.present.figures.marks import (
     draw_funnel,
     draw_intervals,
     height_for,
+    label_rows,
     legend_above,
 )
-from reportkit.present.sections import for_readers
+from reportkit.present.policy import policy_terms
+from reportkit.present.sections import about_ranks, for_readers
 from reportkit.present.tables.columns import plain_values
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import terms_of
 from reportkit.ranks import policy
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.policy import Outliers, apply_policy
+from reportkit.ranks.ranking import naive_ranks
 from reportkit.release.model import Limits
 from reportkit.release.terms import Terms, line_heading
 from reportkit.stats.families import POISSON
 from reportkit.stats.funnel import Funnel
 from reportkit.text.language import gettext
-from reportkit.text.words import (
-    capital,
-    shortened,
-)
+from reportkit.text.words import capital, shortened
 
 MOST_NAMED = 3  # of those beyond a funnel's limits
 
@@ -46,32 +57,34 @@ def _line_label(flags: Flags) -> str:
     return shortened([line_heading(line_of(flags))])[0]
 
 
-def _plottable(flags: Flags, terms: Terms) -> tuple[pd.DataFrame, Bulk]:
-    """Units whose own figure may be shown, on the display scale, and the axis that suits them."""
-    evidence, multiplier = flags.model.evidence, terms.display.multiplier
+def _plottable(outliers: Outliers) -> tuple[Terms, pd.DataFrame, Bulk]:
+    """Return terms for either chart, the units whose own figure may be shown, and their axis.
+
+    Figures are on the display scale.
+    """
+    evidence, flags, terms = outliers.evidence, outliers.flags, policy_terms(outliers)
     data = evidence.figures[["unit", "name"]].assign(value=evidence.compared).join(flags.table)
-    data[["value", "own_low", "own_high"]] *= multiplier
-    data = data.dropna(subset="value")
-    reference = flags.reference * multiplier
-    return data, Bulk.of(data["own_low"], data["own_high"], data["value"], keep=reference)
+    data[["value", "own_low", "own_high"]] *= terms.display.multiplier
+    data = data.dropna(subset="value").join(outliers.table["status"])
+    counts = {"better": outliers.count(*policy.BETTER), "worse": outliers.count(*policy.WORSE)}
+    line = flags.reference * terms.display.multiplier
+    bulk = Bulk.of(data["own_low"], data["own_high"], data["value"], keep=line)
+    return terms.knowing(unshown=len(evidence) - len(data), **counts), data, bulk
 
 
 @also_narrow
 def against_average(flags: Flags, width: float) -> Figure | Prose:
     """The UK paper's Figure 1."""
-    evidence, terms = flags.model.evidence, terms_of(flags.model)
-    data, bulk = _plottable(flags, terms)
+    evidence, (terms, data, bulk) = flags.model.evidence, _plottable(apply_policy(flags))
     if data.empty:
-        return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
+        return terms.prose("unshown", style="note")
     if terms.settings.show_ranks and flags.model.support != "none":
         data = data.sort_values("value", ascending=not evidence.higher_is_better, kind="stable")
     elif len(data) > MOST_LABELLED:  # with neither names nor an order it would say nothing
         return Prose(paragraphs=[])
     else:
         data = data.iloc[row_order(data, "name")]
-    reference, outliers = flags.reference * terms.display.multiplier, apply_policy(flags)
-    data = data.join(outliers.table["status"])
-    kinds, (better, worse) = by_status(data["status"], terms), _out(outliers)
+    reference, kinds = flags.reference * terms.display.multiplier, by_status(data["status"], terms)
     figure, axes = canvas(height_for(len(data)), width)
     label = f"{_line_label(flags)}, {terms.display.text(flags.reference)}"
     axes.axvline(reference, color=INK, lw=0.8, ls="--", label=label)
@@ -93,11 +106,6 @@ def against_average(flags: Flags, width: float) -> Figure | Prose:
         data[["unit", "name", "value", "own_low", "own_high", "status"]],
         dense=len(data) > MOST_AS_VECTORS,
         units=len(evidence),
-        unshown=len(evidence) - len(data),
-        line=line_of(flags),
-        reference=flags.reference,
-        better=better,
-        worse=worse,
         least=evidence.compared.min(),
         most=evidence.compared.max(),
         marks_differ=(clears == (data["status"] == "as expected")).any(),
@@ -109,19 +117,15 @@ def against_average(flags: Flags, width: float) -> Figure | Prose:
 def funnel_plot(tested: Flags | Outliers, width: float) -> Figure | Prose:
     """Return each unit's own figure against its size, with the limits that judge it."""
     outliers = tested if isinstance(tested, Outliers) else apply_policy(tested)
-    flags, judged = outliers.flags, outliers.latest
-    evidence, terms = flags.model.evidence, terms_of(flags.model)
-    if flags.spread is None:
-        return Prose(paragraphs=terms.paragraphs("funnel.none"), style="note")
-    data, bulk = _plottable(flags, terms)
-    if data.empty:
-        return Prose(paragraphs=terms.paragraphs("unshown", unshown=len(evidence)), style="note")
-    data = data.assign(size=sizes_of(judged.funnel)[data.index]).join(outliers.table["status"])
-    better, worse = _out(outliers)
+    flags, judged, evidence = outliers.flags, outliers.latest, outliers.evidence
+    terms, data, bulk = _plottable(outliers)
+    if flags.spread is None or data.empty:
+        return terms.prose("funnel.none" if flags.spread is None else "unshown", style="note")
+    data = data.assign(size=sizes_of(judged.funnel)[data.index])
     figure, axes = canvas(3.9, width)
     curves = funnel_limits(flags, data["size"], judged.limits)
     _draw_funnel(axes, flags, data, by_status(data["status"], terms), curves, bulk)
-    axes.set_xlabel(size_label(flags, terms))
+    axes.set_xlabel(curves.across)
     axes.set_ylabel(shortened([axis_heading(terms, evidence.adjusted)], 52)[0])
     legend_above(axes)
     drawn = captioned(
@@ -131,13 +135,6 @@ def funnel_plot(tested: Flags | Outliers, width: float) -> Figure | Prose:
         data[["unit", "name", "size", "value", "status"]],
         dense=len(data) > MOST_AS_VECTORS,
         shown=len(data),
-        unshown=len(evidence) - len(data),
-        line=line_of(flags),
-        reference=flags.reference,
-        alert=evidence.settings.alert,
-        alarm=evidence.settings.alarm,
-        better=better,
-        worse=worse,
         approximate=evidence.family.is_bounded and evidence.inputs[2].any(),
         off=bulk.count_off(data["value"]),
     )
@@ -150,10 +147,6 @@ def against_the_line(flags: Flags) -> list[Figure | Prose]:
     charts, settings = [against_average(flags), funnel_plot(flags)], flags.model.settings
     is_crowded = len(flags.table) > MOST_LABELLED and not settings.smoothed
     return charts[::-1] if is_crowded or (settings.has_limits and flags.spread) else charts
-
-
-def _out(outliers: Outliers) -> tuple[int, int]:
-    return outliers.count(*policy.BETTER), outliers.count(*policy.WORSE)
 
 
 def sizes_of(funnel: Funnel) -> np.ndarray:
@@ -171,12 +164,11 @@ def funnel_limits(
     at = across**-2 if not evidence.family.is_count else across
     levels = [evidence.settings.alert, evidence.settings.alarm]
     curves = [[plain_values(c * multiplier) for c in curves_at(at, level)] for level in levels]
-    line, size = _line_label(flags), size_label(flags, terms)
+    line, size = _line_label(flags), _size_label(evidence, terms)
     return Limits(line, flags.reference * multiplier, levels, across.tolist(), curves, size)
 
 
-def size_label(flags: Flags, terms: Terms) -> str:
-    evidence = flags.model.evidence
+def _size_label(evidence: Likelihood, terms: Terms) -> str:
     if not evidence.family.is_count:
         return gettext("Amount of data")
     if evidence.measure.standard:
@@ -197,3 +189,51 @@ def _draw_funnel(
     beyond = np.any([mask for mark, mask in kinds.values() if mark.stands_out], axis=0)
     named = data.index.isin(flags.model.evidence.focus) | (beyond & (beyond.sum() <= MOST_NAMED))
     call_out(axes, data["name"][named].tolist(), data["size"][named], values[named])
+
+
+@about_ranks
+@styled
+def case_mix(evidence: Likelihood) -> list[Block]:
+    """Return a section on how adjustment moves each unit; nothing where there is no adjustment."""
+    if not evidence.adjusted or evidence.compared.isna().all():
+        return []
+    terms, higher = terms_of(evidence), evidence.higher_is_better
+    data = evidence.figures[["unit", "name", "observed", "adjusted"]].dropna()
+    data[["observed", "adjusted"]] *= terms.display.multiplier
+    data = data.sort_values("adjusted", ascending=not higher, kind="stable")
+    moves = (naive_ranks(data["adjusted"], higher) - naive_ranks(data["observed"], higher)).abs()
+    focus = np.flatnonzero(data.index.isin(evidence.focus))
+    own = evidence.own.take(data.index.to_numpy())
+    crude, adjusted = data["observed"], data["adjusted"]
+    reach = np.outer([-2, 2], np.sqrt(own.variance))
+    low, high = evidence.scale.back(own.mean + reach) * terms.display.multiplier
+    bulk = Bulk.of(low, high, crude, adjusted)
+    figure, axes = canvas(height_for(len(data)))
+    if len(data) <= MOST_LABELLED:
+        rows = np.arange(1, len(data) + 1)
+        start, end = (bulk.held(axes, values, rows) for values in (crude, adjusted))
+        axes.hlines(rows, start, end, CONTEXT, lw=1.6)
+        axes.plot(start, rows, "o", mfc="white", mec=ORANGE, ms=4.5, label="Crude")
+        axes.plot(end, rows, "o", color=NAVY, ms=4, label="Adjusted for case mix")
+        label_rows(axes, data["name"].tolist(), focus)
+        axes.set(ylim=(len(data) + 0.7, 0.3), xlabel=terms.display.heading)
+        axes.grid(axis="x")
+        legend_above(axes)
+    else:
+        across = bulk.held(axes, crude, np.clip(adjusted, *bulk))
+        up = bulk.held(axes, adjusted, across, upright=True)
+        axes.axline((across.mean(),) * 2, slope=1, color=RULE, lw=0.8, ls="--")
+        axes.plot(across, up, "o", color=NAVY, ms=3, mew=0, alpha=0.5)
+        axes.set(xlabel=f"Crude{terms.display.units}", title=f"Adjusted{terms.display.units}")
+        call_out(axes, data["name"].iloc[focus].tolist(), across[focus], up[focus])
+    chart = captioned(
+        terms,
+        "case-mix",
+        figure,
+        data,
+        dense=len(data) > MOST_AS_VECTORS,
+        moves=moves,
+        unshown=len(evidence) - len(data),
+        off=bulk.count_off(crude, adjusted),
+    )
+    return [Heading(text=terms.say("case-mix.heading")), chart]

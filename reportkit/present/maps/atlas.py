@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.transforms import Bbox
 
-from reportkit.blocks import Areas, Block, Figure, Prose
+from reportkit.blocks import Areas, Block, Figure
 from reportkit.data.shapes import Outlines, Rings, us_county_outlines
 from reportkit.present.figure import ORANGE, RULE, captioned, styled
 from reportkit.present.maps.drawing import MOST_HATCHED, MOST_NUMBERED, draw_map
@@ -25,7 +25,6 @@ from reportkit.present.maps.geometry import (
 )
 from reportkit.present.maps.shading import Shading, by_quarter, by_status, by_verdict
 from reportkit.release.model import Atlas, Release, Ring, Unit
-from reportkit.release.terms import Terms
 from reportkit.text.paragraph import joined
 
 MOST_POINTS_AS_VECTORS = 8000
@@ -34,73 +33,70 @@ LOCATOR_INCHES = 3.2, 2.0
 
 @styled
 def shaded_map(
-    terms: Terms,
     outlines: Outlines,
     shading: Shading,
     name: str,
-    *,
     focus: Collection[str] = (),
     lead: str = "",
     group: str = "",
     among: Collection[str] = (),
 ) -> list[Block]:
-    """The map, then any units that have no outline. `lead` opens the subtitle.
+    """Return the map, then any units that have no outline. `lead` opens the subtitle.
 
-    The map of one `group` shares the page's outlines with that of the units it is `among`.
+    It takes in all the units that it is `among`, so that maps of the same units share an extent.
+    That of one `group` is a closer view, and shares only their outlines on the page.
     """
     if shading.is_blank:
         return []
-    rows = shading.rows
-    shapes = ready_to_draw(outlines, frozenset(rows["unit"]))
+    terms, rows = shading.terms, shading.rows
+    in_view = frozenset(rows["unit"]).union(() if group else among)
+    shapes = ready_to_draw(outlines, in_view)
     drawn = rows[rows["unit"].isin(shapes)]
     blocks: list[Block] = []
     if len(drawn):
         source = filter(None, [(terms.settings.source or "").rstrip("."), outlines.credit])
         settings = terms.settings.model_copy(update={"source": ". ".join(source)})
         points = sum(len(ring) for rings in shapes.values() for ring in rings)
-        counts = np.bincount(rows["category"], minlength=len(shading.categories))
-        insets = [frame_of(shapes, g) for g in distant_groups(outlines, frozenset(rows["unit"]))]
+        insets = [frame_of(shapes, g) for g in distant_groups(outlines, in_view)]
         boxes = [Bbox(f).expanded(1.1, 1.1).corners()[[0, 1, 3, 2, 0]].astype(int) for f in insets]
         figure = captioned(
             replace(terms, settings=settings),
             shading.passage,
-            draw_map(replace(shading, rows=drawn), shapes, focus, boxes),
+            draw_map(replace(shading, rows=drawn), shapes, frame_of(shapes, in_view), focus, boxes),
             drawn[shading.columns],
             dense=points > MOST_POINTS_AS_VECTORS or len(drawn) > MOST_NUMBERED,
             lead=joined([lead, terms.say("map.insets") if boxes else ""]),
             within=group,
             mapped=len(rows),
-            counts=counts.tolist(),
+            counts=np.bincount(rows["category"], minlength=len(shading.categories)).tolist(),
             hatched=len(drawn) <= MOST_HATCHED,
-            **shading.facts,
         )
-        whole = ready_to_draw(outlines, frozenset(among)) if group and len(among) else shapes
+        whole = ready_to_draw(outlines, in_view.union(among))
         on_page = {code: whole[code] for code in shapes if code in whole}
-        areas = _areas(terms, shading, on_page, outlines, focus, boxes if whole is shapes else [])
+        areas = _areas(shading, on_page, outlines, in_view, focus, boxes if whole is shapes else [])
         blocks.append(Figure.model_validate(dict(figure, name=name, areas=areas)))
     if len(lacking := rows.drop(drawn.index)):
         pairs = zip(lacking["name"], lacking["unit"], strict=True)
         names = [called if called == code else f"{called} ({code})" for called, code in pairs]
-        blocks.append(
-            Prose(paragraphs=terms.paragraphs("map.no-outline", names=names), style="note")
-        )
+        blocks.append(terms.prose("map.no-outline", style="note", names=names))
     return blocks
 
 
 def _areas(
-    terms: Terms,
     shading: Shading,
     shapes: Shapes,
     outlines: Outlines,
+    in_view: Collection[str],
     focus: Collection[str],
     boxes: Rings,
 ) -> Areas | None:
-    rows = shading.rows[shading.rows["unit"].isin(shapes)]
+    """Return the map as a page draws it."""
+    terms, rows = shading.terms, shading.rows[shading.rows["unit"].isin(shapes)]
     if rows.empty:
         return None
     others = sorted(shapes.keys() - set(rows["unit"]))
     groups = rows["group"].tolist() if terms.grouped and "group" in rows else [""] * len(rows)
-    (left, bottom), (right, top) = frame_of(shapes, rows["unit"])
+    (left, bottom), (right, top) = frame_of(shapes, in_view)
     return Areas(
         frame=(left, -top, right - left, top - bottom),
         paths=[svg_path(shapes[code]) for code in [*rows["unit"], *others]],
@@ -147,8 +143,8 @@ def sheet_map(sheet: Release, atlas: Atlas) -> list[Block]:
     if sheet.by_period:
         if (rows := files.get("trends")) is None:
             return []
-        facts = {"earlier": rows["first"].min(), "later": rows["last"].max()}
-        shading = by_verdict(terms, rows, "trend", step=rows["per"].iloc[0], **facts)
+        span = {"earlier": rows["first"].min(), "later": rows["last"].max()}
+        shading = by_verdict(terms.knowing(step=rows["per"].iloc[0], **span), rows, "trend")
     elif not sheet.is_index:
         names = pd.DataFrame(sheet.units)[["unit", "name"]]
         shading = by_status(terms, names.merge(pd.DataFrame(sheet.results).query("current")))
@@ -156,10 +152,9 @@ def sheet_map(sheet: Release, atlas: Atlas) -> list[Block]:
         shading = by_quarter(terms, files["ranks"], units)
     else:
         return []
-    outlines = (
-        us_county_outlines(shading.rows["unit"]) if atlas.us_counties else Outlines(shapes, {})
-    )
-    return shaded_map(terms, outlines, shading, "map", group=sheet.units[0].group)
+    ids = shading.rows["unit"]
+    outlines = us_county_outlines(ids) if atlas.us_counties else Outlines(shapes, {})
+    return shaded_map(outlines, shading, "map", group=sheet.units[0].group)
 
 
 def _locator(sheet: Release, own: list[np.ndarray], region: list[Ring]) -> Figure:
@@ -169,10 +164,9 @@ def _locator(sheet: Release, own: list[np.ndarray], region: list[Ring]) -> Figur
     inches = min(LOCATOR_INCHES[0] / (right - left), LOCATOR_INCHES[1] / (top - bottom))
     point, (x, y) = 1 / (72 * inches), label_point(own)[0]
     width, height = inches * (right - left), inches * (top - bottom)
-    is_speck = np.ptp(np.concatenate(own), axis=0).max() < 8 * point
-    ring = f'<circle cx="{x:.0f}" cy="{-y:.0f}" r="{7 * point:g}" stroke="{ORANGE}"/>' * int(
-        is_speck
-    )
+    ring = ""
+    if np.ptp(np.concatenate(own), axis=0).max() < 8 * point:  # a speck would be missed
+        ring = f'<circle cx="{x:.0f}" cy="{-y:.0f}" r="{7 * point:g}" stroke="{ORANGE}"/>'
     image = (
         '<svg xmlns="http://www.w3.org/2000/svg" '
         f'width="{72 * width:g}pt" height="{72 * height:g}pt" '

@@ -19,7 +19,7 @@ from reportkit.blocks import Category
 from reportkit.data.shapes import Rings
 from reportkit.present.figure import INK, ORANGE, RULE, WIDTH, canvas, styled
 from reportkit.present.figures.labels import MOST_CALLED_OUT, Label, call_out
-from reportkit.present.maps.geometry import Shapes, as_path, frame_of, label_point, outside
+from reportkit.present.maps.geometry import Shapes, as_path, label_point, outside
 from reportkit.present.maps.shading import Shading
 from reportkit.text import say
 
@@ -33,11 +33,11 @@ LETTER_ROOM = 0.028  # the same, for each letter of a name
 
 
 @styled
-def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str], boxes: Rings) -> Canvas:
-    """Shapes without a row are drawn empty, as far as they lie in view. `boxes` frame insets."""
-    rows = shading.rows
-    limits = frame_of(shapes, rows["unit"])
-    span = limits[1] - limits[0]
+def draw_map(
+    shading: Shading, shapes: Shapes, limits: np.ndarray, focus: Collection[str], boxes: Rings
+) -> Canvas:
+    """Shapes without a row are drawn empty, as far as `limits` go. `boxes` frame insets."""
+    rows, span = shading.rows, limits[1] - limits[0]
     inches = min(WIDTH / span[0], (4.6 if len(rows) > MOST_NAMED else 3.3) / span[1]) * 0.96
     panels = shading.panels if len(rows) > MOST_NUMBERED else {}
     unranked = sorted(shapes.keys() - set(rows["unit"]))
@@ -56,10 +56,8 @@ def draw_map(shading: Shading, shapes: Shapes, focus: Collection[str], boxes: Ri
     else:
         _fill(axes, shapes, rows["unit"], fc=FAINT, ec=RULE, lw=0.6)
     if borders := outside(shapes, rows) + boxes:
-        few_in_groups = (
-            len(rows) <= MOST_NUMBERED and "group" in rows and rows["group"].nunique() > 1
-        )
-        look: dict[str, Any] = {"ec": INK, "lw": 1.1 if few_in_groups else 0.5, "capstyle": "round"}
+        is_bold = len(rows) <= MOST_NUMBERED and "group" in rows and rows["group"].nunique() > 1
+        look: dict[str, Any] = {"ec": INK, "lw": 1.1 if is_bold else 0.5, "capstyle": "round"}
         axes.add_artist(PathPatch(as_path(borders), fill=False, **look)).set_in_layout(False)
     _label(axes, shading, shapes, inches)
     for column, (title, members) in enumerate(panels.items()):

@@ -41,10 +41,7 @@ def ready_to_draw(outlines: Outlines, ids: frozenset[str]) -> Shapes:
         shapes = {code: rings for code, rings in shapes.items() if _state(code) in states}
     elif distant := distant_groups(outlines, ids):
         return _in_view(simplified(_with_insets(shapes, own, distant)), own)
-    elif (
-        np.ptp(frame_of(shapes, own), axis=0).max()
-        < np.ptp(frame_of(shapes, shapes), axis=0).max() / 3
-    ):
+    elif _extent(shapes, own) < _extent(shapes, shapes) / 3:
         shapes = _in_view(shapes, own)  # a nation's detail would crowd out a city's
     flat = simplified(lay_flat(shapes, outlines.us_counties))
     return _in_view(flat, own) if flat.keys() & ids else {}
@@ -55,6 +52,10 @@ def frame_of(shapes: Shapes, ids: Iterable[str]) -> np.ndarray:
     points = np.concatenate([ring for code in ids for ring in shapes.get(code, [])])
     margin = MARGIN * np.ptp(points, axis=0).max() or 1
     return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
+def _extent(shapes: Shapes, ids: Iterable[str]) -> float:
+    return np.ptp(frame_of(shapes, ids), axis=0).max()
 
 
 def _in_view(shapes: Shapes, ids: list[str]) -> Shapes:
@@ -99,7 +100,7 @@ def _with_insets(shapes: Shapes, own: list[str], distant: list[list[str]]) -> Sh
     for place, group in enumerate(distant):
         inset = _project({code: shapes[code] for code in group})
         frame = frame_of(inset, group)
-        scale = 0.8 * cell / np.ptp(frame, axis=0).max()
+        scale = 0.8 * cell / _extent(inset, group)
         shift = (low[0] - cell / 2, high[1] - (place + 0.5) * cell) - scale * frame.mean(axis=0)
         flat |= {code: [ring * scale + shift for ring in rings] for code, rings in inset.items()}
     return flat

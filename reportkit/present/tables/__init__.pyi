@@ -24,6 +24,6 @@ from .index_measures import measures as measures
 from .index_measures import missing_data as missing_data
 from .index_measures import predictive_checks as predictive_checks
 from .index_measures import survey_check as survey_check
-from .league_table import notes as notes
 from .main_league import heading as heading
 from .main_league import league as league
+from .main_league import notes as notes

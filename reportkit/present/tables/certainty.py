@@ -49,7 +49,7 @@ def halves_and_quarters(ranking: Ranking, sets: GuaranteedSets) -> Table:
         number_column("By confidence set", [inside.sum() for inside in sure.values()], number),
         text_column("Who, by rank interval", map(who, likely.values())),
     ]
-    return captioned_table(terms.paragraphs("table.halves"), columns)
+    return terms.table("table.halves", columns)
 
 
 @about_ranks
@@ -59,7 +59,7 @@ def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Pr
     may_be_last = (limits == (1 if side == "top" else len(ranking))).any(axis=1).to_numpy()
     likeliest = np.flatnonzero(end.p_outermost == end.p_outermost.max())
     is_apart = np.isin(likeliest, ranking.model.standouts).all()
-    paragraphs = terms_of(ranking).paragraphs(
+    return terms_of(ranking).prose(
         "contenders",
         side=side,
         likeliest=likeliest.tolist(),
@@ -71,7 +71,6 @@ def contenders(ranking: Ranking, sets: GuaranteedSets, side: Side = "top") -> Pr
         k=end.k,
         units=len(ranking),
     )
-    return Prose(paragraphs=paragraphs)
 
 
 @about_ranks
@@ -91,26 +90,16 @@ def chances_and_sets(ranking: Ranking, sets: GuaranteedSets, side: Side = "top")
     ]
     if k > 1:
         columns.append(number_column(f"Chance of {side} {k:,}", end.p_inside[shown], chance))
+    may_be = f"May be {extreme}" if k == 1 else f"May be {side} {k:,}"
     columns += [
-        text_column(
-            f"May be {extreme}" if k == 1 else f"May be {side} {k:,}",
-            np.where(table[f"may_be_{side}"], "yes", "no"),
-        ),
-        interval_column("Set for itself", table["guaranteed_low"], table["guaranteed_high"]),
-        interval_column(
-            "Set for all at once", table["simultaneous_low"], table["simultaneous_high"]
-        ),
+        text_column(may_be, np.where(table[f"may_be_{side}"], "yes", "no")),
+        interval_column("Set for itself", table, "guaranteed"),
+        interval_column("Set for all at once", table, "simultaneous"),
     ]
-    passage = terms.paragraphs(
-        "table.chances-and-sets",
-        side=side,
-        only=is_part and CONTENDERS_SHOWN,
-        k=k,
-        focus=len(focus),
-    )
-    return captioned_table(
-        passage, columns, highlight=np.flatnonzero(np.isin(shown, focus)).tolist()
-    )
+    facts = {"side": side, "only": is_part and CONTENDERS_SHOWN, "k": k, "focus": len(focus)}
+    in_focus = np.flatnonzero(np.isin(shown, focus)).tolist()
+    passage = terms.paragraphs("table.chances-and-sets", **facts)
+    return captioned_table(passage, columns, highlight=in_focus)
 
 
 @about_ranks
@@ -130,9 +119,7 @@ def promises(ranking: Ranking, sets: GuaranteedSets) -> Table:
         number_column("Average width, in places", means, roughly),
     ]
     (made,) = construction(sets).paragraphs
-    return captioned_table(
-        terms.paragraphs("table.promises", made=made, smoothed=smoothed), columns
-    )
+    return terms.table("table.promises", columns, made=made, smoothed=smoothed)
 
 
 def construction(sets: GuaranteedSets) -> Prose:

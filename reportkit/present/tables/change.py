@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportkit import text
-from reportkit.blocks import Block, Column, Prose, Table
+from reportkit.blocks import Block, Column, Table
+from reportkit.likelihoods.panel import Panel
 from reportkit.present.looks import CHANGE_LOOKS
 from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import (
@@ -18,16 +19,19 @@ from reportkit.present.tables.columns import (
     row_columns,
     text_column,
 )
-from reportkit.present.tables.league_table import ordered_table, outside_interval, ranks_column
+from reportkit.present.tables.league_table import (
+    label_columns,
+    ordered_table,
+    outside_interval,
+    ranks_column,
+)
 from reportkit.present.terms import (
     USUAL,
     change_terms,
-    focus_positions,
     in_order_of_change,
     most_improved_first,
     surest_first,
     terms_of,
-    trend_span,
     trend_terms,
     usual_range,
     verdict_counts,
@@ -35,15 +39,8 @@ from reportkit.present.terms import (
 from reportkit.ranks.change.naive import correlation_between
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.trends import UnitTrends
-from reportkit.release.terms import Terms
 from reportkit.text.language import N_, gettext
-from reportkit.text.words import (
-    capital,
-    chance,
-    number,
-    roughly,
-    share_in_words,
-)
+from reportkit.text.words import capital, chance, number, roughly, share_in_words
 
 PERIODS_ACROSS = 5
 MOST_CELLS_SHOWN = 25_000  # of ranks by period; past that, earlier periods are in ranks.csv alone
@@ -58,6 +55,7 @@ SUPPORT = {
 
 _correlation = partial(number, decimals=2)
 MOST_LISTED, MOST_WITHOUT_SEARCH = 400, 30
+_FOR_A_REVIEWER: dict[str, Any] = {"explained_in": "how-much-movement-is-chance"}
 
 
 def by_chance(result: RankChange) -> list[Table]:
@@ -72,14 +70,11 @@ def by_chance(result: RankChange) -> list[Table]:
     ]
     correlations = simulated.correlation[~np.isnan(simulated.correlation)]
     if len(correlations) and not np.isnan(result.correlation):
-        rows.append(
-            _beside_luck("Rank correlation", result.correlation, correlations, _correlation)
-        )
+        rows += [_beside_luck("Rank correlation", result.correlation, correlations, _correlation)]
     labels = ["At face value", "In these data", "By chance alone", f"In {USUAL:.0%} of simulations"]
-    passage = change_terms(result.panel).paragraphs(
-        "table.by-chance", shown=result.naive.shown.sum(), replicates=luck.replicates
-    )
-    return [captioned_table(passage, row_columns(labels, rows, numeric=(1, 2, 3)))]
+    facts = {"shown": result.naive.shown.sum(), "replicates": luck.replicates}
+    columns = row_columns(labels, rows, numeric=(1, 2, 3))
+    return [change_terms(result.panel).table("table.by-chance", columns, **facts)]
 
 
 def _beside_luck(
@@ -94,7 +89,7 @@ def _beside_luck(
 def periods(result: RankChange) -> Table:
     """Return a summary of each period's table."""
     panel, models = result.panel, result.standings.models.values()
-    terms = change_terms(panel)
+    terms, averages = change_terms(panel), [model.average for model in models]
     correlations = [
         correlation_between(panel, earlier, period) if (earlier := panel.before(period)) else np.nan
         for period in panel.periods
@@ -102,18 +97,12 @@ def periods(result: RankChange) -> Table:
     columns = [
         text_column("Period", panel.periods, names_row=True),
         number_column(capital(terms.noun.many), [len(m.evidence) for m in models], number),
-        number_column(
-            "Average" + terms.display.units, [m.average for m in models], terms.display.cell
-        ),
+        number_column("Average" + terms.display.units, averages, terms.display.cell),
         number_column("Rankability", [m.rankability for m in models], share_in_words),
         text_column("Ranking", (SUPPORT[m.support] for m in models)),
         number_column("Correlation with the one before", correlations, _correlation),
     ]
-    return captioned_table(terms.paragraphs("table.periods"), columns)
-
-
-def _for_a_reviewer(column: Column) -> Column:
-    return column.model_copy(update={"explained_in": "how-much-movement-is-chance"})
+    return terms.table("table.periods", columns)
 
 
 def verdict_column(verdicts: pd.Series) -> Column:
@@ -123,68 +112,52 @@ def verdict_column(verdicts: pd.Series) -> Column:
     return text_column(gettext("Result"), words, filter=True, shades=shades)
 
 
-def _change_columns(result: RankChange, rows: pd.DataFrame) -> list[Column]:
+def _changes(
+    result: RankChange, passage: str, rows: pd.DataFrame, *more: Column, **facts: Any
+) -> Table:
+    """Return rows of `changes.csv`, under a passage that includes `table.change-notes`."""
     terms = change_terms(result.panel)
     sides = zip(result.panel.compared, ("observed_earlier", "observed_later"), strict=True)
     label = gettext("Change (%(level)s interval)", level=terms.level)
-    return [
+    chances = {
+        gettext("Chance it improved"): rows["p_improved"],
+        gettext("Chance it beat the typical"): rows["p_beat_trend"],
+    }
+    columns = [
+        *label_columns(terms, rows),
         *(number_column(when, rows[own], terms.display.cell, terms.hidden) for when, own in sides),
         estimate_column(label, rows, terms.display.signed, "change"),
-        _for_a_reviewer(number_column(gettext("Chance it improved"), rows["p_improved"], chance)),
-        _for_a_reviewer(
-            number_column(gettext("Chance it beat the typical"), rows["p_beat_trend"], chance)
-        ),
+        *(number_column(*each, chance, **_FOR_A_REVIEWER) for each in chances.items()),
     ]
-
-
-def _passage(result: RankChange, name: str, **facts: Any) -> list[str]:
-    """One that includes `table.change-notes`."""
-    return change_terms(result.panel).paragraphs(
-        name,
-        adjusted=result.evidence.adjusted,
-        modelled=result.model is not None,
-        blanks=not result.naive.shown.all(),
-        **facts,
-    )
+    facts |= {"adjusted": result.evidence.adjusted, "modelled": result.model is not None}
+    return terms.table(passage, [*columns, *more], blanks=not result.naive.shown.all(), **facts)
 
 
 def likeliest(result: RankChange) -> list[Table]:
     """Return the two ends of the table of changes, where that is long."""
-    terms, order = change_terms(result.panel), most_improved_first(result)
+    order = most_improved_first(result)
     rows = result.changes.iloc[[*order[:LIKELIEST], *order[-LIKELIEST:]]]
     rows = rows[(rows["p_improved"] - 0.5).abs() >= COIN_TOSS]
     if len(order) <= 4 * LIKELIEST or rows.empty:
         return []
-    columns = [*label_columns(terms, rows[["name"]]), *_change_columns(result, rows)]
-    return [captioned_table(_passage(result, "table.likeliest", each_end=LIKELIEST), columns)]
-
-
-def label_columns(terms: Terms, rows: pd.DataFrame) -> list[Column]:
-    columns = [text_column(terms.heading, rows["name"], names_row=True)]
-    if "group" in rows:
-        columns.append(text_column(terms.group_label, rows["group"], filter=True, optional=True))
-    return columns
+    rows = rows.drop(columns="group", errors="ignore")
+    return [_changes(result, "table.likeliest", rows, each_end=LIKELIEST)]
 
 
 @for_readers
 def all_changes(result: RankChange) -> Table:
     """Return every unit's change between the two periods."""
     terms, rows = change_terms(result.panel), in_order_of_change(result)
-    moves = rows["observed_places_gained"].astype(float)
-    columns = [
-        *label_columns(terms, rows),
-        *_change_columns(result, rows),
-        _for_a_reviewer(
-            number_column(gettext("Apparent places gained"), moves, _signed, terms.hidden)
-        ),
-        verdict_column(rows["verdict"]),
-    ]
-    earlier, later = result.panel.compared
-    caption, *notes = _passage(
-        result, "table.all-changes", earlier=earlier, later=later, unjudged=result.unjudged
-    )
-    focus = focus_positions(result).tolist()
-    return ordered_table(unclear_together(rows), result.settings, columns, caption, notes, focus)
+    label, moves = gettext("Apparent places gained"), rows["observed_places_gained"].astype(float)
+    gained = number_column(label, moves, _signed, terms.hidden, **_FOR_A_REVIEWER)
+    verdicts = verdict_column(rows["verdict"])
+    table = _changes(result, "table.all-changes", rows, gained, verdicts, unjudged=result.unjudged)
+    return _in_order(table, unclear_together(rows), result.panel)
+
+
+def _in_order(table: Table, rows: pd.DataFrame, panel: Panel) -> Table:
+    focus = np.flatnonzero(rows["unit"].isin(panel.focus))
+    return ordered_table(table, rows, panel.settings.order, focus)
 
 
 def unclear_together(rows: pd.DataFrame) -> pd.DataFrame:
@@ -219,14 +192,9 @@ def _some_periods(result: RankChange, units: pd.DataFrame, run: Sequence[str], f
     for period in run:
         table = result.standings.of(period).set_index("unit")
         columns.append(ranks_column(f"{period}, of {len(table):,}", table.reindex(units["unit"])))
-    caption, *notes = terms.paragraphs(
-        "table.ranks-by-period",
-        periods=run,
-        cut_short=run[0] == first != panel.periods[0],
-        outside=outside_interval(ranks, "rank").any(),
-    )
-    focus = np.flatnonzero(units["unit"].isin(panel.focus)).tolist()
-    return ordered_table(units, result.settings, columns, caption, notes, focus)
+    cut_short, outside = run[0] == first != panel.periods[0], outside_interval(ranks, "rank").any()
+    facts = {"periods": run, "cut_short": cut_short, "outside": outside}
+    return _in_order(terms.table("table.ranks-by-period", columns, **facts), units, panel)
 
 
 @for_readers
@@ -244,10 +212,8 @@ def all_trends(trends: UnitTrends) -> Table:
         verdict_column(rows["verdict"]),
     ]
     unlucky = (rows["significant"] & (rows["verdict"] == "unclear")).any()
-    facts = trend_span(trends) | verdict_counts(trends.table)
-    caption, *notes = terms.paragraphs("table.trends", unlucky=unlucky, **facts)
-    focus = np.flatnonzero(rows["unit"].isin(trends.panel.focus)).tolist()
-    return ordered_table(unclear_together(rows), terms.settings, columns, caption, notes, focus)
+    table = terms.table("table.trends", columns, unlucky=unlucky, **verdict_counts(trends.table))
+    return _in_order(table, unclear_together(rows), trends.panel)
 
 
 def comings_and_goings(result: RankChange) -> list[Block]:
@@ -255,11 +221,9 @@ def comings_and_goings(result: RankChange) -> list[Block]:
     terms, events = change_terms(result.panel), result.roster
     (earlier, later), compared = result.panel.compared, len(result.changes)
     is_long = events["unit"].nunique() > MOST_LISTED
-    paragraphs = terms.paragraphs(
+    words = terms.prose(
         "roster",
         unchanged=events.empty,
-        earlier=earlier,
-        later=later,
         compared=compared,
         gone=len(result.standings.of(earlier)) - compared,
         new=len(result.standings.of(later)) - compared,
@@ -267,17 +231,15 @@ def comings_and_goings(result: RankChange) -> list[Block]:
         both_ways={"left", "joined"} <= set(events["event"]),
         unlisted=is_long,
     )
-    tables = [] if events.empty or is_long else [_stories(terms, events)]
-    return [Prose(paragraphs=paragraphs), *tables]
-
-
-def _stories(terms: Terms, events: pd.DataFrame) -> Table:
+    if events.empty or is_long:
+        return [words]
     rows = sorted((_story(own) for _, own in events.groupby("unit")), key=lambda r: r[0].casefold())
-    return captioned_table(
-        terms.paragraphs("table.roster"),
-        row_columns([terms.heading, "What happened"], rows),
-        searchable=len(rows) > MOST_WITHOUT_SEARCH,
-    )
+    columns = row_columns([terms.heading, "What happened"], rows)
+    searchable = len(rows) > MOST_WITHOUT_SEARCH
+    return [
+        words,
+        captioned_table(terms.paragraphs("table.roster"), columns, searchable=searchable),
+    ]
 
 
 def _story(events: pd.DataFrame) -> tuple[str, str]:

@@ -9,9 +9,7 @@ import pandas as pd
 from reportkit import text
 from reportkit.blocks import Column, Table, Value
 from reportkit.text.language import N_, gettext
-from reportkit.text.words import (
-    span,
-)
+from reportkit.text.words import span
 
 NOT_AVAILABLE = N_("n/a")
 
@@ -29,8 +27,9 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 def plain_values(values: Any) -> list[Any]:
     column = pd.Series(values)
-    absent = ~np.isfinite(column) if column.dtype == np.float64 else column.isna()
-    return [None if gone else value for value, gone in zip(column.tolist(), absent, strict=True)]
+    plain = column.to_numpy(object, copy=True)
+    plain[~np.isfinite(column) if column.dtype == np.float64 else column.isna()] = None
+    return plain.tolist()
 
 
 def text_column(label: str, cells: Iterable[Any], **options: Any) -> Column:
@@ -38,13 +37,17 @@ def text_column(label: str, cells: Iterable[Any], **options: Any) -> Column:
 
 
 def number_column(
-    label: str, values: Any, show: Callable[[float], str], missing: str = NOT_AVAILABLE
+    label: str,
+    values: Any,
+    show: Callable[[float], str],
+    missing: str = NOT_AVAILABLE,
+    **options: Any,
 ) -> Column:
     """Numbers, aligned right and sorted by value."""
     numbers = plain_values(np.asarray(values, dtype=float))
     missing = gettext(missing)
     cells = [missing if value is None else show(value) for value in numbers]
-    return Column(label=label, cells=cells, numeric=True, sort_by=numbers)
+    return Column(label=label, cells=cells, numeric=True, sort_by=numbers, **options)
 
 
 def with_interval(show: Callable[[float], str], middle: float, low: float, high: float) -> str:
@@ -71,22 +74,20 @@ def row_columns(
     ]
 
 
+def record_columns(rows: Sequence[Mapping[str, str]], numeric: Container[int] = ()) -> list[Column]:
+    """The same, from rows that have each cell under its column's label."""
+    return row_columns(list(rows[0]), (list(row.values()) for row in rows), numeric)
+
+
 def captioned_table(passage: Sequence[str], columns: Sequence[Column], **options: Any) -> Table:
     """A passage's first paragraph is the caption, and the rest are the notes."""
     caption, *notes = passage
     return Table(caption=caption, columns=list(columns), notes=notes, **options)
 
 
-def facts_table(caption: str, facts: Mapping[str, str], notes: Sequence[str] = ()) -> Table:
+def facts_table(passage: Sequence[str], facts: Mapping[str, str]) -> Table:
     """Named quantities, one a row."""
-    return captioned_table([caption, *notes], row_columns(["Quantity", "Value"], facts.items()))
-
-
-def rank_sums(ranks: pd.DataFrame) -> dict[str, tuple[str, Any]]:
-    """The check that each period of `ranks.csv` is a whole table."""
-    periods = ranks["expected_rank"].groupby(ranks.get("period", np.zeros(len(ranks))))
-    gap = (periods.sum() / (periods.size() * (periods.size() + 1) / 2) - 1).abs().max()
-    return {"Expected ranks sum to N(N + 1)/2": (f"largest gap {gap:.4%}", gap < 1e-4)}
+    return captioned_table(passage, row_columns(["Quantity", "Value"], facts.items()))
 
 
 def checks_table(checks: Mapping[str, tuple[str, Any]]) -> Table:

@@ -1,13 +1,13 @@
 """The ranking beside others: by part of the table, region, model, domain, weights and publisher."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportkit.blocks import Block, Column, Prose, Table
-from reportkit.present.tables.columns import captioned_table, number_column, text_column
+from reportkit.present.tables.columns import number_column, text_column
 from reportkit.present.terms import terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.ranking import HIGH_CERTAINTY
@@ -18,12 +18,6 @@ from reportkit.text.words import capital, number, percent, quarter_name
 MOST_REGIONS = 60
 
 
-class Compared(NamedTuple):
-    name: str
-    ranks: RankSummary
-    members: np.ndarray | slice = slice(None)
-
-
 def by_quarter(ranking: IndexRanking) -> Table | None:
     """Return how certain the units in each quarter are of it."""
     terms = terms_of(ranking)
@@ -31,9 +25,7 @@ def by_quarter(ranking: IndexRanking) -> Table | None:
         return None
     parts = _precision_by(ranking, ranking.ranks.quartile)
     parts = parts.rename(index=lambda quarter: capital(quarter_name(quarter)))
-    return captioned_table(
-        terms.paragraphs("table.by-quarter"), _precision("Quarter", parts, terms)
-    )
+    return terms.table("table.by-quarter", _precision("Quarter", parts, terms))
 
 
 def by_region(ranking: IndexRanking) -> Table | None:
@@ -44,8 +36,7 @@ def by_region(ranking: IndexRanking) -> Table | None:
         return None
     region = "census division" if level == "region" else terms.group.one
     parts = _precision_by(ranking, units[level]).sort_values("width", ascending=False)
-    columns = _precision(capital(region), parts, terms)
-    return captioned_table(terms.paragraphs("table.by-region", region=region), columns)
+    return terms.table("table.by-region", _precision(capital(region), parts, terms), region=region)
 
 
 def _precision_by(ranking: IndexRanking, key: np.ndarray | pd.Series) -> pd.DataFrame:
@@ -54,33 +45,32 @@ def _precision_by(ranking: IndexRanking, key: np.ndarray | pd.Series) -> pd.Data
 
 
 def _precision(heading: str, parts: pd.DataFrame, terms: Terms) -> list[Column]:
-    decimals = int(parts["width"].max() < 30)
+    show = partial(number, decimals=int(parts["width"].max() < 30))
     columns = [text_column(heading, parts.index, names_row=True)]
     if "units" in parts:
         columns.append(number_column(capital(terms.noun.many), parts["units"], number))
-    columns.append(
-        number_column("Mean width, in places", parts["width"], lambda w: number(w, decimals))
-    )
+    columns.append(number_column("Mean width, in places", parts["width"], show))
     if terms.quarters:
         columns.append(number_column("With high certainty", parts["certain"], percent))
     return columns
 
 
-def _side_by_side(ranking: IndexRanking, rankings: Sequence[Compared]) -> list[Column]:
-    main = ranking.ranks.expected_rank
-    rows = [
-        {
-            "width": np.mean((ranks.high - ranks.low)[members]),
-            "certain": np.mean(ranks.p_quartile[members] >= HIGH_CERTAINTY),
-            "move": np.median(np.abs(ranks.rank[members] - places(main[members])[0])),
-        }
-        for _, ranks, members in rankings
-    ]
-    parts = pd.DataFrame(rows, [each.name for each in rankings])
-    return [
-        *_precision("Ranking", parts, terms_of(ranking)),
-        number_column("Median move from this report's rank", parts["move"], number),
-    ]
+def _beside(
+    ranking: IndexRanking, ranks: RankSummary, members: Any = slice(None)
+) -> dict[str, Any]:
+    """Return how precise other ranks of these `members` are, and how far from the report's."""
+    ours, _ = places(ranking.ranks.expected_rank[members])
+    return {
+        "width": np.mean((ranks.high - ranks.low)[members]),
+        "certain": np.mean(ranks.p_quartile[members] >= HIGH_CERTAINTY),
+        "move": np.median(np.abs(ranks.rank[members] - ours)),
+    }
+
+
+def _side_by_side(terms: Terms, passage: str, rows: dict[str, Any], **facts: Any) -> Table:
+    parts = pd.DataFrame.from_dict(rows, "index")
+    moves = number_column("Median move from this report's rank", parts["move"], number)
+    return terms.table(passage, [*_precision("Ranking", parts, terms), moves], **facts)
 
 
 def covariate_gain(ranking: IndexRanking) -> list[Block]:
@@ -89,31 +79,21 @@ def covariate_gain(ranking: IndexRanking) -> list[Block]:
     if plain is None:
         return []
     before, after = plain.widths.mean(), ranking.widths.mean()
-    rankings = [
-        Compared("Without covariates", plain.ranks),
-        Compared("With covariates (this report)", ranking.ranks),
-    ]
-    if adjusted:
-        rankings.append(Compared("Risk-adjusted", adjusted))
-    change = (after - before) / max(before, 1e-9)
-    return [
-        Prose(paragraphs=terms.paragraphs("covariate-gain", change=change)),
-        captioned_table(
-            terms.paragraphs("table.by-model", adjusted=bool(adjusted)),
-            _side_by_side(ranking, rankings),
-        ),
-    ]
+    rankings = {"Without covariates": plain.ranks, "With covariates (this report)": ranking.ranks}
+    rankings |= {"Risk-adjusted": adjusted} if adjusted else {}
+    rows = {name: _beside(ranking, ranks) for name, ranks in rankings.items()}
+    words = terms.prose("covariate-gain", change=(after - before) / max(before, 1e-9))
+    return [words, _side_by_side(terms, "table.by-model", rows, adjusted=bool(adjusted))]
 
 
 def domains(ranking: IndexRanking) -> Table | None:
     """Return the ranks on each domain of the index."""
     if not ranking.index.domains:
         return None
-    rankings = [Compared("The whole index", ranking.ranks)]
+    rows = {"The whole index": _beside(ranking, ranking.ranks)}
     for name, ranks in ranking.index.domains.items():
-        rankings.append(Compared(f"{capital(name)} alone", ranks, ranking.model.fit.members(name)))
-    passage = terms_of(ranking).paragraphs("table.domains")
-    return captioned_table(passage, _side_by_side(ranking, rankings))
+        rows[f"{capital(name)} alone"] = _beside(ranking, ranks, ranking.model.fit.members(name))
+    return _side_by_side(terms_of(ranking), "table.domains", rows)
 
 
 def weights(ranking: IndexRanking) -> list[Block]:
@@ -135,10 +115,7 @@ def weights(ranking: IndexRanking) -> list[Block]:
         changed = quartile_of(ranks, units) != quartile_of(other.rank, units)
         columns.append(number_column("Change quarter", changed.mean(axis=1), percent))
     widths = {"reweighted": np.mean(other.high - other.low), "usual": ranking.widths.mean()}
-    return [
-        Prose(paragraphs=terms.paragraphs("other-weights", **widths)),
-        captioned_table(terms.paragraphs("table.weights"), columns),
-    ]
+    return [terms.prose("other-weights", **widths), terms.table("table.weights", columns)]
 
 
 def groups_heading(ranking: IndexRanking) -> str:

@@ -1,9 +1,11 @@
 """The measures of an index, their gaps, and how well the model fits them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Block, Column, Prose, Table
+from reportkit.blocks import Block, Column, Table
 from reportkit.data.table import UnitTable
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.present.sections import for_readers
@@ -20,15 +22,7 @@ from reportkit.ranks.index import IndexRanking
 from reportkit.release.terms import Display
 from reportkit.stats.composite import check_spread
 from reportkit.text.language import gettext
-from reportkit.text.words import (
-    as_percent,
-    capital,
-    chance,
-    exact,
-    number,
-    percent,
-    significant,
-)
+from reportkit.text.words import as_percent, capital, chance, exact, number, percent, significant
 
 MOST_IN_DETAIL = 300  # units; past it, the table of measures is left to the downloads
 MOST_MEASURES_IN_DETAIL = 6
@@ -38,32 +32,26 @@ MOST_MEASURES_IN_DETAIL = 6
 def measures(table: UnitTable, indicators: tuple[Indicator, ...]) -> Table:
     """Return what each measure of the index is, and its weight."""
     specs = [indicator.table.spec for indicator in indicators]
+    names, shares = [display_of(i).heading for i in indicators], [i.share for i in indicators]
     columns = [
-        text_column(
-            gettext("Measure"), (display_of(i).heading for i in indicators), names_row=True
-        ),
-        number_column(
-            gettext("Weight"),
-            [i.share for i in indicators],
-            lambda w: as_percent(exact(100 * w, 3)),
-        ),
+        text_column(gettext("Measure"), names, names_row=True),
+        number_column(gettext("Weight"), shares, lambda share: as_percent(exact(100 * share, 3))),
         text_column(gettext("Better"), (gettext(str(spec.better)) for spec in specs)),
     ]
     if any(spec.domain for spec in specs):
-        columns.append(
-            text_column(gettext("Part"), (spec.domain or gettext(NOT_AVAILABLE) for spec in specs))
-        )
+        parts = (spec.domain or gettext(NOT_AVAILABLE) for spec in specs)
+        columns.append(text_column(gettext("Part"), parts))
     sources = (i.table.spec.source or i.table.file_name for i in indicators)
+    columns.append(text_column(gettext("Source"), sources))
     by_age = any(indicator.table.ages for indicator in indicators)
-    passage = terms_of(table).paragraphs("table.measures", by_age=by_age)
-    return captioned_table(passage, [*columns, text_column(gettext("Source"), sources)])
+    return terms_of(table).table("table.measures", columns, by_age=by_age)
 
 
 def missing_data(ranking: IndexRanking) -> list[Block]:
     """Return who lacks each measure, and how the model's values differ from a group's mean."""
     terms, units, imputed = terms_of(ranking), ranking.units, ranking.imputed
     if not imputed.any():
-        return [Prose(paragraphs=terms.paragraphs("nothing-missing"))]
+        return [terms.prose("nothing-missing")]
     lacking = np.flatnonzero(imputed.any(axis=1))
     labels = [capital(ranking.indicators[index].label) for index in lacking]
     imputed = imputed[lacking]
@@ -72,38 +60,31 @@ def missing_data(ranking: IndexRanking) -> list[Block]:
         number_column(f"{capital(terms.noun.many)} without it", imputed.sum(axis=1), number),
         number_column("Share", imputed.mean(axis=1), lambda share: f"{share:.1%}"),
     ]
+    facts: dict[str, Any] = {"others": len(lacking) < len(ranking.indicators)}
+    facts |= dict.fromkeys(("rural", "population"))
     if "rural" in units:
-        rural = [units["rural"][rows].mean() for rows in imputed]
+        facts["rural"], rural = units["rural"].mean(), [units["rural"][i].mean() for i in imputed]
         columns.append(number_column("Of those, rural", rural, percent))
     if "population" in units:
+        facts["population"] = known(units["population"].median())
         sizes = [units["population"][rows].median() for rows in imputed]
         columns.append(number_column("Their median population", sizes, number, "not known"))
-    passage = terms.paragraphs(
-        "table.missing",
-        rural=units["rural"].mean() if "rural" in units else None,
-        population=known(units["population"].median()) if "population" in units else None,
-        others=len(lacking) < len(ranking.indicators),
-    )
-    return [captioned_table(passage, columns), _imputation(ranking)]
+    return [terms.table("table.missing", columns, **facts), _imputation(ranking)]
 
 
 def _imputation(ranking: IndexRanking) -> Table:
-    terms, rows = terms_of(ranking), []
+    terms, values, rows = terms_of(ranking), ranking.index.values, []
     groups = ranking.units["group"] if terms.grouped else np.zeros(len(ranking))
     for index, indicator in enumerate(ranking.indicators):
         if (gaps := ranking.imputed[index]).any():
             observed, display = pd.Series(indicator.observed), display_of(indicator)
             substitute = observed.groupby(groups).transform("mean").fillna(observed.mean())[gaps]
-            values = ranking.index.values
-            mean, low, high = (
-                indicator.multiplier * end[index, gaps]
-                for end in (values.mean, values.low, values.high)
-            )
+            ends = np.array([values.mean[index], values.low[index], values.high[index]])
+            mean, low, high = indicator.multiplier * ends[:, gaps]
             figures = substitute.mean(), mean.mean(), (substitute - mean).abs().mean()
             rows.append([display.heading, *map(display.cell, (*figures, np.mean(high - low) / 2))])
     labels = ("By mean substitution", "By the model", "Mean gap between them", "The model's margin")
-    columns = row_columns(["Measure", *labels], rows, numeric=range(1, 5))
-    return captioned_table(terms.paragraphs("table.filled-in"), columns)
+    return terms.table("table.filled-in", row_columns(["Measure", *labels], rows, range(1, 5)))
 
 
 def covariates(table: UnitTable) -> Table | None:
@@ -140,10 +121,8 @@ def survey_check(ranking: IndexRanking) -> list[Block]:
         number_column("Slope on size", [c.slope for c in checks], lambda s: number(s, 2)),
         text_column("Verdict", ("modelled" if c.model_based else "direct" for c in checks)),
     ]
-    return [
-        Prose(paragraphs=terms.paragraphs("surveys", modelled=bool(modelled), tested=tested)),
-        captioned_table(terms.paragraphs("table.surveys"), columns),
-    ]
+    words = terms.prose("surveys", modelled=bool(modelled), tested=tested)
+    return [words, terms.table("table.surveys", columns)]
 
 
 def predictive_checks(ranking: IndexRanking) -> Table | None:
@@ -176,11 +155,10 @@ def in_detail(ranking: IndexRanking) -> Table | None:
     for indicator in ranking.indicators:
         rows = ranking.measures[ranking.measures["measure"] == indicator.name].iloc[shown]
         columns.append(_with_margins(rows, display_of(indicator)))
-    caption, *notes = terms.paragraphs(
-        "table.in-detail", everyone=len(shown) == len(table), filled=ranking.imputed[:, shown].any()
-    )
-    focus = np.flatnonzero(np.isin(shown, ranking.data.focus.units)).tolist()
-    return ordered_table(table.iloc[shown], ranking.settings, columns, caption, notes, focus)
+    facts = {"everyone": len(shown) == len(table), "filled": ranking.imputed[:, shown].any()}
+    focus = np.flatnonzero(np.isin(shown, ranking.data.focus.units))
+    whole = terms.table("table.in-detail", columns, **facts)
+    return ordered_table(whole, table.iloc[shown], ranking.settings.order, focus)
 
 
 def _with_margins(rows: pd.DataFrame, display: Display) -> Column:

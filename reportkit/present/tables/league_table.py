@@ -1,109 +1,37 @@
-"""League tables and their columns, from rows of `ranks.csv` alone, so that a batch has them too."""
+"""Tables with a row for each unit, from the data files' rows alone, so that a sheet has them."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Bars, Column, Table
-from reportkit.parameters import Parameters
-from reportkit.present.sections import for_readers
-from reportkit.present.tables.columns import (
-    captioned_table,
-    number_column,
-    row_columns,
-    text_column,
-)
-from reportkit.present.terms import terms_of
+from reportkit.blocks import Column, Frozen, Table
+from reportkit.present.tables.columns import number_column, row_columns, text_column
 from reportkit.release.terms import FEWEST_FOR_QUARTER_CLAIMS, Terms
 from reportkit.stats.ranks import quartile_of
 from reportkit.text import again
-from reportkit.text.language import N_, gettext
-from reportkit.text.words import (
-    Noun,
-    capital,
-    decimals_for,
-    in_period,
-    listed,
-    number,
-    places,
-)
+from reportkit.text.language import gettext
+from reportkit.text.words import capital, decimals_for, in_period, listed, number, places
 
 MOST_IN_EXCERPT = 100  # of the rows in focus
-if TYPE_CHECKING:  # a batch's reports fit nothing, and start sooner without SciPy
-    from reportkit.present.about import Result
-
 MOST_NOTES, MOST_NAMED = 40, 12
+_BAR, _CELL = ("low", "point", "high"), ("cells", "sort_by", "shades")  # these go by row
 
 
-def within_group_column(table: pd.DataFrame, terms: Terms, optional: bool = False) -> Column:
-    group = terms.group if len(terms.group.one) <= 16 else Noun.of("group")
-    label = gettext("Rank in %(group)s", group=group.one)
-    column = ranks_column(label, table, "group_rank")
-    alone = table.groupby("group")["unit"].transform("size") == 1
-    cells = np.where(alone, gettext("only one"), column.cells).tolist()
-    return column.model_copy(update={"cells": cells, "optional": optional})
+def label_columns(terms: Terms, rows: pd.DataFrame, optional: bool = True) -> list[Column]:
+    """Return the units' names, and any groups, which a PDF may leave out if `optional`."""
+    columns = [text_column(terms.heading, rows["name"], names_row=True)]
+    if "group" in rows:
+        columns += [text_column(terms.group_label, rows["group"], filter=True, optional=optional)]
+    return columns
 
 
-def own_columns(rows: pd.DataFrame, terms: Terms) -> dict[str, Column]:
-    """The figures before any shrinkage: crude and adjusted side by side, where there are both."""
-    display, alone = terms.display, N_("Standardised") if terms.settings.age else N_("Figure")
-    headings = {"observed": gettext(alone)}
-    if "adjusted" in rows:
-        headings = {"observed": gettext("Unadjusted"), "adjusted": gettext("Adjusted")}
-    return {
-        name: number_column(heading + display.units, rows[name], display.cell, terms.hidden)
-        for name, heading in headings.items()
-    }
-
-
-def size_column(sizes: pd.Series, terms: Terms) -> Column:
+def size_column(sizes: pd.Series, terms: Terms, **options: Any) -> Column:
     decimals = 0 if (sizes.dropna() % 1 == 0).all() else decimals_for(sizes)
     label = capital(terms.size_label) if len(terms.size_label) <= 16 else gettext("Size")
     missing = terms.hidden if terms.settings.small_count_rule > 1 else "n/a"
-    return number_column(label, sizes, lambda size: number(size, decimals), missing)
-
-
-def league_table(
-    ranks: pd.DataFrame,
-    terms: Terms,
-    figures: Sequence[Column],
-    caption: str,
-    notes: Sequence[str] = (),
-    focus: Collection[int] = (),
-    limit: int | None = None,
-    marked: bool = False,
-) -> Table:
-    """Name, rank and rank interval from rows of `ranks.csv` alone, then `figures`.
-
-    `figures` and `focus` follow the rows of `ranks`. `limit` is the number of units ranked, where
-    the frame holds only some of them. `marked` says that one of the `figures` has a rank outside
-    its interval.
-    """
-    names, marks = without_groups(ranks), _marks(ranks)
-    for mark, units in marks.items():
-        names = names.mask(units, names + f" {mark}")
-    names = noted(names, ranks)
-    tied, outside = ranks["rank"].duplicated(keep=False), outside_interval(ranks, "rank")
-    could_be = gettext("Could be (%(level)s interval)", level=terms.level)
-    columns = [
-        text_column(terms.heading, names, names_row=True),
-        *(
-            [text_column(terms.group_label, ranks["group"], filter=True)]
-            if "group" in ranks
-            else []
-        ),
-        *rank_and_interval(ranks, could_be, tied, limit or len(ranks)),
-        *figures,
-    ]
-    used = [mark[0] for mark, units in marks.items() if units.any()]
-    key, *meanings = terms.paragraphs(
-        "league.key", tied=tied.any(), marks=used, outside=marked or outside.any()
-    )
-    return ordered_table(ranks, terms.settings, columns, caption, [key, *notes, *meanings], focus)
+    return number_column(label, sizes, lambda size: number(size, decimals), missing, **options)
 
 
 def noted(names: pd.Series, rows: pd.DataFrame) -> pd.Series:
@@ -120,20 +48,6 @@ def without_groups(rows: pd.DataFrame) -> pd.Series:
     return pd.Series([name.removesuffix(f" ({group})") for name, group in pairs], rows.index)
 
 
-def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
-    """What an index's ranks rest on. The passage `league.key` explains each mark."""
-    if "own_data" not in ranks:
-        return {}
-    own = ranks["own_data"].astype(bool)
-    counts = ranks.reindex(columns=["measures_withheld", "measures_not_applicable"], fill_value=0)
-    return {
-        "†": (ranks["measures_imputed"] > 0) & own,
-        f"‡ {gettext('no data')}": ~own,
-        "§": counts["measures_withheld"] > 0,
-        "*": counts["measures_not_applicable"] > 0,
-    }
-
-
 def outside_interval(ranks: pd.DataFrame, *kinds: str) -> pd.Series:
     """The rows with a rank outside its own interval: one of these kinds, or else of any kind."""
     names = list(kinds) or [n for n in ranks.columns if n.endswith("rank") and f"{n}_low" in ranks]
@@ -144,23 +58,9 @@ def outside_interval(ranks: pd.DataFrame, *kinds: str) -> pd.Series:
     return pd.Series(((rank < low) | (rank > high)).any(axis=1), ranks.index)
 
 
-def _pilcrows(rows: pd.DataFrame, name: str) -> np.ndarray:
+def pilcrows(rows: pd.DataFrame, name: str) -> np.ndarray:
+    """Return the mark for each rank that lies outside its own interval."""
     return np.where(outside_interval(rows, name), " ¶", "")
-
-
-def rank_and_interval(
-    rows: pd.DataFrame, label: str, tied: pd.Series | None = None, limit: int = 0
-) -> list[Column]:
-    """As two columns. With a `limit`, the second has bars on an axis that runs to it."""
-    column = number_column(gettext("Rank"), rows["rank"], number)
-    cells = pd.Series(column.cells, rows.index) + _pilcrows(rows, "rank")
-    if tied is not None:
-        cells = cells.mask(tied, "=" + cells)
-    point = rows["expected_rank"] if limit else None
-    return [
-        column.model_copy(update={"cells": cells.tolist()}),
-        interval_column(label, rows["rank_low"], rows["rank_high"], point, limit),
-    ]
 
 
 def ranks_column(label: str, rows: pd.DataFrame, name: str = "rank") -> Column:
@@ -168,74 +68,47 @@ def ranks_column(label: str, rows: pd.DataFrame, name: str = "rank") -> Column:
     ends = (rows[name + end] for end in ("", "_low", "_high"))
     cells = [
         gettext("not ranked") if pd.isna(rank) else f"{number(rank)} ({places(low, high)}){mark}"
-        for rank, low, high, mark in zip(*ends, _pilcrows(rows, name), strict=True)
+        for rank, low, high, mark in zip(*ends, pilcrows(rows, name), strict=True)
     ]
     return number_column(label, rows[name], str).model_copy(update={"cells": cells})
 
 
-def interval_column(
-    label: str, low: pd.Series, high: pd.Series, point: pd.Series | None = None, limit: int = 0
-) -> Column:
-    """Runs of ranks. With a `point`, each is drawn as a bar on an axis from 1 to `limit`."""
-    bars = None
-    if point is not None:
-        bars = Bars(low=low.tolist(), point=point.tolist(), high=high.tolist(), limit=limit)
-    return Column(
-        label=label,
-        cells=[places(*run) for run in zip(low, high, strict=True)],
-        numeric=True,
-        sort_by=((low + high) / 2).tolist(),
-        bars=bars,
-    )
+def interval_column(label: str, rows: pd.DataFrame, name: str, **options: Any) -> Column:
+    """Return the runs of ranks from `NAME_low` to `NAME_high`."""
+    low, high = rows[f"{name}_low"], rows[f"{name}_high"]
+    middles = ((low + high) / 2).tolist()
+    return text_column(label, map(places, low, high), numeric=True, sort_by=middles, **options)
 
 
-def ordered_table(
-    ranks: pd.DataFrame,
-    settings: Parameters,
-    columns: Sequence[Column],
-    caption: str,
-    notes: Sequence[str] = (),
-    focus: Collection[int] = (),
-) -> Table:
-    """A searchable table of columns that follow the rows of `ranks`, in the settings' order."""
-    order = row_order(ranks, settings.order)
-    return Table(
-        caption=caption,
-        columns=[_reordered(column, order) for column in columns],
-        notes=list(notes),
-        highlight=np.flatnonzero(np.isin(order, list(focus))).tolist(),
-        searchable=True,
-        units=ranks["unit"].iloc[order].tolist(),
-    )
+def ordered_table(table: Table, rows: pd.DataFrame, order: str, focus: Iterable[int]) -> Table:
+    """Return a table of units, searchable and in this `order`. It and `focus` follow `rows`."""
+    units = {"units": rows["unit"].tolist(), "highlight": list(focus), "searchable": True}
+    return _take(table.model_copy(update=units), row_order(rows, order).tolist())
 
 
-def _reordered(column: Column, order: np.ndarray) -> Column:
-    def pick(values: list) -> list:
-        return [values[position] for position in order]
+def _take(table: Table, rows: list[int], **changes: Any) -> Table:
+    """Return the table with the rows at these positions."""
 
-    bars = column.bars and column.bars.model_copy(
-        update={end: pick(getattr(column.bars, end)) for end in ("low", "point", "high")}
-    )
-    lists = {name: getattr(column, name) for name in ("cells", "sort_by", "shades")}
-    return column.model_copy(update={n: v and pick(v) for n, v in lists.items()} | {"bars": bars})
+    def taken(part: Frozen, *names: str) -> dict[str, Any]:
+        lists = {name: getattr(part, name) for name in names}
+        return {name: values and [values[row] for row in rows] for name, values in lists.items()}
+
+    columns = []
+    for column in table.columns:
+        bars = column.bars and column.bars.model_copy(update=taken(column.bars, *_BAR))
+        columns.append(column.model_copy(update=taken(column, *_CELL) | {"bars": bars}))
+    changes["highlight"] = np.flatnonzero(np.isin(rows, table.highlight)).tolist()
+    return table.model_copy(update=taken(table, "units") | changes | {"columns": columns})
 
 
 def excerpt(table: Table, rows: Collection[int], note: str, only: str | None = None) -> Table:
-    """These rows and those in focus, with a note that says so."""
-    kept = np.array(sorted({*rows, *table.highlight[:MOST_IN_EXCERPT]}), int)
-    changes = {
-        "columns": [_reordered(column, kept) for column in table.columns],
-        "notes": [note, *table.notes],
-        "highlight": np.flatnonzero(np.isin(kept, table.highlight)).tolist(),
-        "units": table.units and [table.units[row] for row in kept],
-        "searchable": False,
-        "only": only,
-    }
-    return table.model_copy(update=changes)
+    """Return these rows and those in focus, with a note that says so."""
+    kept = sorted({*rows, *table.highlight[:MOST_IN_EXCERPT]})
+    return _take(table, kept, notes=[note, *table.notes], searchable=False, only=only)
 
 
 def with_excerpt(table: Table, rows: Collection[int], note: str) -> list[Table]:
-    """The whole for the screen, and an excerpt for paper."""
+    """Return the whole for the screen, and an excerpt for paper."""
     return [table.model_copy(update={"only": "screen"}), excerpt(table, rows, note, "paper")]
 
 
@@ -267,13 +140,6 @@ def sure_places(low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
     return {part: inside for part, inside in parts.items() if enough or "half" in part}
 
 
-@for_readers
-def notes(result: Result) -> list[Table]:
-    """Return each note once, with the units that it is about. Those in focus come first."""
-    units = result.data.units
-    return notes_table(terms_of(result), units, units["unit"].iloc[result.data.highlighted])
-
-
 def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Table]:
     if "note" not in units or (units["note"] == "").all():
         return []
@@ -285,5 +151,5 @@ def notes_table(terms: Terms, units: pd.DataFrame, focus: pd.Series) -> list[Tab
     whose = rows.groupby("note", sort=False)["name"].agg(list)
     shown = whose.head(MOST_NOTES)
     cells = [(listed(names, MOST_NAMED), again(str(note))) for note, names in shown.items()]
-    passage = terms.paragraphs("table.notes", left_out=len(whose) - len(shown))
-    return [captioned_table(passage, row_columns([terms.heading, gettext("Note")], cells))]
+    columns = row_columns([terms.heading, gettext("Note")], cells)
+    return [terms.table("table.notes", columns, left_out=len(whose) - len(shown))]

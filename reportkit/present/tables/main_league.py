@@ -1,25 +1,33 @@
-"""Which columns the league table of a main report has."""
+"""The league table of a main report, with whatever columns its data allow."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from reportkit.blocks import Column, Heading, Table
+from reportkit.blocks import Bars, Column, Heading, Table
 from reportkit.present import about, policy
 from reportkit.present.about import Result, ranking_of
 from reportkit.present.sections import for_readers
-from reportkit.present.tables.change import label_columns
-from reportkit.present.tables.columns import estimate_column, number_column, text_column
+from reportkit.present.tables.columns import (
+    captioned_table,
+    estimate_column,
+    number_column,
+    text_column,
+)
 from reportkit.present.tables.league_table import (
     interval_column,
-    league_table,
+    label_columns,
+    noted,
+    notes_table,
     ordered_table,
     outside_interval,
-    own_columns,
+    pilcrows,
     ranks_column,
     size_column,
-    within_group_column,
+    without_groups,
 )
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
@@ -29,11 +37,7 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.release.terms import Terms
 from reportkit.text.language import gettext
-from reportkit.text.words import (
-    chance,
-    number,
-    out_of,
-)
+from reportkit.text.words import Noun, chance, number, out_of
 
 
 @for_readers
@@ -47,52 +51,50 @@ def heading(ranking: Ranking) -> Heading:
 def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
     """Return every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
+    table, focus = ranking.table, ranking.data.highlighted.tolist()
     is_judged = not (isinstance(result, RankChange) or ranking.data.is_index)
     outliers = policy.statuses_of(ranking, flags) if is_judged else None
     borrowed = list(filter(None, [about.borrowed(result)]))
     if outliers and not about.gives_places(ranking):
         every = policy.every_unit(outliers)
         return every.model_copy(update={"notes": [*every.notes, *borrowed]})
-    table, columns, periods, outside = ranking.table, {}, ("", ""), False
+    rows = table if terms.grouped else table.drop(columns="group", errors="ignore")
+    if ranking.model.support == "none":
+        return _unordered(rows, terms, focus)
+    columns, periods, outside = {}, ("", ""), outside_interval(table, "rank").any()
 
-    def explained(column: Column, section: str) -> Column:
+    def explained(section: str) -> dict[str, Any]:
         note = terms.say("league.column", section=section)
-        return column.model_copy(update={"explained_in": section, "note": note, "optional": True})
+        return {"explained_in": section, "note": note, "optional": True}
 
+    if 1 < ranking.tiers.count < len(table):
+        looks = explained("tiers") | {"numeric": True, "filter": True}
+        columns["tier"] = text_column(gettext("Tier"), table["tier"], **looks)
     if isinstance(result, RankChange):
         periods = result.panel.compared
         earlier = result.standings.of(periods[0])
-        label = gettext(
-            "Rank in %(period)s, of %(all)s", period=periods[0], all=number(len(earlier))
-        )
+        facts = {"period": periods[0], "all": number(len(earlier))}
         earlier = earlier.set_index("unit").reindex(table["unit"])
-        columns["earlier"] = ranks_column(label, earlier)
-        outside = any(outside_interval(earlier, "rank"))
+        columns["earlier"] = ranks_column(
+            gettext("Rank in %(period)s, of %(all)s", **facts), earlier
+        )
+        outside |= outside_interval(earlier, "rank").any()
     elif isinstance(ranking, IndexRanking):
-        columns |= dict(_of_an_index(ranking, terms))
+        columns |= _of_an_index(ranking, terms)
     elif sets:
-        label = (
-            gettext("Confidence set") if ranking.settings.smoothed else gettext("Guaranteed set")
-        )
-        runs = interval_column(label, sets.table["guaranteed_low"], sets.table["guaranteed_high"])
-        columns["set"] = explained(runs, "what-each-interval-promises")
+        label = gettext("Confidence set") if terms.settings.smoothed else gettext("Guaranteed set")
+        looks = explained("what-each-interval-promises")
+        columns["set"] = interval_column(label, sets.table, "guaranteed", **looks)
     elif not flags:
-        show = partial(number, decimals=1 if len(table) < 200 else 0)
-        columns["expected_rank"] = number_column(
-            gettext("Expected Rank"), table["expected_rank"], show
-        )
-        percentiles = number_column("PCER", table["pcer"], number)
-        columns["pcer"] = explained(percentiles, "what-allowing-for-chance-does")
-    if 1 < ranking.tiers.count < len(table):
-        tier = text_column(gettext("Tier"), table["tier"], numeric=True, filter=True)
-        columns = {"tier": explained(tier, "tiers"), **columns}
+        label, show = gettext("Expected Rank"), partial(number, decimals=int(len(table) < 200))
+        columns["expected_rank"] = number_column(label, table["expected_rank"], show)
+        looks = explained("what-allowing-for-chance-does")
+        columns["pcer"] = number_column("PCER", table["pcer"], number, **looks)
     if terms.grouped and not periods[0]:
-        columns["group_rank"] = within_group_column(
-            table, terms, optional=not ranking.data.is_index
-        )
-        outside = any(outside_interval(table, "group_rank"))
+        columns["group_rank"] = _within_group(table, terms, optional=not ranking.data.is_index)
+        outside |= outside_interval(table, "group_rank").any()
     if not ranking.data.is_index:
-        columns |= dict(_own_figures(ranking, terms))
+        columns |= _own_figures(ranking, terms)
     if outliers:
         columns["status"] = policy.status_column(outliers.table["status"][: len(table)], terms)
     caption, *notes = terms.paragraphs(
@@ -107,52 +109,93 @@ def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | No
         blanks="observed" in columns and table["observed"].isna().any(),
     )
     notes += policy.words(outliers, "key-in-full") if outliers else []
-    notes += borrowed
-    shown = table if terms.grouped else table.drop(columns="group", errors="ignore")
-    focus = ranking.data.highlighted.tolist()
-    if ranking.model.support == "none":
-        return _unordered(shown, terms, focus)
-    return league_table(shown, terms, list(columns.values()), caption, notes, focus, marked=outside)
+    first, (key, *meanings) = _names_and_ranks(rows, terms, bool(outside))
+    words = [caption, key, *notes, *borrowed, *meanings]
+    whole = captioned_table(words, [*first, *columns.values()])
+    return ordered_table(whole, rows, terms.settings.order, focus)
+
+
+def _names_and_ranks(
+    rows: pd.DataFrame, terms: Terms, outside: bool
+) -> tuple[list[Column], list[str]]:
+    """Return the columns that every league table starts with, and the key to their marks."""
+    names, marks, tied = without_groups(rows), _marks(rows), rows["rank"].duplicated(keep=False)
+    for mark, units in marks.items():
+        names = names.mask(units, names + f" {mark}")
+    ranks = np.where(tied, "=", "") + rows["rank"].map(number) + pilcrows(rows, "rank")
+    low, point, high = (rows[end].tolist() for end in ("rank_low", "expected_rank", "rank_high"))
+    bars = Bars(low=low, point=point, high=high, limit=len(rows))
+    could_be = gettext("Could be (%(level)s interval)", level=terms.level)
+    columns = [
+        *label_columns(terms, rows.assign(name=noted(names, rows)), optional=False),
+        text_column(gettext("Rank"), ranks, numeric=True, sort_by=rows["rank"].tolist()),
+        interval_column(could_be, rows, "rank", bars=bars),
+    ]
+    used = [mark[0] for mark, units in marks.items() if units.any()]
+    return columns, terms.paragraphs("league.key", tied=tied.any(), marks=used, outside=outside)
+
+
+def _marks(ranks: pd.DataFrame) -> dict[str, pd.Series]:
+    """What an index's ranks rest on. The passage `league.key` explains each mark."""
+    if "own_data" not in ranks:
+        return {}
+    own = ranks["own_data"].astype(bool)
+    counts = ranks.reindex(columns=["measures_withheld", "measures_not_applicable"], fill_value=0)
+    return {
+        "†": (ranks["measures_imputed"] > 0) & own,
+        f"‡ {gettext('no data')}": ~own,
+        "§": counts["measures_withheld"] > 0,
+        "*": counts["measures_not_applicable"] > 0,
+    }
+
+
+def _within_group(table: pd.DataFrame, terms: Terms, optional: bool) -> Column:
+    group = terms.group if len(terms.group.one) <= 16 else Noun.of("group")
+    column = ranks_column(gettext("Rank in %(group)s", group=group.one), table, "group_rank")
+    alone = table.groupby("group")["unit"].transform("size") == 1
+    cells = np.where(alone, gettext("only one"), column.cells).tolist()
+    return column.model_copy(update={"cells": cells, "optional": optional})
 
 
 def _unordered(rows: pd.DataFrame, terms: Terms, focus: list[int]) -> Table:
     """Return each unit's estimate, in order of name, where the data support no ranking."""
-    label = gettext(
-        "Estimate%(units)s (%(level)s interval)", units=terms.display.units, level=terms.level
-    )
+    units, level = terms.display.units, terms.level
+    label = gettext("Estimate%(units)s (%(level)s interval)", units=units, level=level)
     columns = [*label_columns(terms, rows), estimate_column(label, rows, terms.display.cell)]
-    caption, *notes = terms.paragraphs("table.unordered")
-    return ordered_table(rows.drop(columns="rank"), terms.settings, columns, caption, notes, focus)
+    table = terms.table("table.unordered", columns)
+    return ordered_table(table, rows.drop(columns="rank"), terms.settings.order, focus)
 
 
 def _of_an_index(ranking: IndexRanking, terms: Terms) -> Iterator[tuple[str, Column]]:
     table = ranking.table
-    if terms.quarters and ranking.model.support != "none":
-        yield (
-            "quartile",
-            text_column(gettext("Quarter"), table["quartile"], numeric=True, filter=True),
-        )
-        chances = table["p_quartile"].map(on_its_side)
+    if terms.quarters:
+        quarters, chances = table["quartile"], table["p_quartile"].map(on_its_side)
+        yield "quartile", text_column(gettext("Quarter"), quarters, numeric=True, filter=True)
         yield "p_quartile", number_column(gettext("Chance of quarter"), chances, chance)
     if "official_rank" in table:
-        official = table["official_rank"].astype(float)
-        yield (
-            "official_rank",
-            number_column(gettext("Official rank"), official, number, gettext("unranked")),
-        )
+        label, official = gettext("Official rank"), table["official_rank"].astype(float)
+        yield "official_rank", number_column(label, official, number, gettext("unranked"))
     if ranking.imputed.any() or not ranking.applies.all():
-        counts = zip(
-            ranking.model.fit.has_data.sum(axis=0), ranking.applies.sum(axis=0), strict=True
-        )
+        counts = np.sum([ranking.model.fit.has_data, ranking.applies], axis=1).T
         own = [out_of(given, count) if given else gettext("none") for given, count in counts]
         label = gettext("Measures with data")
         yield "own_data", text_column(label, own, filter=True, optional=True)
 
 
 def _own_figures(ranking: Ranking, terms: Terms) -> Iterator[tuple[str, Column]]:
-    """The units' own figures, and the size that lies behind them."""
-    table, evidence = ranking.table, ranking.evidence
-    yield from own_columns(table, terms).items()
-    if evidence.size_role:
-        column = size_column(table[evidence.size_role], terms)
-        yield "size", column.model_copy(update={"optional": terms.grouped and evidence.adjusted})
+    """Yield the figures before any shrinkage, crude and adjusted, and the size behind them."""
+    table, evidence, display = ranking.table, ranking.evidence, terms.display
+    headings = {"observed": gettext("Standardised") if terms.settings.age else gettext("Figure")}
+    if "adjusted" in table:
+        headings = {"observed": gettext("Unadjusted"), "adjusted": gettext("Adjusted")}
+    for name, heading in headings.items():
+        yield name, number_column(heading + display.units, table[name], display.cell, terms.hidden)
+    if role := evidence.size_role:
+        yield "size", size_column(table[role], terms, optional=terms.grouped and evidence.adjusted)
+
+
+@for_readers
+def notes(result: Result) -> list[Table]:
+    """Return each note once, with the units that it is about. Those in focus come first."""
+    units = result.data.units
+    return notes_table(terms_of(result), units, units["unit"].iloc[result.data.highlighted])

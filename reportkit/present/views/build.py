@@ -1,6 +1,7 @@
 """From a ranking, a comparison of periods or a scorecard to its Release."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from reportkit.blocks import Results, Value
 from reportkit.data.roster.notes import notes_by_unit
 from reportkit.data.table import NO_GROUP
 from reportkit.likelihoods.likelihood import Likelihood
@@ -25,7 +27,6 @@ from reportkit.present.terms import (
     terms_of,
     trend_sentences,
 )
-from reportkit.present.views import printed
 from reportkit.present.views.revisions import with_revisions
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.change.standings import roster
@@ -50,6 +51,7 @@ from reportkit.release.model import (
 from reportkit.release.terms import Terms, named_line
 from reportkit.text import again
 from reportkit.text.language import cached_by_language, spoken
+from reportkit.text.words import percent, roughly, share_in_words
 
 Row = TypeVar("Row", Unit, Result, Trend, Dot)
 _ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
@@ -78,15 +80,15 @@ def release_of(report: Report, flags: Flags | None) -> Release:
     for position, outliers in enumerate(judged):
         if (panel := outliers.evidence.panel) and (found := directions(panel)) is not None:
             trends += _typed(Trend, found.assign(measure=position))
-    results = [
-        result
-        for position, (_, rows) in enumerate(measured)
-        for result in _typed(Result, rows.assign(measure=position))
-    ]
+    results: list[Result] = []
+    for position, (_, rows) in enumerate(measured):
+        results += _typed(Result, rows.assign(measure=position))
     panels = [panel for outliers in judged if (panel := outliers.evidence.panel)]
     panels += [report.panel] if isinstance(report, RankChange) else []
     units = _units(report, terms, {result.unit for result in results if result.current}, panels)
     shown = {unit.unit for unit in units}
+    cautions = about.cautions(report, by_name=False).paragraphs
+    borrowing = report.posterior.borrowing if isinstance(report, Ranking) else None
     release = Release(
         terms=replace(terms, names=[], settings=terms.settings.model_copy(update=_levels(judged))),
         title=about.title(report).title,
@@ -94,14 +96,11 @@ def release_of(report: Report, flags: Flags | None) -> Release:
         measures=[measure for measure, _ in measured],
         results=[result for result in results if result.unit in shown],
         trends=[trend for trend in trends if trend.unit in shown],
-        cautions=[
-            Caution(words, getattr(words, "alone", None))
-            for words in about.cautions(report, by_name=False).paragraphs
-        ],
+        cautions=[Caution(words, getattr(words, "alone", None)) for words in cautions],
         caveats=about.caveats(report),
         policy=policy.for_a_sheet(report, judged) if judged else [],
-        borrowed=_borrowed(report, terms),
-        numbers=printed.results(report.results, terms),
+        borrowed=terms.say("borrowing.unit", **borrowing.facts) if borrowing else "",
+        numbers=_numbers(report.results, terms),
         surely=surely(report) if isinstance(report, RankChange) else "",
         language=spoken(),
     )
@@ -119,12 +118,6 @@ def _levels(judged: Sequence[Outliers]) -> dict[str, float]:
     """Return the levels of an indicator whose author chose them, which the words then follow."""
     chosen = (each.evidence.settings for each in judged if each.evidence.settings.has_limits)
     return next(({"alert": each.alert, "alarm": each.alarm} for each in chosen), {})
-
-
-def _borrowed(report: Report, terms: Terms) -> str:
-    if isinstance(report, Ranking) and (borrowing := report.posterior.borrowing):
-        return terms.say("borrowing.unit", **borrowing.facts)
-    return ""
 
 
 def _units(report: Report, terms: Terms, with_result: set[str], panels: list[Panel]) -> list[Unit]:
@@ -146,10 +139,8 @@ def _units(report: Report, terms: Terms, with_result: set[str], panels: list[Pan
             others = others.combine_first(small.set_index("unit").filter(["group"]))
     if panels:
         renamed = pd.concat(map(roster, panels)).dropna(subset="former_name")
-        renamed = renamed[renamed["former_name"] != renamed["name"]].drop_duplicates(
-            ["unit", "former_name"]
-        )
-        formerly = renamed.groupby("unit")["former_name"].agg("; ".join)
+        renamed = renamed[renamed["former_name"] != renamed["name"]]
+        formerly = renamed.groupby("unit")["former_name"].unique().map("; ".join)
         units = units.assign(formerly=units["unit"].map(formerly))
     units = units.iloc[row_order(units, "name" if "rank" not in units else terms.settings.order)]
     others = others.drop(units["unit"], errors="ignore").reset_index()
@@ -279,10 +270,8 @@ def _of_each_period(result: RankChange) -> _Measured:
 
 def _trends(result: RankChange) -> list[Trend]:
     terms, trends = change_terms(result.panel), result.trends
-    changes = {
-        row["unit"]: terms.say_in_bulk("change.unit", row=row, name="")
-        for row in records(result.changes)
-    }
+    rows = records(result.changes)
+    changes = {row["unit"]: terms.say_in_bulk("change.unit", row=row, name="") for row in rows}
     lines = trend_sentences(result.series) if result.series else {}
     details = [f"{lines.get(u, '')} {changes.get(u, '')}".strip() for u in trends["unit"]]
     return _typed(Trend, trends.assign(measure=0, details=details))
@@ -317,3 +306,21 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[_Measured]:
             periods=[Period("", float(rows["estimate"].median()))],
             is_part=True,
         )
+
+
+def _numbers(results: Mapping[str, Any], terms: Terms) -> Results:
+    """Return the manifest's results, with the words in which an author's `text` prints some."""
+    values = {name: value for name, value in results.items() if terms.may_show(name)}
+    printed: dict[str, Value] = {}
+    for name, value in values.items():
+        if value is None:
+            continue
+        if name.partition("_")[0] == "rankability":
+            printed[name] = share_in_words(value)
+        elif name.startswith("share_"):
+            printed[name] = percent(value)
+        elif re.match(r"mean_|expected_wrong_|.*_by_(chance|luck)$", name):
+            printed[name] = roughly(value)
+        elif name == "typical_change":
+            printed[name] = terms.display.change(value)
+    return Results(values=values, printed=printed)

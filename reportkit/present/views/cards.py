@@ -1,22 +1,23 @@
 """A unit's results as tables, for its card on the page and for its sheet."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any
 
 from reportkit.blocks import Bars, Cards, Column, Table
 from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
-from reportkit.present.tables.columns import NOT_AVAILABLE, captioned_table, with_interval
+from reportkit.present.tables.columns import (
+    NOT_AVAILABLE,
+    captioned_table,
+    text_column,
+    with_interval,
+)
 from reportkit.present.views.sentences import answers
 from reportkit.release.model import Measure, Release, Result
 from reportkit.release.terms import Terms
 from reportkit.text.language import N_, gettext
-from reportkit.text.words import (
-    capital,
-    number,
-    out_of,
-    places,
-)
+from reportkit.text.words import capital, number, out_of, places
 
 MOST_PERIODS = 12  # in a history
 SPINE = 101  # steps across a spine, whose middle one is the line
@@ -182,9 +183,8 @@ def _reference(row: Result, measure: Measure) -> str:
 def _place(rank: int | None, low: int | None, high: int | None, size: int | None) -> str:
     if not (rank and low and high and size):
         return ""
-    return (
-        f"{out_of(rank, size)} ({gettext('clear') if low == high == rank else places(low, high)})"
-    )
+    could_be = gettext("clear") if low == high == rank else places(low, high)
+    return f"{out_of(rank, size)} ({could_be})"
 
 
 def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
@@ -198,14 +198,16 @@ def _figures(release: Release, rows: list[Result]) -> Iterator[Column]:
     yield _column(release, rows, label + units, _figure, numeric=True, bars=spines)
     yield _column(release, rows, release.line_heading + units, _reference, numeric=True)
     if any(row.status for row in rows):
-        shades = [STATUS_LOOKS[row.status or NO_FIGURE].pale for row in rows]
-        cells = [terms.verdict(row.status or N_("not judged")) for row in rows]
-        yield Column(label=gettext("Result"), cells=cells, shades=shades)
+        statuses = [row.status for row in rows]
+        yield _verdicts(terms, gettext("Result"), statuses, N_("not judged"))
     if _has_peers(rows):
         yield _column(release, rows, gettext("Peers") + units, _peers_figure, numeric=True)
-        shades = [STATUS_LOOKS[row.peer_status or NO_FIGURE].pale for row in rows]
-        cells = [terms.verdict(row.peer_status or "") for row in rows]
-        yield Column(label=gettext("Against peers"), cells=cells, shades=shades)
+        yield _verdicts(terms, gettext("Against peers"), [row.peer_status for row in rows])
+
+
+def _verdicts(terms: Terms, label: str, statuses: list[str | None], blank: str = "") -> Column:
+    shades = [STATUS_LOOKS[status or NO_FIGURE].pale for status in statuses]
+    return text_column(label, (terms.verdict(each or blank) for each in statuses), shades=shades)
 
 
 def _peers_figure(row: Result, measure: Measure) -> str:
@@ -215,21 +217,15 @@ def _peers_figure(row: Result, measure: Measure) -> str:
 def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
     """Yield the verdict of the period before, and the direction over all the periods."""
     terms, trends = release.terms, [release.trend_of.get((r.unit, r.measure)) for r in rows]
-    if any(row.last_status for row in rows):
-        before = {row.last_period for row in rows if row.last_status}
-        label = (
-            gettext("Result in %(period)s", period=min(map(str, before)))
-            if len(before) == 1
-            else gettext("Previous result")
-        )
-        shades = [STATUS_LOOKS[row.last_status or NO_FIGURE].pale for row in rows]
-        cells = [terms.verdict(row.last_status or "") for row in rows]
-        yield Column(label=label, cells=cells, shades=shades)
+    if before := {row.last_period for row in rows if row.last_status}:
+        label = gettext("Previous result")
+        if len(before) == 1:
+            label = gettext("Result in %(period)s", period=before.pop())
+        yield _verdicts(terms, label, [row.last_status for row in rows])
     if any(trends):
         say = cache(lambda since, found: terms.say("card.direction", since=since, found=found))
-        yield Column(
-            label=gettext("Direction"), cells=[say(t.first, t.verdict) if t else "" for t in trends]
-        )
+        cells = [say(trend.first, trend.verdict) if trend else "" for trend in trends]
+        yield Column(label=gettext("Direction"), cells=cells)
 
 
 def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
@@ -239,14 +235,9 @@ def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
         bars = _rank_bars(rows) if is_alone else None
         yield Column(label=gettext("Place (could be)"), cells=cells, numeric=True, bars=bars)
     if is_alone and any(row.group_rank for row in rows):
-        cells = [
-            _place(r.group_rank, r.group_rank_low, r.group_rank_high, r.group_size) for r in rows
-        ]
-        yield Column(
-            label=gettext("In its %(group)s", group=release.terms.group.one),
-            cells=cells,
-            numeric=True,
-        )
+        within = attrgetter("group_rank", "group_rank_low", "group_rank_high", "group_size")
+        label = gettext("In its %(group)s", group=release.terms.group.one)
+        yield Column(label=label, cells=[_place(*within(row)) for row in rows], numeric=True)
 
 
 def _rank_bars(rows: list[Result]) -> Bars:
@@ -268,45 +259,34 @@ def _step(measure: Measure) -> float:
 
 def _spines(release: Release, rows: Iterable[Result]) -> Bars:
     """Return each figure and its interval, from the worst unit on the left to the best."""
-    bars: list[list[float | None]] = [[], [], []]
-    for row in rows:
-        measure = release.measures[row.measure]
-        line = measure.period(row.period).reference
-        ends: Iterable[float | None] = [None] * 3
-        if row.value is not None and line is not None:
-            figures = (
-                row.value if v is None else v for v in (row.own_low, row.value, row.own_high)
-            )
-            ends = sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
-        for end, values in zip(ends, bars, strict=True):
-            values.append(end)
-    return Bars(
-        low=bars[0],
-        point=bars[1],
-        high=bars[2],
-        limit=SPINE,
-        sides=(gettext("Worse"), gettext("Better")),
-    )
+    bars = [_spine(row, release.measures[row.measure]) for row in rows]
+    low, point, high = ([bar[end] for bar in bars] for end in range(3))
+    sides = gettext("Worse"), gettext("Better")
+    return Bars(low=low, point=point, high=high, limit=SPINE, sides=sides)
+
+
+def _spine(row: Result, measure: Measure) -> Sequence[float | None]:
+    if row.value is None or (line := measure.period(row.period).reference) is None:
+        return [None] * 3
+    figures = (row.value if v is None else v for v in (row.own_low, row.value, row.own_high))
+    return sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
 
 
 def _parts_table(release: Release, rows: list[Result], terms: Terms) -> Table:
     def figure(row: Result, measure: Measure) -> str:
         if row.value is not None:
             return measure.display.cell(row.value)
-        why, estimate = (
-            gettext(row.status or N_("missing")),
-            measure.display.cell(row.estimate or 0),
-        )
+        why = gettext(row.status or N_("missing"))
+        estimate = measure.display.cell(row.estimate or 0)
         return gettext("%(why)s; put at %(estimate)s", why=why, estimate=estimate)
 
     def effect(row: Result, _: Measure) -> str:
         return terms.display.signed(row.contribution or 0)
 
+    spines = _spines(release, rows)
     columns = [
         _column(release, rows, gettext("Measure"), lambda _, m: m.display.heading, names_row=True),
-        _column(
-            release, rows, gettext("Figure"), figure, numeric=True, bars=_spines(release, rows)
-        ),
+        _column(release, rows, gettext("Figure"), figure, numeric=True, bars=spines),
         _column(release, rows, gettext("Typical"), _reference, numeric=True),
         _column(release, rows, gettext("Part of its score"), effect, numeric=True),
     ]

@@ -23,9 +23,8 @@ from reportkit.present.terms import (
 )
 from reportkit.present.views.build import release_of
 from reportkit.present.views.cards import cards
-from reportkit.present.views.printed import publishable
 from reportkit.present.views.revisions import history_of
-from reportkit.present.views.sentences import sentences
+from reportkit.present.views.sentences import answers
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
 from reportkit.ranks.policy import Outliers
@@ -64,13 +63,12 @@ def dataset(
     **facts: Any,
 ) -> Dataset:
     """Return `NAME.csv`. The passages `columns.NAME`, and those `also` named, say what it holds."""
-    frame = frame[list(publishable(dict.fromkeys(frame), terms.settings))]
+    frame = frame[list(filter(terms.may_show, frame))]
     counts = frame.columns.intersection(["events", "trials", "exposure", "denominator"])
     frame = frame.astype({c: "Int64" for c in counts if (frame[c].dropna() % 1 == 0).all()})
     if terms.settings.simulated and name not in ("excluded", "roster"):
         frame = frame.assign(simulated=True)
-    passages = (terms.paragraphs(f"columns.{each}", **facts) for each in (name, *also, "simulated"))
-    known = dict(line.split(": ", 1) for lines in passages for line in lines)
+    known = terms.meanings(*(f"columns.{each}" for each in (name, *also, "simulated")), **facts)
     return Dataset(
         name=name,
         title=terms.say("downloads.title", name=name, **{"earlier": "", "later": ""} | facts),
@@ -83,37 +81,29 @@ def dataset(
 def _files(
     report: Report, release: Release, further: Sequence[pd.DataFrame], outliers: Outliers | None
 ) -> Iterator[Dataset]:
-    terms = terms_of(report)
+    terms, statuses = terms_of(report), None
     notes = [caution.words for caution in release.cautions if caution.alone is None]
     notes += once_each(report, map(_assumptions, indicators_of(report).values()))
     if isinstance(report, Scorecard):
         yield _ranks_of_each(report, release, [*release.caveats[:1], *notes])
-        yield outliers_file(terms, report.outliers, release.policy)
+        statuses = report.outliers
     else:
         yield from _of_one_table(report, further, outliers, notes)
-    if isinstance(report, Ranking) and not report.data.is_index:
-        judged = outliers or policy.statuses_of(report)
-        yield outliers_file(terms, judged.table, release.policy)
+        if isinstance(report, Ranking) and not report.data.is_index:
+            statuses = (outliers or policy.statuses_of(report)).table
+    if statuses is not None:
+        by_name = row_order(statuses.drop(columns="period"), "name")
+        yield dataset(terms, "outliers", statuses.iloc[by_name], release.policy)
     if not release.by_period and any(measure.periods[1:] for measure in release.measures):
-        yield dataset(
-            terms,
-            "history",
-            history_of(release),
-            terms.paragraphs("downloads.multiplier") if len(release.measures) == 1 else [],
-        )
+        scale = terms.paragraphs("downloads.multiplier") if len(release.measures) == 1 else []
+        yield dataset(terms, "history", history_of(release), scale)
     if release.since:
         revisions = pd.DataFrame(release.revisions, columns=Revision._fields)
         yield dataset(terms, "revisions", revisions, release.since.notes)
     units = [unit for unit in release.units if unit.unit in release.current]
-    said = pd.DataFrame(units)[["unit", "name"]].assign(sentence=sentences(release, units))
-    yield dataset(terms, "sentences", said)
+    said = answers(release, units, in_full=True)
+    yield dataset(terms, "sentences", pd.DataFrame(units)[["unit", "name"]].assign(sentence=said))
     yield dataset(terms, "excluded", about.excluded_from(report))
-
-
-def outliers_file(terms: Terms, rows: pd.DataFrame, notes: Sequence[str]) -> Dataset:
-    """Return `outliers.csv`, in order of name."""
-    order = row_order(rows.drop(columns="period"), "name")
-    return dataset(terms, "outliers", rows.iloc[order], notes)
 
 
 def _assumptions(result: Result) -> list[str]:

@@ -19,14 +19,13 @@ from reportkit.parameters.indicators import OWN_NAMES
 from reportkit.present.tables.columns import records
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.release.model import Measure, Release, Result, Revision, Since
-from reportkit.text.words import (
-    listed,
-    quoted,
-)
+from reportkit.text.words import listed, quoted
 
 # The rest say where the data are or how they are shown, or bear on ranks alone.
 _BEARING = OWN_NAMES - {"data", "sheet", "encoding", "decimal", "label", "source", "note", "name"}
 _BEARING = (_BEARING | {"method"}) - {"group", "top", "rename", "peers", "borrow", "size_trend"}
+# By whether a unit was out on one side, and whether it is now.
+_SPELL = {(False, True): "newly", (True, True): "still", (True, False): "no longer"}
 
 
 def history_of(release: Release) -> pd.DataFrame:
@@ -62,10 +61,8 @@ def with_revisions(release: Release, settings: Parameters) -> Release:
         ours = now[now["measure"] == measure.key]
         was = edition.beside(name, ours).assign(measure=measure.key)
         period, ours_latest = was["period"][was["current"]].iloc[0], measure.periods[-1].name
-        if (
-            period not in (UNLABELLED, *ours["period"])
-            and in_time_order([period, ours_latest])[-1] == period
-        ):
+        is_new = period not in (UNLABELLED, *ours["period"])
+        if is_new and in_time_order([period, ours_latest])[-1] == period:
             raise InputError(
                 f"previous: {edition.folder} runs to {period}, so it is a later edition."
             )
@@ -76,6 +73,7 @@ def with_revisions(release: Release, settings: Parameters) -> Release:
         found += _verdicts(ours[ours["period"] == ours_latest], was[was["current"]], both, cause)
     found += _comings_and_goings(release, edition, now)
     theirs = {name for name in edition.rows["measure"] if None not in measures.values()}
+    kept = {id_key(name) for name in measures.values() if name}
     since = Since(
         period=next(iter(latest)) if len(latest) == 1 and UNLABELLED not in latest else "",
         is_same_period=is_same,
@@ -87,11 +85,7 @@ def with_revisions(release: Release, settings: Parameters) -> Release:
             knock_on=any(each.change == "restated" for each in found),
             rounded=settings.small_count_rule > 1,
             new=[m.name for m in release.measures[release.is_index :] if m not in measures],
-            gone=sorted(
-                name
-                for name in theirs
-                if id_key(name) not in map(id_key, filter(None, measures.values()))
-            ),
+            gone=sorted(name for name in theirs if id_key(name) not in kept),
         ),
     )
     return replace(release, since=since, revisions=found)
@@ -140,16 +134,13 @@ def _differs(both: pd.DataFrame, settings: Parameters) -> pd.Series:
     rule = Rounding(settings.small_count_rule, settings.round_counts)
     rounded = (rule.nearest(was[:, 1:]) == now[:, 1:]) | (rule.nearest(now[:, 1:]) == was[:, 1:])
     is_small = np.isnan(now[:, 0]) & (np.fmin(was[:, 1], was[:, 2] - was[:, 1]) <= rule.largest)
-    return pd.Series(
-        differs.any(axis=1) & ~((rounded.all(axis=1) | is_small) & (rule.below > 1)), both.index
-    )
+    is_rounding = (rounded.all(axis=1) | is_small) & (rule.below > 1)
+    return pd.Series(differs.any(axis=1) & ~is_rounding, both.index)
 
 
 def _restated(both: pd.DataFrame, measure: Measure, cause: str, below: int) -> Iterator[Revision]:
-    shown = [
-        both[name].map(measure.display.cell, "ignore") for name in ("adjusted", "adjusted_was")
-    ]
-    readjusted = (shown[0] != shown[1]) & shown[0].notna() & shown[1].notna()
+    now, then = (both[n].map(measure.display.cell, "ignore") for n in ("adjusted", "adjusted_was"))
+    readjusted = (now != then) & now.notna() & then.notna()
     for row in records(both[both["restated"] | (readjusted & (cause != "other units"))]):
         was = {f"was_{name}": row[f"{name}_was"] for name in FIGURES}
         counts = (n for n in (was["was_events"], was["was_denominator"]) if n is not None)
@@ -179,10 +170,7 @@ def _verdicts(
     for row in records(now[now["status"].isin(GRADED)]):
         old, new = before.get(row["key"]) or None, row["status"]
         for side, statuses in (("worse", WORSE), ("better", BETTER)):
-            if old in statuses or new in statuses:
-                how = (
-                    "newly" if old not in statuses else "still" if new in statuses else "no longer"
-                )
+            if how := _SPELL.get((old in statuses, new in statuses)):
                 why = cause if row["key"] in rejudged and how != "still" else "data"
                 yield Revision(*_whose(row), f"{how} {side}", old, new, why)
 

@@ -1,36 +1,30 @@
 """What may fairly be said of each unit, or of a group."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+from reportkit.blocks import OWN_NAMES, Value
 from reportkit.release.model import Release, Result, Unit
 
 MOST_QUOTED = 8  # a finding quotes no more, and an author may reword those
 
 
-def answers(release: Release, units: Iterable[Unit]) -> list[str]:
-    """Return for each unit the few sentences with which its card and its sheet open."""
-    return _said(release, list(units), in_full=False)
+def answers(release: Release, units: Sequence[Unit], in_full: bool = False) -> list[str]:
+    """Return for each unit the few sentences with which its card and its sheet open.
 
-
-def sentences(release: Release, units: Iterable[Unit]) -> list[str]:
-    """Return for each unit its answer and all the figures, for a reader who has no table."""
-    return _said(release, list(units), in_full=True)
-
-
-def _said(release: Release, units: list[Unit], in_full: bool) -> list[str]:
-    terms = release.terms
+    `in_full` adds all its figures, for a reader who has no table.
+    """
+    terms, several = release.terms, len(release.indicators) > 1
     say = terms.say_in_bulk if len(units) > MOST_QUOTED else terms.say
+    passage, gather = ("scorecard.unit", _statuses) if several else ("unit-sentence", _one_measure)
 
     def of(unit: Unit) -> str:
         if not (results := release.current.get(unit.unit)):
             return say("unit-left-out", unit=unit)
-        several = len(release.indicators) > 1
-        facts = (_statuses if several else _one_measure)(release, results)
-        facts |= {"unit": unit, "in_full": in_full, "several": several}
-        passage = "scorecard.unit" if several else "unit-sentence"
-        return say(passage, changes=release.changes_of[unit.unit], **facts)
+        facts = gather(release, results) | {"changes": release.changes_of[unit.unit]}
+        return say(passage, unit=unit, in_full=in_full, several=several, **facts)
 
     return list(map(of, units))
 
@@ -70,12 +64,8 @@ def _one_measure(release: Release, results: list[Result]) -> dict[str, Any]:
 
 def of_group(release: Release) -> list[str]:
     """Return the finding for the units of a release that holds one group."""
-    rows = [
-        row
-        for results in release.current.values()
-        for row in results
-        if not release.measures[row.measure].is_part
-    ]
+    current = chain.from_iterable(release.current.values())
+    rows = [row for row in current if not release.measures[row.measure].is_part]
     latest = release.measures[0].periods[-1]
     placed = [row for row in rows if row.rank and row.period == latest.name]
     return release.terms.paragraphs(
@@ -92,3 +82,19 @@ def of_group(release: Release) -> list[str]:
         top=sum(2 * (row.rank_high or 0) <= (row.units_ranked or 0) for row in placed),
         bottom=sum(2 * (row.rank_low or 0) >= (row.units_ranked or 0) + 2 for row in placed),
     )
+
+
+def own_names(sheet: Release) -> dict[str, Value]:
+    """Return what a sheet's `text` can print of its subject. A rank comes with its interval."""
+    names: dict[str, Value] = dict.fromkeys(OWN_NAMES) | {"name": sheet.subject}
+    if sheet.is_group:
+        return names | {"group": sheet.subject}
+    (unit,), terms = sheet.units, sheet.terms
+    names |= {"unit": unit.unit, "group": unit.group or None}
+    if len(sheet.indicators) > 1:
+        return names
+    row = sheet.current[unit.unit][0]
+    own = row.value if row.crude is None else row.crude
+    rank, estimate, observed = terms.paragraphs("focus.own-names", row=row, observed=own)
+    rank_if_shown = rank if terms.settings.show_ranks else None
+    return names | {"rank": rank_if_shown, "estimate": str(estimate), "observed": str(observed)}
