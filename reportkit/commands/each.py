@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from reportkit.publish.request.job import INDEX, NOTEBOOK, REPORTS, Job, sheet_f
 from reportkit.publish.request.template import Template
 from reportkit.publish.run.batch import Failure, run_batch, start_kernels
 from reportkit.publish.run.build import Built, build, current_report
-from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.kernel import Kernel, Loan
 from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.terminal import RunError, explained, show_privately
@@ -146,7 +146,9 @@ def make_each(job: Job, folder: Path, *, quiet: bool) -> Built:
         return _make_rest(Built(files, current, job), folder, quiet)
     with ExitStack() as stack:
         kernels = start_kernels(stack)  # they boot on the cores that the main report leaves idle
-        return _make_rest(build(job, quiet=quiet), folder, quiet, kernels)
+        # A user's own notebook could leave anything behind in a kernel.
+        loan = nullcontext(kernels[0]) if job.template.built_in else None
+        return _make_rest(build(job, quiet=quiet, loan=loan), folder, quiet, kernels)
 
 
 def _make_rest(main: Built, folder: Path, quiet: bool, kernels: Sequence[Kernel] = ()) -> Built:
@@ -177,8 +179,8 @@ def _make_rest(main: Built, folder: Path, quiet: bool, kernels: Sequence[Kernel]
     return main
 
 
-def _make(job: Job, draft: Draft, name: str, kernel: Kernel) -> Manifest:
-    built = build(job, quiet=True, kernel=kernel)
+def _make(job: Job, draft: Draft, name: str, loan: Loan) -> Manifest:
+    built = build(job, quiet=True, loan=loan)
     draft.add(built.files, built.manifest, name)
     return built.manifest
 

@@ -28,7 +28,7 @@ from reportkit.publish.run.compare import (
     unlisted_files,
     with_published_digits,
 )
-from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.kernel import Loan
 from reportkit.publish.run.plan import make_job
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.terminal import RunError, as_typed, wrapped
@@ -214,10 +214,8 @@ def _rerun_batch(
     main, subjects = each.with_summaries(main)
     faults: dict[str, list[str]] = {}
 
-    def check(name: str, focus: Job, kernel: Kernel) -> Manifest:
-        again = with_published_digits(
-            folder / name, build(focus, quiet=True, kernel=kernel), likeness
-        )
+    def check(name: str, focus: Job, loan: Loan) -> Manifest:
+        again = with_published_digits(folder / name, build(focus, quiet=True, loan=loan), likeness)
         faults[name] = ["The report is missing."]
         if published := read_manifest(folder / name):
             faults[name] = list(altered_files(folder / name, published))

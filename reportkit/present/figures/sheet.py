@@ -19,7 +19,6 @@ from reportkit.blocks import Figure
 from reportkit.present.figure import INK, NARROW, ORANGE, WIDTH, canvas, finish, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, draw_funnel
-from reportkit.present.tables.columns import plain_columns
 from reportkit.release.model import Dot, Measure, Release, Result
 from reportkit.release.terms import Terms
 from reportkit.text.words import shortened
@@ -27,7 +26,19 @@ from reportkit.text.words import shortened
 # For up to so many panels in a figure: how many stand side by side, and each row's inches.
 GRIDS = {1: (1, 2.3), 6: (3, 1.4), 12: (4, 1.25), 20: (5, 0.72)}
 MOST_WITH_TRENDS = 8  # indicators
-_DRAWN = ["value", "own_low", "own_high"]
+
+
+class _Point(NamedTuple):
+    """One of the sheet's own results, on the display scale."""
+
+    unit: str
+    measure: str
+    period: str
+    size: float | None
+    value: float
+    own_low: float | None
+    own_high: float | None
+    at: int | None  # its period's position
 
 
 class _Backdrop(NamedTuple):
@@ -40,7 +51,7 @@ class _Kind(NamedTuple):
 
     name: str
     draw: Callable[[Axes, Measure, Bulk, Terms], None]
-    mark: Callable[[Axes, pd.DataFrame], list[str]]
+    mark: Callable[[Axes, list[_Point]], list[str]]
 
 
 def funnels(sheet: Release) -> list[Figure]:
@@ -63,12 +74,12 @@ def _charts(
     terms, most, figures = sheet.terms, max(GRIDS), []
     for start in range(0, len(measures), most):
         own = {m: _drawn(sheet, m, results) for m in measures[start : start + most]}
-        data = pd.concat(own.values())
-        if data.empty:
+        if not (points := list(chain(*own.values()))):
             continue
         # An axis may cut off other units, but never the sheet's own.
         bulks = [
-            WHOLE if _bulk(m).count_off(rows["value"]) else _bulk(m) for m, rows in own.items()
+            WHOLE if _bulk(m).count_off([row.value for row in rows]) else _bulk(m)
+            for m, rows in own.items()
         ]
         panels = tuple(zip(own, bulks, strict=True))
         wide, narrow = (_backdrop(kind, panels, terms, sheet.is_group, w) for w in (WIDTH, NARROW))
@@ -76,32 +87,37 @@ def _charts(
             f"focus.figure-{kind.name}",
             name=sheet.subject,
             line=sheet.line,
-            absent=sum(rows.empty for rows in own.values()),
+            absent=sum(not rows for rows in own.values()),
         )
         changes = dict(zip(Figure.worded, words, strict=True)) | {
             "name": f"{kind.name}-{start // most + 1}" if len(measures) > most else kind.name,
             "image": _marked(wide, kind, own.values()),
             "narrow": _marked(narrow, kind, own.values()),
-            "data": plain_columns(data[["unit", "measure", "period", "size", *_DRAWN]]),
+            "data": {
+                name: [getattr(each, name) for each in points] for name in _Point._fields[:-1]
+            },
         }
         figures.append(wide.figure.model_copy(update=changes))
     return figures
 
 
-def _marked(backdrop: _Backdrop, kind: _Kind, own: Iterable[pd.DataFrame]) -> str:
+def _marked(backdrop: _Backdrop, kind: _Kind, own: Iterable[list[_Point]]) -> str:
     marks = "".join(chain.from_iterable(map(kind.mark, backdrop.panels, own)))
     drawing, end, _ = b64decode(backdrop.figure.image).decode().rpartition("</svg>")
     image = f'{drawing}<g fill="none" stroke="{ORANGE}">{marks}</g>{end}\n'
     return b64encode(image.encode()).decode()
 
 
-def _drawn(sheet: Release, measure: Measure, results: list[Result]) -> pd.DataFrame:
-    """Return the measure's rows that have a figure, on the display scale."""
-    own = [row for row in results if sheet.measures[row.measure] is measure]
-    rows = pd.DataFrame([row for row in own if row.value is not None], columns=Result._fields)
-    rows[_DRAWN] = rows[_DRAWN].astype(float) * measure.display.multiplier
+def _drawn(sheet: Release, measure: Measure, results: list[Result]) -> list[_Point]:
+    """Return the measure's results that have a figure."""
+    scale, points = measure.display.multiplier, []
     positions = {period.name: at for at, period in enumerate(measure.periods)}
-    return rows.assign(measure=measure.name, at=rows["period"].map(positions))
+    for row in results:
+        if sheet.measures[row.measure] is measure and row.value is not None:
+            low, high = (end and end * scale for end in (row.own_low, row.own_high))
+            figures = row.size, row.value * scale, low, high, positions.get(row.period)
+            points.append(_Point(row.unit, measure.name, row.period, *figures))
+    return points
 
 
 @lru_cache(maxsize=64)
@@ -178,26 +194,30 @@ def _draw_line_over_time(axes: Axes, measure: Measure, bulk: Bulk, _: Terms) -> 
     axes.set(xlim=(-0.5, count - 0.5), ylim=(np.nanmin(ends) - pad, np.nanmax(ends) + pad))
 
 
-def _on_page(axes: Axes, x: Any, y: Any) -> np.ndarray:
+def _on_page(axes: Axes, pairs: list[tuple[Any, Any]]) -> np.ndarray:
     """Return (points, 2), in the drawing's units, down from its top, and held within the axes."""
     figure: Any = axes.figure
-    data = np.column_stack([x, np.clip(np.asarray(y), *axes.get_ylim())]).astype(float)
+    data = np.array(pairs, float).reshape(-1, 2)
+    data[:, 1] = np.clip(data[:, 1], *axes.get_ylim())
     shares = figure.transFigure.inverted().transform(axes.transData.transform(data))
     return np.round(np.abs([0, 1] - shares) * figure.get_size_inches() * 72, 2)
 
 
-def _rings(axes: Axes, rows: pd.DataFrame) -> list[str]:
-    points = _on_page(axes, rows["size"], rows["value"])
+def _rings(axes: Axes, rows: list[_Point]) -> list[str]:
+    points = _on_page(axes, [(row.size, row.value) for row in rows])
     return [f'<circle cx="{x}" cy="{y}" r="5" stroke-width="2"/>' for x, y in points]
 
 
-def _series(axes: Axes, rows: pd.DataFrame) -> list[str]:
+def _series(axes: Axes, rows: list[_Point]) -> list[str]:
     """Return a line that breaks where a period has no figure, with each figure's interval."""
-    points, low, high = (_on_page(axes, rows["at"], rows[y].fillna(rows["value"])) for y in _DRAWN)
-    moves = np.where(rows["at"].diff() == 1, "L", "M")
-    line = "".join(f"{move}{x} {y}" for move, (x, y) in zip(moves, points, strict=True))
+    points = _on_page(axes, [(row.at, row.value) for row in rows])
+    ends = [(r.at, r.value if y is None else y) for r in rows for y in (r.own_low, r.own_high)]
+    steps = np.diff(np.array([row.at for row in rows], float), prepend=np.nan)
+    line = "".join(
+        f"{'L' if s == 1 else 'M'}{x} {y}" for s, (x, y) in zip(steps, points, strict=True)
+    )
     return [
-        *(f'<path d="M{x} {a}V{b}"/>' for (x, a), b in zip(low, high[:, 1], strict=True)),
+        *(f'<path d="M{x} {a}V{b}"/>' for x, a, _, b in _on_page(axes, ends).reshape(-1, 4)),
         *([f'<path d="{line}" stroke-width="1.5"/>'] if line else []),
         *(f'<circle cx="{x}" cy="{y}" r="2" fill="{ORANGE}"/>' for x, y in points),
     ]

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -11,7 +10,7 @@ from pathlib import Path
 from reportkit.publish.output.folder import check_free, identical_outputs, write_folder
 from reportkit.publish.output.manifest import MANIFEST, Manifest, Recipe, read_manifest, versions
 from reportkit.publish.request.job import NOTEBOOK, Job
-from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.kernel import Kernel, Loan
 from reportkit.publish.run.progress import Progress
 from reportkit.publish.run.scrub import scrub
 from reportkit.publish.run.watch import Watch
@@ -42,14 +41,12 @@ def current_report(job: Job, folder: Path) -> Manifest | None:
     return manifest if identical_outputs(folder, manifest) == set(manifest.outputs) else None
 
 
-def build(job: Job, *, quiet: bool, kernel: Kernel | None = None) -> Built:
+def build(job: Job, *, quiet: bool, loan: Loan | None = None) -> Built:
     """Run the template, in a new kernel unless one is lent, and export it. Nothing is written."""
     watch = Watch(job)
     with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, workers() as press:
-        with ExitStack() as stack:
-            progress.step("Starting")
-            is_main = job.part_in_batch == "main"
-            kernel = kernel or stack.enter_context(Kernel(job.template.home, for_batch=is_main))
+        progress.step("Starting")
+        with loan or Kernel(job.template.home, for_batch=job.part_in_batch == "main") as kernel:
             # These imports happen while the kernel boots, and the exporters' while it works.
             import_papermill()
             from reportkit.publish.run.execute import Rehearsal, executing

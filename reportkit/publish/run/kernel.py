@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from queue import Empty
 from time import monotonic
@@ -95,11 +95,6 @@ class Kernel:
     def __exit__(self, *_: Any) -> None:
         self._cleanup.close()
 
-    def refresh(self) -> None:
-        """Make ready for another report. If one failed in it, that takes a new process."""
-        if self.is_suspect or self._is_abandoned:
-            self.restart()
-
     def clearing(self) -> str:
         """Return the code that the next report must run first: it forgets all but the imports."""
         self._uses += 1
@@ -110,11 +105,10 @@ class Kernel:
             raise RunError("The run was stopped.")
         self.stop()
         self._start()
-        self.is_suspect = False
 
     def abandon(self) -> None:
         """Kill it for good. Unlike `stop`, this is safe while another thread is using it."""
-        self._is_abandoned = True
+        self._is_abandoned = self.is_suspect = True
         if process := getattr(self.manager.provisioner, "process", None):
             process.kill()
 
@@ -161,3 +155,6 @@ class Kernel:
             fcntl.fcntl(far_end, fcntl.F_SETOWN, -group)
             fcntl.fcntl(far_end, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(far_end, fcntl.F_SETFL, os.O_ASYNC)
+
+
+Loan = AbstractContextManager[Kernel]  # one that is running, for as long as a notebook needs it
