@@ -31,7 +31,8 @@ from reportkit.data.table import UnitTable
 from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models import Calibrated, Independent, PlugIn
 from reportkit.models.mixed import fit_model
-from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking, rank_units
+from reportkit.ranks.ranking import Ranking, rank_units
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.stats.ranks import quartile_of
 
 LEVEL = 0.95

@@ -15,7 +15,7 @@ from reportkit.data.table import UnitTable
 from reportkit.errors import InputError
 from reportkit.parameters.fields import WITH_SCALE
 from reportkit.release.terms import Display, Terms, suffix_for
-from reportkit.stats.ranks import HIGH_CERTAINTY
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.text.language import N_, cached_with_subject, gettext
 from reportkit.text.words import Noun, decimals_for
 

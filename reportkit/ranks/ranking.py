@@ -32,9 +32,9 @@ from reportkit.ranks.decisions import (
 )
 from reportkit.ranks.flags import Flags, flag_outliers
 from reportkit.ranks.sets import guaranteed_sets, top_count
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.stats.pairwise import PairwiseTally, normal_pairwise
 from reportkit.stats.posterior import PosteriorSummary
-from reportkit.stats.ranks import HIGH_CERTAINTY as HIGH_CERTAINTY
 from reportkit.stats.ranks import RankSummary, places
 from reportkit.stats.tally import tally_all
 from reportkit.stats.tiers import worse_by_distribution

@@ -10,7 +10,7 @@ from pydantic import Field, PlainSerializer
 from reportkit import text
 from reportkit.blocks import Column, Prose, Table, is_about_rank
 from reportkit.parameters import Parameters
-from reportkit.stats.ranks import HIGH_CERTAINTY
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.text.language import N_, gettext
 from reportkit.text.paragraph import joined
 from reportkit.text.words import (

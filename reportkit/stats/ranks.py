@@ -15,7 +15,6 @@ from reportkit.stats.tally import runs, tally_all
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-HIGH_CERTAINTY = 0.8  # the chance of its quarter at which a unit is sure of it
 
 # Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
 HISTOGRAM_CELLS = 25_000_000

@@ -19,9 +19,10 @@ from reportkit.present.terms import biggest_mover, terms_of
 from reportkit.ranks.change.naive import Naive
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.ranking import HIGH_CERTAINTY, Ranking
+from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.release.terms import Terms
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.text.words import listed, number, significant
 
 ROWS_SHOWN, MOST_SHOWN_WHOLE = 15, 50

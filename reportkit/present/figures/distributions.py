@@ -16,7 +16,7 @@ from reportkit.present.figures.ranks import best_first
 from reportkit.present.sections import about_ranks
 from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.ranking import Ranking
-from reportkit.stats.ranks import HIGH_CERTAINTY
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.text.words import chance, shortened
 
 MOST_PANELS = 6

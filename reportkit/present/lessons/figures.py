@@ -11,11 +11,11 @@ from reportkit.blocks import Figure
 from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, PLUM, RULE, TEAL, canvas, styled
 from reportkit.present.figures.marks import rank_axis
 from reportkit.present.lessons.widgets import picture
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.text.words import agree, ordinal, percent
 
 REPEATS = 2000
 COLOURS = (NAVY, TEAL, PLUM)
-HIGH_CERTAINTY = 0.8  # as in Athens and others (2013)
 
 
 @styled

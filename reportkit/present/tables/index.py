@@ -10,8 +10,8 @@ from reportkit.blocks import Block, Column, Prose, Table
 from reportkit.present.tables.columns import number_column, text_column
 from reportkit.present.terms import terms_of
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.ranking import HIGH_CERTAINTY
 from reportkit.release.terms import Terms
+from reportkit.stats import HIGH_CERTAINTY
 from reportkit.stats.ranks import RankSummary, places, quartile_of
 from reportkit.text.words import capital, number, percent, quarter_name
 
