@@ -15,8 +15,9 @@ from benchmarks.simulated_counties import Counties, Scenario, simulate
 from benchmarks.timing import print_table
 from reportkit.ranks.decisions import end_of, find_tiers
 from reportkit.ranks.ranking import MOST_PAIRED
-from reportkit.stats.composite import CompositeRanks, fit_composite, rank_composite, rankability
-from reportkit.stats.composite.fit import Method
+from reportkit.stats.composite.checks import rankability
+from reportkit.stats.composite.fit import Method, fit_composite
+from reportkit.stats.composite.ranking import CompositeRanks, rank_composite
 from reportkit.stats.ranks import quartile_of
 
 LEVEL, DRAWS, CERTAIN = 0.9, 1000, 0.8

@@ -8,7 +8,9 @@ import numpy as np
 from benchmarks.composite_calibration import LEVEL, METHODS
 from benchmarks.county_frame import WEIGHTS, health_outcomes, read_frame
 from benchmarks.timing import print_table
-from reportkit.stats.composite import IndexMeasure, fit_composite, sample_composite
+from reportkit.stats.composite.draws import sample_composite
+from reportkit.stats.composite.fit import fit_composite
+from reportkit.stats.composite.measures import IndexMeasure
 
 DRAWS = 400
 # Each measure is hidden in one fifth of the counties. The three survey measures go together.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportkit.stats.composite import IndexMeasure
+from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.families import Observations
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

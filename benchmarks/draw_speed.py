@@ -6,7 +6,8 @@ import numpy as np
 
 from benchmarks.county_frame import health_outcomes, read_frame
 from benchmarks.timing import Timing, hardware, print_table, time_call, verdict
-from reportkit.stats.composite import fit_composite, rank_composite
+from reportkit.stats.composite.fit import fit_composite
+from reportkit.stats.composite.ranking import rank_composite
 
 DRAWS, PEER_CHUNK, TARGET = 10_000, 100, 0.75
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from reportkit.stats.composite import IndexMeasure
+from reportkit.stats.composite.measures import IndexMeasure
 from reportkit.stats.families import Family, Observations
 
 # Nine age groups under 75: share of the population, deaths per person-year, years lost by a death.

@@ -1,6 +1,6 @@
 """People's rows become a model's rows: case mix, clusters, and units whose totals are withheld."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,8 @@ from scipy.special import logit
 
 from reportkit.data.table import People
 from reportkit.errors import InputError
-from reportkit.likelihoods.scale import Scale, log_odds_scale
+from reportkit.likelihoods.likelihood import CaseMix, Rows
+from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
 from reportkit.stats.case_mix import (
     Slopes,
@@ -24,25 +25,9 @@ from reportkit.stats.case_mix import (
 from reportkit.stats.families import BINOMIAL, Observations, expit
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import count_range, level_expecting, shifted, unit_means
+from reportkit.stats.tally import CELLS_IN_CACHE, runs
 
 _AS_GIVEN = Slopes(np.ones(1), np.zeros((1, 1)))  # of the log odds of a publisher's risks
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CaseMix:
-    terms: tuple[str, ...]
-    slopes: Slopes
-    reportable: np.ndarray  # whether each term splits people into parts with no small count
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Adjustment(CaseMix):
-    """Case-mix coefficients, and the rows that they adjust."""
-
-    observations: Observations  # with each row's case mix as its offset
-    unit: np.ndarray
-    design: np.ndarray  # how each offset moves with standard normal errors in the coefficients
-    scale: Scale  # from a level to its rate among everyone
 
 
 def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, float]:
@@ -55,7 +40,7 @@ def design_effect_of(people: People, totals: Observations) -> tuple[np.ndarray, 
     if len(rows):
         if shown.terms:
             rows = shifted(rows, shown.design @ within_slopes(rows, unit, shown.design).values)
-        correlation = cluster_correlation(rows, unit, shown.cluster)
+        correlation = cluster_correlation(rows, unit, shown.cluster, shown.trials)
     listed, unit = np.unique(people.unit, return_inverse=True)
     effects = np.ones(len(totals))
     effects[listed] = design_effects(people.trials, unit, people.cluster, correlation)
@@ -68,8 +53,9 @@ def adjust(
     rounded: np.ndarray,
     design_effect: np.ndarray,
     settings: Parameters,
-) -> Adjustment:
-    """Return the coefficients, and each person's offset.
+) -> tuple[CaseMix, Rows, Scale]:
+    """Return the coefficients; the rows, with case mix as their offsets; and the scale that leads
+    from a level to its rate among everyone.
 
     Only people with no gap, in units whose totals are shown, inform the coefficients. A unit whose
     total is withheld or `rounded` becomes one row: that total, at its people's mean risk.
@@ -92,13 +78,17 @@ def adjust(
     offset -= centre @ slopes.values - middle
     standard, pooled = StandardRate(offset, people.trials), totals.censored | rounded
     hidden, apart = np.flatnonzero(pooled), ~pooled[people.unit]
-    held, mix = _at_mean_risk(people, offset, centre, totals, pooled, standard, average)
+    level = standard.level(logit(average))
+    held, mix = np.full(len(totals), logit(average) - level), np.tile(centre, (len(totals), 1))
+    if not apart.all():  # a unit too small to have any people here keeps the average case mix
+        units, *found = _at_mean_risk(people.take(~apart), offset[~apart], totals, level)
+        held[units], mix[units] = found
     rows = Observations(BINOMIAL, people.events, people.trials)
     rows = deflated(rows, design_effect[people.unit]).take(apart)
     # A piece at a time, since the design is most of the memory.
     moves, kept = np.empty((len(rows) + len(hidden), len(centre))), np.flatnonzero(apart)
-    for part in np.array_split(np.arange(len(kept)), len(kept) // 4096 + 1):
-        moves[part] = (people.design[kept[part]] - centre) @ slopes.root
+    for part in runs(len(kept), len(centre), CELLS_IN_CACHE):
+        np.matmul(people.design.take(kept[part], axis=0) - centre, slopes.root, out=moves[part])
     moves[len(kept) :] = (mix[hidden] - centre) @ slopes.root
     ranges = deflated(totals.take(hidden), design_effect[hidden])
     observations = Observations(
@@ -108,20 +98,13 @@ def adjust(
         np.append(offset[apart], held[hidden]),
         np.append(rows.y, count_range(ranges)[1]) if hidden.size else None,
     )
-    plain = log_odds_scale()
-    return Adjustment(
-        people.terms,
-        slopes,
-        reportable,
-        observations,
-        np.append(people.unit[apart], hidden),
-        moves,
-        replace(
-            plain,
-            forward=lambda rate: standard.level(plain.forward(rate)),
-            back=lambda level: plain.back(standard.log_odds(level)),
-        ),
+    scale = Scale(
+        "log-odds",
+        forward=lambda rate: standard.level(logit(rate)),
+        back=lambda level: expit(standard.log_odds(level)),
     )
+    adjusted = Rows(observations, np.append(people.unit[apart], hidden), moves)
+    return CaseMix(people.terms, slopes, reportable), adjusted, scale
 
 
 def _fitted_slopes(known: People, design_effect: np.ndarray, conditional: bool) -> Slopes:
@@ -144,34 +127,19 @@ def _shown(people: People, totals: Observations) -> People:
 
 
 def _at_mean_risk(
-    people: People,
-    offset: np.ndarray,
-    centre: np.ndarray,
-    totals: Observations,
-    pooled: np.ndarray,
-    standard: StandardRate,
-    average: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each `pooled` unit, the one offset that gives its people's mean risk, and its case mix.
+    people: People, offset: np.ndarray, totals: Observations, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return these people's units; the one offset that gives each its mean risk; and its case mix.
 
-    Both are taken at the average level, or as near to it as the unit's range allows. A unit too
-    small to have any people here is given the average case mix.
+    Both are taken at the average `level`, or as near to it as the unit's range allows.
     """
-    level = standard.level(logit(average))
-    held, mix = np.full(len(totals), logit(average) - level), np.tile(centre, (len(totals), 1))
-    wanted = pooled[people.unit]
-    if wanted.any():
-        units, unit = np.unique(people.unit[wanted], return_inverse=True)
-        rows = Observations(BINOMIAL, 0 * unit, people.trials[wanted], offset[wanted])
-        ranges = totals.take(units)
-        expected = np.bincount(unit, rows.size * expit(level + offset[wanted]))
-        count = np.clip(expected, *count_range(ranges)).clip(0.5, ranges.size - 0.5)
-        own = level_expecting(rows, unit, count)[0]
-        held[units] = logit(count / ranges.size) - own
-        mix[units] = unit_means(
-            people.design[wanted], rows.derivatives(own[unit]).information, unit
-        )
-    return held, mix
+    units, unit = np.unique(people.unit, return_inverse=True)
+    rows, ranges = Observations(BINOMIAL, 0 * unit, people.trials, offset), totals.take(units)
+    expected = np.bincount(unit, rows.size * expit(level + offset))
+    count = np.clip(expected, *count_range(ranges)).clip(0.5, ranges.size - 0.5)
+    own = level_expecting(rows, unit, count)[0]
+    mix = unit_means(people.design, rows.derivatives(own[unit]).information, unit)
+    return units, logit(count / ranges.size) - own, mix
 
 
 def _reportable(people: People, below: int) -> np.ndarray:
@@ -180,9 +148,8 @@ def _reportable(people: People, below: int) -> np.ndarray:
     design = people.design
     low, high = design.min(axis=0, initial=np.inf), design.max(axis=0, initial=-np.inf)
     ends = np.zeros((2, 2, len(low)))
-    for rows in np.array_split(np.arange(len(design)), len(design) // 4096 + 1):
-        part = design[rows]
-        ends += [counts[:, rows] @ (part == end) for end in (low, high)]
+    for rows in runs(len(design), len(low), CELLS_IN_CACHE):
+        ends += [counts[:, rows] @ (design[rows] == end).astype(float) for end in (low, high)]
     sizes = np.concatenate([*ends, ends.sum(axis=1)])
     has_more = ends.sum(axis=(0, 1)) < counts.sum()
     return has_more | ((high > low) & ~((sizes > 0) & (sizes < below)).any(axis=0))

@@ -74,14 +74,10 @@ def is_rebased(table: UnitTable) -> bool:
     if "expected" not in (rows := measure.rows) or "adjusted_rate" in measure.columns:
         return False
     least, most = rows["events"], rows.get("events_max", rows["events"])
-    range_variance = (most - least) ** 2 / 12 + rows[
-        "rounded"
-    ] * table.settings.round_counts**2 / 12
-    parts = pd.DataFrame(
-        {"seen": (least + most) / 2, "due": rows["expected"], "range_variance": range_variance}
-    )
+    blur = ((most - least) ** 2 + rows["rounded"] * table.settings.round_counts**2) / 12
+    parts = pd.DataFrame({"seen": (least + most) / 2, "due": rows["expected"], "blur": blur})
     sums = parts.groupby(table.units.get("period", np.zeros(len(rows)))).sum()
-    return bool(_match(sums["seen"], sums["due"], sums["range_variance"]).mean() > 0.5)
+    return bool(_match(sums["seen"], sums["due"], sums["blur"]).mean() > 0.5)
 
 
 def _match(seen: pd.Series, due: pd.Series, range_variance: pd.Series | float) -> pd.Series:

@@ -13,7 +13,6 @@ from reportkit.errors import Unrankable
 from reportkit.likelihoods.scale import (
     NATURAL,
     Scale,
-    errors_from_intervals,
     log_odds_scale,
     log_scale,
     symmetric_scale,
@@ -43,7 +42,9 @@ def errors_on(scale: Scale, measure: MeasureTable) -> np.ndarray:
         errors = measure.rows["se"].to_numpy()
     else:
         estimate, low, high = map(scale.forward, limits_of(measure))
-        errors = errors_from_intervals(estimate, low, high, measure.spec.ci_level)
+        # An interval that is cut off at its estimate counts one side only.
+        sides = np.where((estimate == low) | (estimate == high), 1, 2)
+        errors = (high - low) / (sides * ndtri((1 + measure.spec.ci_level) / 2))
     if not errors.any():
         raise Unrankable(
             f"Every error in {measure.file_name} is zero, so chance cannot be weighed.",
@@ -55,9 +56,8 @@ def errors_on(scale: Scale, measure: MeasureTable) -> np.ndarray:
 
 def observe_survey(measure: MeasureTable, _: Parameters) -> tuple[Observations, Scale]:
     estimate, errors = measure.rows["estimate"].to_numpy(), errors_on(NATURAL, measure)
-    if measure.whole and measure.rows[["withheld", "rounded"]].any(
-        axis=None
-    ):  # only a count can be a range
+    # Only a count can be a range.
+    if measure.whole and measure.rows[["withheld", "rounded"]].any(axis=None):
         return _effective_counts(measure, errors, measure.whole)
     family = measure.spec.family or _family_by_shape(measure)
     if family == "binomial":

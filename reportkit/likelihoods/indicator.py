@@ -7,7 +7,7 @@ import numpy as np
 from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.weigh import weigh_evidence
-from reportkit.stats.composite import IndexMeasure
+from reportkit.stats.composite.measures import IndexMeasure
 
 YEARS_LOST_PER = 100_000
 
@@ -40,9 +40,8 @@ class Indicator:
 def prepare_indicators(table: UnitTable) -> tuple[Indicator, ...]:
     """Return each of the table's measures as a likelihood, with its share of the index."""
     total = sum(measure.spec.weight for measure in table.measures)
-    return tuple(
-        _indicator(weigh_evidence(table, m), m.spec.weight / total) for m in table.measures
-    )
+    weighed = (weigh_evidence(table, measure) for measure in table.measures)
+    return tuple(_indicator(each, each.measure.spec.weight / total) for each in weighed)
 
 
 def earlier_indicators(table: UnitTable, latest: Indicator) -> dict[str, Indicator]:

@@ -9,15 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportkit.data.table import MeasureTable, UnitTable
-from reportkit.likelihoods.case_mix import CaseMix
 from reportkit.likelihoods.counts import totals
 from reportkit.likelihoods.scale import Scale
 from reportkit.parameters import Parameters
-from reportkit.stats.case_mix import deflated
+from reportkit.stats.case_mix import Slopes, deflated
 from reportkit.stats.families import Family, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import (
     OwnEstimates,
+    columns_of,
     count_range,
     effective_counts,
     offset_of,
@@ -41,6 +41,13 @@ class Rows(NamedTuple):
 
     def __repr__(self) -> str:
         return "<Rows>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CaseMix:
+    terms: tuple[str, ...]
+    slopes: Slopes
+    reportable: np.ndarray  # whether each term splits people into parts with no small count
 
 
 class Settled(NamedTuple):
@@ -140,10 +147,8 @@ class Likelihood:
         own = with_ranges_filled(own_estimates(*self.rows), self.per_unit)
         # Of the very smallest nothing is known, and any other level would be a verdict on them.
         blank = self.units["size_withheld"] & self.hidden
-        if not blank.any():
-            return own
-        return replace(
-            own, mean=np.where(blank, self.scale.forward(np.array(self.pooled)), own.mean)
+        return (
+            replace(own, mean=np.where(blank, self.pooled_level, own.mean)) if blank.any() else own
         )
 
     @property
@@ -154,12 +159,9 @@ class Likelihood:
     def with_own(self, level: ArrayLike, variance: ArrayLike) -> Self:
         """With a notebook's own levels and variances, for the units that a formula can serve."""
         mean = np.where(self.by_formula, level, self.own.mean)
-        own = replace(
-            self.own, mean=mean, variance=np.where(self.by_formula, variance, self.own.variance)
-        )
-        usual = np.allclose(
-            [own.mean, own.variance], [self.own.mean, self.own.variance], 1e-6, 1e-8
-        )
+        variance = np.where(self.by_formula, variance, self.own.variance)
+        own = replace(self.own, mean=mean, variance=variance)
+        usual = np.allclose([mean, variance], [self.own.mean, self.own.variance], 1e-6, 1e-8)
         settled = Settled(self.own if usual else own, self.per_unit, self.figures, self.pooled)
         return replace(self, settled=settled, edited=not usual)
 
@@ -223,10 +225,7 @@ class Likelihood:
     @cached_property
     def twins(self) -> np.ndarray:
         """A label shared by units with identical data."""
-        data = self.per_unit
-        return identical_units(
-            *(c for c in (data.y, data.size, data.offset, data.y_max) if c is not None)
-        )
+        return identical_units(*columns_of(self.per_unit))
 
     @property
     def with_data(self) -> np.ndarray:
@@ -246,9 +245,8 @@ class Likelihood:
         units, factor = self.units, self.measure.file_scale or 1
         labels = units.filter(["unit", "name", "group", "period"])
         if self.measure.shape == "estimate":
-            return labels.assign(observed=units["estimate"]).join(
-                units.filter(["trials", "exposure"]).mask(units["size_withheld"], axis=0)
-            )
+            sizes = units.filter(["trials", "exposure"]).mask(units["size_withheld"], axis=0)
+            return labels.assign(observed=units["estimate"]).join(sizes)
         counts = units.filter(["events", "trials", "exposure", "expected"])
         counts = counts.mask(units["size_withheld"], axis=0)
         counts["events"] = counts["events"].mask(self.per_unit.censored | units["withheld"])
@@ -257,9 +255,9 @@ class Likelihood:
         if "expected" in counts and self.adjusted:
             figures["adjusted"] = factor * units["base"] * counts["events"] / counts["expected"]
         elif self.adjusted:
-            adjusted = self.scale.back(self.own.mean)
-            figures["adjusted"] = figures["observed"].where(
-                ~share.between(0, 1, "neither"), adjusted
+            is_inside = share.between(0, 1, "neither")
+            figures["adjusted"] = figures["observed"].mask(
+                is_inside, self.scale.back(self.own.mean)
             )
         return figures.join(counts)
 
@@ -285,6 +283,11 @@ class Likelihood:
         if self.measure.people:
             return pooled_level(totals(self.units, "trials"))
         return self.pooled_over(self.per_unit)
+
+    @property
+    def pooled_level(self) -> np.ndarray:
+        """The same on the link scale."""
+        return self.scale.forward(np.array(self.pooled))
 
     def pooled_over(self, units: Observations) -> float:
         return float(self.from_natural(np.array(pooled_level(units))))

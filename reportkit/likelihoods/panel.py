@@ -53,7 +53,7 @@ class Panel:
     @cached_property
     def compared(self) -> tuple[str, str]:
         """Return the two that `compare` names, or else the last two that do not overlap."""
-        return _choose_periods(self.evidence.data, self.settings, self.unranked)
+        return _choose_periods(self.evidence.data, self.unranked)
 
     @cached_property
     def rebased(self) -> bool:
@@ -90,9 +90,7 @@ class Panel:
     @property
     def excluded(self) -> pd.DataFrame:
         table = self.evidence.data
-        lost = table.units.loc[
-            table.units["period"].isin(self.unranked), ["unit", "name", "period"]
-        ]
+        lost = table.units[["unit", "name", "period"]][table.units["period"].isin(self.unranked)]
         reasons = {p: say("read.period_unranked", why=why) for p, why in self.unranked.items()}
         lost["reason"] = lost["period"].map(reasons).astype(str)
         return pd.concat([table.excluded, lost], ignore_index=True) if len(lost) else table.excluded
@@ -125,11 +123,10 @@ def _weighed_alone(evidence: Likelihood, period: str) -> Likelihood:
     return replace(part, data=evidence.data.of_period(period))
 
 
-def _choose_periods(
-    table: UnitTable, settings: Parameters, unranked: dict[str, str]
-) -> tuple[str, str]:
-    named = sorted(set(match_periods(settings.compare, table.periods)), key=table.periods.index)
-    if settings.compare and len(named) != 2:
+def _choose_periods(table: UnitTable, unranked: dict[str, str]) -> tuple[str, str]:
+    asked = table.settings.compare
+    named = sorted(set(match_periods(asked, table.periods)), key=table.periods.index)
+    if asked and len(named) != 2:
         example = ",".join(table.periods[-2:])
         raise InputError(f"compare takes two different periods, such as {quoted(example)}.")
     usable = tuple(period for period in named or table.periods if period not in unranked)

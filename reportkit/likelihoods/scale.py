@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
+
+from reportkit.stats.families import BINOMIAL, POISSON
 
 Array = NDArray[np.float64]
 
@@ -21,7 +23,7 @@ class Scale:
 
 
 NATURAL = Scale("natural", lambda x: x, lambda x: x)
-ROOT = Scale("square-root", np.sqrt, lambda x: np.maximum(x, 0) ** 2)
+ROOT = Scale("square-root", POISSON.stabilised, POISSON.unstabilised)
 
 
 def log_scale(base: float = 1) -> Scale:
@@ -35,11 +37,9 @@ def log_odds_scale(whole: float = 1) -> Scale:
 
 
 def angular_scale(whole: float) -> Scale:
-    return Scale(
-        "arcsine-root",
-        lambda x: np.arcsin(np.sqrt(x / whole)),
-        lambda x: whole * np.sin(np.clip(x, 0, np.pi / 2)) ** 2,
-    )
+    """The arcsine of the root of shares of `whole`, which steadies a proportion's variance."""
+    forward, back = BINOMIAL.stabilised, BINOMIAL.unstabilised
+    return Scale("arcsine-root", lambda x: forward(x / whole), lambda x: whole * back(x))
 
 
 def symmetric_scale(estimate: Array, low: Array, high: Array) -> Scale:
@@ -68,9 +68,3 @@ def symmetric_scale(estimate: Array, low: Array, high: Array) -> Scale:
         if asymmetry(chosen) > ROUNDING_ASYMMETRY and asymmetry(scale) < needed * asymmetry(chosen):
             chosen = scale
     return chosen
-
-
-def errors_from_intervals(centre: Array, low: Array, high: Array, level: float) -> Array:
-    """Standard errors from intervals. One that is cut off at its estimate counts one side only."""
-    sides = np.where((centre == low) | (centre == high), 1, 2)
-    return (high - low) / (sides * ndtri((1 + level) / 2))

@@ -60,25 +60,17 @@ def weigh(table: UnitTable) -> Likelihood:
     elif measure.shape == "proportion" and "expected" in measure.rows:
         measure = counts.with_base_rates(table)
     observations, scale = kind_of(measure, table)(measure, settings)
-    design_effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
+    effect, correlation = np.full(len(observations), settings.design_effect or 1.0), None
     if measure.people and settings.cluster:
-        design_effect, correlation = design_effect_of(measure.people, observations)
-    design_effect = design_effect * np.asarray(measure.rows.get("rounding_effect", 1))
-    rows, adjustment = Rows(deflated(observations, design_effect)), None
+        effect, correlation = design_effect_of(measure.people, observations)
+    effect = effect * np.asarray(measure.rows.get("rounding_effect", 1))
+    rows, adjustment = Rows(deflated(observations, effect)), None
     if measure.people and measure.people.terms:
         rounded = measure.rows["rounded"].to_numpy()
-        adjustment = adjust(measure.people, observations, rounded, design_effect, settings)
-        rows = Rows(adjustment.observations, adjustment.unit, adjustment.design)
-        scale = adjustment.scale
-    return (standardised.StandardisedRates if measure.standard else Likelihood)(
-        replace(table, measures=(measure,), benchmark=benchmark),
-        rows,
-        scale,
-        adjustment,
-        design_effect,
-        correlation,
-        table,
-    )
+        adjustment, rows, scale = adjust(measure.people, observations, rounded, effect, settings)
+    kind = standardised.StandardisedRates if measure.standard else Likelihood
+    data = replace(table, measures=(measure,), benchmark=benchmark)
+    return kind(data, rows, scale, adjustment, effect, correlation, table)
 
 
 def why_unrankable(rows: pd.DataFrame, table: UnitTable) -> str | None:

@@ -156,10 +156,8 @@ def _worked_back(rows: pd.DataFrame, rule: Rounding) -> pd.DataFrame:
     rows = _counts(rows, rule) if rule.applies else rows
     rows.loc[rows["withheld"], rows.columns.intersection(["effective", "blur"])] = np.nan
     share = rows["events"] / rows[role]
-    width, variance = (
-        (rows["blur"] * share).fillna(0),
-        rows["events"] * (1 - share * ("trials" in rows)),
-    )
+    width = (rows["blur"] * share).fillna(0)
+    variance = rows["events"] * (1 - share * ("trials" in rows))
     effect = rows.get("rounding_effect", 1) + (width**2 / 12 / variance.clip(1)).fillna(0).round(2)
     reach = {"reach": rows["reach"] + np.rint(width / 2)} if "reach" in rows else {}
     return rows.assign(rounding_effect=effect, **reach)

@@ -1,5 +1,5 @@
 from .borrowed import Borrowed as Borrowed
-from .borrowed_measures import BorrowedMeasures as BorrowedMeasures
+from .borrowed import BorrowedMeasures as BorrowedMeasures
 from .one_measure import Calibrated as Calibrated
 from .one_measure import Independent as Independent
 from .one_measure import PlugIn as PlugIn

@@ -1,6 +1,5 @@
 """What a ranking borrows from: which earlier periods can serve, and who is next to whom."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import call
@@ -12,7 +11,7 @@ from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap, times_of
 from reportkit.errors import InputError
 from reportkit.models.index import progress_bar
-from reportkit.stats.borrowing.chain import BorrowedLevels, borrow
+from reportkit.stats.borrowing.chain import BorrowedLevels, Sources, borrow
 from reportkit.stats.borrowing.held_out import HeldOut, hold_out
 from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData, share_cases
@@ -33,20 +32,16 @@ class Loan:
     label: str
     periods: dict[str, PeriodData]  # earliest first, and last the one that is ranked
     unused: dict[str, str]  # for other periods, why: `overlap`, `steady` or `old`
-    columns: np.ndarray
-    adjacency: sparse.csr_array | None
+    sources: Sources
     seed: int
-    groups: Groups | None
     levels: BorrowedLevels = field(init=False)  # once it is fitted
 
     def fit(self) -> None:
-        periods = list(self.periods.values())
-        self.levels = borrow(periods, self.columns, self.adjacency, self.seed, groups=self.groups)
+        self.levels = borrow(self.sources, self.seed)
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        periods = list(self.periods.values())
-        return hold_out(periods, self.columns, self.adjacency, self.seed, self.groups)
+        return hold_out(self.sources, self.seed)
 
     @property
     def past(self) -> list[str]:
@@ -64,12 +59,8 @@ class Borrowing:
         self.adjacency = _adjacency(table) if "neighbours" in table.settings.borrow else None
 
     def add(
-        self,
-        label: str,
-        periods: Mapping[str, PeriodData],
-        columns: np.ndarray,
-        groups: Groups | None = None,
-    ) -> Loan:
+        self, label: str, periods: dict[str, PeriodData], columns: np.ndarray, groups: Groups | None
+    ) -> None:
         """`periods` run from the earliest. Of two that share cases, the later is used."""
         *earlier, latest = periods
         used, unused, times = {latest: periods[latest]}, {}, times_of(self.table.periods)
@@ -86,9 +77,8 @@ class Borrowing:
             else:
                 used = {name: replace(period, age=times[latest] - times[name])} | used
         seed = self.table.settings.seed + len(self.loans)
-        unused = dict(reversed(unused.items()))
-        self.loans.append(Loan(label, used, unused, columns, self.adjacency, seed, groups))
-        return self.loans[-1]
+        sources = Sources(list(used.values()), columns, self.adjacency, groups)
+        self.loans.append(Loan(label, used, dict(reversed(unused.items())), sources, seed))
 
     def fit(self) -> None:
         """Each loan has its own seed, so the number of threads changes nothing."""
@@ -147,11 +137,10 @@ class Borrowing:
     @cached_property
     def twins(self) -> np.ndarray:
         """Shared by units with the same data in every period, and no neighbours to part them."""
-        units = len(self.table)
-        marks = [column for loan in self.loans for column in loan.columns.T]
-        marks += [loan.groups.code for loan in self.loans if loan.groups]
-        for period in (period for loan in self.loans for period in loan.periods.values()):
-            marks += [np.bincount(period.present, values, units) for values in period.own]
+        units, marks = len(self.table), []
+        for periods, columns, _, groups in (loan.sources for loan in self.loans):
+            marks += [*columns.T, *([groups.code] if groups else [])]
+            marks += [np.bincount(p.present, values, units) for p in periods for values in p.own]
         if self.adjacency is not None:
             marks.append(np.arange(1, units + 1) * (self.adjacency.sum(axis=1) > 0))
         return identical_units(*marks)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportkit.data.table import UnitTable
 from reportkit.parameters import Parameters
+from reportkit.stats.own import Rankability
 
 Support = Literal["none", "weak", "partial", "reasonable"]
 
@@ -38,17 +39,7 @@ class Fitted(ABC):
 
     @property
     @abstractmethod
-    def variance(self) -> float:
-        """τ², the variance between units' true levels."""
-
-    @property
-    @abstractmethod
-    def rankability(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def reliability(self) -> np.ndarray:
-        """Rankability, with each unit's own noise in place of the typical one."""
+    def spread(self) -> Rankability: ...
 
     @property
     @abstractmethod
@@ -59,6 +50,21 @@ class Fitted(ABC):
     @abstractmethod
     def differ(self) -> bool:
         """Whether a test rejects that all but the standouts are alike."""
+
+    @property
+    def variance(self) -> float:
+        """τ², the variance between units' true levels."""
+        return self.spread.variance
+
+    @property
+    def rankability(self) -> float:
+        """ρ, the share of a typical unit's observed variation that is real."""
+        return self.spread.share
+
+    @property
+    def reliability(self) -> np.ndarray:
+        """Rankability, with each unit's own noise in place of the typical one."""
+        return self.spread.by_unit
 
     @property
     def standouts(self) -> np.ndarray:

@@ -14,23 +14,17 @@ from reportkit.errors import InputError
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.mixed import Model, fit_model
-from reportkit.stats.composite import (
-    CompositeFit,
-    Rankability,
-    equality_p_value,
-    fit_composite,
-    official_ranks,
-    rankability,
-)
-from reportkit.stats.composite.fit import Method, Progress
+from reportkit.stats.composite.alternatives import official_ranks
+from reportkit.stats.composite.checks import equality_p_value, rankability
+from reportkit.stats.composite.fit import CompositeFit, Method, fit_composite
+from reportkit.stats.composite.joint import Progress
+from reportkit.stats.own import Rankability
 
 PROGRESS_DELAY = 1  # seconds: a quick step shows no bar
 
 
-def naive_index(
-    indicators: Sequence[Indicator], applies: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (measures, units) z-scores of the raw figures, with a gap at the mean; and their score.
+def naive_index(indicators: Sequence[Indicator], applies: np.ndarray) -> np.ndarray:
+    """Return the weighted mean z-score of the raw figures, with a gap at the mean.
 
     Higher is better. A unit with no figure at all has no score.
     """
@@ -39,7 +33,7 @@ def naive_index(
     shares = np.array([indicator.share for indicator in indicators])
     higher = [indicator.measure.higher_is_better for indicator in indicators]
     plain = official_ranks(values, shares, higher, None, known, np.zeros_like(known))
-    return 0 - plain.z, (0 - plain.score) / (1 - shares @ ~applies)
+    return (0 - plain.score) / (1 - shares @ ~applies)
 
 
 def publishers_ranks(table: UnitTable) -> pd.DataFrame | None:
@@ -83,18 +77,15 @@ class IndexModel(Fitted):
     fit: CompositeFit
     alone: "IndexModel | None" = None  # the nested model, where another gives the draws
     shown_to_differ: bool = False  # by more data than that has
+    higher_is_better = True
 
     @property
     def data(self) -> UnitTable:
         return self.table
 
-    @property
-    def higher_is_better(self) -> bool:
-        return True
-
     @cached_property
     def figures(self) -> pd.DataFrame:
-        units, score = self.data.units, naive_index(self.indicators, self.fit.applies)[1]
+        units, score = self.data.units, naive_index(self.indicators, self.fit.applies)
         return units.filter(["unit", "name", "group", "population"]).assign(observed=score)
 
     @property
@@ -102,39 +93,23 @@ class IndexModel(Fitted):
         return self.fit.twins
 
     @cached_property
-    def _spread(self) -> Rankability:
+    def spread(self) -> Rankability:
         return rankability(self.fit)
-
-    @property
-    def variance(self) -> float:
-        return self._spread.variance
-
-    @property
-    def rankability(self) -> float:
-        return self._spread.share
-
-    @property
-    def reliability(self) -> np.ndarray:
-        return self._spread.by_unit
 
     @cached_property
     def _one_measure(self) -> Model | None:
         """An index of one whole measure is that measure, and is judged as it would be."""
         first, *others = self.indicators
         is_whole = not self.alone and len(first.evidence) == len(self.data) and not first.table.ages
-        return (
-            fit_model(first.evidence)
-            if is_whole and not (others or first.measure.smoothed)
-            else None
-        )
+        is_plain = is_whole and not (others or first.measure.smoothed)
+        return fit_model(first.evidence) if is_plain else None
 
     @cached_property
     def differ(self) -> bool:
         if self.alone:
             return self.shown_to_differ or self.alone.differ
-        return (
-            self._one_measure.differ if self._one_measure else equality_p_value(self.fit) < UNEQUAL
-        )
+        one = self._one_measure
+        return one.differ if one else equality_p_value(self.fit) < UNEQUAL
 
     @property
     def real_share(self) -> float:
@@ -148,7 +123,7 @@ class IndexModel(Fitted):
     def part_labels(self) -> list[str]:
         """A name for each measure, or for each of its age groups."""
         labels = []
-        for part in self.fit.parts:
+        for part in self.fit.inputs:
             indicator = self.indicators[part.measure]
             ages = None if part.stratum is None else indicator.table.ages[part.stratum]
             labels.append(f"death rate, age {ages.label}" if ages else indicator.label)
@@ -182,11 +157,11 @@ def fit_index(
     groups = table.units.get("group")
     codes = None if groups is None or groups.nunique() < 2 else pd.factorize(groups, sort=True)[0]
     measures = [indicator.measure for indicator in indicators]
+    method = method or table.settings.method
+    people = table.units["population"].to_numpy() if "population" in table.units else None
     with progress_bar("Fitting the model") as progress:
-        method = method or table.settings.method
-        people = table.units["population"].to_numpy() if "population" in table.units else None
         fit = fit_composite(measures, len(table.units), design, codes, method, progress, people)
-    if method == "published" and not all(part.converged for part in fit.parts):
+    if method == "published" and not all(part.converged for part in fit.separate):
         raise InputError("A measure's model did not converge, so its ranks could be wrong.")
     if fit.layout.sized:
         terms += (Term("Size", "2.7 times as large", ""),)

@@ -13,13 +13,11 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.trends import Trends, find_trends
 from reportkit.stats.families import Observations
-from reportkit.stats.funnel import funnel, pooled_level
+from reportkit.stats.funnel import funnel, pooled_level, winsorised_spread
 from reportkit.stats.mixed import MixedFit, fit_mixed
-from reportkit.stats.overdispersion import winsorised_spread
-from reportkit.stats.own import OwnEstimates, own_estimates, rankability, unit_of_rows
+from reportkit.stats.own import OwnEstimates, Rankability, own_estimates, rankability, unit_of_rows
 from reportkit.stats.ranges import as_if_shown, completions
 from reportkit.stats.threads import one_thread
-from reportkit.stats.trend import Trend
 
 ALARM = 0.998
 
@@ -58,48 +56,30 @@ class Model(Fitted):
     @property
     def edited(self) -> bool:
         """Whether a notebook's τ² or ρ is not the usual one."""
-        usual = replace(self, given=None)
-        return not np.allclose(
-            [self.variance, self.rankability], [usual.variance, usual.rankability], 1e-3, 1e-6
-        )
+        return not np.allclose(self.spread[:2], replace(self, given=None).spread[:2], 1e-3, 1e-6)
 
-    @property
-    def variance(self) -> float:
-        own = self.evidence.own
-        if self.given:
-            return self.given[0]
-        if self.settings.smoothed:
-            # Shrunken estimates hold only part of the variance. Their errors hold the rest.
-            return float(own.mean.var() + own.variance.mean())
-        return float(self.fit.unit_variance)
+    @cached_property
+    def spread(self) -> Rankability:
+        own, smoothed = self.evidence.own, self.settings.smoothed
+        # Shrunken estimates hold only part of the variance. Their errors hold the rest.
+        fitted = own.mean.var() + own.variance.mean() if smoothed else self.fit.unit_variance
+        variance = self.given[0] if self.given else float(fitted)
+        noise = np.append(self.noise, self.evidence.noise)  # a typical unit's, then each one's
+        shares = np.maximum(0, 1 - noise / variance) if smoothed else variance / (variance + noise)
+        return Rankability(variance, self.given[1] if self.given else float(shares[0]), shares[1:])
 
     @property
     def noise(self) -> float:
         """The median variance of a unit's own estimate."""
         return float(np.median(self.evidence.noise))
 
-    @property
-    def rankability(self) -> float:
-        if self.given:
-            return self.given[1]
-        if self.settings.smoothed:
-            return max(0.0, 1 - self.noise / self.variance)
-        return self.variance / (self.variance + self.noise)
-
-    @property
-    def reliability(self) -> np.ndarray:
-        if self.settings.smoothed:
-            return np.maximum(0, 1 - self.evidence.noise / self.variance)
-        return self.variance / (self.variance + self.evidence.noise)
-
     @cached_property
     def working(self) -> OwnEstimates:
         """Own estimates as the fit sees them: each likelihood as a normal, taken at its mode."""
         (observations, unit, design), fit = self.evidence.rows, self.fit
         unit, modes = unit_of_rows(observations, unit), fit.coefficients[0] + fit.unit_modes
-        refitted = (
-            design @ fit.coefficients[1:] if design is not None and len(fit.coefficients) > 1 else 0
-        )
+        slopes = fit.coefficients[1:]
+        refitted = design @ slopes if design is not None and slopes.size else 0
         score, information, _ = observations.derivatives(modes[unit] + refitted)
         variance = 1 / np.maximum(np.bincount(unit, information), 1e-12)
         return OwnEstimates(modes + variance * np.bincount(unit, score), variance)
@@ -151,10 +131,10 @@ class Model(Fitted):
         return np.flatnonzero(far & ((modes > modes[~far].max()) | (modes < modes[~far].min())))
 
     @cached_property
-    def others(self) -> "Spread":
+    def others(self) -> "Homogeneity":
         """The spread among all but the standouts, so that one outlier cannot justify a ranking."""
         rest = np.setdiff1d(self.evidence.with_data, self.standouts)
-        return _spread(self.evidence.per_unit.take(rest))
+        return _test_homogeneity(self.evidence.per_unit.take(rest))
 
     @property
     def differ(self) -> bool:
@@ -170,14 +150,9 @@ class Model(Fitted):
     def trends(self) -> Trends:
         return find_trends(self.evidence, self.variance**0.5)
 
-    @property
-    def size_trend(self) -> Trend | None:
-        """The change in level with log size, where it is clear."""
-        return self.trends.size
-
 
 @dataclass(frozen=True)
-class Spread:
+class Homogeneity:
     """Two tests that all units are alike. The first suits many units, and the second few."""
 
     rankability: float
@@ -209,18 +184,13 @@ def fit_model(evidence: Likelihood) -> Model:
 
 
 @one_thread()
-def _spread(data: Observations) -> Spread:
+def _test_homogeneity(data: Observations) -> Homogeneity:
     fit, level = fit_mixed(data), float(data.family.link(pooled_level(data)))
     gain = max(0.0, 2 * (fit.log_likelihood - data.log_likelihood(level).sum()))
-    scatter = np.mean([_cochran(own_estimates(table)) for table in completions(data, level)])
-    return Spread(
+    scatter = np.mean([own_estimates(table).cochran_q for table in completions(data, level)])
+    return Homogeneity(
         rankability(fit.unit_variance, as_if_shown(own_estimates(data).variance, data)),
         # Half the usual p-value, because a variance cannot be negative.
         likelihood_ratio_p=float(chdtrc(1, gain) / 2),
         cochran_p=float(chdtrc(max(len(data) - 1, 1), scatter)),
     )
-
-
-def _cochran(own: OwnEstimates) -> float:
-    weight = 1 / own.variance
-    return float(weight @ (own.mean - np.average(own.mean, weights=weight)) ** 2)

@@ -9,7 +9,8 @@ from reportkit.models.posterior import MeasureModel, Posterior, Solved
 from reportkit.stats.confidence import ConfidenceDistribution, unshrunk
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
-from reportkit.stats.posterior import NormalPosterior, calibrated_posterior, plug_in_posterior
+from reportkit.stats.posterior.calibrated import calibrated_posterior
+from reportkit.stats.posterior.summary import NormalPosterior, plug_in_posterior
 from reportkit.stats.ranks import identical_units
 from reportkit.text import Passage
 
@@ -56,9 +57,8 @@ class PlugIn(Solved[Model]):
         self, model: Model, mean: np.ndarray | None = None, variance: np.ndarray | None = None
     ) -> None:
         paper = plug_in_posterior(model.fit).levels
-        given = OwnEstimates(
-            paper.mean if mean is None else mean, paper.variance if variance is None else variance
-        )
+        mean = paper.mean if mean is None else mean
+        given = OwnEstimates(mean, paper.variance if variance is None else variance)
         super().__init__(model, NormalPosterior(given))
         gaps = np.abs([given.mean - paper.mean, given.variance**0.5 - paper.variance**0.5])
         self.as_published = bool(gaps.max() <= 1e-3 * model.noise**0.5)

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from reportkit.errors import InputError
 from reportkit.models.fitted import Fitted
 from reportkit.models.index import IndexModel
-from reportkit.stats.composite import CompositeFit
 from reportkit.stats.composite.draws import value_scale
+from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.confidence import ConfidenceDistribution
-from reportkit.stats.posterior import Levels, PosteriorSummary, summarise_posterior
+from reportkit.stats.posterior.summary import Levels, PosteriorSummary, summarise_posterior
 from reportkit.text import Passage
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ AnyModel = TypeVar("AnyModel", bound=Fitted)
 SAMPLE_CELLS, FEWEST_SAMPLED = 8_000_000, 400  # for summaries that a model has no formula for
 
 
-class Posterior(ABC, Generic[AnyModel]):
-    """A model needs only `draws`, a `name` and its `assumptions`. All else follows from those.
+class Account(ABC, Generic[AnyModel]):
+    """What a model of true values says of itself.
 
     `assumptions` opens the report's account of the method, and `promise` says what a rank
     interval means. Either is plain sentences, or a passage.
@@ -36,14 +36,19 @@ class Posterior(ABC, Generic[AnyModel]):
     name = "Notebook's own model"
     assumptions: str | Passage = Passage("method.own", {})
     promise: str | Passage = Passage("promise.own", {})
-    leans_on: tuple[str, ...] = ()  # `size` or `risk`, where estimates are pulled towards a trend
-    borrowing: "Borrowing | None" = None  # where they also rest on the past or on neighbours
+    borrowing: "Borrowing | None" = None  # where estimates also rest on the past or on neighbours
 
     def __init__(self, model: AnyModel) -> None:
         self.model = model
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
+
+
+class Posterior(Account[AnyModel]):
+    """A model needs only `draws`, a `name` and its `assumptions`. All else follows from those."""
+
+    leans_on: tuple[str, ...] = ()  # `size` or `risk`, where estimates are pulled towards a trend
 
     @abstractmethod
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
@@ -94,19 +99,9 @@ class Posterior(ABC, Generic[AnyModel]):
         self, draws: int, top: int, paired: np.ndarray | None, expected_rank: np.ndarray | None
     ) -> PosteriorSummary:
         model, settings = self.model, self.model.settings
-        return summarise_posterior(
-            self,
-            model.higher_is_better,
-            settings.level,
-            draws,
-            settings.seed,
-            top,
-            model.data.units.get("group"),
-            self.twins,
-            paired,
-            expected_rank,
-            self.own_data(),
-        )
+        asked = model.higher_is_better, settings.level, draws, settings.seed, top
+        groups, own = model.data.units.get("group"), self.own_data()
+        return summarise_posterior(self, *asked, groups, self.twins, paired, expected_rank, own)
 
 
 class Solved(Posterior[AnyModel]):
@@ -136,23 +131,11 @@ class Solved(Posterior[AnyModel]):
     def expected_ranks(self) -> np.ndarray | None:
         return self.levels.expected_ranks()
 
-    @property
-    def twins(self) -> np.ndarray | None:
-        return self.model.twins
 
-
-class MeasureModel(ABC):
+class MeasureModel(Account[IndexModel]):
     """It needs only `values`, a `name` and its `assumptions`, as a `Posterior` does."""
 
-    approach = "own"
-    name = "Notebook's own model"
-    assumptions: str | Passage = Passage("method.own", {})
-    promise: str | Passage = Passage("promise.own", {})
-    borrowing: "Borrowing | None" = None
     adjusts = False  # `tables` can also give every unit the average covariates
-
-    def __init__(self, model: IndexModel) -> None:
-        self.model = model
 
     @abstractmethod
     def values(self, count: int, rng: np.random.Generator) -> np.ndarray:

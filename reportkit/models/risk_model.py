@@ -8,9 +8,9 @@ import pandas as pd
 
 from reportkit.data.table import People, UnitTable
 from reportkit.likelihoods.likelihood import Likelihood
+from reportkit.stats.case_mix import c_statistic, calibration_slope, held_out_scores
 from reportkit.stats.families import BINOMIAL, NORMAL, Observations, expit
 from reportkit.stats.own import levels_of, shifted
-from reportkit.stats.prediction import c_statistic, calibration_slope, held_out_scores
 from reportkit.stats.threads import one_thread
 
 MOST_BANDS, EVENTS_IN_BAND = 10, 25
@@ -44,14 +44,11 @@ def check_risk_model(evidence: Likelihood) -> RiskModel | None:
     if not evidence.adjustment:
         return None
     people, is_given = people_of(evidence), bool(evidence.settings.risk)
-    people = people.take(
-        ~evidence.source.measures[0].rows["withheld"].to_numpy()[people.unit]
-    ).fully_known
+    withheld = evidence.source.measures[0].rows["withheld"].to_numpy()
+    people = people.take(~withheld[people.unit]).fully_known
     unit, size = pd.factorize(people.unit, sort=True)[0], people.trials
-    data, telling = (
-        Observations(BINOMIAL, people.events, size),
-        min(people.events.sum(), (size - people.events).sum()),
-    )
+    data = Observations(BINOMIAL, people.events, size)
+    telling = min(people.events.sum(), (size - people.events).sum())
     if people.score is not None:
         variance = np.cov(people.score, aweights=size, ddof=0)
         data, telling = Observations(NORMAL, people.score, variance / size), size.sum()
@@ -69,29 +66,19 @@ def check_risk_model(evidence: Likelihood) -> RiskModel | None:
     else:
         explained = max(0.0, float(1 - np.average((data.y - scores) ** 2, weights=size) / variance))
     predicted = scores if people.score is not None else expit(scores)
-    bands = _bands(
-        people,
-        predicted,
-        min(MOST_BANDS, int(telling // EVENTS_IN_BAND)),
-        evidence.settings.small_count_rule,
-    )
+    count = min(MOST_BANDS, int(telling // EVENTS_IN_BAND))
+    bands = _bands(people, predicted, count, evidence.settings.small_count_rule)
     return RiskModel(concordance, explained, *calibration_slope(data, scores), bands)
 
 
 def _bands(people: People, predicted: np.ndarray, count: int, below: int) -> pd.DataFrame:
     """Means have few digits and no counts beside them, so that no total can be worked back."""
-    cuts = np.quantile(
-        predicted, np.arange(1, count) / count, method="inverted_cdf", weights=people.trials
-    )
-    sums = pd.DataFrame(
-        {"predicted": predicted * people.trials, "observed": people.events, "size": people.trials}
-    )
+    size, shares = people.trials, np.arange(1, count) / count
+    cuts = np.quantile(predicted, shares, method="inverted_cdf", weights=size)
+    sums = pd.DataFrame({"predicted": predicted * size, "observed": people.events, "size": size})
     sums = sums.groupby(np.searchsorted(cuts, predicted)).sum()
-    fewest = (
-        sums["size"]
-        if people.score is not None
-        else np.minimum(sums["observed"], sums["size"] - sums["observed"])
-    )
+    rarer = np.minimum(sums["observed"], sums["size"] - sums["observed"])
+    fewest = rarer if people.score is None else sums["size"]
     means = sums[fewest >= below].div(sums["size"], axis=0).dropna()[["predicted", "observed"]]
     digits = 2 if people.score is None else 3
     return means.map(lambda mean: float(f"{mean:.{digits}g}"))
@@ -110,28 +97,18 @@ def without_gaps(evidence: Likelihood) -> UnitTable | None:
     changed would tell what became of them.
     """
     people, rows = people_of(evidence), evidence.source.measures[0].rows
-    has_gap, fewest = (
-        people.has_gap,
-        max(evidence.settings.small_count_rule, 1),
-    )
+    has_gap, fewest = people.has_gap, max(evidence.settings.small_count_rule, 1)
     gaps = np.bincount(people.unit, people.trials * has_gap, len(rows))
-    is_open = (
-        (np.minimum(gaps, rows["trials"] - gaps) >= fewest) & ~rows["withheld"] & ~rows["rounded"]
-    )
+    is_exact = ~rows["withheld"] & ~rows["rounded"]
+    is_open = is_exact & (np.minimum(gaps, rows["trials"] - gaps) >= fewest)
     if not is_open.any():
         return None
     people = people.take(~(has_gap & np.asarray(is_open)[people.unit]))
     events, size = (np.bincount(people.unit, v, len(rows)) for v in (people.events, people.trials))
-    totals = {
-        "trials": size,
-        "estimate": events / np.maximum(size, 1),
-        "events": events,
-        "events_max": events,
-    }
-    rows = rows.assign(
-        **{name: rows[name].mask(is_open, totals[name]) for name in totals if name in rows}
-    )
-    return _with_people(evidence, people, rows=rows)
+    means = events / np.maximum(size, 1)
+    totals = {"trials": size, "estimate": means, "events": events, "events_max": events}
+    changed = {name: rows[name].mask(is_open, totals[name]) for name in totals if name in rows}
+    return _with_people(evidence, people, rows=rows.assign(**changed))
 
 
 def _with_people(evidence: Likelihood, people: People, **changes: pd.DataFrame) -> UnitTable:

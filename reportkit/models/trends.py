@@ -38,8 +38,7 @@ class Trends:
 def find_trends(evidence: Likelihood, sd: float) -> Trends:
     """`sd` is that between the units' true levels."""
     settings, data, curve = evidence.settings, evidence.per_unit, Curve.flat(len(evidence))
-    average = evidence.scale.forward(np.array(evidence.pooled))
-    information = data.derivatives(average)[1] * data.link_scale**2
+    information = data.derivatives(evidence.pooled_level).information * data.link_scale**2
     log_size, *other_sizes = (informed(each, information) for each in _measures_of_size(evidence))
     size = risk = None
     bends = False
@@ -57,10 +56,8 @@ def find_trends(evidence: Likelihood, sd: float) -> Trends:
             log_size = measure
         elif evidence.size_role and sd:
             walk = curve.with_steps(log_size, STEP_SDS[1] * sd)
-            bends = (
-                walk is not curve
-                and walk.log_evidence(data) - curve.log_evidence(data) > CLEAR_BEND
-            )
+            if walk is not curve:
+                bends = walk.log_evidence(data) - curve.log_evidence(data) > CLEAR_BEND
     used, found = ["risk"] if risk else [], bool(size or risk or bends)
     line = curve.with_line(data, log_size)
     if settings.size_trend == "no" or line is curve:
@@ -86,7 +83,7 @@ def _mean_risk(evidence: Likelihood) -> np.ndarray | None:
     if not observations.family.is_count:  # what case mix adds to a mean score
         mix = offset_of(observations)
         return mix if np.ptp(mix) > 0.01 * evidence.per_unit.link_scale else None
-    risk = expit(evidence.scale.forward(np.array(evidence.pooled)) + offset_of(observations))
+    risk = expit(evidence.pooled_level + offset_of(observations))
     mean = logit(np.bincount(unit, observations.size * risk) / np.bincount(unit, observations.size))
     return mean if np.ptp(mean) > 0.01 else None
 
@@ -101,7 +98,7 @@ def _usual_risk(evidence: Likelihood, mean_risk: np.ndarray) -> np.ndarray:
     if isinstance(evidence, MeanScores):
         within = evidence.mix_variance
     else:
-        risk = evidence.scale.forward(np.array(evidence.pooled)) + offset_of(observations)
+        risk = evidence.pooled_level + offset_of(observations)
         within = np.average((risk - mean_risk[unit]) ** 2, weights=observations.size)
     people = evidence.size / evidence.design_effect
     centre = np.average(mean_risk, weights=people)

@@ -7,9 +7,9 @@ import numpy as np
 
 from reportkit.models.index import IndexModel, progress_bar
 from reportkit.models.posterior import MeasureModel, Posterior
-from reportkit.stats.composite import CompositeRanks, Draws, rank_composite, sample_composite
-from reportkit.stats.composite.ranking import Score
-from reportkit.stats.posterior import PosteriorSummary
+from reportkit.stats.composite.draws import Draws, sample_composite
+from reportkit.stats.composite.ranking import CompositeRanks, Score, rank_composite
+from reportkit.stats.posterior.summary import PosteriorSummary
 from reportkit.text import Passage
 
 
@@ -36,11 +36,9 @@ class WeightedIndex(Posterior[IndexModel]):
         measures: MeasureModel | None = None,
     ) -> None:
         if measures:
-            self.borrowing = borrowing = measures.borrowing
-            differ = bool(borrowing and borrowing.differ)
-            model = replace(
-                model, fit=measures.serving(model.fit), alone=model, shown_to_differ=differ
-            )
+            self.borrowing, fit = measures.borrowing, measures.serving(model.fit)
+            differ = bool(self.borrowing and self.borrowing.differ)
+            model = replace(model, fit=fit, alone=model, shown_to_differ=differ)
         super().__init__(model)
         self.score, self.overall_only = score, overall_only
         method, layout = model.fit.method, model.fit.layout
@@ -58,19 +56,15 @@ class WeightedIndex(Posterior[IndexModel]):
         self.assumptions = Passage("method.index", facts)
         self.promise = Passage("promise.calibrated" if facts["joint"] else "promise.nested", {})
         if measures:
-            self.approach, self.name, self.promise = (
-                measures.approach,
-                measures.name,
-                measures.promise,
-            )
+            self.approach, self.name = measures.approach, measures.name
+            self.promise = measures.promise
             self.assumptions = Passage("method.index", facts | {"source": measures.assumptions})
             self.leans_on = self.leans_on if self.borrowing else ()
 
     def tables(self, count: int, seed: int | None = None) -> Draws:
         """Whole plausible tables: each measure's values, their z-scores, and the score."""
-        drawn = sample_composite(
-            self.model.fit, count, self.model.settings.seed if seed is None else seed
-        )
+        seed = self.model.settings.seed if seed is None else seed
+        drawn = sample_composite(self.model.fit, count, seed)
         return drawn._replace(score=self.score(drawn.z)) if self.score else drawn
 
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
@@ -79,20 +73,11 @@ class WeightedIndex(Posterior[IndexModel]):
     def summarise(
         self, draws: int, top: int, paired: np.ndarray | None, expected_rank: np.ndarray | None
     ) -> IndexSummary:
-        settings = self.model.settings
+        settings, paired = self.model.settings, None if self.overall_only else paired
+        asked = self.model.fit, draws, settings.seed, settings.level
         with progress_bar("Drawing ranks") as progress:
             index = rank_composite(
-                self.model.fit,
-                draws,
-                settings.seed,
-                settings.level,
-                progress,
-                self.overall_only,
-                score=self.score,
-                top=top,
-                paired=None if self.overall_only else paired,
+                *asked, progress, self.overall_only, score=self.score, top=top, paired=paired
             )
-        score = index.score
-        return IndexSummary(
-            index.overall, score.low, score.mean, score.high, index.pairwise, False, index
-        )
+        scores = index.score.low, index.score.mean, index.score.high
+        return IndexSummary(index.overall, *scores, index.pairwise, False, index)

@@ -24,7 +24,7 @@ from reportkit.present.tables.league_table import sure_places
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.ranking import Ranking, naive_ranks
 from reportkit.stats.own import OwnEstimates
-from reportkit.stats.posterior import independent_posterior
+from reportkit.stats.posterior.summary import NormalPosterior
 from reportkit.stats.ranks import summarise_ranks
 from reportkit.text import paragraphs, say
 from reportkit.text.words import number, places
@@ -151,7 +151,7 @@ def sensitivity(ranking: Ranking, factors: tuple[float, ...] = (1, 1.15, 1.3, 1.
     own, settings, rows = ranking.evidence.own, ranking.settings, []
     units, bourne = len(own.mean), ranking.table["name"].tolist().index(BOURNE)
     for factor in factors:
-        posterior = independent_posterior(replace(own, variance=own.variance * factor**2))
+        posterior = NormalPosterior(replace(own, variance=own.variance * factor**2))
         draws = posterior.draws(settings.draws, settings.seed)
         ranks = summarise_ranks(draws, units, settings.level)
         sure = sure_places(ranks.low, ranks.high)
@@ -165,7 +165,7 @@ def sensitivity(ranking: Ranking, factors: tuple[float, ...] = (1, 1.15, 1.3, 1.
 
 def appendix_chances(seed: int) -> pd.DataFrame:
     """Each clinic's (row) percentage chance of each place (column)."""
-    draws = independent_posterior(OwnEstimates(RATES, SDS**2)).draws(DRAWS, seed)
+    draws = NormalPosterior(OwnEstimates(RATES, SDS**2)).draws(DRAWS, seed)
     ranks = summarise_ranks(draws, len(CLINICS), 0.95)
     best_first = [ranks.distribution(clinic) for clinic in range(len(CLINICS))]
     return pd.DataFrame(100 * np.fliplr(best_first), CLINICS, PLACES)

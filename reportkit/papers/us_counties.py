@@ -15,7 +15,8 @@ from reportkit.models.weighted_index import WeightedIndex
 from reportkit.papers.claims import Claim, check, compare
 from reportkit.present.tables.columns import number_column, text_column
 from reportkit.ranks.index import IndexRanking, rank_index, rank_without_covariates
-from reportkit.stats.composite import check_spread, sample_composite
+from reportkit.stats.composite.checks import check_spread
+from reportkit.stats.composite.draws import sample_composite
 from reportkit.text import say
 from reportkit.text.words import capital, chance, number, out_of, percent
 

@@ -160,8 +160,8 @@ def _cautions(result: Result, by_name: bool) -> list[str]:
             smoothed_share=sum(smoothed),
             bare=(~ranking.table["own_data"]).sum(),
         )
-    elif ranking.model.size_trend and "size" not in ranking.posterior.leans_on:
-        better = _is_upward(ranking.model.size_trend, ranking)
+    elif ranking.model.trends.size and "size" not in ranking.posterior.leans_on:
+        better = _is_upward(ranking.model.trends.size, ranking)
         paragraphs += terms.paragraphs("caution.size", sized=terms.size_label, better=better)
     if isinstance(result, RankChange):
         panel = result.panel

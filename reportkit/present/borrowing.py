@@ -53,11 +53,11 @@ def _main_loan(posterior: Posterior) -> tuple[Terms, Borrowing, Loan]:
 def _rank_correlation(ranking: Ranking, loan: Loan) -> dict[str, Any]:
     """The median and interval of each rank correlation, where there is one."""
     tail = (1 - ranking.settings.level) / 2
-    spans = np.quantile(loan.levels.rank_correlation, [0.5, tail, 1 - tail], axis=0).T
+    spans = np.quantile(loan.levels.sweeps.rank_correlation, [0.5, tail, 1 - tail], axis=0).T
     return {
         "previous": spans[-2] if loan.past else None,
         "earliest": spans[0] if len(loan.past) > 1 else None,
-        "between": spans[-1] if loan.adjacency is not None else None,
+        "between": spans[-1] if loan.sources.adjacency is not None else None,
     }
 
 
@@ -77,7 +77,7 @@ def learnt(ranking: Ranking) -> Prose:
         **_rank_correlation(ranking, loan),
         span=_correlation,
         differ=ranking.model.support != "none",
-        abrupt=np.flatnonzero(loan.levels.abrupt > LIKELY).tolist(),
+        abrupt=np.flatnonzero(loan.levels.sweeps.abrupt.mean(axis=0) > LIKELY).tolist(),
         unused=unused,
         without_past=[each.label for each in borrowing.loans if borrowing.years and not each.past],
         newcomers=borrowing.newcomers.tolist(),
@@ -174,7 +174,7 @@ def exercise(ranking: Ranking) -> Exercise:
 def workings(posterior: Posterior) -> list[Block]:
     """Return, for a reviewer, what went in and the variation that was found."""
     terms, _, loan = _main_loan(posterior)
-    terms = terms.knowing(years=bool(loan.past), neighbours=loan.adjacency is not None)
+    terms = terms.knowing(years=bool(loan.past), neighbours=loan.sources.adjacency is not None)
     return [_inputs(terms, loan, posterior.model.data.focus.units), _variation(terms, loan)]
 
 
@@ -187,11 +187,11 @@ def _own(period: PeriodData, units: int) -> np.ndarray:
 def _inputs(terms: Terms, loan: Loan, focus: list[int]) -> Table:
     units, periods = len(terms.names), list(loan.periods.items())[-PERIODS_SHOWN:]
     values = {name or "Own": _own(period, units) for name, period in periods}
-    if loan.adjacency is not None:
+    if loan.sources.adjacency is not None:
         latest = _own(periods[-1][1], units)
-        known = loan.adjacency @ np.isfinite(latest)
-        values["Neighbours"] = loan.adjacency.sum(axis=1)
-        total = loan.adjacency @ np.nan_to_num(latest)
+        known = loan.sources.adjacency @ np.isfinite(latest)
+        values["Neighbours"] = loan.sources.adjacency.sum(axis=1)
+        total = loan.sources.adjacency @ np.nan_to_num(latest)
         values["Their mean"] = total / np.where(known, known, np.nan)
     values["With borrowing"] = loan.levels.mean - loan.levels.origin
     passage = terms.paragraphs("borrowing.inputs")
@@ -199,7 +199,7 @@ def _inputs(terms: Terms, loan: Loan, focus: list[int]) -> Table:
 
 
 def _variation(terms: Terms, loan: Loan) -> Table:
-    lasting, fading, kept, field, field_kept, departing = loan.levels.variation.T
+    lasting, fading, kept, field, field_kept, departing = loan.levels.sweeps.variation.T
     drawn = {}
     if loan.past:
         drawn["SD of the lasting effect a"] = lasting
@@ -207,7 +207,7 @@ def _variation(terms: Terms, loan: Loan) -> Table:
         drawn["Its correlation φ across a step of time"] = kept
     else:
         drawn["SD of the units' own effects, a + f"] = np.hypot(lasting, fading)
-    if loan.adjacency is not None:
+    if loan.sources.adjacency is not None:
         drawn["Scale σ of the pattern s"] = field
         if loan.past:
             drawn["The pattern's correlation across a step of time"] = field_kept

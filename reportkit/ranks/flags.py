@@ -15,9 +15,19 @@ from reportkit.likelihoods.weigh import weigh_evidence
 from reportkit.models.mixed import ALARM, Model, fit_model
 from reportkit.parameters import Parameters
 from reportkit.stats.families import NORMAL, Observations
-from reportkit.stats.funnel import Funnel, discoveries, funnel, own_interval
-from reportkit.stats.overdispersion import Overdispersion, fitted_spread, sides, winsorised_spread
+from reportkit.stats.funnel import (
+    Funnel,
+    Overdispersion,
+    discoveries,
+    fitted_spread,
+    funnel,
+    own_interval,
+    sides,
+    winsorised_spread,
+)
 from reportkit.stats.threads import one_thread
+
+Against = Literal["average", "benchmark", "target"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +37,7 @@ class Flags:
 
     model: Model
     reference: float
-    against: Literal["average", "benchmark", "target"]
+    against: Against
     funnel: Funnel
     spread: Overdispersion | None  # smoothed estimates vary less than chance, whatever the truth
     table: pd.DataFrame
@@ -41,11 +51,6 @@ class Flags:
     def is_target(self) -> bool:
         """Whether the line is given, and not worked out from the units."""
         return self.against != "average"
-
-    def limits(self, sizes: np.ndarray, level: float, overdispersed: bool) -> list[np.ndarray]:
-        """The funnel's two curves at sizes like those of `funnel.observations`."""
-        curves = self.funnel.limits(sizes, level, self.spread if overdispersed else None)
-        return [self.model.evidence.from_natural(curve) for curve in curves]
 
     def with_discoveries(self, found: np.ndarray) -> "Flags":
         """With a notebook's own choice of the flags that luck does not explain."""
@@ -72,9 +77,7 @@ def flag_outliers(model: Model, target: float | None = None) -> Flags:
     if not evidence.settings.smoothed:
         spread = usual_spread(evidence, limits.centre, given is not None)
         table["flag_998_overdispersed"] = _verdicts(evidence, limits.flags(ALARM, spread))
-    if given is None:
-        return Flags(model, reference, "average", limits, spread, table, p_values)
-    against: Literal["benchmark", "target"] = "benchmark" if target is None else "target"
+    against: Against = "average" if given is None else "benchmark" if target is None else "target"
     return Flags(model, reference, against, limits, spread, table, p_values)
 
 
@@ -93,9 +96,8 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
     true = _judge(whole, average_of(whole) if given is None else given)[1]
     shown, flags = flag_outliers(model, target).table, ["flag", "flag_998"]
     lost = (true[flags] != shown[flags]) & true[flags].isin(["better", "worse"])
-    wanted = (public.units["withheld"] & public.hidden) | (
-        public.units["rounded"] & lost.any(axis=1)
-    )
+    wanted = public.units["withheld"] & public.hidden
+    wanted |= public.units["rounded"] & lost.any(axis=1)
     wanted &= true["flag"].isin(["better", "worse"])
     return public.figures[["unit", "name"]].join(true[["flag", "flag_998"]])[wanted]
 
@@ -140,37 +142,29 @@ def _centre(evidence: Likelihood, reference: float) -> float:
 def _judge(evidence: Likelihood, reference: float) -> tuple[Funnel, pd.DataFrame, np.ndarray]:
     settings, centre = evidence.settings, _centre(evidence, reference)
     data, own, hidden = evidence.tested, evidence.own, evidence.hidden
-    reach = ndtri((1 + settings.level) / 2)
+    reach, limits = ndtri((1 + settings.level) / 2), own_test(evidence, reference)
+    tails = limits.tails
     if isinstance(evidence, StandardisedRates):
-        limits, (low, high) = own_test(evidence, reference), evidence.dobson.limits(settings.level)
-        tails = np.array([limits.p_above, limits.p_below])
+        low, high = evidence.dobson.limits(settings.level)
     elif settings.method == "published":  # the UK paper: does a normal interval clear the line?
         limits, errors = funnel(data, centre), np.sqrt(own.variance)
         low, high = (evidence.scale.back(own.mean + r * errors) for r in (-reach, reach))
         z = (own.mean - data.family.link(centre)) / errors
-        tails = np.where(hidden, [limits.p_above, limits.p_below], ndtr([-z, z]))
+        tails = np.where(hidden, limits.tails, ndtr([-z, z]))
+    elif "ci_low" in evidence.units and not evidence.family.is_count:
+        below, above = _errors_each_side(evidence)
+        low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
     else:
-        if "ci_low" in evidence.units and not evidence.family.is_count:
-            below, above = _errors_each_side(evidence)
-            low, high = (evidence.scale.back(data.y + r) for r in (-reach * below, reach * above))
-        else:
-            low, high = map(evidence.from_natural, own_interval(data, settings.level))
-        limits = own_test(evidence, reference)
-        tails = np.array([limits.p_above, limits.p_below])
+        low, high = map(evidence.from_natural, own_interval(data, settings.level))
     side = sides(tails[0], tails[1], settings.level)
     if (printed := evidence.printed_limits) is not None:
         low, high = printed
         side = (low > reference).astype(int) - (high < reference)
     found = discoveries(tails[0], tails[1], settings.level)
-    table = pd.DataFrame(
-        {
-            "own_low": pd.Series(low).mask(hidden),
-            "own_high": pd.Series(high).mask(hidden),
-            "flag": _verdicts(evidence, side),
-            "flag_fdr": _verdicts(evidence, side * (found == side)),
-            "flag_998": _verdicts(evidence, limits.flags(ALARM)),
-        }
-    )
+    table = pd.DataFrame({"own_low": low, "own_high": high}).mask(pd.Series(hidden), axis=0)
+    table["flag"] = _verdicts(evidence, side)
+    table["flag_fdr"] = _verdicts(evidence, side * (found == side))
+    table["flag_998"] = _verdicts(evidence, limits.flags(ALARM))
     return limits, table, np.minimum(2 * tails.min(axis=0), 1)
 
 

@@ -16,7 +16,8 @@ from reportkit.models.one_measure import true_measures
 from reportkit.models.weighted_index import IndexSummary, WeightedIndex
 from reportkit.parameters import QUARTILE_CERTAINTY
 from reportkit.ranks.ranking import Ranking, rank_columns, rank_units, settings_for
-from reportkit.stats import composite
+from reportkit.stats.composite.alternatives import WeightSensitivity, weight_sensitivity
+from reportkit.stats.composite.ranking import CompositeRanks
 
 # A domain with one of these names would share its columns with another rank.
 _TAKEN = {"group", "observed", "expected", "official", "adjusted", "reweighted", "measures", ""}
@@ -31,7 +32,7 @@ class IndexRanking(Ranking):
     without_covariates: "IndexRanking | None" = None
 
     @property
-    def index(self) -> composite.CompositeRanks:
+    def index(self) -> CompositeRanks:
         return self.summary.index
 
     @property
@@ -68,14 +69,12 @@ class IndexRanking(Ranking):
         return publishers_ranks(self.data)
 
     @cached_property
-    def reweighted(self) -> composite.WeightSensitivity | None:
+    def reweighted(self) -> WeightSensitivity | None:
         """The ranks under other weights."""
         if len(self.indicators) < 2:
             return None
         shares, settings = [indicator.share for indicator in self.indicators], self.settings
-        return composite.weight_sensitivity(
-            self.index.z, shares, settings.level, settings.seed, self.applies
-        )
+        return weight_sensitivity(self.index.z, shares, settings.level, settings.seed, self.applies)
 
     @cached_property
     def domain_columns(self) -> dict[str, str]:
@@ -125,10 +124,8 @@ class IndexRanking(Ranking):
     @cached_property
     def measures(self) -> pd.DataFrame:
         """One row for each unit and measure, on the scale that the report shows."""
-        values = self.index.values
-        mean, low, high, z = np.where(
-            self.applies, [values.mean, values.low, values.high, self.index.z], np.nan
-        )
+        values, z = self.index.values, np.where(self.applies, self.index.z, np.nan)
+        mean, low, high = np.where(self.applies, [values.mean, values.low, values.high], np.nan)
         # A score is the median of its draws, and z their mean: the small gap is shared out too.
         gap = self.table["estimate"].to_numpy() - np.nansum(self.shares * z, axis=0)
         contributions = self.shares * (z + gap)
@@ -149,12 +146,8 @@ class IndexRanking(Ranking):
 
     @property
     def results(self) -> dict[str, Any]:
-        if not self.without_covariates:
-            return super().results
-        plain = self.without_covariates
-        return super().results | {
-            f"{name}_no_covariates": value for name, value in plain.precision.items()
-        }
+        plain = self.without_covariates.precision if self.without_covariates else {}
+        return super().results | {f"{name}_no_covariates": value for name, value in plain.items()}
 
 
 def rank_index(

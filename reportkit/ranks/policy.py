@@ -1,4 +1,4 @@
-"""The outlier policy: each unit's status, from its own data, and how long it has held."""
+"""The outlier policy: each unit's status against a line and its peers, and how long it held."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from reportkit.data.roster.notes import FEWEST_IN_GROUP
 from reportkit.data.roster.unranked import INCOMPLETE, TOO_FEW, WITHHELD
 from reportkit.data.values.periods import period_spans, periods_overlap
 from reportkit.likelihoods.likelihood import Likelihood
@@ -21,16 +22,47 @@ from reportkit.ranks.flags import (
     towards_better,
     usual_spread,
 )
-from reportkit.ranks.peers import Peers, compare_with_peers
-from reportkit.stats.funnel import Funnel
-from reportkit.stats.overdispersion import Overdispersion
+from reportkit.stats.funnel import Funnel, Overdispersion, sides
+from reportkit.stats.peers import peer_levels, peer_tails
 from reportkit.stats.threads import one_thread
+
+FEWEST_ON_CURVE = 10  # units
 
 GRADED = ("alarm", "alert", "as expected", "better", "much better")  # grades -2 to 2
 STATUSES = (*GRADED, TOO_FEW, INCOMPLETE, WITHHELD)
 WORSE, BETTER = GRADED[:2], GRADED[:2:-1]
 TOO_FEW_PEERS = "too few peers"
 _GAP = 1.5  # times the shortest step between periods: a longer step has skipped one
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Peers:
+    """Arrays have an entry for each unit. Figures are in the units of `ranks.csv`."""
+
+    value: np.ndarray  # its peers' figure, or NaN if it has too few
+    grades: np.ndarray  # from -2, much worse, to 2
+    curve: np.ndarray  # the figure that the line through all units gives it
+    explained: float  # the share of the variation that goes with the peers' column
+
+
+def compare_with_peers(evidence: Likelihood) -> Peers:
+    """Return how each unit stands to its peer group, or to what its number implies."""
+    settings, peers = evidence.settings, evidence.data.units["peer"]
+    peers = peers.where(peers.index.isin(evidence.with_data))
+    if is_number := peers.dtype.kind == "f":
+        judged = peers.notna() & (peers.count() >= FEWEST_ON_CURVE) & (peers.nunique() > 1)
+    else:
+        judged = peers.map(peers.value_counts()) >= FEWEST_IN_GROUP
+    rows, (value, curve) = np.flatnonzero(judged), np.full((2, len(peers)), np.nan)
+    side = np.zeros(len(peers), int)
+    if not rows.size:
+        return Peers(value, side, curve, 0)
+    keys = peers[judged].to_numpy() if is_number else pd.factorize(peers[judged])[0]
+    found = peer_levels(evidence.per_unit.take(rows), keys)
+    tails = peer_tails(evidence.tested.take(rows), found, settings.overdispersion)
+    side[rows] = sides(*tails, settings.alert) + sides(*tails, settings.alarm)
+    value[rows], curve[rows] = map(evidence.scale.back, (found.level, found.fitted))
+    return Peers(value, towards_better(evidence, side), curve, found.explained)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,8 +135,7 @@ class Outliers:
 
     def having(self, *statuses: str) -> np.ndarray:
         """Positions of the ranked units with these statuses, the surest first."""
-        funnel = self.latest.funnel
-        surest = np.argsort(np.minimum(funnel.p_above, funnel.p_below), kind="stable")
+        surest = np.argsort(self.latest.funnel.tails.min(axis=0), kind="stable")
         return surest[np.isin(self.latest.status[surest], statuses)]
 
     def count(self, *statuses: str) -> int:

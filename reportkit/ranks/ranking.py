@@ -34,7 +34,7 @@ from reportkit.ranks.flags import Flags, flag_outliers
 from reportkit.ranks.sets import guaranteed_sets, top_count
 from reportkit.stats import HIGH_CERTAINTY
 from reportkit.stats.pairwise import PairwiseTally, normal_pairwise
-from reportkit.stats.posterior import PosteriorSummary
+from reportkit.stats.posterior.summary import PosteriorSummary
 from reportkit.stats.ranks import RankSummary, places
 from reportkit.stats.tally import tally_all
 from reportkit.stats.tiers import worse_by_distribution
@@ -103,8 +103,11 @@ class Ranking:
             rank_median=ranks.median,
             model_rank_low=ranks.model_low,
             model_rank_high=ranks.model_high,
+            **{name: getattr(ranks, name) for name in ("p_best", "p_top", "p_worst", "p_bottom")},
+            tier=self.tiers.tier,
+            reliability=model.reliability,
         )
-        further = self._decision_columns() | self._further_columns() | dict(self.computed)
+        further = self._further_columns() | dict(self.computed)
         return table.assign(**further).join(self.data.units.filter(["note"]))
 
     @cached_property
@@ -125,9 +128,7 @@ class Ranking:
         as_printed = self.settings.smoothed and isinstance(self.posterior, models.Independent)
         if as_printed and (printed := self.evidence.printed_limits) is not None:
             columns = {"estimate_low": printed[0], "estimate_high": printed[1]}
-        columns |= dict(
-            self.data.measures[0].rows.filter(["complete", "case_mix_complete"]).items()
-        )
+        columns |= self.data.measures[0].rows.filter(["complete", "case_mix_complete"]).items()
         return columns | (self._group_columns(ranks.within) if ranks.within else {})
 
     def _group_columns(self, within: RankSummary) -> dict[str, np.ndarray]:
@@ -136,10 +137,6 @@ class Ranking:
             overall = pd.Series(self.ranks.rank).groupby(self.data.units["group"].to_numpy())
             columns["group_rank"] = overall.rank("min").to_numpy(int)
         return columns
-
-    def _decision_columns(self) -> dict[str, np.ndarray]:
-        chances = {n: getattr(self.ranks, n) for n in ("p_best", "p_top", "p_worst", "p_bottom")}
-        return chances | {"tier": self.tiers.tier, "reliability": self.model.reliability}
 
     @cached_property
     def tiers(self) -> Tiers:
@@ -236,7 +233,7 @@ class Ranking:
             return self.summary.pairwise
         tally = PairwiseTally(paired, self.model.twins)
         chunks = posterior.draws(min(self.settings.draws, PAIRWISE_DRAWS), self.settings.seed + 1)
-        tally_all((self._sign * chunk for chunk in chunks), {"pairs": tally})
+        tally_all((self._sign * chunk for chunk in chunks), tally.add)
         return tally.chances()
 
     @property
@@ -268,9 +265,8 @@ def rank_units(
     count = draws or data.settings.draws
     # Few reports show a sample's pairs, so those are counted only when they are asked for.
     counted = paired if len(paired) == len(data) else None
-    return Ranking(
-        posterior, posterior.summarise(count, top_count(data), counted, expected_rank), paired
-    )
+    summary = posterior.summarise(count, top_count(data), counted, expected_rank)
+    return Ranking(posterior, summary, paired)
 
 
 def by_other_method(ranking: Ranking) -> Ranking | None:

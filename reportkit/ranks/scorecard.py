@@ -92,12 +92,8 @@ class Scorecard:
         """Return the units and the rows left out, with no measure."""
         tables = [scored.ranking.data for scored in self]
         grouped = next((table for table in tables if "group" in table.units), tables[0])
-        shared: dict[str, Any] = {
-            "settings": self.settings,
-            "units": self.units,
-            "excluded": self.excluded,
-        }
-        return replace(grouped, measures=(), **shared)
+        empty = replace(grouped, measures=(), settings=self.settings)
+        return replace(empty, units=self.units, excluded=self.excluded)
 
     @cached_property
     def notes(self) -> pd.Series:
@@ -126,12 +122,6 @@ class Scorecard:
     def outliers(self) -> pd.DataFrame:
         tables = (scored.outliers.table.assign(measure=scored.name) for scored in self)
         return pd.concat(tables, ignore_index=True)
-
-    @property
-    def repeated(self) -> pd.DataFrame:
-        """The rows of `outliers` that have been worse for two periods running, or more."""
-        rows = self.outliers
-        return rows[rows["status"].isin(WORSE) & (rows["periods_running"] > 1)]
 
     @cached_property
     def excluded(self) -> pd.DataFrame:

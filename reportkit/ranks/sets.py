@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from reportkit.data.table import UnitTable
 from reportkit.errors import InputError
 from reportkit.likelihoods.likelihood import Likelihood
-from reportkit.parameters import validate
+from reportkit.parameters import Parameters, validate
+from reportkit.stats.families import Array
 from reportkit.stats.rank_sets import Construction, RankSets, count_rank_sets, normal_rank_sets
 
 DEFAULT_TOP = 5
@@ -28,15 +29,11 @@ def top_count(data: UnitTable) -> int:
 
 def guaranteed_sets(evidence: Likelihood) -> GuaranteedSets:
     """Return confidence sets for ranks: by exact tests for counts, or stepdown for estimates."""
-    settings, top = evidence.settings, top_count(evidence.data)
-    observations = evidence.tested
-    if not observations.family.is_count:
-        scores = observations.y if evidence.higher_is_better else -observations.y
-        sets = normal_rank_sets(
-            scores, observations.size, settings.level, top, settings.draws, settings.seed
-        )
+    settings, top, data = evidence.settings, top_count(evidence.data), evidence.tested
+    if data.family.is_count:
+        sets = count_rank_sets(data, evidence.higher_is_better, settings.level, top)
     else:
-        sets = count_rank_sets(observations, evidence.higher_is_better, settings.level, top)
+        sets = _normal_sets(data.y, data.size, evidence.higher_is_better, settings)
     return GuaranteedSets(_labelled(sets, evidence.figures.index), sets.construction)
 
 
@@ -72,15 +69,13 @@ def rank_sets(
         if not all(set(axis) >= set(values.index) for axis in covariance.axes):
             raise InputError("The covariance lacks some of the estimates' labels.")
         covariance = covariance.loc[(values.index,) * covariance.ndim]  # type: ignore[index]
-    sets = normal_rank_sets(
-        values.to_numpy() * (1 if settings.better == "higher" else -1),
-        np.asarray(covariance, dtype=float),
-        settings.level,
-        _top(settings.top, len(values)),
-        settings.draws,
-        settings.seed,
-    )
-    return _labelled(sets, values.index)
+    variance, higher = np.asarray(covariance, dtype=float), settings.better == "higher"
+    return _labelled(_normal_sets(values.to_numpy(), variance, higher, settings), values.index)
+
+
+def _normal_sets(values: Array, variance: Array, higher: bool, settings: Parameters) -> RankSets:
+    scores, top = values if higher else -values, _top(settings.top, len(values))
+    return normal_rank_sets(scores, variance, settings.level, top, settings.draws, settings.seed)
 
 
 def _top(asked: int | None, units: int) -> int:
@@ -90,14 +85,5 @@ def _top(asked: int | None, units: int) -> int:
 
 
 def _labelled(sets: RankSets, index: pd.Index) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "guaranteed_low": sets.marginal_low,
-            "guaranteed_high": sets.marginal_high,
-            "simultaneous_low": sets.simultaneous_low,
-            "simultaneous_high": sets.simultaneous_high,
-            "may_be_top": sets.may_be_top,
-            "may_be_bottom": sets.may_be_bottom,
-        },
-        index,
-    )
+    columns = {name.replace("marginal", "guaranteed"): value for name, value in vars(sets).items()}
+    return pd.DataFrame(columns, index).drop(columns="construction")

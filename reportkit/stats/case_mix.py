@@ -1,8 +1,9 @@
-"""People within units: case-mix coefficients, standardised rates, and cases that cluster.
+"""People within units: case-mix coefficients, how well they predict, and cases that cluster.
 
 People are compared only with others in their own unit, given that unit's total. So the
 coefficients do not absorb a unit's quality, even if better units treat sicker people, and they
-stay unbiased when units are left out on account of their totals.
+stay unbiased when units are left out on account of their totals. Prediction is checked on people
+whom the model has not seen (Steyerberg, 2019), and a `score` there is a linear predictor.
 """
 
 from dataclasses import dataclass, replace
@@ -12,12 +13,14 @@ import numpy as np
 from reportkit.stats.families import Observations, expit
 from reportkit.stats.mixed import typical_contrasts
 from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
+from reportkit.stats.tally import CELLS_IN_CACHE, runs
 
 # On a typical contrast, in link scales (Gelman and others, 2008). It tames a rare category.
 WEAK_PRIOR_SD = 2.5
 _RISK_RESOLUTION = 0.01  # in log odds: people this close in risk are added together
-_ROWS_IN_CACHE = 2048
 _LEVELS = np.linspace(-20, 20, 2001)
+
+FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +76,8 @@ def within_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the slopes' score and information, with each row taken about its unit's `means`."""
     gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)
-    for start in range(0, len(unit), _ROWS_IN_CACHE):
-        rows = slice(start, start + _ROWS_IN_CACHE)
-        inside = design[rows] - means[unit[rows]]
+    for rows in runs(len(unit), len(gradient), CELLS_IN_CACHE):
+        inside = design[rows] - means.take(unit[rows], axis=0)
         gradient += score[rows] @ inside
         inside *= np.sqrt(weight[rows])[:, None]
         information += inside.T @ inside
@@ -144,18 +146,14 @@ def deflated(observations: Observations, design_effect: np.ndarray | float) -> O
 
 
 def cluster_correlation(
-    observations: Observations,
-    unit: np.ndarray,
-    cluster: np.ndarray,
-    cases: np.ndarray | None = None,
+    observations: Observations, unit: np.ndarray, cluster: np.ndarray, cases: np.ndarray
 ) -> float:
     """How alike two outcomes in one cluster are, beyond their unit and their case mix.
 
     It is the correlation that makes the units' variances add up to their cluster-robust ones.
     With nothing to estimate it from it is 1, which counts each cluster as a single case.
-    `cases` is how many each row stands for, where that is not its size.
+    `cases` is how many each row stands for.
     """
-    cases = observations.size if cases is None else cases
     owner = np.zeros(cluster.max() + 1, np.intp)
     owner[cluster] = unit
     score, weight, _ = observations.derivatives(levels_of(observations, unit)[0][unit])
@@ -177,3 +175,37 @@ def design_effects(
     """Kish's 1 + (m - 1) ρ for each unit, where m is the size of its average case's cluster."""
     mates = np.bincount(unit, size * np.bincount(cluster, size)[cluster]) / np.bincount(unit, size)
     return 1 + (mates - 1) * correlation
+
+
+def held_out_scores(
+    observations: Observations, unit: np.ndarray, design: np.ndarray, slopes: np.ndarray
+) -> np.ndarray:
+    """Return each row's score from slopes fitted without its tenth of the units.
+
+    Each refit is one Newton step from `slopes`, which is exact for normal data.
+    """
+    adjusted, fold = shifted(observations, design @ slopes), unit % FOLDS
+    score, weight, _ = adjusted.derivatives(levels_of(adjusted, unit)[0][unit])
+    means, (centre, contrast) = unit_means(design, weight, unit), typical_contrasts(design)
+    parts = [np.flatnonzero(fold == k) for k in range(min(FOLDS, unit.max() + 1))]
+    sums = [within_sums(design[r], means, unit[r], score[r], weight[r]) for r in parts]
+    prior = np.diag(contrast / (WEAK_PRIOR_SD * observations.link_scale)) ** 2
+    whole, scores = prior + sum(information for _, information in sums), np.zeros(len(unit))
+    for rows, (gradient, information) in zip(parts, sums, strict=True):
+        refitted = slopes - np.linalg.solve(whole - information, gradient)
+        scores[rows] = design[rows] @ refitted - centre @ refitted
+    return scores
+
+
+def c_statistic(observations: Observations, scores: np.ndarray) -> float:
+    """Return the chance that one who had the event outscores one who did not. A tie is a half."""
+    step = np.unique(scores, return_inverse=True)[1]
+    events = np.bincount(step, observations.y)
+    others = np.bincount(step, observations.size) - events
+    return float(events @ (others.cumsum() - others / 2) / (events.sum() * others.sum()))
+
+
+def calibration_slope(observations: Observations, scores: np.ndarray) -> tuple[float, float]:
+    """Return the slope of the outcome on the scores, with its standard error (Cox, 1958)."""
+    fit = within_slopes(observations, np.zeros(len(scores), int), scores[:, None], False)
+    return float(fit.values[0]), float(fit.root[0, 0])

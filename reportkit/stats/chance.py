@@ -74,12 +74,8 @@ def movement(earlier: Figures, later: Figures, higher_is_better: bool) -> Moveme
         naive_places(side.value, higher_is_better) for side in (earlier, later)
     )
     moves = np.abs(after - before)
-    change = later.link.mean - earlier.link.mean
-    weight = 1 / (earlier.link.variance + later.link.variance)
-    change = change - np.average(change, axis=-1, weights=weight, keepdims=True)
-    scatter = np.sum(weight * change**2, axis=-1)
-    correlation = rank_correlation(tied_before, tied_after)
-    return Movement(moves.mean(axis=-1), moves.max(axis=-1), correlation, scatter)
+    correlation, change = rank_correlation(tied_before, tied_after), later.link.less(earlier.link)
+    return Movement(moves.mean(axis=-1), moves.max(axis=-1), correlation, change.cochran_q)
 
 
 def naive_places(values: np.ndarray, higher_is_better: bool) -> tuple[np.ndarray, np.ndarray]:

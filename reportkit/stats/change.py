@@ -10,6 +10,7 @@ likelihood. Everything is on the link scale unless it says otherwise.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from math import ceil
 
 import numpy as np
@@ -19,16 +20,24 @@ from reportkit.stats.change_population import ChangeEvidence, ChangePopulation, 
 from reportkit.stats.change_summary import Draws
 from reportkit.stats.families import NORMAL, POISSON, Observations, expit
 from reportkit.stats.mixed import fit_mixed
-from reportkit.stats.own import OwnEstimates, count_range, offset_of, own_estimates, shifted
-from reportkit.stats.posterior import (
+from reportkit.stats.own import (
+    OwnEstimates,
+    columns_of,
+    count_range,
+    offset_of,
+    own_estimates,
+    shifted,
+)
+from reportkit.stats.posterior.calibrated import (
     CalibratedPosterior,
     calibrated_posterior,
-    independent_posterior,
+    inverse_cdf,
+    rough_scales,
 )
-from reportkit.stats.posterior.calibrated import inverse_cdf, rough_scales
 from reportkit.stats.posterior.grid import tabulate
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
-from reportkit.stats.ranks import identical_units
+from reportkit.stats.posterior.summary import NormalPosterior
+from reportkit.stats.ranks import first_twins, identical_units
 from reportkit.stats.tally import shuffled
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import Curve
@@ -57,14 +66,13 @@ class Pair:
     @cached_property
     def stacked(self) -> Observations:
         """The earlier rows, then the later ones."""
-        sides = ((o.y, o.size, offset_of(o), count_range(o)[1]) for o in (self.earlier, self.later))
-        return Observations(self.earlier.family, *np.hstack(list(map(np.array, sides))))
+        both = np.hstack([columns_of(self.earlier), columns_of(self.later)])
+        return Observations(self.earlier.family, *both)
 
     @cached_property
     def own_change(self) -> OwnEstimates:
         """The difference of the two own estimates. Their variances add."""
-        earlier, later = own_estimates(self.earlier), own_estimates(self.later)
-        return OwnEstimates(later.mean - earlier.mean, earlier.variance + later.variance)
+        return own_estimates(self.later).less(own_estimates(self.earlier))
 
     def own_z(self, change: float = 0) -> np.ndarray:
         """The signed root of each unit's likelihood ratio against this true change.
@@ -89,10 +97,7 @@ class Pair:
     @cached_property
     def twins(self) -> np.ndarray:
         """For each unit, the first with the same data."""
-        rows = self.stacked
-        columns = np.reshape([rows.y, rows.size, offset_of(rows), count_range(rows)[1]], (8, -1))
-        labels = identical_units(*columns)
-        return np.unique(labels, return_index=True)[1][labels]
+        return first_twins(identical_units(*columns_of(self.earlier), *columns_of(self.later)))
 
 
 def _signed_root(stacked: Observations) -> np.ndarray:
@@ -175,12 +180,16 @@ class ChangeModel:
     def worlds(self, count: int, each: int, seed: int) -> Iterator[Draws]:
         """`each` pairs of tables under each of `count` equally plausible distributions."""
         rng, shares = np.random.default_rng([seed, 1]), (np.arange(each) + 0.5) / each
-        tables = _regrouped(self.levels.draws(count * each, seed), each)
-        for shape, levels in zip(self.population.spaced(count), tables, strict=True):
+        tables = chain.from_iterable(self.levels.draws(count * each, seed))
+        for shape in map(self.population.shapes.take, self.population.spaced(count)[:, None]):
             changes, thirds = self._draw_changes(self.evidence.masses(shape)[0], shares, rng)
             changes += self.shared_sd * rng.permutation(ndtri(shares))
-            levels = self._within_thirds(levels.T, thirds, rng)
-            yield [(self.split.earlier_level(levels.T, changes.T), changes.T)]
+            levels = self._within_thirds(np.column_stack([*islice(tables, each)]), thirds, rng)
+            yield self._earlier_and_changes(levels.T, changes.T)
+
+    def _earlier_and_changes(self, levels: np.ndarray, changes: np.ndarray) -> Draws:
+        """It is lazy, so the thread that counts these draws shares the work of making them."""
+        yield self.split.earlier_level(levels, changes), changes
 
     def _draw_changes(
         self, masses: np.ndarray, shares: np.ndarray, rng: np.random.Generator
@@ -209,16 +218,6 @@ class ChangeModel:
         return np.sort(levels, axis=1)[units, np.clip((share * draws).astype(int), 0, draws - 1)]
 
 
-def _regrouped(chunks: Iterator[np.ndarray], rows: int) -> Iterator[np.ndarray]:
-    waiting: list[np.ndarray] = []
-    for chunk in chunks:
-        waiting.append(chunk)
-        if (ready := sum(map(len, waiting))) >= rows:
-            *whole, rest = np.split(np.concatenate(waiting), range(rows, ready + 1, rows))
-            waiting = [rest]
-            yield from whole
-
-
 @one_thread()
 def fit_levels(pair: Pair, curve: Curve | None = None) -> tuple[Split, CalibratedPosterior]:
     """Each unit's level, were every unit to follow one common trend.
@@ -231,13 +230,10 @@ def fit_levels(pair: Pair, curve: Curve | None = None) -> tuple[Split, Calibrate
     trend = float(fit.coefficients[1])
     rows = shifted(rows, trend * is_later)
     levels = calibrated_posterior(rows, fit, unit, None, curve)
-    left, whole = (
-        known.derivatives(levels.mean[unit]).information
-        for known in (rows, replace(rows, y_max=None))
-    )
-    whole = np.maximum(whole, 1e-100).reshape(2, -1)
-    kept = np.clip(left.reshape(2, -1) / whole, 1e-6, 1)
-    return Split(pair, trend, kept), levels
+    left = rows.derivatives(levels.mean[unit]).information
+    whole = replace(rows, y_max=None).derivatives(levels.mean[unit]).information
+    kept = np.clip(left / np.maximum(whole, 1e-100), 1e-6, 1)
+    return Split(pair, trend, kept.reshape(2, -1)), levels
 
 
 @one_thread()
@@ -280,7 +276,7 @@ def separate_draws(own: OwnEstimates, count: int, seed: int) -> Draws:
 
     `own` holds the earlier estimates, then the later ones.
     """
-    for both in independent_posterior(own).draws(count, seed):
+    for both in NormalPosterior(own).draws(count, seed):
         earlier, later = np.hsplit(both, 2)
         yield earlier, later - earlier
 
@@ -294,5 +290,4 @@ def share_out_draws(wanted: int, units: int, level: float) -> tuple[int, int]:
     needed = max(FEWEST_IN_WORLD, ceil(round(5 / (1 - level), 6)))
     total = draws_allowed(max(wanted, USUAL_WORLDS * needed), units)
     each = max(FEWEST_IN_WORLD, min(needed, total // FEWEST_WORLDS), total // MOST_WORLDS)
-    count = total // each
-    return int(np.clip(count, FEWEST_WORLDS, MOST_WORLDS)), each
+    return int(np.clip(total // each, FEWEST_WORLDS, MOST_WORLDS)), each

@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, softmax
 
 from reportkit.stats.posterior.grid import LikelihoodGrid
-from reportkit.stats.posterior.importance import integrate
+from reportkit.stats.posterior.importance import WeightedSample, integrate
 from reportkit.stats.posterior.population import Scales, outlier_cdf
 
 CLASSES = np.array([-1.0, 0.0, 1.0])  # low to high, or small to large
@@ -40,6 +39,9 @@ class Shape(NamedTuple):
     share: np.ndarray  # that break away
     jump_centre: np.ndarray
     jump_spread: np.ndarray
+
+    def take(self, members: np.ndarray) -> "Shape":
+        return Shape(*(part[members] for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,31 +85,18 @@ class ChangeEvidence:
         """The log likelihood of all the data under each distribution."""
         total = np.zeros(len(masses))
         for size, likelihood, chances in self._by_size:
-            marginal = sum(
-                chances[:, [level]] * (likelihood @ masses[:, level, size].T) for level in range(3)
-            )
+            by_level = likelihood @ masses[:, :, size].transpose(1, 2, 0)
+            marginal = np.einsum("ul,lud->ud", chances, by_level)
             total += np.log(np.maximum(marginal, 1e-300)).sum(axis=0)
         return total
 
 
 @dataclass(frozen=True, eq=False)
-class ChangePopulation:
-    """A weighted sample of plausible distributions of change, in order of their SDs."""
+class ChangePopulation(WeightedSample):
+    """Plausible distributions of true changes."""
 
-    forms: dict[str, float]  # each form's posterior chance
-    weight: np.ndarray
     mean: np.ndarray
-    sd: np.ndarray
     shapes: Shape
-
-    def at(self, shares: ArrayLike) -> np.ndarray:
-        """The members that lie at these shares of the total weight."""
-        return np.searchsorted(np.cumsum(self.weight)[:-1], shares)
-
-    def spaced(self, count: int) -> list[Shape]:
-        """Members that stand for the whole sample, with equal weights."""
-        members = self.at((np.arange(count) + 0.5) / count)
-        return [Shape(*(part[[member]] for part in self.shapes)) for member in members]
 
 
 def learn_changes(evidence: ChangeEvidence, by_size: bool) -> ChangePopulation:
@@ -123,8 +112,7 @@ def learn_changes(evidence: ChangeEvidence, by_size: bool) -> ChangePopulation:
     shape = Shape(*np.concatenate([np.broadcast_arrays(*each) for each in shapes], axis=1))
     mean, sd = _moments(shape, evidence.class_shares)
     order, named = np.argsort(sd, kind="stable"), dict(zip(FORMS, chances.tolist(), strict=True))
-    shape = Shape(*(part[order] for part in shape))
-    return ChangePopulation(named, weight[order], mean[order], sd[order], shape)
+    return ChangePopulation(named, weight[order], sd[order], mean[order], shape.take(order))
 
 
 def _moments(shape: Shape, class_shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from reportkit.stats.overdispersion import sides
+from reportkit.stats.funnel import sides
 from reportkit.stats.ranks import ascending_order
 from reportkit.stats.tally import tally_all
 
@@ -72,69 +72,60 @@ def clear_side(chances: np.ndarray, level: float) -> np.ndarray:
     return sides(1 - chances - 1e-9, chances - 1e-9, level)
 
 
-class ChangeTally:
-    """Keeps each unit's changes, because their limits are counted. `size` is (units, draws)."""
-
-    def __init__(self, size: tuple[int, int], back: Back, higher_is_better: bool) -> None:
-        (units, self.draws), self.done = size, 0
-        self.back, self.sign = back, 1 if higher_is_better else -1
-        self.differences, self.gains = np.empty(size, np.float32), np.empty(size, np.int32)
-        self.improved, self.ahead = np.zeros(units), np.zeros(units)
-        self.overall = np.empty((3, self.draws))  # each draw's `trend`, `average` and `typical`
-
-    def add(self, chunk: tuple[np.ndarray, np.ndarray]) -> None:
-        (earlier, changes), back, sign = chunk, self.back, self.sign
-        block, later = slice(self.done, self.done + len(changes)), earlier + changes
-        self.differences[:, block] = (back(later) - back(earlier)).T
-        self.gains[:, block] = sign * (_places_up(later) - _places_up(earlier)).T
-        start, typical = np.median(earlier, axis=1), np.median(changes, axis=1)
-        moved = (back(start + by) - back(start) for by in (typical, changes.mean(axis=1)))
-        self.overall[:, block] = [*moved, typical]
-        self.improved += (sign * changes > 0).sum(axis=0)
-        self.ahead += (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
-        self.done = block.stop
-
-    def summary(self, level: float) -> ChangeSummary:
-        change, gained = _middle(self.differences, level).astype(float), _middle(self.gains, level)
-        improved, ahead = self.improved / self.draws, self.ahead / self.draws
-        overall = _overall([self.overall], level)
-        return ChangeSummary(change, gained, improved, ahead, *overall, self.draws)
-
-
 def summarise_draws(
-    draws: Draws, size: tuple[int, int], back: Back, higher_is_better: bool, level: float
+    draws: Draws, back: Back, higher_is_better: bool, level: float
 ) -> tuple[ChangeSummary, np.ndarray]:
-    """The summary under one distribution, and each draw's `trend`, `average` and `typical`."""
-    tally = ChangeTally(size, back, higher_is_better)
-    tally_all(draws, {"change": tally})
-    return tally.summary(level), tally.overall
+    """Return the summary under one distribution, and each draw's `trend`, `average`, `typical`."""
+    sign, parts = 1 if higher_is_better else -1, []
+
+    def add(chunk: tuple[np.ndarray, np.ndarray]) -> None:
+        earlier, changes = chunk
+        later = earlier + changes
+        start, typical = _median(earlier), _median(changes)
+        moved = (back(start + by) - back(start) for by in (typical, changes.mean(axis=1)))
+        difference = (back(later) - back(earlier)).astype(np.float32)
+        gain = sign * (_places_up(later) - _places_up(earlier))
+        improved = (sign * changes > 0).sum(axis=0)
+        ahead = (1 + sign * np.sign(changes - typical[:, None])).sum(axis=0) / 2
+        parts.append((difference, gain, np.transpose([*moved, typical]), improved, ahead))
+
+    tally_all(draws, add)
+    differences, gains, overall, *counts = map(np.vstack, zip(*parts, strict=True))
+    change, gained = _middle(differences, level).astype(float), _middle(gains, level)
+    improved, ahead = np.sum(counts, axis=1) / len(gains)
+    summary = ChangeSummary(change, gained, improved, ahead, *_overall(overall, level), len(gains))
+    return summary, overall
 
 
 def summarise_cautiously(
-    worlds: Iterable[Draws], size: tuple[int, int], back: Back, higher_is_better: bool, level: float
+    worlds: Iterable[Draws], back: Back, higher_is_better: bool, level: float
 ) -> ChangeSummary:
-    """`worlds` holds draws of this `size` under each of several equally plausible distributions."""
-    parts = [summarise_draws(draws, size, back, higher_is_better, level) for draws in worlds]
+    """Return one summary of draws under each of several equally plausible distributions."""
+    parts: list[tuple[ChangeSummary, np.ndarray]] = []
+    tally_all(
+        worlds, lambda draws: parts.append(summarise_draws(draws, back, higher_is_better, level))
+    )
     summaries, count = [summary for summary, _ in parts], len(parts)
     beyond, short = int(BEYOND_LIMIT * count), int(SHORT_OF_CHANCE * count)
 
     def outer(name: str) -> np.ndarray:
         low, median, high = np.sort([getattr(s, name) for s in summaries], axis=0).swapaxes(0, 1)
-        middle = median[[(count - 1) // 2, count // 2]].mean(axis=0).astype(median.dtype)
-        return np.array([low[beyond], middle, high[-1 - beyond]])
+        return np.array([low[beyond], _median(median.T), high[-1 - beyond]])
 
     def least_sure(name: str) -> np.ndarray:
         chances = np.sort([getattr(s, name) for s in summaries], axis=0)
         return np.clip(0.5, chances[short], chances[-1 - short])
 
-    overall = _overall([overall for _, overall in parts], level)
+    overall = np.vstack([overall for _, overall in parts])
     change, gained = outer("change"), outer("places_gained")
     improved, ahead = least_sure("p_improved"), least_sure("p_beat_trend")
-    return ChangeSummary(change, gained, improved, ahead, *overall, size[1] * count, count)
+    return ChangeSummary(
+        change, gained, improved, ahead, *_overall(overall, level), len(overall), count
+    )
 
 
-def _overall(parts: list[np.ndarray], level: float) -> tuple[np.ndarray, np.ndarray, float]:
-    trend, average, typical = _middle(np.hstack(parts), level).T
+def _overall(draws: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, float]:
+    trend, average, typical = _middle(draws, level).T
     return trend, average, float(typical[1])
 
 
@@ -145,10 +136,13 @@ def _places_up(levels: np.ndarray) -> np.ndarray:
     return result
 
 
-def _middle(values: np.ndarray, level: float) -> np.ndarray:
-    """The ends of each row's interval, rounded outwards, about its median. Rows are sorted."""
-    values.sort(axis=1)
-    count = values.shape[1]
-    cut = int(count * (1 - level) / 2 + 1e-6)
-    median = values[:, [(count - 1) // 2, count // 2]].mean(axis=1).astype(values.dtype)
-    return np.array([values[:, cut], median, values[:, -1 - cut]])
+def _middle(draws: np.ndarray, level: float) -> np.ndarray:
+    """Return the ends of each column's interval, rounded outwards, about its median."""
+    ordered, cut = np.sort(draws.T.copy(), axis=1), int(len(draws) * (1 - level) / 2 + 1e-6)
+    return np.array([ordered[:, cut], _median(ordered), ordered[:, -1 - cut]])
+
+
+def _median(rows: np.ndarray) -> np.ndarray:
+    """Return each row's, in its own type. A vectorised sort is quicker than `np.median`."""
+    middle = [(rows.shape[1] - 1) // 2, rows.shape[1] // 2]
+    return np.sort(rows, axis=1)[:, middle].mean(axis=1).astype(rows.dtype)

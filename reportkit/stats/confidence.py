@@ -4,16 +4,26 @@ A posterior's interval holds for the units that look extreme, and misses those t
 from a unit's own data does the reverse. The span of the two holds for both.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import count_range, offset_of
-from reportkit.stats.ranks import RankSummary, ascending_order, identical_units, narrow_codes
+from reportkit.stats.ranks import (
+    Labels,
+    RankSummary,
+    ascending_order,
+    first_twins,
+    identical_units,
+    narrow_codes,
+)
+from reportkit.stats.tally import tally_all
+
+Sampler = Callable[[int, int], Iterator[np.ndarray]]  # (draws, units) chunks, from a count and seed
 
 NODES = np.arange(-4.0, 5)  # normal scores at which quantiles are held
 FEWEST_IN_TAIL, TABLE_CELLS, MOST_TABLES = 10, 400_000, 2000
@@ -57,66 +67,57 @@ def unshrunk(
     return Observations(NORMAL, mean + distance * (1 - share) / share, sd**2 / share)
 
 
-class OwnRanks:
-    """Ranks each unit's own level among the others' in plausible tables, highest first.
+def own_rank_limits(
+    own: ConfidenceDistribution, draws: Sampler, seed: int, level: float, groups: Labels
+) -> np.ndarray:
+    """Return the limits of each unit's own level, ranked among the others' in plausible tables.
 
+    They are (2, 1, units), with the highest level first, or (2, 2, units) with ranks in `groups`.
     Every unit takes the same quantile of its own distribution in one table, since each is ranked
-    apart. Only the outermost ranks are kept.
+    apart. Those quantiles are stratified, so few tables are needed.
     """
+    units, group = own.quantiles.shape[-1], None if groups is None else narrow_codes(groups)
+    tables = 2 * ceil(max(FEWEST_IN_TAIL / (1 - level), min(TABLE_CELLS / units, MOST_TABLES) / 2))
+    tail, kept = ceil(tables * (1 - level) / 2 - 1e-6), list[np.ndarray]()
+    turns = iter(np.random.default_rng(0).permutation(tables))
 
-    def __init__(self, own: ConfidenceDistribution, level: float, groups: ArrayLike | None) -> None:
-        units = own.quantiles.shape[-1]
-        # Few tables are needed, as each unit's own levels are stratified.
-        pairs = max(FEWEST_IN_TAIL / (1 - level), min(TABLE_CELLS / units, MOST_TABLES) / 2)
-        self.own, self.tables = own, 2 * ceil(pairs)
-        self._tail = ceil(self.tables * (1 - level) / 2 - 1e-6)
-        self._turns = iter(np.random.default_rng(0).permutation(self.tables))
-        self._group = None if groups is None else narrow_codes(groups)
-        self._kept: list[np.ndarray] = []
-
-    def add(self, chunk: np.ndarray) -> None:
-        """Count a (draws, units) array of scores."""
-        self._kept += map(self._ranks, chunk)
-        if len(self._kept) >= 16 * self._tail:
-            self._kept = self._outermost()
-
-    def _outermost(self) -> list[np.ndarray]:
-        ordered = np.sort(self._kept, axis=0)
-        return [*ordered[: self._tail].copy(), *ordered[-self._tail :].copy()]
-
-    def _ranks(self, table: np.ndarray) -> np.ndarray:
-        """Return each unit's rank overall, and in any group: (1 or 2, units)."""
-        stratum, component = divmod(next(self._turns), 2)
-        level, units = self.own.at(ndtri((2 * stratum + 1) / self.tables), component), len(table)
-        # Going down both sets of levels at once, count those of the table that have been passed.
-        orders = [ascending_order(np.append(level, table))[::-1]]
-        if (group := self._group) is not None:
-            orders.append(orders[0][np.argsort(group.take(orders[0], mode="wrap"), kind="stable")])
-        passed = np.empty((len(orders), 2 * units), np.int32)
-        for counts, order in zip(passed, orders, strict=True):
-            counts[order] = np.cumsum(order >= units)
-        above = passed[:, :units] - (passed[0, units:] <= passed[0, :units])  # less the unit itself
-        if group is not None:
-            above[1] -= np.append(0, np.bincount(group).cumsum()).take(group)
-        return 1 + above
-
-    def spanning(
-        self, ranks: RankSummary, twins: np.ndarray, highest_first: bool = True
-    ) -> RankSummary:
-        """Return `ranks` with its limits widened to span these. Twins get the same."""
-
-        limits = np.array(self._outermost()[self._tail - 1 : self._tail + 1])
-
-        def span(ranks: RankSummary, which: int, alike: np.ndarray) -> RankSummary:
-            _, first, label = np.unique(alike, return_index=True, return_inverse=True)
-            low, high = limits[:, which, first[label]]
-            if not highest_first:
-                low, high = ranks.out_of + 1 - high, ranks.out_of + 1 - low
-            low, high = np.minimum(ranks.low, low), np.maximum(ranks.high, high)
-            return replace(ranks, low=low, high=high, spans_own=True)
-
-        if ranks.within and self._group is not None:
-            ranks = replace(
-                ranks, within=span(ranks.within, 1, identical_units(self._group, twins))
+    def add(chunk: np.ndarray) -> None:
+        for table in chunk:
+            stratum, component = divmod(next(turns), 2)
+            kept.append(
+                _ranks_among(own.at(ndtri((2 * stratum + 1) / tables), component), table, group)
             )
-        return span(ranks, 0, twins)
+        if len(kept) > 16 * tail:  # only the outermost are wanted
+            kept[:] = np.delete(np.sort(kept, axis=0), np.s_[tail:-tail], axis=0)
+
+    tally_all(draws(tables, seed), add)
+    return np.sort(kept, axis=0)[[tail - 1, -tail]]
+
+
+def _ranks_among(levels: np.ndarray, table: np.ndarray, group: np.ndarray | None) -> np.ndarray:
+    """Return each level's rank among the other units' in `table`: overall, and in any group."""
+    # Going down both sets of levels at once, count those of the table that have been passed.
+    units, orders = len(table), [ascending_order(np.append(levels, table))[::-1]]
+    if group is not None:
+        orders.append(orders[0][np.argsort(group.take(orders[0], mode="wrap"), kind="stable")])
+    passed = np.empty((len(orders), 2 * units), np.int32)
+    for counts, order in zip(passed, orders, strict=True):
+        counts[order] = np.cumsum(order >= units)
+    above = passed[:, :units] - (passed[0, units:] <= passed[0, :units])  # less the unit itself
+    if group is not None:
+        above[1] -= np.append(0, np.bincount(group).cumsum()).take(group)
+    return 1 + above
+
+
+def spanning(
+    ranks: RankSummary, limits: np.ndarray, groups: Labels, twins: np.ndarray, highest_first: bool
+) -> RankSummary:
+    """Return `ranks`, widened to span those of `own_rank_limits`. Twins get the same."""
+    low, high = limits[:, 0, first_twins(twins)]
+    if not highest_first:
+        low, high = ranks.out_of + 1 - high, ranks.out_of + 1 - low
+    if (within := ranks.within) and groups is not None:
+        twins = identical_units(narrow_codes(groups), twins)
+        within = spanning(within, limits[:, 1:], None, twins, highest_first)
+    low, high = np.minimum(ranks.low, low), np.maximum(ranks.high, high)
+    return replace(ranks, low=low, high=high, within=within, spans_own=True)

@@ -19,6 +19,7 @@ from scipy.special import (
 )
 
 Array = np.ndarray
+Limits = tuple[Array, Array]  # lower and upper
 
 
 def expit(eta: Array | float) -> Array:
@@ -76,9 +77,7 @@ class Family(str):
         """Return the exact chance of `y` or less."""
         return ndtr((y - rate) / np.sqrt(size))
 
-    def exact_limits(
-        self, least: Array, most: Array, size: Array, tail: Array | float
-    ) -> tuple[Array, Array]:
+    def exact_limits(self, least: Array, most: Array, size: Array, tail: Array | float) -> Limits:
         """Return limits of the rate, each wrong with chance at most `tail`."""
         reach = -ndtri(tail) * np.sqrt(size)
         return least - reach, most + reach
@@ -127,9 +126,7 @@ class Poisson(Family):
     def at_most(self, y: Array, size: Array, rate: Array) -> Array:
         return gammaincc(y + 1, size * rate)
 
-    def exact_limits(
-        self, least: Array, most: Array, size: Array, tail: Array | float
-    ) -> tuple[Array, Array]:
+    def exact_limits(self, least: Array, most: Array, size: Array, tail: Array | float) -> Limits:
         low = np.where(least > 0, gammaincinv(least, tail), 0)
         return low / size, gammaincinv(most + 1, 1 - tail) / size
 
@@ -178,9 +175,7 @@ class Binomial(Family):
     def at_most(self, y: Array, size: Array, rate: Array) -> Array:
         return self.at_least(size - y, size, 1 - rate)
 
-    def exact_limits(
-        self, least: Array, most: Array, size: Array, tail: Array | float
-    ) -> tuple[Array, Array]:
+    def exact_limits(self, least: Array, most: Array, size: Array, tail: Array | float) -> Limits:
         low = np.where(least > 0, betaincinv(least, size - least + 1, tail), 0)
         return low, np.where(most < size, betaincinv(most + 1, size - most, 1 - tail), 1)
 

@@ -1,6 +1,8 @@
 """Each unit's own estimate, before any shrinkage: the fixed-effect model."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -36,10 +38,15 @@ class OwnEstimates:
         loading = None if self.loading is None else self.loading[rows]
         return OwnEstimates(self.mean[rows], self.variance[rows], loading)
 
-    def covariance(self) -> np.ndarray:
-        """The full (units, units) matrix."""
-        shared = 0 if self.loading is None else self.loading @ self.loading.T
-        return np.diag(self.separate_variance) + shared
+    @property
+    def cochran_q(self) -> np.ndarray:
+        """The weighted sum of squares about the weighted mean, along the last axis."""
+        centre = np.average(self.mean, axis=-1, weights=1 / self.variance, keepdims=True)
+        return np.sum((self.mean - centre) ** 2 / self.variance, axis=-1)
+
+    def less(self, other: "OwnEstimates") -> "OwnEstimates":
+        """Return the differences from independent estimates. Their variances add."""
+        return OwnEstimates(self.mean - other.mean, self.variance + other.variance)
 
 
 def own_estimates(
@@ -56,13 +63,27 @@ def own_estimates(
     mean, variance = levels_of(observations, unit)
     if design is None:
         return OwnEstimates(mean, variance)
-    loading = -unit_means(design, _row_information(observations, mean[unit]), unit)
+    information = replace(observations, y_max=None).derivatives(mean[unit]).information
+    loading = -unit_means(design, information, unit)
     return OwnEstimates(mean, variance + np.sum(loading**2, axis=1), loading)
 
 
 def rankability(unit_variance: float, own_variance: np.ndarray) -> float:
     """The share of a typical unit's observed variation that is real."""
     return float(unit_variance / (unit_variance + np.median(own_variance)))
+
+
+class Rankability(NamedTuple):
+    variance: float  # between the true levels
+    share: float  # of a typical unit's observed variation that is real
+    by_unit: np.ndarray  # the same, with each unit's own noise
+
+
+def share_recovered(mean: np.ndarray, posterior_variance: np.ndarray) -> Rankability:
+    """Return the rankability, from each unit's posterior mean and variance."""
+    variance = float(np.var(mean, ddof=1) + posterior_variance.mean())
+    shares = 1 - posterior_variance / variance
+    return Rankability(variance, max(0.0, float(np.median(shares))), np.maximum(shares, 0))
 
 
 def effective_counts(
@@ -82,12 +103,11 @@ def effective_counts(
         variance = variance + 2 * np.sum((own.loading - own.loading.mean(axis=0)) ** 2, axis=1)
     if not observations.family.is_count:
         return Observations(NORMAL, own.mean, variance)
-    totals = _totals(observations, unit_of_rows(observations, unit))
-    crude = own_estimates(totals)
+    family, total = observations.family, partial(np.bincount, unit_of_rows(observations, unit))
+    least, most, size = map(total, (*count_range(observations), observations.size))
+    crude = own_estimates(Observations(family, least, size, y_max=most))
     scale = np.minimum(crude.variance / variance, 1)
-    least, most = count_range(totals)
-    offset = crude.mean - own.mean
-    return Observations(totals.family, least * scale, totals.size * scale, offset, most * scale)
+    return Observations(family, least * scale, size * scale, crude.mean - own.mean, most * scale)
 
 
 def unit_of_rows(observations: Observations, unit: np.ndarray | None) -> np.ndarray:
@@ -112,6 +132,12 @@ def count_range(observations: Observations) -> tuple[np.ndarray, np.ndarray]:
     return y, np.minimum(most, observations.family.ceiling(observations.size))
 
 
+def columns_of(observations: Observations) -> np.ndarray:
+    """Return (4, rows): all that says what each row is, in the order of `Observations`."""
+    least, most = count_range(observations)
+    return np.array([least, observations.size, offset_of(observations), most])
+
+
 def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """The weighted mean of each unit's rows of the design: (units, terms)."""
     from scipy.sparse import csc_array  # slow to load, and only case mix needs it
@@ -119,17 +145,6 @@ def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.n
     rows = np.arange(len(unit) + 1)
     sums = csc_array((weight, unit, rows), (unit.max(initial=-1) + 1, len(unit))) @ design
     return sums / np.maximum(np.bincount(unit, weight), 1e-300)[:, None]
-
-
-def _totals(observations: Observations, unit: np.ndarray) -> Observations:
-    least, most, size = (
-        np.bincount(unit, v) for v in (*count_range(observations), observations.size)
-    )
-    return Observations(observations.family, least, size, y_max=most)
-
-
-def _row_information(observations: Observations, eta: np.ndarray) -> np.ndarray:
-    return replace(observations, y_max=None).derivatives(eta).information
 
 
 def levels_of(
@@ -161,9 +176,8 @@ def level_expecting(
         added = np.maximum(added, 0.5 - (size - count))
         padded = size + 2 * added
     target = family.link((count + added) / padded)
-    level = (
-        target - np.bincount(unit, observations.size * offset) / size if start is None else start
-    )
+    mean_offset = np.bincount(unit, observations.size * offset) / size
+    level = target - mean_offset if start is None else start
     for _ in range(100):
         rate = family.inverse_link(level[unit] + offset)
         mean = observations.size * rate

@@ -7,14 +7,18 @@ and the diagonal is one half, so an expected rank is a row's sum plus one half.
 import numpy as np
 from scipy.special import ndtr
 
+from reportkit.stats.tally import runs
+
 # Past this many units, expected ranks come from quadrature, whose cost is not quadratic.
 CLOSED_FORM_UNITS = 3000
-_PAIRS_AT_ONCE = 250_000
 
 
-def normal_pairwise(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """The (units, units) chances for independent normal scores."""
-    return _normal_rows(mean, variance, slice(None))
+def normal_pairwise(
+    mean: np.ndarray, variance: np.ndarray, rows: slice = slice(None)
+) -> np.ndarray:
+    """Return the (units, units) chances for independent normal scores, or these rows of them."""
+    variance = drawable_sd(mean, variance) ** 2
+    return ndtr((mean - mean[rows, None]) / np.sqrt(variance + variance[rows, None]))
 
 
 def normal_expected_ranks(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -24,9 +28,8 @@ def normal_expected_ranks(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         edges = mean[:, None] + drawable_sd(mean, variance)[:, None] * steps
         mass = np.diff(ndtr(steps)) / (2 * ndtr(5) - 1)
         return histogram_expected_ranks(edges, np.tile(mass, (len(mean), 1)))
-    step = _PAIRS_AT_ONCE // len(mean)
-    blocks = (slice(start, start + step) for start in range(0, len(mean), step))
-    return 0.5 + np.concatenate([_normal_rows(mean, variance, rows).sum(axis=1) for rows in blocks])
+    blocks = (normal_pairwise(mean, variance, rows) for rows in runs(len(mean), len(mean)))
+    return 0.5 + np.concatenate([block.sum(axis=1) for block in blocks])
 
 
 def drawable_sd(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -63,9 +66,8 @@ class PairwiseTally:
     def add(self, chunk: np.ndarray) -> None:
         """Compare within each row of a (draws, units) array of scores."""
         scores = chunk.take(self.chosen, axis=1)
-        for start in range(0, len(scores), 255):  # the most that a byte can count
-            part = scores[start : start + 255]
-            worse = part[:, :, None] < part[:, None, :]
+        for part in runs(len(scores), 1, 255):  # the most that a byte can count
+            worse = scores[part, :, None] < scores[part, None, :]
             self.worse += worse.view(np.uint8).sum(axis=0, dtype=np.uint8)
         self.draws += len(chunk)
 
@@ -78,14 +80,9 @@ class PairwiseTally:
         same = self.twins[:, None] == self.twins
         pool = same / same.sum(axis=1, keepdims=True)
         lead = pool @ (self.worse - self.worse.T) @ pool / (2 * self.draws)
-        if expected_rank is not None:
+        if expected_rank is not None and len(expected_rank) == len(lead):
             noise = np.maximum(0.25 - lead**2, 0)
-            missing = expected_rank - (len(lead) + 1) / 2 - lead.sum(axis=1)
+            missing = expected_rank[self.chosen] - (len(lead) + 1) / 2 - lead.sum(axis=1)
             shift = np.linalg.lstsq(np.diag(noise.sum(axis=1)) - noise, missing, rcond=1e-9)[0]
             lead += noise * np.clip(shift[:, None] - shift, -1, 1)
         return 0.5 + np.round((lead - lead.T) / 2, 12)
-
-
-def _normal_rows(mean: np.ndarray, variance: np.ndarray, rows: slice) -> np.ndarray:
-    variance = drawable_sd(mean, variance) ** 2
-    return ndtr((mean - mean[rows, None]) / np.sqrt(variance + variance[rows, None]))

@@ -15,9 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
-from reportkit.stats.families import Observations
-from reportkit.stats.funnel import pooled_level
-from reportkit.stats.overdispersion import TrueLevels
+from reportkit.stats.families import Array, Observations
+from reportkit.stats.funnel import TrueLevels, pooled_level
 from reportkit.stats.threads import one_thread
 
 _SPREADS = np.geomspace(0.004, 3, 22)  # of tau, in SDs of the units' own figures
@@ -47,6 +46,7 @@ class PeerLevels(NamedTuple):
 
 
 _Fit = tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]  # log evidence; means, variances
+_Smoother = Callable[[Array, Array, float], Iterator[_Fit]]  # of figures, weights and their SD
 
 
 def _by_group(group: np.ndarray, y: np.ndarray, weight: np.ndarray, _: float) -> Iterator[_Fit]:
@@ -55,9 +55,7 @@ def _by_group(group: np.ndarray, y: np.ndarray, weight: np.ndarray, _: float) ->
     yield -(np.log(total).sum() + weight @ (y - mean) ** 2) / 2, lambda: (mean, 1 / total[group])
 
 
-def _by_spline(
-    basis: np.ndarray, penalty: np.ndarray, y: np.ndarray, weight: np.ndarray, sd: float
-) -> Iterator[_Fit]:
+def _by_spline(basis: Array, penalty: Array, y: Array, weight: Array, sd: float) -> Iterator[_Fit]:
     gram, score = basis.T @ (weight[:, None] * basis), basis.T @ (weight * y)
 
     def moments(roughness: float) -> tuple[np.ndarray, np.ndarray]:
@@ -109,19 +107,12 @@ def peer_levels(observations: Observations, peers: np.ndarray) -> PeerLevels:
     if family.is_count:
         share = family.inverse_link(centre + fitted) * family.is_bounded
         step = left_out - fitted
-        level = (
-            centre
-            + fitted
-            + np.log(np.maximum(1 + (1 - share) * step, 0.05) / np.maximum(1 - share * step, 0.05))
-        )
+        events, others = np.maximum([1 + (1 - share) * step, 1 - share * step], 0.05)
+        level = centre + fitted + np.log(events / others)
     return PeerLevels(level, variance, centre + mean, own, noise, left_out, between)
 
 
-def _averaged(
-    smooth: Callable[[np.ndarray, np.ndarray, float], Iterator[_Fit]],
-    own: np.ndarray,
-    noise: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def _averaged(smooth: _Smoother, own: Array, noise: Array) -> tuple[Array, Array, Array, float]:
     """Return the fitted levels, the leave-one-out levels with their variances, and tau2."""
     blended = 1 / (noise + np.median(noise))
     sd = np.sqrt(np.average(own**2, weights=blended) + np.median(noise))

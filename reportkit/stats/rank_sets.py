@@ -11,14 +11,14 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
-from scipy.special import gammaln, ndtri, xlogy
+from scipy.special import ndtri, xlogy
 
 from reportkit.errors import InputError
 from reportkit.stats import stepdown
-from reportkit.stats.families import POISSON, Family, Observations
+from reportkit.stats.families import BINOMIAL, POISSON, Family, Limits, Observations
 from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import identical_units
-from reportkit.stats.tally import runs
+from reportkit.stats.tally import CELLS_IN_CACHE, runs
 from reportkit.stats.threads import one_thread
 
 _TERMS = 24  # of a tail's series; what is left is bounded by a geometric series
@@ -26,10 +26,9 @@ STEPDOWN_UNITS = 1000  # past this, Holm's method stands in for simulation
 PAIRWISE_UNITS = 5000  # and past this, intervals that do not overlap stand in for tests of pairs
 _SIMULATED_PAIRS = 200_000_000  # units x units x draws; large tables get fewer draws
 _INTEGRATED_UNITS = 100  # past this, simulating marginal sets is the quicker way
-_PAIRS_AT_ONCE = 50_000
 
 Construction = Literal["stepdown", "holm", "bonferroni", "exact-holm", "exact-bonferroni"]
-Limits = tuple[np.ndarray, np.ndarray]
+Sets = tuple[Limits, Limits]  # marginal and simultaneous
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +53,12 @@ def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS
     if family is POISSON:
         odds = odds * high.size / low.size
         total = high.y + low.y
-        log_chance = gammaln(total + 1) - gammaln(high.y + 1) - gammaln(low.y + 1)
+        log_chance = BINOMIAL.log_base(high.y, total)
         log_chance += high.y * np.log(odds) - total * np.log1p(odds)
     else:
-        log_chance = _log_choose(high.y, high.size) + _log_choose(low.y, low.size)
+        log_chance = BINOMIAL.log_base(high.y, high.size) + BINOMIAL.log_base(low.y, low.size)
         if np.all(odds == 1):
-            log_chance -= _log_choose(high.y + low.y, high.size + low.size)
+            log_chance -= BINOMIAL.log_base(high.y + low.y, high.size + low.size)
         else:
             log_chance += _tilt(high, low, odds)
 
@@ -77,10 +76,6 @@ def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS
     tail = np.exp(log_chance) * (series + term / np.maximum(1 - ratio, 1e-12))
     # While the chances still rise, the count is below its mode, and nowhere near significant.
     return np.where(first_ratio < 1, np.minimum(tail, 1), 1)
-
-
-def _log_choose(y: np.ndarray, size: np.ndarray) -> np.ndarray:
-    return gammaln(size + 1) - gammaln(y + 1) - gammaln(size - y + 1)
 
 
 def _tilt(high: Counts, low: Counts, odds: np.ndarray) -> np.ndarray:
@@ -134,18 +129,18 @@ def normal_rank_sets(
         def limits(tail: float) -> Limits:
             return scores + ndtri(tail) * np.sqrt(own), scores - ndtri(tail) * np.sqrt(own)
 
-        return _assemble(*_from_intervals(limits, units, level), top, "bonferroni")
+        return _assemble(_from_intervals(limits, units, level), top, "bonferroni")
 
     # In units of the largest error, single precision is ample whatever the scale of the data.
     size = np.sqrt(own.max()) or 1
     scale = _difference_scale(variance / size**2)
     evidence = np.empty(scale.shape, np.float32)
-    for rows in runs(units, units, _PAIRS_AT_ONCE):
+    for rows in runs(units, units, CELLS_IN_CACHE):
         evidence[rows] = (scores[rows, None] - scores) / size * scale[rows]
     fewest_draws = max(1000, ceil(10 / (1 - level)))
     if units**2 * fewest_draws > STEPDOWN_UNITS**2 * 1000:
         critical_values = stepdown.holm(evidence, level, lambda p: -ndtri(p))
-        return _assemble(*_from_tests(evidence, *critical_values), top, "holm")
+        return _assemble(_from_tests(evidence, *critical_values), top, "holm")
 
     draws = max(fewest_draws, min(draws, _SIMULATED_PAIRS // units**2))
     errors = _errors(variance / size**2, draws, seed)
@@ -159,7 +154,7 @@ def normal_rank_sets(
     twins = identical_units(scores, own)
     strictest = np.zeros(units)
     np.maximum.at(strictest, twins, critical)
-    return _assemble(*_from_tests(evidence, strictest[twins], joint), top, "stepdown")
+    return _assemble(_from_tests(evidence, strictest[twins], joint), top, "stepdown")
 
 
 def count_rank_sets(
@@ -175,7 +170,7 @@ def count_rank_sets(
         evidence = _count_evidence(counts, level)
         evidence = evidence if higher_is_better else evidence.T
         critical_values = stepdown.holm(evidence, level, lambda p: -np.log(p))
-        return _assemble(*_from_tests(evidence, *critical_values), top, "exact-holm")
+        return _assemble(_from_tests(evidence, *critical_values), top, "exact-holm")
 
     def limits(tail: float) -> Limits:
         rates = counts.family.exact_limits(*count_range(counts), counts.size, tail)
@@ -183,7 +178,7 @@ def count_rank_sets(
             low, high = (counts.family.link(rate) - offset_of(counts) for rate in rates)
         return (low, high) if higher_is_better else (-high, -low)
 
-    return _assemble(*_from_intervals(limits, len(counts), level), top, "exact-bonferroni")
+    return _assemble(_from_intervals(limits, len(counts), level), top, "exact-bonferroni")
 
 
 def _check(scores: np.ndarray, variance: np.ndarray) -> None:
@@ -207,7 +202,7 @@ def _difference_scale(variance: np.ndarray) -> np.ndarray:
     """One over the standard error of each difference."""
     own = variance if variance.ndim == 1 else np.diag(variance)
     scale = np.empty((len(own), len(own)), np.float32)
-    for rows in runs(len(own), len(own), _PAIRS_AT_ONCE):
+    for rows in runs(len(own), len(own), CELLS_IN_CACHE):
         separate = own[rows, None] + own
         difference = separate - 2 * variance[rows] if variance.ndim == 2 else separate
         scale[rows] = 1 / np.sqrt(np.maximum(difference, 1e-10 * separate + 1e-40))
@@ -235,7 +230,7 @@ def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     # Holm's critical p-values all lie between these two.
     strictest, loosest = (1 - level) / units**2, (1 - level) / (units - 1)
     evidence = np.zeros((units, units), np.float32)
-    for rows in runs(units, units, _PAIRS_AT_ONCE):
+    for rows in runs(units, units, CELLS_IN_CACHE):
         high = order[rows]
         low = order[: np.searchsorted(ceiling[order], floor[high].max())]
         p = conditional_p(counts.family, least[high, None], most[low], terms=0)
@@ -245,7 +240,7 @@ def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     return evidence
 
 
-def _from_tests(evidence: np.ndarray, own: np.ndarray, joint: float) -> tuple[Limits, Limits]:
+def _from_tests(evidence: np.ndarray, own: np.ndarray, joint: float) -> Sets:
     def limits(critical: np.ndarray) -> Limits:
         better = np.count_nonzero(evidence > critical, axis=0)
         worse = np.count_nonzero(evidence > critical[:, None], axis=1)
@@ -254,9 +249,7 @@ def _from_tests(evidence: np.ndarray, own: np.ndarray, joint: float) -> tuple[Li
     return limits(own), limits(np.full(len(own), max(joint, own.max()), own.dtype))
 
 
-def _from_intervals(
-    limits: Callable[[float], Limits], units: int, level: float
-) -> tuple[Limits, Limits]:
+def _from_intervals(limits: Callable[[float], Limits], units: int, level: float) -> Sets:
     """A unit is surely better when its interval lies wholly above the other's.
 
     For all units at once, every limit shares the risk. For one unit, its own two limits take half
@@ -271,6 +264,6 @@ def _from_intervals(
     return ranks(*limits((1 - level) / 4)), ranks(*shared)
 
 
-def _assemble(marginal: Limits, joint: Limits, top: int | None, name: Construction) -> RankSets:
-    k, (low, high) = top or 1, joint
-    return RankSets(*marginal, *joint, low <= k, high > len(high) - k, name)
+def _assemble(sets: Sets, top: int | None, name: Construction) -> RankSets:
+    k, (marginal, (low, high)) = top or 1, sets
+    return RankSets(*marginal, low, high, low <= k, high > len(high) - k, name)

@@ -5,15 +5,18 @@ ranks is kept, so memory does not grow with the number of draws.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from reportkit.stats.laplace import sum_by
 from reportkit.stats.tally import runs, tally_all
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Labels = ArrayLike | None  # (units,)
 
 
 # Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
@@ -45,9 +48,9 @@ class RankSummary:
     p_worst: Floats
     p_bottom: Floats
     draws: int
-    within: "RankSummary | None"
-    _histograms: "tuple[_Histogram, ...]" = field(repr=False)
-    spans_own: bool  # the limits also span those from each unit's own data
+    _histograms: "list[_Histogram]" = field(repr=False)
+    within: "RankSummary | None" = None  # among the units of its group
+    spans_own: bool = False  # the limits also span those from each unit's own data
 
     def distribution(self, unit: int) -> Floats:
         """The chance of each rank, from 1 to `out_of[unit]`."""
@@ -81,7 +84,18 @@ def identical_units(*columns: ArrayLike) -> Integers:
     return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
-def narrow_codes(labels: ArrayLike) -> NDArray[np.integer]:
+def first_twins(twins: np.ndarray) -> Integers:
+    """Return, for each unit, the position of the first with the same label."""
+    _, first, label = np.unique(twins, return_index=True, return_inverse=True)
+    return first[label]
+
+
+def pool_twins(values: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """Return (..., units) values in which units with the same label share their mean."""
+    return (sum_by(twins, values, 0) / np.bincount(twins))[..., twins]
+
+
+def narrow_codes(labels: ArrayLike) -> np.ndarray:
     """Return each label's number from 0, in the narrowest type, which is the quickest to sort."""
     names, codes = np.unique(np.asarray(labels), return_inverse=True)
     return codes.astype(np.min_scalar_type(len(names)))
@@ -110,16 +124,12 @@ class RankTally:
     """
 
     def __init__(
-        self,
-        units: int,
-        top: int | None = None,
-        groups: ArrayLike | None = None,
-        twins: ArrayLike | None = None,
+        self, units: int, top: int = 1, groups: Labels = None, twins: Labels = None
     ) -> None:
         self.units, self.draws = units, 0
         labels = np.arange(units) if twins is None else narrow_codes(twins)
-        self._overall = _histograms(np.zeros(units, dtype=int), labels, top or 1)
-        self._within = () if groups is None else _histograms(narrow_codes(groups), labels, top or 1)
+        self._overall = _histograms(np.zeros(units, dtype=int), labels, top)
+        self._within = [] if groups is None else _histograms(narrow_codes(groups), labels, top)
 
     def add(self, chunk: NDArray[np.floating]) -> None:
         """Rank a (draws, units) array of finite scores."""
@@ -133,19 +143,17 @@ class RankTally:
 
     def summary(self, level: float, expected_rank: Floats | None = None) -> RankSummary:
         """Summarise the draws so far. A more exact `expected_rank` replaces the tallied one."""
-        within = self._summarise(self._within, level) if self._within else None
-        return self._summarise(self._overall, level, expected_rank, within)
+        overall = self._summarise(self._overall, level, expected_rank)
+        return replace(
+            overall, within=self._summarise(self._within, level) if self._within else None
+        )
 
     def _summarise(
-        self,
-        histograms: "tuple[_Histogram, ...]",
-        level: float,
-        expected_rank: Floats | None = None,
-        within: RankSummary | None = None,
+        self, histograms: "list[_Histogram]", level: float, expected_rank: Floats | None = None
     ) -> RankSummary:
         parts = [histogram.summarise(level, expected_rank) for histogram in histograms]
         back = np.argsort(np.concatenate([histogram.members.ravel() for histogram in histograms]))
-        joined = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
+        joined = _joined(parts, back)
         chances = joined["quartile_probabilities"]
         return RankSummary(
             expected_rank_error=joined.pop("sd") / np.sqrt(self.draws),
@@ -154,8 +162,6 @@ class RankTally:
             model_low=joined["low"],
             model_high=joined["high"],
             draws=self.draws,
-            spans_own=False,
-            within=within,
             _histograms=histograms,
             **joined,
         )
@@ -165,26 +171,28 @@ def summarise_ranks(
     chunks: Iterable[NDArray[np.floating]],
     units: int,
     level: float,
-    top: int | None = None,
-    groups: ArrayLike | None = None,
-    twins: ArrayLike | None = None,
+    top: int = 1,
+    groups: Labels = None,
+    twins: Labels = None,
 ) -> RankSummary:
     """Tally (draws, units) chunks of scores and summarise them: see `RankTally`."""
     tally = RankTally(units, top, groups, twins)
-    tally_all(chunks, {"ranks": tally})
+    tally_all(chunks, tally.add)
     return tally.summary(level)
 
 
-def _histograms(groups: Integers, twins: Integers, top: int) -> "tuple[_Histogram, ...]":
+def _joined(parts: list[dict[str, NDArray]], order: np.ndarray) -> dict[str, Any]:
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def _histograms(groups: Integers, twins: Integers, top: int) -> "list[_Histogram]":
     """Groups of one size share a histogram, so that they are sorted in one call."""
     by_group = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)[groups[by_group]]
     bins = max(FEWEST_BINS, HISTOGRAM_CELLS // len(groups))
     labels = groups.astype(int) * len(groups) + twins
-    return tuple(
-        _Histogram(by_group[sizes == size].reshape(-1, size), labels, top, bins)
-        for size in np.unique(sizes)
-    )
+    alike = (by_group[sizes == size].reshape(-1, size) for size in np.unique(sizes))
+    return [_Histogram(members, labels, top, bins) for members in alike]
 
 
 def _bin_edges(size: int, bins: int, top: int) -> Integers:
@@ -253,7 +261,7 @@ class _Histogram:
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
         self._count_waiting()
         parts = [self._read(some, level) for some in runs(*self.counts.T.shape, _CELLS_AT_ONCE)]
-        result = {name: np.concatenate([p[name] for p in parts])[self.column] for name in parts[0]}
+        result = _joined(parts, self.column)
         if expected_rank is not None:
             result["expected_rank"] = expected_rank[self.members.ravel()]
         ties = [places(group) for group in result["expected_rank"].reshape(self.members.shape)]

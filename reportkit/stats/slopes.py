@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax, stdtr, stdtrit
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import Array, Observations
 from reportkit.stats.own import count_range, levels_of
 
 PERSISTENCES = np.arange(0, 0.95, 0.1)
@@ -78,16 +78,13 @@ class Series:
     def _steps_apart(self) -> np.ndarray:
         return np.abs(self.time - self.time[:, None]) / np.median(np.diff(self.time))
 
-    def score_test(
-        self, slope: np.ndarray, scatter: Scatter, start: np.ndarray | None = None
-    ) -> ScoreTest:
+    def score_test(self, slope: Array, scatter: Scatter, start: Array | None = None) -> ScoreTest:
         level, scale = self.flat_level if start is None else start, self.rows.link_scale
         score, information = np.zeros((2, *self.present.shape))
         for _ in range(60):
             eta = level[:, None] + slope[:, None] * self.x
-            score[self.present], information[self.present], _ = self.rows.derivatives(
-                eta[self.present]
-            )
+            found = self.rows.derivatives(eta[self.present])
+            score[self.present], information[self.present] = found.score, found.information
             weight = 1 / (1 + scatter.variance * information)
             total = np.sum(weight * information, axis=1) + TINY
             step = np.sum(weight * score, axis=1) / total
@@ -99,19 +96,9 @@ class Series:
         sensitivity = contrast * information
         sampling_variance = np.sum(contrast * sensitivity, axis=1) + TINY
         serial = np.sum(sensitivity @ self.correlation(scatter.persistence) * sensitivity, axis=1)
-        slope_score, slope_information = (
-            np.sum(contrast * score, axis=1),
-            np.sum(sensitivity * self.x, axis=1),
-        )
-        return ScoreTest(
-            level,
-            score,
-            information,
-            slope_score,
-            slope_information,
-            sampling_variance,
-            sampling_variance + scatter.variance * serial,
-        )
+        of_slope = np.sum(contrast * score, axis=1), np.sum(sensitivity * self.x, axis=1)
+        variance = sampling_variance + scatter.variance * serial
+        return ScoreTest(level, score, information, *of_slope, sampling_variance, variance)
 
     def slope_at(
         self, z: np.ndarray | float, scatter: Scatter, halvings: int = 30
@@ -121,10 +108,8 @@ class Series:
         slope = np.zeros(len(step))
         found = self.score_test(slope, scatter)
         for _ in range(halvings):
-            step = step / 2
-            slope = slope + step * np.sign(
-                np.round(found.slope_score / np.sqrt(found.variance) - z, 7)
-            )
+            step, excess = step / 2, found.slope_score / np.sqrt(found.variance) - z
+            slope = slope + step * np.sign(np.round(excess, 7))
             found = self.score_test(slope, scatter, found.level)
         return slope, found
 
@@ -154,9 +139,7 @@ def _scatter_about(series: Series, fit: ScoreTest, guess: float) -> Scatter:
     if not informative.any():
         return Scatter()
     residual, root = (values[informative] for values in _residuals(fit, guess))
-    sampling_variance = np.where(
-        root > 0, 1 - guess * root**2, 0
-    )  # its share of a residual's variance
+    sampling_variance = np.where(root > 0, 1 - guess * root**2, 0)  # as a share of a residual's
     line = np.linalg.qr(np.stack([root, root * series.x[informative]], axis=-1))[0]
     periods = len(series.time)
     next_to = (np.eye(periods, k=1) + np.eye(periods, k=-1)) / 2
@@ -165,11 +148,8 @@ def _scatter_about(series: Series, fit: ScoreTest, guess: float) -> Scatter:
         """Of a quadratic form in what is left of such errors, once each unit's line is fitted."""
         varied, formed = scale[..., None] * (correlation @ (scale[..., None] * line)), form @ line
         on_line = (line.mT @ varied) * (line.mT @ formed)
-        return (
-            np.sum(scale @ (form * correlation) * scale)
-            - 2 * np.sum(varied * formed)
-            + on_line.sum()
-        )
+        whole = np.sum(scale @ (form * correlation) * scale)
+        return whole - 2 * np.sum(varied * formed) + on_line.sum()
 
     forms, apart = (np.eye(periods), next_to), np.eye(periods)
     from_sampling = np.array([expected(form, np.sqrt(sampling_variance), apart) for form in forms])
@@ -274,18 +254,14 @@ class UnitLines:
         series, scatter, slope, fit = self.series, self.scatter, 0.0, self.flat
         most = series.rows.link_scale / np.ptp(series.time)
         for _ in range(30):
-            step = np.clip(
-                fit.slope_score.sum() / (fit.slope_information.sum() + TINY), -most, most
-            )
+            step = (fit.slope_score.sum() / (fit.slope_information.sum() + TINY)).clip(-most, most)
             slope += step
             fit = series.score_test(np.full(len(self.slope), slope), scatter, fit.level)
             if abs(step) < 1e-8 * most:
                 break
         units, time = len(self.slope), series.time - series.time.mean()
-        apart = max(
-            fit.slope_score @ fit.slope_score * units / max(units - 1, 1), fit.variance.sum()
-        )
-        apart = apart / (fit.slope_information.sum() + TINY) ** 2
+        robust = fit.slope_score @ fit.slope_score * units / max(units - 1, 1)
+        apart = max(robust, fit.variance.sum()) / (fit.slope_information.sum() + TINY) ** 2
         shared = scatter.shared * (time @ series.correlation(scatter.persistence) @ time)
         shared /= (time @ time) ** 2
         df = (apart + shared) ** 2 / (apart**2 / max(units - 1, 1) + shared**2 / (len(time) - 2))

@@ -3,9 +3,8 @@
 Each draw is still an exact draw, but a unit's averages and tail shares are far less noisy.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from threading import Lock
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -14,53 +13,14 @@ from scipy.special import ndtri
 from reportkit.stats.threads import one_thread
 from reportkit.workers import workers
 
-Piece = TypeVar("Piece")
-Count = Callable[[str, np.ndarray], None]  # adds (draws, units) scores to the tally of that name
-Sums = dict[str, np.ndarray]
+Chunk = TypeVar("Chunk")
 CHUNK_CELLS = 300_000  # small enough to stay in the processor's cache
+CELLS_IN_CACHE = 50_000  # and in a core's own, for work with many temporaries
 _DEGREE, _TAIL_SLICES = 13, 2
 
 
-class Tally(Protocol):
-    def add(self, chunk: Any) -> None: ...
-
-
-@one_thread()
-def run_tallies(
-    work: Callable[[Piece, Count], Sums],
-    pieces: Iterable[Piece],
-    tallies: Mapping[str, Tally],
-    threads: int = 1,
-    progress: Callable[[int, int], None] | None = None,
-) -> Sums:
-    """Have `work` count each piece's scores, and add up the sums that it returns.
-
-    The result does not depend on the number of threads: tallies are whole numbers, so their order
-    is free, and sums are added in the pieces' order.
-    """
-    locks = {name: Lock() for name in tallies}
-
-    def count(name: str, scores: np.ndarray) -> None:
-        with locks[name]:
-            tallies[name].add(scores)
-
-    totals: Sums = {}
-    with workers(threads) as pool:
-        results = (pool.map if threads > 1 else map)(lambda piece: work(piece, count), pieces)
-        for done, sums in enumerate(results, start=1):
-            totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
-            if progress and isinstance(pieces, Sized):
-                progress(done, len(pieces))
-    return totals
-
-
-def tally_all(chunks: Iterable[Any], tallies: Mapping[str, Tally]) -> None:
-    """The simplest pass: every tally counts every chunk, while the next one is being drawn."""
-
-    def add(chunk: Any) -> None:
-        for tally in tallies.values():
-            tally.add(chunk)
-
+def tally_all(chunks: Iterable[Chunk], add: Callable[[Chunk], object]) -> None:
+    """Have `add` count each chunk in turn, on another thread, while the next is being drawn."""
     with one_thread(), workers() as counter:
         counting = None
         for chunk in chunks:
@@ -105,10 +65,12 @@ def shuffled(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
 
 def runs(length: int, cells_each: int, cells: int = CHUNK_CELLS, fewest: int = 1) -> list[slice]:
     """Return slices that cut `length` items of `cells_each` into runs of about so many `cells`."""
-    step = max(fewest, cells // cells_each)
+    step = max(fewest, cells // max(cells_each, 1))
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
     """Return contiguous pieces of a (draws, units) block."""
-    return (np.ascontiguousarray(block[rows]) for rows in runs(*block.shape, fewest=8))
+    return (
+        np.ascontiguousarray(block[rows]) for rows in runs(len(block), block.shape[1], fewest=8)
+    )

@@ -11,7 +11,8 @@ from benchmarks.simulated_counties import simulate as simulate_counties
 from benchmarks.simulated_panels import World
 from benchmarks.simulated_panels import simulate as simulate_panel
 from benchmarks.simulated_providers import Scenario, simulate
-from reportkit.stats.composite import fit_composite, rank_composite
+from reportkit.stats.composite.fit import fit_composite
+from reportkit.stats.composite.ranking import rank_composite
 
 
 def held(ranks, truth, chosen=None):

@@ -7,8 +7,8 @@ import pytest
 import reportkit
 from benchmarks.simulated_evidence import EvidenceCell
 from reportkit import InputError, steps
+from reportkit.likelihoods.scores import Unskewed
 from reportkit.parameters import validate
-from reportkit.stats.scores import Unskewed
 from tests.present.test_audit_arithmetic import near, printed
 
 ROLES = {"unit": "unit", "score": "score", "better": "lower"}

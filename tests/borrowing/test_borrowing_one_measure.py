@@ -50,7 +50,7 @@ def test_it_ranks_better_where_there_is_something_to_borrow(grid, borrow):
 def test_it_learns_that_there_is_nothing_to_borrow(grid):
     frame, _ = simulate(World("nothing", smooth=0, persistence=0), 0)
     borrowed, alone = rank(frame, BOTH, shapes=grid(196)), rank(frame, [])
-    assert np.abs(borrowed.posterior.levels.rank_correlation.mean(axis=0)).max() < 0.25
+    assert np.abs(borrowed.posterior.levels.sweeps.rank_correlation.mean(axis=0)).max() < 0.25
     assert borrowed.table["rank"].corr(alone.table["rank"]) > 0.97
 
 
@@ -259,7 +259,7 @@ def test_the_stated_monte_carlo_error_takes_in_the_chain_s():
 
 def test_the_chain_finds_the_variation_that_was_put_in():
     frame = small(areas=300, years=4, smooth=0, persistence=0.6, sd=0.4, cases=400)
-    lasting, fading, kept, *_ = np.median(rank(frame).posterior.levels.variation, axis=0)
+    lasting, fading, kept, *_ = np.median(rank(frame).posterior.levels.sweeps.variation, axis=0)
     whole = np.hypot(lasting, fading)
     assert whole == pytest.approx(0.4, rel=0.15)
     assert (lasting**2 + kept * fading**2) / whole**2 == pytest.approx(0.6, abs=0.1)

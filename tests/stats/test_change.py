@@ -18,7 +18,7 @@ def pair_of(family, earlier, later, sizes, later_sizes=None):
 def summary_of(pair, higher_is_better=True):
     worlds = change.fit_change(*change.fit_levels(pair)).worlds(20, 100, seed=1)
     back = pair.earlier.family.inverse_link
-    return summarise_cautiously(worlds, (len(pair), 100), back, higher_is_better, 0.95)
+    return summarise_cautiously(worlds, back, higher_is_better, 0.95)
 
 
 def simulated(levels, changes, sizes, seed=0, family="binomial"):

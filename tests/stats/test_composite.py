@@ -9,14 +9,11 @@ from scipy import stats
 from benchmarks.county_frame import health_outcomes, read_frame
 from benchmarks.simulated_counties import Scenario, simulate
 from reportkit.errors import InputError
-from reportkit.stats.composite import (
-    IndexMeasure,
-    SpreadCheck,
-    check_spread,
-    fit_composite,
-    rank_composite,
-    sample_composite,
-)
+from reportkit.stats.composite.checks import SpreadCheck, check_spread
+from reportkit.stats.composite.draws import sample_composite
+from reportkit.stats.composite.fit import fit_composite
+from reportkit.stats.composite.measures import IndexMeasure
+from reportkit.stats.composite.ranking import rank_composite
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
 

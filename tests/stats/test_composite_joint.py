@@ -7,9 +7,12 @@ from scipy.linalg import block_diag
 
 from benchmarks.composite_calibration import LEAST_COVERAGE, METHODS, assess, summarise
 from benchmarks.simulated_counties import LOADINGS, UNIT_SDS, Scenario, simulate
-from reportkit.stats.composite import IndexMeasure, fit_composite, rank_composite, rankability
+from reportkit.stats.composite.checks import rankability
+from reportkit.stats.composite.fit import fit_composite
 from reportkit.stats.composite.gaussian import Covariances, Layout, SiteSums, condition
 from reportkit.stats.composite.joint import SCALE_PRIOR_SD, UnknownCovariance
+from reportkit.stats.composite.measures import IndexMeasure
+from reportkit.stats.composite.ranking import rank_composite
 from reportkit.stats.families import Observations
 
 

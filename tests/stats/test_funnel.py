@@ -5,8 +5,15 @@ from scipy import stats
 from scipy.special import expit
 
 from reportkit.stats.families import Observations
-from reportkit.stats.funnel import discoveries, funnel, own_interval, pooled_level
-from reportkit.stats.overdispersion import TrueLevels, fitted_spread, winsorised_spread
+from reportkit.stats.funnel import (
+    TrueLevels,
+    discoveries,
+    fitted_spread,
+    funnel,
+    own_interval,
+    pooled_level,
+    winsorised_spread,
+)
 
 SPREADS = [winsorised_spread, fitted_spread]
 

@@ -58,7 +58,9 @@ def test_case_mix_matches_a_regression_with_a_dummy_for_each_unit():
     covariance = np.linalg.inv(full.T @ (weight[:, None] * full))[:6, :6]
     own = own_estimates(*adjusted(observations, unit, design))
     assert own.mean == pytest.approx(best[:6], abs=0.01)
-    assert own.covariance() == pytest.approx(covariance, abs=0.001)
+    assert np.diag(own.separate_variance) + own.loading @ own.loading.T == pytest.approx(
+        covariance, abs=0.001
+    )
 
 
 def test_rescaled_repeated_and_constant_covariates_change_nothing():
@@ -82,7 +84,7 @@ def test_effective_counts_keep_the_level_and_claim_no_extra_precision():
     rows = adjusted(*people())
     own, stand_in = own_estimates(*rows), own_estimates(effective_counts(*rows))
     assert stand_in.mean == pytest.approx(own.mean)
-    covariance = own.covariance()
+    covariance = np.diag(own.separate_variance) + own.loading @ own.loading.T
     true_differences = own.variance + own.variance[:, None] - 2 * covariance
     assert (stand_in.variance + stand_in.variance[:, None] >= true_differences).all()
 

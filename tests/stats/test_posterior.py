@@ -11,15 +11,15 @@ from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates, own_estimates, shifted
-from reportkit.stats.posterior import (
-    calibrated_posterior,
-    grid,
-    independent_posterior,
+from reportkit.stats.posterior import grid
+from reportkit.stats.posterior.calibrated import calibrated_posterior
+from reportkit.stats.posterior.importance import integrate
+from reportkit.stats.posterior.population import NORMAL, SD_PRIOR_SCALE
+from reportkit.stats.posterior.summary import (
+    NormalPosterior,
     plug_in_posterior,
     summarise_posterior,
 )
-from reportkit.stats.posterior.importance import integrate
-from reportkit.stats.posterior.population import NORMAL, SD_PRIOR_SCALE
 from reportkit.stats.ranks import identical_units, summarise_ranks
 from reportkit.stats.trend import Curve, line_through
 
@@ -56,9 +56,7 @@ def test_the_dutch_papers_expected_ranks(shared):
 
 
 def test_the_uk_papers_appendix():
-    posterior = independent_posterior(
-        OwnEstimates(np.array([4.0, 5, 6]), np.array([0.25, 1, 2.25]))
-    )
+    posterior = NormalPosterior(OwnEstimates(np.array([4.0, 5, 6]), np.array([0.25, 1, 2.25])))
     ranks = summary(posterior, higher=False, draws=200_000).ranks
     chances = 100 * np.array([ranks.distribution(unit) for unit in range(3)])
     expected = [[73.8, 23.6, 2.6], [17.1, 55.4, 27.5], [9.1, 21.0, 69.8]]
@@ -127,7 +125,7 @@ def test_draws_agree_with_the_exact_summaries_from_20_to_ten_million_trials():
 
 def test_a_precise_unit_keeps_its_own_interval():
     observations = clinics(40, sizes=(1e5, 1e7))
-    own = independent_posterior(own_estimates(observations))
+    own = NormalPosterior(own_estimates(observations))
     gap = calibrated(observations).quantiles([0.025, 0.975]) - own.quantiles([0.025, 0.975])
     assert np.abs(gap / own.sd).max() < 0.1
 
@@ -251,8 +249,10 @@ def test_merging_people_of_like_risk_changes_nothing_that_matters(monkeypatch):
 
 def test_case_mix_draws_of_the_uk_method_have_the_shared_covariance():
     own = OwnEstimates(np.zeros(3), np.array([2.0, 2, 1]), np.array([[1.0], [-1], [0.5]]))
-    draws = all_draws(independent_posterior(own), 40_000)
-    assert np.cov(draws.T) == pytest.approx(own.covariance(), abs=0.05)
+    draws = all_draws(NormalPosterior(own), 40_000)
+    assert np.cov(draws.T) == pytest.approx(
+        np.diag(own.separate_variance) + own.loading @ own.loading.T, abs=0.05
+    )
 
 
 def test_a_trend_informs_levels_and_stays_in_them():

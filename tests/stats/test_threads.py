@@ -3,8 +3,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportkit.stats.own import OwnEstimates
-from reportkit.stats.posterior import summarise_posterior
-from reportkit.stats.posterior.summary import NormalPosterior
+from reportkit.stats.posterior.summary import NormalPosterior, summarise_posterior
 from reportkit.stats.tally import tally_all
 from reportkit.stats.threads import one_thread
 
@@ -31,7 +30,7 @@ def test_a_fault_in_counting_any_chunk_reaches_the_caller(faulty):
                 raise ValueError("faulty")
 
     with pytest.raises(ValueError, match="faulty"):
-        tally_all(range(3), {"only": Tally()})
+        tally_all(range(3), Tally().add)
 
 
 def test_a_model_may_fill_one_array_again_and_again():

@@ -65,14 +65,14 @@ def index_fit(model: IndexModel) -> list[Block]:
     parts, terms = model.fit.parts, terms_of(model.table)
     columns = [
         text_column("Part", map(capital, model.part_labels), names_row=True),
-        number_column("Rows used", [part.rows for part in parts], number),
+        number_column("Rows used", [len(part.unit) for part in model.fit.inputs], number),
         number_column("Intercept", [part.coefficients[0] for part in parts], significant),
         number_column(f"Variance of {terms.noun.many}", [p.unit_variance for p in parts], _small),
     ]
     if terms.grouped:
         between = [part.group_variance for part in parts]
         columns.append(number_column(f"Variance of {terms.group.many}", between, _small))
-    outcomes = (f"{'yes' if p.converged else 'NO'}, in {p.iterations}" for p in parts)
+    outcomes = (f"{'yes' if p.converged else 'NO'}, in {p.iterations}" for p in model.fit.separate)
     columns.append(text_column("Converged, in iterations", outcomes))
     table = terms.table("audit.index-fit", columns, sweeps=model.fit.sweeps)
     return [table, *_correlations(model), *_coefficients(model)]

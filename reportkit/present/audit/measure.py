@@ -21,7 +21,7 @@ from reportkit.present.tables.columns import facts_table, with_interval
 from reportkit.present.terms import terms_of
 from reportkit.ranks.flags import Flags
 from reportkit.stats.families import POISSON
-from reportkit.stats.overdispersion import FittedSpread
+from reportkit.stats.funnel import FittedSpread
 from reportkit.text.words import capital, chance, number, significant
 
 POINTS, MOST_BARS = 121, 40

@@ -27,8 +27,8 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.stats.families import NORMAL, Observations
 from reportkit.stats.own import count_range, offset_of, unit_of_rows
-from reportkit.stats.posterior import FittedPrior
 from reportkit.stats.posterior.grid import merge_rows
+from reportkit.stats.posterior.population import FittedPrior
 from reportkit.stats.threads import one_thread
 
 RISK_BAND = 0.1  # in log odds: a unit's people who are this close in risk are added together

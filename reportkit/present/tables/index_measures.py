@@ -20,7 +20,7 @@ from reportkit.present.tables.league_table import ordered_table
 from reportkit.present.terms import display_of, known, terms_of
 from reportkit.ranks.index import IndexRanking
 from reportkit.release.terms import Display
-from reportkit.stats.composite import check_spread
+from reportkit.stats.composite.checks import check_spread
 from reportkit.text.language import gettext
 from reportkit.text.words import as_percent, capital, chance, exact, number, percent, significant
 

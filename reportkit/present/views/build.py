@@ -33,8 +33,7 @@ from reportkit.ranks.change.standings import roster
 from reportkit.ranks.change.trends import directions
 from reportkit.ranks.flags import Flags, own_limits
 from reportkit.ranks.index import IndexRanking
-from reportkit.ranks.peers import Peers
-from reportkit.ranks.policy import Outliers, measure_name
+from reportkit.ranks.policy import Outliers, Peers, measure_name
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release.model import (

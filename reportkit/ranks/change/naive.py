@@ -11,7 +11,7 @@ from reportkit.models.mixed import fit_model
 from reportkit.ranks.change.standings import Standings
 from reportkit.stats import chance
 from reportkit.stats.change import Pair, Split, fit_levels
-from reportkit.stats.posterior import CalibratedPosterior
+from reportkit.stats.posterior.calibrated import CalibratedPosterior
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import Curve
 
@@ -126,9 +126,8 @@ class Luck:
     @property
     def p_value(self) -> float:
         """The chance of changes as scattered as these, if all units followed one trend."""
-        return float(
-            (1 + np.sum(self.simulated.scatter >= self.seen.scatter)) / (1 + self.replicates)
-        )
+        as_scattered = int(np.sum(self.simulated.scatter >= self.seen.scatter))
+        return (1 + as_scattered) / (1 + self.replicates)
 
 
 @one_thread()
@@ -147,15 +146,10 @@ def play_of_chance(naive: Naive, standings: Standings) -> Luck | None:
         truths = np.concatenate([chunk[:, naive.shown] for chunk in draws])
         replays = chance.replay(pair, truths, split.trend, back, settings.seed, _hiding(naive))
     first = np.array([replays.earlier.value[0], replays.later.value[0]])
-    return Luck(
-        naive,
-        naive.movement,
-        chance.movement(replays.earlier, replays.later, naive.higher_is_better),
-        chance.significant(
-            *chance.difference(replays.earlier, replays.unmoved), settings.level
-        ).sum(axis=1),
-        chance.naive_places(first, naive.higher_is_better)[0],
-    )
+    example = chance.naive_places(first, naive.higher_is_better)[0]
+    simulated = chance.movement(replays.earlier, replays.later, naive.higher_is_better)
+    found = chance.significant(*chance.difference(replays.earlier, replays.unmoved), settings.level)
+    return Luck(naive, naive.movement, simulated, found.sum(axis=1), example)
 
 
 def _hiding(naive: Naive) -> chance.Hides | None:

@@ -1,7 +1,7 @@
 """Who really changed between two periods, outright and against the others."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
@@ -24,7 +24,7 @@ from reportkit.ranks.change.naive import (
     play_of_chance,
 )
 from reportkit.ranks.change.standings import Standings, rank_periods, roster
-from reportkit.ranks.change.trends import UnitTrends, between_two, fit_trends
+from reportkit.ranks.change.trends import UnitTrends, between_two, fit_trends, verdicts
 from reportkit.ranks.flags import flag_outliers
 from reportkit.ranks.ranking import settings_for
 from reportkit.stats.change import (
@@ -73,21 +73,14 @@ def draw_changes(naive: Naive, model: ChangeModel | None) -> ChangeSummary:
     if model:
         worlds, each = share_out_draws(settings.draws, len(pair), settings.level)
         draws, back = model.worlds(worlds, each, settings.seed), naive.panel.evidence.scale.back
-        summary = summarise_cautiously(
-            draws, (len(pair), each), back, naive.higher_is_better, settings.level
-        )
+        summary = summarise_cautiously(draws, back, naive.higher_is_better, settings.level)
     else:
         summary = _as_published(naive)
     summary = summary.pooled(pair.twins)
     outright, against_trend = (own_z(naive, model, change) for change in (0, summary.typical))
     if not model:  # where counts are shown, the paper's own test stands
-        outright, against_trend = (
-            np.where(naive.shown, np.copysign(np.inf, chances - 0.5), z)
-            for chances, z in (
-                (summary.p_improved, outright),
-                (summary.p_beat_trend, against_trend),
-            )
-        )
+        sure = np.copysign(np.inf, np.array([summary.p_improved, summary.p_beat_trend]) - 0.5)
+        outright, against_trend = np.where(naive.shown, sure, [outright, against_trend])
     return summary.within_own_data(outright, against_trend, settings.level)
 
 
@@ -104,9 +97,7 @@ def _as_published(naive: Naive) -> ChangeSummary:
     evidence, settings, units = naive.panel.evidence, naive.panel.settings, len(naive.pair)
     count = draws_allowed(settings.draws, units)
     draws = separate_draws(evidence.own.take(naive.panel.paired.ravel()), count, settings.seed)
-    summary, _ = summarise_draws(
-        draws, (units, count), evidence.scale.back, naive.higher_is_better, settings.level
-    )
+    summary, _ = summarise_draws(draws, evidence.scale.back, naive.higher_is_better, settings.level)
     # The paper's interval needs no draws.
     change, error = naive.change, naive.error
     reach = ndtri((1 + settings.level) / 2) * np.array([[-1], [0], [1]])
@@ -114,11 +105,6 @@ def _as_published(naive: Naive) -> ChangeSummary:
     possible = np.ptp(evidence.scale.back(np.array([-np.inf, np.inf])))  # 1, for a proportion
     interval = np.clip(change + reach * error, -possible, possible)
     return replace(summary, change=interval, p_improved=ndtr(better / error))
-
-
-def verdicts(naive: Naive, chances: np.ndarray, bad: str, good: str) -> np.ndarray:
-    side = clear_side(chances, naive.panel.settings.level)
-    return np.select([side < 0, side > 0, naive.shown], [bad, good, "unclear"], "withheld")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,7 +150,8 @@ class RankChange:
     @cached_property
     def changes(self) -> pd.DataFrame:
         """One row for each unit ranked in both of the periods compared, in order of id."""
-        panel, summary = self.panel, self.summary
+        panel, summary, is_open = self.panel, self.summary, ~self.naive.shown
+        side = partial(clear_side, level=self.settings.level)
         units = panel.evidence.units.iloc[panel.paired[1]].reset_index(drop=True)
         table = units.filter(["unit", "name", "group"]).assign(
             name=units["unit"].map(panel.names),
@@ -172,9 +159,9 @@ class RankChange:
             later=panel.compared[1],
             **_with_interval("change", summary.change),
             p_improved=summary.p_improved,
-            verdict=verdicts(self.naive, summary.p_improved, "worsened", "improved"),
+            verdict=verdicts(side(summary.p_improved), is_open),
             p_beat_trend=summary.p_beat_trend,
-            against_trend=verdicts(self.naive, summary.p_beat_trend, "behind", "ahead"),
+            against_trend=verdicts(side(summary.p_beat_trend), is_open, "ahead", "behind"),
             **_with_interval("places_gained", summary.places_gained),
         )
         return table.join(self.naive.table)
@@ -286,10 +273,9 @@ def hidden_findings(panel: Panel) -> pd.DataFrame:
     withheld = withheld[withheld["period"].isin(panel.compared)]
     if len(withheld):
         naive = compare_naively(whole)
-        chances = draw_changes(naive, model_change(naive)).p_improved
-        changes = whole.evidence.units.iloc[whole.paired[1]][["unit"]].assign(
-            period="", verdict=verdicts(naive, chances, "worsened", "improved")
-        )
+        side = clear_side(draw_changes(naive, model_change(naive)).p_improved, panel.settings.level)
+        changes = whole.evidence.units.iloc[whole.paired[1]][["unit"]]
+        changes = changes.assign(period="", verdict=verdicts(side, ~naive.shown))
         found.append(changes[changes["unit"].isin(withheld["unit"])])
         for model in models:
             flags = flag_outliers(model).table["flag"]

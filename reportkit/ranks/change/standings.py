@@ -14,7 +14,7 @@ from reportkit.models.mixed import Model, fit_model
 from reportkit.models.one_measure import Calibrated, true_levels
 from reportkit.models.posterior import Posterior
 from reportkit.ranks.ranking import Ranking, rank_units
-from reportkit.stats.posterior import FittedPrior
+from reportkit.stats.posterior.population import FittedPrior
 from reportkit.stats.threads import THREADS
 from reportkit.workers import workers
 
@@ -75,14 +75,10 @@ def roster(panel: Panel) -> pd.DataFrame:
         "left": np.diff(until, axis=1, append=True) & present,
         "missed": since & until & ~present,
     }
-    parts = [
-        pd.DataFrame({"unit": panel.rows.index[unit], "period": panel.rows.columns[period]}).assign(
-            event=event
-        )
-        for event, happened in events.items()
-        for unit, period in [np.nonzero(happened)]
-    ]
-    table = pd.concat([*parts, _renamed(panel)], ignore_index=True)
+    kind, unit, period = np.nonzero(list(events.values()))
+    table = pd.DataFrame({"unit": panel.rows.index[unit], "period": panel.rows.columns[period]})
+    table["event"] = pd.Index(list(events))[kind]
+    table = pd.concat([table, _renamed(panel)], ignore_index=True)
     table["name"] = table["unit"].map(panel.names)
     return table[["unit", "name", "event", "period", "former_name"]]
 
@@ -94,10 +90,8 @@ def _renamed(panel: Panel) -> pd.DataFrame:
     letters = units["name"].map(fold).astype(str).str.replace(r"[\s.,'’()/-]", "", regex=True)
     before = letters.groupby(units["unit"]).shift()
     former = units["name"].groupby(units["unit"]).shift()
-    changed = units.assign(event="renamed", former_name=former)[
-        before.notna() & (before != letters)
-    ]
-    return changed[["unit", "period", "event", "former_name"]]
+    events = units[["unit", "period"]].assign(event="renamed", former_name=former)
+    return events[before.notna() & (before != letters)]
 
 
 def possible_successors(panel: Panel) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from reportkit.data.values.periods import period_times
 from reportkit.likelihoods.panel import Panel
 from reportkit.parameters import Parameters
 from reportkit.ranks.change.naive import compare_naively
+from reportkit.stats.families import Array
 from reportkit.stats.funnel import discoveries
 from reportkit.stats.slopes import Series, UnitLines, fit_slopes
 from reportkit.stats.threads import one_thread
@@ -102,9 +103,7 @@ class UnitTrends:
             is_open |= has_range & (most[0] | least[1] | (side != 0))
             side = side * (~has_range | np.where(side > 0, least[0], most[1]))
         side = side if self.panel.evidence.higher_is_better else -side
-        return np.select(
-            [side > 0, side < 0, is_open], ["improved", "worsened", "withheld"], "unclear"
-        )
+        return verdicts(side, is_open)
 
     def count(self, *verdicts: str) -> int:
         return int(self.table["verdict"].isin(verdicts).sum())
@@ -114,8 +113,7 @@ class UnitTrends:
     def overall(self) -> np.ndarray:
         """The common trend between its limits, for a unit at the average level."""
         evidence, span = self.panel.evidence, np.ptp(self.slopes.series.time)
-        middle = evidence.scale.forward(np.array(evidence.pooled))
-        rise = self.slopes.common(evidence.settings.level) * span / 2
+        middle, rise = evidence.pooled_level, self.slopes.common(evidence.settings.level) * span / 2
         return (evidence.scale.back(middle + rise) - evidence.scale.back(middle - rise)) / span
 
     @property
@@ -161,11 +159,8 @@ def directions(panel: Panel) -> pd.DataFrame | None:
     naive, (first, last) = compare_naively(panel), panel.compared
     z = naive.pair.own_z(0) * (1 if naive.higher_is_better else -1) * naive.shown
     side = discoveries(ndtr(-z), ndtr(z), panel.settings.level)
-    verdict = np.select(
-        [side > 0, side < 0, naive.shown], ["improved", "worsened", "unclear"], "withheld"
-    )
     units = panel.evidence.units[["unit"]].iloc[panel.paired[1]]
-    return units.assign(first=first, last=last, verdict=verdict)
+    return units.assign(first=first, last=last, verdict=verdicts(side, ~naive.shown))
 
 
 def between_two(changes: pd.DataFrame, panel: Panel) -> pd.DataFrame:
@@ -180,3 +175,8 @@ def between_two(changes: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         **{f"trend{end}": changes[f"change{end}"] / span for end in ("", "_low", "_high")},
         verdict=changes["verdict"],
     )
+
+
+def verdicts(side: Array, is_open: Array, good: str = "improved", bad: str = "worsened") -> Array:
+    """Return the word for each side. `is_open` is where a hidden count leaves one in doubt."""
+    return np.select([side > 0, side < 0, is_open], [good, bad, "withheld"], "unclear")

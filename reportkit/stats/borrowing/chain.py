@@ -24,7 +24,7 @@ from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior.calibrated import rough_scales
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
-from reportkit.stats.tally import CHUNK_CELLS
+from reportkit.stats.tally import runs
 from reportkit.stats.threads import one_thread
 
 # Many units leave little doubt about what is learnt, so their chain can be shorter.
@@ -39,92 +39,77 @@ FURTHEST = 12.0  # in logs or logits
 STRETCHES = 8  # of the chain, whose means differ by its Monte Carlo error
 
 
+class Sweeps(NamedTuple):
+    """What a sweep of the chain leaves, on the link scale. Several are stacked on a first axis."""
+
+    centres: np.ndarray  # (draws, units): of the latest levels, less their origin
+    sds: np.ndarray  # (units,), about those
+    expected: np.ndarray  # (units,): see `Shared.expected`; less the origin
+    from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
+    rank_correlation: np.ndarray  # (periods,): see `_rank_correlation`
+    variation: np.ndarray  # (6,): see `_hyperparameters`
+    abrupt: np.ndarray  # (units,): whether it changed abruptly in the latest period
+
+
 @dataclass(frozen=True, eq=False)
 class BorrowedLevels:
     """The latest levels, on the link scale: an equal mixture of independent normals."""
 
-    centres: np.ndarray  # (sweeps, draws, units), less `origin`
-    sds: np.ndarray  # (sweeps, units)
+    sweeps: Sweeps
     origin: float
-    expected: np.ndarray  # (units,): see `Shared.expected`; less `origin`
-    from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
-    rank_correlation: np.ndarray  # (sweeps, periods): see `_rank_correlation`
-    variation: np.ndarray  # (sweeps, 6): see `_hyperparameters`
-    abrupt: np.ndarray  # (units,): the chance of an abrupt change in the latest period
     gain: float  # in log likelihood, over units that are all alike but for their departures
 
     @property
     def members(self) -> int:
-        return self.centres[:, :, 0].size
+        return self.sweeps.centres[:, :, 0].size
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.origin + self.centres.mean(axis=(0, 1), dtype=float)
+        return self.origin + self.sweeps.centres.mean(axis=(0, 1), dtype=float)
 
     @cached_property
     def variance(self) -> np.ndarray:
-        return self.centres.var(axis=(0, 1), dtype=float) + np.mean(self.sds**2, axis=0)
+        return self.sweeps.centres.var((0, 1), float) + np.mean(self.sweeps.sds**2, axis=0)
 
     @property
     def chain_error(self) -> np.ndarray:
         """Each mean's Monte Carlo error, in posterior SDs. More draws do not reduce it."""
-        means = [part.mean(axis=(0, 1)) for part in np.array_split(self.centres, STRETCHES)]
+        means = [part.mean((0, 1)) for part in np.array_split(self.sweeps.centres, STRETCHES)]
         return np.sqrt(np.var(means, axis=0, ddof=1) / STRETCHES / self.variance)
 
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
         rng = np.random.default_rng(seed)
         members = np.resize(rng.permutation(self.members), count)
-        step = max(8, CHUNK_CELLS // self.sds.shape[1])
-        for start in range(0, count, step):
-            yield self.origin + self.around(members[start : start + step], rng).astype(float)
+        for some in runs(count, len(self.mean), fewest=8):
+            yield self.origin + self.around(members[some], rng).astype(float)
 
     def around(self, members: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A draw from each of these members of the mixture, less `origin`."""
-        sweep, draw = np.divmod(members, self.centres.shape[1])
-        sds = self.sds[sweep]
-        return self.centres[sweep, draw] + sds * rng.standard_normal(sds.shape, np.float32)
+        sweep, draw = np.divmod(members, self.sweeps.centres.shape[1])
+        sds = self.sweeps.sds[sweep]
+        return self.sweeps.centres[sweep, draw] + sds * rng.standard_normal(sds.shape, np.float32)
+
+
+class Sources(NamedTuple):
+    """What the latest levels may be learnt from."""
+
+    periods: Sequence[PeriodData]  # from the earliest; they share no cases
+    columns: np.ndarray  # (units, terms), scaled so that coefficients' priors are standard normal
+    adjacency: sparse.csr_array | None
+    groups: Groups | None
 
 
 @one_thread()
-def borrow(
-    periods: Sequence[PeriodData],
-    columns: np.ndarray,
-    adjacency: sparse.csr_array | None,
-    seed: int,
-    sweeps: int | None = None,
-    groups: Groups | None = None,
-) -> BorrowedLevels:
-    """`periods` run from the earliest, and share no cases. `columns` (units, terms) are what
-    levels may go with, scaled so that their coefficients' priors are standard normal."""
-    chain = _Chain(periods, columns, adjacency, groups, np.random.default_rng(seed))
-    latest = periods[-1]
+def borrow(sources: Sources, seed: int, sweeps: int | None = None) -> BorrowedLevels:
+    """Return the posterior of the latest levels, from a chain of so many `sweeps`."""
+    chain, latest = _Chain(sources, np.random.default_rng(seed)), sources.periods[-1]
     few = latest.observations.family.is_count and np.median(latest.own[1]) > SPARSE_VARIANCE
     for warmed in range(SPARSE_ROUNDS if few else WARM_UP_ROUNDS):
         chain.warm_up(settle=warmed > 0)
-    sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(columns), FEWEST_SWEEPS, MOST_SWEEPS))
+    sweeps = sweeps or int(np.clip(UNIT_SWEEPS // len(sources.columns), FEWEST_SWEEPS, MOST_SWEEPS))
     kept = [chain.sweep(CENTRES // max(sweeps, FEWEST_SWEEPS) // 2) for _ in range(sweeps)]
-    found, scale = _Kept(*map(np.array, zip(*kept, strict=True))), chain.scale
-    return BorrowedLevels(
-        centres=np.float32(scale) * found.centres,
-        sds=(scale * found.sd).astype(np.float32),
-        origin=chain.origins[-1],
-        expected=scale * found.expected.mean(axis=0),
-        from_noise=scale**2 * found.from_noise.mean(axis=0),
-        rank_correlation=found.rank_correlation,
-        variation=found.variation,
-        abrupt=found.abrupt.mean(axis=0),
-        gain=chain.gain_over_equal_units(),
-    )
-
-
-class _Kept(NamedTuple):
-    centres: np.ndarray
-    sd: np.ndarray
-    expected: np.ndarray
-    from_noise: np.ndarray
-    rank_correlation: np.ndarray
-    variation: np.ndarray
-    abrupt: np.ndarray
+    stacked = Sweeps(*map(np.array, zip(*kept, strict=True)))
+    return BorrowedLevels(stacked, chain.origins[-1], chain.gain_over_equal_units())
 
 
 class _State(NamedTuple):
@@ -138,14 +123,8 @@ class _State(NamedTuple):
 class _Chain:
     """It works on (level - the period's origin) / scale, so one set of priors serves all data."""
 
-    def __init__(
-        self,
-        periods: Sequence[PeriodData],
-        columns: np.ndarray,
-        adjacency: sparse.csr_array | None,
-        groups: Groups | None,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, sources: Sources, rng: np.random.Generator) -> None:
+        periods, columns, adjacency, groups = sources
         self.periods, self.rng, latest = periods, rng, periods[-1]
         units, count = len(columns), len(periods)
         fit = fit_mixed(latest.observations, np.searchsorted(latest.present, latest.unit))
@@ -193,10 +172,8 @@ class _Chain:
     def at(self, point: np.ndarray, ordinary: Weight | None = None) -> _State:
         total, (lasting, kept, mapped, field_kept) = np.exp(2 * point[0]), expit(point[1:])
         field = total * mapped * (self.frame.adjacency is not None)
-        own = total - field
-        variation = VarianceComponents(
-            own * lasting, own * (1 - lasting), kept, 2 * field, field_kept
-        )
+        own = (total - field) * np.array([lasting, 1 - lasting])
+        variation = VarianceComponents(own[0], own[1], kept, 2 * field, field_kept)
         ordinary = ordinary or Weight.of(self.precision, variation.own_covariance(self.frame.ages))
         departures = self.departures
         residual = self.figures - _shift(departures)
@@ -220,9 +197,7 @@ class _Chain:
         mean, variance = np.mean(means[1:], axis=0), np.mean(variances[1:], axis=0)
         variance += np.var(means[1:], axis=0)
         if self.periods[-1].observations.family.is_count:  # Newton's step can overshoot a count
-            mean = np.clip(
-                mean, self.level_means - 1 / self.scale, self.level_means + 1 / self.scale
-            )
+            mean = mean.clip(self.level_means - 1 / self.scale, self.level_means + 1 / self.scale)
             variance = np.minimum(variance, 1 / self.scale**2)
         self.approximate(mean, variance)
         self.state = self.at(self.state.point)
@@ -245,7 +220,7 @@ class _Chain:
         tried = [self.at(np.clip(point + s * move, -FURTHEST, FURTHEST)) for s in (0.3, 1, 1.8)]
         self.state = max([self.state, *tried], key=lambda state: state.log_density)
 
-    def sweep(self, pairs: int) -> _Kept:
+    def sweep(self, pairs: int) -> Sweeps:
         point = self.state.point + self.steps @ self.rng.normal(size=self.steps.shape[1])
         if np.abs(point).max() < FURTHEST:
             tried = self.at(point)
@@ -257,9 +232,8 @@ class _Chain:
 
     def own_posterior(self) -> tuple[np.ndarray, np.ndarray]:
         """How each unit's own effects follow its residuals, and their covariance."""
-        prior = np.tile(
-            self.state.variation.own_covariance(self.frame.ages), (len(self.level_means), 1, 1)
-        )
+        usual = self.state.variation.own_covariance(self.frame.ages)
+        prior = np.tile(usual, (len(self.figures), 1, 1))
         for pattern, _, variance in self.departures:
             few = np.flatnonzero(variance)
             prior[few] += variance[few, None, None] * pattern[few, None] * pattern[few, :, None]
@@ -274,7 +248,7 @@ class _Chain:
         residual = self.state.shared.residual[:, :, None]
         return self.figures[:, :, None] + gain @ (residual - effects) - (residual - effects)
 
-    def keep(self, pairs: int) -> tuple[_Kept, np.ndarray]:
+    def keep(self, pairs: int) -> tuple[Sweeps, np.ndarray]:
         shared, rng, (gain, covariance) = self.state.shared, self.rng, self.own_posterior()
         # The model is linear, so errors in the figures can be followed through it: first their
         # sampling errors, then any that they share through the coefficients of case mix.
@@ -294,11 +268,11 @@ class _Chain:
         levels += apart * rng.normal(size=apart.shape)
 
         abrupt = self.kinds[-1]
-        kept = _Kept(
-            centres.astype(np.float32),
-            np.sqrt(variance),
-            shared.expected,
-            shifts[:, 0] ** 2,
+        kept = Sweeps(
+            np.float32(self.scale) * centres.astype(np.float32),
+            (self.scale * np.sqrt(variance)).astype(np.float32),
+            self.scale * shared.expected,
+            (self.scale * shifts[:, 0]) ** 2,
             self._rank_correlation(levels),
             self._hyperparameters(),
             (abrupt.chosen > 0) & (abrupt.pattern_of[abrupt.chosen] == 0) & (len(self.kinds) > 1),

@@ -22,11 +22,10 @@ class Coupled:
         self, parts: Sequence[BorrowedLevels], true: np.ndarray, errors: np.ndarray
     ) -> None:
         """`true` and `errors` are the parts' correlations: of levels, and of sampling errors."""
-        mean, variance, expected, from_noise = (
-            np.transpose([getattr(part, name) for part in parts])
-            for name in ("mean", "variance", "expected", "from_noise")
-        )
-        own = mean - expected
+        mean = np.transpose([part.mean for part in parts])
+        variance = np.transpose([part.variance for part in parts])
+        from_noise = np.transpose([part.sweeps.from_noise.mean(axis=0) for part in parts])
+        own = mean - np.transpose([part.sweeps.expected.mean(axis=0) for part in parts])
         own -= own.mean(axis=0)
         spread = np.sqrt(np.mean(own**2 + variance, axis=0))
         known = np.maximum(1 - variance / spread**2, (own / spread / FURTHEST) ** 2)

@@ -1,14 +1,11 @@
 """Did borrowing predict better? Fit with and without it, and score both on unseen data."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from reportkit.stats.borrowing.chain import borrow
-from reportkit.stats.borrowing.normal import Groups
+from reportkit.stats.borrowing.chain import Sources, borrow
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.families import POISSON
 
@@ -32,16 +29,10 @@ class HeldOut(NamedTuple):
         return 1 / (self.noise + self.level_variance)
 
 
-def hold_out(
-    periods: Sequence[PeriodData],
-    columns: np.ndarray,
-    adjacency: sparse.csr_array | None,
-    seed: int,
-    groups: Groups | None = None,
-) -> HeldOut | None:
-    """None where too few units could be scored."""
-    kind: Literal["period", "half"] = "period" if len(periods) > 2 else "half"
-    *seen, unseen = periods
+def hold_out(sources: Sources, seed: int) -> HeldOut | None:
+    """Return predictions of unseen data; None where too few units could be scored."""
+    kind: Literal["period", "half"] = "period" if len(sources.periods) > 2 else "half"
+    *seen, unseen = sources.periods
     if kind == "period":
         seen = [replace(period, age=period.age - seen[-1].age) for period in seen]
     elif halves := _halves(unseen, np.random.default_rng([seed, 1])):
@@ -51,21 +42,18 @@ def hold_out(
     scored = np.intersect1d(seen[-1].present, unseen.present)
     if len(scored) < FEWEST_SCORED:
         return None
-    alone = borrow(seen[-1:], columns, None, seed, SWEEPS, groups)
-    borrowed = borrow(seen, columns, adjacency, seed, SWEEPS, groups)
+    alone = borrow(sources._replace(periods=seen[-1:], adjacency=None), seed, SWEEPS)
+    borrowed = borrow(sources._replace(periods=seen), seed, SWEEPS)
     # About the pooled level, a figure is linear in its count, so a zero needs no correction.
-    figure, precision = unseen.stand_in(
-        np.full(len(columns), unseen.pooled), np.zeros(len(columns))
-    )
+    zeros = np.zeros(len(sources.columns))
+    figure, precision = unseen.stand_in(zeros + unseen.pooled, zeros)
     precision = np.maximum(precision, 1e-12)
     predicted = np.array([alone.mean, borrowed.mean])
     if unseen.observations.family.is_count:
         predicted += unseen.pooled - seen[-1].pooled
         predicted = np.array([_as_figures(unseen, levels, precision) for levels in predicted])
-    noise, level_variance = 1 / precision[scored], alone.variance[scored]
-    return HeldOut(
-        kind, scored, figure[scored], noise, level_variance, predicted[:, scored], unseen.pooled
-    )
+    by_unit = (figure[scored], 1 / precision[scored], alone.variance[scored], predicted[:, scored])
+    return HeldOut(kind, scored, *by_unit, unseen.pooled)
 
 
 def _as_figures(period: PeriodData, levels: np.ndarray, precision: np.ndarray) -> np.ndarray:

@@ -227,9 +227,8 @@ class Shared:
         self.root = np.linalg.cholesky(form[:-1, :-1] + np.eye(len(form) - 1))
         self.coefficients = cho_solve((self.root, True), form[:-1, -1:], check_finite=False)
         unexplained = form[-1, -1] - form[-1, :-1] @ self.coefficients[:, 0]
-        self.log_evidence = (
-            -(log_determinant + unexplained) / 2 - np.log(self.root.diagonal()).sum()
-        )
+        log_root = np.log(self.root.diagonal()).sum()
+        self.log_evidence = -(log_determinant + unexplained) / 2 - log_root
 
     def effects(self, score: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
         """(units, periods, k): what is added to each level, given k sets of weighted residuals.

@@ -9,7 +9,7 @@ from scipy.special import chdtr
 
 from reportkit.stats.composite.gaussian import NODE_WEIGHTS, NODES
 from reportkit.stats.families import Observations
-from reportkit.stats.own import levels_of
+from reportkit.stats.own import OwnEstimates, levels_of
 
 # Two periods share cases if their figures differ by under this share of chance's variance.
 TOO_STEADY, BEYOND_DOUBT = 0.7, 1e-4
@@ -63,5 +63,5 @@ def share_cases(first: PeriodData, second: PeriodData, design_effect: float = 1)
         change, variance = change[clear], variance[clear]
     if (freedom := len(change) - 1) < 2:
         return False
-    scatter = np.sum((change - np.average(change, weights=1 / variance)) ** 2 / variance)
+    scatter = OwnEstimates(change, variance).cochran_q
     return bool(scatter < TOO_STEADY * freedom and chdtr(freedom, scatter) < BEYOND_DOUBT)

@@ -1,18 +1,19 @@
 """What the fitted index can bear: posterior predictive checks, and how much of it is real."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from reportkit.stats.composite.draws import Chunk, chunk_sizes, draw_values, to_score, to_z
 from reportkit.stats.composite.fit import CompositeFit, by_likelihood
+from reportkit.stats.composite.intervals import mean_and_sd, power_sums
 from reportkit.stats.composite.measures import Part
-from reportkit.stats.composite.moments import mean_and_sd, pool_twins, power_sums
 from reportkit.stats.families import Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.mixed import is_nested
+from reportkit.stats.own import Rankability, share_recovered
+from reportkit.stats.ranks import pool_twins
 from reportkit.stats.threads import one_thread
 
 FEWEST_UNITS = 4  # for an interquartile range
@@ -36,12 +37,11 @@ class SpreadCheck:
         """Whether the gap is beyond chance, given how many checks were made, and also matters."""
         gap = abs(self.observed - self.replicated.mean())
         by_chance = ndtri(1 - FALSE_ALARMS / 2 / checks) * self.replicated.std()
-        outside = min(
-            np.mean(self.replicated >= self.observed), np.mean(self.replicated <= self.observed)
-        )
+        outside = min(self.p_value, float(np.mean(self.replicated <= self.observed)))
         return bool(outside < FALSE_ALARMS and gap > max(by_chance, NEGLIGIBLE * self.observed))
 
 
+@one_thread()
 def check_spread(
     fit: CompositeFit, seed: int, replicates: int = 200
 ) -> tuple[SpreadCheck | None, ...]:
@@ -49,16 +49,15 @@ def check_spread(
     seen = np.zeros(fit.has_data.shape, bool)
     observed = np.zeros(seen.shape)
     for part in fit.inputs:
-        seen[part.measure, part.unit] |= not part.smoothed
+        seen[part.measure, part.unit] |= not part.whole.smoothed
         rows = part.observations
         observed[part.measure, part.unit] += _figures(part, _as_shown(rows, rows.midpoints))
     checked = np.flatnonzero(seen.sum(axis=1) >= FEWEST_UNITS).tolist()
     ranges: dict[int, list[float]] = {measure: [] for measure in checked}
-    with one_thread():
-        for number, draws in enumerate(chunk_sizes(fit, replicates)):
-            tables = _replicate(fit, Chunk(fit, seed, number, draws))
-            for measure in checked:
-                ranges[measure].extend(_interquartile_range(tables[measure][:, seen[measure]]))
+    for number, draws in enumerate(chunk_sizes(fit, replicates)):
+        tables = _replicate(fit, Chunk(fit, seed, number, draws))
+        for measure in checked:
+            ranges[measure].extend(_interquartile_range(tables[measure][:, seen[measure]]))
 
     def check(measure: int) -> SpreadCheck:
         actual = float(_interquartile_range(observed[measure, seen[measure]]))
@@ -102,7 +101,7 @@ def _as_shown(rows: Observations, y: np.ndarray) -> np.ndarray:
 
 def _figures(part: Part, y: np.ndarray) -> np.ndarray:
     if not part.observations.family.is_count:
-        return part.weight * part.link_family.inverse_link(y)
+        return part.weight * part.whole.link_family.inverse_link(y)
     return part.weight * y / part.observations.size
 
 
@@ -111,12 +110,7 @@ def _interquartile_range(values: np.ndarray) -> np.ndarray:
     return upper - lower
 
 
-class Rankability(NamedTuple):
-    variance: float  # of the true scores
-    share: float
-    by_unit: np.ndarray
-
-
+@one_thread()
 def rankability(fit: CompositeFit) -> Rankability:
     """An index has no standard errors, so the share is 1 - (a typical unit's variance) / (all's).
 
@@ -125,21 +119,13 @@ def rankability(fit: CompositeFit) -> Rankability:
     units = len(fit.twins)
     draws = 2 * int(np.clip(UNIT_DRAWS // units, FEWEST_DRAWS, MOST_DRAWS) // 2)
     sums = np.zeros((2, units))
-    with one_thread():
-        fit = by_likelihood(fit) if fit.method == "published" and not fit.source else fit
-        for number, size in enumerate(chunk_sizes(fit, draws)):
-            (values,) = draw_values(fit, SEED, number, size)
-            sums += power_sums(to_score(fit, to_z(fit, values)), 2)
+    fit = by_likelihood(fit) if fit.method == "published" and not fit.source else fit
+    for number, size in enumerate(chunk_sizes(fit, draws)):
+        (values,) = draw_values(fit, SEED, number, size)
+        sums += power_sums(to_score(fit, to_z(fit, values)), 2)
     mean, sd = mean_and_sd(pool_twins(sums / draws, fit.twins))
     posterior_variance = sd**2 * units / (units - 1)  # scores are centred in every draw
     return share_recovered(mean, posterior_variance)
-
-
-def share_recovered(mean: np.ndarray, posterior_variance: np.ndarray) -> Rankability:
-    """From each unit's posterior mean and variance."""
-    variance = float(np.var(mean, ddof=1) + posterior_variance.mean())
-    shares = 1 - posterior_variance / variance
-    return Rankability(variance, max(0.0, float(np.median(shares))), np.maximum(shares, 0))
 
 
 def equality_p_value(fit: CompositeFit) -> float:
@@ -151,7 +137,9 @@ def equality_p_value(fit: CompositeFit) -> float:
         if rows.family.is_count:  # counts that are all zero have no finite level
             level = np.clip(level, 1e-30, 1 - 1e-15 if rows.family.is_bounded else None)
         alike = rows.log_likelihood(rows.family.link(level)).sum()
-        if part.smoothed:  # its fit takes it as exact, so each figure is set against its own error
+        if (
+            part.whole.smoothed
+        ):  # its fit takes it as exact, so each figure is set against its own error
             gain, terms = rows.log_likelihood(rows.empirical()[0]).sum() - alike, len(rows) - 1
         else:
             gain = own.log_likelihood - alike

@@ -1,6 +1,7 @@
 """Plausible tables: linear predictors, then each measure's values, z-scores and the index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from reportkit.stats.composite.fit import CompositeFit
 from reportkit.stats.composite.measures import Part
+from reportkit.stats.tally import runs
 from reportkit.stats.threads import one_thread
 
 CELLS_PER_CHUNK = 250_000  # draws times units
@@ -29,11 +31,10 @@ class Chunk:
 
     def __init__(self, fit: CompositeFit, seed: int, number: int, draws: int) -> None:
         self.fit, self.draws = fit, draws
-        self.posterior = posterior = fit.posteriors[number % len(fit.posteriors)]
+        posterior = fit.posteriors[number % len(fit.posteriors)]
         self.rng = np.random.Generator(np.random.SFC64([seed, number]))
-        departures = posterior.departures(
-            lambda shape: self.rng.standard_normal(shape, np.float32), ceil(draws / 2)
-        )
+        normals: Callable = partial(self.rng.standard_normal, dtype=np.float32)
+        departures = posterior.departures(normals, ceil(draws / 2))
         self.coefficients = self._mirror(posterior.mean.coefficients, departures.coefficients)
         # (parts, draws, units), on the parts' standard scales
         self.predictors = self._mirror(posterior.mean.predictors, departures.predictors)
@@ -41,8 +42,7 @@ class Chunk:
     def _mirror(self, mean: np.ndarray, departures: np.ndarray) -> np.ndarray:
         members, parts, pairs = departures.shape
         result = np.empty((parts, self.draws, members), np.float32)
-        for start in range(0, members, UNITS_IN_CACHE):
-            block = slice(start, start + UNITS_IN_CACHE)
+        for block in runs(members, 1, UNITS_IN_CACHE):
             result[:, :pairs, block] = departures[block].transpose(1, 2, 0)
         centre = mean.T.astype(np.float32, order="C")[:, None]
         np.subtract(centre, result[:, : self.draws - pairs], out=result[:, pairs:])
@@ -88,23 +88,23 @@ def value_scale(parts: Sequence[Part]) -> ValueScale:
     """Single precision holds values of order one, whatever the measure's magnitude."""
     origin, unit = np.zeros((2, parts[-1].measure + 1, 1))
     for part in parts:
-        if not part.link_family.is_count:
+        if not part.whole.link_family.is_count:
             origin[part.measure] += part.weight * part.centre
         unit[part.measure] += abs(_multiplier(part))
     return ValueScale(origin, unit)
 
 
 def _multiplier(part: Part) -> float:
-    return part.weight * (part.scale if not part.link_family.is_count else np.exp(part.centre))
+    return part.weight * (np.exp(part.centre) if part.whole.link_family.is_count else part.scale)
 
 
 def to_values(parts: Sequence[Part], predictors: np.ndarray) -> np.ndarray:
     """(measures, draws, units) on the scale of `value_scale`. This overwrites `predictors`."""
     units = value_scale(parts).unit[:, 0]
     for part, values in zip(parts, predictors, strict=True):
-        if part.link_family.is_count:
+        if part.whole.link_family.is_count:
             np.exp(values.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT, out=values), out=values)
-        if part.link_family.is_bounded:
+        if part.whole.link_family.is_bounded:
             values /= 1 + values * np.float32(np.exp(part.centre))
         if part.stratum is not None:
             values *= np.float32(_multiplier(part) / units[part.measure])
@@ -146,12 +146,12 @@ def to_score(fit: CompositeFit, z: np.ndarray, domain: str | None = None) -> np.
     return score
 
 
+@one_thread()
 def sample_composite(fit: CompositeFit, draws: int, seed: int) -> Draws:
-    """A few whole tables, to look at. `rank_composite` summarises many without keeping them."""
-    with one_thread():
-        # One of each mirrored pair, so that the draws are independent.
-        values = np.hstack([draw_values(fit, seed, number, 1)[0] for number in range(draws)])
-        origin, unit = value_scale(fit.inputs)
-        own_scale = origin[..., None] + unit[..., None] * values
-        z = to_z(fit, values)
-        return Draws(own_scale, z, to_score(fit, z))
+    """Return a few whole tables, to look at. `rank_composite` summarises many and keeps none."""
+    # One of each mirrored pair, so that the draws are independent.
+    values = np.hstack([draw_values(fit, seed, number, 1)[0] for number in range(draws)])
+    origin, unit = value_scale(fit.inputs)
+    own_scale = origin[..., None] + unit[..., None] * values
+    z = to_z(fit, values)
+    return Draws(own_scale, z, to_score(fit, z))

@@ -6,28 +6,31 @@ The joint model correlates the effects across the parts k. Size is among the cov
 matters, since small units are shrunk most, and would all be misplaced by a wrong average.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import ndtr
 
 from reportkit.errors import InputError
-from reportkit.stats.composite.correlations import to_correlation
 from reportkit.stats.composite.gaussian import Conditional, Layout, condition, gather
-from reportkit.stats.composite.joint import CovarianceDraws, average, learn_jointly, plan_chain
+from reportkit.stats.composite.intervals import VarianceInflation, clear_skew, variance_inflation
+from reportkit.stats.composite.joint import (
+    CovarianceDraws,
+    Progress,
+    average,
+    learn_jointly,
+    to_correlation,
+)
 from reportkit.stats.composite.measures import IndexMeasure, Part, split_into_parts
 from reportkit.stats.composite.separate import Separate, fit_part, gather_fits, without_censored
-from reportkit.stats.composite.widening import VarianceInflation, clear_skew, variance_inflation
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import informed
 
 Method = Literal["calibrated", "published"]
-Progress = Callable[[int, int], None]  # steps done, steps in all
 
 # Each unit holds several parts-by-parts matrices, and the coefficients one large one.
 MAX_UNIT_CELLS = 20_000_000
@@ -49,19 +52,13 @@ class MeasureDraws(Protocol):
         same draws with every unit given the average covariates."""
 
 
-@dataclass(frozen=True, eq=False)
-class PartFit:
+class PartFit(NamedTuple):
     """One measure or age group, on its link scale."""
 
-    measure: int
-    stratum: int | None
-    rows: int  # that the model used
     unit_variance: float
     group_variance: float
     coefficients: np.ndarray  # the intercept first, and last any slope on log size
     coefficient_errors: np.ndarray
-    iterations: int  # of the part's own maximum-likelihood fit, where the joint model starts
-    converged: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +90,7 @@ class CompositeFit:
         return self.applies[[measure.domain == domain for measure in self.measures]].sum(axis=0) > 0
 
 
+@one_thread()
 def fit_composite(
     measures: Sequence[IndexMeasure],
     units: int,
@@ -114,30 +112,25 @@ def fit_composite(
     _check_size(units, len(parts), len(standard))
     codes = np.zeros(units, np.intp) if group is None else np.unique(group, return_inverse=True)[1]
     layout = Layout(np.ascontiguousarray(standard.T), codes)
-    # Small matrices gain nothing from threads, and one thread always adds in the same order.
-    with one_thread():
-        separate = gather_fits(parts, layout, [fit_part(part, layout) for part in parts])
-        if method == "published":
-            independent = np.eye(len(parts))
-            evidence = gather(separate.sites, independent)
-            learned = CovarianceDraws(evidence, (separate.covariances,), independent, sweeps=0)
-        else:
-            information = separate.sites.precision.sum(axis=1)
-            size = informed(log_sizes(measures, units, population), information)
-            if shows_trend(part_weights(measures, parts), layout, separate, size):
-                layout, separate = with_size(layout, separate, size)
-                columns = size[:, None] if design is None else np.column_stack([design, size])
-                to_original = standardise(columns, units)[1]
-            tick = _ticker(progress, plan_chain(parts, separate)[0])
-            learned = learn_jointly(parts, layout, separate, tick)
-        fits = separate.fits
-        posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
-        unit, between, _ = average(learned.states)
-        inflation, skew = None, 0.0
-        if method == "calibrated":
-            inflation = variance_inflation(measures, part_pooling(parts), learned)
-            skew = clear_skew(posteriors[-1], part_weights(measures, parts))
-    between = between * is_nested(codes)
+    separate = gather_fits(parts, layout, [fit_part(part, layout) for part in parts])
+    weights, pooling = part_weights(measures, parts), part_pooling(parts)
+    if method == "published":
+        independent = np.eye(len(parts))
+        evidence = gather(separate.sites, independent)
+        learned = CovarianceDraws(evidence, (separate.covariances,), independent, sweeps=0)
+    else:
+        size = informed(
+            log_sizes(measures, units, population), separate.sites.precision.sum(axis=1)
+        )
+        if shows_trend(weights, layout, separate, size):
+            layout, separate = with_size(layout, separate, size)
+            columns = size[:, None] if design is None else np.column_stack([design, size])
+            to_original = standardise(columns, units)[1]
+        learned = learn_jointly(parts, layout, separate, progress)
+    posteriors = [condition(layout, learned.evidence, state) for state in learned.states]
+    unit, between, _ = average(learned.states)
+    variances = np.array([np.diag(unit), np.diag(between) * is_nested(codes)])
+
     has_data = np.zeros((len(measures), units), bool)
     for part in parts:
         has_data[part.measure, part.unit] = True
@@ -145,23 +138,22 @@ def fit_composite(
     for row, measure in zip(applies, measures, strict=True):
         if measure.exempt is not None:
             row[measure.exempt] = False
-    pooling = part_pooling(parts)
     return CompositeFit(
         measures=tuple(measures),
         method=method,
         has_data=has_data,
         applies=applies,
-        parts=_describe(parts, fits, np.diag(unit), np.diag(between), posteriors, to_original),
+        parts=_describe(parts, variances, posteriors, to_original),
         unit_correlation=to_correlation(unit),
         measure_correlation=to_correlation(pooling @ unit @ pooling.T),
         error_correlation=to_correlation(pooling @ learned.error_correlation @ pooling.T),
-        inflation=inflation,
-        skew=skew,
+        inflation=None if method == "published" else variance_inflation(measures, pooling, learned),
+        skew=0.0 if method == "published" else clear_skew(posteriors[-1], weights),
         sweeps=learned.sweeps,
         grouped=group is not None,
         twins=_twins(parts, layout, applies),
         inputs=parts,
-        separate=fits,
+        separate=separate.fits,
         posteriors=tuple(_for_drawing(posterior, parts) for posterior in posteriors),
     )
 
@@ -173,8 +165,7 @@ def by_likelihood(fit: CompositeFit) -> CompositeFit:
         own if len(used.unit) == len(part.unit) else fit_part(part, layout)
         for part, used, own in zip(parts, fit.inputs, fit.separate, strict=True)
     ]
-    separate = gather_fits(parts, layout, fits)
-    posterior = condition(layout, gather(separate.sites, np.eye(len(parts))), separate.covariances)
+    posterior = gather_fits(parts, layout, fits).posterior(layout)
     return replace(fit, inputs=parts, posteriors=(_for_drawing(posterior, parts),))
 
 
@@ -194,54 +185,33 @@ def _check_size(units: int, parts: int, terms: int) -> None:
         )
 
 
-def _ticker(progress: Progress | None, steps: int) -> Callable[[], None]:
-    done = count(1)
-    return lambda: progress(next(done), steps) if progress else None
-
-
 def part_weights(measures: Sequence[IndexMeasure], parts: Sequence[Part]) -> np.ndarray:
     """Each part's weight in the index, negative where lower is better."""
     pooling = part_pooling(parts)
-    return np.array([m.sign * m.weight for m in measures]) @ (
-        pooling / pooling.sum(axis=1, keepdims=True)
-    )
+    shares = pooling / pooling.sum(axis=1, keepdims=True)
+    return np.array([measure.sign * measure.weight for measure in measures]) @ shares
 
 
 def _describe(
-    parts: Sequence[Part],
-    fits: Sequence[MixedFit],
-    unit_variances: np.ndarray,
-    group_variances: np.ndarray,
-    posteriors: Sequence[Conditional],
-    to_original: np.ndarray,
+    parts: Sequence[Part], effects: np.ndarray, posteriors: list[Conditional], original: np.ndarray
 ) -> tuple[PartFit, ...]:
-    means = np.array([to_original @ posterior.mean.coefficients for posterior in posteriors])
+    """`effects` (2, parts) are variances of units and groups. `original` maps coefficients back."""
+    means = np.array([original @ posterior.mean.coefficients for posterior in posteriors])
     variances = means.var(axis=0)
     for posterior in posteriors:
-        root = to_original @ posterior.coefficient_root.reshape(len(to_original), -1)
+        root = original @ posterior.coefficient_root.reshape(len(original), -1)
         variances += np.sum(root.reshape(*variances.shape, -1) ** 2, axis=-1) / len(posteriors)
-    intercept = np.arange(len(to_original)) == 0
-    return tuple(
-        PartFit(
-            measure=part.measure,
-            stratum=part.stratum,
-            rows=len(part.unit),
-            unit_variance=float(unit_variances[index] * part.scale**2),
-            group_variance=float(group_variances[index] * part.scale**2),
-            coefficients=part.centre * intercept + part.scale * means[:, :, index].mean(axis=0),
-            coefficient_errors=part.scale * np.sqrt(variances[:, index]),
-            iterations=fit.iterations,
-            converged=fit.converged,
-        )
-        for index, (part, fit) in enumerate(zip(parts, fits, strict=True))
-    )
+    centre, scale = np.transpose([(part.centre, part.scale) for part in parts])
+    coefficients, errors = scale * means.mean(axis=0), scale * np.sqrt(variances)
+    coefficients[0] += centre
+    return tuple(map(PartFit, *(effects * scale**2).tolist(), coefficients.T, errors.T))
 
 
 def part_pooling(parts: Sequence[Part]) -> np.ndarray:
     """(measures, parts): how much each stratum adds to its measure in a typical unit."""
     pooling = np.zeros((parts[-1].measure + 1, len(parts)))
     for index, part in enumerate(parts):
-        size = part.weight * part.link_family.inverse_link(part.centre)
+        size = part.weight * part.whole.link_family.inverse_link(part.centre)
         pooling[part.measure, index] = 1 if part.stratum is None else size
     return pooling
 
@@ -253,9 +223,8 @@ def _twins(parts: Sequence[Part], layout: Layout, applies: np.ndarray) -> np.nda
         values[:, part.unit] = rows.y, rows.midpoints, rows.size
     alike = identical_units(*layout.design.T, *np.concatenate(cells), *applies)
     # A group sets its units apart only through its other members.
-    return (
-        identical_units(layout.group, alike) if alike.any() and is_nested(layout.group) else alike
-    )
+    is_parted = alike.any() and is_nested(layout.group)
+    return identical_units(layout.group, alike) if is_parted else alike
 
 
 def _for_drawing(posterior: Conditional, parts: Sequence[Part]) -> Conditional:
@@ -264,7 +233,7 @@ def _for_drawing(posterior: Conditional, parts: Sequence[Part]) -> Conditional:
     single = {name: getattr(posterior, name).astype(np.float32, order="C") for name in names}
     predictors, sds = posterior.mean.predictors.copy(), posterior.unit_sds
     for index, part in enumerate(parts):
-        if part.smoothed:
+        if part.whole.smoothed:
             eta, variance = part.observations.empirical()
             # A unit with no figure has the error of predicting one, and a typical one's own.
             wanted = sds[:, index] ** 2 + np.median(variance) / part.scale**2
@@ -305,14 +274,12 @@ def shows_trend(weights: np.ndarray, layout: Layout, separate: Separate, size: n
     """A score test for log size as a further covariate. `weights` are the parts', signed."""
     if len(size) < FEWEST_UNITS or np.ptp(size) < 1e-6:
         return False
-    modes, (precision, potential) = separate.modes, separate.sites
-    expected = layout.design @ modes.coefficients + modes.groups[layout.group]
-    damping = 1 / (1 + precision * np.diag(separate.covariances.unit))
-    scores = np.zeros(potential.shape)
-    for index, root in enumerate(np.sqrt(precision * damping).T):
+    residuals, damping = separate.residuals(layout)
+    scores = np.zeros(residuals.shape)
+    for index, root in enumerate(np.sqrt(separate.sites.precision * damping).T):
         slopes = np.linalg.lstsq(root[:, None] * layout.design, root * size)[0]
         left = size - layout.design @ slopes
-        residual = (potential - precision * expected)[:, index] * damping[:, index]
+        residual = residuals[:, index] * damping[:, index]
         if np.abs(root * left).max() > 1e-6 * root.max():
             scores[:, index] = residual * left / np.linalg.norm(root * left)
     scores = np.column_stack([scores @ weights, scores])
@@ -327,5 +294,4 @@ def with_size(layout: Layout, separate: Separate, size: np.ndarray) -> tuple[Lay
     """Log size as the last term, and the separate fits' effects found again beside it."""
     term = standardise(size[:, None], len(size))[0][1]
     layout = Layout(np.column_stack([layout.design, term]), layout.group, sized=True)
-    evidence = gather(separate.sites, np.eye(len(separate.fits)))
-    return layout, replace(separate, modes=condition(layout, evidence, separate.covariances).mean)
+    return layout, replace(separate, modes=separate.posterior(layout).mean)

@@ -133,6 +133,12 @@ class Conditional:
         return Effects(coefficients.reshape(terms, parts, draws), groups, predictors)
 
     @property
+    def unit_effects(self) -> np.ndarray:
+        """(units, parts): the mean of each unit's own effect."""
+        layout, (coefficients, groups, predictors) = self.layout, self.mean
+        return predictors - layout.design @ coefficients - groups[layout.group]
+
+    @property
     def unit_sds(self) -> np.ndarray:
         """(units, parts), given the coefficients and the group effects."""
         return np.sqrt(np.einsum("ukl,ukl->uk", self.unit_root, self.unit_root))

@@ -6,11 +6,11 @@ half-normal. Unlike a plain inverse Wishart, it lets a variance be as near zero 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations, compress, pairwise
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from reportkit.stats.composite import correlations
 from reportkit.stats.composite.gaussian import (
     Covariances,
     Layout,
@@ -22,6 +22,8 @@ from reportkit.stats.composite.gaussian import (
 from reportkit.stats.composite.measures import Part
 from reportkit.stats.composite.separate import Separate
 from reportkit.stats.mixed import is_nested
+
+Progress = Callable[[int, int], None]  # steps done, steps in all
 
 # Few units, or units that barely differ, leave the covariances uncertain, so the chain is long and
 # draws mix over its states. Otherwise a short chain's mean serves.
@@ -36,6 +38,13 @@ SCALE_PRIOR_SD = 0.5
 # Of each variance's own prior. With 4, a correlation has a prior SD of about 0.4.
 DEGREES_OF_FREEDOM = 4
 SMALLEST_SCALE = 1e-4
+
+# Where the prior is centred. Age groups share most of a unit's effect, and a unit that is good on
+# one measure of an index tends to be good on the next. Taking them as unrelated narrows intervals.
+STRATUM_CORRELATION, MEASURE_CORRELATION = 0.7, 0.5
+# Prior SDs of the two correlations. They decide the split only where units are few or equal.
+TRUE_SD, ERROR_SD = 0.6, 0.25
+SMALLEST_EIGENVALUE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,17 +80,18 @@ def average(states: Sequence[Covariances]) -> Covariances:
 
 
 def learn_jointly(
-    parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
+    parts: Sequence[Part], layout: Layout, separate: Separate, progress: Progress | None
 ) -> CovarianceDraws:
-    """Run the chain from the separate fits, calling `tick` after each sweep."""
-    chain = _Chain(parts, layout, separate, tick)
-    sweeps, wanted = plan_chain(parts, separate)
-    states = [chain.state()]
-    for _ in range(WARM_UP_ROUNDS):
+    """Return states of the chain, which starts from the separate fits."""
+    chain, (sweeps, wanted) = _Chain(parts, layout, separate), plan_chain(parts, separate)
+    states, warm_up = [chain.state()], sweeps // 10
+    for start, stop in pairwise([*(warm_up * np.arange(WARM_UP_ROUNDS + 1)).tolist(), sweeps]):
         chain.approximate_at(average(states))
-        states = chain.run(sweeps // 10)
-    chain.approximate_at(average(states))
-    states = chain.run(sweeps - WARM_UP_ROUNDS * (sweeps // 10))
+        states = []
+        for sweep in range(start, stop):
+            states.append(chain.sweep())
+            if progress:
+                progress(sweep + 1, sweeps)
     chain.approximate_at(mean := average(states))
     spaced = np.linspace(0, len(states) - 1, wanted).astype(int)
     kept = tuple(states[index] for index in spaced) if wanted > 1 else (mean,)
@@ -90,14 +100,12 @@ def learn_jointly(
 
 
 class _Chain:
-    def __init__(
-        self, parts: Sequence[Part], layout: Layout, separate: Separate, tick: Callable[[], None]
-    ) -> None:
-        self.parts, self.layout, self.tick = parts, layout, tick
+    def __init__(self, parts: Sequence[Part], layout: Layout, separate: Separate) -> None:
+        self.parts, self.layout = parts, layout
         self.rng = np.random.default_rng(SEED)
-        true, self.error_correlation = correlations.split_correlations(parts, layout, separate)
-        shared = correlations.may_share_errors(parts, len(layout.group))
-        self.error_precision = correlations.error_precision(self.error_correlation, shared)
+        true, self.error_correlation = split_correlations(parts, layout, separate)
+        shared = may_share_errors(parts, len(layout.group))
+        self.error_precision = error_precision(self.error_correlation, shared)
         self.evidence = gather(separate.sites, self.error_precision)
 
         slopes = separate.modes.coefficients[1:]
@@ -106,7 +114,7 @@ class _Chain:
         slope = np.sum(slopes**2, axis=0) / max(len(slopes), 1)
         # A chain that starts at a variance of zero is slow to leave it.
         noise = 1 / np.maximum(separate.sites.precision.sum(axis=0), 25)
-        centre = correlations.prior_correlation(parts)
+        centre = prior_correlation(parts)
         self.levels = []
         for variances, learned in zip((unit, group, slope), self.learned, strict=True):
             sds = np.sqrt(np.minimum(variances + noise, 1) if learned else group)
@@ -120,10 +128,7 @@ class _Chain:
         sites = approximate(self.parts, posterior.mean.predictors, posterior.unit_sds)
         self.evidence = gather(sites, self.error_precision)
 
-    def run(self, sweeps: int) -> list[Covariances]:
-        return [self._sweep() for _ in range(sweeps)]
-
-    def _sweep(self) -> Covariances:
+    def sweep(self) -> Covariances:
         layout = self.layout
         posterior = condition(layout, self.evidence, self.state())
         draw = posterior.departures(self.rng.standard_normal, 1)
@@ -133,13 +138,11 @@ class _Chain:
         explained, inherited = layout.design[:, 1:] @ coefficients[1:], groups[layout.group]
         own = predictors - coefficients[0] - explained - inherited
         effects = ((own, own), (groups, inherited), (coefficients[1:], explained))
-        for level, learned, (members, share) in zip(
-            self.levels, self.learned, effects, strict=True
+        for level, (members, share) in compress(
+            zip(self.levels, effects, strict=True), self.learned
         ):
-            if learned:
-                level.update_from_effects(members)
-                predictors = level.stretch(share, predictors, self.evidence)
-        self.tick()
+            level.update_from_effects(members)
+            predictors = level.stretch(share, predictors, self.evidence)
         return self.state()
 
 
@@ -154,9 +157,8 @@ class UnknownCovariance:
         parts = len(self.matrix)
         scatter = self.prior_scatter * np.outer(self.scales, self.scales) + effects.T @ effects
         bartlett = np.tril(self.rng.standard_normal((parts, parts)), -1)
-        bartlett += np.diag(
-            self.rng.chisquare(self.degrees + len(effects) - np.arange(parts)) ** 0.5
-        )
+        freedom = self.degrees + len(effects) - np.arange(parts)
+        bartlett += np.diag(self.rng.chisquare(freedom) ** 0.5)
         root = np.linalg.solve(bartlett, np.linalg.cholesky(scatter).T)
         self.matrix = root.T @ root
         self._update_scales()
@@ -190,3 +192,68 @@ class UnknownCovariance:
         ratio, self.scales = scales / self.scales, scales
         self.matrix = self.matrix * np.outer(ratio, ratio)
         return predictors + share * (ratio - 1)
+
+
+def prior_correlation(parts: Sequence[Part]) -> np.ndarray:
+    measure, sign = np.transpose([(part.measure, part.whole.sign) for part in parts])
+    correlation = np.where(measure[:, None] == measure, STRATUM_CORRELATION, MEASURE_CORRELATION)
+    np.fill_diagonal(correlation, 1)
+    return correlation * np.outer(sign, sign)
+
+
+def may_share_errors(parts: Sequence[Part], units: int) -> np.ndarray:
+    """(units, parts). Age groups hold different people, and a smoothed figure is not a sample's."""
+    cells = np.zeros((units, len(parts)), bool)
+    for index, part in enumerate(parts):
+        if part.stratum is None and not part.whole.smoothed:
+            cells[part.unit, index] = ~part.observations.censored
+    return cells
+
+
+def split_correlations(
+    parts: Sequence[Part], layout: Layout, separate: Separate
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return moment estimates of the correlations of unit effects, and of sampling errors.
+
+    Measures taken on the same people, as in one survey, err together. That part of the covariance
+    of two measures shrinks as units grow, while the part due to their true values stays, so a
+    regression over units of different sizes separates the two.
+    """
+    precision, (score, noise_share) = separate.sites.precision, separate.residuals(layout)
+    informed = precision > 1e-3
+    residual = np.where(informed, score, 0)
+    residual *= np.sqrt(noise_share / np.where(informed, precision, 1))
+    shares = np.array([1 - noise_share, noise_share * may_share_errors(parts, len(score))])
+    loadings = np.sqrt(shares) * informed
+
+    estimates = np.array([prior_correlation(parts), np.eye(len(parts))])
+    penalty = np.diag([TRUE_SD**-2, ERROR_SD**-2])
+    for one, other in combinations(range(len(parts)), 2):
+        x = loadings[:, :, one] * loadings[:, :, other]
+        surprise = residual[:, one] * residual[:, other] - estimates[:, one, other] @ x
+        form, lean = x @ x.T + penalty, x @ surprise
+        pair = estimates[:, one, other] + np.linalg.solve(form, lean)
+        # Shared people push errors the way that truths go. The opposite sign comes from truths
+        # that are less alike in small units, and believing it would narrow intervals falsely.
+        if pair[0] * pair[1] < 0:
+            pair[:] = estimates[0, one, other] + lean[0] / form[0, 0], 0
+        estimates[:, one, other] = estimates[:, other, one] = pair
+    return _repair(estimates[0]), _repair(estimates[1])
+
+
+def error_precision(correlation: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """(units, parts, parts): the inverse correlation of the errors of the cells each unit has."""
+    patterns, pattern = np.unique(shared, axis=0, return_inverse=True)
+    both = patterns[:, :, None] & patterns[:, None, :]
+    return np.linalg.inv(np.where(both, correlation, np.eye(len(correlation))))[pattern.ravel()]
+
+
+def to_correlation(covariance: np.ndarray) -> np.ndarray:
+    sds = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(sds, sds)
+
+
+def _repair(correlation: np.ndarray) -> np.ndarray:
+    """Estimates made pair by pair need not form a correlation matrix."""
+    values, vectors = np.linalg.eigh(correlation)
+    return to_correlation((vectors * np.maximum(values, SMALLEST_EIGENVALUE)) @ vectors.T)

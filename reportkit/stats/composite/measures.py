@@ -56,14 +56,12 @@ class Part:
     weight: float  # within its measure
     observations: Observations
     unit: np.ndarray
-    link_family: Family
-    smoothed: bool
-    sign: int
+    whole: IndexMeasure
 
     @cached_property
     def modelled(self) -> Observations:
         """A smoothed estimate carries no sampling noise to remove, so it is fitted as exact."""
-        if not self.smoothed:
+        if not self.whole.smoothed:
             return self.observations
         eta, variance = self.observations.empirical()
         return Observations(NORMAL, eta, variance * NEARLY_EXACT)
@@ -78,7 +76,7 @@ class Part:
 
     @cached_property
     def scale(self) -> float:
-        if not self.link_family.is_count:
+        if not self.whole.link_family.is_count:
             return SDS_PER_LOG_UNIT * self.observations.link_scale
         return 1.0
 
@@ -106,14 +104,4 @@ def _part(index: int, measure: IndexMeasure, stratum: int | None) -> Part:
     unit = np.asarray(measure.unit, np.intp)[rows]
     if np.bincount(unit).max() > 1:
         raise ValueError("A measure may have only one row for each unit and stratum.")
-    observations = measure.observations.take(rows)
-    return Part(
-        index,
-        stratum,
-        weight,
-        observations,
-        unit,
-        measure.link_family,
-        measure.smoothed,
-        measure.sign,
-    )
+    return Part(index, stratum, weight, measure.observations.take(rows), unit, measure)

@@ -1,40 +1,38 @@
 """One pass over the draws that ranks the index in every way and summarises its measures."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
+from threading import Lock
 
 import numpy as np
 
 from reportkit.stats.composite.draws import chunk_sizes, draw_values, to_score, to_z, value_scale
-from reportkit.stats.composite.fit import CompositeFit, Progress, part_pooling
-from reportkit.stats.composite.moments import (
+from reportkit.stats.composite.fit import CompositeFit, part_pooling
+from reportkit.stats.composite.intervals import (
     Estimate,
-    counted_limits,
+    level_for_ranks,
     matched_interval,
     mean_and_sd,
-    pool_twins,
     power_sums,
-    skewed_estimate,
-)
-from reportkit.stats.composite.widening import (
-    level_for_ranks,
     share_unknown,
+    skewed_estimate,
     widen_scores,
     widen_values,
 )
-from reportkit.stats.confidence import ConfidenceDistribution, OwnRanks, unshrunk
+from reportkit.stats.composite.joint import Progress
+from reportkit.stats.confidence import ConfidenceDistribution, own_rank_limits, spanning, unshrunk
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.pairwise import PairwiseTally
-from reportkit.stats.posterior import calibrated_posterior
-from reportkit.stats.ranks import RankSummary, RankTally
-from reportkit.stats.tally import Count, Sums, Tally, run_tallies
+from reportkit.stats.posterior.calibrated import calibrated_posterior
+from reportkit.stats.ranks import RankSummary, RankTally, pool_twins
 from reportkit.stats.threads import THREADS, one_thread
+from reportkit.workers import workers
 
 Score = Callable[[np.ndarray], np.ndarray]  # from (measures, draws, units) z-scores
+Sums = dict[str, np.ndarray]
 
 # Few units' draws are far from any simple shape, so some are kept and their limits are counted.
 MOST_UNITS_COUNTED, MOST_DRAWS_KEPT = 60, 10_000
@@ -56,6 +54,7 @@ class CompositeRanks:
     pairwise: np.ndarray | None  # [i, k]: the chance that paired unit i is worse than k
 
 
+@one_thread()
 def rank_composite(
     fit: CompositeFit,
     draws: int,
@@ -63,117 +62,144 @@ def rank_composite(
     level: float,
     progress: Progress | None = None,
     overall_only: bool = False,
-    threads: int | None = None,
+    threads: int = THREADS,
     score: Score | None = None,
-    top: int | None = None,
+    top: int = 1,
     paired: np.ndarray | None = None,
 ) -> CompositeRanks:
-    """Draw, rank and summarise. The result does not depend on the number of threads.
+    """Return the ranks and estimates from so many `draws`.
+
+    The result does not depend on the number of threads: tallies are whole numbers, so their order
+    is free, and sums are added in the chunks' order.
 
     `overall_only` leaves out ranks within groups, by domain and adjusted for covariates. `score`
     takes the place of the weighted mean. `paired` lists any units to compare in pairs.
     """
-    sizes = chunk_sizes(fit, draws)
-    work = _Pass(fit, seed, overall_only, sizes, score or partial(to_score, fit), top, paired)
-    threads = threads or THREADS
-    tallies: dict[str, Tally] = {**work.tallies, **({"pairs": work.pairs} if work.pairs else {})}
-    totals = run_tallies(work.add, range(len(sizes)), tallies, threads, progress)
-    means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
-    rank_level = level_for_ranks(level, fit.skew)
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        summaries = pool.map(lambda tally: tally.summary(rank_level), work.tallies.values())
+    scoring = _Scoring(fit, seed, score or partial(to_score, fit), overall_only)
+    work = _Pass(scoring, draws, top, paired)
+    with workers(threads) as pool:
+        totals: Sums = {}
+        for done, sums in enumerate(pool.map(work.add, range(len(work.sizes))), start=1):
+            totals = {name: totals.get(name, 0) + values for name, values in sums.items()}
+            if progress:
+                progress(done, len(work.sizes))
+        means = {name: pool_twins(total / draws, fit.twins) for name, total in totals.items()}
+        nested = scoring.nested_moments() if fit.source and fit.inflation else means
+
+        def summarise(name: str) -> RankSummary:
+            ranks = work.tallies[name].summary(level_for_ranks(level, fit.skew))
+            return (
+                scoring.spanning_own(name, ranks, nested[name], level) if fit.inflation else ranks
+            )
+
+        summaries = pool.map(summarise, scoring.groups)
         values = _value_estimates(fit, means["values"], level)
-        ranks = list(summaries)
-        pairwise = work.pairs.chances() if work.pairs else None
+        overall, *others = summaries
+
     scores = skewed_estimate(means["index"], level)
     shared = _shared_sd(fit.layout.group, scores, means["with_group"])
     if work.kept:
-        kept = np.concatenate([work.kept[number] for number in range(len(sizes))], axis=1)
-        limits = counted_limits(kept, fit.twins, level)
+        kept = np.concatenate([work.kept[number] for number in sorted(work.kept)], axis=1)
+        limits = pool_twins(
+            np.quantile(kept, [(1 - level) / 2, (1 + level) / 2], axis=1), fit.twins
+        )
         origin, unit = value_scale(fit.inputs)
-        low, high = origin + unit * limits[:, :-1]
-        values = _around_mean(values, low, high)
+        values = _around_mean(values, *(origin + unit * limits[:, :-1]))
         scores = _around_mean(scores, *limits[:, -1])
     if fit.inflation:
         unknown = share_unknown(fit.measures, means["z"])
         scores = widen_scores(scores, unknown)
         values = widen_values(fit.measures, values, fit.inflation, unknown)
-        span = partial(
-            _spanning_own_data, work, _nested_moments(work) if fit.source else means, level
-        )
-        with one_thread(), ThreadPoolExecutor(threads) as pool:
-            ranks = list(pool.map(span, work.tallies, ranks))
     # Only a domain's tally has groups among the others: those it applies to, and the rest.
-    overall, *others = ranks
     others = [each.within or each for each in others]
     return CompositeRanks(
         overall=overall,
-        domains=dict(zip(work.domains, others, strict=False)),
-        adjusted=others[-1] if work.adjusts else None,
+        domains=dict(zip(scoring.domains, others, strict=False)),
+        adjusted=others[-1] if scoring.adjusts else None,
         score=scores,
         own_sd=np.sqrt(scores.sd**2 - shared**2),
         shared_sd=shared,
         values=values,
         z=means["z"],
-        pairwise=pairwise,
+        pairwise=work.pairs.chances() if work.pairs else None,
     )
 
 
-class _Pass:
-    """The tallies: of the index, then of each domain, then of the adjusted index."""
+class _Scoring:
+    """The scores that are ranked: the index, then each domain, then the adjusted index."""
 
-    def __init__(
-        self,
-        fit: CompositeFit,
-        seed: int,
-        overall_only: bool,
-        sizes: list[int],
-        score: Score,
-        top: int | None,
-        paired: np.ndarray | None,
-    ) -> None:
-        self.fit, self.seed, self.sizes, self.score = fit, seed, sizes, score
-        self.keep_every = ceil(sum(sizes) / MOST_DRAWS_KEPT)
-        self.keeps = fit.method == "calibrated" and len(fit.twins) <= MOST_UNITS_COUNTED
-        self.kept: dict[int, np.ndarray] = {}  # by chunk: the measures' values, then the score
+    def __init__(self, fit: CompositeFit, seed: int, score: Score, overall_only: bool) -> None:
+        self.fit, self.seed, self.score = fit, seed, score
         names = dict.fromkeys(measure.domain for measure in fit.measures)
         self.domains = [] if overall_only or len(names) < 2 else [name for name in names if name]
         self.adjusts = not overall_only and fit.layout.covariates.stop > 1
         self.adjusts &= fit.source is None or fit.source.adjusts
-        units = len(fit.twins)
-        self.pairs = None if paired is None else PairwiseTally(paired, fit.twins)
+        # By each score's name, any groups within which it is ranked too.
         self.groups = {"index": fit.layout.group if fit.grouped and not overall_only else None}
         for domain in self.domains:
             members = fit.members(domain)
             self.groups[f"domain {domain}"] = None if members.all() else members
         self.groups |= {"adjusted": None} if self.adjusts else {}
-        self.tallies = {
-            name: RankTally(units, top, groups, fit.twins) for name, groups in self.groups.items()
-        }
 
-    def scores(self, fit: CompositeFit, tables: list[np.ndarray]) -> dict[str, np.ndarray]:
-        """Return each tally's (draws, units) scores. The values in `tables` become z-scores."""
-        z, *adjusted = (to_z(fit, values) for values in tables)
-        scores = [
-            self.score(z).astype(np.float32, copy=False),
-            *(to_score(fit, z, domain) for domain in self.domains),
-            *map(self.score, adjusted),
-        ]
-        return dict(zip(self.groups, scores, strict=True))
+    def scores(self, tables: list[np.ndarray]) -> dict[str, np.ndarray]:
+        """Return the (draws, units) scores by name. The values in `tables` become z-scores."""
+        z, *adjusted = (to_z(self.fit, values) for values in tables)
+        index = self.score(z).astype(np.float32, copy=False)
+        domains = (to_score(self.fit, z, domain) for domain in self.domains)
+        return dict(zip(self.groups, [index, *domains, *map(self.score, adjusted)], strict=True))
 
-    def add(self, number: int, count: Count) -> Sums:
+    def nested_moments(self) -> Sums:
+        """Return each score's first two moments under the nested model, which borrows nothing."""
+        fit, moments = replace(self.fit, source=None), dict.fromkeys(self.groups, np.zeros(1))
+        for number, size in enumerate(chunk_sizes(fit, NESTED_DRAWS)):
+            scores = self.scores(draw_values(fit, self.seed, number, size, self.adjusts))
+            moments = {n: moments[n] + power_sums(scores[n], 2) / NESTED_DRAWS for n in moments}
+        return moments
+
+    def spanning_own(
+        self, name: str, ranks: RankSummary, moments: np.ndarray, level: float
+    ) -> RankSummary:
+        """Return one score's ranks, with limits that also span those from each unit's own data.
+
+        The others' scores come from the model of one measure. Its flexible prior knows where a
+        skewed table ends, which the index's normal effects do not.
+        """
+        domain = name.removeprefix("domain ") if name.startswith("domain ") else None
+        own, groups = own_scores(self.fit, *mean_and_sd(moments), domain), self.groups[name]
+        others = calibrated_posterior(own, fit_mixed(own)).draws
+        limits = own_rank_limits(
+            ConfidenceDistribution.mid_p(own), others, self.seed, level, groups
+        )
+        return spanning(_holding_its_rank(ranks), limits, groups, self.fit.twins, True)
+
+
+class _Pass:
+    """The tallies, to which several threads add chunks of draws."""
+
+    def __init__(self, scoring: _Scoring, draws: int, top: int, paired: np.ndarray | None) -> None:
+        fit, units = scoring.fit, len(scoring.fit.twins)
+        self.scoring, self.sizes = scoring, chunk_sizes(fit, draws)
+        self.keep_every = ceil(draws / MOST_DRAWS_KEPT)
+        self.keeps = fit.method == "calibrated" and units <= MOST_UNITS_COUNTED
+        self.kept: dict[int, np.ndarray] = {}  # by chunk: the measures' values, then the score
+        self.pairs = None if paired is None else PairwiseTally(paired, fit.twins)
+        self.tallies = {n: RankTally(units, top, by, fit.twins) for n, by in scoring.groups.items()}
+        self.locks = {name: Lock() for name in self.tallies}
+
+    def add(self, number: int) -> Sums:
         """Tally one chunk, and return its sums over the draws."""
-        fit, draws = self.fit, self.sizes[number]
-        values, *_ = tables = draw_values(fit, self.seed, number, draws, self.adjusts)
+        scoring, fit, draws = self.scoring, self.scoring.fit, self.sizes[number]
+        values, *_ = tables = draw_values(fit, scoring.seed, number, draws, scoring.adjusts)
         sums = {"values": np.stack([power_sums(measure, 2) for measure in values], axis=1)}
         kept = values[:, :: self.keep_every].copy() if self.keeps else None
-        scores = self.scores(fit, tables)
+        scores = scoring.scores(tables)
         for name, each in scores.items():
-            count(name, each)
+            with self.locks[name]:
+                self.tallies[name].add(each)
+                if self.pairs and name == "index":
+                    self.pairs.add(each)
             sums[name] = power_sums(each, 3 if name == "index" else 2)
         score = scores["index"]
-        if self.pairs:
-            count("pairs", score)
         if kept is not None:
             self.kept[number] = np.concatenate([kept, score[None, :: self.keep_every]])
         group_totals = (fit.layout.membership @ score.T).T.take(fit.layout.group, axis=1)
@@ -181,32 +207,6 @@ class _Pass:
             "z": (np.ones(draws, np.float32) @ values).astype(float),
             "with_group": np.einsum("du,du->u", score, group_totals).astype(float),
         }
-
-
-@one_thread()
-def _nested_moments(work: _Pass) -> Sums:
-    """Return the first two moments of each score under the nested model, which borrows nothing."""
-    fit, moments = replace(work.fit, source=None), dict.fromkeys(work.groups, np.zeros(1))
-    for number, size in enumerate(chunk_sizes(fit, NESTED_DRAWS)):
-        scores = work.scores(fit, draw_values(fit, work.seed, number, size, work.adjusts))
-        moments = {n: moments[n] + power_sums(scores[n], 2) / NESTED_DRAWS for n in moments}
-    return moments
-
-
-def _spanning_own_data(
-    work: _Pass, moments: Sums, level: float, name: str, ranks: RankSummary
-) -> RankSummary:
-    """Return one tally's ranks, with limits that also span those from each unit's own data.
-
-    The others' scores come from the model of one measure. Its flexible prior knows where a skewed
-    table ends, which the index's normal effects do not.
-    """
-    domain = name.removeprefix("domain ") if name.startswith("domain ") else None
-    own = own_scores(work.fit, *mean_and_sd(moments[name]), domain)
-    tally = OwnRanks(ConfidenceDistribution.mid_p(own), level, work.groups[name])
-    for chunk in calibrated_posterior(own, fit_mixed(own)).draws(tally.tables, work.seed):
-        tally.add(chunk)
-    return tally.spanning(_holding_its_rank(ranks), work.fit.twins)
 
 
 def _value_estimates(fit: CompositeFit, moments: np.ndarray, level: float) -> Estimate:
@@ -248,16 +248,14 @@ def own_scores(
     The index is taken as linear in the parts, a'x. Along a, the prior is divided out of the
     posterior. Across it the prior stays, or one noisy measure would leave every rank open.
     """
-    layout, pooling = fit.layout, part_pooling(fit.inputs) * [part.scale for part in fit.inputs]
+    pooling = part_pooling(fit.inputs) * [part.scale for part in fit.inputs]
     weights = np.array([m.sign * m.weight * (domain in (None, m.domain)) for m in fit.measures])
     residuals, variances = [], []
     for posterior in fit.posteriors:
-        coefficients, groups, predictors = posterior.mean
         root = pooling @ posterior.unit_root  # (units, measures, parts)
-        spread = np.var(predictors @ pooling.T, axis=0) + np.sum(root**2, axis=2).mean(axis=0)
+        spread = np.var(posterior.mean.predictors @ pooling.T, axis=0) + np.sum(root**2, 2).mean(0)
         gradient = fit.applies.T * weights / np.sqrt(spread)
-        effects = (predictors - layout.design @ coefficients - groups[layout.group]) @ pooling.T
-        residuals.append(np.sum(gradient * effects, axis=1))
+        residuals.append(np.sum(gradient * (posterior.unit_effects @ pooling.T), axis=1))
         variances.append(np.sum(np.einsum("um,ump->up", gradient, root) ** 2, axis=1))
     residual, variance = np.mean(residuals, axis=0), np.mean(variances, axis=0)
     scored = variance > 0  # a domain may not apply to a unit

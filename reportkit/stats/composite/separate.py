@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportkit.stats.composite.gaussian import Covariances, Effects, Layout, Sites, approximate
+from reportkit.stats.composite.gaussian import (
+    Conditional,
+    Covariances,
+    Effects,
+    Layout,
+    Sites,
+    approximate,
+    condition,
+    gather,
+)
 from reportkit.stats.composite.measures import Part
 from reportkit.stats.mixed import MixedFit, fit_mixed
 
@@ -25,6 +34,18 @@ class Separate:
     covariances: Covariances  # all diagonal
     sites: Sites
 
+    def posterior(self, layout: Layout) -> Conditional:
+        """Return that of every effect, with the parts independent."""
+        return condition(layout, gather(self.sites, np.eye(len(self.fits))), self.covariances)
+
+    def residuals(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+        """Return (units, parts) scores at no unit effect, and noise's share of each variance."""
+        modes, (precision, potential) = self.modes, self.sites
+        expected = layout.design @ modes.coefficients + modes.groups[layout.group]
+        return potential - precision * expected, 1 / (
+            1 + precision * np.diag(self.covariances.unit)
+        )
+
 
 def without_censored(part: Part) -> Part:
     """The paper reads a suppressed count as missing. A part with nothing else keeps them."""
@@ -36,8 +57,7 @@ def without_censored(part: Part) -> Part:
 
 def fit_part(part: Part, layout: Layout) -> MixedFit:
     design = layout.design[part.unit, 1:]
-    prior_sd = SLOPE_PRIOR_SD * part.scale
-    return fit_mixed(part.modelled, part.unit, design, layout.group, prior_sd)
+    return fit_mixed(part.modelled, part.unit, design, layout.group, SLOPE_PRIOR_SD * part.scale)
 
 
 def gather_fits(parts: Sequence[Part], layout: Layout, fits: Sequence[MixedFit]) -> Separate:

@@ -15,22 +15,22 @@ from math import ceil, isqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import Array, Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed
 from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_rows
 from reportkit.stats.pairwise import histogram_expected_ranks
 from reportkit.stats.posterior.grid import LikelihoodGrid, tabulate
 from reportkit.stats.posterior.population import (
+    PRIORS_AVERAGED,
     SD_PRIOR_SCALE,
     Population,
     Scales,
     learn_population,
 )
-from reportkit.stats.tally import CHUNK_CELLS, in_chunks, shuffled, stratified_uniforms
+from reportkit.stats.tally import in_chunks, runs, shuffled, stratified_uniforms
 from reportkit.stats.threads import one_thread
 from reportkit.stats.trend import Curve
 
-PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
 MOST_DRAWS_A_PRIOR = 100
 UNLIKELY = 0.001  # the share of each tail that one unit's bands leave out
 _FURTHEST_RESIDUAL = 4  # in SDs: an outlier pulls on the coefficients no harder than this
@@ -50,9 +50,7 @@ def calibrated_posterior(
     A `curve` informs and does not adjust: each unit is shrunk towards its own point on it, and the
     curve's effect stays in its level. A `rival` is a curve that the data neither show nor rule out.
     """
-    with_rival = (
-        partial(calibrated_posterior, observations, fit, unit, design, rival) if rival else None
-    )
+    with_rival = partial(calibrated_posterior, observations, fit, unit, design, rival)
     unit, units = unit_of_rows(observations, unit), len(fit.unit_modes)
     trend, known = (curve or Curve.flat(units)).columns, np.zeros(units)
     if trend.size:
@@ -72,7 +70,7 @@ def calibrated_posterior(
     grid = tabulate(observations, unit, own, scales.robust_centre, finest)
     population = learn_population(grid, scales, correction)
     grid = grid.sloped(population.weight @ population.masses)
-    return CalibratedPosterior(grid, population, shared, known, with_rival)
+    return CalibratedPosterior(grid, population, shared, known, with_rival if rival else None)
 
 
 def rough_scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -> Scales:
@@ -98,20 +96,15 @@ def rough_scales(observations: Observations, own: OwnEstimates, fit: MixedFit) -
 class SharedCoefficients:
     """How doubt about the coefficients moves every level, given the SD of the true levels.
 
-    `adjusted` has the fitted coefficients in its offset. Those of the `trend`, a curve's columns,
+    `rows` have the fitted coefficients in their offset. Those of the `trend`, a curve's columns,
     are learnt between units. Those of case mix are not, since units' levels may go with their case
     mix: their doubt, `loading` (units, terms) on each own estimate, is taken as it comes.
     """
 
     def __init__(
-        self,
-        adjusted: Observations,
-        unit: np.ndarray,
-        fit: MixedFit,
-        trend: np.ndarray,
-        loading: np.ndarray,
+        self, rows: Observations, unit: np.ndarray, fit: MixedFit, trend: Array, loading: Array
     ) -> None:
-        score, weight, _ = adjusted.derivatives((fit.coefficients[0] + fit.unit_modes)[unit])
+        score, weight, _ = rows.derivatives((fit.coefficients[0] + fit.unit_modes)[unit])
         self.information = np.maximum(np.bincount(unit, weight), 1e-300)
         self.trend, self.slopes, self.loading = trend, fit.coefficients[1:], loading
         effects = fit.unit_modes - np.median(fit.unit_modes)
@@ -127,18 +120,16 @@ class SharedCoefficients:
         fits = (self._trend_fit(sd)[2:] for sd in sds)
         gains = [np.log(np.diag(root)).sum() + score @ score / 2 for root, score in fits]
         explained = np.var(self.trend @ self.slopes)
-        return lambda sd: (
-            np.interp(np.log(sd), np.log(sds), gains) - 2 * np.log1p(explained / sd**2)
-        )
+        gain = partial(np.interp, xp=np.log(sds), fp=gains)
+        return lambda sd: gain(np.log(sd)) - 2 * np.log1p(explained / sd**2)
 
     def effect(self, sd: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean shift of each level, and its (units, terms) loading on standard normals."""
         weight, centred, root, score = self._trend_fit(sd)
         reliability, line = sd**2 * weight[:, None], centred @ root.T
         # A level follows its own estimate by its reliability, and otherwise the fitted line.
-        through_line = weight @ self.loading / weight.sum() + line @ (
-            (weight * line.T) @ self.loading
-        )
+        slopes = (weight * line.T) @ self.loading
+        through_line = weight @ self.loading / weight.sum() + line @ slopes
         case_mix = reliability * self.loading + (1 - reliability) * through_line
         along_line = (1 - reliability) * line
         return along_line @ score, np.hstack([case_mix, along_line])
@@ -153,9 +144,8 @@ class SharedCoefficients:
         """Units' weights and centred trend; the slopes change by root.T @ (score + normals)."""
         weight = self.information / (1 + sd**2 * self.information)
         centred = self.trend - weight @ self.trend / weight.sum()
-        root = np.linalg.inv(
-            np.linalg.cholesky((weight * centred.T) @ centred + np.eye(len(self.slopes)))
-        )
+        precision = (weight * centred.T) @ centred + np.eye(len(self.slopes))
+        root = np.linalg.inv(np.linalg.cholesky(precision))
         limit = _FURTHEST_RESIDUAL * np.sqrt(weight)
         score = root @ (centred.T @ np.clip(weight * self.residual, -limit, limit) - self.slopes)
         return weight, centred, root, score
@@ -188,9 +178,7 @@ class CalibratedPosterior:
             shift, variance = shared.average_effect(population.sd[population.spaced(16)])
             self.mean, self.sd = self.mean + shift, np.sqrt(self.sd**2 + variance)
         effect = shared and shared.effect
-        self.prior = population.describe(
-            PRIORS_AVERAGED, grid.edges, known, shift, variance, effect
-        )
+        self.prior = population.describe(grid.edges, known, shift, variance, effect)
 
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         shares = np.tile(probabilities, (len(self.mean), 1))
@@ -234,9 +222,7 @@ class CalibratedPosterior:
             return None
         grid, priors = self._grid, self._priors
         blocks = grid.blocks(len(priors))
-        occupancy = priors * sum(
-            self._scaling(units).T @ grid.likelihood[units] for units in blocks
-        )
+        occupancy = priors * sum(self._scaling(u).T @ grid.likelihood[u] for u in blocks)
         weighted = (priors * _units_above(occupancy)).T
         by_bin = [np.mean(grid.likelihood[u] @ weighted * self._scaling(u), axis=1) for u in blocks]
         # That treats units in one bin as tied. Their order there does not depend on the prior,
@@ -251,11 +237,10 @@ class CalibratedPosterior:
         each = min(isqrt(count), MOST_DRAWS_A_PRIOR)
         priors = ceil(count / each)
         members = population.at(shuffled(rng, stratified_uniforms(rng, 1, priors))[0])
-        step = max(1, CHUNK_CELLS // self._mass.size)
-        for start in range(0, priors, step):
-            block = self._draw(members[start : start + step], each, rng)
-            yield from in_chunks(block[: count - start * each])
+        for some in runs(priors, self._mass.size):
+            yield from in_chunks(self._draw(members[some], each, rng)[: count - some.start * each])
 
+    @one_thread()
     def _draw(self, members: np.ndarray, each: int, rng: np.random.Generator) -> np.ndarray:
         """`each` draws under each of these priors, as (draws, units)."""
         grid, population = self._grid, self._population
@@ -268,11 +253,10 @@ class CalibratedPosterior:
             values = shuffled(rng, inverse_cdf(edges, mass.reshape(len(edges), -1), shares))
             block[:, :, units] = values.reshape(len(members), -1, each).swapaxes(1, 2)
         if self._shared:
-            with one_thread():
-                for draws, member in zip(block, members, strict=True):
-                    shift, loading = self._shared.effect(population.sd[member])
-                    noise = rng.standard_normal((each, loading.shape[1]))
-                    draws += self._known + shift + noise @ loading.T
+            for draws, member in zip(block, members, strict=True):
+                shift, loading = self._shared.effect(population.sd[member])
+                noise = rng.standard_normal((each, loading.shape[1]))
+                draws += self._known + shift + noise @ loading.T
         return block.reshape(-1, len(self.mean))
 
     def _scaling(self, units: slice) -> np.ndarray:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.stats.families import Observations
 from reportkit.stats.own import OwnEstimates, offset_of
-from reportkit.stats.tally import CHUNK_CELLS
+from reportkit.stats.tally import runs
 
 BIN_GROWTH = 0.1  # a distant bin's width over its distance from the centre
 MOST_BINS = 250
@@ -32,8 +32,7 @@ class LikelihoodGrid:
 
     def blocks(self, cells_each: int) -> list[slice]:
         """Runs of units small enough to work on in the processor's cache."""
-        step = max(1, CHUNK_CELLS // cells_each)
-        return [slice(start, start + step) for start in range(0, len(self.likelihood), step)]
+        return runs(len(self.likelihood), cells_each)
 
     def log_marginal(self, priors: np.ndarray) -> np.ndarray:
         """The log likelihood of all the data under each row of (priors, bins) masses."""
@@ -108,25 +107,16 @@ def merge_rows(
     censored = observations.censored
     band[censored] = band.max() + 1 + np.arange(censored.sum())
     _, first, row = np.unique(unit * (band.max() + 1) + band, True, True)
-    size = np.bincount(row, observations.size)
-    merged = replace(
-        observations.take(first),
-        y=np.bincount(row, observations.y),
-        size=size,
-        offset=np.bincount(row, observations.size * offset) / size,
-        y_max=None,
-    )
-    if observations.y_max is not None:
-        merged = replace(merged, y_max=np.where(censored[first], observations.y_max[first], 0))
-    return merged, unit[first]
+    y, size = np.bincount(row, observations.y), np.bincount(row, observations.size)
+    offset = np.bincount(row, observations.size * offset) / size
+    most = None if observations.y_max is None else np.where(censored, observations.y_max, 0)[first]
+    return Observations(observations.family, y, size, offset, most), unit[first]
 
 
 def _log_likelihood(observations: Observations, unit: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(units, cells), at the middle of each cell. Rows must be in order of unit."""
     total = np.zeros((len(edges), edges.shape[1] - 1))
-    step = CHUNK_CELLS // edges.shape[1]
-    for start in range(0, len(unit), step):
-        rows = slice(start, start + step)
+    for rows in runs(len(unit), edges.shape[1]):
         present, first = np.unique(unit[rows], return_index=True)
         middles = (edges[unit[rows], 1:] + edges[unit[rows], :-1]) / 2
         values = observations.take(rows).log_likelihood(middles.T).T

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
 POINTS_A_ROUND = 192
@@ -23,6 +24,23 @@ class WeightedPoints:
     points: np.ndarray  # (points, parameters)
     weights: np.ndarray  # they sum to 1
     log_evidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSample:
+    """Plausible distributions of several forms, in order of their SDs."""
+
+    forms: dict[str, float]  # each form's posterior chance
+    weight: np.ndarray
+    sd: np.ndarray
+
+    def at(self, shares: ArrayLike) -> np.ndarray:
+        """Return the members that lie at these shares of the total weight."""
+        return np.searchsorted(np.cumsum(self.weight)[:-1], shares)
+
+    def spaced(self, count: int) -> np.ndarray:
+        """Return members that stand for the whole sample, with equal weights."""
+        return self.at((np.arange(count) + 0.5) / count)
 
 
 def integrate(

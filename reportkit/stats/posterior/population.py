@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, ndtr, softmax
 
 from reportkit.stats.posterior.grid import LikelihoodGrid
-from reportkit.stats.posterior.importance import integrate
+from reportkit.stats.posterior.importance import WeightedSample, integrate
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
@@ -19,6 +19,7 @@ _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 # five units, less makes intervals too wide when rankability is high, and more too narrow when low.
 SD_PRIOR_SCALE = 1.5
 OUTLIER_SCALE = 1.5
+PRIORS_AVERAGED = 256  # for means, quantiles and expected ranks
 
 Correction = Callable[[np.ndarray], np.ndarray]
 # Every form is a case of one formula, in SDs x from the centre. The first seven are its terms:
@@ -32,47 +33,35 @@ class Form:
     chance: float  # before the data are seen
     fewest_units: int
     parameters: int
-    cdf: Callable[..., np.ndarray]  # of (priors, points), then each parameter as (priors, 1)
-    terms: Callable[..., tuple]  # of the common formula, from those parameters
+    terms: Callable[..., tuple]  # of the common formula, from each parameter as (priors, 1)
     has_outliers: bool
 
 
-def _bend(skew: np.ndarray, tails: np.ndarray) -> tuple:
+def _sinh_arcsinh(skew: np.ndarray, tails: np.ndarray) -> tuple:
+    """Jones and Pewsey's (2009) family: a normal, bent by a skew and a tail weight."""
     skew, power = np.clip(0.8 * skew, -10, 10), np.exp(np.clip(0.1 + 0.35 * tails, -1.2, 1.4))
     values = np.sinh(power * np.arcsinh(_NODES) + skew)
     mean = values @ _NODE_WEIGHTS[:, None]
     return mean, np.sqrt((values - mean) ** 2 @ _NODE_WEIGHTS[:, None]), skew, power, 0, 0, 1
 
 
-def _sinh_arcsinh(x: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
-    """Jones and Pewsey's (2009) family: a normal, bent by a skew and a tail weight."""
-    mean, sd, skew, power, *_ = _bend(*parameters)
-    return ndtr(np.sinh((np.arcsinh(mean + sd * x) - skew) / power))
-
-
-def _groups(share: np.ndarray, gap: np.ndarray, ratio: np.ndarray) -> tuple:
+def _two_groups(share: np.ndarray, gap: np.ndarray, ratio: np.ndarray) -> tuple:
+    """Two normals: the upper one's share, the variance between them, and their SDs' ratio."""
     upper, between = (expit(np.clip(v, -12, 12)) for v in (1.2 * share, 0.8 + 1.5 * gap))
     lower, ratio = 1 - upper, np.exp(0.5 * ratio)
-    sd = np.sqrt((1 - between) / (lower + upper * ratio**2))
-    return lower, upper, np.sqrt(between / (upper * lower)), sd, sd * ratio
-
-
-def _two_groups(x: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
-    """Two normals: the upper one's share, the variance between them, and their SDs' ratio."""
-    lower, upper, gap, first, second = _groups(*parameters)
-    return lower * ndtr((x + upper * gap) / first) + upper * ndtr((x - lower * gap) / second)
-
-
-def _terms_of_groups(*parameters: np.ndarray) -> tuple:
-    lower, upper, gap, first, second = _groups(*parameters)
+    gap, first = (
+        np.sqrt(between / (upper * lower)),
+        np.sqrt((1 - between) / (lower + upper * ratio**2)),
+    )
+    second = first * ratio
     return upper * gap / first, 1 / first, 0, 1, upper, -lower * gap / second, 1 / second
 
 
-NORMAL = Form("normal", 0.5, 0, 0, ndtr, lambda: (0, 1, 0, 1, 0, 0, 1), has_outliers=False)
+NORMAL = Form("normal", 0.5, 0, 0, lambda: (0, 1, 0, 1, 0, 0, 1), has_outliers=False)
 FORMS = (
     NORMAL,
-    Form("skewed or heavy-tailed", 0.4, 4, 2, _sinh_arcsinh, _bend, has_outliers=True),
-    Form("two groups", 0.1, 30, 3, _two_groups, _terms_of_groups, has_outliers=True),
+    Form("skewed or heavy-tailed", 0.4, 4, 2, _sinh_arcsinh, has_outliers=True),
+    Form("two groups", 0.1, 30, 3, _two_groups, has_outliers=True),
 )
 
 
@@ -133,31 +122,20 @@ class FittedPrior:
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
-    """A weighted sample of plausible distributions, in order of their SDs."""
+class Population(WeightedSample):
+    """Plausible distributions of true levels."""
 
-    forms: dict[str, float]
-    weight: np.ndarray
     centre: np.ndarray
-    sd: np.ndarray
     outliers: np.ndarray
     masses: np.ndarray  # (sample, bins)
     terms: np.ndarray  # (sample, 8): the first of `COLUMNS`
 
-    def at(self, shares: np.ndarray) -> np.ndarray:
-        """The members that lie at these shares of the total weight."""
-        return np.searchsorted(np.cumsum(self.weight)[:-1], shares)
-
-    def spaced(self, count: int) -> np.ndarray:
-        """Members that stand for the whole sample, with equal weights."""
-        return self.at((np.arange(count) + 0.5) / count)
-
-    def describe(self, count: int, edges: np.ndarray, *of_units: Any) -> FittedPrior:
-        """`count` members stand for all. `of_units` are the last fields of the result."""
-        low, median, high = map(float, self.sd[self.at(np.array([0.025, 0.5, 0.975]))])
-        members, times = np.unique(self.spaced(count), return_counts=True)
+    def describe(self, edges: np.ndarray, *of_units: Any) -> FittedPrior:
+        """Return what a report says of the sample. `of_units` are that result's last fields."""
+        low, median, high = map(float, self.sd[self.at([0.025, 0.5, 0.975])])
+        members, times = np.unique(self.spaced(PRIORS_AVERAGED), return_counts=True)
         rows = np.column_stack([self.terms, self.outliers, self.centre, self.sd])[members]
-        table = np.rec.fromarrays([*rows.T, times / count], formats=None, names=COLUMNS)
+        table = np.rec.fromarrays([*rows.T, times / times.sum()], formats=None, names=COLUMNS)
         centre, outliers = float(self.weight @ self.centre), float(self.weight @ self.outliers)
         density = self.masses[members] / np.diff(edges)
         sides, middle = density[:, :-2] + density[:, 2:], density[:, 1:-1]
@@ -186,7 +164,7 @@ def learn_population(
     weight, centre, sd, *rest = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(sd, kind="stable")
     forms = {model.form.name: float(chance) for model, chance in zip(models, chances, strict=True)}
-    return Population(forms, *(v[order] for v in (weight / weight.sum(), centre, sd, *rest)))
+    return Population(forms, *(v[order] for v in (weight / weight.sum(), sd, centre, *rest)))
 
 
 class _Model:
@@ -216,12 +194,15 @@ class _Model:
         return centre, sd, self.form.has_outliers * outlier_share(points[:, -1])
 
     def masses(self, points: np.ndarray) -> np.ndarray:
+        """Return the (points, bins) chance of each bin, by the common formula."""
         centre, sd, outliers = (values[:, None] for values in self.unpack(points))
-        shape = points.T[2 : 2 + self.form.parameters, :, None]
+        shift, stretch, skew, tail, second, shift2, stretch2, reach = self.terms(points).T[
+            ..., None
+        ]
         distance = self.grid.edges[1:-1] - centre
-        cdf = self.form.cdf(distance / sd, *shape)
-        if self.form.has_outliers:
-            cdf += outliers * (outlier_cdf(distance / np.hypot(sd, self.scales.noise)) - cdf)
+        cdf = ndtr(np.sinh((np.arcsinh(shift + stretch * distance / sd) - skew) / tail))
+        cdf += second * (ndtr(shift2 + stretch2 * distance / sd) - cdf)
+        cdf += outliers * (outlier_cdf(OUTLIER_SCALE * distance / reach) - cdf)
         return np.maximum(np.diff(cdf, axis=1, prepend=0, append=1), 1e-150)
 
     def terms(self, points: np.ndarray) -> np.ndarray:

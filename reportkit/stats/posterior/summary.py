@@ -8,15 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from reportkit.stats.confidence import ConfidenceDistribution, OwnRanks
+from reportkit.stats.confidence import ConfidenceDistribution, own_rank_limits, spanning
 from reportkit.stats.mixed import MixedFit
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.pairwise import PairwiseTally, drawable_sd, normal_expected_ranks
-from reportkit.stats.ranks import RankSummary, RankTally
+from reportkit.stats.ranks import (
+    Labels,
+    RankSummary,
+    RankTally,
+    first_twins,
+    narrow_codes,
+    pool_twins,
+)
 from reportkit.stats.tally import (
-    CHUNK_CELLS,
-    Tally,
     in_chunks,
+    runs,
     shuffled,
     stratified_normals,
     tally_all,
@@ -65,8 +71,8 @@ def summarise_posterior(
     level: float,
     draws: int,
     seed: int,
-    top: int | None = None,
-    groups: ArrayLike | None = None,
+    top: int = 1,
+    groups: Labels = None,
     twins: np.ndarray | None = None,
     chosen: np.ndarray | None = None,
     expected_rank: np.ndarray | None = None,
@@ -78,40 +84,34 @@ def summarise_posterior(
     With `own`, each rank interval also spans the one from that unit's own data.
     """
     units = len(posterior.mean)
-    twins = np.arange(units) if twins is None else np.unique(twins, return_inverse=True)[1]
+    twins = narrow_codes(np.arange(units) if twins is None else twins)
     tally = RankTally(units, top, groups, twins)
     pairs = None if chosen is None else PairwiseTally(chosen, twins)
-    tallies: dict[str, Tally] = {"ranks": tally} | ({"pairs": pairs} if pairs else {})
     # Either makes a new array, so a model may fill its own again while that one is counted.
-    as_scores = np.copy if higher_is_better else np.negative
-    tally_all(map(as_scores, posterior.draws(draws, seed)), tallies)
+    scores = map(np.copy if higher_is_better else np.negative, posterior.draws(draws, seed))
+    tally_all(scores, lambda chunk: [each.add(chunk) for each in (tally, pairs) if each])
 
-    first_twin = np.unique(twins, return_index=True)[1][twins]
     exact = expected_rank
     if exact is None and (exact := posterior.expected_ranks()) is not None and not higher_is_better:
         exact = units + 1 - exact
-    if exact is not None:
-        # Rounding lets units tie that differ only by the order of adding.
-        pooled = (np.bincount(twins, exact) / np.bincount(twins))[twins]
-        above_middle = np.round(pooled - (units + 1) / 2, 10)
-        exact = (units + 1) / 2 + above_middle
-    pairwise = None
-    if pairs:
-        everyone = len(pairs.chosen) == units
-        pairwise = pairs.chances(exact[pairs.chosen] if everyone and exact is not None else None)
-    low, high = posterior.interval(level)[:, first_twin]
-    median = posterior.quantiles([0.5])[0, first_twin]
+    if exact is not None:  # rounding lets units tie that differ only by the order of adding
+        exact = (units + 1) / 2 + np.round(pool_twins(exact, twins) - (units + 1) / 2, 10)
     ranks = tally.summary(level, exact)
     if own:
-        own_ranks = OwnRanks(own, level, groups)
-        tally_all(posterior.draws(own_ranks.tables, seed + 2), {"own": own_ranks})
-        ranks = own_ranks.spanning(ranks, twins, higher_is_better)
+        limits = own_rank_limits(own, posterior.draws, seed + 2, level, groups)
+        ranks = spanning(ranks, limits, groups, twins, higher_is_better)
+    low, high = posterior.interval(level)[:, first_twins(twins)]
+    median = posterior.quantiles([0.5])[0, first_twins(twins)]
+    pairwise = pairs.chances(exact) if pairs else None
     return PosteriorSummary(ranks, low, median, high, pairwise, exact is not None)
 
 
 @dataclass(frozen=True, eq=False)
 class NormalPosterior:
-    """Normal levels, independent but for any loading on shared coefficients."""
+    """Normal levels, independent but for any loading on shared coefficients.
+
+    Given own estimates, it is each unit alone with no shrinkage (Marshall and Spiegelhalter, 1998).
+    """
 
     levels: OwnEstimates
 
@@ -137,9 +137,8 @@ class NormalPosterior:
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
         rng, units, loading = np.random.default_rng(seed), len(self.mean), self.levels.loading
         sd = drawable_sd(self.mean, self.levels.separate_variance)
-        step = max(50, CHUNK_CELLS // units)
-        for start in range(0, count, step):
-            size = min(step, count - start)
+        for run in runs(count, units, fewest=50):
+            size = run.stop - run.start
             block = shuffled(rng, stratified_normals(rng, units, size))
             block *= sd[:, None]
             block += self.mean[:, None]
@@ -147,11 +146,6 @@ class NormalPosterior:
                 with one_thread():
                     block += loading @ rng.standard_normal((loading.shape[1], size))
             yield from in_chunks(block.T)
-
-
-def independent_posterior(own: OwnEstimates) -> NormalPosterior:
-    """Each unit around its own estimate, with no shrinkage (Marshall and Spiegelhalter)."""
-    return NormalPosterior(own)
 
 
 def plug_in_posterior(fit: MixedFit) -> NormalPosterior:

@@ -1,23 +1,72 @@
-"""Widen intervals as far as the data leave the model's assumptions in doubt.
+"""Intervals from the moments of draws that are not kept, widened for doubts about the model.
 
 All units share the covariances and the shape of their effects. Where the model has those wrong,
 every interval is too narrow at once, and nothing averages out.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv, ndtri
 
-from reportkit.stats.composite.correlations import TRUE_SD
 from reportkit.stats.composite.gaussian import Conditional
-from reportkit.stats.composite.joint import CovarianceDraws, average
+from reportkit.stats.composite.joint import TRUE_SD, CovarianceDraws, average
 from reportkit.stats.composite.measures import IndexMeasure
-from reportkit.stats.composite.moments import Estimate
+from reportkit.stats.families import POISSON, Family
 
 FEWEST_FOR_SKEW = 100  # among fewer, whole-numbered ranks leave room enough
 SKEW_THAT_HALVES_TAILS = 3  # chosen by simulation, with exponential effects
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    mean: np.ndarray
+    sd: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def power_sums(draws: np.ndarray, powers: int) -> np.ndarray:
+    """Sums over the draws of (..., draws, units), of the first two or three powers."""
+    count = draws.shape[-2]
+    # Centre first: single precision cannot hold a small variance beside a large mean.
+    centre = np.ones(count, draws.dtype) @ draws / count
+    centred = draws - centre[..., None, :]
+    mean = centre.astype(float)
+    squares = np.einsum("...du,...du->...u", centred, centred)
+    sums = [count * mean, count * mean**2 + squares]
+    if powers == 3:
+        cubes = np.einsum("...du,...du->...u", centred * centred, centred)
+        sums.append(mean * (count * mean**2 + 3 * squares) + cubes)
+    return np.array(sums)
+
+
+def mean_and_sd(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return moments[0], np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 1e-24))
+
+
+def skewed_estimate(moments: np.ndarray, level: float) -> Estimate:
+    """From three raw moments, by the Cornish-Fisher expansion."""
+    mean, sd = mean_and_sd(moments)
+    skew = np.clip((moments[2] - mean**3 - 3 * mean * sd**2) / sd**3, -1, 1)
+    z = ndtri((1 + level) / 2)
+    shift = skew * (z**2 - 1) / 6
+    return Estimate(mean, sd, mean + sd * (shift - z), mean + sd * (shift + z))
+
+
+def matched_interval(family: Family, mean: np.ndarray, sd: np.ndarray, level: float) -> np.ndarray:
+    """(2, units): limits of the beta, log-normal or normal with this mean and SD."""
+    tails = np.array([[1 - level], [1 + level]]) / 2
+    if not family.is_count:
+        return mean + sd * ndtri(tails)
+    if family is POISSON:
+        variance = np.log1p((sd / mean) ** 2)
+        return mean * np.exp(np.sqrt(variance) * ndtri(tails) - variance / 2)
+    mean = np.clip(mean, 1e-12, 1 - 1e-12)
+    size = np.clip(mean * (1 - mean) / sd**2 - 1, 0.01, 1e12)
+    return betaincinv(mean * size, (1 - mean) * size, tails)
 
 
 class VarianceInflation(NamedTuple):
@@ -44,9 +93,8 @@ def variance_inflation(
     alone = np.vstack([variances(mean, np.flatnonzero(row), row[None]) for row in pooling])
     spread = variances(mean * np.outer(growth, growth), every, pooling)
     modelled = np.array([[not measure.smoothed] for measure in measures])
-    return VarianceInflation(
-        *np.where(modelled, np.maximum(np.array([alone, spread]) / usual, 1), 1)
-    )
+    ratios = np.maximum(np.array([alone, spread]) / usual, 1)
+    return VarianceInflation(*np.where(modelled, ratios, 1))
 
 
 def clear_skew(posterior: Conditional, weights: np.ndarray) -> float:
@@ -54,10 +102,9 @@ def clear_skew(posterior: Conditional, weights: np.ndarray) -> float:
 
     `weights` are the parts' in the index, with their signs.
     """
-    layout, (coefficients, groups, predictors) = posterior.layout, posterior.mean
-    if (units := len(predictors)) < FEWEST_FOR_SKEW:
+    own = posterior.unit_effects
+    if (units := len(own)) < FEWEST_FOR_SKEW:
         return 0
-    own = predictors - layout.design @ coefficients - groups[layout.group]
     index = (own - own.mean(axis=0)) / own.std(axis=0).clip(1e-9) @ weights
     skew = np.mean(index**3) / max(index.std(), 1e-9) ** 3
     return max(float(abs(skew) - 2 * np.sqrt(6 / units)), 0)
