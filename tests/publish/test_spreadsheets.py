@@ -1,14 +1,18 @@
 import csv
+import re
 from io import BytesIO, StringIO
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
 from bs4 import BeautifulSoup
 
 from reportkit.blocks import Dataset, Title
-from reportkit.publish.edition.data_files import data_files, to_csv, to_workbook
+from reportkit.publish.edition import workbook
+from reportkit.publish.edition.data_files import data_files, to_csv
 from reportkit.publish.edition.document import Contents, compose
 from reportkit.publish.edition.imprint import Imprint
+from reportkit.publish.edition.workbook import to_workbook
 from tests.publish.samples import figure, html, notebook, shows
 
 COLUMNS = {
@@ -42,6 +46,32 @@ def test_the_workbook_has_typed_cells_and_notes():
     assert {("unit", "Its id"), ("Notice", "Simulated data"), ("Source", "Registry")} <= listed
     assert {cell.data_type for row in notes for cell in row} == {"s"}
     assert content == to_workbook(*arguments)
+
+
+def test_whole_columns_give_the_xml_that_xlsxwriter_gives_cell_by_cell(monkeypatch):
+    odd = ["<r><t>x</t></r>", " a\x01&_x0041_", "é" + "😀" * 20_000, ""]
+    columns = COLUMNS | {"odd": odd} | {f"n{n}": [n, 1e22, -0.0, None] for n in range(30)}
+    arguments = {"ranks.csv": Dataset(name="ranks", title="T", columns=columns)}, Title(title="T")
+
+    def parts():
+        book = ZipFile(BytesIO(to_workbook(*arguments, Imprint())))
+        return {n: re.sub(rb' spans="\S+"(?=>)', b"", book.read(n)) for n in book.namelist()}
+
+    class CellByCell(workbook.Worksheet):
+        def add_column(self, values, *formats):
+            for each in formats:
+                each._get_xf_index()  # so that they are numbered alike
+            for row, value in enumerate(values, 1):
+                if isinstance(value, str):
+                    self.write_string(row, self.dim_colmax, value, formats[0])
+                elif isinstance(value, bool):
+                    self.write_boolean(row, self.dim_colmax, value)
+                elif value is not None:
+                    self.write_number(row, self.dim_colmax, value, formats[1])
+
+    ours = parts()
+    monkeypatch.setattr(workbook, "_ByColumn", CellByCell)
+    assert ours == parts()
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from reportkit.blocks import Dataset, Title
 from reportkit.errors import InputError
 from reportkit.parameters import validate
 from reportkit.present.figure import canvas, finish, styled
-from reportkit.publish.edition.data_files import to_workbook
 from reportkit.publish.edition.document import Contents, compose
 from reportkit.publish.edition.imprint import Imprint
+from reportkit.publish.edition.workbook import to_workbook
 from tests.publish.samples import full_report, html, notebook, pages, pdf, shows
 
 DRAFT = "Draft: R&D <only>, $5 or $6"

@@ -1,0 +1,124 @@
+"""The workbook, in which each data file is a sheet of typed cells."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from io import BytesIO
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.worksheet import Worksheet
+
+from reportkit.blocks import Dataset, Title, Value
+from reportkit.publish.edition.imprint import Imprint
+
+_MOST_ROWS = 1_048_575  # that a sheet holds under its header
+_MOST_LETTERS = 32_767  # that a cell holds, in UTF-16
+_FIXED_DATE = datetime(1980, 1, 1)  # a workbook must have one, and the same run the same bytes
+
+
+class _ByColumn(Worksheet):
+    """A sheet that takes whole columns under its header, and writes the XML that XlsxWriter would.
+
+    Cell by cell, XlsxWriter takes four times as long: a seventh of a large report's time.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells: list[list[str]] = []  # by column
+
+    def add_column(self, values: Sequence[Value], as_text: Any, as_number: Any) -> None:
+        letter, shared = xl_col_to_name(len(self.cells)), self.str_table._get_shared_string_index
+        text, number = as_text._get_xf_index(), as_number._get_xf_index()
+
+        def cell(row: int, value: Value) -> str:
+            if isinstance(value, str):
+                whole = value.encode("utf-16-le", "replace")[: 2 * _MOST_LETTERS]
+                index = shared(whole.decode("utf-16-le", "ignore"))
+                return f'<c r="{letter}{row}" s="{text}" t="s"><v>{index}</v></c>'
+            if isinstance(value, bool):
+                return f'<c r="{letter}{row}" t="b"><v>{value:d}</v></c>'
+            return (
+                ""
+                if value is None
+                else f'<c r="{letter}{row}" s="{number}"><v>{value:.16G}</v></c>'
+            )
+
+        self.cells.append(list(map(cell, range(2, _MOST_ROWS + 2), values)))
+        self.dim_rowmax = len(self.cells[-1])
+
+    def _write_rows(self) -> None:
+        self.dim_rowmax = 0
+        super()._write_rows()
+        for row, cells in enumerate(zip(*self.cells, strict=True), 2):
+            self.fh.write(f'<row r="{row}">{"".join(cells)}</row>')
+
+
+def to_workbook(tables: Mapping[str, Dataset], title: Title, imprint: Imprint) -> bytes:
+    """For each CSV file, by its name, a sheet of typed cells. The second sheet holds the notes."""
+    with xlsxwriter.Workbook(saved := BytesIO(), {"in_memory": True}) as book:
+        book.set_properties(
+            {"title": title.title, "author": imprint.publisher, "created": _FIXED_DATE}
+        )
+        header = book.add_format({"bold": True, "font_color": "white", "bg_color": imprint.ink})
+        names = _sheet_names(tables)
+        for name in [*names[:1], "Notes", *names[1:]]:
+            sheet = book.add_worksheet(name, Worksheet if name == "Notes" else _ByColumn)
+            if title.notice:
+                sheet.set_header("&R&B" + title.notice.replace("&", "&&")[:250])  # Excel's limit
+        notes = [("Item or column", "Meaning"), ("Report", title.title), ("Notice", title.notice)]
+        notes += imprint.facts
+        for name, (file, dataset) in zip(names, tables.items(), strict=True):
+            rows = _write_data(book, book.get_worksheet_by_name(name), dataset, header)
+            notes += [(f"Sheet: {name}", file), ("Table", dataset.title)]
+            notes += [("Note", f"Only {file} has all {rows:,} rows.")] * (rows > _MOST_ROWS)
+            notes += [("Note", note) for note in dataset.notes]
+            notes += [(column, dataset.meanings.get(column, "")) for column in dataset.columns]
+        _write_notes(book, [row for row in notes if row[1]], header)
+    return saved.getvalue()
+
+
+def _sheet_names(files: Iterable[str]) -> list[str]:
+    """Excel allows 31 letters, and keeps `History` for itself."""
+    names = ["Notes", "History"]
+    for file in files:
+        name = file.removesuffix(".csv").replace("figures/", "figure ").capitalize()[:31]
+        names.append(f"{name[:25]} ({len(names) - 1})" if name in names else name)
+    return names[2:]
+
+
+def _write_data(book: Any, sheet: Any, dataset: Dataset, header: Any) -> int:
+    """Returns the number of rows."""
+    text = book.add_format({"num_format": "@"})
+    for position, (name, values) in enumerate(dataset.columns.items()):
+        sheet.write_string(0, position, name, header)
+        number = book.add_format({"num_format": _number_format(values)})
+        sheet.add_column(values, text, number)
+        longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+        sheet.set_column(position, position, min(max(longest + 2, len(name) + 4, 11), 60))
+    rows = len(next(iter(dataset.columns.values()), []))
+    sheet.freeze_panes(1, min(2, len(dataset.columns)))
+    sheet.autofilter(0, 0, min(rows, _MOST_ROWS), max(len(dataset.columns) - 1, 0))
+    sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+    sheet.repeat_rows(0)
+    return rows
+
+
+def _number_format(values: Sequence[Value]) -> str:
+    """Enough decimals to show four figures of the largest value. The cells keep them all."""
+    fractions = [abs(value) for value in values if isinstance(value, float) and value % 1]
+    if not fractions:
+        return "0"
+    exponent = int(f"{max(fractions):e}".partition("e")[2])
+    return "0." + "0" * min(max(3 - max(exponent, -6), 1), 9)
+
+
+def _write_notes(book: Any, rows: list[tuple[str, str]], header: Any) -> None:
+    sheet = book.get_worksheet_by_name("Notes")
+    wrapped = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
+    sheet.set_column(0, 0, 38)
+    sheet.set_column(1, 1, 100)
+    for row, cells in enumerate(rows):
+        look = wrapped if row and not cells[0].startswith("Sheet: ") else header
+        for column, cell in enumerate(cells):
+            sheet.write_string(row, column, cell, look)
