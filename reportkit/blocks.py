@@ -214,10 +214,13 @@ class Bars(Frozen):
     def positions(self) -> list[tuple[float, ...]]:
         """Return each bar's start, mark and end in hundredths of its axis, or nothing."""
         span = max(self.limit - 1, 1e-9)
-        return [
-            tuple(round(min(max(100 * (v - 1) / span, 0), 100), 1) for v in bar if v is not None)
-            for bar in zip(self.low, self.point, self.high, strict=True)
-        ]
+        bars = zip(self.low, self.point, self.high, strict=True)
+        at = {
+            value: round(min(max(100 * (value - 1) / span, 0), 100), 1)
+            for value in {*self.low, *self.point, *self.high}
+            if value is not None
+        }
+        return [tuple(at[value] for value in bar if value is not None) for bar in bars]
 
 
 class Column(Frozen):

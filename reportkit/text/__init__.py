@@ -192,6 +192,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         extensions=[_Wording, "jinja2.ext.i18n"],
         finalize=marked,
+        optimized=False,  # most are compiled to be said once
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
     environment.globals |= {

@@ -71,10 +71,11 @@ def build(job: Job, *, quiet: bool, loan: Loan | None = None) -> Built:
 
 def _prepare_export(job: Job) -> None:
     """Do what needs no results, while the kernel works."""
-    from reportkit.publish.run.export import word_exporter
+    from reportkit.publish.run.export import warm_up, word_exporter
 
     word_exporter(job)  # a faulty house style should not wait for the analysis
     versions()
+    warm_up(job.formats)
 
 
 @cache

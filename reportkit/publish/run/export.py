@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import Executor
+from functools import cache
 from typing import Any
 
 from reportkit.blocks import (
@@ -65,6 +66,15 @@ def export(
     cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
     found = {"results": contents.results, "headline": first.headline, "cautions": cautions}
     return files, found | ({} if first is shown[0] else {"readers_headline": shown[0].headline})
+
+
+@cache
+def warm_up(formats: tuple[str, ...]) -> None:
+    """Export an empty report. Compiling layouts and loading fonts is most of a short one's time."""
+    empty = Contents.read({"cells": [], "metadata": {}})
+    for name, kind in (("html", HtmlExporter), ("pdf", PdfExporter)):
+        if name in formats:
+            kind().from_document(kind().compose(empty), {})
 
 
 def _pictures(documents: list[Document]) -> dict[str, bytes]:

@@ -33,15 +33,17 @@ _OPTIONS = (
     "--InteractiveShell.colors=nocolor",
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
-    # Imports and long tables make many objects and little garbage, so collect it less often.
-    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(50_000)",
 )
+_LAUNCH = """import gc, runpy, sys
+gc.set_threshold(50_000)  # imports and long tables make many objects and little garbage
+sys.modules["debugpy"] = None  # nobody can attach to it, and it is half of the kernel's start
+runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)"""
 
 
 class _ThisPython(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         return KernelSpec(
-            argv=[sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+            argv=[sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"],
             language="python",
             metadata={"supported_encryption": ["curve"]},
         )
