@@ -14,6 +14,7 @@ from reportkit.analyst import is_live
 from reportkit.blocks import Prose, Title
 from reportkit.bundled import INPUTS
 from reportkit.data.roster.unranked import units_left_out, withheld_whole
+from reportkit.data.shapes import Outlines, find_outlines
 from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap
@@ -91,6 +92,15 @@ def common_line(card: Scorecard) -> str:
     """Return what units are compared with, such as `England`. Indicators' lines may differ."""
     lines = {line_of(scored.outliers.flags) for scored in card}
     return lines.pop() if len(lines) == 1 else text.say("scorecard.mixed-lines")
+
+
+def outlines_of(report: Report) -> Outlines | None:
+    """Return those of all its units, of which any one indicator may lack some."""
+    if not isinstance(report, Scorecard):
+        return report.data.outlines
+    if found := next(filter(None, (scored.ranking.data.outlines for scored in report)), None):
+        return find_outlines(report.settings.shapes, report.units, found.us_counties)
+    return None
 
 
 def card_terms(card: Scorecard) -> Terms:

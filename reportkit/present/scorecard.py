@@ -33,6 +33,7 @@ from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard, Scored
 from reportkit.text import paragraphs, say
+from reportkit.text.paragraph import joined
 from reportkit.text.words import count_of, number, significant
 
 MOST_IN_PROFILES = 240  # rows: 40 units by 6 indicators, or 12 by 20
@@ -102,15 +103,27 @@ def notes(card: Scorecard) -> list[Table]:
 
 @for_readers
 def each_indicator(card: Scorecard) -> list[Block]:
-    """Return a section for each: who is out, a map or else a chart, and its league table."""
+    """Return a section for each: who is out, a map or else a chart, and its league table.
+
+    The notes that all the tables have are given once, before the first section.
+    """
+    outlines = about.outlines_of(card)
+    tables = [league(scored.ranking, None, scored.outliers.flags) for scored in card]
+    shared = [n for n in tables[0].notes if tables[1:] and all(n in t.notes for t in tables)]
     blocks: list[Block] = []
-    for place, scored in enumerate(card, 1):
-        heading = Heading(text=f"{place}. {scored.name}", level=3, is_choice=True)
-        drawn = maps.status_map(scored.outliers, f"map-{scored.key.lower()}", f"{scored.name}.")
-        chart = [] if scored.ranking.data.outlines else [_chart(scored)]
+    for place, (scored, table) in enumerate(zip(card, tables, strict=True), 1):
         facts = {"better_is": scored.settings.better, "support": scored.ranking.model.support}
-        words = policy.policy_terms(scored.outliers).prose("scorecard.indicator", **facts)
-        blocks += [heading, words, *drawn, *chart, *_league(scored, len(card.table))]
+        blocks.append(Heading(text=f"{place}. {scored.name}", level=3, is_choice=True))
+        blocks.append(policy.policy_terms(scored.outliers).prose("scorecard.indicator", **facts))
+        if scored.ranking.data.outlines:
+            name = f"map-{scored.key.lower()}"
+            blocks += maps.status_map(scored.outliers, name, f"{scored.name}.", outlines)
+        else:
+            blocks.append(_chart(scored))
+        own = [note for note in table.notes if note not in shared]
+        blocks += _as_fits(table.model_copy(update={"notes": own}), scored, len(card.table))
+    if shared and any(isinstance(block, Table) for block in blocks):
+        blocks.insert(0, Prose(paragraphs=[joined([say("scorecard.each-table"), *shared])]))
     return blocks
 
 
@@ -119,15 +132,10 @@ def each_in_detail(card: Scorecard) -> list[Block]:
     blocks: list[Block] = []
     for scored in card:
         chart = _chart(scored) if scored.ranking.data.outlines else None
-        blocks += section(say("scorecard.in-detail", name=scored.name), chart, _borrowing(scored))
+        ranking, heading = scored.ranking, say("scorecard.in-detail", name=scored.name)
+        lent = ranking.posterior.borrowing and [borrowing.learnt(ranking), borrowing.moved(ranking)]
+        blocks += section(heading, chart, lent)
     return blocks
-
-
-def _borrowing(scored: Scored) -> list[Block]:
-    if not scored.ranking.posterior.borrowing:
-        return []
-    moved = borrowing.moved(scored.ranking) if scored.settings.show_ranks else []
-    return [borrowing.learnt(scored.ranking), *moved]
 
 
 def held_out(name: str, ranking: Ranking, losses: ArrayLike | None) -> list[Block]:
@@ -146,9 +154,8 @@ def _chart(scored: Scored) -> Block:
     return chart.model_copy(update={"name": f"{chart.name}-{scored.key.lower()}"})
 
 
-def _league(scored: Scored, rows_in_all: int) -> list[Table]:
-    """Without ranks it has no ends, and the grid names those that are out."""
-    table = league(scored.ranking, None, scored.outliers.flags)
+def _as_fits(table: Table, scored: Scored, rows_in_all: int) -> list[Table]:
+    """Return a league table, or its two ends. Without ranks the grid names those that are out."""
     on_page = rows_in_all <= MOST_ROWS_ON_PAGE
     if rows_in_all <= MOST_ROWS_PRINTED or table.rows <= 4 * AT_EACH_END:
         return [table]

@@ -86,6 +86,27 @@ def test_every_template_maps_its_units(blocks_of, areas, template):
     assert drawn and all(set(each.units) == set(frame["id"]) for each in drawn)
 
 
+@pytest.fixture
+def uneven(areas):
+    """A scorecard whose first indicator lacks the eastern areas."""
+    frame = areas[0][:23]
+    rows = pd.concat([frame[:12].assign(what="Falls"), frame.assign(what="Sores")])
+    return rows, areas[1] | {"indicator": "what", "method": "published"}
+
+
+def test_a_scorecards_maps_have_one_extent(blocks_of, uneven):
+    blocks = blocks_of("scorecard", uneven[0], draw=False, publish_only=True, **uneven[1])
+    part, whole = (block for block in blocks if isinstance(block, Figure) and block.areas)
+    assert len(part.areas.units) == 12 and len(whole.areas.units) == 23
+    assert part.areas.frame == whole.areas.frame
+    assert sorted(part.areas.paths) == sorted(whole.areas.paths)
+
+
+def test_a_sheet_has_its_place_though_the_first_indicator_lacks_the_unit(batch_of, uneven):
+    *_, sheet = batch_of("scorecard", uneven[0], publish_only=True, **uneven[1])
+    assert any(isinstance(block, Figure) and block.is_locator for block in sheet("A20"))
+
+
 def test_without_ranks_the_map_shows_status(blocks_of, areas):
     blocks = blocks_of("rank-intervals", areas[0], draw=False, **areas[1], show_ranks=False)
     (figure,) = (block for block in blocks if isinstance(block, Figure) and block.areas)

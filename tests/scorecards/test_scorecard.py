@@ -57,6 +57,15 @@ def test_each_indicator_has_its_own_direction_period_and_units():
     assert card.luck == pytest.approx((11 * 0.025, 11 * 0.001, 5 * (1 - 0.975**2) + 0.025))
 
 
+def test_a_note_on_every_table_is_said_once_and_any_other_stays_with_its_table():
+    measures = {"Falls": {"better": "lower"}, "Cures": {"better": "higher"}}
+    card = reportkit.scorecard(long(), **LONG, measures=measures, benchmark="Nation")
+    first, *rest = scorecard.each_indicator(card)
+    falls, cures = (" ".join(block.notes) for block in rest if block.kind == "table")
+    assert "Rank 1 is best" in words([first]) and "Rank 1 is best" not in falls + cures
+    assert "Lower figures are better" in falls and "Higher figures are better" in cures
+
+
 def test_long_and_wide_tables_give_the_ranks_of_one_measure():
     rows = long().query("id != 'Nation'").assign(y=lambda t: t["y"] + np.arange(12) % 5)
     wide = rows.pivot(index="id", columns="what", values="y").assign(n=500).reset_index()

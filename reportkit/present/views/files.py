@@ -48,9 +48,8 @@ def downloads(
     blocks: list[Block] = [*release.files, cards(release), release.numbers]
     if not is_batch():
         return blocks
-    data = ranking_of(next(iter(indicators_of(report).values()))).data
-    if data.outlines:  # the others need not load the maps
-        release = replace(release, atlas=maps.atlas_of(data.outlines, release.units))
+    if outlines := about.outlines_of(report):  # the others need not load the maps
+        release = replace(release, atlas=maps.atlas_of(outlines, release.units))
     return [*blocks, Summaries(values=release.saved())]
 
 
