@@ -1,12 +1,12 @@
 """Tables, cards and maps as a page and its script take them. They are most of its weight."""
 
 import gzip
-import json
 import re
 from base64 import b64encode
 from html import escape
 from typing import Any
 
+import orjson
 from markupsafe import Markup
 
 from reportkit.blocks import Cards, Column, Figure, Table
@@ -81,7 +81,7 @@ def packed_cards(cards: Cards, sheets: dict[str, Any] | None) -> str:
         | {"columns": list(map(_column, table.columns))}
         for table in cards.tables
     ]
-    return pack(json.dumps(data, separators=(",", ":")).encode())
+    return pack(orjson.dumps(data))
 
 
 def _column(column: Column) -> dict[str, Any]:
