@@ -34,10 +34,12 @@ _OPTIONS = (
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
 )
-_LAUNCH = """import gc, runpy, sys
-gc.set_threshold(50_000)  # imports and long tables make many objects and little garbage
-sys.modules["debugpy"] = None  # nobody can attach to it, and it is half of the kernel's start
-runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)"""
+_LAUNCH = (
+    "import gc, runpy, sys; "
+    "gc.set_threshold(50_000); "  # imports and long tables make many objects and little garbage
+    "sys.modules['debugpy'] = None; "  # nobody can attach to it, and it is slow to import
+    "runpy.run_module('ipykernel_launcher', run_name='__main__', alter_sys=True)"
+)
 
 
 class _ThisPython(KernelSpecManager):
