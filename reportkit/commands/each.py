@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from reportkit.bundled import TEMPLATES
 from reportkit.errors import InputError
 from reportkit.parameters import ONE_MEASURE, QUARTILE_CERTAINTY, RANK_CHANGE, SCORECARD
@@ -143,7 +145,7 @@ def make_each(job: Job, folder: Path, *, quiet: bool) -> Built:
     check_free(folder, [*job.pages, NOTEBOOK, INDEX, SUMMARIES, MANIFEST], job.protected)
     if current := current_report(job, folder):
         files = {name: (folder / name).read_bytes() for name in current.outputs}
-        return _make_rest(Built(files, current, job), folder, quiet)
+        return _make_rest(Built(json.loads(files[NOTEBOOK]), files, current, job), folder, quiet)
     with ExitStack() as stack:
         kernels = start_kernels(stack)  # they boot on the cores that the main report leaves idle
         # A user's own notebook could leave anything behind in a kernel.
@@ -200,7 +202,7 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
     from reportkit.release.model import Release
 
     job = built.job
-    cells = json.loads(built.files[NOTEBOOK])["cells"]
+    cells = built.notebook["cells"]
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
     if not (saved := _saved_in(outputs)):
         raise InputError(
@@ -208,7 +210,7 @@ def with_summaries(built: Built) -> tuple[Built, dict[str, Subject]]:
         )
     if any(map(translation_in, outputs)):
         saved["translated"] = _saved_in([translation_in(output) or output for output in outputs])
-    summaries = json.dumps(saved, separators=(",", ":")).encode()
+    summaries = orjson.dumps(saved)
     subjects = _subjects(Release.from_saved(summaries), job.origin["each"])
     reports = {name: subject.value for name, subject in subjects.items()}
     files = built.files | {SUMMARIES: summaries}
@@ -276,8 +278,7 @@ def index(built: Built, subjects: Mapping[str, Subject], outcomes: Mapping[str, 
         headline = outcomes[name].readers_headline or outcomes[name].headline if made else ""
         entries.append(vars(subject) | {"folder": name, "pages": pages, "headline": headline})
     noun = "group" if job.origin["each"] == "group" else job.settings.noun
-    notebook = json.loads(built.files[NOTEBOOK])
-    return index_page(notebook, entries, noun=noun, main_page=job.pages[0]).encode()
+    return index_page(built.notebook, entries, noun=noun, main_page=job.pages[0]).encode()
 
 
 def _failure(

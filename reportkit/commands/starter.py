@@ -1,6 +1,5 @@
 """`reportkit templates TEMPLATE --text`: a `text` file to start from, with the places of a run."""
 
-import json
 from collections.abc import Iterator
 from textwrap import fill
 
@@ -10,7 +9,6 @@ from reportkit.publish.edition.author_file import SECTIONS, heading_for, replace
 from reportkit.publish.edition.document import Contents
 from reportkit.publish.edition.rewording import appearances_in, as_text, told_apart
 from reportkit.publish.edition.sections import omissible
-from reportkit.publish.request.job import NOTEBOOK
 from reportkit.publish.run.build import build
 from reportkit.publish.run.plan import make_job
 from reportkit.text import paragraphs
@@ -21,8 +19,7 @@ def starter(target: str) -> str:
     built = build(
         make_job(template, values | dict.fromkeys(("text", "omit", "include")), "html"), quiet=True
     )
-    notebook = json.loads(built.files[NOTEBOOK])
-    notebook["metadata"]["reportkit"] = {}  # its parameters cell may have set text or omit
+    notebook = built.notebook | {"metadata": {}}  # its parameters cell may have set text or omit
     return starter_for(Contents.read(notebook), template.name)
 
 

@@ -33,8 +33,7 @@ class _ByColumn(Worksheet):
 
         def cell(row: int, value: Value) -> str:
             if isinstance(value, str):
-                whole = value.encode("utf-16-le", "replace")[: 2 * _MOST_LETTERS]
-                index = shared(whole.decode("utf-16-le", "ignore"))
+                index = shared(_cut(value) if len(value) > _MOST_LETTERS // 2 else value)
                 return f'<c r="{letter}{row}" s="{text}" t="s"><v>{index}</v></c>'
             if isinstance(value, bool):
                 return f'<c r="{letter}{row}" t="b"><v>{value:d}</v></c>'
@@ -52,6 +51,10 @@ class _ByColumn(Worksheet):
         super()._write_rows()
         for row, cells in enumerate(zip(*self.cells, strict=True), 2):
             self.fh.write(f'<row r="{row}">{"".join(cells)}</row>')
+
+
+def _cut(text: str) -> str:
+    return text.encode("utf-16-le", "replace")[: 2 * _MOST_LETTERS].decode("utf-16-le", "ignore")
 
 
 def to_workbook(tables: Mapping[str, Dataset], title: Title, imprint: Imprint) -> bytes:

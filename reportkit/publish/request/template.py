@@ -167,7 +167,8 @@ def _read_cells(path: Path) -> tuple[Cell, ...]:
             raise InputError(f"{path.name} is over {MAX_BYTES:,} bytes. Clear its outputs first.")
         notebook = json.loads(path.read_bytes())
         language = notebook["metadata"].get("kernelspec", {}).get("language", "python").lower()
-        cells = tuple(_bare(cell, path.parent) for cell in notebook["cells"])
+        bare = json.dumps([_bare(c, path.parent) for c in notebook["cells"]], ensure_ascii=False)
+        cells = tuple(json.loads(bare.encode(errors="replace")))  # JSON can hold half an emoji
     except InputError:
         raise
     except OSError as error:

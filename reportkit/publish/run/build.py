@@ -12,13 +12,14 @@ from reportkit.publish.output.manifest import MANIFEST, Manifest, Recipe, read_m
 from reportkit.publish.request.job import NOTEBOOK, Job
 from reportkit.publish.run.kernel import Kernel, Loan
 from reportkit.publish.run.progress import Progress
-from reportkit.publish.run.scrub import scrub
+from reportkit.publish.run.scrub import Notebook, scrub
 from reportkit.publish.run.watch import Watch
 from reportkit.workers import workers
 
 
 @dataclass(frozen=True)
 class Built:
+    notebook: Notebook  # as it is among the files
     files: dict[str, bytes]
     manifest: Manifest
     job: Job  # as it ran, with whatever its parameters cell computed
@@ -64,9 +65,10 @@ def build(job: Job, *, quiet: bool, loan: Loan | None = None) -> Built:
 
         if not job.settings.show_ranks:
             refuse_ranks(executed)
-        files, findings = export(scrub(executed, job, watch.imprint), job, press)
+        notebook = scrub(executed, job, watch.imprint)
+        files, findings = export(notebook, job, press)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
-    return Built(files, manifest, job, watch.private)
+    return Built(notebook, files, manifest, job, watch.private)
 
 
 def _prepare_export(job: Job) -> None:

@@ -192,7 +192,7 @@ def with_published_digits(folder: Path, again: Built, likeness: Likeness) -> Bui
     with workers() as press:
         files, findings = export(ours, again.job, press)
     manifest = again.manifest.model_copy(update=findings).listing(files)
-    return replace(again, files=files, manifest=manifest)
+    return replace(again, notebook=ours, files=files, manifest=manifest)
 
 
 def differences(

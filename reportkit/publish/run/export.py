@@ -5,6 +5,8 @@ from concurrent.futures import Executor
 from functools import cache
 from typing import Any
 
+import orjson
+
 from reportkit.blocks import (
     Cards,
     Comparison,
@@ -95,9 +97,9 @@ def word_exporter(job: Job) -> ReportExporter | None:
 
 def _notebook_bytes(notebook: Notebook) -> bytes:
     """A cell to a line: indenting every number of a large table would triple the size."""
-    cells = ",\n".join(json.dumps(cell, ensure_ascii=False) for cell in notebook["cells"])
+    cells = b",\n".join(map(orjson.dumps, notebook["cells"]))
     rest = json.dumps({key: value for key, value in notebook.items() if key != "cells"})
-    return f'{{"cells": [\n{cells}\n],\n{rest[1:]}\n'.encode(errors="replace")
+    return b'{"cells": [\n%b\n],\n%b\n' % (cells, rest[1:].encode())
 
 
 def refuse_ranks(notebook: Notebook) -> None:
