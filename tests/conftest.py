@@ -1,6 +1,5 @@
 import ast
 import gc
-import json
 import os
 import shutil
 import signal
@@ -20,7 +19,6 @@ from reportkit.commands.notebooks import find_template
 from reportkit.publish.edition.data_files import to_csv
 from reportkit.publish.output.folder import write_folder
 from reportkit.publish.output.manifest import Manifest, Recipe
-from reportkit.publish.request.job import NOTEBOOK
 from reportkit.publish.run.build import Built
 from reportkit.publish.run.plan import make_job
 
@@ -192,9 +190,9 @@ def batch_of(blocks_of, tmp_path, monkeypatch):
     def batch(template, frame=None, by="unit", *, draw=False, **parameters):
         blocks = blocks_of(template, frame, draw=False, **parameters)
         outputs = [{"data": block._repr_mimebundle_()} for block in blocks]
-        files = {NOTEBOOK: json.dumps({"cells": [{"outputs": outputs}]})}
+        notebook = {"cells": [{"outputs": outputs}]}
         job = SimpleNamespace(origin={"each": by})
-        main, subjects = each.with_summaries(Built(files, Manifest.model_construct(), job))
+        main, subjects = each.with_summaries(Built(notebook, {}, Manifest.model_construct(), job))
         (path := tmp_path / "summaries.json").write_bytes(main.files[each.SUMMARIES])
 
         def sheet(focus):

@@ -59,6 +59,7 @@ def division_of(codes: pd.Series) -> pd.Series:
     return codes.str[:2].map(by_state).fillna("Territories")
 
 
+@cache  # each state's sheet asks for them
 def county_polygons() -> dict[str, list[list[np.ndarray]]]:
     """By code, each county's polygons, each a list of rings of longitude and latitude."""
     topology = _topology()
