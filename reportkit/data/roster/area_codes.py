@@ -52,7 +52,7 @@ def _are_fips(sheet: Sheet, column: int, codes: pd.Series) -> bool:
     distinct = codes.drop_duplicates()
     if not distinct.str.isdigit().any():  # the list of counties is slow to load
         return False
-    known = among(distinct.str.zfill(5), names_by_code("counties").keys())
+    known = among(distinct.str.zfill(5), pd.Series([*names_by_code("counties")]))
     return are_counties(sheet, column, distinct) or (known.sum() > 4 and known.mean() > 0.8)
 
 

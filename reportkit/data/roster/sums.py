@@ -20,30 +20,33 @@ def add_columns(sheet: Sheet, columns: Sequence[int], whole: bool = True) -> pd.
 
 
 def _is_sum(
-    row: pd.DataFrame, total: pd.DataFrame, gaps: pd.DataFrame, slack: float, unseen: float = 0
-) -> pd.Series:
-    """Whether each row is the sum of the others in `total`. Hidden counts leave it larger.
+    rows: np.ndarray, total: np.ndarray, gaps: np.ndarray, slack: float = 0, unseen: float = 0
+) -> np.ndarray:
+    """Return whether each of (rows, counts) is the sum of the others in `total`.
 
-    `unseen` is the share of it that may lie in rows whose size is hidden too.
+    Where the total has `gaps`, hidden counts leave a row larger. `unseen` is the share of it that
+    may lie in rows whose size is hidden too.
     """
-    excess = 2 * row - total
-    agrees = (excess.abs() <= slack * row + 1e-6) | ((gaps > 0) & (excess > 0))
-    size = row.columns[0]
-    is_near = excess[size] <= (CLOSE + unseen) * row[size]
-    return agrees.all(axis=1) & (row > 0).all(axis=1) & is_near
+    excess = 2 * rows - total
+    agrees = (np.abs(excess) <= slack * rows + 1e-6) | ((gaps > 0) & (excess > 0))
+    return (agrees & (rows > 0)).all(axis=1) & (excess[:, 0] <= (CLOSE + unseen) * rows[:, 0])
 
 
-def group_sums(figures: pd.DataFrame, keys: list[pd.Series], names: pd.Series) -> pd.Series:
-    """A row may equal two others by chance, but not in most groups, nor under its group's name."""
-    groups = figures.groupby(keys)
-    total, gaps = groups.transform("sum"), figures.isna().groupby(keys).transform("sum")
-    members = groups[figures.columns[0]].transform("count")
-    hits = _is_sum(figures, total, gaps, 0) & (members > 2)
-    eligible = groups.ngroup()[members > 2].nunique()
-    if hits.sum() >= max(2, 0.6 * eligible) and (members[hits] - 2).sum() > 2:
+def group_sums(figures: np.ndarray, group: np.ndarray, is_namesake: np.ndarray) -> np.ndarray:
+    """Return which of (rows, counts) are the sum of the others that have their `group` number.
+
+    A row may equal two others by chance, but not in most groups, nor under its group's name.
+    """
+
+    def in_group(values: np.ndarray) -> np.ndarray:
+        return np.bincount(group, np.nan_to_num(values))[group]
+
+    total, gaps = (np.apply_along_axis(in_group, 0, x) for x in (figures, np.isnan(figures)))
+    members = in_group(~np.isnan(figures[:, 0]))
+    hits = _is_sum(figures, total, gaps) & (members > 2)
+    if hits.sum() >= max(2, 0.6 * len(set(group[members > 2]))) and (members[hits] - 2).sum() > 2:
         return hits
-    namesake = (names == keys[-1]).loc[hits.index]
-    return hits & namesake & (namesake.groupby(keys).transform("sum") == 1)
+    return hits & is_namesake & (in_group(is_namesake) == 1)
 
 
 def table_sums(figures: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
@@ -53,8 +56,9 @@ def table_sums(figures: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
     size, none = figures.iloc[:, 0], figures.index[:0]
     if len(figures) < 4:
         return none, none
-    total, gaps = (frame.sum() + 0 * figures.fillna(0) for frame in (figures, figures.isna()))
-    found = near = _is_sum(figures, total, gaps, 0)
+    rows = figures.to_numpy(float)
+    total, gaps = np.nansum(rows, axis=0), np.isnan(rows).sum(axis=0)
+    found = near = _is_sum(rows, total, gaps)
     at_an_end = figures.index.isin(figures.index[[0, -1]])
     if len(figures) < 7:  # among few small units, one can equal the rest by chance
         least = figures.min(axis=1)
@@ -63,8 +67,8 @@ def table_sums(figures: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
         times_next = size / size.nlargest(2).iloc[1]
         dwarfs = ((times_next > 4) & (len(figures) > 10)) | ((times_next > 2) & at_an_end)
         unseen = min(hidden.sum() * size.median() / max(size.max(), 1), _MOST_HIDDEN)
-        near = _is_sum(figures, total, gaps + hidden.sum(), CLOSE, unseen) & dwarfs
-        found |= near & ((2 * size - size.sum()).abs() <= ROUNDED * size)
+        near = _is_sum(rows, total, gaps + hidden.sum(), CLOSE, unseen) & dwarfs
+        found = found | (near & ((2 * size - size.sum()).abs() <= ROUNDED * size))
     if found.sum() == 1:
         return figures.index[found], none
     figures, top = figures.fillna(0), size == size.max()

@@ -220,13 +220,16 @@ class _TotalsSearch:
             self.without_last_part()
         used = [*counts, *(self.unit if len(self.unit) == 1 else ())]
         others = [c for c in self.sheet.columns if c not in used and _groups_rows(self.sheet, c)]
-        for column in others:
-            self.parents(column)
+        groups = {column: self.sheet.text(column) for column in others}
+        for column, group in groups.items():
+            self.parents(group, declared="parent" in self.sheet.words(column))
         if not counts:
             return
-        for column in others:
-            keys = [self.period, self.sheet.text(column)]
-            self.mark(group_sums(self.figures[self.open()], keys, self.labels["name"]), _SUM)
+        for group in groups.values():
+            numbers, is_open = pd.factorize(self.period + "\t" + group)[0], self.open().to_numpy()
+            columns = self.figures.to_numpy(), numbers, (group == self.labels["name"]).to_numpy()
+            sums = group_sums(*(column[is_open] for column in columns))
+            self.reason.loc[group.index[is_open][sums]] = _SUM
         for _, rows in self.figures[self.open()].groupby(self.period):
             ids = self.ids.loc[rows.index]  # a nation may be split over rows, as its parts are
             for key in [rows.index.to_series(), ids][: 1 if ids.is_unique else 2]:
@@ -243,12 +246,11 @@ class _TotalsSearch:
             found &= ~(self.size < 0.9 * self.size.mask(empty).groupby(keys).transform("sum"))
         self.mark(found, _LARGER_AREA)
 
-    def parents(self, column: int) -> None:
+    def parents(self, parent: pd.Series, declared: bool) -> None:
         """Rows whose id or name stands in other rows' `Parent` or `Region` column."""
-        parent, declared = self.sheet.text(column), "parent" in self.sheet.words(column)
         for own in (self.ids, self.labels["name"]):
             child = (parent != own) & (parent != "")
-            if not (named := among(own, parent[child].unique())).any():
+            if not (named := among(own, parent[child])).any():
                 continue
             # A town may have its county's name, but it lies in a county, and few counties have one.
             in_each = max(2, parent[child & ~named].nunique()) <= own[named].nunique()

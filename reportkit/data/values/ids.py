@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
@@ -35,9 +37,10 @@ def _part_key(text: str) -> str:
     return text if len(text) == 1 or (is_code and re.search(r"\d\D", text)) else folded.rstrip(".")
 
 
-def among(texts: pd.Series, values: Iterable[str]) -> pd.Series:
-    """Return `texts.isin(values)`, for thousands of values: Arrow converts those one at a time."""
-    return texts.astype(object).isin(values)
+def among(texts: pd.Series, values: pd.Series) -> pd.Series:
+    """Return `texts.isin(values)`, for thousands of values: pandas converts those one at a time."""
+    found = pc.is_in(*(pa.array(column.astype("str")) for column in (texts, values)))
+    return pd.Series(np.asarray(found), texts.index)
 
 
 def sort_key(text: str) -> str:
