@@ -39,7 +39,8 @@ from reportkit.data.roster.notes import with_completeness, with_notes, with_peer
 from reportkit.data.roster.unranked import without_thin_units
 from reportkit.data.shapes import find_outlines
 from reportkit.data.table import NO_GROUP, Chosen, MeasureTable, UnitTable
-from reportkit.data.values.ids import distinguish_names, renamed, split_list
+from reportkit.data.values.cells import split_list
+from reportkit.data.values.ids import distinguish_names, renamed
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, Unrankable
 from reportkit.parameters import Measure, Parameters, Roles

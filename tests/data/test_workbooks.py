@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from reportkit.data.files.workbook.number_format import number_format
+from reportkit.data.files.look import number_format
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from tests.data.one_measure import read_flat

@@ -31,7 +31,8 @@ from reportkit.data.roster.notes import noted, notes_by_unit, read_notes, withho
 from reportkit.data.shapes import find_outlines
 from reportkit.data.small_counts import rule_of_index, with_hidden_counts, withheld_in
 from reportkit.data.table import CovariateColumn, MeasureTable, UnitTable
-from reportkit.data.values.ids import read_ids, split_list
+from reportkit.data.values.cells import split_list
+from reportkit.data.values.ids import read_ids
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters, Source
 from reportkit.text.language import N_
@@ -155,7 +156,9 @@ def _figure_names(*specs: Measure) -> list[str]:
 def _open(settings: Parameters, frame: pd.DataFrame | None) -> Preset:
     """The main table, with whatever its publisher's layout says about it."""
     sheets = (
-        open_file(settings.data, None, settings.encoding) if frame is None and settings.data else {}
+        open_file(settings.data, encoding=settings.encoding)
+        if frame is None and settings.data
+        else {}
     )
     name = health_rankings.data_sheet_name(sheets)
     if name and not settings.sheet:

@@ -31,7 +31,8 @@ from reportkit.data.roster.totals import (
     totals_among,
 )
 from reportkit.data.table import NO_GROUP
-from reportkit.data.values.ids import distinguish_names, read_ids, split_list
+from reportkit.data.values.cells import split_list
+from reportkit.data.values.ids import distinguish_names, read_ids
 from reportkit.data.values.periods import in_time_order, period_key
 from reportkit.data.values.row_filter import apply_where, read_where
 from reportkit.errors import InputError

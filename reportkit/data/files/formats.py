@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from reportkit.data import limits
-from reportkit.data.files.columnar import READSTAT, open_parquet, open_readstat
+from reportkit.data.files.columnar import READSTAT, open_parquet, open_r_data, open_readstat
 from reportkit.data.files.grid import EVERYTHING, Grid, Needs, NoTable, Sheets
-from reportkit.data.files.r_data import open_r_data
 from reportkit.data.files.text import open_text
-from reportkit.data.files.workbook.read import open_workbook
+from reportkit.data.files.workbook import open_workbook
 from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import fold
 from reportkit.errors import InputError, did_you_mean
@@ -20,24 +19,22 @@ from reportkit.text import say
 from reportkit.text.words import listed, quoted
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BY_SUFFIX = {
-    **dict.fromkeys((".parquet", ".pq"), open_parquet),
-    **dict.fromkeys((".rdata", ".rda", ".rds"), open_r_data),
-}
 
 
-def open_file(path: str | Path, needs: Needs | None = None, encoding: str | None = None) -> Sheets:
-    path, needs = Path(path), needs or EVERYTHING
+def open_file(path: str | Path, needs: Needs = EVERYTHING, encoding: str | None = None) -> Sheets:
+    path = Path(path)
     with readable(path):
         check_limit(path.name, path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
         with path.open("rb") as file:
             signature = file.read(4)
         if not signature:
             raise InputError(f"{path.name} is empty.")
-        if path.suffix.lower() in READSTAT:
+        if (suffix := path.suffix.lower()) in READSTAT:
             sheets = open_readstat(path, needs, encoding)
-        elif reader := _BY_SUFFIX.get(path.suffix.lower()):
-            sheets = reader(path, needs)
+        elif suffix in (".parquet", ".pq"):
+            sheets = open_parquet(path, needs)
+        elif suffix in (".rdata", ".rda", ".rds"):
+            sheets = open_r_data(path, needs)
         elif signature in _WORKBOOK_SIGNATURES:  # publishers serve text as .xls too
             sheets = open_workbook(path, needs)
         else:

@@ -1,9 +1,10 @@
 """Cells as text, before anything is known about the table among them."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from decimal import Decimal
 from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,7 @@ _HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
 _BATCH_CELLS = 1_000_000
 _NOT_UNITS = 1_000  # titles, totals and notes that may stand among the ids
-_ROWS = pa.list_(pa.large_string())
-_TEXT = pd.StringDtype(na_value=np.nan)
+_STRING = pa.large_string()
 
 
 class NoTable(InputError):
@@ -29,38 +29,46 @@ class NoTable(InputError):
 
 
 @dataclass(frozen=True, repr=False)
-class Grid:
+class Cells:
     """`cells` is indexed by row number, from 1, and its columns by position, from 0."""
 
     file_name: str
     cells: pd.DataFrame
-    head: pd.DataFrame  # the first rows, with every column even where `cells` keeps only some
+    _: KW_ONLY
     sheet_name: str | None = None
     delimiter: str | None = None
-    lengths: NDArray[np.int32] | None = None  # cells in each row of a text file
-    headings: tuple[tuple[str, ...], ...] | None = None  # where the format stores them
-    notes: tuple[str, ...] = ()
     encoding: str | None = None  # of text that is not Unicode
+    notes: tuple[str, ...] = ()  # how it was read
     is_hidden: bool = False  # the whole sheet, in its workbook
-    hidden_rows: tuple[int, ...] = ()
     hidden_columns: frozenset[int] = frozenset()
     merged: tuple[tuple[int, int, int], ...] = ()  # a cell's column, first row and last row
+
+
+@dataclass(frozen=True, repr=False)
+class Grid(Cells):
+    """All the cells of a file or a worksheet, with any titles, headings and notes among them."""
+
+    head: pd.DataFrame  # the first rows, with every column even where `cells` keeps only some
+    headings: tuple[tuple[str, ...], ...] | None = None  # where the format stores them
+    lengths: NDArray[np.int32] | None = None  # cells in each row of a text file
+    hidden_rows: tuple[int, ...] = ()
 
 
 # A file's sheets by name, each read when called. A format without sheets has one, named "".
 Sheets = dict[str, Callable[[], Grid]]
 # Given a grid of the first rows, the positions of some of its columns.
 Keep = Callable[[Grid], Collection[int]]
+Column = TypeVar("Column")
 # The columns at some positions, a batch of rows at a time.
-Load = Callable[[Sequence[int]], Iterable[list[pd.Series]]]
+Load = Callable[[Sequence[int]], Iterable[list[Column]]]
 
 
 @dataclass(frozen=True)
 class Needs:
     """What is known about a table's use before it is read."""
 
-    columns: Keep | None = None  # the only ones worth holding in memory
-    ids: Keep | None = None  # those that identify a unit
+    columns: Keep = lambda _: ()  # the only ones worth holding in memory; or none, for all
+    ids: Keep = lambda _: ()  # those that identify a unit
 
 
 EVERYTHING = Needs()
@@ -103,7 +111,7 @@ def _batches(rows: Iterator[list[str]], width: int) -> Iterator[pa.ListArray]:
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         if max(map(len, chunk)) > width:  # a cell past the first rows' last can have no heading
             chunk = [row if any(row[width:]) else row[:width] for row in chunk]
-        chunks.append(pa.array(chunk, _ROWS))
+        chunks.append(pa.array(chunk, pa.list_(_STRING)))
         size += len(chunk)
         if size >= rows_in_a_batch(width):
             yield pa.concat_arrays(chunks)
@@ -129,7 +137,7 @@ def grid_of_frame(file_name: str, frame: pd.DataFrame, needs: Needs = EVERYTHING
 
 
 def grid_of_columns(
-    file_name: str, names: Sequence[Hashable], count: int, load: Load, needs: Needs
+    file_name: str, names: Sequence[Hashable], count: int, load: Load[pd.Series], needs: Needs
 ) -> Grid:
     """Named, typed columns of `count` rows, as text."""
     levels = (name if isinstance(name, tuple) else (name,) for name in names)
@@ -139,38 +147,25 @@ def grid_of_columns(
     return _gather(grid, count, lambda kept: (list(map(_as_text, b)) for b in load(kept)), needs)
 
 
-def _gather(
-    first: Grid, count: int, load: Callable[[Sequence[int]], Iterable[list[pa.Array]]], needs: Needs
-) -> Grid:
-    """The whole grid, of which `first` holds the first rows."""
+def _gather(first: Grid, count: int, load: Load[pa.Array], needs: Needs) -> Grid:
+    """Return the whole grid, of which `first` holds the first rows."""
     width = first.cells.shape[1]
     check_size(first.file_name, count, width, 0)
-    kept = sorted(needs.columns(first)) if needs.columns else range(width)
+    kept = sorted(needs.columns(first) or range(width))
     check_size(first.file_name, count, width, len(kept))
-    ids = needs.ids(first) if needs.ids and count > limits.MAX_UNITS else ()
-    return replace(first, cells=_frame(first.file_name, kept, load(kept), ids))
-
-
-def _frame(
-    file_name: str,
-    positions: Sequence[int],
-    batches: Iterable[list[pa.Array]],
-    ids: Collection[int] = (),
-) -> pd.DataFrame:
-    """Too many units are refused as soon as they are seen, not after the last row."""
-    held, seen = [], pa.array([], pa.large_string())
-    for batch in batches:
+    ids = needs.ids(first) if count > limits.MAX_UNITS else ()
+    held, seen = [], pa.array([], _STRING)
+    for batch in load(kept):
         held.append(batch)
-        if parts := [text for at, text in zip(positions, batch, strict=True) if at in ids]:
-            joined = pc.binary_join_element_wise(*parts, pa.scalar("\t", pa.large_string()))
+        # Too many units are refused as soon as they are seen, not after the last row.
+        if parts := [text for at, text in zip(kept, batch, strict=True) if at in ids]:
+            joined = pc.binary_join_element_wise(*parts, pa.scalar("\t", _STRING))
             seen = pc.unique(pa.concat_arrays([seen, joined]))
-            check_limit(file_name, len(seen) - _NOT_UNITS, limits.MAX_UNITS, "units")
-    arrays = {
-        position: pd.array(pa.chunked_array([b[i] for b in held], pa.large_string()), dtype=_TEXT)
-        for i, position in enumerate(positions)
-    }
+            check_limit(first.file_name, len(seen) - _NOT_UNITS, limits.MAX_UNITS, "units")
+    texts = (pa.chunked_array([batch[i] for batch in held], _STRING) for i in range(len(kept)))
+    arrays = {at: pd.array(text, dtype="str") for at, text in zip(kept, texts, strict=True)}
     rows = pd.RangeIndex(1, sum(len(batch[0]) for batch in held if batch) + 1)
-    return pd.DataFrame(arrays, index=rows, copy=False)
+    return replace(first, cells=pd.DataFrame(arrays, index=rows, copy=False))
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
@@ -182,9 +177,9 @@ def from_arrow(column: pa.Array) -> pd.Series:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_integer(column.type):  # as floats, which gaps would make them, they lose digits
-        column = column.cast(pa.large_string())
+        column = column.cast(_STRING)
     elif pa.types.is_decimal(column.type):  # as `cell_text` would, but for millions
-        column = column.cast(pa.float64() if column.type.scale else pa.large_string())
+        column = column.cast(pa.float64() if column.type.scale else _STRING)
     return column.to_pandas()
 
 
@@ -201,16 +196,16 @@ def _as_text(column: pd.Series) -> pa.Array:
     if isinstance(column.dtype, pd.DatetimeTZDtype):  # as a clock there showed it
         column = column.dt.tz_localize(None)
     if column.dtype.kind in "iu":
-        return pa.array(column).cast(pa.large_string()).fill_null("")
+        return pa.array(column).cast(_STRING).fill_null("")
     if isinstance(column.dtype, pd.StringDtype):
-        return _trimmed(_in_one_chunk(column).cast(pa.large_string()))
+        return _trimmed(_in_one_chunk(column).cast(_STRING))
     if column.dtype == object:  # may hold lists, and 1 must not merge with True
         column = column.map(cell_text, na_action="ignore")
     codes, values = pd.factorize(column)
     if column.dtype.kind == "f":
         text = _floats_as_text(pa.array(values))
     else:
-        text = pa.array([cell_text(value) for value in values], pa.large_string())
+        text = pa.array([cell_text(value) for value in values], _STRING)
     return text.take(pa.array(codes, mask=codes < 0)).fill_null("")
 
 
@@ -218,7 +213,7 @@ def _floats_as_text(values: pa.Array) -> pa.Array:
     """`cell_text` for millions of floats."""
     whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 1e15))
     integers = pc.if_else(whole, values, None).cast(pa.int64())
-    text = pc.coalesce(integers.cast(pa.large_string()), values.cast(pa.large_string()))
+    text = pc.coalesce(integers.cast(_STRING), values.cast(_STRING))
     return pc.replace_substring_regex(text, f"^({TWO_WAYS})$", r"\10")  # group 1, then a zero
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from math import log
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from reportkit.data import limits
 from reportkit.data.files.grid import Grid, Needs, Sheets, grid_of_rows
@@ -28,20 +28,14 @@ _MARKUP = re.compile(rb'(?i)(\xef\xbb\xbf)?\s*(<(!doctype|html|table|\?xml)\b|(\
 _QUOTED_LINE = re.compile(r'^"(?=.*[,;\t|]\S)((?:[^"\n]|"")*)"[,;]*$', re.MULTILINE)
 
 
-class _Survey(NamedTuple):
-    lines: int
-    has_long_line: bool
-    sample: bytes  # the start of the file, and then the parts that are not ASCII
-
-
 def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
-    survey = _survey(path)
-    if _MARKUP.match(survey.sample):
+    lines, has_long_line, sample = _survey(path)
+    if _MARKUP.match(sample):
         raise InputError(
             f"{path.name} holds a web page, XML or JSON, not a table of text. If it opens in a "
             "spreadsheet, save it from there as CSV or xlsx."
         )
-    encoding = encoding or encoding_of(survey.sample)
+    encoding = encoding or encoding_of(sample)
     if encoding is None:
         raise InputError(
             f"{path.name} is not a table that can be read. Save it as CSV, xlsx, xls, ods, "
@@ -50,23 +44,26 @@ def open_text(path: Path, needs: Needs, encoding: str | None) -> Sheets:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
     with path.open(encoding=encoding) as file:
         delimiter, width = _dialect(file.read(_DIALECT_SAMPLE) + file.readline(_DIALECT_SAMPLE))
-        if survey.has_long_line:
+        if has_long_line:
             file.seek(0)
             _check_long_lines(path.name, file, delimiter)
-    kind = "" if survey.sample.isascii() and b"\0" not in survey.sample else encoding
+    kind = "" if sample.isascii() and b"\0" not in sample else encoding
     note = say("read.text", file=path.name, encoding=kind, separator=_DELIMITERS[delimiter])
 
     def read() -> Grid:
         with path.open(encoding=encoding, newline="") as file:
             rows = _records(path.name, file, delimiter, width)
-            grid = grid_of_rows(path.name, rows, survey.lines, needs)
+            grid = grid_of_rows(path.name, rows, lines, needs)
         return replace(grid, delimiter=delimiter, notes=(note,), encoding=unless_unicode(encoding))
 
     return {"": read}
 
 
-def _survey(path: Path) -> _Survey:
-    """One quick pass over the bytes, so that a file past a limit is refused before it is parsed."""
+def _survey(path: Path) -> tuple[int, bool, bytes]:
+    """Return its number of lines, whether any is long, and its start with what is not ASCII.
+
+    It is one quick pass over the bytes, so that a file past a limit is refused before it is parsed.
+    """
     feeds = returns = 0
     has_long_line, sample = False, bytearray()
     with path.open("rb") as file:
@@ -77,7 +74,7 @@ def _survey(path: Path) -> _Survey:
             if not sample or (len(sample) <= ENCODING_SAMPLE and not block.isascii()):
                 sample += block
     check_limit(path.name, max(feeds, returns), limits.MAX_ROWS, "rows")
-    return _Survey(max(feeds, returns), has_long_line, bytes(sample))
+    return max(feeds, returns), has_long_line, bytes(sample)
 
 
 def _check_long_lines(file_name: str, file: TextIO, delimiter: str) -> None:
@@ -124,20 +121,20 @@ def _records(file_name: str, file: TextIO, delimiter: str, usual: int) -> Iterat
     lines = map(partial(_unquoted, delimiter, usual), file) if usual > 1 else file
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line, width = 0, 0
-    unclosed = "{}, line {}, opens a quote that it does not close."
     try:
         for row in reader:
-            if reader.line_num > line + 1:
-                inner = (text.split(delimiter) for cell in row for text in cell.splitlines()[1:])
-                if any(
-                    len(cells) == width > 1 and any(map(_BARE_NUMBER.fullmatch, cells))
-                    for cells in inner
-                ):
-                    raise InputError(unclosed.format(file_name, line + 1))
+            if reader.line_num > line + 1 and _swallows_a_row(row, delimiter, width):
+                raise csv.Error
             line, width = reader.line_num, len(row) or width
             yield row
     except csv.Error:
-        raise InputError(unclosed.format(file_name, line + 1)) from None
+        place = f"{file_name}, line {line + 1}"
+        raise InputError(f"{place}, opens a quote that it does not close.") from None
+
+
+def _swallows_a_row(row: list[str], delimiter: str, width: int) -> bool:
+    inner = (text.split(delimiter) for cell in row for text in cell.splitlines()[1:])
+    return any(len(r) == width > 1 and any(map(_BARE_NUMBER.fullmatch, r)) for r in inner)
 
 
 def _unquoted(delimiter: str, usual: int, line: str) -> str:

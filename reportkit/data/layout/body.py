@@ -32,14 +32,13 @@ def trim(sheet: Sheet, head: Head, heading_rows: list[Row]) -> Sheet:
     keep = (filled > 0) & ~_decorations(sheet, head, heading_rows)
     end = _second_table(sheet, head, filled, keep)
     if end < len(sheet):
-        second = say("caution.second_table", file=sheet.file_name, row=sheet.cells.index[end])
-        sheet = replace(sheet, cautions=(second,))
+        row = sheet.cells.index[end]
+        sheet = sheet.cautioning(say("caution.second_table", file=sheet.file_name, row=row))
     kept = np.flatnonzero(keep[:end])
-    last = kept[-_MOST_ROWS_JUDGED:].tolist()
     start = _footer_start(sheet, head, kept, end)
-    footer = [at for at in last if at >= start]
+    footer = kept[kept >= start]
     keep[start:] = False
-    if not footer:
+    if not len(footer):
         return sheet.take(keep)
     lines = tuple(" ".join(filter(None, row)) for row in _rows(sheet, footer))
     note = say("read.footer", row=sheet.cells.index[start])
@@ -77,9 +76,8 @@ def _second_table(sheet: Sheet, head: Head, filled: np.ndarray, keep: np.ndarray
     starts = keep & (filled > 1) & (np.r_[False, filled[:-1] < 2] | repeats)
     starts &= np.r_[keep[1:], False] & (np.cumsum(keep, dtype=np.int32) > 1)
     if held := [column for column in head.figures if column in sheet.cells]:
-        starts[starts] = ~sheet.cells[held[0]][starts].str.fullmatch(r"\d{1,3}").to_numpy(
-            dtype=bool
-        )
+        is_number = sheet.cells[held[0]][starts].str.fullmatch(r"\d{1,3}")
+        starts[starts] = ~is_number.to_numpy(dtype=bool)
     places = np.flatnonzero(starts)[:_MOST_ROWS_JUDGED]
     pairs = zip(_rows(sheet, places), _rows(sheet, places + 1), strict=True) if len(places) else ()
     for at, (row, below) in zip(places.tolist(), pairs, strict=True):
@@ -173,9 +171,7 @@ def check_lengths(sheet: Sheet, head: Head, lengths: pd.Series, expected: int) -
         figure, ends = read_cell(text).figure, usual(column)
         return bool(figure and ends and (figure.value == 0 or ends[0] <= figure.value <= ends[1]))
 
-    odd = np.r_[
-        np.flatnonzero(spilt)[:_MOST_ROWS_JUDGED], np.flatnonzero(short)[:_MOST_ROWS_JUDGED]
-    ]
+    odd = np.concatenate([np.flatnonzero(rows)[:_MOST_ROWS_JUDGED] for rows in (spilt, short)])
     for at, row in zip(odd, _rows(sheet, odd) if len(odd) else (), strict=True):
         lacking = expected - int(found[at])
         if lacking < 0:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 
-import numpy as np
 import pandas as pd
 
-from reportkit.data.files.grid import Grid, NoTable
+from reportkit.data.files.grid import Cells, Grid, NoTable
 from reportkit.data.layout.body import check_lengths, filled_counts, trim
 from reportkit.data.layout.headings import Head, find_heading_rows, heading_parts
 from reportkit.data.layout.sheet import Sheet, Unread
@@ -29,36 +28,27 @@ _MOST_ROWS_ABOVE = 3  # such as the nation's, which lies in no region
 
 
 def find_table(grid: Grid) -> Sheet:
+    """Return the table's rows under their headings, with notes on what else the grid held."""
+    shared = {field.name: getattr(grid, field.name) for field in fields(Cells)}
     if grid.headings is not None:
         own = tuple(parts[-1] if parts else "" for parts in grid.headings)
-        sheet = Sheet(
-            grid.file_name, grid.cells, grid.headings, own, grid.sheet_name, None, grid.encoding
-        )
-        return sheet.take(filled_counts(grid.cells) > 0).noting(*grid.notes)
+        return Sheet(**shared, parts=grid.headings, own=own).take(filled_counts(grid.cells) > 0)
     head = Head(grid)
     if not head.used:
         raise NoTable(
             f"{grid.file_name} holds no table: no row has two or more cells. Columns of text "
             "must be separated by commas, semicolons, tabs or vertical bars."
         )
-    main = head.main_row()
-    if main is None:
+    if (main := head.main_row()) is None:
         raise InputError(f"{grid.file_name} has no row of headings above its figures. Add one.")
     top, bottom = find_heading_rows(head, main)
     heading_rows = [head.whole(position) for position in range(top, bottom + 1)]
     parts = heading_parts(heading_rows)
-    sheet = Sheet(
-        grid.file_name,
-        grid.cells.iloc[bottom + 1 :],
-        parts,
-        tuple(heading_rows[main - top]),
-        grid.sheet_name,
-        grid.delimiter,
-        grid.encoding,
-        merged=grid.merged,
-        notes=(*grid.notes, say("read.headings", top=top + 1, bottom=bottom + 1)),
-        is_hidden=grid.is_hidden,
-    )
+    sheet = replace(
+        Sheet(**shared, parts=parts, own=tuple(heading_rows[main - top])),
+        cells=grid.cells.iloc[bottom + 1 :],
+        hidden_columns=frozenset(c for c in grid.hidden_columns if c < len(parts) and parts[c]),
+    ).noting(say("read.headings", top=top + 1, bottom=bottom + 1))
     sheet = trim(sheet, head, heading_rows)
     if grid.lengths is not None:
         lengths = pd.Series(grid.lengths, grid.cells.index)
@@ -67,21 +57,16 @@ def find_table(grid: Grid) -> Sheet:
         sheet = replace(sheet, cells=sheet.cells.drop(columns=empty))
     sheet = _without_hidden_rows(_fill_down(sheet, head.used), grid.hidden_rows)
     titles = (" ".join(filter(None, row)) for row in head.rows[:top])
-    return replace(
-        sheet,
-        hidden_columns=frozenset(c for c in grid.hidden_columns if c < len(parts) and parts[c]),
-        on_absent_rows=_said_to_be_absent(sheet, [*titles, *sheet.footer]),
-    )
+    return replace(sheet, on_absent_rows=_said_to_be_absent(sheet, [*titles, *sheet.footer]))
 
 
 def _without_hidden_rows(sheet: Sheet, rows: tuple[int, ...]) -> Sheet:
-    hidden = sheet.cells.index.isin(rows) if rows else np.zeros(0, bool)
-    if not hidden.any():
+    if not (hidden := sheet.cells.index.isin(rows)).any():
         return sheet
     numbers = sheet.cells.index[hidden].tolist()
     caution = say("caution.hidden_rows", file=sheet.file_name, rows=numbers)
     unread = tuple(Unread("it is hidden in the workbook", row) for row in numbers)
-    return replace(sheet.take(~hidden), unread=unread, cautions=(*sheet.cautions, caution))
+    return replace(sheet.take(~hidden), unread=unread).cautioning(caution)
 
 
 def _said_to_be_absent(sheet: Sheet, lines: Iterable[str]) -> tuple[str, ...]:
@@ -120,6 +105,5 @@ def with_groups_filled(sheet: Sheet, group: int, unit: int) -> Sheet:
 
 
 def _filled(sheet: Sheet, column: int) -> Sheet:
-    cells = sheet.cells.copy(deep=False)
-    cells[column] = cells[column].mask(cells[column] == "").ffill().fillna("")
-    return replace(sheet, cells=cells).noting(say("read.filled_down", column=sheet.named([column])))
+    sheet = sheet.with_text(column, sheet.cells[column].replace("", None).ffill().fillna(""))
+    return sheet.noting(say("read.filled_down", column=sheet.named([column])))

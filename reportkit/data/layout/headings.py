@@ -38,13 +38,7 @@ class Head:
         self.used = [i for i, column in enumerate(columns) if any(column)]
         self.figures = [i for i in self.used if holds_figures(columns[i])]
         self.labels = [i for i in self.used if i not in self.figures]
-        self.years = {
-            i
-            for i in self.figures
-            if 2 * sum(bool(_PERIOD.fullmatch(text)) for text in columns[i])
-            > filled_count(columns[i])
-            and len(body) > 2
-        }
+        self.years = {i for i in self.figures if len(body) > 2 and _holds_years(columns[i])}
         self.units = {i: mode(read_cell(text).unit for text in columns[i]) for i in self.figures}
 
         self.known_labels = {
@@ -101,10 +95,9 @@ class Head:
         """A title can look like headings. It stands apart from the table, or is wider than it."""
         row, title = self.rows[later], self.rows[earlier]
         apart = any(filled_count(between) < 2 for between in self.rows[earlier + 1 : later])
-        wider = filled_count(title) > filled_count(row) >= self.width and not self.repeats_labels(
-            row, title
-        )
-        return (apart or wider) and len(set(filter(None, row))) == filled_count(row)
+        wider = filled_count(title) > filled_count(row) >= self.width
+        is_title = apart or (wider and not self.repeats_labels(row, title))
+        return is_title and len(set(filter(None, row))) == filled_count(row)
 
     def repeats_labels(self, row: Row, above: Row) -> bool:
         return all(row[i] in ("", above[i]) for i in self.labels)
@@ -159,6 +152,10 @@ def heading_parts(rows: list[Row]) -> tuple[tuple[str, ...], ...]:
 
 def _clean(row: Row) -> Row:
     return ["" if RULE.fullmatch(text) else tidy(text) for text in row]
+
+
+def _holds_years(column: Row) -> bool:
+    return 2 * sum(bool(_PERIOD.fullmatch(text)) for text in column) > filled_count(column)
 
 
 def _is_measured(text: str) -> bool:

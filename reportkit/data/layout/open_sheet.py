@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -11,13 +12,13 @@ import pandas as pd
 
 from reportkit.analyst import tell_analyst
 from reportkit.data.files.formats import find_sheet, open_file
-from reportkit.data.files.grid import Grid, Keep, Needs, NoTable, Sheets, grid_of_frame
+from reportkit.data.files.grid import EVERYTHING, Grid, Keep, Needs, NoTable, Sheets, grid_of_frame
 from reportkit.data.layout.find_table import find_table, with_groups_filled
 from reportkit.data.layout.sheet import Sheet, heading_key
 from reportkit.data.layout.spread import spread
 from reportkit.data.limits import TooLarge
 from reportkit.data.publishers.wonder_notes import with_absent_rows
-from reportkit.data.values.ids import split_list
+from reportkit.data.values.cells import split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source
 from reportkit.text import paragraphs, say
@@ -45,7 +46,7 @@ def open_sheet(
     names = [*wanted, *names_in([s.model_dump(exclude_defaults=True) for s in (source, *others)])]
     if keep is None and isinstance(source, Parameters):  # which then name every column in use
         keep = partial(_columns_worth_holding, names)
-    needs = Needs(keep, ids or partial(_id_columns, source))
+    needs = Needs(keep or EVERYTHING.columns, ids or partial(_id_columns, source))
     if frame is not None:
         sheet = find_table(grid_of_frame(FRAME_NAME, frame, needs))
     elif source.data is None:
@@ -58,11 +59,8 @@ def open_sheet(
         else:
             sheet = _only_fitting(name, _tables(sheets), wanted)
     if not len(sheet):
-        raise InputError(
-            " ".join(
-                [f"There are no rows under the headings of {sheet.file_name}.", *sheet.cautions]
-            )
-        )
+        problem = f"There are no rows under the headings of {sheet.file_name}."
+        raise InputError(" ".join([problem, *sheet.cautions]))
     sheet = _as_shown(sheet, names)
     holds_people |= isinstance(source, Parameters) and source.by_person
     sheet = replace(sheet, decimal=source.decimal, holds_people=holds_people)
@@ -110,12 +108,10 @@ def _columns_worth_holding(names: Sequence[str], first: Grid) -> Collection[int]
 
 
 def _id_columns(source: Source, first: Grid) -> list[int]:
-    try:
-        sheet = find_table(first)
-        columns = [sheet.find(name) for name in split_list(source.unit, sheet.has)]
+    with suppress(InputError):  # raised again, if this proves to be the sheet that is meant
+        columns = find_table(first).find_all(source.unit)
         return columns[-1:] if source.where else columns  # which may leave few combinations
-    except InputError:  # raised again, if this proves to be the sheet that is meant
-        return []
+    return []
 
 
 def names_in(value: object) -> Iterator[str]:
@@ -131,20 +127,18 @@ def names_in(value: object) -> Iterator[str]:
 
 
 def _as_shown(sheet: Sheet, names: Sequence[str]) -> Sheet:
-    """What a workbook hides is read only where it is named, and the report says so."""
-    cautions, notes = [], []
+    """Return the sheet less its hidden columns, but for any that is named. The report says so."""
+    say_of = partial(say, file=sheet.file_name)
     if sheet.is_hidden:
-        cautions.append(say("caution.hidden_sheet", sheet=sheet.sheet_name, file=sheet.file_name))
-    if hidden := sheet.hidden_columns:
-        meant = (found for name in names if (found := set(sheet.matches(name))) <= hidden)
-        used = set().union(*meant)
-        if used:
-            columns = sheet.named(sorted(used))
-            cautions.append(say("caution.hidden_column", file=sheet.file_name, columns=columns))
-        if unused := sorted(hidden - used):
-            notes.append(say("read.hidden_columns", columns=sheet.named(unused)))
-            sheet = replace(sheet, cells=sheet.cells.drop(columns=unused, errors="ignore"))
-    return replace(sheet, cautions=(*sheet.cautions, *cautions)).noting(*notes)
+        sheet = sheet.cautioning(say_of("caution.hidden_sheet", sheet=sheet.sheet_name))
+    hidden = sheet.hidden_columns
+    meant = (found for name in names if hidden and (found := set(sheet.matches(name))) <= hidden)
+    if used := sorted(set().union(*meant)):
+        sheet = sheet.cautioning(say_of("caution.hidden_column", columns=sheet.named(used)))
+    if unused := sorted(hidden.difference(used)):
+        sheet = sheet.noting(say("read.hidden_columns", columns=sheet.named(unused)))
+        sheet = replace(sheet, cells=sheet.cells.drop(columns=unused, errors="ignore"))
+    return sheet
 
 
 def tables_in(sheets: Sheets) -> list[Sheet]:

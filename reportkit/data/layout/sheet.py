@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportkit.data.files.grid import Cells
 from reportkit.data.values.cells import (
     FOOTNOTE_SIGNS,
     NOTE_REFERENCE,
@@ -18,9 +19,11 @@ from reportkit.data.values.cells import (
     UNDECIDED,
     fold,
     read_cell,
+    split_list,
     tidy,
 )
 from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import Names
 from reportkit.text.words import listed, quoted
 
 SAMPLE_ROWS = 60
@@ -38,9 +41,8 @@ _UNKNOWN = {
 @lru_cache(maxsize=100_000)
 def heading_key(text: str) -> str:
     """A heading without its case, spacing, accents and punctuation. `#` and `%` carry meaning."""
-    letters = unicodedata.normalize(
-        "NFKD", fold(NOTE_REFERENCE.sub("", text).rstrip(FOOTNOTE_SIGNS))
-    )
+    bare = NOTE_REFERENCE.sub("", text).rstrip(FOOTNOTE_SIGNS)
+    letters = unicodedata.normalize("NFKD", fold(bare))
     return re.sub(r"[^\w#%<>+]|_", "", letters) or letters
 
 
@@ -59,31 +61,20 @@ class Unread(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Sheet:
-    """A column is its position in the file, from 0. `cells` is indexed by the file's rows."""
+class Sheet(Cells):
+    """The rows under the headings. A column is its position in the file, from 0."""
 
-    file_name: str
-    cells: pd.DataFrame
     parts: tuple[tuple[str, ...], ...]  # each column's heading cells, top to bottom
     own: tuple[str, ...]  # the one of those that is in the main row of headings
-    sheet_name: str | None = None
-    delimiter: str | None = None
-    encoding: str | None = None  # of text that is not Unicode
     decimal: str | None = None  # "point" or "comma", where the user said which
-    merged: tuple[tuple[int, int, int], ...] = ()  # a cell's column, first row and last row
     footer: tuple[str, ...] = ()  # the lines below the table
-    notes: tuple[str, ...] = ()  # how it was read
     cautions: tuple[str, ...] = ()
     on_absent_rows: tuple[str, ...] = ()  # more cautions, which a publisher's reader may better
     unread: tuple[Unread, ...] = ()
-    is_hidden: bool = False  # the whole sheet, in its workbook
-    hidden_columns: frozenset[int] = frozenset()
     # For a column that was moved here: its own sheet and column, and each row's number there.
     origins: dict[int, tuple["Sheet", int, pd.Series]] = field(default_factory=dict)
     holds_people: bool = False  # so no message may quote a cell
-    is_part: bool = (
-        False  # one indicator's rows, which need not have every value that `where` names
-    )
+    is_part: bool = False  # one indicator's rows, which may lack a value that `where` names
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -167,6 +158,10 @@ class Sheet:
             f"Its columns are {self.named(shown, 15)}."
         )
 
+    def find_all(self, names: Names | None, role: str = "") -> list[int]:
+        """Return the one column of each name in a list."""
+        return [self.find(name, role) for name in split_list(names, self.has)]
+
     def named(self, columns: list[int], most: int = 7, last: str = "and") -> str:
         return listed((quoted(self.headings[column]) for column in columns), most, last)
 
@@ -189,7 +184,11 @@ class Sheet:
 
     def text(self, column: int) -> pd.Series:
         codes, values = self.distinct(column)
-        return values.take(codes).set_axis(self.cells.index)
+        return self.by_row(values.array, codes)
+
+    def by_row(self, values: Any, codes: NDArray[np.intp]) -> pd.Series:
+        """Return each row's value, from an array with one for each of the codes from `distinct`."""
+        return pd.Series(values.take(codes), self.cells.index, copy=False)
 
     def take(self, rows: Any) -> Self:
         """The rows where a mask is true."""
@@ -211,6 +210,20 @@ class Sheet:
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
+
+    def cautioning(self, *cautions: str) -> Self:
+        return replace(self, cautions=self.cautions + cautions)
+
+    def with_text(self, column: int, text: pd.Series) -> Self:
+        """Return the sheet with other text in one of its columns."""
+        cells = self.cells.copy(deep=False)
+        cells[column] = text.astype("str")
+        return replace(self, cells=cells)
+
+    def with_column(self, heading: str, text: pd.Series) -> Self:
+        """Return the sheet with one more column, at the right."""
+        wider = self.with_text(len(self.parts), text)
+        return replace(wider, parts=(*self.parts, (heading,)), own=(*self.own, heading))
 
     @cached_property
     def sample(self) -> pd.DataFrame:
@@ -237,6 +250,9 @@ class Sheet:
     def refuse(self, row: Any, column: int, problem: str) -> NoReturn:
         value = "the cell" if self.holds_people else quoted(tidy(str(self.cells.at[row, column])))
         raise InputError(f"{self.place(row, column)}: {value} {problem}")
+
+    def refuse_column(self, column: int, problem: str) -> NoReturn:
+        raise InputError(f"In {self.file_name}, {self.named([column])} {problem}")
 
     def require(self, good: pd.Series, column: int, problem: str) -> None:
         """Refuse the first row where `good` is false."""

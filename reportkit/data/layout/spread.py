@@ -9,7 +9,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import check_size
 from reportkit.data.roster.repeats import telling_columns
-from reportkit.data.values.ids import read_ids, split_list
+from reportkit.data.values.ids import read_ids
 from reportkit.errors import InputError
 from reportkit.parameters import Source
 from reportkit.text import say
@@ -24,7 +24,7 @@ def spread(sheet: Sheet, source: Source, named: Collection[int] = ()) -> Sheet:
     if not (source.names_from and source.values_from):
         raise InputError("Give both names_from and values_from, or neither.")
     label = sheet.find(source.names_from, "names_from")
-    values = [sheet.find(name, "values_from") for name in split_list(source.values_from, sheet.has)]
+    values = sheet.find_all(source.values_from, "values_from")
     if len({label, *values}) <= len(values):
         raise InputError("names_from and values_from name one column twice: change one.")
     names, notes = read_ids(sheet, [label]), sheet.matches(getattr(source, "note", None) or "")

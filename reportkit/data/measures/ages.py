@@ -13,7 +13,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.roles import count_columns, role_columns
 from reportkit.data.roster.double_counting import require_separate_parts
 from reportkit.data.roster.sums import add_columns
-from reportkit.data.values.ids import read_ids, split_list
+from reportkit.data.values.ids import read_ids
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Names, Parameters
 from reportkit.text.language import gettext
@@ -100,7 +100,7 @@ class AgesOverlap(InputError):
 
 def age_columns(sheet: Sheet, names: Names | None) -> list[int]:
     """Return the column of ages, and then any of sex, in whichever order they were named."""
-    columns = [sheet.find(name, "age") for name in split_list(names, sheet.has)]
+    columns = sheet.find_all(names, "age")
     return sorted(columns, key=lambda c: not sheet.cells[c].str.contains(r"\d\d").any())
 
 

@@ -14,8 +14,8 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.table import People
-from reportkit.data.values.cells import fold, read_cell
-from reportkit.data.values.ids import id_key, split_list
+from reportkit.data.values.cells import fold, read_cell, split_list
+from reportkit.data.values.ids import id_key
 from reportkit.data.values.numbers import read_numbers, read_shares, require_no_codes
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError

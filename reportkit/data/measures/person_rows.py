@@ -24,7 +24,7 @@ from reportkit.data.roster.labels import LabelColumns, in_order, key_names, one_
 from reportkit.data.roster.totals import find_totals_of_people, settle_totals
 from reportkit.data.small_counts import share_complete
 from reportkit.data.table import Shape
-from reportkit.data.values.ids import split_list
+from reportkit.data.values.cells import split_list
 from reportkit.data.values.periods import periods_overlap
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.values.ids import split_list
+from reportkit.data.values.cells import split_list
 from reportkit.parameters import Roles
 
 DENOMINATORS = ("trials", "exposure", "expected")

@@ -22,7 +22,8 @@ from reportkit.data.publishers.health_rankings import is_health_rankings
 from reportkit.data.publishers.wonder_notes import is_wonder, place_heading
 from reportkit.data.roster.double_counting import names_everyone
 from reportkit.data.roster.totals import DOUBTS, find_totals, is_total_label
-from reportkit.data.values.ids import read_ids, split_list
+from reportkit.data.values.cells import split_list
+from reportkit.data.values.ids import read_ids
 from reportkit.data.values.rate_scale import SCALES
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError

@@ -22,7 +22,6 @@ from reportkit.data.publishers.health_rankings_layout import (
 )
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
-from reportkit.data.roster.join import with_column
 from reportkit.data.table import OfficialInputs, SurveyCheck
 from reportkit.data.values.cells import fold
 from reportkit.errors import InputError
@@ -65,7 +64,7 @@ def recognise(sheet: Sheet, sheets: Sheets) -> Preset | None:
     year = f" {release.year}" if release.year else ""
     group = release.state
     if (sheet.text(group).str.len() <= 2).all():  # the analytic files abbreviate the states
-        sheet = with_column(sheet, "State name", state_of(codes).fillna(""))
+        sheet = sheet.with_column("State name", state_of(codes).fillna(""))
         group = sheet.columns[-1]
     return Preset(
         sheet.noting(say("read.publisher", publisher="County Health Rankings", year=release.year)),

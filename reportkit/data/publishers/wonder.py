@@ -9,7 +9,6 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.publishers.preset import PLACE, Preset, position
 from reportkit.data.publishers.us_census import state_of
 from reportkit.data.publishers.wonder_notes import filters_of, is_wonder, place_heading
-from reportkit.data.roster.join import with_column
 from reportkit.data.values.ids import read_ids
 from reportkit.parameters import Measure
 from reportkit.text import say
@@ -29,7 +28,7 @@ def recognise(sheet: Sheet) -> Preset | None:
     if not county or not all(map(sheet.has, (county, "Deaths"))):
         return None
     states = state_of(read_ids(sheet, [sheet.find(f"{county} Code")])).fillna("")
-    sheet = with_column(sheet, "State", states).noting(
+    sheet = sheet.with_column("State", states).noting(
         say("read.publisher", publisher="CDC WONDER", year=None)
     )
     age = next((h for h in sheet.own if re.fullmatch(r"(.+ )?(Age Groups?|Ages)", h)), None)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportkit.data.layout.open_sheet import names_in, open_sheet
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.values.ids import id_key, read_ids, split_list
+from reportkit.data.values.ids import id_key, read_ids
 from reportkit.data.values.numbers import read_numbers, require_numbers
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, did_you_mean
@@ -45,7 +45,7 @@ class Linked:
         values = keys.map(self.one_each(column, text.mask(text == ""))).fillna("")
         rows = keys.map(text.index.to_series()[text != ""].groupby(self.keys).first())
         origins = sheet.origins | {len(sheet.parts): (self.sheet, column, rows)}
-        return replace(with_column(sheet, heading, values), origins=origins)
+        return replace(sheet.with_column(heading, values), origins=origins)
 
     def numbers(self, column: int, whole: bool = False) -> pd.Series:
         numbers = read_numbers(self.sheet, column, whole)
@@ -69,7 +69,7 @@ def link(sheet: Sheet, main: Linked, unit: Names | None = None) -> Linked:
 
     headings = [main.sheet.own[column] for column in main.unit_columns]
     if unit:
-        found = tied([sheet.find(name, "unit") for name in split_list(unit, sheet.has)])
+        found = tied(sheet.find_all(unit, "unit"))
     elif all(len(sheet.matches(heading)) == 1 for heading in headings):
         found = tied([sheet.find(heading) for heading in headings])
     else:
@@ -120,12 +120,6 @@ def find_among(tables: Sequence[Linked], name: str, role: str) -> tuple[Linked, 
     return table, table.sheet.find(name, role)
 
 
-def with_column(sheet: Sheet, heading: str, text: pd.Series) -> Sheet:
-    """The sheet with one more column, at the right."""
-    cells = pd.concat([sheet.cells, text.astype("str").rename(len(sheet.parts))], axis=1)
-    return replace(sheet, cells=cells, parts=(*sheet.parts, (heading,)), own=(*sheet.own, heading))
-
-
 def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
     """Return the sheet with the columns that it lacks, and that are named, from each `join`."""
     settings = readers[0]
@@ -133,7 +127,7 @@ def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
         return sheet
     if not settings.unit:
         raise InputError("To join another table, name the column of ids: set unit.")
-    columns = [sheet.find(name, "unit") for name in split_list(settings.unit, sheet.has)]
+    columns = sheet.find_all(settings.unit, "unit")
     main = Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
     names = dict.fromkeys(names_in([each.model_dump(exclude_defaults=True) for each in readers]))
     for path in settings.join:

@@ -13,16 +13,8 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
 from reportkit.data.measures.roles import R, role_names, with_names
 from reportkit.data.table import Chosen
-from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import (
-    JOINER,
-    id_key,
-    match_units,
-    read_ids,
-    read_names,
-    sort_key,
-    split_list,
-)
+from reportkit.data.values.cells import fold, split_list
+from reportkit.data.values.ids import JOINER, id_key, match_units, read_ids, read_names, sort_key
 from reportkit.data.values.periods import (
     as_split_year,
     in_time_order,
@@ -55,7 +47,7 @@ class LabelColumns:
 
     @classmethod
     def find(cls, sheet: Sheet, settings: Parameters) -> "LabelColumns":
-        unit = [sheet.find(name, "unit") for name in split_list(settings.unit, sheet.has)]
+        unit = sheet.find_all(settings.unit, "unit")
         if not unit:
             raise InputError("Name the column that identifies a unit: set unit.")
         named = {role: getattr(settings, role) for role in ("name", "group", "period")}

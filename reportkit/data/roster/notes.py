@@ -12,8 +12,8 @@ from reportkit.data.measures.case_mix import read_covariate
 from reportkit.data.roster.labels import PERIOD, key_names, period_columns
 from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
-from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import id_key, read_ids, split_list
+from reportkit.data.values.cells import fold, split_list
+from reportkit.data.values.ids import id_key, read_ids
 from reportkit.data.values.numbers import read_shares
 from reportkit.errors import InputError
 from reportkit.text import paragraphs, say

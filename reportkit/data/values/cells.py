@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 
 Kind = Literal["number", "fraction", "blank", "bounded", "suppressed", "missing", "word", "garbled"]
@@ -38,10 +39,7 @@ _COUNT = r"(\d{1,3}(?:,\d{3})+|\d+)"
 _SPELT = {"three": "3", "five": "5", "six": "6", "ten": "10", "eleven": "11", "twenty": "20"}
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.ASCII)
-
-
+_pattern = partial(re.compile, flags=re.ASCII)
 _PLAIN = _pattern(rf"{_NUMBER}(?:{_FLAG}| ?\(\d+(?:[.,]\d+)? ?%\))?")
 _NEGATIVE = _pattern(rf"\((?![-+]){_NUMBER}\)|(?![-+]){_NUMBER}-")
 _INTERVAL = _pattern(
@@ -157,10 +155,8 @@ def _read_figures(text: str) -> Cell:
     inner = _AROUND_BOUND.fullmatch(text)
     for pattern, from_above, strict in _BOUNDS:
         if inner and (match := pattern.fullmatch(inner[1])):
-            bound = _figure(match[1])
-            if from_above:
-                return Cell("bounded", high=bound, strict=strict, percent=percent)
-            return Cell("bounded", low=bound, strict=strict, percent=percent)
+            low, high = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
+            return Cell("bounded", None, low, high, strict, percent)
     if match := _BETWEEN.fullmatch(text):
         return Cell("bounded", None, _figure(match[1]), _figure(match[2]), percent=percent)
     if match := _WITH_UNIT.fullmatch(text):
@@ -182,3 +178,18 @@ def _figure(written: str) -> Numeral:
     if not math.isfinite(value):
         raise ValueError(written)
     return Numeral(value, mark)
+
+
+def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool]) -> list[str]:
+    """The names in a list. A comma that belongs to a known name does not split it."""
+    if not isinstance(typed, str):
+        return list(typed or ())
+    pieces = typed.split(",")
+    names: list[str] = []
+    while pieces:
+        longest = len(pieces) if not names else min(len(pieces), 6)
+        sizes = [longest, *range(min(longest, 6), 1, -1)]
+        size = next((n for n in sizes if is_known(",".join(pieces[:n]).strip())), 1)
+        names.append(",".join(pieces[:size]).strip())
+        del pieces[:size]
+    return [name for name in names if name]

@@ -1,7 +1,7 @@
 """Units' ids and names: one spelling for each, and matching what a user types to them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, tidy
+from reportkit.data.values.cells import FOOTNOTE_SIGNS, NOTE_REFERENCE, fold, split_list, tidy
 from reportkit.errors import InputError, did_you_mean
+from reportkit.parameters import Names
 from reportkit.text.words import listed, quoted
 
 JOINER = " / "  # between the parts of a compound id
@@ -52,7 +53,7 @@ def read_names(sheet: Sheet, column: int) -> pd.Series:
     """A column of labels, without their footnote marks."""
     sheet.require_known(column)
     codes, texts = sheet.distinct(column)
-    return _by_row(sheet, _without_notes(sheet, texts.tolist()), codes)
+    return sheet.by_row(pd.array(_without_notes(sheet, texts.tolist()), dtype="str"), codes)
 
 
 def read_ids(sheet: Sheet, columns: Sequence[int]) -> pd.Series:
@@ -79,7 +80,7 @@ def _one_spelling(sheet: Sheet, column: int) -> pd.Series:
     ]
     ranked = sorted(zip(merit, spellings, keys, strict=True))
     best = {key: spelling for _, spelling, key in ranked}
-    return _by_row(sheet, [best[key] for key in keys], codes)
+    return sheet.by_row(pd.array([best[key] for key in keys], dtype="str"), codes)
 
 
 def _bare_digits(text: str) -> str:
@@ -116,10 +117,6 @@ def _without_notes(sheet: Sheet, texts: Iterable[str]) -> list[str]:
     return [bare(text) for text in texts]
 
 
-def _by_row(sheet: Sheet, values: list[str], codes: np.ndarray) -> pd.Series:
-    return pd.Series(pd.array(values, dtype="str").take(codes), sheet.cells.index)
-
-
 def distinguish_names(units: pd.DataFrame) -> pd.Series:
     """Names, with the group or the id added where different units share one."""
     names = units["name"]
@@ -151,31 +148,14 @@ def renamed(labels: pd.DataFrame, changes: Mapping[str, str]) -> pd.DataFrame:
     return labels.assign(**columns)
 
 
-def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool]) -> list[str]:
-    """The names in a list. A comma that belongs to a known name does not split it."""
-    if not isinstance(typed, str):
-        return list(typed or ())
-    pieces = typed.split(",")
-    names: list[str] = []
-    while pieces:
-        longest = len(pieces) if not names else min(len(pieces), 6)
-        sizes = [longest, *range(min(longest, 6), 1, -1)]
-        size = next((n for n in sizes if is_known(",".join(pieces[:n]).strip())), 1)
-        names.append(",".join(pieces[:size]).strip())
-        del pieces[:size]
-    return [name for name in names if name]
-
-
 def match_units(
-    typed: str | Sequence[str] | None,
-    units: pd.DataFrame,
-    parameter: str = "focus",
-    groups: bool = False,
+    typed: Names | None, units: pd.DataFrame, parameter: str = "focus", groups: bool = False
 ) -> list[str]:
     """The ids of the units that a user named, by id or by name; with `groups`, by group too."""
     if not typed:
         return []
     columns = ["unit", "name", *(["group"] if groups and "group" in units else [])]
+    units = units[columns].drop_duplicates()
     lookups: dict[str, dict[str, dict[str, None]]] = {column: {} for column in columns}
     for column, lookup in lookups.items():
         for text, unit in zip(units[column].tolist(), units["unit"].tolist(), strict=True):

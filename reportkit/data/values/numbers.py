@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, get_args
+from functools import partial
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -71,33 +72,26 @@ def read_numbers(
                 figures[i, code] = figure.value
                 marks[i, code], unsure[i, code] = figure.mark, figure.unsure
 
-    def by_row(values: Any) -> pd.Series:
-        return pd.Series(values[codes], sheet.cells.index, copy=False)
-
+    by_row = partial(sheet.by_row, codes=codes)
     if strict:
-        sheet.require(
-            by_row((kinds != "garbled") & (fractions | (kinds != "fraction"))),
-            column,
-            "is not a number. Correct it, or leave its row out with exclude or where.",
-        )
-        _check_one_mark(sheet, column, codes, marks)
+        is_read = (kinds != "garbled") & (fractions | (kinds != "fraction"))
+        problem = "is not a number. Correct it, or leave its row out with exclude or where."
+        sheet.require(by_row(is_read), column, problem)
+        _check_one_mark(sheet, column, {m: by_row((marks == m).any(axis=0)) for m in _NAMES})
     mark = _decimal_mark(sheet.home(column), figures, marks, unsure, whole)
     if mark is None and strict:
-        sheet.refuse(
-            by_row((unsure != "").any(axis=0)).idxmax(),
-            column,
-            "could be thousands or a decimal, and nothing else in the table settles it. "
-            "Set decimal to point or comma.",
-        )
+        problem = "could be thousands or a decimal, and nothing else in the table settles it."
+        row = by_row((unsure != "").any(axis=0)).idxmax()
+        sheet.refuse(row, column, f"{problem} Set decimal to point or comma.")
     thousands = (unsure != "") & (unsure != (mark or "."))
     figures[thousands] = np.round(figures[thousands] * 1000)
     if whole:
         for code in (code for code, cell in cells.items() if cell.strict):
             figures[1:, code] = np.floor(figures[1, code]) + 1, np.ceil(figures[2, code]) - 1
-    name = quoted(sheet.headings[column])
-    notes = []
+    notes: tuple[str, ...] = ()
     if thousands.any() or (mark == "," and (marks == ",").any()):
-        notes.append(say("read.separator", column=name, mark=mark, thousands=thousands.any()))
+        name = sheet.named([column])
+        notes = (say("read.separator", column=name, mark=mark, thousands=thousands.any()),)
     value = by_row(figures[0])
     empty = pd.Series(np.broadcast_to(np.nan, len(codes)), sheet.cells.index, copy=False)
     low, high, events, out_of = (
@@ -108,35 +102,29 @@ def read_numbers(
         signed = by_row(texts.str.contains("%").to_numpy(dtype=bool))
         if value[~signed].max() <= 1 < value[signed].max():
             sheet.require(signed | ~(value > 0), column, "is among percentages, but has no sign.")
-    return Numbers(value, low, high, by_row(kinds), percent, tuple(notes), events, out_of)
+    return Numbers(value, low, high, by_row(kinds), percent, notes, events, out_of)
 
 
 def _odd_units(cells: dict[int, Cell], has_plain: bool) -> set[int]:
     """`12 days` is a number only where the whole column is in days. `12p` is only flagged."""
-    units = {
-        code: "" if cell.unit in _FLAGS else cell.unit
-        for code, cell in cells.items()
-        if cell.kind == "number"
-    }
+    numbers = {code: cell for code, cell in cells.items() if cell.kind == "number"}
+    units = {code: "" if cell.unit in _FLAGS else cell.unit for code, cell in numbers.items()}
     found = {unit.removesuffix("s") for unit in units.values()} | ({""} if has_plain else set())
     if len(found) == 1 and not found & _MULTIPLIERS:
         return set()
     return {code for code, unit in units.items() if unit}
 
 
-def _check_one_mark(sheet: Sheet, column: int, codes: np.ndarray, marks: np.ndarray) -> None:
-    proof = {mark: (marks == mark).any(axis=0)[codes] for mark in _NAMES}
+def _check_one_mark(sheet: Sheet, column: int, proof: dict[str, pd.Series]) -> None:
+    """`proof` has, for each decimal mark, the rows whose spelling proves it."""
     if sheet.decimal:
         wrong = proof["," if sheet.decimal == "point" else "."]
         if sheet.home(column).delimiter:  # a workbook's own numbers always have points
-            problem = f"does not fit a decimal {sheet.decimal}."
-            sheet.require(pd.Series(~wrong, sheet.cells.index), column, problem)
+            sheet.require(~wrong, column, f"does not fit a decimal {sheet.decimal}.")
     elif proof["."].any() and proof[","].any():
         rare, usual = sorted(proof, key=lambda mark: proof[mark].sum())
-        problem = (
-            f"does not fit the column's other numbers, whose decimal mark is a {_NAMES[usual]}."
-        )
-        sheet.require(pd.Series(~proof[rare], sheet.cells.index), column, problem)
+        problem = "does not fit the column's other numbers, whose decimal mark is a"
+        sheet.require(~proof[rare], column, f"{problem} {_NAMES[usual]}.")
 
 
 def _decimal_mark(

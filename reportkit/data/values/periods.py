@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
-from reportkit.data.values.cells import fold
-from reportkit.data.values.ids import split_list
+from reportkit.data.values.cells import fold, split_list
 from reportkit.errors import InputError
 from reportkit.text.words import listed, quoted
 
@@ -15,17 +14,8 @@ Span = tuple[float, float]
 _YEAR = r"(?<!\d)((?:1[89]|2[01])\d\d)(?!\d)"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SEASONS = {"spring": 2, "summer": 5, "autumn": 8, "fall": 8}
-_STAGES = [
-    "before",
-    "pre",
-    "baseline",
-    "previous",
-    "during",
-    "current",
-    "followup",
-    "post",
-    "after",
-]
+_EARLIER = ["before", "pre", "baseline", "previous"]
+_STAGES = [*_EARLIER, "during", "current", "followup", "post", "after"]
 _SPLIT_YEAR = re.compile(r"school|schul|scolaire|academic|fiscal|financial|season|\b[fsa]y\b|\bfy")
 _DAY = 1 / 32
 
@@ -147,9 +137,8 @@ def _span(text: str, months: bool, day_first: bool) -> Span | None:
     if single := _date(text, months, day_first):
         return single
     text = re.sub(r"^((\d\d)\d\d/\d\d ?(?:-|to) ?)(\d\d/\d\d)$", r"\1\2\3", text)  # 2016/17-18/19
-    if len(re.findall(_YEAR, text)) == 2 and not re.fullmatch(
-        r"\D*\d{4} ?[/_] ?\d{4}(\D.*)?", text
-    ):
+    is_split_year = re.fullmatch(r"\D*\d{4} ?[/_] ?\d{4}(\D.*)?", text)
+    if len(re.findall(_YEAR, text)) == 2 and not is_split_year:
         for gap in re.finditer(r" to | ?- ?", text):
             start = _span(text[: gap.start()], months, day_first)
             end = _span(text[gap.end() :], months, day_first) if start else None

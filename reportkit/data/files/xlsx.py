@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from reportkit.data.files.workbook.look import Area, Look, Show, check_extent
-from reportkit.data.files.workbook.number_format import COMPARISONS, number_format
+from reportkit.data.files.look import COMPARISONS, Area, Look, Show, check_extent, number_format
 from reportkit.data.values.cells import UNCALCULATED, UNDECIDED
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}  # the other built-in formats change no meaning
@@ -157,7 +156,8 @@ class _SheetParser:
         results = {place: "".join(parts).strip() for place, parts in self.results.items()}
         # Libraries that cannot calculate write 0 for every result, and ask Excel to do it.
         unknown = {"", "0"} if self.book.is_stale and set(results.values()) <= {"", "0"} else {""}
-        self.look.texts = {place: UNCALCULATED for place in results if results[place] in unknown}
+        for row, column in (place for place in results if results[place] in unknown):
+            self.look.texts[row][column] = UNCALCULATED
         for rule, areas, parts in sorted(self.rules, key=lambda r: -int(r[0].get("priority", 0))):
             if show := self.book.rule_formats.get(rule.get("dxfId", "")):
                 applies = _test(rule, ["".join(part).strip() for part in parts], areas[0][0])

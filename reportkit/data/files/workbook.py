@@ -1,4 +1,4 @@
-"""A workbook's values, from calamine, with each sheet's look applied to them."""
+"""Workbooks, as their reader sees them: calamine's values, with each sheet's look applied."""
 
 import io
 import zipfile
@@ -11,10 +11,9 @@ from typing import Any
 
 from reportkit.data import limits
 from reportkit.data.files.grid import Grid, Needs, Sheets, cell_text, grid_of_rows
-from reportkit.data.files.workbook.look import Look
-from reportkit.data.files.workbook.number_format import NumberFormat, number_format
-from reportkit.data.files.workbook.ods import ods_looks
-from reportkit.data.files.workbook.xlsx import XlsxLooks
+from reportkit.data.files.look import Look, NumberFormat, number_format
+from reportkit.data.files.ods import ods_looks
+from reportkit.data.files.xlsx import XlsxLooks
 from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import fold
 from reportkit.data.values.rate_scale import stated_multiple
@@ -33,17 +32,16 @@ def open_workbook(path: Path, needs: Needs) -> Sheets:
         look = look_of(name)  # first, as it also checks the sheet's size
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         if not is_ods:  # calamine knows no merged cells in these
-            look.merges = sheet.merged_cell_ranges
-        height = max([(sheet.end or (0, 0))[0], *(row for row, _ in look.texts)]) + 1
-        rows = _shown_rows(sheet, look, height)
-        hidden = sorted(row for row in look.hidden_rows if row < height)
+            ranges = sheet.merged_cell_ranges
+            look.merged = [(left, top, end) for (top, left), (end, _) in ranges if end > top]
+        height = max([(sheet.end or (0, 0))[0], *look.texts]) + 1
         return replace(
-            grid_of_rows(path.name, rows, height, needs),
+            grid_of_rows(path.name, _shown_rows(sheet, look, height), height, needs),
             lengths=None,
             is_hidden=is_hidden,
-            hidden_rows=tuple(row + 1 for row in hidden),
+            hidden_rows=tuple(row + 1 for row in look.hidden_rows if row < height),
             hidden_columns=frozenset(look.hidden_columns),
-            merged=tuple((c, top + 1, end + 1) for (top, c), (end, _) in look.merges if end > top),
+            merged=tuple((column, top + 1, end + 1) for column, top, end in look.merged),
         )
 
     return {
@@ -57,7 +55,7 @@ def _looks(path: Path) -> tuple[Callable[[str], Look], bool]:
     """How to find a sheet's look, and whether this is OpenDocument."""
     with path.open("rb") as file:
         if file.read(2) != b"PK":
-            return partial(xls_look, path), False
+            return partial(_xls_look, path), False
     with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
         if "content.xml" not in members and "[Content_Types].xml" not in members:
@@ -83,13 +81,10 @@ def _shown_rows(sheet: Any, look: Look, height: int) -> Iterator[list[str]]:
     from python_calamine import CellError
 
     values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    width = max([len(values[0]) if values else 0, *(column + 1 for _, column in look.texts)])
-    texts: dict[int, dict[int, str]] = {}
-    for (at, column), text in look.texts.items():
-        texts.setdefault(at, {})[column] = text
-    merges: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in look.merges:
-        merges.setdefault(top, []).append((left, bottom))
+    width = 1 + max(chain([len(values[0]) - 1 if values else -1], *look.texts.values()))
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for column, top, bottom in look.merged:
+        merged.setdefault(top, []).append((column, bottom))
 
     @cache
     def multiple(column: int) -> int:
@@ -110,15 +105,15 @@ def _shown_rows(sheet: Any, look: Look, height: int) -> Iterator[list[str]]:
                     cells[column] = cell_text(row[column] / show.divisor)
                 if (shown := show(row[column])) is not None:
                     cells[column] = shown
-        for column, text in texts.pop(at, {}).items():
+        for column, text in look.texts.pop(at, {}).items():
             cells[column] = text
-        for column, bottom in merges.get(at, ()):  # a merged cell stands beside each of its rows
+        for column, bottom in merged.get(at, ()):  # a merged cell stands beside each of its rows
             for below in range(at + 1, min(bottom + 1, height)) if column < width else ():
-                texts.setdefault(below, {})[column] = cells[column]
+                look.texts[below][column] = cells[column]
         yield cells
 
 
-def xls_look(path: Path, name: str) -> Look:
+def _xls_look(path: Path, name: str) -> Look:
     import xlrd
 
     look = Look()

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import product
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from reportkit.data.files.workbook.look import Look, check_extent
-from reportkit.data.files.workbook.number_format import as_percent, is_plain_zero
+from reportkit.data.files.look import Look, as_percent, check_extent, is_plain_zero
 from reportkit.data.limits import MAX_COLUMNS
 from reportkit.data.values.cells import UNCALCULATED, read_cell
 
@@ -44,9 +42,7 @@ class _ContentParser:
         elif name == "table:table-row":
             self.rows, self.columns = _following(self.rows, attributes, "rows"), range(0)
             if _is_hidden(attributes):
-                self.look.hidden_rows.update(
-                    range(self.rows.start, min(self.rows.stop, _MOST_ROWS))
-                )
+                self.look.hidden_rows.update(self.rows[: max(_MOST_ROWS - self.rows.start, 0)])
         elif name == "table:table-column":
             self.described = _following(self.described, attributes, "columns")
             if _is_hidden(attributes):
@@ -64,10 +60,11 @@ class _ContentParser:
             self.cells = self.earlier_cells + self.rows.stop * self.width
             check_extent(self.file_name, self.cells, 1)  # all the sheets are loaded at once
             if (text := self.text()) is not None:
-                self.look.texts |= dict.fromkeys(product(self.rows, self.columns), text)
+                for row in self.rows:
+                    self.look.texts[row] |= dict.fromkeys(self.columns, text)
             if (height := int(self.cell.get("table:number-rows-spanned", 1))) > 1:
-                row, column = self.rows.start, self.columns.start
-                self.look.merges.append(((row, column), (row + height - 1, column)))
+                top = self.rows.start
+                self.look.merged.append((self.columns.start, top, top + height - 1))
 
     def text(self) -> str | None:
         """What the cell shows, where that is not its value."""

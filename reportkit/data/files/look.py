@@ -1,14 +1,24 @@
-"""Excel's number formats, as far as they change what a number means. Rounding does not."""
+"""What a worksheet does to its values before a reader sees them. Rows and columns count from 0.
+
+Excel's number formats are read as far as they change what a number means. Rounding does not.
+"""
 
 import operator
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
 
+from reportkit.data import limits
 from reportkit.data.files.grid import cell_text
+from reportkit.data.limits import check_limit
 from reportkit.data.values.cells import read_cell
 
+Area = tuple[tuple[int, int], tuple[int, int]]  # top left and bottom right, as (row, column)
+# From a cell's number to its text; None where the number stands as it is.
+Show = Callable[[float], str | None]
 COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -20,6 +30,22 @@ COMPARISONS = {
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|.', re.IGNORECASE | re.DOTALL)
 _CONDITION = re.compile(r"\[(<=|>=|<>|[<>=]) ?(-?[\d.]+(?:[eE][-+]?\d+)?)\]")
 _DIGITS = {"0", "#", "?", "general", "@"}
+
+
+@dataclass(repr=False)
+class Look:
+    # Both by row, then by column. A text stands whatever the value is.
+    formats: dict[int, dict[int, Show]] = field(default_factory=lambda: defaultdict(dict))
+    texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    rules: list[tuple[Area, Show]] = field(default_factory=list)  # the last one wins
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+    merged: list[tuple[int, int, int]] = field(default_factory=list)  # column, first row, last row
+
+
+def check_extent(file_name: str, rows: int, columns: int) -> None:
+    """A sheet is loaded as a full rectangle, however few of its cells hold anything."""
+    check_limit(file_name, rows * columns, limits.MAX_SHEET_CELLS, "cells in a sheet")
 
 
 @dataclass(frozen=True)
@@ -84,13 +110,9 @@ def number_format(code: str) -> NumberFormat | None:
         else:
             parts[-1].append(token)
     is_date = any(re.fullmatch(r"[dmyhs]|\[[hms]+\]", t.lower()) for part in parts for t in part)
-    sections = tuple(
-        _read_section(part) for part in parts[:3] if len(parts) == 1 or "@" not in part
-    )
-    matters = any(
-        s.mask is not None or s.has_percent_sign or s.thousands or s.padding for s in sections
-    )
-    return NumberFormat(sections) if matters and code and not is_date else None
+    sections = [_read_section(part) for part in parts[:3] if len(parts) == 1 or "@" not in part]
+    matters = any(replace(section, condition=None) != _PLAIN for section in sections)
+    return NumberFormat(tuple(sections)) if matters and code and not is_date else None
 
 
 def _read_section(tokens: list[str]) -> _Section:

@@ -1,1 +1,0 @@
-"""Workbooks, read as their reader sees them: the values, and what the sheet does to them."""
