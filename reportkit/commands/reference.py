@@ -19,7 +19,7 @@ from reportkit.parameters import (
     names_for,
     validate,
 )
-from reportkit.parameters.indicators import OWN_NAMES
+from reportkit.parameters.validation import OWN_NAMES
 from reportkit.publish.edition.imprint import IMPRINT_NAMES
 
 PURPOSES = {

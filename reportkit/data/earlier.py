@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportkit.data.roster.unranked import WITHHELD, set_aside
+from reportkit.data.roster.unranked import withhold
 from reportkit.data.table import UnitTable
 from reportkit.data.values.ids import id_key
 from reportkit.data.values.periods import in_time_order
@@ -30,9 +30,8 @@ class Edition:
     folder: str  # its name alone
     version: str
     parameters: dict[str, Any]
-    rows: (
-        pd.DataFrame
-    )  # `unit`, `name`, `measure`, `period`, `FIGURES` and `status`; `key`, for ids
+    # `unit`, `name`, `measure`, `period`, `FIGURES` and `status`; and `key`, for ids.
+    rows: pd.DataFrame
 
     def beside(self, measure: str | None, now: pd.DataFrame) -> pd.DataFrame:
         """Return its rows of a measure, or of its only one, with `current` for the latest period.
@@ -40,9 +39,8 @@ class Edition:
         `now` has `key`, `period` and `observed`, earliest first. Where either edition names no
         period, they are of the same one if most of the figures agree.
         """
-        rows = (
-            self.rows[self.rows["measure"].map(id_key) == id_key(measure)] if measure else self.rows
-        )
+        rows = self.rows
+        rows = rows[rows["measure"].map(id_key) == id_key(measure)] if measure else rows
         rows = rows.assign(current=rows["period"].isin(in_time_order(rows["period"].unique())[-1:]))
         latest = now["period"].iloc[-1]
         if latest and all(rows["period"]):
@@ -85,13 +83,7 @@ def _read(folder: Path, manifest: bytes, rename: tuple[tuple[str, str], ...]) ->
         labels = rows.columns.intersection(_LABELS)
         return rows.assign(**rows[labels].replace(r"^'(?=[=+@-])", "", regex=True))
 
-    rows = table(
-        next(
-            n
-            for n in ("history.csv", "measures.csv", "ranks.csv")
-            if n in hashes or n == "ranks.csv"
-        )
-    )
+    rows = table(next((n for n in ("history.csv", "measures.csv") if n in hashes), "ranks.csv"))
     if "outliers.csv" in hashes and "history.csv" not in hashes:
         judged = table("outliers.csv")
         rows = judged.merge(rows.drop(columns=["name", "status"], errors="ignore"), "left")
@@ -105,9 +97,8 @@ def _read(folder: Path, manifest: bytes, rename: tuple[tuple[str, str], ...]) ->
     roles = (given.get(role) for role in ("label", "estimate", "events", "outcome", "score"))
     measure = rows["measure"].replace("", str(next(filter(None, roles), "")))
     keys = rows["unit"].map(id_key).replace({id_key(old): id_key(new) for old, new in rename})
-    return Edition(
-        folder.name, made["versions"]["reportkit"], given, rows.assign(key=keys, measure=measure)
-    )
+    rows = rows.assign(key=keys, measure=measure)
+    return Edition(folder.name, made["versions"]["reportkit"], given, rows)
 
 
 def guarded_against_earlier(table: UnitTable, is_indicator: bool) -> UnitTable:
@@ -134,13 +125,10 @@ def guarded_against_earlier(table: UnitTable, is_indicator: bool) -> UnitTable:
     events = rows.get("events", figure * size / whole)
     events = events - was["events"].fillna(was["observed"] * was["denominator"] / whole)
     # Rounding is itself a sign, so it covers more differences than the small ones.
-    few = [
-        d.abs().between(0.5, below + settings.round_counts)
-        for d in (people, events, people - events)
-    ]
+    differences = people, events, people - events
+    few = [each.abs().between(0.5, below + settings.round_counts) for each in differences]
     if settings.score:
         aside = people.abs().between(0.5, below - 0.5).to_numpy()
-        reason = say("read.revised_by_few", below=below)
-        return set_aside(table, aside, reason, WITHHELD, say("read.too_few_shown"))
+        return withhold(table, aside, say("read.revised_by_few", below=below))
     revised = np.any(few if "trials" in rows else few[1:2], axis=0)
     return replace(table, measures=(replace(measure, rows=rows.assign(revised=revised)),))

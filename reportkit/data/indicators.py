@@ -13,14 +13,14 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.read import open_for, units_of
 from reportkit.data.roster.labels import LabelColumns, find_focus, in_order, read_labels
 from reportkit.data.roster.notes import withhold_notes
-from reportkit.data.roster.unranked import WITHHELD, set_aside
+from reportkit.data.roster.unranked import withhold
 from reportkit.data.small_counts import Rounding, with_hidden_counts
 from reportkit.data.table import NO_GROUP, Chosen, UnitTable
 from reportkit.data.values.ids import distinguish_names, id_key, read_ids
 from reportkit.data.values.row_filter import apply_where, clauses_of, read_where
 from reportkit.errors import InputError, Unrankable, did_you_mean, naming
 from reportkit.parameters import Parameters, Source, indicator_settings
-from reportkit.parameters.indicators import check_count
+from reportkit.parameters.validation import check_count
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
 from reportkit.workers import workers
@@ -114,7 +114,7 @@ def _kept_apart(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
             if (exposure % 1 == 0).all():  # it may be another indicator's small count
                 aside = (exposure <= Rounding(below, own.round_counts).largest).to_numpy()
                 reason = say("read.small_denominator")
-        table = set_aside(table, aside, reason, WITHHELD, say("read.too_few_shown"))
+        table = withhold(table, aside, reason)
         return replace(table, overlapping=len(by_file) > 1)
 
     return tables.each(protected)
@@ -143,15 +143,12 @@ def _as_one_roster(tables: ByIndicator[UnitTable]) -> ByIndicator[UnitTable]:
         ids, unranked = table.units["unit"], table.unranked
         in_focus = np.flatnonzero(ids.isin(roster["unit"].iloc[positions])).tolist()
         earlier = ids.duplicated(keep="last")  # these rows keep any former names
-        return replace(
-            table,
-            settings=table.settings.model_copy(update=shared),
-            units=table.units.assign(name=ids.map(names).mask(earlier, table.units["name"])),
-            unranked=unranked.assign(name=unranked["unit"].map(names))
-            if len(unranked)
-            else unranked,
-            focus=Chosen(in_focus, groups if "group" in table.units else []),
-        )
+        units = table.units.assign(name=ids.map(names).mask(earlier, table.units["name"]))
+        if len(unranked):
+            unranked = unranked.assign(name=unranked["unit"].map(names))
+        own = table.settings.model_copy(update=shared)
+        focus = Chosen(in_focus, groups if "group" in units else [])
+        return replace(table, settings=own, units=units, unranked=unranked, focus=focus)
 
     return replace(tables.each(joined), settings=settings.model_copy(update=shared))
 
@@ -172,14 +169,12 @@ class _Files:
 
     def indicators_named(self) -> list[str]:
         """Those of the rows that pass `where`, in an order that does not depend on the file's."""
-        settings = self.settings
-        passing = apply_where(self._sheet(settings), settings.where).cells.index
-        names = self._indicators(settings, settings.indicator or "")
+        sheet, column = self._sheet(self.settings), self.settings.indicator or ""
+        passing = apply_where(sheet, self.settings.where).cells.index
+        names = self._indicators(self.settings, column)
         if (nameless := names[passing] == "").any():
-            sheet = self._sheet(settings)
             blank = (sheet.cells.loc[passing, sheet.numeric] == "").all(axis=1)
-            column = sheet.find(settings.indicator or "")
-            sheet.require(~nameless | blank, column, "names no indicator. Fill it in.")
+            sheet.require(~nameless | blank, sheet.find(column), "names no indicator. Fill it in.")
         return sorted(set(names) - {""}, key=id_key)
 
     def read(self, name: str, own: Parameters) -> UnitTable:
@@ -252,9 +247,8 @@ class _Files:
             ids = labels["unit"]
             spelt = {text: self.spellings.setdefault(id_key(text), text) for text in ids.unique()}
             unit = ids.map(spelt).astype("str")
-            self.labels[key] = labels.assign(
-                unit=unit, name=labels["name"].mask(labels["name"] == ids, unit)
-            )
+            name = labels["name"].mask(labels["name"] == ids, unit)
+            self.labels[key] = labels.assign(unit=unit, name=name)
         return self.labels[key]
 
 

@@ -1,6 +1,7 @@
 """A file, or a DataFrame, becomes one validated table of units."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,7 @@ from reportkit.data.earlier import guarded_against_earlier
 from reportkit.data.files.grid import Grid
 from reportkit.data.layout.find_table import find_table
 from reportkit.data.layout.open_sheet import open_sheet
-from reportkit.data.layout.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet, position
 from reportkit.data.limits import MAX_UNITS, check_limit
 from reportkit.data.measures.age_rows import read_age_rows
 from reportkit.data.measures.ages import age_columns
@@ -22,12 +23,13 @@ from reportkit.data.measures.measure import RolesMissing, tallied
 from reportkit.data.measures.person_rows import columns_used, read_person_rows
 from reportkit.data.measures.roles import by_role, role_columns, role_headings, role_names
 from reportkit.data.measures.roles_by_name import infer_figures, infer_labels
-from reportkit.data.measures.unit_rows import Found, Labelled, read_unit_rows
+from reportkit.data.measures.unit_rows import Found, read_unit_rows
 from reportkit.data.publishers.us_census import are_county_codes
 from reportkit.data.roster.join import with_joined
 from reportkit.data.roster.labels import (
     PERIOD,
     LabelColumns,
+    Labelled,
     find_focus,
     fits_a_column,
     in_order,
@@ -38,7 +40,7 @@ from reportkit.data.roster.labels import (
 from reportkit.data.roster.notes import with_completeness, with_notes, with_peers
 from reportkit.data.roster.unranked import without_thin_units
 from reportkit.data.shapes import find_outlines
-from reportkit.data.table import NO_GROUP, Chosen, MeasureTable, UnitTable
+from reportkit.data.table import Chosen, MeasureTable, UnitTable
 from reportkit.data.values.cells import split_list
 from reportkit.data.values.ids import distinguish_names, renamed
 from reportkit.data.values.row_filter import apply_where
@@ -81,7 +83,7 @@ def units_of(
     sheet = apply_where(whole, settings.where)
     blocks = side_by_side(sheet, settings, settings.period)
     inferred = _infer(sheet, settings, blocks, periods)
-    named = {role: f"#{column + 1}" for role, column in inferred.items()}
+    named = {role: position(column) for role, column in inferred.items()}
     if blocks:
         named["period"] = ""
     given, settings = settings, settings.model_copy(update=named)
@@ -92,21 +94,17 @@ def units_of(
         labels = renamed(labels, settings.rename)
         changes = (f"{quoted(old)} to {quoted(new)}" for old, new in settings.rename.items())
         sheet = sheet.noting(say("read.renamed", changes=changes))
-    if settings.by_person:
-        found = read_person_rows(sheet, labels, columns, settings)
-    else:
-        read = read_age_rows if settings.age else read_unit_rows
-        found = read(Labelled(whole, sheet, labels, columns, settings, blocks))
-    headings = _headings(sheet, settings, columns, blocks)
+    source = Labelled(whole, sheet, labels, columns, settings, blocks or {"": settings})
+    read = read_age_rows if settings.age else read_unit_rows
+    found = read_person_rows(source) if settings.by_person else read(source)
+    headings = _headings(source)
     if settings.complete:
-        found.units = with_completeness(found.units, sheet, labels, settings.complete)
-    table = with_notes(_finish(found, sheet, with_noun(given, headings), headings), sheet, labels)
-    table = guarded_against_earlier(with_peers(table, sheet, labels), sheet.is_part)
+        found.units = with_completeness(found.units, source)
+    table = with_notes(_finish(found, sheet, with_noun(given, headings), headings), source)
+    table = guarded_against_earlier(with_peers(table, source), sheet.is_part)
     if periods and len(table.periods) < 2:
-        raise InputError(
-            f"A change needs two periods, and {sheet.file_name} gives only "
-            f"{quoted(table.periods[0])}."
-        )
+        only = quoted(table.periods[0])
+        raise InputError(f"A change needs two periods, and {sheet.file_name} gives only {only}.")
     if not inferred:
         return table
     taken = listed(f"{quoted(headings[role])} as {role}" for role in inferred)
@@ -114,16 +112,11 @@ def units_of(
     return replace(table, inferred=tuple(inferred), reading=(*table.reading, note))
 
 
-def _person_columns(readers: Sequence[Parameters], head: Grid) -> list[int]:
-    try:
+def _person_columns(readers: Sequence[Parameters], head: Grid) -> set[int]:
+    with suppress(InputError):  # raised again, if this proves to be the sheet that is meant
         sheet = find_table(head)
-        used = [column for settings in readers for column in columns_used(sheet, settings)]
-        used += [
-            column for settings in readers for column in sheet.matches(settings.indicator or "")
-        ]
-    except InputError:  # raised again, if this proves to be the sheet that is meant
-        used = []
-    return sorted(set(used)) or list(range(head.head.shape[1]))
+        return {column for settings in readers for column in columns_used(sheet, settings)}
+    return set()
 
 
 def _likely_ids(settings: Parameters, head: Grid) -> list[int]:
@@ -138,10 +131,8 @@ def _likely_ids(settings: Parameters, head: Grid) -> list[int]:
 def _names_given(settings: Parameters) -> list[str]:
     roles = ("name", "group", "period", "outcome", "score", "names_from")
     names = [name for role in roles if (name := getattr(settings, role))]
-    names += role_names(settings, lambda _: False).values()
-    return names + [
-        n for r in (settings.unit, settings.age) for n in split_list(r, lambda _: False)
-    ]
+    names += role_names(settings).values()
+    return [*names, *split_list(settings.unit), *split_list(settings.age)]
 
 
 def _infer(
@@ -161,21 +152,17 @@ def _infer(
     figures = infer_figures(sheet, settings)
     if not (settings.events or settings.estimate or figures):
         raise RolesMissing(sheet)
-    taken = {
-        c for roles in blocks.values() or [settings] for c in role_columns(sheet, roles).values()
-    }
-    taken |= {*figures.values(), *sheet.matches(settings.group or "")}
-    for name in filter(
-        None, (settings.period, *split_list(settings.age, sheet.has), settings.standard)
-    ):
-        taken |= set(sheet.matches(name))
+    named = (role_columns(sheet, roles) for roles in blocks.values() or [settings])
+    taken = {column for columns in (figures, *named) for column in columns.values()}
+    others = [settings.group, settings.period, settings.standard]
+    others += split_list(settings.age, sheet.has)
+    taken |= {column for name in others for column in sheet.matches(name or "")}
     return infer_labels(sheet, settings, taken, periods and not blocks) | figures
 
 
-def _headings(
-    sheet: Sheet, settings: Parameters, labels: LabelColumns, blocks: dict[str, Parameters]
-) -> dict[str, str]:
-    columns = labels.by_role()
+def _headings(source: Labelled) -> dict[str, str]:
+    """Return, by role, the heading that fills it."""
+    sheet, settings, columns = source.sheet, source.settings, source.columns.by_role()
     if settings.age:
         columns["age"] = age_columns(sheet, settings.age)
         columns["standard"] = sheet.matches(settings.standard or "")
@@ -186,11 +173,10 @@ def _headings(
     headings = {r: ", ".join(sheet.headings[c] for c in cs) for r, cs in columns.items() if cs}
     if settings.by_person:
         return headings
-    headings |= role_headings(sheet, role_columns(sheet, next(iter(blocks.values()), settings)))
+    headings |= role_headings(sheet, role_columns(sheet, next(iter(source.blocks.values()))))
     given = by_role(role_names(settings, partial(fits_a_column, sheet)))
-    return headings | {
-        r: name for r, names in given.items() if PERIOD in (name := " + ".join(names))
-    }
+    typed = {role: " + ".join(names) for role, names in given.items()}
+    return headings | {role: name for role, name in typed.items() if PERIOD in name}
 
 
 def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str, str]) -> UnitTable:
@@ -200,13 +186,10 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         excluded = excluded.fillna({"group": "", "period": ""})
     if found.units.empty:
         why = tallied(excluded["reason"])
-        raise Unrankable(
-            f"No row of {sheet.file_name} can be ranked: {why}.", say("read.no_usable_row", why=why)
-        )
+        reason = say("read.no_usable_row", why=why)
+        raise Unrankable(f"No row of {sheet.file_name} can be ranked: {why}.", reason)
     check_limit(sheet.file_name, found.units["unit"].nunique(), MAX_UNITS, "units")
     units = in_order(found.units, settings)
-    if "group" in units:
-        units["group"] = units["group"].replace("", NO_GROUP)
     names = distinguish_names(units)
     notes = [*sheet.notes, *found.notes]
     if (names != units["name"]).any():
@@ -220,7 +203,6 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
         spec=spec,
         shape=found.shape,
         rows=rows,
-        ages=(),
         file_name=sheet.file_name,
         columns=columns,
         exempt=nobody,

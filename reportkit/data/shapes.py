@@ -43,11 +43,8 @@ def us_county_outlines(ids: pd.Series) -> Outlines:
     """Every county of the states in which these counties lie. An id may lack its leading zero."""
     padded = dict(zip(ids, ids.str.zfill(5), strict=True))
     states = {code[:2] for code in padded.values()}
-    shapes = {
-        code: _oriented(polygons)
-        for code, polygons in county_polygons().items()
-        if code[:2] in states
-    }
+    polygons = county_polygons()
+    shapes = {code: _oriented(polygons[code]) for code in polygons if code[:2] in states}
     own = set(padded.values())
     codes = {unit: FORMER_CODES.get(code, code) for unit, code in padded.items()}
     found = {

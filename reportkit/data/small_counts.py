@@ -60,10 +60,13 @@ def share_complete(lacking: np.ndarray, known: np.ndarray, below: int) -> np.nda
     return np.round(1 - lacking / np.maximum(known + lacking, 1e-9), 3)
 
 
+def rule_for(settings: Parameters, is_rounded: bool) -> Rounding:
+    return Rounding(settings.small_count_rule, settings.round_counts if is_rounded else 1)
+
+
 def rule_of_index(settings: Parameters) -> Rounding:
     """Return the rule that its counts will follow. Any of several measures may hold another."""
-    below = settings.small_count_rule
-    return Rounding(below, settings.round_counts if below > 1 and len(settings.measures) > 1 else 1)
+    return rule_for(settings, settings.small_count_rule > 1 and len(settings.measures) > 1)
 
 
 def is_small(events: pd.Series, trials: pd.Series | float, below: int) -> pd.Series:
@@ -108,9 +111,7 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
     units = np.zeros(len(measures[0].blanked), bool)
     for measure in measures:
         headings = {r: re.sub(r" \(from [^+]*\)", "", h) for r, h in measure.columns.items()}
-        roles = [
-            role for role, whole in headings.items() if heading in (whole, *whole.split(" + "))
-        ]
+        roles = [role for role, text in headings.items() if heading in (text, *text.split(" + "))]
         if below <= 1 or not roles:
             continue
         if "events" in roles and heading != headings["events"]:
@@ -127,16 +128,13 @@ def withheld_in(heading: str, measures: Sequence[MeasureTable], below: int) -> n
 
 def with_hidden_counts(table: UnitTable) -> set[str]:
     """The ids of the units with a count that the rule or the file hides, in any measure."""
-    settings, hidden = table.settings, np.zeros(len(table), bool)
-    below = (
-        Rounding(settings.small_count_rule, settings.round_counts**table.overlapping).largest + 1
-    )
+    rule = rule_for(table.settings, table.overlapping)
+    below, hidden = rule.largest + 1, np.zeros(len(table), bool)
     for measure in table.measures:
         rows = measure.rows.reindex(columns=["unit", "events", "events_max", "trials"])
         hidden |= measure.blanked | _with_small_counts(measure, below)
-        hidden[rows["unit"][(rows["events_max"] > rows["events"]) | (rows["trials"] < below)]] = (
-            True
-        )
+        is_hidden = (rows["events_max"] > rows["events"]) | (rows["trials"] < below)
+        hidden[rows["unit"][is_hidden]] = True
     unranked = table.unranked.get("unit", ()) if below > 1 else ()
     return {*table.units["unit"][hidden], *unranked}
 

@@ -49,10 +49,8 @@ class People:
         """Return those where this mask is true."""
         if rows.all():
             return self
-        cluster, score = (None if v is None else v[rows] for v in (self.cluster, self.score))
-        columns = self.unit, self.events, self.trials, self.design
-        unit, events, trials, design = (column[rows] for column in columns)
-        return People(unit, events, trials, design, self.terms, cluster, score, self.columns)
+        arrays = {name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **{name: values[rows] for name, values in arrays.items()})
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,11 +77,11 @@ class MeasureTable:
     spec: Measure
     shape: Shape
     rows: pd.DataFrame
-    ages: "tuple[AgeGroup, ...]"
     file_name: str
     columns: dict[str, str]  # role -> the heading that filled it
     exempt: np.ndarray  # (units,): it does not apply, so there is no value to fill in
     blanked: np.ndarray  # (units,): a row was so hidden, or so small, that it says nothing
+    ages: "tuple[AgeGroup, ...]" = ()
     file_scale: float | None = None  # for a rate given with its denominator: 100 for percent
     fewest_shown: int = 0  # its publisher forbids showing a smaller count
     whole: float | None = None  # where estimates are shares of their `trials`: 100 for percent
@@ -102,6 +100,22 @@ class MeasureTable:
     def is_coarse(self) -> bool:
         """Return whether the small-count rule, once applied, has changed any figure."""
         return bool(self.rows["withheld"].any() or self.rows["rounded"].any())
+
+    def take(self, wanted: np.ndarray) -> "MeasureTable":
+        """Return the measure of the units of this mask, numbered afresh."""
+        position, people = np.cumsum(wanted, dtype=int) - 1, self.people
+
+        def theirs(rows: pd.DataFrame) -> pd.DataFrame:
+            return rows.assign(unit=position[rows["unit"]])[wanted[rows["unit"]]]
+
+        return replace(
+            self,
+            rows=theirs(self.rows).reset_index(drop=True),
+            people=people and replace(people, unit=position[people.unit]).take(wanted[people.unit]),
+            members=None if self.members is None else theirs(self.members),
+            exempt=self.exempt[wanted],
+            blanked=self.blanked[wanted],
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -208,34 +222,24 @@ class UnitTable:
         """Return one period of a table of one measure, under each unit's latest name."""
         table = self.take((self.units["period"] == period).to_numpy())
         names, unranked = self.units.groupby("unit")["name"].last(), self.unranked
-        return replace(
-            table,
-            units=table.units.assign(name=table.units["unit"].map(names)),
-            unranked=unranked[unranked["period"] == period] if len(unranked) else unranked,
-        )
+        unranked = unranked[unranked["period"] == period] if len(unranked) else unranked
+        units = table.units.assign(name=table.units["unit"].map(names))
+        return replace(table, units=units, unranked=unranked)
 
     def take(self, wanted: np.ndarray) -> "UnitTable":
-        """Return a table of one measure with the units of this mask, numbered afresh."""
-        measure, position = self.measures[0], np.cumsum(wanted, dtype=int) - 1
-        people, members = measure.people, measure.members
-        if people:
-            people = people.take(wanted[people.unit])
-            people = replace(people, unit=position[people.unit])
-        if members is not None:
-            members = members[wanted[members["unit"]]]
-            members = members.assign(unit=position[members["unit"]])
-        rows, units = (each[wanted].reset_index(drop=True) for each in (measure.rows, self.units))
-        measure = replace(
-            measure,
-            rows=rows.assign(unit=rows.index),
-            people=people,
-            members=members,
-            exempt=measure.exempt[wanted],
-            blanked=measure.blanked[wanted],
-        )
+        """Return the table of the units of this mask, numbered afresh."""
+        units = self.units[wanted].reset_index(drop=True)
         focus = np.flatnonzero(units["unit"].isin(self.units["unit"].iloc[self.focus.units]))
         chosen = Chosen(focus.tolist(), self.focus.groups)
-        return replace(self, units=units, measures=(measure,), focus=chosen)
+        measures = tuple(measure.take(wanted) for measure in self.measures)
+        return replace(self, units=units, measures=measures, focus=chosen)
+
+    @property
+    def in_latest(self) -> np.ndarray:
+        """Return a mask of the rows of `units` in the latest period, or in the only one."""
+        if not self.periods:
+            return np.ones(len(self), bool)
+        return (self.units["period"] == self.periods[-1]).to_numpy()
 
     @property
     def highlighted(self) -> np.ndarray:

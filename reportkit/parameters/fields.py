@@ -46,11 +46,9 @@ def _as_entries(value: Any) -> Any:
     """Names alone, in a list or with nothing after them, are entries with no settings."""
     if isinstance(value := as_list(value), list | tuple):
         return {str(name): {} for name in value}
-    return (
-        {name: entry or {} for name, entry in value.items()}
-        if isinstance(value, Mapping)
-        else value
-    )
+    if isinstance(value, Mapping):
+        return {name: entry or {} for name, entry in value.items()}
+    return value
 
 
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1, max_length=2000)]

@@ -41,16 +41,15 @@ def checked_tag(tag: str) -> str:
 
 def language_of(tag: str, translations: str | None) -> Language:
     """Return the language with this tag, and the words of the `.po` file at that path, if any."""
+    if not translations:
+        return _language(tag, b"")
     try:
-        if translations and Path(translations).stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"translations: {Path(translations).name} is over {MAX_BYTES:,} bytes."
-            )
-        return _language(tag, Path(translations).read_bytes() if translations else b"")
+        if (path := Path(translations)).stat().st_size > MAX_BYTES:
+            raise InputError(f"translations: {path.name} is over {MAX_BYTES:,} bytes.")
+        return _language(tag, path.read_bytes())
     except OSError as error:
-        raise InputError(
-            f"Cannot read the translations {translations}: {error.strerror}."
-        ) from None
+        problem = f"Cannot read the translations {translations}: {error.strerror}."
+        raise InputError(problem) from None
 
 
 @lru_cache(maxsize=4)

@@ -118,9 +118,8 @@ class _Builder:
         elif _NUMBER_OR_ANSWER.fullmatch(node.value):
             return
         else:
-            is_cut = _HASH_IN_NAME.match(rest) or (
-                _HASH_IN_PROSE.match(rest) if key in _PROSE else None
-            )
+            is_prose = key in _PROSE and _HASH_IN_PROSE.match(rest)
+            is_cut = is_prose or _HASH_IN_NAME.match(rest)
         if is_cut:
             raise InputError(
                 f"{self.file}, line {node.end_mark.line + 1}: put quotes round a value that holds "

@@ -1,6 +1,7 @@
 """The one schema. Validation, help, `init` and the reference page all come from it."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
@@ -27,8 +28,13 @@ SCORECARD = "scorecard"
 ONE_MEASURE = (EXPECTED_RANK, RANK_INTERVALS, RANK_CHANGE)
 TEMPLATE_NAMES = (*ONE_MEASURE, QUARTILE_CERTAINTY, SCORECARD)
 
+_COMPOSITE = (QUARTILE_CERTAINTY,)
+_JUDGING = (RANK_INTERVALS, SCORECARD)  # the templates with an outlier policy
+_BORROWING = (*_JUDGING, QUARTILE_CERTAINTY)
+
 MAX_DRAWS = 1_000_000
 PERSON_LEVEL_RULE = 6
+Lender = Annotated[Literal["years", "neighbours"], Choice]
 
 
 def _field(
@@ -38,8 +44,8 @@ def _field(
     return Field(default, description=description, json_schema_extra=extra, **limits)
 
 
-def _role(description: str, default: Any = None, **limits: Any) -> Any:
-    return _field(description, default, only=(*ONE_MEASURE, SCORECARD), **limits)
+_role = partial(_field, only=(*ONE_MEASURE, SCORECARD))
+_policy = partial(_field, only=_JUDGING)
 
 
 class Strict(BaseModel):
@@ -116,20 +122,20 @@ class Roles(Strict):
             ("estimate", "expected"),
         ):
             if len(clash := [name for name in rivals if name in given]) > 1:
-                raise ValueError(f"Give only one of {' and '.join(clash)}.")
+                raise InputError(f"Give only one of {' and '.join(clash)}.")
         if ("ci_low" in given) != ("ci_high" in given):
-            raise ValueError("An interval needs both ci_low and ci_high.")
+            raise InputError("An interval needs both ci_low and ci_high.")
         if given & {"se", "margin", "ci_low"} and "estimate" not in given:
-            raise ValueError("A standard error, margin or interval needs its estimate column.")
+            raise InputError("A standard error, margin or interval needs its estimate column.")
         if given & {"se", "margin", "ci_low"} and self.smoothed is None:
-            raise ValueError(
+            raise InputError(
                 "Say whether the publisher has already shrunk these estimates towards the "
                 "average: set smoothed to yes or no. Shrinking twice erases real differences."
             )
         if self.smoothed and "estimate" not in given:
-            raise ValueError("Counts cannot be smoothed already: smoothed needs an estimate.")
+            raise InputError("Counts cannot be smoothed already: smoothed needs an estimate.")
         if self.better is None:
-            raise ValueError(
+            raise InputError(
                 "Say which way is good: set better to higher or lower. "
                 "A guess could publish the table upside down."
             )
@@ -141,23 +147,21 @@ class Measure(Roles, Source):
     # An indicator may set most of the parameters too. `validate` checks which, and their values.
     model_config = ConfigDict(extra="allow")
 
-    weight: float = Field(1, gt=0, description="Its share of the composite, on any scale.")
-    domain: Text | None = Field(None, description="A part of the index, ranked on its own too.")
-    age: Names | None = Field(
-        None,
-        description="Column of age groups, and any of sex: deaths become years lost before 75.",
+    weight: float = _field("Its share of the composite, on any scale.", 1, gt=0)
+    domain: Text | None = _field("A part of the index, ranked on its own too.")
+    age: Names | None = _field(
+        "Column of age groups, and any of sex: deaths become years lost before 75."
     )
-    family: Annotated[Literal["binomial", "lognormal", "normal"], Choice] | None = Field(
-        None, description="How to model an `estimate`. By default its interval's shape decides."
+    family: Annotated[Literal["binomial", "lognormal", "normal"], Choice] | None = _field(
+        "How to model an `estimate`. By default its interval's shape decides."
     )
-    thin: float | None = Field(
-        None,
+    thin: float | None = _field(
+        "Keep this share of the events, at random, and of the exposure, to stand for a shorter "
+        "period.",
         gt=0,
         lt=1,
-        description="Keep this share of the events, at random, and of the exposure, to stand "
-        "for a shorter period.",
     )
-    source: Text | None = Field(None, description="Where the measure comes from, in words.")
+    source: Text | None = _field("Where the measure comes from, in words.")
 
     @property
     def given(self) -> dict[str, Any]:
@@ -171,18 +175,13 @@ class Measure(Roles, Source):
 class Covariate(Strict):
     """A column that informs a composite's estimates."""
 
-    cuts: Annotated[tuple[float, ...], Listed] = Field(
-        (), description="Boundaries that turn numbers into categories."
+    cuts: Annotated[tuple[float, ...], Listed] = _field(
+        "Boundaries that turn numbers into categories.", ()
     )
-    levels: Annotated[tuple[Text, ...], Listed] = Field(
-        (), description="Names for the categories that the cuts make, lowest first."
+    levels: Annotated[tuple[Text, ...], Listed] = _field(
+        "Names for the categories that the cuts make, lowest first.", ()
     )
-    label: Text | None = Field(None, description="Its name in the report.")
-
-
-_COMPOSITE = (QUARTILE_CERTAINTY,)
-_JUDGING = (RANK_INTERVALS, SCORECARD)  # the templates with an outlier policy
-_BORROWING = (*_JUDGING, QUARTILE_CERTAINTY)
+    label: Text | None = _field("Its name in the report.")
 
 
 class Parameters(Roles, Source):
@@ -288,41 +287,29 @@ class Parameters(Roles, Source):
         "With one row per person or episode: the column, such as the patient, whose rows are "
         "alike. Each unit's design effect is estimated from it."
     )
-    borrow: Annotated[tuple[Annotated[Literal["years", "neighbours"], Choice], ...], Listed] = (
-        _field(
-            "Rank each unit in the light of its earlier `years` (needs `period`), its `neighbours` "
-            "(needs `shapes`, or US counties), or both.",
-            (),
-            only=_BORROWING,
-        )
+    borrow: Annotated[tuple[Lender, ...], Listed] = _field(
+        "Rank each unit in the light of its earlier `years` (needs `period`), its `neighbours` "
+        "(needs `shapes`, or US counties), or both.",
+        (),
+        only=_BORROWING,
     )
-    benchmark: Text | None = _field(
-        "Id of the row, such as the nation's, that units are compared with. It is not ranked.",
-        only=_JUDGING,
+    benchmark: Text | None = _policy(
+        "Id of the row, such as the nation's, that units are compared with. It is not ranked."
     )
-    alert: float = _field(
-        "The two-sided level of the limits beyond which a unit is an alert.",
-        0.95,
-        only=_JUDGING,
-        ge=0.5,
-        lt=1,
+    alert: float = _policy(
+        "The two-sided level of the limits beyond which a unit is an alert.", 0.95, ge=0.5, lt=1
     )
-    alarm: float = _field("The same, for an alarm.", 0.998, only=_JUDGING, ge=0.5, lt=1)
-    overdispersion: bool = _field(
-        "`yes` or `no`: do those limits allow for the ordinary spread between units?",
-        False,
-        only=_JUDGING,
+    alarm: float = _policy("The same, for an alarm.", 0.998, ge=0.5, lt=1)
+    overdispersion: bool = _policy(
+        "`yes` or `no`: do those limits allow for the ordinary spread between units?", False
     )
-    min_cases: float | None = _field(
-        "Units with a smaller denominator are listed, and neither ranked nor judged.",
-        only=_JUDGING,
-        ge=0,
+    min_cases: float | None = _policy(
+        "Units with a smaller denominator are listed, and neither ranked nor judged.", ge=0
     )
-    show_ranks: bool = _field("`no` leaves ranks out of every file.", True, only=_JUDGING)
-    target: Figure | None = _field(
+    show_ranks: bool = _policy("`no` leaves ranks out of every file.", True)
+    target: Figure | None = _policy(
         "Compare units with this value in place of the average: `85`, as the report shows its "
-        "figures, or with the scale, as `0.5%` or `2 per 1000`.",
-        only=_JUDGING,
+        "figures, or with the scale, as `0.5%` or `2 per 1000`."
     )
     top: int | None = _field(
         "The k of 'top k' and 'bottom k'. By default 5, or fewer in a small table.", ge=1
@@ -437,11 +424,8 @@ class Parameters(Roles, Source):
 
 def notice_of(status: str | None, simulated: bool, own: str = "") -> str:
     """The status, any notice of a template's own, and whether the data are simulated, once each."""
-    pieces = [
-        *(status or "").split(" · "),
-        *own.split(" · "),
-        gettext("Simulated data") if simulated else "",
-    ]
+    simulation = gettext("Simulated data") if simulated else ""
+    pieces = [*(status or "").split(" · "), *own.split(" · "), simulation]
     return " · ".join(dict.fromkeys(filter(None, pieces)))
 
 

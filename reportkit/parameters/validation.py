@@ -1,4 +1,7 @@
-"""Raw values checked against the schema, with each fault in plain words."""
+"""Raw values checked against the schema, with each fault in plain words.
+
+An indicator of a scorecard takes the top level's values, under those of its own entry.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from reportkit.errors import InputError, did_you_mean, naming
-from reportkit.parameters.indicators import OWN_NAMES, check_count, values_for
 from reportkit.parameters.schema import (
     ONE_MEASURE,
     QUARTILE_CERTAINTY,
@@ -16,8 +18,39 @@ from reportkit.parameters.schema import (
     Covariate,
     Measure,
     Parameters,
+    Roles,
+    Source,
     names_for,
 )
+
+MAX_INDICATORS = 60
+
+_FURTHER_ROLES = (
+    *("expected_rate", "adjusted_rate", "age", "standard"),
+    *("outcome", "score", "adjust", "risk", "cluster"),
+)
+# What an entry of `measures` may set. The rest is the report's, and the same for all.
+OWN_NAMES = {
+    *(*Source.model_fields, *Roles.model_fields, *_FURTHER_ROLES),
+    *("indicator", "name", "group", "period", "note", "sum", "exclude", "keep", "rename"),
+    *("size_trend", "design_effect", "borrow", "top", "suppress_below", "source"),
+    *("round_counts", "complete", "min_complete", "peers"),
+    *("benchmark", "target", "alert", "alarm", "overdispersion", "min_cases"),
+}
+_KINDS = ({"events"}, {"estimate"}, {"outcome", "score"})
+_OF_A_KIND = {*Roles.model_fields, *_FURTHER_ROLES} - {"better"}
+# An entry that gives one of these replaces whichever other the top level gave.
+_RIVALS = (
+    ({"trials"}, {"exposure"}, {"expected"}),
+    ({"se"}, {"margin"}, {"ci_low", "ci_high"}),
+    ({"expected_rate"}, {"adjusted_rate"}, {"exposure", "expected"}),
+    ({"outcome"}, {"score"}),
+    ({"adjust"}, {"risk"}),
+    ({"cluster"}, {"design_effect"}),
+    ({"benchmark"}, {"target"}),
+    ({"data"}, {"sheet"}),
+)
+_QUESTIONS = ("better", "smoothed")  # a blank leaves these open. It switches off any other.
 
 
 def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
@@ -46,17 +79,14 @@ def validate(template: str | None, values: Mapping[str, Any]) -> Parameters:
     if template == SCORECARD:
         _check_scorecard(parameters)
     if template in ONE_MEASURE:
-        try:
-            _check_one_measure(parameters)
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        _check_one_measure(parameters)
     return parameters
 
 
 def indicator_settings(scorecard: Parameters, name: str) -> Parameters:
     """One indicator's, as if it were the one measure of a report."""
     with naming(name):
-        return validate(RANK_INTERVALS, values_for(scorecard, name))
+        return validate(RANK_INTERVALS, _values_for(scorecard, name))
 
 
 def _check_scorecard(parameters: Parameters) -> None:
@@ -87,7 +117,7 @@ def _check_entry(template: str | None, place: str, measure: Measure) -> None:
     if template == QUARTILE_CERTAINTY:
         try:
             measure.check_roles()
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"{place}: {error}") from None
 
 
@@ -111,39 +141,39 @@ def require_filled(values: Mapping[str, Any], file_name: str) -> None:
 def _check_one_measure(parameters: Parameters) -> None:
     parameters.check_roles()
     if parameters.adjust and not parameters.by_person:
-        raise ValueError("adjust needs one row per person: name the outcome or score column too.")
+        raise InputError("adjust needs one row per person: name the outcome or score column too.")
     if parameters.risk and (parameters.adjust or not parameters.outcome):
-        raise ValueError("risk needs one row per person, with outcome, and takes adjust's place.")
+        raise InputError("risk needs one row per person, with outcome, and takes adjust's place.")
     if parameters.outcome and parameters.score:
-        raise ValueError("Give only one of outcome, which is yes or no, and score, a number.")
+        raise InputError("Give only one of outcome, which is yes or no, and score, a number.")
     if parameters.by_person and parameters.names_from:
-        raise ValueError("names_from is for a table of units' figures, not one row per person.")
+        raise InputError("names_from is for a table of units' figures, not one row per person.")
     if parameters.by_person and (parameters.events or parameters.estimate):
         role = "score" if parameters.score else "outcome"
-        raise ValueError(f"Give {role} for one row per person, or events or estimate: not both.")
+        raise InputError(f"Give {role} for one row per person, or events or estimate: not both.")
     _check_ages(parameters)
     if parameters.expected_rate and parameters.adjusted_rate:
-        raise ValueError("Give only one of expected_rate and adjusted_rate.")
+        raise InputError("Give only one of expected_rate and adjusted_rate.")
     shrunk_here = parameters.method == "calibrated" and not parameters.smoothed
     if parameters.size_trend == "yes" and not shrunk_here:
-        raise ValueError("size_trend needs method calibrated and estimates that are not smoothed.")
+        raise InputError("size_trend needs method calibrated and estimates that are not smoothed.")
     if parameters.cluster and not parameters.by_person:
-        raise ValueError(
+        raise InputError(
             "cluster needs one row per person: name the outcome or score column too. "
             "For a table of totals, give design_effect."
         )
     if parameters.cluster and parameters.design_effect:
-        raise ValueError("Give only one of cluster and design_effect.")
+        raise InputError("Give only one of cluster and design_effect.")
     _check_policy(parameters)
 
 
 def _check_policy(parameters: Parameters) -> None:
     if parameters.alarm <= parameters.alert:
-        raise ValueError(f"alarm must be a higher level than alert, which is {parameters.alert:g}.")
+        raise InputError(f"alarm must be a higher level than alert, which is {parameters.alert:g}.")
     if parameters.benchmark and parameters.target is not None:
-        raise ValueError("Give only one of benchmark and target: units are compared with one line.")
-    if parameters.benchmark and (parameters.outcome or parameters.score):
-        raise ValueError(
+        raise InputError("Give only one of benchmark and target: units are compared with one line.")
+    if parameters.benchmark and parameters.by_person:
+        raise InputError(
             f"benchmark names a row, '{parameters.benchmark}', but each row here is a person. "
             "Leave it out to compare units with everyone in the file, or give a figure as target."
         )
@@ -151,18 +181,18 @@ def _check_policy(parameters: Parameters) -> None:
 
 def _check_ages(parameters: Parameters) -> None:
     if parameters.standard and not parameters.age:
-        raise ValueError("standard needs a row for each age group: set age to their column.")
+        raise InputError("standard needs a row for each age group: set age to their column.")
     if not parameters.age:
         return
     if parameters.by_person:
-        raise ValueError("With one row per person, put the column of ages in adjust, not in age.")
+        raise InputError("With one row per person, put the column of ages in adjust, not in age.")
     if not parameters.standard:
-        raise ValueError(
+        raise InputError(
             "age needs a standard population: set standard to esp2013, us2000, who2000 or a "
             "column of weights. Rates on different standards cannot be compared."
         )
     if parameters.trials or parameters.expected or parameters.estimate:
-        raise ValueError(
+        raise InputError(
             "A standardised rate is made from counts: give events, and each age group's "
             "population as exposure."
         )
@@ -179,3 +209,28 @@ def _explain(problem: Any) -> str:
     if hasattr(problem["input"], "shape") and problem["input"].shape:  # which prints as a table
         return f"{place} cannot be this {type(problem['input']).__name__}. {reason}."
     return f"{place} cannot be {str(problem['input'])[:80]!r}. {reason}."
+
+
+def check_count(indicators: int) -> None:
+    if indicators > MAX_INDICATORS:
+        raise InputError(
+            f"A scorecard takes at most {MAX_INDICATORS} indicators, and this has {indicators:,}. "
+            "List those that you want under measures."
+        )
+
+
+def _values_for(scorecard: Parameters, name: str) -> dict[str, Any]:
+    """The top level's values under the entry's, less those that cannot go with the entry's."""
+    top = scorecard.model_dump(exclude_unset=True, exclude={"measures", "label"})
+    entry = scorecard.measures[name].given if name in scorecard.measures else {}
+    given = {role for role, value in entry.items() if value is not None}
+    kinds = [[kind for kind in _KINDS if kind & roles] for roles in (given, set(top))]
+    dropped = set(_OF_A_KIND) if all(kinds) and kinds[0] != kinds[1] else set()
+    for rivals in _RIVALS:
+        if any(roles & given for roles in rivals):
+            dropped.update(*(roles for roles in rivals if not roles & given))
+    values = {role: value for role, value in top.items() if role == "data" or role not in dropped}
+    values |= {role: entry[role] for role in entry if role in given or role not in _QUESTIONS}
+    values.pop("indicator", None)
+    # To name a level is to have an outlier policy, as a scorecard always does.
+    return values | {"label": entry.get("label") or name}

@@ -49,9 +49,8 @@ def read_covariate(
     elif values.dtype != float:
         levels = sorted(values.dropna().unique(), key=sort_key)
         if len(levels) > MAX_CATEGORIES:
-            raise InputError(
-                f"{place} has {len(levels):,} categories, and the limit is {MAX_CATEGORIES}."
-            )
+            problem = f"has {len(levels):,} categories, and the limit is {MAX_CATEGORIES}."
+            raise InputError(f"{place} {problem}")
         values = values.astype(pd.CategoricalDtype(levels))
     if values.dtype != float and values.isna().any():
         levels = list(dict.fromkeys([*values.cat.categories, NOT_KNOWN]))
@@ -71,12 +70,9 @@ def _numbers_to_cut(table: Linked, column: int, cuts: Sequence[float]) -> pd.Ser
     numbers = read_numbers(table.sheet, column)
     low, high = numbers.low.fillna(-np.inf), numbers.high.fillna(np.inf)
     within = np.searchsorted(cuts, low, "right") == np.searchsorted(cuts, high, "left")
-    ranges = table.one_each(
-        column, low.clip(lower=cuts[0] - 1).where(within & (numbers.kind == "bounded"))
-    )
-    return (
-        ranges if (numbers.kind != "number").all() else table.numbers(column).combine_first(ranges)
-    )
+    inside = low.clip(lower=cuts[0] - 1).where(within & (numbers.kind == "bounded"))
+    ranges, has_numbers = table.one_each(column, inside), (numbers.kind == "number").any()
+    return table.numbers(column).combine_first(ranges) if has_numbers else ranges
 
 
 def _check(name: str, spec: Covariate) -> None:

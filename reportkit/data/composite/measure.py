@@ -2,26 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from reportkit.data.layout.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet, position
 from reportkit.data.measures.ages import AGE_LIMIT, AgeGroup, merge_age_groups, read_strata
 from reportkit.data.measures.estimates import scale_of_shares
-from reportkit.data.measures.hidden import add_absent_cells
-from reportkit.data.measures.measure import MeasureRows, RolesMissing, read_measure, tallied
+from reportkit.data.measures.measure import RolesMissing, read_measure, tallied
+from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import (
     DENOMINATORS,
     by_role,
+    denominator_of,
     role_columns,
     role_headings,
     role_names,
     with_names,
 )
-from reportkit.data.publishers import wonder, wonder_notes
-from reportkit.data.publishers.preset import position
+from reportkit.data.publishers import wonder
 from reportkit.data.roster.join import Linked, find_among
 from reportkit.data.roster.repeats import repeats_of
 from reportkit.data.roster.sums import add_columns
@@ -42,68 +42,31 @@ class NoFigures(InputError):
     """A measure says nothing of any unit. In an earlier period, that is only a gap."""
 
 
-@dataclass(frozen=True, repr=False)
-class FoundMeasure:
-    table: MeasureTable
-    source: Linked  # with the rows that belong to no unit
-    notes: tuple[str, ...]
-    cautions: tuple[str, ...]
-
-
 def read_one_measure(
     name: str, spec: Measure, tables: Sequence[Linked], units: pd.DataFrame, settings: Parameters
-) -> FoundMeasure:
-    """Its rows are those of the first table with its figures. `units` is indexed by key."""
+) -> tuple[MeasureTable, Linked]:
+    """Return the measure, and the first table with its figures, with notes on how it was read.
+
+    `units` is indexed by key.
+    """
     source, roles = _gather_columns(name, spec, tables)
-    below = settings.small_count_rule
-    rows = source.take(source.keys.isin(units.index))
-    sheet, place = rows.sheet, rows.keys.map(pd.Series(np.arange(len(units)), units.index))
-    cells = pd.DataFrame({"unit": place, "age": 0})
-    if spec.age:
-        cells = cells.assign(**read_strata(sheet, roles, cells).filter(["age", "sex"])).dropna()
-    used = list(role_columns(sheet, roles).values())
-    cells = cells[(sheet.cells.loc[cells.index, used] != "").any(axis=1)]
-    labels = pd.DataFrame({"unit": units["unit"].to_numpy()[cells["unit"]]}, cells.index)
-    if spec.age:
-        labels = labels.assign(age=[age.label for age in cells["age"]]).join(cells.filter(["sex"]))
-    with naming(name):
-        sheet = sheet.take(place.index.isin(cells.index))
-        cells = cells[repeats_of(sheet, labels, [*rows.unit_columns], used, may_add=False) == ""]
-    if cells.empty:
-        raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
-    sheet, notes = sheet.take(sheet.cells.index.isin(cells.index)), []
-    read = _read(name, sheet, roles, below)
+    sheet, cells = _cells(name, source, roles, units)
+    read = _read(name, sheet, roles, settings.small_count_rule)
     _check_model(name, spec, sheet, read)
     figures = cells.join(read.figures)[read.reason == ""]
     if "events" in figures and "events_max" not in figures:
         figures["events_max"] = figures["events"]
     if "sex" in cells:  # the sexes are added up, and an age group that lacks one is not known
-        by_age = (
-            figures.sort_values("sex").drop(columns="sex").groupby(["unit", "age"], as_index=False)
-        )
-        figures, cells = (
-            by_age.sum(min_count=cells["sex"].nunique()).dropna(),
-            cells.drop(columns="sex"),
-        )
-    if is_wonder := wonder_notes.is_wonder(sheet) and read.shape == "rate":
-        figures, added = add_absent_cells(
-            figures, cells.drop_duplicates(), units, sheet.file_name, below
-        )
-        notes += added
+        sexes, figures = cells.pop("sex").nunique(), figures.sort_values("sex").drop(columns="sex")
+        figures = figures.groupby(["unit", "age"], as_index=False).sum(min_count=sexes).dropna()
+    if is_wonder := wonder.is_wonder(sheet) and read.shape == "rate":
+        figures, added = wonder.add_absent_cells(figures, cells, units, sheet.file_name, read.below)
+        read.notes += added
         spec = spec.model_copy(update={"source": spec.source or wonder.source_of(sheet)})
-    groups: tuple[AgeGroup, ...] = ()
-    cautions = [*sheet.cautions, *sheet.on_absent_rows, *read.cautions]
-    if spec.age:
-        figures, groups = _by_modelled_age(figures, sheet.file_name)
-        named = [group.label for group in groups]
-        notes.append(say("read.age_groups", measure=name, groups=named, limit=AGE_LIMIT))
-        if (years := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
-            cautions.append(
-                say("caution.ages_short", file=sheet.file_name, covered=years, limit=AGE_LIMIT)
-            )
+    figures, groups = _by_modelled_age(name, figures, read) if spec.age else (figures, ())
     _require_figures(name, figures, read, sheet.file_name)
     if (read.reason != "").any():
-        notes.append(say("read.no_figure", measure=name, reasons=tallied(read.reason)))
+        read.notes.append(say("read.no_figure", measure=name, reasons=tallied(read.reason)))
     columns = role_headings(sheet, read.columns)
     blank = too_few_cases(figures, spec, columns, settings)
     if read.shape == "proportion" and not spec.age:
@@ -118,19 +81,42 @@ def read_one_measure(
         spec,
         read.shape,
         figures.astype({"unit": int, "age": int}).sort_values(["unit", "age"], ignore_index=True),
-        groups,
         sheet.file_name,
         columns,
         exempt.reindex(range(len(units)), fill_value=False).to_numpy(bool),
         blanked,
+        groups,
         read.file_scale,
-        wonder_notes.FEWEST_SHOWN if is_wonder else 0,
+        wonder.FEWEST_SHOWN if is_wonder else 0,
         scale_of_shares(figures, spec, columns.get("estimate", "")),
     )
-    return FoundMeasure(table, source, (*sheet.notes, *read.notes, *notes), tuple(cautions))
+    sheet = source.sheet.noting(*read.notes).cautioning(*sheet.on_absent_rows, *read.cautions)
+    return table, replace(source, sheet=sheet)
 
 
-def _does_not_apply(sheet: Sheet, read: MeasureRows) -> pd.Series:
+def _cells(
+    name: str, source: Linked, roles: Measure, units: pd.DataFrame
+) -> tuple[Sheet, pd.DataFrame]:
+    """Return the units' rows with figures, once each; and their `unit`, `age` and any `sex`."""
+    place = units.index.get_indexer(pd.Index(source.keys))
+    sheet = source.sheet.take(place >= 0)
+    cells = pd.DataFrame({"unit": place[place >= 0], "age": 0}, sheet.cells.index)
+    if roles.age:
+        cells = cells.assign(**read_strata(sheet, roles, cells).filter(["age", "sex"])).dropna()
+    used = list(role_columns(sheet, roles).values())
+    cells = cells[(sheet.cells.loc[cells.index, used] != "").any(axis=1)]
+    labels = pd.DataFrame({"unit": units["unit"].to_numpy()[cells["unit"]]}, cells.index)
+    if roles.age:
+        labels = labels.assign(age=[age.label for age in cells["age"]]).join(cells.filter(["sex"]))
+    with naming(name):
+        sheet = sheet.only(cells.index)
+        again = repeats_of(sheet, labels, source.unit_columns, used, may_add=False)
+    if (cells := cells[again == ""]).empty:
+        raise NoFigures(f"No unit in {sheet.file_name} has a figure for {quoted(name)}.")
+    return sheet.only(cells.index), cells
+
+
+def _does_not_apply(sheet: Sheet, read: RoleReader) -> pd.Series:
     """The rows that have no figure because there is nothing to measure."""
     found = pd.Series(False, sheet.cells.index)
     for role, columns in by_role(read.columns).items():
@@ -140,7 +126,7 @@ def _does_not_apply(sheet: Sheet, read: MeasureRows) -> pd.Series:
     return found & (read.reason != "")
 
 
-def _read(name: str, sheet: Sheet, roles: Measure, below: int) -> MeasureRows:
+def _read(name: str, sheet: Sheet, roles: Measure, below: int) -> RoleReader:
     try:
         return read_measure(sheet, roles, below)
     except RolesMissing:
@@ -172,7 +158,7 @@ def _gather_columns(name: str, spec: Measure, tables: Sequence[Linked]) -> tuple
     return replace(source, sheet=sheet), with_names(spec, named | borrowed)
 
 
-def _check_model(name: str, spec: Measure, sheet: Sheet, read: MeasureRows) -> None:
+def _check_model(name: str, spec: Measure, sheet: Sheet, read: RoleReader) -> None:
     if spec.age and read.shape not in ("rate", "proportion"):
         raise InputError(f"measures.{name}: age needs deaths as events, with their exposure.")
     if spec.thin and not spec.events:
@@ -191,18 +177,23 @@ def _check_model(name: str, spec: Measure, sheet: Sheet, read: MeasureRows) -> N
 
 
 def _by_modelled_age(
-    figures: pd.DataFrame, file_name: str
+    name: str, figures: pd.DataFrame, read: RoleReader
 ) -> tuple[pd.DataFrame, tuple[AgeGroup, ...]]:
-    merged = merge_age_groups(figures["age"], file_name)
+    """Return the figures added up into the modelled age groups, and those. `read` is told."""
+    merged = merge_age_groups(figures["age"], file := read.sheet.file_name)
     groups = tuple(sorted(set(merged.values())))
+    named = [group.label for group in groups]
+    read.notes.append(say("read.age_groups", measure=name, groups=named, limit=AGE_LIMIT))
+    if (years := sum(group.end - group.start for group in groups)) < AGE_LIMIT:
+        read.cautions.append(say("caution.ages_short", file=file, covered=years, limit=AGE_LIMIT))
     index = {narrow: groups.index(wide) for narrow, wide in merged.items()}
     young = figures.assign(age=figures["age"].map(index.get)).dropna(subset="age")
-    size = next(role for role in DENOMINATORS if role in young)
     # Sorted first, so that rounding in the sums does not depend on the file's order.
-    return young.sort_values(size).groupby(["unit", "age"], as_index=False).sum(), groups
+    young = young.sort_values(str(denominator_of(young)))
+    return young.groupby(["unit", "age"], as_index=False).sum(), groups
 
 
-def _require_figures(name: str, figures: pd.DataFrame, read: MeasureRows, file_name: str) -> None:
+def _require_figures(name: str, figures: pd.DataFrame, read: RoleReader, file_name: str) -> None:
     if figures.empty:
         why = tallied(read.reason)
         raise NoFigures(f"No unit in {file_name} has a usable figure for {quoted(name)}: {why}.")

@@ -25,9 +25,7 @@ from reportkit.parameters.fields import SHAPEFILE, parts_of
 MAX_BYTES = 100_000_000
 FEATURE_ID = "the feature's id"
 _WHOLE_FILES = (".gpkg", ".geojson", ".topojson", ".json")
-_PLAIN_TABLE = re.compile(
-    r'CREATE (TABLE |VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\()', re.IGNORECASE
-)
+_PLAIN_TABLE = re.compile(r'(?i)CREATE (TABLE |VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\()')
 # For GDAL, each layer's source and name; and its CRS as WKT, or "".
 Sources = list[tuple[str, str, str]]
 
@@ -80,9 +78,8 @@ def _files(path: Path) -> dict[str, bytes]:
 def _geopackage(path: Path, content: bytes, copy: Path) -> Sources:
     copy.write_bytes(content)
     with closing(sqlite3.connect(copy)) as database, database:
-        for kind, name, sql in database.execute(
-            "SELECT type, name, sql FROM sqlite_master"
-        ).fetchall():
+        schema = database.execute("SELECT type, name, sql FROM sqlite_master").fetchall()
+        for kind, name, sql in schema:
             if kind == "view":
                 database.execute('DROP VIEW "{}"'.format(name.replace('"', '""')))
             elif kind == "table" and not _PLAIN_TABLE.match(sql):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -47,17 +47,10 @@ class XlsxLooks:
         codes = _BUILT_IN | {
             e.get("numFmtId"): e.get("formatCode", "") for e in styles.iterfind("{*}numFmts/*")
         }
-        self.formats = {
-            str(i): show
-            for i, style in enumerate(styles.iterfind("{*}cellXfs/*"))
-            if (show := number_format(codes.get(style.get("numFmtId"), "")))
-        }
-        self.rule_formats = {
-            str(i): show
-            for i, style in enumerate(styles.iterfind("{*}dxfs/*"))
-            for code in style.iterfind("{*}numFmt")
-            if (show := number_format(code.get("formatCode", "")))
-        }
+        of_cells = (codes.get(e.get("numFmtId"), "") for e in styles.iterfind("{*}cellXfs/*"))
+        of_rules = (e.findall("{*}numFmt") for e in styles.iterfind("{*}dxfs/*"))
+        self.formats = _by_style(of_cells)
+        self.rule_formats = _by_style(e[0].get("formatCode", "") if e else "" for e in of_rules)
 
     def __call__(self, name: str) -> Look:
         member = self.members[self.parts[name].lower()]
@@ -74,13 +67,10 @@ class XlsxLooks:
 
     def _related(self, part: str, kind: str) -> dict[str, str]:
         folder, name = posixpath.split(part)
-        return {
-            link.get("Id", ""): posixpath.normpath(
-                posixpath.join("/", folder, link.get("Target", ""))
-            ).lstrip("/")
-            for link in self._tree(posixpath.join(folder, "_rels", f"{name}.rels"))
-            if link.get("Type", "").endswith(f"/{kind}")
-        }
+        links = self._tree(posixpath.join(folder, "_rels", f"{name}.rels"))
+        found = (link for link in links if link.get("Type", "").endswith(f"/{kind}"))
+        paths = {e.get("Id", ""): posixpath.join("/", folder, e.get("Target", "")) for e in found}
+        return {key: posixpath.normpath(path).lstrip("/") for key, path in paths.items()}
 
     def _blocks(self, member: str) -> Iterator[bytes]:
         overlap = b""
@@ -163,6 +153,11 @@ class _SheetParser:
                 applies = _test(rule, ["".join(part).strip() for part in parts], areas[0][0])
                 self.look.rules += [(area, partial(_by_rule, applies, show)) for area in areas]
         return self.look
+
+
+def _by_style(codes: Iterable[str]) -> dict[str, Show]:
+    """Return the number formats that matter, by their styles' numbers."""
+    return {str(style): show for style, code in enumerate(codes) if (show := number_format(code))}
 
 
 def _by_rule(applies: Callable[[float], bool] | None, show: Show, value: float) -> str | None:

@@ -17,7 +17,7 @@ from reportkit.data.layout.find_table import find_table, with_groups_filled
 from reportkit.data.layout.sheet import Sheet, heading_key
 from reportkit.data.layout.spread import spread
 from reportkit.data.limits import TooLarge
-from reportkit.data.publishers.wonder_notes import with_absent_rows
+from reportkit.data.publishers.wonder import with_absent_rows
 from reportkit.data.values.cells import split_list
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters, Source

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -49,6 +50,11 @@ def heading_key(text: str) -> str:
 def heading_words(text: str) -> str:
     """A heading in lower case, with `snake_case` and `CamelCase` taken apart."""
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", NOTE_REFERENCE.sub("", text)))
+
+
+def position(column: int) -> str:
+    """How a parameter names this column."""
+    return f"#{column + 1}"
 
 
 class Unread(NamedTuple):
@@ -117,9 +123,9 @@ class Sheet(Cells):
     def matches(self, name: str) -> list[int]:
         """Every column that a name could mean. An exact spelling beats a loose one."""
         name = tidy(name)
-        if (position := re.fullmatch(r"(.* )?#([0-9]{1,6})", name)) and name not in self.own:
-            column = int(position[2]) - 1
-            if column in self.cells and (not position[1] or name in self.headings):
+        if (by_number := re.fullmatch(r"(.* )?#([0-9]{1,6})", name)) and name not in self.own:
+            column = int(by_number[2]) - 1
+            if column in self.cells and (not by_number[1] or name in self.headings):
                 return [column]
         return self._named(name)
 
@@ -199,6 +205,10 @@ class Sheet(Cells):
         rows = replace(self, cells=self.cells.iloc[:end][mask[:end]])
         rows.__dict__.update({k: v for k, v in vars(self).items() if k in ("headings", "_by_key")})
         return rows
+
+    def only(self, rows: Collection[int]) -> Self:
+        """Return the rows with these numbers."""
+        return self.take(self.cells.index.isin(rows))
 
     def unread_rows(self) -> pd.DataFrame:
         """For the list of what was left out. People are counted, never listed."""

@@ -1,6 +1,7 @@
 """A table with a row for each unit and age group. A unit is ranked only if it has every group."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,18 +17,16 @@ from reportkit.data.measures.ages import (
     read_age_group,
     read_strata,
 )
-from reportkit.data.measures.benchmark import benchmark_rows
-from reportkit.data.measures.hidden import add_absent_cells
+from reportkit.data.measures.benchmark import without_benchmark
 from reportkit.data.measures.roles import count_columns, role_columns
-from reportkit.data.measures.unit_rows import Found, Labelled, read_unit_rows
-from reportkit.data.publishers.wonder_notes import FEWEST_SHOWN, is_wonder
-from reportkit.data.roster.labels import key_names, one_label_each
+from reportkit.data.measures.unit_rows import Found, read_unit_rows
+from reportkit.data.publishers.wonder import FEWEST_SHOWN, add_absent_cells, is_wonder
+from reportkit.data.roster.labels import Labelled, key_names, one_label_each, positions
 from reportkit.data.roster.unranked import NO_AGE
 from reportkit.data.small_counts import share_complete
 from reportkit.data.table import Benchmark
-from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.data.values.numbers import read_figures, read_numbers
 from reportkit.errors import InputError, did_you_mean
-from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
 from reportkit.text.words import listed, quoted
 
@@ -37,23 +36,20 @@ _USUAL = 0.75  # where this share of units add up as many rows, one with fewer s
 
 def read_age_rows(source: Labelled) -> Found:
     """As `read_unit_rows`, with each unit's age groups gathered into its one row."""
+    source, chosen = without_benchmark(source)
     whole, sheet, everyone, _, settings, _ = source
-    chosen = benchmark_rows(whole, everyone, settings)
     place = f"In {sheet.file_name}, {sheet.named(age_columns(sheet, settings.age)[:1])}"
-    sheet = sheet.take(~everyone["unit"].isin(chosen["unit"]).loc[sheet.cells.index])
     settings = settings.model_copy(update={"benchmark": None})
-    found, strata = _by_age(source._replace(sheet=sheet, settings=settings))
+    found, strata = _by_age(source._replace(settings=settings))
     if found.units.empty:
         return found
     units, cells = _units_and_cells(found.units, sheet.file_name)
     _require_apart(cells, place)
     standard = _standard(sheet, strata, cells, settings.standard or "", place)
     if is_wonder(sheet) and "sex" not in strata and cells["parts"].max() == 1:
-        unusable = found.excluded.filter([*key_names(units), "age"]).dropna()
-        unusable = unusable.assign(unit=_positions(units, unusable), age=_groups(unusable))
-        cells = _restored(found, cells, unusable, units, sheet.file_name, settings)
+        cells = _restored(found, cells, units, source)
     if len(chosen):
-        alone = whole.take(whole.cells.index.isin(chosen.index))
+        alone = whole.only(chosen.index)
         ranked = {"keep": (chosen["unit"].iloc[0],), "exclude": None, "where": None}
         its_own = settings.model_copy(update=ranked)
         own, _ = _by_age(source._replace(whole=alone, sheet=alone, settings=its_own))
@@ -69,10 +65,9 @@ def _with_share_known(units: pd.DataFrame, standard: Standard, source: Labelled)
 
     The `source` holds the rows of unknown age.
     """
-    _, ageless, everyone, _, settings, blocks = source
-    lacking, labels = np.zeros(len(units) + 1), everyone.loc[ageless.cells.index]
-    for period, roles in (blocks or {"": settings}).items():
-        owner = _positions(units, labels.assign(period=period) if period else labels)
+    ageless, labels, lacking = source.sheet, source.labels, np.zeros(len(units) + 1)
+    for period, roles in source.blocks.items():
+        owner = positions(units, labels.assign(period=period) if period else labels)
         for column in count_columns(role_columns(ageless, roles))[-1]:
             counts = read_numbers(ageless, column, whole=True, strict=False)
             np.add.at(lacking, owner, counts.value.fillna(counts.high / 2).fillna(0).to_numpy())
@@ -84,9 +79,8 @@ def _with_share_known(units: pd.DataFrame, standard: Standard, source: Labelled)
 
 def _by_age(source: Labelled) -> tuple[Found, pd.DataFrame]:
     """Return the usable figures of each unit and age group, and each row's stratum."""
-    whole, sheet, everyone, _, settings, blocks = source
-    keys = everyone.loc[sheet.cells.index, key_names(everyone)]
-    strata = read_strata(sheet, next(iter(blocks.values()), settings), keys)
+    whole, sheet, everyone, _, _, blocks = source
+    strata = read_strata(sheet, next(iter(blocks.values())), source.labels[key_names(everyone)])
     ages = strata["age"].dropna()
     ageless = sheet.cells.index.difference(ages.index)
     left_out = everyone.loc[ageless].assign(reason=NO_AGE)
@@ -104,22 +98,13 @@ def _units_and_cells(rows: pd.DataFrame, file_name: str) -> tuple[pd.DataFrame, 
     """The units' labels; and the rows' figures, with `unit` as a position among those."""
     units = one_label_each(rows.filter(["unit", "period", "name", "group"]), file_name)
     units = units.sort_values(key_names(units), ignore_index=True)
-    cells = rows.assign(
-        unit=_positions(units, rows),
-        age=_groups(rows),
-        sex=rows.get("sex", ""),
-        events_max=rows.get("events_max", rows["events"]),
-    )
+    cells = rows.assign(unit=positions(units, rows), age=_groups(rows), sex=rows.get("sex", ""))
+    cells = cells.assign(events_max=rows.get("events_max", rows["events"]))
     return units, cells[["unit", "age", "sex", "parts", *COUNTS]].reset_index(drop=True)
 
 
 def _groups(rows: pd.DataFrame) -> pd.Series:
     return rows["age"].map({label: read_age_group(label) for label in rows["age"].unique()})
-
-
-def _positions(units: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
-    keys = key_names(units)
-    return pd.MultiIndex.from_frame(units[keys]).get_indexer(pd.MultiIndex.from_frame(rows[keys]))
 
 
 def _bounds(cells: pd.DataFrame) -> pd.DataFrame:
@@ -158,26 +143,23 @@ def _standard(
                 f"{named} has no weights by sex. Set standard to a column of weights for each age "
                 "and sex; or, to standardise by age alone, give age alone and set sum to yes."
             )
-        return match_standard(groups, name, dict(STANDARDS[name]), place)
+        return match_standard(groups, name, place)
     if not sheet.has(named):
         raise InputError(
             f"standard cannot be {quoted(named)}.{did_you_mean(named, [*STANDARDS, *sheet.own])} "
             f"Give {listed(STANDARDS, last='or')}, or a column of {sheet.file_name} with weights."
         )
     column = sheet.find(named, "standard")
-    numbers = read_numbers(
-        sheet, column, whole=not sheet.cells[column].str.contains(r"^0?[.,]").any()
-    )
-    require_numbers(sheet, column, numbers)
+    has_fractions = sheet.cells[column].str.contains(r"^0?[.,]").any()
+    numbers = read_figures(sheet, column, whole=not has_fractions)
     sheet.require(~(numbers.value <= 0), column, "is not above zero, as a weight must be.")
-    by_group = numbers.value.groupby(
-        [strata.get("sex", pd.Series("", strata.index)), strata["age"]]
-    )
+    sex = strata.get("sex", pd.Series("", strata.index))
+    by_group = numbers.value.groupby([sex, strata["age"]])
     problem = "differs from the other weights of its age group. All units must share one standard."
     sheet.require(~((numbers.value - by_group.transform("median")).abs() > 0), column, problem)
     _require_apart(pd.DataFrame({"unit": 0, "sex": "", "age": groups}), place)
     given = by_group.first().to_dict()
-    weights = np.array([given.get((sex, group), np.nan) for sex in sexes for group in groups])
+    weights = np.array([given.get(stratum, np.nan) for stratum in product(sexes, groups)])
     standard = Standard("", tuple(groups), weights / weights.sum(), sexes)
     if lacking := [standard.labels[at] for at in np.flatnonzero(np.isnan(weights))]:
         raise InputError(f"{place} has no weight in {quoted(named)} for ages {listed(lacking, 6)}.")
@@ -185,17 +167,14 @@ def _standard(
 
 
 def _restored(
-    found: Found,
-    cells: pd.DataFrame,
-    unusable: pd.DataFrame,
-    units: pd.DataFrame,
-    file_name: str,
-    settings: Parameters,
+    found: Found, cells: pd.DataFrame, units: pd.DataFrame, source: Labelled
 ) -> pd.DataFrame:
     """With the rows that a WONDER export leaves out for having few deaths. Their populations are
     estimated, so a unit must itself show the ages at which most deaths fall."""
-    rows, below = pd.concat([cells, unusable])[["unit", "age"]], settings.small_count_rule
-    more, notes = add_absent_cells(cells, rows.drop_duplicates(), units[["unit"]], file_name, below)
+    unusable = found.excluded.filter([*key_names(units), "age"]).dropna()
+    unusable = unusable.assign(unit=positions(units, unusable), age=_groups(unusable))
+    rows, below = pd.concat([cells, unusable])[["unit", "age"]], source.settings.small_count_rule
+    more, notes = add_absent_cells(cells, rows, units[["unit"]], source.sheet.file_name, below)
     deaths = cells["events"].clip(lower=below)
     shown = deaths.groupby(cells["age"]).transform("sum").groupby(cells["unit"]).sum()
     added = more.iloc[len(cells) :]
@@ -246,17 +225,12 @@ def _of_whole_units(
     units = units[is_whole]
     usual = units["parts"].mode().max()
     fewer = (units["parts"] < usual) & ((units["parts"] == usual).mean() >= _USUAL)
-    cautions = naming_units(
-        "caution.ages", {u: [n] for u, n in units[fewer][["unit", "name"]].to_numpy()}
-    )
-    return replace(
-        found,
-        units=units.drop(columns=["reason", "parts"]),
-        excluded=pd.concat([found.excluded, left_out.filter(["unit", "name", "period", "reason"])]),
-        notes=[*found.notes, say("read.standard", standard=standard)],
-        cautions=[*found.cautions, *cautions],
-        standard=standard,
-    )
+    named = {unit: [name] for unit, name in units[fewer][["unit", "name"]].to_numpy()}
+    found.cautions += naming_units("caution.ages", named)
+    found.notes.append(say("read.standard", standard=standard))
+    excluded = pd.concat([found.excluded, left_out.filter(["unit", "name", "period", "reason"])])
+    units = units.drop(columns=["reason", "parts"])
+    return replace(found, units=units, excluded=excluded, standard=standard)
 
 
 def _benchmark(rows: pd.DataFrame, standard: Standard, name: str, place: str) -> Benchmark:

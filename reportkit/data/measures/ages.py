@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.roles import count_columns, role_columns
-from reportkit.data.roster.double_counting import require_separate_parts
+from reportkit.data.roster.repeats import require_separate_parts
 from reportkit.data.roster.sums import add_columns
 from reportkit.data.values.ids import read_ids
 from reportkit.errors import InputError
@@ -43,16 +43,14 @@ _NOT_AN_AGE = re.compile(
     rf"{UNKNOWN_AGE}|(total[ ,:(]*)?all([ _-]?ages?( groups)?)?( combined)?\)?|total"
 )
 
+_AND_OVER = r"\+|plus|(?:and|or|&) ?(?:over|older|above|more|up)"
 _OVER = re.compile(r"(?:>|over|above|older than)(?=\W*\d)(?!=)", re.IGNORECASE)
 
 # Each way to write a group, with `#` for a number, and the birthdays that bound it.
 _SPELLINGS: dict[str, Callable[..., tuple[int, int]]] = {
     r"(?:<|under|less than|lt)\s*#": lambda end: (0, end),
     r"(?:<=|≤)\s*#|#\s*(?:and|or|&) (?:under|younger|less)": lambda last: (0, last + 1),
-    r"#\s*(?:\+|plus|(?:and|or|&) ?(?:over|older|above|more|up))|(?:>=|≥|ge)\s*#": lambda start: (
-        start,
-        OPEN_END,
-    ),
+    rf"#\s*(?:{_AND_OVER})|(?:>=|≥|ge)\s*#": lambda start: (start, OPEN_END),
     r"#\s*(?:[-‐‑–—− ]|to)\s*#|\[#, ?#\]": lambda start, last: (start, last + 1),
     r"\[#, ?#\)|#\s*(?:-|to)\s*(?:<|under)\s*#": lambda start, end: (start, end),
     r"\[#, ?inf[\])]": lambda start: (start, OPEN_END),
@@ -73,11 +71,8 @@ class AgeGroup(NamedTuple):
             return gettext("%(age)s and over", age=self.start)
         if self.start == 0:
             return gettext("under %(age)s", age=self.end)
-        return (
-            span(str(self.start), str(self.end - 1))
-            if self.end > self.start + 1
-            else str(self.start)
-        )
+        first, last = str(self.start), str(self.end - 1)
+        return first if first == last else span(first, last)
 
     @property
     def years_lost(self) -> float:
@@ -115,9 +110,8 @@ def read_strata(sheet: Sheet, roles: Measure | Parameters, keys: pd.DataFrame) -
     if not others:
         return pd.DataFrame({"age": groups, "unknown": unknown})
     size = add_columns(sheet, count_columns(role_columns(sheet, roles))[0])
-    require_separate_parts(
-        sheet, keys.assign(age=sheet.text(age)), {*sheet.columns} - {*others}, size
-    )
+    keys = keys.assign(age=sheet.text(age))
+    require_separate_parts(sheet, keys, {*sheet.columns} - {*others}, size)
     sex = read_ids(sheet, others)
     sex = sex.groupby(sex.str.casefold()).transform("min")  # as ids, `f` and `F` would differ
     unknown |= groups.notna() & sex.str.fullmatch(f"{UNKNOWN_AGE}|", case=False)
@@ -131,10 +125,8 @@ def read_age_groups(sheet: Sheet, column: int) -> pd.Series:
         try:
             groups[label] = read_age_group(label)
         except ValueError:
-            problem = (
-                "is not an age group such as 5-14, Under 1 or 85+. "
-                "If a spreadsheet has turned it into a date, type it again as text."
-            )
+            advice = "If a spreadsheet has turned it into a date, type it again as text."
+            problem = f"is not an age group such as 5-14, Under 1 or 85+. {advice}"
             sheet.require(text != label, column, problem)
     groups |= _met_up({label: group for label, group in groups.items() if group})
     return pd.Series([groups[label] for label in text.tolist()], text.index, dtype=object)
@@ -251,22 +243,21 @@ class Standard:
         return pd.concat([rows.assign(**totals), *parts], axis=1)
 
 
-def match_standard(
-    groups: Collection[AgeGroup], name: str, people: dict[int, float], place: str
-) -> Standard:
-    """Narrow groups are added up into the standard's, and a wide one takes the sum of its weights.
+def match_standard(groups: Collection[AgeGroup], name: str, place: str) -> Standard:
+    """Return one of `STANDARDS`, fitted to the groups.
 
-    `people` is as in `STANDARDS`.
+    Narrow groups are added up into the standard's, and a wide one takes the sum of its weights.
     """
     first, last = min(group.start for group in groups), max(group.end for group in groups)
-    cuts = {*people, OPEN_END}
+    people, cuts = STANDARDS[name], [*STANDARDS[name], OPEN_END]
+    split = {cut for cut in cuts for group in groups if group.start < cut < group.end}
 
     def fits(group: AgeGroup) -> bool:
         is_wide = any(group.start < cut < group.end for cut in cuts)
         return all(age in cuts for age in group if is_wide or age in (first, last))
 
     if misfits := sorted(group for group in groups if not fits(group)):
-        theirs = (AgeGroup(*ages).label for ages in pairwise(sorted(cuts)))
+        theirs = (AgeGroup(*ages).label for ages in pairwise(cuts))
         raise InputError(
             f"{place} has age groups that do not fit {name}: "
             f"{listed((group.label for group in misfits), 8)}. Its groups are "
@@ -274,11 +265,7 @@ def match_standard(
             "one of them. Write an open last group as 90+. For other groups, set standard to a "
             "column of weights."
         )
-    kept = [
-        cut
-        for cut in sorted(cuts)
-        if first <= cut <= last and not any(group.start < cut < group.end for group in groups)
-    ]
+    kept = [cut for cut in cuts if first <= cut <= last and cut not in split]
     bands = tuple(AgeGroup(*ages) for ages in pairwise(kept))
     weights = np.array([sum(n for age, n in people.items() if a <= age < b) for a, b in bands])
     return Standard(name, bands, weights / weights.sum())

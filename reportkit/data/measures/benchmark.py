@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.measures.printed_rates import size_from_rate
+from reportkit.data.measures.counts import size_from_rate
 from reportkit.data.measures.role_reader import RoleReader
-from reportkit.data.measures.roles import DENOMINATORS, role_columns
+from reportkit.data.measures.roles import denominator_of, role_columns
+from reportkit.data.roster.labels import Labelled
 from reportkit.data.table import Benchmark
 from reportkit.data.values.ids import id_key, match_units, read_names
 from reportkit.data.values.rate_scale import scale_against_counts
@@ -33,52 +34,50 @@ def with_benchmark_id(whole: Sheet, everyone: pd.DataFrame, named: str | None) -
     return everyone
 
 
-def benchmark_rows(whole: Sheet, everyone: pd.DataFrame, settings: Parameters) -> pd.DataFrame:
-    """The labels of its rows. `where` applies to them, but not where it only chooses units, as
-    `Area type=District` does."""
+def without_benchmark(source: Labelled) -> tuple[Labelled, pd.DataFrame]:
+    """Return the other rows, and the labels of the benchmark's.
+
+    `where` applies to those, but not where it only chooses units, as `Area type=District` does.
+    """
+    whole, _, everyone, _, settings, _ = source
     if not settings.benchmark:
-        return everyone.iloc[:0]
-    known = everyone[["unit", "name"]].drop_duplicates()
-    (unit,) = match_units([settings.benchmark], known[known["unit"] != ""], "benchmark")
+        return source, everyone.iloc[:0]
+    (unit,) = match_units((settings.benchmark,), everyone[everyone["unit"] != ""], "benchmark")
     everyone = everyone.loc[whole.cells.index]  # which may be one indicator's rows
     wanted = (everyone["unit"] == unit).to_numpy()
     if not wanted.any():
         raise InputError(f"benchmark: {quoted(settings.benchmark)} has no row for this indicator.")
     for condition in read_where(whole, settings.where):
         meets = wanted & rows_meeting(whole, condition)
-        if (
-            meets.any()
-            or whole.text(condition.column).groupby(everyone["unit"]).nunique().max() > 1
-        ):
+        by_unit = whole.text(condition.column).groupby(everyone["unit"])
+        if meets.any() or by_unit.nunique().max() > 1:
             wanted = meets
     if not wanted.any():
         raise InputError(
             f"benchmark: no row of {quoted(settings.benchmark)} in {whole.file_name} passes "
             f"where {quoted(settings.where)}."
         )
-    return everyone[wanted]
+    return source.take(source.labels["unit"] != unit), everyone[wanted]
 
 
 def read_benchmark(
-    whole: Sheet,
-    labels: pd.DataFrame,
-    units: pd.DataFrame,
-    settings: Parameters,
-    blocks: dict[str, Parameters],
-    scale: float | None,
+    source: Labelled, labels: pd.DataFrame, units: pd.DataFrame, scale: float | None
 ) -> Benchmark | None:
-    """`units` has the usable rows of the others, which show how the file writes its numbers."""
+    """Return the figures of the rows with these `labels`.
+
+    `units` has the usable rows of the others, which show how the file writes its numbers.
+    """
     if labels.empty:
         return None
-    sheet = whole.take(whole.cells.index.isin([*labels.index, *units.index]))
+    sheet = source.whole.only([*labels.index, *units.index])
     rows = pd.concat(
         _figures(sheet, roles, scale)
         .loc[labels.index]
         .assign(period=period or labels.get("period", ""))
-        for period, roles in (blocks or {"": settings}).items()
+        for period, roles in source.blocks.items()
     )
     name = labels["name"].iloc[-1]
-    if settings.sum:
+    if source.settings.sum:
         rates = rows.columns.intersection(["value", "expected"])
         rows[rates] = rows[rates].mul(rows["size"], axis=0)
         has_gap = rows.drop(columns="period").isna().groupby(rows["period"]).any()
@@ -88,7 +87,7 @@ def read_benchmark(
         rows = rows.dropna(subset="value").drop_duplicates(["period", "value"]).set_index("period")
     for period in rows.index[rows.index.duplicated()]:
         raise InputError(
-            f"benchmark: {quoted(name)} has several values in {whole.file_name}"
+            f"benchmark: {quoted(name)} has several values in {sheet.file_name}"
             f"{f' for {period}' if period else ''}: "
             f"{listed(f'{value:.6g}' for value in rows['value'][period])}. Choose one with where."
         )
@@ -102,7 +101,7 @@ def _figures(sheet: Sheet, roles: Parameters, scale: float | None) -> pd.DataFra
     """
     columns = role_columns(sheet, roles)
     reader = RoleReader(sheet, roles, columns)
-    role = next((role for role in DENOMINATORS if role in columns), None)
+    role = denominator_of(columns)
     size = reader.size(role, False) if role else pd.Series(np.nan, sheet.cells.index)
     more = {}
     if "events" not in columns or scale:

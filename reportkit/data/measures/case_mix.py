@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.limits import MAX_CELLS, MAX_TERMS, check_limit
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.table import People
-from reportkit.data.values.cells import fold, read_cell, split_list
+from reportkit.data.values.cells import fold, read_cell
 from reportkit.data.values.ids import id_key
 from reportkit.data.values.numbers import read_numbers, read_shares, require_no_codes
 from reportkit.data.values.row_filter import Condition, rows_meeting
@@ -28,6 +27,11 @@ _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
 _LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
 _FURTHEST_OUT, _LEEWAY = 8, 5  # the ratio of events seen to those predicted, each with so many more
+_DESCRIBES_UNITS = (
+    "is constant within each unit, or very nearly. It describes the units and not their people, so "
+    "it is not case mix: adjusting for it would take away the very differences being ranked. Leave "
+    "it out of adjust. To compare like with like, make a category of it and name that as peers."
+)
 _ABSENT = re.compile(r"[.?*]*|n/?a|nan|null|<na>|#n/a|missing|not (recorded|available)")
 
 
@@ -48,8 +52,7 @@ def measured_column(sheet: Sheet, settings: Parameters) -> int:
 def adjust_columns(sheet: Sheet, settings: Parameters) -> list[int]:
     if settings.risk:
         return [sheet.find(settings.risk, "risk")]
-    names = split_list(settings.adjust, sheet.has)
-    return list(dict.fromkeys(sheet.find(name, "adjust") for name in names))
+    return list(dict.fromkeys(sheet.find_all(settings.adjust, "adjust")))
 
 
 def yes_or_no(text: str) -> float:
@@ -67,20 +70,15 @@ def read_outcome(sheet: Sheet, outcome: str) -> np.ndarray:
     if event is not None:
         absent = np.array([_is_absent(text) for text in texts], bool)[codes]
         return np.where(absent, np.nan, rows_meeting(sheet, Condition(column, "=", event)))
-    values = np.full(len(texts), np.nan)
-    for code, text in enumerate(texts):
-        values[code] = yes_or_no(text)
-        if np.isnan(values[code]) and read_cell(text).kind not in (
-            "blank",
-            "missing",
-            "suppressed",
-        ):
+    values = np.array([yes_or_no(text) for text in texts])
+    for code in np.flatnonzero(np.isnan(values)):
+        if read_cell(texts[code]).kind not in ("blank", "missing", "suppressed"):
+            options = listed(map(quoted, sheet.quotable(column)), 4, "or") or "that value"
             sheet.refuse(
                 sheet.cells.index[codes == code][0],
                 column,
                 "is not yes or no, 1 or 0, true or false. Name the value that is the event: set "
-                f"outcome to {sheet.headings[column]}=VALUE, with "
-                f"{listed(map(quoted, sheet.quotable(column)), 4, 'or') or 'that value'}.",
+                f"outcome to {sheet.headings[column]}=VALUE, with {options}.",
             )
     return values[codes]
 
@@ -94,10 +92,7 @@ def read_scores(sheet: Sheet, column: int, settings: Parameters) -> tuple[np.nda
     problem = "is not an exact number. If it stands for no score, empty it or use where."
     sheet.require(~inexact, column, problem)
     if numbers.value.nunique() == 2:  # its mean is a count, which may have to be withheld
-        raise InputError(
-            f"In {sheet.file_name}, {sheet.named([column])} has only two values, so it is no "
-            "score. Give it as outcome."
-        )
+        sheet.refuse_column(column, "has only two values, so it is no score. Give it as outcome.")
     require_no_codes(sheet, column, numbers.value)
     return numbers.value.to_numpy(float), reader.notes
 
@@ -111,27 +106,23 @@ def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     """Return categories in order, which may be numbers. It is NaN where a person has no value."""
     codes, texts = sheet.distinct(column)
 
-    def by_row(values: Any) -> pd.Series:
-        return pd.Series(pd.Categorical(values).take(codes), sheet.cells.index)
-
     if _is_numeric(texts):
         firsts = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
         numbers = read_numbers(distinct := sheet.take(firsts), column)
         inexact = numbers.kind.isin(["bounded", "word"])
         distinct.require(~inexact, column, "is not an exact number, as the rest of the column is.")
-        values = by_row(numbers.value)
+        values = sheet.by_row(pd.Categorical(numbers.value), codes)
         if len(values.cat.categories) > _MOST_CODES:  # among categories, a code is one more
             require_no_codes(sheet, column, values.astype(float))
         return values
-    check_limit(
-        sheet.file_name, len(texts), 5 * MAX_TERMS, f"categories in {sheet.named([column])}"
-    )
+    what = f"categories in {sheet.named([column])}"
+    check_limit(sheet.file_name, len(texts), 5 * MAX_TERMS, what)
     keys = [None if _is_absent(text) else id_key(text.lower()) for text in texts]
     answers = np.array([np.nan if key is None else yes_or_no(key) for key in keys])
     if np.isnan(answers).sum() == keys.count(None):
-        return by_row(answers)
+        return sheet.by_row(pd.Categorical(answers), codes)
     spelling = dict(sorted(zip(keys, texts, strict=True), key=lambda pair: pair[1], reverse=True))
-    return by_row([key and spelling[key] for key in keys])
+    return sheet.by_row(pd.Categorical([key and spelling[key] for key in keys]), codes)
 
 
 def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
@@ -140,7 +131,7 @@ def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
     known = risks.notna().to_numpy() & ~np.isnan(outcome)
     risk, happened = risks.to_numpy()[known], outcome[known]
     if len(inner := risk[(risk > 0) & (risk < 1)]) == 0:
-        raise InputError(f"In {sheet.file_name}, {name} holds no risks between 0 and 1.")
+        sheet.refuse_column(column, "holds no risks between 0 and 1.")
     seen, due = happened.sum() + _LEEWAY, risk.sum() + _LEEWAY
     if max(seen / due, due / seen) > _FURTHEST_OUT:
         raise InputError(
@@ -155,9 +146,8 @@ def read_risks(sheet: Sheet, column: int, outcome: np.ndarray) -> pd.Series:
             "be the chance of the opposite, such as of surviving: give the risk of the outcome."
         )
     # A risk that is printed as 0 or 1 has been rounded.
-    return pd.Series(
-        logit(risks.clip(inner.min() / 2, (1 + inner.max()) / 2)), risks.index, "category"
-    )
+    risks = risks.clip(inner.min() / 2, (1 + inner.max()) / 2)
+    return pd.Series(logit(risks), dtype="category")
 
 
 def _is_numeric(texts: pd.Series) -> bool:
@@ -176,25 +166,15 @@ def read_clusters(sheet: Sheet, column: int) -> np.ndarray:
 
 
 def gather_people(
-    sheet: Sheet,
-    unit: np.ndarray,
-    outcome: np.ndarray,
-    covariates: dict[int, pd.Series],
-    cluster: np.ndarray | None,
-    fewest: int,
-    is_score: bool = False,
+    sheet: Sheet, rows: pd.DataFrame, settings: Parameters
 ) -> tuple[People, list[str]]:
-    """Pool people of one unit and case mix, and turn the case mix into a design. With notes.
+    """Return the people, pooled by unit and case mix, with that as a design; and notes.
 
-    Units of under `fewest` people have no say in how a column is coded: their size is withheld.
+    `rows` has `unit`, any `cluster`, each covariate under its column's number, and `outcome`.
+    Units under the small-count rule have no say in how a column is coded: their size is withheld.
     """
-    keys = pd.DataFrame(
-        {"unit": unit}
-        | ({} if cluster is None else {"cluster": cluster})
-        | {str(column): values.array for column, values in covariates.items()}
-        | ({"score": outcome} if is_score else {}),
-        copy=False,
-    )
+    fewest, outcome = settings.small_count_rule, rows["outcome"].to_numpy()
+    keys = rows if settings.score else rows.drop(columns="outcome")
     pattern = np.zeros(len(keys), np.int64)
     for _, key in keys.items():  # sorted codes make an order that owes nothing to the file's
         coded = pd.Categorical(key)
@@ -209,29 +189,31 @@ def gather_people(
     weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
     terms: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each row's code, and each code's value
     notes, headings = [], []
-    for column in covariates:
-        codes = pooled[str(column)].cat.codes.to_numpy()
-        new, categories = _terms(sheet, column, pooled[str(column)], weight)
+    for column in adjust_columns(sheet, settings):
+        codes = pooled[column].cat.codes.to_numpy()
+        new, categories = _terms(sheet, column, pooled[column], weight)
         notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
-        if is_score and (rare := [t for t in new if _singles_out(new[t][codes], trials, fewest)]):
+        rare = [t for t in new if settings.score and _singles_out(new[t][codes], trials, fewest)]
+        if rare:
             new = {name: term for name, term in new.items() if name not in rare}
             notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
-        _check_varies_within_units(sheet, column, codes, new.values(), owner, weight)
+        if _is_constant_within_units(codes, new.values(), owner, weight):
+            sheet.refuse_column(column, _DESCRIBES_UNITS)
         terms |= {name: (codes, values) for name, values in new.items()}
         headings += [sheet.headings[column]] * len(new)
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
     design = np.empty((len(pooled), len(terms)))
-    for rows in (slice(start, start + 8192) for start in range(0, len(pooled), 8192)):  # in cache
+    for block in (slice(start, start + 8192) for start in range(0, len(pooled), 8192)):  # in cache
         for position, (codes, values) in enumerate(terms.values()):
-            design[rows, position] = values[codes[rows]]
-    score = outcome[first] if is_score else None
+            design[block, position] = values[codes[block]]
+    score = outcome[first] if settings.score else None
     events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
-    if cluster is not None:
+    cluster = None
+    if settings.cluster:
         cluster = pooled.groupby(["unit", "cluster"]).ngroup().to_numpy(np.intp)
-    return People(
-        owner, events, trials, design, tuple(terms), cluster, score, tuple(headings)
-    ), notes
+    people = People(owner, events, trials, design, tuple(terms), cluster, score, tuple(headings))
+    return people, notes
 
 
 def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
@@ -264,38 +246,17 @@ def _terms(
     return terms, len(seen)
 
 
-def _check_varies_within_units(
-    sheet: Sheet,
-    column: int,
-    codes: np.ndarray,
-    terms: Iterable[np.ndarray],
-    unit: np.ndarray,
-    weight: np.ndarray,
-) -> None:
+def _is_constant_within_units(
+    codes: np.ndarray, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
+) -> bool:
+    """Return whether nearly all the variance of a column's terms lies between the units."""
+    starts = np.searchsorted(unit, np.arange(unit[-1] + 2))  # rows are in order of unit
     between = whole = 0.0
     for values in terms:
-        # Units by codes. Rows are in order of unit, and a gap's code of -1 comes last.
-        starts = np.searchsorted(unit, np.arange(unit[-1] + 2))
-        people = csr_array(
-            (weight, codes.astype(np.int32) % len(values), starts), (len(starts) - 1, len(values))
-        )
+        places = codes.astype(np.int32) % len(values)  # a gap's code of -1 comes last
+        people = csr_array((weight, places, starts), (len(starts) - 1, len(values)))  # unit by code
         known, totals = ~np.isnan(values), people.sum(axis=0)
         term = np.nan_to_num(values - np.average(values[known], weights=totals[known]))
         between += np.sum((people @ term) ** 2 / np.maximum(people @ known, 1))
         whole += totals @ term**2
-    if whole - between < _LEAST_WITHIN * whole:
-        raise InputError(
-            f"In {sheet.file_name}, {sheet.named([column])} is constant within each unit, or very "
-            "nearly. It describes the units and not their people, so it is not case mix: adjusting "
-            "for it would take away the very differences being ranked. Leave it out of adjust. To "
-            "compare like with like, make a category of it and name that as peers."
-        )
-
-
-def check_roles_apart(sheet: Sheet, adjust: list[int], others: dict[str, list[int]]) -> None:
-    for role, columns in others.items():
-        if both := [column for column in adjust if column in columns]:
-            raise InputError(
-                f"{sheet.named(both)} is the {role}, so it cannot be in adjust: that would "
-                "adjust away the very differences being ranked."
-            )
+    return whole - between < _LEAST_WITHIN * whole

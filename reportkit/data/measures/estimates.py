@@ -86,13 +86,11 @@ class EstimateReader(RoleReader):
             if not wrong.any():
                 return
             # Without a word in either heading, only a close neighbour is taken for the same count.
-            is_beside = (
-                role == "exposure" and min(abs(column - c) for c in self.columns.values()) < 2
-            )
+            distance = min(abs(column - other) for other in self.columns.values())
+            is_beside = role == "exposure" and distance < 2
             times = 4 if is_adjusted or _COUNT.fullmatch(words) else 3 if is_beside else 1
-            if ratio.between(1 / times, times).mean() >= 0.75 or ratio[~wrong].count() > 0.9 * len(
-                ratio
-            ):
+            is_near = ratio.between(1 / times, times).mean() >= 0.75
+            if is_near or ratio[~wrong].count() > 0.9 * len(ratio):
                 rivals.append((wrong.sum(), column, wrong.index[wrong][0]))
         for _, column, row in sorted(rivals)[:1]:
             sheet.refuse(
@@ -120,9 +118,8 @@ class EstimateReader(RoleReader):
             margin = self.errors("margin", estimate)
             figures["ci_low"] = (estimate.value - margin).round(12)
             figures["ci_high"] = (estimate.value + margin).round(12)
-            self.notes.append(
-                say("read.margin", level=self.roles.ci_level, column=self.name("margin"))
-            )
+            note = say("read.margin", level=self.roles.ci_level, column=self.name("margin"))
+            self.notes.append(note)
         else:
             figures["ci_low"], figures["ci_high"] = self.interval(estimate)
         for role in self.columns.keys() & {"trials", "exposure"}:
@@ -138,11 +135,10 @@ class EstimateReader(RoleReader):
         is_posterior = kind == "spread" and role == "se" and self.roles.smoothed
         if kind not in (None, role) and not is_posterior:
             what = _NOT_ERRORS.get(kind or "", "a standard error. Give it as se")
-            raise InputError(f"In {self.sheet.file_name}, {self.name(role)} is {what}.")
+            self.sheet.refuse_column(column, f"is {what}.")
         # Tables print errors after a sign, or in brackets as accounts do losses.
-        cells = self.sheet.cells.copy(deep=False)
-        cells[column] = cells[column].str.replace(r"^\s*(?:±|\+/-)\s*", "", regex=True)
-        self.sheet = replace(self.sheet, cells=cells)
+        unsigned = self.sheet.cells[column].str.replace(r"^\s*(?:±|\+/-)\s*", "", regex=True)
+        self.sheet = self.sheet.with_text(column, unsigned)
         numbers = self.numbers(role)
         errors = self.needed(role, numbers)
         errors = errors.mask(self.sheet.text(column).str.match(r"\(\d"), errors.abs())
@@ -202,13 +198,12 @@ class EstimateReader(RoleReader):
         """A 90% interval taken for a 95% one makes every rank look surer than it is."""
         level, how = stated_level(self.sheet, self.columns[role]), "is"
         is_unset = "ci_level" not in self.roles.model_fields_set
-        if level is None and role == "margin" and is_unset and may_be_census(self.sheet):
+        # The Bureau's id outlives the renaming of its other columns.
+        if level is None and role == "margin" and is_unset and self.sheet.has("GEOID"):
             level, how = CENSUS_LEVEL, "seems to be from the US Census Bureau, and so"
-        if level and abs(level - self.roles.ci_level) > 1e-6:
-            raise InputError(
-                f"In {self.sheet.file_name}, {self.name(role)} {how} at the {100 * level:g}% "
-                f"level, but ci_level is {self.roles.ci_level:g}. Set ci_level to {level:g}."
-            )
+        if level and abs(level - (given := self.roles.ci_level)) > 1e-6:
+            problem = f"{how} at the {100 * level:g}% level, but ci_level is {given:g}."
+            self.sheet.refuse_column(self.columns[role], f"{problem} Set ci_level to {level:g}.")
 
 
 def kind_of_error(sheet: Sheet, column: int) -> str | None:
@@ -239,11 +234,6 @@ def stated_level(sheet: Sheet, column: int) -> float | None:
     return CENSUS_LEVEL if is_census else None
 
 
-def may_be_census(sheet: Sheet) -> bool:
-    """The Bureau's id outlives the renaming of its other columns."""
-    return sheet.has("GEOID")
-
-
 def is_named_a_share(heading: str) -> bool:
     return bool(SHARE_WORDS.search(heading.replace("_", " ")))
 
@@ -261,9 +251,8 @@ def scale_of_shares(figures: pd.DataFrame, spec: Measure, heading: str) -> float
     if size is None or "estimate" not in figures or spec.smoothed:
         return None
     estimate = figures["estimate"]
-    possible = [
-        s for s in ([spec.per] if spec.per else USUAL_SCALES) if estimate.between(0, s).all()
-    ]
+    scales = [spec.per] if spec.per else USUAL_SCALES
+    possible = [scale for scale in scales if estimate.between(0, scale).all()]
     if spec.per or spec.family == "binomial" or is_named_a_share(heading):
         return next(iter(possible), None)
     errors = standard_errors(figures, spec)

@@ -1,61 +1,40 @@
 """The columns of one measure become checked figures, row by row."""
 
-from dataclasses import dataclass
-
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
+from reportkit.data.measures.counts import CountReader
 from reportkit.data.measures.estimates import EstimateReader
-from reportkit.data.measures.hidden import bound_suppressed
-from reportkit.data.measures.printed_rates import PrintedRateReader
 from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import (
-    DENOMINATORS,
     ERRORS,
     PUBLISHED_RATES,
     by_role,
+    denominator_of,
     role_columns,
     whole_role,
 )
-from reportkit.data.table import Shape
 from reportkit.errors import InputError
 from reportkit.parameters import Measure, Parameters
 from reportkit.text.words import count_of, listed
 
-_SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 
-
-@dataclass(frozen=True, repr=False)
-class MeasureRows:
-    """One measure, for every row of a sheet. The frames and series have the sheet's index."""
-
-    shape: Shape
-    figures: pd.DataFrame  # the float columns of `UnitTable.units`; all NaN in an unusable row
-    reason: pd.Series  # why a row is unusable, or ""
-    lacks_count: pd.Series  # it has a denominator, but no count to go with it
-    columns: dict[str, int]  # role -> column, as `roles.role_columns` gives them
-    notes: tuple[str, ...]
-    cautions: tuple[str, ...]
-    file_scale: float | None
-
-
-def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> MeasureRows:
-    """Read and check one measure. Take out total rows first: they may break its rules.
+def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> RoleReader:
+    """Return one measure, read and checked. Take out total rows first: they may break its rules.
 
     `below` is the small-count rule.
     """
     columns = role_columns(sheet, roles)
     _check_distinct(sheet, columns)
-    denominator = next((role for role in DENOMINATORS if role in columns), None)
+    denominator = denominator_of(columns)
     has_error = bool(columns.keys() & ERRORS)
     if "events" in columns and denominator and not has_error:
-        counts = PrintedRateReader(sheet, roles, columns, below)
-        for column in by_role(columns)["events"]:
-            counts.sheet, notes = bound_suppressed(counts.sheet, column, roles, below)
-            counts.notes += notes
+        counts = CountReader(sheet, roles, columns, below)
+        for part in counts.parts("events"):
+            counts.bound_suppressed(part)
         if "estimate" in columns and denominator == "exposure":
-            return _rows(counts, counts.with_population())
-        return _rows(counts, counts.read(denominator))
+            return counts.having(counts.with_population())
+        return counts.having(counts.read(denominator))
     if "estimate" not in columns:
         raise RolesMissing(sheet)
     if columns.keys() & PUBLISHED_RATES or ("events" in columns and has_error):
@@ -64,28 +43,15 @@ def read_measure(sheet: Sheet, roles: Measure | Parameters, below: int) -> Measu
             "expected_rate and adjusted_rate go with events and trials."
         )
     if "events" in columns:
-        counts = PrintedRateReader(sheet, roles, columns, below)
-        return _rows(counts, counts.without_denominator())
+        counts = CountReader(sheet, roles, columns, below)
+        return counts.having(counts.without_denominator())
     reader = EstimateReader(sheet, roles, columns)
     estimate = reader.numbers("estimate")
     if has_error or (estimate.value.notna() & estimate.low.notna()).any():
-        return _rows(reader, reader.estimate_with_error(estimate))
+        return reader.having(reader.estimate_with_error(estimate))
     if denominator is None:
         raise RolesMissing(sheet)
-    return _rows(reader, reader.rate_with_denominator(estimate, denominator))
-
-
-def _rows(reader: RoleReader, figures: dict[str, pd.Series]) -> MeasureRows:
-    return MeasureRows(
-        "estimate" if "estimate" in figures else _SHAPES[list(figures)[1]],
-        pd.DataFrame(figures).mask(reader.reason != "", axis=0),
-        reader.reason,
-        reader.lacks_count,
-        reader.columns,
-        tuple(reader.notes),
-        tuple(reader.cautions),
-        reader.file_scale,
-    )
+    return reader.having(reader.rate_with_denominator(estimate, denominator))
 
 
 def tallied(reason: pd.Series) -> str:

@@ -2,38 +2,49 @@
 
 import re
 from dataclasses import replace
+from typing import Self
 
 import pandas as pd
 
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.roles import whole_role
-from reportkit.data.roster.double_counting import require_separate_columns
-from reportkit.data.values.numbers import LOOKS_LIKE_A_CODE, Numbers, read_numbers, require_numbers
-from reportkit.data.values.rate_scale import check_scale, settle_scale, stated_multiple
+from reportkit.data.roster.repeats import require_separate_columns
+from reportkit.data.table import Shape
+from reportkit.data.values.numbers import LOOKS_LIKE_A_CODE, Numbers, read_figures
+from reportkit.data.values.rate_scale import settle_scale, stated_multiple
 from reportkit.errors import InputError
 from reportkit.parameters import Roles
 from reportkit.text import say
 
+_SHAPES: dict[str, Shape] = {"trials": "proportion", "exposure": "rate", "expected": "ratio"}
 _LARGEST = 1e15
 _CENSUS_CODES = [-111_111_111 * digit for digit in range(2, 10)]  # each is a kind of gap
-_NINES = [-99, -99.9, -99.99] + [
-    sign * float("9" * length + end)
-    for sign in (1, -1)
-    for length in range(3, 10)
-    for end in ("", ".9", ".99")
-]
+_LONG_NINES = [float("9" * length + end) for length in range(3, 10) for end in ("", ".9", ".99")]
+_NINES = [-99, -99.9, -99.99, *_LONG_NINES, *(-nines for nines in _LONG_NINES)]
 
 
 class RoleReader:
+    """One measure, for every row of a sheet. Its frames and series have the sheet's index."""
+
+    figures: pd.DataFrame  # once read: the columns of `MeasureTable.rows`, NaN in an unusable row
+
     def __init__(self, sheet: Sheet, roles: Roles, columns: dict[str, int], below: int = 0) -> None:
         self.sheet, self.roles, self.columns, self.below = sheet, roles, columns, below
-        self.reason = pd.Series("", sheet.cells.index, dtype="str")
+        self.reason = pd.Series("", sheet.cells.index, dtype="str")  # why a row is unusable
+        # A row `lacks_count` if it has a denominator, but no count to go with it.
         self.suppressed = self.lacks_count = pd.Series(False, sheet.cells.index)
         self.notes: list[str] = []
         self.cautions: list[str] = []
         self.file_scale: float | None = None
-        # An age group with nobody in it may yet be added to another that has people.
-        self.may_be_empty = bool(getattr(roles, "standard", None))
+
+    def having(self, figures: dict[str, pd.Series]) -> Self:
+        """Return the reader with its `figures`: events and then their denominator, or estimates."""
+        self.figures = pd.DataFrame(figures).mask(self.reason != "", axis=0)
+        return self
+
+    @property
+    def shape(self) -> Shape:
+        return "estimate" if "estimate" in self.figures else _SHAPES[self.figures.columns[1]]
 
     def name(self, role: str) -> str:
         return self.sheet.named([self.columns[role]])
@@ -47,8 +58,7 @@ class RoleReader:
     def numbers(self, role: str, whole: bool = False) -> Numbers:
         self.sheet.require_unmerged(self.columns[role])
         fractions = whole_role(role) in ("events", "estimate")
-        numbers = read_numbers(self.sheet, self.columns[role], whole, fractions=fractions)
-        require_numbers(self.sheet, self.columns[role], numbers)
+        numbers = read_figures(self.sheet, self.columns[role], whole, fractions=fractions)
         self.require(numbers.value.abs() > _LARGEST, role, "is too large to be a real figure.")
         self.notes += numbers.notes
         return self.without_placeholders(role, numbers)
@@ -101,11 +111,8 @@ class RoleReader:
             marked = self.sheet.text(self.columns[role]).str.contains("%")
             self.require(marked, role, f"is a percentage, not a count. Give a rate as {advice}.")
         if whole:
-            self.require(
-                (numbers.value - numbers.value.round()).abs() > 1e-6,
-                role,
-                "is not a whole number. If the column holds rates, give it as estimate.",
-            )
+            problem = "is not a whole number. If the column holds rates, give it as estimate."
+            self.require((numbers.value - numbers.value.round()).abs() > 1e-6, role, problem)
         return numbers
 
     def multiplied(self, role: str, multiple: int) -> Numbers:
@@ -123,9 +130,8 @@ class RoleReader:
         column = self.columns[role]
         has_points = self.sheet.cells[column].str.contains(".", regex=False).any()
         is_people = re.search(r"\bpop(ulation)?$", self.sheet.words(column))
-        return role != "expected" and (
-            not has_points or bool(is_people and self.sheet.delimiter != ",")
-        )
+        points_group_digits = bool(is_people) and self.sheet.delimiter != ","
+        return role != "expected" and (not has_points or points_group_digits)
 
     def parts(self, role: str) -> list[str]:
         return [part for part in self.columns if whole_role(part) == role]
@@ -147,20 +153,16 @@ class RoleReader:
         parts = [self.needed(part, self.count(part, whole)) for part in self.parts(role)]
         size = self.added(role, parts)
         self.lacks_count = size.isna() & pd.concat(parts, axis=1).notna().any(axis=1)
-        if not self.may_be_empty:
+        # An age group with nobody in it may yet be added to another that has people.
+        if not getattr(self.roles, "standard", None):
             lack = "it has no expected count: " if role == "expected" else ""
             self.leave_out(size == 0, f"{lack}{self.whole_name(role)} is zero")
         return size
 
     def scale_of(self, rates: Numbers, size: pd.Series, bounded: bool) -> float:
         """Return the `estimate`'s scale, which is 100 for percentages."""
-        if rates.percent or self.roles.per is None:
-            scale, why = settle_scale(self.sheet, self.columns["estimate"], rates, size, bounded)
-        else:
-            scale, why = self.roles.per, "per"
-            check_scale(self.sheet, self.columns["estimate"], rates, size, scale)
-        self.notes.append(
-            say("read.scale", column=self.name("estimate"), scale=scale, evidence=why)
-        )
+        column, name = self.columns["estimate"], self.name("estimate")
+        scale, why = settle_scale(self.sheet, column, rates, size, bounded, self.roles.per)
+        self.notes.append(say("read.scale", column=name, scale=scale, evidence=why))
         self.file_scale = float(scale)
         return scale

@@ -3,11 +3,11 @@
 A count may have several. The first goes by the role's name, and the others as `trials (2)`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TypeVar
 
 from reportkit.data.layout.sheet import Sheet
-from reportkit.data.values.cells import split_list
+from reportkit.data.values.cells import none_known, split_list
 from reportkit.parameters import Roles
 
 DENOMINATORS = ("trials", "exposure", "expected")
@@ -21,7 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Roles)
 
 
-def role_names(roles: Roles, is_column: Callable[[str], bool]) -> dict[str, str]:
+def role_names(roles: Roles, is_column: Callable[[str], bool] = none_known) -> dict[str, str]:
     named: dict[str, str] = {}
     for role in FIGURE_ROLES:
         if typed := getattr(roles, role, None):
@@ -36,6 +36,11 @@ def role_columns(sheet: Sheet, roles: Roles) -> dict[str, int]:
 
 def whole_role(part: str) -> str:
     return part.partition(" ")[0]
+
+
+def denominator_of(columns: Container[str]) -> str | None:
+    """Return the role that the events are out of, among these."""
+    return next((role for role in DENOMINATORS if role in columns), None)
 
 
 def by_role(parts: Mapping[str, T]) -> dict[str, list[T]]:

@@ -2,25 +2,31 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import pandas as pd
 
 from reportkit.data.layout.headings import is_figure
-from reportkit.data.layout.sheet import SAMPLE_ROWS, Sheet
+from reportkit.data.layout.sheet import SAMPLE_ROWS
 from reportkit.data.measures.ages import Standard
-from reportkit.data.measures.benchmark import benchmark_rows, read_benchmark
+from reportkit.data.measures.benchmark import read_benchmark, without_benchmark
 from reportkit.data.measures.column_evidence import crude_fit, disagrees
-from reportkit.data.measures.measure import MeasureRows, read_measure
-from reportkit.data.measures.printed_rates import MOST_MISPRINTS
+from reportkit.data.measures.counts import MOST_MISPRINTS
+from reportkit.data.measures.measure import read_measure
+from reportkit.data.measures.role_reader import RoleReader
 from reportkit.data.measures.roles import count_columns, role_columns
-from reportkit.data.roster.double_counting import require_separate_parts
-from reportkit.data.roster.labels import LabelColumns, key_names, one_label_each
+from reportkit.data.roster.labels import (
+    BY_EXCLUDE,
+    NO_ID,
+    Labelled,
+    key_names,
+    one_label_each,
+)
 from reportkit.data.roster.repeats import (
     LISTED_AGAIN,
     find_copies,
     find_listed_again,
     repeats_of,
+    require_separate_parts,
 )
 from reportkit.data.roster.sums import add_columns
 from reportkit.data.roster.totals import (
@@ -32,33 +38,16 @@ from reportkit.data.roster.totals import (
 )
 from reportkit.data.small_counts import beside_a_range
 from reportkit.data.table import Benchmark, People, Shape
-from reportkit.data.values.ids import match_units
 from reportkit.data.values.numbers import read_numbers
 from reportkit.data.values.rate_scale import rounding_step
-from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import naming_units, say
 from reportkit.text.language import N_
 
-NO_ID, NOTHING, BY_EXCLUDE = (
-    N_("it has no id"),
-    N_("it has no id or figures"),
-    N_("left out by exclude"),
-)
+NOTHING = N_("it has no id or figures")
 _FEWEST_TELLING = 20  # with fewer cases, the parts of a sum may well be equal
 _NOT_CRUDE = re.compile(r"adjust|standardi|expect|predict|smooth|\b(low|high|upp|ci\b|limit)")
-
-
-class Labelled(NamedTuple):
-    """What a reader is given."""
-
-    whole: Sheet
-    sheet: Sheet  # `whole` after `where`
-    everyone: pd.DataFrame  # the labels of the rows of `whole`, and of any others of its file
-    columns: LabelColumns
-    settings: Parameters
-    blocks: dict[str, Parameters]  # the settings of periods that stand side by side
 
 
 @dataclass(repr=False)
@@ -77,37 +66,18 @@ class Found:
     benchmark: Benchmark | None = None
 
 
-def not_wanted(labels: pd.DataFrame, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
-    """Why a row's labels rule it out; or "". `exclude` may name a unit that `where` has dropped."""
-    reason = pd.Series("", labels.index, dtype="str")
-    if "period" in labels:
-        reason[labels["period"] == ""] = N_("it has no period")
-    if settings.exclude:
-        known = everyone[["unit", "name"]].drop_duplicates()
-        left_out = match_units(settings.exclude, known, "exclude")
-        reason[labels["unit"].isin(left_out)] = BY_EXCLUDE
-    reason[labels["unit"] == ""] = NO_ID
-    return reason
-
-
 def read_unit_rows(source: Labelled) -> Found:
     """Return the units' figures, the rows that were left out, and any benchmark."""
-    whole, sheet, everyone, _, settings, blocks = source
-    compared_with = benchmark_rows(whole, everyone, settings)
-    sheet = sheet.take(~everyone["unit"].isin(compared_with["unit"]).loc[sheet.cells.index])
-    labels = everyone.loc[sheet.cells.index]
-    reason = _not_units(source._replace(sheet=sheet))
-    sheet, kept = sheet.take(reason == ""), labels[reason == ""]
+    source, compared_with = without_benchmark(source)
+    labels, reason, settings = source.labels, _not_units(source), source.settings
+    sheet, kept = source.sheet.take(reason == ""), labels[reason == ""]
     parts, measures = [], []
-    notes, cautions = [], []
-    for period, roles in (blocks or {"": settings}).items():
+    for period, roles in source.blocks.items():
         measure = read_measure(sheet, roles, settings.small_count_rule)
         rows = (kept.assign(period=period) if period else kept).join(measure.figures)
         if measure.shape == "estimate":
-            settle_totals(find_pooled(rows), everyone, settings)
-        checked, doubts = check_crude_rate(sheet, measure, rows, settings.suppress_below or 0)
-        notes += [*measure.notes, *checked]
-        cautions += [*measure.cautions, *doubts]
+            settle_totals(find_pooled(rows), source)
+        _check_crude_rate(measure, rows, settings.suppress_below or 0)
         parts.append(rows.assign(reason=_reasons(rows, measure, settings)))
         measures.append(measure)
     if len({(measure.shape, measure.file_scale) for measure in measures}) > 1:
@@ -116,10 +86,12 @@ def read_unit_rows(source: Labelled) -> Found:
             "If they are, set per to that scale."
         )
     rows, shape, file_scale = pd.concat(parts), measures[0].shape, measures[0].file_scale
+    notes = [note for measure in measures for note in measure.notes]
+    cautions = [caution for measure in measures for caution in measure.cautions]
     unusable = rows["reason"] != ""
     excluded = pd.concat([labels.assign(reason=reason)[reason != ""], rows[unusable]])
     units = rows[~unusable].drop(columns="reason")
-    benchmark = read_benchmark(whole, compared_with, units, settings, blocks, file_scale)
+    benchmark = read_benchmark(source, compared_with, units, file_scale)
     if "events_max" in units:
         units["events_max"] = units["events_max"].fillna(units["events"])
         if bounded := (units["events_max"] > units["events"]).sum():
@@ -133,25 +105,21 @@ def read_unit_rows(source: Labelled) -> Found:
 
 def _not_units(source: Labelled) -> pd.Series:
     """Why each row is not a unit's own row; or ""."""
-    whole, sheet, everyone, columns, settings, blocks = source
-    figures = [role_columns(sheet, roles) for roles in blocks.values() or [settings]]
-    labels = everyone.loc[sheet.cells.index]
-    reason = not_wanted(labels, everyone, settings)
-    conditions, searched = read_where(whole, settings.where), (figures[0], figures[-1])
-    counts = [count_columns(found) for found in searched[: len(figures)]]
-    totals = totals_among(whole, sheet, everyone, columns.unit, settings.where, counts)
+    sheet, labels, columns = source.sheet, source.labels, source.columns
+    figures = [role_columns(sheet, roles) for roles in source.blocks.values()]
+    counts = [count_columns(found) for found in figures[:1] + figures[1:][-1:]]  # first and last
+    reason, totals = source.not_wanted(labels), totals_among(source, counts)
     used = [column for found in figures for column in found.values()]
     is_empty = (sheet.cells[used] == "").all(axis=1)
     reason = reason.mask((reason == "") & is_empty, N_("it has no figures"))
     unnamed = sheet.cells.loc[labels["name"] == "", used]
     reason[unnamed.index[~unnamed.map(is_figure).any(axis=1)]] = NOTHING
     totals = totals.mask(totals.isin(DOUBTS) & ~reason.isin(["", NO_ID, BY_EXCLUDE]), "")
-    chosen = [condition.column for condition in conditions] + columns.all()
-    check_one_level(sheet.take((reason == "") & totals.isin(["", *DOUBTS])), chosen)
-    totals = settle_totals(totals, everyone, settings)
+    check_one_level(source.take((reason == "") & totals.isin(["", *DOUBTS])))
+    totals = settle_totals(totals, source)
     reason = reason.mask(totals != "", totals)
     sheet, labels = sheet.take(reason == ""), labels[reason == ""]
-    if not settings.sum:
+    if not source.settings.sum:
         return reason.mask(reason == "", repeats_of(sheet, labels, columns.unit, used))
     keys = labels[key_names(labels)]
     copies = find_copies(sheet, keys, columns.unit)
@@ -168,7 +136,7 @@ def _not_units(source: Labelled) -> pd.Series:
     return reason.mask(reason == "", copies)
 
 
-def _reasons(rows: pd.DataFrame, measure: MeasureRows, settings: Parameters) -> pd.Series:
+def _reasons(rows: pd.DataFrame, measure: RoleReader, settings: Parameters) -> pd.Series:
     if not settings.sum:
         return measure.reason
     # A count is often hidden because it is low, so a sum without it would be too high a rate.
@@ -196,28 +164,26 @@ def _partial_sums(used: pd.DataFrame, unused: pd.DataFrame) -> list[str]:
     return [say("caution.partial_sums", units=partial)] if partial else []
 
 
-def check_crude_rate(
-    sheet: Sheet, measure: MeasureRows, units: pd.DataFrame, suppress_below: int
-) -> tuple[list[str], list[str]]:
-    """Notes and cautions from the column, named or not, that repeats events over denominator."""
+def _check_crude_rate(measure: RoleReader, units: pd.DataFrame, suppress_below: int) -> None:
+    """Add notes and cautions from any column that repeats events over denominator."""
     if "events" not in measure.columns or "blur" in measure.figures:
-        return [], []
-    figures = measure.figures
+        return
+    sheet, figures = measure.sheet, measure.figures
     events, size = figures["events"], figures.iloc[:, 1]
     rate = (events / size).where(figures.get("events_max", events) == events)
     # What is said here is published, so it may not depend on a count that is withheld.
     for count in (events, size, (size - events) * ("trials" in figures)):
         rate = rate.mask((count > 0) & (count < suppress_below))
-    found = _crude_column(sheet, measure, rate)
-    if found is None:
-        return [], []
+    if (found := _crude_column(measure, rate)) is None:
+        return
     column, scale = found
     printed = read_numbers(sheet, column, strict=False).value
     wrong = disagrees(printed, rate * scale)
     heading, checked = sheet.named([column]), (printed.notna() & rate.notna()).sum()
     note = say("read.crude_rate", column=heading, scale=scale, wrong=wrong.sum(), checked=checked)
+    measure.notes.append(note)
     if not wrong.any():
-        return [note], []
+        return
     step = rounding_step(printed)
     names = units["name"] + " in " + units["period"] if "period" in units else units["name"]
     facts = {"name": names, "events": events, "size": size, "printed": printed}
@@ -225,17 +191,17 @@ def check_crude_rate(
     if suppress_below <= 1:  # or else their counts may be about to be rounded
         rows["name"] = [say("caution.misprint", row=row) for row in rows.to_dict("records")]
     named = rows["name"].sort_values().groupby(units["unit"], sort=False).agg(list)
-    return [note], naming_units("caution.misprints", named.to_dict(), column=heading)
+    measure.cautions += naming_units("caution.misprints", named.to_dict(), column=heading)
 
 
-def _crude_column(sheet: Sheet, measure: MeasureRows, rate: pd.Series) -> tuple[int, int] | None:
-    named = measure.columns.get("estimate")
+def _crude_column(measure: RoleReader, rate: pd.Series) -> tuple[int, int] | None:
+    sheet, named = measure.sheet, measure.columns.get("estimate")
     used = set(measure.columns.values())
     unused = [c for c in sheet.numeric if c not in used and not _NOT_CRUDE.search(sheet.words(c))]
     # The rows tried do not depend on the file's order.
     telling = rate[(rate > 0) & (rate != 1)].sort_values()
     telling = telling.iloc[:: max(1, len(telling) // SAMPLE_ROWS)]
-    rows = sheet.take(rate.index.isin(telling.index))
+    rows = sheet.only(telling.index)
     best, best_share = None, 1 - MOST_MISPRINTS
     for column in unused if named is None else [named]:
         printed = read_numbers(rows, column, strict=False).value.dropna()

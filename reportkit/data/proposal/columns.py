@@ -12,7 +12,7 @@ from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.ages import read_age_group
 from reportkit.data.measures.case_mix import yes_or_no
 from reportkit.data.measures.column_evidence import figures_in
-from reportkit.data.roster.unit_column import holds_times
+from reportkit.data.measures.roles_by_name import holds_times
 from reportkit.data.values.cells import read_cell
 
 FIGURES = ("counts", "numbers", "evenly spaced", "intervals")

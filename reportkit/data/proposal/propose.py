@@ -19,8 +19,8 @@ from reportkit.data.proposal import columns
 from reportkit.data.proposal.columns import FIGURES, LABELS, find_key, kind_of
 from reportkit.data.proposal.measures import Figures, Values
 from reportkit.data.publishers.health_rankings import is_health_rankings
-from reportkit.data.publishers.wonder_notes import is_wonder, place_heading
-from reportkit.data.roster.double_counting import names_everyone
+from reportkit.data.publishers.wonder import is_wonder, place_heading
+from reportkit.data.roster.repeats import names_everyone
 from reportkit.data.roster.totals import DOUBTS, find_totals, is_total_label
 from reportkit.data.values.cells import split_list
 from reportkit.data.values.ids import read_ids
@@ -28,7 +28,7 @@ from reportkit.data.values.rate_scale import SCALES
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError
 from reportkit.parameters import QUARTILE_CERTAINTY, RANK_INTERVALS, SCORECARD, validate
-from reportkit.parameters.indicators import MAX_INDICATORS
+from reportkit.parameters.validation import MAX_INDICATORS
 
 _ROLES = {"events", "estimate", "outcome", "score", "ci_high", *DENOMINATORS, *ERRORS}
 _WONDER = {"events": "Deaths", "exposure": "Population", "per": "100000"}
@@ -152,11 +152,8 @@ class Proposal:
             answers = [{"expected_rate": name} for name in rates if self.figures.table[name].all()]
             answers += [{"adjusted_rate": name} for name in rates]
             self._choose("Is one of these an expected or an adjusted rate?", [*answers, {}])
-        if (
-            "estimate" in measure
-            and measure.keys() & {"events", *DENOMINATORS}
-            and "per" not in measure
-        ):
+        is_rate = "estimate" in measure and measure.keys() & {"events", *DENOMINATORS}
+        if is_rate and "per" not in measure:
             self._settle("Is the rate per 100 (a percentage), or per what?", "per", SCALES)
         if "estimate" in measure and (measure.keys() & ERRORS or len(measure) == 1):
             self._settle("Has the publisher shrunk these estimates?", "smoothed", ["yes", "no"])
@@ -228,9 +225,8 @@ class Proposal:
         if self.kinds[unit[-1]] != "text":
             names = [n for n in self._of_kind("text") if columns.is_name_of(cells, n, unit)]
             self._settle("Which column names a unit?", "name", names, len(names) == 1)
-        if ages := [
-            n for n in slices or () if self.kinds[n] == "age groups" and "exposure" in measure
-        ]:
+        ages = [name for name in slices or () if self.kinds[name] == "age groups"]
+        if ages and "exposure" in measure:
             slices = self._strata(cells.drop(columns=figures), ages[0], slices or [])
         for name in sorted(slices or (), key=lambda name: self.kinds[name] != "periods"):
             is_last = {*(slices or ())} <= {name, *self._named("period")}
@@ -272,9 +268,8 @@ class Proposal:
 
     def _strata(self, cells: pd.DataFrame, age: str, slices: list[str]) -> list[str]:
         """Settle `age` and `standard`, and return the slices that are left."""
-        sexes = [
-            n for n in slices if n != age and self.kinds[n] != "periods" and cells[n].nunique() == 2
-        ]
+        others = [name for name in slices if name != age and self.kinds[name] != "periods"]
+        sexes = [name for name in others if cells[name].nunique() == 2]
         numeric = [n for n in cells.columns if self.sheet.find(n) in self.sheet.numeric]
 
         def weights(*by: str) -> list[Values]:

@@ -1,6 +1,6 @@
 """Tables whose rows are tied to the units, and columns that are looked for among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,12 +9,14 @@ import pandas as pd
 from reportkit.data.layout.open_sheet import names_in, open_sheet
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.values.ids import id_key, read_ids
-from reportkit.data.values.numbers import read_numbers, require_numbers
+from reportkit.data.values.numbers import read_figures
 from reportkit.data.values.row_filter import apply_where
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Names, Parameters, Source
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
+
+_IDS = {"code", "id", "fips", "geoid", "fipscode"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +25,12 @@ class Linked:
 
     sheet: Sheet
     keys: pd.Series
-    unit_columns: tuple[int, ...]
+    unit_columns: list[int]
+
+    @classmethod
+    def by(cls, sheet: Sheet, columns: Sequence[int]) -> Self:
+        """Return the sheet with the ids in these columns as its keys."""
+        return cls(sheet, keys_of(read_ids(sheet, columns)), list(columns))
 
     def take(self, rows: pd.Series) -> Self:
         return replace(self, sheet=self.sheet.take(rows), keys=self.keys[rows])
@@ -48,9 +55,7 @@ class Linked:
         return replace(sheet.with_column(heading, values), origins=origins)
 
     def numbers(self, column: int, whole: bool = False) -> pd.Series:
-        numbers = read_numbers(self.sheet, column, whole)
-        require_numbers(self.sheet, column, numbers)
-        return self.one_each(column, numbers.value)
+        return self.one_each(column, read_figures(self.sheet, column, whole).value)
 
 
 def keys_of(ids: pd.Series) -> pd.Series:
@@ -58,43 +63,26 @@ def keys_of(ids: pd.Series) -> pd.Series:
 
 
 def link(sheet: Sheet, main: Linked, unit: Names | None = None) -> Linked:
-    """Tie a further table to the main one: by the id's heading, or by a column of the same ids."""
-    known = set(main.keys) - {""}
-
-    def tied(columns: Sequence[int]) -> Linked:
-        return Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
-
-    def matched(table: Linked) -> int:
-        return len(known.intersection(table.keys.unique()))
-
-    headings = [main.sheet.own[column] for column in main.unit_columns]
-    if unit:
-        found = tied(sheet.find_all(unit, "unit"))
-    elif all(len(sheet.matches(heading)) == 1 for heading in headings):
-        found = tied([sheet.find(heading) for heading in headings])
+    """Return a further table tied to the main one: by the id's heading, or by the ids."""
+    known, headings = set(main.keys) - {""}, [main.sheet.own[c] for c in main.unit_columns]
+    if unit or all(len(sheet.matches(heading)) == 1 for heading in headings):
+        found = Linked.by(sheet, sheet.find_all(unit or tuple(headings), "unit" if unit else ""))
     else:
         found = _by_content(sheet, known, headings)
-    if not matched(found):
+    column, matched = sheet.named(found.unit_columns), len(known.intersection(found.keys.unique()))
+    if not matched:
         raise InputError(
-            f"No id in {sheet.named(list(found.unit_columns))} of {sheet.file_name} is among "
-            f"those of {main.sheet.file_name}."
+            f"No id in {column} of {sheet.file_name} is among those of {main.sheet.file_name}."
         )
-    column = sheet.named(list(found.unit_columns))
-    note = say(
-        "read.joined", file=sheet.file_name, column=column, found=matched(found), ids=len(known)
-    )
+    note = say("read.joined", file=sheet.file_name, column=column, found=matched, ids=len(known))
     return replace(found, sheet=sheet.noting(note))
 
 
 def _by_content(sheet: Sheet, known: set[str], headings: list[str]) -> Linked:
     """A column of counts may hold many small ids by chance, so it must also be named as an id."""
 
-    def is_candidate(column: int) -> bool:
-        words = set(sheet.words(column).split())
-        named = words & {"code", "id", "fips", "geoid", "fipscode"}
-        return column not in sheet.numeric or bool(named)
-
-    columns = filter(is_candidate, sheet.columns)
+    named = {column for column in sheet.columns if _IDS.intersection(sheet.words(column).split())}
+    columns = (column for column in sheet.columns if column in named or column not in sheet.numeric)
     keys = {column: keys_of(read_ids(sheet, [column])) for column in columns}
     shared = {column: len(known.intersection(keys[column].unique())) for column in keys}
     fitting = [c for c in keys if 2 * shared[c] > min(len(known), keys[c].nunique())]
@@ -104,7 +92,7 @@ def _by_content(sheet: Sheet, known: set[str], headings: list[str]) -> Linked:
             f"It is not clear which column of {sheet.file_name} holds the units' ids. Name it "
             f"{listed(map(quoted, headings))}, as in the main table, or set unit in the measure."
         )
-    return Linked(sheet, keys[best[0]], (best[0],))
+    return Linked(sheet, keys[best[0]], best[:1])
 
 
 def find_among(tables: Sequence[Linked], name: str, role: str) -> tuple[Linked, int]:
@@ -120,6 +108,13 @@ def find_among(tables: Sequence[Linked], name: str, role: str) -> tuple[Linked, 
     return table, table.sheet.find(name, role)
 
 
+def open_joined(settings: Parameters, wanted: Sequence[str]) -> Iterator[Sheet]:
+    """Yield the table of each file in `join`."""
+    for path in settings.join:
+        source = Source(data=path, decimal=settings.decimal, encoding=settings.encoding)
+        yield open_sheet(source, wanted=wanted)
+
+
 def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
     """Return the sheet with the columns that it lacks, and that are named, from each `join`."""
     settings = readers[0]
@@ -127,12 +122,10 @@ def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
         return sheet
     if not settings.unit:
         raise InputError("To join another table, name the column of ids: set unit.")
-    columns = sheet.find_all(settings.unit, "unit")
-    main = Linked(sheet, keys_of(read_ids(sheet, columns)), tuple(columns))
+    main = Linked.by(sheet, sheet.find_all(settings.unit, "unit"))
     names = dict.fromkeys(names_in([each.model_dump(exclude_defaults=True) for each in readers]))
-    for path in settings.join:
-        source = Source(data=path, decimal=settings.decimal, encoding=settings.encoding)
-        other, keys = link(open_sheet(source, wanted=list(names)), main), main.keys
+    for further in open_joined(settings, list(names)):
+        other, keys = link(further, main), main.keys
         if (period := settings.period) and other.sheet.has(period) and sheet.has(period):
             ours, theirs = (keys_of(read_ids(s, [s.find(period)])) for s in (sheet, other.sheet))
             other, keys = replace(other, keys=other.keys + "|" + theirs), keys + "|" + ours
@@ -140,6 +133,5 @@ def with_joined(sheet: Sheet, readers: Sequence[Parameters]) -> Sheet:
             if other.sheet.has(name) and not sheet.has(name):
                 column = other.sheet.find(name)
                 sheet = other.lend(column, sheet, keys, other.sheet.own[column])
-        sheet = replace(sheet, cautions=sheet.cautions + other.sheet.cautions)
-        sheet = sheet.noting(other.sheet.notes[-1])
+        sheet = sheet.cautioning(*other.sheet.cautions).noting(other.sheet.notes[-1])
     return sheet

@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportkit.data.layout.sheet import Sheet
+from reportkit.data.layout.sheet import Sheet, position
 from reportkit.data.limits import MAX_PERIODS, MAX_UNITS, check_limit
 from reportkit.data.measures.roles import R, role_names, with_names
-from reportkit.data.table import Chosen
+from reportkit.data.table import NO_GROUP, Chosen
 from reportkit.data.values.cells import fold, split_list
 from reportkit.data.values.ids import JOINER, id_key, match_units, read_ids, read_names, sort_key
 from reportkit.data.values.periods import (
@@ -23,37 +24,38 @@ from reportkit.data.values.periods import (
 )
 from reportkit.errors import InputError, did_you_mean
 from reportkit.parameters import Parameters
+from reportkit.text.language import N_
 from reportkit.text.words import listed, quoted
 
 PERIOD = "{period}"
+NO_ID, BY_EXCLUDE = N_("it has no id"), N_("left out by exclude")
 NOBODY = pd.DataFrame(columns=["unit", "name", "reason"])
 NOUNS = (
     *("hospital", "clinic", "school", "provider", "centre", "center", "ward", "practice", "trust"),
     *("facility", "surgeon", "college", "university", "district", "county", "region", "state"),
     *("country", "municipality", "area", "site", "jurisdiction"),
 )
-_NOUN = re.compile(
-    f"({'|'.join(NOUNS)})"
-    r"([ _]?(name|id|code|key|number))?"
+_NOUN = re.compile(f"({'|'.join(NOUNS)})([ _]?(name|id|code|key|number))?")
+_WORD = (
+    r"(?:[qhsyt]|fy|sy|cy|ay|year|wave|period|round|quarter|to|before|after|pre|post|baseline"
+    r"|follow.?up|spring|summer|autumn|fall|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
 )
+_PERIOD_WORDS = re.compile(rf"(?:(?:\d++|{_WORD})[-/_. ]*+)+")
 
 
 @dataclass(frozen=True)
 class LabelColumns:
     unit: list[int]
-    name: int | None
-    group: int | None
-    period: int | None
+    name: int | None = None
+    group: int | None = None
+    period: int | None = None
 
     @classmethod
     def find(cls, sheet: Sheet, settings: Parameters) -> "LabelColumns":
-        unit = sheet.find_all(settings.unit, "unit")
-        if not unit:
+        if not (unit := sheet.find_all(settings.unit, "unit")):
             raise InputError("Name the column that identifies a unit: set unit.")
         named = {role: getattr(settings, role) for role in ("name", "group", "period")}
-        return cls(
-            unit, *(sheet.find(name, role) if name else None for role, name in named.items())
-        )
+        return cls(unit, **{role: sheet.find(name, role) for role, name in named.items() if name})
 
     def by_role(self) -> dict[str, list[int]]:
         single = {"name": self.name, "group": self.group, "period": self.period}
@@ -61,6 +63,35 @@ class LabelColumns:
 
     def all(self) -> list[int]:
         return [column for columns in self.by_role().values() for column in columns]
+
+
+class Labelled(NamedTuple):
+    """A table whose rows have been labelled, and the settings by which to read it."""
+
+    whole: Sheet
+    sheet: Sheet  # `whole` after `where`
+    everyone: pd.DataFrame  # the labels of the rows of `whole`, and of any others of its file
+    columns: LabelColumns
+    settings: Parameters
+    blocks: dict[str, Parameters]  # the settings of each period side by side, or else of ""
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        return self.everyone.loc[self.sheet.cells.index]
+
+    def take(self, rows: pd.Series) -> "Labelled":
+        return self._replace(sheet=self.sheet.take(rows))
+
+    def not_wanted(self, labels: pd.DataFrame) -> pd.Series:
+        """Return why these labels rule each row out, or ""."""
+        reason = pd.Series("", labels.index, dtype="str")
+        if "period" in labels:
+            reason[labels["period"] == ""] = N_("it has no period")
+        # It may name a unit that `where` has dropped.
+        left_out = match_units(self.settings.exclude, self.everyone, "exclude")
+        reason[labels["unit"].isin(left_out)] = BY_EXCLUDE
+        reason[labels["unit"] == ""] = NO_ID
+        return reason
 
 
 def read_labels(sheet: Sheet, columns: LabelColumns) -> pd.DataFrame:
@@ -91,6 +122,12 @@ def key_names(labels: pd.DataFrame) -> list[str]:
     return [key for key in ("unit", "period", "age", "sex") if key in labels]
 
 
+def positions(units: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    """Return the position of each row's unit and period among `units`, or -1."""
+    keys = key_names(units)
+    return pd.MultiIndex.from_frame(units[keys]).get_indexer(pd.MultiIndex.from_frame(rows[keys]))
+
+
 def one_label_each(labels: pd.DataFrame, file_name: str, weights: ArrayLike = 1) -> pd.DataFrame:
     """One row per unit and period, with its commonest name. A unit has only one group."""
     keys = key_names(labels)
@@ -112,18 +149,14 @@ def one_label_each(labels: pd.DataFrame, file_name: str, weights: ArrayLike = 1)
     return best[list(labels)].reset_index(drop=True)
 
 
-def time_order(periods: pd.Series, settings: Parameters) -> tuple[str, ...]:
-    found = periods.unique().tolist()
-    return in_time_order(found, match_periods(settings.compare, found))
-
-
 def in_order(units: pd.DataFrame, settings: Parameters) -> pd.DataFrame:
-    """By period and then by id, with a plain index."""
+    """Return the units by period and then by id, with a plain index and a label for no group."""
     units = units.sort_values("unit", key=lambda ids: ids.map(sort_key), kind="stable")
     if "period" in units:
-        place = {period: i for i, period in enumerate(time_order(units["period"], settings))}
+        found = units["period"].unique().tolist()
+        place = in_time_order(found, match_periods(settings.compare, found)).index
         units = units.sort_values("period", key=lambda column: column.map(place), kind="stable")
-    return units.reset_index(drop=True)
+    return units.replace({"group": {"": NO_GROUP}}).reset_index(drop=True)
 
 
 def side_by_side(sheet: Sheet, settings: R, period: str | None = None) -> dict[str, R]:
@@ -135,16 +168,15 @@ def side_by_side(sheet: Sheet, settings: R, period: str | None = None) -> dict[s
         raise InputError("Give period for a column of periods, or {period} in names: not both.")
     periods = list(dict.fromkeys(label for columns in found.values() for label in columns))
     for role, columns in found.items():
-        if lacking := [label for label in periods if label not in columns]:
-            if all(len(columns.keys() & other.keys()) > 1 for other in found.values()):
-                periods = [label for label in periods if label in columns]
-                continue
+        lacking = [label for label in periods if label not in columns]
+        if lacking and any(len(columns.keys() & other.keys()) < 2 for other in found.values()):
             name = patterns[role].replace(PERIOD, lacking[0])
             raise InputError(f"{sheet.file_name} has no column {quoted(name)} (for {role}).")
+        periods = [label for label in periods if label in columns]
     check_limit(sheet.file_name, len(periods), MAX_PERIODS, "periods")
     return {
         as_split_year(label, " ".join(patterns.values())): with_names(
-            settings, named | {role: f"#{columns[label] + 1}" for role, columns in found.items()}
+            settings, named | {role: position(columns[label]) for role, columns in found.items()}
         )
         for label in periods
     }
@@ -163,8 +195,9 @@ def _fitting(sheet: Sheet, name: str) -> dict[str, list[int]]:
     for column in sheet.columns:
         spellings = [text for text in sheet.spellings(column) if len(text) < 500]
         matches = [match[1] for text in spellings if (match := pattern.fullmatch(text))]
-        if period := next((p for p in reversed(matches) if _is_period(p)), None):
-            found.setdefault(period, []).append(column)
+        # `deaths {period}` must not pick up `deaths per 1000`, nor `deaths 2019 female`.
+        if periods := [text for text in matches if _PERIOD_WORDS.fullmatch(fold(text))]:
+            found.setdefault(periods[-1], []).append(column)
     return found
 
 
@@ -181,18 +214,6 @@ def period_columns(sheet: Sheet, name: str, role: str) -> dict[str, int]:
     return {period: columns[0] for period, columns in found.items()}
 
 
-def _is_period(text: str) -> bool:
-    """`deaths {period}` must not pick up `deaths per 1000`, nor `deaths 2019 female`."""
-    return bool(_PERIOD_WORDS.fullmatch(fold(text)))
-
-
-_WORD = (
-    r"(?:[qhsyt]|fy|sy|cy|ay|year|wave|period|round|quarter|to|before|after|pre|post|baseline"
-    r"|follow.?up|spring|summer|autumn|fall|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
-)
-_PERIOD_WORDS = re.compile(rf"(?:(?:\d++|{_WORD})[-/_. ]*+)+")
-
-
 def find_focus(
     settings: Parameters, units: pd.DataFrame, unranked: pd.DataFrame = NOBODY
 ) -> Chosen:
@@ -206,13 +227,12 @@ def find_focus(
     typed = split_list(settings.focus, lambda name: id_key(name) in known)
     ids = set(map(id_key, units["unit"]))
     named_groups = [name for name in typed if id_key(name) in groups.keys() - ids]
-    named_units = match_units(
-        [name for name in typed if name not in named_groups], everyone, groups=True
-    )
+    others = tuple(name for name in typed if name not in named_groups)
+    named_units = match_units(others, everyone, groups=True)
     for name, reason in unranked[unranked["unit"].isin(named_units)][["name", "reason"]].to_numpy():
         raise InputError(f"focus: {quoted(name)} is not ranked, because {reason}.")
-    positions = pd.Index(units["unit"]).get_indexer_for(pd.Index(named_units)).tolist()
-    return Chosen(positions, list(dict.fromkeys(groups[id_key(name)] for name in named_groups)))
+    places = pd.Index(units["unit"]).get_indexer_for(pd.Index(named_units)).tolist()
+    return Chosen(places, list(dict.fromkeys(groups[id_key(name)] for name in named_groups)))
 
 
 def with_noun(settings: Parameters, columns: Mapping[str, str]) -> Parameters:

@@ -9,7 +9,7 @@ import pandas as pd
 from reportkit.analyst import tell_analyst
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.case_mix import read_covariate
-from reportkit.data.roster.labels import PERIOD, key_names, period_columns
+from reportkit.data.roster.labels import PERIOD, Labelled, key_names, period_columns
 from reportkit.data.small_counts import Rounding
 from reportkit.data.table import UnitTable
 from reportkit.data.values.cells import fold, split_list
@@ -27,52 +27,43 @@ def read_notes(sheet: Sheet, column: int) -> pd.Series:
     sheet.require_known(column)
     codes, texts = sheet.distinct(column)
     texts = texts.mask(texts.map(_NO_NOTE.fullmatch).notna(), "")
-    return texts.take(codes).set_axis(sheet.cells.index)
+    return sheet.by_row(texts.array, codes)
 
 
 def _by_unit(
-    sheet: Sheet,
-    labels: pd.DataFrame,
-    role: str,
-    name: str,
-    read: Callable[[Sheet, int], pd.Series],
-    has_periods: bool,
+    source: Labelled, role: str, read: Callable[[Sheet, int], pd.Series], has_periods: bool
 ) -> pd.DataFrame:
-    """Return the distinct values of a column, or of one for each period, with whose they are."""
-    keys = labels.loc[sheet.cells.index, key_names(labels)]
+    """Return the distinct values of a role's column, or of one a period, with whose they are."""
+    sheet, name = source.sheet, getattr(source.settings, role)
+    keys = source.labels[key_names(source.everyone)]
     if PERIOD in name and has_periods and "period" not in keys:
-        rows = pd.concat(
-            keys.assign(period=period, **{role: read(sheet, column)})
-            for period, column in period_columns(sheet, name, role).items()
-        )
+        columns = period_columns(sheet, name, role).items()
+        rows = pd.concat(keys.assign(period=p, **{role: read(sheet, c)}) for p, c in columns)
     else:
         rows = keys.assign(**{role: read(sheet, sheet.find(name, role))})
     return rows[rows["unit"] != ""].drop_duplicates()
 
 
-def with_completeness(
-    units: pd.DataFrame, sheet: Sheet, labels: pd.DataFrame, name: str
-) -> pd.DataFrame:
+def with_completeness(units: pd.DataFrame, source: Labelled) -> pd.DataFrame:
     """Return the units with `complete`, from 0 to 1: the mean of their rows, or NaN if blank."""
-    rows = _by_unit(sheet, labels, "complete", name, read_shares, "period" in units)
+    rows = _by_unit(source, "complete", read_shares, "period" in units)
     keys = key_names(rows)
     shares = rows.groupby(keys)["complete"].mean().reindex(units.set_index(keys).index)
     return units.assign(complete=shares.to_numpy() * units.get("complete", 1))
 
 
-def with_peers(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTable:
+def with_peers(table: UnitTable, source: Labelled) -> UnitTable:
     """Return the table with `peer` in `units`: a group's name, or a number. NaN is a gap."""
-    settings, measure = table.settings, table.measures[0]
+    sheet, settings, measure = source.sheet, table.settings, table.measures[0]
     if not (name := settings.peers):
         return table
     heading = sheet.headings[sheet.find(name, "peers")]
     own = (measure.columns.get(role, "") for role in ("events", "estimate", "outcome", "score"))
     if any(heading in (whole, *whole.split(" + ")) for whole in own):
         raise InputError(f"peers cannot be {quoted(heading)}, which is the very figure compared.")
-    rows = _by_unit(sheet, labels, "peer", name, _read_peers, False).dropna()
+    rows = _by_unit(source, "peers", _read_peers, False).dropna().rename(columns={"peers": "peer"})
     keys = key_names(rows)
-    ours = table.units[table.units["period"] == table.periods[-1]] if table.periods else table.units
-    rows = ours[keys].merge(rows)
+    rows = table.units[table.in_latest][keys].merge(rows)
     if len(twice := rows[rows.duplicated(keys)]):
         raise InputError(
             f"In {sheet.file_name}, {quoted(heading)} differs between the rows of "
@@ -97,16 +88,16 @@ def _read_peers(sheet: Sheet, column: int) -> pd.Series:
     return groups.mask(groups.map(_NO_NOTE.fullmatch).notna())
 
 
-def with_notes(table: UnitTable, sheet: Sheet, labels: pd.DataFrame) -> UnitTable:
-    """With a column `note` in `units` and `excluded`. `labels` says whose each row is."""
+def with_notes(table: UnitTable, source: Labelled) -> UnitTable:
+    """Return the table with a column `note` in `units` and `excluded`."""
     if not (name := table.settings.note):
         return table
-    rows = _by_unit(sheet, labels, "note", name, read_notes, bool(table.periods))
+    rows = _by_unit(source, "note", read_notes, bool(table.periods))
     if table.measures[0].people and rows.duplicated(key_names(rows)).any():
-        raise InputError(
-            f"In {sheet.file_name}, {sheet.named([sheet.find(name)])} differs from person to "
-            "person, so it may describe them, and cannot be published. Give every row of a unit "
-            "the same note, or leave out note."
+        source.sheet.refuse_column(
+            source.sheet.find(name),
+            "differs from person to person, so it may describe them, and cannot be published. Give "
+            "every row of a unit the same note, or leave out note.",
         )
     return noted(table, rows)
 
@@ -172,11 +163,8 @@ def withhold_notes(table: UnitTable, hidden: Collection[str]) -> UnitTable:
         held.append(rows[unsafe])
         return rows.assign(note=notes.mask(unsafe, words))
 
-    table = replace(
-        table,
-        units=without(units, units["unit"].isin(hidden)),
-        excluded=without(table.excluded, True),
-    )
+    units = without(units, units["unit"].isin(hidden))
+    table = replace(table, units=units, excluded=without(table.excluded, True))
     rows = pd.concat(held).drop_duplicates(["unit", "note"])
     tell_analyst(paragraphs("note.held-back", rows=rows.to_dict("records")))
     return table

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -20,12 +21,12 @@ from reportkit.data.roster.area_codes import (
     is_country_code,
     us_names,
 )
+from reportkit.data.roster.labels import Labelled
 from reportkit.data.roster.sums import CLOSE, add_columns, group_sums, pooled_estimate, table_sums
 from reportkit.data.values.cells import fold
 from reportkit.data.values.ids import JOINER, among, match_units
 from reportkit.data.values.row_filter import read_where, rows_meeting
 from reportkit.errors import InputError
-from reportkit.parameters import Parameters
 from reportkit.text.language import N_
 from reportkit.text.words import listed, quoted
 
@@ -61,6 +62,7 @@ _NOBODY = (
     r"|\(blank\)|of which\b.*"
 )
 _CODE_HEADING = re.compile(r"fips|code|geo|iso|nuts|\bid\b")
+_GROUP_HEADING = re.compile(r"\b(code|id|fips|year|region|group|parent)")
 _LEVEL_HEADING = re.compile(
     r"\b(area|geo\w*|location|aggregation|summary) ?(type|level)\b|\bsumlev\b|\borg\w* level\b"
 )
@@ -103,21 +105,16 @@ def find_totals(
     return search.by_suggestion(add_up=True)
 
 
-def totals_among(
-    whole: Sheet,
-    sheet: Sheet,
-    everyone: pd.DataFrame,
-    unit: Sequence[int],
-    where: str | None,
-    counts: Sequence[Sequence[Sequence[int]]],
-) -> pd.Series:
-    """Return `find_totals` for the `sheet` that `where` leaves, by each set of `counts`."""
+def totals_among(source: Labelled, counts: Sequence[Sequence[Sequence[int]]]) -> pd.Series:
+    """Return `find_totals` for the rows that `where` leaves, by each set of `counts`."""
+    whole, sheet, everyone, columns, settings, _ = source
     # `Cases>=30` drops rows that a total includes, so look for totals without it too.
-    equalities = [rows_meeting(whole, c) for c in read_where(whole, where) if c.operator == "="]
-    wider = whole.take(np.all([np.ones(len(whole), bool), *equalities], axis=0))
+    equalities = (c for c in read_where(whole, settings.where) if c.operator == "=")
+    meeting = [rows_meeting(whole, condition) for condition in equalities]
+    wider = whole.take(np.all([np.ones(len(whole), bool), *meeting], axis=0))
     totals = pd.Series("", sheet.cells.index, dtype="str")
-    for rows, columns in product([sheet] if len(wider) == len(sheet) else [sheet, wider], counts):
-        more = find_totals(rows, everyone.loc[rows.cells.index], unit, columns)
+    for rows, added in product([sheet] if len(wider) == len(sheet) else [sheet, wider], counts):
+        more = find_totals(rows, everyone.loc[rows.cells.index], columns.unit, added)
         totals = totals.mask(totals.isin(["", *DOUBTS]), more)  # the fullest view has the say
     return totals
 
@@ -126,9 +123,8 @@ def find_totals_of_people(
     sheet: Sheet, labels: pd.DataFrame, unit: Sequence[int], people: pd.Series
 ) -> pd.Series:
     """The same, where each row stands for some `people`. Their number can only clear a unit."""
-    search = _TotalsSearch(
-        replace(sheet, cells=sheet.cells[list(unit)]), labels, unit, people.to_frame()
-    )
+    ids_alone = replace(sheet, cells=sheet.cells[list(unit)])
+    search = _TotalsSearch(ids_alone, labels, unit, people.to_frame())
     search.by_label_and_code()
     return search.by_suggestion(add_up=False)
 
@@ -142,12 +138,12 @@ def find_pooled(rows: pd.DataFrame) -> pd.Series:
     return found
 
 
-def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameters) -> pd.Series:
+def settle_totals(totals: pd.Series, source: Labelled) -> pd.Series:
     """The reasons from `find_totals`, less those that `keep` overrules. A doubt stops the run."""
+    everyone, settings = source.everyone, source.settings
     if (totals == "").all() and not settings.keep:
         return totals
-    known = everyone[["unit", "name"]].drop_duplicates()
-    given = {r: match_units(getattr(settings, r), known, r) for r in ("exclude", "keep")}
+    given = {r: match_units(getattr(settings, r), everyone, r) for r in ("exclude", "keep")}
     rows = everyone.loc[totals.index]
     settled = totals.isin(DOUBTS) & rows["unit"].isin(["", *given["exclude"]])
     totals = totals.mask(settled, _SETTLED).mask(rows["unit"].isin(given["keep"]), "")
@@ -158,9 +154,8 @@ def settle_totals(totals: pd.Series, everyone: pd.DataFrame, settings: Parameter
         f"  {listed(map(quoted, some['name']), 60)}: {why}.\n"
         for why, some in doubtful.groupby("why")
     )
-    exclude, keep = (
-        json.dumps([*ids, *doubtful["unit"]], ensure_ascii=False) for ids in given.values()
-    )
+    as_list = partial(json.dumps, ensure_ascii=False)
+    exclude, keep = (as_list([*ids, *doubtful["unit"]]) for ids in given.values())
     raise InputError(
         f"These rows may not be units to rank, and the table does not settle it:\n{''.join(found)}"
         f"To leave them out, put this line in the report file:\n  exclude: {exclude}\n"
@@ -305,9 +300,8 @@ def _larger_places(names: pd.Series, elsewhere: list[pd.Series]) -> tuple[pd.Ser
     bare = bare.astype(object)  # Arrow would convert thousands of names for each `isin`
     distinct, no = bare.drop_duplicates(), pd.Series(False, names.index)
     is_group = bare.str.contains(_COUNTRY_GROUP) & ~bare.isin(country_names())
-    if distinct.isin(country_names()).sum() > max(
-        1, 0.4 * (len(distinct) - bare[is_group].nunique())
-    ):
+    ungrouped = len(distinct) - bare[is_group].nunique()
+    if distinct.isin(country_names()).sum() > max(1, 0.4 * ungrouped):
         unions = bare.isin(["uk", "united kingdom", "great britain", "england and wales"])
         return is_group | (unions & bool((distinct == "england").any())), no
     places = country_names() | us_names("states")
@@ -322,25 +316,22 @@ def _larger_places(names: pd.Series, elsewhere: list[pd.Series]) -> tuple[pd.Ser
 
 def _groups_rows(sheet: Sheet, column: int) -> bool:
     """Whether a column could sort the rows into groups."""
-    if column in sheet.numeric and not re.search(
-        r"\b(code|id|fips|year|region|group|parent)", sheet.words(column)
-    ):
-        return False
-    return 1 < sheet.cells[column].nunique() <= 0.67 * len(sheet)
+    is_label = column not in sheet.numeric or _GROUP_HEADING.search(sheet.words(column))
+    return bool(is_label) and 1 < sheet.cells[column].nunique() <= 0.67 * len(sheet)
 
 
-def check_one_level(sheet: Sheet, chosen: Sequence[int]) -> None:
-    """Refuse to rank regions among districts, unless a `chosen` column of `where` asks for it."""
+def check_one_level(source: Labelled) -> None:
+    """Refuse to rank regions among districts, unless a label or `where` names their column."""
+    sheet = source.sheet
+    chosen = [c.column for c in read_where(sheet, source.settings.where)] + source.columns.all()
     for column in sheet.columns:
         if column not in chosen and _LEVEL_HEADING.search(sheet.words(column)):
-            text = sheet.text(column)
-            levels = text[text != ""].value_counts()
+            levels = sheet.text(column).value_counts().drop("", errors="ignore")
             is_setting = any(re.search("urban|rural", fold(str(level))) for level in levels.index)
             if len(levels) > 1 and not is_setting:
                 found = listed(f"{quoted(level)} ({rows:,})" for level, rows in levels.items())
                 raise InputError(
                     f"{sheet.file_name} mixes kinds of area: {sheet.named([column])} holds "
-                    f"{found}. Choose with where, such as "
-                    f"{sheet.headings[column]}={levels.index[0]}. "
-                    "To rank several kinds together, join them with |."
+                    f"{found}. Choose with where, such as {sheet.headings[column]}="
+                    f"{levels.index[0]}. To rank several kinds together, join them with |."
                 )

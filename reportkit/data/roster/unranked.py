@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from reportkit.data.measures.roles import DENOMINATORS
-from reportkit.data.measures.unit_rows import NO_ID
-from reportkit.data.publishers.wonder_notes import NOT_EXPORTED
+from reportkit.data.measures.roles import denominator_of
+from reportkit.data.publishers.wonder import NOT_EXPORTED
+from reportkit.data.roster.labels import NO_ID
 from reportkit.data.roster.repeats import COPY, LISTED_AGAIN
 from reportkit.data.roster.totals import TOTALS, is_total_label
-from reportkit.data.small_counts import Rounding, rests_on_withheld
+from reportkit.data.small_counts import rests_on_withheld, rule_for
 from reportkit.data.table import UnitTable
 from reportkit.data.values.ids import among
 from reportkit.errors import Unrankable
@@ -37,28 +37,31 @@ def fewest_cases(settings: Parameters, role: str | None) -> float:
 
 def without_thin_units(table: UnitTable, is_one_of_several: bool) -> UnitTable:
     """Return the table less the units under `min_complete` or `min_cases`, or of unknown size."""
-    settings, is_rounded = table.settings, is_one_of_several or table.periods_overlap
-    rule = Rounding(settings.small_count_rule, settings.round_counts**is_rounded)
+    settings = table.settings
+    rule = rule_for(settings, is_one_of_several or table.periods_overlap)
     unknown = rests_on_withheld(table.measures[0].rows, rule).to_numpy()
-    table = set_aside(
-        table, unknown, say("read.from_withheld"), WITHHELD, say("read.too_few_shown")
-    )
+    table = withhold(table, unknown, say("read.from_withheld"))
     rows = table.measures[0].rows
     if "complete" in rows:
         table = replace(table, cautions=(*table.cautions, *_on_gaps(table)))
         shares, least = rows["complete"].to_numpy(), settings.min_complete
         reasons = [say("read.incomplete", share=s, least=least) for s in shares[shares < least]]
         left = say("read.too_few_complete", least=least)
-        table = set_aside(table, shares < least, reasons, INCOMPLETE, left)
+        table = _set_aside(table, shares < least, reasons, INCOMPLETE, left)
     rows = table.measures[0].rows
     if not settings.min_cases:
         return table
-    if not (role := next((role for role in DENOMINATORS if role in rows), None)):
+    if not (role := denominator_of(rows)):
         return replace(table, cautions=(*table.cautions, say("caution.no_cases")))
     facts = {"fewest": fewest_cases(settings, role), "role": role}
     small = (rows[role] < facts["fewest"]).to_numpy()
     reason, left = say("read.too_few", **facts), say("read.too_few_left", **facts)
-    return set_aside(table, small, reason, TOO_FEW, left)
+    return _set_aside(table, small, reason, TOO_FEW, left)
+
+
+def withhold(table: UnitTable, units: np.ndarray, reason: str) -> UnitTable:
+    """Return the table less the units of this mask, whose figures would give a small count away."""
+    return _set_aside(table, units, reason, WITHHELD, say("read.too_few_shown"))
 
 
 def withheld_whole(table: UnitTable) -> list[str]:
@@ -71,7 +74,7 @@ def withheld_whole(table: UnitTable) -> list[str]:
 
 def _on_gaps(table: UnitTable) -> list[str]:
     """Return words that name the units which lack clearly more than the rest."""
-    rows, latest, found = table.measures[0].rows, _in_latest(table), []
+    rows, latest, found = table.measures[0].rows, table.in_latest, []
     for column in rows.columns.intersection(["complete", "case_mix_complete"]):
         gaps = 1 - rows[column][latest]
         usual = gaps.median()
@@ -87,13 +90,7 @@ def _on_gaps(table: UnitTable) -> list[str]:
     return found
 
 
-def _in_latest(table: UnitTable) -> np.ndarray:
-    if not table.periods:
-        return np.ones(len(table), bool)
-    return (table.units["period"] == table.periods[-1]).to_numpy()
-
-
-def set_aside(
+def _set_aside(
     table: UnitTable, aside: np.ndarray, reason: str | list[str], status: str, too_few_left: str
 ) -> UnitTable:
     """Return a table of one measure, with these units moved to `unranked` and `excluded`.
@@ -102,17 +99,13 @@ def set_aside(
     """
     if not aside.any():
         return table
-    if (_in_latest(table) & ~aside).sum() < 2:
+    if (table.in_latest & ~aside).sum() < 2:
         raise Unrankable(f"{table.file_name} cannot be ranked: {too_few_left}.", too_few_left)
     rest, listed = table.take(~aside), table.units[aside].assign(reason=reason)
-    return replace(
-        rest,
-        periods=tuple(rest.units["period"].unique()) if table.periods else (),
-        unranked=pd.concat([table.unranked, listed.assign(status=status)], ignore_index=True),
-        excluded=pd.concat(
-            [table.excluded, listed.filter(list(table.excluded))], ignore_index=True
-        ),
-    )
+    unranked = pd.concat([table.unranked, listed.assign(status=status)], ignore_index=True)
+    excluded = pd.concat([table.excluded, listed.filter(list(table.excluded))], ignore_index=True)
+    periods = tuple(rest.units["period"].unique()) if table.periods else ()
+    return replace(rest, periods=periods, unranked=unranked, excluded=excluded)
 
 
 def units_left_out(table: UnitTable, excluded: pd.DataFrame) -> pd.DataFrame:

@@ -155,8 +155,8 @@ def _read_figures(text: str) -> Cell:
     inner = _AROUND_BOUND.fullmatch(text)
     for pattern, from_above, strict in _BOUNDS:
         if inner and (match := pattern.fullmatch(inner[1])):
-            low, high = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
-            return Cell("bounded", None, low, high, strict, percent)
+            ends = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
+            return Cell("bounded", None, *ends, strict, percent)
     if match := _BETWEEN.fullmatch(text):
         return Cell("bounded", None, _figure(match[1]), _figure(match[2]), percent=percent)
     if match := _WITH_UNIT.fullmatch(text):
@@ -180,7 +180,13 @@ def _figure(written: str) -> Numeral:
     return Numeral(value, mark)
 
 
-def split_list(typed: str | Sequence[str] | None, is_known: Callable[[str], bool]) -> list[str]:
+def none_known(_: str) -> bool:
+    return False
+
+
+def split_list(
+    typed: str | Sequence[str] | None, is_known: Callable[[str], bool] = none_known
+) -> list[str]:
     """The names in a list. A comma that belongs to a known name does not split it."""
     if not isinstance(typed, str):
         return list(typed or ())

@@ -161,8 +161,11 @@ def _table_mark(sheet: Sheet) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def require_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
-    """Refuse a column in which words outnumber figures: it is the wrong column."""
+def read_figures(
+    sheet: Sheet, column: int, whole: bool = False, fractions: bool = False
+) -> Numbers:
+    """Return `read_numbers`, unless words outnumber figures: then it is the wrong column."""
+    numbers = read_numbers(sheet, column, whole, fractions=fractions)
     words = numbers.kind == "word"
     if words.sum() > numbers.kind.isin(["number", "fraction", "bounded"]).sum():
         word = "a word" if sheet.holds_people else quoted(sheet.text(column)[words].iloc[0])
@@ -170,6 +173,7 @@ def require_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
             f"{sheet.place(words.idxmax(), column)} holds {word}, where numbers are needed. "
             f"The columns of numbers are {sheet.named(sheet.numeric, 12) or 'none'}."
         )
+    return numbers
 
 
 def require_no_codes(sheet: Sheet, column: int, values: pd.Series) -> None:
@@ -204,8 +208,7 @@ def _are_codes(ends: np.ndarray, rest: np.ndarray, uses: int, counts: np.ndarray
 
 def read_shares(sheet: Sheet, column: int) -> pd.Series:
     """Return a column of shares or percentages, from 0 to 1."""
-    numbers = read_numbers(sheet, column)
-    require_numbers(sheet, column, numbers)
+    numbers = read_figures(sheet, column)
     shares = numbers.value.fillna(numbers.high)  # `<50%` is at best 50%
     shares = shares / (100 if numbers.percent or shares.max() > 1 else 1)
     sheet.require(~((shares < 0) | (shares > 1)), column, "is not a share from 0 to 100%.")

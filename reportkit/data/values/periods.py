@@ -34,7 +34,7 @@ def in_time_order(labels: Iterable[str], stated: Sequence[str] = ()) -> tuple[st
     labels = sorted(set(labels))
     if len(labels) < 2:
         return tuple(labels)
-    for keys in (period_spans(labels), _numbered(labels), _stages(labels)):
+    for keys in (period_spans(labels), _numbered(labels), _stages(labels), _months(labels)):
         if keys is not None:
             return tuple(label for _, label in sorted(zip(keys, labels, strict=True)))
     if set(stated) == set(labels):
@@ -210,9 +210,7 @@ def _numbered(labels: list[str]) -> list[int] | None:
 
 def _stages(labels: list[str]) -> list[int] | None:
     words = [re.sub(r"\W", "", fold(label)) for label in labels]
-    if all(word in _STAGES for word in words):
-        return [_STAGES.index(word) for word in words]
-    return _months(labels)
+    return [*map(_STAGES.index, words)] if set(words) <= set(_STAGES) else None
 
 
 def _months(labels: list[str]) -> list[int] | None:

@@ -45,22 +45,28 @@ def stated_multiple(words: str) -> int:
 
 
 def settle_scale(
-    sheet: Sheet, column: int, rates: Numbers, size: pd.Series, bounded: bool
+    sheet: Sheet, column: int, rates: Numbers, size: pd.Series, bounded: bool, per: float | None
 ) -> tuple[float, str]:
-    """The scale of rates given with their denominators, and the evidence for `read.scale`.
+    """Return the scale of rates given with their denominators, and the evidence for `read.scale`.
 
     `bounded` says that the denominators are trials, so that no rate can pass its scale.
     """
     if rates.percent:
         return 100, "signs"
-    if rates.value.isna().all():  # every row is left out, and says why
+    if per is None and rates.value.isna().all():  # every row is left out, and says why
         return 100, "empty"
     usable = (rates.value > 0) & (size > 0)
     values, size = rates.value[usable], size[usable]
     largest = values.max() if len(values) else 0
     stated = stated_scale(sheet.words(column))
     # Proportions often stand under a heading of "%", so it cannot vouch for values that are small.
-    if stated and (stated != 100 or largest > 1):
+    stated = None if stated == 100 and largest <= 1 else stated
+    if per is not None:
+        if objection := _against(per, stated, values, size):
+            said = f"{sheet.named([column])} in {sheet.file_name} holds {scale_words(per)}"
+            raise InputError(f"per says that {said}, but {objection}.")
+        return per, "per"
+    if stated:
         return stated, "heading"
     possible = [scale for scale in SCALES if not bounded or largest <= scale]
     for odds in (1000, 20):  # whole counts per 1,000 are whole per 100 too
@@ -83,20 +89,13 @@ def settle_scale(
     )
 
 
-def check_scale(sheet: Sheet, column: int, rates: Numbers, size: pd.Series, per: float) -> None:
-    """Refuse a `per` that the file contradicts, as when it was meant for display."""
-    usable = (rates.value > 0) & (size > 0)
-    values, stated = rates.value[usable], stated_scale(sheet.words(column))
-    if stated and stated != per and (stated != 100 or values.max() > 1):
-        found = f"its heading says {scale_words(stated)}. Set per to {stated:.0f}"
-    elif per > 1 and values.max() <= 1 and _too_few_events(values, size[usable], per):
-        found = "they would then stand for less than one event. For proportions, set per to 1"
-    else:
-        return
-    raise InputError(
-        f"per says that {sheet.named([column])} in {sheet.file_name} holds {scale_words(per)}, "
-        f"but {found}."
-    )
+def _against(per: float, stated: float | None, values: pd.Series, size: pd.Series) -> str | None:
+    """Return how the file contradicts `per`, as it does when that was meant for display."""
+    if stated and stated != per:
+        return f"its heading says {scale_words(stated)}. Set per to {stated:.0f}"
+    if per > 1 and values.max() <= 1 and _too_few_events(values, size, per):
+        return "they would then stand for less than one event. For proportions, set per to 1"
+    return None
 
 
 def _too_few_events(values: pd.Series, size: pd.Series, scale: float) -> bool:

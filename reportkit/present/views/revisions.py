@@ -15,7 +15,7 @@ from reportkit.data.values.ids import id_key
 from reportkit.data.values.periods import in_time_order
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
-from reportkit.parameters.indicators import OWN_NAMES
+from reportkit.parameters.validation import OWN_NAMES
 from reportkit.present.tables.columns import records
 from reportkit.ranks.policy import BETTER, GRADED, WORSE
 from reportkit.release.model import Measure, Release, Result, Revision, Since
