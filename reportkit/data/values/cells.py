@@ -156,7 +156,7 @@ def _read_figures(text: str) -> Cell:
     for pattern, from_above, strict in _BOUNDS:
         if inner and (match := pattern.fullmatch(inner[1])):
             ends = (None, _figure(match[1])) if from_above else (_figure(match[1]), None)
-            return Cell("bounded", None, *ends, strict, percent)
+            return Cell("bounded", None, ends[0], ends[1], strict, percent)
     if match := _BETWEEN.fullmatch(text):
         return Cell("bounded", None, _figure(match[1]), _figure(match[2]), percent=percent)
     if match := _WITH_UNIT.fullmatch(text):
