@@ -19,7 +19,7 @@ def starter(target: str) -> str:
     built = build(
         make_job(template, values | dict.fromkeys(("text", "omit", "include")), "html"), quiet=True
     )
-    notebook = built.notebook | {"metadata": {}}  # its parameters cell may have set text or omit
+    notebook = dict(built.notebook, metadata={})  # its parameters cell may have set text or omit
     return starter_for(Contents.read(notebook), template.name)
 
 

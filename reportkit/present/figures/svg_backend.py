@@ -72,7 +72,7 @@ def _drawn(figure: Figure, dense: bool) -> str:
         vectors.writer.element("image", attrib=whole)
         figure.draw(marks := _MarksAsPixels(vectors, DENSE_DPI))
     else:
-        figure.draw(MixedModeRenderer(figure, *inches, dpi, vectors))  # type: ignore[arg-type]
+        figure.draw(MixedModeRenderer(figure, width / 72, height / 72, dpi, vectors))  # type: ignore[arg-type]
     vectors.finalize()
     # Nobody can see a thousandth of a point, and a map has thousands of coordinates.
     content = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), text.getvalue())
