@@ -45,9 +45,9 @@ MOST_NAMED = 8  # in a sentence
 MOST_LISTED = 100  # in the table of alarms and alerts
 
 
-def statuses_of(ranking: Ranking, flags: Flags | None = None) -> Outliers:
+def statuses_of(ranking: Ranking, flags: Flags | Outliers | None = None) -> Outliers:
     """Return the policy applied to `flags`, or to the usual ones if the notebook made none."""
-    return apply_policy(flags or _usual_flags(ranking))
+    return flags if isinstance(flags, Outliers) else apply_policy(flags or _usual_flags(ranking))
 
 
 @lru_cache(maxsize=1)

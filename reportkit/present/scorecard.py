@@ -108,7 +108,7 @@ def each_indicator(card: Scorecard) -> list[Block]:
     The notes that all the tables have are given once, before the first section.
     """
     outlines = about.outlines_of(card)
-    tables = [league(scored.ranking, None, scored.outliers.flags) for scored in card]
+    tables = [league(scored.ranking, None, scored.outliers) for scored in card]
     shared = [n for n in tables[0].notes if tables[1:] and all(n in t.notes for t in tables)]
     blocks: list[Block] = []
     for place, (scored, table) in enumerate(zip(card, tables, strict=True), 1):
@@ -145,10 +145,8 @@ def held_out(name: str, ranking: Ranking, losses: ArrayLike | None) -> list[Bloc
 
 def _chart(scored: Scored) -> Block:
     """A publisher's smoothed estimates have no funnel."""
-    if scored.settings.smoothed:
-        chart = figures.against_average(scored.outliers.flags)
-    else:
-        chart = figures.funnel_plot(scored.outliers)
+    draw = figures.against_average if scored.settings.smoothed else figures.funnel_plot
+    chart = draw(scored.outliers)
     if not isinstance(chart, Figure):
         return chart
     return chart.model_copy(update={"name": f"{chart.name}-{scored.key.lower()}"})

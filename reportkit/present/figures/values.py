@@ -73,9 +73,10 @@ def _plottable(outliers: Outliers) -> tuple[Terms, pd.DataFrame, Bulk]:
 
 
 @also_narrow
-def against_average(flags: Flags, width: float) -> Figure | Prose:
+def against_average(tested: Flags | Outliers, width: float) -> Figure | Prose:
     """The UK paper's Figure 1."""
-    evidence, (terms, data, bulk) = flags.model.evidence, _plottable(apply_policy(flags))
+    outliers = tested if isinstance(tested, Outliers) else apply_policy(tested)
+    flags, evidence, (terms, data, bulk) = outliers.flags, outliers.evidence, _plottable(outliers)
     if data.empty:
         return terms.prose("unshown", style="note")
     if terms.settings.show_ranks and flags.model.support != "none":

@@ -33,6 +33,7 @@ from reportkit.present.terms import on_its_side, terms_of
 from reportkit.ranks.change.result import RankChange
 from reportkit.ranks.flags import Flags
 from reportkit.ranks.index import IndexRanking
+from reportkit.ranks.policy import Outliers
 from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.sets import GuaranteedSets
 from reportkit.release.terms import Terms
@@ -48,7 +49,9 @@ def heading(ranking: Ranking) -> Heading:
 
 
 @for_readers
-def league(result: Result, sets: GuaranteedSets | None = None, flags: Flags | None = None) -> Table:
+def league(
+    result: Result, sets: GuaranteedSets | None = None, flags: Flags | Outliers | None = None
+) -> Table:
     """Return every unit's rank and rank interval, with whatever else this report knows of it."""
     ranking, terms = ranking_of(result), terms_of(ranking_of(result))
     table, focus = ranking.table, ranking.data.highlighted.tolist()
