@@ -14,6 +14,7 @@ from reportkit.papers.claims import Claim, check, compare, no_data
 from reportkit.parameters import Parameters
 from reportkit.present.figure import finish, styled
 from reportkit.present.figures.distributions import draw_plausible
+from reportkit.present.figures.marks import worded
 from reportkit.present.tables.columns import (
     captioned_table,
     number_column,
@@ -209,14 +210,7 @@ def appendix_figure(matrix: pd.DataFrame, settings: Parameters) -> Figure:
     drawing = draw_plausible(
         names, RATES[:, None] + SDS[:, None] * scores, ndtr(scores), best_first, "Success rate (%)"
     )
-    top = matrix["highest"].to_dict()
-    headline, subtitle, description = paragraphs("uk.appendix-figure", top=top)
-    return finish(
-        drawing,
-        settings.model_copy(update={"simulated": True, "source": "The paper's fictional example"}),
-        name="three-clinics",
-        headline=headline,
-        subtitle=subtitle,
-        description=description,
-        data=matrix.rename_axis("clinic").reset_index(),
-    )
+    fictional = {"simulated": True, "source": "The paper's fictional example"}
+    words = worded(paragraphs("uk.appendix-figure", top=matrix["highest"].to_dict()))
+    settings, data = settings.model_copy(update=fictional), matrix.reset_index(names="clinic")
+    return finish(drawing, settings, name="three-clinics", data=data, **words)

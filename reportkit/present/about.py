@@ -35,7 +35,7 @@ from reportkit.ranks.ranking import Ranking
 from reportkit.ranks.scorecard import Scorecard
 from reportkit.release.terms import Terms, named_line
 from reportkit.stats.trend import Trend
-from reportkit.text.language import N_, cached_by_language
+from reportkit.text.language import N_, cached_by_language, cached_with_subject
 from reportkit.text.paragraph import Paragraph, joined
 
 __all__ = ["columns_taken", "data", "for_the_analyst", "in_brief", "method", "rankability"]
@@ -210,11 +210,16 @@ def _is_adjusted(evidence: Likelihood) -> bool:
     return evidence.adjusted or "expected" in evidence.units or bool(evidence.settings.age)
 
 
-def _unranked(result: Result, by_name: bool) -> list[str]:
+@cached_with_subject  # the first page and the Release both ask
+def _left_out(result: Result) -> pd.DataFrame:
     table, others = ranking_of(result).data, [excluded_from(result)]
     if isinstance(result, RankChange):
         others.append(result.data.units.assign(reason=""))
-    left_out = units_left_out(table, pd.concat(others, ignore_index=True))
+    return units_left_out(table, pd.concat(others, ignore_index=True))
+
+
+def _unranked(result: Result, by_name: bool) -> list[str]:
+    table, left_out = ranking_of(result).data, _left_out(result)
     units = left_out[~left_out["is_absent"]]
     reasons = units["reason"].map(plain_reason)
     names = {reason: sorted(some["name"]) for reason, some in units.groupby(reasons) if by_name}
@@ -440,14 +445,5 @@ def for_the_analyst(source: Model | Panel) -> list[str]:
 
 def rankability(model: Model) -> Prose:
     """Return what the model's spread and rankability say of these data."""
-    return terms_of(model).prose(
-        "rankability",
-        share=model.rankability,
-        reasonable=REASONABLE,
-        standouts=model.standouts.tolist(),
-        without=model.real_share,
-        differ=model.differ,
-        true_range=model.true_range,
-        ratios=model.effect_range,
-        family=model.evidence.family,
-    )
+    apart = model.standouts.tolist()
+    return terms_of(model).prose("rankability", model=model, apart=apart, reasonable=REASONABLE)

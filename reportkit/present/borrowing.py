@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from reportkit.blocks import Block, Prose, Table
 from reportkit.models.borrowing import Borrowing, Loan
 from reportkit.models.posterior import Posterior
-from reportkit.present.audit.blocks import listing
-from reportkit.present.audit.steps import ROWS_SHOWN, by_unit
+from reportkit.present.audit.steps import ROWS_SHOWN, by_unit, listing
 from reportkit.present.sections import Exercise, set_exercise
 from reportkit.present.tables.columns import (
     NOT_AVAILABLE,
@@ -120,7 +119,6 @@ def moved(ranking: Ranking) -> list[Block]:
         "borrowing.moves",
         moves=(ranking.table["rank"] - plain.table["rank"]).abs(),
         widths=(plain.widths.mean(), ranking.widths.mean()),
-        index=ranking.data.is_index,
         shares=(plain.model.rankability, ranking.model.rankability),
     )
     if ours.empty:

@@ -76,7 +76,7 @@ def _verdicts(release: Release, revisions: list[Revision]) -> Table | None:
     name, measure, kind, *rest = row_columns(labels, rows)
     first = [name, measure] if len(release.indicators) > 1 else [name]
     columns = [*first, kind.model_copy(update={"filter": True}), *rest]
-    return terms.table("table.revised-verdicts", columns, since=release.since)
+    return terms.table("table.revised-verdicts", columns)
 
 
 def restated(release: Release) -> Table | None:

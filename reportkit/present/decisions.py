@@ -29,14 +29,11 @@ def tiers(result: Result) -> list[Block]:
     words = terms.prose(
         "tiers",
         period=result.panel.compared[1] if isinstance(result, RankChange) else "",
-        count=found.count,
+        tiers=found,
         supported=ranking.model.support != "none",
         units=len(ranking),
-        separated=found.separated,
-        wrong=found.wrong,
         most_wrong=round(1 - ranking.settings.level, 9),
-        above=boundary[0],
-        below=boundary[1],
+        boundary=boundary,
         reversed=ranking.chance_worse(*boundary) if found.count > 1 else None,
     )
     if not 1 < found.count < len(ranking):

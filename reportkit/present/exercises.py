@@ -77,22 +77,16 @@ def which_interval(ranking: Ranking, sets: GuaranteedSets) -> Exercise:
 
 def false_alarms(tested: Flags | RankChange) -> Exercise:
     """Return an exercise on false alarms, in tests against the average or of change."""
+    facts: dict[str, Any]
     if isinstance(tested, RankChange):
         terms, luck = terms_of(tested), tested.luck
-        tests, found = len(tested.changes), tested.naive.significant
+        facts = {"of_change": True, "tests": len(tested.changes), "found": tested.naive.significant}
     else:
         terms, luck = terms_of(tested.model), None
-        tests, found = len(tested.table), len(tested.flagged())
-    return set_exercise(
-        terms,
-        "exercise.false-alarms",
-        of_change=isinstance(tested, RankChange),
-        tests=tests,
-        found=found,
-        risk=round(1 - terms.settings.level, 9),
-        simulated=luck and luck.significant.mean(),
-        shown=luck and luck.naive.shown.sum(),
-    )
+        facts = {"of_change": False, "tests": len(tested.table), "found": len(tested.flagged())}
+    risk, shown = round(1 - terms.settings.level, 9), luck and luck.naive.shown.sum()
+    facts |= {"risk": risk, "shown": shown, "simulated": luck and luck.significant.mean()}
+    return set_exercise(terms, "exercise.false-alarms", **facts)
 
 
 @about_ranks

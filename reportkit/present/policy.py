@@ -88,7 +88,6 @@ def policy_terms(outliers: Outliers) -> Terms:
         overlap=outliers.overlap,
         most=MOST_NAMED,
         lucky_alerts=outliers.by_luck(settings.alert),
-        lucky_alarms=outliers.by_luck(settings.alarm),
         test="interval" if any(printed) else evidence.family,
         smoothed=bool(settings.smoothed),
         overdispersion=settings.overdispersion,

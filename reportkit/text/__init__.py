@@ -190,20 +190,17 @@ def _environment() -> Environment:
     environment = Environment(
         loader=_Marking(sources()),
         undefined=StrictUndefined,
-        extensions=[_Wording, "jinja2.ext.i18n"],
+        extensions=[_Wording],
         finalize=marked,
         optimized=False,  # most are compiled to be said once
     )
     environment.globals |= {name: getattr(words, name) for name in words.__all__}
-    environment.globals |= {
-        "compress": compress,
-        "marked": marked,
-        "reason": reason,
-        "translated": gettext,
-    }
-
-    def form(*message: Any) -> str:
-        return spoken().form(*message).replace(" ", _SPACE)
-
-    environment.install_gettext_callables(form, form, newstyle=True)  # type: ignore[attr-defined]
+    environment.globals |= {"compress": compress, "reason": reason, "translated": gettext}
+    environment.globals |= {"gettext": _message, "ngettext": _message}
     return environment
+
+
+def _message(*forms_and_count: Any, **values: Any) -> str:
+    """Return a run of a reader's passage in the language spoken, with its values filled in."""
+    form = spoken().form(*forms_and_count).replace(" ", _SPACE)
+    return form % {name: marked(value) for name, value in values.items()}

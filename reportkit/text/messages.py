@@ -15,7 +15,7 @@ _WORDED = re.compile(r"[^\W\d]|[:“]")  # French sets a space before a colon
 
 
 def with_messages(source: str) -> str:
-    """Return a passage in which each run of words is a call to Jinja's `gettext` or `ngettext`."""
+    """Return a passage in which each run of words is a call to `gettext` or `ngettext`."""
     pieces = _BETWEEN_RUNS.split(source)
     pieces[::2] = (re.sub(r"(?s)\S(.*\S)?", lambda m: _call(m[0]), run) for run in pieces[::2])
     return "".join(pieces)
@@ -35,7 +35,7 @@ def _call(run: str) -> str:
         ]
     if not _WORDED.search(re.sub(r"%\(\w+\)s", "", forms[0])):
         return run
-    values = "".join(f", {name}=marked({expression})" for expression, name in names.items())
+    values = "".join(f", {name}={expression}" for expression, name in names.items())
     if not counts:
         return f"{{{{ gettext({forms[0]!r}{values}) }}}}"
     (count,) = counts  # a message can agree with only one number

@@ -1,4 +1,3 @@
-from .blocks import listing as listing
 from .change import change_model as change_model
 from .change import fits as fits
 from .change import lining_up as lining_up
@@ -20,6 +19,7 @@ from .review import on_trust as on_trust
 from .steps import agreement as agreement
 from .steps import checks as checks
 from .steps import example_unit as example_unit
+from .steps import listing as listing
 from .steps import monte_carlo as monte_carlo
 from .steps import reading as reading
 from .worked import by_hand as by_hand

@@ -8,8 +8,7 @@ from reportkit import text
 from reportkit.blocks import Block, Prose, Table
 from reportkit.likelihoods.panel import Panel
 from reportkit.present import about
-from reportkit.present.audit.blocks import listing, operand, variables
-from reportkit.present.audit.steps import FAMILIES, by_unit, moved_unit
+from reportkit.present.audit.steps import FAMILIES, by_unit, listing, moved_unit, operand, variables
 from reportkit.present.tables.columns import facts_table, row_columns, with_interval
 from reportkit.present.terms import change_terms, trend_terms
 from reportkit.ranks.change.naive import Luck, Naive

@@ -10,8 +10,7 @@ from reportkit import text
 from reportkit.blocks import Block, Table
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.index import IndexModel
-from reportkit.present.audit.blocks import listing, variables
-from reportkit.present.audit.steps import by_unit, example_unit, rows_shown
+from reportkit.present.audit.steps import by_unit, example_unit, listing, rows_shown, variables
 from reportkit.present.audit.worked import GIVEN, RESULTS
 from reportkit.present.tables.columns import (
     captioned_table,

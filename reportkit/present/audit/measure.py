@@ -12,9 +12,8 @@ from reportkit.models.mixed import ALARM, Model
 from reportkit.models.one_measure import Calibrated
 from reportkit.models.posterior import Posterior
 from reportkit.present import about
-from reportkit.present.audit.blocks import listing
 from reportkit.present.audit.review import Review
-from reportkit.present.audit.steps import FAMILIES, by_unit
+from reportkit.present.audit.steps import FAMILIES, by_unit, listing
 from reportkit.present.borrowing import workings
 from reportkit.present.figure import CONTEXT, NAVY, ORANGE, canvas, captioned, styled
 from reportkit.present.tables.columns import facts_table, with_interval
@@ -99,16 +98,14 @@ def true_levels(posterior: Posterior) -> list[Block]:
     """Return the posterior's account of the true levels; of an index, only what it borrowed."""
     model = posterior.model
     terms, focus = terms_of(model), model.data.focus.units
-    borrowed = workings(posterior) if posterior.borrowing else []
+    blocks = workings(posterior) if posterior.borrowing else []
     if model.data.is_index:
-        return borrowed
+        return blocks
     own = np.where(model.evidence.hidden, np.nan, model.evidence.own.mean)
     values = {"Own level θ̂": own, "Mean m": posterior.mean, "SD √v": posterior.sd}
-    if isinstance(posterior, Calibrated) and posterior.prior.effect:
-        values |= {"Trend": posterior.prior.trend, "Shift": posterior.prior.shift}
-    blocks: list[Block] = [by_unit(terms, [f"True levels: {posterior.name}"], values, focus)]
     if isinstance(posterior, Calibrated):
         prior = posterior.prior
+        values |= {"Trend": prior.trend, "Shift": prior.shift} if prior.effect else {}
         spread = with_interval(significant, prior.sd, prior.sd_low, prior.sd_high)
         facts = {
             "τ by maximum likelihood": significant(model.fit.unit_variance**0.5),
@@ -116,8 +113,8 @@ def true_levels(posterior: Posterior) -> list[Block]:
             **{f"Weight on the {form} form": chance(share) for form, share in prior.forms.items()},
             "Share of units that are outliers": f"{prior.outlier_share:.2%}",
         }
-        blocks.insert(0, facts_table(["The distribution of true levels"], facts))
-    return borrowed + blocks
+        blocks.append(facts_table(["The distribution of true levels"], facts))
+    return [*blocks, by_unit(terms, [f"True levels: {posterior.name}"], values, focus)]
 
 
 def flag_counts(flags: Flags) -> Table:

@@ -15,8 +15,14 @@ from reportkit.blocks import Prose, Table
 from reportkit.models.mixed import Model
 from reportkit.models.one_measure import Calibrated
 from reportkit.present.about import Report, indicators_of, ranking_of
-from reportkit.present.audit.blocks import listing, variables
-from reportkit.present.audit.steps import example_unit, gap_text, moved_unit, widest_gap
+from reportkit.present.audit.steps import (
+    example_unit,
+    gap_text,
+    listing,
+    moved_unit,
+    variables,
+    widest_gap,
+)
 from reportkit.present.policy import statuses_of
 from reportkit.present.terms import terms_of
 from reportkit.ranks.change.result import RankChange

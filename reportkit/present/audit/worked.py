@@ -9,9 +9,8 @@ from reportkit.likelihoods.likelihood import Likelihood
 from reportkit.likelihoods.standardised import StandardisedRates
 from reportkit.models.posterior import Posterior
 from reportkit.present.about import Report
-from reportkit.present.audit.blocks import listing, variables
 from reportkit.present.audit.review import Case, Review
-from reportkit.present.audit.steps import moved_unit, rows_shown
+from reportkit.present.audit.steps import listing, moved_unit, rows_shown, variables
 from reportkit.present.terms import change_terms, terms_of
 from reportkit.ranks.change.result import RankChange, own_z
 from reportkit.ranks.flags import Flags

@@ -25,7 +25,7 @@ from reportkit.present.figures.marks import (
     strays,
 )
 from reportkit.present.figures.over_time import MOST_PANELS, PANELS_IN_SAMPLE, draw_histories
-from reportkit.present.terms import change_terms, focus_positions, movement, surely
+from reportkit.present.terms import change_terms, focus_positions, movement, surely, verdict_counts
 from reportkit.ranks.change.result import RankChange
 from reportkit.text.words import capital
 
@@ -91,10 +91,8 @@ def _change_beside_rank(result: RankChange, name: str, order: np.ndarray, **fact
         dense=len(rows) > MOST_AS_VECTORS / 2,
         units=len(rows),
         surely=surely(result),
-        improved=(verdict == "improved").sum(),
-        worsened=(verdict == "worsened").sum(),
         unclear=(verdict == "unclear").sum(),
-        unjudged=(verdict == "withheld").sum(),
+        **verdict_counts(rows),
         compared=len(result.changes),
         ranked=result.changes["observed_places_gained"].count(),
         off=bulk.count_off(low, point, high, own),
@@ -125,15 +123,13 @@ def real_beside_chance(result: RankChange) -> list[Figure]:
     data = result.changes[result.naive.shown][["unit", "name"]]
     real = result.changes[result.naive.shown][["observed_rank_earlier", "observed_rank_later"]]
     figure, (left, right) = canvas(3.5, ncols=2)
-    panels = {
-        left: ("These data", real.to_numpy(float).T),
-        right: ("Simulated: no true rank changed", luck.example),
-    }
-    for axes, (heading, ranks) in panels.items():
-        rank_against_rank(axes, *ranks)
+    ranks = real.to_numpy(float).T
+    headings = "These data", "Simulated: no true rank changed"
+    for axes, heading, both in zip((left, right), headings, (ranks, luck.example), strict=True):
+        rank_against_rank(axes, *both)
         axes.set(title=f"{heading}\nRank in {later}", xlabel=f"Rank in {earlier}")
     chosen = data["unit"].isin(result.panel.focus).to_numpy()
-    call_out(left, data["name"][chosen].tolist(), *panels[left][1][:, chosen])
+    call_out(left, data["name"][chosen].tolist(), *ranks[:, chosen])
     simulated = pd.DataFrame(luck.example.T, data.index, ["simulated_earlier", "simulated_later"])
     chart = captioned(
         terms,

@@ -8,18 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from reportkit.blocks import Figure
 from reportkit.present.figure import INK, NAVY, ORANGE, PLUM, RULE, WIDTH
 from reportkit.present.figures.bulk import WHOLE, Bulk
 from reportkit.present.figures.labels import call_out
 from reportkit.release.model import Limits
 from reportkit.release.terms import Terms
 from reportkit.text.language import gettext
-from reportkit.text.words import (
-    capital,
-    level_text,
-    number,
-    shortened,
-)
+from reportkit.text.words import capital, level_text, number, shortened
 
 MOST_LABELLED = 60  # rows that fit on a page with their names
 FEW_AMONG_MANY = 30
@@ -198,3 +194,8 @@ def draw_funnel(
         axes.locator_params(axis="x", nbins=4)
     axes.xaxis.set_major_formatter("{x:,.10g}")
     return values
+
+
+def worded(passage: Sequence[str]) -> dict[str, Any]:
+    """Return its three paragraphs as a figure's `headline`, `subtitle` and `description`."""
+    return dict(zip(Figure.worded, passage, strict=True))

@@ -1,21 +1,41 @@
 """The lessons' figures. Each draws what the student's own functions have worked out."""
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
 from numpy.typing import ArrayLike
 
 from reportkit.blocks import Figure
-from reportkit.present.figure import CONTEXT, INK, NAVY, ORANGE, PLUM, RULE, TEAL, canvas, styled
-from reportkit.present.figures.marks import rank_axis
-from reportkit.present.lessons.widgets import picture
+from reportkit.parameters import Parameters
+from reportkit.present.figure import (
+    CONTEXT,
+    INK,
+    NAVY,
+    ORANGE,
+    PLUM,
+    RULE,
+    TEAL,
+    canvas,
+    finish,
+    styled,
+)
+from reportkit.present.figures.marks import rank_axis, worded
 from reportkit.stats import HIGH_CERTAINTY
+from reportkit.text import paragraphs
 from reportkit.text.words import agree, ordinal, percent
 
 REPEATS = 2000
 COLOURS = (NAVY, TEAL, PLUM)
+SIMULATED = Parameters(simulated=True)
+
+
+def _picture(drawing: Canvas, name: str, data: pd.DataFrame, passage: str, **facts: Any) -> Figure:
+    return finish(drawing, SIMULATED, name=name, data=data, **worded(paragraphs(passage, **facts)))
 
 
 @styled
@@ -26,19 +46,16 @@ def tally(clinics: pd.DataFrame, tables: np.ndarray, count: int) -> Figure:
     places = np.arange(1, len(clinics) + 1)
     shares = pd.DataFrame({name: [(ranks[name] == p).mean() for p in places] for name in draws})
     figure, panels = canvas(3.4, nrows=len(clinics), ncols=2, sharex="col", width_ratios=[3, 2])
-    for (left, right), name, colour in zip(
-        panels, draws.columns, COLOURS * len(clinics), strict=False
-    ):
+    for (left, right), name, colour in zip(panels, draws.columns, cycle(COLOURS)):
         _curve(left, clinics, name, draws[name].iloc[-1], colour)
         bars = right.bar(places, shares[name], color=colour)
         right.bar_label(bars, [percent(share) for share in shares[name]], padding=1)
-        right.set(
-            ylim=(0, 1.3), yticks=[], xticks=places, xticklabels=map(ordinal, places.tolist())
-        )
+        right.set(ylim=(0, 1.3), yticks=[])
+        right.set_xticks(places, list(map(ordinal, places.tolist())))
         right.spines["left"].set_visible(False)
     panels[-1, 0].set_xlabel("Plausible true success rate (%)")
     panels[-1, 1].set_xlabel(f"Share of ranks, in {count:,} {agree(count, 'draw', 'draws')}")
-    return picture(
+    return _picture(
         figure,
         "draw-by-draw",
         shares.assign(rank=places),
@@ -90,7 +107,7 @@ def two_tables(hospitals: int, patients: int, risk: float, spread: float, seed: 
     rank_axis(axes, hospitals, "y")
     axes.set(xlim=(-0.05, 1.35), xticks=[0, 1], xticklabels=["This year", "Next year"])
     axes.set_title("Rank (1 is best)")
-    return picture(
+    return _picture(
         figure,
         "two-tables",
         pd.DataFrame({"this_year": first, "next_year": second}),
@@ -120,7 +137,7 @@ def pulled(clinics: pd.DataFrame, shrunk: ArrayLike, average: float, points: flo
     figure.legend(loc="outside lower center", ncols=3)
     facts = {"clinics": len(clinics), "own": misses["rate"], "left": misses["shrunk"]}
     data = data.assign(cycles=clinics["cycles"])
-    return picture(figure, "pull", data, "shrinkage.pull", points=points, **facts)
+    return _picture(figure, "pull", data, "shrinkage.pull", points=points, **facts)
 
 
 @styled
@@ -138,7 +155,7 @@ def certainties(ranks: ArrayLike, certainty: ArrayLike, people: np.ndarray) -> F
     axes.set(ylim=(0, 105), xlabel="Published rank (1 is healthiest)", title="Certainty (%)")
     high, mean = (data["certainty"] >= HIGH_CERTAINTY).sum(), data["certainty"].mean()
     facts = {"high": high, "districts": len(data), "mean": mean, "line": HIGH_CERTAINTY}
-    return picture(figure, "certainty", data, "index.certainty", **facts)
+    return _picture(figure, "certainty", data, "index.certainty", **facts)
 
 
 @styled
@@ -170,4 +187,4 @@ def funnel(
         axes.annotate(hospital, place, (5, 5), textcoords="offset points", weight="bold")
     axes.set(xlim=0, ylim=0, xlabel="Expected deaths", title="Observed / expected deaths")
     facts = {"above": list(above["hospital"]), "below": list(below["hospital"]), "level": level}
-    return picture(figure, name, data, "funnels.funnel", hospitals=len(data), pair=pair, **facts)
+    return _picture(figure, name, data, "funnels.funnel", hospitals=len(data), pair=pair, **facts)

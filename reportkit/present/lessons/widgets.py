@@ -4,33 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets
-import pandas as pd
-from matplotlib.figure import Figure as Canvas
 
 from reportkit.analyst import LIVE
-from reportkit.blocks import Block, Figure, Prose
-from reportkit.parameters import Parameters
-from reportkit.present.figure import finish
-from reportkit.text import paragraphs
-
-SIMULATED = Parameters(simulated=True)
+from reportkit.blocks import Block, Prose
 
 
 def answer(*sentences: str) -> Prose:
     return Prose(is_answer=True, paragraphs=list(sentences))
-
-
-def picture(drawing: Canvas, name: str, data: pd.DataFrame, passage: str, **facts: Any) -> Figure:
-    headline, subtitle, description = paragraphs(passage, **facts)
-    return finish(
-        drawing,
-        SIMULATED,
-        name=name,
-        headline=headline,
-        subtitle=subtitle,
-        description=description,
-        data=data,
-    )
 
 
 def slider(label: str, stops: Sequence[float], start: float) -> ipywidgets.SelectionSlider:

@@ -11,6 +11,7 @@ from matplotlib.transforms import Bbox
 from reportkit.blocks import Areas, Block, Figure
 from reportkit.data.shapes import Outlines, Rings, us_county_outlines
 from reportkit.present.figure import ORANGE, RULE, captioned, styled
+from reportkit.present.figures.marks import worded
 from reportkit.present.maps.drawing import MOST_HATCHED, MOST_NUMBERED, draw_map
 from reportkit.present.maps.geometry import (
     Shapes,
@@ -176,15 +177,11 @@ def _locator(sheet: Release, own: list[np.ndarray], region: list[Ring]) -> Figur
         f'<path d="{svg_path(own)}" fill="{ORANGE}" fill-rule="evenodd"/>{ring}</g></svg>'
     )
     region_name = sheet.units[0].group if sheet.terms.grouped else ""
-    headline, subtitle, description = sheet.terms.paragraphs(
-        "focus.figure-place", name=sheet.subject, region=region_name
-    )
+    words = sheet.terms.paragraphs("focus.figure-place", name=sheet.subject, region=region_name)
     return Figure(
         name="place",
         is_locator=True,
-        headline=headline,
-        subtitle=subtitle,
-        description=description,
+        **worded(words),
         format="svg",
         image=b64encode(image.encode()).decode(),
         width=width,

@@ -157,7 +157,7 @@ def _measure(name: str, terms: Terms, rows: pd.DataFrame, **facts: Any) -> _Meas
     dots = dots.rename(columns={"own_low": "low", "own_high": "high"})
     measure = Measure(
         name=name,
-        display=facts.pop("display", terms.display),
+        display=terms.display,
         dots=_typed(Dot, dots.reindex(columns=list(Dot._fields))),
         extent=(float(figures.min()), float(figures.max())) if len(figures) else None,
         hidden=terms.hidden,
@@ -218,18 +218,19 @@ def _of_one_measure(ranking: Ranking, outliers: Outliers, key: str = "") -> _Mea
     rows = rows.merge(standings.assign(period=evidence.period), "left")
     rows["last_period"] = rows["period"].map({b.name: a.name for a, b in pairwise(periods)})
     order = pd.Index([period.name for period in periods]).get_indexer(pd.Index(rows["period"]))
-    return _measure(
-        key or terms_of(ranking).display.label,
-        terms_of(evidence),
-        rows.assign(current=rows["period"] == evidence.period).iloc[order.argsort(kind="stable")],
-        higher_is_better=evidence.higher_is_better,
-        line=about.line_of(flags),
-        periods=periods,
-        limits=limits,
-        is_adjusted=about.may_be_adjusted(evidence),
-        key=key or measure_name(evidence),
-        peers=peers,
-    )
+    rows = rows.assign(current=rows["period"] == evidence.period).iloc[order.argsort(kind="stable")]
+    line = about.line_of(flags)
+    return _of_evidence(evidence, rows, key, line=line, periods=periods, limits=limits, peers=peers)
+
+
+def _of_evidence(
+    evidence: Likelihood, rows: pd.DataFrame, key: str = "", **facts: Any
+) -> _Measured:
+    """`key` is an indicator's name. A measure that stands alone goes by its label."""
+    terms = terms_of(evidence)
+    facts |= {"key": key or measure_name(evidence), "higher_is_better": evidence.higher_is_better}
+    facts["is_adjusted"] = about.may_be_adjusted(evidence)
+    return _measure(key or terms.display.label, terms, rows, **facts)
 
 
 def _peer_line(evidence: Likelihood, peers: Peers) -> PeerLine:
@@ -248,23 +249,13 @@ def _is_current(result: RankChange) -> pd.Series:
 
 
 def _of_each_period(result: RankChange) -> _Measured:
-    models, terms = result.standings.models, terms_of(result)
-    rows = pd.concat(
-        _own_figures(model.evidence, model.average).merge(
-            _standings(result.standings.of(period), model), on="unit"
-        )
-        for period, model in models.items()
-    )
-    return _measure(
-        terms.display.label,
-        terms,
-        rows.assign(current=_is_current(result).to_numpy()),
-        higher_is_better=result.evidence.higher_is_better,
-        key=measure_name(result.evidence),
-        line=named_line("average"),
-        is_adjusted=about.may_be_adjusted(result.evidence),
-        periods=[Period(name, model.average, model.support) for name, model in models.items()],
-    )
+    tables, periods = [], []
+    for name, model in result.standings.models.items():
+        standings = _standings(result.standings.of(name), model)
+        tables.append(_own_figures(model.evidence, model.average).merge(standings, on="unit"))
+        periods.append(Period(name, model.average, model.support))
+    rows = pd.concat(tables).assign(current=_is_current(result).to_numpy())
+    return _of_evidence(result.evidence, rows, line=named_line("average"), periods=periods)
 
 
 def _trends(result: RankChange) -> list[Trend]:
@@ -296,10 +287,9 @@ def _of_an_index(ranking: IndexRanking) -> Iterator[_Measured]:
         rows = rows.assign(value=rows["observed"], status=status, period="", current=True)
         yield _measure(
             indicator.label,
-            terms,
+            replace(terms, display=display_of(indicator)),
             rows[ranking.applies[position]],
             key=indicator.name,
-            display=display_of(indicator),
             higher_is_better=indicator.table.spec.better == "higher",
             line=line,
             periods=[Period("", float(rows["estimate"].median()))],

@@ -105,9 +105,8 @@ def _has_peers(rows: list[Result]) -> bool:
 
 
 def _has_blanks(release: Release, rows: list[Result]) -> bool:
-    return any(
-        r.value is None and _blank(r, m := release.measures[r.measure]) == m.hidden for r in rows
-    )
+    blanks = ((row, release.measures[row.measure]) for row in rows if row.value is None)
+    return any(_blank(row, measure) == measure.hidden for row, measure in blanks)
 
 
 def results_table(
@@ -228,6 +227,12 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
         yield Column(label=gettext("Direction"), cells=cells)
 
 
+def _rank_bars(rows: list[Result]) -> Bars:
+    low, high = [row.rank_low for row in rows], [row.rank_high for row in rows]
+    longest = max(row.units_ranked or 0 for row in rows)
+    return Bars(low=low, point=[row.expected_rank for row in rows], high=high, limit=longest)
+
+
 def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
     is_alone = len(release.indicators) == 1
     if any(row.rank for row in rows):
@@ -238,15 +243,6 @@ def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
         within = attrgetter("group_rank", "group_rank_low", "group_rank_high", "group_size")
         label = gettext("In its %(group)s", group=release.terms.group.one)
         yield Column(label=label, cells=[_place(*within(row)) for row in rows], numeric=True)
-
-
-def _rank_bars(rows: list[Result]) -> Bars:
-    return Bars(
-        low=[row.rank_low for row in rows],
-        point=[row.expected_rank for row in rows],
-        high=[row.rank_high for row in rows],
-        limit=max(row.units_ranked or 0 for row in rows),
-    )
 
 
 @lru_cache(maxsize=64)

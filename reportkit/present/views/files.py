@@ -15,6 +15,7 @@ from reportkit.present.sections import for_readers
 from reportkit.present.tables.columns import plain_columns
 from reportkit.present.tables.league_table import outside_interval, row_order
 from reportkit.present.terms import (
+    change_terms,
     in_order_of_change,
     most_improved_first,
     surest_first,
@@ -70,7 +71,7 @@ def dataset(
     known = terms.meanings(*(f"columns.{each}" for each in (name, *also, "simulated")), **facts)
     return Dataset(
         name=name,
-        title=terms.say("downloads.title", name=name, **{"earlier": "", "later": ""} | facts),
+        title=terms.say("downloads.title", name=name, **{"earlier": "", "later": ""} | terms.facts),
         columns=plain_columns(frame),
         meanings={column: known[column] for column in map(str, frame) if column in known},
         notes=list(notes),
@@ -112,10 +113,8 @@ def _assumptions(result: Result) -> list[str]:
 
 def _ranks_of_each(card: Scorecard, release: Release, notes: list[str]) -> Dataset:
     tables = (each.table.iloc[row_order(each.table, each.settings.order)] for each in card)
-    scales = (
-        terms_of(each.ranking).say("scorecard.scale", measure=measure)
-        for each, measure in zip(card, release.measures, strict=True)
-    )
+    pairs = zip(card, release.measures, strict=True)
+    scales = (terms_of(each.ranking).say("scorecard.scale", measure=m) for each, m in pairs)
     ranks = pd.concat(tables, ignore_index=True)
     also = ["outliers", "ranks", "scorecard"]
     return dataset(terms_of(card), "ranks", ranks, [*notes, *scales], also)
@@ -149,14 +148,14 @@ def _of_one_table(
     else:
         yield dataset(terms, "ranks", ranks, notes_on_ranks)
     if isinstance(result, RankChange):
-        yield from _of_change(result, terms, notes)
+        yield from _of_change(result, notes)
 
 
-def _of_change(result: RankChange, terms: Terms, notes: list[str]) -> Iterator[Dataset]:
-    (earlier, later), order = result.panel.compared, terms.settings.order
+def _of_change(result: RankChange, notes: list[str]) -> Iterator[Dataset]:
+    terms, order = change_terms(result.panel), result.settings.order
     rows = result.changes.iloc[row_order(in_order_of_change(result), order)]
     promise = terms.say("promise.change", **about.change_method(result))
-    yield dataset(terms, "changes", rows, [promise, *notes], earlier=earlier, later=later)
+    yield dataset(terms, "changes", rows, [promise, *notes])
     series, trends = result.series, result.trends
     surest = surest_first(series) if series else most_improved_first(result)
     trends = trends.iloc[row_order(trends.assign(rank=np.argsort(surest)), order)]
