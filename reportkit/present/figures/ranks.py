@@ -109,12 +109,6 @@ def best_first(ranking: Ranking) -> pd.DataFrame:
     return ranking.table.sort_values(["rank", "expected_rank"], kind="stable")
 
 
-def halves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Whose intervals lie wholly in the top half of the table, and whose in the bottom."""
-    sure = sure_places(rows["rank_low"].to_numpy(), rows["rank_high"].to_numpy())
-    return sure["top half"], sure["bottom half"]
-
-
 @about_ranks
 @styled
 def rank_intervals(ranking: Ranking) -> Figure:
@@ -125,7 +119,8 @@ def rank_intervals(ranking: Ranking) -> Figure:
     terms, rows = terms_of(ranking), best_first(ranking)
     units, low, high = len(rows), rows["rank_low"], rows["rank_high"]
     point = "expected_rank" if ranking.data.is_index else "rank_median"
-    top, bottom = halves(rows)
+    sure = sure_places(low.to_numpy(), high.to_numpy())
+    top, bottom = sure["top half"], sure["bottom half"]
     kinds = {
         "Wholly in the top half": (BETTER, top),
         "Could be in either": (NEUTRAL, ~top & ~bottom),
@@ -211,7 +206,8 @@ def choice_of_method(ranking: Ranking, other: Ranking | None) -> list[Block]:
         axes.set_title(f"{title} (used here)" if rows is ours else title)
         for which in "xy":
             rank_axis(axes, len(rows), which)
-        placed = np.sum(halves(rows))
+        sure = sure_places(low.to_numpy(), high.to_numpy())
+        placed = np.sum(sure["top half"] | sure["bottom half"])
         methods.append({"name": name, "span": each.widths.mean(), "placed": placed})
     figure.supxlabel("Place in this report's table", size=9)
     chart = captioned(

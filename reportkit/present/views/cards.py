@@ -50,12 +50,10 @@ def cards(release: Release) -> Cards:
 
 def unit_tables(release: Release, counts: bool = False) -> list[Table]:
     """Return those of the indicators, the history or an index's parts, with every unit's rows."""
-    terms, current = release.terms, [r for r in release.results if r.current]
     if len(release.indicators) > 1:
         return [results_table(release, every_indicator(release), "card.profile")]
     if release.is_index:
-        parts = sorted((r for r in current if r.measure), key=lambda r: r.contribution or 0)
-        return [_parts_table(release, parts, terms)]
+        return [_parts_table(release)]
     recent = {period.name for period in release.measures[0].periods[-MOST_PERIODS:]}
     rows = [result for result in release.results if result.period in recent or result.current]
     if len(recent) == 1 and not counts:
@@ -228,9 +226,12 @@ def _travel(release: Release, rows: list[Result]) -> Iterator[Column]:
 
 
 def _rank_bars(rows: list[Result]) -> Bars:
-    low, high = [row.rank_low for row in rows], [row.rank_high for row in rows]
-    longest = max(row.units_ranked or 0 for row in rows)
-    return Bars(low=low, point=[row.expected_rank for row in rows], high=high, limit=longest)
+    return Bars(
+        low=[row.rank_low for row in rows],
+        point=[row.expected_rank for row in rows],
+        high=[row.rank_high for row in rows],
+        limit=max(row.units_ranked or 0 for row in rows),
+    )
 
 
 def _places(release: Release, rows: list[Result]) -> Iterator[Column]:
@@ -268,7 +269,11 @@ def _spine(row: Result, measure: Measure) -> Sequence[float | None]:
     return sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
 
 
-def _parts_table(release: Release, rows: list[Result], terms: Terms) -> Table:
+def _parts_table(release: Release) -> Table:
+    """Return each unit's measures, from the one that pulls its score down most."""
+    terms, parts = release.terms, (row for row in release.results if row.current and row.measure)
+    rows = sorted(parts, key=lambda row: row.contribution or 0)
+
     def figure(row: Result, measure: Measure) -> str:
         if row.value is not None:
             return measure.display.cell(row.value)
