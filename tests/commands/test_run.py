@@ -313,3 +313,11 @@ sys.exit(main("run rank-intervals --each unit --format html -p draws 500 -q --ou
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     assert len(list(here.glob("out/reports/*/report.html"))) == 13
+
+
+def test_half_an_emoji_in_a_template_does_not_stop_its_report(here, cli):
+    notebook = here / "own.ipynb"
+    notebook.write_bytes(notebook.read_bytes().replace(b"## Rank", rb"## Rank \ud83d"))
+    status, printed = cli("run", "own.ipynb", "towns.csv", "--out", "out", "--format", "html")
+    assert status == 0, printed
+    assert "## Rank ?" in (here / "out" / "report.ipynb").read_text("utf-8")

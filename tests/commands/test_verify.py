@@ -119,7 +119,7 @@ def as_jupyterlab_saves_it(path):
 
 
 def test_a_notebook_that_was_only_opened_and_saved_is_still_ours(here, out, cli):
-    alter(out / "report.ipynb", b"[3.0, 5.0", b"[3, 5")
+    alter(out / "report.ipynb", b"[3.0,5.0", b"[3,5")
     as_jupyterlab_saves_it(out / "report.ipynb")
     status, printed = cli(*VERIFY)
     assert status == 0 and "report.ipynb has been saved since" in printed, printed
