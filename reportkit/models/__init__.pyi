@@ -4,6 +4,6 @@ from .one_measure import Calibrated as Calibrated
 from .one_measure import Independent as Independent
 from .one_measure import PlugIn as PlugIn
 from .one_measure import true_levels as true_levels
-from .posterior import MeasureModel as MeasureModel
 from .posterior import Posterior as Posterior
+from .weighted_index import MeasureModel as MeasureModel
 from .weighted_index import WeightedIndex as WeightedIndex

@@ -14,10 +14,10 @@ from reportkit.likelihoods.scale import Scale
 from reportkit.models.borrowing import Borrowing, refuse_smoothed
 from reportkit.models.index import IndexModel
 from reportkit.models.mixed import Model
-from reportkit.models.posterior import MeasureModel, Posterior
+from reportkit.models.posterior import Posterior
 from reportkit.models.trends import Trends
-from reportkit.stats.borrowing.chain import BorrowedLevels
-from reportkit.stats.borrowing.coupling import Coupled
+from reportkit.models.weighted_index import MeasureModel
+from reportkit.stats.borrowing.levels import BorrowedLevels, Coupled
 from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.composite.draws import to_values, value_scale

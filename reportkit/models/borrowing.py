@@ -11,8 +11,9 @@ from reportkit.data.table import UnitTable
 from reportkit.data.values.periods import periods_overlap, times_of
 from reportkit.errors import InputError
 from reportkit.models.index import progress_bar
-from reportkit.stats.borrowing.chain import BorrowedLevels, Sources, borrow
+from reportkit.stats.borrowing.chain import Sources, borrow
 from reportkit.stats.borrowing.held_out import HeldOut, hold_out
+from reportkit.stats.borrowing.levels import BorrowedLevels
 from reportkit.stats.borrowing.normal import Groups
 from reportkit.stats.borrowing.series import PeriodData, share_cases
 from reportkit.stats.ranks import identical_units

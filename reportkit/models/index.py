@@ -14,8 +14,7 @@ from reportkit.errors import InputError
 from reportkit.likelihoods.indicator import Indicator
 from reportkit.models.fitted import UNEQUAL, Fitted
 from reportkit.models.mixed import Model, fit_model
-from reportkit.stats.composite.alternatives import official_ranks
-from reportkit.stats.composite.checks import equality_p_value, rankability
+from reportkit.stats.composite.checks import equality_p_value, official_ranks, rankability
 from reportkit.stats.composite.fit import CompositeFit, Method, fit_composite
 from reportkit.stats.composite.joint import Progress
 from reportkit.stats.own import Rankability

@@ -5,7 +5,8 @@ import numpy as np
 from reportkit import models
 from reportkit.models.index import IndexModel
 from reportkit.models.mixed import Model
-from reportkit.models.posterior import MeasureModel, Posterior, Solved
+from reportkit.models.posterior import Posterior, Solved
+from reportkit.models.weighted_index import MeasureModel
 from reportkit.stats.confidence import ConfidenceDistribution, unshrunk
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates

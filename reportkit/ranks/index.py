@@ -16,7 +16,7 @@ from reportkit.models.one_measure import true_measures
 from reportkit.models.weighted_index import IndexSummary, WeightedIndex
 from reportkit.parameters import QUARTILE_CERTAINTY
 from reportkit.ranks.ranking import Ranking, rank_columns, rank_units, settings_for
-from reportkit.stats.composite.alternatives import WeightSensitivity, weight_sensitivity
+from reportkit.stats.composite.checks import WeightSensitivity, weight_sensitivity
 from reportkit.stats.composite.ranking import CompositeRanks
 
 # A domain with one of these names would share its columns with another rank.

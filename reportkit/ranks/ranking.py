@@ -29,6 +29,7 @@ from reportkit.ranks.decisions import (
     end_of,
     find_tiers,
     periods_needed,
+    worse_by_distribution,
 )
 from reportkit.ranks.flags import Flags, flag_outliers
 from reportkit.ranks.sets import guaranteed_sets, top_count
@@ -37,7 +38,6 @@ from reportkit.stats.pairwise import PairwiseTally, normal_pairwise
 from reportkit.stats.posterior.summary import PosteriorSummary
 from reportkit.stats.ranks import RankSummary, places
 from reportkit.stats.tally import tally_all
-from reportkit.stats.tiers import worse_by_distribution
 
 FEWEST_FOR_QUARTILES = 4
 MOST_PAIRED = 200

@@ -20,6 +20,8 @@ from scipy.special import (
 
 Array = np.ndarray
 Limits = tuple[Array, Array]  # lower and upper
+# Three-point Gauss-Hermite quadrature.
+_NODES, _WEIGHTS = np.sqrt(3) * np.array([[-1], [0], [1]]), np.array([1, 4, 1]) / 6
 
 
 def expit(eta: Array | float) -> Array:
@@ -269,6 +271,11 @@ class Observations:
             for values, replacement in zip(result, ranges, strict=True):
                 values[..., self.censored] = replacement
         return result
+
+    def expected_derivatives(self, mean: Array, sd: Array) -> tuple[Array, Array]:
+        """Return each row's score and information, averaged over a normal belief about `eta`."""
+        score, information, _ = self.derivatives(mean + _NODES * sd)
+        return _WEIGHTS @ score, _WEIGHTS @ information
 
     def _with_offset(self, eta: np.ndarray | float) -> np.ndarray:
         eta = np.asarray(eta) if self.offset is None else eta + self.offset

@@ -42,8 +42,8 @@ def histogram_expected_ranks(edges: np.ndarray, mass: np.ndarray) -> np.ndarray:
 
     `edges` is (units, cells + 1) and `mass` is (units, cells).
     """
-    points = np.unique(edges)
-    at, steps = np.searchsorted(points, edges), np.diff(points)
+    points, at = np.unique(edges, return_inverse=True)
+    at, steps = at.reshape(edges.shape), np.diff(points)
     density = np.diff(edges, axis=1)
     np.divide(mass, density, out=density, where=density > 0)
     jumps = np.diff(density, axis=1, prepend=0, append=0)

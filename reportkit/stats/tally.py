@@ -1,9 +1,11 @@
 """The one pass over a posterior's draws. No chunk is kept, so memory does not grow with them.
 
-Each draw is still an exact draw, but a unit's averages and tail shares are far less noisy.
+Draws are stratified, as in a Latin hypercube (McKay, Beckman and Conover, 1979). Each is still
+exact, but a unit's averages and tail shares are far less noisy.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -36,22 +38,25 @@ def stratified_uniforms(rng: np.random.Generator, rows: int, draws: int) -> np.n
     return (np.arange(draws) + _offsets(rng, rows)) / draws
 
 
+@one_thread()
 def stratified_normals(rng: np.random.Generator, rows: int, draws: int) -> np.ndarray:
-    """Return the normal quantiles of `stratified_uniforms`, to about 14 places.
+    """Return the normal quantiles of `stratified_uniforms`, to about 13 places.
 
     Away from the tails, a slice's quantile is smooth in the row's offset. So it is interpolated
     from Chebyshev nodes, by one matrix product, which is several times as quick as `ndtri`.
     """
     offsets, slices = _offsets(rng, rows), np.arange(draws)
-    nodes = chebyshev.chebpts1(_DEGREE + 1)
-    coefficients = chebyshev.chebfit(
-        nodes, ndtri((slices + (nodes[:, None] + 1) / 2) / draws), _DEGREE
-    )
-    with one_thread():
-        normals = chebyshev.chebvander(2 * offsets[:, 0] - 1, _DEGREE) @ coefficients
+    normals = chebyshev.chebvander(2 * offsets[:, 0] - 1, _DEGREE) @ _quantile_series(draws)
     tails = (slices < _TAIL_SLICES) | (slices >= draws - _TAIL_SLICES)
     normals[:, tails] = ndtri((slices[tails] + offsets) / draws)
     return normals
+
+
+@lru_cache(maxsize=4)
+def _quantile_series(draws: int) -> np.ndarray:
+    nodes = chebyshev.chebpts1(_DEGREE + 1)
+    shares = (np.arange(draws) + (nodes[:, None] + 1) / 2) / draws
+    return chebyshev.chebfit(nodes, ndtri(shares), _DEGREE)
 
 
 def _offsets(rng: np.random.Generator, rows: int) -> np.ndarray:
@@ -71,6 +76,5 @@ def runs(length: int, cells_each: int, cells: int = CHUNK_CELLS, fewest: int = 1
 
 def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
     """Return contiguous pieces of a (draws, units) block."""
-    return (
-        np.ascontiguousarray(block[rows]) for rows in runs(len(block), block.shape[1], fewest=8)
-    )
+    for rows in runs(len(block), block.shape[1], fewest=8):
+        yield np.ascontiguousarray(block[rows])

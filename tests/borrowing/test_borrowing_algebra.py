@@ -6,11 +6,11 @@ from scipy import sparse
 from scipy.linalg import block_diag
 from scipy.stats import multivariate_normal
 
-from reportkit.stats.borrowing.departures import Departure
 from reportkit.stats.borrowing.held_out import _halves
 from reportkit.stats.borrowing.normal import (
     PERIOD_PRIOR_SD,
     SET_PRECISION,
+    Departure,
     Frame,
     Groups,
     Shared,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from reportkit.stats.composite.alternatives import official_ranks, weight_sensitivity
+from reportkit.stats.composite.checks import official_ranks, weight_sensitivity
 
 
 def test_official_ranks_standardise_within_groups_with_gaps_at_the_mean():

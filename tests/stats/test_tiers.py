@@ -3,10 +3,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from reportkit.ranks.decisions import MOST_TIERS, blocks_of, cut_into_tiers, worse_by_distribution
 from reportkit.stats.own import signal_interval
 from reportkit.stats.pairwise import normal_pairwise
 from reportkit.stats.ranks import summarise_ranks
-from reportkit.stats.tiers import MOST_TIERS, blocks_of, cut_into_tiers, worse_by_distribution
 
 
 def chances(rng, units, noise):

@@ -8,23 +8,27 @@ steps move the variance components with every level integrated out, and Gibbs st
 departures. Each sweep keeps the normal posterior of the latest levels.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, log_expit
 
-from reportkit.stats.borrowing.departures import Departure, Departures
-from reportkit.stats.borrowing.normal import Frame, Groups, Shared, VarianceComponents, Weight
+from reportkit.stats.borrowing.levels import BorrowedLevels, Sweeps
+from reportkit.stats.borrowing.normal import (
+    Departure,
+    Frame,
+    Groups,
+    Shared,
+    VarianceComponents,
+    Weight,
+)
 from reportkit.stats.borrowing.series import PeriodData
 from reportkit.stats.mixed import fit_mixed
 from reportkit.stats.own import OwnEstimates
 from reportkit.stats.posterior.calibrated import rough_scales
 from reportkit.stats.posterior.population import SD_PRIOR_SCALE
-from reportkit.stats.tally import runs
 from reportkit.stats.threads import one_thread
 
 # Many units leave little doubt about what is learnt, so their chain can be shorter.
@@ -36,58 +40,13 @@ CENTRES = 2000  # about so many draws of what units share are kept
 # Beta priors of the lasting share, its persistence, the field's share and its persistence.
 BETA_PRIORS = np.array([[1, 1], [1, 1], [0.5, 0.5], [1, 0.5]])
 FURTHEST = 12.0  # in logs or logits
-STRETCHES = 8  # of the chain, whose means differ by its Monte Carlo error
 
-
-class Sweeps(NamedTuple):
-    """What a sweep of the chain leaves, on the link scale. Several are stacked on a first axis."""
-
-    centres: np.ndarray  # (draws, units): of the latest levels, less their origin
-    sds: np.ndarray  # (units,), about those
-    expected: np.ndarray  # (units,): see `Shared.expected`; less the origin
-    from_noise: np.ndarray  # (units,): the part of each variance that is due to sampling error
-    rank_correlation: np.ndarray  # (periods,): see `_rank_correlation`
-    variation: np.ndarray  # (6,): see `_hyperparameters`
-    abrupt: np.ndarray  # (units,): whether it changed abruptly in the latest period
-
-
-@dataclass(frozen=True, eq=False)
-class BorrowedLevels:
-    """The latest levels, on the link scale: an equal mixture of independent normals."""
-
-    sweeps: Sweeps
-    origin: float
-    gain: float  # in log likelihood, over units that are all alike but for their departures
-
-    @property
-    def members(self) -> int:
-        return self.sweeps.centres[:, :, 0].size
-
-    @cached_property
-    def mean(self) -> np.ndarray:
-        return self.origin + self.sweeps.centres.mean(axis=(0, 1), dtype=float)
-
-    @cached_property
-    def variance(self) -> np.ndarray:
-        return self.sweeps.centres.var((0, 1), float) + np.mean(self.sweeps.sds**2, axis=0)
-
-    @property
-    def chain_error(self) -> np.ndarray:
-        """Each mean's Monte Carlo error, in posterior SDs. More draws do not reduce it."""
-        means = [part.mean((0, 1)) for part in np.array_split(self.sweeps.centres, STRETCHES)]
-        return np.sqrt(np.var(means, axis=0, ddof=1) / STRETCHES / self.variance)
-
-    def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
-        rng = np.random.default_rng(seed)
-        members = np.resize(rng.permutation(self.members), count)
-        for some in runs(count, len(self.mean), fewest=8):
-            yield self.origin + self.around(members[some], rng).astype(float)
-
-    def around(self, members: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A draw from each of these members of the mixture, less `origin`."""
-        sweep, draw = np.divmod(members, self.sweeps.centres.shape[1])
-        sds = self.sweeps.sds[sweep]
-        return self.sweeps.centres[sweep, draw] + sds * rng.standard_normal(sds.shape, np.float32)
+# In SDs of a typical unit's own figure. The lopsided two give skew, and the last an outlier.
+SLAB_MEANS = np.array([1.0, -1.0, 0.0, 0.0])
+SLAB_SDS = np.array([0.7, 0.7, 3.0, 12.0])
+# A Dirichlet prior: before the data are seen, about 1 unit in 20 departs in each way.
+ORDINARY, DEPARTING = 20.0, np.array([0.3, 0.3, 0.3, 0.15])
+SLAB_ROUNDS = 3  # of drawing the kinds and their shares in turn
 
 
 class Sources(NamedTuple):
@@ -311,3 +270,56 @@ class _Chain:
 
 def _shift(departures: Sequence[Departure]) -> np.ndarray | int:
     return sum(departure.mean[:, None] * departure.pattern for departure in departures)
+
+
+class Departures:
+    """Heavy tails, as a spike-and-slab mixture: a few units stand apart, or change abruptly.
+
+    A unit has one departure at most, from one of a few normal slabs, and it is drawn with the
+    unit's other effects integrated out. The slabs' shares have a Dirichlet prior, and patterns with
+    the same `family` are equally common.
+    """
+
+    def __init__(self, units: int, patterns: np.ndarray, family: np.ndarray, widest: float) -> None:
+        sizes, count = len(SLAB_MEANS), len(patterns)
+        self.patterns, self.sds = patterns, np.append(SLAB_SDS[:-1], max(SLAB_SDS[-1], widest))
+        self.pattern_of = np.append(0, np.repeat(np.arange(count), sizes))
+        self.means = np.append(0, np.tile(SLAB_MEANS, count))
+        self.variances = np.append(0, np.tile(self.sds**2, count))
+        self.kind = np.append(0, 1 + (sizes * family[:, None] + np.arange(sizes)).ravel())
+        self.prior = np.append(ORDINARY, np.tile(DEPARTING, family.max() + 1))
+        self.shares, self.chosen = self.prior / self.prior.sum(), np.zeros(units, np.intp)
+
+    @classmethod
+    def lasting(cls, units: int, periods: int, widest: float) -> Self:
+        return cls(units, np.ones((1, periods)), np.zeros(1, np.intp), widest)
+
+    @classmethod
+    def abrupt(cls, units: int, periods: int, widest: float) -> Self:
+        """A change in the latest period; an earlier one that stayed; or one that passed."""
+        steps = np.triu(np.ones((periods, periods)))[:0:-1]
+        family = np.repeat([0, 1, 2], [1, periods - 2, periods - 1])
+        patterns = np.vstack([steps, np.eye(periods)[:-1]])
+        return cls(units, patterns, np.unique(family, return_inverse=True)[1], widest)
+
+    @property
+    def current(self) -> Departure:
+        chosen = self.chosen
+        pattern = self.patterns[self.pattern_of[chosen]]
+        return Departure(pattern, self.means[chosen], self.variances[chosen])
+
+    def update(self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator) -> None:
+        """`weight` (units, periods, periods) is the precision of `residual` with no departure."""
+        squares = (self.patterns[:, :, None] * self.patterns[:, None]).reshape(-1, weight[0].size)
+        information = (squares @ weight.reshape(len(weight), -1).T)[self.pattern_of]
+        score = (self.patterns @ np.einsum("ust,ut->su", weight, residual))[self.pattern_of]
+        mean, variance = self.means[:, None], self.variances[:, None]
+        growth, left = 1 + variance * information, score - mean * information
+        gain = (mean * (score + left) + variance * left**2 / growth - np.log(growth)) / 2
+        likelihood = np.exp(gain - gain.max(axis=0))
+        for _ in range(SLAB_ROUNDS):
+            prior = (self.shares / np.bincount(self.kind))[self.kind]
+            total = np.cumsum(likelihood * prior[:, None], axis=0)
+            self.chosen = np.sum(total < rng.random(len(weight)) * total[-1], axis=0)
+            counts = np.bincount(self.kind[self.chosen], minlength=len(self.prior))
+            self.shares = np.maximum(rng.dirichlet(self.prior + counts), 1e-12)

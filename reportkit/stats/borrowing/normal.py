@@ -15,8 +15,6 @@ from scipy.linalg import cho_solve
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import SuperLU, splu
 
-from reportkit.stats.borrowing.departures import Departure
-
 # Of an island, or of the mean of a set of areas that touches no other. Elsewhere the field's
 # variance is about the same.
 SET_PRECISION = 2.0
@@ -119,6 +117,14 @@ class VarianceComponents(NamedTuple):
 class Groups(NamedTuple):
     code: np.ndarray  # (units,), from 0
     sd: float  # of their effects
+
+
+class Departure(NamedTuple):
+    """What is added to some of each unit's periods. With none, its mean and variance are zero."""
+
+    pattern: np.ndarray  # (units, periods): 1 where it applies
+    mean: np.ndarray
+    variance: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtr
 
-from reportkit.stats.composite.gaussian import NODE_WEIGHTS, NODES
 from reportkit.stats.families import Observations
 from reportkit.stats.own import OwnEstimates, levels_of
 
@@ -43,10 +42,8 @@ class PeriodData:
     def stand_in(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each unit's figure and precision: the best normal likelihood, given this normal belief
         about its level. A unit with no data has no precision."""
-        derivatives = self.observations.derivatives((mean + NODES * sd)[:, self.unit])
-        score, information = (
-            np.bincount(self.unit, NODE_WEIGHTS @ each, len(mean)) for each in derivatives[:2]
-        )
+        by_row = self.observations.expected_derivatives(mean[self.unit], sd[self.unit])
+        score, information = (np.bincount(self.unit, each, len(mean)) for each in by_row)
         informed = information > 1e-6 / self.own[1].max()
         step = np.divide(score, information, out=np.zeros(len(mean)), where=informed)
         return mean + step, information * informed

@@ -23,8 +23,15 @@ from reportkit.stats.composite.joint import (
     learn_jointly,
     to_correlation,
 )
-from reportkit.stats.composite.measures import IndexMeasure, Part, split_into_parts
-from reportkit.stats.composite.separate import Separate, fit_part, gather_fits, without_censored
+from reportkit.stats.composite.measures import (
+    IndexMeasure,
+    Part,
+    Separate,
+    fit_part,
+    gather_fits,
+    split_into_parts,
+    without_censored,
+)
 from reportkit.stats.mixed import MixedFit, is_nested, standardise
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.threads import one_thread

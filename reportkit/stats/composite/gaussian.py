@@ -5,14 +5,12 @@ effect. Given the covariances of the effects and a normal approximation to each 
 are eliminated first and groups second. Drawing goes the other way.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-
-from reportkit.stats.composite.measures import Part
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -20,9 +18,6 @@ if TYPE_CHECKING:
 # The intercept's prior is centred on the pooled rate. It matters only for a part whose counts are
 # all zero or suppressed, whose draws would otherwise explode.
 INTERCEPT_PRIOR_SD = 1.0
-
-# Three-point Gauss-Hermite quadrature.
-NODES, NODE_WEIGHTS = np.sqrt(3) * np.array([[-1], [0], [1]]), np.array([1, 4, 1]) / 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +66,6 @@ class Sites(NamedTuple):
 
     precision: np.ndarray
     potential: np.ndarray
-
-
-def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Sites:
-    """The best quadratic over a normal belief about each cell; with no spread, Laplace's."""
-    sites = Sites(np.zeros(mean.shape), np.zeros(mean.shape))
-    for index, part in enumerate(parts):
-        cells = part.unit, index
-        eta = part.centre + part.scale * (mean[cells] + NODES * sd[cells])
-        score, information, _ = part.modelled.derivatives(eta)
-        sites.precision[cells] = precision = NODE_WEIGHTS @ information * part.scale**2
-        sites.potential[cells] = NODE_WEIGHTS @ score * part.scale + precision * mean[cells]
-    return sites
 
 
 class SiteSums(NamedTuple):

@@ -11,16 +11,8 @@ from itertools import combinations, compress, pairwise
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from reportkit.stats.composite.gaussian import (
-    Covariances,
-    Layout,
-    SiteSums,
-    approximate,
-    condition,
-    gather,
-)
-from reportkit.stats.composite.measures import Part
-from reportkit.stats.composite.separate import Separate
+from reportkit.stats.composite.gaussian import Covariances, Layout, SiteSums, condition, gather
+from reportkit.stats.composite.measures import Part, Separate, approximate
 from reportkit.stats.mixed import is_nested
 
 Progress = Callable[[int, int], None]  # steps done, steps in all

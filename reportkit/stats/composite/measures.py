@@ -1,18 +1,38 @@
-"""The measures of an index, and the parts that the model sees: a measure, or one age group."""
+"""The measures of an index, their parts, and the paper's fit of each part alone.
+
+A part is a measure, or one of its age groups. Its fit is by maximum likelihood (Athens and others,
+2013), and the joint model starts from there.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from reportkit.errors import InputError
+from reportkit.stats.composite.gaussian import (
+    Conditional,
+    Covariances,
+    Effects,
+    Layout,
+    Sites,
+    condition,
+    gather,
+)
 from reportkit.stats.families import NORMAL, POISSON, Family, Observations
+from reportkit.stats.mixed import MixedFit, fit_mixed
 
 # Counties differ by about a third on a log scale, so three SDs of a measure that has no such
 # scale play the part of one log unit in the priors.
 SDS_PER_LOG_UNIT = 3.0
 NEARLY_EXACT = 1e-3
+
+# Without a prior, the draws for a covariate level that has no data spoil every unit's z-score.
+SLOPE_PRIOR_SD = 0.5
+
+# At a variance of exactly zero all units tie and z-scores do not exist. Their limit does.
+SMALLEST_VARIANCES = np.array([[1e-8], [1e-14]])  # of units, of groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,3 +125,65 @@ def _part(index: int, measure: IndexMeasure, stratum: int | None) -> Part:
     if np.bincount(unit).max() > 1:
         raise ValueError("A measure may have only one row for each unit and stratum.")
     return Part(index, stratum, weight, measure.observations.take(rows), unit, measure)
+
+
+@dataclass(frozen=True, eq=False)
+class Separate:
+    """The separate fits, gathered on the parts' standard scales."""
+
+    fits: tuple[MixedFit, ...]
+    modes: Effects
+    covariances: Covariances  # all diagonal
+    sites: Sites
+
+    def posterior(self, layout: Layout) -> Conditional:
+        """Return that of every effect, with the parts independent."""
+        return condition(layout, gather(self.sites, np.eye(len(self.fits))), self.covariances)
+
+    def residuals(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+        """Return (units, parts) scores at no unit effect, and noise's share of each variance."""
+        modes, (precision, potential) = self.modes, self.sites
+        expected = layout.design @ modes.coefficients + modes.groups[layout.group]
+        return potential - precision * expected, 1 / (
+            1 + precision * np.diag(self.covariances.unit)
+        )
+
+
+def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Sites:
+    """The best quadratic over a normal belief about each cell; with no spread, Laplace's."""
+    sites = Sites(np.zeros(mean.shape), np.zeros(mean.shape))
+    for index, part in enumerate(parts):
+        cells = part.unit, index
+        eta = part.centre + part.scale * mean[cells]
+        score, information = part.modelled.expected_derivatives(eta, part.scale * sd[cells])
+        sites.precision[cells] = precision = information * part.scale**2
+        sites.potential[cells] = score * part.scale + precision * mean[cells]
+    return sites
+
+
+def without_censored(part: Part) -> Part:
+    """The paper reads a suppressed count as missing. A part with nothing else keeps them."""
+    exact = ~part.observations.censored
+    if not exact.any():
+        return part
+    return replace(part, observations=part.observations.take(exact), unit=part.unit[exact])
+
+
+def fit_part(part: Part, layout: Layout) -> MixedFit:
+    design = layout.design[part.unit, 1:]
+    return fit_mixed(part.modelled, part.unit, design, layout.group, SLOPE_PRIOR_SD * part.scale)
+
+
+def gather_fits(parts: Sequence[Part], layout: Layout, fits: Sequence[MixedFit]) -> Separate:
+    scales = np.array([part.scale for part in parts])
+    coefficients = np.transpose([fit.coefficients for fit in fits])
+    coefficients[0] -= [part.centre for part in parts]
+    groups = np.transpose([fit.group_modes for fit in fits])
+    own = np.transpose([fit.unit_modes for fit in fits])
+    predictors = layout.design @ coefficients + groups[layout.group] + own
+    modes = Effects(coefficients / scales, groups / scales, predictors / scales)
+    variances = np.transpose([(fit.unit_variance, fit.group_variance) for fit in fits])
+    unit, group = np.maximum(variances / scales**2, SMALLEST_VARIANCES)
+    covariances = Covariances(np.diag(unit), np.diag(group), SLOPE_PRIOR_SD**2 * np.eye(len(parts)))
+    sites = approximate(parts, modes.predictors, np.zeros(own.shape))
+    return Separate(tuple(fits), modes, covariances, sites)
