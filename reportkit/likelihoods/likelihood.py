@@ -147,9 +147,9 @@ class Likelihood:
         own = with_ranges_filled(own_estimates(*self.rows), self.per_unit)
         # Of the very smallest nothing is known, and any other level would be a verdict on them.
         blank = self.units["size_withheld"] & self.hidden
-        return (
-            replace(own, mean=np.where(blank, self.pooled_level, own.mean)) if blank.any() else own
-        )
+        if not blank.any():
+            return own
+        return replace(own, mean=np.where(blank, self.pooled_level, own.mean))
 
     @property
     def by_formula(self) -> np.ndarray:
@@ -255,10 +255,8 @@ class Likelihood:
         if "expected" in counts and self.adjusted:
             figures["adjusted"] = factor * units["base"] * counts["events"] / counts["expected"]
         elif self.adjusted:
-            is_inside = share.between(0, 1, "neither")
-            figures["adjusted"] = figures["observed"].mask(
-                is_inside, self.scale.back(self.own.mean)
-            )
+            adjusted = self.scale.back(self.own.mean)
+            figures["adjusted"] = figures["observed"].mask((share > 0) & (share < 1), adjusted)
         return figures.join(counts)
 
     @property

@@ -193,9 +193,8 @@ class BorrowedMeasures(MeasureModel):
         if adjusted:
             nested, terms = fit.posteriors[rng.integers(len(fit.posteriors))], fit.layout.covariates
             root, centre = nested.coefficient_root, nested.mean.coefficients
-            slopes = centre + (root @ rng.normal(size=(len(root), count))).T.reshape(
-                -1, *centre.shape
-            )
+            errors = root @ rng.normal(size=(len(root), count))
+            slopes = centre + errors.T.reshape(count, *centre.shape)
             explained = slopes[:, terms].transpose(2, 0, 1) @ fit.layout.design[:, terms].T
             wanted.append(predictors - explained.astype(np.float32))
         return [to_values(fit.inputs, each) for each in wanted]

@@ -40,7 +40,7 @@ class Account(ABC, Generic[AnyModel]):
         return f"<{self.name}>"
 
 
-class Posterior(Account[AnyModel]):
+class Posterior(Account[AnyModel], Levels):
     """A model needs only `draws`, a `name` and its `assumptions`. All else follows from those."""
 
     leans_on: tuple[str, ...] = ()  # `size` or `risk`, where estimates are pulled towards a trend
@@ -69,14 +69,6 @@ class Posterior(Account[AnyModel]):
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         """(probabilities, units)."""
         return np.quantile(self._kept, np.asarray(probabilities), axis=0)
-
-    def interval(self, level: float) -> np.ndarray:
-        """(2, units): the limits that a report gives for each level."""
-        return self.quantiles([(1 - level) / 2, (1 + level) / 2])
-
-    def expected_ranks(self) -> np.ndarray | None:
-        """With the highest level first, where they need no draws."""
-        return None
 
     @property
     def twins(self) -> np.ndarray | None:

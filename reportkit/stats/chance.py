@@ -1,7 +1,6 @@
 """The UK paper's test of change, and what two periods would show if nothing had changed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -70,9 +69,8 @@ class Movement(NamedTuple):
 
 
 def movement(earlier: Figures, later: Figures, higher_is_better: bool) -> Movement:
-    (before, tied_before), (after, tied_after) = (
-        naive_places(side.value, higher_is_better) for side in (earlier, later)
-    )
+    before, tied_before = naive_places(earlier.value, higher_is_better)
+    after, tied_after = naive_places(later.value, higher_is_better)
     moves = np.abs(after - before)
     correlation, change = rank_correlation(tied_before, tied_after), later.link.less(earlier.link)
     return Movement(moves.mean(axis=-1), moves.max(axis=-1), correlation, change.cochran_q)
@@ -93,8 +91,7 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.sum(first * second, axis=-1) / spread
 
 
-@dataclass(frozen=True, eq=False)
-class Replicates:
+class Replicates(NamedTuple):
     """(replicates, units) figures, made by chance alone about unchanging true levels."""
 
     earlier: Figures

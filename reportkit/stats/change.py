@@ -81,10 +81,8 @@ class Pair:
         """
         rows = shifted(self.stacked, np.repeat([0, change], len(self)))
         (least, most), is_later = count_range(rows), np.arange(len(rows)) >= len(self)
-        rise, fall = (
-            _signed_root(replace(rows, y=np.where(is_later, *ends), y_max=None))
-            for ends in ((least, most), (most, least))
-        )
+        rise = _signed_root(replace(rows, y=np.where(is_later, least, most), y_max=None))
+        fall = _signed_root(replace(rows, y=np.where(is_later, most, least), y_max=None))
         return np.maximum(rise, 0) + np.minimum(fall, 0)
 
     @cached_property

@@ -101,10 +101,7 @@ class ChangePopulation(WeightedSample):
 
 def learn_changes(evidence: ChangeEvidence, by_size: bool) -> ChangePopulation:
     """The posterior over every form and its parameters."""
-    forms = [
-        _ChangeForm([name for name in names if by_size or name not in _BY_SIZE], evidence)
-        for names in FORMS.values()
-    ]
+    forms = [_ChangeForm(names, evidence, by_size) for names in FORMS.values()]
     samples = [integrate(form.log_density, *form.start()) for form in forms]
     chances = softmax([sample.log_evidence for sample in samples])
     weight = np.concatenate([c * s.weights for c, s in zip(chances, samples, strict=True)])
@@ -120,18 +117,17 @@ def _moments(shape: Shape, class_shares: np.ndarray) -> tuple[np.ndarray, np.nda
         return np.sum(class_shares * (bulk + shape.share * (jumps - bulk)), (1, 2), keepdims=True)
 
     mean = average(shape.centre, shape.jump_centre)
-    variance = average(
-        (shape.centre - mean) ** 2 + shape.spread**2,
-        (shape.jump_centre - mean) ** 2 + shape.jump_spread**2,
-    )
-    return mean.ravel(), np.sqrt(variance.ravel())
+    in_bulk = (shape.centre - mean) ** 2 + shape.spread**2
+    in_jumps = (shape.jump_centre - mean) ** 2 + shape.jump_spread**2
+    return mean.ravel(), np.sqrt(average(in_bulk, in_jumps).ravel())
 
 
 class _ChangeForm:
     """A point holds the logs of spreads, and the other parameters in rough standard errors."""
 
-    def __init__(self, names: list[str], evidence: ChangeEvidence) -> None:
-        self.names, self.evidence, self.scales = names, evidence, evidence.scales
+    def __init__(self, names: tuple[str, ...], evidence: ChangeEvidence, by_size: bool) -> None:
+        self.names = [name for name in names if by_size or name not in _BY_SIZE]
+        self.evidence, self.scales = evidence, evidence.scales
 
     def start(self) -> tuple[np.ndarray, np.ndarray]:
         scales = self.scales

@@ -7,6 +7,7 @@ the cautious ones are reported.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -52,12 +53,9 @@ class ChangeSummary:
         p_improved = _short_of_clear(self.p_improved, outright, level)
         low, median, high = self.change
         opened = np.array([np.minimum(low, 0), median, np.maximum(high, 0)])
-        return replace(
-            self,
-            change=np.where(clear_side(p_improved, level), self.change, opened),
-            p_improved=p_improved,
-            p_beat_trend=_short_of_clear(self.p_beat_trend, against_trend, level),
-        )
+        change = np.where(clear_side(p_improved, level), self.change, opened)
+        p_beat_trend = _short_of_clear(self.p_beat_trend, against_trend, level)
+        return replace(self, change=change, p_improved=p_improved, p_beat_trend=p_beat_trend)
 
 
 def _short_of_clear(chances: np.ndarray, z: np.ndarray, level: float) -> np.ndarray:
@@ -101,10 +99,9 @@ def summarise_cautiously(
     worlds: Iterable[Draws], back: Back, higher_is_better: bool, level: float
 ) -> ChangeSummary:
     """Return one summary of draws under each of several equally plausible distributions."""
+    summarise = partial(summarise_draws, back=back, higher_is_better=higher_is_better, level=level)
     parts: list[tuple[ChangeSummary, np.ndarray]] = []
-    tally_all(
-        worlds, lambda draws: parts.append(summarise_draws(draws, back, higher_is_better, level))
-    )
+    tally_all(worlds, lambda draws: parts.append(summarise(draws)))
     summaries, count = [summary for summary, _ in parts], len(parts)
     beyond, short = int(BEYOND_LIMIT * count), int(SHORT_OF_CHANCE * count)
 
@@ -116,12 +113,11 @@ def summarise_cautiously(
         chances = np.sort([getattr(s, name) for s in summaries], axis=0)
         return np.clip(0.5, chances[short], chances[-1 - short])
 
-    overall = np.vstack([overall for _, overall in parts])
+    draws = np.vstack([overall for _, overall in parts])
     change, gained = outer("change"), outer("places_gained")
     improved, ahead = least_sure("p_improved"), least_sure("p_beat_trend")
-    return ChangeSummary(
-        change, gained, improved, ahead, *_overall(overall, level), len(overall), count
-    )
+    overall = _overall(draws, level)
+    return ChangeSummary(change, gained, improved, ahead, *overall, len(draws), count)
 
 
 def _overall(draws: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, float]:

@@ -84,9 +84,8 @@ def own_rank_limits(
     def add(chunk: np.ndarray) -> None:
         for table in chunk:
             stratum, component = divmod(next(turns), 2)
-            kept.append(
-                _ranks_among(own.at(ndtri((2 * stratum + 1) / tables), component), table, group)
-            )
+            levels = own.at(ndtri((2 * stratum + 1) / tables), component)
+            kept.append(_ranks_among(levels, table, group))
         if len(kept) > 16 * tail:  # only the outermost are wanted
             kept[:] = np.delete(np.sort(kept, axis=0), np.s_[tail:-tail], axis=0)
 

@@ -7,6 +7,7 @@ the natural scale (a proportion, rate, ratio or estimate), with any offset taken
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -71,11 +72,8 @@ class TrueLevels:
         sizes, wanted = np.tile(size, 2), np.repeat([1 - tail, tail], len(size))
         mean = sizes * family.inverse_link(self.centre + 5 * self.sd)
         high = sizes + 1 if family.is_bounded else mean + 10 * mean**0.5 + 20
-        eta = np.full(len(sizes), self.centre)
-        counts = bisect(
-            lambda y: self._at_least(family, y, sizes, eta) > wanted, 0 * high, high, 40
-        )
-        lower, upper = np.split(counts, 2)
+        chance = partial(self._at_least, family, size=sizes, eta=np.full(len(sizes), self.centre))
+        lower, upper = np.split(bisect(lambda y: chance(y) > wanted, 0 * high, high, 40), 2)
         upper = np.minimum(upper, family.ceiling(size))
         return np.maximum(lower - 1, 0) / size, upper / size
 
@@ -122,9 +120,7 @@ class WinsorisedSpread:
 
     def sides(self, observations: Observations, level: float) -> np.ndarray:
         if not self.extra_variance:
-            return sides(
-                *TrueLevels.alike(observations.family, self.centre).tails(observations), level
-            )
+            return funnel(observations, self.centre).flags(level)
         gap, variance = _steadied(observations, self.centre)
         beyond = np.abs(gap) >= ndtri((1 + level) / 2) * np.sqrt(variance + self.extra_variance)
         return np.sign(gap).astype(int) * beyond
@@ -292,9 +288,8 @@ def pooled_level(observations: Observations) -> float:
     precision-weighted mean."""
     level = own_estimates(observations, np.zeros(len(observations), int)).mean[0]
     if observations.censored.any():  # midpoints are only a first guess
-        level = bisect(
-            lambda at: observations.derivatives(at).score.sum() > 0, level - 20, level + 20, 50
-        )
+        derivatives = observations.derivatives
+        level = bisect(lambda at: derivatives(at).score.sum() > 0, level - 20, level + 20, 50)
     return float(observations.family.inverse_link(level))
 
 

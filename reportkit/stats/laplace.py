@@ -128,9 +128,8 @@ class Laplace:
         for _ in range(MAX_MODE_STEPS):
             self.rows = model.observations.derivatives(fixed + effects[model.unit])
             self.curvature = curvature = Curvature(model, self.rows.information, self.variances)
-            self.unit_scores, self.group_scores = curvature.solve(
-                model.by_unit(self.rows.score) + curvature.information * effects
-            )
+            totals = model.by_unit(self.rows.score) + curvature.information * effects
+            self.unit_scores, self.group_scores = curvature.solve(totals)
             self.effects: np.ndarray = curvature.combine(self.unit_scores, self.group_scores)
             self.last_step = self.effects - effects
             longest = np.abs(self.last_step).max()
@@ -153,10 +152,7 @@ class Laplace:
         correction = self.unit_scores - unit_term - model.by_unit(residual)
         unit_trace = np.sum(curvature.weight * (1 - curvature.weight * above))
         group_trace = curvature.group_information @ curvature.group_shrinkage
-        return np.append(
-            model.design @ residual + curvature.unit_design @ correction,
-            [
-                self.unit_scores @ (self.unit_scores / 2 - unit_term) - unit_trace / 2,
-                self.group_scores @ (self.group_scores / 2 - group_term) - group_trace / 2,
-            ],
-        )
+        of_coefficients = model.design @ residual + curvature.unit_design @ correction
+        of_units = self.unit_scores @ (self.unit_scores / 2 - unit_term) - unit_trace / 2
+        of_groups = self.group_scores @ (self.group_scores / 2 - group_term) - group_trace / 2
+        return np.append(of_coefficients, [of_units, of_groups])

@@ -27,9 +27,8 @@ def completions(observations: Observations, level: float | None = None) -> list[
     eta = np.full((COMPLETIONS, len(ranges)), level, float)
     if level is None:
         fit = fit_mixed(observations)
-        eta = rng.normal(
-            fit.coefficients[0] + fit.unit_modes[hidden], fit.unit_sds[hidden], eta.shape
-        )
+        modes = fit.coefficients[0] + fit.unit_modes
+        eta = rng.normal(modes[hidden], fit.unit_sds[hidden], eta.shape)
     slices = rng.permuted(np.indices(eta.shape)[0], axis=0)
     tables = []
     for levels, shares in zip(eta, (slices + 0.5) / COMPLETIONS, strict=True):

@@ -12,7 +12,7 @@ Critical values are of two kinds: one for each unit's own comparisons, and one f
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
@@ -44,8 +44,8 @@ class Counts:
     size: np.ndarray
     offset: np.ndarray
 
-    def __getitem__(self, index: object) -> "Counts":
-        return Counts(self.y[index], self.size[index], self.offset[index])  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Counts":
+        return Counts(self.y[index], self.size[index], self.offset[index])
 
 
 def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS) -> np.ndarray:

@@ -143,10 +143,8 @@ class RankTally:
 
     def summary(self, level: float, expected_rank: Floats | None = None) -> RankSummary:
         """Summarise the draws so far. A more exact `expected_rank` replaces the tallied one."""
-        overall = self._summarise(self._overall, level, expected_rank)
-        return replace(
-            overall, within=self._summarise(self._within, level) if self._within else None
-        )
+        within = self._summarise(self._within, level) if self._within else None
+        return replace(self._summarise(self._overall, level, expected_rank), within=within)
 
     def _summarise(
         self, histograms: "list[_Histogram]", level: float, expected_rank: Floats | None = None

@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtr
 from reportkit.stats.families import Observations
 from reportkit.stats.mixed import fit_mixed, standardise
 from reportkit.stats.own import SLOPE_PRIOR_SD
+from reportkit.stats.ranks import places
 
 UNITS_A_STEP, MOST_STEPS = 8, 12
 
@@ -71,8 +72,7 @@ def informed(sizes: np.ndarray, information: np.ndarray) -> np.ndarray:
 def normal_scores(values: np.ndarray) -> np.ndarray:
     """The normal quantile of each value's mid-rank (van der Waerden's scores)."""
     values = np.round(values / np.ptp(values), 9)  # so that rounding error splits no tie
-    below, up_to = (np.searchsorted(np.sort(values), values, side) for side in ("left", "right"))
-    return ndtri((below + up_to + 1) / 2 / (len(values) + 1))
+    return ndtri(np.mean(places(values), axis=0) / (len(values) + 1))
 
 
 def line_through(observations: Observations, values: np.ndarray, *others: np.ndarray) -> Trend:

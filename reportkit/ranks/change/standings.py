@@ -45,20 +45,18 @@ def rank_periods(
 ) -> Standings:
     """Return a ranking for each period, from the posterior that `posterior_of` gives."""
     models = {period: fit_model(panel.of(period)) for period in panel.periods}
-    later, priors = {}, {}
 
-    def table_of(period: str) -> pd.DataFrame:
-        ranking = rank_units(posterior_of(models[period]))
-        if isinstance(ranking.posterior, Calibrated):
-            priors[period] = ranking.posterior.prior
-        if period == panel.compared[1]:
-            later[period] = ranking
-        return ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking))
+    def rank(period: str) -> tuple[pd.DataFrame, Ranking | None, FittedPrior | None]:
+        ranking = rank_units(posterior := posterior_of(models[period]))
+        table = ranking.table.assign(**ranking.possible_ends, units_ranked=len(ranking))
+        prior = posterior.prior if isinstance(posterior, Calibrated) else None
+        return table, ranking if period == panel.compared[1] else None, prior
 
     with workers(THREADS) as pool:
-        table = pd.concat(pool.map(table_of, models), ignore_index=True)
-    in_order = {period: priors[period] for period in models if period in priors}
-    return Standings(panel, models, table, later[panel.compared[1]], in_order)
+        tables, kept, found = zip(*pool.map(rank, models), strict=True)
+    priors = {period: prior for period, prior in zip(models, found, strict=True) if prior}
+    later = kept[panel.periods.index(panel.compared[1])]
+    return Standings(panel, models, pd.concat(tables, ignore_index=True), later, priors)
 
 
 def roster(panel: Panel) -> pd.DataFrame:

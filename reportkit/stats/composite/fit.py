@@ -126,9 +126,8 @@ def fit_composite(
         evidence = gather(separate.sites, independent)
         learned = CovarianceDraws(evidence, (separate.covariances,), independent, sweeps=0)
     else:
-        size = informed(
-            log_sizes(measures, units, population), separate.sites.precision.sum(axis=1)
-        )
+        information = separate.sites.precision.sum(axis=1)
+        size = informed(log_sizes(measures, units, population), information)
         if shows_trend(weights, layout, separate, size):
             layout, separate = with_size(layout, separate, size)
             columns = size[:, None] if design is None else np.column_stack([design, size])

@@ -144,9 +144,8 @@ class Separate:
         """Return (units, parts) scores at no unit effect, and noise's share of each variance."""
         modes, (precision, potential) = self.modes, self.sites
         expected = layout.design @ modes.coefficients + modes.groups[layout.group]
-        return potential - precision * expected, 1 / (
-            1 + precision * np.diag(self.covariances.unit)
-        )
+        noise_share = 1 / (1 + precision * np.diag(self.covariances.unit))
+        return potential - precision * expected, noise_share
 
 
 def approximate(parts: Sequence[Part], mean: np.ndarray, sd: np.ndarray) -> Sites:

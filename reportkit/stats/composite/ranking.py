@@ -88,9 +88,9 @@ def rank_composite(
 
         def summarise(name: str) -> RankSummary:
             ranks = work.tallies[name].summary(level_for_ranks(level, fit.skew))
-            return (
-                scoring.spanning_own(name, ranks, nested[name], level) if fit.inflation else ranks
-            )
+            if not fit.inflation:
+                return ranks
+            return scoring.spanning_own(name, ranks, nested[name], level)
 
         summaries = pool.map(summarise, scoring.groups)
         values = _value_estimates(fit, means["values"], level)
@@ -100,9 +100,8 @@ def rank_composite(
     shared = _shared_sd(fit.layout.group, scores, means["with_group"])
     if work.kept:
         kept = np.concatenate([work.kept[number] for number in sorted(work.kept)], axis=1)
-        limits = pool_twins(
-            np.quantile(kept, [(1 - level) / 2, (1 + level) / 2], axis=1), fit.twins
-        )
+        limits = np.quantile(kept, [(1 - level) / 2, (1 + level) / 2], axis=1)
+        limits = pool_twins(limits, fit.twins)
         origin, unit = value_scale(fit.inputs)
         values = _around_mean(values, *(origin + unit * limits[:, :-1]))
         scores = _around_mean(scores, *limits[:, -1])
@@ -167,9 +166,8 @@ class _Scoring:
         domain = name.removeprefix("domain ") if name.startswith("domain ") else None
         own, groups = own_scores(self.fit, *mean_and_sd(moments), domain), self.groups[name]
         others = calibrated_posterior(own, fit_mixed(own)).draws
-        limits = own_rank_limits(
-            ConfidenceDistribution.mid_p(own), others, self.seed, level, groups
-        )
+        confidence = ConfidenceDistribution.mid_p(own)
+        limits = own_rank_limits(confidence, others, self.seed, level, groups)
         return spanning(_holding_its_rank(ranks), limits, groups, self.fit.twins, True)
 
 

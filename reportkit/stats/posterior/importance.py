@@ -53,9 +53,8 @@ def integrate(
         proposal = _Proposal(centre, _LOGISTIC_SCALE * root)
         proposals.append(proposal)
         fresh = proposal.place(len(points))
-        mixture = np.append(
-            mixture + proposal.density(points), sum(each.density(fresh) for each in proposals)
-        )
+        under_all = sum(each.density(fresh) for each in proposals)
+        mixture = np.append(mixture + proposal.density(points), under_all)
         points, target = np.vstack([points, fresh]), np.append(target, log_density(fresh))
         log_weights = target - np.log(mixture / rounds)
         heaviest = log_weights.max()

@@ -49,10 +49,8 @@ def _two_groups(share: np.ndarray, gap: np.ndarray, ratio: np.ndarray) -> tuple:
     """Two normals: the upper one's share, the variance between them, and their SDs' ratio."""
     upper, between = (expit(np.clip(v, -12, 12)) for v in (1.2 * share, 0.8 + 1.5 * gap))
     lower, ratio = 1 - upper, np.exp(0.5 * ratio)
-    gap, first = (
-        np.sqrt(between / (upper * lower)),
-        np.sqrt((1 - between) / (lower + upper * ratio**2)),
-    )
+    gap = np.sqrt(between / (upper * lower))
+    first = np.sqrt((1 - between) / (lower + upper * ratio**2))
     second = first * ratio
     return upper * gap / first, 1 / first, 0, 1, upper, -lower * gap / second, 1 / second
 
@@ -196,9 +194,8 @@ class _Model:
     def masses(self, points: np.ndarray) -> np.ndarray:
         """Return the (points, bins) chance of each bin, by the common formula."""
         centre, sd, outliers = (values[:, None] for values in self.unpack(points))
-        shift, stretch, skew, tail, second, shift2, stretch2, reach = self.terms(points).T[
-            ..., None
-        ]
+        terms = self.terms(points).T[..., None]
+        shift, stretch, skew, tail, second, shift2, stretch2, reach = terms
         distance = self.grid.edges[1:-1] - centre
         cdf = ndtr(np.sinh((np.arcsinh(shift + stretch * distance / sd) - skew) / tail))
         cdf += second * (ndtr(shift2 + stretch2 * distance / sd) - cdf)

@@ -44,9 +44,11 @@ class Levels(Protocol):
 
     def interval(self, level: float) -> np.ndarray:
         """(2, units): the limits that a report gives for each level."""
+        return self.quantiles([(1 - level) / 2, (1 + level) / 2])
 
     def expected_ranks(self) -> np.ndarray | None:
         """With the highest level first, and free of Monte Carlo error; None if draws are needed."""
+        return None
 
     def draws(self, count: int, seed: int) -> Iterator[np.ndarray]:
         """Joint draws, in (draws, units) chunks of varying length that the caller may change."""
@@ -107,7 +109,7 @@ def summarise_posterior(
 
 
 @dataclass(frozen=True, eq=False)
-class NormalPosterior:
+class NormalPosterior(Levels):
     """Normal levels, independent but for any loading on shared coefficients.
 
     Given own estimates, it is each unit alone with no shrinkage (Marshall and Spiegelhalter, 1998).
@@ -125,9 +127,6 @@ class NormalPosterior:
 
     def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
         return self.mean + ndtri(np.asarray(probabilities))[:, None] * self.sd
-
-    def interval(self, level: float) -> np.ndarray:
-        return self.quantiles([(1 - level) / 2, (1 + level) / 2])
 
     def expected_ranks(self) -> np.ndarray | None:
         if self.levels.loading is not None:
