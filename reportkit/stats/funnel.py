@@ -56,8 +56,8 @@ class TrueLevels:
         family, size = observations.family, observations.size
         eta, (least, most) = self.centre + offset_of(observations), count_range(observations)
         if not family.is_count:
-            z = (least - eta) / np.sqrt(size + self.sd**2)
-            return ndtr(-z), ndtr(z)
+            size = size + self.sd**2
+            return family.at_least(least, size, eta), family.at_most(least, size, eta)
         above = self._at_least(family, least, size, eta)
         if not self.sd:
             return above, family.at_most(most, size, family.inverse_link(eta))

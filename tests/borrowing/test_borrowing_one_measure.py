@@ -62,7 +62,7 @@ def test_an_outlier_among_equal_units_is_kept_and_the_rest_are_not_ranked():
     row = ranking.table.iloc[7]
     assert row["rank_low"] == 200 and row["estimate_low"] < 0.55 < row["estimate_high"]
     assert ranking.model.support == "none" and ranking.model.standouts.tolist() == [7]
-    assert ranking.posterior.levels.abrupt[7] > 0.9
+    assert ranking.posterior.levels.sweeps.abrupt[:, 7].mean() > 0.9
 
 
 def test_a_trend_with_size_is_kept():
@@ -83,7 +83,7 @@ def test_time_is_real_time_and_no_case_counts_twice():
     labels = dict(
         zip(range(2015, 2019), ["2001-2003", "2013-2015", "2015-2017", "2016-2018"], strict=True)
     )
-    loan = rank(frame.assign(year=frame["year"].map(labels))).posterior.loan
+    loan = rank(frame.assign(year=frame["year"].map(labels))).posterior.borrowing.loans[0]
     assert {name: period.age / 12 for name, period in loan.periods.items()} == {
         "2001-2003": 15,
         "2013-2015": 3,
