@@ -45,7 +45,8 @@ def check_risk_model(evidence: Likelihood) -> RiskModel | None:
         return None
     people, is_given = people_of(evidence), bool(evidence.settings.risk)
     withheld = evidence.source.measures[0].rows["withheld"].to_numpy()
-    people = people.take(~withheld[people.unit]).fully_known
+    design, kept = people.design, ~withheld[people.unit] & ~people.has_gap
+    people = replace(people, design=design[:, :1]).take(kept)  # the design is too large to copy
     unit, size = pd.factorize(people.unit, sort=True)[0], people.trials
     data = Observations(BINOMIAL, people.events, size)
     telling = min(people.events.sum(), (size - people.events).sum())
@@ -56,7 +57,8 @@ def check_risk_model(evidence: Likelihood) -> RiskModel | None:
         return None
     scores = people.design[:, 0]
     if not is_given:
-        scores = held_out_scores(data, unit, people.design, evidence.adjustment.slopes.values)
+        slopes = evidence.adjustment.slopes.values
+        scores = held_out_scores(data, unit, design, np.flatnonzero(kept), slopes)
         scores += levels_of(shifted(data, scores), 0 * unit)[0]
     if not np.ptp(scores):
         return None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportkit.stats.families import Observations, expit
+from reportkit.stats.families import Array, Observations, expit
 from reportkit.stats.mixed import typical_contrasts
 from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
 from reportkit.stats.tally import CELLS_IN_CACHE, runs
@@ -178,22 +178,27 @@ def design_effects(
 
 
 def held_out_scores(
-    observations: Observations, unit: np.ndarray, design: np.ndarray, slopes: np.ndarray
-) -> np.ndarray:
+    data: Observations, unit: Array, design: Array, rows: Array, slopes: Array
+) -> Array:
     """Return each row's score from slopes fitted without its tenth of the units.
 
-    Each refit is one Newton step from `slopes`, which is exact for normal data.
+    `rows` are the data's in `design`. Each refit is one Newton step from `slopes`, which is exact
+    for normal data.
     """
-    adjusted, fold = shifted(observations, design @ slopes), unit % FOLDS
-    score, weight, _ = adjusted.derivatives(levels_of(adjusted, unit)[0][unit])
-    means, (centre, contrast) = unit_means(design, weight, unit), typical_contrasts(design)
-    parts = [np.flatnonzero(fold == k) for k in range(min(FOLDS, unit.max() + 1))]
-    sums = [within_sums(design[r], means, unit[r], score[r], weight[r]) for r in parts]
-    prior = np.diag(contrast / (WEAK_PRIOR_SD * observations.link_scale)) ** 2
+
+    def sums_in(fold: Array) -> tuple[Array, Array]:
+        mix, own = design[rows[fold]], unit[fold] // FOLDS
+        adjusted = shifted(data.take(fold), mix @ slopes)
+        score, weight, _ = adjusted.derivatives(levels_of(adjusted, own)[0][own])
+        return within_sums(mix, unit_means(mix, weight, own), own, score, weight)
+
+    folds = [np.flatnonzero(unit % FOLDS == k) for k in range(min(FOLDS, unit.max() + 1))]
+    sums, (centre, contrast) = list(map(sums_in, folds)), typical_contrasts(design, rows)
+    prior = np.diag(contrast / (WEAK_PRIOR_SD * data.link_scale)) ** 2
     whole, scores = prior + sum(information for _, information in sums), np.zeros(len(unit))
-    for rows, (gradient, information) in zip(parts, sums, strict=True):
+    for fold, (gradient, information) in zip(folds, sums, strict=True):
         refitted = slopes - np.linalg.solve(whole - information, gradient)
-        scores[rows] = design[rows] @ refitted - centre @ refitted
+        scores[fold] = design[rows[fold]] @ refitted - centre @ refitted
     return scores
 
 

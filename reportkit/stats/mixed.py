@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportkit.stats.families import Observations
+from reportkit.stats.families import Array, Observations
 from reportkit.stats.laplace import Laplace, Nested
 
 # Both in link scales. They bind only where the data have no finite answer: collinear covariates,
@@ -70,11 +70,16 @@ def is_nested(group: np.ndarray) -> bool:
     return 1 < len(np.unique(group)) < len(group)
 
 
-def typical_contrasts(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's centre and typical contrast: 1 for a dummy, 2.5 SDs if it is normal."""
-    first, parts = design[:1].sum(axis=0), np.array_split(design, len(design) // 2048 + 1)
-    centre = first + sum((part - first).sum(axis=0) for part in parts) / max(len(design), 1)
-    gaps = (np.abs(part - centre) for part in parts)
+def typical_contrasts(design: Array, rows: Array | None = None) -> tuple[Array, Array]:
+    """Return each column's centre and typical contrast: 1 for a dummy, 2.5 SDs if it is normal.
+
+    They are those of any `rows`, which are read a few at a time, since a design can be huge.
+    """
+    rows = np.arange(len(design)) if rows is None else rows
+    first, parts = design[rows[:1]].sum(axis=0), np.array_split(rows, len(rows) // 2048 + 1)
+    offsets = ((design[part] - first).sum(axis=0) for part in parts)
+    centre = first + sum(offsets) / max(len(rows), 1)
+    gaps = (np.abs(design[part] - centre) for part in parts)
     total, squares = np.sum([[g.sum(axis=0), np.einsum("ij,ij->j", g, g)] for g in gaps], axis=0)
     return centre, np.divide(2 * squares, total, out=np.ones(len(total)), where=total > 0)
 
