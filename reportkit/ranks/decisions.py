@@ -1,7 +1,7 @@
 """What a ranking lets one decide: tiers, picks at either end, and what more data would do."""
 
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from math import ceil, comb
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,10 +21,15 @@ Side = Literal["top", "bottom"]
 _SUREST = 1 - 1e-9  # a reliability of 0 or 1 has no odds
 
 
-class Cuts(NamedTuple):
-    tier: np.ndarray  # (blocks,), from 1
-    separated: int  # pairs of units in different tiers
-    wrong: float  # how many of those are expected to be in the wrong order
+@dataclass(frozen=True, eq=False)
+class Tiers:
+    tier: np.ndarray  # of each unit, or block of units: 1 is best
+    separated: float  # the share of all pairs that are in different tiers
+    wrong: float  # the share of those that are expected to be in the wrong order
+
+    @property
+    def count(self) -> int:
+        return int(self.tier.max())
 
 
 def blocks_of(expected_rank: np.ndarray) -> np.ndarray:
@@ -50,11 +55,10 @@ def worse_by_distribution(distributions: np.ndarray) -> np.ndarray:
     return distributions @ (distributions.cumsum(axis=1) - distributions / 2).T
 
 
-def cut_into_tiers(sizes: np.ndarray, worse: np.ndarray, most_wrong: float) -> Cuts:
+def cut_into_tiers(sizes: np.ndarray, worse: np.ndarray, most_wrong: float) -> Tiers:
     """Return the runs of blocks that separate the most pairs (after Kline, Rose and Walters).
 
     The expected share of separated pairs that are in the wrong order is at most `most_wrong`.
-
     `sizes` (blocks,) counts units, and `worse` is as from `worse_by_distribution`.
     """
     worse, pairs = np.triu(worse, 1), np.triu(np.outer(sizes, sizes), 1)
@@ -64,7 +68,8 @@ def cut_into_tiers(sizes: np.ndarray, worse: np.ndarray, most_wrong: float) -> C
     while tier[-1] > MOST_TIERS and sizes.sum() > LONG_TABLE:
         tier, price = _cheapest(cost + price, excused), price + max(1, price // 2)
     apart = tier[:, None] < tier
-    return Cuts(tier, int(pairs[apart].sum()), float(worse[apart].sum()))
+    separated, every_pair = int(pairs[apart].sum()), comb(int(sizes.sum()), 2)
+    return Tiers(tier, separated / every_pair, float(worse[apart].sum()) / max(separated, 1))
 
 
 def _within_runs(by_pair: np.ndarray) -> np.ndarray:
@@ -94,17 +99,6 @@ def _cheapest(cost: np.ndarray, excused: np.ndarray) -> np.ndarray:
     return opens.cumsum()
 
 
-@dataclass(frozen=True, eq=False)
-class Tiers:
-    tier: np.ndarray  # (units,): 1 is best
-    separated: float  # the share of all pairs that are in different tiers
-    wrong: float  # the share of those that are expected to be in the wrong order
-
-    @property
-    def count(self) -> int:
-        return int(self.tier.max())
-
-
 @one_thread()
 def find_tiers(
     ranks: RankSummary, worse: np.ndarray | None, level: float, only: np.ndarray | None = None
@@ -121,9 +115,8 @@ def find_tiers(
     else:
         members = np.eye(block.max() + 1)[block]
         by_block = members.T @ worse @ members
-    cuts = cut_into_tiers(np.bincount(block), by_block, 1 - level)
-    pairs = len(block) * (len(block) - 1) / 2
-    return Tiers(cuts.tier[block], cuts.separated / pairs, cuts.wrong / max(cuts.separated, 1))
+    tiers = cut_into_tiers(np.bincount(block), by_block, 1 - level)
+    return replace(tiers, tier=tiers.tier[block])
 
 
 def _standouts_alone(expected_rank: np.ndarray, standouts: np.ndarray) -> np.ndarray:

@@ -12,13 +12,13 @@ Critical values are of two kinds: one for each unit's own comparisons, and one f
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
 from reportkit.errors import InputError
-from reportkit.stats.families import BINOMIAL, POISSON, Family, Limits, Observations
+from reportkit.stats.families import BINOMIAL, POISSON, Limits, Observations
 from reportkit.stats.own import count_range, offset_of
 from reportkit.stats.ranks import identical_units
 from reportkit.stats.tally import CELLS_IN_CACHE, runs
@@ -36,25 +36,14 @@ Sets = tuple[Limits, Limits]  # marginal and simultaneous
 _CROWDING = 0.1  # in standard errors
 
 
-@dataclass(frozen=True, eq=False)
-class Counts:
-    """One side of a set of comparisons. The arrays of the two sides must broadcast."""
-
-    y: np.ndarray
-    size: np.ndarray
-    offset: np.ndarray
-
-    def __getitem__(self, index: Any) -> "Counts":
-        return Counts(self.y[index], self.size[index], self.offset[index])
-
-
-def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS) -> np.ndarray:
+def conditional_p(high: Observations, low: Observations, terms: int = _TERMS) -> np.ndarray:
     """The one-sided p-value that `high` has the higher level, given the pair's total count.
 
     This is Fisher's test for proportions and the binomial test for rates. The tail is summed for
     `terms` terms and the rest is bounded above, so any number of terms gives a valid test.
+    The arrays of the two sides must broadcast.
     """
-    odds = np.exp(high.offset - low.offset)
+    family, odds = high.family, np.exp(offset_of(high) - offset_of(low))
     if family is POISSON:
         odds = odds * high.size / low.size
         total = high.y + low.y
@@ -83,7 +72,7 @@ def conditional_p(family: Family, high: Counts, low: Counts, terms: int = _TERMS
     return np.where(first_ratio < 1, np.minimum(tail, 1), 1)
 
 
-def _tilt(high: Counts, low: Counts, odds: np.ndarray) -> np.ndarray:
+def _tilt(high: Observations, low: Observations, odds: np.ndarray) -> np.ndarray:
     """The rest of the log chance when the two sides' odds differ by a known factor.
 
     Take the two rates with those odds under which the total is the expected one. The total is
@@ -228,7 +217,7 @@ def _errors(variance: np.ndarray, draws: int, seed: int) -> np.ndarray:
 def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     """Minus the log p-value that i's level is above k's, wherever that could matter."""
     units, offset = len(counts), offset_of(counts)
-    least, most = (Counts(y, counts.size, offset) for y in count_range(counts))
+    least, most = (Observations(counts.family, y, counts.size, offset) for y in count_range(counts))
     with np.errstate(divide="ignore"):
         floor, ceiling = (counts.family.link(c.y / c.size) - offset for c in (least, most))
     order = np.argsort(ceiling, kind="stable")
@@ -238,9 +227,9 @@ def _count_evidence(counts: Observations, level: float) -> np.ndarray:
     for rows in runs(units, units, CELLS_IN_CACHE):
         high = order[rows]
         low = order[: np.searchsorted(ceiling[order], floor[high].max())]
-        p = conditional_p(counts.family, least[high, None], most[low], terms=0)
+        p = conditional_p(least.take(high[:, None]), most.take(low), terms=0)
         i, k = np.nonzero((p > strictest) & (p < 3 * loosest))
-        p[i, k] = conditional_p(counts.family, least[high[i]], most[low[k]])
+        p[i, k] = conditional_p(least.take(high[i]), most.take(low[k]))
         evidence[np.ix_(high, low)] = -np.log(p + 1e-300) * (floor[high, None] > ceiling[low])
     return evidence
 

@@ -7,9 +7,9 @@ from scipy.special import expit
 from reportkit.errors import InputError
 from reportkit.stats import rank_sets
 from reportkit.stats.case_mix import within_slopes
-from reportkit.stats.families import FAMILIES, Observations
+from reportkit.stats.families import Observations
 from reportkit.stats.own import effective_counts, shifted
-from reportkit.stats.rank_sets import Counts, conditional_p, count_rank_sets, normal_rank_sets
+from reportkit.stats.rank_sets import conditional_p, count_rank_sets, normal_rank_sets
 
 LIMITS = ("marginal_low", "marginal_high", "simultaneous_low", "simultaneous_high")
 
@@ -134,8 +134,8 @@ def test_p_values_are_scipys_or_just_above(kind):
         log += stats.binom.logpmf(total - counts, size[1], 0.5)
         chance = np.exp(log - log.max(axis=0))
         exact = np.sum(chance * (counts >= y[0]), axis=0) / chance.sum(axis=0)
-    sides = [Counts(y[k] * 1.0, size[k] * 1.0, offset[k]) for k in (0, 1)]
-    ours, rough = (conditional_p(FAMILIES[kind.split()[0]], *sides, terms) for terms in (24, 0))
+    sides = [Observations(kind.split()[0], y[k], size[k], offset[k]) for k in (0, 1)]
+    ours, rough = (conditional_p(*sides, terms) for terms in (24, 0))
     matters = (exact < 0.05) & (exact > 1e-12)
     assert matters.sum() > 200 and (np.minimum(ours, rough) >= exact * (1 - 1e-6)).all()
     assert (ours[matters] / exact[matters]).max() < (1.25 if "offsets" in kind else 1.001)

@@ -24,8 +24,8 @@ def test_no_other_cuts_separate_more_pairs(seed):
     masks = (tier[:, None] < tier for tier in every)
     best = max(pairs[m].sum() for m in masks if worse[m].sum() <= limit * pairs[m].sum())
     found = cut_into_tiers(sizes, worse, limit)
-    assert found.separated == best
-    assert found.wrong <= limit * best + 1e-9
+    assert found.separated == best / (sizes.sum() * (sizes.sum() - 1) / 2)
+    assert found.wrong <= limit + 1e-9 / max(best, 1)
 
 
 def test_equal_units_make_one_tier_and_clear_ones_their_own():
@@ -38,7 +38,7 @@ def test_a_long_precise_table_gets_few_tiers_that_separate_most_pairs():
     sizes = np.full(100, 30)
     found = cut_into_tiers(sizes, 900 * np.tri(100), 0.05)
     assert MOST_TIERS / 2 < found.tier.max() <= MOST_TIERS
-    assert found.separated > 0.92 * 3000 * 2999 / 2
+    assert found.separated > 0.92
 
 
 def test_a_long_table_can_be_cut_at_a_gap_or_beside_one_outlier_but_not_in_a_tie():

@@ -210,7 +210,7 @@ class RankChange:
     def results(self) -> dict[str, Any]:
         """The usual keys describe the later period's league table."""
         luck = self.luck
-        return self.standings.results | {
+        return self.standings.later.results | {
             "periods": len(self.panel.periods),
             "earlier": self.panel.compared[0],
             "later": self.panel.compared[1],

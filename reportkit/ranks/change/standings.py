@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,10 +30,6 @@ class Standings:
     table: pd.DataFrame  # `ranks.csv`
     later: Ranking  # of the later period compared; the others' draws are not kept
     priors: dict[str, FittedPrior]  # of the periods that the calibrated model ranked
-
-    @property
-    def results(self) -> dict[str, Any]:
-        return self.later.results
 
     def of(self, period: str) -> pd.DataFrame:
         return self.table[self.table["period"] == period].reset_index(drop=True)
