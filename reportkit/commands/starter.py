@@ -19,8 +19,8 @@ def starter(target: str) -> str:
     built = build(
         make_job(template, values | dict.fromkeys(("text", "omit", "include")), "html"), quiet=True
     )
-    notebook = dict(built.notebook, metadata={})  # its parameters cell may have set text or omit
-    return starter_for(Contents.read(notebook), template.name)
+    built.notebook["metadata"].clear()  # its parameters cell may have set text or omit
+    return starter_for(Contents.read(built.notebook), template.name)
 
 
 def starter_for(contents: Contents, template: str) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from reportkit.papers import uk_ivf
+from reportkit.papers import uk_appendix
 from reportkit.papers.claims import compare
 
 
@@ -100,4 +100,4 @@ def test_the_uk_paper(command, watched, shared, tmp_path):
 
 def test_the_appendix_matrix():
     expected = [[73.8, 23.6, 2.6], [17.1, 55.4, 27.5], [9.1, 21.0, 69.8]]
-    assert np.abs(uk_ivf.appendix_chances(seed=1).to_numpy() - expected).max() < 0.5
+    assert np.abs(uk_appendix.chances(seed=1).to_numpy() - expected).max() < 0.5

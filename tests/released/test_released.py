@@ -49,3 +49,15 @@ def test_a_folder_is_read_whole_and_exported_again(tmp_path):
     cards = compose(Contents.read(notebook), "publish", interactive=True).cards
     profiles = {cell for table in cards.tables for cell in table.columns[0].cells}
     assert len(cards.units) == 5 and any("Sores" in cell for cell in profiles)
+
+
+def test_the_notebook_of_a_reproduction_runs_again(blocks_of, tmp_path):
+    notebook, checks = (
+        nbformat.read(HERE / "templates" / f"{name}.ipynb", 4)
+        for name in ("expected-rank", "dutch-ivf")
+    )
+    notebook.cells += checks.cells
+    nbformat.write(notebook, tmp_path / "kept.ipynb")
+    blocks = blocks_of(tmp_path / "kept", draw=False, draws=300, method="published")
+    claims = next(block.columns for block in blocks if getattr(block, "name", "") == "claims")
+    assert {"reproduced", "erratum"} <= set(claims["verdict"])
