@@ -233,10 +233,13 @@ def _finish(found: Found, sheet: Sheet, settings: Parameters, columns: dict[str,
     called = each["name"] if "name" in columns else None
     counties = not settings.shapes and are_county_codes(each["unit"], called, columns["unit"])
     unranked = table.unranked.reindex(columns=["unit", "name", "reason"])
+    unranked = unranked[~unranked["unit"].isin(each["unit"])]
+    # A map shades those too. They go first, so that a ranked namesake keeps its outline.
+    mapped = pd.concat([unranked.drop_duplicates("unit"), each]) if len(unranked) else each
     return replace(
         table,
-        focus=find_focus(settings, table.units, unranked[~unranked["unit"].isin(each["unit"])]),
-        outlines=find_outlines(settings.shapes, each, counties),
+        focus=find_focus(settings, table.units, unranked),
+        outlines=find_outlines(settings.shapes, mapped, counties),
     )
 
 

@@ -60,6 +60,13 @@ def shown(areas):
     return ranking, [*maps.tier_map(ranking), status, tables.league(ranking), *downloads(ranking)]
 
 
+def test_a_unit_with_too_few_cases_keeps_its_outline(areas):
+    ranking = rank(areas[0], **areas[1], min_cases=30)
+    figure, note = maps.status_map(apply_policy(ranking.flags()))
+    assert "A10" in figure.areas.units and "A10" not in note.paragraphs[0]
+    assert "A10" in maps.tier_map(ranking)[0].areas.others
+
+
 def test_a_map_is_cropped_to_the_data_and_shows_tiers_and_doubt(shown):
     ranking, (figure, note, *_) = shown
     areas, table = figure.areas, ranking.table.set_index("unit")

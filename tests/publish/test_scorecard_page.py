@@ -148,7 +148,8 @@ def test_an_open_card_s_area_stays_on_the_map_of_another_indicator(visit, made):
     button.click()
     wait_until_clear(page, "E06000063")
     page.get_by_label("Choose an indicator").select_option(label=INDICATORS[2])
-    expect(button).to_be_hidden()
+    button.click()  # it is drawn empty there, since the maps share one extent
+    wait_until_clear(page, "E06000063")
     expect(page.locator(".card tbody tr")).to_have_count(6)
     expect(page.locator(".card tr", has_text="readmissions")).to_contain_text("no figure")
 
