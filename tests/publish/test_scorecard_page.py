@@ -69,7 +69,7 @@ def framed(browser, made, tmp_path):
 
 
 def wait_until_clear(page, unit):
-    area = page.locator(f"{MAP} [data-unit={unit}]").element_handle()
+    area = page.locator(f"{MAP} :is([data-unit={unit}], [data-other={unit}])").element_handle()
     page.wait_for_function(IS_CLEAR, arg=area)
 
 
