@@ -209,16 +209,18 @@ def release(scratch: Path) -> Iterator[Row]:
     compile_dir(TEMPLATES.parent / "reportkit", quiet=1)
     table = SHARED / "data" / "providers" / "cms_30day_mortality.csv"
     options = [word for pair in HOSPITALS.items() for word in ("-p", *pair)]
-    for work, arguments, repeats, most in (
-        ("The Dutch report", lambda: ["expected-rank"], 3, 0.8),
-        ("4,233 hospitals", lambda: ["rank-intervals", table, *options], 1, 0.75),
-        ("The 2010 county workbook", lambda: ["quartile-certainty", WORKBOOK], 1, 0.75),
-        ("100 simulated sheets", lambda: [_hospitals(scratch), "--each", "hospital"], 1, 0.75),
-        ("Six measures of US hospitals", lambda: [_us_hospitals(scratch)], 1, 0.5),
-        ("A million simulated patients, 25 terms", lambda: [_patients(scratch)], 1, 0.5),
+    for work, arguments, most in (
+        ("The Dutch report", lambda: ["expected-rank"], 0.8),
+        ("4,233 hospitals", lambda: ["rank-intervals", table, *options], 0.75),
+        ("The 2010 county workbook", lambda: ["quartile-certainty", WORKBOOK], 0.75),
+        ("100 simulated sheets", lambda: [_hospitals(scratch), "--each", "hospital"], 0.75),
+        ("Six measures of US hospitals", lambda: [_us_hospitals(scratch)], 0.5),
+        ("A million simulated patients, 25 terms", lambda: [_patients(scratch)], 0.5),
     ):
         given = arguments()
-        ours, theirs = (report(*given, repeats=repeats, python=p) for p in (sys.executable, old))
+        # In turn, so that a slow spell of the machine falls on both.
+        pairs = [[report(*given, python=p) for p in (sys.executable, old)] for _ in range(3)]
+        ours, theirs = map(min, zip(*pairs, strict=True))
         yield row(work, ours, "Release 0.2.0", theirs, most)
 
 

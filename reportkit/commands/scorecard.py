@@ -20,7 +20,7 @@ def scorecard(data: pd.DataFrame | str | PathLike[str], **parameters: Any) -> st
         **parameters: Those of `scorecard`, as docs/parameters.md lists them.
 
     Returns:
-        The `table` of ranks, with `outliers` and `results`.
+        The `table` of ranks, with `grid`, `outliers`, `unranked` and `results`.
     """
     tables = steps.read_indicators(*settings_for(SCORECARD, data, parameters))
     rankings = tables.each(_rank, threads=2)

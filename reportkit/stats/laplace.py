@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from reportkit.stats.families import Observations
+from reportkit.stats.tally import sum_by
 
 MAX_MODE_STEPS = 200
 MODE_TOLERANCE = 1e-7
@@ -31,13 +32,6 @@ class Nested:
     def by_group(self, values: np.ndarray) -> np.ndarray:
         """Add up (..., units) into (..., groups)."""
         return sum_by(self.group, values, 0)
-
-
-def sum_by(labels: np.ndarray, values: np.ndarray, length: int) -> np.ndarray:
-    """Add up the last axis of `values` by label, into at least `length` totals."""
-    if values.ndim == 1:
-        return np.bincount(labels, values, length)
-    return np.array([sum_by(labels, row, length) for row in values])
 
 
 class Curvature:

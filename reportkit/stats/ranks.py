@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reportkit.stats.laplace import sum_by
-from reportkit.stats.tally import runs, tally_all
+from reportkit.stats.tally import runs, sum_by, tally_all
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy.special import ndtri
 
 from reportkit.stats.threads import one_thread
 from reportkit.workers import workers
@@ -45,6 +44,8 @@ def stratified_normals(rng: np.random.Generator, rows: int, draws: int) -> np.nd
     Away from the tails, a slice's quantile is smooth in the row's offset. So it is interpolated
     from Chebyshev nodes, by one matrix product, which is several times as quick as `ndtri`.
     """
+    from scipy.special import ndtri  # a sheet needs no SciPy
+
     offsets, slices = _offsets(rng, rows), np.arange(draws)
     normals = chebyshev.chebvander(2 * offsets[:, 0] - 1, _DEGREE) @ _quantile_series(draws)
     tails = (slices < _TAIL_SLICES) | (slices >= draws - _TAIL_SLICES)
@@ -54,6 +55,8 @@ def stratified_normals(rng: np.random.Generator, rows: int, draws: int) -> np.nd
 
 @lru_cache(maxsize=4)
 def _quantile_series(draws: int) -> np.ndarray:
+    from scipy.special import ndtri
+
     nodes = chebyshev.chebpts1(_DEGREE + 1)
     shares = (np.arange(draws) + (nodes[:, None] + 1) / 2) / draws
     return chebyshev.chebfit(nodes, ndtri(shares), _DEGREE)
@@ -78,3 +81,10 @@ def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
     """Return contiguous pieces of a (draws, units) block."""
     for rows in runs(len(block), block.shape[1], fewest=8):
         yield np.ascontiguousarray(block[rows])
+
+
+def sum_by(labels: np.ndarray, values: np.ndarray, length: int) -> np.ndarray:
+    """Add up the last axis of `values` by label, into at least `length` totals."""
+    if values.ndim == 1:
+        return np.bincount(labels, values, length)
+    return np.array([sum_by(labels, row, length) for row in values])
