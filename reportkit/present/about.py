@@ -94,6 +94,7 @@ def common_line(card: Scorecard) -> str:
     return lines.pop() if len(lines) == 1 else text.say("scorecard.mixed-lines")
 
 
+@cached_with_subject  # the maps and the sheets both ask, and it may read a file
 def outlines_of(report: Report) -> Outlines | None:
     """Return those of all its units, of which any one indicator may lack some."""
     if not isinstance(report, Scorecard):
