@@ -30,7 +30,6 @@ KINGS, SOUTHMEAD = "King’s College Hospital", "Southmead General"
 BOURNE, NEWHAM = "Bourne Hall Clinic", "Newham General"
 
 
-# The appendix has three fictional clinics.
 def _from_the_bottom(ranking: Ranking) -> pd.DataFrame:
     table, last = ranking.table, len(ranking.table) + 1
     return table.assign(

@@ -18,7 +18,7 @@ from matplotlib.axes import Axes
 from reportkit.blocks import Figure
 from reportkit.present.figure import INK, NARROW, ORANGE, WIDTH, canvas, finish, styled
 from reportkit.present.figures.bulk import WHOLE, Bulk
-from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, draw_funnel
+from reportkit.present.figures.marks import MOST_AS_VECTORS, by_status, draw_funnel, worded
 from reportkit.release.model import Dot, Measure, Release, Result
 from reportkit.release.terms import Terms
 from reportkit.text.words import shortened
@@ -89,7 +89,7 @@ def _charts(
             line=sheet.line,
             absent=sum(not rows for rows in own.values()),
         )
-        changes = dict(zip(Figure.worded, words, strict=True)) | {
+        changes = worded(words) | {
             "name": f"{kind.name}-{start // most + 1}" if len(measures) > most else kind.name,
             "image": _marked(wide, kind, own.values()),
             "narrow": _marked(narrow, kind, own.values()),

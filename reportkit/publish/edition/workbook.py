@@ -37,11 +37,9 @@ class _ByColumn(Worksheet):
                 return f'<c r="{letter}{row}" s="{text}" t="s"><v>{index}</v></c>'
             if isinstance(value, bool):
                 return f'<c r="{letter}{row}" t="b"><v>{value:d}</v></c>'
-            return (
-                ""
-                if value is None
-                else f'<c r="{letter}{row}" s="{number}"><v>{value:.16G}</v></c>'
-            )
+            if value is None:
+                return ""
+            return f'<c r="{letter}{row}" s="{number}"><v>{value:.16G}</v></c>'
 
         self.cells.append(list(map(cell, range(2, _MOST_ROWS + 2), values)))
         self.dim_rowmax = len(self.cells[-1])
