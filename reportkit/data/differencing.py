@@ -7,7 +7,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import null_space, orth
 
 from reportkit.data.table import UnitTable
 
@@ -91,6 +90,8 @@ def isolates(sets: np.ndarray, people: np.ndarray, most: int) -> bool:
     of such people add up to at least 1, so one has 1 / `most` or more. The search deletes each
     candidate in turn, and stops when a deletion would lower the matrix's rank.
     """
+    from scipy.linalg import null_space, orth  # slow to load, and few reports need it
+
     few = people <= most
     free = null_space(sets[~few]) if not few.all() else np.eye(sets.shape[1])
     combinations = sets[few] @ free  # those that cancel in every larger cell
