@@ -1,5 +1,6 @@
 """What each unit's own data say of one measure: its figure, its level, its likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -16,6 +17,7 @@ from reportkit.stats.case_mix import Slopes, deflated
 from reportkit.stats.families import Family, Observations
 from reportkit.stats.funnel import pooled_level
 from reportkit.stats.own import (
+    Design,
     OwnEstimates,
     columns_of,
     count_range,
@@ -37,7 +39,7 @@ class Rows(NamedTuple):
 
     observations: Observations
     unit: np.ndarray | None = None
-    design: np.ndarray | None = None
+    design: Design | None = None
 
     def __repr__(self) -> str:
         return "<Rows>"
@@ -47,7 +49,8 @@ class Rows(NamedTuple):
 class CaseMix:
     terms: tuple[str, ...]
     slopes: Slopes
-    reportable: np.ndarray  # whether each term splits people into parts with no small count
+    # Whether each term splits people into parts with no small count. Only a printed table asks.
+    reportable: Callable[[], np.ndarray]
 
 
 class Settled(NamedTuple):

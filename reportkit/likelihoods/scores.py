@@ -1,7 +1,7 @@
 """People's scores, as each unit's mean: normal, with a variance learnt from the scores."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -214,7 +214,7 @@ def weigh_scores(table: UnitTable) -> MeanScores:
     data, adjustment = Rows(Observations(NORMAL, level, variance)), None
     if people.terms:
         data = Rows(Observations(NORMAL, level + mix, variance, mix), np.arange(len(size)), design)
-        adjustment = CaseMix(people.terms, slopes, np.ones(len(people.terms), bool))
+        adjustment = CaseMix(people.terms, slopes, partial(np.ones, len(people.terms), bool))
     rows = rows.assign(mix=mix, sd=own**0.5, freedom=freedom, slope=slope)
     public = replace(table, measures=(replace(measure, rows=rows, people=None),))
     usual_fields = public, data, scale, adjustment, effect, correlation, table

@@ -10,7 +10,7 @@ from reportkit.data.table import MeasureTable, UnitTable
 from reportkit.errors import Unrankable
 from reportkit.likelihoods import counts, estimates, standardised
 from reportkit.likelihoods.case_mix import adjust, design_effect_of
-from reportkit.likelihoods.likelihood import Likelihood, Rows
+from reportkit.likelihoods.likelihood import CaseMix, Likelihood, Rows
 from reportkit.likelihoods.scale import Scale
 from reportkit.likelihoods.scores import weigh_scores
 from reportkit.likelihoods.withheld import (
@@ -37,19 +37,21 @@ def kind_of(measure: MeasureTable, table: UnitTable) -> Kind:
 
 
 @one_thread()
-def weigh_evidence(table: UnitTable, measure: MeasureTable | None = None) -> Likelihood:
+def weigh_evidence(
+    table: UnitTable, measure: MeasureTable | None = None, *, near: CaseMix | None = None
+) -> Likelihood:
     """Return each unit's likelihood for `measure`, or the table's first, with small counts
-    withheld.
+    withheld. `near`, an adjustment of much the same people, only speeds the fit of case mix.
     """
     public = protect(table, measure or table.measures[0])
     rows = public.measures[0].rows
     if not table.is_index and (problem := why_unrankable(rows, table)):
         raise Unrankable(f"Nothing in {table.file_name} can be ranked: {problem}.", problem)
-    return replace(weigh(public), private=table if public.measures[0].is_coarse else None)
+    return replace(weigh(public, near), private=table if public.measures[0].is_coarse else None)
 
 
 @one_thread()
-def weigh(table: UnitTable) -> Likelihood:
+def weigh(table: UnitTable, near: CaseMix | None = None) -> Likelihood:
     """Return the likelihoods of a table of one measure, whose small counts are protected."""
     settings, measure, benchmark = table.settings, table.measures[0], table.benchmark
     if settings.score:
@@ -67,7 +69,9 @@ def weigh(table: UnitTable) -> Likelihood:
     rows, adjustment = Rows(deflated(observations, effect)), None
     if measure.people and measure.people.terms:
         rounded = measure.rows["rounded"].to_numpy()
-        adjustment, rows, scale = adjust(measure.people, observations, rounded, effect, settings)
+        adjustment, rows, scale = adjust(
+            measure.people, observations, rounded, effect, settings, near
+        )
     kind = standardised.StandardisedRates if measure.standard else Likelihood
     data = replace(table, measures=(measure,), benchmark=benchmark)
     return kind(data, rows, scale, adjustment, effect, correlation, table)

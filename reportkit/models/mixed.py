@@ -173,7 +173,10 @@ def fit_model(evidence: Likelihood) -> Model:
     The papers' model refits any case-mix coefficients along with the units' effects.
     """
     observations, unit, design = evidence.rows
-    fit = fit_mixed(observations, unit, design if evidence.settings.method == "published" else None)
+    terms = None
+    if design is not None and evidence.settings.method == "published":
+        terms = design @ np.eye(design.shape[1])
+    fit = fit_mixed(observations, unit, terms)
     if not fit.converged:
         raise Unrankable(
             f"The model of {evidence.data.file_name} did not converge, so its ranks could be "

@@ -74,9 +74,10 @@ def _coefficients(model: Model, reach: float) -> Table:
         covariance = root @ fit.coefficient_covariance[1:, 1:] @ root.T
     spans = values[:, None] + np.sqrt(np.diag(covariance))[:, None] * [0, -reach, reach]
     spans = spans if evidence.settings.score else np.exp(spans)
+    reportable = adjustment.reportable()
     rows = [
         (term, with_interval(significant, *span)) if is_shown else ("A rare category", "withheld")
-        for term, span, is_shown in zip(adjustment.terms, spans, adjustment.reportable, strict=True)
+        for term, span, is_shown in zip(adjustment.terms, spans, reportable, strict=True)
     ]
     label, *words = terms_of(evidence).paragraphs("table.odds-ratios", refitted=refitted)
     return captioned_table(words, row_columns(["Term", label], rows, [1]))
@@ -84,7 +85,8 @@ def _coefficients(model: Model, reach: float) -> Table:
 
 def _gaps(evidence: Likelihood) -> Table:
     people, below = people_of(evidence), evidence.settings.small_count_rule
-    counts = pd.Series(people.trials @ np.isnan(people.design), people.columns)
+    lacking = people.take(people.has_gap)
+    counts = pd.Series(lacking.trials @ np.isnan(lacking.design), people.columns)
     rows = [
         (str(column), f"under {below}" if 0 < count < below else number(count))
         for column, count in counts.groupby(level=0, sort=False).first().items()

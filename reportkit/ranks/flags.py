@@ -91,7 +91,8 @@ def hidden_outliers(model: Model, target: float | None = None) -> pd.DataFrame:
     if public.private is None:
         return pd.DataFrame(columns=["unit", "name", "flag", "flag_998"])
     settings = public.settings.model_copy(update={"suppress_below": 0, "round_counts": 1})
-    whole = latest_period(weigh_evidence(replace(public.private, settings=settings)))
+    table = replace(public.private, settings=settings)
+    whole = latest_period(weigh_evidence(table, near=public.adjustment))
     given = whole.benchmark if target is None else target
     true = _judge(whole, average_of(whole) if given is None else given)[1]
     shown, flags = flag_outliers(model, target).table, ["flag", "flag_998"]

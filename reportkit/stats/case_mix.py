@@ -39,28 +39,34 @@ def informative(observations: Observations, unit: np.ndarray) -> np.ndarray:
 
 
 def within_slopes(
-    observations: Observations, unit: np.ndarray, design: np.ndarray, conditional: bool = True
+    observations: Observations,
+    unit: Array,
+    design: Array,
+    conditional: bool = True,
+    rows: Array | None = None,
+    start: Array | None = None,
 ) -> Slopes:
-    """A regression with a level for each unit.
+    """Return the slopes of a regression with a level for each unit.
 
     Plain maximum likelihood overstates the slopes when units are small. `conditional` removes
     that by Cox and Reid's (1987) approximation to the likelihood given the units' totals.
+    `rows` are the observations' in `design`, and `start` is a first guess at the slopes.
     """
-    useful = informative(observations, unit)
-    spread = typical_contrasts(design)[1]
+    useful, rows = informative(observations, unit), np.arange(len(unit)) if rows is None else rows
+    spread = typical_contrasts(design, rows)[1]
     prior_sd = WEAK_PRIOR_SD if conditional else SLOPE_PRIOR_SD
     prior = np.eye(len(spread)) / (prior_sd * observations.link_scale) ** 2
-    slopes, information, levels = np.zeros(len(spread)), prior, None
-    rows, design = observations.take(useful), design if useful.all() else design[useful]
+    slopes, information, levels = spread * (0 if start is None else start), prior, None
+    data, rows = observations.take(useful), rows[useful]
     unit = (np.cumsum(np.bincount(unit, useful) > 0) - 1)[unit[useful]]
     for _ in range(100 if useful.any() else 0):
-        adjusted = shifted(rows, design @ (slopes / spread))
+        adjusted = shifted(data, (design @ (slopes / spread))[rows])
         levels = levels_of(adjusted, unit, levels)[0]
         score, weight, weight_slope = adjusted.derivatives(levels[unit])
         if conditional:
             score = score + weight_slope / (2 * np.bincount(unit, weight)[unit])
-        means = unit_means(design, weight, unit)
-        gradient, information = within_sums(design, means, unit, score, weight)
+        means = unit_means(design, weight, unit, rows)
+        gradient, information = within_sums(design, rows, means, unit, score, weight)
         information = information / np.outer(spread, spread) + prior
         step = np.linalg.solve(information, gradient / spread - prior @ slopes)
         longest = np.abs(step).max() / observations.link_scale
@@ -72,14 +78,15 @@ def within_slopes(
 
 
 def within_sums(
-    design: np.ndarray, means: np.ndarray, unit: np.ndarray, score: np.ndarray, weight: np.ndarray
+    design: Array, rows: Array, means: Array, unit: Array, score: Array, weight: Array
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slopes' score and information, with each row taken about its unit's `means`."""
+    """Return the slopes' score and information, from `rows` taken about their units' `means`."""
     gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)
-    for rows in runs(len(unit), len(gradient), CELLS_IN_CACHE):
-        inside = design[rows] - means.take(unit[rows], axis=0)
-        gradient += score[rows] @ inside
-        inside *= np.sqrt(weight[rows])[:, None]
+    for part in runs(len(unit), len(gradient), CELLS_IN_CACHE):
+        inside = design.take(rows[part], axis=0)
+        inside -= means.take(unit[part], axis=0)
+        gradient += score[part] @ inside
+        inside *= np.sqrt(weight[part])[:, None]
         information += inside.T @ inside
     return gradient, information
 
@@ -96,14 +103,16 @@ def fill_gaps(
     lacking, variance = np.isnan(design @ np.ones(len(slopes))), np.zeros(len(design))
     if not lacking.any():
         return design, variance
-    whole, weight = design[~lacking], people[~lacking]
-    mean = np.average(whole, 0, weight)
-    covariance = np.atleast_2d(np.cov(whole, rowvar=False, aweights=weight, ddof=0))
+    whole = np.flatnonzero(~lacking)
+    weight, as_one = people[whole] / people[whole].sum(), np.zeros(len(whole), int)
+    (mean,) = unit_means(design, weight, as_one, whole)
+    covariance = within_sums(design, whole, mean[None], as_one, weight, weight)[1]
     precision = np.linalg.inv(covariance + np.diag(1e-6 * np.diag(covariance) + 1e-12))
     filled, rows = design.copy(), np.flatnonzero(lacking)
-    patterns, pattern = np.unique(np.isnan(design[rows]), axis=0, return_inverse=True)
-    alike = np.split(rows[np.argsort(pattern.ravel())], np.bincount(pattern.ravel()).cumsum())
-    for absent, some in zip(patterns, alike, strict=False):
+    packed = np.packbits(np.isnan(design[rows]), axis=1)  # rows sort far faster as strings of bytes
+    pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+    for some in np.split(rows[np.argsort(pattern)], np.bincount(pattern).cumsum()[:-1]):
+        absent = np.isnan(design[some[0]])
         left = np.linalg.inv(precision[np.ix_(absent, absent)])
         known = np.nan_to_num(design[some] - mean)
         filled[np.ix_(some, absent)] = mean[absent] - known @ precision[:, absent] @ left
@@ -187,18 +196,20 @@ def held_out_scores(
     """
 
     def sums_in(fold: Array) -> tuple[Array, Array]:
-        mix, own = design[rows[fold]], unit[fold] // FOLDS
-        adjusted = shifted(data.take(fold), mix @ slopes)
+        theirs, own = rows[fold], unit[fold] // FOLDS
+        adjusted = shifted(data.take(fold), fitted[theirs])
         score, weight, _ = adjusted.derivatives(levels_of(adjusted, own)[0][own])
-        return within_sums(mix, unit_means(mix, weight, own), own, score, weight)
+        means = unit_means(design, weight, own, theirs)
+        return within_sums(design, theirs, means, own, score, weight)
 
-    folds = [np.flatnonzero(unit % FOLDS == k) for k in range(min(FOLDS, unit.max() + 1))]
+    fitted, tenth = design @ slopes, unit % FOLDS
+    folds = [np.flatnonzero(tenth == k) for k in range(min(FOLDS, unit.max() + 1))]
     sums, (centre, contrast) = list(map(sums_in, folds)), typical_contrasts(design, rows)
     prior = np.diag(contrast / (WEAK_PRIOR_SD * data.link_scale)) ** 2
     whole, scores = prior + sum(information for _, information in sums), np.zeros(len(unit))
     for fold, (gradient, information) in zip(folds, sums, strict=True):
         refitted = slopes - np.linalg.solve(whole - information, gradient)
-        scores[fold] = design[rows[fold]] @ refitted - centre @ refitted
+        scores[fold] = design.take(rows[fold], axis=0) @ refitted - centre @ refitted
     return scores
 
 
@@ -212,5 +223,6 @@ def c_statistic(observations: Observations, scores: np.ndarray) -> float:
 
 def calibration_slope(observations: Observations, scores: np.ndarray) -> tuple[float, float]:
     """Return the slope of the outcome on the scores, with its standard error (Cox, 1958)."""
-    fit = within_slopes(observations, np.zeros(len(scores), int), scores[:, None], False)
+    as_one = np.zeros(len(scores), int)
+    fit = within_slopes(observations, as_one, scores[:, None], False, start=np.ones(1))
     return float(fit.values[0]), float(fit.root[0, 0])

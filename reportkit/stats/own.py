@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
-from reportkit.stats.families import NORMAL, Observations
+from reportkit.stats.families import NORMAL, Array, Observations
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # On a typical contrast, in link scales. It binds only where the data have no finite answer.
 SLOPE_PRIOR_SD = 10.0
@@ -49,8 +52,36 @@ class OwnEstimates:
         return OwnEstimates(self.mean - other.mean, self.variance + other.variance)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class FactoredDesign:
+    """The (rows, terms) matrix `shares @ (mix - centre) @ root`, which can be too large to form."""
+
+    shares: "csr_array"  # (rows, people)
+    mix: Array  # (people, terms)
+    centre: Array
+    root: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.shares.shape[0], len(self.root)
+
+    def __getitem__(self, rows: Array) -> "FactoredDesign":
+        return replace(self, shares=self.shares[rows])
+
+    def __matmul__(self, right: Array) -> Array:
+        right = self.root @ right
+        return self.shares @ (self.mix @ right - self.centre @ right)
+
+    def __rmatmul__(self, left: "csr_array") -> Array:
+        left = left @ self.shares
+        return (left @ self.mix - np.outer(left.sum(axis=1), self.centre)) @ self.root
+
+
+Design = Array | FactoredDesign
+
+
 def own_estimates(
-    observations: Observations, unit: np.ndarray | None = None, design: np.ndarray | None = None
+    observations: Observations, unit: np.ndarray | None = None, design: Design | None = None
 ) -> OwnEstimates:
     """Maximum-likelihood levels, with any case mix in the offsets.
 
@@ -87,7 +118,7 @@ def share_recovered(mean: np.ndarray, posterior_variance: np.ndarray) -> Rankabi
 
 
 def effective_counts(
-    observations: Observations, unit: np.ndarray | None = None, design: np.ndarray | None = None
+    observations: Observations, unit: np.ndarray | None = None, design: Design | None = None
 ) -> Observations:
     """One row a unit that can stand for its several rows in a test.
 
@@ -138,13 +169,16 @@ def columns_of(observations: Observations) -> np.ndarray:
     return np.array([least, observations.size, offset_of(observations), most])
 
 
-def unit_means(design: np.ndarray, weight: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    """The weighted mean of each unit's rows of the design: (units, terms)."""
-    from scipy.sparse import csc_array  # slow to load, and only case mix needs it
+def unit_means(design: Design, weight: Array, unit: Array, rows: Array | None = None) -> Array:
+    """Return (units, terms): the weighted mean of each unit's rows of the design.
 
-    rows = np.arange(len(unit) + 1)
-    sums = csc_array((weight, unit, rows), (unit.max(initial=-1) + 1, len(unit))) @ design
-    return sums / np.maximum(np.bincount(unit, weight), 1e-300)[:, None]
+    `weight` and `unit` are those of any `rows`, which spares a copy of a design that can be huge.
+    """
+    from scipy.sparse import csr_array  # slow to load, and only case mix needs it
+
+    total = np.maximum(np.bincount(unit, weight), 1e-300)
+    places = unit, np.arange(len(unit)) if rows is None else rows
+    return csr_array((weight, places), (len(total), design.shape[0])) @ design / total[:, None]
 
 
 def levels_of(
@@ -176,8 +210,8 @@ def level_expecting(
         added = np.maximum(added, 0.5 - (size - count))
         padded = size + 2 * added
     target = family.link((count + added) / padded)
-    mean_offset = np.bincount(unit, observations.size * offset) / size
-    level = target - mean_offset if start is None else start
+    if (level := start) is None:
+        level = target - np.bincount(unit, observations.size * offset) / size
     for _ in range(100):
         rate = family.inverse_link(level[unit] + offset)
         mean = observations.size * rate

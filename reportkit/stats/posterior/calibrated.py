@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from reportkit.stats.families import Array, Observations
 from reportkit.stats.mixed import MixedFit, fit_mixed
-from reportkit.stats.own import OwnEstimates, own_estimates, shifted, unit_of_rows
+from reportkit.stats.own import Design, OwnEstimates, own_estimates, shifted, unit_of_rows
 from reportkit.stats.pairwise import histogram_expected_ranks
 from reportkit.stats.posterior.grid import LikelihoodGrid, tabulate
 from reportkit.stats.posterior.population import (
@@ -41,7 +41,7 @@ def calibrated_posterior(
     observations: Observations,
     fit: MixedFit,
     unit: np.ndarray | None = None,
-    design: np.ndarray | None = None,
+    design: Design | None = None,
     curve: Curve | None = None,
     rival: Curve | None = None,
 ) -> "CalibratedPosterior":
