@@ -4,8 +4,9 @@ Higher scores are better, and rank 1 and quartile 1 are best. Only a histogram o
 ranks is kept, so memory does not grow with the number of draws.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,15 @@ from reportkit.stats.tally import runs, sum_by, tally_all
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Labels = ArrayLike | None  # (units,)
+Shape = tuple[int, ...]
 
 
 # Histograms hold every place up to 5,000 units. Past that, neighbouring places share a bin.
 HISTOGRAM_CELLS = 25_000_000
 FEWEST_BINS = 256
 _CELLS_AT_ONCE = 100_000
-_CELLS_WAITING = 6_000_000  # of drawn orders, before they are counted
+_CELLS_READ = 4_000_000
+_CELLS_WAITING = 12_000_000  # of drawn orders, before they are counted
 
 
 @dataclass(frozen=True)
@@ -100,17 +103,20 @@ def narrow_codes(labels: ArrayLike) -> np.ndarray:
     return codes.astype(np.min_scalar_type(len(names)))
 
 
-def ascending_order(scores: NDArray[np.floating]) -> Integers:
+def ascending_order(scores: NDArray[np.floating], shapes: Sequence[Shape] = ()) -> Integers:
     """Argsort along the last axis, done as a plain sort with each index in its score's last bits.
 
     Negated scores give exactly the reverse order, ties too, which argsort does not promise.
-    Which is faster depends on the processor (`benchmarks.ordering_speed`).
+    Which is faster depends on the processor (`benchmarks.ordering_speed`). With `shapes`, the axis
+    holds so many groups of each size in turn, and each group is sorted in its own place.
     """
-    size = scores.shape[-1]
-    mask = (1 << size.bit_length()) - 1
+    *rows, size = scores.shape
+    mask, start = (1 << size.bit_length()) - 1, 0
     keys = np.ascontiguousarray(scores, dtype=np.float64).view(np.int64) & ~mask
     keys |= np.arange(size)
-    keys.view(np.float64).sort(axis=-1)
+    for groups, each in shapes or [(1, size)]:
+        alike = keys.view(np.float64)[..., start : (start := start + groups * each)]
+        alike.reshape(*rows, groups, each).sort(axis=-1)
     keys &= mask
     return keys
 
@@ -127,8 +133,8 @@ class RankTally:
     ) -> None:
         self.units, self.draws = units, 0
         labels = np.arange(units) if twins is None else narrow_codes(twins)
-        self._overall = _histograms(np.zeros(units, dtype=int), labels, top)
-        self._within = [] if groups is None else _histograms(narrow_codes(groups), labels, top)
+        self._overall = _Places(np.zeros(units, dtype=int), labels, top)
+        self._within = None if groups is None else _Places(narrow_codes(groups), labels, top)
 
     def add(self, chunk: NDArray[np.floating]) -> None:
         """Rank a (draws, units) array of finite scores."""
@@ -136,8 +142,8 @@ class RankTally:
             raise ValueError(f"Scores must have shape (draws, {self.units}), not {chunk.shape}.")
         if not np.isfinite(chunk).all():
             raise ValueError("Scores must be finite to be ranked.")
-        for histogram in (*self._overall, *self._within):
-            histogram.add(chunk)
+        for places in filter(None, (self._overall, self._within)):
+            places.add(chunk)
         self.draws += len(chunk)
 
     def summary(self, level: float, expected_rank: Floats | None = None) -> RankSummary:
@@ -146,11 +152,11 @@ class RankTally:
         return replace(self._summarise(self._overall, level, expected_rank), within=within)
 
     def _summarise(
-        self, histograms: "list[_Histogram]", level: float, expected_rank: Floats | None = None
+        self, places: "_Places", level: float, expected_rank: Floats | None = None
     ) -> RankSummary:
-        parts = [histogram.summarise(level, expected_rank) for histogram in histograms]
-        back = np.argsort(np.concatenate([histogram.members.ravel() for histogram in histograms]))
-        joined = _joined(parts, back)
+        places.count_waiting()
+        parts = [histogram.summarise(level, expected_rank) for histogram in places.histograms]
+        joined = _joined(parts, np.argsort(places.members))
         chances = joined["quartile_probabilities"]
         return RankSummary(
             expected_rank_error=joined.pop("sd") / np.sqrt(self.draws),
@@ -159,7 +165,7 @@ class RankTally:
             model_low=joined["low"],
             model_high=joined["high"],
             draws=self.draws,
-            _histograms=histograms,
+            _histograms=places.histograms,
             **joined,
         )
 
@@ -182,14 +188,49 @@ def _joined(parts: list[dict[str, NDArray]], order: np.ndarray) -> dict[str, Any
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
-def _histograms(groups: Integers, twins: Integers, top: int) -> "list[_Histogram]":
-    """Groups of one size share a histogram, so that they are sorted in one call."""
-    by_group = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[by_group]]
-    bins = max(FEWEST_BINS, HISTOGRAM_CELLS // len(groups))
-    labels = groups.astype(int) * len(groups) + twins
-    alike = (by_group[sizes == size].reshape(-1, size) for size in np.unique(sizes))
-    return [_Histogram(members, labels, top, bins) for members in alike]
+class _Places:
+    """Counts the places that units take in their groups. Groups of one size share a histogram."""
+
+    def __init__(self, groups: Integers, twins: Integers, top: int) -> None:
+        by_group = np.argsort(groups, kind="stable")
+        sizes = np.bincount(groups)[groups[by_group]]
+        bins = max(FEWEST_BINS, HISTOGRAM_CELLS // len(groups))
+        labels = groups.astype(int) * len(groups) + twins
+        alike = [by_group[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+        self.histograms = [_Histogram(members, labels, top, bins) for members in alike]
+        self.members = np.concatenate(alike, axis=None)
+        self._shapes = [members.shape for members in alike]
+        # All the histograms lie end to end, so that one call counts in them all.
+        self._counts = np.zeros(sum(prod(each.shape) for each in self.histograms), np.int32)
+        self._rank_sums = np.zeros(sum(each.shape[1] for each in self.histograms))
+        cell, column, by_member = 0, 0, []
+        for each in self.histograms:
+            ranks, width = np.tile(np.arange(each.size, 0, -1), len(each.members)), each.shape[1]
+            rows = cell - column + (np.searchsorted(each.edges, ranks) - 1) * width
+            by_member.append([ranks, rows, column + each.column.astype(int)])
+            each.counts = self._counts[cell : (cell := cell + prod(each.shape))].reshape(each.shape)
+            each.rank_sums = self._rank_sums[column : (column := column + width)]
+        self._ranks, self._row_start, columns = np.hstack(by_member)
+        self._columns = narrow_codes(columns)
+        self._waiting: list[NDArray[np.integer]] = []
+
+    def add(self, chunk: NDArray[np.floating]) -> None:
+        if self._shapes != [(1, len(self.members))]:
+            chunk = chunk.take(self.members, axis=1)
+        self._waiting.append(order := self._columns.take(ascending_order(chunk, self._shapes)))
+        if self.histograms[-1].binned:
+            ranks = np.tile(self._ranks.astype(float), len(order))
+            self._rank_sums += np.bincount(order.ravel(), ranks, len(self._rank_sums))
+        if len(self._waiting) * order.size >= min(_CELLS_WAITING, self._counts.size):
+            self.count_waiting()
+
+    def count_waiting(self) -> None:
+        """Many draws at once, place by place, so the row being written stays in the cache."""
+        if self._waiting:
+            orders, self._waiting = np.concatenate(self._waiting), []
+            for some in runs(len(self.members), len(orders), _CELLS_AT_ONCE):
+                cells = np.add(orders[:, some].T, self._row_start[some, None], order="C")
+                np.add.at(self._counts, cells.ravel(), np.int32(1))
 
 
 def _bin_edges(size: int, bins: int, top: int) -> Integers:
@@ -205,6 +246,9 @@ def _bin_edges(size: int, bins: int, top: int) -> Integers:
 class _Histogram:
     """The ranks of `members`, a (groups, size) array of units that compete along its rows."""
 
+    counts: NDArray[np.int32]  # (bins, columns), in which twins share a column
+    rank_sums: Floats  # by column, where places share bins
+
     def __init__(self, members: Integers, twins: Integers, top: int, bins: int) -> None:
         self.members, self.size = members, members.shape[1]
         self.top = min(top, self.size)
@@ -213,35 +257,7 @@ class _Histogram:
         labels = twins[members.ravel()]
         are_pooled = len(np.unique(labels)) < members.size
         self.column = narrow_codes(labels if are_pooled else np.arange(members.size))
-        columns = int(self.column.max()) + 1
-        self.counts = np.zeros((len(self.edges) - 1, columns), dtype=np.int32)
-        self.rank_sums = np.zeros(columns)
-        self._ranks = np.arange(self.size, 0, -1)  # of scores in ascending order
-        self._waiting: list[NDArray[np.integer]] = []
-        self._row_start = (np.searchsorted(self.edges, self._ranks) - 1) * columns
-
-    def add(self, chunk: NDArray[np.floating]) -> None:
-        groups = len(self.members)
-        if groups == 1 and self.size == chunk.shape[1]:
-            order = ascending_order(chunk)
-        else:
-            order = ascending_order(chunk.take(self.members, axis=1))
-            order += self.size * np.arange(groups)[:, None]
-            order = order.reshape(-1, self.size)
-        self._waiting.append(order := self.column.take(order))
-        if self.binned:
-            ranks = np.tile(self._ranks.astype(float), len(order))
-            self.rank_sums += np.bincount(order.ravel(), ranks, len(self.rank_sums))
-        if len(self._waiting) * order.size >= min(_CELLS_WAITING, self.counts.size):
-            self._count_waiting()
-
-    def _count_waiting(self) -> None:
-        """Many draws at once, place by place, so the row being written stays in the cache."""
-        if self._waiting:
-            orders, self._waiting = np.concatenate(self._waiting), []
-            for some in runs(self.size, len(orders), _CELLS_AT_ONCE):
-                cells = np.add(orders[:, some].T, self._row_start[some, None], order="C")
-                np.add.at(self.counts.ravel(), cells.ravel(), np.int32(1))
+        self.shape = len(self.edges) - 1, int(self.column.max()) + 1
 
     def distribution(self, unit: int) -> Floats:
         counts = self.counts[:, self.column[np.flatnonzero(self.members == unit)[0]]]
@@ -256,8 +272,7 @@ class _Histogram:
         return np.repeat(np.transpose(by_bin) / widths, widths, axis=1)
 
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
-        self._count_waiting()
-        parts = [self._read(some, level) for some in runs(*self.counts.T.shape, _CELLS_AT_ONCE)]
+        parts = [self._read(some, level) for some in runs(*self.counts.T.shape, _CELLS_READ)]
         result = _joined(parts, self.column)
         if expected_rank is not None:
             result["expected_rank"] = expected_rank[self.members.ravel()]
@@ -271,36 +286,49 @@ class _Histogram:
 
     def _read(self, columns: slice, level: float) -> dict[str, NDArray]:
         """Summaries of some columns. Limits are rounded outwards to the edges of their bins."""
-        # Floats hold these counts, and their sums in any order, exactly.
-        counts = np.ascontiguousarray(self.counts[:, columns].T, dtype=float)
-        # Laid end to end, the columns' running totals take one search.
-        running = counts.cumsum().reshape(counts.shape)
-        before = np.append(0, running[:-1, -1])[:, None]
-        total = running[:, -1:] - before
-        first, last = self.edges[:-1] + 1, self.edges[1:]
-        middle = (first + last) / 2
+        counts, first, last = self.counts[:, columns], self.edges[:-1] + 1, self.edges[1:]
+        running, middle = (
+            np.zeros((len(counts) + 1, counts.shape[1]), np.uint32),
+            (first + last) / 2,
+        )
+        for row, before, after in zip(counts, running, running[1:], strict=False):
+            np.add(before, row.view(np.uint32), out=after)  # `cumsum` would stride down each column
+        total = running[-1].astype(float)
 
         def bins_of_tails(share: float) -> Integers:
             needed = np.maximum(np.ceil(share * total - 1e-6), 1)
-            reached = before + np.hstack([needed, total - needed + 1])
-            return np.searchsorted(running.ravel(), reached).T % len(middle)
+            return _last_below(running, np.array([needed, total - needed + 1]))
 
         def chance_up_to(places: ArrayLike) -> Floats:
-            index = np.searchsorted(self.edges, places)
-            return np.where(index > 0, running[:, index - 1] - before, 0) / total
+            return running[np.searchsorted(self.edges, places)] / total
 
         low, high = bins_of_tails((1 - level) / 2)
-        mean, mean_square = (counts @ np.c_[middle, middle**2] / total).T
-        quarters = np.bincount(quartile_of(self._ranks, self.size), minlength=5).cumsum()
+        # Floats hold these sums, in any order, exactly.
+        powers, rows = np.array([middle, middle**2]), runs(*counts.shape, _CELLS_AT_ONCE)
+        mean, mean_square = (
+            sum(powers[:, some] @ counts[some].astype(float) for some in rows) / total
+        )
+        quarters = np.bincount(
+            quartile_of(np.arange(self.size) + 1, self.size), minlength=5
+        ).cumsum()
         return {
-            "expected_rank": self.rank_sums[columns] / total[:, 0] if self.binned else mean,
+            "expected_rank": self.rank_sums[columns] / total if self.binned else mean,
             "sd": np.sqrt(np.maximum(mean_square - mean**2, 0)),
             "median": middle[bins_of_tails(0.5)].mean(axis=0),
             "low": first[low],
             "high": last[high],
-            "quartile_probabilities": np.diff(chance_up_to(quarters), axis=1),
-            "p_best": chance_up_to([1])[:, 0],
-            "p_top": chance_up_to([self.top])[:, 0],
-            "p_worst": 1 - chance_up_to([self.size - 1])[:, 0],
-            "p_bottom": 1 - chance_up_to([self.size - self.top])[:, 0],
+            "quartile_probabilities": np.diff(chance_up_to(quarters).T),
+            "p_best": chance_up_to(1),
+            "p_top": chance_up_to(self.top),
+            "p_worst": 1 - chance_up_to(self.size - 1),
+            "p_bottom": 1 - chance_up_to(self.size - self.top),
         }
+
+
+def _last_below(running: np.ndarray, needed: Floats) -> Integers:
+    """Return, by bisection, the last row at which each column's running total is below `needed`."""
+    found, columns = np.zeros(needed.shape, int), np.arange(running.shape[1])
+    for power in reversed(range(len(running).bit_length())):
+        further = np.minimum(found + 2**power, len(running) - 1)
+        found = np.where(running[further, columns] < needed, further, found)
+    return found

@@ -78,9 +78,8 @@ def runs(length: int, cells_each: int, cells: int = CHUNK_CELLS, fewest: int = 1
 
 
 def in_chunks(block: np.ndarray) -> Iterator[np.ndarray]:
-    """Return contiguous pieces of a (draws, units) block."""
-    for rows in runs(len(block), block.shape[1], fewest=8):
-        yield np.ascontiguousarray(block[rows])
+    """Return pieces of a (draws, units) block."""
+    return (block[rows] for rows in runs(len(block), block.shape[1], fewest=8))
 
 
 def sum_by(labels: np.ndarray, values: np.ndarray, length: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -90,7 +91,8 @@ def summarise_posterior(
     tally = RankTally(units, top, groups, twins)
     pairs = None if chosen is None else PairwiseTally(chosen, twins)
     # Either makes a new array, so a model may fill its own again while that one is counted.
-    scores = map(np.copy if higher_is_better else np.negative, posterior.draws(draws, seed))
+    orient = partial(np.positive if higher_is_better else np.negative, order="C")
+    scores = map(orient, posterior.draws(draws, seed))
     tally_all(scores, lambda chunk: [each.add(chunk) for each in (tally, pairs) if each])
 
     exact = expected_rank
