@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     SerializationInfo,
+    SerializeAsAny,
     TypeAdapter,
     ValidationInfo,
     WrapValidator,
@@ -35,7 +36,7 @@ TRANSLATED_MIME = "application/vnd.reportkit.translated+json"  # what differs in
 # What an author's `text` can print in each of a batch's reports, besides the results.
 OWN_NAMES = ("name", "unit", "group", "rank", "estimate", "observed")
 
-Value = bool | int | float | str | None
+Value = float | str | int | bool | None  # the commonest first, since pydantic tries each in turn
 
 
 def _read_words(text: Any, check: Callable[[Any], str], info: ValidationInfo) -> str:
@@ -76,7 +77,7 @@ def _rectangular(columns: dict[str, list[Value]]) -> dict[str, list[Value]]:
     return columns
 
 
-Columns = Annotated[dict[str, list[Value]], AfterValidator(_rectangular)]
+Columns = Annotated[dict[str, list[SerializeAsAny[Value]]], AfterValidator(_rectangular)]
 
 
 class Frozen(BaseModel):

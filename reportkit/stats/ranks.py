@@ -24,7 +24,7 @@ Shape = tuple[int, ...]
 HISTOGRAM_CELLS = 25_000_000
 FEWEST_BINS = 256
 _CELLS_AT_ONCE = 100_000
-_CELLS_READ = 4_000_000
+_CELLS_READ = 2_000_000
 _CELLS_WAITING = 12_000_000  # of drawn orders, before they are counted
 
 
@@ -272,7 +272,8 @@ class _Histogram:
         return np.repeat(np.transpose(by_bin) / widths, widths, axis=1)
 
     def summarise(self, level: float, expected_rank: Floats | None) -> dict[str, NDArray]:
-        parts = [self._read(some, level) for some in runs(*self.counts.T.shape, _CELLS_READ)]
+        bins, columns = self.shape
+        parts = [self._read(some, level) for some in runs(columns, bins, _CELLS_READ)]
         result = _joined(parts, self.column)
         if expected_rank is not None:
             result["expected_rank"] = expected_rank[self.members.ravel()]
@@ -287,13 +288,10 @@ class _Histogram:
     def _read(self, columns: slice, level: float) -> dict[str, NDArray]:
         """Summaries of some columns. Limits are rounded outwards to the edges of their bins."""
         counts, first, last = self.counts[:, columns], self.edges[:-1] + 1, self.edges[1:]
-        running, middle = (
-            np.zeros((len(counts) + 1, counts.shape[1]), np.uint32),
-            (first + last) / 2,
-        )
-        for row, before, after in zip(counts, running, running[1:], strict=False):
-            np.add(before, row.view(np.uint32), out=after)  # `cumsum` would stride down each column
-        total = running[-1].astype(float)
+        running, middle = np.zeros((len(counts) + 1, counts.shape[1])), (first + last) / 2
+        for before, row, after in zip(running, counts, running[1:], strict=False):
+            np.add(before, row, out=after)  # `cumsum` would stride down one column at a time
+        total = running[-1]
 
         def bins_of_tails(share: float) -> Integers:
             needed = np.maximum(np.ceil(share * total - 1e-6), 1)
@@ -303,14 +301,10 @@ class _Histogram:
             return running[np.searchsorted(self.edges, places)] / total
 
         low, high = bins_of_tails((1 - level) / 2)
-        # Floats hold these sums, in any order, exactly.
-        powers, rows = np.array([middle, middle**2]), runs(*counts.shape, _CELLS_AT_ONCE)
-        mean, mean_square = (
-            sum(powers[:, some] @ counts[some].astype(float) for some in rows) / total
-        )
-        quarters = np.bincount(
-            quartile_of(np.arange(self.size) + 1, self.size), minlength=5
-        ).cumsum()
+        # Summed by parts. Floats hold these sums, in any order, exactly.
+        mean, mean_square = -np.diff([middle, middle**2], append=0) @ running[1:] / total
+        quarter = quartile_of(np.arange(1, self.size + 1), self.size)
+        quarters = np.bincount(quarter, minlength=5).cumsum()
         return {
             "expected_rank": self.rank_sums[columns] / total if self.binned else mean,
             "sd": np.sqrt(np.maximum(mean_square - mean**2, 0)),
@@ -325,7 +319,7 @@ class _Histogram:
         }
 
 
-def _last_below(running: np.ndarray, needed: Floats) -> Integers:
+def _last_below(running: Floats, needed: Floats) -> Integers:
     """Return, by bisection, the last row at which each column's running total is below `needed`."""
     found, columns = np.zeros(needed.shape, int), np.arange(running.shape[1])
     for power in reversed(range(len(running).bit_length())):

@@ -11,6 +11,7 @@ from base64 import b64encode
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_mixed import MixedModeRenderer
@@ -49,8 +50,12 @@ class _MarksAsPixels(RendererAgg):
 
     def address(self) -> str:
         # A palette more than halves the file, and flat colours lose nothing by it.
-        drawn = Image.fromarray(np.asarray(self.buffer_rgba())).convert("RGB")
-        drawn = drawn.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        pixels = np.asarray(self.buffer_rgba()).view(np.uint32)[..., 0]
+        codes, colours = pd.factorize(pixels.ravel())  # thousands, for a million pixels
+        swatch = Image.frombytes("RGBA", (len(colours), 1), colours.tobytes()).convert("RGB")
+        swatch = swatch.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        drawn = Image.fromarray(np.asarray(swatch).take(codes).reshape(pixels.shape))
+        drawn.putpalette(swatch.getpalette() or [])
         drawn.save(saved := io.BytesIO(), "png")
         return f"data:image/png;base64,{b64encode(saved.getvalue()).decode()}"
 

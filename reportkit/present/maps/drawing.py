@@ -79,7 +79,7 @@ def _blank(axes: Axes, limits: np.ndarray) -> Axes:
 def _fill(axes: Axes, shapes: Shapes, ids: Collection[str], **style: Any) -> None:
     """One path for all the shapes, so that no seam shows between neighbours."""
     if len(ids):
-        path = as_path(ring for code in ids for ring in shapes[code])
+        path = as_path(ring for code in np.asarray(ids) for ring in shapes[code])
         axes.add_artist(PathPatch(path, **style)).set_in_layout(False)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -132,8 +132,7 @@ def _project(shapes: Shapes, bounds: tuple[float, ...] | None = None) -> Shapes:
     if not are_degrees(points):
         return shapes
     longitude, latitude = points.T
-    crosses_date_line = np.ptp(longitude % 360) < np.ptp(longitude) - 90
-    if crosses_date_line:
+    if np.ptp(longitude % 360) < np.ptp(longitude) - 90:  # across the date line
         longitude = longitude % 360
     west, east, south, north = np.radians(
         bounds or (longitude.min(), longitude.max(), latitude.min(), latitude.max())
@@ -146,13 +145,12 @@ def _project(shapes: Shapes, bounds: tuple[float, ...] | None = None) -> Shapes:
         return np.sqrt(np.abs(1 + first * second - 2 * cone * np.sin(parallel))) / cone
 
     centre = radius((south + north) / 2)
-
-    def flat(ring: np.ndarray) -> np.ndarray:
-        across = np.radians(ring[:, 0] % 360 if crosses_date_line else ring[:, 0])
-        angle, distance = cone * (across - (west + east) / 2), radius(np.radians(ring[:, 1]))
-        return np.column_stack([distance * np.sin(angle), centre - distance * np.cos(angle)])
-
-    return {code: [flat(ring) for ring in rings] for code, rings in shapes.items()}
+    angle = cone * (np.radians(longitude) - (west + east) / 2)
+    distance = radius(np.radians(latitude))
+    flat = np.column_stack([distance * np.sin(angle), centre - distance * np.cos(angle)])
+    ends = accumulate((len(ring) for rings in shapes.values() for ring in rings), initial=0)
+    spans = pairwise(ends)
+    return {code: [flat[slice(*next(spans))] for _ in rings] for code, rings in shapes.items()}
 
 
 def as_path(rings: Iterable[np.ndarray]) -> Path:
@@ -186,10 +184,11 @@ def outside(shapes: Shapes, rows: pd.DataFrame) -> list[np.ndarray]:
 def border(rings: Rings) -> list[np.ndarray]:
     """The lines around an area: the runs of edges that only one of its rings has."""
     points = np.concatenate(rings)
-    places = points @ [1, 1j]
+    places, _ = pd.factorize(points @ [1, 1j])
     starts = np.delete(np.arange(len(points)), np.cumsum(list(map(len, rings))) - 1)
-    edges = np.sort(np.column_stack([places[starts], places[starts + 1]]), axis=1)
-    starts = starts[~pd.DataFrame(edges.view(float)).duplicated(keep=False).to_numpy()]
+    ends = places[starts], places[starts + 1]
+    edges = np.minimum(*ends) * len(points) + np.maximum(*ends)
+    starts = starts[~pd.Index(edges).duplicated(keep=False)]
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > 1) + 1)
     return [points[run[0] : run[-1] + 2] for run in runs if len(run)]
 

@@ -33,7 +33,8 @@ def plain_values(values: Any) -> list[Any]:
 
 
 def text_column(label: str, cells: Iterable[Any], **options: Any) -> Column:
-    return Column(label=label, cells=[str(cell) for cell in cells], **options)
+    cells = cells.tolist() if isinstance(cells, pd.Series) else cells
+    return Column(label=label, cells=list(map(str, cells)), **options)
 
 
 def number_column(

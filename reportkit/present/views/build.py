@@ -17,7 +17,7 @@ from reportkit.likelihoods.panel import Panel
 from reportkit.present import about, policy
 from reportkit.present.about import Report
 from reportkit.present.figures.values import funnel_limits, sizes_of
-from reportkit.present.tables.columns import records
+from reportkit.present.tables.columns import plain_columns, records
 from reportkit.present.tables.league_table import row_order
 from reportkit.present.terms import (
     change_terms,
@@ -110,7 +110,9 @@ def _typed(kind: type[Row], frame: pd.DataFrame) -> list[Row]:
     whole = [name for name, hint in kind.__annotations__.items() if hint == int | None]
     frame = frame.filter(kind._fields)
     frame = frame.astype(dict.fromkeys(frame.columns.intersection(whole), "Int64"))
-    return [kind(**row) for row in records(frame)]
+    usual = {name: [value] * len(frame) for name, value in kind._field_defaults.items()}
+    columns = usual | plain_columns(frame)
+    return list(map(kind, *(columns[name] for name in kind._fields)))
 
 
 def _levels(judged: Sequence[Outliers]) -> dict[str, float]:

@@ -1,15 +1,18 @@
 """A unit's results as tables, for its card on the page and for its sheet."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from reportkit.blocks import Bars, Cards, Column, Table
 from reportkit.present.looks import NO_FIGURE, STATUS_LOOKS
 from reportkit.present.tables.columns import (
     NOT_AVAILABLE,
     captioned_table,
+    plain_values,
     text_column,
     with_interval,
 )
@@ -256,17 +259,18 @@ def _step(measure: Measure) -> float:
 
 def _spines(release: Release, rows: Iterable[Result]) -> Bars:
     """Return each figure and its interval, from the worst unit on the left to the best."""
-    bars = [_spine(row, release.measures[row.measure]) for row in rows]
-    low, point, high = ([bar[end] for bar in bars] for end in range(3))
+    line_of = cache(lambda measure, period: release.measures[measure].period(period).reference)
+    steps = list(map(_step, release.measures))
+    facts = [
+        (row.own_low, row.value, row.own_high, line_of(row.measure, row.period), steps[row.measure])
+        for row in rows
+    ]
+    low, value, high, line, step = np.array(facts, dtype=float).reshape(-1, 5).T
+    figures = np.where(np.isnan([low, value, high]) | np.isnan(value), value, [low, value, high])
+    at = np.sort((SPINE + 1) / 2 + (figures - line) * step, axis=0).round(1)
+    low, point, high = map(plain_values, at)
     sides = gettext("Worse"), gettext("Better")
     return Bars(low=low, point=point, high=high, limit=SPINE, sides=sides)
-
-
-def _spine(row: Result, measure: Measure) -> Sequence[float | None]:
-    if row.value is None or (line := measure.period(row.period).reference) is None:
-        return [None] * 3
-    figures = (row.value if v is None else v for v in (row.own_low, row.value, row.own_high))
-    return sorted(round((SPINE + 1) / 2 + (v - line) * _step(measure), 1) for v in figures)
 
 
 def _parts_table(release: Release) -> Table:

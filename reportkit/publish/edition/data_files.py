@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cache
 from io import StringIO
 
 from reportkit.blocks import Dataset, Figure, Value
@@ -20,7 +21,8 @@ def to_csv(columns: Mapping[str, Sequence[Value]]) -> bytes:
     """UTF-8, unrounded. Text that a spreadsheet would run gets a leading apostrophe."""
     writer = csv.writer(text := StringIO(), lineterminator="\r\n")
     writer.writerow(map(_inert, columns))
-    safe = ([_inert(v) if isinstance(v, str) else v for v in each] for each in columns.values())
+    inert = cache(_inert)
+    safe = ([inert(v) if isinstance(v, str) else v for v in each] for each in columns.values())
     writer.writerows(zip(*safe, strict=True))
     return text.getvalue().encode(errors="replace")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -29,19 +30,21 @@ class _ByColumn(Worksheet):
 
     def add_column(self, values: Sequence[Value], as_text: Any, as_number: Any) -> None:
         letter, shared = xl_col_to_name(len(self.cells)), self.str_table._get_shared_string_index
+        counted = self.str_table.count + sum(isinstance(value, str) for value in values)
         text, number = as_text._get_xf_index(), as_number._get_xf_index()
 
-        def cell(row: int, value: Value) -> str:
+        @lru_cache(maxsize=None, typed=True)  # most columns repeat their values
+        def after_address(value: Value) -> str:
             if isinstance(value, str):
                 index = shared(_cut(value) if len(value) > _MOST_LETTERS // 2 else value)
-                return f'<c r="{letter}{row}" s="{text}" t="s"><v>{index}</v></c>'
+                return f' s="{text}" t="s"><v>{index}</v></c>'
             if isinstance(value, bool):
-                return f'<c r="{letter}{row}" t="b"><v>{value:d}</v></c>'
-            if value is None:
-                return ""
-            return f'<c r="{letter}{row}" s="{number}"><v>{value:.16G}</v></c>'
+                return f' t="b"><v>{value:d}</v></c>'
+            return "" if value is None else f' s="{number}"><v>{value:.16G}</v></c>'
 
-        self.cells.append(list(map(cell, range(2, _MOST_ROWS + 2), values)))
+        cells = zip(range(2, _MOST_ROWS + 2), map(after_address, values), strict=False)
+        self.cells.append([rest and f'<c r="{letter}{row}"{rest}' for row, rest in cells])
+        self.str_table.count = counted
         self.dim_rowmax = len(self.cells[-1])
 
     def _write_rows(self) -> None:
@@ -93,9 +96,10 @@ def _write_data(book: Any, sheet: Any, dataset: Dataset, header: Any) -> int:
     text = book.add_format({"num_format": "@"})
     for position, (name, values) in enumerate(dataset.columns.items()):
         sheet.write_string(0, position, name, header)
-        number = book.add_format({"num_format": _number_format(values)})
+        distinct = set(values)
+        number = book.add_format({"num_format": _number_format(distinct)})
         sheet.add_column(values, text, number)
-        longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+        longest = max((len(value) for value in distinct if isinstance(value, str)), default=0)
         sheet.set_column(position, position, min(max(longest + 2, len(name) + 4, 11), 60))
     rows = len(next(iter(dataset.columns.values()), []))
     sheet.freeze_panes(1, min(2, len(dataset.columns)))
@@ -105,7 +109,7 @@ def _write_data(book: Any, sheet: Any, dataset: Dataset, header: Any) -> int:
     return rows
 
 
-def _number_format(values: Sequence[Value]) -> str:
+def _number_format(values: Iterable[Value]) -> str:
     """Enough decimals to show four figures of the largest value. The cells keep them all."""
     fractions = [abs(value) for value in values if isinstance(value, float) and value % 1]
     if not fractions:
