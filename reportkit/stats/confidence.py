@@ -6,6 +6,7 @@ from a unit's own data does the reverse. The span of the two holds for both.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import ceil
 
 import numpy as np
@@ -21,7 +22,7 @@ from reportkit.stats.ranks import (
     identical_units,
     narrow_codes,
 )
-from reportkit.stats.tally import tally_all
+from reportkit.stats.tally import CELLS_IN_CACHE, runs, tally_all
 
 Sampler = Callable[[int, int], Iterator[np.ndarray]]  # (draws, units) chunks, from a count and seed
 
@@ -46,11 +47,11 @@ class ConfidenceDistribution:
             levels = data.family.link(np.array([low, high[::-1]]))
         return cls((levels.clip(-_FAR, _FAR) if data.family.is_count else levels) - offset_of(data))
 
-    def at(self, score: float, component: int) -> np.ndarray:
-        """Return every unit's quantile at one normal score."""
-        step = int(np.clip(score - NODES[0], 0, len(NODES) - 2))
-        below, above = self.quantiles[component, step : step + 2]
-        return below + (score - NODES[step]) * (above - below)
+    def at(self, score: float | np.ndarray, component: int | np.ndarray) -> np.ndarray:
+        """Return (..., units): every unit's quantile at each normal score."""
+        step = np.clip(score - NODES[0], 0, len(NODES) - 2).astype(int)
+        below, above = self.quantiles[component, step], self.quantiles[component, step + 1]
+        return below + (score - NODES[step])[..., None] * (above - below)
 
 
 def unshrunk(
@@ -82,29 +83,34 @@ def own_rank_limits(
     turns = iter(np.random.default_rng(0).permutation(tables))
 
     def add(chunk: np.ndarray) -> None:
-        for table in chunk:
-            stratum, component = divmod(next(turns), 2)
+        for some in runs(len(chunk), units, CELLS_IN_CACHE // 4):
+            stratum, component = np.divmod(list(islice(turns, some.stop - some.start)), 2)
             levels = own.at(ndtri((2 * stratum + 1) / tables), component)
-            kept.append(_ranks_among(levels, table, group))
-        if len(kept) > 16 * tail:  # only the outermost are wanted
-            kept[:] = np.delete(np.sort(kept, axis=0), np.s_[tail:-tail], axis=0)
+            kept.extend(_ranks_among(levels, chunk[some], group))
+            if len(kept) > 16 * tail:  # only the outermost are wanted
+                kept[:] = np.delete(np.sort(kept, axis=0), np.s_[tail:-tail], axis=0)
 
     tally_all(draws(tables, seed), add)
     return np.sort(kept, axis=0)[[tail - 1, -tail]]
 
 
-def _ranks_among(levels: np.ndarray, table: np.ndarray, group: np.ndarray | None) -> np.ndarray:
-    """Return each level's rank among the other units' in `table`: overall, and in any group."""
+def _ranks_among(levels: np.ndarray, tables: np.ndarray, group: np.ndarray | None) -> np.ndarray:
+    """Return each level's rank among the other units' in its table, overall and in any group.
+
+    They are (tables, 1 or 2, units).
+    """
     # Going down both sets of levels at once, count those of the table that have been passed.
-    units, orders = len(table), [ascending_order(np.append(levels, table))[::-1]]
+    units, orders = tables.shape[1], [ascending_order(np.hstack([levels, tables]))[:, ::-1]]
     if group is not None:
-        orders.append(orders[0][np.argsort(group.take(orders[0], mode="wrap"), kind="stable")])
-    passed = np.empty((len(orders), 2 * units), np.int32)
-    for counts, order in zip(passed, orders, strict=True):
-        counts[order] = np.cumsum(order >= units)
-    above = passed[:, :units] - (passed[0, units:] <= passed[0, :units])  # less the unit itself
+        by_group = np.argsort(np.tile(group, 2).take(orders[0]), kind="stable")
+        orders.append(np.take_along_axis(orders[0], by_group, axis=1))
+    order = np.stack(orders, axis=1)
+    passed = np.empty(order.shape, np.int32)
+    np.put_along_axis(passed, order, np.cumsum(order >= units, axis=-1, dtype=np.int32), axis=-1)
+    itself = passed[:, :1, units:] <= passed[:, :1, :units]
+    above = passed[..., :units] - itself
     if group is not None:
-        above[1] -= np.append(0, np.bincount(group).cumsum()).take(group)
+        above[:, 1] -= np.append(0, np.bincount(group).cumsum()).take(group)
     return 1 + above
 
 

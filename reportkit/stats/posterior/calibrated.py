@@ -246,12 +246,14 @@ class CalibratedPosterior:
         grid, population = self._grid, self._population
         block = np.empty((len(members), each, len(self.mean)))
         for units in grid.blocks(4 * self._mass.shape[1]):
-            mass = population.masses[members].take(grid.cell_bin[units], axis=1)
-            mass *= grid.cell_likelihood[units]
-            edges = np.tile(grid.cell_edges[units], (len(members), 1))
-            shares = stratified_uniforms(rng, len(edges), each)
-            values = shuffled(rng, inverse_cdf(edges, mass.reshape(len(edges), -1), shares))
-            block[:, :, units] = values.reshape(len(members), -1, each).swapaxes(1, 2)
+            edges, bins = grid.cell_edges[units], grid.cell_bin[units]
+            values = stratified_uniforms(rng, len(members) * len(edges), each)
+            values = values.reshape(len(members), -1, each)
+            for shares, prior in zip(values, population.masses[members], strict=True):
+                shares[:] = inverse_cdf(
+                    edges, prior.take(bins) * grid.cell_likelihood[units], shares
+                )
+            block[:, :, units] = shuffled(rng, values).swapaxes(1, 2)
         if self._shared:
             for draws, member in zip(block, members, strict=True):
                 shift, loading = self._shared.effect(population.sd[member])
