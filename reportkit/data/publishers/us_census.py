@@ -1,11 +1,11 @@
 """The Census Bureau's geography: county codes, divisions and outlines."""
 
-import json
 import re
 from functools import cache
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from reportkit.bundled import INPUTS
@@ -28,7 +28,7 @@ SHARE_RECOGNISED = 0.7
 
 @cache
 def _topology() -> dict[str, Any]:
-    return json.loads((INPUTS / "shapes" / "us-counties.json").read_bytes())
+    return orjson.loads((INPUTS / "shapes" / "us-counties.json").read_bytes())
 
 
 def names_by_code(layer: str) -> dict[str, str]:
