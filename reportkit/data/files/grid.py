@@ -16,10 +16,12 @@ from reportkit.data import limits
 from reportkit.data.limits import check_limit, check_size
 from reportkit.data.values.cells import TWO_WAYS, tidy
 from reportkit.errors import InputError
+from reportkit.workers import workers
 
 _HEAD_ROWS = 300
 _CHUNK_ROWS = 100  # so few that they are gone before the garbage collector looks at them
 _BATCH_CELLS = 1_000_000
+_BATCHES_AHEAD = 2
 _NOT_UNITS = 1_000  # titles, totals and notes that may stand among the ids
 _STRING = pa.large_string()
 
@@ -91,14 +93,14 @@ def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: N
     lengths = [np.zeros(0, np.int32)]
 
     def load(kept: Sequence[int]) -> Iterator[list[pa.Array]]:
-        for batch in _batches(chain(first, rows), width):
-            offsets = batch.offsets.to_numpy()
-            lengths.append(np.diff(offsets))
-            positions = np.array(kept, np.int32)[:, None]
-            beyond = (lengths[-1] <= positions).ravel()
-            places = pa.array((offsets[:-1] + positions).ravel(), mask=beyond)
-            text = _trimmed(batch.values.take(places))
-            yield [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
+        with workers() as arrow:  # which takes one batch apart while Python reads the next
+            waiting = []
+            for batch in _batches(chain(first, rows), width):
+                lengths.append(np.diff(batch.offsets.to_numpy()))
+                waiting.append(arrow.submit(_columns_of, batch, kept))
+                if len(waiting) > _BATCHES_AHEAD:
+                    yield waiting.pop(0).result()
+            yield from (columns.result() for columns in waiting)
 
     padded = [[*map(str.strip, row), *[""] * (width - len(row))] for row in first]
     head = pd.DataFrame(padded, pd.RangeIndex(1, len(first) + 1), range(width), dtype=object)
@@ -118,6 +120,15 @@ def _batches(rows: Iterator[list[str]], width: int) -> Iterator[pa.ListArray]:
             chunks, size = [], 0
     if chunks:
         yield pa.concat_arrays(chunks)
+
+
+def _columns_of(batch: pa.ListArray, kept: Sequence[int]) -> list[pa.Array]:
+    """Return the trimmed cells at these positions, with "" where a row is too short."""
+    offsets, positions = batch.offsets.to_numpy(), np.array(kept, np.int32)[:, None]
+    beyond = (np.diff(offsets) <= positions).ravel()
+    places = pa.array((offsets[:-1] + positions).ravel(), mask=beyond)
+    text = _trimmed(batch.values.take(places))
+    return [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
 
 
 def grid_of_frame(file_name: str, frame: pd.DataFrame, needs: Needs = EVERYTHING) -> Grid:
@@ -169,7 +180,7 @@ def _gather(first: Grid, count: int, load: Load[pa.Array], needs: Needs) -> Grid
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(text.fill_null(""))
+    return pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
 
 
 def from_arrow(column: pa.Array) -> pd.Series:

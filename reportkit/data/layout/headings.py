@@ -1,6 +1,7 @@
 """Which of a grid's first rows are its headings, and what they call each column."""
 
 import re
+from collections.abc import Iterator
 from statistics import median, mode
 
 from reportkit.data.files.grid import Grid
@@ -40,10 +41,8 @@ class Head:
         self.labels = [i for i in self.used if i not in self.figures]
         self.years = {i for i in self.figures if len(body) > 2 and _holds_years(columns[i])}
         self.units = {i: mode(read_cell(text).unit for text in columns[i]) for i in self.figures}
-
-        self.known_labels = {
-            (i, row[i]) for row in wide if self.count(row)[2] for i in self.labels if row[i]
-        }
+        numbered = (row for row in wide if "number" in self._kinds(row))
+        self.known_labels = {(i, row[i]) for row in numbered for i in self.labels if row[i]}
 
     def whole(self, position: int) -> Row:
         return _clean(self.whole_rows[position])
@@ -54,18 +53,20 @@ class Head:
 
     def count(self, row: Row) -> tuple[int, int, int]:
         """In the columns of figures: a row's words, its years or bands, and its numbers."""
-        words = years = numbers = 0
+        kinds = list(self._kinds(row))
+        return kinds.count("word"), kinds.count("year"), kinds.count("number")
+
+    def _kinds(self, row: Row) -> Iterator[str]:
         for i in self.figures:
             cell = read_cell(row[i])
             if _PERIOD.fullmatch(row[i]) and i in self.years:
-                numbers += 1
+                yield "number"
             elif _PERIOD.fullmatch(row[i]) or cell.kind in _BANDS or row[i].lower() in _EITHER:
-                years += 1
+                yield "year"
             elif cell.kind == "number" and cell.unit in ("", self.units[i]):
-                numbers += 1
-            else:
-                words += cell.kind in ("word", "garbled", "number") or row[i] == "#"
-        return words, years, numbers
+                yield "number"
+            elif cell.kind in ("word", "garbled", "number") or row[i] == "#":
+                yield "word"
 
     def is_data(self, row: Row) -> bool:
         words, years, numbers = self.count(row)

@@ -19,8 +19,11 @@ from reportkit.data.values.numbers import read_numbers, read_shares, require_no_
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.stats.tally import runs
+from reportkit.stats.threads import THREADS
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
+from reportkit.workers import workers
 
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
@@ -102,12 +105,19 @@ def _is_absent(text: str) -> bool:
     return bool(_ABSENT.fullmatch(fold(text)))
 
 
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """Return where each code first appears, for codes that are numbered in that order."""
+    highest = np.maximum.accumulate(codes)
+    return np.searchsorted(highest, np.arange(highest.max(initial=-1) + 1))
+
+
 def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     """Return categories in order, which may be numbers. It is NaN where a person has no value."""
     codes, texts = sheet.distinct(column)
 
     if _is_numeric(texts):
-        firsts = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+        firsts = np.zeros(len(codes), bool)
+        firsts[first_rows(codes)] = True
         numbers = read_numbers(distinct := sheet.take(firsts), column)
         inexact = numbers.kind.isin(["bounded", "word"])
         distinct.require(~inexact, column, "is not an exact number, as the rest of the column is.")
@@ -183,7 +193,9 @@ def gather_people(
         pattern *= len(coded.categories) + 1
         pattern += coded.codes
         pattern += 1  # a gap has the code -1
-    _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
+    pattern = np.unique(pattern, return_inverse=True)[1]
+    first = np.empty(pattern.max() + 1, np.intp)
+    first[pattern] = np.arange(len(pattern))  # any will do, as they are alike
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
     owner = pooled["unit"].to_numpy(np.intp)
     weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
@@ -191,22 +203,21 @@ def gather_people(
     notes, headings = [], []
     for column in adjust_columns(sheet, settings):
         codes = pooled[column].cat.codes.to_numpy()
-        new, categories = _terms(sheet, column, pooled[column], weight)
+        counts = _unit_by_code(pooled[column], owner, weight)
+        totals = counts.sum(axis=0)[:-1]
+        new, categories = _terms(sheet, column, pooled[column].cat.categories, totals)
         notes.append(say("read.case_mix", column=sheet.named([column]), categories=categories))
         rare = [t for t in new if settings.score and _singles_out(new[t][codes], trials, fewest)]
         if rare:
             new = {name: term for name, term in new.items() if name not in rare}
             notes.append(say("read.rare_categories", column=sheet.named([column]), fewest=fewest))
-        if _is_constant_within_units(codes, new.values(), owner, weight):
+        if _is_constant_within_units(counts, totals, new.values()):
             sheet.refuse_column(column, _DESCRIBES_UNITS)
         terms |= {name: (codes, values) for name, values in new.items()}
         headings += [sheet.headings[column]] * len(new)
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
-    design = np.empty((len(pooled), len(terms)))
-    for block in (slice(start, start + 8192) for start in range(0, len(pooled), 8192)):  # in cache
-        for position, (codes, values) in enumerate(terms.values()):
-            design[block, position] = values[codes[block]]
+    design = _design(list(terms.values()), len(pooled))
     score = outcome[first] if settings.score else None
     events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
     cluster = None
@@ -216,6 +227,26 @@ def gather_people(
     return people, notes
 
 
+def _unit_by_code(values: pd.Series, unit: np.ndarray, weight: np.ndarray) -> csr_array:
+    """Return the people of each unit in each category, and last those with a gap."""
+    starts = np.searchsorted(unit, np.arange(unit[-1] + 2))  # rows are in order of unit
+    places, gap = values.cat.codes.to_numpy().astype(np.intp), len(values.cat.categories)
+    places[places < 0] = gap
+    return csr_array((weight, places, starts), (len(starts) - 1, gap + 1))
+
+
+def _design(terms: list[tuple[np.ndarray, np.ndarray]], rows: int) -> np.ndarray:
+    """Return (rows, terms), from each term's code in each row and its value for each code."""
+    design = np.empty((rows, len(terms)))
+
+    def fill(block: slice) -> None:
+        design[block].T[:] = [values.take(codes[block]) for codes, values in terms]
+
+    with workers(THREADS) as pool:
+        list(pool.map(fill, runs(rows, len(terms)) if terms else ()))
+    return design
+
+
 def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
     """Whether all but a few people share one value, so that its coefficient is their scores."""
     sharing = np.bincount(pd.factorize(term)[0] + 1, people)[1:]
@@ -223,13 +254,11 @@ def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:
 
 
 def _terms(
-    sheet: Sheet, column: int, values: pd.Series, weight: np.ndarray
+    sheet: Sheet, column: int, levels: pd.Index, people: np.ndarray
 ) -> tuple[dict[str, np.ndarray], int | None]:
     """Return the column's terms, as a value for each of its codes and last NaN for a gap; and its
     number of categories, if it is not taken as a number."""
-    heading, levels = sheet.headings[column], values.cat.categories
-    people = np.bincount(values.cat.codes.to_numpy(np.intp) + 1, weight, len(levels) + 1)[1:]
-    seen = np.flatnonzero(people)
+    heading, seen = sheet.headings[column], np.flatnonzero(people)
     if len(seen) <= 1:
         return {}, len(seen)
     names = levels[seen]
@@ -247,16 +276,13 @@ def _terms(
 
 
 def _is_constant_within_units(
-    codes: np.ndarray, terms: Iterable[np.ndarray], unit: np.ndarray, weight: np.ndarray
+    counts: csr_array, totals: np.ndarray, terms: Iterable[np.ndarray]
 ) -> bool:
     """Return whether nearly all the variance of a column's terms lies between the units."""
-    starts = np.searchsorted(unit, np.arange(unit[-1] + 2))  # rows are in order of unit
+    known = np.maximum(counts @ np.append(np.ones(len(totals)), 0), 1)
     between = whole = 0.0
     for values in terms:
-        places = codes.astype(np.int32) % len(values)  # a gap's code of -1 comes last
-        people = csr_array((weight, places, starts), (len(starts) - 1, len(values)))  # unit by code
-        known, totals = ~np.isnan(values), people.sum(axis=0)
-        term = np.nan_to_num(values - np.average(values[known], weights=totals[known]))
-        between += np.sum((people @ term) ** 2 / np.maximum(people @ known, 1))
+        term = values[:-1] - np.average(values[:-1], weights=totals)
+        between += np.sum((counts @ np.append(term, 0)) ** 2 / known)
         whole += totals @ term**2
     return whole - between < _LEAST_WITHIN * whole

@@ -10,6 +10,7 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.case_mix import (
     adjust_columns,
+    first_rows,
     gather_people,
     measured_column,
     read_clusters,
@@ -35,8 +36,10 @@ from reportkit.data.values.periods import periods_overlap
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
+from reportkit.stats.threads import THREADS
 from reportkit.text import say
 from reportkit.text.language import N_
+from reportkit.workers import workers
 
 _FEWEST_IN_GROUP = 10  # rows in a typical cluster, for it to be a class or a ward and not a person
 _NO_SCORE, _NO_OUTCOME = N_("nobody in it has any score"), N_("nobody in it has any outcome")
@@ -61,7 +64,7 @@ def read_person_rows(source: Labelled) -> Found:
     # Work on the few distinct labels, not on millions of people.
     labels = source.labels
     kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
-    _, firsts, people = np.unique(kind, return_index=True, return_counts=True)
+    firsts, people = first_rows(kind), np.bincount(kind)
     kinds = labels.iloc[firsts].reset_index(drop=True)
     why = _not_units(source, kinds, firsts, people)
     left_out = [kinds.assign(reason=why, people=people)[why != ""]]
@@ -143,7 +146,9 @@ def _read_people(sheet: Sheet, column: int, settings: Parameters) -> tuple[pd.Da
     else:
         outcome, notes = read_outcome(sheet, settings.outcome or ""), []
     read = partial(read_risks, outcome=outcome) if settings.risk else read_covariate
-    columns: dict = {column: read(sheet, column) for column in adjust_columns(sheet, settings)}
+    adjust = adjust_columns(sheet, settings)
+    with workers(THREADS) as pool:
+        columns: dict = dict(zip(adjust, pool.map(partial(read, sheet), adjust), strict=True))
     if settings.cluster:
         clusters = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))
         columns = {"cluster": clusters} | columns

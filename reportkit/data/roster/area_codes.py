@@ -53,7 +53,8 @@ def _are_fips(sheet: Sheet, column: int, codes: pd.Series) -> bool:
     if not distinct.str.isdigit().any():  # the list of counties is slow to load
         return False
     known = among(distinct.str.zfill(5), pd.Series([*names_by_code("counties")]))
-    return are_counties(sheet, column, distinct) or (known.sum() > 4 and known.mean() > 0.8)
+    are_known = known.sum() > 4 and known.mean() > 0.8
+    return are_known or are_counties(sheet, column, distinct.tolist())
 
 
 def _among_uk_areas(codes: pd.Series, is_uk: pd.Series) -> pd.Series:
@@ -69,7 +70,8 @@ def _among_uk_areas(codes: pd.Series, is_uk: pd.Series) -> pd.Series:
 
 def is_country_code(codes: pd.Series) -> pd.Series:
     """ISO 3166's three letters."""
-    return codes.isin([c for c in get_global("territory_aliases") if len(c) == 3 and c.isalpha()])
+    known = [c for c in get_global("territory_aliases") if len(c) == 3 and c.isalpha()]
+    return among(codes, pd.Series(known))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ _AS_TEXT = re.compile(r'="([0-9A-Za-z -]+)"|\'([0-9]+)')  # how spreadsheets are
 _NUMBERED_NOTE = re.compile(r" ?[(\[]([0-9]{1,2}(?:, ?[0-9]{1,2})*|[a-z])[)\]]$")
 
 
+@lru_cache(maxsize=50_000)  # each indicator and each sheet has the same ids
 def id_key(text: str) -> str:
     """What two spellings of one id share: `1001`, `01001` and `1001.0`; `Leeds` and `LEEDS`."""
     return JOINER.join(map(_part_key, tidy(text).split(JOINER)))
