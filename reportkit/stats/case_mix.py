@@ -12,7 +12,7 @@ import numpy as np
 
 from reportkit.stats.families import Array, Observations, expit
 from reportkit.stats.mixed import typical_contrasts
-from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, unit_means
+from reportkit.stats.own import SLOPE_PRIOR_SD, levels_of, shifted, summing_by, unit_means
 from reportkit.stats.tally import CELLS_IN_CACHE, runs
 
 # On a typical contrast, in link scales (Gelman and others, 2008). It tames a rare category.
@@ -34,7 +34,7 @@ def informative(observations: Observations, unit: np.ndarray) -> np.ndarray:
     known = ~observations.censored
     if not observations.family.is_count:
         return known
-    events, size = (np.bincount(unit, v * known) for v in (observations.y, observations.size))
+    events, size = (summing_by(unit)(v * known) for v in (observations.y, observations.size))
     return known & ((events > 0) & (events < observations.family.ceiling(size)))[unit]
 
 
@@ -64,7 +64,7 @@ def within_slopes(
         levels = levels_of(adjusted, unit, levels)[0]
         score, weight, weight_slope = adjusted.derivatives(levels[unit])
         if conditional:
-            score = score + weight_slope / (2 * np.bincount(unit, weight)[unit])
+            score = score + weight_slope / (2 * summing_by(unit)(weight)[unit])
         means = unit_means(design, weight, unit, rows)
         gradient, information = within_sums(design, rows, means, unit, score, weight)
         information = information / np.outer(spread, spread) + prior

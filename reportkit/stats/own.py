@@ -1,7 +1,7 @@
 """Each unit's own estimate, before any shrinkage: the fixed-effect model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -134,7 +134,7 @@ def effective_counts(
         variance = variance + 2 * np.sum((own.loading - own.loading.mean(axis=0)) ** 2, axis=1)
     if not observations.family.is_count:
         return Observations(NORMAL, own.mean, variance)
-    family, total = observations.family, partial(np.bincount, unit_of_rows(observations, unit))
+    family, total = observations.family, summing_by(unit_of_rows(observations, unit))
     least, most, size = map(total, (*count_range(observations), observations.size))
     crude = own_estimates(Observations(family, least, size, y_max=most))
     scale = np.minimum(crude.variance / variance, 1)
@@ -169,6 +169,13 @@ def columns_of(observations: Observations) -> np.ndarray:
     return np.array([least, observations.size, offset_of(observations), most])
 
 
+def summing_by(unit: Array) -> Callable[[Array], Array]:
+    """Return a function that adds up rows by unit. Where a unit's rows lie together, as people's
+    do, it is five times as quick as `bincount` alone."""
+    starts = np.flatnonzero(np.append(len(unit) > 0, unit[1:] != unit[:-1]))
+    return lambda values: np.bincount(unit[starts], np.add.reduceat(values, starts))
+
+
 def unit_means(design: Design, weight: Array, unit: Array, rows: Array | None = None) -> Array:
     """Return (units, terms): the weighted mean of each unit's rows of the design.
 
@@ -176,7 +183,7 @@ def unit_means(design: Design, weight: Array, unit: Array, rows: Array | None = 
     """
     from scipy.sparse import csr_array  # slow to load, and only case mix needs it
 
-    total = np.maximum(np.bincount(unit, weight), 1e-300)
+    total = np.maximum(summing_by(unit)(weight), 1e-300)
     places = unit, np.arange(len(unit)) if rows is None else rows
     return csr_array((weight, places), (len(total), design.shape[0])) @ design / total[:, None]
 
@@ -189,7 +196,7 @@ def levels_of(
         weight = np.bincount(unit, 1 / observations.size)
         residual = observations.y - offset_of(observations)
         return np.bincount(unit, residual / observations.size) / weight, 1 / weight
-    least, most = (np.bincount(unit, count) for count in count_range(observations))
+    least, most = map(summing_by(unit), count_range(observations))
     mean, variance = level_expecting(observations, unit, (least + most) / 2, start)
     if (ranged := most > least).any():
         some, owner = observations.take(ranged[unit]), (np.cumsum(ranged) - 1)[unit[ranged[unit]]]
@@ -202,8 +209,8 @@ def level_expecting(
     observations: Observations, unit: np.ndarray, count: np.ndarray, start: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The level at which each unit expects `count` events, and its variance."""
-    family, offset = observations.family, offset_of(observations)
-    size = np.bincount(unit, observations.size)
+    family, offset, total = observations.family, offset_of(observations), summing_by(unit)
+    size = total(observations.size)
     added = np.maximum(0.5 - count, 0)
     padded = size
     if family.is_bounded:
@@ -211,12 +218,12 @@ def level_expecting(
         padded = size + 2 * added
     target = family.link((count + added) / padded)
     if (level := start) is None:
-        level = target - np.bincount(unit, observations.size * offset) / size
+        level = target - total(observations.size * offset) / size
     for _ in range(100):
         rate = family.inverse_link(level[unit] + offset)
         mean = observations.size * rate
-        expected = np.bincount(unit, mean)
-        information = np.bincount(unit, mean * (1 - rate)) if family.is_bounded else expected
+        expected = total(mean)
+        information = total(mean * (1 - rate)) if family.is_bounded else expected
         pooled = expected * (1 - expected / size) if family.is_bounded else expected
         step = (target - family.link(expected / size)) * pooled / information
         if np.abs(step).max() < 1e-9:

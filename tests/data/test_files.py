@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from reportkit.data import limits
+from reportkit.data.files import grid
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from tests.data.one_measure import read_flat
@@ -188,6 +189,15 @@ def test_a_damaged_file_gets_a_message(read, tmp_path, content, message):
     with pytest.raises(InputError, match=message) as refusal:
         read(content, **ROLES)
     assert tmp_path.name not in str(refusal.value)
+
+
+def test_rows_keep_their_order_and_lengths_across_batches(monkeypatch):
+    monkeypatch.setattr(grid, "_BATCH_CELLS", 300)
+    rows = [[f" {n}", "a", "b"][: 1 + n % 3] for n in range(1050)]
+    found = grid.grid_of_rows("table.csv", rows, len(rows), grid.EVERYTHING)
+    assert found.cells[0].tolist() == list(map(str, range(1050)))
+    assert found.cells[2].tolist() == ["", "", "b"] * 350
+    assert found.lengths.tolist() == [1, 2, 3] * 350
 
 
 def test_a_missing_file(tmp_path):

@@ -2,11 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from reportkit.stats.case_mix import within_slopes
 from reportkit.stats.families import Observations
-from reportkit.stats.own import effective_counts, own_estimates, rankability, shifted
+from reportkit.stats.own import (
+    FactoredDesign,
+    effective_counts,
+    own_estimates,
+    rankability,
+    shifted,
+    summing_by,
+    unit_means,
+)
 
 
 def people(units=6, each=80, terms=2):
@@ -87,6 +96,32 @@ def test_effective_counts_keep_the_level_and_claim_no_extra_precision():
     covariance = np.diag(own.separate_variance) + own.loading @ own.loading.T
     true_differences = own.variance + own.variance[:, None] - 2 * covariance
     assert (stand_in.variance + stand_in.variance[:, None] >= true_differences).all()
+
+
+@pytest.mark.parametrize("unit", [[], [0], [0, 0, 2, 2, 2], [3, 3, 0, 3, 1, 1]])
+def test_sums_by_unit_need_no_order(unit):
+    unit, values = np.array(unit, int), np.arange(1.0, len(unit) + 1)
+    assert summing_by(unit)(values).tolist() == np.bincount(unit, values).tolist()
+
+
+def test_a_factored_design_acts_as_its_product():
+    rng = np.random.default_rng(1)
+    shares = csr_array([[1, 0, 0, 0], [0, 0.25, 0.75, 0], [0, 0, 0, 0], [0, 0, 0, 1]])
+    mix, centre, root = rng.random((4, 2)), rng.random(2), rng.random((2, 2))
+    factored, product = FactoredDesign(shares, mix, centre, root), shares @ (mix - centre) @ root
+    weight, unit, kept = rng.random(4), np.array([0, 1, 2, 0]), np.array([True, True, False, True])
+    assert unit_means(factored, weight, unit) == pytest.approx(unit_means(product, weight, unit))
+    assert factored[kept] @ np.eye(2) == pytest.approx(product[kept])
+
+
+def test_slopes_owe_nothing_to_the_first_guess_or_to_rows_left_out():
+    observations, unit, design = people()
+    rows = np.flatnonzero(np.arange(len(unit)) % 3)
+    data = observations.take(rows), unit[rows]
+    wanted = within_slopes(*data, design[rows])
+    design[::3] = np.nan
+    found = within_slopes(*data, design, rows=rows, start=np.array([-2.0, 3.0]))
+    assert found.values == pytest.approx(wanted.values, abs=1e-6)
 
 
 def test_slopes_are_unbiased_in_small_units_even_when_chosen_by_their_totals():

@@ -92,12 +92,21 @@ def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: N
     check_size(file_name, count, width, 0)
     lengths = [np.zeros(0, np.int32)]
 
+    def columns_of(chunks: list[pa.ListArray], kept: Sequence[int]) -> list[pa.Array]:
+        batch = pa.concat_arrays(chunks)
+        offsets = batch.offsets.to_numpy()
+        lengths.append(np.diff(offsets))
+        positions = np.array(kept, np.int32)[:, None]
+        beyond = (lengths[-1] <= positions).ravel()
+        places = pa.array((offsets[:-1] + positions).ravel(), mask=beyond)
+        text = _trimmed(batch.values.take(places))
+        return [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
+
     def load(kept: Sequence[int]) -> Iterator[list[pa.Array]]:
-        with workers() as arrow:  # which takes one batch apart while Python reads the next
+        with workers() as arrow:  # which takes the batches apart, in turn, while Python reads on
             waiting = []
-            for batch in _batches(chain(first, rows), width):
-                lengths.append(np.diff(batch.offsets.to_numpy()))
-                waiting.append(arrow.submit(_columns_of, batch, kept))
+            for chunks in _batches(chain(first, rows), width):
+                waiting.append(arrow.submit(columns_of, chunks, kept))
                 if len(waiting) > _BATCHES_AHEAD:
                     yield waiting.pop(0).result()
             yield from (columns.result() for columns in waiting)
@@ -108,7 +117,7 @@ def grid_of_rows(file_name: str, rows: Iterable[list[str]], count: int, needs: N
     return replace(grid, lengths=np.concatenate(lengths))
 
 
-def _batches(rows: Iterator[list[str]], width: int) -> Iterator[pa.ListArray]:
+def _batches(rows: Iterator[list[str]], width: int) -> Iterator[list[pa.ListArray]]:
     chunks, size = [], 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         if max(map(len, chunk)) > width:  # a cell past the first rows' last can have no heading
@@ -116,19 +125,10 @@ def _batches(rows: Iterator[list[str]], width: int) -> Iterator[pa.ListArray]:
         chunks.append(pa.array(chunk, pa.list_(_STRING)))
         size += len(chunk)
         if size >= rows_in_a_batch(width):
-            yield pa.concat_arrays(chunks)
+            yield chunks
             chunks, size = [], 0
     if chunks:
-        yield pa.concat_arrays(chunks)
-
-
-def _columns_of(batch: pa.ListArray, kept: Sequence[int]) -> list[pa.Array]:
-    """Return the trimmed cells at these positions, with "" where a row is too short."""
-    offsets, positions = batch.offsets.to_numpy(), np.array(kept, np.int32)[:, None]
-    beyond = (np.diff(offsets) <= positions).ravel()
-    places = pa.array((offsets[:-1] + positions).ravel(), mask=beyond)
-    text = _trimmed(batch.values.take(places))
-    return [text.slice(i * len(batch), len(batch)) for i in range(len(kept))]
+        yield chunks
 
 
 def grid_of_frame(file_name: str, frame: pd.DataFrame, needs: Needs = EVERYTHING) -> Grid:
