@@ -30,7 +30,7 @@ from reportkit.errors import InputError
 from reportkit.notebook.session import names_in
 from reportkit.publish.edition.table_layout import OWN_PAGES_ROWS
 from reportkit.publish.request.template import EDITIONS, Cell, Template, source_of, tags_of
-from reportkit.publish.run.kernel import Kernel
+from reportkit.publish.run.kernel import RESET, Kernel
 from reportkit.publish.run.progress import Progress
 from reportkit.publish.run.watch import Watch
 from reportkit.publish.terminal import RunError
@@ -128,11 +128,12 @@ class _Client(PapermillNotebookClient):
     def connect(self, kernel: Kernel) -> None:
         # Another program can take a port between its being chosen and the kernel binding it.
         for _ in range(START_ATTEMPTS):
-            self.km = kernel.manager
+            self.km, self.kc = kernel.manager, kernel.client
             try:
-                client = self.start_new_kernel_client()
-                if code := kernel.clearing():
-                    self.wait_for_reply(client.execute(code, silent=True))
+                if self.kc:
+                    self.wait_for_reply(self.kc.execute(RESET, silent=True))
+                else:
+                    kernel.client = self.start_new_kernel_client()
                 return
             except RuntimeError:  # which includes a kernel's death
                 kernel.restart()
@@ -226,13 +227,11 @@ class _Engine(Engine):
         client.rehearsal = options["rehearsal"]
         try:
             client.connect(options["kernel"])
-            client.execute(cleanup_kc=False)
+            client.papermill_execute_cells()
             # papermill would go on to turn every output into JSON, even with nowhere to write it.
             options["executed"].update(nb_man.nb)
             nb_man.nb.cells = []
         finally:
-            if client.kc:
-                client.kc.stop_channels()
             _close_event_loop()
 
 

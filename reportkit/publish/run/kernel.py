@@ -11,6 +11,7 @@ from time import monotonic
 from typing import Any, Self
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.client import KernelClient
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
@@ -18,9 +19,7 @@ from reportkit.analyst import BATCH, LISTENING
 from reportkit.publish.scratch import scratch_folder
 from reportkit.publish.terminal import RunError, explained
 
-_RESET = "get_ipython().reset(new_session=True)"
-# Each reset collects garbage. Searching all that was imported would be a quarter of a sheet's time.
-_KEEP_IMPORTS = "; __import__('gc').freeze()"
+RESET = "get_ipython().reset(new_session=True)"  # it forgets all but the imports
 # A sum split between threads rounds differently, and the same seed must give the same bytes.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ENVIRONMENT = dict.fromkeys((*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"), "1") | {
@@ -34,6 +33,8 @@ _OPTIONS = (
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
 )
+# Our templates never read `Out`, and to clear it a reset would collect all garbage.
+_NO_OUTPUT_CACHE = "--InteractiveShell.cache_size=0"
 _LAUNCH = (
     "import gc, runpy, sys; "
     "gc.set_threshold(50_000); "  # imports and long tables make many objects and little garbage
@@ -60,7 +61,7 @@ class PromptClient(AsyncKernelClient):
 
     async def wait_for_ready(self, timeout: float | None = None) -> None:
         """Until both channels answer. The stock client then waits for 0.2 s of silence, which is
-        a third of a sheet's time, and needless: nbclient ignores what answers other requests."""
+        needless: nbclient ignores what answers other requests."""
         deadline = monotonic() + (timeout or float("inf"))
         while monotonic() < deadline and await self.is_alive():
             self.kernel_info()
@@ -74,16 +75,20 @@ class PromptClient(AsyncKernelClient):
 class Kernel:
     """Starts on entry without waiting, so that it boots while the caller does other work.
 
-    It imports `preload` at once, since it would idle while the command loads papermill.
+    It imports at once what it will need, since it would idle while the command loads papermill.
+    A `shared` one runs many of our own notebooks in turn.
     """
 
     manager: KernelManager
+    client: KernelClient | None = None  # connected by its first notebook, and kept for the rest
 
     def __init__(
-        self, folder: Path | None = None, *, for_batch: bool = False, preload: str = "pandas"
+        self, folder: Path | None = None, *, for_batch: bool = False, shared: bool = False
     ) -> None:
         self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
-        self._preload = f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"
+        preload = "reportkit.present.figure" if shared else "pandas"
+        self._options = [*_OPTIONS, f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"]
+        self._options += [_NO_OUTPUT_CACHE] * shared
         self.is_suspect = False  # a report failed in it
         self._is_abandoned = False
         self._lifeline: tuple[int, ...] = ()
@@ -99,11 +104,6 @@ class Kernel:
     def __exit__(self, *_: Any) -> None:
         self._cleanup.close()
 
-    def clearing(self) -> str:
-        """Return the code that the next report must run first: it forgets all but the imports."""
-        self._uses += 1
-        return {1: "", 2: _RESET + _KEEP_IMPORTS}.get(self._uses, _RESET)
-
     def restart(self) -> None:
         if self._is_abandoned:
             raise RunError("The run was stopped.")
@@ -113,19 +113,25 @@ class Kernel:
     def abandon(self) -> None:
         """Kill it for good. Unlike `stop`, this is safe while another thread is using it."""
         self._is_abandoned = self.is_suspect = True
+        self._kill()
+
+    def _kill(self) -> None:
         if process := getattr(self.manager.provisioner, "process", None):
             process.kill()
+            process.wait()
 
     def stop(self) -> None:
-        manager = getattr(self, "manager", None)
+        manager, client, self.client = getattr(self, "manager", None), self.client, None
+        if client:
+            client.stop_channels()
         if manager and manager.has_kernel:
+            self._kill()  # or the manager would sleep for 0.1 s before it saw the end
             manager.shutdown_kernel(now=True)
         ends, self._lifeline = self._lifeline, ()
         for end in ends:
             os.close(end)
 
     def _start(self) -> None:
-        self._uses = 0
         self.manager = KernelManager(
             kernel_spec_manager=_ThisPython(),
             client_class="reportkit.publish.run.kernel.PromptClient",
@@ -135,7 +141,7 @@ class Kernel:
         self._lifeline = os.pipe() if sys.platform == "linux" else ()
         with explained("start a kernel in", self.scratch):
             self.manager.start_kernel(
-                extra_arguments=[*_OPTIONS, self._preload],
+                extra_arguments=self._options,
                 cwd=str(self.folder or self.scratch),
                 env=os.environ
                 | _ENVIRONMENT
