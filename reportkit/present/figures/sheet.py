@@ -26,6 +26,7 @@ from reportkit.text.words import shortened
 # For up to so many panels in a figure: how many stand side by side, and each row's inches.
 GRIDS = {1: (1, 2.3), 6: (3, 1.4), 12: (4, 1.25), 20: (5, 0.72)}
 MOST_WITH_TRENDS = 8  # indicators
+REACH = 7  # points from a mark's centre, past which it has no ink
 
 
 class _Point(NamedTuple):
@@ -46,12 +47,17 @@ class _Backdrop(NamedTuple):
     panels: list[Axes]
 
 
+class _Marks(NamedTuple):
+    elements: list[str]  # of SVG
+    points: np.ndarray  # (n, 2): no element reaches far beyond these
+
+
 class _Kind(NamedTuple):
     """A kind of chart: its name, and how to draw what all sheets share and what one adds."""
 
     name: str
     draw: Callable[[Axes, Measure, Bulk, Terms], None]
-    mark: Callable[[Axes, list[_Point]], list[str]]
+    mark: Callable[[Axes, list[_Point]], _Marks]
 
 
 def funnels(sheet: Release) -> list[Figure]:
@@ -102,9 +108,15 @@ def _charts(
 
 
 def _marked(backdrop: _Backdrop, kind: _Kind, own: Iterable[list[_Point]]) -> str:
-    marks = "".join(chain.from_iterable(map(kind.mark, backdrop.panels, own)))
+    """Return the drawing, with the marks last and their box: publish/pdf draws them apart."""
+    elements, points = zip(*map(kind.mark, backdrop.panels, own), strict=True)
+    size = 72 * np.array([backdrop.figure.width, backdrop.figure.height])
+    places = np.nan_to_num(np.concatenate(points)).clip(0, size).round()
+    start, stop = places.min(axis=0) - REACH, places.max(axis=0) + REACH
+    box = " ".join(f"{value:g}" for value in (*start, *(stop - start)))
+    look = f'class="own-marks" data-box="{box}" fill="none" stroke="{ORANGE}"'
     drawing, end, _ = b64decode(backdrop.figure.image).decode().rpartition("</svg>")
-    image = f'{drawing}<g fill="none" stroke="{ORANGE}">{marks}</g>{end}\n'
+    image = f"{drawing}<g {look}>{''.join(chain(*elements))}</g>{end}\n"
     return b64encode(image.encode()).decode()
 
 
@@ -203,12 +215,13 @@ def _on_page(axes: Axes, pairs: list[tuple[Any, Any]]) -> np.ndarray:
     return np.round(np.abs([0, 1] - shares) * figure.get_size_inches() * 72, 2)
 
 
-def _rings(axes: Axes, rows: list[_Point]) -> list[str]:
+def _rings(axes: Axes, rows: list[_Point]) -> _Marks:
     points = _on_page(axes, [(row.size, row.value) for row in rows])
-    return [f'<circle cx="{x}" cy="{y}" r="5" stroke-width="2"/>' for x, y in points]
+    rings = [f'<circle cx="{x}" cy="{y}" r="5" stroke-width="2"/>' for x, y in points]
+    return _Marks(rings, points)
 
 
-def _series(axes: Axes, rows: list[_Point]) -> list[str]:
+def _series(axes: Axes, rows: list[_Point]) -> _Marks:
     """Return a line that breaks where a period has no figure, with each figure's interval."""
     points = _on_page(axes, [(row.at, row.value) for row in rows])
     ends = [(r.at, r.value if y is None else y) for r in rows for y in (r.own_low, r.own_high)]
@@ -216,11 +229,13 @@ def _series(axes: Axes, rows: list[_Point]) -> list[str]:
     line = "".join(
         f"{'L' if s == 1 else 'M'}{x} {y}" for s, (x, y) in zip(steps, points, strict=True)
     )
-    return [
-        *(f'<path d="M{x} {a}V{b}"/>' for x, a, _, b in _on_page(axes, ends).reshape(-1, 4)),
+    tips = _on_page(axes, ends)
+    elements = [
+        *(f'<path d="M{x} {a}V{b}"/>' for x, a, _, b in tips.reshape(-1, 4)),
         *([f'<path d="{line}" stroke-width="1.5"/>'] if line else []),
         *(f'<circle cx="{x}" cy="{y}" r="2" fill="{ORANGE}"/>' for x, y in points),
     ]
+    return _Marks(elements, np.concatenate([points, tips]))
 
 
 _FUNNELS = _Kind("funnels", _draw_funnel, _rings)

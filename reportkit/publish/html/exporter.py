@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -133,13 +133,13 @@ def index_page(
 
 
 def _page(document: Document, content: str, embedded: bool = False, noun: str = "") -> str:
-    script = _assets(f"{name}.js" for name in _SCRIPTS)
+    script = _assets(*(f"{name}.js" for name in _SCRIPTS))
     faces = (_font_face(name) for name, (sign, _) in _FONT_FACES.items() if sign in content)
     return _render(
         "page.html.j2",
         document,
         content=Markup(content),
-        style=Markup("".join(faces) + _assets(_STYLES)),
+        style=Markup("".join(faces) + _assets(*_STYLES)),
         embedded=embedded,
         noun=noun,
         script=Markup(script),
@@ -147,7 +147,8 @@ def _page(document: Document, content: str, embedded: bool = False, noun: str = 
     )
 
 
-def _assets(names: Iterable[str]) -> str:
+@cache
+def _assets(*names: str) -> str:
     return "".join((ASSETS / name).read_text("utf-8") for name in names)
 
 

@@ -26,7 +26,7 @@ from reportkit.publish.edition.table_layout import (
     pointer_to,
 )
 from reportkit.publish.pdf.layout import Flow, PartEnd, fill_pages, lay_out
-from reportkit.publish.pdf.svg_figure import editable_svg
+from reportkit.publish.pdf.svg_figure import editable_svg, layers
 from reportkit.publish.pdf.typesetter import Typesetter
 from reportkit.publish.request.job import FIGURES
 from reportkit.text import say, unfilled
@@ -78,7 +78,7 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     layout, files = _Layout(document), {}
     notices = [_notice_lacking(figure, document) for figure in figures]
     pages = [
-        layout.part(figure) | {"label": "", "notice": notice, "source": _loosened(figure.source)}
+        layout.picture(figure) | {"notice": notice}
         for figure, notice in zip(figures, notices, strict=True)
     ]
     drawn = layout.typesetter.compile(
@@ -177,6 +177,15 @@ class _Layout:
 
     def part(self, part: Part) -> dict[str, Any]:
         return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
+
+    def picture(self, figure: Figure) -> dict[str, Any]:
+        """Return a figure that is to stand alone.
+
+        Typst remembers the pixels of a drawing, so a batch's shared backdrop is drawn only once.
+        """
+        backdrop, marks, box = layers(figure)
+        over = marks and {"file": self.typesetter.add_image(marks, "svg"), "box": box}
+        return self.part(backdrop) | {"label": "", "source": _loosened(figure.source), "over": over}
 
     def _whole_flow(self) -> Flow:
         document = self.document

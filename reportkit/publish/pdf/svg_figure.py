@@ -1,7 +1,7 @@
 """A figure as an SVG file that can stand alone, and whose text can still be edited."""
 
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from html import escape
 
@@ -16,6 +16,7 @@ FONTS = "'Fira Sans', Arial, Helvetica, 'Liberation Sans'"
 
 _OUTLINES = re.compile(r'<g class="as-outlines">.*?<g class="as-text" display="none">', re.DOTALL)
 _FAMILIES = re.compile(r"(<[^>]*?font-family: )'Reportkit Sans'([^;\"]*)")
+_OWN_MARKS = re.compile(rb'<g class="own-marks" data-box="([-\d. ]+)".*</g>')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -53,6 +54,17 @@ def editable_svg(figure: Figure, credit: str) -> bytes:
         "</svg>\n",
     ]
     return _NOT_XML.sub(" ", "\n".join(lines)).encode()
+
+
+def layers(figure: Figure) -> tuple[Figure, str | None, list[float]]:
+    """Return it without any marks that `present/figures/sheet.py` added, those, and their box."""
+    content = b64decode(figure.image)
+    if not (own := _OWN_MARKS.search(content)):
+        return figure, None, []
+    backdrop = b64encode(content[: own.start()] + content[own.end() :]).decode()
+    marks = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="%b">%b</svg>' % (own[1], own[0])
+    box = list(map(float, own[1].split()))
+    return figure.model_copy(update={"image": backdrop}), b64encode(marks).decode(), box
 
 
 def _drawing(figure: Figure, place: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,8 +57,6 @@ class Typesetter:
         content = json.dumps(printable(document), ensure_ascii=False)
         images = {name: self._images[name] for name in self._images if f'"{name}"' in content}
         with scratch_folder() as root, explained("typeset in", root):
-            for source in ASSETS.glob("*.typ"):
-                shutil.copyfile(source, root / source.name)
             for file, image in (images | {"document.json": content.encode()}).items():
                 (root / file).write_bytes(image)
             if len(content) > LARGE_DOCUMENT:
@@ -67,15 +64,21 @@ class Typesetter:
                     _flush_cache(root)
                 Typesetter._holds_large_document = is_final
             try:
-                yield typst.Compiler(root / layout, root, _fonts(_needs_more_fonts(content)))
+                yield typst.Compiler(_sources(layout), root, _fonts(_needs_more_fonts(content)))
             except typst.TypstError as error:
                 raise _explained(error) from None
 
 
+@cache
+def _sources(layout: str) -> Any:
+    """Return our layouts by name, with this one as the entry. Typst takes only sources this way."""
+    sources = {path.name: path.read_bytes() for path in ASSETS.glob("*.typ")}
+    return {"main.typ": sources.pop(layout), **sources}
+
+
 def _flush_cache(root: Path) -> None:
     """Typst frees a layout only once ten further compilations have not used it."""
-    (root / "empty.typ").touch()
-    empty = typst.Compiler(root / "empty.typ", root, _fonts(False))
+    empty = typst.Compiler(b"", root, _fonts(False))
     for _ in range(11):
         empty.compile(format="svg")
 
