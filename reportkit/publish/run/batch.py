@@ -24,9 +24,9 @@ Failure = InputError | RunError
 
 
 def start_kernels(stack: ExitStack, most: int = MAX_WORKERS) -> list[Kernel]:
-    """One for each core but the exporters', as far as the limit on open files allows."""
+    """One for each core, as far as the limit on open files allows."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = min(max((cores or 1) - 1, 1), MAX_WORKERS, most)
+    count = min(cores or 1, MAX_WORKERS, most)
     if sys.platform != "win32" and (files := os.sysconf("SC_OPEN_MAX")) > 0:
         count = min(count, max((files - SPARE_FILES) // FILES_PER_WORKER, 1))
     return [stack.enter_context(Kernel(for_batch=True, shared=True)) for _ in range(count)]

@@ -39,6 +39,7 @@ START_ATTEMPTS = 3
 START_SECONDS = 120
 OUTPUT_SECONDS = 600  # for a finished cell's outputs to arrive. A cell itself has no limit
 
+_OUTPUT_FIELDS = ("metadata", "data", "execution_count")
 _HEADING = re.compile(r"^#{2,6} +(.+)$", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # Its warnings are of things that we have checked, or report in our own words.
@@ -171,10 +172,16 @@ class _Client(PapermillNotebookClient):
         return super().process_message(message, *arguments)
 
     def output(self, outs: Any, message: Any, display_id: Any, cell_index: int) -> Any:
-        """A block is checked when it is read. nbformat would walk each of its values, twice."""
-        data = message["content"].get("data", {})
+        """A block is checked when it is read, so nbformat's slow check of it would add nothing."""
+        content, data = message["content"], message["content"].get("data", {})
         blocks = {kind: data.pop(kind) for kind in (MIME, TRANSLATED_MIME) if kind in data}
-        if output := super().output(outs, message, display_id, cell_index):
+        is_routed = self.clear_before_next_output or any(self.output_hook_stack.values())
+        if blocks and not (display_id or is_routed):
+            fields = {name: content[name] for name in _OUTPUT_FIELDS if name in content}
+            outs.append(output := NotebookNode(output_type=message["msg_type"], **fields))
+        else:
+            output = super().output(outs, message, display_id, cell_index)
+        if output:
             dict.update(output.get("data", {}), blocks)
         return output
 

@@ -30,6 +30,7 @@ _OPTIONS = (
     "--HistoryManager.enabled=False",
     "--InlineBackend.figure_formats=retina",
     "--InteractiveShell.colors=nocolor",
+    "--IPKernelApp.outstream_class=reportkit.publish.run.stream.Stream",
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
 )
