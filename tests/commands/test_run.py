@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 import reportkit
+from reportkit.blocks import MIME
 from reportkit.commands.notebooks import find_template
 from reportkit.publish.run.kernel import Kernel
 from reportkit.publish.run.plan import make_job
@@ -235,6 +236,26 @@ def test_an_interrupted_run_leaves_the_previous_report_and_no_kernel(
     with scratch_folder() as in_use:
         clear_abandoned_scratch()
         assert list(temporary.iterdir()) == [in_use.parent]
+
+
+def test_printed_words_and_blocks_keep_their_order_and_a_block_can_be_replaced(here):
+    shown = """
+        import gc
+        from IPython.display import clear_output
+        from reportkit.blocks import Prose
+
+        display(Prose(paragraphs=["cleared"]))
+        clear_output(wait=True)
+        display(Prose(paragraphs=["a"]))
+        print("b", gc.isenabled())
+        display(Prose(paragraphs=["c"]))
+        print("d")
+    """
+    save(here / "order.ipynb", PARAMETERS, code(shown))
+    folder = reportkit.run("order.ipynb", formats="html", quiet=True).folder
+    outputs = nbformat.read(folder / "report.ipynb", 4).cells[-1].outputs
+    said = [each.get("text") or each.data[MIME]["paragraphs"][0] for each in outputs]
+    assert said == ["a", "b True\n", "c", "d\n"]
 
 
 def test_reports_made_at_once_keep_to_themselves(here):

@@ -4,20 +4,25 @@ import json
 import re
 import subprocess
 import sys
-from base64 import b64decode
+from base64 import b64decode, b64encode
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import reportkit
 from reportkit import InputError
 from reportkit.commands import each
 from reportkit.commands.notebooks import find_template
 from reportkit.present import sheet as views
+from reportkit.publish.edition.document import Contents, compose
+from reportkit.publish.pdf.exporter import figure_files
 from reportkit.publish.run.plan import make_job
 from tests.analysis.test_policy import COUNTS, hospitals
+from tests.publish.samples import notebook
 
 CASES = Path(__file__).parents[1] / "cases"
 PLAIN = {"unit": "id", "events": "y", "trials": "n", "better": "lower", "draws": 500}
@@ -93,6 +98,23 @@ def test_the_ring_lies_on_the_units_own_mark(sheets):
         marks = np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', drawing), float)
         ring = np.array(re.search(r'<circle cx="([\d.]+)" cy="([\d.]+)" r="5"', drawing).groups())
         assert np.abs(marks - ring.astype(float)).max(axis=1).min() < 0.02
+
+
+def test_marks_drawn_apart_from_their_backdrop_keep_their_place_and_size(sheets):
+    def orange(figure):
+        document = compose(Contents.read(notebook()), "publish", interactive=False)
+        png = figure_files([figure], document)[f"figures/{figure.name}.png"]
+        pixels = np.asarray(Image.open(BytesIO(png)).convert("RGB"), int)
+        return np.argwhere(np.abs(pixels - [0xF4, 0x6A, 0x25]).max(axis=2) < 60)
+
+    made = sheets("rank-intervals", table(), **POLICY)[1]("H4")
+    for figure in made["funnels"], made["trends"]:
+        whole = b64encode(b64decode(figure.image).replace(b"own-marks", b"")).decode()
+        assert whole != figure.image
+        apart, together = orange(figure), orange(figure.model_copy(update={"image": whole}))
+        assert len(apart) == pytest.approx(len(together), rel=0.1)
+        for end in np.min, np.max:
+            assert np.abs(end(apart, axis=0) - end(together, axis=0)).max() <= 1  # pixel
 
 
 def test_no_sheet_changes_with_a_withheld_count(sheets):

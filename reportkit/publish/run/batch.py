@@ -18,6 +18,7 @@ from reportkit.workers import workers
 MAX_WORKERS = 6  # past this, exporting in one process is what holds a batch up
 EXPORTING = 2  # tasks in hand that need no kernel
 FILES_PER_WORKER, SPARE_FILES = 45, 70  # a kernel's sockets take 30 on Linux, and 40 on macOS
+_SHEETS = ["reportkit.present.sheet"]
 
 T = TypeVar("T")
 Failure = InputError | RunError
@@ -29,7 +30,7 @@ def start_kernels(stack: ExitStack, most: int = MAX_WORKERS) -> list[Kernel]:
     count = min(cores or 1, MAX_WORKERS, most)
     if sys.platform != "win32" and (files := os.sysconf("SC_OPEN_MAX")) > 0:
         count = min(count, max((files - SPARE_FILES) // FILES_PER_WORKER, 1))
-    return [stack.enter_context(Kernel(for_batch=True, shared=True)) for _ in range(count)]
+    return [stack.enter_context(Kernel(_SHEETS, for_batch=True, shared=True)) for _ in range(count)]
 
 
 def run_batch(

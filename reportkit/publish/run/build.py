@@ -47,7 +47,7 @@ def build(job: Job, *, quiet: bool, loan: Loan | None = None) -> Built:
     watch = Watch(job)
     with Progress(len(job.template.cells) + 3, quiet=quiet) as progress, workers() as press:
         progress.step("Starting")
-        with loan or Kernel(job.template.home, for_batch=job.part_in_batch == "main") as kernel:
+        with loan or _own_kernel(job) as kernel:
             # These imports happen while the kernel boots, and the exporters' while it works.
             import_papermill()
             from reportkit.publish.run.execute import Rehearsal, executing
@@ -69,6 +69,11 @@ def build(job: Job, *, quiet: bool, loan: Loan | None = None) -> Built:
         files, findings = export(notebook, job, press)
     manifest = Manifest(**recipe.model_dump(), **findings).listing(files)
     return Built(notebook, files, manifest, job, watch.private)
+
+
+def _own_kernel(job: Job) -> Kernel:
+    preload = ["reportkit.steps", "reportkit.present.figure"] if job.template.base else ["pandas"]
+    return Kernel(preload, job.template.home, for_batch=job.part_in_batch == "main")
 
 
 def _prepare_export(job: Job) -> None:

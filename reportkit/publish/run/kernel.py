@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from queue import Empty
@@ -34,11 +35,13 @@ _OPTIONS = (
     # Last on the path, a notebook's neighbours can be imported but cannot shadow a library.
     "--IPKernelApp.exec_lines=__import__('sys').path.append('')",
 )
+_ONCE_IMPORTED = "__import__('gc').freeze(); __import__('gc').enable()"
 # Our templates never read `Out`, and to clear it a reset would collect all garbage.
 _NO_OUTPUT_CACHE = "--InteractiveShell.cache_size=0"
 _LAUNCH = (
     "import gc, runpy, sys; "
-    "gc.set_threshold(50_000); "  # imports and long tables make many objects and little garbage
+    "gc.set_threshold(50_000); "  # long tables make many objects and little garbage
+    "gc.disable(); "  # and what is imported stays, so it is never searched
     "sys.modules['debugpy'] = None; "  # nobody can attach to it, and it is slow to import
     "runpy.run_module('ipykernel_launcher', run_name='__main__', alter_sys=True)"
 )
@@ -76,7 +79,7 @@ class PromptClient(AsyncKernelClient):
 class Kernel:
     """Starts on entry without waiting, so that it boots while the caller does other work.
 
-    It imports at once what it will need, since it would idle while the command loads papermill.
+    It imports `preload` at once, since it would idle while the command loads papermill.
     A `shared` one runs many of our own notebooks in turn.
     """
 
@@ -84,11 +87,16 @@ class Kernel:
     client: KernelClient | None = None  # connected by its first notebook, and kept for the rest
 
     def __init__(
-        self, folder: Path | None = None, *, for_batch: bool = False, shared: bool = False
+        self,
+        preload: Sequence[str],
+        folder: Path | None = None,
+        *,
+        for_batch: bool = False,
+        shared: bool = False,
     ) -> None:
         self.folder, self._told = folder, (LISTENING, BATCH) if for_batch else (LISTENING,)
-        preload = "reportkit.present.figure" if shared else "pandas"
-        self._options = [*_OPTIONS, f"--IPKernelApp.exec_lines=__import__({preload!r}) and None"]
+        lines = [*(f"__import__({name!r}) and None" for name in preload), _ONCE_IMPORTED]
+        self._options = [*_OPTIONS, *(f"--IPKernelApp.exec_lines={line}" for line in lines)]
         self._options += [_NO_OUTPUT_CACHE] * shared
         self.is_suspect = False  # a report failed in it
         self._is_abandoned = False
