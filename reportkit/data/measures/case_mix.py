@@ -19,8 +19,6 @@ from reportkit.data.values.numbers import read_numbers, read_shares, require_no_
 from reportkit.data.values.row_filter import Condition, rows_meeting
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
-from reportkit.stats.tally import runs
-from reportkit.stats.threads import THREADS
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
 from reportkit.workers import workers
@@ -28,6 +26,7 @@ from reportkit.workers import workers
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
+_BLOCK_ROWS = 8192  # of the design, which stay in the processor's cache
 _LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
 _FURTHEST_OUT, _LEEWAY = 8, 5  # the ratio of events seen to those predicted, each with so many more
 _DESCRIBES_UNITS = (
@@ -239,11 +238,12 @@ def _design(terms: list[tuple[np.ndarray, np.ndarray]], rows: int) -> np.ndarray
     """Return (rows, terms), from each term's code in each row and its value for each code."""
     design = np.empty((rows, len(terms)))
 
-    def fill(block: slice) -> None:
+    def fill(start: int) -> None:
+        block = slice(start, start + _BLOCK_ROWS)
         design[block].T[:] = [values.take(codes[block]) for codes, values in terms]
 
-    with workers(THREADS) as pool:
-        list(pool.map(fill, runs(rows, len(terms)) if terms else ()))
+    with workers(2) as pool:
+        list(pool.map(fill, range(0, rows if terms else 0, _BLOCK_ROWS)))
     return design
 
 

@@ -36,7 +36,6 @@ from reportkit.data.values.periods import periods_overlap
 from reportkit.data.values.row_filter import read_where
 from reportkit.errors import InputError
 from reportkit.parameters import Parameters
-from reportkit.stats.threads import THREADS
 from reportkit.text import say
 from reportkit.text.language import N_
 from reportkit.workers import workers
@@ -147,7 +146,7 @@ def _read_people(sheet: Sheet, column: int, settings: Parameters) -> tuple[pd.Da
         outcome, notes = read_outcome(sheet, settings.outcome or ""), []
     read = partial(read_risks, outcome=outcome) if settings.risk else read_covariate
     adjust = adjust_columns(sheet, settings)
-    with workers(THREADS) as pool:
+    with workers(2) as pool:
         columns: dict = dict(zip(adjust, pool.map(partial(read, sheet), adjust), strict=True))
     if settings.cluster:
         clusters = read_clusters(sheet, sheet.find(settings.cluster, "cluster"))
