@@ -5,13 +5,7 @@
 #for part in data.figures {
   page(width: part.width * 1in + 28pt, height: auto, margin: 14pt, fill: white, {
     figure-heading(part)
-    block({
-      image(part.file, width: 100%)
-      if part.over != none {
-        let (x, y, width, _) = part.over.box.map(points => points * 1pt)
-        place(top + left, dx: x, dy: y, image(part.over.file, width: width))
-      }
-    })
+    with-marks(part, part.width * 1in, image(part.file, width: 100%))
     if part.source != "" { note(say("source", source: part.source)) }
     let credit = (part.notice, data.publisher).filter(words => words != "")
     if credit.len() > 0 { note(credit.join(". ")) }

@@ -88,7 +88,9 @@
 #let chart(part) = block(above: 1.7em, below: 1.5em, breakable: false, width: 100%, {
   figure-heading(part)
   let size = (width: part.width * 1pt, height: part.height * 1pt)
-  if data.draft { block(..size) } else { image(part.file, alt: part.description, fit: "contain", ..size) }
+  if data.draft { block(..size) } else {
+    with-marks(part, size.width, image(part.file, alt: part.description, fit: "contain", ..size))
+  }
   if part.source != "" { note(say("source", source: part.source)) }
   part.notes.map(prose).join()
 })

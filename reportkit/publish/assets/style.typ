@@ -27,3 +27,9 @@
   block(below: 0.65em, titled(part.label, part.headline))
   block(above: 0.65em, text(9pt, fill: muted, part.subtitle))
 }
+
+// A sheet's own marks come apart from its drawing: see `layers` in pdf/svg_figure.py.
+#let with-marks(part, width, drawing) = if part.over == none { drawing } else {
+  let (x, y, across, _) = part.over.box.map(share => share * width)
+  block({ drawing; place(top + left, dx: x, dy: y, pdf.artifact(image(part.over.file, width: across))) })
+}

@@ -1,5 +1,6 @@
 """A report as a typeset, tagged PDF, and each figure as a picture that can stand alone."""
 
+from base64 import b64decode
 from collections.abc import Mapping
 from textwrap import shorten
 from typing import Any
@@ -78,7 +79,7 @@ def figure_files(figures: list[Figure], document: Document) -> dict[str, bytes]:
     layout, files = _Layout(document), {}
     notices = [_notice_lacking(figure, document) for figure in figures]
     pages = [
-        layout.picture(figure) | {"notice": notice}
+        layout.part(figure) | {"label": "", "notice": notice, "source": _loosened(figure.source)}
         for figure, notice in zip(figures, notices, strict=True)
     ]
     drawn = layout.typesetter.compile(
@@ -178,15 +179,6 @@ class _Layout:
     def part(self, part: Part) -> dict[str, Any]:
         return {"kind": part.kind, "label": self.labels.get(id(part), "")} | self._content(part)
 
-    def picture(self, figure: Figure) -> dict[str, Any]:
-        """Return a figure that is to stand alone.
-
-        Typst remembers the pixels of a drawing, so a batch's shared backdrop is drawn only once.
-        """
-        backdrop, marks, box = layers(figure)
-        over = marks and {"file": self.typesetter.add_image(marks, "svg"), "box": box}
-        return self.part(backdrop) | {"label": "", "source": _loosened(figure.source), "over": over}
-
     def _whole_flow(self) -> Flow:
         document = self.document
         flow: Flow = [{"kind": "front"}, *self._flow(document.summary)]
@@ -249,10 +241,12 @@ class _Layout:
                 return lay_out(part, self.room)
             case Figure() | Picture():
                 facts = part.model_dump(exclude={"image", "narrow", "data", "areas"})
+                image, add = b64decode(part.image), self.typesetter.add_image
                 if isinstance(part, Figure):
                     facts["source"] = self.document.credit(part)
-                file = self.typesetter.add_image(part.image, part.format)
-                return _loosened(facts) | {"file": file}
+                    image, marks, box = layers(image, part.width)
+                    facts["over"] = marks and {"file": add(marks, "svg"), "box": box}
+                return _loosened(facts) | {"file": add(image, part.format)}
         return _loosened(part.model_dump())
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:

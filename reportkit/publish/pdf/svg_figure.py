@@ -1,7 +1,7 @@
 """A figure as an SVG file that can stand alone, and whose text can still be edited."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Iterator
 from html import escape
 
@@ -15,7 +15,7 @@ DARK, MUTED = "#1d2125", "#545b62"
 FONTS = "'Fira Sans', Arial, Helvetica, 'Liberation Sans'"
 
 _OUTLINES = re.compile(r'<g class="as-outlines">.*?<g class="as-text" display="none">', re.DOTALL)
-_FAMILIES = re.compile(r"(<[^>]*?font-family: )'Reportkit Sans'([^;\"]*)")
+_FAMILIES = re.compile(r"(font-family: )'Reportkit Sans'([^;\"]*)(?=[^<]*>)")  # within a tag
 _OWN_MARKS = re.compile(rb'<g class="own-marks" data-box="([-\d. ]+)".*</g>')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -56,15 +56,17 @@ def editable_svg(figure: Figure, credit: str) -> bytes:
     return _NOT_XML.sub(" ", "\n".join(lines)).encode()
 
 
-def layers(figure: Figure) -> tuple[Figure, str | None, list[float]]:
-    """Return it without any marks that `present/figures/sheet.py` added, those, and their box."""
-    content = b64decode(figure.image)
-    if not (own := _OWN_MARKS.search(content)):
-        return figure, None, []
-    backdrop = b64encode(content[: own.start()] + content[own.end() :]).decode()
+def layers(image: bytes, inches: float) -> tuple[bytes, bytes | None, list[float]]:
+    """Return it without any marks that `present/figures/sheet.py` added, those, and their box.
+
+    The box is in shares of the drawing's width. Typst remembers a drawing and its pixels, so a
+    batch's shared backdrop is then read only once.
+    """
+    if not (own := _OWN_MARKS.search(image)):
+        return image, None, []
     marks = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="%b">%b</svg>' % (own[1], own[0])
-    box = list(map(float, own[1].split()))
-    return figure.model_copy(update={"image": backdrop}), b64encode(marks).decode(), box
+    box = [float(points) / (72 * inches) for points in own[1].split()]
+    return image[: own.start()] + image[own.end() :], marks, box
 
 
 def _drawing(figure: Figure, place: str) -> str:

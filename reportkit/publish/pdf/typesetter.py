@@ -2,7 +2,6 @@
 
 import json
 import re
-from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -35,10 +34,10 @@ class Typesetter:
     def __init__(self) -> None:
         self._images: dict[str, bytes] = {}
 
-    def add_image(self, encoded: str, format: str) -> str:
+    def add_image(self, content: bytes, format: str) -> str:
         """The name under which a layout can show this picture."""
         name = f"image-{len(self._images)}.{format}"
-        self._images[name] = b64decode(encoded)
+        self._images[name] = content
         return name
 
     def compile(self, layout: str, document: dict[str, Any], **options: Any) -> Any:

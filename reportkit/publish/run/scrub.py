@@ -109,7 +109,7 @@ def _without_paths(content: str, job: Job) -> str:
     """JSON text in which each input has its public name and other local folders are dropped."""
     folders = {Path.cwd(), Path.home(), Path(sys.prefix), job.template.path.parent}
     folders |= {Path(file).parent for file in job.files}
-    local = [str(folder) for folder in folders if folder != folder.parent]
+    local = [str(f) for f in folders if f != f.parent and _in_json(str(f)) in content]
     swaps = dict.fromkeys(local, ".") | {folder + os.sep: "" for folder in local}
     swaps = {_in_json(old): _in_json(new) for old, new in (swaps | job.public_names).items()}
     present = sorted((old for old in swaps if old in content), key=len, reverse=True)

@@ -156,7 +156,7 @@ def _trimmed(nodes: list[Any]) -> list[Any]:
 def _rasterised(drawing: Figure | Picture, room: float, fill: bool) -> bytes:
     """Not every program that opens Word files can draw SVG."""
     typesetter = Typesetter()
-    file = typesetter.add_image(drawing.image, "svg")
+    file = typesetter.add_image(b64decode(drawing.image), "svg")
     shown = {"file": file, "room": room, "fill": fill or bool(drawing.width)}
     return typesetter.compile("picture.typ", shown, format="png", ppi=PICTURE_PPI)
 
