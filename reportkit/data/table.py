@@ -37,11 +37,6 @@ class People:
     columns: tuple[str, ...] = ()  # the heading that each term comes from
 
     @property
-    def fully_known(self) -> "People":
-        """Return those with no gap in their case mix."""
-        return self.take(~self.has_gap)
-
-    @property
     def has_gap(self) -> np.ndarray:
         return np.isnan(self.design @ np.ones(len(self.terms)))
 

@@ -151,16 +151,13 @@ def _at_mean_risk(
 
 def _reportable(people: People, known: Array, below: int) -> np.ndarray:
     """Return whether each term has over two values, or two whose people have no small count."""
-    counts = np.stack([people.events, people.trials - people.events])[:, known]
-    design, parts = people.design, runs(len(known), len(people.terms), CELLS_IN_CACHE)
-    low, high = np.outer([np.inf, -np.inf], np.ones(len(people.terms)))
-    for part in parts:
-        values = design.take(known[part], axis=0)
-        low, high = np.minimum(low, values.min(axis=0)), np.maximum(high, values.max(axis=0))
+    design, is_known = people.design, np.bincount(known, minlength=len(people.unit)) > 0
+    counts = np.stack([people.events, people.trials - people.events]) * is_known
+    low = design.min(axis=0, initial=np.inf, where=is_known[:, None])
+    high = design.max(axis=0, initial=-np.inf, where=is_known[:, None])
     ends = np.zeros((2, 2, len(low)))
-    for part in parts:
-        values = design.take(known[part], axis=0)
-        ends += [counts[:, part] @ (values == end).astype(float) for end in (low, high)]
+    for rows in runs(len(design), len(low), CELLS_IN_CACHE):
+        ends += [counts[:, rows] @ (design[rows] == end).astype(float) for end in (low, high)]
     sizes = np.concatenate([*ends, ends.sum(axis=1)])
     has_more = ends.sum(axis=(0, 1)) < counts.sum()
     return has_more | ((high > low) & ~((sizes > 0) & (sizes < below)).any(axis=0))

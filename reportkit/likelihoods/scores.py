@@ -176,7 +176,7 @@ def weigh_scores(table: UnitTable) -> MeanScores:
     inside = people.score - mean[people.unit]
     mixes, slopes = np.empty((len(size), 0)), Slopes(np.empty(0), np.empty((0, 0)))
     crude = _variance(inside, people, table, np.abs(people.score).max())
-    known = people.fully_known
+    known = people.take(~people.has_gap)
     assert known.score is not None
     if not len(known.unit):
         raise InputError("Case mix cannot be estimated: nobody has a value in all of adjust.")

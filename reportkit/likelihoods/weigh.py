@@ -67,11 +67,9 @@ def weigh(table: UnitTable, near: CaseMix | None = None) -> Likelihood:
         effect, correlation = design_effect_of(measure.people, observations)
     effect = effect * np.asarray(measure.rows.get("rounding_effect", 1))
     rows, adjustment = Rows(deflated(observations, effect)), None
-    if measure.people and measure.people.terms:
+    if (people := measure.people) and people.terms:
         rounded = measure.rows["rounded"].to_numpy()
-        adjustment, rows, scale = adjust(
-            measure.people, observations, rounded, effect, settings, near
-        )
+        adjustment, rows, scale = adjust(people, observations, rounded, effect, settings, near)
     kind = standardised.StandardisedRates if measure.standard else Likelihood
     data = replace(table, measures=(measure,), benchmark=benchmark)
     return kind(data, rows, scale, adjustment, effect, correlation, table)

@@ -173,9 +173,8 @@ def fit_model(evidence: Likelihood) -> Model:
     The papers' model refits any case-mix coefficients along with the units' effects.
     """
     observations, unit, design = evidence.rows
-    terms = None
-    if design is not None and evidence.settings.method == "published":
-        terms = design @ np.eye(design.shape[1])
+    is_published = evidence.settings.method == "published"
+    terms = design @ np.eye(design.shape[1]) if is_published and design is not None else None
     fit = fit_mixed(observations, unit, terms)
     if not fit.converged:
         raise Unrankable(

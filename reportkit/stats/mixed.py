@@ -77,15 +77,11 @@ def typical_contrasts(design: Array, rows: Array | None = None) -> tuple[Array, 
     """
     rows = np.arange(len(design)) if rows is None else rows
     first, parts = design[rows[:1]].sum(axis=0), np.array_split(rows, len(rows) // 2048 + 1)
-    offsets = (_column_sums(design.take(part, axis=0) - first) for part in parts)
+    offsets = (np.ones(len(part)) @ (design.take(part, axis=0) - first) for part in parts)
     centre = first + sum(offsets) / max(len(rows), 1)
     gaps = (np.abs(design.take(part, axis=0) - centre) for part in parts)
-    total, squares = np.sum([[_column_sums(gap), _column_sums(gap**2)] for gap in gaps], axis=0)
+    total, squares = np.sum([[np.ones(len(g)) @ x for x in (g, g**2)] for g in gaps], axis=0)
     return centre, np.divide(2 * squares, total, out=np.ones(len(total)), where=total > 0)
-
-
-def _column_sums(matrix: Array) -> Array:
-    return np.ones(len(matrix)) @ matrix  # four times as quick as `sum`, with few columns
 
 
 def standardise(design: np.ndarray | None, rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -252,8 +252,6 @@ def _check_lengths(sheet: Sheet, head: Head, lengths: pd.Series, expected: int) 
     elif 2 * spilt.sum() > len(spilt):
         spilt = found > np.median(found)
     short = (found < expected) & (found > 1)
-    if not (spilt | short).any():
-        return sheet
     body = [row for row in head.rows if head.count(row)[2] and row[min(expected, len(row)) - 1]]
 
     @cache
@@ -270,7 +268,7 @@ def _check_lengths(sheet: Sheet, head: Head, lengths: pd.Series, expected: int) 
         return bool(figure and ends and (figure.value == 0 or ends[0] <= figure.value <= ends[1]))
 
     odd = np.concatenate([np.flatnonzero(rows)[:_MOST_ROWS_JUDGED] for rows in (spilt, short)])
-    for at, row in zip(odd, _rows(sheet, odd), strict=True):
+    for at, row in zip(odd, _rows(sheet, odd) if len(odd) else (), strict=True):
         lacking = expected - int(found[at])
         if lacking < 0:
             is_moved = any(map(is_figure, row[1:]))

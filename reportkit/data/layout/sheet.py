@@ -10,8 +10,6 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportkit.data.files.grid import Cells
@@ -175,12 +173,12 @@ class Sheet(Cells):
 
     def distinct(self, column: int) -> tuple[NDArray[np.intp], pd.Series]:
         """Each row's code, and the tidied text of each code: work on a long column once a value."""
-        coded = pa.chunked_array(pa.array(self.cells[column])).dictionary_encode().combine_chunks()
-        values = pd.Series(pd.array(coded.dictionary, dtype="str"), copy=False)
-        untidy = np.asarray(pc.match_substring_regex(coded.dictionary, "[^ -~]|  "))
+        codes, found = pd.factorize(self.cells[column])
+        values = pd.Series(found, dtype="str")
+        untidy = values.str.contains("[^ -~]|  ")
         if untidy.any():
             values[untidy] = values[untidy].map(tidy)
-        return coded.indices.to_numpy().astype(np.intp), values
+        return codes, values
 
     def quotable(self, column: int) -> list[str]:
         """Values that a message may offer. Among people, only categories that several share."""

@@ -21,12 +21,10 @@ from reportkit.errors import InputError
 from reportkit.parameters import Parameters
 from reportkit.text import say
 from reportkit.text.words import listed, quoted
-from reportkit.workers import workers
 
 _YES = {"yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "waar", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "nee", "nein", "non", "onwaar", "falsch", "faux"}
 _MOST_CODES = 6  # a column of this few whole numbers is a set of categories
-_BLOCK_ROWS = 8192  # of the design, which stay in the processor's cache
 _LEAST_WITHIN = 0.02  # the share of a case-mix column's variance that must lie within units
 _FURTHEST_OUT, _LEEWAY = 8, 5  # the ratio of events seen to those predicted, each with so many more
 _DESCRIBES_UNITS = (
@@ -104,19 +102,12 @@ def _is_absent(text: str) -> bool:
     return bool(_ABSENT.fullmatch(fold(text)))
 
 
-def first_rows(codes: np.ndarray) -> np.ndarray:
-    """Return where each code first appears, for codes that are numbered in that order."""
-    highest = np.maximum.accumulate(codes)
-    return np.searchsorted(highest, np.arange(highest.max(initial=-1) + 1))
-
-
 def read_covariate(sheet: Sheet, column: int) -> pd.Series:
     """Return categories in order, which may be numbers. It is NaN where a person has no value."""
     codes, texts = sheet.distinct(column)
 
     if _is_numeric(texts):
-        firsts = np.zeros(len(codes), bool)
-        firsts[first_rows(codes)] = True
+        firsts = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
         numbers = read_numbers(distinct := sheet.take(firsts), column)
         inexact = numbers.kind.isin(["bounded", "word"])
         distinct.require(~inexact, column, "is not an exact number, as the rest of the column is.")
@@ -192,9 +183,7 @@ def gather_people(
         pattern *= len(coded.categories) + 1
         pattern += coded.codes
         pattern += 1  # a gap has the code -1
-    pattern = np.unique(pattern, return_inverse=True)[1]
-    first = np.empty(pattern.max() + 1, np.intp)
-    first[pattern] = np.arange(len(pattern))  # any will do, as they are alike
+    _, first, pattern = np.unique(pattern, return_index=True, return_inverse=True)
     pooled, trials = keys.iloc[first], np.bincount(pattern).astype(float)
     owner = pooled["unit"].to_numpy(np.intp)
     weight = trials * (np.bincount(owner, trials) >= fewest)[owner]
@@ -216,7 +205,10 @@ def gather_people(
         headings += [sheet.headings[column]] * len(new)
         check_limit(sheet.file_name, len(terms), MAX_TERMS, "case-mix terms")
     check_limit(sheet.file_name, len(pooled) * len(terms), MAX_CELLS, "case-mix values")
-    design = _design(list(terms.values()), len(pooled))
+    design = np.empty((len(pooled), len(terms)))
+    for block in (slice(start, start + 8192) for start in range(0, len(pooled), 8192)):  # in cache
+        for position, (codes, values) in enumerate(terms.values()):
+            design[block, position] = values.take(codes[block])
     score = outcome[first] if settings.score else None
     events = np.bincount(pattern, outcome).astype(float) if score is None else score * trials
     cluster = None
@@ -232,19 +224,6 @@ def _unit_by_code(values: pd.Series, unit: np.ndarray, weight: np.ndarray) -> cs
     places, gap = values.cat.codes.to_numpy().astype(np.intp), len(values.cat.categories)
     places[places < 0] = gap
     return csr_array((weight, places, starts), (len(starts) - 1, gap + 1))
-
-
-def _design(terms: list[tuple[np.ndarray, np.ndarray]], rows: int) -> np.ndarray:
-    """Return (rows, terms), from each term's code in each row and its value for each code."""
-    design = np.empty((rows, len(terms)))
-
-    def fill(start: int) -> None:
-        block = slice(start, start + _BLOCK_ROWS)
-        design[block].T[:] = [values.take(codes[block]) for codes, values in terms]
-
-    with workers(2) as pool:
-        list(pool.map(fill, range(0, rows if terms else 0, _BLOCK_ROWS)))
-    return design
 
 
 def _singles_out(term: np.ndarray, people: np.ndarray, fewest: int) -> bool:

@@ -10,7 +10,6 @@ import pandas as pd
 from reportkit.data.layout.sheet import Sheet
 from reportkit.data.measures.case_mix import (
     adjust_columns,
-    first_rows,
     gather_people,
     measured_column,
     read_clusters,
@@ -63,7 +62,7 @@ def read_person_rows(source: Labelled) -> Found:
     # Work on the few distinct labels, not on millions of people.
     labels = source.labels
     kind = labels.groupby(list(labels), sort=False).ngroup().to_numpy()
-    firsts, people = first_rows(kind), np.bincount(kind)
+    _, firsts, people = np.unique(kind, return_index=True, return_counts=True)
     kinds = labels.iloc[firsts].reset_index(drop=True)
     why = _not_units(source, kinds, firsts, people)
     left_out = [kinds.assign(reason=why, people=people)[why != ""]]

@@ -70,8 +70,7 @@ def _among_uk_areas(codes: pd.Series, is_uk: pd.Series) -> pd.Series:
 
 def is_country_code(codes: pd.Series) -> pd.Series:
     """ISO 3166's three letters."""
-    known = [c for c in get_global("territory_aliases") if len(c) == 3 and c.isalpha()]
-    return among(codes, pd.Series(known))
+    return codes.isin([c for c in get_global("territory_aliases") if len(c) == 3 and c.isalpha()])
 
 
 @cache
