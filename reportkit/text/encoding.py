@@ -1,7 +1,5 @@
 """Which encoding a user's file of text has."""
 
-import string
-
 _USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _RARER_ENCODINGS = (
     *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
@@ -9,13 +7,10 @@ _RARER_ENCODINGS = (
 )
 _FEWEST_TELLING_BYTES = 16  # fewer accented letters than this fit almost any encoding
 _ASCII = bytes(range(128))
-_PLAIN = string.printable.encode()
 ENCODING_SAMPLE = 1_000_000
 
 
 def encoding_of(content: bytes) -> str | None:
-    if not content.translate(None, _PLAIN):  # nothing to detect, and chardet is slow to load
-        return "utf-8"
     import chardet
 
     is_telling = len(content.translate(None, _ASCII)) >= _FEWEST_TELLING_BYTES
