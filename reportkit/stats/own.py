@@ -10,7 +10,7 @@ from scipy.special import chdtri
 from reportkit.stats.families import NORMAL, Array, Observations
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
 # On a typical contrast, in link scales. It binds only where the data have no finite answer.
 SLOPE_PRIOR_SD = 10.0
@@ -72,7 +72,7 @@ class FactoredDesign:
         right = self.root @ right
         return self.shares @ (self.mix @ right - self.centre @ right)
 
-    def __rmatmul__(self, left: "csr_array") -> Array:
+    def __rmatmul__(self, left: "csc_array") -> Array:
         left = left @ self.shares
         return (left @ self.mix - np.outer(left.sum(axis=1), self.centre)) @ self.root
 
@@ -181,11 +181,11 @@ def unit_means(design: Design, weight: Array, unit: Array, rows: Array | None = 
 
     `weight` and `unit` are those of any `rows`, which spares a copy of a design that can be huge.
     """
-    from scipy.sparse import csr_array  # slow to load, and only case mix needs it
+    from scipy.sparse import csc_array  # slow to load, and only case mix needs it
 
     total = np.maximum(summing_by(unit)(weight), 1e-300)
     places = unit, np.arange(len(unit)) if rows is None else rows
-    return csr_array((weight, places), (len(total), design.shape[0])) @ design / total[:, None]
+    return csc_array((weight, places), (len(total), design.shape[0])) @ design / total[:, None]
 
 
 def levels_of(
