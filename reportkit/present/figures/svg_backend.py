@@ -17,9 +17,11 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 DENSE_DPI = 190
+_STEPS = 2**20  # across a figure, at which its axes may stand
 _PICTURE = "picture-to-come"
 _GROUPS = {"path": {"class": "as-outlines"}, "none": {"class": "as-text", "display": "none"}}
 _PATH, _FINE_DIGITS = re.compile(r'<path d="[^"]*"'), re.compile(r"(?<=\.\d\d)\d+| (?=\n)")
@@ -71,6 +73,11 @@ def _drawn(figure: Figure, dense: bool) -> str:
     if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine("none")
+        # The solver's last digits vary from run to run, and the SVG's ids are hashes of them.
+        for axes in figure.axes:
+            place, is_laid_out = axes.get_position(original=True), axes.get_in_layout()
+            axes.set_position(Bbox(np.round(place.get_points() * _STEPS) / _STEPS))
+            axes.set_in_layout(is_laid_out)
     if dense:
         figure.dpi = DENSE_DPI
         whole = {"width": str(width), "height": str(height), "xlink:href": _PICTURE}
