@@ -147,11 +147,11 @@ def _number(text: str) -> float:
 
 
 def _held_by(cell: Cell) -> list[Any]:
+    def text(value: str | list[str]) -> str:
+        return (value if isinstance(value, str) else "".join(value)).strip()
+
     def whole(bundle: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            kind: value if kind.endswith("json") else "".join(value).strip()
-            for kind, value in bundle.items()
-        }
+        return {kind: v if kind.endswith("json") else text(v) for kind, v in bundle.items()}
 
     outputs = [
         whole(output.get("data") or {"text": output.get("text") or output.get("traceback", "")})
