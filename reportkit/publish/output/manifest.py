@@ -135,6 +135,11 @@ def digest_of_notebook(content: bytes) -> str:
         return digest(content)
 
 
+def hashes_of_notebook(content: bytes) -> dict[str, Any]:
+    """Return a manifest's fields for it, which `listing` then need not work out."""
+    return {"outputs": {NOTEBOOK: digest(content)}, "notebook_content": digest_of_notebook(content)}
+
+
 def held_in(content: bytes) -> list[Any]:
     """A notebook's cells with their outputs, and its imprint."""
     notebook = json.loads(content, parse_int=_number, parse_float=_number)

@@ -23,6 +23,7 @@ from reportkit.publish.edition.document import Contents, Document, in_english
 from reportkit.publish.edition.exporter import ReportExporter
 from reportkit.publish.edition.parts import read_cell
 from reportkit.publish.html.exporter import HtmlExporter
+from reportkit.publish.output.manifest import hashes_of_notebook
 from reportkit.publish.pdf.exporter import PdfExporter, figure_files
 from reportkit.publish.request.job import EMBED, INDEX, NOTEBOOK, WORD, Job, page_name
 from reportkit.publish.run.scrub import Notebook
@@ -32,7 +33,7 @@ from reportkit.workers import workers
 def export(
     notebook: Notebook, job: Job, press: Executor
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """The files by name, and what the manifest records of the report's findings."""
+    """The files by name, and what the manifest records of the notebook and its findings."""
     contents = Contents.read(notebook)
     imprint = notebook["metadata"]["reportkit"]  # a sheet's keeps only what the sheet shows
     imprint |= contents.imprint.model_dump(include=imprint.keys() & {"text", "pictures"})
@@ -60,13 +61,14 @@ def export(
                 files[EMBED] = embed.encode(errors="replace")
         if word:
             files[page_name(word.edition, WORD)] = word.from_document(documents[word], {})
+        hashes = hashes_of_notebook(files[NOTEBOOK])
         files |= {page_name(pdf.edition, "pdf"): done.result() for pdf, done in typeset.items()}
         files |= pictures.result()
     announced = [
         text for prose in contents.all(Prose) if prose.announce for text in prose.paragraphs
     ]
     cautions = list(dict.fromkeys(first.prose("caution") + announced + contents.remarks))
-    found = {"results": contents.results, "headline": first.headline, "cautions": cautions}
+    found = hashes | {"results": contents.results, "headline": first.headline, "cautions": cautions}
     return files, found | ({} if first is shown[0] else {"readers_headline": shown[0].headline})
 
 
