@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from io import BytesIO
+from itertools import count, islice
 from typing import Any
 
 import xlsxwriter
@@ -26,10 +27,10 @@ class _ByColumn(Worksheet):
 
     def __init__(self) -> None:
         super().__init__()
-        self.cells: list[list[str]] = []  # by column
+        self.cells: list[list[str]] = []  # by column: what follows each cell's address
 
     def add_column(self, values: Sequence[Value], as_text: Any, as_number: Any) -> None:
-        letter, shared = xl_col_to_name(len(self.cells)), self.str_table._get_shared_string_index
+        shared = self.str_table._get_shared_string_index
         counted = self.str_table.count + sum(isinstance(value, str) for value in values)
         text, number = as_text._get_xf_index(), as_number._get_xf_index()
 
@@ -42,15 +43,19 @@ class _ByColumn(Worksheet):
                 return f' t="b"><v>{value:d}</v></c>'
             return "" if value is None else f' s="{number}"><v>{value:.16G}</v></c>'
 
-        cells = zip(range(2, _MOST_ROWS + 2), map(after_address, values), strict=False)
-        self.cells.append([rest and f'<c r="{letter}{row}"{rest}' for row, rest in cells])
+        self.cells.append(list(map(after_address, islice(values, _MOST_ROWS))))
         self.str_table.count = counted
         self.dim_rowmax = len(self.cells[-1])
 
     def _write_rows(self) -> None:
         self.dim_rowmax = 0
         super()._write_rows()
-        for row, cells in enumerate(zip(*self.cells, strict=True), 2):
+        letters = list(map(xl_col_to_name, range(len(self.cells))))
+        # A workbook is in a cycle, so its cells would stay until the next collection of garbage.
+        rows, self.cells = zip(*self.cells, strict=True), []
+        for row, rests in zip(map(str, count(2)), rows, strict=False):
+            pairs = zip(letters, rests, strict=True)
+            cells = [f'<c r="{letter}{row}"{rest}' for letter, rest in pairs if rest]
             self.fh.write(f'<row r="{row}">{"".join(cells)}</row>')
 
 
